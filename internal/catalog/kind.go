@@ -1,0 +1,98 @@
+// Package catalog names the kinds of a cluster: their resources, scope, verbs and default deletion
+// policy. Discovery, routes and controllers all read it. It does no I/O.
+package catalog
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Object is any single API object, typed or not.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Policy says what a DELETE that names no propagation policy does to dependents.
+type Policy int
+
+// The default policies.
+const (
+	Background Policy = iota
+	Orphan
+	// Ignored kinds take no policy, and the collector does not watch them.
+	Ignored
+)
+
+// Kind is one version of one resource. It is shared, and never changes once it is in a Catalog.
+type Kind struct {
+	Group, Version string
+	// Name is the kind as manifests spell it, such as "Deployment".
+	Name     string
+	ListName string
+	// Resource is the plural in the kind's URL, such as "deployments".
+	Resource     string
+	Singular     string
+	ShortNames   []string
+	Categories   []string
+	Namespaced   bool
+	Verbs        []string
+	Subresources []Subresource
+	Policy       Policy
+	// ViewOf is set on a built-in kind that shows another's objects in a different shape.
+	ViewOf *Kind
+	// Custom kinds come from a CustomResourceDefinition.
+	Custom bool
+	// Unserved marks the storage version of a custom kind when no route leads to it.
+	Unserved bool
+}
+
+// Subresource is a route below an object.
+type Subresource struct {
+	Name  string
+	Verbs []string
+	// Body is the kind that the route exchanges, if that is not the object's own.
+	Body schema.GroupVersionKind
+}
+
+// GroupVersion returns the kind's API group and version.
+func (k *Kind) GroupVersion() schema.GroupVersion {
+	return schema.GroupVersion{Group: k.Group, Version: k.Version}
+}
+
+// GVK returns the kind's group, version and name.
+func (k *Kind) GVK() schema.GroupVersionKind { return k.GroupVersion().WithKind(k.Name) }
+
+// GVR returns the kind's group, version and resource.
+func (k *Kind) GVR() schema.GroupVersionResource { return k.GroupVersion().WithResource(k.Resource) }
+
+// GroupResource identifies the resource across its versions.
+func (k *Kind) GroupResource() schema.GroupResource { return k.GVR().GroupResource() }
+
+// APIVersion returns the kind's apiVersion as manifests spell it.
+func (k *Kind) APIVersion() string { return k.GroupVersion().String() }
+
+// Allows reports whether the resource takes the verb.
+func (k *Kind) Allows(verb string) bool { return slices.Contains(k.Verbs, verb) }
+
+// Subresource returns the subresource with that name.
+func (k *Kind) Subresource(name string) (Subresource, bool) {
+	i := slices.IndexFunc(k.Subresources, func(s Subresource) bool { return s.Name == name })
+	if i < 0 {
+		return Subresource{}, false
+	}
+	return k.Subresources[i], true
+}
+
+// BodyOf returns the kind that one of k's subresources exchanges.
+func (k *Kind) BodyOf(s Subresource) schema.GroupVersionKind {
+	if s.Body.Empty() {
+		return k.GVK()
+	}
+	return s.Body
+}
+
+func (k *Kind) String() string { return k.GroupResource().String() }

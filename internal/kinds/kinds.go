@@ -1,0 +1,30 @@
+// Package kinds gathers the rules of the built-in kinds, which live in one package for each API
+// group.
+package kinds
+
+import (
+	"slices"
+	"sync"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/kinds/rules"
+)
+
+// Rules returns the rules of a built-in kind. A kind that has none of its own gets those common to
+// all kinds.
+func Rules(kind *catalog.Kind) *rules.Bound { return all()[kind] }
+
+var all = sync.OnceValue(func() map[*catalog.Kind]*rules.Bound {
+	byKind := map[*catalog.Kind]*rules.Bound{}
+	for _, bound := range slices.Concat[[]*rules.Bound](
+	// One line for each group.
+	) {
+		byKind[bound.Kind] = bound
+	}
+	for _, kind := range catalog.Builtin().Served() {
+		if byKind[kind] == nil {
+			byKind[kind] = rules.For[catalog.Object]{}.BindTo(kind)
+		}
+	}
+	return byKind
+})
