@@ -1,0 +1,196 @@
+// Package memory keeps a cluster's objects in memory, behind the storage
+// interface of k8s.io/apiserver. Clients see what they would see from etcd and
+// the watch cache together.
+//
+// Each resource is a copy-on-write tree of encoded objects and a bounded log of
+// its recent changes. Lists read a clone of the tree, wound back through the log
+// when they ask for the past; watches are cursors into the log. One lock orders
+// all commits, and nothing is encoded or decoded while it is held.
+package memory
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/clock"
+)
+
+// Options configure a DB.
+type Options struct {
+	// Clock decides when objects with a TTL expire. Nil means the real clock.
+	// Bookmarks and the age of history concern connections, and follow real time.
+	Clock clock.Clock
+	// MaxObjects refuses a create that would pass this number. Zero means no limit.
+	MaxObjects int
+}
+
+// Commit is one change, as an observer sees it.
+type Commit struct {
+	Prefix, Key string
+	// Value is the stored form, which has no resourceVersion; for a delete, the
+	// last one. Nobody may change it.
+	Value    []byte
+	Revision uint64
+	Deleted  bool
+	// Object is Value decoded, at Revision, or nil if the writer had not decoded
+	// it. It is the writer's own: read it only during the call.
+	Object runtime.Object
+}
+
+// DB holds every resource of one cluster, under one revision counter.
+type DB struct {
+	clock            clock.Clock
+	maxObjects       int
+	retention        retention
+	bookmarkInterval time.Duration
+	opened           time.Time
+
+	// running ends at Close. Goroutines start under mu, and only before it ends.
+	running    context.Context
+	stop       context.CancelFunc
+	goroutines sync.WaitGroup
+
+	mu        sync.Mutex
+	revision  uint64
+	objects   int
+	tables    map[string]*table
+	observers []func(Commit)
+	expiry    expiry
+}
+
+// New returns an empty DB.
+func New(opts Options) *DB {
+	db := &DB{
+		clock:            opts.Clock,
+		maxObjects:       opts.MaxObjects,
+		retention:        defaultRetention(),
+		bookmarkInterval: time.Minute,
+		opened:           time.Now(),
+		revision:         1, // resourceVersion 0 means "any" to clients
+		tables:           map[string]*table{},
+	}
+	if db.clock == nil {
+		db.clock = clock.RealClock{}
+	}
+	db.running, db.stop = context.WithCancel(context.Background())
+	return db
+}
+
+// Close ends every watch, and returns once the DB's goroutines have stopped.
+func (db *DB) Close() {
+	db.mu.Lock()
+	db.stop()
+	db.mu.Unlock()
+	db.goroutines.Wait()
+}
+
+// Counts returns the number of objects under each prefix that has had a Store.
+func (db *DB) Counts() map[string]int {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	counts := make(map[string]int, len(db.tables))
+	for prefix, t := range db.tables {
+		counts[prefix] = t.records.Len()
+	}
+	return counts
+}
+
+// Observe calls observer for each object that exists, and then for each commit
+// before its write returns, all in revision order. The calls hold the DB's lock,
+// so observer must be quick and must not use the DB.
+func (db *DB) Observe(observer func(Commit)) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	existing := make(map[uint64]Commit, db.objects)
+	for _, t := range db.tables {
+		t.records.Ascend(func(e entry) bool {
+			existing[e.revision] = Commit{Prefix: t.prefix, Key: e.key, Value: e.value, Revision: e.revision}
+			return true
+		})
+	}
+	for _, revision := range slices.Sorted(maps.Keys(existing)) {
+		observer(existing[revision])
+	}
+	db.observers = append(db.observers, observer)
+}
+
+// lookup returns the record at key, or nil, and the current revision.
+func (db *DB) lookup(t *table, key string) (*record, uint64) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	return t.get(key), db.revision
+}
+
+// write is a compare-and-swap of one key.
+type write struct {
+	key      string
+	expected *record // nil if the key must be absent
+	value    []byte
+	remove   bool
+	ttl      uint64         // seconds; zero means for ever
+	object   runtime.Object // optional; the commit sets its resourceVersion
+}
+
+var (
+	errRaced = errors.New("another write came first")
+	errFull  = errors.New("the object limit is reached")
+)
+
+// commit applies w, unless it fails with errRaced or errFull.
+func (db *DB) commit(t *table, w write) error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	switch {
+	case w.expected != nil:
+		if w.expected.superseded {
+			return errRaced
+		}
+	case t.get(w.key) != nil:
+		return errRaced
+	case db.maxObjects > 0 && db.objects >= db.maxObjects:
+		return errFull
+	}
+	db.apply(t, w)
+	return nil
+}
+
+// apply gives w the next revision and announces it. The caller holds the lock.
+func (db *DB) apply(t *table, w write) {
+	db.revision++
+	c := change{revision: db.revision, before: w.expected, at: time.Since(db.opened)}
+	if w.remove {
+		db.objects--
+	} else {
+		c.after = &record{key: w.key, value: w.value, revision: db.revision}
+		if c.before == nil {
+			db.objects++
+		}
+		if w.ttl > 0 {
+			db.expireLater(t, c.after, w.ttl)
+		}
+	}
+	t.apply(c, db.retention)
+
+	if w.object != nil {
+		setRevision(w.object, db.revision)
+	}
+	for _, observer := range db.observers {
+		observer(Commit{
+			Prefix: t.prefix, Key: w.key, Value: c.last().value,
+			Revision: db.revision, Deleted: w.remove, Object: w.object,
+		})
+	}
+}
+
+// signal wakes the receiver of ch, which has room for one signal.
+func signal(ch chan<- struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}

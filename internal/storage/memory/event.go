@@ -1,0 +1,91 @@
+package memory
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// decodeCache lets the watchers of one Store, which mostly move together, decode
+// each record once. A record's slot follows from its revision.
+type decodeCache [256]atomic.Pointer[decoding]
+
+type decoding struct {
+	revision uint64
+	once     sync.Once
+	object   runtime.Object
+	err      error
+}
+
+// selected returns r as an object that the watcher's client may change, or nil if
+// r is nil or the watcher does not select it.
+func (w *watcher) selected(r *record) (runtime.Object, error) {
+	obj, shared, err := w.match(r)
+	if obj != nil && shared {
+		// Even serializing an object writes to it, to set its kind.
+		obj = obj.DeepCopyObject()
+	}
+	return obj, err
+}
+
+// match is selected without the copy: nobody may change an object that is shared.
+func (w *watcher) match(r *record) (obj runtime.Object, shared bool, err error) {
+	if r == nil {
+		return nil, false, nil
+	}
+	obj, shared, err = w.store.decodeForWatch(r)
+	if err != nil || !matches(&w.predicate, obj) {
+		return nil, false, err
+	}
+	return obj, shared, nil
+}
+
+func (s *Store) decodeForWatch(r *record) (obj runtime.Object, shared bool, err error) {
+	cache := s.decoded.Load()
+	if cache == nil {
+		obj = s.resource.New()
+		return obj, false, s.decodeRecord(r, obj)
+	}
+	slot := &cache[r.revision%uint64(len(cache))]
+	d := slot.Load()
+	for d == nil || d.revision != r.revision {
+		slot.CompareAndSwap(d, &decoding{revision: r.revision})
+		d = slot.Load()
+	}
+	d.once.Do(func() {
+		d.object = s.resource.New()
+		d.err = s.decodeRecord(r, d.object)
+	})
+	return d.object, true, d.err
+}
+
+// event returns c as the watcher's client sees it: an object that enters the
+// selection is added, and one that leaves it is deleted. The event has no object
+// if the client is to see nothing.
+func (w *watcher) event(c change) (watch.Event, error) {
+	after, err := w.selected(c.after)
+	if err != nil {
+		return watch.Event{}, err
+	}
+	if after == nil {
+		before, err := w.selected(c.before)
+		if before != nil {
+			setRevision(before, c.revision)
+		}
+		return watch.Event{Type: watch.Deleted, Object: before}, err
+	}
+	known := c.before != nil
+	if known && !w.predicate.Empty() {
+		before, _, err := w.match(c.before)
+		if err != nil {
+			return watch.Event{}, err
+		}
+		known = before != nil
+	}
+	if known {
+		return watch.Event{Type: watch.Modified, Object: after}, nil
+	}
+	return watch.Event{Type: watch.Added, Object: after}, nil
+}

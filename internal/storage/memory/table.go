@@ -1,0 +1,135 @@
+package memory
+
+import (
+	"strings"
+
+	"k8s.io/utils/third_party/forked/golang/btree"
+)
+
+// record is one version of one object. Only superseded ever changes.
+type record struct {
+	key      string
+	value    []byte
+	revision uint64
+	// superseded, guarded by the DB's lock, spares a writer a second search.
+	superseded bool
+}
+
+// entry repeats its record's key, so that a search follows one pointer fewer.
+type entry struct {
+	key string
+	*record
+}
+
+type tree = btree.BTree[entry]
+
+// span is the keys from from up to, but without, to.
+type span struct{ from, to string }
+
+// spanOf returns the keys under the directory key, which ends in a slash, or
+// key alone.
+func spanOf(key string, recursive bool) span {
+	if recursive {
+		return span{key, key[:len(key)-1] + string('/'+1)}
+	}
+	return span{key, successor(key)}
+}
+
+// successor returns the first key that sorts after key.
+func successor(key string) string { return key + "\x00" }
+
+func (s span) covers(key string) bool { return s.from <= key && key < s.to }
+
+// each visits the span's records in key order, until visit returns false.
+func (s span) each(records *tree, visit func(*record) bool) {
+	records.AscendRange(entry{key: s.from}, entry{key: s.to}, func(e entry) bool { return visit(e.record) })
+}
+
+// table is one resource. The DB's lock guards all but prefix and root.
+type table struct {
+	prefix string
+	root   string // prefix as a directory
+
+	records *tree
+	bytes   int
+	// namespaces counts the records in each directory directly under root.
+	namespaces map[string]int
+	history    history
+	pages      []page
+	watchers   []*watcher
+}
+
+func newTable(prefix string) *table {
+	const degree = 32
+	byKey := func(a, b entry) bool { return a.key < b.key }
+	return &table{
+		prefix:     prefix,
+		root:       strings.TrimSuffix(prefix, "/") + "/",
+		records:    btree.NewWithFreeList(degree, byKey, btree.NewFreeList[entry](0)),
+		namespaces: map[string]int{},
+	}
+}
+
+func (t *table) get(key string) *record {
+	e, _ := t.records.Get(entry{key: key})
+	return e.record
+}
+
+// apply makes the change, logs it, and wakes the watchers that it concerns.
+func (t *table) apply(c change, keep retention) {
+	key := c.last().key
+	if c.before == nil {
+		t.count(key, +1)
+	} else {
+		c.before.superseded = true
+		t.bytes -= len(c.before.value)
+	}
+	if c.after == nil {
+		t.count(key, -1)
+	} else {
+		t.bytes += len(c.after.value)
+	}
+	put(t.records, key, c.after)
+
+	if t.history.add(c, keep) {
+		t.dropCompactedPages()
+	}
+	for _, w := range t.watchers {
+		w.notify(key, c.revision)
+	}
+}
+
+// put stores r at key, or empties key if r is nil.
+func put(records *tree, key string, r *record) {
+	if r == nil {
+		records.Delete(entry{key: key})
+	} else {
+		records.ReplaceOrInsert(entry{key, r})
+	}
+}
+
+// count adds delta to the size of key's namespace, if it has one.
+func (t *table) count(key string, delta int) {
+	slash := strings.IndexByte(key[len(t.root):], '/')
+	if slash < 0 {
+		return
+	}
+	directory := key[:len(t.root)+slash+1]
+	if size := t.namespaces[directory] + delta; size > 0 {
+		t.namespaces[directory] = size
+	} else {
+		delete(t.namespaces, directory)
+	}
+}
+
+// size returns the number of records in s, or unknownSize if they would have to
+// be counted one by one.
+func (t *table) size(s span) int {
+	if s == spanOf(t.root, true) {
+		return t.records.Len()
+	}
+	if size, ok := t.namespaces[s.from]; ok && s == spanOf(s.from, true) {
+		return size
+	}
+	return unknownSize
+}

@@ -1,0 +1,174 @@
+package memory
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/utils/ptr"
+)
+
+// maxObjectBytes is etcd's default limit on one request.
+const maxObjectBytes = 1536 << 10
+
+// Create stores obj at key, and decodes what was stored into out, unless out is
+// nil. After an error the content of out is unspecified, here and in every write.
+func (s *Store) Create(ctx context.Context, key string, obj, out runtime.Object, ttl uint64) error {
+	if err := s.checkKey(key); err != nil {
+		return err
+	}
+	if revision, err := s.Versioner().ObjectResourceVersion(obj); err == nil && revision != 0 {
+		return storage.ErrResourceVersionSetOnCreate
+	}
+	value, err := s.encode(obj)
+	if err != nil {
+		return err
+	}
+	err = s.put(ctx, write{key: key, value: value, ttl: ttl, object: out})
+	if errors.Is(err, errRaced) {
+		return storage.NewKeyExistsError(key, 0)
+	}
+	return err
+}
+
+// GuaranteedUpdate stores what tryUpdate makes of the object at key, calling it
+// again whenever another write comes first. A suggestion that is current is given
+// to tryUpdate in place of a newly decoded object. As in etcd, an update without
+// a TTL removes the one that the object had.
+func (s *Store) GuaranteedUpdate(
+	ctx context.Context, key string, out runtime.Object, ignoreNotFound bool,
+	preconditions *storage.Preconditions, tryUpdate storage.UpdateFunc, suggestion runtime.Object,
+) error {
+	if err := s.checkKey(key); err != nil {
+		return err
+	}
+	for ; ; suggestion = nil {
+		current, _ := s.db.lookup(s.table, key)
+		if current == nil && !ignoreNotFound {
+			return storage.NewKeyNotFoundError(key, 0)
+		}
+		input, revision, err := s.updateInput(current, suggestion)
+		if err != nil {
+			return err
+		}
+		if err := preconditions.Check(key, input); err != nil {
+			return err
+		}
+		updated, ttl, err := tryUpdate(input, storage.ResponseMeta{ResourceVersion: revision})
+		if err != nil {
+			return err
+		}
+		value, err := s.encode(updated)
+		if err != nil {
+			return err
+		}
+		if current != nil && bytes.Equal(value, current.value) {
+			return s.decodeRecord(current, out)
+		}
+		err = s.put(ctx, write{key: key, expected: current, value: value, ttl: ptr.Deref(ttl, 0), object: out})
+		if !errors.Is(err, errRaced) {
+			return err
+		}
+	}
+}
+
+// updateInput returns current as an object, which is empty if current is nil,
+// and its revision.
+func (s *Store) updateInput(current *record, suggestion runtime.Object) (runtime.Object, uint64, error) {
+	if current == nil {
+		return s.resource.New(), 0, nil
+	}
+	if suggestion != nil {
+		if revision, err := s.Versioner().ObjectResourceVersion(suggestion); err == nil && revision == current.revision {
+			return suggestion, revision, nil
+		}
+	}
+	input := s.resource.New()
+	return input, current.revision, s.decodeRecord(current, input)
+}
+
+// Delete removes the object at key, and leaves its last state in out, at the
+// revision of the delete. It has no use for a suggestion, since out has to be
+// decoded anyway and serves for the checks.
+func (s *Store) Delete(
+	ctx context.Context, key string, out runtime.Object, preconditions *storage.Preconditions,
+	validate storage.ValidateObjectFunc, _ runtime.Object, opts storage.DeleteOptions,
+) error {
+	if err := s.checkKey(key); err != nil {
+		return err
+	}
+	for {
+		current, _ := s.db.lookup(s.table, key)
+		if current == nil {
+			return storage.NewKeyNotFoundError(key, 0)
+		}
+		last, err := s.lastState(current, out, opts)
+		if err != nil {
+			return err
+		}
+		if err := preconditions.Check(key, last); err != nil {
+			return err
+		}
+		if err := validate(ctx, last); err != nil {
+			return err
+		}
+		err = s.commit(ctx, write{key: key, expected: current, remove: true, object: last})
+		if !errors.Is(err, errRaced) {
+			return err
+		}
+	}
+}
+
+// lastState decodes r into out and returns out. For the delete of an unreadable
+// object it insists that decoding fails, and returns nil.
+func (s *Store) lastState(r *record, out runtime.Object, opts storage.DeleteOptions) (runtime.Object, error) {
+	err := s.decodeRecord(r, out)
+	switch {
+	case !opts.ExpectTransformOrDecodeError:
+		return out, err
+	case err == nil:
+		return nil, storage.NewInvalidObjError(r.key, "unsafe deletion is not allowed because the object is decodable from storage")
+	}
+	return nil, nil
+}
+
+// encode returns the stored form of obj, whose resourceVersion it clears.
+func (s *Store) encode(obj runtime.Object) ([]byte, error) {
+	if err := s.Versioner().PrepareObjectForStorage(obj); err != nil {
+		return nil, fmt.Errorf("encode %s: %w", s.resource.GroupResource, err)
+	}
+	return runtime.Encode(s.resource.Codec, obj)
+}
+
+// put commits a new value. It decodes the value first, so that observers can
+// share the writer's object.
+func (s *Store) put(ctx context.Context, w write) error {
+	if len(w.key)+len(w.value) > maxObjectBytes {
+		// The API's handlers know this very error, and retry without managed fields.
+		return rpctypes.ErrRequestTooLarge
+	}
+	if w.object != nil {
+		if err := s.decode(w.value, w.object); err != nil {
+			return err
+		}
+	}
+	return s.commit(ctx, w)
+}
+
+func (s *Store) commit(ctx context.Context, w write) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	err := s.db.commit(s.table, w)
+	if errors.Is(err, errFull) {
+		return apierrors.NewForbidden(s.resource.GroupResource, path.Base(w.key),
+			fmt.Errorf("the cluster has reached its limit of %d objects", s.db.maxObjects))
+	}
+	return err
+}
