@@ -25,7 +25,7 @@ func Defined(crd *apiextensionsv1.CustomResourceDefinition) []*Kind {
 			Group: crd.Spec.Group, Version: version.Name, Name: names.Kind, ListName: names.ListKind,
 			Resource: names.Plural, Singular: names.Singular, ShortNames: names.ShortNames, Categories: names.Categories,
 			Namespaced: crd.Spec.Scope == apiextensionsv1.NamespaceScoped,
-			Verbs:      customVerbs, Custom: true, Unserved: !version.Served,
+			Verbs:      customVerbs, Custom: true, Storage: version.Storage, Unserved: !version.Served,
 		}
 		if subs := version.Subresources; subs != nil {
 			if subs.Status != nil {

@@ -46,6 +46,8 @@ type Kind struct {
 	ViewOf *Kind
 	// Custom kinds come from a CustomResourceDefinition.
 	Custom bool
+	// Storage marks the version in which a custom kind's objects are stored.
+	Storage bool
 	// Unserved marks the storage version of a custom kind when no route leads to it.
 	Unserved bool
 }
