@@ -2,6 +2,8 @@ package openapi
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kube-openapi/pkg/common"
@@ -15,6 +17,11 @@ const (
 	v2RefPrefix  = "#/definitions/"
 	v3RefPrefix  = "#/components/schemas/"
 	gvkExtension = "x-kubernetes-group-version-kind"
+
+	metaPackage        = "io.k8s.apimachinery.pkg.apis.meta.v1."
+	patchModel         = metaPackage + "Patch"
+	statusModel        = metaPackage + "Status"
+	deleteOptionsModel = metaPackage + "DeleteOptions"
 )
 
 // models is a set of built-in definitions that holds everything to which they refer.
@@ -80,6 +87,25 @@ func (m *models) schemas() map[string]*spec.Schema {
 	return schemas
 }
 
+// modelName is the name of a kind's schema: that of its Go type, or for a custom kind its group
+// reversed, its version and its name.
+func modelName(gvk schema.GroupVersionKind) string {
+	if name, err := catalog.Scheme.ToOpenAPIDefinitionName(gvk); err == nil {
+		return name
+	}
+	labels := strings.Split(gvk.Group, ".")
+	slices.Reverse(labels)
+	return strings.Join(append(labels, gvk.Version, gvk.Kind), ".")
+}
+
+func listModelName(kind *catalog.Kind) string {
+	return modelName(kind.GroupVersion().WithKind(kind.ListName))
+}
+
 func markKind(s *spec.Schema, gvk schema.GroupVersionKind) {
-	s.AddExtension(gvkExtension, []any{map[string]any{"group": gvk.Group, "version": gvk.Version, "kind": gvk.Kind}})
+	s.AddExtension(gvkExtension, []any{gvkValue(gvk)})
+}
+
+func gvkValue(gvk schema.GroupVersionKind) map[string]any {
+	return map[string]any{"group": gvk.Group, "version": gvk.Version, "kind": gvk.Kind}
 }
