@@ -7,7 +7,12 @@ import (
 	"sync"
 
 	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/kinds/coordination"
+	"kinship.dev/kinship/internal/kinds/core"
+	"kinship.dev/kinship/internal/kinds/event"
+	"kinship.dev/kinship/internal/kinds/rbac"
 	"kinship.dev/kinship/internal/kinds/rules"
+	"kinship.dev/kinship/internal/kinds/service"
 )
 
 // Rules returns the rules of a built-in kind. A kind that has none of its own gets those common to
@@ -16,8 +21,12 @@ func Rules(kind *catalog.Kind) *rules.Bound { return all()[kind] }
 
 var all = sync.OnceValue(func() map[*catalog.Kind]*rules.Bound {
 	byKind := map[*catalog.Kind]*rules.Bound{}
-	for _, bound := range slices.Concat[[]*rules.Bound](
-	// One line for each group.
+	for _, bound := range slices.Concat(
+		coordination.Rules(),
+		core.Rules(),
+		event.Rules(),
+		rbac.Rules(),
+		service.Rules(),
 	) {
 		byKind[bound.Kind] = bound
 	}

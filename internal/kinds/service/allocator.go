@@ -1,0 +1,254 @@
+package service
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	netutils "k8s.io/utils/net"
+
+	"kinship.dev/kinship/internal/kinds/check"
+)
+
+// APIServerIP is the address kept for the Service default/kubernetes.
+const APIServerIP = "10.96.0.1"
+
+// Allocator hands out one cluster's Service addresses, from 10.96.0.0/16, and its node ports. It is
+// safe for concurrent use.
+type Allocator struct {
+	mu sync.Mutex
+	// hosts holds the last two bytes of each address.
+	hosts, ports pool
+}
+
+// NewAllocator returns an allocator with nothing handed out.
+func NewAllocator() *Allocator {
+	return &Allocator{
+		hosts: pool{first: 2, dynamic: 257, last: 0xfffe},
+		ports: pool{first: 30000, dynamic: 30086, last: 32767},
+	}
+}
+
+// Begin fills in the IP families, cluster IP and node ports of a defaulted Service that is about to
+// be prepared and validated. On create, old is nil. Unless Begin fails, with an API error, the caller
+// must call finish once, saying whether the write was stored.
+func (a *Allocator) Begin(svc, old *corev1.Service, dryRun bool) (finish func(committed bool), err error) {
+	if err := settleFamilies(svc, old); err != nil {
+		return nil, err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r := &request{Allocator: a, svc: svc, holder: holderOf(svc), had: a.holdings(old)}
+	if err = r.takeAddress(old); err == nil {
+		err = r.takePorts(old)
+	}
+	if err != nil || dryRun {
+		free(r.taken, r.holder)
+		return func(bool) {}, err
+	}
+	needed := a.holdings(svc)
+	spare := slices.DeleteFunc(r.had, func(h holding) bool { return slices.Contains(needed, h) })
+	return func(committed bool) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if committed {
+			free(spare, r.holder)
+		} else {
+			free(r.taken, r.holder)
+		}
+	}, nil
+}
+
+// Release frees what a deleted Service held.
+func (a *Allocator) Release(svc *corev1.Service) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	free(a.holdings(svc), holderOf(svc))
+}
+
+func settleFamilies(svc, old service) error {
+	if old != nil {
+		inheritAllocated(svc, old)
+	}
+	if svc.Spec.ClusterIP != "" && len(svc.Spec.ClusterIPs) == 0 {
+		svc.Spec.ClusterIPs = []string{svc.Spec.ClusterIP}
+	}
+	if isExternalName(svc) {
+		return nil
+	}
+	defaultFamilyPolicy(svc, old)
+	if errs := check.Run(field.NewPath("spec"), func(at check.At) { validateFamilies(at, svc, old) }); errs != nil {
+		return invalid(svc, errs...)
+	}
+	defaultFamilies(svc)
+	return nil
+}
+
+// A holding is one address or node port.
+type holding struct {
+	pool   *pool
+	number int32
+}
+
+func (a *Allocator) holdings(svc service) []holding {
+	if svc == nil || isExternalName(svc) {
+		return nil
+	}
+	all := []holding{{&a.hosts, hostOf(svc.Spec.ClusterIP)}}
+	if hasNodePorts(svc) {
+		for _, port := range svc.Spec.Ports {
+			all = append(all, holding{&a.ports, port.NodePort})
+		}
+	}
+	if hasHealthCheck(svc) {
+		all = append(all, holding{&a.ports, svc.Spec.HealthCheckNodePort})
+	}
+	return slices.DeleteFunc(all, func(h holding) bool { return h.number == 0 })
+}
+
+func free(holdings []holding, holder types.NamespacedName) {
+	for _, h := range holdings {
+		h.pool.free(h.number, holder)
+	}
+}
+
+func holderOf(svc service) types.NamespacedName {
+	return types.NamespacedName{Namespace: svc.Namespace, Name: svc.Name}
+}
+
+// hostOf returns an address's number in the cluster's range, or 0 if it is not in it.
+func hostOf(address string) int32 {
+	ip := netutils.ParseIPSloppy(address).To4()
+	if ip == nil || ip[0] != 10 || ip[1] != 96 {
+		return 0
+	}
+	return int32(ip[2])<<8 | int32(ip[3])
+}
+
+// request is one write's dealings with the allocator, whose lock it runs under.
+type request struct {
+	*Allocator
+	svc        service
+	holder     types.NamespacedName
+	had, taken []holding
+}
+
+// take takes the number wanted, or any if that is 0.
+func (r *request) take(from *pool, wanted int32) (number int32, err error) {
+	if number = wanted; wanted == 0 {
+		number, err = from.takeAny(r.holder)
+	} else {
+		err = from.take(wanted, r.holder)
+	}
+	if err == nil {
+		r.taken = append(r.taken, holding{from, number})
+	}
+	return number, err
+}
+
+func (r *request) takeAddress(old service) error {
+	spec := &r.svc.Spec
+	// Validation refuses an update that changes the address.
+	if isExternalName(r.svc) || isHeadless(r.svc) || old != nil && !isExternalName(old) {
+		return nil
+	}
+	refuse := func(why string) error {
+		return invalid(r.svc, field.Invalid(field.NewPath("spec", "clusterIPs"), spec.ClusterIPs,
+			fmt.Sprintf("failed to allocate IP %s: %s", spec.ClusterIP, why)))
+	}
+	const taken = "provided IP is already allocated"
+	isAPIServer := r.holder == types.NamespacedName{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}
+	switch wanted := hostOf(spec.ClusterIP); {
+	case isAPIServer && (spec.ClusterIP == "" || spec.ClusterIP == APIServerIP):
+		spec.ClusterIP = APIServerIP
+	case spec.ClusterIP == "":
+		host, err := r.take(&r.hosts, 0)
+		if err != nil {
+			return apierrors.NewInternalError(fmt.Errorf("failed to allocate a serviceIP: %w", err))
+		}
+		spec.ClusterIP = fmt.Sprintf("10.96.%d.%d", host>>8, host&0xff)
+	case spec.ClusterIP == APIServerIP:
+		return refuse(taken)
+	case wanted < r.hosts.first || wanted > r.hosts.last:
+		return refuse("the provided network does not match the current range")
+	default:
+		if _, err := r.take(&r.hosts, wanted); err != nil {
+			return refuse(taken)
+		}
+	}
+	spec.ClusterIPs = []string{spec.ClusterIP}
+	return nil
+}
+
+func (r *request) takePorts(old service) error {
+	if !hasNodePorts(r.svc) {
+		return nil
+	}
+	spec := &r.svc.Spec
+	for i := range spec.Ports {
+		if err := r.takeNodePort(i, old == nil); err != nil {
+			return err
+		}
+	}
+	if !hasHealthCheck(r.svc) || old != nil && hasHealthCheck(old) {
+		return nil
+	}
+	number, err := r.take(&r.ports, spec.HealthCheckNodePort)
+	if err != nil {
+		return apierrors.NewInternalError(fmt.Errorf("failed to allocate requested HealthCheck NodePort %d: %s", number, r.explain(err)))
+	}
+	spec.HealthCheckNodePort = number
+	return nil
+}
+
+// takeNodePort lets a new Service's ports share a node port only if they have the same number, and
+// then does so unasked. An update may share any.
+func (r *request) takeNodePort(i int, creating bool) error {
+	ports := r.svc.Spec.Ports
+	port := &ports[i]
+	if port.NodePort == 0 && !getsNodePorts(r.svc) {
+		return nil
+	}
+	if creating {
+		twin := slices.IndexFunc(ports, func(p corev1.ServicePort) bool { return p.Port == port.Port && p.NodePort != 0 })
+		if twin >= 0 && port.NodePort == 0 {
+			port.NodePort = ports[twin].NodePort
+		}
+		if twin >= 0 && twin < i && port.NodePort == ports[twin].NodePort {
+			return nil
+		}
+	} else if h := (holding{&r.ports, port.NodePort}); slices.Contains(r.had, h) || slices.Contains(r.taken, h) {
+		return nil
+	}
+	number, err := r.take(&r.ports, port.NodePort)
+	switch {
+	case errors.Is(err, errFull):
+		return apierrors.NewInternalError(fmt.Errorf("failed to allocate a nodePort: %w", err))
+	case err != nil:
+		return invalid(r.svc, field.Invalid(field.NewPath("spec", "ports").Index(i).Child("nodePort"), number, r.explain(err)))
+	}
+	port.NodePort = number
+	return nil
+}
+
+// explain words a refusal of a node port.
+func (r *request) explain(err error) string {
+	switch {
+	case errors.Is(err, errOutOfRange):
+		return fmt.Sprintf("provided port %v. The range of valid ports is %d-%d", err, r.ports.first, r.ports.last)
+	case errors.Is(err, errTaken):
+		return "provided port " + err.Error()
+	}
+	return err.Error()
+}
+
+func invalid(svc service, errs ...*field.Error) error {
+	return apierrors.NewInvalid(schema.GroupKind{Kind: "Service"}, svc.Name, errs)
+}

@@ -1,0 +1,38 @@
+package service
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+func warn(svc, _ service) []string {
+	var warnings []string
+	add := func(applies bool, warning string) {
+		if applies {
+			warnings = append(warnings, warning)
+		}
+	}
+	spec, path := &svc.Spec, field.NewPath("spec")
+	_, hinted := svc.Annotations[corev1.DeprecatedAnnotationTopologyAwareHints]
+	add(hinted, "annotation "+corev1.DeprecatedAnnotationTopologyAwareHints+" is deprecated, please use "+corev1.AnnotationTopologyMode+" instead")
+	if isHeadless(svc) {
+		add(spec.LoadBalancerIP != "", "spec.loadBalancerIP is ignored for headless services")
+		add(len(spec.ExternalIPs) > 0, "spec.externalIPs is ignored for headless services")
+		add(spec.SessionAffinity != corev1.ServiceAffinityNone, "spec.SessionAffinity is ignored for headless services")
+	}
+	for i, ip := range spec.ExternalIPs {
+		warnings = append(warnings, validation.GetWarningsForIP(path.Child("externalIPs").Index(i), ip)...)
+	}
+	if spec.LoadBalancerIP != "" {
+		warnings = append(warnings, validation.GetWarningsForIP(path.Child("loadBalancerIP"), spec.LoadBalancerIP)...)
+	}
+	for i, cidr := range spec.LoadBalancerSourceRanges {
+		warnings = append(warnings, validation.GetWarningsForCIDR(path.Child("loadBalancerSourceRanges").Index(i), strings.TrimSpace(cidr))...)
+	}
+	add(isExternalName(svc) && len(spec.ExternalIPs) > 0, `spec.externalIPs is ignored when spec.type is "ExternalName"`)
+	add(!isExternalName(svc) && spec.ExternalName != "", `spec.externalName is ignored when spec.type is not "ExternalName"`)
+	return warnings
+}
