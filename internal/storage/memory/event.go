@@ -50,9 +50,9 @@ func (s *Store) decodeForWatch(r *record) (obj runtime.Object, shared bool, err 
 	}
 	slot := &cache[r.revision%uint64(len(cache))]
 	d := slot.Load()
-	for d == nil || d.revision != r.revision {
-		slot.CompareAndSwap(d, &decoding{revision: r.revision})
-		d = slot.Load()
+	if d == nil || d.revision != r.revision {
+		d = &decoding{revision: r.revision}
+		slot.Store(d)
 	}
 	d.once.Do(func() {
 		d.object = s.resource.New()
