@@ -1,0 +1,101 @@
+- name: Service
+  object: {apiVersion: v1, kind: Service, spec: {selector: {a: b}, ports: [{port: 80}]}}
+  steps:
+  - traits
+  - table
+  - select: spec.type=ClusterIP spec.clusterIP=None spec.ports=a
+  - replace: {spec.ports.0.port: 81}
+  - try: {spec.clusterIP: None}
+  - try: {spec.clusterIP: 10.96.0.77}
+  - try: {spec.clusterIPs: [10.96.0.77]}
+  - try: {spec.clusterIP: null, spec.clusterIPs: null, spec.ipFamilies: null, spec.ipFamilyPolicy: null}
+  - try: {spec.ipFamilies: [IPv6]}
+  - try: {spec.ipFamilyPolicy: PreferDualStack}
+  - try: {spec.ipFamilyPolicy: RequireDualStack}
+  - try status: {status.loadBalancer.ingress: [{ip: 1.2.3.4}]}
+  - try status: {status.conditions: [{type: "a b"}]}
+  - patch: {spec.type: ExternalName, spec.externalName: example.com}
+  - table
+  - patch: {spec.type: NodePort}
+  - table
+  - replace: {spec.type: NodePort}
+  - patch: {spec.type: ClusterIP}
+  - create: {spec: null}
+  - create: {spec.type: Odd}
+  - create: {spec.ports: [{port: 0, protocol: Odd, targetPort: 70000}, {name: A, port: 1, targetPort: "a_b", appProtocol: "a b"}]}
+  - create: {spec.ports: [{name: a, port: 1}, {name: a, port: 1}]}
+  - create: {spec.ports.0.nodePort: 30001}
+  - create: {spec.selector: {"a b": "c d"}}
+  - create: {spec.sessionAffinity: ClientIP}
+  - create: {spec.sessionAffinity: Odd}
+  - create: {spec.sessionAffinity: ClientIP, spec.sessionAffinityConfig.clientIP.timeoutSeconds: 0}
+  - create: {spec.sessionAffinityConfig.clientIP.timeoutSeconds: 5}
+  - create: {spec.externalIPs: [odd, 127.0.0.1, 0.0.0.0, 169.254.0.1, 224.0.0.1]}
+  - create: {spec.externalIPs: [1.2.3.4, 01.2.3.5]}
+  - table
+  - try: {spec.externalIPs: null}
+  - create: {spec: {externalTrafficPolicy: Local, internalTrafficPolicy: Odd, trafficDistribution: Odd, healthCheckNodePort: 30001}}
+  - create: {spec: {loadBalancerClass: a, allocateLoadBalancerNodePorts: true, loadBalancerSourceRanges: [odd]}}
+  - create: {metadata.annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: "odd, 1.0.0.0/8"}}
+  - create: {metadata.annotations: {service.kubernetes.io/topology-aware-hints: auto}, spec.externalName: a}
+  - create: {metadata.annotations: {service.kubernetes.io/topology-aware-hints: auto, service.kubernetes.io/topology-mode: other}}
+- name: Service addresses
+  object: {apiVersion: v1, kind: Service, spec: {selector: {a: b}, ports: [{port: 80}]}}
+  steps:
+  - create: {spec.clusterIP: 10.96.0.77}
+  - create: {spec.clusterIP: 10.96.0.1}
+  - create: {spec.clusterIP: 10.96.0.0}
+  - create: {spec.clusterIP: 10.96.255.255}
+  - create: {spec.clusterIP: 10.97.0.1}
+  - create: {spec.clusterIP: odd}
+  - create: {spec.clusterIP: "fd00::1"}
+  - create: {spec.clusterIPs: [10.96.0.77]}
+  - create: {spec.clusterIP: 10.96.0.77, spec.clusterIPs: [10.96.0.78]}
+  - create: {spec.clusterIP: 10.96.0.77, spec.clusterIPs: [10.96.0.77, 10.96.0.78]}
+  - create: {spec.clusterIP: 10.96.0.77, spec.clusterIPs: [10.96.0.77, "fd00::1"]}
+  - create: {spec.clusterIP: 10.96.0.77, spec.ipFamilies: [IPv6]}
+  - create: {spec.clusterIP: None, spec.clusterIPs: [None, 10.96.0.77]}
+  - create: {spec.ipFamilies: [IPv6]}
+  - create: {spec.ipFamilies: [IPv4, IPv6]}
+  - create: {spec.ipFamilies: [IPv4, IPv6], spec.ipFamilyPolicy: PreferDualStack}
+  - create: {spec.ipFamilies: [Odd, Odd], spec.ipFamilyPolicy: Odd}
+  - create: {spec.ipFamilyPolicy: PreferDualStack}
+  - create: {spec.ipFamilyPolicy: RequireDualStack}
+  - create: {spec.clusterIP: None, spec.ports: null}
+  - table
+  - try: {spec.clusterIP: 10.96.0.77}
+  - try: {spec.type: NodePort}
+  - create: {spec.clusterIP: None, spec.selector: null}
+  - try: {spec.ipFamilyPolicy: SingleStack}
+  - try: {spec.ipFamilies: [IPv4]}
+  - try: {spec.selector.a: b}
+  - create: {spec.clusterIP: None, spec.selector: null, spec.ipFamilies: [IPv6]}
+  - create: {spec: {clusterIP: None, sessionAffinity: ClientIP, loadBalancerIP: 1.2.3.4, externalIPs: [1.2.3.4]}}
+  - create: {spec.type: ExternalName}
+  - create: {spec: {type: ExternalName, externalName: example.com., internalTrafficPolicy: Local, externalIPs: [1.2.3.4]}}
+  - create: {spec: {type: ExternalName, externalName: A_, clusterIP: None, ipFamilies: [IPv4], ipFamilyPolicy: SingleStack}}
+- name: Service node ports
+  object: {apiVersion: v1, kind: Service, spec: {type: LoadBalancer, ports: [{name: a, port: 80}]}}
+  steps:
+  - table
+  - patch status: {status.loadBalancer.ingress: [{ip: 1.2.3.4}, {hostname: a.example.com}]}
+  - table
+  - try status: {status.loadBalancer.ingress: [{ip: odd, ipMode: Odd}, {hostname: 1.2.3.4, ipMode: VIP}]}
+  - try: {spec.loadBalancerClass: a}
+  - patch: {spec.externalTrafficPolicy: Local}
+  - replace: {spec.externalTrafficPolicy: Local}
+  - try: {spec.healthCheckNodePort: 30002}
+  - try: {spec.type: ClusterIP, spec.ports.0.nodePort: 30002}
+  - patch: {spec.type: NodePort}
+  - patch: {spec.ports.1: {name: b, port: 81, nodePort: 30003}}
+  - try: {spec.ports.2: {name: c, port: 82, nodePort: 30003, protocol: UDP}}
+  - try: {spec.ports.1.nodePort: 80}
+  - create: {spec.allocateLoadBalancerNodePorts: false}
+  - create: {spec.ports.0.nodePort: 80}
+  - create: {spec.ports: [{name: a, port: 1, nodePort: 30001}, {name: b, port: 2, nodePort: 30001}]}
+  - create: {spec.ports: [{name: a, port: 1, nodePort: 30001}, {name: b, port: 2, nodePort: 30001, protocol: UDP}]}
+  - create: {spec.ports: [{name: a, port: 1}, {name: b, port: 1, nodePort: 30001, protocol: UDP}]}
+  - create: {spec.externalTrafficPolicy: Local, spec.healthCheckNodePort: 80}
+  - create: {spec.externalTrafficPolicy: Local, spec.healthCheckNodePort: 30001, spec.ports.0.nodePort: 30001}
+  - create: {spec.externalTrafficPolicy: Odd, spec.loadBalancerClass: "a b", spec.clusterIP: None}
+  - create: {spec.loadBalancerSourceRanges: [" 1.0.0.0/8", 1.2.3.4/8]}
