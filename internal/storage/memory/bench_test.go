@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	goruntime "runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -60,8 +61,12 @@ func BenchmarkCreate(b *testing.B) {
 	})
 }
 
-func BenchmarkDelete(b *testing.B) {
+func BenchmarkDeleteInRandomOrder(b *testing.B) { benchmarkDelete(b, func([]string) {}) }
+func BenchmarkDeleteInKeyOrder(b *testing.B)    { benchmarkDelete(b, slices.Sort) }
+
+func benchmarkDelete(b *testing.B, order func(keys []string)) {
 	bySize(b, func(b *testing.B, keys []string) {
+		order(keys)
 		for b.Loop() {
 			b.StopTimer()
 			s := populate(b, configMaps(New(Options{})), keys)
