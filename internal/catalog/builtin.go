@@ -22,6 +22,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 var (
@@ -122,6 +123,9 @@ func Builtin() *Catalog { return builtin }
 
 // For returns the built-in kind whose objects have the type T, such as *corev1.Pod.
 func For[T Object]() *Kind { return kindsByType[reflect.TypeFor[T]()] }
+
+// Of returns the built-in kind of an object, or nil.
+func Of(obj runtime.Object) *Kind { return kindsByType[reflect.TypeOf(obj)] }
 
 // New returns an empty object of a built-in kind.
 func (k *Kind) New() Object { return reflect.New(Scheme.AllKnownTypes()[k.GVK()]).Interface().(Object) }

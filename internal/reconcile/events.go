@@ -1,0 +1,129 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/utils/clock"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+)
+
+// As in Kubernetes, a component may say 25 things about an object at once, and then one in 5 minutes.
+const (
+	eventBurst       = 25
+	eventsPerSecond  = 1.0 / 300
+	rememberedEvents = 4096
+)
+
+// eventLog is what all recorders share.
+type eventLog struct {
+	// budget comes first, since it is cheap, and the correlator's own would come only after its
+	// costliest step.
+	budget     *record.EventSourceObjectSpamFilter
+	correlator *record.EventCorrelator
+
+	mu        sync.Mutex
+	lastStamp int64
+}
+
+func (l *eventLog) init(clock clock.PassiveClock) {
+	l.budget = record.NewEventSourceObjectSpamFilter(rememberedEvents, eventBurst, eventsPerSecond, clock, func(e *corev1.Event) string {
+		return e.Source.Component + e.Type + string(e.InvolvedObject.UID)
+	})
+	l.correlator = record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{
+		Clock: clock, BurstSize: math.MaxInt32, SpamKeyFunc: func(*corev1.Event) string { return "" },
+	})
+}
+
+// stamp returns a number that sorts by time, and is new even if the clock stands still.
+func (l *eventLog) stamp(now time.Time) int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lastStamp = max(l.lastStamp+1, now.UnixNano())
+	return l.lastStamp
+}
+
+// Recorder writes Events, before it returns, so that they are there once the cluster has settled.
+// Repeats are counted in one Event. An Event that cannot be written is dropped.
+type Recorder struct {
+	rt     *Runtime
+	client client.Client
+	source corev1.EventSource
+}
+
+// Recorder returns a recorder for a component, such as "replicaset-controller".
+func (r *Runtime) Recorder(c client.Client, component string) *Recorder {
+	return &Recorder{rt: r, client: c, source: corev1.EventSource{Component: component}}
+}
+
+// On returns the recorder for the same component on a node.
+func (r Recorder) On(host string) *Recorder {
+	r.source.Host = host
+	return &r
+}
+
+// Normal records an Event about an object of a built-in kind.
+func (r *Recorder) Normal(ctx context.Context, about catalog.Object, reason, format string, args ...any) {
+	r.Record(ctx, Involved(about), corev1.EventTypeNormal, reason, fmt.Sprintf(format, args...))
+}
+
+// Warning records a warning about an object of a built-in kind.
+func (r *Recorder) Warning(ctx context.Context, about catalog.Object, reason, format string, args ...any) {
+	r.Record(ctx, Involved(about), corev1.EventTypeWarning, reason, fmt.Sprintf(format, args...))
+}
+
+// Involved returns the reference by which an Event names an object of a built-in kind.
+func Involved(obj catalog.Object) corev1.ObjectReference {
+	kind := catalog.Of(obj)
+	return corev1.ObjectReference{
+		APIVersion: kind.APIVersion(), Kind: kind.Name, Namespace: obj.GetNamespace(), Name: obj.GetName(),
+		UID: obj.GetUID(), ResourceVersion: obj.GetResourceVersion(),
+	}
+}
+
+// Record records an Event about anything.
+func (r *Recorder) Record(ctx context.Context, about corev1.ObjectReference, eventType, reason, message string) {
+	log, now := &r.rt.events, metav1.NewTime(r.rt.clock.Now())
+	event := &corev1.Event{
+		InvolvedObject: about, Type: eventType, Reason: reason, Message: message,
+		Source: r.source, ReportingController: r.source.Component, ReportingInstance: r.source.Host,
+		FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}
+	if log.budget.Filter(event) {
+		return
+	}
+	event.Namespace = cmp.Or(about.Namespace, metav1.NamespaceDefault)
+	event.Name = about.Name + "." + strconv.FormatInt(log.stamp(now.Time), 16)
+	result, err := log.correlator.EventCorrelate(event)
+	if err == nil {
+		err = r.write(ctx, result.Event)
+	}
+	if err != nil && !client.IsNamespaceClosed(err) && ctx.Err() == nil {
+		r.rt.log.Info("dropped an Event", "reason", reason, "about", about.Kind+"/"+about.Namespace+"/"+about.Name, "error", err)
+	}
+}
+
+func (r *Recorder) write(ctx context.Context, event *corev1.Event) error {
+	if event.Count > 1 {
+		_, err := client.Edit(ctx, r.client, event, func(live *corev1.Event) bool {
+			live.Count, live.LastTimestamp, live.Message = event.Count, event.LastTimestamp, event.Message
+			return true
+		})
+		if !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	_, err := client.Create(ctx, r.client, event)
+	return err
+}

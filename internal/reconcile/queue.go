@@ -1,0 +1,197 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/buffer"
+)
+
+const (
+	// A conflict means that the caches were behind, which they no longer are: retry at once, so often.
+	promptRetries = 10
+	firstBackOff  = 5 * time.Millisecond
+	maxBackOff    = time.Minute
+	// maxParallel bounds the workers that one queue can hold up.
+	maxParallel = 8
+)
+
+// Key is the usual key of a queue. The namespace is empty for a cluster-scoped object.
+type Key = types.NamespacedName
+
+// KeyOf returns an object's key.
+func KeyOf(obj metav1.Object) Key { return Key{Namespace: obj.GetNamespace(), Name: obj.GetName()} }
+
+// Queue reconciles keys. A key that is added several times before its turn runs once, and one that
+// is added during its turn runs again. A key whose turn fails is retried with back-off.
+type Queue[K comparable] struct {
+	rt        *Runtime
+	name      string
+	reconcile func(context.Context, K) error
+
+	// The pool's lock guards these.
+	line              *buffer.TypedRingGrowing[ticketed[K]]
+	head              ticketed[K]
+	states            map[K]keyState
+	failures          map[K]int
+	running, parallel int
+
+	// The timers' lock guards this.
+	pending map[K]*timer
+}
+
+// A ticket of zero means no key.
+type ticketed[K comparable] struct {
+	key    K
+	ticket uint64
+}
+
+type keyState uint8
+
+const (
+	keyAbsent keyState = iota
+	keyWaiting
+	keyRunning
+	keyRunningAndWanted
+)
+
+// NewQueue registers a queue, under a name for the log. reconcile may run for several keys at once.
+func NewQueue[K comparable](rt *Runtime, name string, reconcile func(context.Context, K) error) *Queue[K] {
+	q := &Queue[K]{
+		rt: rt, name: name, reconcile: reconcile, parallel: maxParallel,
+		states: map[K]keyState{}, failures: map[K]int{}, pending: map[K]*timer{},
+	}
+	rt.pool.queues = append(rt.pool.queues, q)
+	return q
+}
+
+// Serial makes the queue reconcile one key at a time, and returns it. Call it before Run.
+func (q *Queue[K]) Serial() *Queue[K] {
+	q.parallel = 1
+	return q
+}
+
+// Add asks for the key to be reconciled.
+func (q *Queue[K]) Add(key K) {
+	q.rt.pool.mu.Lock()
+	defer q.rt.pool.mu.Unlock()
+	switch q.states[key] {
+	case keyAbsent:
+		q.join(key)
+	case keyRunning:
+		q.states[key] = keyRunningAndWanted
+	}
+}
+
+// AddAfter is AddAt for a time from now.
+func (q *Queue[K]) AddAfter(key K, delay time.Duration) { q.AddAt(key, q.rt.clock.Now().Add(delay)) }
+
+// AddAt adds the key when the cluster's clock reaches a time. A key has one timer, which keeps the
+// earliest time that was asked for: each turn should ask again for the next time that it needs.
+func (q *Queue[K]) AddAt(key K, when time.Time) {
+	if !when.After(q.rt.clock.Now()) {
+		q.Add(key)
+		return
+	}
+	timers := &q.rt.timers
+	timers.mu.Lock()
+	defer timers.mu.Unlock()
+	if existing := q.pending[key]; existing != nil {
+		timers.advance(existing, when)
+		return
+	}
+	q.pending[key] = timers.schedule(when, func() {
+		delete(q.pending, key)
+		q.Add(key)
+	})
+}
+
+// CancelTimer drops the key's timer, if it has one, as when its object has gone.
+func (q *Queue[K]) CancelTimer(key K) {
+	timers := &q.rt.timers
+	timers.mu.Lock()
+	defer timers.mu.Unlock()
+	if existing := q.pending[key]; existing != nil {
+		timers.cancel(existing)
+		delete(q.pending, key)
+	}
+}
+
+func (q *Queue[K]) join(key K) {
+	q.states[key] = keyWaiting
+	entry := ticketed[K]{key, q.rt.pool.enlist()}
+	if q.head.ticket == 0 {
+		q.head = entry
+		return
+	}
+	if q.line == nil {
+		q.line = buffer.NewTypedRingGrowing[ticketed[K]](buffer.RingGrowingOptions{InitialSize: 8})
+	}
+	q.line.WriteOne(entry)
+}
+
+func (q *Queue[K]) nextTicket() (uint64, bool) {
+	return q.head.ticket, q.head.ticket != 0 && q.running < q.parallel
+}
+
+func (q *Queue[K]) runNext(ctx context.Context) {
+	key := q.head.key
+	q.head = ticketed[K]{}
+	if q.line != nil {
+		var more bool
+		if q.head, more = q.line.ReadOne(); !more {
+			q.line = nil // It may have grown large.
+		}
+	}
+	q.states[key] = keyRunning
+	q.running++
+	failures := q.failures[key]
+
+	pool := &q.rt.pool
+	pool.mu.Unlock()
+	err := q.attempt(ctx, key)
+	q.rt.Sync()
+	if err != nil && ctx.Err() == nil {
+		q.retry(key, failures, err)
+	}
+	pool.mu.Lock()
+
+	if err != nil {
+		q.failures[key] = failures + 1
+	} else if failures > 0 {
+		delete(q.failures, key)
+	}
+	q.running--
+	if q.states[key] == keyRunningAndWanted {
+		q.join(key)
+	} else {
+		delete(q.states, key)
+	}
+	pool.finish()
+}
+
+// attempt keeps an object that trips a controller from ending the process, which may be a user's test.
+func (q *Queue[K]) attempt(ctx context.Context, key K) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+			q.rt.log.Error("controller panicked", "controller", q.name, "key", key, "panic", cause, "stack", string(debug.Stack()))
+		}
+	}()
+	return q.reconcile(ctx, key)
+}
+
+func (q *Queue[K]) retry(key K, failures int, err error) {
+	if apierrors.IsConflict(err) && failures < promptRetries {
+		q.Add(key)
+		return
+	}
+	delay := min(firstBackOff<<min(failures, 20), maxBackOff)
+	q.rt.log.Info("controller will retry", "controller", q.name, "key", key, "after", delay, "error", err)
+	q.AddAfter(key, delay)
+}

@@ -1,0 +1,151 @@
+// Package reconcile is the runtime that all controllers share: caches kept by one ordered feed of
+// changes, keyed queues, and timers on an injected clock.
+//
+// A controller registers handlers and queues before Run. Handlers run one at a time, in the order of
+// the writes, once the cache shows their change; they only note what to do, and never call the
+// cluster. A key is reconciled by one worker at a time, and by the time it comes up again the caches
+// show all that its last turn wrote, so no controller needs to count on expected changes.
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"k8s.io/utils/clock"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+)
+
+// Runtime runs the controllers of one cluster.
+type Runtime struct {
+	cluster client.Cluster
+	feed    client.Feed
+	clock   clock.Clock
+	log     *slog.Logger
+
+	// dispatching is held while changes are handled.
+	dispatching sync.Mutex
+	caches      map[*catalog.Kind]changeSink
+	onMetadata  []func(client.Change)
+	onKinds     []func(*catalog.Catalog)
+
+	pool    pool
+	timers  timers
+	events  eventLog
+	stopped chan struct{}
+}
+
+type changeSink interface{ apply(client.Change) }
+
+// New returns a runtime with no controllers.
+func New(cluster client.Cluster, clock clock.Clock, log *slog.Logger) *Runtime {
+	r := &Runtime{
+		cluster: cluster, feed: cluster.Feed(), clock: clock, log: log,
+		caches:  map[*catalog.Kind]changeSink{},
+		timers:  timers{changed: make(chan struct{}, 1)},
+		stopped: make(chan struct{}),
+	}
+	r.events.init(clock)
+	return r
+}
+
+// Client returns a client that acts as the identity.
+func (r *Runtime) Client(identity client.Identity) client.Client { return r.cluster.As(identity) }
+
+// Clock returns the cluster's clock. To wait, use Queue.AddAt.
+func (r *Runtime) Clock() clock.PassiveClock { return r.clock }
+
+// OnMetadata registers a handler for the changes of every kind. It may rely on metadata only.
+func (r *Runtime) OnMetadata(handle func(client.Change)) {
+	r.onMetadata = append(r.onMetadata, handle)
+}
+
+// OnKinds registers a handler for changes to the set of kinds.
+func (r *Runtime) OnKinds(handle func(*catalog.Catalog)) { r.onKinds = append(r.onKinds, handle) }
+
+// Run returns once ctx has ended and every worker has stopped.
+func (r *Runtime) Run(ctx context.Context) {
+	defer close(r.stopped)
+	// No key may be reconciled against caches that lack what already exists.
+	r.Sync()
+	r.pool.start(ctx)
+	defer r.pool.stop()
+	alarm := newAlarm(r.clock)
+	defer alarm.stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.feed.Ready():
+			r.Sync()
+		case <-r.timers.changed:
+			r.timers.fireAndArm(alarm)
+		case <-alarm.rings():
+			r.timers.fireAndArm(alarm)
+		}
+	}
+}
+
+// Sync brings the caches up to date with every write that has returned. The runtime calls it after
+// each reconcile; a reconciler may too, to see its own writes sooner. A handler must not.
+func (r *Runtime) Sync() {
+	r.dispatching.Lock()
+	defer r.dispatching.Unlock()
+	r.dispatchAll()
+}
+
+func (r *Runtime) dispatchAll() {
+	if err := r.feed.Read(r.isCached, r.dispatch); err != nil {
+		r.log.Error("controllers missed a change", "error", err)
+	}
+}
+
+func (r *Runtime) isCached(kind *catalog.Kind) bool { return r.caches[kind] != nil }
+
+func (r *Runtime) dispatch(change client.Change) {
+	if change.Kinds != nil {
+		for _, handle := range r.onKinds {
+			handle(change.Kinds)
+		}
+		return
+	}
+	if cache := r.caches[change.Kind]; cache != nil {
+		cache.apply(change)
+	}
+	for _, handle := range r.onMetadata {
+		handle(change)
+	}
+}
+
+// ErrStopped is returned by Settle when the runtime has stopped.
+var ErrStopped = errors.New("the cluster has stopped")
+
+// Settle returns when every write so far, every timer that is due, and all that follows from them
+// has been handled. Later timers and back-off retries do not count as work.
+func (r *Runtime) Settle(ctx context.Context) error {
+	for {
+		select {
+		case <-r.stopped:
+			return ErrStopped
+		default:
+		}
+		// A worker syncs before it counts as done, so none can slip out between these steps.
+		r.dispatching.Lock()
+		r.dispatchAll()
+		r.timers.fire(r.clock.Now())
+		idle := r.pool.whenIdle()
+		r.dispatching.Unlock()
+		if idle == nil {
+			return nil
+		}
+		select {
+		case <-idle:
+		case <-r.stopped:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
