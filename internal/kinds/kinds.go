@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/kinds/apiextensions"
 	"kinship.dev/kinship/internal/kinds/coordination"
 	"kinship.dev/kinship/internal/kinds/core"
 	"kinship.dev/kinship/internal/kinds/event"
@@ -22,6 +23,7 @@ func Rules(kind *catalog.Kind) *rules.Bound { return all()[kind] }
 var all = sync.OnceValue(func() map[*catalog.Kind]*rules.Bound {
 	byKind := map[*catalog.Kind]*rules.Bound{}
 	for _, bound := range slices.Concat(
+		apiextensions.Rules(),
 		coordination.Rules(),
 		core.Rules(),
 		event.Rules(),

@@ -1,0 +1,99 @@
+package apiserver
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/endpoints/filters"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/server/healthz"
+
+	"kinship.dev/kinship/internal/discovery"
+	"kinship.dev/kinship/internal/openapi"
+	"kinship.dev/kinship/internal/registry"
+	"kinship.dev/kinship/internal/version"
+)
+
+func newHandler(reg *registry.Registry, address, token string, log *slog.Logger) http.Handler {
+	counts := &requestCounts{}
+	resources := counts.around(resourceHandler{reg})
+	others := sync.OnceValue(func() http.Handler { return otherRoutes(reg, address, counts) })
+	var handler http.Handler = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if info, _ := request.RequestInfoFrom(req.Context()); info.IsResourceRequest {
+			resources.ServeHTTP(w, req)
+		} else {
+			others().ServeHTTP(w, req)
+		}
+	})
+	handler = withAccess(handler, token)
+	handler = filters.WithWarningRecorder(handler)
+	handler = filters.WithCacheControl(handler)
+	handler = filters.WithRequestInfo(handler, &request.RequestInfoFactory{
+		APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api"),
+	})
+	handler = filters.WithRequestReceivedTimestamp(handler)
+	return withRecovery(handler, log)
+}
+
+func otherRoutes(reg *registry.Registry, address string, counts *requestCounts) http.Handler {
+	mux := http.NewServeMux()
+	groups := discovery.NewHandler(address, reg.Kinds)
+	for _, pattern := range []string{"/api", "/api/", "/apis", "/apis/"} {
+		mux.Handle(pattern, groups)
+	}
+	mux.Handle("/openapi/", openapi.NewHandler(version.Kubernetes().GitVersion, reg.Definitions))
+	mux.Handle("GET /version", asJSON(version.Kubernetes()))
+	mux.Handle("GET /version/{$}", asJSON(version.Kubernetes()))
+	metrics := sync.OnceValue(func() http.Handler { return metricsHandler(reg, counts) })
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, req *http.Request) { metrics().ServeHTTP(w, req) })
+	// The server answers only once it is ready, so there is no more to check.
+	for _, path := range healthPaths {
+		healthz.InstallPathHandler(mux, path, healthz.PingHealthz)
+	}
+	mux.Handle("GET /{$}", asJSON(metav1.RootPaths{Paths: []string{
+		"/api", "/api/v1", "/apis", "/healthz", "/livez", "/metrics", "/openapi/v2", "/openapi/v3", "/readyz", "/version",
+	}}))
+	return mux
+}
+
+var healthPaths = []string{"/healthz", "/livez", "/readyz"}
+
+func asJSON(value any) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		_ = encoder.Encode(value) // Only a client that has left makes this fail.
+	})
+}
+
+func writeError(w http.ResponseWriter, req *http.Request, err error) {
+	responsewriters.ErrorNegotiated(err, registry.Serializer(), schema.GroupVersion{Version: "v1"}, w, req)
+}
+
+func withRecovery(next http.Handler, log *slog.Logger) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		defer func() {
+			switch cause := recover(); cause {
+			case nil:
+			case http.ErrAbortHandler:
+				panic(cause)
+			default:
+				log.Error("a request panicked", "method", req.Method, "path", req.URL.Path, "panic", cause, "stack", string(debug.Stack()))
+				firstLine, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
+				writeError(w, req, apierrors.NewInternalError(fmt.Errorf("kinship: %s", firstLine)))
+			}
+		}()
+		next.ServeHTTP(w, req)
+	})
+}

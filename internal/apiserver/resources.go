@@ -1,0 +1,150 @@
+package apiserver
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/endpoints/handlers"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/warning"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/registry"
+)
+
+// minWatchTimeout is Kubernetes': a watch with no timeout of its own lasts between it and twice it.
+const minWatchTimeout = 30 * time.Minute
+
+var (
+	customPatchTypes  = []string{string(types.JSONPatchType), string(types.MergePatchType), string(types.ApplyYAMLPatchType)}
+	builtinPatchTypes = slices.Insert(slices.Clone(customPatchTypes), 2, string(types.StrategicMergePatchType))
+	processRoutes     = []string{"log", "exec", "attach", "portforward", "proxy"}
+)
+
+// resourceHandler routes requests for objects, by the catalog.
+type resourceHandler struct{ registry *registry.Registry }
+
+func (h resourceHandler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	info, _ := request.RequestInfoFrom(req.Context())
+	handler, err := h.route(req.Context(), info)
+	if err != nil {
+		writeError(w, req, err)
+		return
+	}
+	handler.ServeHTTP(w, req)
+}
+
+func (h resourceHandler) kindOf(info *request.RequestInfo) *catalog.Kind {
+	return h.registry.Kinds().ByResource(schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource})
+}
+
+func (h resourceHandler) route(ctx context.Context, info *request.RequestInfo) (http.Handler, error) {
+	kind := h.kindOf(info)
+	if kind == nil {
+		return nil, registry.NotServed()
+	}
+	if err := checkRoute(kind, info); err != nil {
+		return nil, err
+	}
+	resource, err := h.registry.Resource(kind)
+	if err != nil {
+		return nil, err
+	}
+	if resource.Warning != "" {
+		warning.AddWarning(ctx, "", resource.Warning)
+	}
+	endpoint := resource.Endpoint(info.Subresource)
+	if endpoint == nil {
+		return nil, registry.NotServed() // Its definition has just changed.
+	}
+	return h.handlerOf(kind, endpoint, info.Verb)
+}
+
+// checkRoute says why the kind has no such path or verb.
+func checkRoute(kind *catalog.Kind, info *request.RequestInfo) error {
+	// info.Name may come from a field selector.
+	named := len(info.Parts) > 1
+	isNamespace := kind.Group == "" && kind.Resource == "namespaces"
+	verbs := kind.Verbs
+	if info.Subresource != "" {
+		if kind.Group == "" && kind.Resource == "pods" && slices.Contains(processRoutes, info.Subresource) {
+			return apierrors.NewBadRequest("kinship: Pods are simulated, so there is no process to serve " + info.Subresource)
+		}
+		subresource, ok := kind.Subresource(info.Subresource)
+		if !ok {
+			return registry.NotServed()
+		}
+		verbs = subresource.Verbs
+	}
+	acrossNamespaces := kind.Namespaced && info.Namespace == ""
+	if len(info.Parts) > 3 || acrossNamespaces && named || !kind.Namespaced && info.Namespace != "" && !isNamespace {
+		return registry.NotServed()
+	}
+	fits := slices.Contains(verbs, info.Verb)
+	switch info.Verb {
+	case "create":
+		fits = fits && !acrossNamespaces && named == (info.Subresource != "")
+	case "deletecollection":
+		fits = fits && !acrossNamespaces
+	case "update", "patch":
+		fits = fits && named
+	}
+	if !fits {
+		return apierrors.NewGenericServerResponse(http.StatusMethodNotAllowed, "", schema.GroupResource{}, "", "", 0, false)
+	}
+	return nil
+}
+
+// handlerOf makes a handler for each request, since the library's wrap their admission chain anew
+// each time that they run.
+func (h resourceHandler) handlerOf(kind *catalog.Kind, endpoint *registry.Endpoint, verb string) (http.Handler, error) {
+	storage, admit := endpoint.Storage, h.registry.Admission()
+	switch verb {
+	case "get":
+		return handlers.GetResource(storage.(rest.Getter), endpoint.Scope), nil
+	case "list":
+		return handlers.ListResource(storage.(rest.Lister), storage.(rest.Watcher), endpoint.Scope, false, minWatchTimeout), nil
+	case "watch":
+		return cutWhenStalled(handlers.ListResource(storage.(rest.Lister), storage.(rest.Watcher), endpoint.Scope, true, minWatchTimeout), stallLimit), nil
+	case "delete":
+		return handlers.DeleteResource(storage.(rest.GracefulDeleter), true, endpoint.Scope, admit), nil
+	case "deletecollection":
+		return handlers.DeleteCollection(storage.(rest.CollectionDeleter), true, endpoint.Scope, admit), nil
+	}
+	scope, err := endpoint.WriteScope()
+	if err != nil {
+		return nil, err
+	}
+	switch verb {
+	case "update":
+		return handlers.UpdateResource(storage.(rest.Updater), scope, admit), nil
+	case "patch":
+		if kind.Custom {
+			return handlers.PatchResource(storage.(rest.Patcher), scope, admit, customPatchTypes), nil
+		}
+		return handlers.PatchResource(storage.(rest.Patcher), scope, admit, builtinPatchTypes), nil
+	}
+	action, acts := storage.(rest.NamedCreater)
+	switch {
+	case !acts:
+		return handlers.CreateResource(storage.(rest.Creater), scope, admit), nil
+	case scope.Subresource == "":
+		return handlers.CreateResource(namedByBody{action}, scope, admit), nil
+	}
+	return handlers.CreateNamedResource(action, scope, admit), nil
+}
+
+// namedByBody serves an action, such as a binding, whose URL does not name its object.
+type namedByBody struct{ rest.NamedCreater }
+
+func (n namedByBody) Create(ctx context.Context, obj runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+	return n.NamedCreater.Create(ctx, obj.(metav1.Object).GetName(), obj, validate, options)
+}

@@ -1,0 +1,130 @@
+// Package apiserver serves a registry over HTTPS, as Kubernetes' API.
+package apiserver
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"kinship.dev/kinship/internal/registry"
+)
+
+// Server is one cluster's HTTPS server.
+type Server struct {
+	listener    net.Listener
+	address     *net.TCPAddr
+	credentials *credentials
+	http        *http.Server
+	cancel      context.CancelFunc
+
+	// running counts the accept loop, the connections and the handlers.
+	running sync.WaitGroup
+	// closing keeps a handler from joining running once Close waits for that.
+	closing sync.RWMutex
+	closed  bool
+}
+
+// Listen takes the address and makes credentials. Connections wait until Serve.
+func Listen(address string) (*Server, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, err // It names the address and the cause.
+	}
+	bound := *listener.Addr().(*net.TCPAddr)
+	if bound.IP.IsUnspecified() {
+		bound.IP = net.IPv4(127, 0, 0, 1)
+	}
+	creds, err := newCredentials(bound.IP)
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return &Server{listener: listener, address: &bound, credentials: creds}, nil
+}
+
+// Address returns where clients reach the server.
+func (s *Server) Address() *net.TCPAddr { return s.address }
+
+// Config returns a new configuration for a client that acts as the administrator.
+func (s *Server) Config() *rest.Config {
+	return &rest.Config{
+		Host:            "https://" + s.address.String(),
+		BearerToken:     s.credentials.token,
+		TLSClientConfig: rest.TLSClientConfig{CAData: append([]byte(nil), s.credentials.authority...)},
+		// A client's own rate limit would be the slowest part of a test.
+		QPS: -1,
+	}
+}
+
+// Serve answers requests, in the background, until Close.
+func (s *Server) Serve(reg *registry.Registry, log *slog.Logger) {
+	ctx, cancel := context.WithCancel(context.Background())
+	handler := newHandler(reg, s.address.String(), s.credentials.token, log)
+	s.cancel = cancel
+	s.http = &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			if !s.join() {
+				panic(http.ErrAbortHandler)
+			}
+			defer s.running.Done()
+			handler.ServeHTTP(w, req)
+		}),
+		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{s.credentials.serving}, MinVersion: tls.VersionTLS12},
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ConnState:         s.countConnections,
+		ReadHeaderTimeout: 30 * time.Second,
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: 1000},
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	}
+	s.running.Go(func() {
+		if err := s.http.ServeTLS(s.listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("the API server has stopped", "error", err)
+		}
+	})
+}
+
+func (s *Server) join() bool {
+	s.closing.RLock()
+	defer s.closing.RUnlock()
+	if !s.closed {
+		s.running.Add(1)
+	}
+	return !s.closed
+}
+
+func (s *Server) countConnections(_ net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		s.running.Add(1) // The accept loop calls this, and is itself counted.
+	case http.StateClosed, http.StateHijacked:
+		s.running.Done()
+	}
+}
+
+// Close ends every connection, and returns once no handler runs.
+func (s *Server) Close() error {
+	s.closing.Lock()
+	s.closed = true
+	s.closing.Unlock()
+	var err error
+	if s.http != nil {
+		s.cancel()
+		err = s.http.Close()
+		s.running.Wait()
+	}
+	// The HTTP server closes the listener only if it came to use it.
+	if closeErr := s.listener.Close(); !errors.Is(closeErr, net.ErrClosed) {
+		err = errors.Join(err, closeErr)
+	}
+	if err != nil {
+		return fmt.Errorf("close the API server: %w", err)
+	}
+	return nil
+}

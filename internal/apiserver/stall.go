@@ -1,0 +1,54 @@
+package apiserver
+
+import (
+	"net/http"
+	"time"
+
+	"k8s.io/apiserver/pkg/endpoints/responsewriter"
+)
+
+// stallLimit is how long one write to a watcher may block.
+const stallLimit = 30 * time.Second
+
+// cutWhenStalled ends a watch whose client has stopped reading. No writer waits for such a client,
+// but its handler would otherwise hold a connection and a batch of events for as long as that lasts.
+func cutWhenStalled(next http.Handler, limit time.Duration) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		done := make(chan struct{})
+		guarded := &stallGuard{ResponseWriter: w, limit: limit, timer: time.AfterFunc(limit, func() {
+			defer close(done)
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // Both versions of HTTP have it.
+		})}
+		guarded.timer.Stop()
+		next.ServeHTTP(responsewriter.WrapForHTTP1Or2(guarded), req)
+		if guarded.fired {
+			<-done // w must not be used after the handler has returned.
+		}
+	})
+}
+
+type stallGuard struct {
+	http.ResponseWriter
+	limit time.Duration
+	timer *time.Timer
+	fired bool
+}
+
+func (g *stallGuard) Unwrap() http.ResponseWriter { return g.ResponseWriter }
+
+func (g *stallGuard) Write(data []byte) (n int, err error) {
+	g.guard(func() { n, err = g.ResponseWriter.Write(data) })
+	return n, err
+}
+
+func (g *stallGuard) Flush() { g.guard(g.ResponseWriter.(http.Flusher).Flush) }
+
+func (g *stallGuard) guard(write func()) {
+	if g.fired {
+		write()
+		return
+	}
+	g.timer.Reset(g.limit)
+	write()
+	g.fired = !g.timer.Stop()
+}

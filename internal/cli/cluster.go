@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/klog/v2"
+
+	"kinship.dev/kinship"
+	"kinship.dev/kinship/internal/atomicfile"
+	"kinship.dev/kinship/internal/controller"
+)
+
+// clusterFlags are those that up and run share.
+type clusterFlags struct {
+	kubeconfig  string
+	listen      string
+	controllers []string
+	verbose     bool
+}
+
+func (f *clusterFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "write the kubeconfig to `FILE` once the cluster is ready (default: a temporary file)")
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "serve on `ADDR`; port 0 takes a free one")
+	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
+		"run the controllers in `LIST`: * is all, and -NAME leaves one out, of "+strings.Join(controller.Names(), ", "))
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log the controllers' retries to standard error")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("controllers", cobra.FixedCompletions(controller.Names(), cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// session is a running cluster and its kubeconfig.
+type session struct {
+	*kinship.Cluster
+	kubeconfig string
+	// temporary, if set, is the folder to remove at the end.
+	temporary string
+}
+
+func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session, error) {
+	if err := f.checkKubeconfig(); err != nil {
+		return nil, err
+	}
+	level := slog.LevelWarn
+	if f.verbose {
+		level = slog.LevelInfo
+	}
+	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+	// The libraries report a client's every mistake and hang-up as an error of their own.
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
+	if f.verbose {
+		klog.SetSlogLogger(log)
+	}
+	cluster, err := kinship.Start(ctx, kinship.WithListen(f.listen), kinship.WithControllers(f.controllers...), kinship.WithLogger(log))
+	if err != nil {
+		return nil, err
+	}
+	s := &session{Cluster: cluster, kubeconfig: f.kubeconfig}
+	if err := s.writeKubeconfig(); err != nil {
+		return nil, errors.Join(err, s.close())
+	}
+	return s, nil
+}
+
+// checkKubeconfig protects the file that holds the user's real clusters.
+func (f *clusterFlags) checkKubeconfig() error {
+	if f.kubeconfig == "" {
+		return nil
+	}
+	path, err := filepath.Abs(f.kubeconfig)
+	if err != nil {
+		return err
+	}
+	f.kubeconfig = path
+	given, err := os.Stat(path)
+	usual, usualErr := os.Stat(clientcmd.RecommendedHomeFile)
+	if path == clientcmd.RecommendedHomeFile || err == nil && usualErr == nil && os.SameFile(given, usual) {
+		return fmt.Errorf("--kubeconfig %s is kubectl's own configuration, which would be lost: name another file", path)
+	}
+	return nil
+}
+
+func (s *session) writeKubeconfig() (err error) {
+	if s.kubeconfig == "" {
+		if s.temporary, err = os.MkdirTemp("", "kinship-"); err != nil {
+			return fmt.Errorf("make a folder for the kubeconfig: %w", err)
+		}
+		s.kubeconfig = filepath.Join(s.temporary, "kubeconfig")
+	}
+	content, err := clientcmd.Write(kubeconfigOf(s.Config()))
+	if err == nil {
+		err = atomicfile.Write(s.kubeconfig, content)
+	}
+	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+		err = pathErr.Err // Its path is that of a temporary file.
+	}
+	if err != nil {
+		return fmt.Errorf("write the kubeconfig %s: %w", s.kubeconfig, err)
+	}
+	return nil
+}
+
+func kubeconfigOf(config *rest.Config) clientcmdapi.Config {
+	const name = "kinship"
+	return clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: config.BearerToken}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}
+}
+
+func (s *session) close() error {
+	err := s.Stop()
+	if s.temporary != "" {
+		err = errors.Join(err, os.RemoveAll(s.temporary))
+	}
+	return err
+}

@@ -1,0 +1,73 @@
+// Package cli is the kinship program: its commands, flags and printing.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kinship.dev/kinship/internal/version"
+)
+
+// exitStatus is an error that ends the program with that status, and prints nothing.
+type exitStatus int
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+// Main runs the command that os.Args names, and returns the exit status.
+func Main() int {
+	err := newRoot(filepath.Base(os.Args[0])).Execute()
+	var status exitStatus
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &status):
+		return int(status)
+	}
+	fmt.Fprintln(os.Stderr, "kinship:", oneLine(err.Error()))
+	return 2
+}
+
+// oneLine keeps an error, which may quote anything, on one line and harmless to a terminal.
+func oneLine(message string) string {
+	var line strings.Builder
+	for _, r := range strings.Join(strings.Fields(message), " ") {
+		if strconv.IsGraphic(r) {
+			line.WriteRune(r)
+		} else {
+			line.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return line.String()
+}
+
+func newRoot(program string) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "kinship",
+		Short:         "Kubernetes' ownership and lifecycle machinery, in one program",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	if strings.HasPrefix(program, "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kinship"}
+	}
+	root.AddCommand(newUp(), newRun(), newVersion())
+	return root
+}
+
+func newVersion() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the versions of Kinship and of the Kubernetes API that it serves",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "kinship %s\nKubernetes %s\n", version.Kinship(), version.Kubernetes().GitVersion)
+			return err
+		},
+	}
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func newRun() *cobra.Command {
+	var flags clusterFlags
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARG...]",
+		Short: "Run a command against a throw-away cluster",
+		Long:  "Run COMMAND with KUBECONFIG set to a throw-away cluster, pass signals on to it, and exit with its status.",
+		Example: `  kinship run -- kubectl get namespaces
+  kinship run -- go test ./...
+  kinship run -- bash`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("name a command to run, as in: kinship run -- kubectl get namespaces")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			signals := make(chan os.Signal, 4)
+			signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+			defer signal.Stop(signals)
+			cluster, err := flags.start(cmd.Context(), cmd)
+			if err != nil {
+				return err
+			}
+			status, err := runCommand(args, cluster.environment(), signals)
+			if err = errors.Join(err, cluster.close()); err == nil && status != 0 {
+				return exitStatus(status)
+			}
+			return err
+		},
+	}
+	flags.addTo(cmd)
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}
+
+func (s *session) environment() []string {
+	env := append(os.Environ(), "KUBECONFIG="+s.kubeconfig)
+	// kubectl would keep a folder in ~/.kube for each port, and trust it when the port came up again.
+	if s.temporary != "" && os.Getenv("KUBECACHEDIR") == "" {
+		env = append(env, "KUBECACHEDIR="+filepath.Join(s.temporary, "cache"))
+	}
+	return env
+}
+
+// runCommand returns the status as a shell would report it.
+func runCommand(args, env []string, signals <-chan os.Signal) (int, error) {
+	child := exec.Command(args[0], args[1:]...)
+	child.Env, child.Stdin, child.Stdout, child.Stderr = env, os.Stdin, os.Stdout, os.Stderr
+	if err := child.Start(); err != nil {
+		return 0, fmt.Errorf("run the command: %w", err)
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- child.Wait() }()
+	for {
+		select {
+		case received := <-signals:
+			_ = child.Process.Signal(received) // It fails only if the command has just ended.
+		case err := <-ended:
+			if child.ProcessState == nil {
+				return 0, fmt.Errorf("wait for the command: %w", err)
+			}
+			if status, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+				return 128 + int(status.Signal()), nil
+			}
+			return child.ProcessState.ExitCode(), nil
+		}
+	}
+}

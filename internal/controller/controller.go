@@ -1,0 +1,94 @@
+// Package controller lists the controllers, each of which is a package below it, and chooses among
+// them.
+package controller
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"kinship.dev/kinship/internal/controller/crdcleanup"
+	"kinship.dev/kinship/internal/controller/garbagecollector"
+	"kinship.dev/kinship/internal/controller/namespace"
+	"kinship.dev/kinship/internal/controller/serviceaccount"
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+// Config is what some controllers need to know of their cluster.
+type Config struct {
+	// Nodes is the number of simulated nodes to start with.
+	Nodes int
+	// Address is where the API server listens.
+	Address *net.TCPAddr
+	// Authority is the PEM certificate by which clients trust the API server.
+	Authority []byte
+}
+
+type entry struct {
+	// name is kube-controller-manager's short one, where that has the controller.
+	name     string
+	register func(*reconcile.Runtime, Config)
+}
+
+func plain(register func(*reconcile.Runtime)) func(*reconcile.Runtime, Config) {
+	return func(rt *reconcile.Runtime, _ Config) { register(rt) }
+}
+
+var all = []entry{
+	{"garbagecollector", plain(garbagecollector.Register)},
+	{"namespace", plain(namespace.Register)},
+	{"serviceaccount", plain(serviceaccount.Register)},
+}
+
+// Names returns the names of the controllers that can be switched, sorted.
+func Names() []string {
+	names := make([]string, len(all))
+	for i, e := range all {
+		names[i] = e.name
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Selection is a choice of controllers.
+type Selection map[string]bool
+
+// Select reads a list in which "*" stands for all controllers, "name" turns one on, and "-name" turns
+// one off. A name outranks "*", whatever their order.
+func Select(list []string) (Selection, error) {
+	chosen := Selection{}
+	if slices.Contains(list, "*") {
+		for _, e := range all {
+			chosen[e.name] = true
+		}
+	}
+	for _, item := range list {
+		name, off := strings.CutPrefix(strings.TrimSpace(item), "-")
+		if item == "*" || item == "" {
+			continue
+		}
+		i := slices.IndexFunc(all, func(e entry) bool { return plainSpelling(e.name) == plainSpelling(name) })
+		if i < 0 {
+			return nil, fmt.Errorf("unknown controller %q: the controllers are %s", name, strings.Join(Names(), ", "))
+		}
+		chosen[all[i].name] = !off
+	}
+	return chosen, nil
+}
+
+// plainSpelling makes kube-controller-manager's long names, such as garbage-collector-controller,
+// mean the same as its short ones.
+func plainSpelling(name string) string {
+	return strings.ReplaceAll(strings.TrimSuffix(name, "-controller"), "-", "")
+}
+
+// Register adds to a runtime the chosen controllers, and those that are part of the API server.
+func (s Selection) Register(rt *reconcile.Runtime, config Config) {
+	crdcleanup.Register(rt)
+	for _, e := range all {
+		if s[e.name] {
+			e.register(rt, config)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+// Package crdcleanup deletes the instances of a terminating CustomResourceDefinition, and then lets
+// it go. In Kubernetes this is part of the API server, so it cannot be switched off.
+package crdcleanup
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kinds/apiextensions"
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+type definition = apiextensionsv1.CustomResourceDefinition
+
+const finalizer = apiextensionsv1.CustomResourceCleanupFinalizer
+
+var definitionKind = catalog.For[*definition]()
+
+type controller struct {
+	rt     *reconcile.Runtime
+	client client.Client
+}
+
+// Register adds the controller to a runtime.
+func Register(rt *reconcile.Runtime) {
+	c := &controller{rt: rt, client: rt.Client(client.APIServer())}
+	queue := reconcile.NewQueue(rt, "crdcleanup", c.reconcile)
+	// A definition is named after its resource. Handlers run one at a time, so this needs no lock.
+	cleaning := map[schema.GroupResource]bool{}
+	rt.OnMetadata(func(change client.Change) {
+		if change.Kind == definitionKind {
+			resource := schema.ParseGroupResource(change.Object.GetName())
+			if change.Deleted || !awaitsCleanup(change.Object) {
+				delete(cleaning, resource)
+			} else if !cleaning[resource] {
+				cleaning[resource] = true
+				queue.Add(resource)
+			}
+		} else if resource := change.Kind.GroupResource(); change.Deleted && cleaning[resource] {
+			queue.Add(resource)
+		}
+	})
+}
+
+func awaitsCleanup(crd metav1.Object) bool {
+	return crd.GetDeletionTimestamp() != nil && slices.Contains(crd.GetFinalizers(), finalizer)
+}
+
+func (c *controller) reconcile(ctx context.Context, resource schema.GroupResource) error {
+	crd, err := client.Get[*definition](ctx, c.client, "", resource.String())
+	if err != nil || !awaitsCleanup(crd) {
+		return client.IgnoreNotFound(err)
+	}
+	kind := c.client.Kinds().Preferred(resource)
+	switch {
+	case kind == nil:
+		return c.release(ctx, crd, "NeverEstablished", "resource was never established")
+	case !kind.Custom:
+		return c.release(ctx, crd, "OverlappingBuiltInResource", "instances overlap with built-in resources in storage")
+	}
+	remaining, err := c.deleteInstances(ctx, kind)
+	switch {
+	case err != nil:
+		return errors.Join(err, c.report(ctx, crd, true, "InstanceDeletionFailed", "could not issue all deletes: "+err.Error()))
+	case remaining > 0:
+		return c.report(ctx, crd, true, "InstanceDeletionInProgress", "CustomResource deletion is in progress")
+	}
+	return c.release(ctx, crd, "InstanceDeletionCompleted", "removed all instances")
+}
+
+func (c *controller) deleteInstances(ctx context.Context, kind *catalog.Kind) (remaining int, err error) {
+	instances, err := c.client.List(ctx, kind, "")
+	for _, instance := range instances {
+		if instance.GetDeletionTimestamp() == nil {
+			// With no policy, each instance's own finalizers choose.
+			if failure := client.IgnoreNotFound(c.client.Delete(ctx, client.RefTo(kind, instance), metav1.DeleteOptions{})); err == nil {
+				err = failure
+			}
+		}
+	}
+	// Each one that goes brings another pass, the last of which finds none.
+	return len(instances), err
+}
+
+func (c *controller) report(ctx context.Context, crd *definition, terminating bool, reason, message string) error {
+	_, err := client.EditStatus(ctx, c.client, crd, func(live *definition) bool {
+		return apiextensions.SetCondition(live, c.rt.Clock().Now(), apiextensionsv1.Terminating, terminating, reason, message)
+	})
+	return client.IgnoreNotFound(err)
+}
+
+func (c *controller) release(ctx context.Context, crd *definition, reason, message string) error {
+	if err := c.report(ctx, crd, false, reason, message); err != nil {
+		return err
+	}
+	return client.RemoveFinalizer(ctx, c.client, client.RefTo(definitionKind, crd), finalizer)
+}

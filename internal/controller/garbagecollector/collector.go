@@ -1,0 +1,159 @@
+// Package garbagecollector performs the steps that package ownership decides.
+package garbagecollector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/reconcile"
+	"kinship.dev/kinship/ownership"
+)
+
+type collector struct {
+	client client.Client
+	events *reconcile.Recorder
+	queue  *reconcile.Queue[types.UID]
+
+	mu    sync.RWMutex
+	graph ownership.Graph
+	kinds *kindIndex
+	// unresolved are the objects that wait for a kind to be served.
+	unresolved map[types.UID]struct{}
+}
+
+// Register adds the garbage collector to a runtime.
+func Register(rt *reconcile.Runtime) {
+	c := &collector{
+		client:     rt.Client(client.Controller("generic-garbage-collector")),
+		kinds:      newKindIndex(catalog.Builtin(), nil),
+		unresolved: map[types.UID]struct{}{},
+	}
+	c.events = rt.Recorder(c.client, "garbage-collector-controller")
+	c.queue = reconcile.NewQueue(rt, "garbagecollector", c.reconcile)
+	examine := c.queue.Add
+	rt.OnMetadata(func(change client.Change) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if uid := change.Object.GetUID(); change.Deleted {
+			delete(c.unresolved, uid)
+			c.graph.Remove(uid, examine)
+		} else {
+			c.graph.Put(ownership.Of(c.kinds.apiVersionOf(change.Kind), change.Kind.Name, change.Object), examine)
+		}
+	})
+	rt.OnKinds(func(kinds *catalog.Catalog) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.kinds = newKindIndex(kinds, c.kinds)
+		for uid := range c.unresolved {
+			examine(uid)
+		}
+		clear(c.unresolved)
+	})
+}
+
+func (c *collector) reconcile(ctx context.Context, uid types.UID) error {
+	c.mu.RLock()
+	obj, kinds := c.graph.Get(uid), c.kinds
+	c.mu.RUnlock()
+	if obj == nil {
+		return nil
+	}
+	var owners inquiry
+	if !obj.Terminating {
+		owners = c.inquire(ctx, obj, kinds)
+	}
+	c.mu.RLock()
+	step := c.graph.Decide(obj, owners.standings)
+	c.mu.RUnlock()
+
+	err := c.perform(ctx, obj, step, kinds)
+	if errors.Is(err, errKindNotServed) || step.Op == ownership.Retry && owners.err == nil {
+		c.awaitKinds(uid, kinds)
+		return nil
+	}
+	if err = errors.Join(err, owners.err); err != nil {
+		return fmt.Errorf("collect %s: %w", obj, err)
+	}
+	if owners.unwatched {
+		c.queue.AddAfter(uid, unwatchedOwnerPeriod)
+	}
+	return nil
+}
+
+func (c *collector) awaitKinds(uid types.UID, seen *kindIndex) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.kinds != seen {
+		c.queue.Add(uid)
+	} else if c.graph.Get(uid) != nil {
+		c.unresolved[uid] = struct{}{}
+	}
+}
+
+// kindIndex is the catalog, as the collector needs it. It never changes.
+type kindIndex struct {
+	*catalog.Catalog
+	byGroupKind map[schema.GroupKind]*catalog.Kind
+	apiVersions map[*catalog.Kind]string
+	// withdrawn holds the versions that were served when their definitions were deleted.
+	withdrawn map[schema.GroupVersionKind]bool
+}
+
+func newKindIndex(kinds *catalog.Catalog, before *kindIndex) *kindIndex {
+	index := &kindIndex{
+		Catalog:     kinds,
+		byGroupKind: map[schema.GroupKind]*catalog.Kind{},
+		apiVersions: map[*catalog.Kind]string{},
+		withdrawn:   map[schema.GroupVersionKind]bool{},
+	}
+	for _, kind := range kinds.Resources() {
+		index.apiVersions[kind] = kind.APIVersion()
+		if groupKind := kind.GVK().GroupKind(); index.byGroupKind[groupKind] == nil && !kind.Unserved {
+			index.byGroupKind[groupKind] = kind
+		}
+	}
+	if before == nil {
+		return index
+	}
+	for gvk := range before.withdrawn {
+		if index.byGroupKind[gvk.GroupKind()] == nil {
+			index.withdrawn[gvk] = true
+		}
+	}
+	for _, kind := range before.Served() {
+		if kinds.Preferred(kind.GroupResource()) == nil {
+			index.withdrawn[kind.GVK()] = true
+		}
+	}
+	return index
+}
+
+// apiVersionOf lets all objects of a kind share one string.
+func (k *kindIndex) apiVersionOf(kind *catalog.Kind) string {
+	if known, ok := k.apiVersions[kind]; ok {
+		return known
+	}
+	return kind.APIVersion()
+}
+
+var errKindNotServed = errors.New("its kind is not served")
+
+func (k *kindIndex) refTo(obj *ownership.Object) (client.Ref, error) {
+	kind := k.byGroupKind[groupKindOf(obj)]
+	if kind == nil {
+		return client.Ref{}, errKindNotServed
+	}
+	return client.Ref{Kind: kind, Namespace: obj.Namespace, Name: obj.Name, UID: obj.UID}, nil
+}
+
+func groupKindOf(obj *ownership.Object) schema.GroupKind {
+	return schema.FromAPIVersionAndKind(obj.APIVersion, obj.Kind).GroupKind()
+}

@@ -1,0 +1,84 @@
+package garbagecollector
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kinship.dev/kinship/ownership"
+)
+
+// unwatchedOwnerPeriod is how often to look for an owner whose end the feed will not report.
+const unwatchedOwnerPeriod = 10 * time.Second
+
+// inquiry is what could be learned of an object's owners.
+type inquiry struct {
+	standings []ownership.Standing
+	// unwatched is set if a solid owner is not in the graph: an Event.
+	unwatched bool
+	err       error
+}
+
+func (c *collector) inquire(ctx context.Context, obj *ownership.Object, kinds *kindIndex) inquiry {
+	result := inquiry{standings: make([]ownership.Standing, len(obj.Owners))}
+	for i, ref := range obj.Owners {
+		c.mu.RLock()
+		seen, removed := c.graph.Get(ref.UID), c.graph.Removed(ref.UID)
+		c.mu.RUnlock()
+		if seen != nil && seen.Namespace != "" && seen.Namespace != obj.Namespace {
+			c.reportWrongNamespace(ctx, obj, ref)
+		}
+		standing, err := c.standing(ctx, obj, ref, seen, removed, kinds)
+		if err != nil {
+			result.err = fmt.Errorf("read the owner %s %s: %w", ref.Kind, ref.Name, err)
+		}
+		result.standings[i] = standing
+		result.unwatched = result.unwatched || standing == ownership.Solid && seen == nil
+	}
+	return result
+}
+
+// standing takes the graph's word where that cannot cause a wrong delete, and otherwise reads live.
+func (c *collector) standing(ctx context.Context, obj *ownership.Object, ref metav1.OwnerReference,
+	seen, removed *ownership.Object, kinds *kindIndex,
+) (ownership.Standing, error) {
+	gvk := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
+	isNamed := func(owner *ownership.Object) bool {
+		return owner != nil && owner.Name == ref.Name && groupKindOf(owner) == gvk.GroupKind() &&
+			(owner.Namespace == "" || owner.Namespace == obj.Namespace)
+	}
+	kind := kinds.ByKind(gvk)
+	switch {
+	case kind == nil && kinds.withdrawn[gvk] && isNamed(removed):
+		// The owner went with its definition, faster than its dependents could follow.
+		return ownership.Dangling, nil
+	case kind == nil || !kind.Allows("get"):
+		return ownership.Unknown, nil
+	case kind.Namespaced && obj.Namespace == "":
+		return ownership.OutOfScope, nil
+	case removed != nil:
+		return ownership.Dangling, nil // No UID is used twice.
+	case isNamed(seen) && ownership.StandingOf(ref, seen) == ownership.Solid:
+		return ownership.Solid, nil
+	}
+	live, err := c.client.Get(ctx, kind, obj.Namespace, ref.Name)
+	switch {
+	case apierrors.IsNotFound(err):
+		return ownership.Dangling, nil
+	case err != nil:
+		return ownership.Unknown, err
+	}
+	return ownership.StandingOf(ref, ownership.Of(ref.APIVersion, ref.Kind, live)), nil
+}
+
+func (c *collector) reportWrongNamespace(ctx context.Context, obj *ownership.Object, ref metav1.OwnerReference) {
+	about := corev1.ObjectReference{APIVersion: obj.APIVersion, Kind: obj.Kind, Namespace: obj.Namespace, Name: obj.Name, UID: obj.UID}
+	c.events.Record(ctx, about, corev1.EventTypeWarning, "OwnerRefInvalidNamespace",
+		fmt.Sprintf("ownerRef [%s/%s, namespace: %s, name: %s, uid: %s] does not exist in namespace %q",
+			ref.APIVersion, ref.Kind, obj.Namespace, ref.Name, ref.UID, obj.Namespace))
+}

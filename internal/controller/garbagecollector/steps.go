@@ -1,0 +1,137 @@
+package garbagecollector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/ownership"
+)
+
+func (c *collector) perform(ctx context.Context, obj *ownership.Object, step ownership.Step, kinds *kindIndex) error {
+	switch step.Op {
+	case ownership.Keep, ownership.Retry:
+		return nil
+	case ownership.Wait:
+		for _, dependent := range step.Dependents {
+			c.queue.Add(dependent.UID)
+		}
+		return nil
+	case ownership.Orphan:
+		return c.orphan(ctx, obj, step.Dependents, kinds)
+	}
+	target, err := kinds.refTo(obj)
+	if err != nil {
+		return err
+	}
+	switch step.Op {
+	case ownership.Disown:
+		return c.disown(ctx, target, obj, step.Owners)
+	case ownership.Release:
+		for _, dependent := range step.Dependents {
+			if c.reconcile(ctx, dependent.UID) != nil {
+				c.queue.Add(dependent.UID) // It does not block, so its failure must not.
+			}
+		}
+		return client.RemoveFinalizer(ctx, c.client, target, step.Finalizer)
+	}
+	return c.delete(ctx, target, obj, step)
+}
+
+// decidedAlike reports whether a decision on obj holds for its live form.
+func decidedAlike(obj *ownership.Object, live catalog.Object) bool {
+	now := ownership.Of(obj.APIVersion, obj.Kind, live)
+	return now.UID == obj.UID && now.Terminating == obj.Terminating && now.Policy() == obj.Policy() && reflect.DeepEqual(now.Owners, obj.Owners)
+}
+
+// editOwners changes the references of an object, if the decision to do so still holds.
+func (c *collector) editOwners(ctx context.Context, target client.Ref, obj *ownership.Object,
+	change func([]metav1.OwnerReference) []metav1.OwnerReference,
+) (catalog.Object, error) {
+	return c.client.Edit(ctx, target, "", func(live catalog.Object) (bool, error) {
+		if !decidedAlike(obj, live) {
+			return false, client.Stale(target)
+		}
+		live.SetOwnerReferences(change(live.GetOwnerReferences()))
+		return true, nil
+	})
+}
+
+// disown is guarded, since the solid owner may have been removed meanwhile: with no reference left,
+// the object would never be collected.
+func (c *collector) disown(ctx context.Context, target client.Ref, obj *ownership.Object, owners []types.UID) error {
+	_, err := c.editOwners(ctx, target, obj, func(refs []metav1.OwnerReference) []metav1.OwnerReference { return without(refs, owners...) })
+	return client.IgnoreNotFound(err)
+}
+
+func (c *collector) delete(ctx context.Context, target client.Ref, obj *ownership.Object, step ownership.Step) error {
+	if step.Unblock {
+		unblocked, err := c.editOwners(ctx, target, obj, func(refs []metav1.OwnerReference) []metav1.OwnerReference {
+			for i := range refs {
+				if refs[i].BlockOwnerDeletion != nil {
+					refs[i].BlockOwnerDeletion = new(false)
+				}
+			}
+			return refs
+		})
+		if err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		obj = ownership.Of(obj.APIVersion, obj.Kind, unblocked)
+	}
+	// Someone may have adopted or recreated obj since we decided.
+	options := metav1.DeleteOptions{PropagationPolicy: &step.Policy, Preconditions: metav1.NewRVDeletionPrecondition(obj.ResourceVersion).Preconditions}
+	conflict := c.client.Delete(ctx, target, options)
+	if !apierrors.IsConflict(conflict) {
+		return client.IgnoreNotFound(conflict)
+	}
+	// An object that is written without pause would otherwise never be collected.
+	live, err := c.client.Get(ctx, target.Kind, target.Namespace, target.Name)
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if !decidedAlike(obj, live) {
+		return conflict
+	}
+	options.Preconditions = nil
+	return client.IgnoreNotFound(c.client.Delete(ctx, target, options))
+}
+
+func (c *collector) orphan(ctx context.Context, owner *ownership.Object, dependents []*ownership.Object, kinds *kindIndex) error {
+	var failed error
+	for _, dependent := range dependents {
+		target, err := kinds.refTo(dependent)
+		if err == nil {
+			_, err = c.client.Edit(ctx, target, "", func(live catalog.Object) (bool, error) {
+				refs := live.GetOwnerReferences()
+				kept := without(refs, owner.UID)
+				live.SetOwnerReferences(kept)
+				return len(kept) < len(refs), nil
+			})
+		}
+		if client.IgnoreNotFound(err) != nil && (failed == nil || errors.Is(failed, errKindNotServed)) {
+			failed = fmt.Errorf("orphan %s: %w", dependent, err)
+		}
+	}
+	if failed == nil {
+		// The finalizer goes only once the graph shows no dependent, so that none made meanwhile is missed.
+		c.queue.Add(owner.UID)
+	}
+	return failed
+}
+
+func without(refs []metav1.OwnerReference, owners ...types.UID) []metav1.OwnerReference {
+	refs = slices.DeleteFunc(refs, func(ref metav1.OwnerReference) bool { return slices.Contains(owners, ref.UID) })
+	if len(refs) == 0 {
+		return nil
+	}
+	return refs
+}

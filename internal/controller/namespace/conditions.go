@@ -1,0 +1,84 @@
+package namespace
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/catalog"
+)
+
+// remainder is what a pass over a namespace could not remove.
+type remainder struct {
+	objects, finalizers map[string]int
+	failures            []error
+}
+
+func (r *remainder) add(kind *catalog.Kind, result outcome) {
+	if result.err != nil {
+		r.failures = append(r.failures, result.err)
+	}
+	for _, obj := range result.remaining {
+		if r.objects == nil {
+			r.objects, r.finalizers = map[string]int{}, map[string]int{}
+		}
+		r.objects[kind.Resource+"."+kind.Group]++
+		for _, finalizer := range obj.GetFinalizers() {
+			r.finalizers[finalizer]++
+		}
+	}
+}
+
+// report sets the namespace's conditions, and reports whether that changed them.
+func (r *remainder) report(namespace *corev1.Namespace, now time.Time) (changed bool) {
+	set := func(name corev1.NamespaceConditionType, okReason, okMessage, reason, lead string, troubles []string) {
+		condition := corev1.NamespaceCondition{Type: name, Status: corev1.ConditionFalse, Reason: okReason, Message: okMessage}
+		if len(troubles) > 0 {
+			slices.Sort(troubles)
+			condition.Status, condition.Reason, condition.Message = corev1.ConditionTrue, reason, lead+strings.Join(troubles, ", ")
+		}
+		changed = setCondition(&namespace.Status.Conditions, condition, now) || changed
+	}
+	var failures []string
+	for _, err := range r.failures {
+		failures = append(failures, err.Error())
+	}
+	// Kinds come from the catalog, so neither discovery nor parsing can fail.
+	set(corev1.NamespaceDeletionDiscoveryFailure, "ResourcesDiscovered", "All resources successfully discovered", "", "", nil)
+	set(corev1.NamespaceDeletionGVParsingFailure, "ParsedGroupVersions", "All legacy kube types successfully parsed", "", "", nil)
+	set(corev1.NamespaceDeletionContentFailure, "ContentDeleted", "All content successfully deleted, may be waiting on finalization",
+		"ContentDeletionFailed", fmt.Sprintf("Failed to delete all resource types, %d remaining: ", len(failures)), failures)
+	set(corev1.NamespaceContentRemaining, "ContentRemoved", "All content successfully removed",
+		"SomeResourcesRemain", "Some resources are remaining: ", describe("%s has %d resource instances", r.objects))
+	set(corev1.NamespaceFinalizersRemaining, "ContentHasNoFinalizers", "All content-preserving finalizers finished",
+		"SomeFinalizersRemain", "Some content in the namespace has finalizers remaining: ", describe("%s in %d resource instances", r.finalizers))
+	return changed
+}
+
+func describe(format string, counts map[string]int) []string {
+	var lines []string
+	for name, count := range counts {
+		lines = append(lines, fmt.Sprintf(format, name, count))
+	}
+	return lines
+}
+
+func setCondition(conditions *[]corev1.NamespaceCondition, wanted corev1.NamespaceCondition, now time.Time) bool {
+	wanted.LastTransitionTime = metav1.NewTime(now)
+	i := slices.IndexFunc(*conditions, func(c corev1.NamespaceCondition) bool { return c.Type == wanted.Type })
+	if i < 0 {
+		*conditions = append(*conditions, wanted)
+		return true
+	}
+	existing := &(*conditions)[i]
+	if existing.Status == wanted.Status {
+		wanted.LastTransitionTime = existing.LastTransitionTime
+	}
+	changed := *existing != wanted
+	*existing = wanted
+	return changed
+}

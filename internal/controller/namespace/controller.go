@@ -1,0 +1,117 @@
+// Package namespace empties terminating namespaces, and then lets them go.
+package namespace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/reconcile"
+	"kinship.dev/kinship/ownership"
+)
+
+type controller struct {
+	rt         *reconcile.Runtime
+	client     client.Client
+	namespaces *reconcile.Cache[*corev1.Namespace]
+}
+
+// Register adds the namespace controller to a runtime.
+func Register(rt *reconcile.Runtime) {
+	c := &controller{rt: rt, client: rt.Client(client.Controller("namespace-controller")), namespaces: reconcile.CacheOf[*corev1.Namespace](rt)}
+	queue := reconcile.NewQueue(rt, "namespace", c.reconcile)
+	// Handlers run one at a time, so this needs no lock.
+	emptying := map[string]bool{}
+	c.namespaces.OnChange(func(old, namespace *corev1.Namespace) {
+		if !awaitsEmptying(namespace) {
+			delete(emptying, reconcile.Latest(old, namespace).Name)
+		} else if !emptying[namespace.Name] {
+			emptying[namespace.Name] = true
+			queue.Add(namespace.Name)
+		}
+	})
+	rt.OnMetadata(func(change client.Change) {
+		if name := change.Object.GetNamespace(); emptying[name] {
+			queue.Add(name)
+		}
+	})
+	rt.OnKinds(func(*catalog.Catalog) {
+		for name := range emptying {
+			queue.Add(name)
+		}
+	})
+}
+
+func awaitsEmptying(namespace *corev1.Namespace) bool {
+	return namespace != nil && namespace.DeletionTimestamp != nil && slices.Contains(namespace.Spec.Finalizers, corev1.FinalizerKubernetes)
+}
+
+func (c *controller) reconcile(ctx context.Context, name string) error {
+	namespace := c.namespaces.Get(reconcile.Key{Name: name})
+	if !awaitsEmptying(namespace) {
+		return nil
+	}
+	// The cache may not yet show that it was forced out, and its name given to another.
+	live, err := client.Get[*corev1.Namespace](ctx, c.client, "", name)
+	if err != nil || !awaitsEmptying(live) {
+		return client.IgnoreNotFound(err)
+	}
+	left := remainder{}
+	pods := catalog.For[*corev1.Pod]()
+	left.add(pods, c.empty(ctx, pods, name))
+	podsRemain := len(left.objects) > 0
+	if podsRemain {
+		// Kubernetes deletes nothing else until the Pods have gone, and says nothing of them.
+		left = remainder{failures: left.failures}
+	} else {
+		for _, kind := range c.client.Kinds().Resources() {
+			if kind != pods && kind.Namespaced && kind.ViewOf == nil && !kind.Unserved && kind.Allows("delete") {
+				left.add(kind, c.empty(ctx, kind, name))
+			}
+		}
+	}
+	_, err = client.EditStatus(ctx, c.client, live, func(live *corev1.Namespace) bool { return left.report(live, c.rt.Clock().Now()) })
+	if err = errors.Join(append(left.failures, client.IgnoreNotFound(err))...); err != nil || podsRemain || len(left.objects) > 0 {
+		return err
+	}
+	_, err = client.EditPart(ctx, c.client, live, "finalize", func(live *corev1.Namespace) bool {
+		live.Spec.Finalizers = slices.DeleteFunc(live.Spec.Finalizers, func(f corev1.FinalizerName) bool { return f == corev1.FinalizerKubernetes })
+		return true
+	})
+	return client.IgnoreNotFound(err)
+}
+
+// outcome is what is left of one kind after a pass.
+type outcome struct {
+	remaining []catalog.Object
+	err       error
+}
+
+func (c *controller) empty(ctx context.Context, kind *catalog.Kind, namespace string) outcome {
+	objects, err := c.client.List(ctx, kind, namespace)
+	deleted := false
+	for _, obj := range objects {
+		// Deleting again in the background takes away a policy's finalizer, and does nothing else.
+		if seen := ownership.Of("", "", obj); seen.Terminating && seen.Policy() == metav1.DeletePropagationBackground {
+			continue
+		}
+		options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+		if failure := client.IgnoreNotFound(c.client.Delete(ctx, client.RefTo(kind, obj), options)); err == nil {
+			err = failure
+		}
+		deleted = true
+	}
+	if deleted && err == nil {
+		objects, err = c.client.List(ctx, kind, namespace)
+	}
+	if err = client.IgnoreNotFound(err); err != nil {
+		return outcome{err: fmt.Errorf("delete %s: %w", kind, err)}
+	}
+	return outcome{remaining: objects}
+}

@@ -1,0 +1,59 @@
+package registry
+
+import (
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/utils/clock"
+)
+
+// The generic store reads the wall clock. This file gives its timestamps the cluster's time.
+
+func (r *Registry) stampCreation(obj runtime.Object) {
+	obj.(metav1.Object).SetCreationTimestamp(metav1.NewTime(r.clock.Now()))
+}
+
+// onOwnClock returns the store to use for deletes.
+func (r *Registry) onOwnClock(store *genericregistry.Store) *genericregistry.Store {
+	if _, isWallClock := r.clock.(clock.RealClock); isWallClock {
+		return store
+	}
+	shifted := *store
+	shifted.Storage.Storage = shiftedStorage{store.Storage.Storage, r.clock}
+	return &shifted
+}
+
+// shiftedStorage shows deletionTimestamp to an update as it would be on the wall clock, so that the
+// generic store's arithmetic on grace periods holds on any other.
+type shiftedStorage struct {
+	storage.Interface
+	clock clock.PassiveClock
+}
+
+func (s shiftedStorage) GuaranteedUpdate(ctx context.Context, key string, out runtime.Object, ignoreNotFound bool,
+	preconditions *storage.Preconditions, update storage.UpdateFunc, cached runtime.Object,
+) error {
+	return s.Interface.GuaranteedUpdate(ctx, key, out, ignoreNotFound, preconditions,
+		func(existing runtime.Object, meta storage.ResponseMeta) (runtime.Object, *uint64, error) {
+			// Whole seconds survive in a custom resource, whose timestamps are text.
+			own := s.clock.Now()
+			skew := time.Now().Truncate(time.Second).Sub(own.Truncate(time.Second))
+			shiftDeletion(existing, skew)
+			updated, ttl, err := update(existing, meta)
+			if err == nil {
+				shiftDeletion(updated, -skew)
+			}
+			return updated, ttl, err
+		}, cached)
+}
+
+func shiftDeletion(obj runtime.Object, by time.Duration) {
+	meta := obj.(metav1.Object)
+	if at := meta.GetDeletionTimestamp(); at != nil {
+		meta.SetDeletionTimestamp(&metav1.Time{Time: at.Add(by)})
+	}
+}

@@ -1,0 +1,113 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+)
+
+// Feed returns the changes to every kind but Events, since the registry was made.
+func (r *Registry) Feed() client.Feed { return &r.feed }
+
+// feed holds changes undecoded, so that a writer pays only for an append.
+type feed struct {
+	mu      sync.Mutex
+	pending []pendingChange
+	ready   chan struct{}
+	// spare is the reader's last batch, for the writers to fill again.
+	spare []pendingChange
+}
+
+type pendingChange struct {
+	kinds    *catalog.Catalog
+	kind     *catalog.Kind
+	value    []byte
+	revision uint64
+	deleted  bool
+}
+
+const maxSpareChanges = 1024
+
+func (f *feed) append(change pendingChange) {
+	f.mu.Lock()
+	f.pending = append(f.pending, change)
+	first := len(f.pending) == 1
+	f.mu.Unlock()
+	if first {
+		select {
+		case f.ready <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (f *feed) Ready() <-chan struct{} { return f.ready }
+
+func (f *feed) Read(whole func(*catalog.Kind) bool, handle func(client.Change)) error {
+	f.mu.Lock()
+	batch := f.pending
+	f.pending, f.spare = f.spare, nil
+	f.mu.Unlock()
+
+	var errs []error
+	for _, change := range batch {
+		if change.kinds != nil {
+			handle(client.Change{Kinds: change.kinds})
+			continue
+		}
+		obj, err := change.decode(whole(change.kind))
+		if err != nil {
+			errs = append(errs, fmt.Errorf("decode %s at revision %d: %w", change.kind, change.revision, err))
+			continue
+		}
+		obj.SetResourceVersion(strconv.FormatUint(change.revision, 10))
+		obj.SetManagedFields(nil)
+		handle(client.Change{Kind: change.kind, Object: obj, Deleted: change.deleted})
+	}
+	if cap(batch) <= maxSpareChanges {
+		clear(batch)
+		f.spare = batch[:0]
+	}
+	return errors.Join(errs...)
+}
+
+func (c pendingChange) decode(whole bool) (catalog.Object, error) {
+	if c.kind.Custom {
+		return decodeCustomMetadata(c.value)
+	}
+	// Every built-in kind has its metadata in the same protobuf field.
+	var obj catalog.Object = &metav1.PartialObjectMetadata{}
+	if whole {
+		obj = c.kind.New()
+	}
+	return obj, obj.(protoMessage).Unmarshal(c.value)
+}
+
+// decodeCustomMetadata skips managedFields, which are most of the work.
+func decodeCustomMetadata(data []byte) (catalog.Object, error) {
+	var stored struct {
+		Metadata struct {
+			Name              string                  `json:"name"`
+			Namespace         string                  `json:"namespace"`
+			UID               types.UID               `json:"uid"`
+			Labels            map[string]string       `json:"labels"`
+			DeletionTimestamp *metav1.Time            `json:"deletionTimestamp"`
+			OwnerReferences   []metav1.OwnerReference `json:"ownerReferences"`
+			Finalizers        []string                `json:"finalizers"`
+		} `json:"metadata"`
+	}
+	err := utiljson.Unmarshal(data, &stored)
+	m := &stored.Metadata
+	return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+		Name: m.Name, Namespace: m.Namespace, UID: m.UID, Labels: m.Labels,
+		DeletionTimestamp: m.DeletionTimestamp, OwnerReferences: m.OwnerReferences, Finalizers: m.Finalizers,
+	}}, err
+}

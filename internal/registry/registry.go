@@ -1,0 +1,170 @@
+// Package registry gives each kind of a cluster its verbs: it joins the kind's rules, or its
+// CustomResourceDefinition, to Kubernetes' generic store. The HTTP server and the controllers'
+// in-process client both go through it. It builds nothing for a kind before that is used.
+package registry
+
+import (
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/utils/clock"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/kinds/service"
+	"kinship.dev/kinship/internal/storage/memory"
+)
+
+var (
+	namespaceKind  = catalog.For[*corev1.Namespace]()
+	podKind        = catalog.For[*corev1.Pod]()
+	serviceKind    = catalog.For[*corev1.Service]()
+	bindingKind    = catalog.For[*corev1.Binding]()
+	definitionKind = catalog.For[*apiextensionsv1.CustomResourceDefinition]()
+)
+
+// Registry holds the kinds of one cluster.
+type Registry struct {
+	db    *memory.DB
+	clock clock.PassiveClock
+	log   *slog.Logger
+
+	builtin     map[*catalog.Kind]func() *Resource
+	definitions atomic.Pointer[definitions]
+	naming      naming
+	namespaces  namespaceGates
+	services    *service.Allocator
+	feed        feed
+
+	plugins []admission.Interface
+	admit   admission.Interface
+}
+
+// New returns the registry of the objects in db.
+func New(db *memory.DB, clock clock.PassiveClock, log *slog.Logger) *Registry {
+	r := &Registry{
+		db: db, clock: clock, log: log,
+		builtin:  map[*catalog.Kind]func() *Resource{},
+		services: service.NewAllocator(),
+		feed:     feed{ready: make(chan struct{}, 1)},
+	}
+	for _, kind := range catalog.Builtin().Served() {
+		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.newBuiltin(kind) })
+	}
+	r.definitions.Store(&definitions{kinds: catalog.Builtin()})
+	r.Admit(lifecycle{r})
+	db.Observe(r.observe)
+	return r
+}
+
+// Admit appends admission plugins. Call it before the registry is used.
+func (r *Registry) Admit(plugins ...admission.Interface) {
+	r.plugins = append(r.plugins, plugins...)
+	r.admit = admission.NewChainHandler(r.plugins...)
+}
+
+// Admission returns the chain of plugins that every write must pass.
+func (r *Registry) Admission() admission.Interface { return r.admit }
+
+// Kinds returns the kinds that the cluster has now.
+func (r *Registry) Kinds() *catalog.Catalog { return r.definitions.Load().kinds }
+
+// Definitions returns the established CustomResourceDefinitions, by name. Do not change them.
+func (r *Registry) Definitions() []*apiextensionsv1.CustomResourceDefinition {
+	return r.definitions.Load().established
+}
+
+// Resource returns the verbs of a kind.
+func (r *Registry) Resource(kind *catalog.Kind) (*Resource, error) {
+	if !kind.Custom {
+		return r.builtin[kind](), nil
+	}
+	if defined := r.definitions.Load().of(kind); defined != nil {
+		if build := defined.versions[kind.Version]; build != nil {
+			return build()
+		}
+	}
+	return nil, NotServed()
+}
+
+// Counts returns how many objects each resource has.
+func (r *Registry) Counts() map[schema.GroupResource]int {
+	byPrefix, counts := r.db.Counts(), map[schema.GroupResource]int{}
+	for _, kind := range r.Kinds().Resources() {
+		if kind.ViewOf == nil && kind.Allows("list") {
+			counts[kind.GroupResource()] = byPrefix[prefixOf(kind)]
+		}
+	}
+	return counts
+}
+
+// NotServed returns the error for a route that does not exist.
+func NotServed() error {
+	return apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)
+}
+
+// prefixOf returns where a kind's objects are kept. As in Kubernetes, all versions share the place.
+func prefixOf(kind *catalog.Kind) string {
+	if kind.ViewOf != nil {
+		kind = kind.ViewOf
+	}
+	if kind.Group == "" {
+		return "/" + kind.Resource
+	}
+	return "/" + kind.Group + "/" + kind.Resource
+}
+
+var builtinByPrefix = sync.OnceValue(func() map[string]*catalog.Kind {
+	byPrefix := map[string]*catalog.Kind{}
+	for _, kind := range catalog.Builtin().Served() {
+		if kind.ViewOf == nil {
+			byPrefix[prefixOf(kind)] = kind
+		}
+	}
+	return byPrefix
+})
+
+// observe keeps all that the registry knows in step with the store. It runs under the store's lock.
+func (r *Registry) observe(commit memory.Commit) {
+	kind := builtinByPrefix()[commit.Prefix]
+	if kind == nil {
+		if kind = r.definitions.Load().byPrefix[commit.Prefix]; kind == nil {
+			return // A write that was under way when its definition went.
+		}
+	}
+	var err error
+	switch kind {
+	case namespaceKind:
+		err = observeAs(commit, r.namespaces.observe)
+	case definitionKind:
+		err = observeAs(commit, r.observeDefinition)
+	case serviceKind:
+		if commit.Deleted {
+			err = observeAs(commit, func(svc *corev1.Service, _ bool) { r.services.Release(svc) })
+		}
+	}
+	if err != nil {
+		r.log.Error("cannot read a stored object", "key", commit.Key, "error", err)
+	}
+	if kind.Policy != catalog.Ignored {
+		r.feed.append(pendingChange{kind: kind, value: commit.Value, revision: commit.Revision, deleted: commit.Deleted})
+	}
+}
+
+func observeAs[T any, P interface {
+	*T
+	protoMessage
+}](commit memory.Commit, observe func(obj P, deleted bool)) error {
+	obj := P(new(T))
+	if err := obj.Unmarshal(commit.Value); err != nil {
+		return err
+	}
+	observe(obj, commit.Deleted)
+	return nil
+}
