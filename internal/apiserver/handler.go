@@ -42,6 +42,7 @@ func newHandler(reg *registry.Registry, address, token string, log *slog.Logger)
 		APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api"),
 	})
 	handler = filters.WithRequestReceivedTimestamp(handler)
+	handler = filters.WithAuditInit(handler) // The patch handler panics without an audit context.
 	return withRecovery(handler, log)
 }
 
