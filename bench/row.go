@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// allRows lists every family of rows. A new family is a file, and a line here.
+func allRows(z sizes) []row {
+	return slices.Concat(
+		startRows(),
+		createRows(z),
+		cascadeRows(z),
+		namespaceRows(z),
+		crdRows(z),
+		memoryRows(),
+		deploymentRows(z),
+	)
+}
+
+// sizes scales workloads down.
+type sizes struct{ shrink int }
+
+func (z sizes) of(full int) int { return max(1, full/z.shrink) }
+
+// system is what a trial runs on.
+type system string
+
+const (
+	onKinship    system = "kinship"
+	onKubernetes system = "kubernetes"
+)
+
+// trial is one way to run a row. Each run gives one value for each of the row's lines.
+type trial struct {
+	system system
+	label  string // for the table, when this is the side that Kinship is set against
+	run    func(context.Context, *lab) ([]float64, error)
+}
+
+// row is one workload, on Kinship and on what it is set against: Kubernetes, or
+// Kinship with more to do.
+type row struct {
+	name    string
+	lines   []string
+	memory  bool // values are bytes rather than seconds
+	kinship trial
+	against trial // optional
+	note    string
+}
+
+// result holds a row's values, by run and then by line.
+type result struct {
+	row              row
+	kinship, against [][]float64
+}
+
+// selectRows returns the rows that names lists, or all of them if it is empty.
+func selectRows(rows []row, names string) ([]row, error) {
+	if names == "" {
+		return rows, nil
+	}
+	var selected []row
+	for name := range strings.SplitSeq(names, ",") {
+		i := slices.IndexFunc(rows, func(r row) bool { return r.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("no row is named %q; -list shows them", name)
+		}
+		selected = append(selected, rows[i])
+	}
+	return selected, nil
+}
+
+// measure runs the two sides in turn, so that a drift in the machine's speed
+// touches both. After a failure it returns the runs that came before.
+func (r row) measure(ctx context.Context, l *lab, s settings, progress io.Writer) (result, error) {
+	res := result{row: r}
+	sides := []struct {
+		trial
+		values *[][]float64
+	}{{r.kinship, &res.kinship}, {r.against, &res.against}}
+	for run := range s.runs {
+		for _, side := range sides {
+			if side.run == nil || s.only != "" && s.only != string(side.system) {
+				continue
+			}
+			limited, cancel := context.WithTimeout(ctx, s.timeout)
+			values, err := side.run(limited, l)
+			cancel()
+			if err != nil {
+				return res, fmt.Errorf("%s on %s: %w", r.name, side.system, err)
+			}
+			*side.values = append(*side.values, values)
+			fmt.Fprintf(progress, "%s, run %d of %d, %s: %s\n", r.name, run+1, s.runs, side.label, r.formatAll(values))
+		}
+	}
+	return res, nil
+}
+
+// workload does something to a fresh cluster, and returns what it measured.
+type workload func(context.Context, *cluster) ([]float64, error)
+
+// on returns the trial that runs w on a cluster of its own.
+func (w workload) on(sys system) trial {
+	label := "Kinship"
+	if sys == onKubernetes {
+		label = "Kubernetes"
+	}
+	return trial{system: sys, label: label, run: func(ctx context.Context, l *lab) ([]float64, error) {
+		return l.withCluster(ctx, sys, w)
+	}}
+}
+
+// compared returns the row that runs w on Kinship and on Kubernetes.
+func compared(name string, w workload, lines ...string) row {
+	return row{name: name, lines: lines, kinship: w.on(onKinship), against: w.on(onKubernetes)}
+}
+
+// tenfold returns the row that runs a workload on Kinship at size, and at ten
+// times that.
+func tenfold(name string, size int, sized func(int) workload, lines ...string) row {
+	large := sized(10 * size).on(onKinship)
+	large.label = "Kinship with " + thousands(10*size)
+	return row{name: name, lines: lines, kinship: sized(size).on(onKinship), against: large}
+}
+
+func (r row) noting(note string) row {
+	r.note = note
+	return r
+}
