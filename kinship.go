@@ -29,8 +29,11 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// maxObjects keeps a runaway controller or replica count from exhausting the machine.
-const maxObjects = 2_000_000
+const (
+	// maxObjects keeps a runaway controller or replica count from exhausting the machine.
+	maxObjects = 2_000_000
+	maxNodes   = 5000
+)
 
 // Cluster is a running control plane. Its methods are safe for concurrent use.
 type Cluster struct {
@@ -51,6 +54,9 @@ func Start(ctx context.Context, options ...Option) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.nodes < 0 || s.nodes > maxNodes {
+		return nil, fmt.Errorf("cannot simulate %d nodes: the number must be from 0 to %d", s.nodes, maxNodes)
+	}
 	server, err := apiserver.Listen(s.listen)
 	if err != nil {
 		return nil, err
@@ -58,7 +64,7 @@ func Start(ctx context.Context, options ...Option) (*Cluster, error) {
 	db := memory.New(memory.Options{Clock: s.clock, MaxObjects: maxObjects})
 	reg := registry.New(db, s.clock, s.log)
 	c := &Cluster{server: server, db: db, runtime: reconcile.New(reg, s.clock, s.log)}
-	controllers.Register(c.runtime, controller.Config{Address: server.Address(), Authority: server.Config().CAData})
+	controllers.Register(c.runtime, controller.Config{Nodes: s.nodes, Address: server.Address(), Authority: server.Config().CAData})
 
 	runCtx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

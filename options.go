@@ -12,12 +12,16 @@ type Option struct{ apply func(*settings) }
 type settings struct {
 	listen      string
 	controllers []string
+	nodes       int
 	clock       clock.Clock
 	log         *slog.Logger
 }
 
 func defaultSettings() settings {
-	return settings{listen: "127.0.0.1:0", controllers: []string{"*"}, clock: clock.RealClock{}, log: slog.New(slog.DiscardHandler)}
+	return settings{
+		listen: "127.0.0.1:0", controllers: []string{"*"}, nodes: 3,
+		clock: clock.RealClock{}, log: slog.New(slog.DiscardHandler),
+	}
 }
 
 // WithListen sets the address to serve on, as host:port. The default is a free port on 127.0.0.1.
@@ -28,6 +32,10 @@ func WithListen(address string) Option { return Option{func(s *settings) { s.lis
 func WithControllers(names ...string) Option {
 	return Option{func(s *settings) { s.controllers = names }}
 }
+
+// WithNodes sets the number of simulated nodes, from 0 to 5,000, named node-1 and so on. The default
+// is 3. There are none if the controller "node" is off.
+func WithNodes(count int) Option { return Option{func(s *settings) { s.nodes = count }} }
 
 // WithClock sets the clock from which the cluster takes timestamps and timers. After stepping a fake
 // one, call Settle.

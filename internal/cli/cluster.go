@@ -26,6 +26,7 @@ type clusterFlags struct {
 	kubeconfig  string
 	listen      string
 	controllers []string
+	nodes       int
 	verbose     bool
 }
 
@@ -35,6 +36,7 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "serve on `ADDR`; port 0 takes a free one")
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
 		"run the controllers in `LIST`: * is all, and -NAME leaves one out, of "+strings.Join(controller.Names(), ", "))
+	flags.IntVar(&f.nodes, "nodes", 3, "simulate `N` nodes, named node-1 and so on")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log the controllers' retries to standard error")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("controllers", cobra.FixedCompletions(controller.Names(), cobra.ShellCompDirectiveNoFileComp)))
 }
@@ -61,7 +63,8 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 	if f.verbose {
 		klog.SetSlogLogger(log)
 	}
-	cluster, err := kinship.Start(ctx, kinship.WithListen(f.listen), kinship.WithControllers(f.controllers...), kinship.WithLogger(log))
+	cluster, err := kinship.Start(ctx, kinship.WithListen(f.listen), kinship.WithControllers(f.controllers...),
+		kinship.WithNodes(f.nodes), kinship.WithLogger(log))
 	if err != nil {
 		return nil, err
 	}

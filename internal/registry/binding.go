@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,6 +18,7 @@ import (
 	"k8s.io/apiserver/pkg/util/dryrun"
 
 	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/pods"
 )
 
 // actionEndpoint returns the endpoint of a body that acts on a Pod, and is not stored.
@@ -53,8 +53,8 @@ func (b bindings) Create(ctx context.Context, name string, obj runtime.Object, v
 			return nil, err
 		}
 	}
-	pods := b.registry.builtin[podKind]().main
-	key, err := pods.KeyFunc(ctx, name)
+	store := b.registry.builtin[podKind]().main
+	key, err := store.KeyFunc(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (b bindings) Create(ctx context.Context, name string, obj runtime.Object, v
 	if binding.ResourceVersion != "" {
 		guard.ResourceVersion = &binding.ResourceVersion
 	}
-	err = pods.Storage.GuaranteedUpdate(ctx, key, &corev1.Pod{}, false, &guard, storage.SimpleUpdate(func(pod runtime.Object) (runtime.Object, error) {
+	err = store.Storage.GuaranteedUpdate(ctx, key, &corev1.Pod{}, false, &guard, storage.SimpleUpdate(func(pod runtime.Object) (runtime.Object, error) {
 		if err := assign(pod.(*corev1.Pod), binding, metav1.NewTime(b.registry.clock.Now())); err != nil {
 			return nil, apierrors.NewConflict(corev1.Resource("pods/binding"), name, err)
 		}
@@ -102,19 +102,6 @@ func assign(pod *corev1.Pod, binding *corev1.Binding, now metav1.Time) error {
 		pod.Annotations = map[string]string{}
 	}
 	maps.Copy(pod.Annotations, binding.Annotations)
-	setPodCondition(pod, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: now})
+	pods.SetCondition(pod, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: now})
 	return nil
-}
-
-func setPodCondition(pod *corev1.Pod, condition corev1.PodCondition) {
-	conditions := pod.Status.Conditions
-	i := slices.IndexFunc(conditions, func(c corev1.PodCondition) bool { return c.Type == condition.Type })
-	if i < 0 {
-		pod.Status.Conditions = append(conditions, condition)
-		return
-	}
-	if conditions[i].Status == condition.Status {
-		condition.LastTransitionTime = conditions[i].LastTransitionTime
-	}
-	conditions[i] = condition
 }

@@ -20,10 +20,11 @@ import (
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/pods"
 )
 
-func (r *Registry) evictionEndpoint(pods *objects) *Endpoint {
-	action := evictions{pods: pods, client: r.As(client.APIServer())}
+func (r *Registry) evictionEndpoint(store *objects) *Endpoint {
+	action := evictions{pods: store, client: r.As(client.APIServer())}
 	return actionEndpoint(action, podKind, "eviction", policyv1.SchemeGroupVersion.WithKind("Eviction"))
 }
 
@@ -73,7 +74,7 @@ func (e evictions) Create(ctx context.Context, name string, obj runtime.Object, 
 
 func (e evictions) markDisrupted(ctx context.Context, pod *corev1.Pod) error {
 	_, err := client.EditStatus(ctx, e.client, pod, func(live *corev1.Pod) bool {
-		setPodCondition(live, corev1.PodCondition{
+		pods.SetCondition(live, corev1.PodCondition{
 			Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(e.pods.registry.clock.Now()),
 			Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting",
 		})
@@ -83,8 +84,7 @@ func (e evictions) markDisrupted(ctx context.Context, pod *corev1.Pod) error {
 }
 
 func (e evictions) chargeBudget(ctx context.Context, pod *corev1.Pod, dryRun bool) error {
-	phase := pod.Status.Phase
-	if pod.DeletionTimestamp != nil || phase == corev1.PodPending || phase == corev1.PodSucceeded || phase == corev1.PodFailed {
+	if !pods.IsActive(pod) || pod.Status.Phase == corev1.PodPending {
 		return nil
 	}
 	budgets, err := client.List[*policyv1.PodDisruptionBudget](ctx, e.client, pod.Namespace)
@@ -117,11 +117,8 @@ func (e evictions) chargeBudget(ctx context.Context, pod *corev1.Pod, dryRun boo
 
 // isFreeToGo reports whether the Pod is unready, and its budget lets such Pods go uncounted.
 func isFreeToGo(pod *corev1.Pod, budget *policyv1.PodDisruptionBudget) bool {
-	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
 	always := ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
-	return !ready && (always || budget.Status.CurrentHealthy >= budget.Status.DesiredHealthy && budget.Status.DesiredHealthy > 0)
+	return !pods.IsReady(pod) && (always || budget.Status.CurrentHealthy >= budget.Status.DesiredHealthy && budget.Status.DesiredHealthy > 0)
 }
 
 // maxDisruptedPods is how many evictions a budget may list that its controller has yet to confirm.
