@@ -110,6 +110,11 @@ func (f builtinFormat) ConvertToVersion(in runtime.Object, target runtime.GroupV
 		return nil, err
 	}
 	gvk := gvks[0]
+	if _, untyped := in.(runtime.Unstructured); untyped { // Server-side apply merges into this form.
+		if in, err = catalog.Scheme.UnsafeConvertToVersion(in, gvk.GroupVersion()); err != nil {
+			return nil, err
+		}
+	}
 	if version, ok := target.(schema.GroupVersion); ok && version != gvk.GroupVersion() {
 		if in, err = convertInFamily(in, gvk, version); err != nil {
 			return nil, err
