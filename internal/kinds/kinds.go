@@ -7,13 +7,23 @@ import (
 	"sync"
 
 	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/kinds/admission"
 	"kinship.dev/kinship/internal/kinds/apiextensions"
+	"kinship.dev/kinship/internal/kinds/autoscaling"
+	"kinship.dev/kinship/internal/kinds/certificates"
 	"kinship.dev/kinship/internal/kinds/coordination"
 	"kinship.dev/kinship/internal/kinds/core"
+	"kinship.dev/kinship/internal/kinds/discovery"
 	"kinship.dev/kinship/internal/kinds/event"
+	"kinship.dev/kinship/internal/kinds/networking"
+	"kinship.dev/kinship/internal/kinds/policy"
+	"kinship.dev/kinship/internal/kinds/quota"
 	"kinship.dev/kinship/internal/kinds/rbac"
 	"kinship.dev/kinship/internal/kinds/rules"
+	"kinship.dev/kinship/internal/kinds/scheduling"
 	"kinship.dev/kinship/internal/kinds/service"
+	"kinship.dev/kinship/internal/kinds/storage"
+	"kinship.dev/kinship/internal/kinds/volume"
 )
 
 // Rules returns the rules of a built-in kind. A kind that has none of its own gets those common to
@@ -23,12 +33,22 @@ func Rules(kind *catalog.Kind) *rules.Bound { return all()[kind] }
 var all = sync.OnceValue(func() map[*catalog.Kind]*rules.Bound {
 	byKind := map[*catalog.Kind]*rules.Bound{}
 	for _, bound := range slices.Concat(
+		admission.Rules(),
 		apiextensions.Rules(),
+		autoscaling.Rules(),
+		certificates.Rules(),
 		coordination.Rules(),
 		core.Rules(),
+		discovery.Rules(),
 		event.Rules(),
+		networking.Rules(),
+		policy.Rules(),
+		quota.Rules(),
 		rbac.Rules(),
+		scheduling.Rules(),
 		service.Rules(),
+		storage.Rules(),
+		volume.Rules(),
 	) {
 		byKind[bound.Kind] = bound
 	}

@@ -6,6 +6,6 @@ import "kinship.dev/kinship/internal/kinds/rules"
 // Rules returns the rules of the package's kinds.
 func Rules() []*rules.Bound {
 	return []*rules.Bound{
-		namespaceRules(), configMapRules(), secretRules(), serviceAccountRules(),
+		namespaceRules(), configMapRules(), secretRules(), serviceAccountRules(), nodeRules(),
 	}
 }

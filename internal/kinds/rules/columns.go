@@ -21,3 +21,9 @@ func ColumnsThrough[View, Stored catalog.Object](toStored func(View) Stored, col
 	}
 	return through
 }
+
+// AsName returns the column, marked as the one that names the object.
+func (c Column[T]) AsName() Column[T] {
+	c.definition.Format = "name"
+	return c
+}

@@ -23,7 +23,7 @@
   - create: {spec.metrics: [{type: External, external: {metric: {name: a/b}, target: {type: Value, value: 1, averageValue: 1}}}]}
   - create: {spec.metrics: [{type: Object, object: {describedObject: {kind: K, name: o, apiVersion: a/b/c}, metric: {name: m, selector: {matchLabels: {"a b": c}}}, target: {type: Value, value: 1, averageValue: 1}}}]}
   - create: {spec.behavior: {}}
-  - create: {spec.behavior: {scaleUp: {tolerance: "0.1", policies: [{type: Pods, value: 1, periodSeconds: 1}]}, scaleDown: {selectPolicy: Disabled}}}
+  - create: {spec.behavior: {scaleUp: {policies: [{type: Pods, value: 1, periodSeconds: 1}]}, scaleDown: {selectPolicy: Disabled}}}
   - as: autoscaling/v1
   - create: {spec.behavior: {scaleUp: {policies: []}}}
   - create: {spec.behavior: {scaleUp: {stabilizationWindowSeconds: -1, selectPolicy: Odd, policies: [{}]}, scaleDown: {stabilizationWindowSeconds: 3601, policies: [{type: Pods, value: 1, periodSeconds: 1801}]}}}

@@ -1,0 +1,146 @@
+package autoscaling
+
+import (
+	"encoding/json"
+	"maps"
+
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// What v1 has no field for travels in these annotations, so that a v1 client's update loses nothing.
+const (
+	metricsKey        = "autoscaling.alpha.kubernetes.io/metrics"
+	currentMetricsKey = "autoscaling.alpha.kubernetes.io/current-metrics"
+	behaviorKey       = "autoscaling.alpha.kubernetes.io/behavior"
+	conditionsKey     = "autoscaling.alpha.kubernetes.io/conditions"
+)
+
+func toV1(a autoscaler) view {
+	v := &autoscalingv1.HorizontalPodAutoscaler{
+		ObjectMeta: withoutCarried(a.ObjectMeta),
+		Spec: autoscalingv1.HorizontalPodAutoscalerSpec{
+			ScaleTargetRef: autoscalingv1.CrossVersionObjectReference(a.Spec.ScaleTargetRef),
+			MinReplicas:    a.Spec.MinReplicas, MaxReplicas: a.Spec.MaxReplicas,
+		},
+		Status: autoscalingv1.HorizontalPodAutoscalerStatus{
+			ObservedGeneration: a.Status.ObservedGeneration, LastScaleTime: a.Status.LastScaleTime,
+			CurrentReplicas: a.Status.CurrentReplicas, DesiredReplicas: a.Status.DesiredReplicas,
+		},
+	}
+	var others []autoscalingv1.MetricSpec
+	for _, metric := range a.Spec.Metrics {
+		if r := metric.Resource; r == nil || r.Name != corev1.ResourceCPU || r.Target.AverageUtilization == nil {
+			others = append(others, metricToV1(metric))
+		} else if v.Spec.TargetCPUUtilizationPercentage == nil {
+			v.Spec.TargetCPUUtilizationPercentage = r.Target.AverageUtilization
+		}
+	}
+	var current []autoscalingv1.MetricStatus
+	for _, metric := range a.Status.CurrentMetrics {
+		current = append(current, statusToV1(metric))
+		if r := metric.Resource; r != nil && r.Name == corev1.ResourceCPU && r.Current.AverageUtilization != nil {
+			v.Status.CurrentCPUUtilizationPercentage = r.Current.AverageUtilization
+		}
+	}
+	carry := func(key string, present bool, value any) {
+		if text, err := json.Marshal(value); present && err == nil {
+			metav1.SetMetaDataAnnotation(&v.ObjectMeta, key, string(text))
+		}
+	}
+	carry(metricsKey, len(others) > 0, others)
+	carry(currentMetricsKey, len(current) > 0, current)
+	carry(conditionsKey, len(a.Status.Conditions) > 0, conditionsToV1(a.Status.Conditions))
+	if b := a.Spec.Behavior; b != nil {
+		carry(behaviorKey, true, struct{ ScaleUp, ScaleDown *carriedScaling }{carryScaling(b.ScaleUp), carryScaling(b.ScaleDown)})
+	}
+	return v
+}
+
+func toV2(v view) autoscaler {
+	a := &autoscalingv2.HorizontalPodAutoscaler{
+		ObjectMeta: withoutCarried(v.ObjectMeta),
+		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
+			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference(v.Spec.ScaleTargetRef),
+			MinReplicas:    v.Spec.MinReplicas, MaxReplicas: v.Spec.MaxReplicas,
+			Behavior: carried[*autoscalingv2.HorizontalPodAutoscalerBehavior](v, behaviorKey),
+		},
+		Status: autoscalingv2.HorizontalPodAutoscalerStatus{
+			ObservedGeneration: v.Status.ObservedGeneration, LastScaleTime: v.Status.LastScaleTime,
+			CurrentReplicas: v.Status.CurrentReplicas, DesiredReplicas: v.Status.DesiredReplicas,
+			Conditions: carried[[]autoscalingv2.HorizontalPodAutoscalerCondition](v, conditionsKey),
+		},
+	}
+	for _, metric := range carried[[]autoscalingv1.MetricSpec](v, metricsKey) {
+		a.Spec.Metrics = append(a.Spec.Metrics, metricToV2(metric))
+	}
+	if target := v.Spec.TargetCPUUtilizationPercentage; target != nil {
+		a.Spec.Metrics = append(a.Spec.Metrics, cpuMetric(*target))
+	}
+	for _, metric := range carried[[]autoscalingv1.MetricStatus](v, currentMetricsKey) {
+		a.Status.CurrentMetrics = append(a.Status.CurrentMetrics, statusToV2(metric))
+	}
+	if current := v.Status.CurrentCPUUtilizationPercentage; current != nil && a.Status.CurrentMetrics == nil {
+		a.Status.CurrentMetrics = []autoscalingv2.MetricStatus{{
+			Type:     autoscalingv2.ResourceMetricSourceType,
+			Resource: &autoscalingv2.ResourceMetricStatus{Name: corev1.ResourceCPU, Current: autoscalingv2.MetricValueStatus{AverageUtilization: current}},
+		}}
+	}
+	setDefaults(a)
+	return a
+}
+
+func withoutCarried(meta metav1.ObjectMeta) metav1.ObjectMeta {
+	meta.Annotations = maps.Clone(meta.Annotations)
+	for _, key := range []string{metricsKey, currentMetricsKey, behaviorKey, conditionsKey} {
+		delete(meta.Annotations, key)
+	}
+	return meta
+}
+
+// carried ignores an annotation that does not parse, as Kubernetes does.
+func carried[T any](v view, key string) T {
+	var value, none T
+	if json.Unmarshal([]byte(v.Annotations[key]), &value) != nil {
+		return none
+	}
+	return value
+}
+
+func conditionsToV1(conditions []autoscalingv2.HorizontalPodAutoscalerCondition) []autoscalingv1.HorizontalPodAutoscalerCondition {
+	var out []autoscalingv1.HorizontalPodAutoscalerCondition
+	for _, c := range conditions {
+		out = append(out, autoscalingv1.HorizontalPodAutoscalerCondition{
+			Type: autoscalingv1.HorizontalPodAutoscalerConditionType(c.Type), Status: c.Status,
+			LastTransitionTime: c.LastTransitionTime, Reason: c.Reason, Message: c.Message, ObservedGeneration: c.ObservedGeneration,
+		})
+	}
+	return out
+}
+
+// carriedScaling has no JSON tags, since Kubernetes writes the annotation with Go's field names.
+type carriedScaling struct {
+	StabilizationWindowSeconds *int32
+	SelectPolicy               *autoscalingv2.ScalingPolicySelect
+	Policies                   []carriedPolicy
+	Tolerance                  *resource.Quantity
+}
+
+type carriedPolicy struct {
+	Type                 autoscalingv2.HPAScalingPolicyType
+	Value, PeriodSeconds int32
+}
+
+func carryScaling(scaling *autoscalingv2.HPAScalingRules) *carriedScaling {
+	if scaling == nil {
+		return nil
+	}
+	out := &carriedScaling{scaling.StabilizationWindowSeconds, scaling.SelectPolicy, nil, scaling.Tolerance}
+	for _, policy := range scaling.Policies {
+		out.Policies = append(out.Policies, carriedPolicy(policy))
+	}
+	return out
+}

@@ -1,0 +1,180 @@
+// Package certificates holds the rules of the certificates.k8s.io group.
+package certificates
+
+import (
+	"bytes"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/apimachinery/pkg/util/validation"
+	certutil "k8s.io/client-go/util/cert"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/kinds/cell"
+	"kinship.dev/kinship/internal/kinds/check"
+	"kinship.dev/kinship/internal/kinds/rules"
+)
+
+type request = *v1.CertificateSigningRequest
+
+const shortestLifetime = 600
+
+// Rules returns the rules of the package's kinds.
+func Rules() []*rules.Bound { return []*rules.Bound{requestRules(), bundleRules(), podRequestRules()} }
+
+func requestRules() *rules.Bound {
+	signer := func(r request) string { return r.Spec.SignerName }
+	return rules.For[request]{
+		Name:           check.NameIsPathSegment,
+		PrepareUpdate:  func(r, old request) { r.Spec = old.Spec },
+		ValidateCreate: check.Object(validateRequest),
+		Warn:           rules.StoredOnly[request]("its requester is not recorded, and no built-in signer issues a certificate"),
+		Parts: map[string]rules.Part[request]{
+			"status": {Validate: check.Change(validateStatus)},
+			"approval": {
+				Prepare:  func(r, old request) { r.Spec, r.Status.Certificate = old.Spec, old.Status.Certificate },
+				Validate: check.Change(validateConditions),
+				Ignores:  []string{"spec"},
+			},
+		},
+		Fields: map[string]func(request) string{"spec.signerName": signer},
+		Columns: []rules.Column[request]{
+			rules.NameColumn[request](),
+			rules.AgeColumn[request](),
+			rules.Text("SignerName", "Who is asked to sign.", signer),
+			rules.Text("Requestor", "Who asked.", func(r request) string { return r.Spec.Username }),
+			rules.Text("RequestedDuration", "The lifetime asked for.", func(r request) string {
+				if r.Spec.ExpirationSeconds == nil {
+					return cell.None
+				}
+				return duration.HumanDuration(time.Duration(*r.Spec.ExpirationSeconds) * time.Second)
+			}),
+			rules.Text("Condition", "How far it has come.", progress),
+		},
+	}.Bind()
+}
+
+func conditionsOf(r request, kind v1.RequestConditionType) []v1.CertificateSigningRequestCondition {
+	return slices.DeleteFunc(slices.Clone(r.Status.Conditions), func(c v1.CertificateSigningRequestCondition) bool { return c.Type != kind })
+}
+
+func has(r request, kind v1.RequestConditionType) bool { return len(conditionsOf(r, kind)) > 0 }
+
+func progress(r request) string {
+	text := "Pending"
+	if has(r, v1.CertificateDenied) {
+		text = "Denied"
+	} else if has(r, v1.CertificateApproved) {
+		text = "Approved"
+	}
+	if has(r, v1.CertificateFailed) {
+		text += ",Failed"
+	}
+	if len(r.Status.Certificate) > 0 {
+		text += ",Issued"
+	}
+	return text
+}
+
+func validateRequest(at check.At, r request) {
+	at, spec := at.Child("spec"), &r.Spec
+	if err := verifyRequest(spec.Request); err != nil {
+		at.Child("request").Invalid(spec.Request, err.Error())
+	}
+	if len(spec.Usages) == 0 {
+		at.Child("usages").Required("")
+	}
+	var usages check.Seen[v1.KeyUsage]
+	for i, usage := range spec.Usages {
+		usages.Unique(at.Child("usages").Index(i), usage)
+		check.OneOf(at.Child("usages").Index(i), usage,
+			v1.UsageAny, v1.UsageCertSign, v1.UsageClientAuth, v1.UsageCodeSigning, v1.UsageContentCommitment, v1.UsageCRLSign,
+			v1.UsageDecipherOnly, v1.UsageDigitalSignature, v1.UsageEmailProtection, v1.UsageEncipherOnly, v1.UsageIPsecEndSystem,
+			v1.UsageIPsecTunnel, v1.UsageIPsecUser, v1.UsageKeyAgreement, v1.UsageKeyEncipherment, v1.UsageMicrosoftSGC,
+			v1.UsageNetscapeSGC, v1.UsageOCSPSigning, v1.UsageSMIME, v1.UsageServerAuth, v1.UsageSigning, v1.UsageTimestamping)
+	}
+	if validateSigner(at.Child("signerName"), spec.SignerName); spec.SignerName == "kubernetes.io/legacy-unknown" {
+		at.Child("signerName").Invalid(spec.SignerName, "the legacy signerName is not allowed via this API version")
+	}
+	if seconds := ptr.Deref(spec.ExpirationSeconds, shortestLifetime); seconds < shortestLifetime {
+		at.Child("expirationSeconds").Invalid(seconds, "may not specify a duration less than 600 seconds (10 minutes)")
+	}
+}
+
+func verifyRequest(text []byte) error {
+	block, _ := pem.Decode(text)
+	if block == nil || block.Type != certutil.CertificateRequestBlockType {
+		return errors.New("PEM block type must be CERTIFICATE REQUEST")
+	}
+	parsed, err := x509.ParseCertificateRequest(block.Bytes)
+	if err != nil {
+		return err
+	}
+	return parsed.CheckSignature()
+}
+
+func validateSigner(at check.At, name string) {
+	if !at.Present(name) {
+		return
+	}
+	domain, path, found := strings.Cut(name, "/")
+	if !found || strings.Contains(path, "/") {
+		at.Invalid(name, "must be a fully qualified domain and path of the form 'example.com/signer-name'")
+		return
+	}
+	at.Add(validation.IsFullyQualifiedDomainName(at.Path(), domain)...)
+	for word := range strings.SplitSeq(path, ".") {
+		at.DNSSubdomain(word)
+	}
+}
+
+func validateStatus(at check.At, r, old request) {
+	validateConditions(at, r, old)
+	at = at.Child("status")
+	for _, verdict := range []v1.RequestConditionType{v1.CertificateApproved, v1.CertificateDenied} {
+		if has(r, verdict) && !equality.Semantic.DeepEqual(conditionsOf(r, verdict), conditionsOf(old, verdict)) {
+			at.Child("conditions").Forbidden(`updates may not add or modify a condition of type "` + string(verdict) + `"`)
+		}
+	}
+	switch issued := r.Status.Certificate; {
+	case bytes.Equal(issued, old.Status.Certificate):
+	case len(old.Status.Certificate) > 0:
+		at.Child("certificate").Forbidden("updates may not modify existing certificate content")
+	default:
+		if _, err := certutil.ParseCertsPEM(issued); err != nil {
+			at.Child("certificate").Invalid("<certificate data>", "must contain at least one CERTIFICATE PEM block")
+		}
+	}
+}
+
+func validateConditions(root check.At, r, old request) {
+	list := root.Child("status", "conditions")
+	final := []v1.RequestConditionType{v1.CertificateApproved, v1.CertificateDenied, v1.CertificateFailed}
+	var seen check.Seen[v1.RequestConditionType]
+	for i, condition := range r.Status.Conditions {
+		at := list.Index(i)
+		at.Child("type").Present(string(condition.Type))
+		allowed := []corev1.ConditionStatus{corev1.ConditionFalse, corev1.ConditionTrue, corev1.ConditionUnknown}
+		if slices.Contains(final, condition.Type) {
+			allowed = allowed[1:2]
+		}
+		check.RequiredOneOf(at.Child("status"), condition.Status, allowed...)
+		seen.Unique(at.Child("type"), condition.Type)
+		if slices.Contains(final[:2], condition.Type) && seen.Has(final[0]) && seen.Has(final[1]) {
+			at.Child("type").Invalid(condition.Type, "Approved and Denied conditions are mutually exclusive")
+		}
+	}
+	for _, kind := range final {
+		if has(old, kind) && !seen.Has(kind) {
+			list.Forbidden(`updates may not remove a condition of type "` + string(kind) + `"`)
+		}
+	}
+}

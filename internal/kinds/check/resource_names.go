@@ -1,0 +1,83 @@
+package check
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// IsContainerResource reports whether a name is one of Kubernetes' own for what a container uses.
+func IsContainerResource(name corev1.ResourceName) bool {
+	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
+		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+}
+
+// IsQuotaResource reports whether a name is one of Kubernetes' own for what a quota limits.
+func IsQuotaResource(name corev1.ResourceName) bool {
+	switch name {
+	case corev1.ResourceLimitsCPU, corev1.ResourceLimitsMemory, corev1.ResourceLimitsEphemeralStorage, corev1.ResourceRequestsStorage:
+		return true
+	}
+	return isObjectCount(name) || IsContainerResource(corev1.ResourceName(strings.TrimPrefix(string(name), corev1.DefaultResourceRequestsPrefix)))
+}
+
+func isObjectCount(name corev1.ResourceName) bool {
+	switch name {
+	case corev1.ResourcePods, corev1.ResourceQuotas, corev1.ResourceServices, corev1.ResourceReplicationControllers,
+		corev1.ResourceSecrets, corev1.ResourceConfigMaps, corev1.ResourcePersistentVolumeClaims,
+		corev1.ResourceServicesNodePorts, corev1.ResourceServicesLoadBalancers:
+		return true
+	}
+	return false
+}
+
+// HasDomain reports whether a resource's name is qualified.
+func HasDomain(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
+
+// IsNativeResource reports whether Kubernetes itself defines a resource.
+func IsNativeResource(name corev1.ResourceName) bool {
+	return !HasDomain(name) || strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
+}
+
+// IsExtendedResource reports whether a name is fit for a resource defined outside Kubernetes.
+func IsExtendedResource(name corev1.ResourceName) bool {
+	return !IsNativeResource(name) && !strings.HasPrefix(string(name), corev1.DefaultResourceRequestsPrefix) &&
+		isQualifiedName(corev1.DefaultResourceRequestsPrefix+string(name))
+}
+
+// CanOvercommit reports whether a request for the resource may be below its limit.
+func CanOvercommit(name corev1.ResourceName) bool {
+	return IsNativeResource(name) && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+}
+
+// ResourceName checks the name of any resource.
+func (at At) ResourceName(name corev1.ResourceName) bool {
+	if !at.QualifiedName(string(name)) {
+		return false
+	}
+	ok := IsQuotaResource(name) || HasDomain(name) || name == corev1.ResourceStorage
+	if !ok {
+		at.Invalid(name, "must be a standard resource type or fully qualified")
+	}
+	return ok
+}
+
+// ContainerResourceName checks the name of a resource that a container uses.
+func (at At) ContainerResourceName(name corev1.ResourceName) {
+	at.ResourceName(name)
+	switch {
+	case !HasDomain(name) && !IsContainerResource(name):
+		at.Invalid(name, "must be a standard resource for containers")
+	case !IsNativeResource(name) && !IsExtendedResource(name):
+		at.Invalid(name, "doesn't follow extended resource name standard")
+	}
+}
+
+// ResourceAmount checks a quantity of a resource, some of which come only in whole numbers.
+func (at At) ResourceAmount(name corev1.ResourceName, amount resource.Quantity) {
+	at.NonNegativeQuantity(amount)
+	if (isObjectCount(name) || IsExtendedResource(name)) && amount.MilliValue()%1000 != 0 {
+		at.Invalid(amount.String(), "must be an integer")
+	}
+}

@@ -1,0 +1,61 @@
+- name: PersistentVolumeClaim
+  object: {apiVersion: v1, kind: PersistentVolumeClaim, spec: {accessModes: [ReadWriteOnce], storageClassName: a, resources: {requests: {storage: 2Gi}}}}
+  steps:
+  - traits
+  - table
+  - try: {spec.resources.requests.storage: 3Gi}
+  - try: {spec.storageClassName: b, spec.volumeMode: Block}
+  - try: {spec.volumeAttributesClassName: b}
+  - try: {metadata.annotations: {volume.beta.kubernetes.io/storage-class: b}}
+  - patch: {spec.volumeName: v}
+  - try: {spec.volumeName: w}
+  - table
+  - try status: {status: {capacity: {storage: -1}, allocatedResources: {storage: -1}, allocatedResourceStatuses: {storage: Odd}}}
+  - patch status: {status: {phase: Bound, capacity: {storage: 2Gi}, accessModes: [ReadWriteMany, ReadWriteOnce]}}
+  - table
+  - try: {spec.resources.requests.storage: 1Gi}
+  - patch: {spec.volumeAttributesClassName: b}
+  - try: {spec.volumeAttributesClassName: null}
+  - patch status: {status.currentVolumeAttributesClassName: b}
+  - try: {spec.volumeAttributesClassName: null}
+  - patch: {metadata.finalizers: [example.com/a]}
+  - delete
+  - table
+  - create: {spec: {accessModes: null, resources: null}}
+  - create: {spec.accessModes: [Odd, ReadWriteOncePod, ReadWriteOnce], spec.volumeMode: Odd, spec.storageClassName: A, spec.volumeAttributesClassName: A, spec.resources.requests.storage: 0}
+  - create: {spec.selector.matchLabels: {"a b": c}}
+  - create: {spec.resources.requests.storage: 1500u}
+  - create: {spec.dataSource: {kind: PersistentVolumeClaim, name: c}}
+  - create: {spec.dataSource: {kind: Odd, name: c}}
+  - create: {spec.dataSourceRef: {kind: Odd, name: ""}}
+  - create: {spec.dataSourceRef: {apiGroup: example.com, kind: Odd, name: c}}
+  - create: {spec.dataSourceRef: {apiGroup: example.com, kind: Odd, name: c, namespace: other}}
+  - create: {spec.dataSource: {kind: PersistentVolumeClaim, name: c}, spec.dataSourceRef: {kind: PersistentVolumeClaim, name: d}}
+  - create: {metadata.annotations: {volume.beta.kubernetes.io/storage-class: b}, spec.storageClassName: null}
+  - table
+  - try: {spec.storageClassName: c}
+  - try: {spec.storageClassName: b, metadata.annotations: null}
+- name: PersistentVolume
+  object: {apiVersion: v1, kind: PersistentVolume, spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /a}}}
+  steps:
+  - traits
+  - patch: {spec.claimRef: {namespace: a, name: b}, spec.storageClassName: c, spec.capacity.storage: 2Gi}
+  - table
+  - try: {spec.hostPath.path: /b, spec.volumeMode: Block}
+  - patch: {spec.nodeAffinity.required.nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Exists}]}]}
+  - try: {spec.nodeAffinity: null}
+  - try status: {status: {reason: Why, lastPhaseTransitionTime: null}}
+  - create: {spec: null}
+  - create: {spec.capacity: {storage: -1, cpu: 1}, spec.persistentVolumeReclaimPolicy: Odd, spec.storageClassName: A, spec.nodeAffinity: {}}
+  - create: {spec.hostPath: {path: /a/../b, type: Odd}, spec.volumeAttributesClassName: ""}
+  - create: {spec.hostPath.path: /, spec.persistentVolumeReclaimPolicy: Recycle}
+  - create: {spec.persistentVolumeReclaimPolicy: Recycle, metadata.annotations: {volume.beta.kubernetes.io/storage-class: b}}
+  - create: {spec.nfs: {server: a, path: /a}}
+  - create: {spec: {hostPath: null, nfs: {server: "", path: a}}}
+  - create: {spec: {hostPath: null, local: {path: ""}}}
+  - create: {spec: {hostPath: null, iscsi: {lun: 256}}}
+  - create: {spec: {hostPath: null, iscsi: {targetPortal: a, iqn: "iqn.2001-04.com.example:a", lun: 1}}}
+  - create: {spec: {hostPath: null, csi: {driver: "a b", nodePublishSecretRef: {name: A}}}}
+  - create: {spec: {hostPath: null, csi: {driver: a, volumeHandle: b}, volumeAttributesClassName: a}}
+  - try: {spec.csi.controllerExpandSecretRef: {namespace: a, name: b}}
+  - try: {spec.volumeAttributesClassName: null}

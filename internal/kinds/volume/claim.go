@@ -1,0 +1,130 @@
+// Package volume holds the rules of PersistentVolumes and their claims.
+package volume
+
+import (
+	"cmp"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/kinds/check"
+	"kinship.dev/kinship/internal/kinds/claimspec"
+	"kinship.dev/kinship/internal/kinds/rules"
+)
+
+type claim = *corev1.PersistentVolumeClaim
+
+// Rules returns the rules of the package's kinds.
+func Rules() []*rules.Bound { return []*rules.Bound{claimRules(), volumeRules()} }
+
+func claimRules() *rules.Bound {
+	return rules.For[claim]{
+		Default: func(c claim) {
+			claimspec.Default(&c.Spec)
+			claimspec.RoundUp(c.Status.Capacity, c.Status.AllocatedResources)
+			c.Status.Phase = cmp.Or(c.Status.Phase, corev1.ClaimPending)
+		},
+		PrepareCreate: func(c claim, _ time.Time) {
+			c.Status.Phase = corev1.ClaimPending
+			alignSources(&c.Spec, false)
+		},
+		PrepareUpdate:  func(c, old claim) { alignSources(&c.Spec, old.Spec.DataSource != nil) },
+		Validate:       check.Object(func(at check.At, c claim) { claimspec.Validate(at.Child("spec"), &c.Spec) }),
+		ValidateUpdate: check.Change(validateClaimUpdate),
+		Warn:           warnOfClaim,
+		ReturnDeleted:  true,
+		Parts:          map[string]rules.Part[claim]{"status": {Validate: check.Change(validateClaimStatus)}},
+		Columns:        claimColumns(),
+	}.Bind()
+}
+
+// alignSources makes dataSource and dataSourceRef say the same, having dropped a reference across
+// namespaces, and a dataSource of a kind that only dataSourceRef may name.
+func alignSources(spec *corev1.PersistentVolumeClaimSpec, hadSource bool) {
+	if spec.DataSourceRef != nil && ptr.Deref(spec.DataSourceRef.Namespace, "") != "" {
+		spec.DataSourceRef = nil
+	}
+	switch source, ref := spec.DataSource, spec.DataSourceRef; {
+	case source == nil && ref != nil:
+		spec.DataSource = &corev1.TypedLocalObjectReference{APIGroup: ref.APIGroup, Kind: ref.Kind, Name: ref.Name}
+	case source == nil || ref != nil:
+	case hadSource || isClaimOrSnapshot(source):
+		spec.DataSourceRef = &corev1.TypedObjectReference{APIGroup: source.APIGroup, Kind: source.Kind, Name: source.Name}
+	default:
+		spec.DataSource = nil
+	}
+}
+
+func isClaimOrSnapshot(source *corev1.TypedLocalObjectReference) bool {
+	group := ptr.Deref(source.APIGroup, "")
+	return group == "" && source.Kind == "PersistentVolumeClaim" || group == "snapshot.storage.k8s.io" && source.Kind == "VolumeSnapshot"
+}
+
+func validateClaimUpdate(at check.At, c, old claim) {
+	// allowed is the old spec, with each change that this update may make.
+	allowed := old.Spec.DeepCopy()
+	allowed.VolumeName = cmp.Or(allowed.VolumeName, c.Spec.VolumeName)
+	oldClass, annotated := old.Annotations[corev1.BetaStorageClassAnnotation]
+	class, stillAnnotated := c.Annotations[corev1.BetaStorageClassAnnotation]
+	movesToSpec := annotated && allowed.StorageClassName == nil && ptr.Equal(c.Spec.StorageClassName, &oldClass)
+	if movesToSpec || !annotated && allowed.StorageClassName == nil {
+		allowed.StorageClassName = c.Spec.StorageClassName
+	}
+	if stillAnnotated || !movesToSpec {
+		check.Immutable(at.Child("metadata", "annotations", corev1.BetaStorageClassAnnotation), class, oldClass)
+	}
+	size := c.Spec.Resources.Requests.Storage()
+	if old.Status.Phase == corev1.ClaimBound {
+		allowed.VolumeAttributesClassName = c.Spec.VolumeAttributesClassName
+		if c.Spec.Resources.Requests != nil {
+			allowed.Resources.Requests[corev1.ResourceStorage] = *size
+		}
+	}
+	if !equality.Semantic.DeepEqual(allowed, &c.Spec) {
+		at.Child("spec").Forbidden("spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims")
+	}
+	if size.Cmp(*old.Spec.Resources.Requests.Storage()) < 0 && size.Cmp(*old.Status.Capacity.Storage()) <= 0 {
+		at.Child("spec", "resources", "requests", "storage").Forbidden("field can not be less than status.capacity")
+	}
+	check.Immutable(at.Child("volumeMode"), c.Spec.VolumeMode, old.Spec.VolumeMode)
+	if old.Status.CurrentVolumeAttributesClassName != nil && ptr.Deref(old.Spec.VolumeAttributesClassName, "") != "" &&
+		ptr.Deref(c.Spec.VolumeAttributesClassName, "") == "" {
+		at.Child("spec", "volumeAttributesClassName").Forbidden("update to nil is forbidden when status.currentVolumeAttributesClassName is not nil")
+	}
+}
+
+func validateClaimStatus(at check.At, c, _ claim) {
+	at = at.Child("status")
+	for field, amounts := range map[string]corev1.ResourceList{"capacity": c.Status.Capacity, "allocatedResources": c.Status.AllocatedResources} {
+		for name, amount := range amounts {
+			validateAmount(at.Child(field).Key(string(name)), amount)
+		}
+	}
+	for _, status := range c.Status.AllocatedResourceStatuses {
+		check.OneOf(at.Child("allocatedResourceStatuses"), status,
+			corev1.PersistentVolumeClaimControllerResizeInProgress, corev1.PersistentVolumeClaimControllerResizeInfeasible,
+			corev1.PersistentVolumeClaimNodeResizeInProgress, corev1.PersistentVolumeClaimNodeResizeInfeasible,
+			corev1.PersistentVolumeClaimNodeResizePending)
+	}
+}
+
+func warnOfClaim(c, _ claim) []string {
+	return append(warnOfClassAnnotation(c.Annotations),
+		append(warnOfFraction("spec.resources.requests", c.Spec.Resources.Requests), warnOfFraction("spec.resources.limits", c.Spec.Resources.Limits)...)...)
+}
+
+func warnOfClassAnnotation(annotations map[string]string) []string {
+	if _, ok := annotations[corev1.BetaStorageClassAnnotation]; !ok {
+		return nil
+	}
+	return []string{"metadata.annotations[" + corev1.BetaStorageClassAnnotation + `]: deprecated since v1.8; use "storageClassName" attribute instead`}
+}
+
+func warnOfFraction(path string, amounts corev1.ResourceList) []string {
+	if size := amounts.Storage(); size.MilliValue()%1000 != 0 {
+		return []string{path + `[storage]: fractional byte value "` + size.String() + `" is invalid, must be an integer`}
+	}
+	return nil
+}
