@@ -9,6 +9,7 @@ import (
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/kinds/admission"
 	"kinship.dev/kinship/internal/kinds/apiextensions"
+	"kinship.dev/kinship/internal/kinds/apps"
 	"kinship.dev/kinship/internal/kinds/autoscaling"
 	"kinship.dev/kinship/internal/kinds/certificates"
 	"kinship.dev/kinship/internal/kinds/coordination"
@@ -16,6 +17,7 @@ import (
 	"kinship.dev/kinship/internal/kinds/discovery"
 	"kinship.dev/kinship/internal/kinds/event"
 	"kinship.dev/kinship/internal/kinds/networking"
+	"kinship.dev/kinship/internal/kinds/pod"
 	"kinship.dev/kinship/internal/kinds/policy"
 	"kinship.dev/kinship/internal/kinds/quota"
 	"kinship.dev/kinship/internal/kinds/rbac"
@@ -39,6 +41,8 @@ var all = sync.OnceValue(func() map[*catalog.Kind]*rules.Bound {
 		certificates.Rules(),
 		coordination.Rules(),
 		core.Rules(),
+		apps.Rules(),
+		pod.Rules(),
 		discovery.Rules(),
 		event.Rules(),
 		networking.Rules(),

@@ -1,0 +1,95 @@
+// Package podscript reads the annotations that tell a simulated node how a Pod behaves.
+package podscript
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Prefix begins every annotation of a script.
+const Prefix = "kinship.dev/"
+
+// Script is how a simulated Pod behaves. Its zero value is a Pod with no annotations.
+type Script struct {
+	// NeverReady keeps running containers from becoming ready.
+	NeverReady bool
+	// ExitCode, if set, is the status with which containers end.
+	ExitCode *int32
+	// StartDelay is how long containers wait before they run.
+	StartDelay time.Duration
+	// RunTime, if set, is how long containers run before they end.
+	RunTime *time.Duration
+	// ShutdownDelay is how long containers take to stop once the Pod is deleted.
+	ShutdownDelay time.Duration
+	// ImagePullFails keeps containers waiting for their images.
+	ImagePullFails bool
+	// PhaseUnknown makes the node report the phase Unknown.
+	PhaseUnknown bool
+}
+
+// Parse returns the script in a Pod's annotations, and a sorted sentence about each one that it
+// ignored as malformed or unknown.
+func Parse(annotations map[string]string) (Script, []string) {
+	var script Script
+	var problems []string
+	for key, value := range annotations {
+		if name, ours := strings.CutPrefix(key, Prefix); ours {
+			if problem := script.set(name, value); problem != "" {
+				problems = append(problems, fmt.Sprintf("annotation %s=%q is ignored: %s", key, value, problem))
+			}
+		}
+	}
+	slices.Sort(problems)
+	return script, problems
+}
+
+// set applies one annotation, or says why it cannot.
+func (s *Script) set(name, value string) (problem string) {
+	switch name {
+	case "ready":
+		if value != "true" && value != "false" {
+			return `it must be "true" or "false"`
+		}
+		s.NeverReady = value == "false"
+	case "exit-code":
+		code, err := strconv.ParseUint(value, 10, 8)
+		if err != nil {
+			return "it must be a number from 0 to 255"
+		}
+		s.ExitCode = new(int32(code))
+	case "start-delay":
+		s.StartDelay, problem = parseDuration(value)
+	case "shutdown-delay":
+		s.ShutdownDelay, problem = parseDuration(value)
+	case "run-time":
+		var runTime time.Duration
+		if runTime, problem = parseDuration(value); problem == "" {
+			s.RunTime = &runTime
+		}
+	case "image-pull":
+		s.ImagePullFails, problem = parseWord(value, "fail")
+	case "phase":
+		s.PhaseUnknown, problem = parseWord(value, "Unknown")
+	default:
+		return "the known names are exit-code, image-pull, phase, ready, run-time, shutdown-delay and start-delay"
+	}
+	return problem
+}
+
+func parseDuration(value string) (d time.Duration, problem string) {
+	d, err := time.ParseDuration(value)
+	if err != nil || d < 0 {
+		return 0, `it must be a duration such as "1.5s" or "2m", and not negative`
+	}
+	return d, ""
+}
+
+func parseWord(value, word string) (ok bool, problem string) {
+	if value != word {
+		return false, fmt.Sprintf("it must be %q", word)
+	}
+	return true, ""
+}
