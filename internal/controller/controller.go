@@ -12,7 +12,9 @@ import (
 	"kinship.dev/kinship/internal/controller/garbagecollector"
 	"kinship.dev/kinship/internal/controller/namespace"
 	"kinship.dev/kinship/internal/controller/serviceaccount"
+	"kinship.dev/kinship/internal/node"
 	"kinship.dev/kinship/internal/reconcile"
+	"kinship.dev/kinship/internal/scheduler"
 )
 
 // Config is what some controllers need to know of their cluster.
@@ -39,6 +41,8 @@ var all = []entry{
 	{"garbagecollector", plain(garbagecollector.Register)},
 	{"namespace", plain(namespace.Register)},
 	{"serviceaccount", plain(serviceaccount.Register)},
+	{"scheduler", plain(scheduler.Register)},
+	{"node", func(rt *reconcile.Runtime, config Config) { node.Register(rt, config.Nodes) }},
 }
 
 // Names returns the names of the controllers that can be switched, sorted.
