@@ -12,6 +12,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
+
+	"kinship.dev/kinship"
 )
 
 var (
@@ -52,7 +54,16 @@ func TestRecorded(t *testing.T) {
 func serverConfig(t *testing.T) *rest.Config {
 	t.Helper()
 	if *record == "" {
-		t.Fatal("name an API server with -record")
+		cluster, err := kinship.Start(t.Context(), kinship.WithControllers())
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() {
+			if err := cluster.Stop(); err != nil {
+				t.Error(err)
+			}
+		})
+		return cluster.Config()
 	}
 	config, err := clientcmd.BuildConfigFromFlags("", *record)
 	if err != nil {

@@ -67,6 +67,7 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 			r.allocateFor(main)
 		}
 	})
+	resource.Warning = bound.Deprecation
 	if kind == podKind {
 		resource.endpoints["binding"] = r.bindingEndpoint(kind, "binding")
 		resource.endpoints["eviction"] = r.evictionEndpoint(resource.main)
@@ -129,7 +130,10 @@ func fieldGetter(bound *rules.Bound, name string) func(catalog.Object) string {
 	case "metadata.name":
 		return catalog.Object.GetName
 	case "metadata.namespace":
-		return catalog.Object.GetNamespace
+		// Cluster-scoped kinds that list selectors of their own leave this one out.
+		if bound.Kind.Namespaced || len(bound.Fields) == 0 {
+			return catalog.Object.GetNamespace
+		}
 	}
 	return bound.Fields[name]
 }
@@ -159,6 +163,9 @@ func (s partStrategy) PrepareForUpdate(_ context.Context, obj, old runtime.Objec
 	// A request's object has a kind and a stored one has none, which would pass for a change.
 	obj.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 	s.part.Prepare(obj.(catalog.Object), old.(catalog.Object))
+	if s.part.Stamp != nil {
+		s.part.Stamp(obj.(catalog.Object), old.(catalog.Object), s.clock.Now())
+	}
 }
 
 func (s partStrategy) ValidateUpdate(_ context.Context, obj, old runtime.Object) field.ErrorList {

@@ -38,9 +38,10 @@ func requestRules() *rules.Bound {
 		ValidateCreate: check.Object(validateRequest),
 		Warn:           rules.StoredOnly[request]("its requester is not recorded, and no built-in signer issues a certificate"),
 		Parts: map[string]rules.Part[request]{
-			"status": {Validate: check.Change(validateStatus)},
+			"status": {Stamp: stampConditions, Validate: check.Change(validateStatus)},
 			"approval": {
 				Prepare:  func(r, old request) { r.Spec, r.Status.Certificate = old.Spec, old.Status.Certificate },
+				Stamp:    stampConditions,
 				Validate: check.Change(validateConditions),
 				Ignores:  []string{"spec"},
 			},
@@ -67,6 +68,22 @@ func conditionsOf(r request, kind v1.RequestConditionType) []v1.CertificateSigni
 }
 
 func has(r request, kind v1.RequestConditionType) bool { return len(conditionsOf(r, kind)) > 0 }
+
+func stampConditions(r, old request, now time.Time) {
+	for i := range r.Status.Conditions {
+		condition := &r.Status.Conditions[i]
+		if condition.LastUpdateTime.IsZero() {
+			condition.LastUpdateTime.Time = now
+		}
+		if !condition.LastTransitionTime.IsZero() {
+			continue
+		}
+		condition.LastTransitionTime.Time = now
+		if was := conditionsOf(old, condition.Type); len(was) > 0 && was[0].Status == condition.Status {
+			condition.LastTransitionTime = was[0].LastTransitionTime
+		}
+	}
+}
 
 func progress(r request) string {
 	text := "Pending"
@@ -97,7 +114,7 @@ func validateRequest(at check.At, r request) {
 		usages.Unique(at.Child("usages").Index(i), usage)
 		check.OneOf(at.Child("usages").Index(i), usage,
 			v1.UsageAny, v1.UsageCertSign, v1.UsageClientAuth, v1.UsageCodeSigning, v1.UsageContentCommitment, v1.UsageCRLSign,
-			v1.UsageDecipherOnly, v1.UsageDigitalSignature, v1.UsageEmailProtection, v1.UsageEncipherOnly, v1.UsageIPsecEndSystem,
+			v1.UsageDataEncipherment, v1.UsageDecipherOnly, v1.UsageDigitalSignature, v1.UsageEmailProtection, v1.UsageEncipherOnly, v1.UsageIPsecEndSystem,
 			v1.UsageIPsecTunnel, v1.UsageIPsecUser, v1.UsageKeyAgreement, v1.UsageKeyEncipherment, v1.UsageMicrosoftSGC,
 			v1.UsageNetscapeSGC, v1.UsageOCSPSigning, v1.UsageSMIME, v1.UsageServerAuth, v1.UsageSigning, v1.UsageTimestamping)
 	}
@@ -164,13 +181,13 @@ func validateConditions(root check.At, r, old request) {
 		at.Child("type").Present(string(condition.Type))
 		allowed := []corev1.ConditionStatus{corev1.ConditionFalse, corev1.ConditionTrue, corev1.ConditionUnknown}
 		if slices.Contains(final, condition.Type) {
-			allowed = allowed[1:2]
+			allowed = []corev1.ConditionStatus{corev1.ConditionTrue}
 		}
 		check.RequiredOneOf(at.Child("status"), condition.Status, allowed...)
 		seen.Unique(at.Child("type"), condition.Type)
-		if slices.Contains(final[:2], condition.Type) && seen.Has(final[0]) && seen.Has(final[1]) {
-			at.Child("type").Invalid(condition.Type, "Approved and Denied conditions are mutually exclusive")
-		}
+	}
+	if seen.Has(v1.CertificateApproved) && seen.Has(v1.CertificateDenied) {
+		list.Invalid(v1.CertificateDenied, "Approved and Denied conditions are mutually exclusive")
 	}
 	for _, kind := range final {
 		if has(old, kind) && !seen.Has(kind) {

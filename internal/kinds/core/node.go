@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	netutils "k8s.io/utils/net"
 
 	"kinship.dev/kinship/internal/kinds/cell"
@@ -72,7 +73,9 @@ func validateTaints(list check.At, taints []corev1.Taint) {
 		at.Child("value").LabelValue(taint.Value)
 		check.RequiredOneOf(at.Child("effect"), taint.Effect, corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)
 		if seen.Repeats([2]string{taint.Key, string(taint.Effect)}) {
-			at.Duplicate(taint)
+			fault := field.Duplicate(at.Path(), taint)
+			fault.Detail = "taints must be unique by key and effect pair"
+			at.Add(fault)
 		}
 	}
 }

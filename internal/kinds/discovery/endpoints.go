@@ -25,6 +25,7 @@ func endpointsRules() *rules.Bound {
 		},
 		Validate:       check.Object(validateEndpoints),
 		CreateOnUpdate: true,
+		Deprecation:    "v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice",
 		Columns: []rules.Column[endpoints]{
 			rules.NameColumn[endpoints](),
 			rules.Text("Endpoints", "The addresses that are ready.", endpointsText),

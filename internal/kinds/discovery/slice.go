@@ -114,7 +114,7 @@ func validateEndpoint(at check.At, endpoint *discoveryv1.Endpoint, addressType d
 	}
 	at.Child("addresses").MaxItems(len(endpoint.Addresses), maxAddresses)
 	for i, address := range endpoint.Addresses {
-		validateAddress(at.Child("addresses").Index(i), address, addressType)
+		validateAddress(at.Child("addresses"), i, address, addressType)
 	}
 	if endpoint.NodeName != nil {
 		at.Child("nodeName").DNSSubdomain(*endpoint.NodeName)
@@ -128,13 +128,13 @@ func validateEndpoint(at check.At, endpoint *discoveryv1.Endpoint, addressType d
 	}
 }
 
-func validateAddress(at check.At, address string, addressType discoveryv1.AddressType) {
-	switch ip := netutils.ParseIPSloppy(address); addressType {
+func validateAddress(list check.At, i int, address string, addressType discoveryv1.AddressType) {
+	switch at, ip := list.Index(i), netutils.ParseIPSloppy(address); addressType {
 	case discoveryv1.AddressTypeFQDN:
 		at.Add(validation.IsFullyQualifiedDomainName(at.Path(), address)...)
 	case discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6:
 		if ip != nil && netutils.IsIPv6(ip) != (addressType == discoveryv1.AddressTypeIPv6) {
-			at.Invalid(address, "must be an "+string(addressType)+" address")
+			list.Invalid(address, "must be an "+string(addressType)+" address")
 		}
 		at.EndpointIP(address)
 	}

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	netutils "k8s.io/utils/net"
 
 	"kinship.dev/kinship/internal/kinds/check"
@@ -21,6 +22,7 @@ func policyRules() *rules.Bound {
 		Default:  defaultPolicy,
 		Changed:  rules.SpecChanged[policy],
 		Validate: check.Object(validatePolicy),
+		Warn:     warnOfBlocks,
 		Columns: []rules.Column[policy]{
 			rules.NameColumn[policy](),
 			rules.Text("Pod-Selector", "The Pods that it applies to.", func(p policy) string { return metav1.FormatLabelSelector(&p.Spec.PodSelector) }),
@@ -127,4 +129,27 @@ func validateBlock(at check.At, block *networkingv1.IPBlock) {
 			at.Invalid(except, "must be a strict subset of `cidr`")
 		}
 	}
+}
+
+func warnOfBlocks(p, _ policy) []string {
+	var warnings []string
+	warn := func(list *field.Path, peers []networkingv1.NetworkPolicyPeer) {
+		for i, peer := range peers {
+			if peer.IPBlock == nil {
+				continue
+			}
+			path := list.Index(i).Child("ipBlock")
+			warnings = append(warnings, validation.GetWarningsForCIDR(path.Child("cidr"), peer.IPBlock.CIDR)...)
+			for j, except := range peer.IPBlock.Except {
+				warnings = append(warnings, validation.GetWarningsForCIDR(path.Child("except").Index(j), except)...)
+			}
+		}
+	}
+	for i, rule := range p.Spec.Ingress {
+		warn(field.NewPath("spec", "ingress").Index(i).Child("from"), rule.From)
+	}
+	for i, rule := range p.Spec.Egress {
+		warn(field.NewPath("spec", "egress").Index(i).Child("to"), rule.To)
+	}
+	return warnings
 }

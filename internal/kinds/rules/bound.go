@@ -24,7 +24,8 @@ type Bound struct {
 	PrepareCreate  func(obj object, now time.Time)
 	ValidateCreate func(obj object) field.ErrorList
 	// Warn is given a nil old on create.
-	Warn func(obj, old object) []string
+	Warn        func(obj, old object) []string
+	Deprecation string
 	// Updates has the main resource under "", and each part under its name.
 	Updates map[string]Part[object]
 
@@ -73,8 +74,8 @@ func (r For[T]) BindTo(kind *catalog.Kind) *Bound {
 		},
 		Updates:        r.updates(hasStatus),
 		CreateOnUpdate: r.CreateOnUpdate, RequireVersion: r.RequireVersion, ReturnDeleted: r.ReturnDeleted,
-		Lifetime: r.Lifetime,
-		Fields:   map[string]func(object) string{},
+		Lifetime: r.Lifetime, Deprecation: r.Deprecation,
+		Fields: map[string]func(object) string{},
 		Table: func(clock clock.PassiveClock) rest.TableConvertor {
 			if len(r.Columns) == 0 {
 				return rest.NewDefaultTableConvertor(kind.GroupResource())
@@ -163,7 +164,7 @@ func (r For[T]) updates(hasStatus bool) map[string]Part[object] {
 }
 
 func (p Part[T]) bind() Part[object] {
-	return Part[object]{
+	bound := Part[object]{
 		Prepare: func(obj, old object) {
 			if p.Prepare != nil {
 				p.Prepare(obj.(T), old.(T))
@@ -172,6 +173,10 @@ func (p Part[T]) bind() Part[object] {
 		Validate: func(obj, old object) field.ErrorList { return checkChange(p.Validate, obj, old) },
 		Ignores:  p.Ignores,
 	}
+	if p.Stamp != nil {
+		bound.Stamp = func(obj, old object, now time.Time) { p.Stamp(obj.(T), old.(T), now) }
+	}
+	return bound
 }
 
 func check[T object](validate func(T) field.ErrorList, obj object) field.ErrorList {

@@ -36,6 +36,8 @@ type For[T catalog.Object] struct {
 	ValidateUpdate func(obj, old T) field.ErrorList
 	// Warn returns Warning headers for an accepted write. On create, old is nil.
 	Warn func(obj, old T) []string
+	// Deprecation, if set, is a Warning header on every answer.
+	Deprecation string
 
 	// Changed is set on kinds that have a generation, and says whether an update raises it.
 	// SpecChanged is the usual answer.
@@ -75,7 +77,9 @@ type For[T catalog.Object] struct {
 // Changed do not run for it.
 type Part[T catalog.Object] struct {
 	// Prepare restores from old whatever this subresource may not change.
-	Prepare  func(obj, old T)
+	Prepare func(obj, old T)
+	// Stamp runs after Prepare, and fills in the times that the server keeps.
+	Stamp    func(obj, old T, now time.Time)
 	Validate func(obj, old T) field.ErrorList
 	// Ignores lists the top-level fields that this subresource cannot come to manage.
 	Ignores []string

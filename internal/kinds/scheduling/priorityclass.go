@@ -19,7 +19,7 @@ type priorityClass = *schedulingv1.PriorityClass
 const highestUserPriority = 1_000_000_000
 
 // Rules returns the rules of the package's kinds.
-func Rules() []*rules.Bound { return []*rules.Bound{priorityClassRules()} }
+func Rules() []*rules.Bound { return []*rules.Bound{priorityClassRules(), runtimeClassRules()} }
 
 func priorityClassRules() *rules.Bound {
 	return rules.For[priorityClass]{

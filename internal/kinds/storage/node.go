@@ -30,7 +30,7 @@ func nodeRules() *rules.Bound {
 			for _, was := range old.Spec.Drivers {
 				for _, d := range n.Spec.Drivers {
 					if d.Allocatable = was.Allocatable; d.Name == was.Name {
-						check.Immutable(at.Child("CSINodeDriver"), d, was)
+						check.Immutable(at.Child("spec", "drivers"), d, was)
 					}
 				}
 			}
@@ -59,8 +59,8 @@ func validateNode(root check.At, n node) {
 		var keys check.Seen[string]
 		for _, key := range d.TopologyKeys {
 			at.Present(key)
-			keys.Unique(at.Child("topologyKeys"), key)
-			at.Child("topologyKeys").QualifiedName(strings.ToLower(key))
+			keys.Unique(at, key)
+			at.QualifiedName(strings.ToLower(key))
 		}
 	}
 }
@@ -110,7 +110,8 @@ func attachmentRules() *rules.Bound {
 
 func validateAttachment(at check.At, a attachment) {
 	at = at.Child("spec")
-	at.Child("attacher").CSIDriverName(a.Spec.Attacher)
+	at.Child("attacher").Present(a.Spec.Attacher)
+	at.Child("attacher").DNSSubdomain(strings.ToLower(a.Spec.Attacher))
 	at.Child("nodeName").DNSSubdomain(a.Spec.NodeName)
 	switch name, inline := a.Spec.Source.PersistentVolumeName, a.Spec.Source.InlineVolumeSpec; {
 	case name == nil && inline == nil:

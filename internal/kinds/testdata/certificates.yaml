@@ -13,7 +13,7 @@
   - try status: {status.conditions: [{type: Approved, status: "True"}]}
   - try status: {status.certificate: YQ==}
   - try approval: {status.conditions: [{type: Approved, status: "False"}, {type: Denied, status: "True"}, {}]}
-  - patch approval: {status.conditions: [{type: Approved, status: "True", lastUpdateTime: "2019-01-01T00:00:00Z", lastTransitionTime: "2019-01-01T00:00:00Z"}]}
+  - patch approval: {status.conditions: [{type: Approved, status: "True"}]}
   - try approval: {status.conditions: null}
   - create: {spec: {request: YQ==, signerName: a, usages: [odd, odd], expirationSeconds: 1}}
   - create: {spec: {signerName: a/B, usages: null}}

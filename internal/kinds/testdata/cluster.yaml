@@ -26,7 +26,14 @@
   - traits
   - table
   - try: {spec.minAvailable: 50%}
-  - try status: {status: {disruptionsAllowed: -1, expectedPods: -1, conditions: [{type: A}]}}
+  - try status: {status: {disruptionsAllowed: -1, expectedPods: -1, conditions: [{type: A, status: Odd}]}}
   - create: {spec: {minAvailable: -1, maxUnavailable: 101%, unhealthyPodEvictionPolicy: Odd, selector: {matchLabels: {"a b": c}}}}
   - create: {spec.minAvailable: odd}
   - create: {spec: null}
+- name: RuntimeClass
+  object: {apiVersion: node.k8s.io/v1, kind: RuntimeClass, handler: a}
+  steps:
+  - traits
+  - table
+  - try: {handler: b}
+  - create: {handler: A, overhead.podFixed: {odd: -1}, scheduling: {nodeSelector: {"a b": c}, tolerations: [{operator: Odd}]}}

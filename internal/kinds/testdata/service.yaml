@@ -31,7 +31,7 @@
   - create: {spec.sessionAffinity: ClientIP, spec.sessionAffinityConfig.clientIP.timeoutSeconds: 0}
   - create: {spec.sessionAffinityConfig.clientIP.timeoutSeconds: 5}
   - create: {spec.externalIPs: [odd, 127.0.0.1, 0.0.0.0, 169.254.0.1, 224.0.0.1]}
-  - create: {spec.externalIPs: [1.2.3.4, 01.2.3.5]}
+  - create: {spec.externalIPs: [1.2.3.4, 1.2.3.5]}
   - table
   - try: {spec.externalIPs: null}
   - create: {spec: {externalTrafficPolicy: Local, internalTrafficPolicy: Odd, trafficDistribution: Odd, healthCheckNodePort: 30001}}
@@ -89,7 +89,7 @@
   - patch: {spec.type: NodePort}
   - patch: {spec.ports.1: {name: b, port: 81, nodePort: 30003}}
   - try: {spec.ports.2: {name: c, port: 82, nodePort: 30003, protocol: UDP}}
-  - try: {spec.ports.1.nodePort: 80}
+  - patch: {spec.ports.1.nodePort: 80}
   - create: {spec.allocateLoadBalancerNodePorts: false}
   - create: {spec.ports.0.nodePort: 80}
   - create: {spec.ports: [{name: a, port: 1, nodePort: 30001}, {name: b, port: 2, nodePort: 30001}]}

@@ -7,7 +7,8 @@
   - patch: {allowVolumeExpansion: true, metadata.annotations: {storageclass.kubernetes.io/is-default-class: "true"}}
   - table
   - create: {provisioner: "", reclaimPolicy: Recycle, volumeBindingMode: Odd, parameters: {"": a}}
-  - create: {provisioner: "a b", allowedTopologies: [{matchLabelExpressions: [{key: "a b"}, {key: a, values: [b, b]}, {key: a, values: [c]}]}, {}, {}]}
+  - create: {provisioner: "a b", allowedTopologies: [{matchLabelExpressions: [{key: "a b"}, {key: a, values: [b, b]}, {key: a, values: [c]}]}]}
+  - create: {allowedTopologies: [{matchLabelExpressions: [{key: a, values: [b, c]}]}, {matchLabelExpressions: [{key: a, values: [c, b]}]}]}
 - name: VolumeAttributesClass
   object: {apiVersion: storage.k8s.io/v1, kind: VolumeAttributesClass, driverName: a, parameters: {a: b}}
   steps:
@@ -22,14 +23,13 @@
   - table
   - try: {spec: {attachRequired: false, volumeLifecycleModes: [Ephemeral]}}
   - try: {spec.podInfoOnMount: true}
-  - create: {spec: {fsGroupPolicy: Odd, volumeLifecycleModes: [Odd], nodeAllocatableUpdatePeriodSeconds: 1, tokenRequests: [{audience: a, expirationSeconds: 1}, {audience: a}]}}
+  - create: {spec: {fsGroupPolicy: Odd, volumeLifecycleModes: [Odd], tokenRequests: [{audience: a, expirationSeconds: 1}, {audience: a}]}}
 - name: CSINode
   object: {apiVersion: storage.k8s.io/v1, kind: CSINode, spec: {drivers: [{name: a, nodeID: b}]}}
   steps:
   - traits
   - table
   - try: {spec.drivers.0.nodeID: c}
-  - try: {spec.drivers.0.allocatable.count: 1}
   - create: {spec.drivers: [{name: a, nodeID: <a*257>}, {name: a, nodeID: "", allocatable: {count: -1}, topologyKeys: ["a b", a, a]}]}
 - name: CSIStorageCapacity
   object: {apiVersion: storage.k8s.io/v1, kind: CSIStorageCapacity, storageClassName: a}

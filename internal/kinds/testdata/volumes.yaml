@@ -44,7 +44,9 @@
   - try: {spec.hostPath.path: /b, spec.volumeMode: Block}
   - patch: {spec.nodeAffinity.required.nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Exists}]}]}
   - try: {spec.nodeAffinity: null}
+  - patch status: {status.lastPhaseTransitionTime: "2019-01-01T00:00:00Z"}
   - try status: {status: {reason: Why, lastPhaseTransitionTime: null}}
+  - try status: {status.phase: Available}
   - create: {spec: null}
   - create: {spec.capacity: {storage: -1, cpu: 1}, spec.persistentVolumeReclaimPolicy: Odd, spec.storageClassName: A, spec.nodeAffinity: {}}
   - create: {spec.hostPath: {path: /a/../b, type: Odd}, spec.volumeAttributesClassName: ""}

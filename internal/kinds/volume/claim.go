@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/diff"
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/kinds/check"
@@ -83,7 +84,8 @@ func validateClaimUpdate(at check.At, c, old claim) {
 		}
 	}
 	if !equality.Semantic.DeepEqual(allowed, &c.Spec) {
-		at.Child("spec").Forbidden("spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims")
+		at.Child("spec").Forbidden("spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims\n" +
+			diff.Diff(allowed, &c.Spec))
 	}
 	if size.Cmp(*old.Spec.Resources.Requests.Storage()) < 0 && size.Cmp(*old.Status.Capacity.Storage()) <= 0 {
 		at.Child("spec", "resources", "requests", "storage").Forbidden("field can not be less than status.capacity")

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/diff"
 
 	"kinship.dev/kinship/internal/kinds/check"
 	"kinship.dev/kinship/internal/kinds/claimspec"
@@ -27,10 +28,8 @@ func volumeRules() *rules.Bound {
 		ValidateUpdate: check.Change(validateVolumeUpdate),
 		Warn:           warnOfVolume,
 		ReturnDeleted:  true,
-		Parts: map[string]rules.Part[volume]{"status": {Prepare: func(v, old volume) {
-			v.Status.LastPhaseTransitionTime = cmp.Or(v.Status.LastPhaseTransitionTime, old.Status.LastPhaseTransitionTime)
-		}}},
-		Columns: volumeColumns(),
+		Parts:          map[string]rules.Part[volume]{"status": {Stamp: stampPhase}},
+		Columns:        volumeColumns(),
 	}.Bind()
 }
 
@@ -41,6 +40,14 @@ func defaultVolume(v volume) {
 	spec.VolumeMode = cmp.Or(spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
 	claimspec.RoundUp(spec.Capacity)
 	defaultSource(&spec.PersistentVolumeSource)
+}
+
+func stampPhase(v, old volume, now time.Time) {
+	status, was := &v.Status, &old.Status
+	status.LastPhaseTransitionTime = cmp.Or(status.LastPhaseTransitionTime, was.LastPhaseTransitionTime)
+	if status.Phase != was.Phase && status.LastPhaseTransitionTime.Equal(was.LastPhaseTransitionTime) {
+		status.LastPhaseTransitionTime = &metav1.Time{Time: now}
+	}
 }
 
 func validateVolume(root check.At, v volume) {
@@ -106,7 +113,8 @@ func validateVolumeUpdate(at check.At, v, old volume) {
 		allowed.CSI.ControllerExpandSecretRef = cmp.Or(allowed.CSI.ControllerExpandSecretRef, v.Spec.CSI.ControllerExpandSecretRef)
 	}
 	if !equality.Semantic.DeepEqual(allowed, &v.Spec.PersistentVolumeSource) {
-		at.Child("spec", "persistentvolumesource").Forbidden("spec.persistentvolumesource is immutable after creation")
+		at.Child("spec", "persistentvolumesource").Forbidden("spec.persistentvolumesource is immutable after creation\n" +
+			diff.Diff(allowed, &v.Spec.PersistentVolumeSource))
 	}
 	check.Immutable(at.Child("volumeMode"), v.Spec.VolumeMode, old.Spec.VolumeMode)
 	if old.Spec.NodeAffinity != nil {

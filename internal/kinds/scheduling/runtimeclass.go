@@ -1,0 +1,41 @@
+package scheduling
+
+import (
+	nodev1 "k8s.io/api/node/v1"
+
+	"kinship.dev/kinship/internal/kinds/check"
+	"kinship.dev/kinship/internal/kinds/podspec"
+	"kinship.dev/kinship/internal/kinds/rules"
+)
+
+type runtimeClass = *nodev1.RuntimeClass
+
+func runtimeClassRules() *rules.Bound {
+	return rules.For[runtimeClass]{
+		BareFinalizers: true, CreateOnUpdate: true, RequireVersion: true,
+		ValidateCreate: check.Object(validateRuntimeClass),
+		ValidateUpdate: check.Change(func(at check.At, c, old runtimeClass) { check.Immutable(at.Child("handler"), c.Handler, old.Handler) }),
+		Warn:           rules.StoredOnly[runtimeClass]("its overhead and scheduling are not added to Pods"),
+		Columns: []rules.Column[runtimeClass]{
+			rules.NameColumn[runtimeClass](),
+			rules.Text("Handler", "The runtime's name for it.", func(c runtimeClass) string { return c.Handler }),
+			rules.AgeColumn[runtimeClass](),
+		},
+	}.Bind()
+}
+
+func validateRuntimeClass(at check.At, c runtimeClass) {
+	at.Child("handler").DNSLabel(c.Handler)
+	if c.Overhead != nil {
+		for name, amount := range c.Overhead.PodFixed {
+			at := at.Child("overhead", "limits").Key(string(name))
+			at.ContainerResourceName(name)
+			at.ResourceAmount(name, amount)
+		}
+	}
+	if c.Scheduling != nil {
+		at.Child("scheduling", "nodeSelector").Labels(c.Scheduling.NodeSelector)
+		// Kubernetes names the field twice.
+		podspec.ValidateTolerations(at.Child("scheduling", "tolerations", "tolerations"), c.Scheduling.Tolerations)
+	}
+}
