@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"kinship.dev/kinship/internal/controller/crdcleanup"
+	"kinship.dev/kinship/internal/controller/deployment"
 	"kinship.dev/kinship/internal/controller/garbagecollector"
 	"kinship.dev/kinship/internal/controller/namespace"
+	"kinship.dev/kinship/internal/controller/replicaset"
 	"kinship.dev/kinship/internal/controller/serviceaccount"
 	"kinship.dev/kinship/internal/node"
 	"kinship.dev/kinship/internal/reconcile"
@@ -41,6 +43,9 @@ var all = []entry{
 	{"garbagecollector", plain(garbagecollector.Register)},
 	{"namespace", plain(namespace.Register)},
 	{"serviceaccount", plain(serviceaccount.Register)},
+	{"replicaset", plain(replicaset.Register)},
+	{"replicationcontroller", plain(replicaset.RegisterReplicationController)},
+	{"deployment", plain(deployment.Register)},
 	{"scheduler", plain(scheduler.Register)},
 	{"node", func(rt *reconcile.Runtime, config Config) { node.Register(rt, config.Nodes) }},
 }

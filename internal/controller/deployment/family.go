@@ -1,0 +1,97 @@
+package deployment
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+)
+
+// family is a Deployment's ReplicaSets. Each is a shallow copy, which a write replaces in place.
+type family struct {
+	// current has the Deployment's template. It is nil until there is one.
+	current *appsv1.ReplicaSet
+	// old are the others, oldest first.
+	old []*appsv1.ReplicaSet
+}
+
+func familyOf(d *appsv1.Deployment, sets []*appsv1.ReplicaSet) (f family) {
+	slices.SortFunc(sets, byAge)
+	for _, cached := range sets {
+		rs := *cached
+		if f.current == nil && hasTemplate(&rs, d) {
+			f.current = &rs
+		} else {
+			f.old = append(f.old, &rs)
+		}
+	}
+	return f
+}
+
+// all returns a new list, with the current ReplicaSet last.
+func (f family) all() []*appsv1.ReplicaSet {
+	if f.current == nil {
+		return slices.Clone(f.old)
+	}
+	return append(slices.Clone(f.old), f.current)
+}
+
+// active returns the ReplicaSets that ask for Pods.
+func (f family) active() []*appsv1.ReplicaSet {
+	return slices.DeleteFunc(f.all(), func(rs *appsv1.ReplicaSet) bool { return wanted(rs) == 0 })
+}
+
+func (f family) sum(number func(*appsv1.ReplicaSet) int) (total int) {
+	for _, rs := range f.all() {
+		total += number(rs)
+	}
+	return total
+}
+
+// byAge lets revisions order the ReplicaSets that were made in one second.
+func byAge(a, b *appsv1.ReplicaSet) int {
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), byRevision(a, b), cmp.Compare(a.Name, b.Name))
+}
+
+func wanted(rs *appsv1.ReplicaSet) int { return int(ptr.Deref(rs.Spec.Replicas, 1)) }
+
+// serving leaves out the available Pods that the ReplicaSet has been told to delete.
+func serving(rs *appsv1.ReplicaSet) int { return min(int(rs.Status.AvailableReplicas), wanted(rs)) }
+
+// isEmpty reports whether the ReplicaSet has no active Pods, and will make none.
+func isEmpty(rs *appsv1.ReplicaSet) bool {
+	return wanted(rs) == 0 && rs.Status.Replicas == 0 && rs.Status.ObservedGeneration >= rs.Generation
+}
+
+func hasTemplate(rs *appsv1.ReplicaSet, d *appsv1.Deployment) bool {
+	return equality.Semantic.DeepEqual(withoutHash(rs.Spec.Template), withoutHash(d.Spec.Template))
+}
+
+func withoutHash(template corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
+	template.Labels = maps.Clone(template.Labels)
+	delete(template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+	return &template
+}
+
+// size is the numbers of Pods that a Deployment allows. They are ints since a sum may not fit an int32.
+type size struct{ replicas, maxTotal, minAvailable int }
+
+func sizeOf(d *appsv1.Deployment) size {
+	replicas := int(ptr.Deref(d.Spec.Replicas, 1))
+	rolling := d.Spec.Strategy.RollingUpdate
+	if d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType || rolling == nil {
+		return size{replicas, replicas, replicas}
+	}
+	// Validation has refused what these cannot read.
+	surge, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, replicas, true)
+	unavailable, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, replicas, false)
+	if surge == 0 && unavailable == 0 {
+		unavailable = 1 // Rounding must not leave the rollout no room.
+	}
+	return size{replicas, replicas + surge, max(replicas-unavailable, 0)}
+}

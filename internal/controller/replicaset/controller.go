@@ -1,0 +1,166 @@
+// Package replicaset keeps the number of Pods that each ReplicaSet and ReplicationController asks
+// for. Both are called sets here.
+package replicaset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/clock"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/controller/adopt"
+	"kinship.dev/kinship/internal/controller/podcontrol"
+	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+// object lets a missing set be told from one that exists.
+type object interface {
+	catalog.Object
+	comparable
+}
+
+type controller[T object] struct {
+	kind[T]
+	client  client.Client
+	control podcontrol.Control
+	clock   clock.PassiveClock
+	sets    *reconcile.Cache[T]
+	pods    *reconcile.Cache[*corev1.Pod]
+	queue   *reconcile.Queue[reconcile.Key]
+}
+
+func register[T object](rt *reconcile.Runtime, k kind[T]) {
+	cluster := rt.Client(client.Controller(k.component))
+	c := &controller[T]{
+		kind: k, client: cluster, clock: rt.Clock(),
+		control: podcontrol.Control{Client: cluster, Events: rt.Recorder(cluster, k.component)},
+		sets:    reconcile.CacheOf[T](rt), pods: reconcile.CacheOf[*corev1.Pod](rt),
+	}
+	c.queue = reconcile.NewQueue(rt, k.controller, c.reconcile)
+	c.sets.Enqueue(c.queue)
+	adopt.Watch(c.sets, c.pods, c.queue, k.selector)
+}
+
+func (c *controller[T]) reconcile(ctx context.Context, key reconcile.Key) error {
+	var none T
+	set := c.sets.Get(key)
+	if set == none {
+		c.queue.CancelTimer(key)
+		return nil
+	}
+	active, terminating, err := c.claim(ctx, set)
+	if err != nil {
+		return err
+	}
+	// The status is of the Pods as found. What this turn does to them brings on another.
+	status, nextAvailable := count(c.spec(set), active, c.clock.Now())
+	status.ObservedGeneration = set.GetGeneration()
+	if c.reportsTerminating {
+		status.TerminatingReplicas = &terminating
+	}
+	if !nextAvailable.IsZero() {
+		c.queue.AddAt(key, nextAvailable)
+	}
+
+	reason, failure := c.scale(ctx, set, active)
+	before := c.status(set)
+	status.Conditions = withFailure(before.Conditions, reason, failure, c.clock.Now())
+	if !equality.Semantic.DeepEqual(before, status) {
+		_, err = client.EditStatus(ctx, c.client, set, func(live T) bool {
+			c.setStatus(live, status)
+			return true
+		})
+	}
+	if err = errors.Join(failure, client.IgnoreNotFound(err)); err != nil {
+		return fmt.Errorf("keep the replicas of %s: %w", key, err)
+	}
+	return nil
+}
+
+// claim returns the set's active Pods, and how many more are still stopping. Only active Pods are
+// adopted and released.
+func (c *controller[T]) claim(ctx context.Context, set T) (active []*corev1.Pod, terminating int32, err error) {
+	selector := c.selector(set)
+	active, err = adopt.Claim(ctx, c.client, c.pods, set, adopt.Terms[*corev1.Pod]{
+		Selector: selector,
+		// Counting here makes both numbers come from one view of the Pods.
+		Skip: func(pod *corev1.Pod) bool {
+			if pod.DeletionTimestamp != nil && !pods.IsFinished(pod) && metav1.IsControlledBy(pod, set) && selector.Matches(labels.Set(pod.Labels)) {
+				terminating++
+			}
+			return !pods.IsActive(pod)
+		},
+	})
+	return active, terminating, err
+}
+
+// scale returns, with an error, the reason that the ReplicaFailure condition gives for it.
+func (c *controller[T]) scale(ctx context.Context, set T, active []*corev1.Pod) (reason string, err error) {
+	missing := c.spec(set).replicas - len(active)
+	switch {
+	case missing == 0 || set.GetDeletionTimestamp() != nil:
+		return "", nil
+	case missing > 0:
+		return "FailedCreate", c.grow(ctx, set, min(missing, podcontrol.MaxPerTurn))
+	default:
+		return "FailedDelete", c.shrink(ctx, set, active, -missing)
+	}
+}
+
+func (c *controller[T]) grow(ctx context.Context, set T, by int) error {
+	pod := pods.FromTemplate(c.spec(set).template, set.GetNamespace(), adopt.ControllerRef(set))
+	for i := 0; i < by && c.isCurrent(set); i++ {
+		if _, err := c.control.Create(ctx, set, pod); client.IsNamespaceClosed(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// shrink tries every Pod, so that one that is protected does not keep the others.
+func (c *controller[T]) shrink(ctx context.Context, set T, active []*corev1.Pod, by int) (first error) {
+	if by < len(active) {
+		sortForDeletion(active, c.crowding(set), c.clock.Now())
+	}
+	for i := 0; i < by && c.isCurrent(set) && ctx.Err() == nil; i++ {
+		if err := c.control.Delete(ctx, set, active[i]); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// isCurrent lets a long turn end early when the set is changed or deleted, which queues it again.
+func (c *controller[T]) isCurrent(set T) bool {
+	var none T
+	now := c.sets.Get(reconcile.KeyOf(set))
+	return now != none && now.GetUID() == set.GetUID() && now.GetGeneration() == set.GetGeneration()
+}
+
+// crowding counts on each node the active Pods of all the sets that share this one's controller. As
+// in Kubernetes, a set that has no controller takes no account of nodes.
+func (c *controller[T]) crowding(set T) map[string]int {
+	owner := metav1.GetControllerOfNoCopy(set)
+	if owner == nil {
+		return nil
+	}
+	onNode := map[string]int{}
+	for _, sibling := range c.sets.ControlledBy(set.GetNamespace(), owner.UID) {
+		for _, pod := range c.pods.ControlledBy(set.GetNamespace(), sibling.GetUID()) {
+			if pods.IsActive(pod) {
+				onNode[pod.Spec.NodeName]++
+			}
+		}
+	}
+	return onNode
+}
