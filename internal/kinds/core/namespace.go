@@ -32,6 +32,7 @@ func namespaceRules() *rules.Bound {
 				validateSpecFinalizer(at.Child("spec", "finalizers"), name)
 			}
 		}),
+		Validate:      check.Object(validatePodSecurity),
 		Warn:          warnOfPodSecurity,
 		ReturnDeleted: true,
 		BeginDeletion: func(ns namespace, now time.Time) {
@@ -80,15 +81,4 @@ func validateNamespacePhase(at check.At, ns, _ namespace) {
 	case ns.DeletionTimestamp != nil && phase != corev1.NamespaceTerminating:
 		at.Invalid(phase, "may only be 'Terminating' if `deletionTimestamp` is not empty")
 	}
-}
-
-func warnOfPodSecurity(ns, old namespace) []string {
-	var warnings []string
-	for _, mode := range []string{"enforce", "warn", "audit"} {
-		label := "pod-security.kubernetes.io/" + mode
-		if level := ns.Labels[label]; level != "" && level != "privileged" && (old == nil || old.Labels[label] != level) {
-			warnings = append(warnings, "kinship: the label "+label+" is stored, but Pods are not checked against it")
-		}
-	}
-	return warnings
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	netutils "k8s.io/utils/net"
 
@@ -23,7 +24,9 @@ func nodeRules() *rules.Bound {
 	return rules.For[node]{
 		Default:            defaultNode,
 		KeepStatusOnCreate: true,
-		PrepareCreate:      func(n node, _ time.Time) { n.Spec.ConfigSource, n.Status.Config = nil, nil }, //nolint:staticcheck // Dropped, being deprecated.
+		PrepareCreate:      func(n node, _ time.Time) { dropKubeletConfig(n) },
+		PrepareUpdate:      func(n, _ node) { dropKubeletConfig(n) },
+		Warn:               warnOfNode,
 		Validate:           check.Object(validateNode),
 		ValidateUpdate:     check.Change(validateNodeUpdate),
 		Parts: map[string]rules.Part[node]{"status": {Validate: check.Change(func(at check.At, n, old node) {
@@ -46,6 +49,23 @@ func defaultNode(n node) {
 	if n.Status.Allocatable == nil {
 		n.Status.Allocatable = n.Status.Capacity.DeepCopy()
 	}
+}
+
+func dropKubeletConfig(n node) {
+	n.Spec.ConfigSource, n.Status.Config = nil, nil //nolint:staticcheck // Dropped, being deprecated.
+}
+
+func externalID(n node) string { return n.Spec.DoNotUseExternalID } //nolint:staticcheck // Deprecated, but stored.
+
+func warnOfNode(n, _ node) []string {
+	var warnings []string
+	if externalID(n) != "" {
+		warnings = append(warnings, "spec.externalID: this field is deprecated, and is unused by Kubernetes")
+	}
+	for i, cidr := range n.Spec.PodCIDRs {
+		warnings = append(warnings, validation.GetWarningsForCIDR(field.NewPath("spec", "podCIDRs").Index(i), cidr)...)
+	}
+	return warnings
 }
 
 func validateNode(at check.At, n node) {
@@ -87,6 +107,9 @@ func validateNodeUpdate(at check.At, n, old node) {
 	}
 	if len(old.Spec.PodCIDRs) > 0 && !slices.Equal(n.Spec.PodCIDRs, old.Spec.PodCIDRs) {
 		at.Child("spec", "podCIDRs").Forbidden(`node updates may not change podCIDR except from "" to valid`)
+	}
+	if externalID(n) != externalID(old) {
+		at.Child("spec", "externalID").Forbidden("may not be updated")
 	}
 	if old.Spec.ProviderID != "" && n.Spec.ProviderID != old.Spec.ProviderID {
 		at.Child("spec", "providerID").Forbidden(`node updates may not change providerID except from "" to valid`)

@@ -28,6 +28,7 @@
   - traits
   - table
   - create: {webhooks.0.reinvocationPolicy: Odd}
+  - create: {webhooks.0.clientConfig.caBundle: YQ==}
 - name: ValidatingAdmissionPolicy
   object:
     apiVersion: admissionregistration.k8s.io/v1

@@ -8,6 +8,10 @@
   - create: {spec.finalizers: [kubernetes, example.com/a]}
   - create: {spec.finalizers: [bare]}
   - create: {spec.finalizers: [a/b/c]}
+  - create: {metadata.labels: {pod-security.kubernetes.io/enforce: odd}}
+  - create: {metadata.labels: {pod-security.kubernetes.io/warn-version: odd}}
+  - create: {metadata.labels: {pod-security.kubernetes.io/odd: baseline}}
+  - create: {metadata.labels: {pod-security.kubernetes.io/enforce: baseline, pod-security.kubernetes.io/enforce-version: v1.30}}
   - try: {spec.finalizers: null}
   - try: {metadata.labels: null}
   - try status: {status.phase: Terminating}
@@ -27,6 +31,7 @@
   - create: {data.a: <a*1048577>}
   - create: {data.a: <a*1048576>}
   - create: {binaryData.b: YQ==, immutable: true}
+  - try: {data.a: b, binaryData.b: YQ==}
   - table
   - try: {data.a: c, binaryData: null, immutable: null}
   - try: {metadata.labels.a: b}

@@ -11,6 +11,7 @@
   - table
   - create: {rules: [{verbs: [get], nonResourceURLs: [/a]}]}
   - create: {aggregationRule: {}}
+  - create: {metadata.labels: {"a b": c}}
   - create: {aggregationRule.clusterRoleSelectors: [{matchExpressions: [{key: a, operator: Odd}]}]}
 - name: RoleBinding
   object: {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, roleRef: {kind: Role, name: r}}

@@ -10,6 +10,13 @@
   - try: {spec.clusterIPs: [10.96.0.77]}
   - try: {spec.clusterIP: null, spec.clusterIPs: null, spec.ipFamilies: null, spec.ipFamilyPolicy: null}
   - try: {spec.ipFamilies: [IPv6]}
+  - try: {spec.type: ExternalName, spec.externalName: a, spec.clusterIP: ""}
+  - try: {spec.type: ExternalName, spec.externalName: a, spec.clusterIPs: null}
+  - replace: {spec.type: ExternalName, spec.externalName: a}
+  - replace: {spec.clusterIP: None}
+  - replace: {spec.type: ExternalName, spec.externalName: a}
+  - replace: {}
+  - try status: {spec.type: NodePort, metadata.labels.a: b}
   - try: {spec.ipFamilyPolicy: PreferDualStack}
   - try: {spec.ipFamilyPolicy: RequireDualStack}
   - try status: {status.loadBalancer.ingress: [{ip: 1.2.3.4}]}
@@ -91,6 +98,14 @@
   - try: {spec.ports.2: {name: c, port: 82, nodePort: 30003, protocol: UDP}}
   - patch: {spec.ports.1.nodePort: 80}
   - create: {spec.allocateLoadBalancerNodePorts: false}
+  - patch: {spec.allocateLoadBalancerNodePorts: true}
+  - try: {spec.allocateLoadBalancerNodePorts: false}
+  - replace: {spec.allocateLoadBalancerNodePorts: false}
+  - patch: {spec.type: ClusterIP}
+  - create: {spec.ports: [{name: a, port: 53}, {name: b, port: 53, protocol: UDP}]}
+  - replace: {spec.ports: [{name: a, port: 53}, {name: b, port: 53, protocol: UDP}]}
+  - create: {spec.trafficDistribution: PreferSameNode, spec.loadBalancerClass: a.b/c}
+  - try: {spec.type: NodePort}
   - create: {spec.ports.0.nodePort: 80}
   - create: {spec.ports: [{name: a, port: 1, nodePort: 30001}, {name: b, port: 2, nodePort: 30001}]}
   - create: {spec.ports: [{name: a, port: 1, nodePort: 30001}, {name: b, port: 2, nodePort: 30001, protocol: UDP}]}

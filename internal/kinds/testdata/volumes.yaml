@@ -14,6 +14,8 @@
   - patch status: {status: {phase: Bound, capacity: {storage: 2Gi}, accessModes: [ReadWriteMany, ReadWriteOnce]}}
   - table
   - try: {spec.resources.requests.storage: 1Gi}
+  - try: {spec.resources.requests: null}
+  - try status: {status.phase: null, status.conditions: [{type: Odd}], metadata.labels.a: b}
   - patch: {spec.volumeAttributesClassName: b}
   - try: {spec.volumeAttributesClassName: null}
   - patch status: {status.currentVolumeAttributesClassName: b}
@@ -61,3 +63,29 @@
   - create: {spec: {hostPath: null, csi: {driver: a, volumeHandle: b}, volumeAttributesClassName: a}}
   - try: {spec.csi.controllerExpandSecretRef: {namespace: a, name: b}}
   - try: {spec.volumeAttributesClassName: null}
+- name: PersistentVolume sources
+  object: {apiVersion: v1, kind: PersistentVolume, spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}}}
+  steps:
+  - create: {spec.gcePersistentDisk: {}}
+  - create: {spec.awsElasticBlockStore: {}}
+  - create: {spec.glusterfs: {}}
+  - create: {spec.rbd: {}}
+  - create: {spec.cinder: {}}
+  - create: {spec.cephfs: {}}
+  - create: {spec.fc: {}}
+  - create: {spec.flocker: {}}
+  - create: {spec.flexVolume: {}}
+  - create: {spec.azureFile: {}}
+  - create: {spec.vsphereVolume: {}}
+  - create: {spec.quobyte: {}}
+  - create: {spec.azureDisk: {}}
+  - create: {spec.photonPersistentDisk: {}}
+  - create: {spec.portworxVolume: {}}
+  - create: {spec.scaleIO: {}}
+  - create: {spec.storageos: {}}
+  - create: {spec.rbd: {monitors: [a], image: b}}
+  - create: {spec.cephfs: {monitors: [a]}}
+  - create: {spec.glusterfs: {endpoints: a, path: b}}
+  - create: {spec.azureDisk: {diskName: a, diskURI: "https://a"}}
+  - create: {spec.iscsi: {targetPortal: a, iqn: b, lun: 1}}
+  - create: {spec.hostPath.path: /a, spec.capacity.storage: 1500m}

@@ -12,6 +12,7 @@ import (
 
 	"kinship.dev/kinship/internal/kinds/check"
 	"kinship.dev/kinship/internal/kinds/claimspec"
+	"kinship.dev/kinship/internal/kinds/podspec"
 	"kinship.dev/kinship/internal/kinds/rules"
 )
 
@@ -113,8 +114,7 @@ func validateClaimStatus(at check.At, c, _ claim) {
 }
 
 func warnOfClaim(c, _ claim) []string {
-	return append(warnOfClassAnnotation(c.Annotations),
-		append(warnOfFraction("spec.resources.requests", c.Spec.Resources.Requests), warnOfFraction("spec.resources.limits", c.Spec.Resources.Limits)...)...)
+	return append(warnOfClassAnnotation(c.Annotations), podspec.WarnClaim("spec", &c.Spec)...)
 }
 
 func warnOfClassAnnotation(annotations map[string]string) []string {
@@ -122,11 +122,4 @@ func warnOfClassAnnotation(annotations map[string]string) []string {
 		return nil
 	}
 	return []string{"metadata.annotations[" + corev1.BetaStorageClassAnnotation + `]: deprecated since v1.8; use "storageClassName" attribute instead`}
-}
-
-func warnOfFraction(path string, amounts corev1.ResourceList) []string {
-	if size := amounts.Storage(); size.MilliValue()%1000 != 0 {
-		return []string{path + `[storage]: fractional byte value "` + size.String() + `" is invalid, must be an integer`}
-	}
-	return nil
 }

@@ -47,6 +47,9 @@ func validateSource(spec check.At, source *corev1.PersistentVolumeSource) {
 			spec.Child(name).Forbidden("may not specify more than 1 volume type")
 		default:
 			found = true
+			if name == "gcePersistentDisk" {
+				name = "persistentDisk" // Kubernetes' faults use its former name.
+			}
 			validateDriver(spec.Child(name), source)
 		}
 	}
@@ -66,14 +69,8 @@ func validateDriver(at check.At, s *corev1.PersistentVolumeSource) {
 		if at.Child("path").Present(s.NFS.Path); !path.IsAbs(s.NFS.Path) {
 			at.Child("path").Invalid(s.NFS.Path, "must be an absolute path")
 		}
-	case s.ISCSI != nil:
-		at.Child("targetPortal").Present(s.ISCSI.TargetPortal)
-		at.Child("iqn").Present(s.ISCSI.IQN)
-		check.Between(at.Child("lun"), s.ISCSI.Lun, 0, 255)
-	case s.AWSElasticBlockStore != nil:
-		at.Child("volumeID").Present(s.AWSElasticBlockStore.VolumeID)
-	case s.FlexVolume != nil:
-		at.Child("driver").Present(s.FlexVolume.Driver)
+	default:
+		validateVendor(at, s)
 	}
 }
 

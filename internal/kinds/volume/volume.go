@@ -131,5 +131,8 @@ func warnOfVolume(v, _ volume) []string {
 		warnings = append(warnings, "spec.persistentVolumeReclaimPolicy: The Recycle reclaim policy is deprecated. "+
 			"Instead, the recommended approach is to use dynamic provisioning.")
 	}
+	if warning := retirement(&v.Spec.PersistentVolumeSource); warning != "" {
+		warnings = append(warnings, warning)
+	}
 	return warnings
 }

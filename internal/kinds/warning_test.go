@@ -1,0 +1,43 @@
+package kinds_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/kinds"
+)
+
+func expectWarning[T catalog.Object](t *testing.T, want bool, obj T) {
+	t.Helper()
+	kind := catalog.For[T]()
+	warnings := kinds.Rules(kind).Warn(obj, nil)
+	if got := slices.ContainsFunc(warnings, func(w string) bool { return strings.HasPrefix(w, "kinship:") }); got != want {
+		t.Errorf("%s with labels %v: warnings are %q", kind, obj.GetLabels(), warnings)
+	}
+}
+
+// The recordings leave out these warnings, since Kubernetes has none of them.
+func TestWhatIsNotEnforcedSaysSo(t *testing.T) {
+	expectWarning(t, true, &admissionv1.MutatingWebhookConfiguration{})
+	expectWarning(t, true, &admissionv1.ValidatingWebhookConfiguration{})
+	expectWarning(t, true, &admissionv1.MutatingAdmissionPolicy{})
+	expectWarning(t, true, &admissionv1.MutatingAdmissionPolicyBinding{})
+	expectWarning(t, true, &admissionv1.ValidatingAdmissionPolicy{})
+	expectWarning(t, true, &admissionv1.ValidatingAdmissionPolicyBinding{})
+	expectWarning(t, true, &autoscalingv1.HorizontalPodAutoscaler{})
+	expectWarning(t, true, &autoscalingv2.HorizontalPodAutoscaler{})
+	expectWarning(t, true, &corev1.ResourceQuota{})
+	expectWarning(t, true, &corev1.LimitRange{})
+	for level, want := range map[string]bool{"restricted": true, "privileged": false} {
+		labels := map[string]string{"pod-security.kubernetes.io/enforce": level}
+		expectWarning(t, want, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: labels}})
+	}
+}
