@@ -11,6 +11,7 @@ import (
 	"kinship.dev/kinship/internal/kinds/apiextensions"
 	"kinship.dev/kinship/internal/kinds/apps"
 	"kinship.dev/kinship/internal/kinds/autoscaling"
+	"kinship.dev/kinship/internal/kinds/batch"
 	"kinship.dev/kinship/internal/kinds/certificates"
 	"kinship.dev/kinship/internal/kinds/coordination"
 	"kinship.dev/kinship/internal/kinds/core"
@@ -42,6 +43,7 @@ var all = sync.OnceValue(func() map[*catalog.Kind]*rules.Bound {
 		coordination.Rules(),
 		core.Rules(),
 		apps.Rules(),
+		batch.Rules(),
 		pod.Rules(),
 		discovery.Rules(),
 		event.Rules(),

@@ -20,7 +20,7 @@ const defaultRevisionHistory = 10
 
 // Rules returns the rules of the group's kinds.
 func Rules() []*rules.Bound {
-	return []*rules.Bound{deploymentRules(), replicaSetRules()}
+	return []*rules.Bound{deploymentRules(), replicaSetRules(), statefulSetRules(), daemonSetRules(), revisionRules()}
 }
 
 // validateSelector checks the selector in a controller's spec.

@@ -9,11 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"kinship.dev/kinship/internal/kinds/cell"
 	"kinship.dev/kinship/internal/kinds/podspec"
 	"kinship.dev/kinship/internal/kinds/rules"
 )
-
-const none = "<none>"
 
 func podColumns() []rules.Column[*corev1.Pod] {
 	return []rules.Column[*corev1.Pod]{
@@ -27,10 +26,10 @@ func podColumns() []rules.Column[*corev1.Pod] {
 			return summarize(p).restarts.describe(now)
 		}),
 		rules.AgeColumn[*corev1.Pod](),
-		rules.Text("IP", "The Pod's address.", func(p *corev1.Pod) string { return cmp.Or(p.Status.PodIP, none) }).Wide(),
-		rules.Text("Node", "The node that runs the Pod.", func(p *corev1.Pod) string { return cmp.Or(p.Spec.NodeName, none) }).Wide(),
+		rules.Text("IP", "The Pod's address.", func(p *corev1.Pod) string { return cmp.Or(p.Status.PodIP, cell.None) }).Wide(),
+		rules.Text("Node", "The node that runs the Pod.", func(p *corev1.Pod) string { return cmp.Or(p.Spec.NodeName, cell.None) }).Wide(),
 		rules.Text("Nominated Node", "The node that the Pod is waiting for.", func(p *corev1.Pod) string {
-			return cmp.Or(p.Status.NominatedNodeName, none)
+			return cmp.Or(p.Status.NominatedNodeName, cell.None)
 		}).Wide(),
 		rules.Text("Readiness Gates", "How many of the readiness gates are open.", describeGates).Wide(),
 	}
@@ -38,7 +37,7 @@ func podColumns() []rules.Column[*corev1.Pod] {
 
 func describeGates(pod *corev1.Pod) string {
 	if len(pod.Spec.ReadinessGates) == 0 {
-		return none
+		return cell.None
 	}
 	open := 0
 	for _, gate := range pod.Spec.ReadinessGates {

@@ -17,7 +17,7 @@ func KeepMetadata(meta, old *metav1.ObjectMeta) {
 
 // ValidateSelects checks that a controller will find the Pods that it makes from its template.
 func ValidateSelects(at check.At, selector labels.Selector, template *corev1.PodTemplateSpec) {
-	if !selector.Empty() && !selector.Matches(labels.Set(template.Labels)) {
+	if !selector.Matches(labels.Set(template.Labels)) {
 		at.Child("metadata", "labels").Invalid(template.Labels, "`selector` does not match template `labels`")
 	}
 }

@@ -54,6 +54,7 @@ func IsSidecar(c *corev1.Container) bool {
 
 // Default fills what Pods and their templates have in common.
 func Default(spec *corev1.PodSpec) {
+	dropAlphaFields(spec)
 	Fill(&spec.DNSPolicy, corev1.DNSClusterFirst)
 	Fill(&spec.RestartPolicy, corev1.RestartPolicyAlways)
 	Fill(&spec.SchedulerName, corev1.DefaultSchedulerName)
