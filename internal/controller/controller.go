@@ -9,11 +9,13 @@ import (
 	"strings"
 
 	"kinship.dev/kinship/internal/controller/crdcleanup"
+	"kinship.dev/kinship/internal/controller/daemonset"
 	"kinship.dev/kinship/internal/controller/deployment"
 	"kinship.dev/kinship/internal/controller/garbagecollector"
 	"kinship.dev/kinship/internal/controller/namespace"
 	"kinship.dev/kinship/internal/controller/replicaset"
 	"kinship.dev/kinship/internal/controller/serviceaccount"
+	"kinship.dev/kinship/internal/controller/statefulset"
 	"kinship.dev/kinship/internal/node"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/internal/scheduler"
@@ -42,6 +44,8 @@ func plain(register func(*reconcile.Runtime)) func(*reconcile.Runtime, Config) {
 var all = []entry{
 	{"garbagecollector", plain(garbagecollector.Register)},
 	{"namespace", plain(namespace.Register)},
+	{"statefulset", plain(statefulset.Register)},
+	{"daemonset", plain(daemonset.Register)},
 	{"serviceaccount", plain(serviceaccount.Register)},
 	{"replicaset", plain(replicaset.Register)},
 	{"replicationcontroller", plain(replicaset.RegisterReplicationController)},

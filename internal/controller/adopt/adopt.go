@@ -28,7 +28,8 @@ type Terms[T catalog.Object] struct {
 	Finalizer string
 }
 
-func (t Terms[T]) match(obj T) bool {
+// Match reports whether the controller wants the object.
+func (t Terms[T]) Match(obj T) bool {
 	return t.Selector.Matches(labels.Set(obj.GetLabels())) && (t.Fits == nil || t.Fits(obj))
 }
 
@@ -42,7 +43,7 @@ func Claim[T catalog.Object](ctx context.Context, c client.Client, cache *reconc
 	for _, obj := range controlled {
 		switch {
 		case terms.Skip != nil && terms.Skip(obj):
-		case terms.match(obj):
+		case terms.Match(obj):
 			claimed = append(claimed, obj)
 		case live:
 			if err := release(ctx, c, obj, owner, terms.Finalizer); err != nil {
@@ -54,7 +55,7 @@ func Claim[T catalog.Object](ctx context.Context, c client.Client, cache *reconc
 		return claimed, nil
 	}
 	strays := slices.DeleteFunc(cache.Uncontrolled(owner.GetNamespace()), func(obj T) bool {
-		return obj.GetDeletionTimestamp() != nil || terms.Skip != nil && terms.Skip(obj) || !terms.match(obj)
+		return obj.GetDeletionTimestamp() != nil || terms.Skip != nil && terms.Skip(obj) || !terms.Match(obj)
 	})
 	if len(strays) == 0 {
 		return claimed, nil
@@ -86,7 +87,7 @@ func confirm(ctx context.Context, c client.Client, owner catalog.Object) error {
 
 func take[T catalog.Object](ctx context.Context, c client.Client, stray T, owner catalog.Object, terms Terms[T]) (T, error) {
 	return client.Edit(ctx, c, stray, func(live T) bool {
-		if metav1.GetControllerOfNoCopy(live) != nil || live.GetDeletionTimestamp() != nil || !terms.match(live) {
+		if metav1.GetControllerOfNoCopy(live) != nil || live.GetDeletionTimestamp() != nil || !terms.Match(live) {
 			return false
 		}
 		live.SetOwnerReferences(append(withoutOwner(live, owner), ControllerRef(owner)))
