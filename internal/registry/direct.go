@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/user"
-	"k8s.io/apiserver/pkg/endpoints/handlers"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/utils/ptr"
@@ -133,15 +132,13 @@ func (d *direct) Create(ctx context.Context, kind *catalog.Kind, given catalog.O
 	if err != nil {
 		return nil, err
 	}
-	scope, err := c.endpoint.WriteScope()
-	if err != nil {
-		return nil, err
-	}
 	obj := given.DeepCopyObject()
 	rest.WipeObjectMetaSystemFields(obj.(metav1.Object))
 	obj.(metav1.Object).SetResourceVersion("")
-	scope.Defaulter.Default(obj)
-	obj = scope.FieldManager.UpdateNoErrors(c.endpoint.Storage.New(), obj, d.manager)
+	c.endpoint.Scope.Defaulter.Default(obj)
+	if obj, err = c.endpoint.trackFields(c.endpoint.Storage.New(), obj, d.manager); err != nil {
+		return nil, err
+	}
 	options := &metav1.CreateOptions{TypeMeta: createType}
 	attributes := c.attributes(admission.Create, obj, nil, options)
 	if err := c.mutate(attributes); err != nil {
@@ -156,12 +153,9 @@ func (d *direct) Edit(ctx context.Context, target client.Ref, subresource string
 		return nil, err
 	}
 	e := &edit{call: c, target: target, change: change, options: &metav1.UpdateOptions{TypeMeta: updateType}}
-	if e.scope, err = c.endpoint.WriteScope(); err != nil {
-		return nil, err
-	}
 	var validate rest.ValidateObjectUpdateFunc
 	if c.validates(admission.Update) {
-		validate = rest.AdmissionToValidateObjectUpdateFunc(d.registry.admit, c.attributes(admission.Update, nil, nil, e.options), e.scope)
+		validate = rest.AdmissionToValidateObjectUpdateFunc(d.registry.admit, c.attributes(admission.Update, nil, nil, e.options), c.endpoint.Scope)
 	} else if subresource == "scale" {
 		validate = rest.ValidateAllObjectUpdateFunc
 	}
@@ -179,7 +173,6 @@ type edit struct {
 	call
 	target    client.Ref
 	change    func(catalog.Object) (bool, error)
-	scope     *handlers.RequestScope
 	options   *metav1.UpdateOptions
 	unchanged catalog.Object
 }
@@ -200,8 +193,10 @@ func (e *edit) UpdatedObject(_ context.Context, stored runtime.Object) (runtime.
 		e.unchanged = live
 		return nil, errUnchanged
 	}
-	e.scope.Defaulter.Default(obj)
-	obj = e.scope.FieldManager.UpdateNoErrors(live, obj, e.manager)
+	e.endpoint.Scope.Defaulter.Default(obj)
+	if obj, err = e.endpoint.trackFields(live, obj, e.manager); err != nil {
+		return nil, err
+	}
 	return obj, e.mutate(e.attributes(admission.Update, obj, live, e.options))
 }
 

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/managed"
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
@@ -44,6 +45,21 @@ type Endpoint struct {
 	Scope *handlers.RequestScope
 	// WriteScope is Scope with a field manager, which takes a millisecond or two to build.
 	WriteScope func() (*handlers.RequestScope, error)
+
+	// updater, if set, spares most direct writes the field manager.
+	updater func() *managed.Updater
+}
+
+// trackFields returns obj with the managedFields of a write by manager that replaces live.
+func (e *Endpoint) trackFields(live, obj runtime.Object, manager string) (runtime.Object, error) {
+	if e.updater != nil && e.updater().Update(live.(catalog.Object), obj.(catalog.Object), manager) {
+		return obj, nil
+	}
+	scope, err := e.WriteScope()
+	if err != nil {
+		return nil, err
+	}
+	return scope.FieldManager.UpdateNoErrors(live, obj, manager), nil
 }
 
 // Endpoint returns a subresource, or the resource itself for "", or nil.
@@ -126,6 +142,11 @@ func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 		}
 		scope := newScope(kind, name, kind.GVK(), b.wire, b.table)
 		resource.endpoints[name] = newEndpoint(served, scope, b.wire, b.typeConverter, strategy.GetResetFields)
+		if !b.wire.unstructured {
+			resource.endpoints[name].updater = sync.OnceValue(func() *managed.Updater {
+				return managed.NewUpdater(kind, name, strategy.GetResetFields()[fieldpath.APIVersion(kind.APIVersion())])
+			})
+		}
 	}
 	if b.scaler != nil {
 		scope := newScope(kind, "scale", scaleKind, plainWire, scaleTable(r.clock))
