@@ -48,7 +48,11 @@ func (c protoCodec) Decode(data []byte, _ *schema.GroupVersionKind, into runtime
 	if view == nil {
 		message := into.(protoMessage)
 		message.Reset()
-		return into, nil, message.Unmarshal(data)
+		err := message.Unmarshal(data)
+		if obj, ok := into.(catalog.Object); ok && c.rules.Restore != nil {
+			c.rules.Restore(obj)
+		}
+		return into, nil, err
 	}
 	stored := c.rules.Kind.ViewOf.New()
 	if err := stored.(protoMessage).Unmarshal(data); err != nil {

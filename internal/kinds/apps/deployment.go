@@ -44,8 +44,8 @@ func deploymentRules() *rules.Bound {
 			rules.Text("Ready", "How many of the wanted Pods are ready.", func(d *appsv1.Deployment) string {
 				return fmt.Sprintf("%d/%d", d.Status.ReadyReplicas, *d.Spec.Replicas)
 			}),
-			rules.Number("Up-to-date", "How many Pods have the current template.", func(d *appsv1.Deployment) int64 { return int64(d.Status.UpdatedReplicas) }),
-			rules.Number("Available", "How many Pods have been ready for long enough.", func(d *appsv1.Deployment) int64 { return int64(d.Status.AvailableReplicas) }),
+			rules.Number("Up-to-date", "How many Pods have the current template.", func(d *appsv1.Deployment) int64 { return int64(d.Status.UpdatedReplicas) }).Typed("string"),
+			rules.Number("Available", "How many Pods have been ready for long enough.", func(d *appsv1.Deployment) int64 { return int64(d.Status.AvailableReplicas) }).Typed("string"),
 			rules.AgeColumn[*appsv1.Deployment](),
 		),
 	}.Bind()

@@ -1,8 +1,6 @@
 package apps
 
 import (
-	"strconv"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,9 +29,6 @@ func replicaSetRules() *rules.Bound {
 				return *rs.Spec.Replicas, rs.Status.Replicas, selectorText(rs.Spec.Selector)
 			},
 			Set: func(rs *appsv1.ReplicaSet, wanted int32) { rs.Spec.Replicas = &wanted },
-		},
-		Fields: map[string]func(*appsv1.ReplicaSet) string{
-			"status.replicas": func(rs *appsv1.ReplicaSet) string { return strconv.Itoa(int(rs.Status.Replicas)) },
 		},
 		Columns: podspec.WideColumns(template, func(rs *appsv1.ReplicaSet) *metav1.LabelSelector { return rs.Spec.Selector },
 			podspec.ReplicaColumns(func(rs *appsv1.ReplicaSet) (int32, int32, int32) {

@@ -21,6 +21,7 @@ func statefulSetRules() *rules.Bound {
 	return rules.For[*appsv1.StatefulSet]{
 		Name:           apivalidation.NameIsDNSLabel,
 		Default:        defaultStatefulSet,
+		Restore:        setClaimKinds,
 		Validate:       check.Object(validateStatefulSet),
 		ValidateCreate: check.Object(validateFixedFields),
 		ValidateUpdate: check.Change(validateStatefulSetUpdate),
@@ -62,9 +63,15 @@ func defaultStatefulSet(set *appsv1.StatefulSet) {
 	podspec.Fill(&spec.PersistentVolumeClaimRetentionPolicy.WhenScaled, appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
 	for i := range spec.VolumeClaimTemplates {
 		claim := &spec.VolumeClaimTemplates[i]
-		claim.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"}
 		claimspec.Default(&claim.Spec)
 		podspec.Fill(&claim.Status.Phase, corev1.ClaimPending)
+	}
+	setClaimKinds(set)
+}
+
+func setClaimKinds(set *appsv1.StatefulSet) {
+	for i := range set.Spec.VolumeClaimTemplates {
+		set.Spec.VolumeClaimTemplates[i].TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"}
 	}
 }
 
@@ -151,8 +158,12 @@ func warnStatefulSet(set, old *appsv1.StatefulSet) []string {
 	if old == nil || set.Generation != old.Generation {
 		warnings = podspec.WarnTemplate("spec.template", &set.Spec.Template)
 	}
+	claimPath := "spec.volumeClaimTemplates[%d]"
+	if old != nil {
+		claimPath += ".Spec" // So Kubernetes words it.
+	}
 	for i := range set.Spec.VolumeClaimTemplates {
-		warnings = append(warnings, podspec.WarnClaim(fmt.Sprintf("spec.volumeClaimTemplates[%d]", i), &set.Spec.VolumeClaimTemplates[i].Spec)...)
+		warnings = append(warnings, podspec.WarnClaim(fmt.Sprintf(claimPath, i), &set.Spec.VolumeClaimTemplates[i].Spec)...)
 	}
 	if *set.Spec.RevisionHistoryLimit < 0 {
 		warnings = append(warnings, "spec.revisionHistoryLimit: a negative value retains all historical revisions; a value >= 0 is recommended")

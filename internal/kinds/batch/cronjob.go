@@ -69,7 +69,7 @@ func defaultCronJob(cj *batchv1.CronJob) {
 func validateCronJob(at check.At, cj *batchv1.CronJob) {
 	at, spec := at.Child("spec"), &cj.Spec
 	if at.Child("schedule").Present(spec.Schedule) {
-		validateSchedule(at.Child("schedule"), spec)
+		validateSchedule(at.Child("schedule"), spec.Schedule)
 	}
 	if spec.TimeZone != nil {
 		validateTimeZone(at.Child("timeZone"), *spec.TimeZone)
@@ -89,8 +89,7 @@ func validateCronJob(at check.At, cj *batchv1.CronJob) {
 	}
 }
 
-func validateSchedule(at check.At, spec *batchv1.CronJobSpec) {
-	schedule := spec.Schedule
+func validateSchedule(at check.At, schedule string) {
 	namesZone := strings.Contains(schedule, "TZ")
 	// The parser panics on a zone that no space follows.
 	if !namesZone || strings.Contains(schedule, " ") {
@@ -98,10 +97,7 @@ func validateSchedule(at check.At, spec *batchv1.CronJobSpec) {
 			at.Invalid(schedule, err.Error())
 		}
 	}
-	switch {
-	case namesZone && spec.TimeZone != nil:
-		at.Invalid(schedule, "cannot use both timeZone field and TZ or CRON_TZ in schedule")
-	case namesZone:
+	if namesZone {
 		at.Invalid(schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead")
 	}
 }

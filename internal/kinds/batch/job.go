@@ -100,7 +100,8 @@ func generateSelector(job *batchv1.Job, _ time.Time) {
 		podspec.FillPointer(&spec.Selector, metav1.LabelSelector{})
 		spec.Selector.MatchLabels = labels.Merge(labels.Set{batchv1.ControllerUidLabel: string(job.UID)}, spec.Selector.MatchLabels)
 	}
-	if len(job.Labels) == 0 {
+	// A name too long for a label is reported once, in the template.
+	if len(job.Labels) == 0 && len(job.Name) <= validation.DNS1123LabelMaxLength {
 		job.Labels = spec.Template.Labels
 	}
 	job.Labels = maps.Clone(job.Labels)

@@ -142,11 +142,10 @@ func qosClass(pod *corev1.Pod) corev1.PodQOSClass {
 func validateCreate(at check.At, pod *corev1.Pod) {
 	at = at.Child("spec")
 	if len(pod.Spec.EphemeralContainers) > 0 {
-		at.Child("ephemeralContainers").Forbidden("cannot be set on create; use the ephemeralcontainers updates instead")
+		at.Child("ephemeralContainers").Forbidden("cannot be set on create")
 	}
 	if pod.Spec.NodeName != "" && len(pod.Spec.SchedulingGates) > 0 {
 		at.Child("nodeName").Forbidden("cannot be set until all schedulingGates have been cleared")
 	}
-	podspec.ValidateSeccompAgreement(at, pod.Annotations, &pod.Spec)
-	podspec.ValidateAppArmorAgreement(at, pod.Annotations, &pod.Spec)
+	podspec.ValidateProfileAgreement(at, pod.Annotations, &pod.Spec)
 }

@@ -49,7 +49,7 @@ func validateStatus(at check.At, pod, old *corev1.Pod) {
 	podspec.ValidateAnnotations(at.Child("metadata", "annotations"), pod.Annotations, &pod.Spec)
 	at, status := at.Child("status"), &pod.Status
 	for i := range status.Conditions {
-		at.Child("conditions").Index(i).Child("type").QualifiedName(string(status.Conditions[i].Type))
+		at.Child("conditions").Index(i).Child("Type").QualifiedName(string(status.Conditions[i].Type))
 		validateObserved(at.Child("conditions").Index(i), status.Conditions[i].ObservedGeneration)
 	}
 	validateObserved(at, status.ObservedGeneration)

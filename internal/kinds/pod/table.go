@@ -137,7 +137,7 @@ func (s *summary) readInitContainers(pod *corev1.Pod) bool {
 // readContainers lets the first container that is not running speak for the Pod.
 func (s *summary) readContainers(pod *corev1.Pod) {
 	s.restarts = s.sidecarRestarts
-	running, failure := false, ""
+	running := false
 	for i := len(pod.Status.ContainerStatuses) - 1; i >= 0; i-- {
 		status := &pod.Status.ContainerStatuses[i]
 		s.restarts.add(status)
@@ -145,9 +145,7 @@ func (s *summary) readContainers(pod *corev1.Pod) {
 		case state.Waiting != nil && state.Waiting.Reason != "":
 			s.status = state.Waiting.Reason
 		case state.Terminated != nil:
-			if s.status = describeEnd(state.Terminated); state.Terminated.ExitCode != 0 {
-				failure = s.status
-			}
+			s.status = describeEnd(state.Terminated)
 		case state.Running != nil && status.Ready:
 			running = true
 			s.ready++
@@ -157,8 +155,6 @@ func (s *summary) readContainers(pod *corev1.Pod) {
 	case s.status != "Completed":
 	case running && holds(pod, corev1.PodReady):
 		s.status = "Running"
-	case failure != "":
-		s.status = failure
 	case running:
 		s.status = "NotReady"
 	}

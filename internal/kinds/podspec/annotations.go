@@ -87,11 +87,19 @@ func seccompProfileOf(annotation string) *corev1.SeccompProfile {
 	return nil
 }
 
-// ValidateSeccompAgreement checks that seccomp annotations say the same as the fields that replaced them.
-func ValidateSeccompAgreement(at check.At, annotations map[string]string, spec *corev1.PodSpec) {
+// ValidateProfileAgreement checks that seccomp and AppArmor annotations say the same as the fields
+// that replaced them.
+func ValidateProfileAgreement(at check.At, annotations map[string]string, spec *corev1.PodSpec) {
 	if len(annotations) == 0 {
 		return
 	}
+	validateSeccompAgreement(at, annotations, spec)
+	if !runsOn(spec, corev1.Windows) {
+		validateAppArmorAgreement(at, annotations, spec)
+	}
+}
+
+func validateSeccompAgreement(at check.At, annotations map[string]string, spec *corev1.PodSpec) {
 	compare := func(owner check.At, key string, field *corev1.SeccompProfile) {
 		if annotation, set := annotations[key]; set && field != nil {
 			named := seccompProfileOf(annotation)
@@ -109,11 +117,7 @@ func ValidateSeccompAgreement(at check.At, annotations map[string]string, spec *
 	})
 }
 
-// ValidateAppArmorAgreement is ValidateSeccompAgreement for AppArmor.
-func ValidateAppArmorAgreement(at check.At, annotations map[string]string, spec *corev1.PodSpec) {
-	if len(annotations) == 0 || runsOn(spec, corev1.Windows) {
-		return
-	}
+func validateAppArmorAgreement(at check.At, annotations map[string]string, spec *corev1.PodSpec) {
 	EachContainer(at, spec, func(at check.At, c *corev1.Container) {
 		annotation, set := annotations[AppArmorPrefix+c.Name]
 		if field := effectiveAppArmor(spec, c); set && field != nil {

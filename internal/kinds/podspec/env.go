@@ -94,8 +94,8 @@ func (s *scope) validateFileKeyRef(at check.At, ref *corev1.FileKeySelector) {
 	}
 }
 
-func validateFieldRef(at check.At, ref *corev1.ObjectFieldSelector, offered []string) {
-	at, path := at.Child("fieldPath"), ref.FieldPath
+func validateFieldRef(parent check.At, ref *corev1.ObjectFieldSelector, offered []string) {
+	at, path := parent.Child("fieldPath"), ref.FieldPath
 	if !at.Present(path) {
 		return
 	}
@@ -108,9 +108,9 @@ func validateFieldRef(at check.At, ref *corev1.ObjectFieldSelector, offered []st
 	case ref.APIVersion != "v1":
 		unknown("unsupported pod version: " + ref.APIVersion)
 	case subscripted && field == "metadata.annotations":
-		at.QualifiedName(strings.ToLower(key))
+		parent.QualifiedName(strings.ToLower(key))
 	case subscripted && field == "metadata.labels":
-		at.QualifiedName(key)
+		parent.QualifiedName(key)
 	case subscripted:
 		unknown("field label does not support subscript: " + path)
 	case slices.Contains(envFields, field) || slices.Contains(fileFields, field) || slices.Contains(withheldFields, field):

@@ -15,16 +15,16 @@ import (
 )
 
 const (
-	sysctlForm             = `([a-z0-9]([-_a-z0-9]*[a-z0-9])?[\./])*[a-z0-9]([-_a-z0-9]*[a-z0-9])?`
+	sysctlForm             = `^([a-z0-9]([-_a-z0-9]*[a-z0-9])?[\./])*[a-z0-9]([-_a-z0-9]*[a-z0-9])?$`
 	maxSysctlLength        = 253
 	maxAppArmorProfileName = 4095
 )
 
-var sysctlPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^" + sysctlForm + "$") })
+var sysctlPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(sysctlForm) })
 
 func validatePodSecurity(spec check.At, pod *corev1.PodSpec) {
 	if is(pod.ShareProcessNamespace, true) && pod.HostPID {
-		spec.Child("shareProcessNamespace").Invalid(true, "ShareProcessNamespace and HostPID cannot both be enabled")
+		spec.Child("securityContext", "shareProcessNamespace").Invalid(true, "ShareProcessNamespace and HostPID cannot both be enabled")
 	}
 	if is(pod.HostUsers, false) {
 		validateUserNamespace(spec, pod)

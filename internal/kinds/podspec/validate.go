@@ -24,19 +24,33 @@ func ValidatePod(at check.At, pod *corev1.Pod) {
 	ValidateAnnotations(at.Child("metadata", "annotations"), pod.Annotations, &pod.Spec)
 	at = at.Child("spec")
 	validateSpec(at, &pod.Spec, &pod.ObjectMeta)
+	if pod.Spec.ServiceAccountName == "" {
+		forbidTokens(at.Child("volumes"), pod.Spec.Volumes)
+	}
 	for i := range pod.Spec.Containers {
-		ValidateImageSpacing(at.Child("containers").Index(i), pod.Spec.Containers[i].Image)
+		validateImageSpacing(at.Child("containers").Index(i), pod.Spec.Containers[i].Image)
 	}
 	for i := range pod.Spec.InitContainers {
-		ValidateImageSpacing(at.Child("initContainers").Index(i), pod.Spec.InitContainers[i].Image)
+		validateImageSpacing(at.Child("initContainers").Index(i), pod.Spec.InitContainers[i].Image)
 	}
 	for i := range pod.Spec.EphemeralContainers {
-		ValidateImageSpacing(at.Child("ephemeralContainers").Index(i), pod.Spec.EphemeralContainers[i].Image)
+		validateImageSpacing(at.Child("ephemeralContainers").Index(i), pod.Spec.EphemeralContainers[i].Image)
 	}
 }
 
-// ValidateImageSpacing checks the image of a Pod's container. Templates are spared this rule.
-func ValidateImageSpacing(container check.At, image string) {
+func forbidTokens(list check.At, volumes []corev1.Volume) {
+	for i := range volumes {
+		if projected := volumes[i].Projected; projected != nil {
+			for j, source := range projected.Sources {
+				forbidIf(list.Index(i).Child("projected", "sources").Index(j), "serviceAccountToken", source.ServiceAccountToken != nil,
+					"must not be specified when serviceAccountName is not set")
+			}
+		}
+	}
+}
+
+// validateImageSpacing checks the image of a Pod's container. Templates are spared this rule.
+func validateImageSpacing(container check.At, image string) {
 	if strings.TrimSpace(image) != image {
 		container.Child("image").Invalid(image, "must not have leading or trailing whitespace")
 	}
@@ -48,7 +62,7 @@ func ValidateTemplate(at check.At, template *corev1.PodTemplateSpec) {
 	at.Child("annotations").Annotations(template.Annotations)
 	ValidateAnnotations(at.Child("annotations"), template.Annotations, &template.Spec)
 	validateSpec(at.Child("spec"), &template.Spec, nil)
-	ValidateSeccompAgreement(at.Child("spec"), template.Annotations, &template.Spec)
+	ValidateProfileAgreement(at.Child("spec"), template.Annotations, &template.Spec)
 	if len(template.Spec.EphemeralContainers) > 0 {
 		at.Child("spec", "ephemeralContainers").Forbidden("ephemeral containers not allowed in pod template")
 	}

@@ -34,7 +34,7 @@ func (w *warner) containers(list string, containers []corev1.Container) {
 			}
 		}
 		for j, name := range repeats(c.Env, func(env corev1.EnvVar) string { return env.Name }) {
-			if hidesEarlier(c.Env, j) {
+			if !extendsItself(c.Env[j]) {
 				w.warn("spec.%s[%d].env[%d]: hides previous definition of %q, which may be dropped when using apply", list, i, j, name)
 			}
 		}
@@ -45,22 +45,10 @@ func fractionalBytes(quantity string) string {
 	return fmt.Sprintf("fractional byte value %q is invalid, must be an integer", quantity)
 }
 
-// hidesEarlier reports whether the variable replaces a namesake whose value nothing has used.
-func hidesEarlier(vars []corev1.EnvVar, index int) bool {
-	name := vars[index].Name
-	reference := "$(" + name + ")"
-	for i := index; i >= 0; i-- {
-		if i < index && vars[i].Name == name {
-			break
-		}
-		if vars[i].Value == reference && i == index {
-			break
-		}
-		if strings.Contains(vars[i].Value, reference) {
-			return false
-		}
-	}
-	return true
+// extendsItself reports whether a variable adds to its earlier value, as in PATH=$(PATH):/bin.
+func extendsItself(env corev1.EnvVar) bool {
+	reference := "$(" + env.Name + ")"
+	return env.Value != reference && strings.Contains(env.Value, reference)
 }
 
 // ports warns about ports that clash across the regular containers.
@@ -76,7 +64,7 @@ func (w *warner) ports(containers []corev1.Container) {
 			here := place{i, j, &containers[i].Ports[j]}
 			port := here.port
 			if port.HostIP != "" && port.HostPort == 0 {
-				w.warn("%s: hostIP set without hostPort: %s", path(here), describePort(port))
+				w.warn("%s: hostIP set without hostPort: %+v", path(here), *port)
 			}
 			for _, there := range earlier {
 				other := there.port
@@ -98,5 +86,3 @@ func (w *warner) ports(containers []corev1.Container) {
 		}
 	}
 }
-
-func describePort(port *corev1.ContainerPort) string { return fmt.Sprintf("%+v", *port) }

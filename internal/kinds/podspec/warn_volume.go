@@ -97,7 +97,7 @@ func (w *warner) overlappingFiles(v *corev1.Volume) {
 	for i, later := range files {
 		for _, earlier := range files[:i] {
 			if contains(earlier.path, later.path) || contains(later.path, earlier.path) {
-				w.warnings = append(w.warnings, fmt.Sprintf("volume %q (%s): overlapping paths: %s with %s", v.Name, describeSource(kind, name), earlier, later))
+				w.warnings = append(w.warnings, fmt.Sprintf("volume %q (%s): overlapping paths: %s with %s", v.Name, describeSource(kind, name), later, earlier))
 			}
 		}
 	}

@@ -33,6 +33,7 @@ type Bound struct {
 	Lifetime                                      time.Duration
 
 	// These are nil where the kind has no such rule.
+	Restore       func(obj object)
 	Grace         func(obj object, requested *int64) int64
 	BeginDeletion func(obj object, now time.Time)
 	Held          func(obj object) bool
@@ -91,6 +92,9 @@ func (r For[T]) BindTo(kind *catalog.Kind) *Bound {
 }
 
 func (r For[T]) bindOptional(b *Bound) {
+	if r.Restore != nil {
+		b.Restore = func(obj object) { r.Restore(obj.(T)) }
+	}
 	if r.Grace != nil {
 		b.Grace = func(obj object, requested *int64) int64 { return r.Grace(obj.(T), requested) }
 	}

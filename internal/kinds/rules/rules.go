@@ -24,6 +24,8 @@ type For[T catalog.Object] struct {
 	BareFinalizers bool
 	// Default fills what a request left out. Subresources run it too, and it may run twice.
 	Default func(obj T)
+	// Restore fills, in an object read from storage, the defaults that protobuf cannot hold.
+	Restore func(obj T)
 
 	PrepareCreate func(obj T, now time.Time)
 	PrepareUpdate func(obj, old T)
