@@ -117,7 +117,7 @@ func validateSizes(spec check.At, list string, containers, old []corev1.Containe
 		if lacksAny(c.Resources.Limits, was.Resources.Limits) {
 			at.Child("resources", "limits").Forbidden("resource limits cannot be removed")
 		}
-		if !equality.Semantic.DeepEqual(fixedResources(c.Resources), fixedResources(was.Resources)) {
+		if !equality.Semantic.DeepEqual(fixedResources(c.Resources), fixedResources(was.Resources)) || !slices.Equal(c.ResizePolicy, was.ResizePolicy) {
 			spec.Forbidden("only cpu and memory resources are mutable")
 		}
 	}

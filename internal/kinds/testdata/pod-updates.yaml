@@ -82,3 +82,17 @@
   - try status: {status: {replicas: 1, readyReplicas: 2, availableReplicas: 3, fullyLabeledReplicas: -1}}
   - create: {spec.template: null}
   - create: {spec: {replicas: -1, minReadySeconds: -1, selector: {a: c}}, spec.template.spec: {restartPolicy: Never, activeDeadlineSeconds: 1}}
+
+- name: Pod on a node
+  object: {apiVersion: v1, kind: Pod, spec: {nodeName: a, initContainers: [{name: i, image: "a:1", resources: {requests: {cpu: 1}}}], containers: [{name: c, image: "a:1", resources: {limits: {cpu: 1, memory: 2Gi}, requests: {memory: 1Gi}}}]}}
+  steps:
+  - try: {spec.containers.0.resources.limits.cpu: 2}
+  - try: {spec.containers.0.resources.limits.cpu: 1000m}
+  - try: {spec.initContainers.0.image: b, spec.terminationGracePeriodSeconds: 1}
+  - try resize: {spec.containers.0.resources.limits.memory: 1500Mi}
+  - try resize: {spec.initContainers.0.resources.requests.cpu: 2}
+  - try status: {status.nominatedNodeName: b}
+  - patch status: {status: {observedGeneration: 1, conditions: [{type: Ready, status: "True", observedGeneration: 1}], containerStatuses: [{name: c, state: {running: {}}}], initContainerStatuses: [{name: i, state: {terminated: {exitCode: 0}}}]}}
+  - try status: {status: {observedGeneration: null, conditions: [{type: Ready, status: "False"}]}}
+  - try status: {status.initContainerStatuses.0.state: {terminated: null, running: {}}}
+  - try resize: {spec.containers.0.resources.limits.cpu: 2}
