@@ -13,6 +13,8 @@ import (
 	"kinship.dev/kinship/internal/controller/deployment"
 	"kinship.dev/kinship/internal/controller/garbagecollector"
 	"kinship.dev/kinship/internal/controller/namespace"
+	"kinship.dev/kinship/internal/controller/nodelifecycle"
+	"kinship.dev/kinship/internal/controller/podgc"
 	"kinship.dev/kinship/internal/controller/replicaset"
 	"kinship.dev/kinship/internal/controller/serviceaccount"
 	"kinship.dev/kinship/internal/controller/statefulset"
@@ -52,6 +54,8 @@ var all = []entry{
 	{"deployment", plain(deployment.Register)},
 	{"scheduler", plain(scheduler.Register)},
 	{"node", func(rt *reconcile.Runtime, config Config) { node.Register(rt, config.Nodes) }},
+	{"nodelifecycle", plain(nodelifecycle.Register)},
+	{"podgc", plain(podgc.Register)},
 }
 
 // Names returns the names of the controllers that can be switched, sorted.

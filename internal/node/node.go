@@ -1,83 +1,194 @@
-// Package node plays the kubelets of a cluster's nodes.
+// Package node plays the kubelets of a cluster's nodes. One state machine takes each bound Pod
+// through its life, and leaves the containers to a runtime.
 package node
 
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
+	goruntime "runtime"
+	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/flowcontrol"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/nodestate"
 	"kinship.dev/kinship/internal/reconcile"
+	"kinship.dev/kinship/internal/version"
 )
 
-// Register adds simulated nodes to a runtime.
-func Register(rt *reconcile.Runtime, count int) {
-	as := func(name string) client.Client {
-		return rt.Client(client.Identity{User: "system:node:" + name, Groups: []string{"system:nodes", "system:authenticated"}, Manager: "kubelet"})
-	}
-	joining := reconcile.NewQueue(rt, "node", func(ctx context.Context, name string) error {
-		room := corev1.ResourceList{"cpu": resource.MustParse("64"), "memory": resource.MustParse("256Gi"), "pods": resource.MustParse("100000")}
-		_, err := client.Create(ctx, as(name), &corev1.Node{
-			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux"}},
-			Status:     corev1.NodeStatus{Capacity: room, Allocatable: room, Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
-		})
-		return err
-	})
-	for i := range count {
-		joining.Add(fmt.Sprintf("node-%d", i+1))
-	}
-	cache := reconcile.CacheOf[*corev1.Pod](rt)
-	var addresses atomic.Uint32
-	cache.Enqueue(reconcile.NewQueue(rt, "kubelet", func(ctx context.Context, key reconcile.Key) error {
-		pod := cache.Get(key)
-		if pod == nil || pod.Spec.NodeName == "" {
-			return nil
-		}
-		cluster, deleted := as(pod.Spec.NodeName), pod.DeletionTimestamp != nil
-		if !pods.IsFinished(pod) && (deleted || pod.Status.Phase != corev1.PodRunning) {
-			if _, err := client.EditStatus(ctx, cluster, pod, func(live *corev1.Pod) bool {
-				play(live, metav1.NewTime(rt.Clock().Now()), addresses.Add(1))
-				return true
-			}); err != nil {
-				return client.IgnoreNotFound(err)
-			}
-		}
-		if deleted && *pod.DeletionGracePeriodSeconds > 0 {
-			return client.Delete(ctx, cluster, pod, *metav1.NewDeleteOptions(0))
-		}
-		return nil
-	}))
+// A node's allowance of container starts and stops to write Events about.
+const (
+	eventsPerSecond = 10
+	eventBurst      = 50
+)
+
+// kubelets plays every node of one cluster.
+type kubelets struct {
+	rt         *reconcile.Runtime
+	containers containerRuntime
+	nodes      *reconcile.Cache[*corev1.Node]
+	pods       *reconcile.Cache[*corev1.Pod]
+	podQueue   *reconcile.Queue[reconcile.Key]
+	addresses  *addressPool
+	waiters    *waiters
+
+	mu    sync.Mutex
+	hosts map[string]*host
 }
 
-func play(pod *corev1.Pod, now metav1.Time, address uint32) {
-	status, ready := &pod.Status, pod.Annotations["kinship.dev/ready"] != "false"
-	state := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}}
-	status.Phase = corev1.PodRunning
-	if pod.DeletionTimestamp != nil || pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
-		ended := &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: now, FinishedAt: now}
-		state, ready, status.Phase = corev1.ContainerState{Terminated: ended}, false, corev1.PodSucceeded
-		if _, _ = fmt.Sscan(pod.Annotations["kinship.dev/exit-code"], &ended.ExitCode); ended.ExitCode != 0 {
-			ended.Reason, status.Phase = "Error", corev1.PodFailed
+// host is the kubelet of one node.
+type host struct {
+	client      client.Client
+	events      *reconcile.Recorder
+	eventBudget flowcontrol.PassiveRateLimiter
+}
+
+// Register adds to a runtime the nodes node-1 to node-count, and a kubelet for every Node.
+func Register(rt *reconcile.Runtime, count int) {
+	k := &kubelets{
+		rt: rt, containers: newSimulation(rt.Clock()), addresses: newAddressPool(), hosts: map[string]*host{},
+		nodes: reconcile.CacheOf[*corev1.Node](rt), pods: reconcile.CacheOf[*corev1.Pod](rt),
+	}
+	joining := reconcile.NewQueue(rt, "node", k.join)
+	for i := range count {
+		joining.Add(i + 1)
+	}
+	k.podQueue = reconcile.NewQueue(rt, "kubelet", k.syncPod)
+	k.waiters = newWaiters(rt, k.podQueue)
+	k.pods.OnChange(k.podChanged)
+
+	returning, misspelt := reconcile.NewQueue(rt, "node", k.reconnect), reconcile.NewQueue(rt, "node", k.warnOfAnnotation)
+	podsByNode := k.pods.NewIndex(func(pod *corev1.Pod) string { return pod.Spec.NodeName })
+	k.nodes.OnChange(func(old, node *corev1.Node) {
+		if node == nil {
+			k.dropHost(old.Name)
+			return
+		}
+		if old != nil && nodestate.IsCutOff(old) && !nodestate.IsCutOff(node) {
+			returning.Add(reconcile.KeyOf(node))
+		}
+		if value := node.Annotations[nodestate.UnreachableAnnotation]; old != nil && value != old.Annotations[nodestate.UnreachableAnnotation] {
+			misspelt.Add(reconcile.KeyOf(node))
+		}
+		if answers(node) && (!answers(old) || nodestate.IsDown(old) != nodestate.IsDown(node)) {
+			for _, pod := range podsByNode.Get(node.Name) {
+				k.podQueue.Add(reconcile.KeyOf(pod))
+			}
+		}
+	})
+}
+
+// answers reports whether a node exists, and its kubelet can reach the control plane.
+func answers(node *corev1.Node) bool {
+	return node != nil && !nodestate.IsCutOff(node) && nodestate.Readiness(node) != corev1.ConditionUnknown
+}
+
+func (k *kubelets) host(name string) *host {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	h := k.hosts[name]
+	if h == nil {
+		c := k.rt.Client(client.Identity{User: "system:node:" + name, Groups: []string{"system:nodes", "system:authenticated"}, Manager: "kubelet"})
+		h = &host{c, k.rt.Recorder(c, "kubelet").On(name), flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(eventsPerSecond, eventBurst, k.rt.Clock())}
+		k.hosts[name] = h
+	}
+	return h
+}
+
+func (k *kubelets) dropHost(name string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	delete(k.hosts, name)
+}
+
+// join creates a Node, unless the store has it from an earlier run.
+func (k *kubelets) join(ctx context.Context, number int) error {
+	node := newNode(number, metav1.NewTime(k.rt.Clock().Now()))
+	cluster := k.host(node.Name).client
+	node, err := client.Create(ctx, cluster, node)
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	if err != nil || len(node.Spec.Taints) == 0 {
+		return err
+	}
+	// Admission taints a new Node as not ready, and the controller that would see otherwise may be off.
+	_, err = client.Edit(ctx, cluster, node, func(live *corev1.Node) bool {
+		live.Spec.Taints = slices.DeleteFunc(live.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady })
+		return true
+	})
+	return err
+}
+
+func newNode(number int, now metav1.Time) *corev1.Node {
+	name := fmt.Sprintf("node-%d", number)
+	room := corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse("64"), corev1.ResourceMemory: resource.MustParse("256Gi"),
+		corev1.ResourceEphemeralStorage: resource.MustParse("1Ti"), corev1.ResourcePods: resource.MustParse("100000"),
+	}
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
+			corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: goruntime.GOARCH,
+		}},
+		Status: corev1.NodeStatus{
+			Capacity: room, Allocatable: room, Conditions: healthy(now),
+			Addresses: []corev1.NodeAddress{
+				{Type: corev1.NodeInternalIP, Address: fmt.Sprintf("10.0.%d.%d", (number-1)/250, (number-1)%250+1)},
+				{Type: corev1.NodeHostName, Address: name},
+			},
+			NodeInfo: corev1.NodeSystemInfo{
+				OperatingSystem: "linux", Architecture: goruntime.GOARCH, OSImage: "Kinship",
+				KubeletVersion: version.Kubernetes().GitVersion, ContainerRuntimeVersion: containerScheme + version.Kinship(),
+			},
+		},
+	}
+}
+
+func healthy(now metav1.Time) []corev1.NodeCondition {
+	conditions := []corev1.NodeCondition{
+		{Type: corev1.NodeMemoryPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientMemory", Message: "kubelet has sufficient memory available"},
+		{Type: corev1.NodeDiskPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasNoDiskPressure", Message: "kubelet has no disk pressure"},
+		{Type: corev1.NodePIDPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientPID", Message: "kubelet has sufficient PID available"},
+		{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "kubelet is posting ready status"},
+	}
+	for i := range conditions {
+		conditions[i].LastHeartbeatTime, conditions[i].LastTransitionTime = now, now
+	}
+	return conditions
+}
+
+// reconnect reports the health of a node that is no longer cut off.
+func (k *kubelets) reconnect(ctx context.Context, key reconcile.Key) error {
+	node := k.nodes.Get(key)
+	if node == nil {
+		return nil
+	}
+	h, changed := k.host(node.Name), false
+	_, err := client.EditStatus(ctx, h.client, node, func(live *corev1.Node) bool {
+		changed = false
+		for _, condition := range healthy(metav1.NewTime(k.rt.Clock().Now())) {
+			changed = nodestate.SetCondition(live, condition) || changed
+		}
+		changed = changed && !nodestate.IsCutOff(live)
+		return changed
+	})
+	if err == nil && changed {
+		h.events.Normal(ctx, node, "NodeReady", "Node %s status is now: NodeReady", node.Name)
+	}
+	return client.IgnoreNotFound(err)
+}
+
+func (k *kubelets) warnOfAnnotation(ctx context.Context, key reconcile.Key) error {
+	if node := k.nodes.Get(key); node != nil {
+		if value := node.Annotations[nodestate.UnreachableAnnotation]; !slices.Contains([]string{"", "true", "false"}, value) {
+			k.host(node.Name).events.Warning(ctx, node, "InvalidAnnotation",
+				`annotation %s=%q is ignored: it must be "true" or "false"`, nodestate.UnreachableAnnotation, value)
 		}
 	}
-	if status.StartTime == nil {
-		status.StartTime, status.PodIP = &now, fmt.Sprintf("10.244.%d.%d", byte(address>>8), byte(address))
-		status.PodIPs = []corev1.PodIP{{IP: status.PodIP}}
-	}
-	for _, name := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
-		value := corev1.ConditionTrue
-		if !ready && (name == corev1.ContainersReady || name == corev1.PodReady) {
-			value = corev1.ConditionFalse
-		}
-		pods.SetCondition(pod, corev1.PodCondition{Type: name, Status: value, LastTransitionTime: now})
-	}
-	status.ContainerStatuses = nil
-	for _, c := range pod.Spec.Containers {
-		status.ContainerStatuses = append(status.ContainerStatuses, corev1.ContainerStatus{Name: c.Name, Image: c.Image, Ready: ready, State: state})
-	}
+	return nil
 }

@@ -24,6 +24,12 @@ type Script struct {
 	RunTime *time.Duration
 	// ShutdownDelay is how long containers take to stop once the Pod is deleted.
 	ShutdownDelay time.Duration
+	// ReadyDelay is how long containers run before they are ready.
+	ReadyDelay time.Duration
+	// InitExitCode is the status with which init containers end.
+	InitExitCode int32
+	// InitRunTime is how long each init container runs.
+	InitRunTime time.Duration
 	// ImagePullFails keeps containers waiting for their images.
 	ImagePullFails bool
 	// PhaseUnknown makes the node report the phase Unknown.
@@ -55,11 +61,16 @@ func (s *Script) set(name, value string) (problem string) {
 		}
 		s.NeverReady = value == "false"
 	case "exit-code":
-		code, err := strconv.ParseUint(value, 10, 8)
-		if err != nil {
-			return "it must be a number from 0 to 255"
+		var code int32
+		if code, problem = parseExitCode(value); problem == "" {
+			s.ExitCode = &code
 		}
-		s.ExitCode = new(int32(code))
+	case "init-exit-code":
+		s.InitExitCode, problem = parseExitCode(value)
+	case "init-run-time":
+		s.InitRunTime, problem = parseDuration(value)
+	case "ready-delay":
+		s.ReadyDelay, problem = parseDuration(value)
 	case "start-delay":
 		s.StartDelay, problem = parseDuration(value)
 	case "shutdown-delay":
@@ -74,9 +85,17 @@ func (s *Script) set(name, value string) (problem string) {
 	case "phase":
 		s.PhaseUnknown, problem = parseWord(value, "Unknown")
 	default:
-		return "the known names are exit-code, image-pull, phase, ready, run-time, shutdown-delay and start-delay"
+		return "the known names are exit-code, image-pull, init-exit-code, init-run-time, phase, ready, ready-delay, run-time, shutdown-delay and start-delay"
 	}
 	return problem
+}
+
+func parseExitCode(value string) (code int32, problem string) {
+	parsed, err := strconv.ParseUint(value, 10, 8)
+	if err != nil {
+		return 0, "it must be a number from 0 to 255"
+	}
+	return int32(parsed), ""
 }
 
 func parseDuration(value string) (d time.Duration, problem string) {

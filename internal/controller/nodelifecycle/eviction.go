@@ -1,0 +1,128 @@
+package nodelifecycle
+
+import (
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/nodestate"
+	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+// sightings holds when each Pod that is to be evicted was first seen under a taint. As in Kubernetes,
+// its toleration counts from then, and not from the taint's timeAdded.
+type sightings struct {
+	mu    sync.Mutex
+	times map[types.UID]time.Time
+}
+
+func (s *sightings) first(pod types.UID, now time.Time) time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.times == nil {
+		s.times = map[types.UID]time.Time{}
+	}
+	if _, seen := s.times[pod]; !seen {
+		s.times[pod] = now
+	}
+	return s.times[pod]
+}
+
+func (s *sightings) drop(pod types.UID) (had bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, had = s.times[pod]
+	delete(s.times, pod)
+	return had
+}
+
+// evictingTaints returns a node's NoExecute taints, without their times so that they compare.
+func evictingTaints(node *corev1.Node) []corev1.Taint {
+	var taints []corev1.Taint
+	for _, taint := range node.Spec.Taints {
+		if taint.Effect == corev1.TaintEffectNoExecute {
+			taint.TimeAdded = nil
+			taints = append(taints, taint)
+		}
+	}
+	return taints
+}
+
+// tolerance returns how long a Pod may stay on a node, unless that is for ever.
+func tolerance(pod *corev1.Pod, node *corev1.Node) (stay time.Duration, limited bool) {
+	seconds := int64(math.MaxInt32)
+	for _, taint := range evictingTaints(node) {
+		switch toleration := nodestate.Toleration(pod, &taint); {
+		case toleration == nil:
+			return 0, true
+		case toleration.TolerationSeconds != nil:
+			seconds, limited = min(seconds, max(*toleration.TolerationSeconds, 0)), true
+		}
+	}
+	return time.Duration(seconds) * time.Second, limited
+}
+
+// spare calls off a Pod's eviction, and reports whether one was planned.
+func (c *controller) spare(pod *corev1.Pod) bool {
+	planned := c.sightings.drop(pod.UID)
+	if planned {
+		c.podQueue.CancelTimer(reconcile.KeyOf(pod))
+	}
+	return planned
+}
+
+func (c *controller) syncPod(ctx context.Context, key reconcile.Key) error {
+	pod := c.pods.Get(key)
+	if pod == nil {
+		return nil
+	}
+	node, now := c.nodeOf(pod), c.rt.Clock().Now()
+	if node == nil {
+		return nil
+	}
+	if nodestate.IsDown(node) && pods.IsReady(pod) {
+		return client.IgnoreNotFound(c.markNotReady(ctx, pod, now))
+	}
+	if pod.DeletionTimestamp != nil {
+		return nil
+	}
+	stay, limited := tolerance(pod, node)
+	if !limited {
+		if c.spare(pod) {
+			c.evictionEvents.Normal(ctx, pod, "TaintManagerEviction", "Cancelling deletion of Pod %s", key)
+		}
+		return nil
+	}
+	if due := c.sightings.first(pod.UID, now).Add(stay); due.After(now) {
+		c.podQueue.AddAt(key, due)
+		return nil
+	}
+	c.evictionEvents.Normal(ctx, pod, "TaintManagerEviction", "Marking for deletion Pod %s", key)
+	if _, err := client.EditStatus(ctx, c.client, pod, func(live *corev1.Pod) bool {
+		return pods.SetCondition(live, corev1.PodCondition{
+			Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(now), ObservedGeneration: live.Generation,
+			Reason: "DeletionByTaintManager", Message: "Taint manager: deleting due to NoExecute taint",
+		})
+	}); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	return client.Delete(ctx, c.client, pod, metav1.DeleteOptions{})
+}
+
+func (c *controller) markNotReady(ctx context.Context, pod *corev1.Pod, now time.Time) error {
+	pod = pod.DeepCopy()
+	ready := pods.Condition(pod, corev1.PodReady)
+	ready.Status, ready.LastTransitionTime = corev1.ConditionFalse, metav1.NewTime(now)
+	_, err := client.UpdateStatus(ctx, c.client, pod)
+	if err == nil {
+		c.events.Warning(ctx, pod, "NodeNotReady", "Node is not ready")
+	}
+	return err
+}

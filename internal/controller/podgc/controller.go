@@ -1,0 +1,138 @@
+// Package podgc removes the Pods that no kubelet will ever confirm as stopped.
+package podgc
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/nodestate"
+	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+// quarantine is how long a Pod waits for a Node that was missing when the Pod came, and may yet join.
+const quarantine = 40 * time.Second
+
+type controller struct {
+	rt     *reconcile.Runtime
+	client client.Client
+	nodes  *reconcile.Cache[*corev1.Node]
+	pods   *reconcile.Cache[*corev1.Pod]
+	queue  *reconcile.Queue[reconcile.Key]
+
+	mu sync.Mutex
+	// due holds when to give up on the Node of each Pod that has none.
+	due map[reconcile.Key]time.Time
+}
+
+// Register adds the Pod collector to a runtime.
+func Register(rt *reconcile.Runtime) {
+	c := &controller{
+		rt: rt, client: rt.Client(client.Controller("pod-garbage-collector")), due: map[reconcile.Key]time.Time{},
+		nodes: reconcile.CacheOf[*corev1.Node](rt), pods: reconcile.CacheOf[*corev1.Pod](rt),
+	}
+	c.queue = reconcile.NewQueue(rt, "podgc", c.sync)
+	podsByNode := c.pods.NewIndex(func(pod *corev1.Pod) string { return pod.Spec.NodeName })
+	c.nodes.OnChange(func(old, node *corev1.Node) {
+		if old != nil && node != nil && isOutOfService(old) == isOutOfService(node) {
+			return
+		}
+		for _, pod := range podsByNode.Get(reconcile.Latest(old, node).Name) {
+			key := reconcile.KeyOf(pod)
+			c.pardon(key)
+			if node == nil {
+				c.condemn(key, 0)
+			}
+			c.queue.Add(key)
+		}
+	})
+	c.pods.OnChange(func(old, pod *corev1.Pod) {
+		if pod == nil {
+			c.pardon(reconcile.KeyOf(old))
+			return
+		}
+		key, node := reconcile.KeyOf(pod), c.nodeOf(pod)
+		if pod.Spec.NodeName != "" && node == nil {
+			c.condemn(key, quarantine)
+			c.queue.Add(key)
+		} else if isAbandoned(pod, node) {
+			c.queue.Add(key)
+		}
+	})
+}
+
+func (c *controller) nodeOf(pod *corev1.Pod) *corev1.Node {
+	return c.nodes.Get(reconcile.Key{Name: pod.Spec.NodeName})
+}
+
+func (c *controller) condemn(key reconcile.Key, after time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, already := c.due[key]; !already {
+		c.due[key] = c.rt.Clock().Now().Add(after)
+	}
+}
+
+func (c *controller) pardon(key reconcile.Key) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, condemned := c.due[key]; condemned {
+		delete(c.due, key)
+		c.queue.CancelTimer(key)
+	}
+}
+
+func isOutOfService(node *corev1.Node) bool {
+	return node != nil && nodestate.Readiness(node) != corev1.ConditionTrue &&
+		slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService })
+}
+
+// isAbandoned reports whether a Pod is terminating with no kubelet to see it off.
+func isAbandoned(pod *corev1.Pod, node *corev1.Node) bool {
+	return pod.DeletionTimestamp != nil && (pod.Spec.NodeName == "" || isOutOfService(node))
+}
+
+func (c *controller) sync(ctx context.Context, key reconcile.Key) error {
+	pod := c.pods.Get(key)
+	if pod == nil {
+		return nil
+	}
+	c.mu.Lock()
+	due, orphaned := c.due[key]
+	c.mu.Unlock()
+	now := c.rt.Clock().Now()
+	switch {
+	case orphaned && due.After(now):
+		c.queue.AddAt(key, due)
+		return nil
+	case !orphaned && !isAbandoned(pod, c.nodeOf(pod)):
+		return nil
+	}
+	// A Job counts a Pod, and releases it, only once it has ended.
+	if _, err := client.EditStatus(ctx, c.client, pod, func(live *corev1.Pod) bool {
+		if pods.IsFinished(live) {
+			return false
+		}
+		live.Status.Phase, live.Status.ObservedGeneration = corev1.PodFailed, live.Generation
+		if orphaned {
+			pods.SetCondition(live, corev1.PodCondition{
+				Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(now), ObservedGeneration: live.Generation,
+				Reason: "DeletionByPodGC", Message: "PodGC: node no longer exists",
+			})
+		}
+		return true
+	}); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if ptr.Equal(pod.DeletionGracePeriodSeconds, new(int64(0))) {
+		return nil // Only finalizers hold it.
+	}
+	return client.Delete(ctx, c.client, pod, *metav1.NewDeleteOptions(0))
+}

@@ -1,0 +1,161 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/podscript"
+)
+
+// simulation is the runtime that runs nothing: containers do what their Pod's annotations say.
+type simulation struct {
+	clock clock.PassiveClock
+
+	mu sync.Mutex
+	// moments has entries only for Pods with delays, which need finer times than a status keeps.
+	moments map[types.UID]map[string]*runMoments
+}
+
+// runMoments is when things happened to a container's latest run. What has not is zero.
+type runMoments struct {
+	run                     int32
+	asked, started, stopped time.Time
+}
+
+func newSimulation(clock clock.PassiveClock) *simulation {
+	return &simulation{clock: clock, moments: map[types.UID]map[string]*runMoments{}}
+}
+
+// scriptOf returns the part of a Pod's script that applies to one container. RunTime is nil if the
+// container runs until it is stopped.
+func scriptOf(c container) podscript.Script {
+	script, _ := podscript.Parse(c.pod.Annotations)
+	switch c.role {
+	case roleInit:
+		return podscript.Script{ImagePullFails: script.ImagePullFails, RunTime: &script.InitRunTime, ExitCode: &script.InitExitCode}
+	case roleSidecar:
+		return podscript.Script{ImagePullFails: script.ImagePullFails}
+	case roleEphemeral:
+		return podscript.Script{}
+	}
+	if script.RunTime == nil && c.pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
+		script.RunTime = new(time.Duration)
+	}
+	return script
+}
+
+func (s *simulation) momentsOf(c container) *runMoments {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ofPod := s.moments[c.pod.UID]
+	if ofPod == nil {
+		ofPod = map[string]*runMoments{}
+		s.moments[c.pod.UID] = ofPod
+	}
+	if m := ofPod[c.spec.Name]; m == nil || m.run != c.run() {
+		ofPod[c.spec.Name] = &runMoments{run: c.run()}
+	}
+	return ofPod[c.spec.Name]
+}
+
+// first sets a moment unless it is set already, and returns it.
+func first(moment *time.Time, now time.Time) time.Time {
+	if moment.IsZero() {
+		*moment = now
+	}
+	return *moment
+}
+
+func (s *simulation) start(_ context.Context, c container) observation {
+	script, now := scriptOf(c), s.clock.Now()
+	if script.ImagePullFails {
+		return failPull(c, now)
+	}
+	if script.StartDelay > 0 {
+		if due := first(&s.momentsOf(c).asked, now).Add(script.StartDelay); due.After(now) {
+			return observation{waiting: &corev1.ContainerStateWaiting{Reason: reasonCreating}, next: due}
+		}
+	}
+	return s.progress(c, script, now, now)
+}
+
+// failPull fails once and then backs off until the script changes, since a retry could only fail.
+func failPull(c container, now time.Time) observation {
+	image := c.spec.Image
+	switch reason := c.status.State.Waiting.Reason; {
+	case c.spec.ImagePullPolicy == corev1.PullNever:
+		return observation{waiting: &corev1.ContainerStateWaiting{
+			Reason: reasonNeverPull, Message: fmt.Sprintf("Container image %q is not present with pull policy of Never", image),
+		}}
+	case reason == reasonPullError || reason == reasonPullBackOff:
+		return observation{waiting: &corev1.ContainerStateWaiting{Reason: reasonPullBackOff, Message: fmt.Sprintf("Back-off pulling image %q", image)}}
+	}
+	return observation{next: now, waiting: &corev1.ContainerStateWaiting{
+		Reason: reasonPullError, Message: fmt.Sprintf("failed to pull image %q: the Pod is annotated %simage-pull=fail", image, podscript.Prefix),
+	}}
+}
+
+func (s *simulation) observe(c container) observation {
+	return s.progress(c, scriptOf(c), c.status.State.Running.StartedAt.Time, s.clock.Now())
+}
+
+// progress returns how far a run has come.
+func (s *simulation) progress(c container, script podscript.Script, started, now time.Time) observation {
+	if script.ReadyDelay > 0 || ptr.Deref(script.RunTime, 0) > 0 {
+		started = first(&s.momentsOf(c).started, started)
+	}
+	seen := observation{ready: !script.NeverReady, lost: script.PhaseUnknown}
+	if script.RunTime != nil {
+		if seen.next = started.Add(*script.RunTime); !seen.next.After(now) {
+			return observation{ended: seen.next, exitCode: ptr.Deref(script.ExitCode, 0)}
+		}
+	}
+	if readyAt := started.Add(script.ReadyDelay); script.ReadyDelay > 0 && readyAt.After(now) {
+		seen.ready, seen.next = false, earlier(seen.next, readyAt)
+	}
+	return seen
+}
+
+func (s *simulation) stop(c container, grace time.Duration) observation {
+	script, now := scriptOf(c), s.clock.Now()
+	end := observation{ended: now, exitCode: ptr.Deref(script.ExitCode, 0)}
+	if script.RunTime != nil {
+		end.exitCode = exitTerminated // Work that was cut short must not count as done.
+	}
+	if script.ShutdownDelay > 0 {
+		end.ended = first(&s.momentsOf(c).stopped, now).Add(min(script.ShutdownDelay, grace))
+		if script.ShutdownDelay > grace {
+			end.exitCode = exitKilled
+		}
+	}
+	seen := s.observe(c)
+	switch {
+	case !seen.ended.IsZero() && !seen.ended.After(end.ended):
+		return seen
+	case !end.ended.After(now):
+		return end
+	}
+	seen.next = earlier(seen.next, end.ended)
+	return seen
+}
+
+func (s *simulation) forget(pod types.UID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.moments, pod)
+}
+
+// earlier returns the earlier of two times, of which zero means never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
