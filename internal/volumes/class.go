@@ -1,0 +1,44 @@
+package volumes
+
+import (
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// SimulatedProvisioner names the provisioner that Kinship runs itself.
+	SimulatedProvisioner = "kinship.dev/simulated"
+	// DefaultClassAnnotation marks, with the value "true", the class for claims that name none.
+	DefaultClassAnnotation     = "storageclass.kubernetes.io/is-default-class"
+	betaDefaultClassAnnotation = "storageclass.beta.kubernetes.io/is-default-class"
+)
+
+// DefaultClass returns the name of the class for claims that name none, or nothing.
+func DefaultClass(classes []*storagev1.StorageClass) string {
+	return NewestMarked(classes, DefaultClassAnnotation, betaDefaultClassAnnotation)
+}
+
+// NewestMarked returns the name of the newest class on which one of the annotations is "true", or
+// nothing. Among those of one age, the first name wins.
+func NewestMarked[T metav1.Object](classes []T, annotations ...string) string {
+	var name string
+	var newest metav1.Time
+	for _, class := range classes {
+		created := class.GetCreationTimestamp()
+		if name != "" && (created.Before(&newest) || created.Equal(&newest) && class.GetName() > name) {
+			continue
+		}
+		for _, annotation := range annotations {
+			if class.GetAnnotations()[annotation] == "true" {
+				name, newest = class.GetName(), created
+			}
+		}
+	}
+	return name
+}
+
+// WaitsForConsumer reports whether the claims of a class, which may be nil, are bound only once the
+// scheduler has chosen a node.
+func WaitsForConsumer(class *storagev1.StorageClass) bool {
+	return class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
+}

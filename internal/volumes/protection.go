@@ -1,0 +1,54 @@
+// Package volumes holds the rules that decide when claims and volumes may go, and what follows. It
+// does no I/O, so that controllers and predictions can share it.
+package volumes
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/storage/ephemeral"
+	"k8s.io/utils/ptr"
+)
+
+// The finalizers that hold storage while it is in use.
+const (
+	ClaimFinalizer           = "kubernetes.io/pvc-protection"
+	VolumeFinalizer          = "kubernetes.io/pv-protection"
+	AttributesClassFinalizer = "kubernetes.io/vac-protection"
+)
+
+// ClaimNames returns the names of the claims that a Pod mounts, ephemeral ones included.
+func ClaimNames(pod *corev1.Pod) []string {
+	var names []string
+	for i := range pod.Spec.Volumes {
+		if volume := &pod.Spec.Volumes[i]; volume.PersistentVolumeClaim != nil {
+			names = append(names, volume.PersistentVolumeClaim.ClaimName)
+		} else if volume.Ephemeral != nil {
+			names = append(names, ephemeral.VolumeClaimName(pod, volume))
+		}
+	}
+	return names
+}
+
+// HoldsClaim reports whether a Pod keeps a terminating claim from going. Any scheduled Pod that names
+// the claim does, even one that has finished.
+func HoldsClaim(pod *corev1.Pod, claim metav1.Object) bool {
+	if pod.Spec.NodeName == "" || pod.Namespace != claim.GetNamespace() {
+		return false
+	}
+	// A Pod that is deleted in the foreground waits for its ephemeral claims, so it must let go of them
+	// once it has stopped.
+	stopped := pod.DeletionTimestamp != nil && ptr.Equal(pod.DeletionGracePeriodSeconds, ptr.To[int64](0))
+	for i := range pod.Spec.Volumes {
+		volume := &pod.Spec.Volumes[i]
+		if volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == claim.GetName() {
+			return true
+		}
+		if volume.Ephemeral != nil && !stopped && ephemeral.VolumeClaimName(pod, volume) == claim.GetName() && metav1.IsControlledBy(claim, pod) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsHeld reports whether a terminating volume must stay.
+func IsHeld(volume *corev1.PersistentVolume) bool { return volume.Status.Phase == corev1.VolumeBound }

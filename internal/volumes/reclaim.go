@@ -1,0 +1,61 @@
+package volumes
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
+)
+
+// Fate is what becomes of a volume once its claim has gone.
+type Fate int
+
+const (
+	// Retained volumes stay Released until someone clears their claimRef.
+	Retained Fate = iota
+	// Deleted volumes are deleted by the binder.
+	Deleted
+	// LeftToProvisioner volumes stay Released until the provisioner that made them deletes them.
+	LeftToProvisioner
+	// Recycled volumes become Available again.
+	Recycled
+	// Failed volumes ask for something that nothing can do to their sort of storage.
+	Failed
+)
+
+// Reclaim returns the fate of a released volume, and if that is Failed, Kubernetes' message.
+func Reclaim(volume *corev1.PersistentVolume) (fate Fate, failure string) {
+	switch volume.Spec.PersistentVolumeReclaimPolicy {
+	case corev1.PersistentVolumeReclaimRecycle:
+		if volume.Spec.HostPath == nil && volume.Spec.NFS == nil {
+			return Failed, "No recycler plugin found for the volume!"
+		}
+		return Recycled, ""
+	case corev1.PersistentVolumeReclaimDelete:
+		return deletion(volume)
+	}
+	return Retained, ""
+}
+
+func deletion(volume *corev1.PersistentVolume) (Fate, string) {
+	provisioner := Provisioner(volume)
+	if provisioner != "" && !IsInTree(provisioner) || volume.Annotations[storagehelpers.AnnMigratedTo] != "" {
+		return LeftToProvisioner, ""
+	}
+	if volume.Spec.HostPath == nil {
+		return Failed, fmt.Sprintf("error getting deleter volume plugin for volume %q: no deletable volume plugin matched", volume.Name)
+	}
+	if _, below, _ := strings.Cut(volume.Spec.HostPath.Path, "/tmp/"); below == "" {
+		return Failed, "host_path deleter only supports /tmp/.+ but received provided " + volume.Spec.HostPath.Path
+	}
+	return Deleted, ""
+}
+
+// Provisioner returns the name of the provisioner that made a volume, or nothing for a static one.
+func Provisioner(volume *corev1.PersistentVolume) string {
+	return volume.Annotations[storagehelpers.AnnDynamicallyProvisioned]
+}
+
+// IsInTree reports whether a provisioner's name is one that Kubernetes keeps for its own plugins.
+func IsInTree(provisioner string) bool { return strings.HasPrefix(provisioner, "kubernetes.io/") }
