@@ -21,6 +21,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"kinship.dev/kinship/internal/admission"
 	"kinship.dev/kinship/internal/apiserver"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
@@ -63,6 +64,11 @@ func Start(ctx context.Context, options ...Option) (*Cluster, error) {
 	}
 	db := memory.New(memory.Options{Clock: s.clock, MaxObjects: maxObjects})
 	reg := registry.New(db, s.clock, s.log)
+	reg.Admit(admission.Plugins(reg, admission.Options{
+		ServiceAccounts: controllers["serviceaccount"],
+		// With no simulated nodes either, the taint stays, as it does in envtest.
+		TaintNewNodes: controllers["nodelifecycle"] || !controllers["node"],
+	})...)
 	c := &Cluster{server: server, db: db, runtime: reconcile.New(reg, s.clock, s.log)}
 	controllers.Register(c.runtime, controller.Config{Nodes: s.nodes, Address: server.Address(), Authority: server.Config().CAData})
 
