@@ -8,16 +8,25 @@ import (
 	"slices"
 	"strings"
 
+	"kinship.dev/kinship/internal/controller/binder"
+	"kinship.dev/kinship/internal/controller/bootstrap"
 	"kinship.dev/kinship/internal/controller/crdcleanup"
 	"kinship.dev/kinship/internal/controller/daemonset"
 	"kinship.dev/kinship/internal/controller/deployment"
+	"kinship.dev/kinship/internal/controller/endpoints"
+	"kinship.dev/kinship/internal/controller/endpointslice"
+	"kinship.dev/kinship/internal/controller/ephemeralvolume"
 	"kinship.dev/kinship/internal/controller/garbagecollector"
+	"kinship.dev/kinship/internal/controller/loadbalancer"
 	"kinship.dev/kinship/internal/controller/namespace"
 	"kinship.dev/kinship/internal/controller/nodelifecycle"
 	"kinship.dev/kinship/internal/controller/podgc"
+	"kinship.dev/kinship/internal/controller/provisioner"
 	"kinship.dev/kinship/internal/controller/replicaset"
+	"kinship.dev/kinship/internal/controller/rootca"
 	"kinship.dev/kinship/internal/controller/serviceaccount"
 	"kinship.dev/kinship/internal/controller/statefulset"
+	"kinship.dev/kinship/internal/controller/storageprotection"
 	"kinship.dev/kinship/internal/node"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/internal/scheduler"
@@ -49,6 +58,17 @@ var all = []entry{
 	{"statefulset", plain(statefulset.Register)},
 	{"daemonset", plain(daemonset.Register)},
 	{"serviceaccount", plain(serviceaccount.Register)},
+	{"root-ca-cert-publisher", func(rt *reconcile.Runtime, config Config) { rootca.Register(rt, config.Authority) }},
+	{"endpoint", plain(endpoints.Register)},
+	{"endpointslice", plain(endpointslice.Register)},
+	{"endpointslicemirroring", plain(endpointslice.RegisterMirroring)},
+	{"service", plain(loadbalancer.Register)},
+	{"persistentvolume-binder", plain(binder.Register)},
+	{"provisioner", plain(provisioner.Register)},
+	{"pvc-protection", plain(storageprotection.RegisterForClaims)},
+	{"pv-protection", plain(storageprotection.RegisterForVolumes)},
+	{"volumeattributesclass-protection", plain(storageprotection.RegisterForAttributesClasses)},
+	{"ephemeral-volume", plain(ephemeralvolume.Register)},
 	{"replicaset", plain(replicaset.Register)},
 	{"replicationcontroller", plain(replicaset.RegisterReplicationController)},
 	{"deployment", plain(deployment.Register)},
@@ -103,6 +123,7 @@ func plainSpelling(name string) string {
 // Register adds to a runtime the chosen controllers, and those that are part of the API server.
 func (s Selection) Register(rt *reconcile.Runtime, config Config) {
 	crdcleanup.Register(rt)
+	bootstrap.Register(rt, config.Address)
 	for _, e := range all {
 		if s[e.name] {
 			e.register(rt, config)

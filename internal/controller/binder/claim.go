@@ -1,0 +1,166 @@
+package binder
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
+
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/reconcile"
+	"kinship.dev/kinship/internal/volumes"
+)
+
+func (c *controller) reconcileClaim(ctx context.Context, claim *volumeClaim) error {
+	volume := c.volumes.Get(reconcile.Key{Name: claim.Spec.VolumeName})
+	switch {
+	case metav1.HasAnnotation(claim.ObjectMeta, storagehelpers.AnnBindCompleted):
+		return c.keepBound(ctx, claim, volume)
+	case claim.Spec.VolumeName == "":
+		return c.seekVolume(ctx, claim)
+	case volume == nil:
+	case volume.Spec.ClaimRef == nil:
+		reason := mismatch(volume, claim)
+		if reason == "" {
+			return c.bind(ctx, volume, claim)
+		}
+		c.events.Warning(ctx, claim, "VolumeMismatch", "Cannot bind to requested volume %q: %s", volume.Name, reason)
+	case storagehelpers.IsVolumeBoundToClaim(volume, claim):
+		return c.bind(ctx, volume, claim)
+	default:
+		c.events.Warning(ctx, claim, "FailedBinding", "volume %q already bound to a different claim.", volume.Name)
+	}
+	return c.setUnbound(ctx, claim, corev1.ClaimPending)
+}
+
+// keepBound repairs a binding that was once complete, or marks the claim as lost. volume may be nil.
+func (c *controller) keepBound(ctx context.Context, claim *volumeClaim, volume *persistentVolume) error {
+	reason, message := "ClaimLost", ""
+	switch {
+	case claim.Spec.VolumeName == "":
+		message = "Bound claim has lost reference to PersistentVolume. Data on the volume is lost!"
+	case volume == nil:
+		message = "Bound claim has lost its PersistentVolume. Data on the volume is lost!"
+	case volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.UID == claim.UID:
+		return c.bind(ctx, volume, claim)
+	default:
+		reason, message = "ClaimMisbound", "Two claims are bound to the same volume, this one is bound incorrectly"
+	}
+	err := c.setUnbound(ctx, claim, corev1.ClaimLost)
+	if err == nil && claim.Status.Phase != corev1.ClaimLost {
+		c.events.Warning(ctx, claim, reason, "%s", message)
+	}
+	return err
+}
+
+func (c *controller) seekVolume(ctx context.Context, claim *volumeClaim) error {
+	className := storagehelpers.GetPersistentVolumeClaimClass(claim)
+	class := c.classes.Get(reconcile.Key{Name: className})
+	delayed := volumes.WaitsForConsumer(class)
+	var node *corev1.Node
+	if delayed {
+		node = c.nodes.Get(reconcile.Key{Name: claim.Annotations[storagehelpers.AnnSelectedNode]})
+	}
+	candidates := c.volumesByClaim.Get(reconcile.KeyOf(claim).String())
+	volume, err := bestFit(claim, candidates, nil, delayed)
+	if volume == nil && err == nil {
+		volume, err = bestFit(claim, c.freeByClass.Get("/"+className), node, delayed)
+	}
+	if err != nil {
+		return err
+	}
+	if volume != nil {
+		return c.bind(ctx, volume, claim)
+	}
+
+	if !storagehelpers.PersistentVolumeClaimHasClass(claim) {
+		if name := volumes.DefaultClass(c.classes.All()); name != "" {
+			claim = claim.DeepCopy()
+			claim.Spec.StorageClassName = &name
+			_, err := client.Update(ctx, c.cluster, claim)
+			return err
+		}
+	}
+	switch {
+	case className == "":
+		c.events.Normal(ctx, claim, "FailedBinding", "no persistent volumes available for this claim and no storage class is set")
+	case class == nil:
+		c.events.Warning(ctx, claim, "ProvisioningFailed", "storageclass.storage.k8s.io %q not found", className)
+	case delayed && !storagehelpers.IsDelayBindingProvisioning(claim):
+		c.events.Normal(ctx, claim, "WaitForFirstConsumer", "waiting for first consumer to be created before binding")
+	case volumes.IsInTree(class.Provisioner):
+		c.events.Warning(ctx, claim, "ProvisioningFailed", "no volume plugin matched name: %s", class.Provisioner)
+	default:
+		return c.askProvisioner(ctx, claim, class)
+	}
+	return c.setUnbound(ctx, claim, corev1.ClaimPending)
+}
+
+func (c *controller) askProvisioner(ctx context.Context, claim *volumeClaim, class *storagev1.StorageClass) error {
+	if claim.Annotations[storagehelpers.AnnStorageProvisioner] == class.Provisioner {
+		return nil
+	}
+	claim = claim.DeepCopy()
+	for _, annotation := range []string{storagehelpers.AnnStorageProvisioner, storagehelpers.AnnBetaStorageProvisioner} {
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, annotation, class.Provisioner)
+	}
+	if _, err := client.Update(ctx, c.cluster, claim); err != nil {
+		return err
+	}
+	c.events.Normal(ctx, claim, "ExternalProvisioning", "Waiting for a volume to be created either by the external provisioner '%s' or manually by the "+
+		"system administrator. If volume creation is delayed, please verify that the provisioner is running and correctly registered.", class.Provisioner)
+	return nil
+}
+
+// setUnbound gives a claim a phase in which it has no volume.
+func (c *controller) setUnbound(ctx context.Context, claim *volumeClaim, phase corev1.PersistentVolumeClaimPhase) error {
+	if claim.Status.Phase == phase && claim.Status.AccessModes == nil && claim.Status.Capacity == nil {
+		return nil
+	}
+	claim = claim.DeepCopy()
+	claim.Status.Phase, claim.Status.AccessModes, claim.Status.Capacity, claim.Status.CurrentVolumeAttributesClassName = phase, nil, nil, nil
+	_, err := client.UpdateStatus(ctx, c.cluster, claim)
+	return err
+}
+
+// bind takes whichever of the four steps of a binding are still to do. The volume is taken first, so a
+// binding that is cut short is finished by the next turn.
+func (c *controller) bind(ctx context.Context, volume *persistentVolume, claim *volumeClaim) error {
+	volume, changed, err := storagehelpers.GetBindVolumeToClaim(volume, claim)
+	if err == nil && changed {
+		volume, err = client.Update(ctx, c.cluster, volume)
+	}
+	if err == nil {
+		volume, err = c.setPhase(ctx, volume, corev1.VolumeBound, "")
+	}
+	if err != nil {
+		return err
+	}
+
+	claim = claim.DeepCopy()
+	if claim.Spec.VolumeName != volume.Name || !metav1.HasAnnotation(claim.ObjectMeta, storagehelpers.AnnBindCompleted) {
+		if claim.Spec.VolumeName != volume.Name {
+			claim.Spec.VolumeName = volume.Name
+			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, storagehelpers.AnnBoundByController, "yes")
+		}
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, storagehelpers.AnnBindCompleted, "yes")
+		if claim, err = client.Update(ctx, c.cluster, claim); err != nil {
+			return err
+		}
+	}
+
+	status := &claim.Status
+	if status.Phase == corev1.ClaimBound && slices.Equal(status.AccessModes, volume.Spec.AccessModes) {
+		return nil
+	}
+	// Once bound, the capacity and the attributes class are a resizer's to report.
+	if status.Phase != corev1.ClaimBound {
+		status.Capacity, status.CurrentVolumeAttributesClassName = volume.Spec.Capacity, volume.Spec.VolumeAttributesClassName
+	}
+	status.Phase, status.AccessModes = corev1.ClaimBound, volume.Spec.AccessModes
+	_, err = client.UpdateStatus(ctx, c.cluster, claim)
+	return err
+}

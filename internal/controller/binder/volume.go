@@ -1,0 +1,85 @@
+package binder
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
+
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/volumes"
+)
+
+func (c *controller) reconcileVolume(ctx context.Context, volume *persistentVolume) error {
+	// A reference with no UID only reserves the volume, for a claim that may not exist yet.
+	if volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.UID == "" {
+		_, err := c.setPhase(ctx, volume, corev1.VolumeAvailable, "")
+		return err
+	}
+	// The caches follow one feed, so they have heard of any claim whose UID a cached volume knows.
+	switch claim := c.claims.Get(claimKey(volume)); {
+	case claim == nil || claim.UID != volume.Spec.ClaimRef.UID:
+		return c.reclaim(ctx, volume)
+	case claim.Spec.VolumeName == volume.Name:
+		_, err := c.setPhase(ctx, volume, corev1.VolumeBound, "")
+		return err
+	case claim.Spec.VolumeName == "":
+		if storagehelpers.CheckVolumeModeMismatches(&claim.Spec, &volume.Spec) {
+			c.events.Warning(ctx, volume, "VolumeMismatch", "Cannot bind PersistentVolume to requested PersistentVolumeClaim %q due to incompatible volumeMode.", claim.Name)
+			c.events.Warning(ctx, claim, "VolumeMismatch", "Cannot bind PersistentVolume %q to requested PersistentVolumeClaim due to incompatible volumeMode.", volume.Name)
+		}
+		return nil
+	case volumes.Provisioner(volume) != "" && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete:
+		// It was made for a claim that has since found another.
+		return c.reclaim(ctx, volume)
+	}
+	return c.unbind(ctx, volume)
+}
+
+func (c *controller) reclaim(ctx context.Context, volume *persistentVolume) (err error) {
+	if volume.Status.Phase != corev1.VolumeFailed {
+		if volume, err = c.setPhase(ctx, volume, corev1.VolumeReleased, ""); err != nil {
+			return err
+		}
+	}
+	switch fate, failure := volumes.Reclaim(volume); {
+	case fate == volumes.Deleted && volume.DeletionTimestamp == nil:
+		// Someone may have changed the policy since we decided.
+		return client.Delete(ctx, c.cluster, volume, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &volume.ResourceVersion}})
+	case fate == volumes.Recycled:
+		if err = c.unbind(ctx, volume); err == nil {
+			c.events.Normal(ctx, volume, "VolumeRecycled", "Volume recycled")
+		}
+	case fate == volumes.Failed && volume.Status.Phase != corev1.VolumeFailed:
+		if _, err = c.setPhase(ctx, volume, corev1.VolumeFailed, failure); err == nil {
+			c.events.Warning(ctx, volume, "VolumeFailed"+string(volume.Spec.PersistentVolumeReclaimPolicy), "%s", failure)
+		}
+	}
+	return err
+}
+
+// unbind frees a volume. One that a user reserved for a claim stays reserved for that name.
+func (c *controller) unbind(ctx context.Context, volume *persistentVolume) error {
+	volume = volume.DeepCopy()
+	if metav1.HasAnnotation(volume.ObjectMeta, storagehelpers.AnnBoundByController) {
+		volume.Spec.ClaimRef = nil
+		delete(volume.Annotations, storagehelpers.AnnBoundByController)
+	} else {
+		volume.Spec.ClaimRef.UID = ""
+	}
+	volume, err := client.Update(ctx, c.cluster, volume)
+	if err == nil {
+		_, err = c.setPhase(ctx, volume, corev1.VolumeAvailable, "")
+	}
+	return err
+}
+
+func (c *controller) setPhase(ctx context.Context, volume *persistentVolume, phase corev1.PersistentVolumePhase, message string) (*persistentVolume, error) {
+	if volume.Status.Phase == phase {
+		return volume, nil
+	}
+	volume = volume.DeepCopy()
+	volume.Status.Phase, volume.Status.Message = phase, message
+	return client.UpdateStatus(ctx, c.cluster, volume)
+}

@@ -1,0 +1,114 @@
+// Package bootstrap keeps the objects that an API server makes for itself: the system PriorityClasses,
+// and the Service default/kubernetes with its Endpoints and EndpointSlice.
+package bootstrap
+
+import (
+	"context"
+	"net"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/controller/backends"
+	"kinship.dev/kinship/internal/kinds/service"
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+const (
+	serviceName = "kubernetes"
+	portName    = "https"
+	// standInIP is from a range kept for documentation. Endpoints may not hold a loopback address.
+	standInIP = "192.0.2.1"
+)
+
+// Register adds the controller to a runtime, for an API server that listens at the address.
+func Register(rt *reconcile.Runtime, address *net.TCPAddr) {
+	cluster := rt.Client(client.APIServer())
+	ip, port := standInIP, int32(address.Port)
+	if address.IP.To4() != nil && address.IP.IsGlobalUnicast() {
+		ip = address.IP.String()
+	}
+	kept := []catalog.Object{
+		priorityClass("system-node-critical", 2_000_001_000, "For Pods that their node cannot do without."),
+		priorityClass("system-cluster-critical", 2_000_000_000, "For Pods that the cluster cannot do without, on whichever node."),
+		apiService(port), apiEndpoints(ip, port), apiSlice(ip, port),
+	}
+	queue := reconcile.NewQueue(rt, "bootstrap", func(ctx context.Context, i int) error { return keep(ctx, cluster, kept[i]) })
+	namespaces := catalog.For[*corev1.Namespace]()
+	rt.OnMetadata(func(change client.Change) {
+		name := change.Object.GetName()
+		starting := change.Kind == namespaces && name == metav1.NamespaceDefault
+		for i, obj := range kept {
+			if starting || name == obj.GetName() && change.Kind == catalog.Of(obj) && change.Object.GetNamespace() == obj.GetNamespace() {
+				queue.Add(i)
+			}
+		}
+	})
+}
+
+// keep creates an object if it is missing, and otherwise restores the addresses that it lists.
+func keep(ctx context.Context, cluster client.Client, want catalog.Object) error {
+	kind := catalog.Of(want)
+	_, err := cluster.Edit(ctx, client.RefTo(kind, want), "", func(live catalog.Object) (bool, error) {
+		before := live.DeepCopyObject()
+		switch want := want.DeepCopyObject().(type) {
+		case *backends.Endpoints:
+			live.(*backends.Endpoints).Subsets = want.Subsets
+		case *discoveryv1.EndpointSlice:
+			slice := live.(*discoveryv1.EndpointSlice)
+			slice.Endpoints, slice.Ports = want.Endpoints, want.Ports
+		default:
+			return false, nil
+		}
+		return !equality.Semantic.DeepEqual(before, live), nil
+	})
+	if apierrors.IsNotFound(err) {
+		_, err = cluster.Create(ctx, kind, want)
+	}
+	return err
+}
+
+func priorityClass(name string, value int32, description string) *schedulingv1.PriorityClass {
+	return &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: value, Description: description}
+}
+
+func labelled(labels map[string]string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: serviceName, Labels: labels}
+}
+
+func apiService(port int32) *corev1.Service {
+	return &corev1.Service{
+		ObjectMeta: labelled(map[string]string{"component": "apiserver", "provider": "kubernetes"}),
+		Spec: corev1.ServiceSpec{
+			ClusterIP: service.APIServerIP,
+			Ports:     []corev1.ServicePort{{Name: portName, Port: 443, TargetPort: intstr.FromInt32(port)}},
+		},
+	}
+}
+
+func apiEndpoints(ip string, port int32) *backends.Endpoints {
+	return &backends.Endpoints{
+		ObjectMeta: labelled(map[string]string{discoveryv1.LabelSkipMirror: "true"}),
+		Subsets: []backends.Subset{{
+			Addresses: []corev1.EndpointAddress{{IP: ip}},
+			Ports:     []corev1.EndpointPort{{Name: portName, Port: port, Protocol: corev1.ProtocolTCP}},
+		}},
+	}
+}
+
+func apiSlice(ip string, port int32) *discoveryv1.EndpointSlice {
+	return &discoveryv1.EndpointSlice{
+		ObjectMeta:  labelled(map[string]string{discoveryv1.LabelServiceName: serviceName}),
+		AddressType: discoveryv1.AddressTypeIPv4,
+		Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{ip}, Conditions: discoveryv1.EndpointConditions{Ready: ptr.To(true)}}},
+		Ports:       []discoveryv1.EndpointPort{{Name: ptr.To(portName), Port: &port, Protocol: ptr.To(corev1.ProtocolTCP)}},
+	}
+}

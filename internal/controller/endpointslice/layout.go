@@ -1,0 +1,265 @@
+package endpointslice
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/controller/backends"
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+type slice = discoveryv1.EndpointSlice
+
+// A shape is what all endpoints of one slice have in common.
+type shape struct {
+	addressType discoveryv1.AddressType
+	ports       []discoveryv1.EndpointPort
+	// key is the same for shapes that differ only in the order of their ports.
+	key string
+}
+
+func newShape(addressType discoveryv1.AddressType, ports []corev1.EndpointPort) shape {
+	s := shape{addressType: addressType}
+	for _, port := range ports {
+		s.ports = append(s.ports, discoveryv1.EndpointPort{Name: &port.Name, Port: &port.Port, Protocol: &port.Protocol, AppProtocol: port.AppProtocol})
+	}
+	s.key = shapeKey(addressType, s.ports)
+	return s
+}
+
+func shapeKey(addressType discoveryv1.AddressType, ports []discoveryv1.EndpointPort) string {
+	parts := make([]string, len(ports))
+	for i, p := range ports {
+		parts[i] = fmt.Sprintf("%s/%d/%s/%s", ptr.Deref(p.Name, ""), ptr.Deref(p.Port, 0), ptr.Deref(p.Protocol, ""), ptr.Deref(p.AppProtocol, ""))
+	}
+	slices.Sort(parts)
+	return string(addressType) + " " + strings.Join(parts, " ")
+}
+
+// An entry is an endpoint that belongs in a slice of some shape.
+type entry struct {
+	shape    shape
+	endpoint discoveryv1.Endpoint
+}
+
+func endpointOf(backend backends.Backend) discoveryv1.Endpoint {
+	address := backend.Address
+	endpoint := discoveryv1.Endpoint{
+		Addresses: []string{address.IP}, TargetRef: address.TargetRef, NodeName: address.NodeName,
+		Conditions: discoveryv1.EndpointConditions{Ready: &backend.Ready},
+	}
+	if address.Hostname != "" {
+		endpoint.Hostname = &address.Hostname
+	}
+	return endpoint
+}
+
+// A layout works out the fewest writes that put entries into slices. It copies a cached slice only
+// shallowly, so it replaces fields and never changes what they point to.
+type layout struct {
+	// template has the metadata of a new slice. Annotations are left alone if it has none.
+	template metav1.ObjectMeta
+	capacity int
+	// identify returns the key under which an endpoint is wanted.
+	identify func(shapeKey string, endpoint *discoveryv1.Endpoint) string
+
+	untouched, created, updated, deleted []*slice
+}
+
+// arrange makes the reviewed slices hold the wanted entries and no others. It may add entries to the
+// untouched slices, but trusts what those hold. It empties wanted.
+func (l *layout) arrange(reviewed []*slice, wanted map[string]entry) {
+	slices.SortFunc(reviewed, byName)
+	for _, current := range reviewed {
+		l.review(current, wanted)
+	}
+	homeless := map[string][]entry{}
+	for _, id := range slices.Sorted(maps.Keys(wanted)) {
+		key := wanted[id].shape.key
+		homeless[key] = append(homeless[key], wanted[id])
+	}
+	clear(wanted)
+	for _, key := range slices.Sorted(maps.Keys(homeless)) {
+		endpoints := make([]discoveryv1.Endpoint, len(homeless[key]))
+		for i, e := range homeless[key] {
+			endpoints[i] = e.endpoint
+		}
+		l.house(homeless[key][0].shape, endpoints)
+	}
+}
+
+func byName(a, b *slice) int { return cmp.Compare(a.Name, b.Name) }
+
+func (l *layout) review(current *slice, wanted map[string]entry) {
+	key := shapeKey(current.AddressType, current.Ports)
+	kept := make([]discoveryv1.Endpoint, 0, len(current.Endpoints))
+	for i := range current.Endpoints {
+		id := l.identify(key, &current.Endpoints[i])
+		if e, ok := wanted[id]; ok && e.shape.key == key && len(kept) < l.capacity {
+			kept = append(kept, e.endpoint)
+			delete(wanted, id)
+		}
+	}
+	switch {
+	case len(kept) == 0:
+		l.deleted = append(l.deleted, current)
+	case l.hasMetadata(current) && backends.Same(kept, current.Endpoints):
+		l.untouched = append(l.untouched, current)
+	default:
+		l.rewrite(current).Endpoints = kept
+	}
+}
+
+func (l *layout) hasMetadata(s *slice) bool {
+	return maps.Equal(s.Labels, l.template.Labels) && (l.template.Annotations == nil || maps.Equal(s.Annotations, l.template.Annotations))
+}
+
+func (l *layout) rewrite(current *slice) *slice {
+	next := *current
+	next.Labels, next.OwnerReferences = l.template.Labels, l.template.OwnerReferences
+	if l.template.Annotations != nil {
+		next.Annotations = l.template.Annotations
+	}
+	l.updated = append(l.updated, &next)
+	return &next
+}
+
+// house first fills the slices that must be written anyway. What is left goes into new ones, unless
+// one existing slice has room for all of it.
+func (l *layout) house(s shape, endpoints []discoveryv1.Endpoint) {
+	fits := func(candidate *slice, count int) bool {
+		return len(candidate.Endpoints)+count <= l.capacity && shapeKey(candidate.AddressType, candidate.Ports) == s.key
+	}
+	fill := func(target *slice) {
+		count := min(len(endpoints), l.capacity-len(target.Endpoints))
+		target.Endpoints, endpoints = slices.Concat(target.Endpoints, endpoints[:count]), endpoints[count:]
+	}
+	fullestFirst := func(a, b *slice) int { return cmp.Or(len(b.Endpoints)-len(a.Endpoints), byName(a, b)) }
+	slices.SortFunc(l.updated, fullestFirst)
+	for _, target := range l.updated {
+		if len(endpoints) > 0 && fits(target, 1) {
+			fill(target)
+		}
+	}
+	for len(endpoints) > 0 {
+		best := -1
+		for i, candidate := range l.untouched {
+			if (best < 0 || fullestFirst(candidate, l.untouched[best]) < 0) && fits(candidate, len(endpoints)) {
+				best = i
+			}
+		}
+		if best < 0 {
+			fill(l.blank(s))
+			continue
+		}
+		fill(l.rewrite(l.untouched[best]))
+		l.untouched = slices.Delete(l.untouched, best, best+1)
+	}
+}
+
+// blank returns an empty slice that will be written. It reuses one that would be deleted, if it can.
+func (l *layout) blank(s shape) *slice {
+	i := slices.IndexFunc(l.deleted, func(spare *slice) bool { return spare.AddressType == s.addressType })
+	if i < 0 {
+		l.created = append(l.created, &slice{ObjectMeta: l.template, AddressType: s.addressType, Ports: s.ports})
+		return l.created[len(l.created)-1]
+	}
+	reused := l.rewrite(l.deleted[i])
+	reused.Ports, reused.Endpoints = s.ports, nil
+	l.deleted = slices.Delete(l.deleted, i, i+1)
+	return reused
+}
+
+// keepPlaceholder leaves one empty slice where there would be none, which tells readers that the
+// Service has been seen.
+func (l *layout) keepPlaceholder(addressType discoveryv1.AddressType) {
+	if len(l.untouched)+len(l.created)+len(l.updated) > 0 {
+		return
+	}
+	i := slices.IndexFunc(l.deleted, func(s *slice) bool {
+		return s.AddressType == addressType && len(s.Endpoints)+len(s.Ports) == 0 && l.hasMetadata(s)
+	})
+	if i < 0 {
+		l.blank(shape{addressType: addressType})
+	} else {
+		l.deleted = slices.Delete(l.deleted, i, i+1)
+	}
+}
+
+// write creates, then updates, then deletes, so that an endpoint that moves is seldom missing.
+func (l *layout) write(ctx context.Context, cluster client.Client, trigger time.Time) error {
+	for _, s := range slices.Concat(l.created, l.updated) {
+		s.Annotations = maps.Clone(s.Annotations)
+		backends.StampTrigger(&s.ObjectMeta, trigger)
+	}
+	for _, s := range l.created {
+		if _, err := client.Create(ctx, cluster, s); client.IsNamespaceClosed(err) {
+			break
+		} else if err != nil {
+			return fmt.Errorf("create an EndpointSlice: %w", err)
+		}
+	}
+	for _, s := range l.updated {
+		if _, err := client.Update(ctx, cluster, s); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("update EndpointSlice %s: %w", s.Name, err)
+		}
+	}
+	for _, s := range l.deleted {
+		if err := client.Delete(ctx, cluster, s, metav1.DeleteOptions{}); err != nil {
+			return fmt.Errorf("delete EndpointSlice %s: %w", s.Name, err)
+		}
+	}
+	return nil
+}
+
+// managedSlices finds the slices that one controller keeps for a Service. Terminating ones do not count.
+type managedSlices struct {
+	manager string
+	index   *reconcile.Index[*slice]
+}
+
+// watchSlices returns the slices of a manager, and adds a Service's key to the queue when one changes.
+func watchSlices(rt *reconcile.Runtime, manager string, queue *reconcile.Queue[reconcile.Key]) managedSlices {
+	serviceOf := func(s *slice) (reconcile.Key, bool) {
+		if s == nil || s.DeletionTimestamp != nil || s.Labels[discoveryv1.LabelManagedBy] != manager {
+			return reconcile.Key{}, false
+		}
+		return reconcile.Key{Namespace: s.Namespace, Name: s.Labels[discoveryv1.LabelServiceName]}, true
+	}
+	cache := reconcile.CacheOf[*slice](rt)
+	cache.OnChange(func(old, s *slice) {
+		for _, version := range []*slice{old, s} {
+			if key, managed := serviceOf(version); managed {
+				queue.Add(key)
+			}
+		}
+	})
+	return managedSlices{manager, cache.NewIndex(func(s *slice) string {
+		if key, managed := serviceOf(s); managed {
+			return key.String()
+		}
+		return ""
+	})}
+}
+
+func (m managedSlices) of(service reconcile.Key) []*slice { return m.index.Get(service.String()) }
+
+// template returns the metadata of a slice that belongs to a Service, or to its Endpoints. It keeps labels.
+func (m managedSlices) template(owner metav1.Object, kind string, labels map[string]string) metav1.ObjectMeta {
+	labels[discoveryv1.LabelServiceName], labels[discoveryv1.LabelManagedBy] = owner.GetName(), m.manager
+	return metav1.ObjectMeta{
+		Namespace: owner.GetNamespace(), GenerateName: owner.GetName() + "-", Labels: labels,
+		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind(kind))},
+	}
+}

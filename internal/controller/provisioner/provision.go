@@ -1,0 +1,95 @@
+package provisioner
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/reconcile"
+	"kinship.dev/kinship/internal/volumes"
+)
+
+// driver is the provisioner's name in a form that a CSI volume may have.
+const driver = "simulated.kinship.dev"
+
+func (c *controller) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	name := "pvc-" + string(claim.UID)
+	class := c.classes.Get(reconcile.Key{Name: storagehelpers.GetPersistentVolumeClaimClass(claim)})
+	if class == nil || c.volumes.Get(reconcile.Key{Name: name}) != nil || volumes.WaitsForConsumer(class) && !storagehelpers.IsDelayBindingProvisioning(claim) {
+		return nil
+	}
+	const failed = "failed to provision volume with StorageClass %q: %v"
+	if obstacle := c.obstacle(claim); obstacle != "" {
+		c.events.Warning(ctx, claim, "ProvisioningFailed", failed, class.Name, obstacle)
+		return nil
+	}
+	c.events.Normal(ctx, claim, "Provisioning", "External provisioner is provisioning volume for claim %q", reconcile.KeyOf(claim))
+	if _, err := client.Create(ctx, c.cluster, newVolume(name, claim, class)); err != nil {
+		c.events.Warning(ctx, claim, "ProvisioningFailed", failed, class.Name, err)
+		return err
+	}
+	c.events.Normal(ctx, claim, "ProvisioningSucceeded", "Successfully provisioned volume %s", name)
+	return nil
+}
+
+// obstacle says why a real driver could not make the claim's volume now, or nothing if it could.
+func (c *controller) obstacle(claim *corev1.PersistentVolumeClaim) string {
+	source := claim.Spec.DataSource
+	switch {
+	case claim.Spec.Selector != nil:
+		return "claim Selector is not supported"
+	case source == nil && claim.Spec.DataSourceRef == nil:
+		return ""
+	case source == nil || source.Kind != "PersistentVolumeClaim" || ptr.Deref(source.APIGroup, "") != "":
+		return "the only data source that is simulated is a claim in the same namespace"
+	}
+	original := c.claims.Get(reconcile.Key{Namespace: claim.Namespace, Name: source.Name})
+	if original == nil || original.Status.Phase != corev1.ClaimBound {
+		return fmt.Sprintf("the data source %s is not a bound claim", source.Name)
+	}
+	if claim.Spec.Resources.Requests.Storage().Cmp(*original.Spec.Resources.Requests.Storage()) < 0 {
+		return fmt.Sprintf("the claim is smaller than its data source %s", source.Name)
+	}
+	return ""
+}
+
+func newVolume(name string, claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) *corev1.PersistentVolume {
+	volume := &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{storagehelpers.AnnDynamicallyProvisioned: volumes.SimulatedProvisioner}},
+		Spec: corev1.PersistentVolumeSpec{
+			PersistentVolumeSource:        corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: name}},
+			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
+			AccessModes:                   claim.Spec.AccessModes,
+			VolumeMode:                    claim.Spec.VolumeMode,
+			ClaimRef:                      ptr.To(reconcile.Involved(claim)),
+			StorageClassName:              class.Name,
+			MountOptions:                  class.MountOptions,
+			PersistentVolumeReclaimPolicy: ptr.Deref(class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete),
+			NodeAffinity:                  reach(class.AllowedTopologies),
+		},
+	}
+	if ptr.Deref(claim.Spec.VolumeAttributesClassName, "") != "" {
+		volume.Spec.VolumeAttributesClassName = claim.Spec.VolumeAttributesClassName
+	}
+	return volume
+}
+
+// reach returns the nodes that can use a volume: all, unless its class names topologies.
+func reach(topologies []corev1.TopologySelectorTerm) *corev1.VolumeNodeAffinity {
+	if len(topologies) == 0 {
+		return nil
+	}
+	terms := make([]corev1.NodeSelectorTerm, len(topologies))
+	for i, topology := range topologies {
+		for _, label := range topology.MatchLabelExpressions {
+			terms[i].MatchExpressions = append(terms[i].MatchExpressions, corev1.NodeSelectorRequirement{Key: label.Key, Operator: corev1.NodeSelectorOpIn, Values: label.Values})
+		}
+	}
+	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: terms}}
+}

@@ -1,0 +1,63 @@
+// Package rootca keeps the ConfigMap kube-root-ca.crt, by which Pods trust the API server, in every
+// active namespace.
+package rootca
+
+import (
+	"context"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+const (
+	configMapName         = "kube-root-ca.crt"
+	descriptionAnnotation = "kubernetes.io/description"
+	description           = "The certificate authority by which to trust this cluster's API server."
+)
+
+// Register adds the publisher of a PEM certificate to a runtime.
+func Register(rt *reconcile.Runtime, authority []byte) {
+	cluster := rt.Client(client.Controller("root-ca-cert-publisher"))
+	namespaces := reconcile.CacheOf[*corev1.Namespace](rt)
+	data := map[string]string{corev1.ServiceAccountRootCAKey: string(authority)}
+	queue := reconcile.NewQueue(rt, "root-ca-cert-publisher", func(ctx context.Context, key reconcile.Key) error {
+		if namespace := namespaces.Get(key); namespace == nil || namespace.DeletionTimestamp != nil {
+			return nil
+		}
+		return publish(ctx, cluster, key.Name, data)
+	})
+	namespaces.Enqueue(queue)
+	// A cache would hold every ConfigMap whole, for the sake of one in each namespace.
+	configMaps := catalog.For[*corev1.ConfigMap]()
+	rt.OnMetadata(func(change client.Change) {
+		if change.Kind == configMaps && change.Object.GetName() == configMapName {
+			queue.Add(reconcile.Key{Name: change.Object.GetNamespace()})
+		}
+	})
+}
+
+func publish(ctx context.Context, cluster client.Client, namespace string, data map[string]string) error {
+	fill := func(configMap *corev1.ConfigMap) bool {
+		if maps.Equal(configMap.Data, data) && configMap.Annotations[descriptionAnnotation] != "" {
+			return false
+		}
+		configMap.Data = maps.Clone(data)
+		metav1.SetMetaDataAnnotation(&configMap.ObjectMeta, descriptionAnnotation, description)
+		return true
+	}
+	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: configMapName}}
+	if _, err := client.Edit(ctx, cluster, configMap, fill); !apierrors.IsNotFound(err) {
+		return err
+	}
+	fill(configMap)
+	if _, err := client.Create(ctx, cluster, configMap); !client.IsNamespaceClosed(err) {
+		return err
+	}
+	return nil
+}

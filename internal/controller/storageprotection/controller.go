@@ -1,0 +1,153 @@
+// Package storageprotection keeps the finalizers that hold claims, volumes and attributes classes while
+// they are in use, and removes them afterwards.
+package storageprotection
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/reconcile"
+	"kinship.dev/kinship/internal/volumes"
+)
+
+// protect registers a controller for one kind, and returns its queue. It restores the finalizer on live
+// objects, and takes it from terminating ones that are not held.
+func protect[T catalog.Object](rt *reconcile.Runtime, name, finalizer string, held func(T) bool) *reconcile.Queue[reconcile.Key] {
+	cluster, cache := rt.Client(client.Controller(name+"-controller")), reconcile.CacheOf[T](rt)
+	wrong := func(obj T) bool {
+		return (obj.GetDeletionTimestamp() != nil) == slices.Contains(obj.GetFinalizers(), finalizer)
+	}
+	queue := reconcile.NewQueue(rt, name, func(ctx context.Context, key reconcile.Key) error {
+		// A user that has only just come must count.
+		rt.Sync()
+		var none T
+		obj := cache.Get(key)
+		if catalog.Object(obj) == catalog.Object(none) || !wrong(obj) || obj.GetDeletionTimestamp() != nil && held(obj) {
+			return nil
+		}
+		next := obj.DeepCopyObject().(T)
+		if obj.GetDeletionTimestamp() == nil {
+			next.SetFinalizers(append(next.GetFinalizers(), finalizer))
+		} else {
+			next.SetFinalizers(slices.DeleteFunc(next.GetFinalizers(), func(f string) bool { return f == finalizer }))
+		}
+		_, err := client.Update(ctx, cluster, next)
+		return client.IgnoreNotFound(err)
+	})
+	cache.OnChange(func(old, obj T) {
+		if latest := reconcile.Latest(old, obj); wrong(latest) {
+			queue.Add(reconcile.KeyOf(latest))
+		}
+	})
+	return queue
+}
+
+// RegisterForVolumes adds to a runtime the controller that holds a volume while it is bound.
+func RegisterForVolumes(rt *reconcile.Runtime) {
+	protect(rt, "pv-protection", volumes.VolumeFinalizer, volumes.IsHeld)
+}
+
+// RegisterForClaims adds to a runtime the controller that holds a claim while a Pod uses it.
+func RegisterForClaims(rt *reconcile.Runtime) {
+	users := &claimUsers{byClaim: map[reconcile.Key]map[string]*corev1.Pod{}}
+	queue := protect(rt, "pvc-protection", volumes.ClaimFinalizer, users.hold)
+	claims := reconcile.CacheOf[*corev1.PersistentVolumeClaim](rt)
+	reconcile.CacheOf[*corev1.Pod](rt).OnChange(func(old, pod *corev1.Pod) {
+		latest := reconcile.Latest(old, pod)
+		for _, name := range volumes.ClaimNames(latest) {
+			key := reconcile.Key{Namespace: latest.Namespace, Name: name}
+			users.set(key, latest.Name, pod)
+			if claim := claims.Get(key); claim != nil && claim.DeletionTimestamp != nil {
+				queue.Add(key)
+			}
+		}
+	})
+}
+
+// claimUsers has the Pods that name each claim.
+type claimUsers struct {
+	mu      sync.Mutex
+	byClaim map[reconcile.Key]map[string]*corev1.Pod
+}
+
+// set records a Pod that names a claim, or with nil, that it has gone.
+func (u *claimUsers) set(claim reconcile.Key, name string, pod *corev1.Pod) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	switch users := u.byClaim[claim]; {
+	case pod == nil:
+		if delete(users, name); len(users) == 0 {
+			delete(u.byClaim, claim)
+		}
+	case users == nil:
+		u.byClaim[claim] = map[string]*corev1.Pod{name: pod}
+	default:
+		users[name] = pod
+	}
+}
+
+func (u *claimUsers) hold(claim *corev1.PersistentVolumeClaim) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for _, pod := range u.byClaim[reconcile.KeyOf(claim)] {
+		if volumes.HoldsClaim(pod, claim) {
+			return true
+		}
+	}
+	return false
+}
+
+// RegisterForAttributesClasses adds to a runtime the controller that holds a VolumeAttributesClass while
+// a claim or a volume names it.
+func RegisterForAttributesClasses(rt *reconcile.Runtime) {
+	// uses counts the mentions of each class.
+	var mu sync.Mutex
+	uses := map[string]int{}
+	queue := protect(rt, "volumeattributesclass-protection", volumes.AttributesClassFinalizer, func(class *storagev1.VolumeAttributesClass) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		return uses[class.Name] > 0
+	})
+	count := func(by int, names ...*string) {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, mention := range names {
+			if name := ptr.Deref(mention, ""); name != "" {
+				if uses[name] += by; uses[name] == 0 {
+					delete(uses, name)
+					queue.Add(reconcile.Key{Name: name})
+				}
+			}
+		}
+	}
+	tally(rt, func(by int, volume *corev1.PersistentVolume) { count(by, volume.Spec.VolumeAttributesClassName) })
+	tally(rt, func(by int, claim *corev1.PersistentVolumeClaim) {
+		count(by, claim.Spec.VolumeAttributesClassName, claim.Status.CurrentVolumeAttributesClassName)
+		if change := claim.Status.ModifyVolumeStatus; change != nil {
+			count(by, &change.TargetVolumeAttributesClassName)
+		}
+	})
+}
+
+// tally counts each new version of an object in before it counts the old one out, so that a count that
+// both add to never touches zero.
+func tally[T any, P interface {
+	*T
+	catalog.Object
+}](rt *reconcile.Runtime, count func(by int, obj P)) {
+	reconcile.CacheOf[P](rt).OnChange(func(old, obj P) {
+		if obj != nil {
+			count(1, obj)
+		}
+		if old != nil {
+			count(-1, old)
+		}
+	})
+}
