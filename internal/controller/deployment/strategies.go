@@ -14,6 +14,9 @@ func (t *turn) rollingUpdate(ctx context.Context) error {
 	if t.current == nil {
 		return t.createCurrent(ctx)
 	}
+	if slices.ContainsFunc(t.old, isShedding) {
+		return nil
+	}
 	if room := t.roomForCurrent(); room != wanted(t.current) {
 		return t.resize(ctx, t.current, room)
 	}
@@ -27,6 +30,13 @@ func (t *turn) rollingUpdate(ctx context.Context) error {
 		return err
 	}
 	return t.shrinkOld(ctx, t.sum(serving)-t.size.minAvailable, wanted)
+}
+
+// isShedding reports whether a ReplicaSet is about to delete Pods. Kubernetes does not wait for that,
+// and seldom needs to; here the new Pods would come first as a rule, and exceed maxSurge.
+func isShedding(rs *appsv1.ReplicaSet) bool {
+	responds := rs.Status.ObservedGeneration > 0 && rs.DeletionTimestamp == nil && len(rs.Status.Conditions) == 0
+	return responds && (rs.Status.ObservedGeneration < rs.Generation || int(rs.Status.Replicas) > wanted(rs))
 }
 
 // roomForCurrent returns the size that the current ReplicaSet may have now.
