@@ -39,9 +39,11 @@ func (s shiftedStorage) GuaranteedUpdate(ctx context.Context, key string, out ru
 ) error {
 	return s.Interface.GuaranteedUpdate(ctx, key, out, ignoreNotFound, preconditions,
 		func(existing runtime.Object, meta storage.ResponseMeta) (runtime.Object, *uint64, error) {
-			// Whole seconds survive in a custom resource, whose timestamps are text.
-			own := s.clock.Now()
-			skew := time.Now().Truncate(time.Second).Sub(own.Truncate(time.Second))
+			skew := time.Since(s.clock.Now())
+			if _, isText := existing.(runtime.Unstructured); isText {
+				// A custom resource keeps whole seconds only.
+				skew = time.Duration(time.Now().Unix()-s.clock.Now().Unix()) * time.Second
+			}
 			shiftDeletion(existing, skew)
 			updated, ttl, err := update(existing, meta)
 			if err == nil {

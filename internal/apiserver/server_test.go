@@ -1,0 +1,97 @@
+package apiserver_test
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/rest"
+
+	"kinship.dev/kinship"
+	"kinship.dev/kinship/internal/clustertest"
+)
+
+type exchange struct {
+	request, body string
+	header        http.Header
+	code          int
+	want          string
+}
+
+func (e exchange) check(t *testing.T, config *rest.Config) {
+	t.Helper()
+	method, path, _ := strings.Cut(e.request, " ")
+	req := clustertest.Must(http.NewRequestWithContext(t.Context(), method, config.Host+path, strings.NewReader(e.body)))
+	req.Header.Set("Content-Type", "application/json")
+	for name, values := range e.header {
+		req.Header[name] = values
+	}
+	response, err := clustertest.Must(rest.HTTPClientFor(config)).Do(req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if body := string(clustertest.Must(io.ReadAll(response.Body))); response.StatusCode != e.code || !strings.Contains(body, e.want) {
+		t.Errorf("%s: got %d %.300s, want %d and %s", e.request, response.StatusCode, body, e.code, e.want)
+	}
+}
+
+func TestAccess(t *testing.T) {
+	cluster := clustertest.Start(t, kinship.WithControllers())
+	for _, e := range []exchange{
+		{request: "GET /healthz", code: 200, want: "ok"},
+		{request: "GET /readyz", code: 200, want: "ok"},
+		{request: "GET /livez", code: 200, want: "ok"},
+		{request: "GET /version", code: 200, want: `"v1.37.2+kinship.`},
+		{request: "GET /api", code: 403, want: `User \"system:anonymous\" cannot get path \"/api\"`},
+		{request: "GET /metrics", code: 403},
+		{request: "GET /openapi/v3", code: 403},
+		{request: "GET /healthz/../api/v1/secrets", code: 403},
+		{request: "GET /api/v1/secrets", code: 403, want: `cannot list resource \"secrets\"`},
+		{request: "DELETE /api/v1/namespaces/kube-node-lease", code: 403},
+		{request: "GET /version", header: http.Header{"Authorization": {"Bearer wrong"}}, code: 401, want: "Unauthorized"},
+		{request: "GET /api/v1/secrets", header: http.Header{"Authorization": {"Bearer "}}, code: 401},
+		{request: "GET /api/v1/secrets", header: http.Header{"Authorization": {"Basic YTpi"}}, code: 401},
+	} {
+		e.check(t, rest.AnonymousClientConfig(cluster.Config()))
+	}
+	exchange{request: "GET /api/v1/secrets", header: http.Header{"Impersonate-User": {"ann"}}, code: 403, want: "impersonation"}.check(t, cluster.Config())
+}
+
+func TestBadRequestsChangeNothing(t *testing.T) {
+	cluster := clustertest.Start(t, kinship.WithControllers())
+	const maps = "/api/v1/namespaces/default/configmaps"
+	patch := func(kind string) http.Header { return http.Header{"Content-Type": {"application/" + kind}} }
+	for _, e := range []exchange{
+		{request: "PATCH " + maps + "/a?fieldManager=m", header: patch("apply-patch+yaml"), body: "{apiVersion: v1, kind: ConfigMap, data: {k: v}, metadata: {name: a}}", code: 201},
+		{request: "POST " + maps, body: `{"metadata":`, code: 400, want: "BadRequest"},
+		{request: "POST " + maps, body: `{"apiVersion":"v1","kind":"Secret","metadata":{"name":"b"}}`, code: 400, want: "cannot be handled as a ConfigMap"},
+		{request: "POST " + maps + "?fieldValidation=Strict", body: `{"metadata":{"name":"b"},"date":{}}`, code: 400, want: `unknown field \"date\"`},
+		{request: "POST " + maps, body: `{"metadata":{"name":"b","ownerReferences":[{"name":"x"}]}}`, code: 422, want: `"field":"metadata.ownerReferences`},
+		{request: "POST " + maps, body: `{"metadata":{"name":"b"},"data":{"k":"` + strings.Repeat("x", 3<<20) + `"}}`, code: 413, want: "RequestEntityTooLarge"},
+		{request: "POST " + maps, header: patch("xml"), body: "<b/>", code: 415},
+		{request: "PUT " + maps + "/a", body: `{"metadata":{"name":"a","resourceVersion":"1"}}`, code: 409, want: "Conflict"},
+		{request: "PATCH " + maps + "/a", header: patch("merge-patch+json"), body: `{"data":{"k":1}}`, code: 422},
+		{request: "DELETE " + maps + "/a", body: `{"propagationPolicy":"Sideways"}`, code: 422, want: "propagationPolicy"},
+		{request: "DELETE /api/v1/namespaces/default", code: 403, want: "this namespace may not be deleted"},
+		{request: "DELETE /api/v1/namespaces/kube-node-lease", body: `{"preconditions":{"uid":"other"}}`, code: 409, want: "UID in precondition: other"},
+		{request: "DELETE /api/v1/namespaces", code: 405},
+		{request: "DELETE /api/v1/configmaps", code: 405},
+		{request: "POST " + maps + "/a", body: "{}", code: 405},
+		{request: "PUT " + maps, body: "{}", code: 405},
+		{request: "GET /api/v1/configmaps/a", code: 404},
+		{request: "GET " + maps + "/a/status", code: 404},
+		{request: "GET /api/v1/namespaces/default/nodes", code: 404},
+		{request: "GET /apis/example.com/v1/widgets", code: 404},
+		{request: "GET " + maps + "?fieldSelector=data.k=v", code: 400},
+		{request: "GET " + maps + "?watch=1&resourceVersion=x", code: 422},
+		{request: "GET /api/v1/namespaces/default/pods/p/log", code: 400, want: "no process"},
+		{request: "GET " + maps + "/a", code: 200, want: `"data":{"k":"v"}`},
+		{request: "GET " + maps + "/b", code: 404},
+		{request: "GET /metrics", code: 200, want: `apiserver_storage_objects{resource="configmaps"} 1`},
+		{request: "GET /metrics", code: 200, want: `apiserver_request_total{code="413",group="",resource="configmaps",subresource="",verb="POST",version="v1"} 1`},
+	} {
+		e.check(t, cluster.Config())
+	}
+}
