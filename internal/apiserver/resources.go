@@ -79,7 +79,9 @@ func checkRoute(kind *catalog.Kind, info *request.RequestInfo) error {
 			return apierrors.NewBadRequest("kinship: Pods are simulated, so there is no process to serve " + info.Subresource)
 		}
 		subresource, ok := kind.Subresource(info.Subresource)
-		if !ok {
+		if !ok && kind.Custom {
+			return apierrors.NewNotFound(kind.GroupResource(), info.Name)
+		} else if !ok {
 			return registry.NotServed()
 		}
 		verbs = subresource.Verbs

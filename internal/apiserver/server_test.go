@@ -85,7 +85,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		{request: "GET /api/v1/namespaces/default/nodes", code: 404},
 		{request: "GET /apis/example.com/v1/widgets", code: 404},
 		{request: "GET " + maps + "?fieldSelector=data.k=v", code: 400},
-		{request: "GET " + maps + "?watch=1&resourceVersion=x", code: 422},
+		{request: "GET " + maps + "?resourceVersion=x", code: 400},
 		{request: "GET /api/v1/namespaces/default/pods/p/log", code: 400, want: "no process"},
 		{request: "GET " + maps + "/a", code: 200, want: `"data":{"k":"v"}`},
 		{request: "GET " + maps + "/b", code: 404},

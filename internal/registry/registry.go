@@ -115,9 +115,9 @@ func prefixOf(kind *catalog.Kind) string {
 		kind = kind.ViewOf
 	}
 	if kind.Group == "" {
-		return "/" + kind.Resource
+		return "/registry/" + kind.Resource
 	}
-	return "/" + kind.Group + "/" + kind.Resource
+	return "/registry/" + kind.Group + "/" + kind.Resource
 }
 
 var builtinByPrefix = sync.OnceValue(func() map[string]*catalog.Kind {
