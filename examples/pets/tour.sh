@@ -8,7 +8,7 @@ set -euo pipefail
 # family PERSON_FINALIZERS PET_FINALIZERS BLOCKS: creates alice, and rex, whom she owns.
 family() {
   local uid
-  uid=$(kubectl create -o 'jsonpath={.metadata.uid}' -f - 2>/dev/null <<EOF
+  uid=$(kubectl create -o 'jsonpath={.metadata.uid}' -f - <<EOF
 apiVersion: pets.example.com/v1
 kind: Person
 metadata: {name: alice, finalizers: [$1]}
@@ -27,7 +27,7 @@ EOF
 
 run() {
   echo "   \$ $*"
-  "$@" >/dev/null
+  eval "$*" >/dev/null
 }
 
 report() {
@@ -45,7 +45,7 @@ await_gone() { await --for=delete "$@"; }
 await_terminating() { await '--for=jsonpath={.metadata.deletionTimestamp}' "$1"; }
 
 rehome() {
-  run kubectl patch pet/rex --type=json --patch='[{"op":"remove","path":"/metadata/finalizers"}]'
+  run "kubectl patch pet/rex --type=merge --patch '{\"metadata\":{\"finalizers\":null}}'"
   await_gone pet/rex person/alice
   report
 }

@@ -5,7 +5,7 @@ define() {
   k apply -f - <<<"{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: kites.$group},
     spec: {group: $group, scope: Namespaced, names: {plural: kites, kind: Kite}, versions: [
       {name: v1, served: true, storage: $2, selectableFields: [{jsonPath: .spec.colour}], $schema},
-      {name: v1beta1, served: $3, storage: $4, deprecated: true, $schema}]}}"
+      {name: v1beta1, served: $3, storage: $4, deprecated: true, selectableFields: [{jsonPath: .spec.colour}], $schema}]}}"
 }
 define "" false true true
 k wait --for=condition=Established "crd/kites.$group"
