@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+
+	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/snapshot/dump"
+)
+
+// source is the flags that say which cluster or dump a command reads.
+type source struct {
+	connection    *genericclioptions.ConfigFlags
+	from          []string
+	complete      bool
+	allNamespaces bool
+	// namespace is what the command is asked about, once load has returned. It is empty for all
+	// namespaces: with -A, or for a dump without -n.
+	namespace string
+}
+
+// addSource gives a command kubectl's connection flags, -n, -A, --from and --complete.
+func addSource(cmd *cobra.Command) *source {
+	src := &source{connection: genericclioptions.NewConfigFlags(false)}
+	src.connection.CacheDir = nil // Discovery is always read afresh.
+	flags := cmd.Flags()
+	src.connection.AddFlags(flags)
+	flags.BoolVarP(&src.allNamespaces, "all-namespaces", "A", false, "answer for every namespace")
+	flags.StringArrayVar(&src.from, "from", nil, "read the dump at `PATH`, not a cluster: a file, folder or archive, or - for standard input")
+	flags.BoolVar(&src.complete, "complete", false, "the dump omits no owner: one that it lacks does not exist")
+	return src
+}
+
+// load reads the cluster or the dump. The snapshot may hold more than src.namespace.
+func (src *source) load(cmd *cobra.Command, _ snapshot.Needs) (*snapshot.Snapshot, error) {
+	if !src.allNamespaces {
+		src.namespace = *src.connection.Namespace
+	}
+	if len(src.from) == 0 {
+		return nil, errors.New("name a dump with --from")
+	}
+	return dump.Read(src.from, dump.Options{Complete: src.complete, Namespace: *src.connection.Namespace, Stdin: cmd.InOrStdin()})
+}
+
+// kubectlFlags returns the words, not yet quoted, that take a suggested kubectl command to the same
+// cluster as the same user. Credentials are left out.
+func (src *source) kubectlFlags() []string {
+	var words []string
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				words = append(words, flag, value)
+			}
+		}
+	}
+	c := src.connection
+	add("--kubeconfig", *c.KubeConfig)
+	add("--context", *c.Context)
+	add("--cluster", *c.ClusterName)
+	add("--user", *c.AuthInfoName)
+	add("--server", *c.APIServer)
+	add("--as", *c.Impersonate)
+	add("--as-group", *c.ImpersonateGroup...)
+	return words
+}
+
+// format is the value of -o.
+type format struct {
+	name    string
+	choices []string
+}
+
+// addFormat gives a command -o, with the choices "text", "json" and any others.
+func addFormat(cmd *cobra.Command, others ...string) *format {
+	f := &format{name: "text", choices: append([]string{"text", "json"}, others...)}
+	cmd.Flags().VarP(f, "output", "o", "print as "+strings.Join(f.choices, ", "))
+	return f
+}
+
+func (f *format) String() string { return f.name }
+func (f *format) Type() string   { return "FORMAT" }
+
+func (f *format) Set(name string) error {
+	if !slices.Contains(f.choices, name) {
+		return fmt.Errorf("choose from %s", strings.Join(f.choices, ", "))
+	}
+	f.name = name
+	return nil
+}

@@ -1,0 +1,172 @@
+package snapshot
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Record is what a reader knows about its own reading. A snapshot file keeps it.
+type Record struct {
+	Time time.Time `json:"time,omitzero"`
+	// Kinds are those that the cluster's discovery gave. With them, Listed is all that was seen.
+	// Without, a kind counts as seen in each namespace where there is an object of it.
+	Kinds  []*Kind `json:"kinds,omitempty"`
+	Listed []Scope `json:"listed,omitempty"`
+	Gaps   []Gap   `json:"gaps,omitempty"`
+	// Absent are owners that were asked for by name, and do not exist.
+	Absent []types.UID `json:"absent,omitempty"`
+	// Unconfirmed are owners that no list held, and that could not be asked for again.
+	Unconfirmed []types.UID `json:"unconfirmed,omitempty"`
+}
+
+// Scope is a kind in one namespace, or in all if Namespace is empty.
+type Scope struct {
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// ScopeOf returns the scope of a kind in a namespace.
+func ScopeOf(gk schema.GroupKind, namespace string) Scope {
+	gk = Current(gk)
+	return Scope{Group: gk.Group, Kind: gk.Kind, Namespace: namespace}
+}
+
+// GroupKind returns the scope's kind.
+func (s Scope) GroupKind() schema.GroupKind { return schema.GroupKind{Group: s.Group, Kind: s.Kind} }
+
+// Cause is why something was not seen.
+type Cause string
+
+// The causes.
+const (
+	// Forbidden: the user may not list the kind there.
+	Forbidden Cause = "forbidden"
+	// Failed: the list gave another error, as with a dead conversion webhook.
+	Failed Cause = "failed"
+	// DiscoveryFailed: a group did not say which kinds it has. The gap names no kind.
+	DiscoveryFailed Cause = "discovery-failed"
+	// NotRead: the read was kept to another namespace.
+	NotRead Cause = "not-read"
+	// NotInDump: a dump that may be partial holds none of the kind there.
+	NotInDump Cause = "not-in-dump"
+)
+
+// Gap is something that was not seen.
+type Gap struct {
+	Scope
+	Cause Cause `json:"cause"`
+	// Version is set when the Cause is DiscoveryFailed.
+	Version string `json:"version,omitempty"`
+	// Detail is the server's message.
+	Detail string `json:"detail,omitempty"`
+}
+
+// String says what was not seen and why, as a clause. It may hold text from the cluster.
+func (g Gap) String() string {
+	what := g.Kind + " objects"
+	if g.Namespace != "" {
+		what += " in namespace " + g.Namespace
+	}
+	switch g.Cause {
+	case Forbidden:
+		return "listing " + what + " is forbidden"
+	case DiscoveryFailed:
+		return "the API " + schema.GroupVersion{Group: g.Group, Version: g.Version}.String() + " did not say which kinds it has: " + g.Detail
+	case NotRead:
+		return what + " were not read"
+	case NotInDump:
+		return "the dump holds no " + what
+	default:
+		return "listing " + what + " failed: " + g.Detail
+	}
+}
+
+func (s *Snapshot) indexCoverage() {
+	s.listed, s.gaps = map[Scope]bool{}, map[Scope]Gap{}
+	for _, scope := range s.record.Listed {
+		s.listed[scope] = true
+	}
+	for _, gap := range s.record.Gaps {
+		s.gaps[gap.Scope] = gap
+	}
+	slices.Sort(s.record.Absent)
+	slices.Sort(s.record.Unconfirmed)
+	if s.Discovered() {
+		return
+	}
+	for _, obj := range s.objects {
+		if !obj.Manifest {
+			s.listed[ScopeOf(obj.Type.GroupKind(), obj.Namespace)] = true
+		}
+	}
+}
+
+// Record returns what the reader recorded.
+func (s *Snapshot) Record() Record { return s.record }
+
+// Discovered reports whether the cluster itself said which kinds it has: in a live read, or in the
+// one that a snapshot file saved.
+func (s *Snapshot) Discovered() bool { return len(s.record.Kinds) > 0 }
+
+// Partial reports whether this is a dump that may lack anything, without a record of what.
+func (s *Snapshot) Partial() bool { return !s.complete && !s.Discovered() }
+
+// Sees reports whether every object of the kind in the namespace is here. An empty namespace asks
+// about the whole cluster.
+func (s *Snapshot) Sees(gk schema.GroupKind, namespace string) bool {
+	return s.Unseen(gk, namespace) == nil
+}
+
+// Unseen returns why objects of the kind in the namespace may be missing, or nil if none is.
+func (s *Snapshot) Unseen(gk schema.GroupKind, namespace string) *Gap {
+	kind := s.Kind(gk)
+	if kind != nil && !kind.Namespaced {
+		namespace = ""
+	}
+	scope, everywhere := ScopeOf(gk, namespace), ScopeOf(gk, "")
+	if s.listed[scope] || s.listed[everywhere] {
+		return nil
+	}
+	for _, wider := range []Scope{scope, everywhere, {Group: scope.Group}} {
+		if gap, found := s.gaps[wider]; found {
+			if gap.Kind != "" {
+				gap.Scope = scope
+			}
+			return &gap
+		}
+	}
+	switch {
+	case s.complete:
+		return nil
+	case !s.Discovered():
+		return &Gap{Scope: scope, Cause: NotInDump}
+	case kind == nil || len(kind.Versions) == 0 && kind.Origin == Builtin:
+		return nil // The cluster has no such kind.
+	}
+	return &Gap{Scope: scope, Cause: NotRead}
+}
+
+// Gaps returns what may be missing from a namespace: its kinds that were not seen, and the groups
+// whose kinds are not known. For "" it covers the whole cluster. Kinds that cannot be deleted, such
+// as metrics, are left out. In a Partial dump the list is long, and cannot name unknown kinds.
+func (s *Snapshot) Gaps(namespace string) []Gap {
+	var gaps []Gap
+	for _, gap := range s.record.Gaps {
+		if gap.Cause == DiscoveryFailed {
+			gaps = append(gaps, gap)
+		}
+	}
+	for _, kind := range s.kinds.all {
+		if namespace != "" && !kind.Namespaced || !kind.Allows("delete") {
+			continue
+		}
+		if gap := s.Unseen(kind.GroupKind(), namespace); gap != nil && gap.Cause != DiscoveryFailed {
+			gaps = append(gaps, *gap)
+		}
+	}
+	return gaps
+}

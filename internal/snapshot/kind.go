@@ -1,0 +1,221 @@
+package snapshot
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
+
+	"kinship.dev/kinship/internal/catalog"
+)
+
+// Origin is how a kind is known.
+type Origin int
+
+// The origins. Where several hold, a kind has the last.
+const (
+	// Seen: there are objects of the kind, from which its names and scope are guessed.
+	Seen Origin = iota
+	// Discovered: the cluster serves it.
+	Discovered
+	// Defined: its CustomResourceDefinition is here.
+	Defined
+	// Builtin: it is part of Kubernetes.
+	Builtin
+)
+
+// Kind is a kind in all its versions. Within a Snapshot, each has one address.
+type Kind struct {
+	Group string `json:"group,omitempty"`
+	// Name is the kind as manifests spell it, such as "Deployment".
+	Name string `json:"kind"`
+	// Versions are those that are served, the preferred one first.
+	Versions []string `json:"versions"`
+	// Resource is the plural, such as "deployments".
+	Resource   string   `json:"resource"`
+	Singular   string   `json:"singular,omitempty"`
+	ShortNames []string `json:"shortNames,omitempty"`
+	Categories []string `json:"categories,omitempty"`
+	Namespaced bool     `json:"namespaced,omitempty"`
+	// Verbs is nil where they are not known.
+	Verbs  []string       `json:"verbs,omitempty"`
+	Policy catalog.Policy `json:"-"`
+	Origin Origin         `json:"-"`
+}
+
+// GroupKind identifies the kind.
+func (k *Kind) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Name} }
+
+// APIVersion returns the preferred apiVersion.
+func (k *Kind) APIVersion() string { return k.GVR().GroupVersion().String() }
+
+// GVR returns the kind's resource in its preferred version.
+func (k *Kind) GVR() schema.GroupVersionResource {
+	gvr := schema.GroupVersionResource{Group: k.Group, Resource: k.Resource}
+	if len(k.Versions) > 0 {
+		gvr.Version = k.Versions[0]
+	}
+	return gvr
+}
+
+// Allows reports whether the kind takes the verb, as it is taken to where its verbs are not known.
+func (k *Kind) Allows(verb string) bool { return k.Verbs == nil || slices.Contains(k.Verbs, verb) }
+
+// Argument returns the kind as kubectl prints it, such as "deployment.apps".
+func (k *Kind) Argument() string {
+	return schema.GroupResource{Group: k.Group, Resource: strings.ToLower(k.Name)}.String()
+}
+
+// String returns the plural and group, such as "deployments.apps": the name of its
+// CustomResourceDefinition, if it has one.
+func (k *Kind) String() string { return k.GVR().GroupResource().String() }
+
+// For returns the built-in kind whose objects have the type T, as in OfKind(For[*corev1.Pod]()).
+func For[T catalog.Object]() schema.GroupKind { return catalog.For[T]().GVK().GroupKind() }
+
+// KindOf returns the kind that a reference names.
+func KindOf(ref metav1.OwnerReference) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
+}
+
+// Kind returns the kind, or nil if nothing is known of it. A group that the kind has left, such as
+// "extensions", leads to the kind as it is now.
+func (s *Snapshot) Kind(gk schema.GroupKind) *Kind { return s.kinds.byName[Current(gk)] }
+
+// Kinds returns every known kind, the built-in ones first.
+func (s *Snapshot) Kinds() []*Kind { return s.kinds.all }
+
+// Definition returns the CustomResourceDefinition of a kind, or nil.
+func (s *Snapshot) Definition(kind *Kind) *Object {
+	if kind.Origin != Defined {
+		return nil
+	}
+	return s.Find(CustomResourceDefinition, "", kind.String())
+}
+
+// DefinedBy returns the kind that a CustomResourceDefinition defines, or nil.
+func (s *Snapshot) DefinedBy(crd *Object) *Kind { return s.kinds.byDefinition[crd.Name] }
+
+type kindSet struct {
+	all          []*Kind
+	byName       map[schema.GroupKind]*Kind
+	byDefinition map[string]*Kind
+	// spelled holds each apiVersion and kind in which the cluster has given out an object.
+	spelled map[schema.GroupVersionKind]bool
+}
+
+func newKindSet(discovered []*Kind, objects []*Object) kindSet {
+	set := kindSet{
+		byName: map[schema.GroupKind]*Kind{}, byDefinition: map[string]*Kind{},
+		spelled: map[schema.GroupVersionKind]bool{},
+	}
+	for _, kind := range builtinKinds() {
+		if len(discovered) > 0 {
+			kind.Versions = nil
+		}
+		set.add(kind)
+	}
+	for _, obj := range objects {
+		if obj.GroupVersionKind().GroupKind() == CustomResourceDefinition {
+			set.define(obj)
+		}
+	}
+	for _, kind := range discovered {
+		set.discover(*kind)
+	}
+	for _, obj := range objects {
+		set.see(obj)
+	}
+	slices.SortStableFunc(set.all, func(a, b *Kind) int {
+		if a.Origin == Builtin || b.Origin == Builtin {
+			return cmp.Compare(b.Origin, a.Origin)
+		}
+		return cmp.Or(strings.Compare(a.Group, b.Group), strings.Compare(a.Name, b.Name))
+	})
+	return set
+}
+
+// add returns the kind that is known under the name, which is this one if it is the first.
+func (set *kindSet) add(kind *Kind) *Kind {
+	if known := set.byName[kind.GroupKind()]; known != nil {
+		return known
+	}
+	set.byName[kind.GroupKind()] = kind
+	set.all = append(set.all, kind)
+	return kind
+}
+
+func (set *kindSet) define(obj *Object) {
+	var crd struct {
+		Spec struct {
+			Group, Scope, Version string
+			Names                 apiextensionsv1.CustomResourceDefinitionNames
+			Versions              []struct {
+				Name   string
+				Served bool
+			}
+		}
+	}
+	if !obj.Decode(&crd) || crd.Spec.Names.Kind == "" {
+		return
+	}
+	spec, names := crd.Spec, crd.Spec.Names
+	kind := &Kind{
+		Group: spec.Group, Name: names.Kind, Resource: names.Plural, Singular: names.Singular,
+		ShortNames: names.ShortNames, Categories: names.Categories,
+		Namespaced: spec.Scope != string(apiextensionsv1.ClusterScoped), Origin: Defined,
+	}
+	for _, v := range spec.Versions {
+		if v.Served {
+			kind.Versions = append(kind.Versions, v.Name)
+		}
+	}
+	if len(spec.Versions) == 0 && spec.Version != "" {
+		kind.Versions = []string{spec.Version}
+	}
+	slices.SortFunc(kind.Versions, func(a, b string) int { return version.CompareKubeAwareVersionStrings(b, a) })
+	if known := set.add(kind); known.Origin == Defined && known.Resource == kind.Resource {
+		set.byDefinition[obj.Name] = known
+	}
+}
+
+func (set *kindSet) discover(kind Kind) {
+	if Current(kind.GroupKind()) != kind.GroupKind() {
+		for _, v := range kind.Versions {
+			set.spelled[kind.GroupKind().WithVersion(v)] = true
+		}
+		return
+	}
+	kind.Origin = Discovered
+	known := set.add(&kind)
+	kind.Origin, kind.Policy = known.Origin, known.Policy
+	*known = kind
+}
+
+func (set *kindSet) see(obj *Object) {
+	gvk := obj.GroupVersionKind()
+	kind := set.byName[Current(gvk.GroupKind())]
+	if kind == nil {
+		plural, _ := meta.UnsafeGuessKindToResource(gvk)
+		kind = set.add(&Kind{Group: gvk.Group, Name: gvk.Kind, Resource: plural.Resource})
+	}
+	if kind.Origin == Seen {
+		kind.Namespaced = kind.Namespaced || obj.Namespace != "" || obj.UID == "" && !strings.HasPrefix(obj.Kind, "Cluster")
+		if !slices.Contains(kind.Versions, gvk.Version) {
+			kind.Versions = append(kind.Versions, gvk.Version)
+		}
+	}
+	if obj.UID != "" {
+		set.spelled[gvk] = true
+	}
+}
+
+// serves reports whether the cluster answers for the kind under exactly this group and version.
+func (set *kindSet) serves(kind *Kind, gvk schema.GroupVersionKind) bool {
+	return kind.Origin == Seen || set.spelled[gvk] || kind.Group == gvk.Group && slices.Contains(kind.Versions, gvk.Version)
+}

@@ -1,0 +1,254 @@
+// Package snapshot is what a cluster held at one moment, and what of it could not be seen. It does
+// no I/O and reads no clock: packages dump and live read a Snapshot, and snapshottest makes one from
+// inline YAML. A Snapshot never changes, and nor may anything that it returns.
+//
+// Objects. Every [Object] has its metadata. Find one with [Snapshot.Get] or [Snapshot.Find], and many
+// with [Snapshot.Objects], [Snapshot.OfKind], [Snapshot.In] and [Snapshot.InNamespace]; all lists are
+// ordered by kind, namespace and name. [Snapshot.Resolve] finds what kubectl's arguments name.
+//
+// Bodies. The rest of an object is stored compactly, and decoded anew by each call of [As],
+// [Object.Decode] or [Object.Unstructured]. A live read holds only the bodies that [Needs] asks for.
+// Secrets' values are not held.
+//
+// Ownership. [Snapshot.Owners] says what became of the owner that each reference names, and
+// [Snapshot.Dependents] looks the other way. [Snapshot.NewGraph] gives a graph to change.
+//
+// Kinds. A [Kind] is built in, defined by a CustomResourceDefinition, discovered, or merely seen.
+//
+// Ignorance. That an object is not here means that it does not exist only if [Snapshot.Sees] its
+// kind in its namespace. [Snapshot.Unseen] gives the reason if not, and [Snapshot.Gaps] lists all
+// that is missing from a namespace or from the cluster.
+package snapshot
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kinship.dev/kinship/ownership"
+)
+
+// Needs says what a command wants of a live cluster. The zero value reads the metadata of every
+// object in every namespace, and only what the user's own namespace holds where that is forbidden.
+type Needs struct {
+	// Bodies chooses the kinds that are read whole. CustomResourceDefinitions always are.
+	Bodies func(*Kind) bool
+	// OneNamespace reads only the chosen namespace and the cluster-scoped objects, unless one of
+	// Targets is cluster-scoped.
+	OneNamespace bool
+	// Targets are the command's arguments. One whose kind may not be listed is read by name, and a
+	// Namespace among them counts as the user's own.
+	Targets []string
+}
+
+// BodiesOf returns a Needs.Bodies that chooses the kinds with these names, such as "Pod".
+func BodiesOf(names ...string) func(*Kind) bool {
+	return func(k *Kind) bool { return slices.Contains(names, k.Name) }
+}
+
+// Input is what a reader found.
+type Input struct {
+	// Objects may hold one object several times. New takes them over.
+	Objects []*Object
+	Record
+	// Complete says that every object which exists is here, but for Record.Gaps.
+	Complete bool
+	// Namespace is given to manifests that need one and name none. The default is "default".
+	Namespace string
+}
+
+// Snapshot is the objects of one cluster. It is safe for concurrent use.
+type Snapshot struct {
+	record      Record
+	complete    bool
+	objects     []*Object
+	byUID       map[types.UID]*Object
+	byKind      map[*Kind][]*Object
+	byNamespace map[string][]*Object
+	graph       *ownership.Graph
+	kinds       kindSet
+	listed      map[Scope]bool
+	gaps        map[Scope]Gap
+}
+
+// New indexes what a reader found.
+func New(in Input) *Snapshot {
+	s := &Snapshot{
+		record: in.Record, complete: in.Complete,
+		byUID:  make(map[types.UID]*Object, len(in.Objects)),
+		byKind: map[*Kind][]*Object{}, byNamespace: map[string][]*Object{},
+		kinds: newKindSet(in.Kinds, in.Objects),
+	}
+	s.merge(in.Objects, cmp.Or(in.Namespace, "default"))
+	slices.SortFunc(s.objects, Compare)
+	for rest := s.objects; len(rest) > 0; {
+		kind := rest[0].Type
+		n := sort.Search(len(rest), func(i int) bool { return rest[i].Type != kind })
+		s.byKind[kind], rest = rest[:n:n], rest[n:]
+	}
+	s.dropRestatedManifests()
+	for _, obj := range s.objects {
+		s.byNamespace[obj.Namespace] = append(s.byNamespace[obj.Namespace], obj)
+		s.linkByName(obj)
+	}
+	s.graph = s.NewGraph()
+	s.indexCoverage()
+	if s.record.Time.IsZero() {
+		s.record.Time = newestTime(s.objects)
+	}
+	return s
+}
+
+// merge keeps the best copy of each object.
+func (s *Snapshot) merge(objects []*Object, namespace string) {
+	for _, obj := range objects {
+		obj.Type = s.Kind(obj.GroupVersionKind().GroupKind())
+		if !obj.Type.Namespaced {
+			obj.Namespace = ""
+		} else if obj.Namespace == "" {
+			obj.Namespace = namespace
+		}
+		if obj.UID == "" {
+			obj.Manifest = true
+			obj.UID = types.UID("manifest:" + obj.Type.Group + "/" + obj.String())
+		}
+		if rival := s.byUID[obj.UID]; rival == nil || obj.supersedes(rival) {
+			s.byUID[obj.UID] = obj
+		}
+	}
+	s.objects = make([]*Object, 0, len(s.byUID))
+	for _, obj := range objects {
+		if s.byUID[obj.UID] == obj {
+			s.objects = append(s.objects, obj)
+		}
+	}
+}
+
+// dropRestatedManifests drops each manifest whose object is here too.
+func (s *Snapshot) dropRestatedManifests() {
+	restated := func(obj *Object) bool { return s.byUID[obj.UID] == nil }
+	for _, obj := range s.objects {
+		if obj.Manifest && s.Find(obj.Type.GroupKind(), obj.Namespace, obj.Name) != obj {
+			delete(s.byUID, obj.UID)
+		}
+	}
+	if len(s.byUID) == len(s.objects) {
+		return
+	}
+	for kind, objects := range s.byKind {
+		s.byKind[kind] = slices.DeleteFunc(slices.Clone(objects), restated)
+	}
+	s.objects = slices.DeleteFunc(s.objects, restated)
+}
+
+// linkByName completes references that have no UID, as in manifests.
+func (s *Snapshot) linkByName(obj *Object) {
+	for i, ref := range obj.Owners {
+		if ref.UID != "" {
+			continue
+		}
+		if owner := s.Find(KindOf(ref).GroupKind(), obj.Namespace, ref.Name); owner != nil {
+			obj.Owners[i].UID = owner.UID
+		}
+	}
+}
+
+func newestTime(objects []*Object) time.Time {
+	var newest time.Time
+	for _, obj := range objects {
+		for _, t := range []time.Time{obj.Created, obj.DeletionRequested(), obj.touched} {
+			if t.After(newest) {
+				newest = t
+			}
+		}
+	}
+	return newest
+}
+
+// Compare orders objects by kind, namespace and name. Of two that share all three, a manifest or
+// else the older comes first.
+func Compare(a, b *Object) int {
+	if a.Type != b.Type {
+		return cmp.Or(strings.Compare(a.Type.Name, b.Type.Name), strings.Compare(a.Type.Group, b.Type.Group))
+	}
+	if order := a.compareName(b.Namespace, b.Name); order != 0 {
+		return order
+	}
+	if a.Manifest != b.Manifest {
+		if a.Manifest {
+			return -1
+		}
+		return 1
+	}
+	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.UID, b.UID))
+}
+
+// Time is when the snapshot was taken: as recorded, else its newest timestamp. It is zero for
+// manifests. Ages are measured from it.
+func (s *Snapshot) Time() time.Time { return s.record.Time }
+
+// Objects returns every object.
+func (s *Snapshot) Objects() []*Object { return s.objects }
+
+// Get returns the object that has the UID, or nil.
+func (s *Snapshot) Get(uid types.UID) *Object { return s.byUID[uid] }
+
+// Find returns the object with that name, or nil. A cluster-scoped kind ignores the namespace.
+func (s *Snapshot) Find(gk schema.GroupKind, namespace, name string) *Object {
+	kind := s.Kind(gk)
+	if kind == nil {
+		return nil
+	}
+	if !kind.Namespaced {
+		namespace = ""
+	}
+	objects := s.byKind[kind]
+	after := sort.Search(len(objects), func(i int) bool { return objects[i].compareName(namespace, name) > 0 })
+	if after == 0 || objects[after-1].compareName(namespace, name) != 0 {
+		return nil
+	}
+	return objects[after-1]
+}
+
+// OfKind returns the objects of a kind, in every namespace.
+func (s *Snapshot) OfKind(gk schema.GroupKind) []*Object { return s.byKind[s.Kind(gk)] }
+
+// In returns the objects of a kind in one namespace.
+func (s *Snapshot) In(gk schema.GroupKind, namespace string) []*Object {
+	objects := s.OfKind(gk)
+	from := sort.Search(len(objects), func(i int) bool { return objects[i].Namespace >= namespace })
+	to := sort.Search(len(objects), func(i int) bool { return objects[i].Namespace > namespace })
+	return objects[from:to:to]
+}
+
+// InNamespace returns the objects in a namespace; for "", the cluster-scoped ones.
+func (s *Snapshot) InNamespace(namespace string) []*Object {
+	return slices.Clip(s.byNamespace[namespace])
+}
+
+// Dependents returns the objects that have a reference to the UID, whatever its standing, in a new
+// slice.
+func (s *Snapshot) Dependents(uid types.UID) []*Object {
+	var found []*Object
+	for _, dependent := range s.graph.Dependents(uid) {
+		found = append(found, s.byUID[dependent.UID])
+	}
+	return found
+}
+
+// Graph returns the graph of all the objects, to read.
+func (s *Snapshot) Graph() *ownership.Graph { return s.graph }
+
+// NewGraph returns a graph of all the objects that the caller may change, by putting copies in it.
+func (s *Snapshot) NewGraph() *ownership.Graph {
+	graph := &ownership.Graph{}
+	for _, obj := range s.objects {
+		graph.Put(&obj.Object, func(types.UID) {})
+	}
+	return graph
+}

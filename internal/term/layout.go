@@ -1,0 +1,76 @@
+package term
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	// widestColumn keeps one long cell from pushing every other row to the right.
+	widestColumn = 72
+	// widestParagraph is as long as a line of prose can be, and still be read with ease.
+	widestParagraph = 110
+)
+
+func spaces(n int) Text { return Text{{text: strings.Repeat(" ", max(n, 0))}} }
+
+// Table prints rows with their cells aligned, each after indent spaces. A column that is empty in
+// every row takes no room, and the last cell of a row does not widen its column.
+func (p *Printer) Table(indent int, rows [][]Text) {
+	var widths []int
+	for _, row := range rows {
+		row = trimRow(row)
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			if i < len(row)-1 {
+				widths[i] = max(widths[i], min(cell.Width(), widestColumn))
+			}
+		}
+	}
+	for _, row := range rows {
+		var line Text
+		owed := indent
+		for i, cell := range trimRow(row) {
+			if !cell.empty() {
+				line = append(append(line, spaces(owed)...), cell...)
+				owed = max(widths[i]-cell.Width(), 0) + 2
+			} else if widths[i] > 0 {
+				owed += widths[i] + 2
+			}
+		}
+		p.Line(line)
+	}
+}
+
+func trimRow(row []Text) []Text {
+	for len(row) > 0 && row[len(row)-1].empty() {
+		row = row[:len(row)-1]
+	}
+	return row
+}
+
+// Paragraph prints text after a lead, such as an indent or a label. On a terminal it is broken at
+// spaces, and later lines start under the first; in a pipe it stays one line. Commands to paste
+// belong in a Line.
+func (p *Printer) Paragraph(lead Text, parts ...Text) {
+	line, indent := slices.Clone(lead), lead.Width()
+	used, limit := indent, min(p.width, widestParagraph)
+	for _, s := range slices.Concat(parts...) {
+		for word := range strings.SplitAfterSeq(s.text, " ") {
+			piece := Text{{s.style, word}}
+			if limit > 0 && used > indent && used+piece.Width() > limit && strings.HasSuffix(line[len(line)-1].text, " ") {
+				p.Line(line)
+				line, used = spaces(indent), indent
+			}
+			if last := len(line) - 1; last >= 0 && line[last].style == s.style {
+				line[last].text += word
+			} else if word != "" {
+				line = append(line, piece...)
+			}
+			used += piece.Width()
+		}
+	}
+	p.Line(line)
+}

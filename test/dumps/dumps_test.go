@@ -1,0 +1,155 @@
+// Package dumps checks the program's answers against what a real cluster did.
+package dumps
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"kinship.dev/kinship/internal/cli"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"kinship": func() { os.Exit(cli.Main()) }})
+}
+
+type entry struct{ Code, Object, Severity string }
+
+type question struct {
+	Target, Namespace, Cascade      string
+	Causes                          []entry
+	Deleted, Orphaned, Stuck, Later []string
+}
+
+func (q question) arguments(command string) []string {
+	if q.Namespace == "" {
+		return []string{command, q.Target}
+	}
+	return []string{command, q.Target, "-n", q.Namespace}
+}
+
+// A dumpCase is one folder. A list that expect.json leaves out is nil, and asserts nothing.
+type dumpCase struct {
+	folder    string
+	Why, Plan []question
+	Audit     []entry
+}
+
+func eachCase(t *testing.T, applies func(dumpCase) bool, check func(*testing.T, dumpCase)) {
+	files, err := filepath.Glob("*/expect.json")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("found %d cases: %v", len(files), err)
+	}
+	for _, file := range files {
+		c := dumpCase{folder: filepath.Dir(file)}
+		content, err := os.ReadFile(file)
+		if err == nil {
+			err = json.Unmarshal(content, &c)
+		}
+		if err != nil {
+			t.Fatalf("read %s: %v", file, err)
+		}
+		if applies(c) {
+			t.Run(c.folder, func(t *testing.T) {
+				t.Parallel()
+				check(t, c)
+			})
+		}
+	}
+}
+
+// ask runs the program on the case's dump, and decodes its answer.
+func (c dumpCase) ask(t *testing.T, answer any, args ...string) {
+	t.Helper()
+	args = append(args, "--from", filepath.Join(c.folder, "cluster.yaml"), "--complete", "-o", "json")
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), "kinship", args...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err == nil {
+		err = json.Unmarshal(out, answer)
+	}
+	if err != nil {
+		t.Fatalf("kinship %s: %v\n%s", strings.Join(args, " "), err, &stderr)
+	}
+}
+
+func coded(entries []entry) []string {
+	var lines []string
+	for _, e := range entries {
+		lines = append(lines, e.Code+" "+e.Object)
+	}
+	return lines
+}
+
+func wantSet(t *testing.T, what string, want, got []string) {
+	t.Helper()
+	set := func(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
+	if diff := cmp.Diff(set(want), set(got)); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// Rename this to TestWhy, and drop this comment, to switch it on.
+func checkWhy(t *testing.T) {
+	eachCase(t, func(c dumpCase) bool { return c.Why != nil }, func(t *testing.T, c dumpCase) {
+		for _, q := range c.Why {
+			var got struct{ Causes []entry }
+			c.ask(t, &got, q.arguments("why")...)
+			wantSet(t, q.Target, coded(q.Causes), coded(got.Causes))
+		}
+	})
+}
+
+// Rename this to TestPlan, and drop this comment, to switch it on.
+func checkPlan(t *testing.T) {
+	eachCase(t, func(c dumpCase) bool { return c.Plan != nil }, func(t *testing.T, c dumpCase) {
+		for _, q := range c.Plan {
+			var got struct{ Deleted, Orphaned, Stuck, Later []entry }
+			c.ask(t, &got, append(q.arguments("plan"), "--cascade="+q.Cascade)...)
+			wantObjects(t, q.Target+": deleted", q.Deleted, got.Deleted)
+			wantObjects(t, q.Target+": orphaned", q.Orphaned, got.Orphaned)
+			wantObjects(t, q.Target+": stuck", q.Stuck, got.Stuck)
+			wantObjects(t, q.Target+": later", q.Later, got.Later)
+		}
+	})
+}
+
+func wantObjects(t *testing.T, what string, want []string, entries []entry) {
+	t.Helper()
+	if want == nil {
+		return
+	}
+	var got []string
+	for _, e := range entries {
+		if !strings.HasPrefix(e.Object, "Event/") {
+			got = append(got, e.Object)
+		}
+	}
+	wantSet(t, what, want, got)
+}
+
+// Rename this to TestAudit, and drop this comment, to switch it on.
+func checkAudit(t *testing.T) {
+	recorded := []string{
+		"dangling-owner", "cross-namespace-owner", "namespaced-owner-of-cluster-object",
+		"unknown-owner-kind", "ownership-cycle", "overlapping-selectors",
+	}
+	eachCase(t, func(c dumpCase) bool { return c.Audit != nil }, func(t *testing.T, c dumpCase) {
+		var got struct{ Findings []entry }
+		c.ask(t, &got, "audit", "-A")
+		// Other codes are allowed, except as warnings about a healthy cluster.
+		judged := slices.DeleteFunc(got.Findings, func(e entry) bool {
+			return !slices.Contains(recorded, e.Code) && (len(c.Audit) > 0 || e.Severity == "info")
+		})
+		wantSet(t, "findings", coded(c.Audit), coded(judged))
+	})
+}
