@@ -11,12 +11,15 @@ import (
 	"kinship.dev/kinship/internal/controller/binder"
 	"kinship.dev/kinship/internal/controller/bootstrap"
 	"kinship.dev/kinship/internal/controller/crdcleanup"
+	"kinship.dev/kinship/internal/controller/cronjob"
 	"kinship.dev/kinship/internal/controller/daemonset"
 	"kinship.dev/kinship/internal/controller/deployment"
+	"kinship.dev/kinship/internal/controller/disruption"
 	"kinship.dev/kinship/internal/controller/endpoints"
 	"kinship.dev/kinship/internal/controller/endpointslice"
 	"kinship.dev/kinship/internal/controller/ephemeralvolume"
 	"kinship.dev/kinship/internal/controller/garbagecollector"
+	"kinship.dev/kinship/internal/controller/job"
 	"kinship.dev/kinship/internal/controller/loadbalancer"
 	"kinship.dev/kinship/internal/controller/namespace"
 	"kinship.dev/kinship/internal/controller/nodelifecycle"
@@ -27,6 +30,7 @@ import (
 	"kinship.dev/kinship/internal/controller/serviceaccount"
 	"kinship.dev/kinship/internal/controller/statefulset"
 	"kinship.dev/kinship/internal/controller/storageprotection"
+	"kinship.dev/kinship/internal/controller/ttlafterfinished"
 	"kinship.dev/kinship/internal/node"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/internal/scheduler"
@@ -72,6 +76,10 @@ var all = []entry{
 	{"replicaset", plain(replicaset.Register)},
 	{"replicationcontroller", plain(replicaset.RegisterReplicationController)},
 	{"deployment", plain(deployment.Register)},
+	{"job", plain(job.Register)},
+	{"cronjob", plain(cronjob.Register)},
+	{"ttl-after-finished", plain(ttlafterfinished.Register)},
+	{"disruption", plain(disruption.Register)},
 	{"scheduler", plain(scheduler.Register)},
 	{"node", func(rt *reconcile.Runtime, config Config) { node.Register(rt, config.Nodes) }},
 	{"nodelifecycle", plain(nodelifecycle.Register)},
