@@ -60,8 +60,13 @@ func (c *controller) nodeChanged(old, node *corev1.Node) {
 		return
 	}
 	for _, set := range c.sets.All() {
+		placement := newPlacement(&set.Spec.Template.Spec)
+		was, is := placement.fit(old), placement.fit(node)
 		c.rosters.Touch(reconcile.KeyOf(set), reconcile.Latest(old, node).Name)
-		c.queue.Add(reconcile.KeyOf(set))
+		// As in Kubernetes, a new NoSchedule taint shows in the status only when the set next has a turn.
+		if is != was && (was != nodeFit || is != nodeClosed) {
+			c.queue.Add(reconcile.KeyOf(set))
+		}
 	}
 }
 

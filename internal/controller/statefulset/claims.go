@@ -93,8 +93,9 @@ func (t *turn) setClaimOwners(ctx context.Context, claims []*corev1.PersistentVo
 	for _, claim := range claims {
 		owners, contested := t.ownersFor(claim, pod, ordinal)
 		if contested {
+			// The spelling is Kubernetes'.
 			t.events.Warning(ctx, t.set, "ConflictingController",
-				"PersistentVolumeClaim %s has a conflicting OwnerReference that acts as a managing controller, the retention policy is ignored for this claim", claim.Name)
+				"PersistentVolumeClaim %s has a conflicting OwnerReference that acts as a manging controller, the retention policy is ignored for this claim", claim.Name)
 		}
 		if equality.Semantic.DeepEqual(owners, claim.OwnerReferences) {
 			continue
