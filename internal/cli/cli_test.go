@@ -26,16 +26,21 @@ func TestMain(m *testing.M) {
 		"kinship":         func() { os.Exit(cli.Main()) },
 		"kubectl-kinship": func() { os.Exit(cli.Main()) },
 		"namespaces":      func() { printNamespaces(os.Stdout) },
+		"readiness":       func() { printReadiness(os.Stdout) },
 	})
 }
 
-// printNamespaces stands for a user's client.
-func printNamespaces(out io.Writer) {
+// userClient stands for a user's client.
+func userClient() kubernetes.Interface {
 	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
 	if err != nil {
 		panic(err)
 	}
-	list, err := kubernetes.NewForConfigOrDie(config).CoreV1().Namespaces().List(context.Background(), metav1.ListOptions{})
+	return kubernetes.NewForConfigOrDie(config)
+}
+
+func printNamespaces(out io.Writer) {
+	list, err := userClient().CoreV1().Namespaces().List(context.Background(), metav1.ListOptions{})
 	if err != nil {
 		panic(err)
 	}

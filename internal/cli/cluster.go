@@ -17,6 +17,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"kinship.dev/kinship"
+	"kinship.dev/kinship/examples"
 	"kinship.dev/kinship/internal/atomicfile"
 	"kinship.dev/kinship/internal/controller"
 )
@@ -27,6 +28,7 @@ type clusterFlags struct {
 	listen      string
 	controllers []string
 	nodes       int
+	example     string
 	verbose     bool
 }
 
@@ -37,8 +39,10 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
 		"run the controllers in `LIST`: * is all, and -NAME leaves one out, of "+strings.Join(controller.Names(), ", "))
 	flags.IntVar(&f.nodes, "nodes", 3, "simulate `N` nodes, named node-1 and so on")
+	flags.StringVar(&f.example, "example", "", "start with the example `NAME`, one of "+strings.Join(examples.Names(), ", "))
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log the controllers' retries to standard error")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("controllers", cobra.FixedCompletions(controller.Names(), cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("example", cobra.FixedCompletions(examples.Names(), cobra.ShellCompDirectiveNoFileComp)))
 }
 
 // session is a running cluster and its kubeconfig.
@@ -69,7 +73,13 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 		return nil, err
 	}
 	s := &session{Cluster: cluster, kubeconfig: f.kubeconfig}
-	if err := s.writeKubeconfig(); err != nil {
+	if f.example != "" {
+		err = applyExample(ctx, cluster, f.example)
+	}
+	if err == nil {
+		err = s.writeKubeconfig()
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil

@@ -19,6 +19,7 @@ func newUp() *cobra.Command {
 		Short: "Run a cluster until interrupted",
 		Long:  "Run a cluster until SIGINT or SIGTERM. It lives in memory, and ~/.kube/config is never touched.",
 		Example: `  kinship up --kubeconfig kinship.yaml
+  kinship up --example shop
   kinship up --controllers '*,-garbagecollector'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/restmapper"
+
+	"kinship.dev/kinship"
+	"kinship.dev/kinship/examples"
+)
+
+func applyExample(ctx context.Context, cluster *kinship.Cluster, name string) error {
+	manifest, err := examples.Manifest(name)
+	if err != nil {
+		return err
+	}
+	if err := applyManifest(ctx, cluster, manifest); err != nil {
+		return fmt.Errorf("apply the example %s: %w", name, err)
+	}
+	return nil
+}
+
+// applyManifest creates the objects of a YAML stream in the namespace default, as a client would. The
+// cluster settles after each, so that no Pod starts before what it needs.
+func applyManifest(ctx context.Context, cluster *kinship.Cluster, manifest []byte) error {
+	objects, err := dynamic.NewForConfig(cluster.Config())
+	if err != nil {
+		return err
+	}
+	kinds, err := discovery.NewDiscoveryClientForConfig(cluster.Config())
+	if err != nil {
+		return err
+	}
+	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(kinds))
+	for stream := yaml.NewYAMLToJSONDecoder(bytes.NewReader(manifest)); ; {
+		obj := &unstructured.Unstructured{}
+		if err := stream.Decode(&obj.Object); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := create(ctx, objects, mapper, obj); err != nil {
+			return fmt.Errorf("create %s %s: %w", obj.GetKind(), obj.GetName(), err)
+		}
+		if err := cluster.Settle(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func create(ctx context.Context, objects dynamic.Interface, mapper meta.RESTMapper, obj *unstructured.Unstructured) error {
+	kind := obj.GroupVersionKind()
+	mapping, err := mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return err
+	}
+	namespace := metav1.NamespaceNone
+	if mapping.Scope.Name() == meta.RESTScopeNameNamespace {
+		namespace = metav1.NamespaceDefault
+	}
+	_, err = objects.Resource(mapping.Resource).Namespace(namespace).Create(ctx, obj, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+	return err
+}
