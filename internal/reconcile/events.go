@@ -42,7 +42,7 @@ func (l *eventLog) init(clock clock.PassiveClock) {
 		return e.Source.Component + e.Type + string(e.InvolvedObject.UID)
 	})
 	l.correlator = record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{
-		Clock: clock, BurstSize: math.MaxInt32, SpamKeyFunc: func(*corev1.Event) string { return "" },
+		Clock: stampClock{clock, l}, BurstSize: math.MaxInt32, SpamKeyFunc: func(*corev1.Event) string { return "" },
 	})
 }
 
@@ -53,6 +53,14 @@ func (l *eventLog) stamp(now time.Time) int64 {
 	l.lastStamp = max(l.lastStamp+1, now.UnixNano())
 	return l.lastStamp
 }
+
+// stampClock never tells the same time twice, since the correlator names a combined Event after it.
+type stampClock struct {
+	clock.PassiveClock
+	log *eventLog
+}
+
+func (c stampClock) Now() time.Time { return time.Unix(0, c.log.stamp(c.PassiveClock.Now())) }
 
 // Recorder writes Events, before it returns, so that they are there once the cluster has settled.
 // Repeats are counted in one Event. An Event that cannot be written is dropped.
