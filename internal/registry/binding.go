@@ -65,7 +65,11 @@ func (b bindings) Create(ctx context.Context, name string, obj runtime.Object, v
 	if binding.ResourceVersion != "" {
 		guard.ResourceVersion = &binding.ResourceVersion
 	}
-	err = store.Storage.GuaranteedUpdate(ctx, key, &corev1.Pod{}, false, &guard, storage.SimpleUpdate(func(pod runtime.Object) (runtime.Object, error) {
+	var unread runtime.Object // Nobody reads the result, but a dry run must have somewhere to put it.
+	if dryrun.IsDryRun(options.DryRun) {
+		unread = &corev1.Pod{}
+	}
+	err = store.Storage.GuaranteedUpdate(ctx, key, unread, false, &guard, storage.SimpleUpdate(func(pod runtime.Object) (runtime.Object, error) {
 		if err := assign(pod.(*corev1.Pod), binding, metav1.NewTime(b.registry.clock.Now())); err != nil {
 			return nil, apierrors.NewConflict(corev1.Resource("pods/binding"), name, err)
 		}

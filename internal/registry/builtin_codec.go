@@ -28,11 +28,15 @@ type protoCodec struct{ rules *rules.Bound }
 
 func (protoCodec) Identifier() runtime.Identifier { return "kinship-protobuf" }
 
-func (c protoCodec) Encode(obj runtime.Object, w io.Writer) error {
+func (c protoCodec) Marshal(obj runtime.Object) ([]byte, error) {
 	if view := c.rules.View; view != nil {
 		obj = view.ToStored(obj.(catalog.Object))
 	}
-	data, err := obj.(protoMessage).Marshal()
+	return obj.(protoMessage).Marshal()
+}
+
+func (c protoCodec) Encode(obj runtime.Object, w io.Writer) error {
+	data, err := c.Marshal(obj)
 	if err != nil {
 		return err
 	}

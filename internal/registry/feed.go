@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"sync"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -69,7 +70,6 @@ func (f *feed) Read(whole func(*catalog.Kind) bool, handle func(client.Change)) 
 			continue
 		}
 		obj.SetResourceVersion(strconv.FormatUint(change.revision, 10))
-		obj.SetManagedFields(nil)
 		handle(client.Change{Kind: change.kind, Object: obj, Deleted: change.deleted})
 	}
 	if cap(batch) <= maxSpareChanges {
@@ -83,12 +83,47 @@ func (c pendingChange) decode(whole bool) (catalog.Object, error) {
 	if c.kind.Custom {
 		return decodeCustomMetadata(c.value)
 	}
-	// Every built-in kind has its metadata in the same protobuf field.
-	var obj catalog.Object = &metav1.PartialObjectMetadata{}
-	if whole {
-		obj = c.kind.New()
+	metadata, rest, err := splitStored(c.value)
+	if err != nil {
+		return nil, err
 	}
-	return obj, obj.(protoMessage).Unmarshal(c.value)
+	if !whole {
+		obj := &metav1.PartialObjectMetadata{}
+		return obj, obj.ObjectMeta.Unmarshal(metadata)
+	}
+	obj := c.kind.New()
+	into := obj.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
+	return obj, errors.Join(into.Unmarshal(metadata), obj.(protoMessage).Unmarshal(rest))
+}
+
+// In protobuf, metadata comes first in every built-in kind, and managedFields last in metadata.
+const (
+	metadataField      protowire.Number = 1
+	managedFieldsField protowire.Number = 17
+)
+
+// splitStored returns a built-in object's metadata without managedFields, and its other fields.
+func splitStored(data []byte) (metadata, rest []byte, err error) {
+	number, _, tagLength := protowire.ConsumeTag(data)
+	if number != metadataField {
+		return nil, nil, errors.New("it does not start with metadata")
+	}
+	metadata, length := protowire.ConsumeBytes(data[tagLength:])
+	if length < 0 {
+		return nil, nil, protowire.ParseError(length)
+	}
+	kept := 0
+	for kept < len(metadata) {
+		number, _, fieldLength := protowire.ConsumeField(metadata[kept:])
+		if fieldLength < 0 {
+			return nil, nil, protowire.ParseError(fieldLength)
+		}
+		if number == managedFieldsField {
+			break
+		}
+		kept += fieldLength
+	}
+	return metadata[:kept], data[tagLength+length:], nil
 }
 
 // decodeCustomMetadata skips managedFields, which are most of the work.

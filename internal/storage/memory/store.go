@@ -156,7 +156,7 @@ func tooLargeRevision(asked, current uint64) error {
 // decode replaces the content of into, which then has no resourceVersion.
 func (s *Store) decode(value []byte, into runtime.Object) error {
 	// Protobuf merges into whatever is there.
-	if err := runtime.SetZeroValue(into); err != nil {
+	if err := reset(into); err != nil {
 		return err
 	}
 	decoded, _, err := s.resource.Codec.Decode(value, nil, into)
@@ -169,6 +169,15 @@ func (s *Store) decode(value []byte, into runtime.Object) error {
 	}
 	reflect.ValueOf(into).Elem().Set(reflect.ValueOf(decoded).Elem())
 	return nil
+}
+
+// reset avoids runtime.SetZeroValue where it can, since that allocates a second object.
+func reset(obj runtime.Object) error {
+	if message, ok := obj.(interface{ Reset() }); ok {
+		message.Reset()
+		return nil
+	}
+	return runtime.SetZeroValue(obj)
 }
 
 func (s *Store) decodeRecord(r *record, into runtime.Object) error {

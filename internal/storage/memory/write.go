@@ -40,7 +40,7 @@ func (s *Store) Create(ctx context.Context, key string, obj, out runtime.Object,
 // GuaranteedUpdate stores what tryUpdate makes of the object at key, calling it
 // again whenever another write comes first. A suggestion that is current is given
 // to tryUpdate in place of a newly decoded object. As in etcd, an update without
-// a TTL removes the one that the object had.
+// a TTL removes the one that the object had. out may be nil.
 func (s *Store) GuaranteedUpdate(
 	ctx context.Context, key string, out runtime.Object, ignoreNotFound bool,
 	preconditions *storage.Preconditions, tryUpdate storage.UpdateFunc, suggestion runtime.Object,
@@ -69,6 +69,9 @@ func (s *Store) GuaranteedUpdate(
 			return err
 		}
 		if current != nil && bytes.Equal(value, current.value) {
+			if out == nil {
+				return nil
+			}
 			return s.decodeRecord(current, out)
 		}
 		err = s.put(ctx, write{key: key, expected: current, value: value, ttl: ptr.Deref(ttl, 0), object: out})
@@ -143,7 +146,15 @@ func (s *Store) encode(obj runtime.Object) ([]byte, error) {
 	if err := s.Versioner().PrepareObjectForStorage(obj); err != nil {
 		return nil, fmt.Errorf("encode %s: %w", s.resource.GroupResource, err)
 	}
+	if codec, ok := s.resource.Codec.(marshaler); ok {
+		return codec.Marshal(obj)
+	}
 	return runtime.Encode(s.resource.Codec, obj)
+}
+
+// marshaler is a codec that can hand over the bytes that it makes, which saves copying them.
+type marshaler interface {
+	Marshal(runtime.Object) ([]byte, error)
 }
 
 // put commits a new value. It decodes the value first, so that observers can
