@@ -117,12 +117,20 @@ func (c *controller) syncPod(ctx context.Context, key reconcile.Key) error {
 }
 
 func (c *controller) markNotReady(ctx context.Context, pod *corev1.Pod, now time.Time) error {
-	pod = pod.DeepCopy()
-	ready := pods.Condition(pod, corev1.PodReady)
+	marked := pod.DeepCopy()
+	ready := pods.Condition(marked, corev1.PodReady)
 	ready.Status, ready.LastTransitionTime = corev1.ConditionFalse, metav1.NewTime(now)
-	_, err := client.UpdateStatus(ctx, c.client, pod)
-	if err == nil {
-		c.events.Warning(ctx, pod, "NodeNotReady", "Node is not ready")
+	marked, err := client.UpdateStatus(ctx, c.client, marked)
+	if err != nil {
+		return err
 	}
-	return err
+	// If the node came back just before the write, its kubelet has looked already and will not undo it.
+	c.rt.Sync()
+	if node := c.nodeOf(pod); node != nil && !nodestate.IsDown(node) {
+		marked.Status = pod.Status
+		_, err = client.UpdateStatus(ctx, c.client, marked)
+		return err
+	}
+	c.events.Warning(ctx, pod, "NodeNotReady", "Node is not ready")
+	return nil
 }
