@@ -74,7 +74,8 @@ func (t *turn) incompleteInits() []string {
 	if slices.ContainsFunc(t.mains, container.hasRun) {
 		return nil
 	}
-	return names(t.inits, func(c container) bool { return !c.letsNextStart() })
+	// A sidecar has ended only if the Pod is ending, and by then it had done its part.
+	return names(t.inits, func(c container) bool { return !c.letsNextStart() && (c.role != roleSidecar || !c.hasEnded()) })
 }
 
 func (t *turn) unreadyContainers() []string {
