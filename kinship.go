@@ -31,8 +31,9 @@ import (
 )
 
 const (
-	// maxObjects keeps a runaway controller or replica count from exhausting the machine.
+	// These two keep a runaway controller from exhausting the machine. The second is etcd's default quota.
 	maxObjects = 2_000_000
+	maxBytes   = 2 << 30
 	maxNodes   = 5000
 )
 
@@ -62,7 +63,7 @@ func Start(ctx context.Context, options ...Option) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := memory.New(memory.Options{Clock: s.clock, MaxObjects: maxObjects})
+	db := memory.New(memory.Options{Clock: s.clock, MaxObjects: maxObjects, MaxBytes: maxBytes})
 	reg := registry.New(db, s.clock, s.log)
 	reg.Admit(admission.Plugins(reg, admission.Options{
 		ServiceAccounts: controllers["serviceaccount"],

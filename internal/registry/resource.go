@@ -27,6 +27,10 @@ import (
 // MaxBodyBytes is Kubernetes' limit on the body of a request.
 const MaxBodyBytes = 3 << 20
 
+// maxPods is the most that Kubernetes supports in a cluster. A runaway replica count meets it long
+// before the store is full, and so leaves room for everything else.
+const maxPods = 150_000
+
 // Resource is one version of one kind, ready to serve.
 type Resource struct {
 	// Warning, if set, goes with every answer.
@@ -102,7 +106,11 @@ type wireFormat struct {
 // newResource builds the endpoints. adjust, if set, completes the generic store before it is shared.
 func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 	kind, prefix := b.kind, prefixOf(b.kind)
-	backend := r.db.Store(memory.Resource{Prefix: prefix, GroupResource: kind.GroupResource(), Codec: b.codec, New: b.newObject})
+	stored := memory.Resource{Prefix: prefix, GroupResource: kind.GroupResource(), Codec: b.codec, New: b.newObject}
+	if kind == podKind {
+		stored.MaxObjects = maxPods
+	}
+	backend := r.db.Store(stored)
 	main := &objects{registry: r, kind: kind, Store: &genericregistry.Store{
 		NewFunc: b.newObject, NewListFunc: b.newList,
 		DefaultQualifiedResource: kind.GroupResource(),

@@ -11,6 +11,7 @@ package memory
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -27,6 +28,8 @@ type Options struct {
 	Clock clock.Clock
 	// MaxObjects refuses a create that would pass this number. Zero means no limit.
 	MaxObjects int
+	// MaxBytes refuses a create once the stored objects take this many. Zero means no limit.
+	MaxBytes int64
 }
 
 // Commit is one change, as an observer sees it.
@@ -46,6 +49,7 @@ type Commit struct {
 type DB struct {
 	clock            clock.Clock
 	maxObjects       int
+	maxBytes         int64
 	retention        retention
 	bookmarkInterval time.Duration
 	opened           time.Time
@@ -58,6 +62,7 @@ type DB struct {
 	mu        sync.Mutex
 	revision  uint64
 	objects   int
+	bytes     int64
 	tables    map[string]*table
 	observers []func(Commit)
 	expiry    expiry
@@ -68,6 +73,7 @@ func New(opts Options) *DB {
 	db := &DB{
 		clock:            opts.Clock,
 		maxObjects:       opts.MaxObjects,
+		maxBytes:         opts.MaxBytes,
 		retention:        defaultRetention(),
 		bookmarkInterval: time.Minute,
 		opened:           time.Now(),
@@ -133,12 +139,13 @@ type write struct {
 	value    []byte
 	remove   bool
 	ttl      uint64         // seconds; zero means for ever
+	maxPeers int            // for a create, Resource.MaxObjects
 	object   runtime.Object // optional; the commit sets its resourceVersion
 }
 
 var (
 	errRaced = errors.New("another write came first")
-	errFull  = errors.New("the object limit is reached")
+	errFull  = errors.New("the cluster has reached its limit")
 )
 
 // commit applies w, unless it fails with errRaced or errFull.
@@ -153,7 +160,11 @@ func (db *DB) commit(t *table, w write) error {
 	case t.get(w.key) != nil:
 		return errRaced
 	case db.maxObjects > 0 && db.objects >= db.maxObjects:
-		return errFull
+		return fmt.Errorf("%w of %d objects", errFull, db.maxObjects)
+	case w.maxPeers > 0 && t.records.Len() >= w.maxPeers:
+		return fmt.Errorf("%w of %d objects of this kind", errFull, w.maxPeers)
+	case db.maxBytes > 0 && db.bytes >= db.maxBytes:
+		return fmt.Errorf("%w of %d bytes", errFull, db.maxBytes)
 	}
 	db.apply(t, w)
 	return nil
@@ -174,7 +185,9 @@ func (db *DB) apply(t *table, w write) {
 			db.expireLater(t, c.after, w.ttl)
 		}
 	}
+	before := t.bytes
 	t.apply(c, db.retention)
+	db.bytes += int64(t.bytes - before)
 
 	if w.object != nil {
 		setRevision(w.object, db.revision)

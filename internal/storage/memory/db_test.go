@@ -149,3 +149,17 @@ func TestUnstructuredListItemsAreIndependent(t *testing.T) {
 		t.Errorf("items (-want +got):\n%s", diff)
 	}
 }
+
+func TestLimitsOnBytesAndOnOneKind(t *testing.T) {
+	few := configMaps(newDB(t, Options{}))
+	few.resource.MaxObjects = 1
+	for want, s := range map[string]*Store{"limit of 1 bytes": configMaps(newDB(t, Options{MaxBytes: 1})), "1 objects of this kind": few} {
+		create(t, s, "ns", "a")
+		err := s.Create(t.Context(), keyOf("ns", "b"), configMap("ns", "b"), nil, 0)
+		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want Forbidden with %q", err, want)
+		}
+		remove(t, s, keyOf("ns", "a"))
+		create(t, s, "ns", "b")
+	}
+}

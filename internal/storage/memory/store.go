@@ -23,6 +23,8 @@ type Resource struct {
 	Codec         runtime.Codec
 	// New returns an empty object of the type that Codec decodes into.
 	New func() runtime.Object
+	// MaxObjects refuses a create that would pass this number under Prefix. Zero means no limit.
+	MaxObjects int
 }
 
 // Store is one resource of a DB, seen through one codec.

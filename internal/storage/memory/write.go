@@ -176,10 +176,10 @@ func (s *Store) commit(ctx context.Context, w write) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	w.maxPeers = s.resource.MaxObjects
 	err := s.db.commit(s.table, w)
 	if errors.Is(err, errFull) {
-		return apierrors.NewForbidden(s.resource.GroupResource, path.Base(w.key),
-			fmt.Errorf("the cluster has reached its limit of %d objects", s.db.maxObjects))
+		return apierrors.NewForbidden(s.resource.GroupResource, path.Base(w.key), err)
 	}
 	return err
 }
