@@ -16,7 +16,7 @@ const (
 	Retained Fate = iota
 	// Deleted volumes are deleted by the binder.
 	Deleted
-	// LeftToProvisioner volumes stay Released until the provisioner that made them deletes them.
+	// LeftToProvisioner volumes stay Released until their provisioner or CSI driver deletes them.
 	LeftToProvisioner
 	// Recycled volumes become Available again.
 	Recycled
@@ -40,7 +40,7 @@ func Reclaim(volume *corev1.PersistentVolume) (fate Fate, failure string) {
 
 func deletion(volume *corev1.PersistentVolume) (Fate, string) {
 	provisioner := Provisioner(volume)
-	if provisioner != "" && !IsInTree(provisioner) || volume.Annotations[storagehelpers.AnnMigratedTo] != "" {
+	if provisioner != "" && !IsInTree(provisioner) || volume.Spec.CSI != nil || volume.Annotations[storagehelpers.AnnMigratedTo] != "" {
 		return LeftToProvisioner, ""
 	}
 	if volume.Spec.HostPath == nil {

@@ -60,14 +60,10 @@ func (c *controller) seekVolume(ctx context.Context, claim *volumeClaim) error {
 	className := storagehelpers.GetPersistentVolumeClaimClass(claim)
 	class := c.classes.Get(reconcile.Key{Name: className})
 	delayed := volumes.WaitsForConsumer(class)
-	var node *corev1.Node
-	if delayed {
-		node = c.nodes.Get(reconcile.Key{Name: claim.Annotations[storagehelpers.AnnSelectedNode]})
-	}
-	candidates := c.volumesByClaim.Get(reconcile.KeyOf(claim).String())
-	volume, err := bestFit(claim, candidates, nil, delayed)
-	if volume == nil && err == nil {
-		volume, err = bestFit(claim, c.freeByClass.Get("/"+className), node, delayed)
+	volume, err := bestFit(claim, c.volumesByClaim.Get(reconcile.KeyOf(claim).String()))
+	// For a delayed claim, the scheduler chooses among the free volumes, and reserves one.
+	if volume == nil && err == nil && !delayed {
+		volume, err = bestFit(claim, c.freeByClass.Get("/"+className))
 	}
 	if err != nil {
 		return err

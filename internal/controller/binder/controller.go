@@ -44,7 +44,6 @@ type controller struct {
 	claims  *reconcile.Cache[*volumeClaim]
 	volumes *reconcile.Cache[*persistentVolume]
 	classes *reconcile.Cache[*storagev1.StorageClass]
-	nodes   *reconcile.Cache[*corev1.Node]
 
 	// The values of the indexes by class start with a slash, since the class may be empty.
 	waitingByClass, claimsByVolume *reconcile.Index[*volumeClaim]
@@ -56,7 +55,7 @@ func Register(rt *reconcile.Runtime) {
 	c := &controller{
 		cluster: rt.Client(client.Controller("persistent-volume-binder")),
 		claims:  reconcile.CacheOf[*volumeClaim](rt), volumes: reconcile.CacheOf[*persistentVolume](rt),
-		classes: reconcile.CacheOf[*storagev1.StorageClass](rt), nodes: reconcile.CacheOf[*corev1.Node](rt),
+		classes: reconcile.CacheOf[*storagev1.StorageClass](rt),
 	}
 	c.events = rt.Recorder(c.cluster, "persistentvolume-controller")
 	// One task at a time, so that two claims never race for a volume.

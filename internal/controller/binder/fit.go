@@ -10,14 +10,14 @@ import (
 )
 
 // bestFit returns the volume that suits a claim with the fewest access modes to spare, and among those
-// the smallest, or nil. A delayed claim takes a free volume only once it has a node.
-func bestFit(claim *volumeClaim, candidates []*persistentVolume, node *corev1.Node, delayed bool) (*persistentVolume, error) {
+// the smallest, or nil.
+func bestFit(claim *volumeClaim, candidates []*persistentVolume) (*persistentVolume, error) {
 	var best *persistentVolume
 	for i, volume := range candidates {
 		if best != nil && compareFit(volume, best) >= 0 || !storagehelpers.CheckAccessModes(claim, volume) {
 			continue
 		}
-		match, err := storagehelpers.FindMatchingVolume(claim, candidates[i:i+1], node, nil, delayed, true)
+		match, err := storagehelpers.FindMatchingVolume(claim, candidates[i:i+1], nil, nil, false, true)
 		if err != nil {
 			return nil, err
 		}
