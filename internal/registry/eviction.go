@@ -14,7 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage"
+	storageerrors "k8s.io/apiserver/pkg/storage/errors"
 	"k8s.io/apiserver/pkg/util/dryrun"
 	"k8s.io/utils/ptr"
 
@@ -45,61 +48,90 @@ func (e evictions) Create(ctx context.Context, name string, obj runtime.Object, 
 	deletion := ptr.Deref(eviction.DeleteOptions, metav1.DeleteOptions{})
 	if len(deletion.DryRun) == 0 {
 		deletion.DryRun = options.DryRun
+	} else if len(options.DryRun) > 0 && !slices.Equal(options.DryRun, deletion.DryRun) {
+		return nil, fmt.Errorf("Non-matching dry-run options in request and content: %v and %v", options.DryRun, deletion.DryRun) //nolint:staticcheck // Kubernetes' words.
 	}
-	if err := validate(ctx, eviction.DeepCopy()); err != nil {
-		return nil, err
-	}
-	pod, err := client.Get[*corev1.Pod](ctx, e.client, eviction.Namespace, name)
-	if err != nil {
-		return nil, err
-	}
-	if err := e.pods.checkPreconditions(pod, deletion.Preconditions); err != nil {
-		return nil, err
-	}
-	dryRun := dryrun.IsDryRun(deletion.DryRun)
-	if err := e.chargeBudget(ctx, pod, dryRun); err != nil {
-		return nil, err
-	}
-	if !dryRun {
-		if err := e.markDisrupted(ctx, pod); err != nil {
+	if validate != nil {
+		if err := validate(ctx, eviction.DeepCopy()); err != nil {
 			return nil, err
 		}
 	}
-	deletion.Preconditions = metav1.NewUIDPreconditions(string(pod.UID))
-	if _, _, err := e.pods.Delete(ctx, name, rest.ValidateAllObjectFunc, &deletion); err != nil {
+	// A Pod that changes between the decision and the deletion is judged again.
+	err := errPodChanged
+	for errors.Is(err, errPodChanged) {
+		err = e.evict(ctx, name, deletion)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return &metav1.Status{Status: metav1.StatusSuccess}, nil
 }
 
-func (e evictions) markDisrupted(ctx context.Context, pod *corev1.Pod) error {
-	_, err := client.EditStatus(ctx, e.client, pod, func(live *corev1.Pod) bool {
+var errPodChanged = errors.New("the Pod has changed")
+
+func (e evictions) evict(ctx context.Context, name string, deletion metav1.DeleteOptions) error {
+	pod, err := client.Get[*corev1.Pod](ctx, e.client, request.NamespaceValue(ctx), name)
+	if err != nil {
+		return err
+	}
+	// Options that the deletion would refuse must not cost the budget anything.
+	if _, _, err := rest.BeforeDelete(e.pods.DeleteStrategy, ctx, pod.DeepCopy(), deletion.DeepCopy()); err != nil {
+		return err
+	}
+	dryRun := dryrun.IsDryRun(deletion.DryRun)
+	exempt, err := e.chargeBudget(ctx, pod, dryRun)
+	if err != nil {
+		return err
+	}
+	if !dryRun {
+		if err := e.markDisrupted(ctx, pod, exempt); err != nil {
+			return err
+		}
+	}
+	deletion.Preconditions = metav1.NewUIDPreconditions(string(pod.UID))
+	_, _, err = e.pods.Delete(ctx, name, rest.ValidateAllObjectFunc, &deletion)
+	return err
+}
+
+// markDisrupted writes to the storage, since admission is to see only the Eviction. A Pod that its
+// state made exempt from its budget must still be in that state.
+func (e evictions) markDisrupted(ctx context.Context, pod *corev1.Pod, exempt bool) error {
+	key, err := e.pods.KeyFunc(ctx, pod.Name)
+	if err != nil {
+		return err
+	}
+	err = e.pods.Storage.GuaranteedUpdate(ctx, key, &corev1.Pod{}, false, nil, storage.SimpleUpdate(func(stored runtime.Object) (runtime.Object, error) {
+		live := stored.(*corev1.Pod)
+		if live.UID != pod.UID || exempt && (live.Status.Phase != pod.Status.Phase || pods.IsReady(live) != pods.IsReady(pod)) {
+			return nil, errPodChanged
+		}
 		pods.SetCondition(live, corev1.PodCondition{
 			Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(e.pods.registry.clock.Now()),
 			Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting",
 		})
-		return true
-	})
-	return err
+		return live, nil
+	}), false, nil)
+	return storageerrors.InterpretUpdateError(err, podKind.GroupResource(), pod.Name)
 }
 
-func (e evictions) chargeBudget(ctx context.Context, pod *corev1.Pod, dryRun bool) error {
+// chargeBudget takes one disruption from the Pod's budget, if it has one and its state does not exempt it.
+func (e evictions) chargeBudget(ctx context.Context, pod *corev1.Pod, dryRun bool) (exempt bool, err error) {
 	if !pods.IsActive(pod) || pod.Status.Phase == corev1.PodPending {
-		return nil
+		return true, nil
 	}
 	budgets, err := client.List[*policyv1.PodDisruptionBudget](ctx, e.client, pod.Namespace)
 	if err != nil {
-		return err
+		return false, err
 	}
 	budgets = slices.DeleteFunc(budgets, func(budget *policyv1.PodDisruptionBudget) bool {
 		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
 		return err != nil || !selector.Matches(labels.Set(pod.Labels))
 	})
 	if len(budgets) == 0 {
-		return nil
+		return false, nil
 	}
 	if len(budgets) > 1 {
-		return &apierrors.StatusError{ErrStatus: metav1.Status{
+		return false, &apierrors.StatusError{ErrStatus: metav1.Status{
 			Status: metav1.StatusFailure, Code: http.StatusInternalServerError,
 			Message: "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.",
 		}}
@@ -107,12 +139,12 @@ func (e evictions) chargeBudget(ctx context.Context, pod *corev1.Pod, dryRun boo
 	target := client.RefTo(catalog.Of(budgets[0]), budgets[0])
 	_, err = e.client.Edit(ctx, target, "status", func(live catalog.Object) (bool, error) {
 		budget := live.(*policyv1.PodDisruptionBudget)
-		if isFreeToGo(pod, budget) {
+		if exempt = isFreeToGo(pod, budget); exempt {
 			return false, nil
 		}
 		return !dryRun, spend(budget, pod.Name, metav1.NewTime(e.pods.registry.clock.Now()))
 	})
-	return err
+	return exempt, err
 }
 
 // isFreeToGo reports whether the Pod is unready, and its budget lets such Pods go uncounted.

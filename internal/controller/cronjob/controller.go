@@ -39,7 +39,7 @@ func Register(rt *reconcile.Runtime) {
 		cronJobs: reconcile.CacheOf[*batchv1.CronJob](rt), jobs: reconcile.CacheOf[*batchv1.Job](rt),
 	}
 	c.queue = reconcile.NewQueue(rt, "cronjob", c.reconcile)
-	c.cronJobs.Enqueue(c.queue)
+	c.cronJobs.OnChange(c.cronJobChanged)
 	adopt.Watch(c.cronJobs, c.jobs, c.queue, nil)
 }
 

@@ -7,9 +7,11 @@ import (
 	_ "time/tzdata" // A CronJob's time zone must not depend on what the host has installed.
 
 	"github.com/robfig/cron/v3"
+	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/jobs"
+	"kinship.dev/kinship/internal/reconcile"
 )
 
 // manyMissed is the number of missed runs past which Kubernetes warns.
@@ -18,22 +20,22 @@ const manyMissed = 100
 // dueRun returns the latest run that is yet to start, if there is one, and asks for a turn at the next.
 // Earlier runs that were missed are never made up for.
 func (t *turn) dueRun(ctx context.Context) (time.Time, bool) {
-	schedule, zone := t.parseSchedule(ctx)
-	if schedule == nil {
+	spec, now := &t.cronJob.Spec, t.rt.Clock().Now()
+	schedule, since, err := scheduleOf(t.cronJob)
+	if err != nil {
+		t.events.Warning(ctx, t.cronJob, "UnparseableSchedule", "unparseable schedule: %q : %s", spec.Schedule, err)
 		return time.Time{}, false
 	}
-	now := t.rt.Clock().Now().In(zone)
-	since := ptr.Deref(t.status.LastScheduleTime, t.cronJob.CreationTimestamp).In(zone)
 	run := latest(schedule, since, now)
-	next := schedule.Next(run)
-	if next.IsZero() {
-		t.events.Warning(ctx, t.cronJob, "InvalidSchedule", "invalid schedule: %s : it names no time in the next five years", t.cronJob.Spec.Schedule)
+	if next := schedule.Next(run); next.IsZero() {
+		// These are Kubernetes' words for a date that never comes.
+		t.events.Warning(ctx, t.cronJob, "InvalidSchedule", "invalid schedule: %s : time difference between two schedules is less than 1 second", spec.Schedule)
 	} else {
 		t.queue.AddAt(t.key, next)
 	}
-	if deadline := t.cronJob.Spec.StartingDeadlineSeconds; deadline != nil {
+	if deadline := spec.StartingDeadlineSeconds; deadline != nil {
 		if oldest := now.Add(-jobs.Seconds(*deadline)); oldest.After(since) {
-			since = oldest
+			since = oldest.In(since.Location())
 		}
 	}
 	if !run.After(since) {
@@ -46,29 +48,33 @@ func (t *turn) dueRun(ctx context.Context) (time.Time, bool) {
 	return run, true
 }
 
-// parseSchedule returns nil, after a warning, for what only an object that skipped validation can have.
-func (t *turn) parseSchedule(ctx context.Context) (cron.Schedule, *time.Location) {
-	spec := &t.cronJob.Spec
-	zone, err := time.LoadLocation(ptr.Deref(spec.TimeZone, "UTC"))
+// scheduleOf returns a CronJob's schedule and the time of its last run, or else of its creation. That
+// time is in the CronJob's zone, since a schedule follows the zone of the times that it is given.
+func scheduleOf(cronJob *batchv1.CronJob) (cron.Schedule, time.Time, error) {
+	zone, err := time.LoadLocation(ptr.Deref(cronJob.Spec.TimeZone, "UTC"))
 	if err != nil {
-		t.events.Warning(ctx, t.cronJob, "UnknownTimeZone", "invalid timeZone: %q: %s", *spec.TimeZone, err)
-		return nil, nil
+		return nil, time.Time{}, err
 	}
-	if strings.Contains(spec.Schedule, "TZ") {
-		t.events.Warning(ctx, t.cronJob, "UnsupportedSchedule", "CRON_TZ or TZ used in schedule %q is not officially supported", spec.Schedule)
-	}
-	// A schedule that names no zone follows that of the times that it is given. The space keeps the
-	// parser from panicking on a zone with nothing after it.
-	text := spec.Schedule
-	if !strings.Contains(text, " ") && strings.Contains(text, "TZ") {
+	// The parser panics on a TZ= that no space follows.
+	text := cronJob.Spec.Schedule
+	if strings.Contains(text, "TZ=") {
 		text += " "
 	}
 	schedule, err := cron.ParseStandard(text)
-	if err != nil {
-		t.events.Warning(ctx, t.cronJob, "UnparseableSchedule", "unparseable schedule: %q : %s", spec.Schedule, err)
-		return nil, nil
+	return schedule, ptr.Deref(cronJob.Status.LastScheduleTime, cronJob.CreationTimestamp).In(zone), err
+}
+
+// cronJobChanged asks for a turn. As in Kubernetes, a new schedule gets none before its next time, so
+// that editing one does not start a run that it would have had in the past.
+func (c *controller) cronJobChanged(old, cronJob *batchv1.CronJob) {
+	key := reconcile.KeyOf(reconcile.Latest(old, cronJob))
+	var when time.Time
+	if old != nil && cronJob != nil && (old.Spec.Schedule != cronJob.Spec.Schedule || !ptr.Equal(old.Spec.TimeZone, cronJob.Spec.TimeZone)) {
+		if schedule, since, err := scheduleOf(cronJob); err == nil {
+			when = schedule.Next(latest(schedule, since, c.rt.Clock().Now()))
+		}
 	}
-	return schedule, zone
+	c.queue.AddAt(key, when)
 }
 
 // latest returns the last scheduled time after since and up to now, or since if there is none. Its

@@ -77,10 +77,11 @@ func containersOf(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses)
 }
 
-// deadline returns when the Job runs out of time. Suspension stops that clock, and resuming resets it.
+// deadline returns when the Job runs out of time. Resuming resets the start time, but as in Kubernetes
+// the Job is first judged by the old one.
 func (t *turn) deadline() (time.Time, bool) {
 	seconds, start := t.job.Spec.ActiveDeadlineSeconds, t.job.Status.StartTime
-	if seconds == nil || start == nil || t.isSuspended() || jobs.Condition(t.job, batchv1.JobSuspended) != nil {
+	if seconds == nil || start == nil || t.isSuspended() {
 		return time.Time{}, false
 	}
 	return start.Add(jobs.Seconds(*seconds)), true
