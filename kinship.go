@@ -89,7 +89,7 @@ func Start(ctx context.Context, options ...Option) (*Cluster, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start the cluster: %w", err), c.Stop())
 	}
-	server.Serve(reg, s.log)
+	server.Serve(reg, c.runtime.Settle, s.log)
 	return c, nil
 }
 

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -18,15 +19,16 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/server/healthz"
 
+	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/discovery"
 	"kinship.dev/kinship/internal/openapi"
 	"kinship.dev/kinship/internal/registry"
 	"kinship.dev/kinship/internal/version"
 )
 
-func newHandler(reg *registry.Registry, address, token string, log *slog.Logger) http.Handler {
+func newHandler(reg *registry.Registry, settle func(context.Context) error, address, token string, log *slog.Logger) http.Handler {
 	counts := &requestCounts{}
-	resources := counts.around(resourceHandler{reg})
+	resources := awaitNamesakes(counts.around(resourceHandler{reg}), reg.As(client.APIServer()), settle)
 	others := sync.OnceValue(func() http.Handler { return otherRoutes(reg, address, counts) })
 	var handler http.Handler = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if info, _ := request.RequestInfoFrom(req.Context()); info.IsResourceRequest {

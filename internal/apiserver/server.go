@@ -63,10 +63,10 @@ func (s *Server) Config() *rest.Config {
 	}
 }
 
-// Serve answers requests, in the background, until Close.
-func (s *Server) Serve(reg *registry.Registry, log *slog.Logger) {
+// Serve answers requests, in the background, until Close. settle waits for the controllers.
+func (s *Server) Serve(reg *registry.Registry, settle func(context.Context) error, log *slog.Logger) {
 	ctx, cancel := context.WithCancel(context.Background())
-	handler := newHandler(reg, s.address.String(), s.credentials.token, log)
+	handler := newHandler(reg, settle, s.address.String(), s.credentials.token, log)
 	s.cancel = cancel
 	s.http = &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
