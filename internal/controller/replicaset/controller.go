@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -34,18 +35,21 @@ type controller[T object] struct {
 	clock   clock.PassiveClock
 	sets    *reconcile.Cache[T]
 	pods    *reconcile.Cache[*corev1.Pod]
+	census  *census
+	sync    func()
 	queue   *reconcile.Queue[reconcile.Key]
 }
 
 func register[T object](rt *reconcile.Runtime, k kind[T]) {
 	cluster := rt.Client(client.Controller(k.component))
 	c := &controller[T]{
-		kind: k, client: cluster, clock: rt.Clock(),
+		kind: k, client: cluster, clock: rt.Clock(), sync: rt.Sync, census: newCensus(catalog.For[T]().Name),
 		control: podcontrol.Control{Client: cluster, Events: rt.Recorder(cluster, k.component)},
 		sets:    reconcile.CacheOf[T](rt), pods: reconcile.CacheOf[*corev1.Pod](rt),
 	}
 	c.queue = reconcile.NewQueue(rt, k.controller, c.reconcile)
 	c.sets.Enqueue(c.queue)
+	c.pods.OnChange(c.census.podChanged) // It must run before the handler that queues the set.
 	adopt.Watch(c.sets, c.pods, c.queue, k.selector)
 }
 
@@ -56,22 +60,17 @@ func (c *controller[T]) reconcile(ctx context.Context, key reconcile.Key) error 
 		c.queue.CancelTimer(key)
 		return nil
 	}
-	active, terminating, err := c.claim(ctx, set)
+	found, err := c.claim(ctx, set)
 	if err != nil {
 		return err
 	}
-	// The status is of the Pods as found. What this turn does to them brings on another.
-	status, nextAvailable := count(c.spec(set), active, c.clock.Now())
-	status.ObservedGeneration = set.GetGeneration()
-	if c.reportsTerminating {
-		status.TerminatingReplicas = &terminating
+	if !found.nextAvailable.IsZero() {
+		c.queue.AddAt(key, found.nextAvailable)
 	}
-	if !nextAvailable.IsZero() {
-		c.queue.AddAt(key, nextAvailable)
-	}
+	reason, failure := c.scale(ctx, set, int(found.active))
 
-	reason, failure := c.scale(ctx, set, active)
-	before := c.status(set)
+	// The status is of the Pods as found. What this turn did to them brings on another.
+	before, status := c.status(set), c.statusOf(set, found)
 	status.Conditions = withFailure(before.Conditions, reason, failure, c.clock.Now())
 	if !equality.Semantic.DeepEqual(before, status) {
 		_, err = client.EditStatus(ctx, c.client, set, func(live T) bool {
@@ -85,33 +84,32 @@ func (c *controller[T]) reconcile(ctx context.Context, key reconcile.Key) error 
 	return nil
 }
 
-// claim returns the set's active Pods, and how many more are still stopping. Only active Pods are
-// adopted and released.
-func (c *controller[T]) claim(ctx context.Context, set T) (active []*corev1.Pod, terminating int32, err error) {
-	selector := c.selector(set)
-	active, err = adopt.Claim(ctx, c.client, c.pods, set, adopt.Terms[*corev1.Pod]{
-		Selector: selector,
-		// Counting here makes both numbers come from one view of the Pods.
-		Skip: func(pod *corev1.Pod) bool {
-			if pod.DeletionTimestamp != nil && !pods.IsFinished(pod) && metav1.IsControlledBy(pod, set) && selector.Matches(labels.Set(pod.Labels)) {
-				terminating++
-			}
-			return !pods.IsActive(pod)
-		},
-	})
-	return active, terminating, err
+// claim adopts and releases active Pods, if any call for it, and counts those that the set has then.
+func (c *controller[T]) claim(ctx context.Context, set T) (tally, error) {
+	terms := adopt.Terms[*corev1.Pod]{Selector: c.selector(set), Skip: func(pod *corev1.Pod) bool { return !pods.IsActive(pod) }}
+	isStray := func(pod *corev1.Pod) bool { return pods.IsActive(pod) && terms.Match(pod) }
+	// Counted before the strays are sought, a Pod that is orphaned meanwhile is never missed.
+	found := c.census.tally(set, c.spec(set), terms.Selector, c.clock.Now())
+	if set.GetDeletionTimestamp() != nil || found.unmatched == 0 && !slices.ContainsFunc(c.pods.Uncontrolled(set.GetNamespace()), isStray) {
+		return found, nil
+	}
+	if _, err := adopt.Claim(ctx, c.client, c.pods, set, terms); err != nil {
+		return tally{}, err
+	}
+	c.sync()
+	return c.census.tally(set, c.spec(set), terms.Selector, c.clock.Now()), nil
 }
 
 // scale returns, with an error, the reason that the ReplicaFailure condition gives for it.
-func (c *controller[T]) scale(ctx context.Context, set T, active []*corev1.Pod) (reason string, err error) {
-	missing := c.spec(set).replicas - len(active)
+func (c *controller[T]) scale(ctx context.Context, set T, active int) (reason string, err error) {
+	missing := c.spec(set).replicas - active
 	switch {
 	case missing == 0 || set.GetDeletionTimestamp() != nil:
 		return "", nil
 	case missing > 0:
 		return "FailedCreate", c.grow(ctx, set, min(missing, podcontrol.MaxPerTurn))
 	default:
-		return "FailedDelete", c.shrink(ctx, set, active, -missing)
+		return "FailedDelete", c.shrink(ctx, set)
 	}
 }
 
@@ -128,7 +126,12 @@ func (c *controller[T]) grow(ctx context.Context, set T, by int) error {
 }
 
 // shrink tries every Pod, so that one that is protected does not keep the others.
-func (c *controller[T]) shrink(ctx context.Context, set T, active []*corev1.Pod, by int) (first error) {
+func (c *controller[T]) shrink(ctx context.Context, set T) (first error) {
+	selector := c.selector(set)
+	active := slices.DeleteFunc(c.pods.ControlledBy(set.GetNamespace(), set.GetUID()), func(pod *corev1.Pod) bool {
+		return !pods.IsActive(pod) || !selector.Matches(labels.Set(pod.Labels))
+	})
+	by := len(active) - c.spec(set).replicas
 	if by < len(active) {
 		sortForDeletion(active, c.crowding(set), c.clock.Now())
 	}

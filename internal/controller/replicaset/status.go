@@ -7,31 +7,17 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-
-	"kinship.dev/kinship/internal/pods"
 )
 
-// count returns the numbers of a set's status, and when a Pod will next become available, if any will.
-func count(s spec, active []*corev1.Pod, now time.Time) (status appsv1.ReplicaSetStatus, next time.Time) {
-	fullyLabeled := labels.SelectorFromValidatedSet(s.template.Labels)
-	for _, pod := range active {
-		status.Replicas++
-		if fullyLabeled.Matches(labels.Set(pod.Labels)) {
-			status.FullyLabeledReplicas++
-		}
-		switch available, at := pods.Availability(pod, s.minReadySeconds, now); {
-		case available:
-			status.ReadyReplicas++
-			status.AvailableReplicas++
-		case !at.IsZero():
-			status.ReadyReplicas++
-			if next.IsZero() || at.Before(next) {
-				next = at
-			}
-		}
+func (c *controller[T]) statusOf(set T, t tally) appsv1.ReplicaSetStatus {
+	status := appsv1.ReplicaSetStatus{
+		ObservedGeneration: set.GetGeneration(), Replicas: t.active, FullyLabeledReplicas: t.fullyLabeled,
+		ReadyReplicas: t.ready, AvailableReplicas: t.available,
 	}
-	return status, next
+	if c.reportsTerminating {
+		status.TerminatingReplicas = &t.terminating
+	}
+	return status
 }
 
 // withFailure returns the conditions after a turn. ReplicaFailure keeps its first message while the

@@ -1,0 +1,146 @@
+package replicaset
+
+import (
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+// census counts each set's Pods as they change, so that a turn need not look at them all. It counts
+// by labels and time of readiness, and so holds whatever the set's spec becomes.
+type census struct {
+	ownerKind string
+
+	mu      sync.Mutex
+	cohorts map[owner]map[string]*cohort
+	counted map[reconcile.Key]member
+}
+
+type owner struct {
+	namespace string
+	uid       types.UID
+}
+
+// cohort is the unfinished Pods of one set that have the same labels: as a rule, all of them.
+type cohort struct {
+	owner               owner
+	name                string
+	labels              labels.Set
+	active, terminating int32
+	// readySince counts the ready Pods by the Unix time at which they became so.
+	readySince map[int64]int32
+}
+
+// member is how one Pod is counted.
+type member struct {
+	cohort             *cohort
+	terminating, ready bool
+	since              int64
+}
+
+func newCensus(ownerKind string) *census {
+	return &census{ownerKind: ownerKind, cohorts: map[owner]map[string]*cohort{}, counted: map[reconcile.Key]member{}}
+}
+
+func (c *census) podChanged(old, pod *corev1.Pod) {
+	key := reconcile.KeyOf(reconcile.Latest(old, pod))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before, wasCounted := c.counted[key]
+	if m, ok := c.memberOf(pod); ok {
+		c.counted[key] = m
+		c.add(m, 1)
+	} else {
+		delete(c.counted, key)
+	}
+	if wasCounted {
+		c.add(before, -1)
+	}
+}
+
+func (c *census) memberOf(pod *corev1.Pod) (member, bool) {
+	if pod == nil || pods.IsFinished(pod) {
+		return member{}, false
+	}
+	controller := metav1.GetControllerOfNoCopy(pod)
+	if controller == nil || controller.Kind != c.ownerKind {
+		return member{}, false
+	}
+	m := member{cohort: c.cohortOf(owner{pod.Namespace, controller.UID}, pod.Labels), terminating: pod.DeletionTimestamp != nil}
+	if !m.terminating && pods.IsReady(pod) {
+		m.ready, m.since = true, pods.Condition(pod, corev1.PodReady).LastTransitionTime.Unix()
+	}
+	return m, true
+}
+
+func (c *census) cohortOf(o owner, podLabels labels.Set) *cohort {
+	if c.cohorts[o] == nil {
+		c.cohorts[o] = map[string]*cohort{}
+	}
+	name := podLabels.String()
+	if c.cohorts[o][name] == nil {
+		c.cohorts[o][name] = &cohort{owner: o, name: name, labels: podLabels, readySince: map[int64]int32{}}
+	}
+	return c.cohorts[o][name]
+}
+
+// add changes the counts that a member is in, and forgets those that reach zero.
+func (c *census) add(m member, n int32) {
+	group := m.cohort
+	if m.terminating {
+		group.terminating += n
+	} else {
+		group.active += n
+	}
+	if m.ready {
+		if group.readySince[m.since] += n; group.readySince[m.since] == 0 {
+			delete(group.readySince, m.since)
+		}
+	}
+	if group.active+group.terminating > 0 {
+		return
+	}
+	if delete(c.cohorts[group.owner], group.name); len(c.cohorts[group.owner]) == 0 {
+		delete(c.cohorts, group.owner)
+	}
+}
+
+// tally is a set's Pods in numbers. All but unmatched count only those that its selector matches.
+type tally struct {
+	active, fullyLabeled, ready, available, terminating, unmatched int32
+	// nextAvailable is when a Pod will next become available, if any will.
+	nextAvailable time.Time
+}
+
+func (c *census) tally(set metav1.Object, s spec, selector labels.Selector, now time.Time) (t tally) {
+	fullyLabeled, minReady := labels.SelectorFromValidatedSet(s.template.Labels), int64(s.minReadySeconds)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, group := range c.cohorts[owner{set.GetNamespace(), set.GetUID()}] {
+		if !selector.Matches(group.labels) {
+			t.unmatched += group.active
+			continue
+		}
+		t.active += group.active
+		t.terminating += group.terminating
+		if fullyLabeled.Matches(group.labels) {
+			t.fullyLabeled += group.active
+		}
+		for since, n := range group.readySince {
+			t.ready += n
+			if at := time.Unix(since+minReady, 0); minReady == 0 || !at.After(now) {
+				t.available += n
+			} else if t.nextAvailable.IsZero() || at.Before(t.nextAvailable) {
+				t.nextAvailable = at
+			}
+		}
+	}
+	return t
+}
