@@ -2,12 +2,14 @@ package backends
 
 import (
 	"cmp"
+	"crypto/md5"
 	"encoding/binary"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/dump"
 	"k8s.io/utils/ptr"
 )
 
@@ -97,7 +99,26 @@ func Pack(backends []Backend) []Subset {
 			subsets[i].Ports = append(subsets[i].Ports, byPort[key].port)
 		}
 	}
+	for _, subset := range subsets {
+		SortPorts(subset.Ports)
+	}
 	return subsets
+}
+
+// SortPorts puts ports in the order that Kubernetes lists them in, which is by a digest, so that a test
+// cannot come to count on the Service's own.
+func SortPorts[Port comparable](ports []Port) {
+	if len(ports) < 2 {
+		return
+	}
+	digests := make(map[Port][md5.Size]byte, len(ports))
+	for _, port := range ports {
+		digests[port] = md5.Sum([]byte(dump.ForHash(port)))
+	}
+	slices.SortFunc(ports, func(a, b Port) int {
+		left, right := digests[a], digests[b]
+		return slices.Compare(left[:], right[:])
+	})
 }
 
 // subsetOf returns the subset of the backends at some positions, and a string that tells it from others.

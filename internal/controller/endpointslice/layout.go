@@ -34,6 +34,7 @@ func newShape(addressType discoveryv1.AddressType, ports []corev1.EndpointPort) 
 	for _, port := range ports {
 		s.ports = append(s.ports, discoveryv1.EndpointPort{Name: &port.Name, Port: &port.Port, Protocol: &port.Protocol, AppProtocol: port.AppProtocol})
 	}
+	backends.SortPorts(s.ports)
 	s.key = shapeKey(addressType, s.ports)
 	return s
 }
