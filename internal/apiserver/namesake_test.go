@@ -1,0 +1,50 @@
+package apiserver
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+)
+
+// oneSet is a cluster that holds a StatefulSet named my-db.
+type oneSet struct{ client.Client }
+
+func (oneSet) Get(_ context.Context, _ *catalog.Kind, _, name string) (catalog.Object, error) {
+	if name != "my-db" {
+		return nil, errors.New("not found")
+	}
+	return &appsv1.StatefulSet{}, nil
+}
+
+func TestOnlyDeletingAStatefulSetsPodWaitsForTheControllers(t *testing.T) {
+	for _, test := range []struct {
+		verb, resource, name string
+		waits                bool
+	}{
+		{"delete", "pods", "my-db-0", true},
+		{"delete", "pods", "web-0", false},
+		{"delete", "pods", "web", false},
+		{"delete", "configmaps", "my-db-0", false},
+		{"get", "pods", "my-db-0", false},
+	} {
+		var served, waited bool
+		handler := awaitNamesakes(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { served = true }), oneSet{}, func(ctx context.Context) error {
+			_, bounded := ctx.Deadline()
+			waited = served && bounded
+			return nil
+		})
+		ctx := request.WithRequestInfo(t.Context(), &request.RequestInfo{Verb: test.verb, Resource: test.resource, Name: test.name})
+		handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodDelete, "/", nil))
+		if !served || waited != test.waits {
+			t.Errorf("%+v: served is %v, and waited is %v", test, served, waited)
+		}
+	}
+}
