@@ -3,14 +3,20 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/snapshot/dump"
+	"kinship.dev/kinship/internal/snapshot/live"
+	"kinship.dev/kinship/internal/term"
 )
 
 // source is the flags that say which cluster or dump a command reads.
@@ -19,6 +25,7 @@ type source struct {
 	from          []string
 	complete      bool
 	allNamespaces bool
+	keep          snapshot.Keep
 	// namespace is what the command is asked about, once load has returned. It is empty for all
 	// namespaces: with -A, or for a dump without -n.
 	namespace string
@@ -37,14 +44,57 @@ func addSource(cmd *cobra.Command) *source {
 }
 
 // load reads the cluster or the dump. The snapshot may hold more than src.namespace.
-func (src *source) load(cmd *cobra.Command, _ snapshot.Needs) (*snapshot.Snapshot, error) {
+func (src *source) load(cmd *cobra.Command, needs snapshot.Needs) (*snapshot.Snapshot, error) {
+	if len(src.from) == 0 {
+		return src.loadLive(cmd, needs)
+	}
 	if !src.allNamespaces {
 		src.namespace = *src.connection.Namespace
 	}
-	if len(src.from) == 0 {
-		return nil, errors.New("name a dump with --from")
-	}
 	return dump.Read(src.from, dump.Options{Complete: src.complete, Namespace: *src.connection.Namespace, Stdin: cmd.InOrStdin()})
+}
+
+func (src *source) loadLive(cmd *cobra.Command, needs snapshot.Needs) (*snapshot.Snapshot, error) {
+	if src.complete {
+		return nil, errors.New("--complete describes a dump: name one with --from")
+	}
+	config, err := src.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	own, _, err := src.connection.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	if src.allNamespaces {
+		needs.OneNamespace = false
+	} else {
+		src.namespace = own
+	}
+	bar := term.NewProgress(cmd.ErrOrStderr())
+	defer bar.Clear()
+	// client-go would log what the snapshot records as gaps.
+	ctx := logr.NewContext(cmd.Context(), logr.Discard())
+	return live.Read(ctx, config, live.Options{Needs: needs, Namespace: own, Keep: src.keep, Progress: func(p live.Progress) {
+		bar.Show(p.KindsDone, p.Kinds, fmt.Sprintf("%d of %d kinds, %d objects", p.KindsDone, p.Kinds, p.Objects))
+	}})
+}
+
+// restConfig is kubectl's configuration, without its guess that a cluster listens on localhost:8080.
+func (src *source) restConfig() (*rest.Config, error) {
+	raw, err := src.connection.ToRawKubeConfigLoader().RawConfig()
+	if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	config, err := src.connection.ToRESTConfig()
+	if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	named := slices.ContainsFunc(slices.Collect(maps.Values(raw.Clusters)), func(c *clientcmdapi.Cluster) bool { return c.Server == config.Host })
+	if config.Host == "http://localhost:8080" && !named && *src.connection.APIServer == "" {
+		return nil, errors.New("no cluster is configured: set KUBECONFIG, give --kubeconfig or --context, or name a dump with --from")
+	}
+	return config, nil
 }
 
 // kubectlFlags returns the words, not yet quoted, that take a suggested kubectl command to the same

@@ -16,6 +16,7 @@ var (
 	CustomResourceDefinition = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	Event                    = schema.GroupKind{Kind: "Event"}
 	Namespace                = schema.GroupKind{Kind: "Namespace"}
+	PartialMetadata          = schema.GroupKind{Group: "meta.k8s.io", Kind: "PartialObjectMetadata"}
 	Secret                   = schema.GroupKind{Kind: "Secret"}
 )
 

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -16,8 +17,6 @@ type Record struct {
 	Kinds  []*Kind `json:"kinds,omitempty"`
 	Listed []Scope `json:"listed,omitempty"`
 	Gaps   []Gap   `json:"gaps,omitempty"`
-	// Absent are owners that were asked for by name, and do not exist.
-	Absent []types.UID `json:"absent,omitempty"`
 	// Unconfirmed are owners that no list held, and that could not be asked for again.
 	Unconfirmed []types.UID `json:"unconfirmed,omitempty"`
 }
@@ -37,6 +36,10 @@ func ScopeOf(gk schema.GroupKind, namespace string) Scope {
 
 // GroupKind returns the scope's kind.
 func (s Scope) GroupKind() schema.GroupKind { return schema.GroupKind{Group: s.Group, Kind: s.Kind} }
+
+func (s Scope) compare(other Scope) int {
+	return cmp.Or(cmp.Compare(s.Group, other.Group), cmp.Compare(s.Kind, other.Kind), cmp.Compare(s.Namespace, other.Namespace))
+}
 
 // Cause is why something was not seen.
 type Cause string
@@ -86,6 +89,8 @@ func (g Gap) String() string {
 }
 
 func (s *Snapshot) indexCoverage() {
+	slices.SortFunc(s.record.Listed, Scope.compare)
+	slices.SortFunc(s.record.Gaps, func(a, b Gap) int { return cmp.Or(a.compare(b.Scope), cmp.Compare(a.Version, b.Version)) })
 	s.listed, s.gaps = map[Scope]bool{}, map[Scope]Gap{}
 	for _, scope := range s.record.Listed {
 		s.listed[scope] = true
@@ -93,13 +98,12 @@ func (s *Snapshot) indexCoverage() {
 	for _, gap := range s.record.Gaps {
 		s.gaps[gap.Scope] = gap
 	}
-	slices.Sort(s.record.Absent)
 	slices.Sort(s.record.Unconfirmed)
 	if s.Discovered() {
 		return
 	}
 	for _, obj := range s.objects {
-		if !obj.Manifest {
+		if _, doubted := s.gaps[ScopeOf(obj.Type.GroupKind(), "")]; !doubted && !obj.Manifest {
 			s.listed[ScopeOf(obj.Type.GroupKind(), obj.Namespace)] = true
 		}
 	}

@@ -2,52 +2,264 @@ package snapshot
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
+	"fmt"
+	"maps"
+	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"kinship.dev/kinship/ownership"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 )
 
-// Decode reads one object from JSON.
-func Decode(raw []byte) (*Object, error) {
-	var head metav1.PartialObjectMetadata
-	var members map[string]json.RawMessage
-	if err := errors.Join(json.Unmarshal(raw, &head), json.Unmarshal(raw, &members)); err != nil {
+// Lenient accepts the JSON that Kubernetes accepts.
+var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// Keep says what to hold that no analysis reads.
+type Keep struct {
+	// Applied keeps the value of kubectl's last-applied-configuration annotation.
+	Applied bool
+	// Secrets keeps the values of Secrets.
+	Secrets bool
+}
+
+// Decoder reads objects from JSON. It is for one goroutine.
+type Decoder struct {
+	keep    Keep
+	tokens  jsontext.Decoder
+	rest    []byte
+	packers map[string]*packer
+	// shared holds recent labels and annotations by their JSON, since siblings have the same.
+	shared map[string]map[string]string
+}
+
+// NewDecoder returns a Decoder.
+func NewDecoder(keep Keep) *Decoder {
+	return &Decoder{keep: keep, packers: map[string]*packer{}, shared: map[string]map[string]string{}}
+}
+
+type metadata struct {
+	Name            string                  `json:"name"`
+	GenerateName    string                  `json:"generateName"`
+	Namespace       string                  `json:"namespace"`
+	UID             types.UID               `json:"uid"`
+	ResourceVersion string                  `json:"resourceVersion"`
+	Generation      int64                   `json:"generation"`
+	Created         time.Time               `json:"creationTimestamp"`
+	Deletion        *time.Time              `json:"deletionTimestamp"`
+	Grace           int64                   `json:"deletionGracePeriodSeconds"`
+	Labels          jsontext.Value          `json:"labels"`
+	Annotations     jsontext.Value          `json:"annotations"`
+	Owners          []metav1.OwnerReference `json:"ownerReferences"`
+	Finalizers      []string                `json:"finalizers"`
+	ManagedFields   []struct {
+		Manager string         `json:"manager"`
+		Time    time.Time      `json:"time"`
+		Fields  jsontext.Value `json:"fieldsV1"`
+	} `json:"managedFields"`
+}
+
+// Decode reads a JSON object. What has no name is no API object, and one that has no kind needs
+// Assume. With an error, the object holds what was read, so that the caller can name it.
+func (d *Decoder) Decode(raw []byte) (*Object, error) {
+	obj := &Object{}
+	var meta metadata
+	var faults error
+	err := d.split(raw, func(name string, value jsontext.Value) bool {
+		var into any
+		switch name {
+		case "apiVersion":
+			into = &obj.APIVersion
+		case "kind":
+			into = &obj.Kind
+		case "metadata":
+			into = &meta
+		default:
+			return true
+		}
+		faults = cmp.Or(faults, misfit(name, json.Unmarshal(value, into, Lenient)))
+		return false
+	})
+	if err = cmp.Or(err, faults, d.describe(obj, &meta)); err != nil {
+		return obj, err
+	}
+	obj.touched = later(obj.touched, lastActivity(d.rest))
+	obj.body = d.pack(obj.Kind)
+	if obj.GroupVersionKind().GroupKind() == PartialMetadata {
+		obj.body = body{}
+	}
+	return obj, d.redact(obj)
+}
+
+// Assume gives a decoded object the kind of the list that held it.
+func (d *Decoder) Assume(obj *Object, gvk schema.GroupVersionKind) error {
+	obj.APIVersion, obj.Kind = gvk.ToAPIVersionAndKind()
+	return d.redact(obj)
+}
+
+// split leaves in d.rest the members of a JSON object for which stays is true.
+func (d *Decoder) split(raw []byte, stays func(name string, value jsontext.Value) bool) error {
+	d.tokens.Reset(bytes.NewBuffer(raw), Lenient)
+	if open, err := d.tokens.ReadToken(); err != nil || open.Kind() != '{' {
+		return cmp.Or(err, errors.New("it is not an object"))
+	}
+	d.rest = append(d.rest[:0], '{')
+	for d.tokens.PeekKind() != '}' {
+		token, err := d.tokens.ReadToken()
+		if err != nil {
+			return err
+		}
+		name := token.String()
+		value, err := d.tokens.ReadValue()
+		if err != nil {
+			return err
+		}
+		if !stays(name, value) {
+			continue
+		}
+		if len(d.rest) > 1 {
+			d.rest = append(d.rest, ',')
+		}
+		d.rest, _ = jsontext.AppendQuote(d.rest, name) // The decoder has mended invalid UTF-8.
+		if d.rest, err = jsontext.AppendFormat(append(d.rest, ':'), value, Lenient); err != nil {
+			return err
+		}
+	}
+	d.rest = append(d.rest, '}')
+	return nil
+}
+
+func (d *Decoder) pack(kind string) body {
+	if d.packers[kind] == nil {
+		d.packers[kind] = &packer{}
+	}
+	return d.packers[kind].pack(d.rest)
+}
+
+func (d *Decoder) describe(obj *Object, meta *metadata) error {
+	obj.Name, obj.GenerateName, obj.Namespace = cmp.Or(meta.Name, meta.GenerateName), meta.GenerateName, meta.Namespace
+	obj.UID, obj.ResourceVersion, obj.Generation = meta.UID, meta.ResourceVersion, meta.Generation
+	obj.Owners, obj.Finalizers, obj.Created = meta.Owners, meta.Finalizers, meta.Created.UTC()
+	if meta.Deletion != nil {
+		obj.Terminating, obj.Deletion, obj.Grace = true, meta.Deletion.UTC(), meta.Grace
+	}
+	for _, entry := range meta.ManagedFields {
+		obj.touched = later(obj.touched, entry.Time)
+		if len(obj.Finalizers) > 0 {
+			noteFinalizers(obj, entry.Manager, entry.Fields)
+		}
+	}
+	var labelsErr, annotationsErr error
+	obj.Labels, labelsErr = d.share(meta.Labels)
+	obj.Annotations, annotationsErr = d.share(meta.Annotations)
+	return cmp.Or(misfit("metadata.labels", labelsErr), misfit("metadata.annotations", annotationsErr))
+}
+
+// managedFinalizers is the part of a managedFields entry that names finalizers, each as v:"NAME".
+type managedFinalizers struct {
+	Metadata struct {
+		Finalizers map[string]struct{} `json:"f:finalizers"`
+	} `json:"f:metadata"`
+}
+
+func noteFinalizers(obj *Object, manager string, fields jsontext.Value) {
+	var managed managedFinalizers
+	if json.Unmarshal(fields, &managed, Lenient) != nil {
+		return
+	}
+	for key := range managed.Metadata.Finalizers {
+		var finalizer string
+		if json.Unmarshal([]byte(strings.TrimPrefix(key, "v:")), &finalizer) != nil || obj.FinalizerManagers[finalizer] != "" {
+			continue
+		}
+		if obj.FinalizerManagers == nil {
+			obj.FinalizerManagers = map[string]string{}
+		}
+		obj.FinalizerManagers[finalizer] = manager
+	}
+}
+
+func (d *Decoder) share(raw jsontext.Value) (map[string]string, error) {
+	const mostShared = 512
+	values, known := d.shared[string(raw)]
+	if known || len(raw) == 0 {
+		return values, nil
+	}
+	if err := json.Unmarshal(raw, &values, Lenient); err != nil {
 		return nil, err
 	}
-	obj := &Object{
-		Object: *ownership.Of(head.APIVersion, head.Kind, &head), GenerateName: head.GenerateName,
-		Labels: head.Labels, Annotations: head.Annotations, Created: head.CreationTimestamp.Time, Generation: head.Generation,
+	if _, applied := values[corev1.LastAppliedConfigAnnotation]; applied && !d.keep.Applied {
+		values[corev1.LastAppliedConfigAnnotation] = ""
 	}
-	if obj.Terminating {
-		obj.Deletion = head.DeletionTimestamp.In(time.UTC)
+	if len(d.shared) == mostShared {
+		clear(d.shared)
 	}
-	if head.DeletionGracePeriodSeconds != nil {
-		obj.Grace = *head.DeletionGracePeriodSeconds
+	d.shared[string(raw)] = values
+	return values, nil
+}
+
+// redact takes the values out of a Secret. Tools copy them into annotations of their own choosing,
+// so an annotation keeps its value only if that is known to be harmless.
+func (d *Decoder) redact(obj *Object) error {
+	if d.keep.Secrets || obj.GroupVersionKind().GroupKind() != Secret {
+		return nil
 	}
-	for _, entry := range head.ManagedFields {
-		fields, err := json.Marshal(entry.FieldsV1)
-		if err != nil {
-			return nil, err
+	obj.Annotations = maps.Clone(obj.Annotations)
+	for key := range obj.Annotations {
+		if !harmlessAnnotation(key) {
+			obj.Annotations[key] = ""
 		}
-		for _, finalizer := range obj.Finalizers {
-			if bytes.Contains(fields, []byte(`"v:\"`+finalizer+`\""`)) {
-				if obj.FinalizerManagers == nil {
-					obj.FinalizerManagers = map[string]string{}
-				}
-				obj.FinalizerManagers[finalizer] = entry.Manager
+	}
+	if !obj.HasBody() {
+		return nil
+	}
+	err := d.split(obj.body.json(), func(name string, _ jsontext.Value) bool { return name == "type" || name == "immutable" })
+	obj.body = body{packed: bytes.Clone(d.rest)}
+	return err
+}
+
+func harmlessAnnotation(key string) bool {
+	switch domain, _, _ := strings.Cut(key, "/"); domain {
+	case "helm.sh", "meta.helm.sh", "argocd.argoproj.io", "kustomize.toolkit.fluxcd.io", "helm.toolkit.fluxcd.io", "cert-manager.io":
+		return true
+	}
+	return key == corev1.ServiceAccountNameKey || key == corev1.ServiceAccountUIDKey
+}
+
+// misfit words an error in a field by its path. It never quotes the value, which may be secret.
+func misfit(field string, err error) error {
+	var semantic *json.SemanticError
+	if !errors.As(err, &semantic) {
+		return err
+	}
+	for token := range semantic.JSONPointer.Tokens() {
+		field += "." + token
+	}
+	return fmt.Errorf("%s has a value of the wrong type or form", field)
+}
+
+// lastActivity returns the newest time in a body among the fields that always lie in the past.
+func lastActivity(text []byte) time.Time {
+	var newest time.Time
+	for _, field := range []string{`lastTimestamp":"`, `renewTime":"`, `lastHeartbeatTime":"`, `lastTransitionTime":"`} {
+		for _, rest, found := bytes.Cut(text, []byte(field)); found; _, rest, found = bytes.Cut(rest, []byte(field)) {
+			var stamp time.Time
+			if value, _, _ := bytes.Cut(rest, []byte(`"`)); stamp.UnmarshalText(value) == nil {
+				newest = later(newest, stamp)
 			}
 		}
 	}
-	delete(members, "metadata")
-	if obj.Kind == "Secret" {
-		delete(members, "data")
-		delete(members, "stringData")
+	return newest
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b.UTC()
 	}
-	var err error
-	obj.body.packed, err = json.Marshal(members)
-	return obj, err
+	return a
 }

@@ -55,12 +55,12 @@ func (s *Snapshot) notFound(kind *Kind, namespace, name string) error {
 
 // distance measures how far what was typed is from a name, and says whether it may have been meant.
 func distance(typed, name string) (int, bool) {
-	allowed := min(1+len(typed)/4, 3)
+	allowed := min(1+len(typed)/3, 3)
 	if extra := len(name) - len(typed); extra > allowed || -extra > allowed {
 		return allowed + 1, len(typed) >= 2 && strings.HasPrefix(name, typed)
 	}
 	edits := levenshtein.ComputeDistance(strings.ToLower(typed), name)
-	return edits, edits <= allowed || edits == 2 && len(typed) == 3 && len(name) == 3 && typed[0] == name[0]
+	return edits, edits <= allowed
 }
 
 // nearest returns the candidates that measure accepts, the closest first.

@@ -141,12 +141,15 @@ func (o *Object) compareName(namespace, name string) int {
 	return strings.Compare(o.Name, name)
 }
 
-// supersedes reports whether o is a better copy of one object than its rival: later, else fuller,
-// else in a more current version.
+// supersedes reports whether o is a better copy of one object than its rival: of the better known
+// kind, else later, else fuller, else in the preferred version.
 func (o *Object) supersedes(rival *Object) bool {
+	if o.Type.Origin != rival.Type.Origin {
+		return o.Type.Origin > rival.Type.Origin
+	}
 	a, b := o.ResourceVersion, rival.ResourceVersion
-	if later := cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)); later != 0 {
-		return later > 0
+	if order := cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)); order != 0 {
+		return order > 0
 	}
 	if o.HasBody() != rival.HasBody() {
 		return o.HasBody()

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"kinship.dev/kinship/ownership"
 )
@@ -88,21 +87,21 @@ func (s *Snapshot) locate(owner Owner, kind *Kind, namespace string) Owner {
 	case holder == nil:
 	case holder.Namespace != "" && holder.Namespace != namespace:
 		return owner.is(OtherNamespace, "the owner is in namespace %s, and references do not cross namespaces", holder.Namespace)
-	case holder.Type != kind || holder.Name != ref.Name:
+	case holder.Type != kind && !s.views[view{ref.UID, kind}] || holder.Name != ref.Name:
 		return owner.is(Misnamed, "the UID belongs to %s %s, not to %s %s", holder.Kind, holder.Name, ref.Kind, ref.Name)
 	default:
 		owner.Verdict, owner.Standing = Found, ownership.StandingOf(ref, &holder.Object)
 		return owner
 	}
-	switch {
-	case has(s.record.Unconfirmed, ref.UID):
+	switch _, unconfirmed := slices.BinarySearch(s.record.Unconfirmed, ref.UID); {
+	case unconfirmed:
 		return owner.is(Unseen, "%s %s was not listed, and could not be read again", ref.Kind, ref.Name)
 	case owner.Namesake != nil && owner.Namesake.Manifest:
 		return owner.is(Unseen, "%s %s is a manifest, which has no UID yet", ref.Kind, ref.Name)
 	case owner.Namesake != nil:
 		return owner.is(Replaced, "%s %s exists, but with another UID", ref.Kind, ref.Name)
 	}
-	if gap := s.Unseen(kind.GroupKind(), namespace); gap != nil && !has(s.record.Absent, ref.UID) {
+	if gap := s.Unseen(kind.GroupKind(), namespace); gap != nil {
 		return owner.is(Unseen, "%s", gap)
 	}
 	return owner.is(Missing, "%s %s does not exist", ref.Kind, ref.Name)
@@ -119,9 +118,4 @@ func (o Owner) is(verdict Verdict, reason string, args ...any) Owner {
 		o.Standing = ownership.Unknown
 	}
 	return o
-}
-
-func has(sorted []types.UID, uid types.UID) bool {
-	_, found := slices.BinarySearch(sorted, uid)
-	return found
 }

@@ -74,6 +74,13 @@ type Snapshot struct {
 	kinds       kindSet
 	listed      map[Scope]bool
 	gaps        map[Scope]Gap
+	views       map[view]bool
+}
+
+// view is one of several kinds that show the same object, as OpenShift's Project shows a Namespace.
+type view struct {
+	uid  types.UID
+	kind *Kind
 }
 
 // New indexes what a reader found.
@@ -81,7 +88,7 @@ func New(in Input) *Snapshot {
 	s := &Snapshot{
 		record: in.Record, complete: in.Complete,
 		byUID:  make(map[types.UID]*Object, len(in.Objects)),
-		byKind: map[*Kind][]*Object{}, byNamespace: map[string][]*Object{},
+		byKind: map[*Kind][]*Object{}, byNamespace: map[string][]*Object{}, views: map[view]bool{},
 		kinds: newKindSet(in.Kinds, in.Objects),
 	}
 	s.merge(in.Objects, cmp.Or(in.Namespace, "default"))
@@ -117,7 +124,11 @@ func (s *Snapshot) merge(objects []*Object, namespace string) {
 			obj.Manifest = true
 			obj.UID = types.UID("manifest:" + obj.Type.Group + "/" + obj.String())
 		}
-		if rival := s.byUID[obj.UID]; rival == nil || obj.supersedes(rival) {
+		rival := s.byUID[obj.UID]
+		if rival != nil && rival.Type != obj.Type {
+			s.views[view{obj.UID, obj.Type}], s.views[view{obj.UID, rival.Type}] = true, true
+		}
+		if rival == nil || obj.supersedes(rival) {
 			s.byUID[obj.UID] = obj
 		}
 	}
@@ -161,11 +172,7 @@ func (s *Snapshot) linkByName(obj *Object) {
 func newestTime(objects []*Object) time.Time {
 	var newest time.Time
 	for _, obj := range objects {
-		for _, t := range []time.Time{obj.Created, obj.DeletionRequested(), obj.touched} {
-			if t.After(newest) {
-				newest = t
-			}
-		}
+		newest = later(later(newest, obj.Created), later(obj.DeletionRequested(), obj.touched))
 	}
 	return newest
 }

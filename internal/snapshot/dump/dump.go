@@ -65,7 +65,7 @@ func add(in *snapshot.Input, raw json.RawMessage) error {
 		list.Items = []json.RawMessage{raw}
 	}
 	for _, item := range list.Items {
-		obj, err := snapshot.Decode(item)
+		obj, err := snapshot.NewDecoder(snapshot.Keep{}).Decode(item)
 		if err != nil {
 			return err
 		}
