@@ -51,7 +51,9 @@ func (src *source) load(cmd *cobra.Command, needs snapshot.Needs) (*snapshot.Sna
 	if !src.allNamespaces {
 		src.namespace = *src.connection.Namespace
 	}
-	return dump.Read(src.from, dump.Options{Complete: src.complete, Namespace: *src.connection.Namespace, Stdin: cmd.InOrStdin()})
+	return dump.Read(src.from, dump.Options{
+		Complete: src.complete, Namespace: *src.connection.Namespace, Stdin: cmd.InOrStdin(), Keep: src.keep,
+	})
 }
 
 func (src *source) loadLive(cmd *cobra.Command, needs snapshot.Needs) (*snapshot.Snapshot, error) {

@@ -2,7 +2,9 @@ package snapshot
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -173,4 +175,28 @@ func (s *Snapshot) Gaps(namespace string) []Gap {
 		}
 	}
 	return gaps
+}
+
+// DescribeGaps returns a few clauses for all the gaps that the reader recorded, with the kinds that
+// were forbidden in the same place folded into one. They may hold text from the cluster.
+func (s *Snapshot) DescribeGaps() []string {
+	var clauses []string
+	forbidden := map[string][]string{}
+	for _, gap := range s.record.Gaps {
+		kind, place := s.Kind(gap.GroupKind()), "across namespaces"
+		switch {
+		case gap.Cause != Forbidden || kind == nil:
+			clauses = append(clauses, gap.String())
+			continue
+		case !kind.Namespaced:
+			place = "at cluster scope"
+		case gap.Namespace != "":
+			place = "in namespace " + gap.Namespace
+		}
+		forbidden[place] = append(forbidden[place], kind.String())
+	}
+	for _, place := range slices.Sorted(maps.Keys(forbidden)) {
+		clauses = append(clauses, "it is forbidden to list "+alternatives(forbidden[place], strings.Clone)+" "+place)
+	}
+	return clauses
 }

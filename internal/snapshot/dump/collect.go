@@ -1,0 +1,204 @@
+package dump
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kinship.dev/kinship/internal/snapshot"
+)
+
+// collector picks the objects out of parsed files.
+type collector struct {
+	found   snapshot.Input
+	decoder *snapshot.Decoder
+	builtin *snapshot.Snapshot
+	sawList bool
+	// untyped are the objects whose kind only their file's path can tell.
+	untyped []untyped
+
+	// file is being judged, and stray is the first thing in it that is not an object.
+	file  *file
+	stray error
+}
+
+type untyped struct {
+	file  *file
+	value *value
+}
+
+func newCollector(opts Options) *collector {
+	return &collector{
+		found:   snapshot.Input{Complete: opts.Complete, Namespace: opts.Namespace},
+		decoder: snapshot.NewDecoder(opts.Keep), builtin: snapshot.New(snapshot.Input{}),
+	}
+}
+
+func (c *collector) collect(files []*file) error {
+	for _, f := range files {
+		c.file, c.stray = f, nil
+		before := len(c.found.Objects)
+		for _, v := range f.values {
+			if err := c.take(v, nil); err != nil {
+				return f.fault(err)
+			}
+		}
+		// A file of something else is passed over. One with objects may not lose any.
+		if c.stray != nil && (f.chosen || len(c.found.Objects) > before) {
+			return f.fault(c.stray)
+		}
+	}
+	// The dump's definitions may themselves have lacked a kind.
+	if err := c.typeByPath(c.builtin); err != nil || len(c.untyped) == 0 {
+		return err
+	}
+	definitions := slices.DeleteFunc(slices.Clone(c.found.Objects), func(obj *snapshot.Object) bool {
+		return obj.Kind != snapshot.CustomResourceDefinition.Kind
+	})
+	if err := c.typeByPath(snapshot.New(snapshot.Input{Objects: definitions})); err != nil {
+		return err
+	}
+	for _, u := range c.untyped {
+		if u.value.object.UID != "" || u.file.chosen {
+			return u.file.fault(&lineError{u.value.line, fmt.Errorf("%q has no kind, and neither its list nor its file's name gives one", u.value.object.Name)})
+		}
+	}
+	return nil
+}
+
+// take judges a value. list is the list that holds it, if any.
+func (c *collector) take(v *value, list *snapshot.Object) error {
+	switch obj := v.object; {
+	case v.malformed != nil:
+		return v.malformed
+	case v.isArray:
+		return c.takeItems(v, list)
+	case v.list != nil && (obj.Kind == "" || strings.HasSuffix(obj.Kind, "List")):
+		return c.takeList(v)
+	case v.isScalar:
+		c.noteStray(v.line, errors.New("this is not a Kubernetes object"))
+	case obj != nil:
+		if list != nil && obj.Kind == "" && itemKind(list).Kind != "" {
+			if err := c.decoder.Assume(obj, itemKind(list)); err != nil {
+				return err
+			}
+		}
+		return c.takeObject(v)
+	}
+	return nil
+}
+
+func itemKind(list *snapshot.Object) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(list.APIVersion, strings.TrimSuffix(list.Kind, "List"))
+}
+
+func (c *collector) takeItems(v *value, list *snapshot.Object) error {
+	if len(v.items) == 0 {
+		c.noteEmpty(list)
+	}
+	for _, item := range v.items {
+		if err := c.take(item, list); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *collector) takeList(v *value) error {
+	list := v.object
+	if err := c.takeRecord(v); err != nil {
+		return &lineError{v.line, err}
+	}
+	// YAML that is cut off is often still YAML, but kubectl writes a List's kind after its items.
+	if v.lastLine > 0 && list.APIVersion != "" && list.Kind == "" {
+		for _, item := range v.items {
+			if item.malformed != nil {
+				return item.malformed
+			}
+		}
+		return &lineError{v.lastLine, fmt.Errorf("%w, since its List has no kind", errTruncated)}
+	}
+	before := len(c.found.Objects)
+	if err := c.takeItems(v, list); err != nil {
+		return err
+	}
+	c.sawList = c.sawList || list.Kind != ""
+	if v.list.Metadata.Continue != "" && len(c.found.Objects) > before {
+		c.found.Gaps = append(c.found.Gaps, snapshot.Gap{
+			Scope: snapshot.ScopeOf(c.found.Objects[before].GroupVersionKind().GroupKind(), ""),
+			Cause: snapshot.Failed, Detail: "the dump holds one page of a longer list",
+		})
+	}
+	return nil
+}
+
+// noteEmpty records that a kind was listed, if the file's path says where.
+func (c *collector) noteEmpty(list *snapshot.Object) {
+	kind, namespace := layoutOf(c.file.path).resolve(c.builtin)
+	if kind == nil || len(c.file.values) > 1 || kind.Namespaced && namespace == "" ||
+		list != nil && list.Kind != "" && list.Kind != kind.Name+"List" {
+		return
+	}
+	c.found.Listed = append(c.found.Listed, snapshot.ScopeOf(kind.GroupKind(), namespace))
+}
+
+func (c *collector) takeObject(v *value) error {
+	obj := v.object
+	gk := obj.GroupVersionKind().GroupKind()
+	switch {
+	case v.misfit != nil && (obj.APIVersion != "" && obj.Kind != "" || obj.UID != ""):
+		return &lineError{v.line, fmt.Errorf("%s: %w", strings.TrimSpace(obj.Kind+" "+obj.Name), v.misfit)}
+	case v.misfit != nil:
+		c.noteStray(v.line, v.misfit)
+	case obj.Name == "" && obj.APIVersion != "" && c.builtin.Kind(gk) != nil:
+		return &lineError{v.line, fmt.Errorf("this %s has no metadata.name", obj.Kind)}
+	case obj.Name == "":
+		c.noteStray(v.line, errors.New("this is not a Kubernetes object: it has no metadata.name"))
+	case obj.Kind == "":
+		c.untyped = append(c.untyped, untyped{c.file, v})
+	case obj.APIVersion == "":
+		kinds, _ := c.builtin.ResolveType(obj.Kind)
+		if len(kinds) != 1 {
+			c.noteStray(v.line, fmt.Errorf("%s %s has no apiVersion", obj.Kind, obj.Name))
+			return nil
+		}
+		return c.adopt(obj, kinds[0])
+	case gk.Group != "kustomize.config.k8s.io":
+		c.found.Objects = append(c.found.Objects, obj)
+	}
+	return nil
+}
+
+func (c *collector) noteStray(line int, err error) {
+	if c.stray == nil {
+		c.stray = &lineError{line, err}
+	}
+}
+
+func (c *collector) adopt(obj *snapshot.Object, kind *snapshot.Kind) error {
+	c.found.Objects = append(c.found.Objects, obj)
+	return c.decoder.Assume(obj, kind.GroupKind().WithVersion(kind.GVR().Version))
+}
+
+// typeByPath adopts the untyped objects whose files are named after one of the index's kinds.
+func (c *collector) typeByPath(index *snapshot.Snapshot) error {
+	var left []untyped
+	var last *file
+	var kind *snapshot.Kind
+	for _, u := range c.untyped {
+		if u.file != last {
+			last = u.file
+			kind, _ = layoutOf(last.path).resolve(index)
+		}
+		if kind == nil {
+			left = append(left, u)
+		} else if err := c.adopt(u.value.object, kind); err != nil {
+			return u.file.fault(err)
+		}
+	}
+	c.untyped = left
+	return nil
+}
