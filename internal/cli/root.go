@@ -57,6 +57,7 @@ func newRoot(program string) *cobra.Command {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kinship"}
 	}
 	root.AddCommand(newUp(), newRun(), newVersion())
+	root.AddCommand(newSnapshot())
 	return root
 }
 
