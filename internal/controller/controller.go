@@ -3,6 +3,7 @@
 package controller
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"slices"
@@ -122,9 +123,20 @@ func Select(list []string) (Selection, error) {
 	return chosen, nil
 }
 
+// irregularNames has the long names that differ from the short ones by more than dashes and a suffix.
+var irregularNames = map[string]string{
+	"endpoints-controller":                        "endpoint",
+	"persistentvolume-protection-controller":      "pv-protection",
+	"persistentvolumeclaim-protection-controller": "pvc-protection",
+	"pod-garbage-collector-controller":            "podgc",
+	"root-ca-certificate-publisher-controller":    "root-ca-cert-publisher",
+	"service-lb-controller":                       "service",
+}
+
 // plainSpelling makes kube-controller-manager's long names, such as garbage-collector-controller,
 // mean the same as its short ones.
 func plainSpelling(name string) string {
+	name = cmp.Or(irregularNames[name], name)
 	return strings.ReplaceAll(strings.TrimSuffix(name, "-controller"), "-", "")
 }
 
