@@ -58,6 +58,7 @@ func newRoot(program string) *cobra.Command {
 	}
 	root.AddCommand(newUp(), newRun(), newVersion())
 	root.AddCommand(newSnapshot())
+	root.AddCommand(newTree(), newAudit())
 	return root
 }
 

@@ -137,8 +137,7 @@ func wantObjects(t *testing.T, what string, want []string, entries []entry) {
 	wantSet(t, what, want, got)
 }
 
-// Rename this to TestAudit, and drop this comment, to switch it on.
-func checkAudit(t *testing.T) {
+func TestAudit(t *testing.T) {
 	recorded := []string{
 		"dangling-owner", "cross-namespace-owner", "namespaced-owner-of-cluster-object",
 		"unknown-owner-kind", "ownership-cycle", "overlapping-selectors",

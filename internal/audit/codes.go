@@ -1,0 +1,45 @@
+package audit
+
+// Code names a sort of finding. Programs depend on these.
+type Code string
+
+// The codes.
+const (
+	DanglingOwner        Code = "dangling-owner"
+	CrossNamespaceOwner  Code = "cross-namespace-owner"
+	MisnamedOwner        Code = "misnamed-owner"
+	NamespacedOwner      Code = "namespaced-owner-of-cluster-object"
+	UnknownOwnerKind     Code = "unknown-owner-kind"
+	UnservedOwnerVersion Code = "unserved-owner-version"
+	OwnerInManifest      Code = "owner-in-manifest"
+	OwnerNotSeen         Code = "owner-not-seen"
+	OwnershipCycle       Code = "ownership-cycle"
+	OverlappingSelectors Code = "overlapping-selectors"
+	StuckDeletion        Code = "stuck-deletion"
+	ShortLivedOwner      Code = "short-lived-owner"
+	DefinitionAtRisk     Code = "crd-at-risk"
+	GitOpsCascade        Code = "gitops-cascade"
+	VolumeWillLeak       Code = "volume-will-leak"
+	NotSeen              Code = "not-seen"
+)
+
+func (c Code) advice() string { return advice[c] }
+
+var advice = map[Code]string{
+	DanglingOwner:        "To keep the object, remove the reference or give it the owner's present UID, before the collector runs.",
+	CrossNamespaceOwner:  "Remove the reference. Across namespaces, tie objects together with labels and a finalizer.",
+	MisnamedOwner:        "Correct the reference's kind and name.",
+	NamespacedOwner:      "Name a cluster-scoped owner, or remove the reference and clean up with a finalizer.",
+	UnknownOwnerKind:     "Remove the reference, or delete the object if its owner is gone for good. Installing the kind again gets the object collected.",
+	UnservedOwnerVersion: "Change the reference's apiVersion to one that is served.",
+	OwnerInManifest:      "Remove ownerReferences from the manifest.",
+	OwnerNotSeen:         "Audit a source that holds the owners' kinds. For a dump that omits nothing, add --complete.",
+	OwnershipCycle:       "Remove one reference in the cycle.",
+	OverlappingSelectors: "Give each controller a selector that matches only its own Pods.",
+	StuckDeletion:        "Ask kinship why about the object before you remove any finalizer.",
+	ShortLivedOwner:      "Give the object a lasting owner, or none. For a claim, set its volume's reclaim policy to Retain.",
+	DefinitionAtRisk:     "Remove the definition's owner, or annotate it with helm.sh/resource-policy: keep. Export the instances first.",
+	GitOpsCascade:        "To delete it and keep what it manages, first remove Argo CD's resources finalizer, or turn off Flux's pruning.",
+	VolumeWillLeak:       "Delete the disk at its provider once the claim has gone. Next time, delete the claim first.",
+	NotSeen:              "Nothing is claimed about these objects, or about what they own.",
+}

@@ -1,0 +1,104 @@
+package audit
+
+import (
+	"encoding/json"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kinship.dev/kinship/internal/links"
+	"kinship.dev/kinship/internal/snapshot"
+)
+
+var (
+	deploymentKind  = snapshot.For[*appsv1.Deployment]()
+	statefulSetKind = snapshot.For[*appsv1.StatefulSet]()
+	jobKind         = snapshot.For[*batchv1.Job]()
+	oldStyleKind    = snapshot.For[*corev1.ReplicationController]()
+	selectingKinds  = []schema.GroupKind{
+		snapshot.For[*appsv1.DaemonSet](), deploymentKind, jobKind, snapshot.For[*appsv1.ReplicaSet](), oldStyleKind, statefulSetKind,
+	}
+)
+
+// selection is the controllers of one kind that have the same selector.
+type selection struct {
+	selector    labels.Selector
+	controllers []*snapshot.Object
+}
+
+// checkSelectors reports controllers of which one selects the Pods that the other makes.
+func (a *auditor) checkSelectors() {
+	templates := links.NewLabelIndex[*snapshot.Object]()
+	byText := map[[3]string]*selection{}
+	var selections []*selection
+	for _, kind := range selectingKinds {
+		for _, obj := range a.snap.OfKind(kind) {
+			// A Deployment answers for its ReplicaSets, which it keeps apart by a hash.
+			if owner := obj.Controller(); obj.Terminating || owner != nil && snapshot.KindOf(*owner).GroupKind() == deploymentKind {
+				continue
+			}
+			selector, podLabels := selectorOf(obj)
+			templates.Add(obj.Namespace, podLabels, obj)
+			if selector == nil {
+				continue
+			}
+			key := [3]string{obj.Kind, obj.Namespace, selector.String()}
+			if byText[key] == nil {
+				byText[key] = &selection{selector: selector}
+				selections = append(selections, byText[key])
+			}
+			byText[key].controllers = append(byText[key].controllers, obj)
+		}
+	}
+	reported := map[*snapshot.Object]bool{}
+	pair := func(these, others []*snapshot.Object, reason string) {
+		for _, obj := range these {
+			i := slices.IndexFunc(others, func(other *snapshot.Object) bool { return other.Type != obj.Type || other.Name != obj.Name })
+			if i >= 0 && !reported[obj] {
+				reported[obj] = true
+				a.report(obj, OverlappingSelectors, Warning, reason+", so an orphan delete of one can lose Pods to the other", others[i].Kind, others[i].Name)
+			}
+		}
+	}
+	for _, s := range selections {
+		first := s.controllers[0]
+		matched := slices.DeleteFunc(templates.Select(first.Namespace, s.selector), func(other *snapshot.Object) bool {
+			// Charts often give a Job their application's labels. Neither kind can adopt its Pods.
+			return other.Is(jobKind) && (first.Is(deploymentKind) || first.Is(statefulSetKind))
+		})
+		pair(s.controllers, matched, "it selects the Pods of %s %s")
+		pair(matched, s.controllers, "its Pods are selected by %s %s")
+	}
+}
+
+// selectorOf returns a nil selector if the controller has none that could match another's Pods.
+func selectorOf(obj *snapshot.Object) (_ labels.Selector, podLabels map[string]string) {
+	var body struct {
+		Spec struct {
+			Selector json.RawMessage
+			Template struct {
+				Metadata struct{ Labels map[string]string }
+			}
+		}
+	}
+	obj.Decode(&body)
+	podLabels = body.Spec.Template.Metadata.Labels
+	var given metav1.LabelSelector
+	var err error
+	switch {
+	case !obj.Is(oldStyleKind):
+		err = json.Unmarshal(body.Spec.Selector, &given)
+	case json.Unmarshal(body.Spec.Selector, &given.MatchLabels) != nil || len(given.MatchLabels) == 0:
+		given.MatchLabels = podLabels
+	}
+	selector, invalid := metav1.LabelSelectorAsSelector(&given)
+	if err != nil || invalid != nil || selector.Empty() {
+		return nil, podLabels
+	}
+	return selector, podLabels
+}

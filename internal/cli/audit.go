@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"kinship.dev/kinship/internal/audit"
+	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/term"
+)
+
+func newAudit() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "audit",
+		Short: "Find broken and dangerous ownership",
+		Long: `Find references that the garbage collector will act on, or cannot; cycles; overlapping selectors;
+deletions that are stuck; and data that goes with something short-lived. It only reads.`,
+		Example: `  kinship audit -A
+  kinship audit --from support-bundle.tar.gz
+  helm template ./chart | kinship audit --from - --fail-on warning`,
+		Args: cobra.NoArgs,
+	}
+	src, output := addSource(cmd), addFormat(cmd)
+	failOn := cmd.Flags().String("fail-on", "", "exit with status 1 on a finding of this `SEVERITY` or worse: info, warning or error")
+	stuckAfter := cmd.Flags().Duration("stuck-after", 10*time.Minute, "report a deletion that is this long overdue")
+	expand := cmd.Flags().Bool("expand", false, "list every object, and fold none into counts")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		threshold := audit.Severity(*failOn)
+		if threshold != "" && !slices.Contains(audit.Severities, threshold) {
+			return fmt.Errorf("--fail-on %q: choose from info, warning, error", *failOn)
+		}
+		snap, err := src.load(cmd, snapshot.Needs{Bodies: audit.NeedsBody})
+		if err != nil {
+			return err
+		}
+		report := audit.Run(snap, audit.Options{Namespace: src.namespace, StuckAfter: *stuckAfter})
+		if output.name == "json" {
+			err = term.JSON(cmd.OutOrStdout(), report)
+		} else {
+			err = printAudit(cmd.OutOrStdout(), report, src.namespace, *expand)
+		}
+		if err == nil && threshold != "" && len(report.Findings) > 0 && report.Findings[0].Severity.AtLeast(threshold) {
+			return exitStatus(1)
+		}
+		return err
+	}
+	return cmd
+}
+
+const findingsShown = 8
+
+var (
+	severityStyles = map[audit.Severity]term.Style{audit.Error: term.Red, audit.Warning: term.Yellow, audit.Info: term.Cyan}
+	severityNouns  = map[audit.Severity]string{audit.Error: "error", audit.Warning: "warning", audit.Info: "note"}
+)
+
+func printAudit(w io.Writer, report audit.Report, namespace string, expand bool) error {
+	p := term.NewPrinter(w)
+	counts := map[audit.Severity]int{}
+	for rest := report.Findings; len(rest) > 0; {
+		first := rest[0]
+		size := slices.IndexFunc(rest, func(f audit.Finding) bool { return f.Code != first.Code || f.Severity != first.Severity })
+		if size < 0 {
+			size = len(rest)
+		}
+		printFindings(p, rest[:size], expand)
+		counts[first.Severity] += size
+		rest = rest[size:]
+	}
+	scope := "in all namespaces"
+	if namespace != "" {
+		scope = "in namespace " + namespace + " (-A for all)"
+	}
+	tally := term.Green.Text("no findings")
+	if len(report.Findings) > 0 {
+		tally = nil
+		for _, severity := range slices.Backward(audit.Severities) {
+			if count := counts[severity]; count > 0 {
+				tally = term.Join(", ", tally, severityStyles[severity].Text(term.Count(count, severityNouns[severity])))
+			}
+		}
+	}
+	p.Line(term.Plain.Textf("Examined %s %s: ", term.Count(report.Examined, "object"), scope), tally, term.Plain.Text("."))
+	if report.Partial {
+		p.Paragraph(nil, term.Dim.Text("The dump may be partial, so an owner of a kind that it lacks is unknown, not missing. If it omits nothing, add --complete."))
+	}
+	return p.Flush()
+}
+
+// printFindings prints those of one code and severity.
+func printFindings(p *term.Printer, group []audit.Finding, expand bool) {
+	first, shown := group[0], group
+	if !expand && len(group) > findingsShown+1 {
+		shown = group[:findingsShown]
+	}
+	p.Line(severityStyles[first.Severity].Bolder().Textf("%s  %s", first.Severity, first.Code))
+	for _, finding := range shown {
+		p.Line(term.Bold.Text("  " + finding.Object))
+		p.Paragraph(term.Plain.Text("    "), term.Plain.Text(finding.Reason))
+	}
+	if more := len(group) - len(shown); more > 0 {
+		p.Line(term.Dim.Textf("  … and %d more (--expand lists them)", more))
+	}
+	p.Paragraph(term.Green.Text("  → "), term.Plain.Text(first.Advice))
+	p.Line()
+}

@@ -1,0 +1,174 @@
+// Package links finds the ties between objects that look like ownership and are not: the garbage
+// collector follows none of them.
+package links
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/volumes"
+)
+
+// Relation is what one object does to another.
+type Relation string
+
+// The relations.
+const (
+	Selects Relation = "selects"
+	Mounts  Relation = "mounts"
+	Reads   Relation = "reads"
+	BoundTo Relation = "bound-to"
+	Manages Relation = "manages"
+)
+
+// Link ties two objects that are both in the snapshot.
+type Link struct {
+	From, To *snapshot.Object
+	Relation Relation
+}
+
+var (
+	podKind       = snapshot.For[*corev1.Pod]()
+	claimKind     = snapshot.For[*corev1.PersistentVolumeClaim]()
+	configMapKind = snapshot.For[*corev1.ConfigMap]()
+)
+
+// NeedsBody reports whether All reads more than the metadata of a kind.
+func NeedsBody(kind *snapshot.Kind) bool {
+	gk := kind.GroupKind()
+	return gk == podKind || gk == claimKind || gk == snapshot.For[*corev1.Service]() || gk == Application || gk == Kustomization
+}
+
+type finder struct {
+	snap  *snapshot.Snapshot
+	links []Link
+}
+
+// All returns every link, each once.
+func All(snap *snapshot.Snapshot) []Link {
+	f := &finder{snap: snap}
+	f.services()
+	for _, obj := range snap.OfKind(podKind) {
+		f.pod(obj)
+	}
+	for _, obj := range snap.OfKind(claimKind) {
+		if claim, ok := snapshot.As[*corev1.PersistentVolumeClaim](obj); ok {
+			f.add(obj, BoundTo, snap.Find(snapshot.For[*corev1.PersistentVolume](), "", claim.Spec.VolumeName))
+		}
+	}
+	f.helm()
+	for _, obj := range slices.Concat(snap.OfKind(Application), snap.OfKind(Kustomization)) {
+		for _, member := range InventoryOf(obj).Members {
+			f.add(obj, Manages, snap.Find(member.Kind, member.Namespace, member.Name))
+		}
+	}
+	return f.links
+}
+
+func (f *finder) add(from *snapshot.Object, relation Relation, to *snapshot.Object) {
+	if to != nil {
+		f.links = append(f.links, Link{from, to, relation})
+	}
+}
+
+func (f *finder) services() {
+	pods := NewLabelIndex[*snapshot.Object]()
+	for _, pod := range f.snap.OfKind(podKind) {
+		pods.Add(pod.Namespace, pod.Labels, pod)
+	}
+	for _, obj := range f.snap.OfKind(snapshot.For[*corev1.Service]()) {
+		service, ok := snapshot.As[*corev1.Service](obj)
+		if ok && len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName {
+			for _, pod := range pods.Select(obj.Namespace, labels.SelectorFromValidatedSet(service.Spec.Selector)) {
+				f.add(obj, Selects, pod)
+			}
+		}
+	}
+}
+
+func (f *finder) pod(obj *snapshot.Object) {
+	pod, ok := snapshot.As[*corev1.Pod](obj)
+	if !ok {
+		return
+	}
+	seen := map[*snapshot.Object]bool{}
+	use := func(relation Relation, kind schema.GroupKind, name string) {
+		if used := f.snap.Find(kind, obj.Namespace, name); !seen[used] {
+			seen[used] = true
+			f.add(obj, relation, used)
+		}
+	}
+	for _, name := range volumes.ClaimNames(pod) {
+		use(Mounts, claimKind, name)
+	}
+	for _, volume := range pod.Spec.Volumes {
+		eachMountedSetting(volume, func(kind schema.GroupKind, name string) { use(Mounts, kind, name) })
+	}
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		eachVariableSource(container, func(kind schema.GroupKind, name string) { use(Reads, kind, name) })
+	}
+	for _, secret := range pod.Spec.ImagePullSecrets {
+		use(Reads, snapshot.Secret, secret.Name)
+	}
+}
+
+func eachMountedSetting(volume corev1.Volume, use func(schema.GroupKind, string)) {
+	switch {
+	case volume.ConfigMap != nil:
+		use(configMapKind, volume.ConfigMap.Name)
+	case volume.Secret != nil:
+		use(snapshot.Secret, volume.Secret.SecretName)
+	case volume.Projected != nil:
+		for _, source := range volume.Projected.Sources {
+			// Admission gives every Pod the root certificate, so that says nothing of this one.
+			if source.ConfigMap != nil && source.ConfigMap.Name != "kube-root-ca.crt" {
+				use(configMapKind, source.ConfigMap.Name)
+			} else if source.Secret != nil {
+				use(snapshot.Secret, source.Secret.Name)
+			}
+		}
+	}
+}
+
+func eachVariableSource(container corev1.Container, use func(schema.GroupKind, string)) {
+	for _, source := range container.EnvFrom {
+		if source.ConfigMapRef != nil {
+			use(configMapKind, source.ConfigMapRef.Name)
+		} else if source.SecretRef != nil {
+			use(snapshot.Secret, source.SecretRef.Name)
+		}
+	}
+	for _, variable := range container.Env {
+		switch source := variable.ValueFrom; {
+		case source == nil:
+		case source.ConfigMapKeyRef != nil:
+			use(configMapKind, source.ConfigMapKeyRef.Name)
+		case source.SecretKeyRef != nil:
+			use(snapshot.Secret, source.SecretKeyRef.Name)
+		}
+	}
+}
+
+// helm links the Secret of each release's newest revision to the objects that name the release.
+func (f *finder) helm() {
+	records := map[Release]*snapshot.Object{}
+	for _, secret := range f.snap.OfKind(snapshot.Secret) {
+		if secret.Labels["owner"] != "helm" {
+			continue
+		}
+		release := Release{Namespace: secret.Namespace, Name: secret.Labels["name"]}
+		if known := records[release]; known == nil || revisionOf(secret) > revisionOf(known) {
+			records[release] = secret
+		}
+	}
+	for _, obj := range f.snap.Objects() {
+		// A controller's dependents may have inherited its annotations.
+		if release, ok := ReleaseOf(obj); ok && records[release] != nil && obj.Controller() == nil {
+			f.add(records[release], Manages, obj)
+		}
+	}
+}
