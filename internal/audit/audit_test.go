@@ -34,7 +34,9 @@ func owners(refs ...string) string {
 	return "ownerReferences: [" + strings.Join(refs, ", ") + "]"
 }
 
-func configMap(name string, refs ...string) string { return object("v1:ConfigMap", name, owners(refs...), "") }
+func configMap(name string, refs ...string) string {
+	return object("v1:ConfigMap", name, owners(refs...), "")
+}
 
 func workload(kind, name, selector, labels string) string {
 	return object(kind, name, "", fmt.Sprintf("spec: {selector: %s, template: {metadata: {labels: {%s}}}}", selector, labels))

@@ -117,7 +117,7 @@ func treeCells(row tree.Row, now time.Time) []term.Text {
 	}
 	switch row.Form {
 	case tree.Folded:
-		name, cells[5] = term.Dim.Textf("… %d more %s", row.Fold.Siblings, node.Kind), foldNotes(row.Fold)
+		name, cells[5] = term.Dim.Textf("%s/… %d more", node.Kind, row.Fold.Siblings), foldNotes(row.Fold)
 	case tree.Repeated:
 		cells[5] = term.Dim.Text("↑ shown above, under another owner")
 	case tree.Cycle:
