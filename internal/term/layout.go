@@ -61,6 +61,7 @@ func (p *Printer) Paragraph(lead Text, parts ...Text) {
 		for word := range strings.SplitAfterSeq(s.text, " ") {
 			piece := Text{{s.style, word}}
 			if limit > 0 && used > indent && used+piece.Width() > limit && strings.HasSuffix(line[len(line)-1].text, " ") {
+				line[len(line)-1].text = strings.TrimRight(line[len(line)-1].text, " ")
 				p.Line(line)
 				line, used = spaces(indent), indent
 			}

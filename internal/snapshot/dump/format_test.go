@@ -1,0 +1,84 @@
+package dump
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kinship.dev/kinship/internal/snapshot"
+)
+
+// testdata/version-1.yaml stands for the files that users have kept. It must never be rewritten.
+func TestVersion1Opens(t *testing.T) {
+	snap := must(Read([]string{"testdata/version-1.yaml"}, Options{}))
+	var reasons []string
+	for _, owner := range snap.Owners(snap.Get("child")) {
+		reasons = append(reasons, owner.Reason)
+	}
+	want := []string{
+		"ConfigMap gone does not exist",
+		"ConfigMap new was not listed, and could not be read again",
+		"listing Secret objects in namespace shop is forbidden",
+		"the API metrics.example.com/v1 did not say which kinds it has: its server is unavailable",
+		"the cluster has no kind Gadget.example.com",
+	}
+	if diff := cmp.Diff(want, reasons); diff != "" {
+		t.Errorf("owners (-want +got):\n%s", diff)
+	}
+	if got := snap.Time().Format(time.RFC3339); got != "2026-12-25T12:00:00Z" {
+		t.Errorf("the time is %s", got)
+	}
+	if got := snap.Get("child").FinalizerManagers["example.com/hold"]; got != "operator" {
+		t.Errorf("the finalizer's manager is %q", got)
+	}
+	if snap.Sees(schema.GroupKind{Kind: "ConfigMap"}, "blog") {
+		t.Error("a namespace that was not read counts as seen")
+	}
+}
+
+func TestSavedSnapshotsReadBackTheSame(t *testing.T) {
+	odd := `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "odd", "uid": "odd"},
+		"data": {"a": "\u001b[2J\u009b\u202e\u007f\ud83d\ude00\udb40\udc01", "b": "no", "c": "1e3", "d": "x\n\n"}, "n": 9007199254740993}`
+	for _, snap := range []*snapshot.Snapshot{
+		must(Read([]string{"testdata/version-1.yaml"}, Options{})),
+		must(Read([]string{"../../../test/dumps/why-namespace-dead-finalizer"}, Options{Complete: true})),
+		must(readText(odd, defaultLimits())),
+		must(readText("kind: List\nitems: []", defaultLimits())),
+	} {
+		var asJSON bytes.Buffer
+		must(0, WriteJSON(&asJSON, snap))
+		want := written(t, snap)
+		for _, saved := range []string{asJSON.String(), want} {
+			again := must(readText(saved, defaultLimits()))
+			if diff := cmp.Diff(want, written(t, again)); diff != "" || again.Partial() != snap.Partial() {
+				t.Errorf("partial is %v, was %v (-saved +read):\n%s", again.Partial(), snap.Partial(), diff)
+			}
+			if strings.ContainsAny(saved, "\x1b\u009b\x7f") {
+				t.Errorf("control characters are written raw: %q", saved)
+			}
+		}
+	}
+}
+
+func TestSecretValuesAreKeptOnlyOnRequest(t *testing.T) {
+	const secret = `{"metadata": {"name": "s", "uid": "s", "annotations": {
+		"kubectl.kubernetes.io/last-applied-configuration": "hunter2", "kapp.k14s.io/original": "hunter2", "meta.helm.sh/release-name": "shop"}},
+		"type": "Opaque", "data": {"a": "hunter2"}, "stringData": {"b": "hunter2"}}`
+	for _, text := range []string{
+		`{"apiVersion": "v1", "kind": "Secret", ` + secret[1:],
+		`{"items": [` + secret + `], "apiVersion": "v1", "kind": "SecretList"}`,
+		tree{"shop/secrets.json": "[" + secret + "]"}.zipped(),
+	} {
+		for keep, want := range map[bool]int{false: 0, true: 4} {
+			opts := Options{Stdin: strings.NewReader(text), Keep: snapshot.Keep{Applied: true, Secrets: keep}}
+			saved := written(t, must(Read([]string{"-"}, opts)))
+			if strings.Count(saved, "hunter2") != want || !strings.Contains(saved, "type: Opaque") || !strings.Contains(saved, "release-name: shop") {
+				t.Errorf("keeping values is %v, and it saves:\n%s", keep, saved)
+			}
+		}
+	}
+}
