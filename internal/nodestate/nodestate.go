@@ -38,6 +38,13 @@ func IsDown(node *corev1.Node) bool {
 	return readiness != "" && readiness != corev1.ConditionTrue
 }
 
+// IsOutOfService reports whether someone has vouched that a node which is not ready is off, so that its
+// terminating Pods may be removed. node may be nil.
+func IsOutOfService(node *corev1.Node) bool {
+	return node != nil && Readiness(node) != corev1.ConditionTrue &&
+		slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService })
+}
+
 // SetCondition sets a condition, and reports whether its status or reason is new.
 func SetCondition(node *corev1.Node, condition corev1.NodeCondition) bool {
 	switch existing := Condition(node, condition.Type); {

@@ -56,10 +56,6 @@ func (n *namespaceGates) observe(namespace *corev1.Namespace, deleted bool) {
 	}
 }
 
-func isImmortal(namespace string) bool {
-	return namespace == metav1.NamespaceDefault || namespace == metav1.NamespaceSystem || namespace == metav1.NamespacePublic
-}
-
 // namespaceRefusal returns why the namespace with this gate takes no new object, or nil.
 func namespaceRefusal(g *gate, resource schema.GroupResource, namespace, name string) error {
 	if g == nil {

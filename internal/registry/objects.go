@@ -16,6 +16,7 @@ import (
 	"k8s.io/apiserver/pkg/util/dryrun"
 
 	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/namespaces"
 	"kinship.dev/kinship/ownership"
 )
 
@@ -88,7 +89,7 @@ var errAlreadyMarked = errors.New("the object is already terminating")
 
 // mark is the first DELETE of a kind that has contents to lose before it can go.
 func (o *objects) mark(ctx context.Context, name string, validate rest.ValidateObjectFunc, options *metav1.DeleteOptions) (runtime.Object, error) {
-	if o.kind == namespaceKind && isImmortal(name) {
+	if o.kind == namespaceKind && namespaces.IsImmortal(name) {
 		return nil, apierrors.NewForbidden(o.kind.GroupResource(), name, errors.New("this namespace may not be deleted"))
 	}
 	key, err := o.KeyFunc(ctx, name)

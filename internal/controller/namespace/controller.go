@@ -12,6 +12,7 @@ import (
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/namespaces"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/ownership"
 )
@@ -49,7 +50,7 @@ func Register(rt *reconcile.Runtime) {
 }
 
 func awaitsEmptying(namespace *corev1.Namespace) bool {
-	return namespace != nil && namespace.DeletionTimestamp != nil && slices.Contains(namespace.Spec.Finalizers, corev1.FinalizerKubernetes)
+	return namespace != nil && namespace.DeletionTimestamp != nil && namespaces.IsEmptiedFirst(namespace.Spec)
 }
 
 func (c *controller) reconcile(ctx context.Context, name string) error {
@@ -97,11 +98,10 @@ func (c *controller) empty(ctx context.Context, kind *catalog.Kind, namespace st
 	objects, err := c.client.List(ctx, kind, namespace)
 	deleted := false
 	for _, obj := range objects {
-		// Deleting again in the background takes away a policy's finalizer, and does nothing else.
-		if seen := ownership.Of("", "", obj); seen.Terminating && seen.Policy() == metav1.DeletePropagationBackground {
+		if !namespaces.NeedsDelete(ownership.Of("", "", obj)) {
 			continue
 		}
-		options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+		options := metav1.DeleteOptions{PropagationPolicy: new(namespaces.Policy)}
 		if failure := client.IgnoreNotFound(c.client.Delete(ctx, client.RefTo(kind, obj), options)); err == nil {
 			err = failure
 		}

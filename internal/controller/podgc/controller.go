@@ -3,7 +3,6 @@ package podgc
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -41,7 +40,7 @@ func Register(rt *reconcile.Runtime) {
 	c.queue = reconcile.NewQueue(rt, "podgc", c.sync)
 	podsByNode := c.pods.NewIndex(func(pod *corev1.Pod) string { return pod.Spec.NodeName })
 	c.nodes.OnChange(func(old, node *corev1.Node) {
-		if old != nil && node != nil && isOutOfService(old) == isOutOfService(node) {
+		if old != nil && node != nil && nodestate.IsOutOfService(old) == nodestate.IsOutOfService(node) {
 			return
 		}
 		for _, pod := range podsByNode.Get(reconcile.Latest(old, node).Name) {
@@ -89,14 +88,9 @@ func (c *controller) pardon(key reconcile.Key) {
 	}
 }
 
-func isOutOfService(node *corev1.Node) bool {
-	return node != nil && nodestate.Readiness(node) != corev1.ConditionTrue &&
-		slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService })
-}
-
 // isAbandoned reports whether a Pod is terminating with no kubelet to see it off.
 func isAbandoned(pod *corev1.Pod, node *corev1.Node) bool {
-	return pod.DeletionTimestamp != nil && (pod.Spec.NodeName == "" || isOutOfService(node))
+	return pod.DeletionTimestamp != nil && (pod.Spec.NodeName == "" || nodestate.IsOutOfService(node))
 }
 
 func (c *controller) sync(ctx context.Context, key reconcile.Key) error {

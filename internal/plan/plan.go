@@ -1,0 +1,111 @@
+// Package plan predicts what a delete will do, by running Kubernetes' deletion rules on a copy of a
+// snapshot. It does no I/O and reads no clock.
+//
+// A run plays the API server and the built-in controllers until nothing more follows, and then again
+// with every hold released, which gives what goes later. Where the order of the controllers' moves can
+// matter, there are more runs in other orders, and each object is given its worst outcome.
+package plan
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/snapshot"
+)
+
+// Request is one kubectl delete.
+type Request struct {
+	Targets []*snapshot.Object
+	// Cascade may be empty, which leaves the choice to each target's finalizers and kind. kubectl's
+	// default is Background.
+	Cascade metav1.DeletionPropagation
+	// Force removes Pods without waiting for their nodes.
+	Force bool
+	// AnyOrder says that the targets are deleted in an order that is not known.
+	AnyOrder bool
+}
+
+// Plan is what follows from a request. Each list is ordered by stage, and then as the snapshot is.
+type Plan struct {
+	// Deleted objects are gone once the cluster has settled.
+	Deleted []Entry
+	// Orphaned objects are live, and have lost an owner reference. Some may be in Later too.
+	Orphaned []Entry
+	// Stuck objects are terminating, and wait for something that Kubernetes does not do by itself.
+	Stuck []Entry
+	// Later objects are live, and go once the stuck ones are released.
+	Later []Entry
+	// Recreated objects are deleted, and By makes another in their place.
+	Recreated []Entry
+	// Adopted objects are orphaned, and By becomes their controller.
+	Adopted  []Entry
+	Warnings []Warning
+}
+
+// Entry is what becomes of one object.
+type Entry struct {
+	Object *snapshot.Object
+	// Stage counts the steps from the request, from 1. Later has stages of its own.
+	Stage int
+	// Cause is the rule that reaches the object, and By the object from which it does. By may be nil.
+	Cause Cause
+	By    *snapshot.Object
+	// Reason says the same as a clause. It may hold text from the cluster.
+	Reason string
+	// Holds are what a stuck object waits for.
+	Holds []Hold
+	// Race lists every outcome that was found, if there is more than one.
+	Race []Outcome
+}
+
+// Hold is one thing that keeps a terminating object from going.
+type Hold struct {
+	Code HoldCode
+	// Finalizer and On may be empty.
+	Finalizer string
+	On        *snapshot.Object
+	// Reason is a clause. It may hold text from the cluster.
+	Reason string
+}
+
+// Warning is something to know before the delete.
+type Warning struct {
+	Code WarningCode
+	// Object is what the warning is about. It may be nil.
+	Object *snapshot.Object
+	// Message is one or more sentences. It may hold text from the cluster.
+	Message string
+	Related []*snapshot.Object
+}
+
+// Delete predicts a request.
+func Delete(snap *snapshot.Snapshot, request Request) *Plan {
+	return predict(snap, func(r *run) { r.request(request) })
+}
+
+// RemoveFinalizer predicts the removal of one finalizer by hand, so without the clean-up that its
+// controller would have done. Nothing follows unless the object is terminating.
+func RemoveFinalizer(snap *snapshot.Snapshot, obj *snapshot.Object, finalizer string) *Plan {
+	return predict(snap, func(r *run) {
+		if st := r.open(obj); obj.Terminating {
+			st.influenced, st.reached, st.why = true, true, why{cause: Unfinalized, stage: 1}
+			r.dropFinalizer(st, finalizer)
+		}
+	})
+}
+
+// Losses returns the entries of all that is deleted, now or later, but for one object, which may be nil.
+// What was terminating already counts only if it now goes.
+func (p *Plan) Losses(except *snapshot.Object) []Entry {
+	stuck := slices.DeleteFunc(slices.Clone(p.Stuck), func(e Entry) bool { return e.Object.Terminating })
+	return slices.DeleteFunc(slices.Concat(p.Deleted, stuck, p.Later), func(e Entry) bool { return e.Object == except })
+}
+
+func predict(snap *snapshot.Snapshot, begin func(*run)) *Plan {
+	f := newFacts(snap)
+	found := explore(f, begin)
+	p := found.lists()
+	(&review{facts: f, findings: found, plan: p}).complete()
+	return p
+}
