@@ -18,6 +18,7 @@ func allRows(z sizes) []row {
 		crdRows(z),
 		memoryRows(),
 		deploymentRows(z),
+		auditRows(z),
 	)
 }
 
