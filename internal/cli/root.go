@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kinship.dev/kinship/internal/term"
 	"kinship.dev/kinship/internal/version"
 )
 
@@ -35,15 +36,7 @@ func Main() int {
 
 // oneLine keeps an error, which may quote anything, on one line and harmless to a terminal.
 func oneLine(message string) string {
-	var line strings.Builder
-	for _, r := range strings.Join(strings.Fields(message), " ") {
-		if strconv.IsGraphic(r) {
-			line.WriteRune(r)
-		} else {
-			line.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return line.String()
+	return term.Safe(strings.Join(strings.Fields(message), " "))
 }
 
 func newRoot(program string) *cobra.Command {

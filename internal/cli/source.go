@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -36,7 +37,19 @@ func addSource(cmd *cobra.Command) *source {
 	src := &source{connection: genericclioptions.NewConfigFlags(false)}
 	src.connection.CacheDir = nil // Discovery is always read afresh.
 	flags := cmd.Flags()
-	src.connection.AddFlags(flags)
+	connection := pflag.NewFlagSet("connection", pflag.ContinueOnError)
+	src.connection.AddFlags(connection)
+	// All of kubectl's flags would bury the command's own in its help.
+	connection.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+	for name, usage := range map[string]string{
+		"kubeconfig": "read the cluster that `FILE` describes; kubectl's other connection flags, such as --as, work too",
+		"context":    "use the kubeconfig's context `NAME`",
+		"namespace":  "answer for the namespace `NAME`",
+	} {
+		flag := connection.Lookup(name)
+		flag.Hidden, flag.Usage = false, usage
+	}
+	flags.AddFlagSet(connection)
 	flags.BoolVarP(&src.allNamespaces, "all-namespaces", "A", false, "answer for every namespace")
 	flags.StringArrayVar(&src.from, "from", nil, "read the dump at `PATH`, not a cluster: a file, folder or archive, or - for standard input")
 	flags.BoolVar(&src.complete, "complete", false, "the dump omits no owner: one that it lacks does not exist")

@@ -19,6 +19,8 @@ type Record struct {
 	Kinds  []*Kind `json:"kinds,omitempty"`
 	Listed []Scope `json:"listed,omitempty"`
 	Gaps   []Gap   `json:"gaps,omitempty"`
+	// Sampled are the kinds of which a dump is known to hold only a selection.
+	Sampled []Scope `json:"sampled,omitempty"`
 	// Unconfirmed are owners that no list held, and that could not be asked for again.
 	Unconfirmed []types.UID `json:"unconfirmed,omitempty"`
 }
@@ -56,7 +58,7 @@ const (
 	DiscoveryFailed Cause = "discovery-failed"
 	// NotRead: the read was kept to another namespace.
 	NotRead Cause = "not-read"
-	// NotInDump: a dump that may be partial holds none of the kind there.
+	// NotInDump: a dump that may be partial is not known to hold all of the kind there.
 	NotInDump Cause = "not-in-dump"
 )
 
@@ -68,6 +70,8 @@ type Gap struct {
 	Version string `json:"version,omitempty"`
 	// Detail is the server's message.
 	Detail string `json:"detail,omitempty"`
+	// Some means that the dump holds objects of the scope, though perhaps not all.
+	Some bool `json:"-"`
 }
 
 // String says what was not seen and why, as a clause. It may hold text from the cluster.
@@ -84,6 +88,9 @@ func (g Gap) String() string {
 	case NotRead:
 		return what + " were not read"
 	case NotInDump:
+		if g.Some {
+			return "the dump may hold only some " + what
+		}
 		return "the dump holds no " + what
 	default:
 		return "listing " + what + " failed: " + g.Detail
@@ -104,9 +111,16 @@ func (s *Snapshot) indexCoverage() {
 	if s.Discovered() {
 		return
 	}
-	for _, obj := range s.objects {
-		if _, doubted := s.gaps[ScopeOf(obj.Type.GroupKind(), "")]; !doubted && !obj.Manifest {
-			s.listed[ScopeOf(obj.Type.GroupKind(), obj.Namespace)] = true
+	slices.SortFunc(s.record.Sampled, Scope.compare)
+	s.record.Sampled = slices.Compact(s.record.Sampled)
+	for kind, objects := range s.byKind {
+		if _, sampled := slices.BinarySearchFunc(s.record.Sampled, ScopeOf(kind.GroupKind(), ""), Scope.compare); sampled {
+			continue
+		}
+		for _, obj := range objects {
+			if !obj.Manifest {
+				s.listed[ScopeOf(kind.GroupKind(), obj.Namespace)] = true
+			}
 		}
 	}
 }
@@ -149,7 +163,8 @@ func (s *Snapshot) Unseen(gk schema.GroupKind, namespace string) *Gap {
 	case s.complete:
 		return nil
 	case !s.Discovered():
-		return &Gap{Scope: scope, Cause: NotInDump}
+		some := namespace == "" && len(s.byKind[kind]) > 0 || len(s.In(gk, namespace)) > 0
+		return &Gap{Scope: scope, Cause: NotInDump, Some: some}
 	case kind == nil || len(kind.Versions) == 0 && kind.Origin == Builtin:
 		return nil // The cluster has no such kind.
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"strings"
 	"time"
 
@@ -240,7 +241,21 @@ func misfit(field string, err error) error {
 	for token := range semantic.JSONPointer.Tokens() {
 		field += "." + token
 	}
-	return fmt.Errorf("%s has a value of the wrong type or form", field)
+	wanted := "a mapping"
+	switch typ := semantic.GoType; {
+	case typ == nil:
+	case typ == reflect.TypeFor[time.Time]():
+		wanted = "a time such as 2006-01-02T15:04:05Z"
+	case typ.Kind() == reflect.String:
+		wanted = "a string"
+	case typ.Kind() == reflect.Int64:
+		wanted = "a whole number"
+	case typ.Kind() == reflect.Bool:
+		wanted = "true or false"
+	case typ.Kind() == reflect.Slice:
+		wanted = "a list"
+	}
+	return fmt.Errorf("%s is not %s", field, wanted)
 }
 
 // lastActivity returns the newest time in a body among the fields that always lie in the past.

@@ -50,6 +50,9 @@ func (c *collector) collect(files []*file) error {
 		if c.stray != nil && (f.chosen || len(c.found.Objects) > before) {
 			return f.fault(c.stray)
 		}
+		if layoutOf(f.path).sampled {
+			c.noteSample(before)
+		}
 	}
 	// The dump's definitions may themselves have lacked a kind.
 	if err := c.typeByPath(c.builtin); err != nil || len(c.untyped) == 0 {
@@ -126,13 +129,17 @@ func (c *collector) takeList(v *value) error {
 		return err
 	}
 	c.sawList = c.sawList || list.Kind != ""
-	if v.list.Metadata.Continue != "" && len(c.found.Objects) > before {
-		c.found.Gaps = append(c.found.Gaps, snapshot.Gap{
-			Scope: snapshot.ScopeOf(c.found.Objects[before].GroupVersionKind().GroupKind(), ""),
-			Cause: snapshot.Failed, Detail: "the dump holds one page of a longer list",
-		})
+	if v.list.Metadata.Continue != "" {
+		c.noteSample(before)
 	}
 	return nil
+}
+
+// noteSample records that the objects from an index on are not all of their kind.
+func (c *collector) noteSample(from int) {
+	if from < len(c.found.Objects) {
+		c.found.Sampled = append(c.found.Sampled, snapshot.ScopeOf(c.found.Objects[from].GroupVersionKind().GroupKind(), ""))
+	}
 }
 
 // noteEmpty records that a kind was listed, if the file's path says where.

@@ -125,7 +125,7 @@ func forms() map[string]string {
 		"typed JSON list":     `{"items": [` + kindless + `], "kind": "PodList", "apiVersion": "v1"}` + mapJSON,
 		"JSON List":           listJSON,
 		"bare JSON array":     "[" + podJSON + "," + mapJSON + "]",
-		"commented JSON":      "# saved on Friday\n" + listJSON + "# end\n",
+		"commented JSON":      "# saved on Friday\n" + listJSON + "  // end\n",
 		"JSON, then YAML":     podJSON + "\n---\n" + mapYAML,
 		"duplicates":          listJSON + listJSON,
 		"JSON among logs":     podJSON + "\n" + logBlock + mapJSON + "\nCluster info dumped to standard output\n",
@@ -205,7 +205,7 @@ func TestFaultsNameTheFileAndLine(t *testing.T) {
 		{podYAML + "---\napiVersion: v1\nkind: Pod\nmetad", "malformed YAML"},
 		{podYAML + "---\napiVersion: v1\nkind: Pod\n", "line 7: this Pod has no metadata.name"},
 		{podYAML + "---\napiVersion: v1\n", "line 7: this is not a Kubernetes object"},
-		{listYAML(mapYAML, podYAML+"  labels: {tier: 1}\n"), "line 12: Pod p: metadata.labels.tier has a value of the wrong type"},
+		{listYAML(mapYAML, podYAML+"  labels: {tier: 1}\n"), "line 12: Pod p: metadata.labels.tier is not a string"},
 		{`[{"metadata": {"name": "p"}}]`, `line 1: "p" has no kind`},
 		{"kind: List\nitems: []\nkinship: {version: 2}\n", "format version 2, and this release reads up to 1"},
 		{gzipped(listJSON)[:100], "it is truncated"},
@@ -241,10 +241,17 @@ func TestNoPrefixOfAListPassesForWhole(t *testing.T) {
 	}
 }
 
-func TestOnePageOfAListProvesNothingAbsent(t *testing.T) {
-	snap := must(readText(`{"kind": "PodList", "apiVersion": "v1", "metadata": {"continue": "x"}, "items": [`+podJSON+`]}`, defaultLimits()))
-	if snap.Sees(snap.Get("p").Type.GroupKind(), "a") {
-		t.Error("all the Pods count as seen")
+func TestASelectionProvesNothingAbsent(t *testing.T) {
+	onePage := `{"kind": "PodList", "apiVersion": "v1", "metadata": {"continue": "x"}, "items": [` + podJSON + `]}`
+	backup := tree{"resources/nodes/cluster/n.json": `{"metadata": {"name": "n", "uid": "n"}, "apiVersion": "v1", "kind": "Node"}`}.zipped()
+	for text, want := range map[string]string{
+		onePage: "the dump may hold only some Pod objects in namespace a",
+		backup:  "the dump may hold only some Node objects",
+	} {
+		snap := must(readText(written(t, must(readText(text, defaultLimits()))), defaultLimits()))
+		if gap := snap.Unseen(snap.Objects()[0].Type.GroupKind(), "a"); gap == nil || gap.String() != want {
+			t.Errorf("got the gap %v, want %q", gap, want)
+		}
 	}
 }
 

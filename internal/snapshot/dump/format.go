@@ -38,6 +38,7 @@ func (c *collector) takeRecord(v *value) error {
 	if r.Time.After(found.Time) {
 		found.Time = r.Time
 	}
+	found.Sampled = append(found.Sampled, r.Sampled...)
 	found.Complete = found.Complete || r.Complete
 	found.Kinds, found.Listed = append(found.Kinds, r.Kinds...), append(found.Listed, r.Listed...)
 	found.Gaps, found.Unconfirmed = append(found.Gaps, r.Gaps...), append(found.Unconfirmed, r.Unconfirmed...)

@@ -159,7 +159,16 @@ func (f *jsonFeed) fill() {
 	case f.err != nil || !f.lines.first:
 	case hasWord(f.pending, "---") && isBlank(f.pending[3:]):
 		f.pending, f.err = nil, io.EOF
-	case f.lines.ended && bytes.HasPrefix(f.pending, []byte("#")):
+	case f.lines.ended && isComment(f.pending):
 		f.pending = newline
 	}
+}
+
+func isComment(line []byte) bool {
+	for _, b := range line {
+		if b != ' ' && b != '\t' {
+			return b == '#' || b == '/' && bytes.HasPrefix(bytes.TrimSpace(line), []byte("//"))
+		}
+	}
+	return false
 }

@@ -8,7 +8,11 @@ import (
 )
 
 // layout is what a file's path says that it holds: a type as kubectl takes it, and a namespace.
-type layout struct{ typ, namespace string }
+type layout struct {
+	typ, namespace string
+	// sampled means that the tool saves only those objects of the type that it finds relevant.
+	sampled bool
+}
 
 // layoutOf knows where the tools that make dumps put things.
 func layoutOf(name string) layout {
@@ -27,24 +31,24 @@ func layoutOf(name string) layout {
 	case up(1) == "cluster-resources", up(1) == "custom-resources":
 		return layout{typ: up(0)}
 	case up(2) == "cluster-resources", up(2) == "custom-resources":
-		return layout{up(1), up(0)}
+		return layout{typ: up(1), namespace: up(0)}
 	// OpenShift's must-gather
 	case up(2) == "cluster-scoped-resources":
 		return layout{typ: grouped(up(0), up(1))}
 	case up(3) == "cluster-scoped-resources":
 		return layout{typ: grouped(up(1), up(2))}
 	case up(3) == "namespaces":
-		return layout{grouped(up(0), up(1)), up(2)}
+		return layout{typ: grouped(up(0), up(1)), namespace: up(2)}
 	case up(4) == "namespaces":
 		return layout{typ: grouped(up(1), up(2))}
 	// Velero
 	case up(3) == "resources" && up(1) == "cluster":
-		return layout{typ: up(2)}
+		return layout{typ: up(2), sampled: true}
 	case up(4) == "resources" && up(2) == "namespaces":
 		return layout{typ: up(3)}
 	}
 	// kubectl cluster-info dump
-	return layout{up(0), up(1)}
+	return layout{typ: up(0), namespace: up(1)}
 }
 
 // resolve returns the kind that the layout names, or nil, and its namespace if it has one.

@@ -16,7 +16,7 @@ import (
 const sniffSize = 16 << 10
 
 var (
-	jsonStart   = regexp.MustCompile(`^(\s*#.*\n)*\s*(\[\s*)?\{\s*["}]`)
+	jsonStart   = regexp.MustCompile(`^(\s*(#|//).*\n)*\s*(\[\s*)?\{\s*["}]`)
 	objectStart = regexp.MustCompile(`^(\s*(#.*|---\s*)\n)*[\s\[{"-]*(apiVersion|kind)"?\s*:`)
 )
 
