@@ -2,6 +2,9 @@ version: "2"
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, gocritic, intrange, misspell, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  settings:
+    misspell:
+      ignore-rules: [creater] # Kubernetes' spelling, in the interfaces that we implement.
   exclusions:
     generated: strict
     presets: [std-error-handling]

@@ -115,7 +115,7 @@ func (m mutator) editContent(v reflect.Value, breadth int) {
 			v.Set(reflect.Append(v, fresh.Elem()))
 		case m.oneIn(4):
 			v.Set(v.Slice(1, n))
-		case m.oneIn(4):
+		case m.oneIn(3):
 			m.Shuffle(n, reflect.Swapper(v.Interface()))
 		default:
 			m.edit(v.Index(m.Intn(n)), breadth)

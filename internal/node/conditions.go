@@ -42,10 +42,10 @@ func (t *turn) setConditions() {
 		t.condition(corev1.ContainersReady, containersReady),
 		t.condition(corev1.PodScheduled, verdict{holds: true}),
 	}
-	others := slices.DeleteFunc(t.pod.Status.Conditions, func(c corev1.PodCondition) bool {
+	t.pod.Status.Conditions = slices.DeleteFunc(t.pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return slices.ContainsFunc(own[:], func(o corev1.PodCondition) bool { return o.Type == c.Type })
 	})
-	t.pod.Status.Conditions = append(others, own[:]...)
+	t.pod.Status.Conditions = append(t.pod.Status.Conditions, own[:]...)
 }
 
 func (t *turn) condition(name corev1.PodConditionType, v verdict) corev1.PodCondition {

@@ -8,7 +8,7 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// UnreachableAnnotation, set to "true" on a Node, cuts the node off from the control plane.
+// UnreachableAnnotation cuts a Node off from the control plane while it is "true".
 const UnreachableAnnotation = "kinship.dev/unreachable"
 
 // IsCutOff reports whether the node is annotated as unreachable.

@@ -47,15 +47,15 @@ func define(t *testing.T, c *clustertest.Cluster, plural string) dynamic.Resourc
 	return c.Dynamic.Resource(schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: plural}).Namespace("default")
 }
 
-func widget(name string) *unstructured.Unstructured {
-	return parse("{apiVersion: example.com/v1, kind: Widget, metadata: {name: %s}}", name)
+func widgetA() *unstructured.Unstructured {
+	return parse("{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}}")
 }
 
 func TestANameThatIsGivenUpGoesToTheDefinitionThatWaitsForIt(t *testing.T) {
 	c := clustertest.Start(t, kinship.WithControllers())
-	create(t, define(t, c, "widgets"), widget("a"))
+	create(t, define(t, c, "widgets"), widgetA())
 	rivals := define(t, c, "rivals")
-	if _, err := rivals.Create(t.Context(), widget("a"), metav1.CreateOptions{}); !apierrors.IsNotFound(err) {
+	if _, err := rivals.Create(t.Context(), widgetA(), metav1.CreateOptions{}); !apierrors.IsNotFound(err) {
 		t.Fatalf("while its kind is taken: %v", err)
 	}
 	status := clustertest.Must(c.Dynamic.Resource(definitions).Get(t.Context(), "rivals.example.com", metav1.GetOptions{})).Object["status"]
@@ -64,13 +64,13 @@ func TestANameThatIsGivenUpGoesToTheDefinitionThatWaitsForIt(t *testing.T) {
 	}
 	remove(t, c.Dynamic.Resource(definitions), "widgets.example.com")
 	c.Settle()
-	create(t, rivals, widget("a"))
+	create(t, rivals, widgetA())
 }
 
 func TestDeletingADefinitionReportsItsInstancesThenEndsTheWatch(t *testing.T) {
 	c := clustertest.Start(t)
 	widgets := define(t, c, "widgets")
-	owner := create(t, widgets, widget("a"))
+	owner := create(t, widgets, widgetA())
 	maps := c.Dynamic.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).Namespace("default")
 	// So many that the definition goes before they do.
 	for i := range 200 {

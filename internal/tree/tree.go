@@ -136,7 +136,7 @@ func (b *builder) addFamilies(targets []*snapshot.Object) (scope string) {
 			scope = ""
 		}
 	}
-	for i := 0; i < len(b.objects); i++ {
+	for i := 0; i < len(b.objects); i++ { //nolint:intrange // The slice grows.
 		owner := b.objects[i]
 		for _, dependent := range b.snap.Dependents(owner.UID) {
 			b.add(dependent)
@@ -184,7 +184,7 @@ func (b *builder) add(obj *snapshot.Object) int {
 
 // addOwners follows every reference upward, including those of the owners that it adds.
 func (b *builder) addOwners() {
-	for id := 0; id < len(b.objects); id++ {
+	for id := 0; id < len(b.objects); id++ { //nolint:intrange // The slice grows.
 		obj := b.objects[id]
 		if obj == nil {
 			continue

@@ -71,8 +71,8 @@ func (w *world) add(m meta) dependent {
 	return clustertest.Must(client.Create(w.t.Context(), w.client, &corev1.ConfigMap{ObjectMeta: m}))
 }
 
-func (w *world) edit(obj catalog.Object, change func(catalog.Object)) catalog.Object {
-	return clustertest.Must(w.client.Edit(w.t.Context(), client.RefTo(catalog.Of(obj), obj), "", func(live catalog.Object) (bool, error) {
+func (w *world) edit(obj catalog.Object, change func(catalog.Object)) {
+	clustertest.Must(w.client.Edit(w.t.Context(), client.RefTo(catalog.Of(obj), obj), "", func(live catalog.Object) (bool, error) {
 		change(live)
 		return true, nil
 	}))

@@ -55,7 +55,7 @@ func dropKubeletConfig(n node) {
 	n.Spec.ConfigSource, n.Status.Config = nil, nil //nolint:staticcheck // Dropped, being deprecated.
 }
 
-func externalID(n node) string { return n.Spec.DoNotUseExternalID } //nolint:staticcheck // Deprecated, but stored.
+func externalID(n node) string { return n.Spec.DoNotUseExternalID }
 
 func warnOfNode(n, _ node) []string {
 	var warnings []string

@@ -12,7 +12,7 @@ import (
 	"kinship.dev/kinship/internal/kinds/check"
 )
 
-// AppArmorPrefix, with a container's name, is the annotation that preceded appArmorProfile.
+// AppArmorPrefix and a container's name make the annotation that preceded appArmorProfile.
 const AppArmorPrefix = "container.apparmor.security.beta.kubernetes.io/"
 
 const (
