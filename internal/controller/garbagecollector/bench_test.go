@@ -1,0 +1,37 @@
+package garbagecollector_test
+
+import (
+	"fmt"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/clustertest"
+)
+
+// BenchmarkCascadeOf10000 is for profiling: it times only the cascade, in process.
+func BenchmarkCascadeOf10000(b *testing.B) {
+	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan} {
+		b.Run(string(policy), func(b *testing.B) {
+			for range b.N {
+				b.StopTimer()
+				c := clustertest.Start(b)
+				configMaps := c.CoreV1().ConfigMaps("default")
+				owner := clustertest.Must(configMaps.Create(b.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "owner"}}, metav1.CreateOptions{}))
+				for i := range 10_000 {
+					clustertest.Must(configMaps.Create(b.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+						Name:            fmt.Sprint("dependent-", i),
+						OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap"))},
+					}}, metav1.CreateOptions{}))
+				}
+				c.Settle()
+				b.StartTimer()
+				if err := configMaps.Delete(b.Context(), "owner", metav1.DeleteOptions{PropagationPolicy: &policy}); err != nil {
+					b.Fatal(err)
+				}
+				c.Settle()
+			}
+		})
+	}
+}
