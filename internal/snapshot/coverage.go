@@ -70,7 +70,7 @@ type Gap struct {
 	Version string `json:"version,omitempty"`
 	// Detail is the server's message.
 	Detail string `json:"detail,omitempty"`
-	// Some means that the dump holds objects of the scope, though perhaps not all.
+	// Some means that part of the scope was seen.
 	Some bool `json:"-"`
 }
 
@@ -79,6 +79,8 @@ func (g Gap) String() string {
 	what := g.Kind + " objects"
 	if g.Namespace != "" {
 		what += " in namespace " + g.Namespace
+	} else if g.Some && g.Cause != NotInDump {
+		what += " in other namespaces"
 	}
 	switch g.Cause {
 	case Forbidden:
@@ -100,9 +102,9 @@ func (g Gap) String() string {
 func (s *Snapshot) indexCoverage() {
 	slices.SortFunc(s.record.Listed, Scope.compare)
 	slices.SortFunc(s.record.Gaps, func(a, b Gap) int { return cmp.Or(a.compare(b.Scope), cmp.Compare(a.Version, b.Version)) })
-	s.listed, s.gaps = map[Scope]bool{}, map[Scope]Gap{}
+	s.listed, s.listedSomewhere, s.gaps = map[Scope]bool{}, map[schema.GroupKind]bool{}, map[Scope]Gap{}
 	for _, scope := range s.record.Listed {
-		s.listed[scope] = true
+		s.listed[scope], s.listedSomewhere[scope.GroupKind()] = true, true
 	}
 	for _, gap := range s.record.Gaps {
 		s.gaps[gap.Scope] = gap
@@ -154,7 +156,7 @@ func (s *Snapshot) Unseen(gk schema.GroupKind, namespace string) *Gap {
 	for _, wider := range []Scope{scope, everywhere, {Group: scope.Group}} {
 		if gap, found := s.gaps[wider]; found {
 			if gap.Kind != "" {
-				gap.Scope = scope
+				gap.Scope, gap.Some = scope, namespace == "" && s.listedSomewhere[scope.GroupKind()]
 			}
 			return &gap
 		}
@@ -168,7 +170,7 @@ func (s *Snapshot) Unseen(gk schema.GroupKind, namespace string) *Gap {
 	case kind == nil || len(kind.Versions) == 0 && kind.Origin == Builtin:
 		return nil // The cluster has no such kind.
 	}
-	return &Gap{Scope: scope, Cause: NotRead}
+	return &Gap{Scope: scope, Cause: NotRead, Some: namespace == "" && s.listedSomewhere[scope.GroupKind()]}
 }
 
 // Gaps returns what may be missing from a namespace: its kinds that were not seen, and the groups

@@ -75,6 +75,8 @@ type Snapshot struct {
 	listed      map[Scope]bool
 	gaps        map[Scope]Gap
 	views       map[view]bool
+	// listedSomewhere holds the kinds that a reader listed in any namespace.
+	listedSomewhere map[schema.GroupKind]bool
 }
 
 // view is one of several kinds that show the same object, as OpenShift's Project shows a Namespace.

@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -45,6 +48,10 @@ func addressOf(kind *snapshot.Kind, namespace, name string) address {
 		namespace = ""
 	}
 	return address{kind, namespace, name}
+}
+
+func (at address) notFound() error {
+	return apierrors.NewNotFound(at.kind.GVR().GroupResource(), at.name)
 }
 
 func newAPI(config *rest.Config, keep snapshot.Keep) (*api, error) {
@@ -110,13 +117,37 @@ func patiently(ctx context.Context, try func() error) error {
 func (a *api) get(ctx context.Context, at address, withBody bool) (*snapshot.Object, error) {
 	if at.name == "" || len(rest.IsValidPathSegmentName(at.name)) > 0 {
 		// No object can have this name, and it must not become part of a path.
-		return nil, apierrors.NewNotFound(at.kind.GVR().GroupResource(), at.name)
+		return nil, at.notFound()
 	}
 	raw, err := send(ctx, a.request(at, withBody, "PartialObjectMetadata").Name(at.name))
+	if apierrors.IsForbidden(err) {
+		return a.listOne(ctx, at, withBody)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return decode(snapshot.NewDecoder(a.keep), raw, at.kind)
+}
+
+// listOne is get for a user who may only list.
+func (a *api) listOne(ctx context.Context, at address, withBody bool) (*snapshot.Object, error) {
+	named := fields.OneTermEqualSelector(metav1.ObjectNameField, at.name)
+	raw, err := send(ctx, a.request(at, withBody, "PartialObjectMetadataList").Param("fieldSelector", named.String()))
+	if apierrors.IsNotFound(err) {
+		return nil, errors.New("the list is not served") // This says nothing of the object.
+	}
+	if err != nil {
+		return nil, err
+	}
+	objects, _, err := decodePage(snapshot.NewDecoder(a.keep), raw, at.kind)
+	if err != nil {
+		return nil, err
+	}
+	// An aggregated API may ignore the selector.
+	if i := slices.IndexFunc(objects, func(obj *snapshot.Object) bool { return obj.Name == at.name }); i >= 0 {
+		return objects[i], nil
+	}
+	return nil, at.notFound()
 }
 
 // list reads every page, and calls paged with the size of each. With an error, it returns the

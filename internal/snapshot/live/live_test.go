@@ -190,6 +190,17 @@ func TestTroubledServers(t *testing.T) {
 				"  Secret ../x does not exist", "  the cluster does not serve Pod as v1", "Secret/shop/new", "Widget/shop/newer",
 			},
 		},
+		"a user who may list but not get": {
+			replies: script{
+				configMaps: {page("", object("a", "Secret new", "Secret gone"))},
+
+				"/api/v1/namespaces/shop/secrets/new":                                {forbidden},
+				"/api/v1/namespaces/shop/secrets/gone":                               {forbidden},
+				"/api/v1/namespaces/shop/secrets?fieldSelector=metadata.name%3Dnew":  {page("", object("new"))},
+				"/api/v1/namespaces/shop/secrets?fieldSelector=metadata.name%3Dgone": {page("")},
+			},
+			want: []string{"ConfigMap/shop/a", "  Secret gone does not exist", "Secret/shop/new"},
+		},
 		"a user of one namespace": {
 			replies: script{
 				configMaps: {forbidden}, secrets: {forbidden}, namespaces: {forbidden},
@@ -248,6 +259,9 @@ func TestANarrowReadKnowsWhatItLeftOut(t *testing.T) {
 	snap, _, err := tryRead(t, script{}, snapshot.Needs{OneNamespace: true})
 	if err != nil {
 		t.Fatal(err)
+	}
+	if got := snap.Unseen(snapshot.Secret, "").String(); got != "Secret objects in other namespaces were not read" {
+		t.Errorf("the gap reads %q", got)
 	}
 	elsewhere := snap.Gaps("blog")
 	if len(snap.Gaps("shop")) > 0 || len(elsewhere) != 3 || slices.ContainsFunc(elsewhere, func(g snapshot.Gap) bool { return g.Cause != snapshot.NotRead }) {
