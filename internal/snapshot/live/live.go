@@ -148,6 +148,9 @@ func (r *reader) list(ctx context.Context, kind *snapshot.Kind, namespace string
 	if fatal(ctx, err) {
 		return false, err
 	}
+	if err != nil && kind.Origin != snapshot.Builtin && !apierrors.IsForbidden(err) {
+		objects = append(objects, r.salvage(ctx, kind, namespace)...)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	scope := snapshot.ScopeOf(kind.GroupKind(), namespace)
@@ -161,6 +164,19 @@ func (r *reader) list(ctx context.Context, kind *snapshot.Kind, namespace string
 		r.found.Gaps = append(r.found.Gaps, snapshot.Gap{Scope: scope, Cause: snapshot.Failed, Detail: err.Error()})
 	}
 	return err == nil, nil
+}
+
+// salvage lists a custom kind in its other versions, since the one in which its objects are stored
+// needs no conversion webhook. The kind's gap stands: the cluster's controllers cannot list it either.
+func (r *reader) salvage(ctx context.Context, kind *snapshot.Kind, namespace string) []*snapshot.Object {
+	for i := 1; i < len(kind.Versions); i++ {
+		other := *kind
+		other.Versions = kind.Versions[i:]
+		if objects, err := r.api.list(ctx, addressOf(&other, namespace, ""), r.wantsBody(kind), func(int) {}); err == nil {
+			return objects
+		}
+	}
+	return nil
 }
 
 // getUnlisted reads an object by name if its kind was not listed. Whether or not that is allowed,

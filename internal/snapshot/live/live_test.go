@@ -201,6 +201,16 @@ func TestTroubledServers(t *testing.T) {
 			},
 			want: []string{"ConfigMap/shop/a", "  Secret gone does not exist", "Secret/shop/new"},
 		},
+		"a dead conversion webhook": {
+			replies: script{
+				"/apis": {{body: `{"groups": [{"name": "example.com", "versions": [
+					{"groupVersion": "example.com/v2", "version": "v2"}, {"groupVersion": "example.com/v1", "version": "v1"}]}]}`}},
+				"/apis/example.com/v2":                   {resources("example.com/v2", "Widget")},
+				"/apis/example.com/v2/widgets?limit=500": {broken},
+				"/apis/example.com/v1/widgets?limit=500": {page("", object("w"))},
+			},
+			want: []string{"Widget/shop/w", "listing Widget objects failed: Internal Server Error"},
+		},
 		"a user of one namespace": {
 			replies: script{
 				configMaps: {forbidden}, secrets: {forbidden}, namespaces: {forbidden},
