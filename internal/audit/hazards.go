@@ -45,15 +45,9 @@ func (a *auditor) checkHazards(obj *snapshot.Object) {
 	}
 }
 
-// isShortLived reports whether objects of the owner's kind are routinely cleaned up once they have run.
-func isShortLived(owner metav1.OwnerReference) bool {
-	return owner.Kind == "Pod" || owner.Kind == "Job" || strings.HasSuffix(owner.Kind, "Restore") || strings.HasSuffix(owner.Kind, "RestoreJob")
-}
-
 func (a *auditor) checkDataOwners(obj *snapshot.Object) {
 	if obj.Terminating || len(obj.Owners) == 0 || slices.ContainsFunc(obj.Owners, func(ref metav1.OwnerReference) bool {
-		// An ephemeral volume, or what else is made for one Pod and named after it, is meant to go with it.
-		return !isShortLived(ref) || ref.Kind == "Pod" && strings.Contains(obj.Name, ref.Name)
+		return !links.IsFleeting(obj, ref)
 	}) {
 		return
 	}

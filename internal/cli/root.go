@@ -51,6 +51,7 @@ func newRoot(program string) *cobra.Command {
 	}
 	root.AddCommand(newUp(), newRun(), newVersion())
 	root.AddCommand(newSnapshot())
+	root.AddCommand(newPlan())
 	root.AddCommand(newTree(), newAudit())
 	return root
 }

@@ -1,7 +1,6 @@
 package links
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -46,9 +45,7 @@ func InventoryOf(obj *snapshot.Object) (inventory Inventory) {
 		for _, r := range body.Status.Resources {
 			inventory.Members = append(inventory.Members, Member{schema.GroupKind{Group: r.Group, Kind: r.Kind}, r.Namespace, r.Name})
 		}
-		inventory.Cascades = slices.ContainsFunc(obj.Finalizers, func(name string) bool {
-			return strings.HasPrefix(name, "resources-finalizer.argocd.argoproj.io")
-		})
+		inventory.Cascades = ArgoFinalizerOf(obj) != ""
 	case obj.Is(Kustomization) && obj.Decode(&body):
 		for _, entry := range body.Status.Inventory.Entries {
 			if member, ok := parseFluxID(entry.ID); ok {
@@ -59,6 +56,16 @@ func InventoryOf(obj *snapshot.Object) (inventory Inventory) {
 		inventory.Cascades = !body.Spec.Suspend && policy != "Orphan" && (body.Spec.Prune || policy == "Delete" || policy == "WaitForTermination")
 	}
 	return inventory
+}
+
+// ArgoFinalizerOf returns the finalizer by which an Application deletes its members, or nothing.
+func ArgoFinalizerOf(obj *snapshot.Object) string {
+	for _, name := range obj.Finalizers {
+		if strings.HasPrefix(name, "resources-finalizer.argocd.argoproj.io") {
+			return name
+		}
+	}
+	return ""
 }
 
 // parseFluxID reads NAMESPACE_NAME_GROUP_KIND, in whose name two underscores stand for a colon.

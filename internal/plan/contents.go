@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kinship.dev/kinship/internal/namespaces"
+	"kinship.dev/kinship/internal/outage"
 	"kinship.dev/kinship/internal/snapshot"
 )
 
@@ -85,9 +86,17 @@ func (r *run) awaitAPIs(st *state) *hold {
 		return nil
 	}
 	for _, api := range r.apis {
-		if r.exists(api.obj) && (api.unavailable || r.goesDown(api.service)) {
-			return &hold{code: HeldByAPI, on: api.obj}
+		if r.exists(api.Object) && r.isDown(api.Backend) {
+			return &hold{code: HeldByAPI, on: api.Object}
 		}
+	}
+	for _, c := range r.conversions {
+		if c.Needed && r.exists(c.definition) && r.isDown(c.Backend) && len(r.In(r.DefinedBy(c.definition).GroupKind(), st.obj.Name)) > 0 {
+			return &hold{code: HeldByWebhook, on: c.definition, detail: "for conversion"}
+		}
+	}
+	if hook := r.refuser(outage.Update(st.obj, "").On("finalize")); hook != nil {
+		return heldBy(hook)
 	}
 	for _, gap := range r.Record().Gaps {
 		switch {

@@ -70,24 +70,25 @@ type findings struct {
 	usual   *run
 	refused []refusal
 	// cut means that the delete is too large for all the orders to have been tried.
-	cut bool
+	cut  bool
+	runs int
 }
 
 func explore(f *facts, begin func(*run)) *findings {
 	found := &findings{results: map[*snapshot.Object]*result{}}
-	runs := 0
-	for moves := 0; runs < mostRuns; runs++ {
-		if runs > 0 && !found.usual.orderMatters {
+	for moves := 0; found.runs < mostRuns; found.runs++ {
+		if found.runs > 0 && !found.usual.orderMatters {
 			break
 		}
-		if found.cut = runs >= leastRuns && moves > mostMoves; found.cut {
+		if found.cut = found.runs >= leastRuns && moves > mostMoves; found.cut {
 			break
 		}
-		r := &run{facts: f, states: map[*snapshot.Object]*state{}, agenda: newAgenda(uint64(runs))}
+		r := &run{facts: f, states: map[*snapshot.Object]*state{}, agenda: newAgenda(uint64(found.runs))}
 		begin(r)
 		r.settle()
 		r.adopt()
-		if runs == 0 {
+		if found.runs == 0 {
+			r.orderMatters = r.orderMatters || r.breaksWebhook()
 			found.usual, found.refused = r, slices.Clone(r.refused)
 		}
 		for _, res := range r.conclude() {
@@ -96,7 +97,7 @@ func explore(f *facts, begin func(*run)) *findings {
 		moves += r.agenda.turns + len(r.loaded)
 	}
 	for _, res := range found.results {
-		if res.runs < runs {
+		if res.runs < found.runs {
 			res.seen = append(res.seen, Untouched)
 		}
 	}
@@ -209,11 +210,15 @@ func numberStages(lists ...[]Entry) {
 		for i := range list {
 			list[i].Stage = number[list[i].Stage]
 		}
-		slices.SortFunc(list, func(a, b Entry) int {
-			if a.Stage != b.Stage {
-				return cmp.Compare(a.Stage, b.Stage)
-			}
-			return snapshot.Compare(a.Object, b.Object)
-		})
+		sortEntries(list)
 	}
+}
+
+func sortEntries(list []Entry) {
+	slices.SortFunc(list, func(a, b Entry) int {
+		if a.Stage != b.Stage {
+			return cmp.Compare(a.Stage, b.Stage)
+		}
+		return snapshot.Compare(a.Object, b.Object)
+	})
 }

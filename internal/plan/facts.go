@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/outage"
 	"kinship.dev/kinship/internal/snapshot"
 )
 
@@ -19,7 +20,6 @@ var (
 	clusterBindingKind = snapshot.For[*rbacv1.ClusterRoleBinding]()
 	clusterRoleKind    = snapshot.For[*rbacv1.ClusterRole]()
 	configMapKind      = snapshot.For[*corev1.ConfigMap]()
-	cronJobKind        = snapshot.For[*batchv1.CronJob]()
 	daemonSetKind      = snapshot.For[*appsv1.DaemonSet]()
 	deploymentKind     = snapshot.For[*appsv1.Deployment]()
 	endpointsKind      = schema.GroupKind{Kind: "Endpoints"}
@@ -48,13 +48,12 @@ var (
 func Needs(targets []string) snapshot.Needs {
 	return snapshot.Needs{Targets: targets, Bodies: func(kind *snapshot.Kind) bool {
 		switch kind.GroupKind() {
-		case podKind, claimKind, volumeKind, nodeKind, serviceKind, sliceKind, deviceClaimKind,
+		case podKind, claimKind, volumeKind, nodeKind, deviceClaimKind, snapshot.Namespace,
 			deploymentKind, replicaSetKind, replicationKind, statefulSetKind, daemonSetKind, jobKind,
-			roleKind, roleBindingKind, clusterRoleKind, clusterBindingKind,
-			mutatingKind, validatingKind, snapshot.APIService, snapshot.Namespace:
+			roleKind, roleBindingKind, clusterRoleKind, clusterBindingKind:
 			return true
 		}
-		return kind.Origin != snapshot.Builtin
+		return kind.Origin != snapshot.Builtin || outage.NeedsBody(kind)
 	}}
 }
 
@@ -93,16 +92,17 @@ type facts struct {
 	workloads   memo[*snapshot.Object, *workload]
 	inventories memo[*snapshot.Object, *inventory]
 	indexes     memo[indexKey, groups]
-	backends    memo[address, backends]
-	gaps        memo[string, []snapshot.Gap]
-	webhooks    []*webhook
-	apis        []aggregatedAPI
+	servers     memo[outage.Backend, server]
+	calls       memo[outage.Request, []outage.Call]
+	webhooks    *outage.Webhooks
+	apis        []outage.API
+	conversions []conversion
 }
 
 type indexKey struct{ name, namespace string }
 
 func newFacts(snap *snapshot.Snapshot) *facts {
-	return &facts{Snapshot: snap, webhooks: readWebhooks(snap), apis: readAPIs(snap)}
+	return &facts{Snapshot: snap, webhooks: outage.NewWebhooks(snap), apis: outage.APIs(snap), conversions: readConversions(snap)}
 }
 
 // index returns the objects of a kind in a namespace, or in all, by the names that a function gives them.
@@ -121,10 +121,6 @@ func typed[T catalog.Object](f *facts, obj *snapshot.Object) T {
 		decoded, _ := snapshot.As[T](obj)
 		return decoded
 	}).(T)
-}
-
-func (f *facts) gapsIn(namespace string) []snapshot.Gap {
-	return f.gaps.get(namespace, func() []snapshot.Gap { return f.Gaps(namespace) })
 }
 
 func (f *facts) namespaceOf(obj *snapshot.Object) *snapshot.Object {

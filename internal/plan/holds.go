@@ -4,12 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
+	"kinship.dev/kinship/internal/outage"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/volumes"
 )
@@ -66,6 +66,9 @@ func (r *run) holdOf(st *state, finalizer string) *hold {
 	if held == nil {
 		return nil
 	}
+	if held.code == HeldByFinalizer && !slices.Contains(st.foreign, finalizer) {
+		st.foreign = append(st.foreign, finalizer)
+	}
 	if held.code == HeldByFinalizer && r.released {
 		r.prune(st, finalizer)
 		return nil
@@ -120,9 +123,9 @@ func (r *run) holds(st *state) []hold {
 		} else {
 			add(r.holdOf(st, finalizer))
 		}
-	}
-	if hook := r.refuser(st.obj, admissionv1.Update); hook != nil && len(st.now.Finalizers) > 0 {
-		add(hook.hold())
+		if hook := r.refuser(outage.Update(st.obj, finalizer)); hook != nil {
+			add(heldBy(hook))
+		}
 	}
 	return holds
 }
@@ -144,7 +147,7 @@ func (r *run) awaitDependents(st *state, finalizer string) *hold {
 // awaitObject turns a hold on an object that a webhook keeps alive into a hold by that webhook.
 func (r *run) awaitObject(held *hold) *hold {
 	if held != nil && r.lives(held.on) && r.load(held.on).refuser != nil {
-		return r.load(held.on).refuser.hold()
+		return heldBy(r.load(held.on).refuser)
 	}
 	return held
 }
@@ -165,8 +168,8 @@ func (r *run) releaseAll() {
 	}
 }
 
-// force removes the finalizers of an object that waits for a live one or for none, and reports whether
-// there were any. A definition is left to wait, since nothing would then delete its instances.
+// force removes an object's finalizers, and reports whether there were any.
+// A definition is left to wait, since nothing would then delete its instances.
 func (r *run) force(st *state) (forced bool) {
 	for _, finalizer := range st.now.Finalizers {
 		if finalizer != cleanupFinalizer && st.has(finalizer) {

@@ -41,6 +41,8 @@ type Plan struct {
 	// Adopted objects are orphaned, and By becomes their controller.
 	Adopted  []Entry
 	Warnings []Warning
+	// Notes are about what is left behind.
+	Notes []Warning
 }
 
 // Entry is what becomes of one object.

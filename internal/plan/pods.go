@@ -1,7 +1,6 @@
 package plan
 
 import (
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,6 +8,7 @@ import (
 
 	"kinship.dev/kinship/internal/jobs"
 	"kinship.dev/kinship/internal/nodestate"
+	"kinship.dev/kinship/internal/outage"
 	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/snapshot"
 )
@@ -77,8 +77,8 @@ func (r *run) awaitNode(st *state) *hold {
 	if !r.released && r.exists(obj) && node != nil && (nodestate.IsDown(node) || nodestate.IsCutOff(node)) && !nodestate.IsOutOfService(node) {
 		return &hold{code: HeldByNode, on: obj}
 	}
-	if hook := r.refuser(st.obj, admissionv1.Delete); hook != nil {
-		return hook.hold()
+	if hook := r.refuser(outage.Deletion(st.obj)); hook != nil {
+		return heldBy(hook)
 	}
 	return nil
 }

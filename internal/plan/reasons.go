@@ -108,12 +108,13 @@ func keptBy(st *state) string {
 	return "; still owned by " + listed(kept)
 }
 
+const mostListed = 3
+
 // listed joins a few words for a sentence, and counts the rest.
 func listed(words []string) string {
-	const most = 3
 	switch n := len(words); {
-	case n > most+1:
-		return fmt.Sprintf("%s and %d more", strings.Join(words[:most], ", "), n-most)
+	case n > mostListed+1:
+		return fmt.Sprintf("%s and %d more", strings.Join(words[:mostListed], ", "), n-mostListed)
 	case n > 1:
 		return strings.Join(words[:n-1], ", ") + " and " + words[n-1]
 	}

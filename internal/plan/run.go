@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/outage"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/ownership"
 )
@@ -37,8 +38,10 @@ type state struct {
 	// inGrace means that a Pod waits for its node to stop it. afterGrace is a delete to repeat then.
 	inGrace    bool
 	afterGrace *order
-	// refuser is the last webhook to have refused to delete the object.
-	refuser *webhook
+	// refuser is the last webhook to have refused to delete the object, and doubter one that might have.
+	refuser, doubter *outage.Webhook
+	// foreign are the object's finalizers that Kubernetes does not remove.
+	foreign []string
 
 	opened, nudged, queued bool
 	// influenced means that the request has led to the object, and reached that it has acted on it.

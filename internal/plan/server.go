@@ -3,13 +3,13 @@ package plan
 import (
 	"slices"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/namespaces"
+	"kinship.dev/kinship/internal/outage"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/ownership"
 )
@@ -32,7 +32,7 @@ type order struct {
 type refusal struct {
 	st      *state
 	order   order
-	webhook *webhook
+	webhook *outage.Webhook
 }
 
 func (r *run) request(request Request) {
@@ -99,7 +99,7 @@ func (r *run) delete(st *state, o order) {
 func (r *run) admit(st *state, o order) bool {
 	refused := refusal{st: st, order: o}
 	if !st.obj.Is(snapshot.Namespace) || !namespaces.IsImmortal(st.obj.Name) {
-		if refused.webhook = r.refuser(st.obj, admissionv1.Delete); refused.webhook == nil {
+		if refused.webhook = r.refuser(outage.Deletion(st.obj)); refused.webhook == nil {
 			return true
 		}
 	}
@@ -140,11 +140,11 @@ func policyFor(st *state, asked metav1.DeletionPropagation) metav1.DeletionPropa
 }
 
 // mayUpdate reports whether an update of the object gets past admission.
-func (r *run) mayUpdate(st *state) bool { return r.refuser(st.obj, admissionv1.Update) == nil }
+func (r *run) mayUpdate(st *state) bool { return r.refuser(outage.Update(st.obj, "")) == nil }
 
 // release is a controller's removal of its finalizer.
 func (r *run) release(st *state, finalizer string) {
-	if r.mayUpdate(st) {
+	if r.refuser(outage.Update(st.obj, finalizer)) == nil {
 		r.dropFinalizer(st, finalizer)
 	}
 }

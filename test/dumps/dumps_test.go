@@ -109,8 +109,7 @@ func checkWhy(t *testing.T) {
 	})
 }
 
-// Rename this to TestPlan, and drop this comment, to switch it on.
-func checkPlan(t *testing.T) {
+func TestPlan(t *testing.T) {
 	eachCase(t, func(c dumpCase) bool { return c.Plan != nil }, func(t *testing.T, c dumpCase) {
 		for _, q := range c.Plan {
 			var got struct{ Deleted, Orphaned, Stuck, Later []entry }

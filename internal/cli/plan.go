@@ -1,0 +1,233 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"kinship.dev/kinship/internal/plan"
+	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/snapshot/dump"
+	"kinship.dev/kinship/internal/term"
+)
+
+// deleteFlags are kubectl delete's.
+type deleteFlags struct {
+	selector, cascade                     string
+	files                                 []string
+	all, recursive, force, ignoreNotFound bool
+	grace                                 int
+}
+
+func newPlan() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan (TYPE/NAME... | TYPE NAME... | TYPE -l SELECTOR | TYPE --all | -f FILE)",
+		Short: "Show what kubectl delete with the same arguments would do",
+		Long: `Run Kubernetes' deletion rules on a copy of the cluster, and show what is deleted, orphaned, stuck and
+deleted later, what comes back, and what to know first. It only reads.`,
+		Example: `  kinship plan deployment/web -n shop --cascade=foreground
+  kinship plan crd/widgets.shop.example.com
+  kinship plan namespace/shop --from backup.tar.gz
+  helm get manifest shop | kinship plan -f - --fail-on data-loss,stuck`,
+	}
+	src, output, flags := addSource(cmd), addFormat(cmd), addDeleteFlags(cmd)
+	failOn := cmd.Flags().StringSlice("fail-on", nil, "exit with status 1 if the plan has any of `WHAT`: "+strings.Join(slices.Sorted(maps.Keys(planLists(&plan.Plan{}))), ", ")+", warnings, or a warning's code")
+	expand := cmd.Flags().Bool("expand", false, "list every object, and fold none into counts")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request, err := flags.request(args, src)
+		if _, unknown := planHas(&plan.Plan{}, *failOn); err != nil || unknown != nil {
+			return errors.Join(err, unknown)
+		}
+		manifests, err := flags.manifests(cmd)
+		if err != nil {
+			return err
+		}
+		snap, err := src.load(cmd, plan.Needs(args))
+		if err != nil {
+			return err
+		}
+		var missing []plan.Warning
+		if request.Targets, missing, err = flags.targets(snap, args, manifests, src.namespace); err != nil {
+			return err
+		}
+		p := plan.Delete(snap, request)
+		p.Warnings = append(missing, p.Warnings...)
+		if output.name == "json" {
+			err = term.JSON(cmd.OutOrStdout(), newPlanJSON(p))
+		} else {
+			err = printPlan(cmd.OutOrStdout(), p, request, *expand)
+		}
+		if found, _ := planHas(p, *failOn); err == nil && found {
+			return exitStatus(1)
+		}
+		return err
+	}
+	return cmd
+}
+
+func addDeleteFlags(cmd *cobra.Command) *deleteFlags {
+	f, flags := &deleteFlags{}, cmd.Flags()
+	flags.StringVarP(&f.selector, "selector", "l", "", "delete the objects whose labels match `SELECTOR`")
+	flags.BoolVar(&f.all, "all", false, "delete every object of the types")
+	flags.StringSliceVarP(&f.files, "filename", "f", nil, "delete the objects that `FILE` names: a file, a folder, or - for standard input")
+	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the folders below those of -f too")
+	flags.StringVar(&f.cascade, "cascade", "background", "the `POLICY` for dependents: background, foreground or orphan")
+	flags.Lookup("cascade").NoOptDefVal = "background"
+	flags.BoolVar(&f.force, "force", false, "remove Pods without waiting for their nodes")
+	flags.IntVar(&f.grace, "grace-period", -1, "as for kubectl; it changes the plan only with --force")
+	flags.BoolVar(&f.ignoreNotFound, "ignore-not-found", false, "pass over an object that does not exist")
+	// These change how long kubectl takes, and not what it does.
+	flags.Bool("wait", true, "")
+	flags.Bool("now", false, "")
+	flags.Duration("timeout", 0, "")
+	for _, name := range []string{"wait", "now", "timeout"} {
+		flags.Lookup(name).Hidden = true
+	}
+	return f
+}
+
+// request checks the flags before anything is read, and returns a request with no targets yet.
+func (f *deleteFlags) request(args []string, src *source) (plan.Request, error) {
+	const background, orphan = metav1.DeletePropagationBackground, metav1.DeletePropagationOrphan
+	policy, known := map[string]metav1.DeletionPropagation{
+		"background": background, "true": background, "orphan": orphan, "false": orphan, "foreground": metav1.DeletePropagationForeground,
+	}[f.cascade]
+	var err error
+	switch {
+	case !known:
+		err = fmt.Errorf("--cascade %q: choose from background, foreground, orphan", f.cascade)
+	case f.force && f.grace > 0:
+		err = errors.New("--force cannot be given with a --grace-period above 0")
+	case len(f.files) == 0:
+		_, err = snapshot.ParseTargets(args)
+	case len(args) > 0 || f.all:
+		err = errors.New("give either -f or a type, not both")
+	case slices.Contains(f.files, "-") && slices.Contains(src.from, "-"):
+		err = errors.New("-f and --from cannot both read standard input")
+	}
+	return plan.Request{Cascade: policy, Force: f.force, AnyOrder: len(f.files) > 0}, err
+}
+
+// manifests returns the objects that -f names. Those that name no namespace are in unnamedNamespace.
+func (f *deleteFlags) manifests(cmd *cobra.Command) ([]*snapshot.Object, error) {
+	var paths []string
+	for _, path := range f.files {
+		entries, err := os.ReadDir(path)
+		if err != nil || f.recursive {
+			paths = append(paths, path) // The reader reports a path that is no file either.
+			continue
+		}
+		before := len(paths)
+		for _, entry := range entries {
+			if !entry.IsDir() && slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(entry.Name())) {
+				paths = append(paths, filepath.Join(path, entry.Name()))
+			}
+		}
+		if len(paths) == before {
+			return nil, fmt.Errorf("%s holds no .json, .yaml or .yml file (-R reads the folders in it)", path)
+		}
+	}
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	named, err := dump.Read(paths, dump.Options{Namespace: unnamedNamespace, Stdin: cmd.InOrStdin()})
+	if err != nil {
+		return nil, err
+	}
+	return named.Objects(), nil
+}
+
+// unnamedNamespace is no valid name, so it cannot be taken for one that a manifest gives.
+const unnamedNamespace = "?"
+
+// targets returns the objects to delete, and a warning for each that a manifest names in vain: kubectl
+// goes on to delete the others.
+func (f *deleteFlags) targets(snap *snapshot.Snapshot, args []string, manifests []*snapshot.Object, namespace string) ([]*snapshot.Object, []plan.Warning, error) {
+	if len(f.files) == 0 {
+		targets, err := f.resolve(snap, args, namespace)
+		return targets, nil, err
+	}
+	selector, err := labels.Parse(f.selector)
+	if err != nil {
+		return nil, nil, fmt.Errorf("read the selector: %w", err)
+	}
+	var targets []*snapshot.Object
+	var missing []plan.Warning
+	for _, manifest := range manifests {
+		kind, place := manifest.Type.GroupKind(), manifest.Namespace
+		if place == "" || place == unnamedNamespace {
+			place = cmp.Or(namespace, metav1.NamespaceDefault)
+		}
+		switch obj, gap := snap.Find(kind, place, manifest.Name), snap.Unseen(kind, place); {
+		case !selector.Matches(labels.Set(manifest.Labels)):
+		case obj != nil:
+			targets = append(targets, obj)
+		case gap != nil:
+			missing = append(missing, plan.Warning{Code: plan.Unseen, Message: fmt.Sprintf("%s %s is not in this plan, nor what goes with it: %s.", kind.Kind, manifest.Name, gap)})
+		case !f.ignoreNotFound:
+			missing = append(missing, plan.Warning{Code: plan.NotFound, Message: fmt.Sprintf("%s %s does not exist. kubectl says so, and deletes the rest.", kind.Kind, manifest.Name)})
+		}
+	}
+	return targets, missing, nil
+}
+
+func (f *deleteFlags) resolve(snap *snapshot.Snapshot, args []string, namespace string) ([]*snapshot.Object, error) {
+	query := snapshot.Query{Args: args, Namespace: namespace, Selector: f.selector, All: f.all}
+	named, err := snapshot.ParseTargets(args)
+	if err != nil || !f.ignoreNotFound || named[0].Name == "" {
+		return snap.Resolve(query)
+	}
+	var targets []*snapshot.Object
+	for _, target := range named {
+		kinds, err := snap.ResolveType(target.Type)
+		if err != nil {
+			return nil, err
+		}
+		query.Args = []string{target.Type + "/" + target.Name}
+		found, err := snap.Resolve(query)
+		absent := !slices.ContainsFunc(snap.OfKind(kinds[0].GroupKind()), func(obj *snapshot.Object) bool {
+			return obj.Name == target.Name && (namespace == "" || obj.Namespace == "" || obj.Namespace == namespace)
+		})
+		if err != nil && (!absent || !snap.Sees(kinds[0].GroupKind(), namespace)) {
+			return nil, err
+		}
+		targets = append(targets, found...)
+	}
+	return targets, nil
+}
+
+func planLists(p *plan.Plan) map[string][]plan.Entry {
+	return map[string][]plan.Entry{"deleted": p.Deleted, "orphaned": p.Orphaned, "stuck": p.Stuck, "later": p.Later}
+}
+
+// planHas reports whether a plan has anything that the words of --fail-on name.
+func planHas(p *plan.Plan, words []string) (found bool, err error) {
+	for _, word := range words {
+		entries, isList := planLists(p)[word]
+		switch code := plan.WarningCode(word); {
+		case isList:
+			found = found || len(entries) > 0 || mayBe(p, plan.Outcome(word))
+		case word == "warnings", word == "warning":
+			found = found || len(p.Warnings) > 0
+		case slices.Contains(plan.WarningCodes(), code):
+			found = found || slices.ContainsFunc(p.Warnings, func(w plan.Warning) bool { return w.Code == code })
+		default:
+			return false, fmt.Errorf("--fail-on %q: choose from deleted, orphaned, stuck, later, warnings, or one of the codes %v", word, plan.WarningCodes())
+		}
+	}
+	return found, nil
+}
+
+// mayBe reports whether a race may end in the outcome.
+func mayBe(p *plan.Plan, outcome plan.Outcome) bool {
+	return slices.ContainsFunc(slices.Concat(p.Deleted, p.Stuck, p.Later), func(e plan.Entry) bool { return slices.Contains(e.Race, outcome) })
+}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"kinship.dev/kinship/internal/plan"
+	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/term"
+)
+
+// Without --expand, these many are shown of a kind in a stage, of the stages in a list, and of the
+// warnings with one code.
+const (
+	planAlikeShown    = 4
+	planStagesShown   = 12
+	planWarningsShown = 5
+)
+
+type planSection struct {
+	title, gloss, mark string
+	style              term.Style
+	entries            []plan.Entry
+}
+
+type planPrinter struct {
+	*term.Printer
+	expand bool
+	// namespace is the one that all namespaced objects share, if they do.
+	namespace string
+}
+
+func printPlan(w io.Writer, result *plan.Plan, request plan.Request, expand bool) error {
+	sections := []planSection{
+		{"Deleted", "", "-", term.Red, result.Deleted},
+		{"Stuck", "terminating, until something outside Kubernetes acts", "!", term.Yellow, result.Stuck},
+		{"Later", "live for now, deleted once the stuck objects are released", "…", term.Magenta, result.Later},
+		{"Orphaned", "live, with an owner fewer", "~", term.Cyan, result.Orphaned},
+		{"Recreated", "", "+", term.Green, result.Recreated},
+		{"Adopted", "", "+", term.Green, result.Adopted},
+	}
+	p := planPrinter{term.NewPrinter(w), expand, sharedNamespace(sections)}
+	p.heading(request)
+	var tally term.Text
+	for _, section := range sections {
+		if count := len(section.entries); count > 0 {
+			p.section(section)
+			tally = term.Join(", ", tally, section.style.Textf("%d %s", count, strings.ToLower(section.title)))
+		}
+	}
+	p.warnings("warning", term.Yellow, result.Warnings)
+	p.warnings("note", term.Cyan, result.Notes)
+	if tally == nil {
+		tally = term.Plain.Text("no object is touched")
+	}
+	if count := len(result.Warnings); count > 0 {
+		tally = term.Join("; ", tally, term.Yellow.Bolder().Text(term.Count(count, "warning")))
+	}
+	p.Line()
+	p.Line(term.Bold.Text("Plan: "), tally, term.Plain.Text("."), term.Dim.Text(" Nothing has been changed."))
+	return p.Flush()
+}
+
+func sharedNamespace(sections []planSection) (shared string) {
+	for _, section := range sections {
+		for _, e := range section.entries {
+			if namespace := e.Object.Namespace; shared == "" {
+				shared = namespace
+			} else if namespace != "" && namespace != shared {
+				return ""
+			}
+		}
+	}
+	return shared
+}
+
+func (p planPrinter) name(obj *snapshot.Object) term.Text {
+	place := ""
+	if obj.Namespace != "" && obj.Namespace != p.namespace {
+		place = obj.Namespace + "/"
+	}
+	return term.Join("", term.Plain.Text(obj.Kind+" "+place), term.Bold.Text(obj.Name))
+}
+
+func (p planPrinter) heading(request plan.Request) {
+	what := term.Bold.Text(term.Count(len(request.Targets), "object"))
+	if len(request.Targets) == 1 {
+		what = p.name(request.Targets[0])
+	}
+	how := "cascade " + strings.ToLower(string(request.Cascade))
+	if request.Force {
+		how += ", forced"
+	}
+	if p.namespace != "" {
+		how += ", namespace " + p.namespace
+	}
+	p.Line(term.Plain.Text("Deleting "), what, term.Dim.Text(" ("+how+")"))
+}
+
+func (p planPrinter) section(s planSection) {
+	p.Line()
+	p.Line(term.Join("  ", s.style.Bolder().Textf("%s (%d)", s.title, len(s.entries)), term.Dim.Text(s.gloss)))
+	var rows [][]term.Text
+	for rest, stages := s.entries, 0; len(rest) > 0; stages++ {
+		if !p.expand && stages == planStagesShown && len(rest) > planAlikeShown {
+			rows = append(rows, []term.Text{nil, nil, term.Dim.Textf("… and %d more, to stage %d", len(rest), rest[len(rest)-1].Stage), term.Dim.Text("--expand lists them")})
+			break
+		}
+		var stage []plan.Entry
+		stage, rest = cutRun(rest, func(a, b plan.Entry) bool { return a.Stage == b.Stage })
+		first, number := len(rows), stage[0].Stage
+		for len(stage) > 0 {
+			var alike []plan.Entry
+			alike, stage = cutRun(stage, func(a, b plan.Entry) bool { return a.Object.Type == b.Object.Type })
+			rows = append(rows, p.rows(s, alike)...)
+		}
+		rows[first][0] = term.Dim.Text("stage " + strconv.Itoa(number))
+	}
+	p.Table(2, rows)
+}
+
+// cutRun splits a list after the items that are like its first.
+func cutRun[T any](list []T, alike func(a, b T) bool) (run, rest []T) {
+	size := slices.IndexFunc(list, func(item T) bool { return !alike(list[0], item) })
+	if size < 0 {
+		return list, nil
+	}
+	return list[:size], list[size:]
+}
+
+// rows draws the objects of one kind in one stage.
+func (p planPrinter) rows(s planSection, alike []plan.Entry) [][]term.Text {
+	shown, mark := alike, s.style.Text(s.mark)
+	if !p.expand && len(alike) > planAlikeShown+1 {
+		shown = alike[:planAlikeShown]
+	}
+	var rows [][]term.Text
+	for _, e := range shown {
+		rows = append(rows, []term.Text{nil, mark, p.name(e.Object), term.Dim.Text(e.Reason)})
+		for _, held := range e.Holds {
+			rows = append(rows, []term.Text{nil, nil, nil, s.style.Text("waits for " + held.Reason)})
+		}
+		if e.Race != nil {
+			words := mapped(e.Race, func(o plan.Outcome) string { return strings.ReplaceAll(string(o), "-", " ") })
+			rows = append(rows, []term.Text{nil, nil, nil, term.Yellow.Text("a race: " + strings.Join(words, ", or "))})
+		}
+	}
+	if more := len(alike) - len(shown); more > 0 {
+		rows = append(rows, []term.Text{nil, mark, term.Plain.Textf("… and %d more of kind %s", more, alike[0].Object.Kind), term.Dim.Text("--expand lists them")})
+	}
+	return rows
+}
+
+func (p planPrinter) warnings(label string, style term.Style, warnings []plan.Warning) {
+	var codes []plan.WarningCode
+	byCode := map[plan.WarningCode][]plan.Warning{}
+	for _, w := range warnings {
+		if byCode[w.Code] == nil {
+			codes = append(codes, w.Code)
+		}
+		byCode[w.Code] = append(byCode[w.Code], w)
+	}
+	for _, code := range codes {
+		shown := byCode[code]
+		if !p.expand && len(shown) > planWarningsShown+1 {
+			shown = shown[:planWarningsShown]
+		}
+		p.Line()
+		p.Line(style.Bolder().Textf("%s  %s", label, code))
+		for _, w := range shown {
+			p.Paragraph(style.Text("  • "), term.Plain.Text(w.Message))
+		}
+		if more := len(byCode[code]) - len(shown); more > 0 {
+			p.Line(term.Dim.Textf("  … and %d more (--expand lists them)", more))
+		}
+	}
+}
