@@ -35,7 +35,7 @@ type planPrinter struct {
 func printPlan(w io.Writer, result *plan.Plan, request plan.Request, expand bool) error {
 	sections := []planSection{
 		{"Deleted", "", "-", term.Red, result.Deleted},
-		{"Stuck", "terminating, until something outside Kubernetes acts", "!", term.Yellow, result.Stuck},
+		{"Stuck", "terminating, and held", "!", term.Yellow, result.Stuck},
 		{"Later", "live for now, deleted once the stuck objects are released", "…", term.Magenta, result.Later},
 		{"Orphaned", "live, with an owner fewer", "~", term.Cyan, result.Orphaned},
 		{"Recreated", "", "+", term.Green, result.Recreated},

@@ -138,7 +138,7 @@ func (r *run) surplus(adopter *snapshot.Object, adopted []*state) []*snapshot.Ob
 		return slices.DeleteFunc(family, func(pod *snapshot.Object) bool { return oldest[r.pod(pod).Spec.NodeName] == pod })
 	case replicaSetKind, replicationKind:
 		// The newest usually go, but readiness and placement count too: each run tries another choice.
-		r.orderMatters = true
+		r.chose = true
 		count := max(len(family)-max(r.workload(adopter).replicas, 0), 0)
 		from := int(r.agenda.seed) * cmp.Or(count, 1) % len(family)
 		return slices.Concat(family[from:], family[:from])[:count]

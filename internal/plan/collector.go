@@ -20,7 +20,9 @@ func (r *run) collect(st *state) {
 		standings = r.standings(st)
 	}
 	step := r.graph.Decide(st.now, standings)
-	r.orderMatters = r.orderMatters || st.now.Policy() != metav1.DeletePropagationBackground
+	r.metPolicy = r.metPolicy || st.now.Policy() != metav1.DeletePropagationBackground
+	r.tangled = r.tangled || len(st.obj.Owners) > 1 || st.obj.Terminating || step.Unblock ||
+		step.Policy == metav1.DeletePropagationForeground && !blocks(st.now, st.now.Owners[0].UID)
 	switch step.Op {
 	case ownership.Keep, ownership.Retry:
 	case ownership.Disown:
@@ -112,6 +114,7 @@ func (r *run) collectDependent(st *state, step ownership.Step, ownerWaits bool) 
 
 // disown removes references from an object, and reports whether admission let it.
 func (r *run) disown(st *state, owners []types.UID, w why) bool {
+	r.tangled = r.tangled || len(st.obj.Owners) > 1
 	if !r.mayUpdate(st) {
 		return false
 	}
@@ -149,11 +152,11 @@ func (r *run) wait(st *state, live []*ownership.Object) {
 
 // stillBlocked spares an owner a walk over all its dependents each time that one of them goes.
 func (st *state) stillBlocked() bool {
-	return st.blocker != nil && !st.blocker.doomed() && blocks(st.blocker.now, st) && st.now.Policy() == metav1.DeletePropagationForeground
+	return st.blocker != nil && !st.blocker.doomed() && blocks(st.blocker.now, st.obj.UID) && st.now.Policy() == metav1.DeletePropagationForeground
 }
 
-func blocks(dependent *ownership.Object, owner *state) bool {
+func blocks(dependent *ownership.Object, owner types.UID) bool {
 	return slices.ContainsFunc(dependent.Owners, func(ref metav1.OwnerReference) bool {
-		return ref.UID == owner.obj.UID && ref.BlockOwnerDeletion != nil && *ref.BlockOwnerDeletion
+		return ref.UID == owner && ref.BlockOwnerDeletion != nil && *ref.BlockOwnerDeletion
 	})
 }

@@ -44,11 +44,12 @@ func (o Outcome) loss() int {
 func (o Outcome) lost() bool { return o.loss() >= Later.loss() }
 
 // Other orders are tried until there have been mostRuns, or they have made mostMoves. There are never
-// fewer than leastRuns.
+// fewer than leastRuns, and a plan that rests on fewer than enoughRuns says so.
 const (
-	leastRuns = 4
-	mostRuns  = 400
-	mostMoves = 400_000
+	leastRuns  = 4
+	enoughRuns = 32
+	mostRuns   = 400
+	mostMoves  = 400_000
 )
 
 // result is what one run did to one object.
@@ -76,11 +77,9 @@ type findings struct {
 
 func explore(f *facts, begin func(*run)) *findings {
 	found := &findings{results: map[*snapshot.Object]*result{}}
-	for moves := 0; found.runs < mostRuns; found.runs++ {
-		if found.runs > 0 && !found.usual.orderMatters {
-			break
-		}
-		if found.cut = found.runs >= leastRuns && moves > mostMoves; found.cut {
+	for moves := 0; found.runs == 0 || found.runs < mostRuns && found.usual.orderMatters(); found.runs++ {
+		if found.runs >= leastRuns && moves > mostMoves {
+			found.cut = found.runs < enoughRuns
 			break
 		}
 		r := &run{facts: f, states: map[*snapshot.Object]*state{}, agenda: newAgenda(uint64(found.runs))}
@@ -88,7 +87,6 @@ func explore(f *facts, begin func(*run)) *findings {
 		r.settle()
 		r.adopt()
 		if found.runs == 0 {
-			r.orderMatters = r.orderMatters || r.breaksWebhook()
 			found.usual, found.refused = r, slices.Clone(r.refused)
 		}
 		for _, res := range r.conclude() {

@@ -116,7 +116,10 @@ func (f *facts) index(name string, kind schema.GroupKind, namespace string, name
 }
 
 // typed returns an object as T, or nil if it is nil or has no body. The result is shared.
-func typed[T catalog.Object](f *facts, obj *snapshot.Object) T {
+func typed[T catalog.Object](f *facts, obj *snapshot.Object) (none T) {
+	if obj == nil {
+		return none
+	}
 	return f.typed.get(obj, func() catalog.Object {
 		decoded, _ := snapshot.As[T](obj)
 		return decoded

@@ -134,12 +134,15 @@ func (r *run) awaitDependents(st *state, finalizer string) *hold {
 	var first *snapshot.Object
 	for _, dependent := range r.graph.Dependents(st.obj.UID) {
 		obj := r.Get(dependent.UID)
-		if (finalizer == metav1.FinalizerOrphanDependents || blocks(dependent, st)) && (first == nil || snapshot.Compare(obj, first) < 0) {
+		if (finalizer == metav1.FinalizerOrphanDependents || blocks(dependent, st.obj.UID)) && (first == nil || snapshot.Compare(obj, first) < 0) {
 			first = obj
 		}
 	}
 	if first == nil {
 		return nil
+	}
+	if hook := r.refuser(outage.Update(first, "")); hook != nil && r.lives(first) {
+		return heldBy(hook) // Its reference cannot be removed.
 	}
 	return r.awaitObject(&hold{code: HeldByDependent, finalizer: finalizer, on: first})
 }

@@ -135,8 +135,8 @@ func (v *review) warnOfRaces() {
 		v.warn(Race, nil, racing, "What becomes of %s depends on the order in which Kubernetes' controllers act. The plan shows the larger loss for each.",
 			names(racing, nil))
 	}
-	if v.cut && len(racing) > 0 {
-		v.warn(Race, nil, nil, "The delete is large, so only %s were tried. Objects like those above may be lost too.", term.Count(v.runs, "order"))
+	if v.cut {
+		v.warn(Race, nil, nil, "The delete is large and the order of its steps can matter, but only %s were tried. Another may lose more.", term.Count(v.runs, "order"))
 	}
 }
 

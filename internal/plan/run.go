@@ -24,8 +24,10 @@ type run struct {
 	released bool
 	// refused are the deletes that did not get through.
 	refused []refusal
-	// orderMatters is set once the run has met a rule whose result can depend on what came first.
-	orderMatters bool
+	// The order of moves can matter only if the run has met a policy other than Background and also
+	// something that can be reached in two ways, or if it has made a choice.
+	metPolicy, tangled, chose bool
+	targets                   int
 }
 
 // state is one object in a run.
@@ -162,12 +164,15 @@ func (r *run) nudge(obj *snapshot.Object) {
 	}
 }
 
+func (r *run) orderMatters() bool { return r.chose || r.metPolicy && r.tangled || r.breaksWebhook() }
+
 // settle makes moves until there is none left.
 func (r *run) settle() {
 	for next, more := r.agenda.next(); more; next, more = r.agenda.next() {
 		st := r.open(next.st.obj)
 		switch {
 		case next.order != nil:
+			r.tangled = r.tangled || len(st.obj.Owners) > 0 && (r.targets > 1 || next.order.cause != Requested)
 			r.delete(st, *next.order)
 		case st.gone():
 		case st.now.Terminating:

@@ -37,6 +37,12 @@ type refusal struct {
 
 func (r *run) request(request Request) {
 	o := order{why: why{cause: Requested, policy: request.Cascade, stage: 1}, force: request.Force}
+	r.targets = len(request.Targets)
+	for _, target := range request.Targets {
+		// A target counts even if it would have gone anyway, and does so before its turn.
+		st := r.load(target)
+		st.influenced, st.why = true, o.why
+	}
 	for i, target := range request.Targets {
 		if !r.agenda.usual() && !request.AnyOrder {
 			o.rest = request.Targets[i+1:]
@@ -86,6 +92,8 @@ func (r *run) delete(st *state, o order) {
 		next.Finalizers = ownership.WithPolicy(next.Finalizers, policyFor(st, o.policy))
 		st.inGrace = first && !o.force && r.hasGrace(st.obj)
 	}
+	r.metPolicy = r.metPolicy || slices.ContainsFunc(st.obj.Finalizers, isPolicy) || next.Policy() != metav1.DeletePropagationBackground
+	r.tangled = r.tangled || st.obj.Terminating
 	if first {
 		st.why.policy = next.Policy()
 	}

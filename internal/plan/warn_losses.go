@@ -153,7 +153,7 @@ func (v *review) warnOfOwners() {
 		}
 		if v.outcome(e.Object) == Deleted {
 			for _, dependent := range v.Dependents(e.Object.UID) {
-				if collected(dependent) && !dependent.Terminating && v.outcome(dependent) == Untouched && v.usual.load(dependent).refuser == nil {
+				if collected(dependent) && !dependent.Terminating && v.outcome(dependent) == Untouched && v.isBeyondCollector(dependent) {
 					uncollected.add(e.Object, dependent)
 				}
 			}
@@ -169,6 +169,12 @@ func (v *review) warnOfOwners() {
 	for owner, left := range uncollected.all {
 		v.note(Survives, owner, left, "%s leaves behind %s, with a reference that the garbage collector cannot follow.", name(owner, nil), names(left, owner))
 	}
+}
+
+func (f *facts) isBeyondCollector(obj *snapshot.Object) bool {
+	return slices.ContainsFunc(f.Owners(obj), func(owner snapshot.Owner) bool {
+		return owner.Verdict == snapshot.UnknownKind || owner.Verdict == snapshot.UnservedVersion || owner.Verdict == snapshot.WrongScope
+	})
 }
 
 func (v *review) warnOfFalseOwners(obj *snapshot.Object) {
