@@ -52,7 +52,7 @@ func newRoot(program string) *cobra.Command {
 	root.AddCommand(newUp(), newRun(), newVersion())
 	root.AddCommand(newSnapshot())
 	root.AddCommand(newPlan())
-	root.AddCommand(newTree(), newAudit())
+	root.AddCommand(newTree(), newWhy(), newAudit())
 	return root
 }
 

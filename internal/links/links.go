@@ -60,6 +60,12 @@ func All(snap *snapshot.Snapshot) []Link {
 			f.add(obj, BoundTo, snap.Find(snapshot.For[*corev1.PersistentVolume](), "", claim.Spec.VolumeName))
 		}
 	}
+	return append(f.links, Managed(snap)...)
+}
+
+// Managed returns the links from the records of Helm, Argo CD and Flux.
+func Managed(snap *snapshot.Snapshot) []Link {
+	f := &finder{snap: snap}
 	f.helm()
 	for _, obj := range slices.Concat(snap.OfKind(Application), snap.OfKind(Kustomization)) {
 		for _, member := range InventoryOf(obj).Members {

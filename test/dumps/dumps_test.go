@@ -98,8 +98,7 @@ func wantSet(t *testing.T, what string, want, got []string) {
 	}
 }
 
-// Rename this to TestWhy, and drop this comment, to switch it on.
-func checkWhy(t *testing.T) {
+func TestWhy(t *testing.T) {
 	eachCase(t, func(c dumpCase) bool { return c.Why != nil }, func(t *testing.T, c dumpCase) {
 		for _, q := range c.Why {
 			var got struct{ Causes []entry }

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/term"
+	"kinship.dev/kinship/internal/why"
+)
+
+func newWhy() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "why TYPE/NAME",
+		Short: "Explain why an object exists, why it is stuck, and the safest way out",
+		Long: `For a live object, show the owners that explain it, and what keeps it or its Pods from working. For a
+terminating one, show the path down to each root cause, and advise on it. It only reads: the commands
+that it suggests are yours to run.`,
+		Example: `  kinship why namespace/shop
+  kinship why deployment/web -n shop
+  kinship why pvc/data --from must-gather.tar.gz`,
+	}
+	src, output := addSource(cmd), addFormat(cmd)
+	expand := cmd.Flags().Bool("expand", false, "list every object, and fold none into counts")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if named, err := snapshot.ParseTargets(args); len(args) == 0 || err == nil && (len(named) != 1 || named[0].Name == "") {
+			return errors.New("name one object, as in: kinship why namespace/shop")
+		} else if err != nil {
+			return err
+		}
+		// Webhooks and controllers may be in any namespace.
+		snap, err := src.load(cmd, snapshot.Needs{Bodies: why.NeedsBody, Targets: args})
+		if err != nil {
+			return err
+		}
+		targets, err := snap.Resolve(snapshot.Query{Args: args, Namespace: src.namespace})
+		if err != nil {
+			return err
+		}
+		if len(targets) != 1 {
+			return errors.New("several objects have that name: give one type")
+		}
+		answer := why.Explain(snap, targets[0], why.Options{Flags: src.kubectlFlags()})
+		if output.name == "json" {
+			return term.JSON(cmd.OutOrStdout(), answer)
+		}
+		return whyPrinter{term.NewPrinter(cmd.OutOrStdout()), *expand}.answer(answer)
+	}
+	return cmd
+}

@@ -1,0 +1,93 @@
+package why
+
+// Code is a class of cause or problem.
+type Code string
+
+// The codes of causes. Each comment names the cause's object.
+const (
+	// WebhookUnavailable: the configuration of a webhook that refuses a delete or a finalizer's removal.
+	WebhookUnavailable Code = "webhook-unavailable"
+	// ConversionUnavailable: the CustomResourceDefinition whose objects cannot be read.
+	ConversionUnavailable Code = "conversion-unavailable"
+	// APIUnavailable: the APIService that fails discovery.
+	APIUnavailable Code = "api-unavailable"
+	// NodeUnreachable: the Node that does not confirm that its Pod has stopped.
+	NodeUnreachable Code = "node-unreachable"
+	// UnresolvableOwner: the blocking dependent that has a reference which the collector cannot follow.
+	UnresolvableOwner Code = "unresolvable-owner"
+	// BlockingCycle: the dependent whose blocking reference closes a cycle.
+	BlockingCycle Code = "blocking-cycle"
+	// DependentsRecreated: the foreground owner whose blockers are newer than its deletion.
+	DependentsRecreated Code = "dependents-recreated"
+	// ClaimInUse: the Pod that uses the claim.
+	ClaimInUse Code = "claim-in-use"
+	// VolumeBound: the claim that is bound to the volume.
+	VolumeBound Code = "volume-bound"
+	// InUse: the object that needs a VolumeAttributesClass or a ServiceCIDR.
+	InUse Code = "in-use"
+	// Finalizer: the object with a finalizer that no built-in controller removes.
+	Finalizer Code = "finalizer"
+)
+
+// urgency orders causes: a repair comes before the writes that need it, and may make them needless.
+func (c Code) urgency() int {
+	switch c {
+	case WebhookUnavailable:
+		return 0
+	case ConversionUnavailable, APIUnavailable, NodeUnreachable:
+		return 1
+	case Finalizer:
+		return 3
+	}
+	return 2
+}
+
+// The codes of problems. NodeUnreachable and WebhookUnavailable can be problems too.
+const (
+	Unschedulable    Code = "unschedulable"
+	SchedulingGated  Code = "scheduling-gated"
+	NoScheduler      Code = "no-scheduler"
+	ClaimMissing     Code = "claim-missing"
+	ClaimUnbound     Code = "claim-unbound"
+	ClaimTerminating Code = "claim-terminating"
+	ImagePull        Code = "image-pull"
+	ContainerConfig  Code = "container-config"
+	CrashLoop        Code = "crash-loop"
+	NotStarted       Code = "not-started"
+	NotReady         Code = "not-ready"
+	Failed           Code = "failed"
+	Paused           Code = "paused"
+	CreateRefused    Code = "create-refused"
+	DeadlineExceeded Code = "deadline-exceeded"
+	UpdateHeld       Code = "update-held"
+	DependentStuck   Code = "dependent-stuck"
+)
+
+// Diagnosis refines a cause.
+type Diagnosis string
+
+// The diagnoses of a Finalizer. They rest on heuristics, so each comes with its evidence.
+const (
+	// ControllerGone: nothing in the cluster looks like its controller.
+	ControllerGone Diagnosis = "controller-gone"
+	// ControllerDown: its controller's workload has no ready Pod.
+	ControllerDown Diagnosis = "controller-down"
+	// ControllerRunning: its controller is ready, and does not say what it waits for.
+	ControllerRunning Diagnosis = "controller-running"
+	// ControllerUnknown: too little was seen to tell.
+	ControllerUnknown Diagnosis = "controller-unknown"
+	// CredentialsGone: the object or its controller names something that no longer exists.
+	CredentialsGone Diagnosis = "credentials-gone"
+	// Guarded: its controller says that it waits on purpose.
+	Guarded Diagnosis = "guarded"
+)
+
+// The diagnoses of WebhookUnavailable and NodeUnreachable.
+const (
+	// Down: the webhook's server, or the Node, is known not to answer.
+	Down Diagnosis = "down"
+	// Denying: the webhook answers, and a controller reports its refusal.
+	Denying Diagnosis = "denying"
+	// Suspected: it looks healthy, but nothing else explains why a step is overdue.
+	Suspected Diagnosis = "suspected"
+)

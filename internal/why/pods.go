@@ -1,0 +1,163 @@
+package why
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/jobs"
+	"kinship.dev/kinship/internal/nodestate"
+	"kinship.dev/kinship/internal/outage"
+	"kinship.dev/kinship/internal/plan"
+	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/snapshot"
+)
+
+// stopPatience is how long after a Pod's deadline a healthy node may still be cleaning up.
+const stopPatience = time.Minute
+
+// checkNode follows a Pod's grace period, which only its node's confirmation ends.
+func (w *walk) checkNode(v *visit) {
+	obj := v.obj
+	pod, ok := snapshot.As[*corev1.Pod](obj)
+	if !ok || !awaitsNode(pod) {
+		return
+	}
+	kind := snapshot.For[*corev1.Node]()
+	host := w.snap.Find(kind, "", pod.Spec.NodeName)
+	node, seen := snapshot.As[*corev1.Node](host)
+	late := obj.Terminating && w.snap.Time().Sub(obj.Deletion) > stopPatience
+	if obj.Terminating {
+		w.admit(v, outage.Deletion(obj), late && seen && !isLost(node))
+	}
+	switch {
+	case !seen:
+		if w.sees(w.snap.Unseen(kind, "")) && host == nil {
+			w.note(fmt.Sprintf("Node %s no longer exists, so the Pod collector removes its Pods, in about a minute.", pod.Spec.NodeName))
+		}
+	case isLost(node) && hasTaint(node, corev1.TaintNodeOutOfService):
+		w.note(fmt.Sprintf("Node %s is marked out of service, so the Pod collector removes its terminating Pods.", node.Name))
+	case isLost(node):
+		w.holdByNode(v, host, node, Down)
+	case obj.Terminating:
+		w.admit(v, outage.Update(obj, "").On("status"), false)
+		if late && !v.held {
+			w.holdByNode(v, host, node, Suspected)
+		} else if !late {
+			w.note("A Pod stays until its node confirms that it has stopped, which may take all of its grace period.")
+		}
+	}
+}
+
+func awaitsNode(pod *corev1.Pod) bool {
+	if pod.DeletionTimestamp != nil {
+		return pod.Spec.NodeName != "" && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0
+	}
+	return pod.Spec.NodeName != "" && !pods.IsFinished(pod) && ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 1) != 0
+}
+
+func isLost(node *corev1.Node) bool {
+	return nodestate.IsDown(node) || nodestate.Readiness(node) == "" && hasTaint(node, corev1.TaintNodeUnreachable)
+}
+
+func hasTaint(node *corev1.Node, key string) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
+}
+
+func (f *facts) nodeEvidence(host *snapshot.Object, node *corev1.Node) []string {
+	ready := nodestate.Condition(node, corev1.NodeReady)
+	if ready == nil {
+		return []string{"it has no Ready condition"}
+	}
+	evidence := []string{conditionOf(host, string(corev1.NodeReady)).String()}
+	if !ready.LastTransitionTime.IsZero() && isLost(node) && f.snap.Time().After(ready.LastTransitionTime.Time) {
+		evidence = append(evidence, "it has been so for "+f.since(ready.LastTransitionTime.Time))
+	}
+	return evidence
+}
+
+func (w *walk) holdByNode(v *visit, host *snapshot.Object, node *corev1.Node, diagnosis Diagnosis) {
+	cause, first := w.hold(v, NodeUnreachable, refTo(host), "does not confirm that its Pod has stopped")
+	if first {
+		cause.Diagnosis, cause.Evidence = diagnosis, w.nodeEvidence(host, node)
+		if w.snap.Time().After(v.obj.Deletion) && v.obj.Terminating {
+			cause.Evidence = append(cause.Evidence, fmt.Sprintf("%s is %s past its deadline", name(v.obj), w.since(v.obj.Deletion)))
+		}
+		cause.Advice = w.nodeAdvice(host, node)
+	}
+	if v.obj.Terminating && diagnosis == Suspected {
+		cause.Advice = append(cause.Advice, Step{
+			Risk: Destructive, Text: "Only once you know that its containers have stopped, remove " + name(v.obj) + " without the node's word.",
+			Command: w.remove(v.obj, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}),
+			outcome: afterDeleting(plan.Request{Targets: []*snapshot.Object{v.obj}, Force: true}),
+		})
+	}
+}
+
+func (c commands) lookAtNode(host *snapshot.Object) Step {
+	return Step{Risk: Safe, Text: "Bring the machine or its kubelet back: it then catches up with its Pods.", Command: c.on(host, "describe")}
+}
+
+func (q *inquiry) nodeAdvice(host *snapshot.Object, node *corev1.Node) []Step {
+	look := q.lookAtNode(host)
+	if !isLost(node) {
+		look.Text = "Read the kubelet's log on that machine: a container or a mount may refuse to stop."
+		return []Step{look}
+	}
+	taint := corev1.Taint{Key: corev1.TaintNodeOutOfService, Value: "nodeshutdown", Effect: corev1.TaintEffectNoExecute}
+	add := operation{"add", "/spec/taints/-", taint}
+	if len(node.Spec.Taints) == 0 {
+		add = operation{"add", "/spec/taints", []corev1.Taint{taint}}
+	}
+	var evicted []*snapshot.Object
+	for _, obj := range q.snap.OfKind(snapshot.For[*corev1.Pod]()) {
+		pod, ok := snapshot.As[*corev1.Pod](obj)
+		if ok && pod.Spec.NodeName == node.Name && (obj.Terminating || nodestate.Toleration(pod, &taint) == nil) {
+			evicted = append(evicted, obj)
+		}
+	}
+	return []Step{look, {
+		Risk: Destructive,
+		Text: "Only once you know that the machine is off, mark it out of service, which removes its Pods and detaches their volumes. " +
+			"If it still runs, two copies of a Pod may write to one disk.",
+		Command: q.patch(host, add), outcome: afterDeleting(plan.Request{Targets: evicted, Cascade: metav1.DeletePropagationBackground, Force: true}),
+	}}
+}
+
+// tracking returns what the Job controller does about a Pod's finalizer, and the Pod's Job if there is one.
+func (f *facts) tracking(obj *snapshot.Object) (jobs.Tracking, *snapshot.Object) {
+	pod, ok := snapshot.As[*corev1.Pod](obj)
+	if !ok {
+		return jobs.Running, nil
+	}
+	var owner *snapshot.Object
+	if ref := jobs.ControllerOf(pod); ref != nil {
+		kind := snapshot.For[*batchv1.Job]()
+		if owner = f.snap.Find(kind, obj.Namespace, ref.Name); owner == nil && !f.snap.Sees(kind, obj.Namespace) {
+			return jobs.Running, nil
+		}
+	}
+	job, _ := snapshot.As[*batchv1.Job](owner)
+	return jobs.Track(pod, job), owner
+}
+
+// checkTracking reports false if the Job controller will never remove a Pod's tracking finalizer.
+func (w *walk) checkTracking(v *visit) bool {
+	tracking, job := w.tracking(v.obj)
+	switch tracking {
+	case jobs.Foreign:
+		return false
+	case jobs.Due:
+		w.admit(v, outage.Update(job, "").On("status"), false) // The Job counts the Pod first.
+	case jobs.AwaitsReplacement:
+		w.note(name(job) + " keeps a failed Pod until its index has a newer one, after a back-off.")
+	}
+	due := (tracking == jobs.Due || tracking == jobs.Abandoned) && w.overdue(v.obj)
+	w.admit(v, outage.Update(v.obj, batchv1.JobTrackingFinalizer), due)
+	return true
+}
