@@ -108,3 +108,25 @@ func TestAnOwnerOfAnUnknownKindIsJudgedOnceTheKindIsServed(t *testing.T) {
 		t.Errorf("the dependent: %v", err)
 	}
 }
+
+func TestAnInstanceThatItsDefinitionLeftBehindHoldsNoOwner(t *testing.T) {
+	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationOrphan, metav1.DeletePropagationForeground} {
+		c := clustertest.Start(t)
+		maps := c.Dynamic.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).Namespace("default")
+		owner := create(t, maps, parse("{apiVersion: v1, kind: ConfigMap, metadata: {name: owner}}"))
+		create(t, define(t, c, "widgets"), parse(`{apiVersion: example.com/v1, kind: Widget, metadata: {name: a,
+			ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: "%s", blockOwnerDeletion: true}]}}`, owner.GetUID()))
+		// As in Kubernetes, deleting definitions as a collection skips their clean-up.
+		if err := c.Dynamic.Resource(definitions).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
+			t.Fatal(err)
+		}
+		define(t, c, "renamed")
+		if err := maps.Delete(t.Context(), "owner", metav1.DeleteOptions{PropagationPolicy: &policy}); err != nil {
+			t.Fatal(err)
+		}
+		c.Settle()
+		if _, err := maps.Get(t.Context(), "owner", metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+			t.Errorf("%s: the owner: %v", policy, err)
+		}
+	}
+}

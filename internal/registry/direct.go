@@ -52,6 +52,10 @@ func (d *direct) begin(ctx context.Context, kind *catalog.Kind, subresource, nam
 		return call{}, err
 	}
 	resource, err := d.registry.Resource(kind)
+	if apierrors.IsNotFound(err) {
+		// Its definition has just changed. NotFound would pass for the end of objects that live on.
+		return call{}, client.Stale(client.Ref{Kind: kind, Namespace: namespace, Name: name})
+	}
 	if err != nil {
 		return call{}, err
 	}

@@ -140,6 +140,19 @@ func newKindSet(discovered []*Kind, objects []*Object) kindSet {
 	return set
 }
 
+// spell returns the kind that a reference means: the collector also knows each by its name in lower case.
+func (set *kindSet) spell(gvk schema.GroupVersionKind) schema.GroupVersionKind {
+	if set.byName[gvk.GroupKind()] != nil {
+		return gvk
+	}
+	for _, kind := range set.all {
+		if kind.Group == gvk.Group && strings.ToLower(kind.Name) == gvk.Kind {
+			return gvk.GroupVersion().WithKind(kind.Name)
+		}
+	}
+	return gvk
+}
+
 // add returns the kind that is known under the name, which is this one if it is the first.
 func (set *kindSet) add(kind *Kind) *Kind {
 	if known := set.byName[kind.GroupKind()]; known != nil {

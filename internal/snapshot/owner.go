@@ -59,7 +59,7 @@ func (s *Snapshot) Owners(obj *Object) []Owner {
 // Owner looks up a reference as the collector would for a dependent in the namespace.
 func (s *Snapshot) Owner(namespace string, ref metav1.OwnerReference) Owner {
 	owner := Owner{Ref: ref, Object: s.byUID[ref.UID]}
-	gvk := KindOf(ref)
+	gvk := s.kinds.spell(KindOf(ref))
 	kind := s.Kind(gvk.GroupKind())
 	if named := s.Find(gvk.GroupKind(), namespace, ref.Name); named != owner.Object {
 		owner.Namesake = named

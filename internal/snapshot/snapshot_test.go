@@ -58,6 +58,7 @@ func TestVerdictsOfReferences(t *testing.T) {
 		{"blog", "apps/v1 Deployment web web", ownership.Dangling, snapshot.OtherNamespace, snapshot.OtherNamespace},
 		{"shop", "apps/v1 Deployment api web", ownership.Dangling, snapshot.Misnamed, snapshot.Misnamed},
 		{"shop", "apps/v1 StatefulSet web web", ownership.Dangling, snapshot.Misnamed, snapshot.Misnamed},
+		{"shop", "apps/v1 deployment web web", ownership.Solid, snapshot.Found, snapshot.Found},
 		{"", "apps/v1 Deployment web web", ownership.OutOfScope, snapshot.WrongScope, snapshot.WrongScope},
 		{"shop", "retired.example.com/v1 Gadget g x", ownership.Unknown, snapshot.UnknownKind, snapshot.Unseen},
 		{"shop", "extensions/v1beta1 Deployment web web", ownership.Unknown, snapshot.UnservedVersion, snapshot.UnservedVersion},

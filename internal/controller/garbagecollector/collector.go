@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -103,6 +104,8 @@ type kindIndex struct {
 	*catalog.Catalog
 	byGroupKind map[schema.GroupKind]*catalog.Kind
 	apiVersions map[*catalog.Kind]string
+	// spellings has each kind's name, under that name in lower case.
+	spellings map[schema.GroupKind]string
 	// withdrawn holds the versions that were served when their definitions were deleted.
 	withdrawn map[schema.GroupVersionKind]bool
 }
@@ -112,10 +115,12 @@ func newKindIndex(kinds *catalog.Catalog, before *kindIndex) *kindIndex {
 		Catalog:     kinds,
 		byGroupKind: map[schema.GroupKind]*catalog.Kind{},
 		apiVersions: map[*catalog.Kind]string{},
+		spellings:   map[schema.GroupKind]string{},
 		withdrawn:   map[schema.GroupVersionKind]bool{},
 	}
 	for _, kind := range kinds.Resources() {
 		index.apiVersions[kind] = kind.APIVersion()
+		index.spellings[schema.GroupKind{Group: kind.Group, Kind: strings.ToLower(kind.Name)}] = kind.Name
 		if groupKind := kind.GVK().GroupKind(); index.byGroupKind[groupKind] == nil && !kind.Unserved {
 			index.byGroupKind[groupKind] = kind
 		}
@@ -134,6 +139,19 @@ func newKindIndex(kinds *catalog.Catalog, before *kindIndex) *kindIndex {
 		}
 	}
 	return index
+}
+
+// spell returns the kind that a reference means: Kubernetes also knows each by its name in lower case.
+func (k *kindIndex) spell(gvk schema.GroupVersionKind) schema.GroupVersionKind {
+	if name, ok := k.spellings[gvk.GroupKind()]; ok && k.ByKind(gvk) == nil {
+		gvk.Kind = name
+	}
+	return gvk
+}
+
+func (k *kindIndex) isList(gvk schema.GroupVersionKind) bool {
+	item, ok := strings.CutSuffix(gvk.Kind, "List")
+	return ok && k.ByKind(gvk.GroupVersion().WithKind(item)) != nil
 }
 
 // apiVersionOf lets all objects of a kind share one string.

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -47,7 +48,7 @@ func (c *collector) inquire(ctx context.Context, obj *ownership.Object, kinds *k
 func (c *collector) standing(ctx context.Context, obj *ownership.Object, ref metav1.OwnerReference,
 	seen, removed *ownership.Object, kinds *kindIndex,
 ) (ownership.Standing, error) {
-	gvk := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
+	gvk := kinds.spell(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
 	isNamed := func(owner *ownership.Object) bool {
 		return owner != nil && owner.Name == ref.Name && groupKindOf(owner) == gvk.GroupKind() &&
 			(owner.Namespace == "" || owner.Namespace == obj.Namespace)
@@ -57,10 +58,14 @@ func (c *collector) standing(ctx context.Context, obj *ownership.Object, ref met
 	case kind == nil && kinds.withdrawn[gvk] && isNamed(removed):
 		// The owner went with its definition, faster than its dependents could follow.
 		return ownership.Dangling, nil
-	case kind == nil || !kind.Allows("get"):
+	case kind == nil && kinds.isList(gvk):
+		return ownership.Dangling, nil // Kubernetes looks for it as if it were an object.
+	case kind == nil:
 		return ownership.Unknown, nil
 	case kind.Namespaced && obj.Namespace == "":
 		return ownership.OutOfScope, nil
+	case !kind.Allows("get") || len(content.IsPathSegmentName(ref.Name)) > 0:
+		return ownership.Dangling, nil // No object is stored under such a kind or name.
 	case removed != nil:
 		return ownership.Dangling, nil // No UID is used twice.
 	case isNamed(seen) && ownership.StandingOf(ref, seen) == ownership.Solid:

@@ -91,7 +91,7 @@ func (c *collector) delete(ctx context.Context, target client.Ref, obj *ownershi
 	options := metav1.DeleteOptions{PropagationPolicy: &step.Policy, Preconditions: metav1.NewRVDeletionPrecondition(obj.ResourceVersion).Preconditions}
 	conflict := c.client.Delete(ctx, target, options)
 	if !apierrors.IsConflict(conflict) {
-		return client.IgnoreNotFound(conflict)
+		return c.forgetIfGone(obj, conflict)
 	}
 	// An object that is written without pause would otherwise never be collected.
 	live, err := c.client.Get(ctx, target.Kind, target.Namespace, target.Name)
@@ -117,7 +117,7 @@ func (c *collector) orphan(ctx context.Context, owner *ownership.Object, depende
 				return len(kept) < len(refs), nil
 			})
 		}
-		if client.IgnoreNotFound(err) != nil && (failed == nil || errors.Is(failed, errKindNotServed)) {
+		if c.forgetIfGone(dependent, err) != nil && (failed == nil || errors.Is(failed, errKindNotServed)) {
 			failed = fmt.Errorf("orphan %s: %w", dependent, err)
 		}
 	}
@@ -126,6 +126,18 @@ func (c *collector) orphan(ctx context.Context, owner *ownership.Object, depende
 		c.queue.Add(owner.UID)
 	}
 	return failed
+}
+
+// forgetIfGone takes NotFound for the object's removal, and returns any other error. The feed never
+// reports the end of an instance that its definition left behind.
+func (c *collector) forgetIfGone(obj *ownership.Object, err error) error {
+	if !apierrors.IsNotFound(err) {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.graph.Remove(obj.UID, c.queue.Add)
+	return nil
 }
 
 func without(refs []metav1.OwnerReference, owners ...types.UID) []metav1.OwnerReference {
