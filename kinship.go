@@ -78,6 +78,7 @@ func Start(ctx context.Context, options ...Option) (*Cluster, error) {
 	running.Go(func() { c.runtime.Run(runCtx) })
 	c.stop = sync.OnceValue(func() error {
 		cancel()
+		reg.Close()
 		err := server.Close()
 		running.Wait()
 		db.Close()

@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -35,11 +36,23 @@ type resourceHandler struct{ registry *registry.Registry }
 func (h resourceHandler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	info, _ := request.RequestInfoFrom(req.Context())
 	handler, err := h.route(req.Context(), info)
-	if err != nil {
+	switch {
+	case err == nil:
+		handler.ServeHTTP(w, req)
+	case !errors.Is(err, errNoRoute):
 		writeError(w, req, err)
-		return
+	case isBuiltinGroup(info.APIGroup):
+		writeError(w, req, registry.NotServed())
+	default:
+		// With no Status to show, clients word their own message, which names the resource.
+		http.NotFound(w, req)
 	}
-	handler.ServeHTTP(w, req)
+}
+
+var errNoRoute = errors.New("no such route")
+
+func isBuiltinGroup(group string) bool {
+	return slices.ContainsFunc(catalog.Builtin().Resources(), func(kind *catalog.Kind) bool { return kind.Group == group })
 }
 
 func (h resourceHandler) kindOf(info *request.RequestInfo) *catalog.Kind {
@@ -49,7 +62,7 @@ func (h resourceHandler) kindOf(info *request.RequestInfo) *catalog.Kind {
 func (h resourceHandler) route(ctx context.Context, info *request.RequestInfo) (http.Handler, error) {
 	kind := h.kindOf(info)
 	if kind == nil {
-		return nil, registry.NotServed()
+		return nil, errNoRoute
 	}
 	if err := checkRoute(kind, info); err != nil {
 		return nil, err
@@ -63,7 +76,7 @@ func (h resourceHandler) route(ctx context.Context, info *request.RequestInfo) (
 	}
 	endpoint := resource.Endpoint(info.Subresource)
 	if endpoint == nil {
-		return nil, registry.NotServed() // Its definition has just changed.
+		return nil, errNoRoute // Its definition has just changed.
 	}
 	return h.handlerOf(kind, endpoint, info.Verb)
 }
@@ -82,15 +95,24 @@ func checkRoute(kind *catalog.Kind, info *request.RequestInfo) error {
 		if !ok && kind.Custom {
 			return apierrors.NewNotFound(kind.GroupResource(), info.Name)
 		} else if !ok {
-			return registry.NotServed()
+			return errNoRoute
 		}
 		verbs = subresource.Verbs
 	}
 	acrossNamespaces := kind.Namespaced && info.Namespace == ""
 	if len(info.Parts) > 3 || acrossNamespaces && named || !kind.Namespaced && info.Namespace != "" && !isNamespace {
-		return registry.NotServed()
+		return errNoRoute
 	}
 	fits := slices.Contains(verbs, info.Verb)
+	if kind.Custom {
+		switch {
+		case acrossNamespaces && info.Verb != "list" && info.Verb != "watch":
+			return errNoRoute
+		case !fits:
+			return apierrors.NewMethodNotSupported(kind.GroupResource(), info.Verb)
+		}
+		return nil
+	}
 	switch info.Verb {
 	case "create":
 		fits = fits && !acrossNamespaces && named == (info.Subresource != "")

@@ -50,6 +50,8 @@ type Kind struct {
 	Storage bool
 	// Unserved marks the storage version of a custom kind when no route leads to it.
 	Unserved bool
+	// Terminating marks a custom kind whose definition is being deleted.
+	Terminating bool
 }
 
 // Subresource is a route below an object.
@@ -79,6 +81,14 @@ func (k *Kind) APIVersion() string { return k.GroupVersion().String() }
 
 // Allows reports whether the resource takes the verb.
 func (k *Kind) Allows(verb string) bool { return slices.Contains(k.Verbs, verb) }
+
+// AdvertisedVerbs returns the verbs that discovery lists. A terminating kind still takes updates.
+func (k *Kind) AdvertisedVerbs() []string {
+	if k.Terminating {
+		return []string{"delete", "deletecollection", "get", "list", "watch"}
+	}
+	return k.Verbs
+}
 
 // Subresource returns the subresource with that name.
 func (k *Kind) Subresource(name string) (Subresource, bool) {

@@ -21,6 +21,7 @@ type Cluster interface {
 
 // Client reads live objects and writes them, through defaults, admission and validation. It never
 // changes or keeps an object that it is given, and those that it returns belong to the caller.
+// A custom kind that the cluster no longer has gives a conflict.
 type Client interface {
 	// Kinds returns the kinds that the cluster has now.
 	Kinds() *catalog.Catalog
@@ -76,7 +77,7 @@ func APIServer() Identity {
 	return Identity{User: "system:apiserver", Groups: []string{"system:masters", "system:authenticated"}, Manager: "kube-apiserver"}
 }
 
-// Feed is every change to a cluster, in the order of the writes.
+// Feed is every change to a cluster, in the order of the writes. Of Events, it has only removals.
 type Feed interface {
 	// Ready receives a value when there may be changes to read.
 	Ready() <-chan struct{}

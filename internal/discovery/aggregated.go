@@ -51,7 +51,7 @@ func (g *group) aggregated() apidiscoveryv2.APIGroupDiscovery {
 func aggregatedResource(kind *catalog.Kind) apidiscoveryv2.APIResourceDiscovery {
 	resource := apidiscoveryv2.APIResourceDiscovery{
 		Resource: kind.Resource, SingularResource: kind.Singular, ResponseKind: &metav1.GroupVersionKind{Kind: kind.Name},
-		Scope: apidiscoveryv2.ScopeCluster, Verbs: kind.Verbs, ShortNames: kind.ShortNames, Categories: kind.Categories,
+		Scope: apidiscoveryv2.ScopeCluster, Verbs: kind.AdvertisedVerbs(), ShortNames: kind.ShortNames, Categories: kind.Categories,
 	}
 	if kind.Namespaced {
 		resource.Scope = apidiscoveryv2.ScopeNamespace

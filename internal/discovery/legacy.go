@@ -38,7 +38,7 @@ func (g *group) legacyResources(kinds []*catalog.Kind) []metav1.APIResource {
 	for _, kind := range kinds {
 		resources = append(resources, metav1.APIResource{
 			Name: kind.Resource, SingularName: kind.Singular, Namespaced: kind.Namespaced, Kind: kind.Name,
-			Verbs: kind.Verbs, ShortNames: kind.ShortNames, Categories: kind.Categories,
+			Verbs: kind.AdvertisedVerbs(), ShortNames: kind.ShortNames, Categories: kind.Categories,
 			StorageVersionHash: g.storageVersionHash(kind),
 		})
 		for _, sub := range kind.Subresources {

@@ -22,7 +22,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/version"
-	"k8s.io/apiserver/pkg/util/webhook"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"kinship.dev/kinship/internal/catalog"
@@ -44,7 +43,7 @@ type customVersion struct {
 	structural *structuralschema.Structural
 }
 
-func newCustomKind(crd *apiextensionsv1.CustomResourceDefinition) (*customKind, error) {
+func newCustomKind(crd *apiextensionsv1.CustomResourceDefinition, hooks webhooks) (*customKind, error) {
 	c := &customKind{
 		crd: crd, versions: map[string]customVersion{},
 		typeConverter: sync.OnceValues(func() (managedfields.TypeConverter, error) { return openapi.CustomTypeConverter(crd) }),
@@ -59,8 +58,7 @@ func newCustomKind(crd *apiextensionsv1.CustomResourceDefinition) (*customKind, 
 			c.storageVersion = schema.GroupVersion{Group: crd.Spec.Group, Version: v.Name}
 		}
 	}
-	ownCredentials := func(resolver webhook.AuthenticationInfoResolver) webhook.AuthenticationInfoResolver { return resolver }
-	factory, err := conversion.NewCRConverterFactory(noServices{}, ownCredentials)
+	factory, err := conversion.NewCRConverterFactory(hooks, hooks.configure)
 	if err == nil {
 		c.convertor, c.unsafeConvertor, err = factory.NewConverter(crd)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/url"
 
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
@@ -185,11 +184,4 @@ func (c customCodec) Decode(data []byte, _ *schema.GroupVersionKind, into runtim
 		target.Object, u = u.Object, target
 	}
 	return u, nil, nil
-}
-
-// noServices refuses to resolve a webhook's Service, whose address is only data.
-type noServices struct{}
-
-func (noServices) ResolveEndpoint(namespace, name string, _ int32) (*url.URL, error) {
-	return nil, fmt.Errorf("kinship: nothing runs behind the Service %s/%s: give the webhook a URL", namespace, name)
 }

@@ -26,6 +26,8 @@ type definition struct {
 	*serving
 }
 
+func (d *definition) terminating() bool { return d.crd.DeletionTimestamp != nil }
+
 type serving struct {
 	// source is the definition as it was when it came to be served so.
 	source   *apiextensionsv1.CustomResourceDefinition
@@ -60,6 +62,9 @@ func (r *Registry) observeDefinition(crd *apiextensionsv1.CustomResourceDefiniti
 	case old != nil && old.servesAlike(crd, kinds):
 		current.serving = old.serving
 		after.byName[crd.Name] = current
+		if current.terminating() && !old.terminating() {
+			after.index()
+		}
 		r.definitions.Store(&after)
 		return
 	default:
@@ -85,7 +90,13 @@ func (d *definitions) index() {
 	d.established = nil
 	for _, name := range slices.Sorted(maps.Keys(d.byName)) {
 		if defined := d.byName[name]; len(defined.kinds) > 0 {
-			custom = append(custom, defined.kinds...)
+			for _, kind := range defined.kinds {
+				if defined.terminating() {
+					kind = new(*kind)
+					kind.Terminating = true
+				}
+				custom = append(custom, kind)
+			}
 			d.established = append(d.established, defined.source)
 		}
 	}
@@ -100,7 +111,7 @@ func (d *definitions) index() {
 
 func (r *Registry) newServing(crd *apiextensionsv1.CustomResourceDefinition, kinds []*catalog.Kind, g *gate) *serving {
 	s := &serving{source: crd, kinds: kinds, versions: map[string]func() (*Resource, error){}}
-	shared := sync.OnceValues(func() (*customKind, error) { return newCustomKind(crd) })
+	shared := sync.OnceValues(func() (*customKind, error) { return newCustomKind(crd, r.webhooks) })
 	for _, kind := range kinds {
 		s.versions[kind.Version] = sync.OnceValues(func() (*Resource, error) {
 			custom, err := shared()

@@ -15,7 +15,7 @@ import (
 	"kinship.dev/kinship/internal/client"
 )
 
-// Feed returns the changes to every kind but Events, since the registry was made.
+// Feed returns every change since the registry was made, though of Events only their removal.
 func (r *Registry) Feed() client.Feed { return &r.feed }
 
 // feed holds changes undecoded, so that a writer pays only for an append.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/storage"
 
 	"kinship.dev/kinship/internal/catalog"
@@ -80,12 +81,18 @@ func kindRefusal(g *gate, resource schema.GroupResource, name string) error {
 	return apierrors.NewForbidden(resource, name, errors.New("create not allowed while custom resource definition is terminating"))
 }
 
-// lifecycle is the admission plugin that refuses a create at a closed gate before any other work.
+// lifecycle is the admission plugin that refuses a create at a closed gate before any other work, and
+// a request to update what a removed namespace has left behind.
 type lifecycle struct{ registry *Registry }
 
-func (lifecycle) Handles(operation admission.Operation) bool { return operation == admission.Create }
+func (lifecycle) Handles(operation admission.Operation) bool {
+	return operation == admission.Create || operation == admission.Update
+}
 
-func (l lifecycle) Admit(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+func (l lifecycle) Admit(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+	if a.GetOperation() == admission.Update {
+		return l.admitUpdate(ctx, a.GetNamespace())
+	}
 	resource, name := a.GetResource().GroupResource(), a.GetName()
 	if obj, ok := a.GetObject().(metav1.Object); ok && name == "" {
 		name = obj.GetGenerateName()
@@ -101,6 +108,14 @@ func (l lifecycle) Admit(_ context.Context, a admission.Attributes, _ admission.
 		return nil
 	}
 	return namespaceRefusal(l.registry.namespaces.get(a.GetNamespace()), resource, a.GetNamespace(), name)
+}
+
+// admitUpdate exempts the controllers, which would take this NotFound for the end of the object.
+func (l lifecycle) admitUpdate(ctx context.Context, namespace string) error {
+	if _, overHTTP := request.RequestInfoFrom(ctx); overHTTP && namespace != "" && l.registry.namespaces.get(namespace) == nil {
+		return apierrors.NewNotFound(namespaceKind.GroupResource(), namespace)
+	}
+	return nil
 }
 
 // gatedStorage holds gates across commits.

@@ -2,6 +2,7 @@ package registry_test
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"kinship.dev/kinship"
@@ -92,5 +94,27 @@ func TestEventsExpireByTheClustersClock(t *testing.T) {
 	c.Advance(2 * time.Minute)
 	if _, err := events.Get(t.Context(), "e", metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 		t.Errorf("after an hour: %v", err)
+	}
+}
+
+func TestANamespaceGoesWithTheEventThatHeldIt(t *testing.T) {
+	c := clustertest.Start(t)
+	namespaces, events := c.CoreV1().Namespaces(), c.CoreV1().Events("held")
+	clustertest.Must(namespaces.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "held"}}, metav1.CreateOptions{}))
+	clustertest.Must(events.Create(t.Context(), &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Name: "e", Finalizers: []string{"example.com/hold"}}, InvolvedObject: corev1.ObjectReference{Namespace: "held"},
+	}, metav1.CreateOptions{}))
+	if err := namespaces.Delete(t.Context(), "held", metav1.DeleteOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	c.Settle()
+	conditions := fmt.Sprint(clustertest.Must(namespaces.Get(t.Context(), "held", metav1.GetOptions{})).Status.Conditions)
+	if !strings.Contains(conditions, "events. has 1 resource instances, events.events.k8s.io has 1 resource instances") {
+		t.Errorf("conditions: %s", conditions)
+	}
+	clustertest.Must(events.Patch(t.Context(), "e", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{}))
+	c.Settle()
+	if _, err := namespaces.Get(t.Context(), "held", metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		t.Errorf("the namespace: %v", err)
 	}
 }

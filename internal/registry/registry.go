@@ -40,6 +40,7 @@ type Registry struct {
 	naming      naming
 	namespaces  namespaceGates
 	services    *service.Allocator
+	webhooks    webhooks
 	feed        feed
 
 	plugins []admission.Interface
@@ -52,6 +53,7 @@ func New(db *memory.DB, clock clock.PassiveClock, log *slog.Logger) *Registry {
 		db: db, clock: clock, log: log,
 		builtin:  map[*catalog.Kind]func() *Resource{},
 		services: service.NewAllocator(),
+		webhooks: newWebhooks(),
 		feed:     feed{ready: make(chan struct{}, 1)},
 	}
 	for _, kind := range catalog.Builtin().Served() {
@@ -152,7 +154,8 @@ func (r *Registry) observe(commit memory.Commit) {
 	if err != nil {
 		r.log.Error("cannot read a stored object", "key", commit.Key, "error", err)
 	}
-	if kind.Policy != catalog.Ignored {
+	// No controller follows Events, but a namespace may be waiting for one to go.
+	if kind.Policy != catalog.Ignored || commit.Deleted {
 		r.feed.append(pendingChange{kind: kind, value: commit.Value, revision: commit.Revision, deleted: commit.Deleted})
 	}
 }

@@ -72,7 +72,7 @@ func (c *controller) reconcile(ctx context.Context, name string) error {
 		left = remainder{failures: left.failures}
 	} else {
 		for _, kind := range c.client.Kinds().Resources() {
-			if kind != pods && kind.Namespaced && kind.ViewOf == nil && !kind.Unserved && kind.Allows("delete") {
+			if kind != pods && kind.Namespaced && !kind.Unserved && kind.Allows("delete") {
 				left.add(kind, c.empty(ctx, kind, name))
 			}
 		}
