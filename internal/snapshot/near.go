@@ -38,11 +38,15 @@ func (s *Snapshot) notFound(kind *Kind, namespace, name string) error {
 		}
 		return edits, isClose
 	})
-	message := kind.Argument() + "/" + name + " was not found"
+	gap, outcome := s.Unseen(kind.GroupKind(), namespace), " was not found"
+	if gap != nil && gap.Cause != NotInDump {
+		outcome = " could not be read"
+	}
+	message := kind.Argument() + "/" + name + outcome
 	if kind.Namespaced && namespace != "" {
 		message += " in namespace " + namespace
 	}
-	if gap := s.Unseen(kind.GroupKind(), namespace); gap != nil && (gap.Cause != NotInDump || len(s.byKind[kind]) == 0) {
+	if gap != nil && (gap.Cause != NotInDump || len(s.byKind[kind]) == 0) {
 		message += " (" + gap.String() + ")"
 	}
 	return fmt.Errorf("%s%s", message, suggest(near, func(obj *Object) string {

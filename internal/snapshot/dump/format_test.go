@@ -35,6 +35,10 @@ func TestVersion1Opens(t *testing.T) {
 	if got := snap.Get("child").FinalizerManagers["example.com/hold"]; got != "operator" {
 		t.Errorf("the finalizer's manager is %q", got)
 	}
+	const unread = "secret/hidden could not be read (listing Secret objects is forbidden)"
+	if _, err := snap.Resolve(snapshot.Query{Args: []string{"secret/hidden"}}); err == nil || err.Error() != unread {
+		t.Errorf("got %v, want %s", err, unread)
+	}
 	if snap.Sees(schema.GroupKind{Kind: "ConfigMap"}, "blog") {
 		t.Error("a namespace that was not read counts as seen")
 	}
