@@ -8,6 +8,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 )
 
@@ -47,6 +48,19 @@ func AwaitsTermination(job *batchv1.Job) bool {
 func PodFailed(job *batchv1.Job, pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodFailed ||
 		pod.DeletionTimestamp != nil && pod.Status.Phase != corev1.PodSucceeded && !AwaitsTermination(job)
+}
+
+// shortestLife counts from a stored time, which has lost up to a second.
+const shortestLife = 2 * time.Second
+
+// KeptUntil returns the time before which a finished Job is not cleaned up. Helm and `kubectl wait` start
+// to watch a Job after they have created it, and fail if it has gone by then, as a real one never has. A
+// fake clock might never reach that time, so it gets none.
+func KeptUntil(job *batchv1.Job, c clock.PassiveClock) time.Time {
+	if _, isReal := c.(clock.RealClock); !isReal {
+		return time.Time{}
+	}
+	return job.CreationTimestamp.Add(shortestLife)
 }
 
 // Seconds converts a deadline from a spec, which may be longer than a Duration can hold.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -76,9 +77,17 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 		t.prune(ctx, owned, batchv1.JobFailed, cronJob.Spec.FailedJobsHistoryLimit))
 }
 
+// byStart orders the Jobs of one second by their last writes, since here several can run in that time.
 func byStart(a, b *batchv1.Job) int {
 	start := func(job *batchv1.Job) time.Time { return ptr.Deref(job.Status.StartTime, job.CreationTimestamp).Time }
-	return cmp.Or(start(a).Compare(start(b)), cmp.Compare(a.Name, b.Name))
+	written := func(job *batchv1.Job) uint64 {
+		if job.DeletionTimestamp != nil {
+			return 0 // To be pruned must not make it the newest.
+		}
+		version, _ := strconv.ParseUint(job.ResourceVersion, 10, 64)
+		return version
+	}
+	return cmp.Or(start(a).Compare(start(b)), cmp.Compare(written(a), written(b)), cmp.Compare(a.Name, b.Name))
 }
 
 // observe brings the status in line with the Jobs that exist.
@@ -175,7 +184,9 @@ func (t *turn) prune(ctx context.Context, oldestFirst []*batchv1.Job, ending bat
 	ended := slices.DeleteFunc(slices.Clone(oldestFirst), func(job *batchv1.Job) bool { return jobs.Condition(job, ending) == nil })
 	var errs []error
 	for _, job := range ended[:max(0, len(ended)-int(*limit))] {
-		if job.DeletionTimestamp == nil {
+		if kept := jobs.KeptUntil(job, t.rt.Clock()); kept.After(t.rt.Clock().Now()) {
+			t.queue.AddAt(t.key, kept)
+		} else if job.DeletionTimestamp == nil {
 			errs = append(errs, t.delete(ctx, job))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kinship.dev/kinship/internal/clustertest"
+	"kinship.dev/kinship/internal/controller/adopt"
 )
 
 // fixture is a cluster with one CronJob, made at midnight, UTC, on the first of January.
@@ -132,4 +133,21 @@ func TestNewScheduleWaitsForItsNextTime(t *testing.T) {
 
 func TestScheduleThatNeverComesIsReported(t *testing.T) {
 	start(t, "schedule: '0 0 31 2 *'", "").wantEvent("InvalidSchedule")
+}
+
+func TestHistoryKeepsTheLastOfJobsThatRanInOneSecond(t *testing.T) {
+	f := start(t, hourly+", successfulJobsHistoryLimit: 1", "")
+	cronJob := clustertest.Must(f.BatchV1().CronJobs("default").Get(t.Context(), "tick", metav1.GetOptions{}))
+	jobs := f.BatchV1().Jobs("default")
+	for _, name := range []string{"old", "new"} {
+		clustertest.Must(jobs.Create(t.Context(), &batchv1.Job{Spec: cronJob.Spec.JobTemplate.Spec, ObjectMeta: metav1.ObjectMeta{
+			Name: name, Finalizers: []string{"example.com/hold"}, OwnerReferences: []metav1.OwnerReference{adopt.ControllerRef(cronJob)},
+		}}, metav1.CreateOptions{}))
+		f.Settle()
+	}
+	for _, job := range clustertest.Must(jobs.List(t.Context(), metav1.ListOptions{})).Items {
+		if pruned := job.DeletionTimestamp != nil; pruned != (job.Name == "old") {
+			t.Errorf("Job %s: pruned is %v", job.Name, pruned)
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/jobs"
@@ -18,7 +19,7 @@ func Register(rt *reconcile.Runtime) {
 	cluster, cache := rt.Client(client.Controller("ttl-after-finished-controller")), reconcile.CacheOf[*batchv1.Job](rt)
 	queue := reconcile.NewQueue(rt, "ttl-after-finished", func(ctx context.Context, key reconcile.Key) error {
 		job := cache.Get(key)
-		if when, ok := expiry(job); !ok || when.After(rt.Clock().Now()) {
+		if when, ok := expiry(job, rt.Clock()); !ok || when.After(rt.Clock().Now()) {
 			return nil
 		}
 		return client.Delete(ctx, cluster, job, metav1.DeleteOptions{
@@ -30,14 +31,14 @@ func Register(rt *reconcile.Runtime) {
 	cache.OnChange(func(old, job *batchv1.Job) {
 		key := reconcile.KeyOf(reconcile.Latest(old, job))
 		queue.CancelTimer(key)
-		if when, ok := expiry(job); ok {
+		if when, ok := expiry(job, rt.Clock()); ok {
 			queue.AddAt(key, when)
 		}
 	})
 }
 
 // expiry returns when a Job is to be deleted, if it exists and is to be.
-func expiry(job *batchv1.Job) (time.Time, bool) {
+func expiry(job *batchv1.Job, c clock.PassiveClock) (time.Time, bool) {
 	if job == nil || job.Spec.TTLSecondsAfterFinished == nil || job.DeletionTimestamp != nil {
 		return time.Time{}, false
 	}
@@ -45,5 +46,9 @@ func expiry(job *batchv1.Job) (time.Time, bool) {
 	if ending == nil || ending.LastTransitionTime.IsZero() {
 		return time.Time{}, false
 	}
-	return ending.LastTransitionTime.Add(time.Duration(*job.Spec.TTLSecondsAfterFinished) * time.Second), true
+	when := ending.LastTransitionTime.Add(time.Duration(*job.Spec.TTLSecondsAfterFinished) * time.Second)
+	if kept := jobs.KeptUntil(job, c); kept.After(when) {
+		return kept, true
+	}
+	return when, true
 }
