@@ -1,6 +1,9 @@
 package volumes
 
 import (
+	"cmp"
+	"slices"
+
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -8,14 +11,21 @@ import (
 const (
 	// SimulatedProvisioner names the provisioner that Kinship runs itself.
 	SimulatedProvisioner = "kinship.dev/simulated"
+	// BuiltInClass names the default class with which a cluster starts.
+	BuiltInClass = "standard"
 	// DefaultClassAnnotation marks, with the value "true", the class for claims that name none.
 	DefaultClassAnnotation     = "storageclass.kubernetes.io/is-default-class"
 	betaDefaultClassAnnotation = "storageclass.beta.kubernetes.io/is-default-class"
 )
 
-// DefaultClass returns the name of the class for claims that name none, or nothing.
+// DefaultClass returns the name of the class for claims that name none, or nothing. The built-in class
+// counts as the oldest, though a test makes its own within the same second.
 func DefaultClass(classes []*storagev1.StorageClass) string {
-	return NewestMarked(classes, DefaultClassAnnotation, betaDefaultClassAnnotation)
+	others := slices.DeleteFunc(slices.Clone(classes), func(class *storagev1.StorageClass) bool {
+		return class.Name == BuiltInClass && class.Provisioner == SimulatedProvisioner
+	})
+	marks := []string{DefaultClassAnnotation, betaDefaultClassAnnotation}
+	return cmp.Or(NewestMarked(others, marks...), NewestMarked(classes, marks...))
 }
 
 // NewestMarked returns the name of the newest class on which one of the annotations is "true", or

@@ -16,8 +16,6 @@ import (
 	"kinship.dev/kinship/internal/volumes"
 )
 
-const defaultClass = "standard"
-
 type controller struct {
 	cluster client.Client
 	events  *reconcile.Recorder
@@ -36,7 +34,7 @@ func Register(rt *reconcile.Runtime) {
 	}
 	c.events = rt.Recorder(c.cluster, volumes.SimulatedProvisioner)
 	// The class is made once: a user may delete it, or make another the default.
-	reconcile.NewQueue(rt, "provisioner", c.createDefaultClass).Add(defaultClass)
+	reconcile.NewQueue(rt, "provisioner", c.createDefaultClass).Add(volumes.BuiltInClass)
 
 	claimQueue := reconcile.NewQueue(rt, "provisioner", c.reconcileClaim)
 	c.claims.Enqueue(claimQueue)
