@@ -9,6 +9,8 @@ import (
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/catalog"
@@ -40,4 +42,10 @@ func TestWhatIsNotEnforcedSaysSo(t *testing.T) {
 		labels := map[string]string{"pod-security.kubernetes.io/enforce": level}
 		expectWarning(t, want, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: labels}})
 	}
+}
+
+func TestWhatAdmissionAppliesHasNoWarning(t *testing.T) {
+	isDefault := map[string]string{networkingv1.AnnotationIsDefaultIngressClass: "true"}
+	expectWarning(t, false, &networkingv1.IngressClass{ObjectMeta: metav1.ObjectMeta{Annotations: isDefault}})
+	expectWarning(t, false, &nodev1.RuntimeClass{})
 }

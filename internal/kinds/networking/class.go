@@ -32,12 +32,6 @@ func classRules() *rules.Bound {
 		ValidateUpdate: check.Change(func(at check.At, c, old class) {
 			check.Immutable(at.Child("spec", "controller"), c.Spec.Controller, old.Spec.Controller)
 		}),
-		Warn: func(c, _ class) []string {
-			if c.Annotations[networkingv1.AnnotationIsDefaultIngressClass] != "true" {
-				return nil
-			}
-			return []string{"kinship: this IngressClass is stored, but is not given to Ingresses that name no class"}
-		},
 		Columns: []rules.Column[class]{
 			rules.NameColumn[class](),
 			rules.Text("Controller", "What serves its Ingresses.", func(c class) string { return c.Spec.Controller }),

@@ -15,7 +15,6 @@ func runtimeClassRules() *rules.Bound {
 		BareFinalizers: true, CreateOnUpdate: true, RequireVersion: true,
 		ValidateCreate: check.Object(validateRuntimeClass),
 		ValidateUpdate: check.Change(func(at check.At, c, old runtimeClass) { check.Immutable(at.Child("handler"), c.Handler, old.Handler) }),
-		Warn:           rules.StoredOnly[runtimeClass]("its overhead and scheduling are not added to Pods"),
 		Columns: []rules.Column[runtimeClass]{
 			rules.NameColumn[runtimeClass](),
 			rules.Text("Handler", "The runtime's name for it.", func(c runtimeClass) string { return c.Handler }),
