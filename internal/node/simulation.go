@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
@@ -39,7 +40,7 @@ func scriptOf(c container) podscript.Script {
 	script, _ := podscript.Parse(c.pod.Annotations)
 	switch c.role {
 	case roleInit:
-		return podscript.Script{ImagePullFails: script.ImagePullFails, RunTime: &script.InitRunTime, ExitCode: &script.InitExitCode}
+		script = podscript.Script{ImagePullFails: script.ImagePullFails, RunTime: new(script.InitRunTime), ExitCode: new(script.InitExitCode)}
 	case roleSidecar:
 		return podscript.Script{ImagePullFails: script.ImagePullFails}
 	case roleEphemeral:
@@ -48,7 +49,18 @@ func scriptOf(c container) podscript.Script {
 	if script.RunTime == nil && c.pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
 		script.RunTime = new(time.Duration)
 	}
+	// Were such a Pod to end at once, so would each replacement, and the cluster would never settle.
+	if script.RunTime != nil && bringsReplacement(c, ptr.Deref(script.ExitCode, 0)) {
+		script.RunTime = new(max(*script.RunTime, time.Second))
+	}
 	return script
+}
+
+// bringsReplacement reports whether a container's own restart policy can end a Pod that its controller
+// means to keep running.
+func bringsReplacement(c container, exitCode int32) bool {
+	return c.pod.Spec.RestartPolicy == corev1.RestartPolicyAlways && metav1.GetControllerOfNoCopy(c.pod) != nil &&
+		!c.restartsAfter(exitCode) && (c.role == roleMain || exitCode != 0)
 }
 
 func (s *simulation) momentsOf(c container) *runMoments {

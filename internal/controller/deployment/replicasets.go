@@ -21,6 +21,11 @@ import (
 // createCurrent makes the ReplicaSet for the Deployment's template.
 func (t *turn) createCurrent(ctx context.Context) error {
 	rs := t.draftCurrent()
+	// Kubernetes would release it and make another, without end.
+	if !selectorOf(t.d).Matches(labels.Set(rs.Labels)) {
+		t.reportFailedCreate(ctx, rs, "the Deployment's selector rules out its label "+appsv1.DefaultDeploymentUniqueLabelKey)
+		return nil
+	}
 	created, err := client.Create(ctx, t.client, rs)
 	switch {
 	case err == nil:
@@ -30,11 +35,15 @@ func (t *turn) createCurrent(ctx context.Context) error {
 	case apierrors.IsAlreadyExists(err):
 		return t.avoidNamesake(ctx, rs.Name)
 	case !client.IsNamespaceClosed(err):
-		message := fmt.Sprintf("Failed to create new replica set %q: %v", rs.Name, err)
-		t.setProgress(corev1.ConditionFalse, reasonCreateFailed, message)
-		t.events.Warning(ctx, t.d, reasonCreateFailed, "%s", message)
+		t.reportFailedCreate(ctx, rs, err.Error())
 	}
 	return err
+}
+
+func (t *turn) reportFailedCreate(ctx context.Context, rs *appsv1.ReplicaSet, cause string) {
+	message := fmt.Sprintf("Failed to create new replica set %q: %s", rs.Name, cause)
+	t.setProgress(corev1.ConditionFalse, reasonCreateFailed, message)
+	t.events.Warning(ctx, t.d, reasonCreateFailed, "%s", message)
 }
 
 func (t *turn) draftCurrent() *appsv1.ReplicaSet {

@@ -99,7 +99,7 @@ func (t *turn) noteProgress() {
 	case t.hasProgressed():
 		t.replaceCondition(t.newCondition(appsv1.DeploymentProgressing, corev1.ConditionTrue, reasonUpdated, subject+" is progressing."))
 	}
-	if reason := t.progressReason(); reason == "" || reason == reasonComplete || reason == reasonTimedOut {
+	if reason := t.progressReason(); reason == "" || reason == reasonComplete || reason == reasonTimedOut || t.current == nil && reason == reasonCreateFailed {
 		return
 	}
 	deadline := t.condition(appsv1.DeploymentProgressing).LastUpdateTime.Add(time.Duration(*t.d.Spec.ProgressDeadlineSeconds) * time.Second)

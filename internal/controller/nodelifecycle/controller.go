@@ -47,7 +47,10 @@ func Register(rt *reconcile.Runtime) {
 	c.pods.OnChange(func(old, pod *corev1.Pod) {
 		if pod == nil {
 			c.spare(old)
-		} else if isTroubled(c.nodeOf(pod)) {
+		} else if node := c.nodeOf(pod); isTroubled(node) {
+			if old == nil || old.Spec.NodeName == "" {
+				c.paceEviction(pod, node)
+			}
 			c.podQueue.Add(reconcile.KeyOf(pod))
 		}
 	})

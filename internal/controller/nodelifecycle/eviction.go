@@ -69,6 +69,14 @@ func tolerance(pod *corev1.Pod, node *corev1.Node) (stay time.Duration, limited 
 	return time.Duration(seconds) * time.Second, limited
 }
 
+// paceEviction gives a second to a controller's Pod that arrives on a node where it may not stay. Its
+// replacement will do the same, and with no rate limits the cluster would never settle.
+func (c *controller) paceEviction(pod *corev1.Pod, node *corev1.Node) {
+	if stay, limited := tolerance(pod, node); limited && stay == 0 && metav1.GetControllerOfNoCopy(pod) != nil {
+		c.sightings.first(pod.UID, c.rt.Clock().Now().Add(time.Second))
+	}
+}
+
 // spare calls off a Pod's eviction, and reports whether one was planned.
 func (c *controller) spare(pod *corev1.Pod) bool {
 	planned := c.sightings.drop(pod.UID)
