@@ -1,28 +1,23 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"kinship.dev/kinship/internal/plan"
 	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/snapshot/dump"
 	"kinship.dev/kinship/internal/term"
 )
 
 // deleteFlags are kubectl delete's.
 type deleteFlags struct {
-	selector, cascade                     string
+	selector, fieldSelector, cascade      string
 	files                                 []string
 	all, recursive, force, ignoreNotFound bool
 	grace                                 int
@@ -51,7 +46,11 @@ deleted later, what comes back, and what to know first. It only reads.`,
 		if err != nil {
 			return err
 		}
-		snap, err := src.load(cmd, plan.Needs(args))
+		needs := plan.Needs(args)
+		if flags.fieldSelector != "" {
+			needs.Bodies = func(*snapshot.Kind) bool { return true }
+		}
+		snap, err := src.load(cmd, needs)
 		if err != nil {
 			return err
 		}
@@ -77,6 +76,7 @@ deleted later, what comes back, and what to know first. It only reads.`,
 func addDeleteFlags(cmd *cobra.Command) *deleteFlags {
 	f, flags := &deleteFlags{}, cmd.Flags()
 	flags.StringVarP(&f.selector, "selector", "l", "", "delete the objects whose labels match `SELECTOR`")
+	flags.StringVar(&f.fieldSelector, "field-selector", "", "delete the objects whose fields match `SELECTOR`")
 	flags.BoolVar(&f.all, "all", false, "delete every object of the types")
 	flags.StringSliceVarP(&f.files, "filename", "f", nil, "delete the objects that `FILE` names: a file, a folder, or - for standard input")
 	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the folders below those of -f too")
@@ -109,100 +109,12 @@ func (f *deleteFlags) request(args []string, src *source) (plan.Request, error) 
 		err = errors.New("--force cannot be given with a --grace-period above 0")
 	case len(f.files) == 0:
 		_, err = snapshot.ParseTargets(args)
-	case len(args) > 0 || f.all:
+	case len(args) > 0 || f.all || f.fieldSelector != "":
 		err = errors.New("give either -f or a type, not both")
 	case slices.Contains(f.files, "-") && slices.Contains(src.from, "-"):
 		err = errors.New("-f and --from cannot both read standard input")
 	}
 	return plan.Request{Cascade: policy, Force: f.force, AnyOrder: len(f.files) > 0}, err
-}
-
-// manifests returns the objects that -f names. Those that name no namespace are in unnamedNamespace.
-func (f *deleteFlags) manifests(cmd *cobra.Command) ([]*snapshot.Object, error) {
-	var paths []string
-	for _, path := range f.files {
-		entries, err := os.ReadDir(path)
-		if err != nil || f.recursive {
-			paths = append(paths, path) // The reader reports a path that is no file either.
-			continue
-		}
-		before := len(paths)
-		for _, entry := range entries {
-			if !entry.IsDir() && slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(entry.Name())) {
-				paths = append(paths, filepath.Join(path, entry.Name()))
-			}
-		}
-		if len(paths) == before {
-			return nil, fmt.Errorf("%s holds no .json, .yaml or .yml file (-R reads the folders in it)", path)
-		}
-	}
-	if len(paths) == 0 {
-		return nil, nil
-	}
-	named, err := dump.Read(paths, dump.Options{Namespace: unnamedNamespace, Stdin: cmd.InOrStdin()})
-	if err != nil {
-		return nil, err
-	}
-	return named.Objects(), nil
-}
-
-// unnamedNamespace is no valid name, so it cannot be taken for one that a manifest gives.
-const unnamedNamespace = "?"
-
-// targets returns the objects to delete, and a warning for each that a manifest names in vain: kubectl
-// goes on to delete the others.
-func (f *deleteFlags) targets(snap *snapshot.Snapshot, args []string, manifests []*snapshot.Object, namespace string) ([]*snapshot.Object, []plan.Warning, error) {
-	if len(f.files) == 0 {
-		targets, err := f.resolve(snap, args, namespace)
-		return targets, nil, err
-	}
-	selector, err := labels.Parse(f.selector)
-	if err != nil {
-		return nil, nil, fmt.Errorf("read the selector: %w", err)
-	}
-	var targets []*snapshot.Object
-	var missing []plan.Warning
-	for _, manifest := range manifests {
-		kind, place := manifest.Type.GroupKind(), manifest.Namespace
-		if place == "" || place == unnamedNamespace {
-			place = cmp.Or(namespace, metav1.NamespaceDefault)
-		}
-		switch obj, gap := snap.Find(kind, place, manifest.Name), snap.Unseen(kind, place); {
-		case !selector.Matches(labels.Set(manifest.Labels)):
-		case obj != nil:
-			targets = append(targets, obj)
-		case gap != nil:
-			missing = append(missing, plan.Warning{Code: plan.Unseen, Message: fmt.Sprintf("%s %s is not in this plan, nor what goes with it: %s.", kind.Kind, manifest.Name, gap)})
-		case !f.ignoreNotFound:
-			missing = append(missing, plan.Warning{Code: plan.NotFound, Message: fmt.Sprintf("%s %s does not exist. kubectl says so, and deletes the rest.", kind.Kind, manifest.Name)})
-		}
-	}
-	return targets, missing, nil
-}
-
-func (f *deleteFlags) resolve(snap *snapshot.Snapshot, args []string, namespace string) ([]*snapshot.Object, error) {
-	query := snapshot.Query{Args: args, Namespace: namespace, Selector: f.selector, All: f.all}
-	named, err := snapshot.ParseTargets(args)
-	if err != nil || !f.ignoreNotFound || named[0].Name == "" {
-		return snap.Resolve(query)
-	}
-	var targets []*snapshot.Object
-	for _, target := range named {
-		kinds, err := snap.ResolveType(target.Type)
-		if err != nil {
-			return nil, err
-		}
-		query.Args = []string{target.Type + "/" + target.Name}
-		found, err := snap.Resolve(query)
-		absent := !slices.ContainsFunc(snap.OfKind(kinds[0].GroupKind()), func(obj *snapshot.Object) bool {
-			return obj.Name == target.Name && (namespace == "" || obj.Namespace == "" || obj.Namespace == namespace)
-		})
-		if err != nil && (!absent || !snap.Sees(kinds[0].GroupKind(), namespace)) {
-			return nil, err
-		}
-		targets = append(targets, found...)
-	}
-	return targets, nil
 }
 
 func planLists(p *plan.Plan) map[string][]plan.Entry {

@@ -32,7 +32,8 @@ func (v *review) findRecreated() {
 		if healer := healers[obj]; reason == "" && healer != nil {
 			by, reason = healer, name(healer, obj)+" applies it again"
 		}
-		if reason == "" {
+		// A DaemonSet's Pod belongs to one node.
+		if reason == "" || e.Cause == OnNode && by != nil && by.Is(daemonSetKind) {
 			continue
 		}
 		if v.outcome(obj) == Stuck && obj.GenerateName == "" {

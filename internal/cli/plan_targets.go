@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"kinship.dev/kinship/internal/plan"
+	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/snapshot/dump"
+)
+
+// manifests returns the objects that -f names. Those that name no namespace are in unnamedNamespace.
+func (f *deleteFlags) manifests(cmd *cobra.Command) ([]*snapshot.Object, error) {
+	var paths []string
+	for _, path := range f.files {
+		entries, err := os.ReadDir(path)
+		if err != nil || f.recursive {
+			paths = append(paths, path) // The reader reports a path that is no file either.
+			continue
+		}
+		before := len(paths)
+		for _, entry := range entries {
+			if !entry.IsDir() && slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(entry.Name())) {
+				paths = append(paths, filepath.Join(path, entry.Name()))
+			}
+		}
+		if len(paths) == before {
+			return nil, fmt.Errorf("%s holds no .json, .yaml or .yml file (-R reads the folders in it)", path)
+		}
+	}
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	named, err := dump.Read(paths, dump.Options{Namespace: unnamedNamespace, Stdin: cmd.InOrStdin()})
+	if err != nil {
+		return nil, err
+	}
+	return named.Objects(), nil
+}
+
+// unnamedNamespace is no valid name, so it cannot be taken for one that a manifest gives.
+const unnamedNamespace = "?"
+
+// targets returns the objects to delete, and a warning for each that a manifest names in vain: kubectl
+// goes on to delete the others.
+func (f *deleteFlags) targets(snap *snapshot.Snapshot, args []string, manifests []*snapshot.Object, namespace string) ([]*snapshot.Object, []plan.Warning, error) {
+	if len(f.files) == 0 {
+		targets, err := f.resolve(snap, args, namespace)
+		return targets, nil, err
+	}
+	selector, err := labels.Parse(f.selector)
+	if err != nil {
+		return nil, nil, fmt.Errorf("read the selector: %w", err)
+	}
+	var targets []*snapshot.Object
+	var missing []plan.Warning
+	for _, manifest := range manifests {
+		kind, place := manifest.Type.GroupKind(), manifest.Namespace
+		if place == "" || place == unnamedNamespace {
+			place = cmp.Or(namespace, metav1.NamespaceDefault)
+		}
+		switch obj, gap := snap.Find(kind, place, manifest.Name), snap.Unseen(kind, place); {
+		case !selector.Matches(labels.Set(manifest.Labels)):
+		case obj != nil:
+			targets = append(targets, obj)
+		case gap != nil:
+			missing = append(missing, plan.Warning{Code: plan.Unseen, Message: fmt.Sprintf("%s %s is not in this plan, nor what goes with it: %s.", kind.Kind, manifest.Name, gap)})
+		case !f.ignoreNotFound:
+			missing = append(missing, plan.Warning{Code: plan.NotFound, Message: fmt.Sprintf("%s %s does not exist. kubectl says so, and deletes the rest.", kind.Kind, manifest.Name)})
+		}
+	}
+	return targets, missing, nil
+}
+
+func (f *deleteFlags) resolve(snap *snapshot.Snapshot, args []string, namespace string) ([]*snapshot.Object, error) {
+	query := snapshot.Query{Args: args, Namespace: namespace, Selector: f.selector, All: f.all}
+	named, err := snapshot.ParseTargets(args)
+	if f.fieldSelector != "" {
+		return selectByFields(snap, query, f.fieldSelector)
+	}
+	if err != nil || !f.ignoreNotFound || named[0].Name == "" {
+		return snap.Resolve(query)
+	}
+	var targets []*snapshot.Object
+	for _, target := range named {
+		kinds, err := snap.ResolveType(target.Type)
+		if err != nil {
+			return nil, err
+		}
+		query.Args = []string{target.Type + "/" + target.Name}
+		found, err := snap.Resolve(query)
+		absent := !slices.ContainsFunc(snap.OfKind(kinds[0].GroupKind()), func(obj *snapshot.Object) bool {
+			return obj.Name == target.Name && (namespace == "" || obj.Namespace == "" || obj.Namespace == namespace)
+		})
+		if err != nil && (!absent || !snap.Sees(kinds[0].GroupKind(), namespace)) {
+			return nil, err
+		}
+		targets = append(targets, found...)
+	}
+	return targets, nil
+}
+
+func selectByFields(snap *snapshot.Snapshot, query snapshot.Query, text string) ([]*snapshot.Object, error) {
+	selector, err := fields.ParseSelector(text)
+	if err != nil {
+		return nil, fmt.Errorf("read the field selector: %w", err)
+	}
+	query.All = query.Selector == ""
+	targets, err := snap.Resolve(query)
+	return slices.DeleteFunc(targets, func(obj *snapshot.Object) bool {
+		whole, values := obj.Unstructured().Object, fields.Set{}
+		for _, term := range selector.Requirements() {
+			// A Job's selector has a name of its own for this field.
+			path := strings.Split(strings.Replace(term.Field, "status.successful", "status.succeeded", 1), ".")
+			if value, found, _ := unstructured.NestedFieldNoCopy(whole, path...); found {
+				values[term.Field] = fmt.Sprint(value)
+			} else if term.Value == "false" || term.Value == "0" {
+				values[term.Field] = term.Value // An object leaves out a zero.
+			}
+		}
+		return !selector.Matches(values)
+	}), err
+}
