@@ -1,0 +1,166 @@
+// Package prediction checks plans against real deletes of random graphs: on Kinship, or with
+// -kubeconfig on a cluster that may be littered.
+package prediction
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/plan"
+	"kinship.dev/kinship/internal/snapshot"
+)
+
+var (
+	kubeconfig = flag.String("kubeconfig", "", "run on the throw-away cluster that this file names, not on Kinship")
+	graphCount = flag.Int("graphs", 200, "how many graphs to try")
+	firstSeed  = flag.Uint64("seed", 0, "the seed of the first graph")
+)
+
+// tally counts graphs. An exact one went as its plan shows, a raced one differed only as its plan said
+// that it might, and a flagged one has a plan that speaks of a race.
+type tally struct {
+	exact, raced, wrong, flagged int
+	outcomes                     map[plan.Outcome]int
+}
+
+func TestPlansComeTrue(t *testing.T) {
+	l := newLab(t, *kubeconfig)
+	each(l, []*node{definition(group, "Widget", "Namespaced"), definition(group, "Cell", "Cluster")}, l.create)
+	var graphs []*graph
+	for i := range uint64(*graphCount) {
+		g := randomGraph(l.prefix, *firstSeed+i)
+		graphs, l.graphs[g.name] = append(graphs, g), g
+	}
+	each(l, graphs, l.build)
+	l.probe(graphs)
+	l.settle()
+	each(l, graphs, func(g *graph) error { return l.delete(g.earlier) })
+	before := l.settle()
+	each(l, graphs, func(g *graph) error { return l.delete(g.planned) })
+	after := l.settle()
+	released := l.release(after)
+
+	members := map[*graph][]*snapshot.Object{}
+	for _, obj := range before.Objects() {
+		g := l.graphOf(obj)
+		members[g] = append(members[g], obj)
+	}
+	count := tally{outcomes: map[plan.Outcome]int{}}
+	for _, g := range graphs {
+		count.judge(t, g, members[g], history{before, after, released, findDoomed(before, members[g])})
+	}
+	t.Logf("%d graphs: %d exact, %d within a race that the plan stated, %d wrong; %d plans stated a race; objects: %v",
+		len(graphs), count.exact, count.raced, count.wrong, count.flagged, count.outcomes)
+	for _, outcome := range []plan.Outcome{plan.Deleted, plan.Stuck, plan.Later, plan.Orphaned} {
+		if count.outcomes[outcome] < len(graphs)/5 {
+			t.Errorf("the graphs tried too little: only %d objects were %s", count.outcomes[outcome], outcome)
+		}
+	}
+	if count.flagged > len(graphs)/2 {
+		t.Errorf("%d plans hide behind a race", count.flagged)
+	}
+}
+
+type history struct {
+	before, after, released *snapshot.Snapshot
+	doomed                  map[*snapshot.Object]bool
+}
+
+// outcome returns what really became of an object.
+func (h history) outcome(obj *snapshot.Object) plan.Outcome {
+	now := h.after.Get(obj.UID)
+	switch goes := h.released.Get(obj.UID) == nil; {
+	case now == nil:
+		return plan.Deleted
+	case now.Terminating:
+		return plan.Stuck
+	case len(now.Owners) < len(obj.Owners) && goes:
+		return plan.OrphanedLater
+	case len(now.Owners) < len(obj.Owners):
+		return plan.Orphaned
+	case goes:
+		return plan.Later
+	}
+	return plan.Untouched
+}
+
+type prediction struct {
+	shown plan.Outcome
+	race  []plan.Outcome
+}
+
+func predict(g *graph, snap *snapshot.Snapshot) map[*snapshot.Object]prediction {
+	request := plan.Request{Cascade: g.planned.policy}
+	for _, n := range g.planned.targets {
+		if target := snap.Get(n.GetUID()); target != nil {
+			request.Targets = append(request.Targets, target)
+		}
+	}
+	p := plan.Delete(snap, request)
+	predictions := map[*snapshot.Object]prediction{}
+	for outcome, entries := range map[plan.Outcome][]plan.Entry{plan.Deleted: p.Deleted, plan.Stuck: p.Stuck, plan.Later: p.Later, plan.Orphaned: p.Orphaned} {
+		for _, e := range entries {
+			if _, twice := predictions[e.Object]; twice {
+				predictions[e.Object] = prediction{plan.OrphanedLater, e.Race}
+			} else {
+				predictions[e.Object] = prediction{outcome, e.Race}
+			}
+		}
+	}
+	return predictions
+}
+
+// agrees allows for what an earlier delete has brought about, which a plan leaves out: an object that
+// is stuck already, or that goes when that one is released.
+func (h history) agrees(obj *snapshot.Object, predicted, actual plan.Outcome) bool {
+	return predicted == actual || predicted == plan.Untouched &&
+		(actual == plan.Stuck && obj.Terminating || actual == plan.Later && h.doomed[obj])
+}
+
+// findDoomed returns what is lost when every terminating object is released, with no new delete.
+func findDoomed(snap *snapshot.Snapshot, members []*snapshot.Object) map[*snapshot.Object]bool {
+	terminating := slices.DeleteFunc(slices.Clone(members), func(obj *snapshot.Object) bool { return !obj.Terminating })
+	doomed := map[*snapshot.Object]bool{}
+	for _, e := range plan.Delete(snap, plan.Request{Targets: terminating, Cascade: metav1.DeletePropagationBackground}).Losses(nil) {
+		doomed[e.Object] = true
+	}
+	return doomed
+}
+
+func (count *tally) judge(t *testing.T, g *graph, members []*snapshot.Object, h history) {
+	predictions := predict(g, h.before)
+	var faults []string
+	raced, flagged := false, false
+	for _, obj := range members {
+		actual, predicted := h.outcome(obj), predictions[obj]
+		if predicted.shown == "" {
+			predicted.shown = plan.Untouched
+		}
+		count.outcomes[actual]++
+		flagged = flagged || predicted.race != nil
+		switch fits := func(o plan.Outcome) bool { return h.agrees(obj, o, actual) }; {
+		case fits(predicted.shown):
+		case slices.ContainsFunc(predicted.race, fits):
+			raced = true
+		default:
+			faults = append(faults, fmt.Sprintf("%s was %s, but the plan says %s %v", obj, actual, predicted.shown, predicted.race))
+		}
+	}
+	if flagged {
+		count.flagged++
+	}
+	switch {
+	case len(faults) > 0:
+		count.wrong++
+		t.Errorf("%s\n%s", g, strings.Join(faults, "\n"))
+	case raced:
+		count.raced++
+	default:
+		count.exact++
+	}
+}

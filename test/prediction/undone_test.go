@@ -1,0 +1,133 @@
+package prediction
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kinship.dev/kinship/internal/snapshot"
+)
+
+var (
+	podKind   = snapshot.For[*corev1.Pod]()
+	claimKind = snapshot.For[*corev1.PersistentVolumeClaim]()
+)
+
+// undone says what a controller has yet to do to an object, or nothing. It only tells the test how long
+// to wait: it judges no outcome, and uses nothing of package plan.
+func undone(snap *snapshot.Snapshot, obj *snapshot.Object) string {
+	if obj.Terminating {
+		return unfinished(snap, obj)
+	}
+	if hasStaleOwner(snap, obj) {
+		return "an owner is gone or waiting"
+	}
+	if namespace := snap.Find(snapshot.Namespace, "", obj.Namespace); namespace != nil && namespace.Terminating {
+		return "" // Its controllers can make nothing more.
+	}
+	if !isUp(snap, obj) {
+		return "it is not up"
+	}
+	return ""
+}
+
+func hasStaleOwner(snap *snapshot.Snapshot, obj *snapshot.Object) (stale bool) {
+	for _, owner := range snap.Owners(obj) {
+		switch {
+		case owner.Ref.APIVersion == retired, owner.Verdict == snapshot.WrongScope, obj.Namespace == "" && owner.Ref.Kind == "Gadget":
+			return false
+		case owner.Object == nil, owner.Object.Terminating && owner.Object.Policy() == metav1.DeletePropagationForeground:
+			stale = true
+		}
+	}
+	return stale
+}
+
+func isUp(snap *snapshot.Snapshot, obj *snapshot.Object) bool {
+	has := func(kind, namespace, name string) bool {
+		return snap.Find(schema.GroupKind{Kind: kind}, namespace, name) != nil
+	}
+	switch obj.Kind {
+	case "Namespace":
+		return has("ServiceAccount", obj.Name, "default") && has("ConfigMap", obj.Name, "kube-root-ca.crt")
+	case "Service":
+		return has("Endpoints", obj.Namespace, obj.Name) && slices.ContainsFunc(snap.Dependents(obj.UID), func(dependent *snapshot.Object) bool {
+			return dependent.Is(snapshot.For[*discoveryv1.EndpointSlice]())
+		})
+	case "Endpoints":
+		return has("Service", obj.Namespace, obj.Name)
+	case "Deployment":
+		deployment, _ := snapshot.As[*appsv1.Deployment](obj)
+		return deployment.Status.ReadyReplicas > 0
+	case "Job":
+		job, _ := snapshot.As[*batchv1.Job](obj)
+		return job.Status.CompletionTime != nil
+	case "PersistentVolumeClaim":
+		claim, _ := snapshot.As[*corev1.PersistentVolumeClaim](obj)
+		return claim.Status.Phase != corev1.ClaimPending
+	case "PersistentVolume":
+		volume, _ := snapshot.As[*corev1.PersistentVolume](obj)
+		return isBound(snap, obj) || volume.Status.Phase == corev1.VolumeReleased && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain
+	}
+	return true
+}
+
+func isBound(snap *snapshot.Snapshot, obj *snapshot.Object) bool {
+	volume, _ := snapshot.As[*corev1.PersistentVolume](obj)
+	return volume.Spec.ClaimRef != nil && snap.Get(volume.Spec.ClaimRef.UID) != nil
+}
+
+func unfinished(snap *snapshot.Snapshot, obj *snapshot.Object) string {
+	if obj.Grace > 0 {
+		return "it has not stopped"
+	}
+	if namespace, is := snapshot.As[*corev1.Namespace](obj); is && len(namespace.Spec.Finalizers) > 0 {
+		contents := snap.In(podKind, obj.Name)
+		if len(contents) == 0 {
+			contents = snap.InNamespace(obj.Name)
+		}
+		if len(contents) == 0 || slices.ContainsFunc(contents, func(left *snapshot.Object) bool {
+			return !left.Is(snapshot.Event) && (!left.Terminating || left.Policy() != metav1.DeletePropagationBackground)
+		}) {
+			return "a pass is due"
+		}
+	} else if len(obj.Finalizers) == 0 {
+		return "nothing holds it"
+	}
+	for _, name := range obj.Finalizers {
+		if !holds(snap, obj, name) {
+			return name + " has no reason to stay"
+		}
+	}
+	return ""
+}
+
+func holds(snap *snapshot.Snapshot, obj *snapshot.Object, name string) bool {
+	switch name {
+	case metav1.FinalizerDeleteDependents:
+		return slices.ContainsFunc(snap.Dependents(obj.UID), func(dependent *snapshot.Object) bool {
+			return slices.ContainsFunc(dependent.Owners, func(ref metav1.OwnerReference) bool {
+				return ref.UID == obj.UID && ref.BlockOwnerDeletion != nil && *ref.BlockOwnerDeletion
+			})
+		})
+	case apiextensionsv1.CustomResourceCleanupFinalizer:
+		instances := snap.OfKind(snap.DefinedBy(obj).GroupKind())
+		return len(instances) > 0 && !slices.ContainsFunc(instances, func(instance *snapshot.Object) bool { return !instance.Terminating })
+	case "kubernetes.io/pvc-protection":
+		return obj.Is(claimKind) && slices.ContainsFunc(snap.In(podKind, obj.Namespace), func(user *snapshot.Object) bool {
+			pod, _ := snapshot.As[*corev1.Pod](user)
+			return slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
+				return volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == obj.Name
+			})
+		})
+	case "kubernetes.io/pv-protection":
+		return isBound(snap, obj)
+	}
+	return name == finalizer
+}
