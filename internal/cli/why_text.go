@@ -237,9 +237,9 @@ func (p whyPrinter) step(number int, step why.Step) {
 			sentences = append(sentences, fmt.Sprintf(format, p.some(objects)))
 		}
 	}
-	say("That removes %s.", step.Effect.Deletes)
-	say("With what else is stuck released, it removes %s.", step.Effect.Later)
-	say("It orphans %s.", step.Effect.Orphans)
+	say("That would remove %s.", step.Effect.Deletes)
+	say("Once the rest is released, %s would go.", step.Effect.Later)
+	say("It would orphan %s.", step.Effect.Orphans)
 	if len(sentences) == 0 {
 		sentences = append(sentences, "That alone deletes nothing.")
 	}

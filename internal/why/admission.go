@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -92,7 +91,10 @@ func (q *inquiry) refusals(request outage.Request, due bool) []refusal {
 
 // testimony returns what an object's Events or its terminating namespace say with a phrase in it.
 func (f *facts) testimony(obj *snapshot.Object, phrase string) []string {
-	lines := f.warnings(obj, time.Time{})
+	var lines []string
+	for _, warning := range f.warnings(obj) {
+		lines = append(lines, warning.String())
+	}
 	if c := conditionOf(f.terminatingNamespace(obj), string(corev1.NamespaceDeletionContentFailure)); c.Status == "True" {
 		lines = append(lines, "the namespace has the "+c.String())
 	}

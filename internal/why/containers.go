@@ -68,7 +68,7 @@ func (w *walk) checkContent(v *visit) bool {
 			readable = w.checkListing(v, kind, namespace, complaint) && readable
 		}
 	}
-	if complaint.Status == "True" {
+	if complaint.Status == "True" && readable {
 		w.note(fmt.Sprintf("Namespace %s has the %s", namespace, complaint))
 	}
 	return w.seesEveryKind(namespace) && readable && len(content) == 0
@@ -203,7 +203,7 @@ func (w *walk) checkConversion(v *visit, kind *snapshot.Kind, proof string) bool
 	if conversion == nil || conversion.Health == outage.Up || proof == "" && (conversion.Health != outage.Down || !conversion.Needed) {
 		return true
 	}
-	cause, first := w.hold(v, ConversionUnavailable, refTo(crd), "its conversion webhook does not answer, so "+kind.Resource+" cannot be read")
+	cause, first := w.hold(v, ConversionUnavailable, refTo(crd), "has a conversion webhook that does not answer, so "+kind.Resource+" cannot be read")
 	if first {
 		cause.Evidence = append(cause.Evidence, conversion.Reason, cmp.Or(proof, "objects may be stored in another version than "+kind.APIVersion()))
 		cause.Advice = append(w.repair(conversion.Backend), Step{

@@ -122,7 +122,7 @@ func (c *controllers) look(s search) sighting {
 	case gap != nil:
 		found.diagnosis = ControllerUnknown
 		found.evidence = append(found.evidence, "its controller may be in what was not seen: "+gap.String())
-	case strings.HasSuffix(domainOf(s.finalizer), ".kubernetes.io"):
+	case strings.HasSuffix("."+domainOf(s.finalizer), ".kubernetes.io"):
 		found.diagnosis = ControllerUnknown
 		found.evidence = append(found.evidence, s.finalizer+" belongs to a cloud provider, a storage driver or the control plane, which may run out of sight")
 	default:
@@ -151,7 +151,7 @@ func (c *controllers) likeliest(s search) (best *workload, bestClue string) {
 	bestScore := 0
 	for _, candidate := range c.workloads {
 		score, clue := 0, ""
-		if i := slices.IndexFunc(words, func(word string) bool { return strings.Contains("-"+candidate.obj.Name+"-", "-"+word+"-") }); i >= 0 {
+		if i := slices.IndexFunc(words, func(word string) bool { return strings.Contains("-"+candidate.obj.Name+"-", "-"+word+"-") }); i >= 0 && !candidate.obj.Terminating {
 			score, clue = 1, fmt.Sprintf("has %q in its name, as the finalizer does", words[i])
 		}
 		if accounts[candidate.account] {

@@ -136,7 +136,7 @@ func (w *walk) closeCycle(v *visit, back wait) {
 	// A cycle may pass through a claim, but cannot do without a blocking reference.
 	dependent, owner := back, v
 	for !dependent.blocks && owner != head {
-		dependent, owner = owner.wait, w.stack[owner.depth-1]
+		dependent, owner = owner.wait, owner.parent
 	}
 	if !dependent.blocks {
 		return

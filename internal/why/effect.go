@@ -1,8 +1,13 @@
 package why
 
 import (
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"kinship.dev/kinship/internal/nodestate"
 	"kinship.dev/kinship/internal/plan"
 	"kinship.dev/kinship/internal/snapshot"
 )
@@ -40,12 +45,23 @@ func afterUnblocking(owner *snapshot.Object) prediction {
 	return afterReleasing(owner, metav1.FinalizerDeleteDependents)
 }
 
+// afterEvicting is for a taint that removes a lost node's Pods.
+func afterEvicting(node string, taint corev1.Taint) prediction {
+	return prediction{run: func(snap *snapshot.Snapshot) *plan.Plan {
+		request := plan.Request{Cascade: metav1.DeletePropagationBackground, Force: true}
+		for _, obj := range snap.OfKind(snapshot.For[*corev1.Pod]()) {
+			pod, ok := snapshot.As[*corev1.Pod](obj)
+			if ok && pod.Spec.NodeName == node && (obj.Terminating || nodestate.Toleration(pod, &taint) == nil) {
+				request.Targets = append(request.Targets, obj)
+			}
+		}
+		return plan.Delete(snap, request)
+	}}
+}
+
 // afterResuming is for a step that lets the target's deletion go on. It deletes the obstacle, if any.
 func (q *inquiry) afterResuming(obstacle ...*snapshot.Object) prediction {
-	if q.target.Terminating {
-		obstacle = append(obstacle, q.target)
-	}
-	return afterDeleting(plan.Request{Targets: obstacle})
+	return afterDeleting(plan.Request{Targets: append(obstacle, q.target)})
 }
 
 // afterDisarming is for a step that has the effect of deleting a webhook's configuration, but keeps it.
@@ -57,43 +73,53 @@ func (q *inquiry) afterDisarming(config *snapshot.Object) prediction {
 
 // foresee gives the first steps of the answer their effects.
 func (q *inquiry) foresee() {
-	var lists [][]Step
-	for _, cause := range q.answer.Causes {
-		lists = append(lists, cause.Advice)
-	}
-	for _, problem := range q.answer.Problems {
-		lists = append(lists, problem.Advice)
-	}
+	// Every step brings the end of the target's deletion nearer, and with it what goes then.
+	atTheEnd := sync.OnceValue(func() []plan.Entry { return q.afterResuming().run(q.snap).Later })
 	made := 0
-	for _, advice := range lists {
-		for i := range advice {
-			if step := &advice[i]; step.outcome.run != nil && made == maxPredictions {
+	for _, cause := range q.answer.Causes {
+		for i := range cause.Advice {
+			step := &cause.Advice[i]
+			if step.outcome.run == nil {
+				continue
+			}
+			if made++; made > maxPredictions {
 				q.note("Only the first steps say what they would go on to delete. Ask again once those are done.")
 				return
-			} else if step.outcome.run != nil {
-				step.Effect = effectOf(step.outcome.run(q.snap), step.outcome.spared)
-				made++
 			}
+			var waiting []*snapshot.Object
+			for v := cause.holds; v != nil; v = v.parent {
+				waiting = append(waiting, v.obj)
+			}
+			for _, entry := range atTheEnd() {
+				waiting = append(waiting, entry.Object)
+			}
+			step.Effect = effectOf(step.outcome.run(q.snap), step.outcome.spared, waiting)
 		}
 	}
 }
 
-func effectOf(p *plan.Plan, spared *snapshot.Object) *Effect {
+// effectOf sums up a plan. What is waiting goes later, unless the plan has it go now.
+func effectOf(p *plan.Plan, spared *snapshot.Object, waiting []*snapshot.Object) *Effect {
 	effect := &Effect{Deletes: []string{}, Later: []string{}, Orphans: []string{}, Warnings: []string{}}
-	for _, entry := range p.Deleted {
-		if entry.Object != spared {
-			effect.Deletes = append(effect.Deletes, entry.Object.String())
+	listed := map[*snapshot.Object]bool{spared: true}
+	add := func(list *[]string, obj *snapshot.Object) {
+		if !listed[obj] {
+			listed[obj], *list = true, append(*list, obj.String())
 		}
+	}
+	for _, entry := range p.Deleted {
+		add(&effect.Deletes, entry.Object)
 	}
 	for _, entry := range p.Stuck {
-		if entry.Object.Terminating {
-			effect.Later = append(effect.Later, entry.Object.String())
-		} else if entry.Object != spared {
-			effect.Deletes = append(effect.Deletes, entry.Object.String())
+		if !entry.Object.Terminating {
+			add(&effect.Deletes, entry.Object)
 		}
 	}
-	for _, entry := range p.Later {
-		effect.Later = append(effect.Later, entry.Object.String())
+	for _, entry := range slices.Concat(p.Stuck, p.Later) {
+		add(&effect.Later, entry.Object)
+	}
+	for _, obj := range waiting {
+		add(&effect.Later, obj)
 	}
 	for _, entry := range p.Orphaned {
 		effect.Orphans = append(effect.Orphans, entry.Object.String())

@@ -85,15 +85,8 @@ func indexEvents(snap *snapshot.Snapshot) map[types.UID][]event {
 	return index
 }
 
-// warnings returns an object's Warning Events that are no older than a time.
-func (f *facts) warnings(obj *snapshot.Object, since time.Time) []string {
-	var lines []string
-	for _, e := range f.events()[obj.UID] {
-		if e.Type == corev1.EventTypeWarning && !e.LastTimestamp.Before(since) {
-			lines = append(lines, e.String())
-		}
-	}
-	return lines
+func (f *facts) warnings(obj *snapshot.Object) []event {
+	return slices.DeleteFunc(slices.Clone(f.events()[obj.UID]), func(e event) bool { return e.Type != corev1.EventTypeWarning })
 }
 
 type condition struct{ Type, Status, Reason, Message string }

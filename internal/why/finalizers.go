@@ -59,10 +59,9 @@ func (w *walk) diagnose(obj *snapshot.Object, finalizer string) (Diagnosis, []st
 	case ControllerGone:
 		return found.diagnosis, evidence, []Step{{Risk: Safe, Text: "Run the controller of " + finalizer + " again, so that it cleans up and lets go."}, release}
 	case ControllerDown:
-		if found.workload.account.Name != "" && w.lacks(need{snapshot.For[*corev1.ServiceAccount](), found.workload.account.Namespace, found.workload.account.Name, ""}) {
-			break
+		if !w.lacks(found.workload.needsAccount()) {
+			return found.diagnosis, evidence, []Step{w.revive(found.workload.obj), release}
 		}
-		return found.diagnosis, evidence, []Step{w.revive(found.workload.obj), release}
 	}
 	if missing := w.missingNeeds(obj, found.workload, reports); len(missing) > 0 {
 		var advice []Step
@@ -76,7 +75,7 @@ func (w *walk) diagnose(obj *snapshot.Object, finalizer string) (Diagnosis, []st
 		return Guarded, evidence, []Step{{
 			Risk: Safe, Text: "Leave " + finalizer + " alone: its controller waits on purpose. Remove what it says that it waits for.",
 		}, {
-			Risk: Safe, Text: "Removing the finalizer would bypass that guard, so there is no command for it.", outcome: release.outcome,
+			Risk: Safe, Text: "No command is given for removing it, which would bypass the guard.", outcome: release.outcome,
 		}}
 	}
 	look := Step{Risk: Safe, Text: "Find the controller of " + finalizer + ", and read its log."}
@@ -125,6 +124,10 @@ type need struct {
 
 func (n need) String() string { return n.kind.Kind + " " + n.namespace + "/" + n.name }
 
+func (w *workload) needsAccount() need {
+	return need{snapshot.For[*corev1.ServiceAccount](), w.account.Namespace, w.account.Name, name(w.obj)}
+}
+
 func (f *facts) lacks(n need) bool {
 	return n.name != "" && n.namespace != "" && f.snap.Find(n.kind, n.namespace, n.name) == nil && f.snap.Sees(n.kind, n.namespace)
 }
@@ -146,7 +149,7 @@ func (f *facts) missingNeeds(obj *snapshot.Object, controller *workload, reports
 		return !reported && (controller == nil || slices.ContainsFunc(reports, guardWords.MatchString))
 	})
 	if controller != nil {
-		needs = append(needs, need{snapshot.For[*corev1.ServiceAccount](), controller.account.Namespace, controller.account.Name, name(controller.obj)})
+		needs = append(needs, controller.needsAccount())
 	}
 	return slices.DeleteFunc(needs, func(n need) bool { return !f.lacks(n) })
 }
@@ -227,7 +230,7 @@ func (w *walk) holdBySpec(v *visit, all []corev1.FinalizerName, finalizer corev1
 	cause.Advice = append(cause.Advice,
 		Step{Risk: Safe, Text: fmt.Sprintf("Have the controller of %s clean up and let go.", finalizer)},
 		Step{
-			Risk: Destructive, Text: fmt.Sprintf("Failing that, clean up by hand what it stands for; then remove the one entry %s.", finalizer),
+			Risk: Destructive, Text: fmt.Sprintf("Failing that, clean up by hand what it stands for, then remove the one entry %s.", finalizer),
 			Command: w.raw("replace", urlOf(v.obj)+"/finalize", body.Object), outcome: w.afterResuming(),
 		})
 }

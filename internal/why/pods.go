@@ -114,18 +114,11 @@ func (q *inquiry) nodeAdvice(host *snapshot.Object, node *corev1.Node) []Step {
 	if len(node.Spec.Taints) == 0 {
 		add = operation{"add", "/spec/taints", []corev1.Taint{taint}}
 	}
-	var evicted []*snapshot.Object
-	for _, obj := range q.snap.OfKind(snapshot.For[*corev1.Pod]()) {
-		pod, ok := snapshot.As[*corev1.Pod](obj)
-		if ok && pod.Spec.NodeName == node.Name && (obj.Terminating || nodestate.Toleration(pod, &taint) == nil) {
-			evicted = append(evicted, obj)
-		}
-	}
 	return []Step{look, {
 		Risk: Destructive,
 		Text: "Only once you know that the machine is off, mark it out of service, which removes its Pods and detaches their volumes. " +
 			"If it still runs, two copies of a Pod may write to one disk.",
-		Command: q.patch(host, add), outcome: afterDeleting(plan.Request{Targets: evicted, Cascade: metav1.DeletePropagationBackground, Force: true}),
+		Command: q.patch(host, add), outcome: afterEvicting(node.Name, taint),
 	}}
 }
 

@@ -3,7 +3,7 @@ package why
 import (
 	"fmt"
 	"slices"
-	"time"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -39,10 +39,13 @@ func (q *inquiry) findProblems() {
 
 // problem records one, with the object's Warning Events as further evidence.
 func (q *inquiry) problem(code Code, obj *snapshot.Object, reason string, evidence []string, advice ...Step) {
-	q.answer.Problems = append(q.answer.Problems, Problem{
-		Code: code, Ref: refTo(obj), Reason: reason,
-		Evidence: append(append([]string{}, evidence...), q.warnings(obj, time.Time{})...), Advice: append([]Step{}, advice...),
-	})
+	evidence = append([]string{}, evidence...)
+	for _, warning := range q.warnings(obj) {
+		if !slices.ContainsFunc(evidence, func(line string) bool { return strings.HasSuffix(line, warning.Message) }) {
+			evidence = append(evidence, warning.String())
+		}
+	}
+	q.answer.Problems = append(q.answer.Problems, Problem{Code: code, Ref: refTo(obj), Reason: reason, Evidence: evidence, Advice: append([]Step{}, advice...)})
 }
 
 // examineLive reports whether what the object owns is of interest too.

@@ -77,16 +77,6 @@ func (w *walk) holdByPod(v *visit, obj *snapshot.Object) {
 		cause.Advice = append(cause.Advice, w.retain(w.snap.Find(snapshot.For[*corev1.PersistentVolume](), "", claim.Spec.VolumeName))...)
 	}
 	cause.Advice = append(cause.Advice, w.deletion(obj, text))
-	w.warnOfMore(cause, obj)
-}
-
-// warnOfMore says what will hold the object of a cause in its turn, once that is deleted.
-func (w *walk) warnOfMore(cause *Cause, obj *snapshot.Object) {
-	for _, finalizer := range obj.Finalizers {
-		if finalizer != volumes.ClaimFinalizer {
-			cause.Evidence = append(cause.Evidence, "once deleted, it will wait for its finalizer "+finalizer)
-		}
-	}
 }
 
 // retain returns the step that saves a volume's data, if the volume, which may be nil, needs one.
@@ -137,12 +127,6 @@ func (w *walk) holdByClaim(v *visit, volume *corev1.PersistentVolume, claim *sna
 	}) {
 		cause.Evidence = append(cause.Evidence, "it was deleted before its claim and has no provisioner's finalizer, so its disk may be left behind")
 	}
-	for _, obj := range w.mounts()[types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}] {
-		if pod, _ := snapshot.As[*corev1.Pod](obj); volumes.HoldsClaim(pod, claim.Unstructured()) {
-			cause.Evidence = append(cause.Evidence, "once deleted, the claim will wait for "+name(obj))
-		}
-	}
-	w.warnOfMore(cause, claim)
 	cause.Advice = slices.Concat(
 		[]Step{{Risk: Safe, Text: "Leave it if the claim is still needed: the volume works for as long as it is bound."}},
 		w.retain(v.obj), []Step{w.deletion(claim, "Delete the claim.")})

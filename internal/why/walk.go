@@ -34,7 +34,9 @@ type wait struct {
 // visit is an object on the way from the target to where the walk is.
 type visit struct {
 	wait
-	depth int
+	// parent is nil for the target.
+	parent *visit
+	depth  int
 	// line is its place in the path.
 	line  int
 	waits []wait
@@ -112,7 +114,8 @@ func (w *walk) run(target *snapshot.Object) {
 func (w *walk) enter(next wait) {
 	v := &visit{wait: next, depth: len(w.stack), line: len(w.answer.Path)}
 	if v.depth > 0 {
-		v.live = w.stack[v.depth-1].live
+		v.parent = w.stack[v.depth-1]
+		v.live = v.parent.live
 	}
 	if !v.obj.Terminating {
 		v.live++
@@ -128,8 +131,8 @@ func (w *walk) leave(v *visit) {
 	w.stack = w.stack[:v.depth]
 	delete(w.open, v.obj)
 	w.closed[v.obj] = v.held
-	if v.held && v.depth > 0 {
-		w.stack[v.depth-1].held = true
+	if v.held && v.parent != nil {
+		v.parent.held = true
 	}
 	if !v.held && !v.obj.Terminating && v.line == len(w.answer.Path)-1 {
 		w.answer.Path = w.answer.Path[:v.line] // It will go without trouble.
@@ -145,7 +148,7 @@ func (w *walk) hold(v *visit, code Code, ref Ref, reason string) (cause *Cause, 
 		cause.Latent = cause.Latent && latent
 		return cause, false
 	}
-	cause = &Cause{Code: code, Ref: ref, Reason: reason, Latent: latent, Evidence: []string{}, Advice: []Step{}}
+	cause = &Cause{Code: code, Ref: ref, Reason: reason, Latent: latent, Evidence: []string{}, Advice: []Step{}, holds: v}
 	w.causes[key], w.answer.Causes = cause, append(w.answer.Causes, cause)
 	return cause, true
 }
@@ -212,12 +215,11 @@ func (w *walk) checkBuiltin(v *visit, finalizer string) bool {
 	return true
 }
 
-// follow waits for an object that uses another, if it is on its way out. If not, it is itself the cause.
+// follow waits for an object that uses another, and reports whether it is on its way out. If not, it is
+// itself a cause, and so is whatever will hold it once it has been deleted by hand.
 func (w *walk) follow(v *visit, user *snapshot.Object, reason string) bool {
 	policy, doomed := w.doom(user)
-	if doomed {
-		v.waits = append(v.waits, wait{obj: user, reason: reason, policy: policy})
-	}
+	v.waits = append(v.waits, wait{obj: user, reason: reason, policy: cmp.Or(policy, metav1.DeletePropagationBackground)})
 	return doomed
 }
 

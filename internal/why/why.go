@@ -82,6 +82,8 @@ type Cause struct {
 	Evidence []string `json:"evidence"`
 	// Advice has the least destructive step first. A later one is for when the earlier ones fail.
 	Advice []Step `json:"advice"`
+	// holds is where the walk first met it.
+	holds *visit
 }
 
 // Problem is one reason why a live object does not work.

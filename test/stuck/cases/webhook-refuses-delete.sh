@@ -1,0 +1,7 @@
+# A dead webhook refuses to let a namespace's content be deleted, and its finalizer be removed.
+# Reference only: Kinship calls no admission webhook.
+configmap kept "finalizers: [$GROUP/keep]"
+webhook "DELETE, UPDATE" configmaps
+refused delete configmap/kept
+condemn "namespace/$NS"
+follow "namespace/$NS" "webhook-unavailable:down ValidatingWebhookConfiguration//$NS" "finalizer:controller-gone ConfigMap/$NS/kept"
