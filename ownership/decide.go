@@ -97,8 +97,9 @@ func (g *Graph) Decide(obj *Object, standings []Standing) Step {
 	case len(stale) < len(obj.Owners):
 		return Step{Op: Disown, Owners: stale}
 	case slices.Contains(standings, Waiting) && len(n.dependents) > 0:
-		// A dependent that already waits may be waiting for obj, in a cycle. Kubernetes does not check.
-		cyclic := slices.ContainsFunc(n.dependents, func(e *edge) bool { return e.dependent.obj.waits() })
+		// A dependent that already waits may be waiting for obj, in a cycle. Kubernetes does not check,
+		// and does not notice when a dependent has stopped waiting.
+		cyclic := slices.ContainsFunc(n.dependents, func(e *edge) bool { return e.dependent.waited })
 		return Step{Op: Delete, Policy: metav1.DeletePropagationForeground, Unblock: cyclic && slices.ContainsFunc(obj.Owners, blocks)}
 	}
 	return Step{Op: Delete, Policy: obj.Policy()}

@@ -19,6 +19,8 @@ type node struct {
 	// obj is nil until the object is seen. It outlasts the object for as long as a reference does.
 	obj     *Object
 	removed bool
+	// waited is set once the object has been seen in foreground deletion, and outlasts that.
+	waited bool
 	// owners has one edge for each of obj.Owners, in their order.
 	owners     []edge
 	dependents []*edge
@@ -80,7 +82,7 @@ func (n *node) dependentsWhere(wanted func(*edge) bool) []*Object {
 func (g *Graph) Put(obj *Object, examine func(types.UID)) {
 	n := g.node(obj.UID)
 	old := n.present()
-	n.obj, n.removed = obj, false
+	n.obj, n.removed, n.waited = obj, false, n.waited || obj.waits()
 	if old != nil && slices.EqualFunc(old.Owners, obj.Owners, sameReference) {
 		for i := range n.owners {
 			n.owners[i].setLive(!obj.Terminating)

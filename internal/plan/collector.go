@@ -21,7 +21,7 @@ func (r *run) collect(st *state) {
 	}
 	step := r.graph.Decide(st.now, standings)
 	r.metPolicy = r.metPolicy || st.now.Policy() != metav1.DeletePropagationBackground
-	r.tangled = r.tangled || len(st.obj.Owners) > 1 || st.obj.Terminating || step.Unblock ||
+	r.tangled = r.tangled || len(st.obj.Owners) > 1 || step.Unblock ||
 		step.Policy == metav1.DeletePropagationForeground && !blocks(st.now, st.now.Owners[0].UID)
 	switch step.Op {
 	case ownership.Keep, ownership.Retry:

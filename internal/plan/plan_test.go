@@ -59,6 +59,10 @@ func TestWhatWasUnderWay(t *testing.T) {
 			items: []item{cm("a"), cm("stuck").terminating().held(hold), cm("child").under("stuck"), cm("doomed").under("gone")}, targets: "a", want: "deleted a",
 		},
 		"frees a claim": {items: []item{stopping, claim("data"), disk("data", "Retain")}, targets: "data", want: "deleted data; notes volume-kept"},
+		"may have been a foreground deletion, which the collector takes for a cycle": {
+			items: []item{cm("a"), cm("b").blocking("a"), cm("c").blocking("b").terminating().held(hold)}, targets: "a", cascade: foreground,
+			want: "stuck a:dependent? b:dependent? c:finalizer; warns race",
+		},
 		"takes the last owner": {
 			items: []item{stopping, cm("a"), cm("b").under("a").of("Pod", "p")}, targets: "a", want: "deleted a b",
 		},

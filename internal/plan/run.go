@@ -99,10 +99,22 @@ func (r *run) load(obj *snapshot.Object) *state {
 		st = &state{obj: obj, now: &obj.Object, id: len(r.loaded), inGrace: obj.Terminating && obj.Grace > 0 && obj.Is(podKind)}
 		r.states[obj], r.loaded = st, append(r.loaded, st)
 		if collected(obj) {
+			r.guessPast(st)
 			r.graph.Put(st.now, ignore)
 		}
 	}
 	return st
+}
+
+// guessPast has some runs take a terminating object for one that was deleted in the foreground. The
+// collector remembers that, and no snapshot shows it.
+func (r *run) guessPast(st *state) {
+	r.tangled = r.tangled || st.obj.Terminating
+	if st.obj.Terminating && !r.agenda.usual() && r.agenda.random.IntN(2) == 0 {
+		past := *st.now
+		past.Finalizers = ownership.WithPolicy(past.Finalizers, metav1.DeletePropagationForeground)
+		r.graph.Put(&past, ignore)
+	}
 }
 
 // open loads an object with its owners and dependents, as the graph needs before it changes or decides.

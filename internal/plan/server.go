@@ -93,7 +93,6 @@ func (r *run) delete(st *state, o order) {
 		st.inGrace = first && !o.force && r.hasGrace(st.obj)
 	}
 	r.metPolicy = r.metPolicy || slices.ContainsFunc(st.obj.Finalizers, isPolicy) || next.Policy() != metav1.DeletePropagationBackground
-	r.tangled = r.tangled || st.obj.Terminating
 	if first {
 		st.why.policy = next.Policy()
 	}
