@@ -12,8 +12,9 @@ import (
 	"kinship.dev/kinship/internal/snapshot"
 )
 
-// maxPredictions bounds the work, since each prediction may cover all of a namespace.
-const maxPredictions = 25
+// Each prediction may cover all of a namespace, so there is no new one after so many, or once they have
+// named so many objects.
+const maxPredictions, maxPredicted = 25, 10_000
 
 // Effect is what follows from a step, with objects as Kind/namespace/name.
 type Effect struct {
@@ -75,14 +76,14 @@ func (q *inquiry) afterDisarming(config *snapshot.Object) prediction {
 func (q *inquiry) foresee() {
 	// Every step brings the end of the target's deletion nearer, and with it what goes then.
 	atTheEnd := sync.OnceValue(func() []plan.Entry { return q.afterResuming().run(q.snap).Later })
-	made := 0
+	made, named := 0, 0
 	for _, cause := range q.answer.Causes {
 		for i := range cause.Advice {
 			step := &cause.Advice[i]
 			if step.outcome.run == nil {
 				continue
 			}
-			if made++; made > maxPredictions {
+			if made++; made > maxPredictions || named > maxPredicted {
 				q.note("Only the first steps say what they would go on to delete. Ask again once those are done.")
 				return
 			}
@@ -94,6 +95,7 @@ func (q *inquiry) foresee() {
 				waiting = append(waiting, entry.Object)
 			}
 			step.Effect = effectOf(step.outcome.run(q.snap), step.outcome.spared, waiting)
+			named += len(step.Effect.Deletes) + len(step.Effect.Later)
 		}
 	}
 }
