@@ -19,36 +19,24 @@ import (
 	"kinship.dev/kinship/internal/volumes"
 )
 
-// Options chooses the plugins that lean on a controller.
-type Options struct {
-	// ServiceAccounts gives each Pod an account, and refuses it if that is missing.
-	ServiceAccounts bool
-	// TaintNewNodes marks each new Node as not ready.
-	TaintNewNodes bool
-}
-
-// Plugins returns the plugins for a cluster, in Kubernetes' order.
-func Plugins(cluster client.Cluster, options Options) []admission.Interface {
+// Builtin returns this package's plugins.
+func Builtin(cluster client.Cluster) Plugins {
 	live := lookup{cluster.As(client.APIServer())}
-	var plugins []admission.Interface
-	if options.ServiceAccounts {
-		plugins = append(plugins, onCreate(accounts{cluster.As(client.Controller("service-account-controller"))}.admit))
+	return Plugins{
+		"ServiceAccount":           {onCreate(accounts{cluster.As(client.Controller("service-account-controller"))}.admit)},
+		"TaintNodesByCondition":    {onCreate(taintNotReady)},
+		"Priority":                 {onWrite(live.setPriority), onWrite(live.refuseSecondDefaultPriority)},
+		"DefaultTolerationSeconds": {onWrite(tolerateLostNodes)},
+		"DefaultStorageClass":      {onCreate(live.setStorageClass)},
+		"StorageObjectInUseProtection": {
+			protect[*corev1.PersistentVolumeClaim](volumes.ClaimFinalizer),
+			protect[*corev1.PersistentVolume](volumes.VolumeFinalizer),
+			protect[*storagev1.VolumeAttributesClass](volumes.AttributesClassFinalizer),
+		},
+		"PersistentVolumeClaimResize": {onWrite(live.refuseUnsupportedResize)},
+		"RuntimeClass":                {onCreate(live.applyRuntimeClass)},
+		"DefaultIngressClass":         {onCreate(live.setIngressClass)},
 	}
-	if options.TaintNewNodes {
-		plugins = append(plugins, onCreate(taintNotReady))
-	}
-	return append(plugins,
-		onWrite(live.setPriority),
-		onWrite(live.refuseSecondDefaultPriority),
-		onWrite(tolerateLostNodes),
-		onCreate(live.setStorageClass),
-		protect[*corev1.PersistentVolumeClaim](volumes.ClaimFinalizer),
-		protect[*corev1.PersistentVolume](volumes.VolumeFinalizer),
-		protect[*storagev1.VolumeAttributesClass](volumes.AttributesClassFinalizer),
-		onWrite(live.refuseUnsupportedResize),
-		onCreate(live.applyRuntimeClass),
-		onCreate(live.setIngressClass),
-	)
 }
 
 // lookup has the plugins that read other objects.

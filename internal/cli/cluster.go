@@ -16,10 +16,10 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/klog/v2"
 
-	"kinship.dev/kinship"
 	"kinship.dev/kinship/examples"
 	"kinship.dev/kinship/internal/atomicfile"
 	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/controlplane"
 )
 
 // clusterFlags are those that up and run share.
@@ -27,6 +27,7 @@ type clusterFlags struct {
 	kubeconfig  string
 	listen      string
 	controllers []string
+	plugins     []string
 	nodes       int
 	example     string
 	verbose     bool
@@ -38,6 +39,8 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "serve on `ADDR`; port 0 takes a free one")
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
 		"run the controllers in `LIST`: * is all, and -NAME leaves one out, of "+strings.Join(controller.Names(), ", "))
+	flags.StringSliceVar(&f.plugins, "admission-plugins", nil,
+		"change the admission plugins by `LIST`: NAME turns one on, such as OwnerReferencesPermissionEnforcement, and -NAME turns one off")
 	flags.IntVar(&f.nodes, "nodes", 3, "simulate `N` nodes, named node-1 and so on")
 	flags.StringVar(&f.example, "example", "", "start with the example `NAME`, one of "+strings.Join(examples.Names(), ", "))
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log the controllers' retries to standard error")
@@ -47,7 +50,7 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 
 // session is a running cluster and its kubeconfig.
 type session struct {
-	*kinship.Cluster
+	*controlplane.Cluster
 	kubeconfig string
 	// temporary, if set, is the folder to remove at the end.
 	temporary string
@@ -67,8 +70,9 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 	if f.verbose {
 		klog.SetSlogLogger(log)
 	}
-	cluster, err := kinship.Start(ctx, kinship.WithListen(f.listen), kinship.WithControllers(f.controllers...),
-		kinship.WithNodes(f.nodes), kinship.WithLogger(log))
+	config := controlplane.DefaultConfig()
+	config.Listen, config.Controllers, config.AdmissionPlugins, config.Nodes, config.Log = f.listen, f.controllers, f.plugins, f.nodes, log
+	cluster, err := controlplane.Start(ctx, config)
 	if err != nil {
 		return nil, err
 	}

@@ -16,11 +16,11 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
 
-	"kinship.dev/kinship"
 	"kinship.dev/kinship/examples"
+	"kinship.dev/kinship/internal/controlplane"
 )
 
-func applyExample(ctx context.Context, cluster *kinship.Cluster, name string) error {
+func applyExample(ctx context.Context, cluster *controlplane.Cluster, name string) error {
 	manifest, err := examples.Manifest(name)
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func applyExample(ctx context.Context, cluster *kinship.Cluster, name string) er
 
 // applyManifest creates the objects of a YAML stream in the namespace default, as a client would. The
 // cluster settles after each, so that no Pod starts before what it needs.
-func applyManifest(ctx context.Context, cluster *kinship.Cluster, manifest []byte) error {
+func applyManifest(ctx context.Context, cluster *controlplane.Cluster, manifest []byte) error {
 	objects, err := dynamic.NewForConfig(cluster.Config())
 	if err != nil {
 		return err

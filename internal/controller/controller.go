@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"kinship.dev/kinship/internal/controller/aggregation"
 	"kinship.dev/kinship/internal/controller/binder"
 	"kinship.dev/kinship/internal/controller/bootstrap"
 	"kinship.dev/kinship/internal/controller/crdcleanup"
@@ -27,8 +28,10 @@ import (
 	"kinship.dev/kinship/internal/controller/podgc"
 	"kinship.dev/kinship/internal/controller/provisioner"
 	"kinship.dev/kinship/internal/controller/replicaset"
+	"kinship.dev/kinship/internal/controller/resourcequota"
 	"kinship.dev/kinship/internal/controller/rootca"
 	"kinship.dev/kinship/internal/controller/serviceaccount"
+	"kinship.dev/kinship/internal/controller/serviceaccounttoken"
 	"kinship.dev/kinship/internal/controller/statefulset"
 	"kinship.dev/kinship/internal/controller/storageprotection"
 	"kinship.dev/kinship/internal/controller/ttlafterfinished"
@@ -45,6 +48,10 @@ type Config struct {
 	Address *net.TCPAddr
 	// Authority is the PEM certificate by which clients trust the API server.
 	Authority []byte
+
+	Collector  garbagecollector.Config
+	Namespaces namespace.Config
+	Tokens     serviceaccounttoken.Config
 }
 
 type entry struct {
@@ -58,11 +65,14 @@ func plain(register func(*reconcile.Runtime)) func(*reconcile.Runtime, Config) {
 }
 
 var all = []entry{
-	{"garbagecollector", plain(garbagecollector.Register)},
-	{"namespace", plain(namespace.Register)},
+	{"garbagecollector", func(rt *reconcile.Runtime, config Config) { garbagecollector.Register(rt, config.Collector) }},
+	{"namespace", func(rt *reconcile.Runtime, config Config) { namespace.Register(rt, config.Namespaces) }},
 	{"statefulset", plain(statefulset.Register)},
 	{"daemonset", plain(daemonset.Register)},
 	{"serviceaccount", plain(serviceaccount.Register)},
+	{"serviceaccount-token", func(rt *reconcile.Runtime, config Config) { serviceaccounttoken.Register(rt, config.Tokens) }},
+	{"clusterrole-aggregation", plain(aggregation.Register)},
+	{"resourcequota", plain(resourcequota.Register)},
 	{"root-ca-cert-publisher", func(rt *reconcile.Runtime, config Config) { rootca.Register(rt, config.Authority) }},
 	{"endpoint", plain(endpoints.Register)},
 	{"endpointslice", plain(endpointslice.Register)},
@@ -144,6 +154,11 @@ func plainSpelling(name string) string {
 func (s Selection) Register(rt *reconcile.Runtime, config Config) {
 	crdcleanup.Register(rt)
 	bootstrap.Register(rt, config.Address)
+	s.RegisterChosen(rt, config)
+}
+
+// RegisterChosen adds only the chosen controllers, for an API server that has its own others.
+func (s Selection) RegisterChosen(rt *reconcile.Runtime, config Config) {
 	for _, e := range all {
 		if s[e.name] {
 			e.register(rt, config)

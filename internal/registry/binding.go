@@ -22,13 +22,13 @@ import (
 )
 
 // actionEndpoint returns the endpoint of a body that acts on a Pod, and is not stored.
-func actionEndpoint(action rest.Storage, kind *catalog.Kind, subresource string, body schema.GroupVersionKind) *Endpoint {
+func (r *Registry) actionEndpoint(action rest.Storage, kind *catalog.Kind, subresource string, body schema.GroupVersionKind) *Endpoint {
 	deduced := func() (managedfields.TypeConverter, error) { return managedfields.NewDeducedTypeConverter(), nil }
-	return newEndpoint(action, newScope(kind, subresource, body, plainWire, nil), plainWire, deduced, nil)
+	return newEndpoint(action, r.newScope(kind, subresource, body, plainWire, nil), plainWire, deduced, nil)
 }
 
 func (r *Registry) bindingEndpoint(kind *catalog.Kind, subresource string) *Endpoint {
-	return actionEndpoint(bindings{r}, kind, subresource, bindingKind.GVK())
+	return r.actionEndpoint(bindings{r}, kind, subresource, bindingKind.GVK())
 }
 
 // bindings assigns Pods to nodes.

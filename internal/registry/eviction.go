@@ -28,7 +28,7 @@ import (
 
 func (r *Registry) evictionEndpoint(store *objects) *Endpoint {
 	action := evictions{pods: store, client: r.As(client.APIServer())}
-	return actionEndpoint(action, podKind, "eviction", policyv1.SchemeGroupVersion.WithKind("Eviction"))
+	return r.actionEndpoint(action, podKind, "eviction", policyv1.SchemeGroupVersion.WithKind("Eviction"))
 }
 
 // evictions deletes Pods as far as their disruption budgets allow.

@@ -14,6 +14,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/catalog"
@@ -36,6 +38,7 @@ type Registry struct {
 	log   *slog.Logger
 
 	builtin     map[*catalog.Kind]func() *Resource
+	changes     map[*catalog.Kind]*atomic.Uint64
 	definitions atomic.Pointer[definitions]
 	naming      naming
 	namespaces  namespaceGates
@@ -43,21 +46,25 @@ type Registry struct {
 	webhooks    webhooks
 	feed        feed
 
-	plugins []admission.Interface
-	admit   admission.Interface
+	plugins    []admission.Interface
+	admit      admission.Interface
+	authorizer authorizer.Authorizer
 }
 
 // New returns the registry of the objects in db.
 func New(db *memory.DB, clock clock.PassiveClock, log *slog.Logger) *Registry {
 	r := &Registry{
 		db: db, clock: clock, log: log,
-		builtin:  map[*catalog.Kind]func() *Resource{},
-		services: service.NewAllocator(),
-		webhooks: newWebhooks(),
-		feed:     feed{ready: make(chan struct{}, 1)},
+		builtin:    map[*catalog.Kind]func() *Resource{},
+		changes:    map[*catalog.Kind]*atomic.Uint64{},
+		services:   service.NewAllocator(),
+		webhooks:   newWebhooks(),
+		authorizer: authorizerfactory.NewAlwaysAllowAuthorizer(),
+		feed:       feed{ready: make(chan struct{}, 1)},
 	}
 	for _, kind := range catalog.Builtin().Served() {
 		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.newBuiltin(kind) })
+		r.changes[kind] = new(atomic.Uint64)
 	}
 	r.definitions.Store(&definitions{kinds: catalog.Builtin()})
 	r.Admit(lifecycle{r})
@@ -70,6 +77,10 @@ func (r *Registry) Admit(plugins ...admission.Interface) {
 	r.plugins = append(r.plugins, plugins...)
 	r.admit = admission.NewChainHandler(r.plugins...)
 }
+
+// Authorize sets who decides whether an update or an apply may create its object. Call it before the
+// registry is used.
+func (r *Registry) Authorize(decider authorizer.Authorizer) { r.authorizer = decider }
 
 // Admission returns the chain of plugins that every write must pass.
 func (r *Registry) Admission() admission.Interface { return r.admit }
@@ -139,6 +150,8 @@ func (r *Registry) observe(commit memory.Commit) {
 		if kind = r.definitions.Load().byPrefix[commit.Prefix]; kind == nil {
 			return // A write that was under way when its definition went.
 		}
+	} else {
+		r.changes[kind].Add(1)
 	}
 	var err error
 	switch kind {

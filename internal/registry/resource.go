@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
-	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 	"k8s.io/apiserver/pkg/endpoints/handlers"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
@@ -148,7 +147,7 @@ func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 			store.UpdateStrategy, store.BeginUpdate = strategy, nil
 			served = part{&objects{registry: r, kind: kind, Store: &store}}
 		}
-		scope := newScope(kind, name, kind.GVK(), b.wire, b.table)
+		scope := r.newScope(kind, name, kind.GVK(), b.wire, b.table)
 		resource.endpoints[name] = newEndpoint(served, scope, b.wire, b.typeConverter, strategy.GetResetFields)
 		if !b.wire.unstructured {
 			resource.endpoints[name].updater = sync.OnceValue(func() *managed.Updater {
@@ -157,7 +156,7 @@ func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 		}
 	}
 	if b.scaler != nil {
-		scope := newScope(kind, "scale", scaleKind, plainWire, scaleTable(r.clock))
+		scope := r.newScope(kind, "scale", scaleKind, plainWire, scaleTable(r.clock))
 		resource.endpoints["scale"] = newEndpoint(scaleStorage{main, b.scaler}, scope, plainWire, b.typeConverter, nil)
 	}
 	return resource
@@ -165,14 +164,13 @@ func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 
 func finishNothing(context.Context, bool) {}
 
-func newScope(kind *catalog.Kind, subresource string, body schema.GroupVersionKind, wire wireFormat, table rest.TableConvertor) *handlers.RequestScope {
+func (r *Registry) newScope(kind *catalog.Kind, subresource string, body schema.GroupVersionKind, wire wireFormat, table rest.TableConvertor) *handlers.RequestScope {
 	scope := &handlers.RequestScope{
 		Namer:      handlers.ContextBasedNaming{Namer: meta.NewAccessor(), ClusterScoped: !kind.Namespaced},
 		Serializer: wire.serializer, ParameterCodec: metav1.ParameterCodec,
 		Creater: wire.creater, Defaulter: wire.defaulter, Typer: catalog.Scheme,
 		Convertor: wire.convertor, UnsafeConvertor: wire.unsafeConvertor,
-		// The server lets in only the administrator.
-		Authorizer:               authorizerfactory.NewAlwaysAllowAuthorizer(),
+		Authorizer:               r.authorizer,
 		EquivalentResourceMapper: runtime.NewEquivalentResourceRegistry(),
 		TableConvertor:           table,
 		Resource:                 kind.GVR(), Subresource: subresource, Kind: body,

@@ -29,8 +29,11 @@ type collector struct {
 	unresolved map[types.UID]struct{}
 }
 
+// Config adjusts the collector.
+type Config struct{}
+
 // Register adds the garbage collector to a runtime.
-func Register(rt *reconcile.Runtime) {
+func Register(rt *reconcile.Runtime, _ Config) {
 	c := &collector{
 		client:     rt.Client(client.Controller("generic-garbage-collector")),
 		kinds:      newKindIndex(catalog.Builtin(), nil),

@@ -23,8 +23,11 @@ type controller struct {
 	namespaces *reconcile.Cache[*corev1.Namespace]
 }
 
+// Config adjusts the controller.
+type Config struct{}
+
 // Register adds the namespace controller to a runtime.
-func Register(rt *reconcile.Runtime) {
+func Register(rt *reconcile.Runtime, _ Config) {
 	c := &controller{rt: rt, client: rt.Client(client.Controller("namespace-controller")), namespaces: reconcile.CacheOf[*corev1.Namespace](rt)}
 	queue := reconcile.NewQueue(rt, "namespace", c.reconcile)
 	// Handlers run one at a time, so this needs no lock.
