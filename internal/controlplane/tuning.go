@@ -1,8 +1,39 @@
 package controlplane
 
-import "kinship.dev/kinship/internal/controller"
+import (
+	"time"
+
+	"kinship.dev/kinship/internal/admission"
+	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/controller/bootstrap"
+	"kinship.dev/kinship/internal/kinds/service"
+)
 
 // Tuning holds the settings in which a stand-in for kube-apiserver differs from a usual cluster.
-type Tuning struct{}
+type Tuning struct {
+	Services service.Ranges
+	// NamespacePause is how long a deleted namespace keeps its contents.
+	NamespacePause time.Duration
+	// RefusePrivileged makes a privileged container invalid.
+	RefusePrivileged bool
+	// ServerRecords adds the objects in which kube-apiserver describes itself. It needs Services.Addresses.
+	ServerRecords bool
+	// Warnings come with the answer to every write.
+	Warnings []string
+}
 
-func (c *Cluster) tune(*controller.Config) error { return nil }
+func (c *Cluster) tune(forControllers *controller.Config) error {
+	tuning := c.config.Tuning
+	forControllers.Namespaces.Pause = tuning.NamespacePause
+	c.registry.AllocateFrom(tuning.Services)
+	if len(tuning.Warnings) > 0 {
+		c.registry.Admit(admission.Warnings(tuning.Warnings))
+	}
+	if tuning.RefusePrivileged {
+		c.registry.Admit(admission.NoPrivilege{})
+	}
+	if tuning.ServerRecords {
+		bootstrap.RegisterRecords(c.runtime, tuning.Services.Addresses, c.config.Authentication.ClientAuthority)
+	}
+	return nil
+}

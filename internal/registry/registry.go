@@ -57,7 +57,7 @@ func New(db *memory.DB, clock clock.PassiveClock, log *slog.Logger) *Registry {
 		db: db, clock: clock, log: log,
 		builtin:    map[*catalog.Kind]func() *Resource{},
 		changes:    map[*catalog.Kind]*atomic.Uint64{},
-		services:   service.NewAllocator(),
+		services:   service.NewAllocator(service.Ranges{}),
 		webhooks:   newWebhooks(),
 		authorizer: authorizerfactory.NewAlwaysAllowAuthorizer(),
 		feed:       feed{ready: make(chan struct{}, 1)},

@@ -8,7 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/util/dryrun"
+
+	"kinship.dev/kinship/internal/kinds/service"
 )
+
+// AllocateFrom sets the ranges of Services' addresses and node ports. Call it before the registry is used.
+func (r *Registry) AllocateFrom(ranges service.Ranges) { r.services = service.NewAllocator(ranges) }
 
 // A reservation holds the addresses and ports of one attempt to write a Service. The generic store
 // would end it before an update commits, when that can still fail or be tried again.

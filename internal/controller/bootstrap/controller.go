@@ -18,7 +18,6 @@ import (
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/backends"
-	"kinship.dev/kinship/internal/kinds/service"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -31,16 +30,19 @@ const (
 
 // Register adds the controller to a runtime, for an API server that listens at the address.
 func Register(rt *reconcile.Runtime, address *net.TCPAddr) {
-	cluster := rt.Client(client.APIServer())
 	ip, port := standInIP, int32(address.Port)
 	if address.IP.To4() != nil && address.IP.IsGlobalUnicast() {
 		ip = address.IP.String()
 	}
-	kept := []catalog.Object{
+	keepAll(rt,
 		priorityClass("system-node-critical", 2_000_001_000, "For Pods that their node cannot do without."),
 		priorityClass("system-cluster-critical", 2_000_000_000, "For Pods that the cluster cannot do without, on whichever node."),
 		apiService(port), apiEndpoints(ip, port), apiSlice(ip, port),
-	}
+	)
+}
+
+func keepAll(rt *reconcile.Runtime, kept ...catalog.Object) {
+	cluster := rt.Client(client.APIServer())
 	queue := reconcile.NewQueue(rt, "bootstrap", func(ctx context.Context, i int) error { return keep(ctx, cluster, kept[i]) })
 	namespaces := catalog.For[*corev1.Namespace]()
 	rt.OnMetadata(func(change client.Change) {
@@ -88,8 +90,8 @@ func apiService(port int32) *corev1.Service {
 	return &corev1.Service{
 		ObjectMeta: labelled(map[string]string{"component": "apiserver", "provider": "kubernetes"}),
 		Spec: corev1.ServiceSpec{
-			ClusterIP: service.APIServerIP,
-			Ports:     []corev1.ServicePort{{Name: portName, Port: 443, TargetPort: intstr.FromInt32(port)}},
+			// The allocator gives it the first address of the range.
+			Ports: []corev1.ServicePort{{Name: portName, Port: 443, TargetPort: intstr.FromInt32(port)}},
 		},
 	}
 }

@@ -71,8 +71,8 @@ func (c *controller) ensure(ctx context.Context, svc *corev1.Service) (err error
 	return nil
 }
 
-// ingressOf returns the address that a Service asks for, or else its cluster IP moved from 10.96.0.0/16
-// to 10.97.0.0/16, which makes it unique.
+// ingressOf returns the address that a Service asks for, or else its cluster IP moved to the next /16, as
+// from 10.96.0.7 to 10.97.0.7, which makes it unique.
 func ingressOf(svc *corev1.Service) []corev1.LoadBalancerIngress {
 	address, err := netip.ParseAddr(svc.Spec.LoadBalancerIP)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,30 +25,36 @@ type controller struct {
 }
 
 // Config adjusts the controller.
-type Config struct{}
+type Config struct {
+	// Pause is how long a deleted namespace keeps its contents.
+	Pause time.Duration
+}
 
 // Register adds the namespace controller to a runtime.
-func Register(rt *reconcile.Runtime, _ Config) {
+func Register(rt *reconcile.Runtime, config Config) {
 	c := &controller{rt: rt, client: rt.Client(client.Controller("namespace-controller")), namespaces: reconcile.CacheOf[*corev1.Namespace](rt)}
 	queue := reconcile.NewQueue(rt, "namespace", c.reconcile)
-	// Handlers run one at a time, so this needs no lock.
-	emptying := map[string]bool{}
+	// emptying holds when to start on each namespace. Handlers run one at a time, so it needs no lock.
+	emptying := map[string]time.Time{}
 	c.namespaces.OnChange(func(old, namespace *corev1.Namespace) {
-		if !awaitsEmptying(namespace) {
-			delete(emptying, reconcile.Latest(old, namespace).Name)
-		} else if !emptying[namespace.Name] {
-			emptying[namespace.Name] = true
-			queue.Add(namespace.Name)
+		name := reconcile.Latest(old, namespace).Name
+		if _, known := emptying[name]; known && !awaitsEmptying(namespace) {
+			delete(emptying, name)
+			queue.CancelTimer(name) // A namesake gets a pause of its own.
+		} else if !known && awaitsEmptying(namespace) {
+			emptying[name] = rt.Clock().Now().Add(config.Pause)
+			queue.AddAt(name, emptying[name])
 		}
 	})
 	rt.OnMetadata(func(change client.Change) {
-		if name := change.Object.GetNamespace(); emptying[name] {
-			queue.Add(name)
+		name := change.Object.GetNamespace()
+		if start, known := emptying[name]; known {
+			queue.AddAt(name, start)
 		}
 	})
 	rt.OnKinds(func(*catalog.Catalog) {
-		for name := range emptying {
-			queue.Add(name)
+		for name, start := range emptying {
+			queue.AddAt(name, start)
 		}
 	})
 }

@@ -21,7 +21,7 @@ type (
 	addressRange = *networkingv1.ServiceCIDR
 )
 
-const notAllocated = "Services get their addresses from 10.96.0.0/16 without regard to it"
+const notAllocated = "Services get their addresses from the cluster's one range without regard to it"
 
 func addressRules() *rules.Bound {
 	return rules.For[address]{

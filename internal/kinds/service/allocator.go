@@ -1,8 +1,11 @@
 package service
 
 import (
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"sync"
 
@@ -11,30 +14,42 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	netutils "k8s.io/utils/net"
 
 	"kinship.dev/kinship/internal/kinds/check"
 )
 
-// APIServerIP is the address kept for the Service default/kubernetes.
-const APIServerIP = "10.96.0.1"
+// Ranges says what Services are given. A zero field is the usual range: 10.96.0.0/16, or 30000-32767.
+type Ranges struct {
+	// Addresses is an IPv4 network of at least 8 addresses.
+	Addresses netip.Prefix
+	NodePorts utilnet.PortRange
+}
 
-// Allocator hands out one cluster's Service addresses, from 10.96.0.0/16, and its node ports. It is
-// safe for concurrent use.
+// Allocator hands out one cluster's Service addresses and node ports. It is safe for concurrent use.
 type Allocator struct {
 	mu sync.Mutex
-	// hosts holds the last two bytes of each address.
+	// hosts holds addresses as numbers. Its first is kept for the Service default/kubernetes.
 	hosts, ports pool
 }
 
 // NewAllocator returns an allocator with nothing handed out.
-func NewAllocator() *Allocator {
-	return &Allocator{
-		hosts: pool{first: 2, dynamic: 257, last: 0xfffe},
-		ports: pool{first: 30000, dynamic: 30086, last: 32767},
+func NewAllocator(ranges Ranges) *Allocator {
+	network := cmp.Or(ranges.Addresses, netip.MustParsePrefix("10.96.0.0/16")).Masked()
+	ports := cmp.Or(ranges.NodePorts, utilnet.PortRange{Base: 30000, Size: 2768})
+	base, size := hostOf(network.Addr().String()), int64(1)<<(32-network.Bits())
+	a := &Allocator{
+		hosts: newPool(base+1, base+size-2, 16, 256),
+		ports: newPool(int64(max(ports.Base, 1)), int64(ports.Base+ports.Size-1), 32, 128),
 	}
+	a.hosts.holders = map[int64]types.NamespacedName{a.hosts.first: reserved}
+	return a
 }
+
+// reserved is a holder that no Service can be, so that what it holds is never freed.
+var reserved = types.NamespacedName{Name: "reserved"}
 
 // Begin fills in the IP families, cluster IP and node ports of a defaulted Service that is about to
 // be prepared and validated. On create, old is nil. Unless Begin fails, with an API error, the caller
@@ -94,7 +109,7 @@ func settleFamilies(svc, old service) error {
 // A holding is one address or node port.
 type holding struct {
 	pool   *pool
-	number int32
+	number int64
 }
 
 func (a *Allocator) holdings(svc service) []holding {
@@ -104,11 +119,11 @@ func (a *Allocator) holdings(svc service) []holding {
 	all := []holding{{&a.hosts, hostOf(svc.Spec.ClusterIP)}}
 	if hasNodePorts(svc) {
 		for _, port := range svc.Spec.Ports {
-			all = append(all, holding{&a.ports, port.NodePort})
+			all = append(all, holding{&a.ports, int64(port.NodePort)})
 		}
 	}
 	if hasHealthCheck(svc) {
-		all = append(all, holding{&a.ports, svc.Spec.HealthCheckNodePort})
+		all = append(all, holding{&a.ports, int64(svc.Spec.HealthCheckNodePort)})
 	}
 	return slices.DeleteFunc(all, func(h holding) bool { return h.number == 0 })
 }
@@ -123,13 +138,17 @@ func holderOf(svc service) types.NamespacedName {
 	return types.NamespacedName{Namespace: svc.Namespace, Name: svc.Name}
 }
 
-// hostOf returns an address's number in the cluster's range, or 0 if it is not in it.
-func hostOf(address string) int32 {
+// hostOf returns an IPv4 address as a number, and anything else as 0.
+func hostOf(address string) int64 {
 	ip := netutils.ParseIPSloppy(address).To4()
-	if ip == nil || ip[0] != 10 || ip[1] != 96 {
+	if ip == nil {
 		return 0
 	}
-	return int32(ip[2])<<8 | int32(ip[3])
+	return int64(binary.BigEndian.Uint32(ip))
+}
+
+func addressOf(host int64) string {
+	return netip.AddrFrom4([4]byte(binary.BigEndian.AppendUint32(nil, uint32(host)))).String()
 }
 
 // request is one write's dealings with the allocator, whose lock it runs under.
@@ -141,7 +160,7 @@ type request struct {
 }
 
 // take takes the number wanted, or any if that is 0.
-func (r *request) take(from *pool, wanted int32) (number int32, err error) {
+func (r *request) take(from *pool, wanted int64) (number int64, err error) {
 	if number = wanted; wanted == 0 {
 		number, err = from.takeAny(r.holder)
 	} else {
@@ -163,24 +182,21 @@ func (r *request) takeAddress(old service) error {
 		return invalid(r.svc, field.Invalid(field.NewPath("spec", "clusterIPs"), spec.ClusterIPs,
 			fmt.Sprintf("failed to allocate IP %s: %s", spec.ClusterIP, why)))
 	}
-	const taken = "provided IP is already allocated"
 	isAPIServer := r.holder == types.NamespacedName{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}
 	switch wanted := hostOf(spec.ClusterIP); {
-	case isAPIServer && (spec.ClusterIP == "" || spec.ClusterIP == APIServerIP):
-		spec.ClusterIP = APIServerIP
+	case isAPIServer && (spec.ClusterIP == "" || wanted == r.hosts.first):
+		spec.ClusterIP = addressOf(r.hosts.first)
 	case spec.ClusterIP == "":
 		host, err := r.take(&r.hosts, 0)
 		if err != nil {
 			return apierrors.NewInternalError(fmt.Errorf("failed to allocate a serviceIP: %w", err))
 		}
-		spec.ClusterIP = fmt.Sprintf("10.96.%d.%d", host>>8, host&0xff)
-	case spec.ClusterIP == APIServerIP:
-		return refuse(taken)
+		spec.ClusterIP = addressOf(host)
 	case wanted < r.hosts.first || wanted > r.hosts.last:
 		return refuse("the provided network does not match the current range")
 	default:
 		if _, err := r.take(&r.hosts, wanted); err != nil {
-			return refuse(taken)
+			return refuse("provided IP is already allocated")
 		}
 	}
 	spec.ClusterIPs = []string{spec.ClusterIP}
@@ -200,11 +216,11 @@ func (r *request) takePorts(old service) error {
 	if !hasHealthCheck(r.svc) || old != nil && hasHealthCheck(old) {
 		return nil
 	}
-	number, err := r.take(&r.ports, spec.HealthCheckNodePort)
+	number, err := r.take(&r.ports, int64(spec.HealthCheckNodePort))
 	if err != nil {
 		return apierrors.NewInternalError(fmt.Errorf("failed to allocate requested HealthCheck NodePort %d: %s", number, r.explain(err)))
 	}
-	spec.HealthCheckNodePort = number
+	spec.HealthCheckNodePort = int32(number)
 	return nil
 }
 
@@ -224,17 +240,17 @@ func (r *request) takeNodePort(i int, creating bool) error {
 		if twin >= 0 && twin < i && port.NodePort == ports[twin].NodePort {
 			return nil
 		}
-	} else if h := (holding{&r.ports, port.NodePort}); slices.Contains(r.had, h) || slices.Contains(r.taken, h) {
+	} else if h := (holding{&r.ports, int64(port.NodePort)}); slices.Contains(r.had, h) || slices.Contains(r.taken, h) {
 		return nil
 	}
-	number, err := r.take(&r.ports, port.NodePort)
+	number, err := r.take(&r.ports, int64(port.NodePort))
 	switch {
 	case errors.Is(err, errFull):
 		return apierrors.NewInternalError(fmt.Errorf("failed to allocate a nodePort: %w", err))
 	case err != nil:
 		return invalid(r.svc, field.Invalid(field.NewPath("spec", "ports").Index(i).Child("nodePort"), number, r.explain(err)))
 	}
-	port.NodePort = number
+	port.NodePort = int32(number)
 	return nil
 }
 

@@ -2,12 +2,14 @@ package service
 
 import (
 	"fmt"
+	"net/netip"
 	"strings"
 	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
 func nodePortService(name, ip string, nodePort int32) service {
@@ -36,7 +38,7 @@ func isFree(a *Allocator, ip string, nodePort int32) bool {
 
 func TestOnlyStoredCreatesHoldAnything(t *testing.T) {
 	for _, c := range []struct{ dryRun, committed, free bool }{{false, true, false}, {false, false, true}, {true, true, true}} {
-		a := NewAllocator()
+		a := NewAllocator(Ranges{})
 		write(t, a, nodePortService("a", "10.96.0.9", 30009), nil, c.dryRun, c.committed)
 		if ip, port := isFree(a, "10.96.0.9", 0), isFree(a, "", 30009); ip != c.free || port != c.free {
 			t.Errorf("%+v: address free: %t, port free: %t", c, ip, port)
@@ -46,7 +48,7 @@ func TestOnlyStoredCreatesHoldAnything(t *testing.T) {
 
 func TestUpdateFreesOneOfTwoPorts(t *testing.T) {
 	for _, committed := range []bool{true, false} {
-		a, old := NewAllocator(), nodePortService("a", "", 30001)
+		a, old := NewAllocator(Ranges{}), nodePortService("a", "", 30001)
 		write(t, a, old, nil, false, true)
 		write(t, a, nodePortService("a", "", 30002), old, false, committed)
 		if isFree(a, "", 30001) != committed || isFree(a, "", 30002) == committed || isFree(a, old.Spec.ClusterIP, 0) {
@@ -56,14 +58,14 @@ func TestUpdateFreesOneOfTwoPorts(t *testing.T) {
 }
 
 func TestRefusalTakesNothing(t *testing.T) {
-	a := NewAllocator()
+	a := NewAllocator(Ranges{})
 	if _, err := a.Begin(nodePortService("a", "10.96.0.9", 80), nil, false); err == nil || !isFree(a, "10.96.0.9", 0) {
 		t.Errorf("after the error %v, the allocator holds %v", err, a.hosts.holders)
 	}
 }
 
 func TestSecondReleaseSparesTheNextHolder(t *testing.T) {
-	a, first := NewAllocator(), nodePortService("a", "10.96.0.9", 30009)
+	a, first := NewAllocator(Ranges{}), nodePortService("a", "10.96.0.9", 30009)
 	write(t, a, first, nil, false, true)
 	a.Release(first)
 	write(t, a, nodePortService("b", "10.96.0.9", 30009), nil, false, true)
@@ -73,17 +75,17 @@ func TestSecondReleaseSparesTheNextHolder(t *testing.T) {
 }
 
 func TestAPIServerAddressIsReserved(t *testing.T) {
-	a, svc := NewAllocator(), nodePortService("kubernetes", "", 0)
-	if isFree(a, APIServerIP, 0) {
+	a, svc := NewAllocator(Ranges{}), nodePortService("kubernetes", "", 0)
+	if isFree(a, "10.96.0.1", 0) {
 		t.Error("another Service can take the address")
 	}
-	if write(t, a, svc, nil, false, true); svc.Spec.ClusterIP != APIServerIP {
+	if write(t, a, svc, nil, false, true); svc.Spec.ClusterIP != "10.96.0.1" {
 		t.Errorf("default/kubernetes got %s", svc.Spec.ClusterIP)
 	}
 }
 
 func TestConcurrentCreatesUseEveryPortOnce(t *testing.T) {
-	a, services := NewAllocator(), make([]service, 2768)
+	a, services := NewAllocator(Ranges{}), make([]service, 2768)
 	var wg sync.WaitGroup
 	for i := range services {
 		services[i] = nodePortService(fmt.Sprint("s", i), "", 0)
@@ -99,5 +101,43 @@ func TestConcurrentCreatesUseEveryPortOnce(t *testing.T) {
 	}
 	if _, err := a.Begin(nodePortService("late", "", 0), nil, false); err == nil || !strings.Contains(err.Error(), "range is full") {
 		t.Errorf("one Service more: %v", err)
+	}
+}
+
+func TestARangeOfAnySizeIsUsedToItsEnds(t *testing.T) {
+	for _, c := range []struct{ network, server, last, beyond string }{
+		{"192.168.7.8/29", "192.168.7.9", "192.168.7.14", "192.168.7.15"},
+		{"10.0.0.0/24", "10.0.0.1", "10.0.0.254", "10.0.0.255"},
+		{"10.96.0.0/12", "10.96.0.1", "10.111.255.254", "10.112.0.1"},
+		{"128.0.0.0/1", "128.0.0.1", "255.255.255.254", "127.255.255.254"},
+	} {
+		network := netip.MustParsePrefix(c.network)
+		a, server, other := NewAllocator(Ranges{Addresses: network}), nodePortService("kubernetes", "", 0), nodePortService("a", "", 0)
+		if isFree(a, c.server, 0) || !isFree(a, c.last, 0) || isFree(a, c.beyond, 0) {
+			t.Errorf("%s: only %s should be free, of it, %s and %s", network, c.last, c.server, c.beyond)
+		}
+		write(t, a, server, nil, false, true)
+		write(t, a, other, nil, false, true)
+		if server.Spec.ClusterIP != c.server || !network.Contains(netip.MustParseAddr(other.Spec.ClusterIP)) {
+			t.Errorf("%s gave %s and %s", network, server.Spec.ClusterIP, other.Spec.ClusterIP)
+		}
+		if a.Release(server); isFree(a, c.server, 0) {
+			t.Errorf("%s: deleting default/kubernetes freed its address", network)
+		}
+	}
+}
+
+func TestSmallRangesFillUp(t *testing.T) {
+	for want, ranges := range map[string]Ranges{
+		"serviceIP: range is full": {Addresses: netip.MustParsePrefix("10.0.0.0/29")},
+		"nodePort: range is full":  {NodePorts: utilnet.PortRange{Base: 80, Size: 5}},
+	} {
+		a := NewAllocator(ranges)
+		for i := range 5 {
+			write(t, a, nodePortService(fmt.Sprint("s", i), "", 0), nil, false, true)
+		}
+		if _, err := a.Begin(nodePortService("late", "", 0), nil, false); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("a sixth Service got %v, want %q", err, want)
+		}
 	}
 }

@@ -16,11 +16,21 @@ var (
 // pool hands out the numbers from first to last. It picks those below dynamic only when the rest
 // are gone, since users choose their fixed numbers there.
 type pool struct {
-	first, dynamic, last int32
-	holders              map[int32]types.NamespacedName
+	first, dynamic, last int64
+	holders              map[int64]types.NamespacedName
 }
 
-func (p *pool) take(number int32, holder types.NamespacedName) error {
+// newPool keeps for fixed choices, as Kubernetes does, one number in every step, up to a limit.
+func newPool(first, last, step, limit int64) pool {
+	const least = 16
+	p := pool{first: first, dynamic: first, last: last}
+	if size := last - first + 1; size > least {
+		p.dynamic += min(max(size/step, least), limit)
+	}
+	return p
+}
+
+func (p *pool) take(number int64, holder types.NamespacedName) error {
 	if number < p.first || number > p.last {
 		return errOutOfRange
 	}
@@ -28,17 +38,20 @@ func (p *pool) take(number int32, holder types.NamespacedName) error {
 		return errTaken
 	}
 	if p.holders == nil {
-		p.holders = map[int32]types.NamespacedName{}
+		p.holders = map[int64]types.NamespacedName{}
 	}
 	p.holders[number] = holder
 	return nil
 }
 
 // takeAny starts at a random number, as Kubernetes does, so that no test comes to expect one.
-func (p *pool) takeAny(holder types.NamespacedName) (int32, error) {
-	for _, band := range [][2]int32{{p.dynamic, p.last}, {p.first, p.dynamic - 1}} {
+func (p *pool) takeAny(holder types.NamespacedName) (int64, error) {
+	for _, band := range [][2]int64{{p.dynamic, p.last}, {p.first, p.dynamic - 1}} {
 		size := band[1] - band[0] + 1
-		start := rand.Int32N(size)
+		if size == 0 {
+			continue
+		}
+		start := rand.Int64N(size)
 		for i := range size {
 			if number := band[0] + (start+i)%size; p.take(number, holder) == nil {
 				return number, nil
@@ -49,7 +62,7 @@ func (p *pool) takeAny(holder types.NamespacedName) (int32, error) {
 }
 
 // free does nothing if the number has since gone to another holder.
-func (p *pool) free(number int32, holder types.NamespacedName) {
+func (p *pool) free(number int64, holder types.NamespacedName) {
 	if p.holders[number] == holder {
 		delete(p.holders, number)
 	}

@@ -1,0 +1,33 @@
+package bootstrap
+
+import (
+	"net/netip"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+// RegisterRecords also keeps the objects in which kube-apiserver describes itself: the range of its
+// Services, and the authority of its clients' certificates. Nothing in Kinship reads them.
+func RegisterRecords(rt *reconcile.Runtime, services netip.Prefix, clientAuthority []byte) {
+	authentication := map[string]string{}
+	if len(clientAuthority) > 0 {
+		authentication["client-ca-file"] = string(clientAuthority)
+	}
+	keepAll(rt,
+		&networkingv1.ServiceCIDR{
+			ObjectMeta: metav1.ObjectMeta{Name: serviceName},
+			Spec:       networkingv1.ServiceCIDRSpec{CIDRs: []string{services.String()}},
+		},
+		systemConfigMap("extension-apiserver-authentication", authentication),
+		systemConfigMap("kube-apiserver-legacy-service-account-token-tracking", map[string]string{"since": rt.Clock().Now().UTC().Format(time.DateOnly)}),
+	)
+}
+
+func systemConfigMap(name string, data map[string]string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: name}, Data: data}
+}
