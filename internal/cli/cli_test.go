@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -18,10 +19,15 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"kinship.dev/kinship/internal/assets"
 	"kinship.dev/kinship/internal/cli"
 )
 
 func TestMain(m *testing.M) {
+	// `kinship assets` copies this program. Those names stay off the scripts' PATH.
+	if assets.StandIn(filepath.Base(os.Args[0])) != nil {
+		os.Exit(cli.Main())
+	}
 	testscript.Main(m, map[string]func(){
 		"kinship":         func() { os.Exit(cli.Main()) },
 		"kubectl-kinship": func() { os.Exit(cli.Main()) },

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kinship.dev/kinship/internal/assets"
 	"kinship.dev/kinship/internal/term"
 	"kinship.dev/kinship/internal/version"
 )
@@ -22,7 +23,7 @@ func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)
 
 // Main runs the command that os.Args names, and returns the exit status.
 func Main() int {
-	err := newRoot(filepath.Base(os.Args[0])).Execute()
+	err := execute(filepath.Base(os.Args[0]))
 	var status exitStatus
 	switch {
 	case err == nil:
@@ -32,6 +33,13 @@ func Main() int {
 	}
 	fmt.Fprintln(os.Stderr, "kinship:", oneLine(err.Error()))
 	return 2
+}
+
+func execute(program string) error {
+	if standIn := assets.StandIn(program); standIn != nil {
+		return standIn(os.Args[1:])
+	}
+	return newRoot(program).Execute()
 }
 
 // oneLine keeps an error, which may quote anything, on one line and harmless to a terminal.
@@ -49,7 +57,7 @@ func newRoot(program string) *cobra.Command {
 	if strings.HasPrefix(program, "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kinship"}
 	}
-	root.AddCommand(newUp(), newRun(), newVersion())
+	root.AddCommand(newUp(), newRun(), newAssets(), newVersion())
 	root.AddCommand(newSnapshot())
 	root.AddCommand(newPlan())
 	root.AddCommand(newTree(), newWhy(), newAudit())

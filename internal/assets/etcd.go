@@ -1,0 +1,40 @@
+package assets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+)
+
+const etcdUsage = `Kinship's stand-in for etcd, written by "kinship assets". It stores nothing, since the
+stand-in for kube-apiserver keeps its objects in memory. It answers GET /health, and ignores every flag but this:
+
+  --listen-client-urls URL,...   where to answer, over plain HTTP
+`
+
+func runEtcd(ctx context.Context, args arguments) error {
+	var listeners []net.Listener
+	for _, given := range splitList(args.take("listen-client-urls", "")) {
+		address, err := url.Parse(given)
+		if err != nil || address.Scheme != "http" || address.Port() == "" {
+			return fmt.Errorf("--listen-client-urls: %q is not of the form http://HOST:PORT", given)
+		}
+		listener, err := net.Listen("tcp", address.Host)
+		if err != nil {
+			return err
+		}
+		listeners = append(listeners, listener)
+	}
+	if len(listeners) == 0 {
+		return errors.New("--listen-client-urls is required")
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"health":"true"}`) })
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "kinship: this stand-in for etcd stores nothing, and answers only /health", http.StatusNotImplemented)
+	})
+	return serveUntilDone(ctx, mux, listeners...)
+}
