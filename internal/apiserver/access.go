@@ -1,64 +1,44 @@
 package apiserver
 
 import (
-	"crypto/subtle"
-	"errors"
 	"net/http"
 	"slices"
-	"strings"
+	"sync"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/filters"
-	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	"k8s.io/apiserver/pkg/endpoints/filters/impersonation"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"kinship.dev/kinship/internal/registry"
 )
 
-var (
-	administrator = &user.DefaultInfo{Name: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
-	anonymous     = &user.DefaultInfo{Name: user.Anonymous, Groups: []string{user.AllUnauthenticated}}
-)
+// PublicPaths returns the routes of health and version, which tell nothing of a cluster's objects.
+func PublicPaths() []string { return append([]string{"/version", "/version/"}, healthPaths...) }
 
-// withAccess lets the holder of the token do anything, and others only ask for health and version.
-func withAccess(next http.Handler, token string) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		who := anonymous
-		if header := req.Header.Get("Authorization"); header != "" {
-			scheme, given, _ := strings.Cut(header, " ")
-			if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1 {
-				writeError(w, req, apierrors.NewUnauthorized("Unauthorized"))
-				return
-			}
-			who = administrator
-		}
-		req = req.WithContext(request.WithUser(req.Context(), who))
-		switch {
-		case who == anonymous && !isPublic(req):
-			forbid(w, req)
-		case req.Header.Get(authenticationv1.ImpersonateUserHeader) != "":
-			// Answering as the administrator would pass a test that Kubernetes might fail.
-			writeError(w, req, apierrors.NewForbidden(schema.GroupResource{}, "",
-				errors.New("kinship: impersonation is not supported, since RBAC is not enforced")))
-		default:
+// withAccess authenticates, impersonates and authorizes, in that order.
+func withAccess(next http.Handler, backend Backend) http.Handler {
+	checked := sync.OnceValue(func() http.Handler { return filters.WithAuthorization(next, backend.Authorizer, registry.Serializer()) })
+	authorize := http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if who, _ := request.UserFrom(req.Context()); slices.Contains(who.GetGroups(), user.SystemPrivilegedGroup) {
 			next.ServeHTTP(w, req)
+		} else {
+			checked().ServeHTTP(w, req)
 		}
 	})
+	return withAuthentication(impersonation.WithImpersonation(authorize, backend.Authorizer, registry.Serializer()), backend)
 }
 
-func isPublic(req *http.Request) bool {
-	path := req.URL.Path
-	return req.Method == http.MethodGet && (path == "/version" || path == "/version/" || slices.Contains(healthPaths, path))
-}
-
-func forbid(w http.ResponseWriter, req *http.Request) {
-	attributes, err := filters.GetAuthorizerAttributes(req.Context())
-	if err != nil {
-		writeError(w, req, err)
-		return
-	}
-	responsewriters.Forbidden(attributes, w, req, "", registry.Serializer())
+// withAuthentication stands in for the library's filter, which logs each refusal to the process's klog.
+func withAuthentication(next http.Handler, backend Backend) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		response, ok, err := backend.Authenticator.AuthenticateRequest(req)
+		if !ok {
+			backend.Log.Info("a request was not authenticated", "method", req.Method, "path", req.URL.Path, "error", err)
+			writeError(w, req, apierrors.NewUnauthorized("Unauthorized"))
+			return
+		}
+		next.ServeHTTP(w, req.WithContext(request.WithUser(req.Context(), response.User)))
+	})
 }

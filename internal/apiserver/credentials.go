@@ -8,26 +8,59 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 )
 
 const certificateLife = 10 * 365 * 24 * time.Hour
 
-// credentials are made for one server, and never stored.
+// credentials are one server's, and never stored.
 type credentials struct {
 	serving tls.Certificate
-	// authority is the serving certificate, which signs itself, as PEM.
+	// authority is the serving certificate with its chain, as PEM. Clients trust it as it is.
 	authority []byte
-	token     string
+	// serverName is set if the certificate does not name the server's address.
+	serverName string
+	token      string
 }
 
-// newCredentials uses ECDSA, since an RSA key takes longer to make than all the rest of a start.
-func newCredentials(listening net.IP) (*credentials, error) {
+func newCredentials(listening net.IP, certificate, key []byte) (*credentials, error) {
+	c := &credentials{token: rand.Text()}
+	var err error
+	if len(certificate)+len(key) == 0 {
+		c.serving, err = selfSigned(listening)
+	} else if c.serving, err = tls.X509KeyPair(certificate, key); err == nil {
+		c.serverName, err = nameInPlaceOf(listening, c.serving.Leaf)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("serving certificate: %w", err)
+	}
+	for _, der := range c.serving.Certificate {
+		c.authority = append(c.authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
+	}
+	return c, nil
+}
+
+func nameInPlaceOf(address net.IP, certificate *x509.Certificate) (string, error) {
+	switch {
+	case certificate.VerifyHostname(address.String()) == nil:
+		return "", nil
+	case len(certificate.DNSNames) > 0:
+		return strings.Replace(certificate.DNSNames[0], "*", "kinship", 1), nil
+	case len(certificate.IPAddresses) > 0:
+		return certificate.IPAddresses[0].String(), nil
+	}
+	return "", errors.New("it names no host or address, so no client could trust it")
+}
+
+// selfSigned uses ECDSA, since an RSA key takes longer to make than all the rest of a start.
+func selfSigned(listening net.IP) (tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
-		return nil, fmt.Errorf("generate a key: %w", err)
+		return tls.Certificate{}, err
 	}
 	// Clients check these times against the wall clock, whatever the cluster's says.
 	now := time.Now()
@@ -41,12 +74,5 @@ func newCredentials(listening net.IP) (*credentials, error) {
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback, listening},
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
-		return nil, fmt.Errorf("sign the serving certificate: %w", err)
-	}
-	return &credentials{
-		serving:   tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key},
-		authority: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}),
-		token:     rand.Text(),
-	}, nil
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }

@@ -1,12 +1,12 @@
 package apiserver
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,10 +26,10 @@ import (
 	"kinship.dev/kinship/internal/version"
 )
 
-func newHandler(reg *registry.Registry, settle func(context.Context) error, address, token string, log *slog.Logger) http.Handler {
-	counts := &requestCounts{}
-	resources := awaitNamesakes(counts.around(resourceHandler{reg}), reg.As(client.APIServer()), settle)
-	others := sync.OnceValue(func() http.Handler { return otherRoutes(reg, address, counts) })
+func newHandler(backend Backend, address string) http.Handler {
+	reg, counts := backend.Registry, &requestCounts{}
+	resources := awaitNamesakes(counts.around(resourceHandler{reg}), reg.As(client.APIServer()), backend.Settle)
+	others := sync.OnceValue(func() http.Handler { return otherRoutes(reg, backend.Documents, address, counts) })
 	var handler http.Handler = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if info, _ := request.RequestInfoFrom(req.Context()); info.IsResourceRequest {
 			resources.ServeHTTP(w, req)
@@ -37,7 +37,7 @@ func newHandler(reg *registry.Registry, settle func(context.Context) error, addr
 			others().ServeHTTP(w, req)
 		}
 	})
-	handler = withAccess(handler, token)
+	handler = withAccess(handler, backend)
 	handler = filters.WithWarningRecorder(handler)
 	handler = filters.WithCacheControl(handler)
 	handler = filters.WithRequestInfo(handler, &request.RequestInfoFactory{
@@ -45,10 +45,10 @@ func newHandler(reg *registry.Registry, settle func(context.Context) error, addr
 	})
 	handler = filters.WithRequestReceivedTimestamp(handler)
 	handler = filters.WithAuditInit(handler) // The patch handler panics without an audit context.
-	return withRecovery(handler, log)
+	return withRecovery(handler, backend.Log)
 }
 
-func otherRoutes(reg *registry.Registry, address string, counts *requestCounts) http.Handler {
+func otherRoutes(reg *registry.Registry, documents map[string]http.HandlerFunc, address string, counts *requestCounts) http.Handler {
 	mux := http.NewServeMux()
 	groups := discovery.NewHandler(address, reg.Kinds)
 	for _, pattern := range []string{"/api", "/api/", "/apis", "/apis/"} {
@@ -63,9 +63,14 @@ func otherRoutes(reg *registry.Registry, address string, counts *requestCounts) 
 	for _, path := range healthPaths {
 		healthz.InstallPathHandler(mux, path, healthz.PingHealthz)
 	}
-	mux.Handle("GET /{$}", asJSON(metav1.RootPaths{Paths: []string{
-		"/api", "/api/v1", "/apis", "/healthz", "/livez", "/metrics", "/openapi/v2", "/openapi/v3", "/readyz", "/version",
-	}}))
+	paths := []string{"/api", "/api/v1", "/apis", "/healthz", "/livez", "/metrics", "/openapi/v2", "/openapi/v3", "/readyz", "/version"}
+	for path, document := range documents {
+		mux.Handle("GET "+path, document)
+		mux.Handle("GET "+path+"/{$}", document)
+		paths = append(paths, path)
+	}
+	slices.Sort(paths)
+	mux.Handle("GET /{$}", asJSON(metav1.RootPaths{Paths: paths}))
 	return mux
 }
 

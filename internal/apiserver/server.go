@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apiserver/pkg/authentication/authenticator"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/client-go/rest"
 
 	"kinship.dev/kinship/internal/registry"
@@ -32,8 +34,9 @@ type Server struct {
 	closed  bool
 }
 
-// Listen takes the address and makes credentials. Connections wait until Serve.
-func Listen(address string) (*Server, error) {
+// Listen takes the address, and makes a serving certificate unless it is given one and its key, as PEM.
+// Connections wait until Serve.
+func Listen(address string, certificate, key []byte) (*Server, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, err // It names the address and the cause.
@@ -42,7 +45,7 @@ func Listen(address string) (*Server, error) {
 	if bound.IP.IsUnspecified() {
 		bound.IP = net.IPv4(127, 0, 0, 1)
 	}
-	creds, err := newCredentials(bound.IP)
+	creds, err := newCredentials(bound.IP, certificate, key)
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
@@ -57,16 +60,29 @@ func (s *Server) Config() *rest.Config {
 	return &rest.Config{
 		Host:            "https://" + s.address.String(),
 		BearerToken:     s.credentials.token,
-		TLSClientConfig: rest.TLSClientConfig{CAData: append([]byte(nil), s.credentials.authority...)},
+		TLSClientConfig: rest.TLSClientConfig{CAData: append([]byte(nil), s.credentials.authority...), ServerName: s.credentials.serverName},
 		// A client's own rate limit would be the slowest part of a test.
 		QPS: -1,
 	}
 }
 
-// Serve answers requests, in the background, until Close. settle waits for the controllers.
-func (s *Server) Serve(reg *registry.Registry, settle func(context.Context) error, log *slog.Logger) {
+// Backend is what a server serves, and to whom.
+type Backend struct {
+	Registry *registry.Registry
+	// Settle waits for the controllers.
+	Settle        func(context.Context) error
+	Authenticator authenticator.Request
+	// Authorizer is not asked about the group system:masters, which may do anything.
+	Authorizer authorizer.Authorizer
+	// Documents are further routes for GET, by path.
+	Documents map[string]http.HandlerFunc
+	Log       *slog.Logger
+}
+
+// Serve answers requests, in the background, until Close.
+func (s *Server) Serve(backend Backend) {
 	ctx, cancel := context.WithCancel(context.Background())
-	handler := newHandler(reg, settle, s.address.String(), s.credentials.token, log)
+	handler, log := newHandler(backend, s.address.String()), backend.Log
 	s.cancel = cancel
 	s.http = &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
@@ -76,7 +92,11 @@ func (s *Server) Serve(reg *registry.Registry, settle func(context.Context) erro
 			defer s.running.Done()
 			handler.ServeHTTP(w, req)
 		}),
-		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{s.credentials.serving}, MinVersion: tls.VersionTLS12},
+		TLSConfig: &tls.Config{
+			Certificates: []tls.Certificate{s.credentials.serving}, MinVersion: tls.VersionTLS12,
+			// The authenticator checks the certificate, so that a bad one gets 401 and not a broken handshake.
+			ClientAuth: tls.RequestClientCert,
+		},
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ConnState:         s.countConnections,
 		ReadHeaderTimeout: 30 * time.Second,

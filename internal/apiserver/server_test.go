@@ -51,12 +51,14 @@ func TestAccess(t *testing.T) {
 		{request: "GET /api/v1/secrets", code: 403, want: `cannot list resource \"secrets\"`},
 		{request: "DELETE /api/v1/namespaces/kube-node-lease", code: 403},
 		{request: "GET /version", header: http.Header{"Authorization": {"Bearer wrong"}}, code: 401, want: "Unauthorized"},
-		{request: "GET /api/v1/secrets", header: http.Header{"Authorization": {"Bearer "}}, code: 401},
-		{request: "GET /api/v1/secrets", header: http.Header{"Authorization": {"Basic YTpi"}}, code: 401},
+		{request: "GET /api/v1/secrets", header: http.Header{"Authorization": {"Bearer "}}, code: 403, want: "system:anonymous"},
+		{request: "GET /api/v1/secrets", header: http.Header{"Authorization": {"Basic YTpi"}}, code: 403, want: "system:anonymous"},
+		{request: "GET /api/v1/secrets", header: http.Header{"Impersonate-User": {"admin"}}, code: 403, want: `cannot impersonate resource \"users\"`},
+		{request: "GET /openid/v1/jwks", code: 403},
 	} {
 		e.check(t, rest.AnonymousClientConfig(cluster.Config()))
 	}
-	exchange{request: "GET /api/v1/secrets", header: http.Header{"Impersonate-User": {"ann"}}, code: 403, want: "impersonation"}.check(t, cluster.Config())
+	exchange{request: "GET /api/v1/secrets", header: http.Header{"Impersonate-User": {"ann"}}, code: 403, want: `User \"ann\" cannot list`}.check(t, cluster.Config())
 }
 
 func TestBadRequestsChangeNothing(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
@@ -35,6 +37,7 @@ var (
 	binding  = Subresource{Name: "binding", Verbs: createOnly, Body: corev1.SchemeGroupVersion.WithKind("Binding")}
 	eviction = Subresource{Name: "eviction", Verbs: createOnly, Body: policyv1.SchemeGroupVersion.WithKind("Eviction")}
 	finalize = Subresource{Name: "finalize", Verbs: []string{"update"}}
+	token    = Subresource{Name: "token", Verbs: createOnly, Body: authenticationv1.SchemeGroupVersion.WithKind("TokenRequest")}
 
 	coreEvent  = namespaced[corev1.Event]("events", short("ev"), policy(Ignored))
 	autoscaler = namespaced[autoscalingv2.HorizontalPodAutoscaler]("horizontalpodautoscalers", short("hpa"), inAll, with(status))
@@ -58,7 +61,7 @@ var builtinKinds = []*Kind{
 	namespaced[corev1.ReplicationController]("replicationcontrollers", short("rc"), inAll, with(scale, status), policy(Orphan)),
 	namespaced[corev1.ResourceQuota]("resourcequotas", short("quota"), with(status)),
 	namespaced[corev1.Secret]("secrets"),
-	namespaced[corev1.ServiceAccount]("serviceaccounts", short("sa")),
+	namespaced[corev1.ServiceAccount]("serviceaccounts", short("sa"), with(token)),
 	namespaced[corev1.Service]("services", short("svc"), inAll, with(status)),
 
 	namespaced[appsv1.ControllerRevision]("controllerrevisions"),
@@ -68,6 +71,14 @@ var builtinKinds = []*Kind{
 	namespaced[appsv1.StatefulSet]("statefulsets", short("sts"), inAll, with(scale, status)),
 
 	namespaced[eventsv1.Event]("events", short("ev"), policy(Ignored), viewOf(coreEvent)),
+
+	clusterWide[authenticationv1.SelfSubjectReview]("selfsubjectreviews", verbs(createOnly...)),
+	clusterWide[authenticationv1.TokenReview]("tokenreviews", verbs(createOnly...)),
+
+	namespaced[authorizationv1.LocalSubjectAccessReview]("localsubjectaccessreviews", verbs(createOnly...)),
+	clusterWide[authorizationv1.SelfSubjectAccessReview]("selfsubjectaccessreviews", verbs(createOnly...)),
+	clusterWide[authorizationv1.SelfSubjectRulesReview]("selfsubjectrulesreviews", verbs(createOnly...)),
+	clusterWide[authorizationv1.SubjectAccessReview]("subjectaccessreviews", verbs(createOnly...)),
 
 	autoscaler,
 	namespaced[autoscalingv1.HorizontalPodAutoscaler]("horizontalpodautoscalers", short("hpa"), inAll, with(status), viewOf(autoscaler)),

@@ -14,6 +14,7 @@ import (
 	"kinship.dev/kinship/internal/controller/bootstrap"
 	"kinship.dev/kinship/internal/controller/crdcleanup"
 	"kinship.dev/kinship/internal/controller/cronjob"
+	"kinship.dev/kinship/internal/controller/csrsigning"
 	"kinship.dev/kinship/internal/controller/daemonset"
 	"kinship.dev/kinship/internal/controller/deployment"
 	"kinship.dev/kinship/internal/controller/disruption"
@@ -52,6 +53,7 @@ type Config struct {
 	Collector  garbagecollector.Config
 	Namespaces namespace.Config
 	Tokens     serviceaccounttoken.Config
+	Signing    csrsigning.Config
 }
 
 type entry struct {
@@ -71,6 +73,7 @@ var all = []entry{
 	{"daemonset", plain(daemonset.Register)},
 	{"serviceaccount", plain(serviceaccount.Register)},
 	{"serviceaccount-token", func(rt *reconcile.Runtime, config Config) { serviceaccounttoken.Register(rt, config.Tokens) }},
+	{"csrsigning", func(rt *reconcile.Runtime, config Config) { csrsigning.Register(rt, config.Signing) }},
 	{"clusterrole-aggregation", plain(aggregation.Register)},
 	{"resourcequota", plain(resourcequota.Register)},
 	{"root-ca-cert-publisher", func(rt *reconcile.Runtime, config Config) { rootca.Register(rt, config.Authority) }},
@@ -135,12 +138,13 @@ func Select(list []string) (Selection, error) {
 
 // irregularNames has the long names that differ from the short ones by more than dashes and a suffix.
 var irregularNames = map[string]string{
-	"endpoints-controller":                        "endpoint",
-	"persistentvolume-protection-controller":      "pv-protection",
-	"persistentvolumeclaim-protection-controller": "pvc-protection",
-	"pod-garbage-collector-controller":            "podgc",
-	"root-ca-certificate-publisher-controller":    "root-ca-cert-publisher",
-	"service-lb-controller":                       "service",
+	"certificatesigningrequest-signing-controller": "csrsigning",
+	"endpoints-controller":                         "endpoint",
+	"persistentvolume-protection-controller":       "pv-protection",
+	"persistentvolumeclaim-protection-controller":  "pvc-protection",
+	"pod-garbage-collector-controller":             "podgc",
+	"root-ca-certificate-publisher-controller":     "root-ca-cert-publisher",
+	"service-lb-controller":                        "service",
 }
 
 // plainSpelling makes kube-controller-manager's long names, such as garbage-collector-controller,

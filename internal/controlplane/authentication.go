@@ -1,8 +1,18 @@
 package controlplane
 
 import (
+	"context"
+	"slices"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+
 	"kinship.dev/kinship/internal/admission"
 	"kinship.dev/kinship/internal/apiserver"
+	"kinship.dev/kinship/internal/authn"
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
 )
 
@@ -23,11 +33,54 @@ type Authentication struct {
 	Audiences []string
 }
 
-func (c *Cluster) listen() (*apiserver.Server, error) { return apiserver.Listen(c.config.Listen) }
-
-// setUpAuthentication returns the function that opens the server to clients.
-func (c *Cluster) setUpAuthentication(*controller.Config) (serve func(), err error) {
-	return func() { c.server.Serve(c.registry, c.runtime.Settle, c.config.Log) }, nil
+func (c *Cluster) listen() (*apiserver.Server, error) {
+	return apiserver.Listen(c.config.Listen, c.config.Authentication.ServingCertificate, c.config.Authentication.ServingKey)
 }
 
-func (c *Cluster) authenticationPlugins() admission.Plugins { return nil }
+// setUpAuthentication returns the function that opens the server to clients.
+func (c *Cluster) setUpAuthentication(controllers *controller.Config) (serve func(), err error) {
+	given, admin := c.config.Authentication, c.server.Config()
+	certificates, err := authn.NewCertificates(given.ClientAuthority, c.config.Clock)
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := authn.NewTokens(authn.TokenConfig{
+		Administrator: admin.BearerToken, SigningKey: given.TokenSigningKey, VerifyingKeys: given.TokenKeys,
+		Issuers: given.Issuers, Audiences: given.Audiences,
+	}, c.registry.As(client.APIServer()), c.config.Clock)
+	if err != nil {
+		return nil, err
+	}
+	accounts := catalog.For[*corev1.ServiceAccount]()
+	c.registry.BeforeAnswer(accounts, "token", tokens.CompleteRequest)
+	c.registry.Answer(accounts, "token", tokens.AnswerRequest)
+	c.registry.Answer(catalog.For[*authenticationv1.TokenReview](), "", tokens.AnswerTokenReview)
+	c.registry.Answer(catalog.For[*authenticationv1.SelfSubjectReview](), "", tokens.AnswerSelfReview)
+	controllers.Tokens.Issue, controllers.Tokens.Authority = tokens.ForSecret, controllers.Authority
+	controllers.Signing.Sign = certificates.Sign
+
+	// Where every user may do anything, a stranger must not count as one.
+	var anonymousPaths []string
+	if c.config.Authorization.AllowAll {
+		anonymousPaths = apiserver.PublicPaths()
+	}
+	decider := c.authorizer
+	if _, enforced := decider.(authorizer.AuthorizerFunc); !enforced && anonymousPaths == nil {
+		decider = authorizer.AuthorizerFunc(func(_ context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
+			if slices.Contains(a.GetUser().GetGroups(), "system:masters") || a.GetResource() == "selfsubjectreviews" || slices.Contains(apiserver.PublicPaths(), a.GetPath()) && a.GetVerb() == "get" {
+				return authorizer.DecisionAllow, "", nil
+			}
+			return authorizer.DecisionNoOpinion, "", nil
+		})
+	}
+	return func() {
+		c.server.Serve(apiserver.Backend{
+			Registry: c.registry, Settle: c.runtime.Settle, Log: c.config.Log, Documents: tokens.OpenID(admin.Host),
+			Authenticator: authn.Requests(certificates, tokens, anonymousPaths), Authorizer: decider,
+		})
+	}, nil
+}
+
+func (c *Cluster) authenticationPlugins() admission.Plugins {
+	return admission.Certificates(c.authorizer)
+}

@@ -21,7 +21,7 @@ import (
 	"kinship.dev/kinship/internal/pods"
 )
 
-// actionEndpoint returns the endpoint of a body that acts on a Pod, and is not stored.
+// actionEndpoint returns the endpoint of a body that is acted on, and not stored.
 func (r *Registry) actionEndpoint(action rest.Storage, kind *catalog.Kind, subresource string, body schema.GroupVersionKind) *Endpoint {
 	deduced := func() (managedfields.TypeConverter, error) { return managedfields.NewDeducedTypeConverter(), nil }
 	return newEndpoint(action, r.newScope(kind, subresource, body, plainWire, nil), plainWire, deduced, nil)

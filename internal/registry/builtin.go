@@ -28,6 +28,9 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 	if kind == bindingKind {
 		return &Resource{endpoints: map[string]*Endpoint{"": r.bindingEndpoint(kind, "")}}
 	}
+	if !kind.Allows("get") {
+		return &Resource{endpoints: map[string]*Endpoint{"": r.questionEndpoint(kind, "", kind.GVK())}}
+	}
 	bound := kinds.Rules(kind)
 	base := strategy{ObjectTyper: catalog.Scheme, NameGenerator: names.SimpleNameGenerator, rules: bound, clock: r.clock}
 	b := behaviour{
@@ -52,6 +55,9 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 	if bound.Grace != nil {
 		b.deletion = gracefulStrategy{base}
 	}
+	if kind == signingRequestKind {
+		b.create = requesterStrategy{base}
+	}
 	resource := r.newResource(b, func(main *objects) {
 		main.ReturnDeletedObject = bound.ReturnDeleted
 		main.beginDeletion, main.held = bound.BeginDeletion, bound.Held
@@ -71,6 +77,9 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 	if kind == podKind {
 		resource.endpoints["binding"] = r.bindingEndpoint(kind, "binding")
 		resource.endpoints["eviction"] = r.evictionEndpoint(resource.main)
+	}
+	if token, ok := kind.Subresource("token"); ok {
+		resource.endpoints[token.Name] = r.questionEndpoint(kind, token.Name, token.Body)
 	}
 	return resource
 }

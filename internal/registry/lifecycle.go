@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -104,7 +105,8 @@ func (l lifecycle) Admit(ctx context.Context, a admission.Attributes, _ admissio
 			}
 		}
 	}
-	if a.GetNamespace() == "" || resource == namespaceKind.GroupResource() {
+	// An access review must not tell whether its namespace exists.
+	if a.GetNamespace() == "" || resource == namespaceKind.GroupResource() || resource.Group == authorizationv1.GroupName {
 		return nil
 	}
 	return namespaceRefusal(l.registry.namespaces.get(a.GetNamespace()), resource, a.GetNamespace(), name)

@@ -45,6 +45,7 @@ type Registry struct {
 	services    *service.Allocator
 	webhooks    webhooks
 	feed        feed
+	questions   questions
 
 	plugins    []admission.Interface
 	admit      admission.Interface

@@ -36,7 +36,7 @@ func requestRules() *rules.Bound {
 		Name:           check.NameIsPathSegment,
 		PrepareUpdate:  func(r, old request) { r.Spec = old.Spec },
 		ValidateCreate: check.Object(validateRequest),
-		Warn:           rules.StoredOnly[request]("its requester is not recorded, and no built-in signer issues a certificate"),
+		Warn:           warnOfKubeletSigners,
 		Parts: map[string]rules.Part[request]{
 			"status": {Stamp: stampConditions, Validate: check.Change(validateStatus)},
 			"approval": {
@@ -63,11 +63,19 @@ func requestRules() *rules.Bound {
 	}.Bind()
 }
 
+func warnOfKubeletSigners(r, _ request) []string {
+	if signer := r.Spec.SignerName; signer == v1.KubeAPIServerClientKubeletSignerName || signer == v1.KubeletServingSignerName {
+		return []string{"kinship: this CertificateSigningRequest is stored, but no built-in controller approves or signs for " + signer}
+	}
+	return nil
+}
+
 func conditionsOf(r request, kind v1.RequestConditionType) []v1.CertificateSigningRequestCondition {
 	return slices.DeleteFunc(slices.Clone(r.Status.Conditions), func(c v1.CertificateSigningRequestCondition) bool { return c.Type != kind })
 }
 
-func has(r request, kind v1.RequestConditionType) bool { return len(conditionsOf(r, kind)) > 0 }
+// Has reports whether a request has a condition of that type.
+func Has(r request, kind v1.RequestConditionType) bool { return len(conditionsOf(r, kind)) > 0 }
 
 func stampConditions(r, old request, now time.Time) {
 	for i := range r.Status.Conditions {
@@ -87,12 +95,12 @@ func stampConditions(r, old request, now time.Time) {
 
 func progress(r request) string {
 	text := "Pending"
-	if has(r, v1.CertificateDenied) {
+	if Has(r, v1.CertificateDenied) {
 		text = "Denied"
-	} else if has(r, v1.CertificateApproved) {
+	} else if Has(r, v1.CertificateApproved) {
 		text = "Approved"
 	}
-	if has(r, v1.CertificateFailed) {
+	if Has(r, v1.CertificateFailed) {
 		text += ",Failed"
 	}
 	if len(r.Status.Certificate) > 0 {
@@ -103,7 +111,7 @@ func progress(r request) string {
 
 func validateRequest(at check.At, r request) {
 	at, spec := at.Child("spec"), &r.Spec
-	if err := verifyRequest(spec.Request); err != nil {
+	if _, err := ParseRequest(spec.Request); err != nil {
 		at.Child("request").Invalid(spec.Request, err.Error())
 	}
 	if len(spec.Usages) == 0 {
@@ -126,16 +134,17 @@ func validateRequest(at check.At, r request) {
 	}
 }
 
-func verifyRequest(text []byte) error {
+// ParseRequest reads a spec.request, and checks its signature.
+func ParseRequest(text []byte) (*x509.CertificateRequest, error) {
 	block, _ := pem.Decode(text)
 	if block == nil || block.Type != certutil.CertificateRequestBlockType {
-		return errors.New("PEM block type must be CERTIFICATE REQUEST")
+		return nil, errors.New("PEM block type must be CERTIFICATE REQUEST")
 	}
 	parsed, err := x509.ParseCertificateRequest(block.Bytes)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return parsed.CheckSignature()
+	return parsed, parsed.CheckSignature()
 }
 
 func validateSigner(at check.At, name string) {
@@ -157,7 +166,7 @@ func validateStatus(at check.At, r, old request) {
 	validateConditions(at, r, old)
 	at = at.Child("status")
 	for _, verdict := range []v1.RequestConditionType{v1.CertificateApproved, v1.CertificateDenied} {
-		if has(r, verdict) && !equality.Semantic.DeepEqual(conditionsOf(r, verdict), conditionsOf(old, verdict)) {
+		if Has(r, verdict) && !equality.Semantic.DeepEqual(conditionsOf(r, verdict), conditionsOf(old, verdict)) {
 			at.Child("conditions").Forbidden(`updates may not add or modify a condition of type "` + string(verdict) + `"`)
 		}
 	}
@@ -190,7 +199,7 @@ func validateConditions(root check.At, r, old request) {
 		list.Invalid(v1.CertificateDenied, "Approved and Denied conditions are mutually exclusive")
 	}
 	for _, kind := range final {
-		if has(old, kind) && !seen.Has(kind) {
+		if Has(old, kind) && !seen.Has(kind) {
 			list.Forbidden(`updates may not remove a condition of type "` + string(kind) + `"`)
 		}
 	}

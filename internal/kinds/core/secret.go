@@ -89,14 +89,11 @@ func validateSecret(at check.At, s secret) {
 	}
 }
 
-func warnOfSecret(s, old secret) []string {
-	switch {
-	case s.Type == corev1.SecretTypeTLS:
+func warnOfSecret(s, _ secret) []string {
+	if s.Type == corev1.SecretTypeTLS {
 		if _, err := tls.X509KeyPair(s.Data[corev1.TLSCertKey], s.Data[corev1.TLSPrivateKeyKey]); err != nil {
 			return []string{err.Error()}
 		}
-	case s.Type == corev1.SecretTypeServiceAccountToken && old == nil:
-		return []string{"kinship: this Secret is stored, but no token is written into it"}
 	}
 	return nil
 }

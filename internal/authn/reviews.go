@@ -1,0 +1,65 @@
+package authn
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	"k8s.io/apiserver/pkg/authentication/authenticator"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/endpoints/request"
+)
+
+// AnswerTokenReview says who holds a token, or why nobody does.
+func (t *Tokens) AnswerTokenReview(ctx context.Context, _ string, obj runtime.Object) (runtime.Object, error) {
+	review := obj.(*authenticationv1.TokenReview)
+	if review.Spec.Token == "" {
+		return nil, apierrors.NewBadRequest("token is required for TokenReview in authentication")
+	}
+	wanted := authenticator.Audiences(review.Spec.Audiences)
+	if len(wanted) == 0 {
+		wanted = t.config.Audiences
+	}
+	review.Status = t.review(ctx, review.Spec.Token, wanted)
+	return review, nil
+}
+
+func (t *Tokens) review(ctx context.Context, token string, wanted authenticator.Audiences) authenticationv1.TokenReviewStatus {
+	if own := authenticator.Audiences(t.config.Audiences).Intersect(wanted); len(own) > 0 && t.isAdministrators(token) {
+		return authenticationv1.TokenReviewStatus{Authenticated: true, User: userInfo(administrator), Audiences: own}
+	}
+	response, err := t.authenticateAccount(ctx, token, wanted)
+	if response == nil {
+		return authenticationv1.TokenReviewStatus{Error: utilerrors.NewAggregate([]error{errors.New("invalid bearer token"), err}).Error()}
+	}
+	who := userInfo(response.User)
+	who.Groups = append(who.Groups, user.AllAuthenticated)
+	return authenticationv1.TokenReviewStatus{Authenticated: true, User: who, Audiences: response.Audiences}
+}
+
+// AnswerSelfReview says who asks.
+func (t *Tokens) AnswerSelfReview(ctx context.Context, _ string, _ runtime.Object) (runtime.Object, error) {
+	who, ok := request.UserFrom(ctx)
+	if !ok {
+		return nil, apierrors.NewBadRequest("no user present on request")
+	}
+	return &authenticationv1.SelfSubjectReview{
+		ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(t.clock.Now())},
+		Status:     authenticationv1.SelfSubjectReviewStatus{UserInfo: userInfo(who)},
+	}, nil
+}
+
+func userInfo(who user.Info) authenticationv1.UserInfo {
+	info := authenticationv1.UserInfo{
+		Username: who.GetName(), UID: who.GetUID(), Groups: slices.Clone(who.GetGroups()), Extra: map[string]authenticationv1.ExtraValue{},
+	}
+	for key, values := range who.GetExtra() {
+		info.Extra[key] = values
+	}
+	return info
+}
