@@ -6,6 +6,7 @@ package registry
 import (
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -46,6 +47,8 @@ type Registry struct {
 	webhooks    webhooks
 	feed        feed
 	questions   questions
+	preset      preset
+	guards      map[*catalog.Kind]Guard
 
 	plugins    []admission.Interface
 	admit      admission.Interface
@@ -59,18 +62,31 @@ func New(db *memory.DB, clock clock.PassiveClock, log *slog.Logger) *Registry {
 		builtin:    map[*catalog.Kind]func() *Resource{},
 		changes:    map[*catalog.Kind]*atomic.Uint64{},
 		services:   service.NewAllocator(service.Ranges{}),
+		preset:     preset{store: func() {}},
+		guards:     map[*catalog.Kind]Guard{},
 		webhooks:   newWebhooks(),
 		authorizer: authorizerfactory.NewAlwaysAllowAuthorizer(),
 		feed:       feed{ready: make(chan struct{}, 1)},
 	}
 	for _, kind := range catalog.Builtin().Served() {
-		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.newBuiltin(kind) })
+		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withHooks(kind, r.newBuiltin(kind)) })
 		r.changes[kind] = new(atomic.Uint64)
 	}
 	r.definitions.Store(&definitions{kinds: catalog.Builtin()})
 	r.Admit(lifecycle{r})
 	db.Observe(r.observe)
 	return r
+}
+
+// withHooks joins a new built-in resource to its preset objects and its guard.
+func (r *Registry) withHooks(kind *catalog.Kind, resource *Resource) *Resource {
+	if slices.Contains(r.preset.Kinds, kind) {
+		r.preset.attach(resource.main)
+	}
+	if guard := r.guards[kind]; guard != nil {
+		resource.Endpoint("").Storage = guarded{resource.main, guard}
+	}
+	return resource
 }
 
 // Admit appends admission plugins. Call it before the registry is used.
@@ -109,6 +125,7 @@ func (r *Registry) Resource(kind *catalog.Kind) (*Resource, error) {
 
 // Counts returns how many objects each resource has.
 func (r *Registry) Counts() map[schema.GroupResource]int {
+	r.preset.store()
 	byPrefix, counts := r.db.Counts(), map[schema.GroupResource]int{}
 	for _, kind := range r.Kinds().Resources() {
 		if kind.ViewOf == nil && kind.Allows("list") {

@@ -1,0 +1,54 @@
+package memory
+
+// Backdated is an object in its stored form, for Reservation.Fill.
+type Backdated struct {
+	Prefix, Key string
+	Value       []byte
+}
+
+// Reservation is a run of past revisions that no object has yet.
+type Reservation struct {
+	db          *DB
+	first, last uint64
+}
+
+// Reserve skips count revisions, so that objects can later be stored as if they had been all along.
+func (db *DB) Reserve(count int) Reservation {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	first := db.revision + 1
+	db.revision += uint64(count)
+	return Reservation{db, first, db.revision}
+}
+
+// Fill stores the objects at the reserved revisions, except those whose keys are taken. Call it once,
+// before any of the keys is read or watched. Observers hear of the objects; watchers do not, and the
+// history of their resources then starts after the reservation.
+func (r Reservation) Fill(objects []Backdated) {
+	if r.first+uint64(len(objects)) > r.last+1 {
+		panic("more objects than reserved revisions")
+	}
+	db := r.db
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	for i, obj := range objects {
+		t := db.tables[obj.Prefix]
+		if t == nil {
+			t = newTable(obj.Prefix)
+			db.tables[obj.Prefix] = t
+		}
+		if t.get(obj.Key) != nil {
+			continue
+		}
+		revision := r.first + uint64(i)
+		put(t.records, obj.Key, &record{key: obj.Key, value: obj.Value, revision: revision})
+		t.count(obj.Key, +1)
+		t.bytes += len(obj.Value)
+		t.history.compacted = max(t.history.compacted, r.last)
+		db.objects++
+		db.bytes += int64(len(obj.Value))
+		for _, observer := range db.observers {
+			observer(Commit{Prefix: obj.Prefix, Key: obj.Key, Value: obj.Value, Revision: revision})
+		}
+	}
+}
