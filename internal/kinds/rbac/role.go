@@ -19,12 +19,6 @@ func Rules() []*rules.Bound {
 		rules.For[*rbacv1.ClusterRole]{
 			Name: check.NameIsPathSegment, CreateOnUpdate: true,
 			Validate: check.Object(validateClusterRole),
-			Warn: func(role, old *rbacv1.ClusterRole) []string {
-				if role.AggregationRule == nil || old != nil && old.AggregationRule != nil {
-					return nil
-				}
-				return []string{"kinship: this ClusterRole is stored, but its aggregationRule gathers no rules"}
-			},
 		}.Bind(),
 		bindingRules(func(b *rbacv1.RoleBinding) (*rbacv1.RoleRef, []rbacv1.Subject) { return &b.RoleRef, b.Subjects }),
 		bindingRules(func(b *rbacv1.ClusterRoleBinding) (*rbacv1.RoleRef, []rbacv1.Subject) { return &b.RoleRef, b.Subjects }),
