@@ -104,10 +104,16 @@ func (w write) checkBinding(ctx context.Context, role rbacv1.RoleRef) error {
 	done := w.policy.read()
 	rules, found := w.policy.rulesOfRole(role, w.namespace)
 	done()
-	if !found {
-		return apierrors.NewNotFound(resourceOf(role), role.Name)
+	switch {
+	case found:
+		return w.forbid(w.mustHold(rules))
+	case role.Kind == roleKind && w.namespace == "":
+		return apierrors.NewBadRequest("Namespace parameter required.")
+	case role.Name == "":
+		return apierrors.NewBadRequest("Name parameter required.")
 	}
-	return w.forbid(w.mustHold(rules))
+	// Kubernetes gives the role's name with the binding's resource.
+	return apierrors.NewNotFound(catalog.Of(w.obj).GroupResource(), role.Name)
 }
 
 func resourceOf(role rbacv1.RoleRef) schema.GroupResource {
