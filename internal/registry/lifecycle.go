@@ -18,6 +18,7 @@ import (
 	"k8s.io/apiserver/pkg/storage"
 
 	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/storage/memory"
 )
 
 // A gate lets objects into a namespace or a custom kind until that starts to terminate.
@@ -129,12 +130,10 @@ type gatedStorage struct {
 }
 
 func (s gatedStorage) Create(ctx context.Context, key string, obj, out runtime.Object, ttl uint64) error {
-	var held heldGates
-	defer held.release()
-	if err := s.enter(&held, obj.(metav1.Object)); err != nil {
-		return err
-	}
-	return s.Interface.Create(ctx, key, obj, out, ttl)
+	return s.Interface.Create(memory.WithGuard(ctx, func() (func(), error) {
+		held := &heldGates{}
+		return held.release, s.enter(held, obj.(metav1.Object))
+	}), key, obj, out, ttl)
 }
 
 func (s gatedStorage) GuaranteedUpdate(ctx context.Context, key string, out runtime.Object, mayCreate bool,
@@ -143,21 +142,21 @@ func (s gatedStorage) GuaranteedUpdate(ctx context.Context, key string, out runt
 	if !mayCreate && s.kind != namespaceKind && s.kind != definitionKind {
 		return s.Interface.GuaranteedUpdate(ctx, key, out, false, preconditions, update, cached)
 	}
-	var held heldGates
-	defer held.release()
+	var creating bool
+	var updated runtime.Object
+	ctx = memory.WithGuard(ctx, func() (_ func(), err error) {
+		held := &heldGates{}
+		if obj := updated.(metav1.Object); creating {
+			err = s.enter(held, obj)
+		} else if obj.GetDeletionTimestamp() != nil {
+			held.close(s.gateOwnedBy(obj.GetName()))
+		}
+		return held.release, err
+	})
 	return s.Interface.GuaranteedUpdate(ctx, key, out, mayCreate, preconditions,
-		func(existing runtime.Object, meta storage.ResponseMeta) (runtime.Object, *uint64, error) {
-			held.release()
-			creating := existing.(metav1.Object).GetUID() == ""
-			updated, ttl, err := update(existing, meta)
-			if err != nil {
-				return nil, nil, err
-			}
-			if obj := updated.(metav1.Object); creating {
-				err = s.enter(&held, obj)
-			} else if obj.GetDeletionTimestamp() != nil {
-				held.close(s.gateOwnedBy(obj.GetName()))
-			}
+		func(existing runtime.Object, meta storage.ResponseMeta) (_ runtime.Object, ttl *uint64, err error) {
+			creating = existing.(metav1.Object).GetUID() == ""
+			updated, ttl, err = update(existing, meta)
 			return updated, ttl, err
 		}, cached)
 }
@@ -213,5 +212,4 @@ func (h *heldGates) release() {
 	if h.closing != nil {
 		h.closing.passage.Unlock()
 	}
-	*h = heldGates{}
 }

@@ -172,11 +172,29 @@ func (s *Store) put(ctx context.Context, w write) error {
 	return s.commit(ctx, w)
 }
 
+// A Guard takes what a write must hold while it commits, or refuses the write. Either way, release is
+// called. It runs after all encoding and decoding, which may wait on a conversion webhook.
+type Guard func() (release func(), err error)
+
+type guardKey struct{}
+
+// WithGuard returns a context whose writes pass the guard.
+func WithGuard(ctx context.Context, guard Guard) context.Context {
+	return context.WithValue(ctx, guardKey{}, guard)
+}
+
 func (s *Store) commit(ctx context.Context, w write) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	w.maxPeers = s.resource.MaxObjects
+	if guard, ok := ctx.Value(guardKey{}).(Guard); ok {
+		release, err := guard()
+		defer release()
+		if err != nil {
+			return err
+		}
+	}
 	err := s.db.commit(s.table, w)
 	if errors.Is(err, errFull) {
 		return apierrors.NewForbidden(s.resource.GroupResource, path.Base(w.key), err)
