@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -28,12 +27,6 @@ func expectWarning[T catalog.Object](t *testing.T, want bool, obj T) {
 
 // The recordings leave out these warnings, since Kubernetes has none of them.
 func TestWhatIsNotEnforcedSaysSo(t *testing.T) {
-	expectWarning(t, true, &admissionv1.MutatingWebhookConfiguration{})
-	expectWarning(t, true, &admissionv1.ValidatingWebhookConfiguration{})
-	expectWarning(t, true, &admissionv1.MutatingAdmissionPolicy{})
-	expectWarning(t, true, &admissionv1.MutatingAdmissionPolicyBinding{})
-	expectWarning(t, true, &admissionv1.ValidatingAdmissionPolicy{})
-	expectWarning(t, true, &admissionv1.ValidatingAdmissionPolicyBinding{})
 	expectWarning(t, true, &autoscalingv1.HorizontalPodAutoscaler{})
 	expectWarning(t, true, &autoscalingv2.HorizontalPodAutoscaler{})
 	expectWarning(t, true, &corev1.ResourceQuota{})

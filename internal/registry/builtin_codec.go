@@ -103,12 +103,27 @@ func (f builtinFormat) DecoderToVersion(decoder runtime.Decoder, version runtime
 }
 
 func (f builtinFormat) Default(obj runtime.Object) {
-	if f.rules != nil && catalog.Of(obj) == f.rules.Kind {
+	switch kind := catalog.Of(obj); {
+	case f.rules == nil || kind == nil:
+	case kind == f.rules.Kind:
 		f.rules.Default(obj.(catalog.Object))
+	case slices.Contains(familyOf(f.rules.Kind), kind): // A webhook has patched it in this form.
+		kinds.Rules(kind).Default(obj.(catalog.Object))
 	}
 }
 
-func (builtinFormat) Convert(in, out, context any) error {
+// Convert serves admission, which copies an object to and from the version that a webhook asks for.
+func (builtinFormat) Convert(in, out, context any) (err error) {
+	if in == out {
+		return nil // A deep copy onto itself would empty its maps.
+	}
+	source, _ := in.(runtime.Object)
+	target, _ := out.(runtime.Object)
+	if from, to := catalog.Of(source), catalog.Of(target); from != nil && to != nil && from != to {
+		if in, err = convertInFamily(source, from.GVK(), to.GroupVersion()); err != nil {
+			return err
+		}
+	}
 	return catalog.Scheme.Convert(in, out, context)
 }
 

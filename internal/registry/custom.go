@@ -43,7 +43,7 @@ type customVersion struct {
 	structural *structuralschema.Structural
 }
 
-func newCustomKind(crd *apiextensionsv1.CustomResourceDefinition, hooks webhooks) (*customKind, error) {
+func newCustomKind(crd *apiextensionsv1.CustomResourceDefinition, hooks *Webhooks) (*customKind, error) {
 	c := &customKind{
 		crd: crd, versions: map[string]customVersion{},
 		typeConverter: sync.OnceValues(func() (managedfields.TypeConverter, error) { return openapi.CustomTypeConverter(crd) }),
@@ -58,7 +58,7 @@ func newCustomKind(crd *apiextensionsv1.CustomResourceDefinition, hooks webhooks
 			c.storageVersion = schema.GroupVersion{Group: crd.Spec.Group, Version: v.Name}
 		}
 	}
-	factory, err := conversion.NewCRConverterFactory(hooks, hooks.configure)
+	factory, err := conversion.NewCRConverterFactory(hooks, hooks.Configure)
 	if err == nil {
 		c.convertor, c.unsafeConvertor, err = factory.NewConverter(crd)
 	}

@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/request"
@@ -22,14 +24,22 @@ import (
 
 // As returns a client that calls the registry in process. It skips HTTP and encoding, but not
 // defaults, managed fields, admission or validation.
-func (r *Registry) As(identity client.Identity) client.Client {
-	return &direct{registry: r, user: &user.DefaultInfo{Name: identity.User, Groups: identity.Groups}, manager: identity.Manager}
+func (r *Registry) As(identity client.Identity) client.Client { return r.newDirect(identity, true) }
+
+// unadmitted is As without admission.
+func (r *Registry) unadmitted(identity client.Identity) client.Client {
+	return r.newDirect(identity, false)
+}
+
+func (r *Registry) newDirect(identity client.Identity, admitted bool) *direct {
+	return &direct{r, &user.DefaultInfo{Name: identity.User, Groups: identity.Groups}, identity.Manager, admitted}
 }
 
 type direct struct {
 	registry *Registry
 	user     user.Info
 	manager  string
+	admitted bool
 }
 
 // The options of a request, as admission sees them.
@@ -82,14 +92,46 @@ func (c call) attributes(operation admission.Operation, obj, old, options runtim
 }
 
 func (c call) mutate(attributes admission.Attributes) error {
-	return c.registry.admit.(admission.MutationInterface).Admit(c.ctx, attributes, c.endpoint.Scope)
+	if !c.admitted {
+		return nil
+	}
+	obj := attributes.GetObject().(metav1.Object)
+	managers := obj.GetManagedFields()
+	err := c.registry.admit.(admission.MutationInterface).Admit(c.ctx, attributes, c.endpoint.Scope)
+	if err == nil && attributes.GetReinvocationContext().ShouldReinvoke() {
+		repairMetadata(obj, managers)
+	}
+	return err
+}
+
+// repairMetadata mends what the HTTP handlers mend in an object that a webhook or policy has changed.
+func repairMetadata(obj metav1.Object, managersBefore []metav1.ManagedFieldsEntry) {
+	if managedfields.ValidateManagedFields(obj.GetManagedFields()) != nil {
+		obj.SetManagedFields(managersBefore)
+	}
+	var owners []metav1.OwnerReference
+	for _, owner := range obj.GetOwnerReferences() {
+		if !slices.ContainsFunc(owners, func(earlier metav1.OwnerReference) bool { return reflect.DeepEqual(earlier, owner) }) {
+			owners = append(owners, owner)
+		}
+	}
+	obj.SetOwnerReferences(owners)
+}
+
+// heeds reports whether a plugin may have something to say about the call.
+func (c call) heeds(plugin admission.Interface, operation admission.Operation) bool {
+	if !c.admitted || !plugin.Handles(operation) {
+		return false
+	}
+	selective, ok := plugin.(Selective)
+	return !ok || selective.Concerns(operation, c.endpoint.Scope.Resource.GroupResource(), c.endpoint.Scope.Subresource)
 }
 
 // validates spares the generic store the copies that it makes for validating plugins, if none listens.
 func (c call) validates(operation admission.Operation) bool {
 	return slices.ContainsFunc(c.registry.plugins, func(plugin admission.Interface) bool {
 		_, ok := plugin.(admission.ValidationInterface)
-		return ok && plugin.Handles(operation)
+		return ok && c.heeds(plugin, operation)
 	})
 }
 
@@ -217,7 +259,7 @@ func (d *direct) Delete(ctx context.Context, target client.Ref, given metav1.Del
 		options.Preconditions = &guard
 	}
 	validate := rest.ValidateAllObjectFunc
-	if d.registry.admit.Handles(admission.Delete) {
+	if slices.ContainsFunc(d.registry.plugins, func(plugin admission.Interface) bool { return c.heeds(plugin, admission.Delete) }) {
 		validate = rest.AdmissionToValidateObjectDeleteFunc(d.registry.admit, c.attributes(admission.Delete, nil, nil, options), c.endpoint.Scope)
 	}
 	_, _, err = c.endpoint.Storage.(rest.GracefulDeleter).Delete(c.ctx, target.Name, validate, options)

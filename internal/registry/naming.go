@@ -81,7 +81,8 @@ func (r *Registry) review(ctx context.Context, name string) (wrote bool, err err
 	if !all.judge(&trial, r.clock.Now()) {
 		return false, nil
 	}
-	written, err := client.EditStatus(ctx, r.As(client.APIServer()), defined.crd, func(live *apiextensionsv1.CustomResourceDefinition) bool {
+	// A webhook that saw this write would hold up every other definition's, and could not be tried again.
+	written, err := client.EditStatus(ctx, r.unadmitted(client.APIServer()), defined.crd, func(live *apiextensionsv1.CustomResourceDefinition) bool {
 		wrote = all.judge(live, r.clock.Now())
 		return wrote
 	})

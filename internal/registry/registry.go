@@ -20,6 +20,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kinds/service"
 	"kinship.dev/kinship/internal/storage/memory"
 )
@@ -44,7 +45,7 @@ type Registry struct {
 	naming      naming
 	namespaces  namespaceGates
 	services    *service.Allocator
-	webhooks    webhooks
+	webhooks    *Webhooks
 	feed        feed
 	questions   questions
 	preset      preset
@@ -64,7 +65,6 @@ func New(db *memory.DB, clock clock.PassiveClock, log *slog.Logger) *Registry {
 		services:   service.NewAllocator(service.Ranges{}),
 		preset:     preset{store: func() {}},
 		guards:     map[*catalog.Kind]Guard{},
-		webhooks:   newWebhooks(),
 		authorizer: authorizerfactory.NewAlwaysAllowAuthorizer(),
 		feed:       feed{ready: make(chan struct{}, 1)},
 	}
@@ -72,6 +72,7 @@ func New(db *memory.DB, clock clock.PassiveClock, log *slog.Logger) *Registry {
 		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withHooks(kind, r.newBuiltin(kind)) })
 		r.changes[kind] = new(atomic.Uint64)
 	}
+	r.webhooks = newWebhooks(r.As(client.APIServer()))
 	r.definitions.Store(&definitions{kinds: catalog.Builtin()})
 	r.Admit(lifecycle{r})
 	db.Observe(r.observe)
@@ -92,7 +93,7 @@ func (r *Registry) withHooks(kind *catalog.Kind, resource *Resource) *Resource {
 // Admit appends admission plugins. Call it before the registry is used.
 func (r *Registry) Admit(plugins ...admission.Interface) {
 	r.plugins = append(r.plugins, plugins...)
-	r.admit = admission.NewChainHandler(r.plugins...)
+	r.admit = reinvoking{admission.NewChainHandler(r.plugins...)}
 }
 
 // Authorize sets who decides whether an update or an apply may create its object. Call it before the

@@ -35,9 +35,10 @@ type Resource struct {
 	// Warning, if set, goes with every answer.
 	Warning string
 
-	main      *objects
-	backend   *memory.Store
-	endpoints map[string]*Endpoint
+	main          *objects
+	backend       *memory.Store
+	endpoints     map[string]*Endpoint
+	typeConverter func() (managedfields.TypeConverter, error)
 }
 
 // Endpoint is a resource or one of its subresources.
@@ -139,7 +140,7 @@ func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 	}
 	main.deleter = r.onOwnClock(main.Store)
 
-	resource := &Resource{main: main, backend: backend, endpoints: map[string]*Endpoint{}}
+	resource := &Resource{main: main, backend: backend, endpoints: map[string]*Endpoint{}, typeConverter: b.typeConverter}
 	for name, strategy := range b.updates {
 		var served rest.Storage = main
 		if name != "" {
@@ -171,7 +172,7 @@ func (r *Registry) newScope(kind *catalog.Kind, subresource string, body schema.
 		Creater: wire.creater, Defaulter: wire.defaulter, Typer: catalog.Scheme,
 		Convertor: wire.convertor, UnsafeConvertor: wire.unsafeConvertor,
 		Authorizer:               r.authorizer,
-		EquivalentResourceMapper: runtime.NewEquivalentResourceRegistry(),
+		EquivalentResourceMapper: equivalents{r, kind},
 		TableConvertor:           table,
 		Resource:                 kind.GVR(), Subresource: subresource, Kind: body,
 		MetaGroupVersion: metav1.SchemeGroupVersion, HubGroupVersion: body.GroupVersion(),

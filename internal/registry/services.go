@@ -41,6 +41,7 @@ func (r *reservation) end(committed bool) {
 
 func (r *Registry) allocateFor(services *objects) {
 	reserve := func(ctx context.Context, svc, old *corev1.Service, dryRun []string) (_ genericregistry.FinishFunc, err error) {
+		warnAboutServedAt(ctx, svc)
 		held := ctx.Value(reservationKey{}).(*reservation)
 		held.end(false)
 		held.finish, err = r.services.Begin(svc, old, dryrun.IsDryRun(dryRun))

@@ -38,6 +38,11 @@ func (c compiler) annotation(at check.At, text string) {
 	c.compile(at, expression{text: text, types: []*cel.Type{cel.StringType, cel.NullType}})
 }
 
+func (c compiler) mutation(at check.At, e plugincel.ExpressionAccessor) {
+	c.declared.HasPatchTypes = true
+	c.compile(at, expression{text: e.GetExpression(), types: e.ReturnTypes()})
+}
+
 func (c compiler) variable(at check.At, name, text string) {
 	c.compile(at, expression{name, text, []*cel.Type{cel.AnyType, cel.DynType}})
 }

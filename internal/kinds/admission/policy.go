@@ -8,6 +8,7 @@ import (
 	v1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/admission/plugin/policy/mutating/patch"
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/kinds/cell"
@@ -56,7 +57,7 @@ func policyRules() []*rules.Bound {
 // bind adds what policies and bindings have in common.
 func bind[T catalog.Object](r rules.For[T]) *rules.Bound {
 	r.BareFinalizers, r.RequireVersion = true, true
-	r.Changed, r.Warn = rules.SpecChanged[T], rules.StoredOnly[T]("is not applied to any request")
+	r.Changed = rules.SpecChanged[T]
 	return r.Bind()
 }
 
@@ -127,8 +128,36 @@ func validateMutating(at check.At, p mutating) {
 	if len(spec.Mutations) == 0 {
 		at.Child("mutations").Required("mutations must contain at least one item")
 	}
+	for _, rule := range cmp.Or(spec.MatchConstraints, &v1.MatchResources{}).ResourceRules {
+		if slices.Contains(rule.Operations, v1.Delete) {
+			check.Unsupported(at.Child("matchConstraints", "resourceRules", "operations"), v1.Delete, v1.OperationAll, v1.Connect, v1.Create, v1.Update)
+		}
+	}
+	compiler := newCompiler(at, spec.ParamKind != nil)
+	validateVariables(at.Child("variables"), compiler, spec.Variables)
 	for i, mutation := range spec.Mutations {
-		check.RequiredOneOf(at.Child("mutations").Index(i).Child("patchType"), mutation.PatchType, v1.PatchTypeApplyConfiguration, v1.PatchTypeJSONPatch)
+		validateMutation(at.Child("mutations").Index(i), compiler, mutation)
+	}
+}
+
+func validateMutation(at check.At, compiler compiler, m v1.Mutation) {
+	check.RequiredOneOf(at.Child("patchType"), m.PatchType, v1.PatchTypeApplyConfiguration, v1.PatchTypeJSONPatch)
+	if m.PatchType != v1.PatchTypeApplyConfiguration && m.PatchType != v1.PatchTypeJSONPatch {
+		return
+	}
+	isChosen := func(name string, patchType v1.PatchType, present bool) bool {
+		if m.PatchType == patchType && !present {
+			at.Child(name).Required("must be specified when patchType is " + string(m.PatchType))
+		} else if m.PatchType != patchType && present {
+			at.Child(name).Invalid("{"+name+"}", "must not be specified when patchType is "+string(m.PatchType))
+		}
+		return m.PatchType == patchType && present
+	}
+	if isChosen("jsonPatch", v1.PatchTypeJSONPatch, m.JSONPatch != nil) {
+		compiler.mutation(at.Child("jsonPatch", "expression"), &patch.JSONPatchCondition{Expression: m.JSONPatch.Expression})
+	}
+	if isChosen("applyConfiguration", v1.PatchTypeApplyConfiguration, m.ApplyConfiguration != nil) {
+		compiler.mutation(at.Child("applyConfiguration", "expression"), &patch.ApplyConfigurationCondition{Expression: m.ApplyConfiguration.Expression})
 	}
 }
 

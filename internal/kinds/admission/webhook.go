@@ -37,7 +37,6 @@ func configurationRules[T catalog.Object](hooks func(T) []v1.MutatingWebhook, se
 				}
 			}
 		}),
-		Warn: rules.StoredOnly[T]("its webhooks are never called"),
 		Columns: []rules.Column[T]{
 			rules.NameColumn[T](),
 			rules.Number("Webhooks", "The number of webhooks.", func(c T) int64 { return int64(len(hooks(c))) }),

@@ -1,0 +1,132 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/warning"
+
+	"kinship.dev/kinship/internal/client"
+)
+
+// servedAtAnnotation says which loopback address stands in for a Service's endpoints: "127.0.0.1:9443"
+// for every port, or "443=127.0.0.1:9443, 8443=127.0.0.1:9444".
+const servedAtAnnotation = "kinship.dev/served-at"
+
+// ResolveEndpoint returns where to call a webhook's Service. Its errors are Kubernetes' wherever that
+// would fail too.
+func (w *Webhooks) ResolveEndpoint(namespace, name string, port int32) (*url.URL, error) {
+	svc, err := client.Get[*corev1.Service](context.Background(), w.services, namespace, name)
+	if apierrors.IsNotFound(err) {
+		err = apierrors.NewNotFound(corev1.Resource("service"), name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	address, err := addressOf(svc, port)
+	if err != nil {
+		return nil, err
+	}
+	return &url.URL{Scheme: "https", Host: address.String()}, nil
+}
+
+func addressOf(svc *corev1.Service, port int32) (none netip.AddrPort, err error) {
+	external := svc.Spec.Type == corev1.ServiceTypeExternalName
+	if svc.Spec.Type == corev1.ServiceTypeClusterIP && svc.Spec.ClusterIP == corev1.ClusterIPNone {
+		return none, errors.New(`cannot route to service with ClusterIP "None"`)
+	}
+	if !external && !hasPort(svc, port) {
+		return none, apierrors.NewServiceUnavailable(fmt.Sprintf("no service port %d found for service %q", port, svc.Name))
+	}
+	text, annotated := svc.Annotations[servedAtAnnotation]
+	if !annotated {
+		if address, err := parseLoopback(net.JoinHostPort(svc.Spec.ExternalName, strconv.Itoa(int(port)))); external && err == nil {
+			return address, nil
+		}
+		// Validation has left nothing in these names that a shell would read.
+		return none, fmt.Errorf("kinship: nothing runs behind the Service %[1]s/%[2]s: say which loopback address serves it, as in "+
+			"`kubectl annotate service -n %[1]s %[2]s %[3]s=127.0.0.1:9443`", svc.Namespace, svc.Name, servedAtAnnotation)
+	}
+	byPort, err := parseServedAt(text)
+	if err != nil {
+		return none, unusable(svc, err)
+	}
+	for _, key := range []int32{port, anyPort} {
+		if address, ok := byPort[key]; ok {
+			return address, nil
+		}
+	}
+	return none, unusable(svc, fmt.Errorf("it has no address for port %d", port))
+}
+
+func hasPort(svc *corev1.Service, port int32) bool {
+	return slices.ContainsFunc(svc.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port })
+}
+
+func unusable(svc *corev1.Service, cause error) error {
+	return fmt.Errorf("kinship: the annotation %s of the Service %s/%s cannot be used: %w", servedAtAnnotation, svc.Namespace, svc.Name, cause)
+}
+
+const anyPort = 0
+
+func parseServedAt(text string) (map[int32]netip.AddrPort, error) {
+	byPort := map[int32]netip.AddrPort{}
+	for entry := range strings.SplitSeq(text, ",") {
+		port := int32(anyPort)
+		if before, after, named := strings.Cut(entry, "="); named {
+			number, err := strconv.ParseUint(strings.TrimSpace(before), 10, 16)
+			if err != nil || number == 0 {
+				return nil, fmt.Errorf("%q is not a port's number", strings.TrimSpace(before))
+			}
+			port, entry = int32(number), after
+		}
+		address, err := parseLoopback(strings.TrimSpace(entry))
+		if err != nil {
+			return nil, err
+		}
+		if _, repeated := byPort[port]; repeated {
+			return nil, errors.New("it gives a port two addresses")
+		}
+		byPort[port] = address
+	}
+	return byPort, nil
+}
+
+// parseLoopback looks up no name, not even localhost.
+func parseLoopback(text string) (netip.AddrPort, error) {
+	literal := text
+	if port, ok := strings.CutPrefix(text, "localhost:"); ok {
+		literal = "127.0.0.1:" + port
+	}
+	address, err := netip.ParseAddrPort(literal)
+	if err != nil || !address.Addr().IsLoopback() || address.Addr().Zone() != "" || address.Port() == 0 {
+		return netip.AddrPort{}, fmt.Errorf("%q is not a loopback address and port, such as 127.0.0.1:9443", text)
+	}
+	return address, nil
+}
+
+// warnAboutServedAt tells the writer of a Service what the first call to its webhook would.
+func warnAboutServedAt(ctx context.Context, svc *corev1.Service) {
+	text, annotated := svc.Annotations[servedAtAnnotation]
+	if !annotated {
+		return
+	}
+	byPort, err := parseServedAt(text)
+	for port := range byPort {
+		if port != anyPort && svc.Spec.Type != corev1.ServiceTypeExternalName && !hasPort(svc, port) {
+			err = fmt.Errorf("the Service has no port %d", port)
+		}
+	}
+	if err != nil {
+		warning.AddWarning(ctx, "", unusable(svc, err).Error())
+	}
+}
