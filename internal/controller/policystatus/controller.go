@@ -30,7 +30,11 @@ func Register(rt *reconcile.Runtime) {
 		known := kinds{ctx: ctx, cluster: cluster}
 		warnings := (&validating.TypeChecker{SchemaResolver: known, RestMapper: known}).Check(policy)
 		_, err := client.EditStatus(ctx, cluster, policy, func(live *v1.ValidatingAdmissionPolicy) bool {
+			before := live.Status.TypeChecking
 			live.Status.ObservedGeneration, live.Status.TypeChecking = policy.Generation, &v1.TypeChecking{ExpressionWarnings: warnings}
+			if len(warnings) == 0 && before != nil && len(before.ExpressionWarnings) > 0 {
+				live.Status.TypeChecking = nil // Kubernetes applies the status, which drops the field with its last warning.
+			}
 			return true
 		})
 		return client.IgnoreNotFound(err)
