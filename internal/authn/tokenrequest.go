@@ -1,7 +1,6 @@
 package authn
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,7 +24,7 @@ import (
 )
 
 const (
-	defaultSeconds, leastSeconds, mostSeconds int64 = 3600, 600, 1 << 32
+	leastSeconds, mostSeconds int64 = 600, 1 << 32
 	// A kubelet asks for a Pod's token with mountedSeconds. Kubernetes makes that one last a year, for
 	// the sake of programs that never read it again.
 	mountedSeconds = 3607
@@ -43,11 +42,11 @@ var (
 // CompleteRequest fills in and checks a TokenRequest for the named ServiceAccount.
 func (t *Tokens) CompleteRequest(ctx context.Context, name string, obj runtime.Object) error {
 	req := obj.(*authenticationv1.TokenRequest)
-	invalid := func(path *field.Path, value any, detail string) error {
+	invalid := func(name string, path *field.Path, value any, detail string) error {
 		return apierrors.NewInvalid(requestKind, name, field.ErrorList{field.Invalid(path, value, detail)})
 	}
 	if req.Name != "" && req.Name != name {
-		return invalid(field.NewPath("metadata", "name"), req.Name, "must match the service account name if specified")
+		return invalid(name, field.NewPath("metadata", "name"), req.Name, "must match the service account name if specified")
 	}
 	account, err := client.Get[*corev1.ServiceAccount](ctx, t.cluster, request.NamespaceValue(ctx), name)
 	if err != nil {
@@ -62,15 +61,14 @@ func (t *Tokens) CompleteRequest(ctx context.Context, name string, obj runtime.O
 
 	spec := &req.Spec
 	spec.Attestations = nil // Alpha, so Kubernetes drops it.
-	spec.ExpirationSeconds = cmp.Or(spec.ExpirationSeconds, new(defaultSeconds))
 	if len(spec.Audiences) == 0 {
 		spec.Audiences = slices.Clone(t.config.Audiences)
 	}
 	switch seconds, path := *spec.ExpirationSeconds, field.NewPath("spec", "expirationSeconds"); {
 	case seconds < leastSeconds:
-		return invalid(path, seconds, "may not specify a duration less than 10 minutes")
+		return invalid("", path, seconds, "may not specify a duration less than 10 minutes")
 	case seconds > mostSeconds:
-		return invalid(path, seconds, "may not specify a duration larger than 2^32 seconds")
+		return invalid("", path, seconds, "may not specify a duration larger than 2^32 seconds")
 	}
 	return nil
 }

@@ -88,7 +88,12 @@ func (t *Tokens) sign(c *claims) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return jwt.Signed(keys.signer).Claims(c).Serialize()
+	token := jwt.Signed(keys.signer).Claims(c)
+	if len(c.Audience) > 0 {
+		// The library writes a single audience as a string, and Kubernetes as a list.
+		token = token.Claims(map[string]any{"aud": []string(c.Audience)})
+	}
+	return token.Serialize()
 }
 
 // ForSecret returns a token that lasts for as long as the Secret of that name holds it.

@@ -70,7 +70,7 @@ func (t *Tokens) read(token string) (*claims, error) {
 		return nil, err
 	}
 	if !slices.ContainsFunc(keys.public, func(key jose.JSONWebKey) bool { return parsed.Claims(key.Key) == nil }) {
-		return nil, errors.New("invalid signature")
+		return nil, jose.ErrCryptoFailure
 	}
 	t.genuine.Add(token, c)
 	return c, nil

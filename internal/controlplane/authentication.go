@@ -1,12 +1,8 @@
 package controlplane
 
 import (
-	"context"
-	"slices"
-
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"kinship.dev/kinship/internal/admission"
 	"kinship.dev/kinship/internal/apiserver"
@@ -64,19 +60,10 @@ func (c *Cluster) setUpAuthentication(controllers *controller.Config) (serve fun
 	if c.config.Authorization.AllowAll {
 		anonymousPaths = apiserver.PublicPaths()
 	}
-	decider := c.authorizer
-	if _, enforced := decider.(authorizer.AuthorizerFunc); !enforced && anonymousPaths == nil {
-		decider = authorizer.AuthorizerFunc(func(_ context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
-			if slices.Contains(a.GetUser().GetGroups(), "system:masters") || a.GetResource() == "selfsubjectreviews" || slices.Contains(apiserver.PublicPaths(), a.GetPath()) && a.GetVerb() == "get" {
-				return authorizer.DecisionAllow, "", nil
-			}
-			return authorizer.DecisionNoOpinion, "", nil
-		})
-	}
 	return func() {
 		c.server.Serve(apiserver.Backend{
 			Registry: c.registry, Settle: c.runtime.Settle, Log: c.config.Log, Documents: tokens.OpenID(admin.Host),
-			Authenticator: authn.Requests(certificates, tokens, anonymousPaths), Authorizer: decider,
+			Authenticator: authn.Requests(certificates, tokens, anonymousPaths), Authorizer: c.authorizer,
 		})
 	}, nil
 }

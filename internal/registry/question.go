@@ -2,11 +2,14 @@ package registry
 
 import (
 	"context"
+	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer/versioning"
 	"k8s.io/apiserver/pkg/registry/rest"
 
 	"kinship.dev/kinship/internal/catalog"
@@ -51,7 +54,22 @@ func (r *Registry) BeforeAnswer(kind *catalog.Kind, subresource string, prepare 
 func (r *Registry) questionEndpoint(kind *catalog.Kind, subresource string, body schema.GroupVersionKind) *Endpoint {
 	q := r.questions[route{kind, subresource}]
 	q.kind, q.body = kind, body
-	return r.actionEndpoint(q, kind, subresource, body)
+	endpoint := r.actionEndpoint(q, kind, subresource, body)
+	endpoint.Scope.Serializer, endpoint.Scope.Defaulter = questionFormat{}, questionFormat{}
+	return endpoint
+}
+
+// questionFormat adds the defaults of bodies that are no kind of the catalog's, and so have no rules.
+type questionFormat struct{ builtinFormat }
+
+func (questionFormat) Default(obj runtime.Object) {
+	if request, ok := obj.(*authenticationv1.TokenRequest); ok && request.Spec.ExpirationSeconds == nil {
+		request.Spec.ExpirationSeconds = new(int64(time.Hour.Seconds()))
+	}
+}
+
+func (f questionFormat) DecoderToVersion(decoder runtime.Decoder, version runtime.GroupVersioner) runtime.Decoder {
+	return versioning.NewCodec(runtime.NoopEncoder{}, decoder, f, catalog.Scheme, catalog.Scheme, f, nil, version, "kinship")
 }
 
 func (q question) New() runtime.Object {
