@@ -1,6 +1,17 @@
 package controlplane
 
-import "kinship.dev/kinship/internal/admission"
+import (
+	"kinship.dev/kinship/internal/admission"
+	"kinship.dev/kinship/internal/admission/limitrange"
+	"kinship.dev/kinship/internal/admission/podsecurity"
+	"kinship.dev/kinship/internal/admission/quota"
+)
 
-// limitPlugins returns LimitRanger, PodSecurity and ResourceQuota.
-func (c *Cluster) limitPlugins() admission.Plugins { return nil }
+// limitPlugins returns the plugins by which a namespace bounds what is in it.
+func (c *Cluster) limitPlugins() admission.Plugins {
+	return admission.Plugins{
+		"LimitRanger":   {limitrange.New(c.registry)},
+		"PodSecurity":   podsecurity.New(c.registry, c.db),
+		"ResourceQuota": {quota.New(c.registry, c.config.Clock)},
+	}
+}

@@ -29,16 +29,12 @@ func expectWarning[T catalog.Object](t *testing.T, want bool, obj T) {
 func TestWhatIsNotEnforcedSaysSo(t *testing.T) {
 	expectWarning(t, true, &autoscalingv1.HorizontalPodAutoscaler{})
 	expectWarning(t, true, &autoscalingv2.HorizontalPodAutoscaler{})
-	expectWarning(t, true, &corev1.ResourceQuota{})
-	expectWarning(t, true, &corev1.LimitRange{})
-	for level, want := range map[string]bool{"restricted": true, "privileged": false} {
-		labels := map[string]string{"pod-security.kubernetes.io/enforce": level}
-		expectWarning(t, want, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: labels}})
-	}
 }
 
 func TestWhatAdmissionAppliesHasNoWarning(t *testing.T) {
 	isDefault := map[string]string{networkingv1.AnnotationIsDefaultIngressClass: "true"}
 	expectWarning(t, false, &networkingv1.IngressClass{ObjectMeta: metav1.ObjectMeta{Annotations: isDefault}})
 	expectWarning(t, false, &nodev1.RuntimeClass{})
+	expectWarning(t, false, &corev1.ResourceQuota{})
+	expectWarning(t, false, &corev1.LimitRange{})
 }

@@ -29,6 +29,8 @@ import (
 type gate struct {
 	passage sync.RWMutex
 	closed  atomic.Bool
+	// quotas is the lock of a namespace's quotaHold.
+	quotas sync.Mutex
 }
 
 type namespaceGates struct {

@@ -9,6 +9,7 @@ import (
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/endpoints/request"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage"
@@ -76,6 +77,11 @@ func (o *objects) Delete(ctx context.Context, name string, validate rest.Validat
 
 // write runs a write with what must surround it for some kinds.
 func (o *objects) write(ctx context.Context, run func(context.Context) error) error {
+	if o.kind.Namespaced && o.registry.Changes(quotaKind) > 0 {
+		var release func()
+		ctx, release = allowQuotaHold(ctx)
+		defer release()
+	}
 	switch o.kind {
 	case serviceKind:
 		return withReservation(ctx, run)
@@ -163,5 +169,11 @@ func (p part) Get(ctx context.Context, name string, options *metav1.GetOptions) 
 func (p part) Update(ctx context.Context, name string, info rest.UpdatedObjectInfo, validateCreate rest.ValidateObjectFunc,
 	validateUpdate rest.ValidateObjectUpdateFunc, _ bool, options *metav1.UpdateOptions,
 ) (runtime.Object, bool, error) {
+	if p.objects.kind == quotaKind {
+		var release func()
+		ctx, release = allowQuotaHold(ctx)
+		defer release()
+		p.objects.registry.HoldQuotas(ctx, request.NamespaceValue(ctx))
+	}
 	return p.objects.Update(ctx, name, info, validateCreate, validateUpdate, false, options)
 }

@@ -32,8 +32,6 @@ func namespaceRules() *rules.Bound {
 				validateSpecFinalizer(at.Child("spec", "finalizers"), name)
 			}
 		}),
-		Validate:      check.Object(validatePodSecurity),
-		Warn:          warnOfPodSecurity,
 		ReturnDeleted: true,
 		BeginDeletion: func(ns namespace, now time.Time) {
 			ns.DeletionTimestamp = &metav1.Time{Time: now}

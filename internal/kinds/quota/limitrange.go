@@ -28,7 +28,6 @@ func limitRangeRules() *rules.Bound {
 				validateLimit(at, &r.Spec.Limits[i])
 			}
 		}),
-		Warn:           rules.StoredOnly[limitRange]("its defaults and bounds are not applied"),
 		CreateOnUpdate: true,
 	}.Bind()
 }

@@ -30,7 +30,6 @@ func quotaRules() *rules.Bound {
 				at.Child("spec", "scopes").Invalid(q.Spec.Scopes, "field is immutable")
 			}
 		}),
-		Warn:          rules.StoredOnly[quota]("usage is not counted and nothing is refused"),
 		ReturnDeleted: true,
 		Parts: map[string]rules.Part[quota]{"status": {Validate: check.Change(func(at check.At, q, _ quota) {
 			validateAmounts(at.Child("status", "hard"), q.Status.Hard)

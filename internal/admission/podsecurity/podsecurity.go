@@ -1,0 +1,141 @@
+// Package podsecurity runs Kubernetes' Pod Security admission, from when a namespace first asks for it.
+package podsecurity
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/warning"
+	standards "k8s.io/pod-security-admission/admission"
+	"k8s.io/pod-security-admission/admission/api/load"
+	"k8s.io/pod-security-admission/api"
+	"k8s.io/pod-security-admission/metrics"
+	"k8s.io/pod-security-admission/policy"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/registry"
+	"kinship.dev/kinship/internal/storage/memory"
+)
+
+const labelPrefix = "pod-security.kubernetes.io/"
+
+// New returns the plugin's parts, for the registry of the objects in db.
+func New(r *registry.Registry, db *memory.DB) []admission.Interface {
+	v := &validator{library: sync.OnceValues(func() (*standards.Admission, error) { return newLibrary(r.As(client.APIServer())) })}
+	// A dump's namespaces are stored without admission.
+	db.Observe(func(commit memory.Commit) {
+		if strings.HasSuffix(commit.Prefix, "/namespaces") && bytes.Contains(commit.Value, []byte(labelPrefix)) {
+			v.awake.Store(true)
+		}
+	})
+	return []admission.Interface{waker{r, v}, v}
+}
+
+// waker wakes the validator in time to check the write that may bring the first label.
+type waker struct {
+	registry  *registry.Registry
+	validator *validator
+}
+
+func (w waker) Handles(operation admission.Operation) bool { return isWrite(operation) }
+
+func isWrite(operation admission.Operation) bool {
+	return operation == admission.Create || operation == admission.Update
+}
+
+func (w waker) Admit(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+	namespace, ok := a.GetObject().(*corev1.Namespace)
+	if !ok {
+		return nil
+	}
+	// Users' mutations come later, and may add one.
+	labelled := w.registry.Changes(catalog.For[*registrationv1.MutatingWebhookConfiguration]()) > 0 ||
+		w.registry.Changes(catalog.For[*registrationv1.MutatingAdmissionPolicy]()) > 0
+	for key := range namespace.Labels {
+		labelled = labelled || strings.HasPrefix(key, labelPrefix)
+	}
+	if labelled {
+		w.validator.awake.Store(true)
+	}
+	return nil
+}
+
+type validator struct {
+	awake   atomic.Bool
+	library func() (*standards.Admission, error)
+}
+
+func (v *validator) Handles(operation admission.Operation) bool {
+	return v.awake.Load() && isWrite(operation)
+}
+
+func (v *validator) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+	resource := a.GetResource().GroupResource()
+	if resource != corev1.Resource("namespaces") && !(standards.DefaultPodSpecExtractor{}).HasPodSpec(resource) {
+		return nil
+	}
+	library, err := v.library()
+	if err != nil {
+		return fmt.Errorf("set up Pod Security: %w", err)
+	}
+	response := library.Validate(ctx, &api.AttributesRecord{
+		Name: a.GetName(), Namespace: a.GetNamespace(), Kind: a.GetKind(), Resource: a.GetResource(), Subresource: a.GetSubresource(),
+		Operation: admissionv1.Operation(a.GetOperation()), Object: a.GetObject(), OldObject: a.GetOldObject(),
+	})
+	for _, text := range response.Warnings {
+		warning.AddWarning(ctx, "", text)
+	}
+	if !response.Allowed {
+		return &apierrors.StatusError{ErrStatus: *response.Result}
+	}
+	return nil
+}
+
+// newLibrary has kube-apiserver's default configuration: no exemptions, and no level unless a label sets one.
+func newLibrary(cluster client.Client) (*standards.Admission, error) {
+	configuration, err := load.LoadFromData(nil)
+	if err != nil {
+		return nil, err
+	}
+	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
+	if err != nil {
+		return nil, err
+	}
+	library := &standards.Admission{
+		Configuration: configuration, Evaluator: evaluator, NamespaceGetter: lookup{cluster}, PodLister: lookup{cluster},
+		Metrics: unrecorded{},
+	}
+	return library, library.CompleteConfiguration()
+}
+
+type lookup struct{ cluster client.Client }
+
+// GetNamespace gives a namespace that has gone no labels, so that controllers can edit what it left.
+func (l lookup) GetNamespace(ctx context.Context, name string) (*corev1.Namespace, error) {
+	namespace, err := client.Get[*corev1.Namespace](ctx, l.cluster, "", name)
+	if apierrors.IsNotFound(err) {
+		return &corev1.Namespace{}, nil
+	}
+	return namespace, err
+}
+
+func (l lookup) ListPods(ctx context.Context, namespace string) ([]*corev1.Pod, error) {
+	return client.List[*corev1.Pod](ctx, l.cluster, namespace)
+}
+
+type unrecorded struct{}
+
+func (unrecorded) RecordEvaluation(metrics.Decision, api.LevelVersion, metrics.Mode, api.Attributes) {
+}
+func (unrecorded) RecordExemption(api.Attributes)   {}
+func (unrecorded) RecordError(bool, api.Attributes) {}
