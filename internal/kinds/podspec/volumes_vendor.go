@@ -18,6 +18,20 @@ var iscsiNamePattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(iqn\.\d{4}-\d\d\.[-.[:alnum:]]+:[^,;*&$|\s]+|eui.[[:alnum:]]{16}|naa.[[:alnum:]]{32})$`)
 })
 
+// ISCSINameTooLong is the fault of an iSCSI volume whose name and portal do not fit an interface's name.
+const ISCSINameTooLong = "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters if iscsi.initiatorName is specified."
+
+// IsISCSIName reports whether a target or an initiator can have the name.
+func IsISCSIName(name string) bool { return iscsiNamePattern().MatchString(name) }
+
+// ValidateVendorSource checks a volume's source, if it is one of those that CSI drivers have replaced.
+func ValidateVendorSource(at check.At, v *corev1.Volume) {
+	source := choice{at: at, excess: onlyOneVolumeType}
+	validateCloudDisks(&source, v)
+	validateNetworkStorage(&source, v)
+	validateVendorStorage(&source, v)
+}
+
 func validateCloudDisks(source *choice, v *corev1.Volume) {
 	validateDisk := func(at check.At, idField, id string, partition int32) {
 		at.Child(idField).Present(id)
@@ -38,7 +52,7 @@ func validateNetworkStorage(source *choice, v *corev1.Volume) {
 	if source.takes("iscsi", v.ISCSI != nil) {
 		validateISCSI(at.Child("iscsi"), v.ISCSI)
 		if v.ISCSI.InitiatorName != nil && len(v.Name+":"+v.ISCSI.TargetPortal) > 64 {
-			at.Child("name").Invalid(v.Name, "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters if iscsi.initiatorName is specified.")
+			at.Child("name").Invalid(v.Name, ISCSINameTooLong)
 		}
 	}
 	if source.takes("glusterfs", v.Glusterfs != nil) {
@@ -73,7 +87,7 @@ func validateISCSI(at check.At, volume *corev1.ISCSIVolumeSource) {
 
 func validateISCSIName(at check.At, name string) {
 	switch {
-	case iscsiNamePattern().MatchString(name):
+	case IsISCSIName(name):
 	case strings.HasPrefix(name, "iqn"), strings.HasPrefix(name, "eui"), strings.HasPrefix(name, "naa"):
 		at.Invalid(name, "must be valid format")
 	default:

@@ -15,6 +15,7 @@ func runtimeClassRules() *rules.Bound {
 		BareFinalizers: true, CreateOnUpdate: true, RequireVersion: true,
 		ValidateCreate: check.Object(validateRuntimeClass),
 		ValidateUpdate: check.Change(func(at check.At, c, old runtimeClass) { check.Immutable(at.Child("handler"), c.Handler, old.Handler) }),
+		Warn:           warnOfNodeSelector,
 		Columns: []rules.Column[runtimeClass]{
 			rules.NameColumn[runtimeClass](),
 			rules.Text("Handler", "The runtime's name for it.", func(c runtimeClass) string { return c.Handler }),
@@ -37,4 +38,13 @@ func validateRuntimeClass(at check.At, c runtimeClass) {
 		// Kubernetes names the field twice.
 		podspec.ValidateTolerations(at.Child("scheduling", "tolerations", "tolerations"), c.Scheduling.Tolerations)
 	}
+}
+
+func warnOfNodeSelector(c, _ runtimeClass) (warnings []string) {
+	if c.Scheduling != nil {
+		for key := range c.Scheduling.NodeSelector {
+			warnings = append(warnings, podspec.WarnNodeLabel("scheduling.nodeSelector", key)...)
+		}
+	}
+	return warnings
 }

@@ -15,6 +15,7 @@ import (
 
 	"kinship.dev/kinship/internal/kinds/cell"
 	"kinship.dev/kinship/internal/kinds/check"
+	"kinship.dev/kinship/internal/kinds/podspec"
 	"kinship.dev/kinship/internal/kinds/rules"
 )
 
@@ -40,6 +41,7 @@ func classRules() *rules.Bound {
 			c.VolumeBindingMode = cmp.Or(c.VolumeBindingMode, new(storagev1.VolumeBindingImmediate))
 		},
 		Validate: check.Object(validateClass),
+		Warn:     warnOfTopologies,
 		ValidateUpdate: check.Change(func(at check.At, c, old class) {
 			forbidChange(at, "parameters", maps.Equal(c.Parameters, old.Parameters))
 			forbidChange(at, "provisioner", c.Provisioner == old.Provisioner)
@@ -79,6 +81,16 @@ func validateClass(at check.At, c class) {
 			at.Duplicate("")
 		}
 	}
+}
+
+func warnOfTopologies(c, _ class) (warnings []string) {
+	for i, term := range c.AllowedTopologies {
+		for j, requirement := range term.MatchLabelExpressions {
+			path := fmt.Sprintf("allowedTopologies[%d].matchLabelExpressions[%d].key", i, j)
+			warnings = append(warnings, podspec.WarnNodeLabel(path, requirement.Key)...)
+		}
+	}
+	return warnings
 }
 
 // validateTopology checks one term, and returns a text that equivalent terms share.

@@ -9,7 +9,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/kinds/check"
+	"kinship.dev/kinship/internal/kinds/podspec"
 	"kinship.dev/kinship/internal/kinds/rules"
+	"kinship.dev/kinship/internal/kinds/volume"
 )
 
 type (
@@ -78,12 +80,18 @@ func capacityRules() *rules.Bound {
 			check.Immutable(at.Child("nodeTopology"), c.NodeTopology, old.NodeTopology)
 			check.Immutable(at.Child("storageClassName"), c.StorageClassName, old.StorageClassName)
 		}),
+		Warn:           func(c, _ capacity) []string { return podspec.WarnNodeLabelSelector("nodeTopology", c.NodeTopology) },
 		RequireVersion: true,
 	}.Bind()
 }
 
 func attachmentRules() *rules.Bound {
 	return rules.For[attachment]{
+		Default: func(a attachment) {
+			if inline := a.Spec.Source.InlineVolumeSpec; inline != nil {
+				volume.DefaultInline(inline)
+			}
+		},
 		Validate: check.Object(validateAttachment),
 		ValidateUpdate: check.Change(func(at check.At, a, old attachment) {
 			if !equality.Semantic.DeepEqual(a.Spec, old.Spec) {
@@ -120,6 +128,8 @@ func validateAttachment(at check.At, a attachment) {
 		at.Child("source").Forbidden("must specify exactly one of inlineVolumeSpec and persistentVolumeName")
 	case name != nil:
 		at.Child("source", "persistentVolumeName").DNSSubdomain(*name)
+	default:
+		volume.ValidateInline(at.Child("source", "inlineVolumeSpec"), inline)
 	}
 }
 

@@ -33,7 +33,7 @@ func defaultSource(source *corev1.PersistentVolumeSource) {
 }
 
 // validateSource checks that a volume has exactly one source, and what that source says.
-func validateSource(spec check.At, source *corev1.PersistentVolumeSource) {
+func validateSource(spec check.At, volumeName string, source *corev1.PersistentVolumeSource) {
 	// Kubernetes takes hostPath for the one that was meant, and otherwise the first.
 	found := source.HostPath != nil
 	if found {
@@ -47,10 +47,9 @@ func validateSource(spec check.At, source *corev1.PersistentVolumeSource) {
 			spec.Child(name).Forbidden("may not specify more than 1 volume type")
 		default:
 			found = true
-			if name == "gcePersistentDisk" {
-				name = "persistentDisk" // Kubernetes' faults use its former name.
-			}
-			validateDriver(spec.Child(name), source)
+			var alone corev1.PersistentVolumeSource
+			reflect.ValueOf(&alone).Elem().FieldByIndex(field.Index).Set(value)
+			validateDriver(spec, volumeName, &alone)
 		}
 	}
 	if !found {
@@ -58,19 +57,20 @@ func validateSource(spec check.At, source *corev1.PersistentVolumeSource) {
 	}
 }
 
-func validateDriver(at check.At, s *corev1.PersistentVolumeSource) {
+func validateDriver(spec check.At, volumeName string, s *corev1.PersistentVolumeSource) {
 	switch {
 	case s.CSI != nil:
-		validateCSI(at, s.CSI)
+		validateCSI(spec.Child("csi"), s.CSI)
 	case s.Local != nil:
-		validatePath(at.Child("path"), s.Local.Path)
+		validatePath(spec.Child("local", "path"), s.Local.Path)
 	case s.NFS != nil:
+		at := spec.Child("nfs")
 		at.Child("server").Present(s.NFS.Server)
 		if at.Child("path").Present(s.NFS.Path); !path.IsAbs(s.NFS.Path) {
 			at.Child("path").Invalid(s.NFS.Path, "must be an absolute path")
 		}
 	default:
-		validateVendor(at, s)
+		validateVendor(spec, volumeName, s)
 	}
 }
 

@@ -1,79 +1,87 @@
 package volume
 
 import (
-	"regexp"
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"kinship.dev/kinship/internal/kinds/check"
+	"kinship.dev/kinship/internal/kinds/podspec"
 )
 
-var iscsiName = regexp.MustCompile(`^(iqn\.\d{4}-\d{2}\.[[:alnum:].-]+:[^,;*&$|\s]+|eui.[[:alnum:]]{16}|naa.[[:alnum:]]{32})$`)
-
-// validateVendor checks the sources that CSI drivers have replaced.
-func validateVendor(at check.At, s *corev1.PersistentVolumeSource) {
-	for name, value := range requiredFields(s) {
-		at.Child(name).Present(value)
-	}
+// validateVendor checks the sources that CSI drivers have replaced. They have the rules of a Pod's
+// volumes, and others for the fields that only a PersistentVolume has.
+func validateVendor(spec check.At, name string, s *corev1.PersistentVolumeSource) {
+	podspec.ValidateVendorSource(spec, &corev1.Volume{VolumeSource: asInPod(s)})
 	switch {
 	case s.ISCSI != nil:
-		if name := s.ISCSI.IQN; name != "" && !iscsiName.MatchString(name) {
-			at.Child("iqn").Invalid(name, "must be valid format")
+		validateISCSI(spec.Child("iscsi"), name, s.ISCSI)
+	case s.Glusterfs != nil && s.Glusterfs.EndpointsNamespace != nil:
+		if at, namespace := spec.Child("glusterfs", "endpointsNamespace"), *s.Glusterfs.EndpointsNamespace; namespace == "" {
+			at.Invalid(namespace, "if the endpointnamespace is set, it must be a valid namespace name")
+		} else {
+			at.DNSLabel(namespace)
 		}
-		check.Between(at.Child("lun"), s.ISCSI.Lun, 0, 255)
-	case s.FC != nil && (len(s.FC.TargetWWNs) == 0) == (len(s.FC.WWIDs) == 0):
-		at.Child("targetWWNs").Required("must specify either targetWWNs or wwids, but not both")
-	case s.Flocker != nil && s.Flocker.DatasetName == "" && s.Flocker.DatasetUUID == "":
-		at.Required("one of datasetName and datasetUUID is required")
-	case s.AzureDisk != nil:
-		prefix, form := "https://", "{account-name}.blob.core.windows.net/{container-name}/{disk-name}.vhd"
-		if *s.AzureDisk.Kind == corev1.AzureManagedDisk {
-			prefix, form = "/subscriptions/", "{sub-id}/resourcegroups/{group-name}/providers/microsoft.compute/disks/{disk-id}"
-		}
-		if uri := s.AzureDisk.DataDiskURI; !strings.HasPrefix(uri, prefix) {
-			check.Unsupported(at.Child("diskURI"), uri, prefix+form)
-		}
+	case s.AzureFile != nil && s.AzureFile.SecretNamespace != nil:
+		spec.Child("azureFile", "secretNamespace").Present(*s.AzureFile.SecretNamespace)
+	case s.Cinder != nil && s.Cinder.SecretRef != nil:
+		requireSecret(spec.Child("cinder"), s.Cinder.SecretRef.Namespace, s.Cinder.SecretRef.Name)
+	case s.StorageOS != nil && s.StorageOS.SecretRef != nil:
+		requireSecret(spec.Child("storageos"), s.StorageOS.SecretRef.Namespace, s.StorageOS.SecretRef.Name)
 	}
 }
 
-func requiredFields(s *corev1.PersistentVolumeSource) map[string]string {
-	type fields = map[string]string
-	switch {
-	case s.AWSElasticBlockStore != nil:
-		return fields{"volumeID": s.AWSElasticBlockStore.VolumeID}
-	case s.AzureDisk != nil:
-		return fields{"diskName": s.AzureDisk.DiskName, "diskURI": s.AzureDisk.DataDiskURI}
-	case s.AzureFile != nil:
-		return fields{"secretName": s.AzureFile.SecretName, "shareName": s.AzureFile.ShareName}
-	case s.CephFS != nil:
-		return fields{"monitors": strings.Join(s.CephFS.Monitors, ",")}
-	case s.Cinder != nil:
-		return fields{"volumeID": s.Cinder.VolumeID}
-	case s.FlexVolume != nil:
-		return fields{"driver": s.FlexVolume.Driver}
-	case s.GCEPersistentDisk != nil:
-		return fields{"pdName": s.GCEPersistentDisk.PDName}
-	case s.Glusterfs != nil:
-		return fields{"endpoints": s.Glusterfs.EndpointsName, "path": s.Glusterfs.Path}
-	case s.ISCSI != nil:
-		return fields{"targetPortal": s.ISCSI.TargetPortal, "iqn": s.ISCSI.IQN}
-	case s.PhotonPersistentDisk != nil:
-		return fields{"pdID": s.PhotonPersistentDisk.PdID}
-	case s.PortworxVolume != nil:
-		return fields{"volumeID": s.PortworxVolume.VolumeID}
-	case s.Quobyte != nil:
-		return fields{"registry": s.Quobyte.Registry, "volume": s.Quobyte.Volume}
-	case s.RBD != nil:
-		return fields{"monitors": strings.Join(s.RBD.CephMonitors, ","), "image": s.RBD.RBDImage}
-	case s.ScaleIO != nil:
-		return fields{"gateway": s.ScaleIO.Gateway, "system": s.ScaleIO.System, "volumeName": s.ScaleIO.VolumeName}
-	case s.StorageOS != nil:
-		return fields{"volumeName": s.StorageOS.VolumeName}
-	case s.VsphereVolume != nil:
-		return fields{"volumePath": s.VsphereVolume.VolumePath}
+func requireSecret(source check.At, namespace, name string) {
+	source.Child("secretRef", "name").Present(name)
+	source.Child("secretRef", "namespace").Present(namespace)
+}
+
+func validateISCSI(at check.At, volumeName string, s *corev1.ISCSIPersistentVolumeSource) {
+	at.Child("targetPortal").Present(s.TargetPortal)
+	if at.Child("iqn").Present(s.IQN) && !podspec.IsISCSIName(s.IQN) {
+		at.Child("iqn").Invalid(s.IQN, "must be valid format")
 	}
-	return nil
+	check.Between(at.Child("lun"), s.Lun, 0, 255)
+	if s.SecretRef != nil {
+		at.Child("secretRef", "name").Present(s.SecretRef.Name)
+	} else if s.DiscoveryCHAPAuth || s.SessionCHAPAuth {
+		at.Child("secretRef").Required("")
+	}
+	if s.InitiatorName == nil {
+		return
+	}
+	if !podspec.IsISCSIName(*s.InitiatorName) {
+		at.Child("initiatorname").Invalid(*s.InitiatorName, "must be valid format")
+	}
+	if len(volumeName+":"+s.TargetPortal) > 64 {
+		at.Child("targetportal").Invalid(s.TargetPortal, podspec.ISCSINameTooLong)
+	}
+}
+
+// asInPod returns those fields of a vendor's source that have the same rules in a Pod.
+func asInPod(s *corev1.PersistentVolumeSource) corev1.VolumeSource {
+	v := corev1.VolumeSource{
+		AWSElasticBlockStore: s.AWSElasticBlockStore, AzureDisk: s.AzureDisk, FC: s.FC, Flocker: s.Flocker,
+		GCEPersistentDisk: s.GCEPersistentDisk, PhotonPersistentDisk: s.PhotonPersistentDisk, PortworxVolume: s.PortworxVolume,
+		Quobyte: s.Quobyte, VsphereVolume: s.VsphereVolume,
+	}
+	switch {
+	case s.AzureFile != nil:
+		v.AzureFile = &corev1.AzureFileVolumeSource{SecretName: s.AzureFile.SecretName, ShareName: s.AzureFile.ShareName}
+	case s.CephFS != nil:
+		v.CephFS = &corev1.CephFSVolumeSource{Monitors: s.CephFS.Monitors}
+	case s.Cinder != nil:
+		v.Cinder = &corev1.CinderVolumeSource{VolumeID: s.Cinder.VolumeID}
+	case s.FlexVolume != nil:
+		v.FlexVolume = &corev1.FlexVolumeSource{Driver: s.FlexVolume.Driver, Options: s.FlexVolume.Options}
+	case s.Glusterfs != nil:
+		v.Glusterfs = &corev1.GlusterfsVolumeSource{EndpointsName: s.Glusterfs.EndpointsName, Path: s.Glusterfs.Path}
+	case s.RBD != nil:
+		v.RBD = &corev1.RBDVolumeSource{CephMonitors: s.RBD.CephMonitors, RBDImage: s.RBD.RBDImage}
+	case s.ScaleIO != nil:
+		v.ScaleIO = &corev1.ScaleIOVolumeSource{Gateway: s.ScaleIO.Gateway, System: s.ScaleIO.System, VolumeName: s.ScaleIO.VolumeName}
+	case s.StorageOS != nil:
+		v.StorageOS = &corev1.StorageOSVolumeSource{VolumeName: s.StorageOS.VolumeName, VolumeNamespace: s.StorageOS.VolumeNamespace}
+	}
+	return v
 }
 
 // retirement returns the warning about a source that no kubelet mounts any longer.

@@ -13,6 +13,7 @@ import (
 
 	"kinship.dev/kinship/internal/kinds/check"
 	"kinship.dev/kinship/internal/kinds/claimspec"
+	"kinship.dev/kinship/internal/kinds/podspec"
 	"kinship.dev/kinship/internal/kinds/rules"
 )
 
@@ -38,8 +39,7 @@ func defaultVolume(v volume) {
 	v.Status.Phase = cmp.Or(v.Status.Phase, corev1.VolumePending)
 	spec.PersistentVolumeReclaimPolicy = cmp.Or(spec.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
 	spec.VolumeMode = cmp.Or(spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
-	claimspec.RoundUp(spec.Capacity)
-	defaultSource(&spec.PersistentVolumeSource)
+	DefaultInline(spec)
 }
 
 func stampPhase(v, old volume, now time.Time) {
@@ -52,10 +52,7 @@ func stampPhase(v, old volume, now time.Time) {
 
 func validateVolume(root check.At, v volume) {
 	at, spec := root.Child("spec"), &v.Spec
-	if len(spec.AccessModes) == 0 {
-		at.Child("accessModes").Required("")
-	}
-	claimspec.ValidateModes(at, spec.AccessModes, spec.VolumeMode)
+	validateStorage(at, v.Name, spec, spec.VolumeMode)
 	validateCapacity(at.Child("capacity"), spec.Capacity)
 	policy := at.Child("persistentVolumeReclaimPolicy")
 	check.OneOf(policy, spec.PersistentVolumeReclaimPolicy,
@@ -63,7 +60,6 @@ func validateVolume(root check.At, v volume) {
 	if spec.HostPath != nil && path.Clean(spec.HostPath.Path) == "/" && spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRecycle {
 		policy.Forbidden("may not be 'recycle' for a hostPath mount of '/'")
 	}
-	validateSource(at, &spec.PersistentVolumeSource)
 	switch affinity := spec.NodeAffinity; {
 	case affinity == nil && spec.Local != nil:
 		at.Child("nodeAffinity").Required("Local volume requires node affinity")
@@ -86,6 +82,15 @@ func validateVolume(root check.At, v volume) {
 			at.Child("csi").Required("has to be specified when using volumeAttributesClassName")
 		}
 	}
+}
+
+// validateStorage checks what PersistentVolumes and inline volumes have in common.
+func validateStorage(at check.At, name string, spec *corev1.PersistentVolumeSpec, mode *corev1.PersistentVolumeMode) {
+	if len(spec.AccessModes) == 0 {
+		at.Child("accessModes").Required("")
+	}
+	claimspec.ValidateModes(at, spec.AccessModes, mode)
+	validateSource(at, name, &spec.PersistentVolumeSource)
 }
 
 func validateCapacity(at check.At, capacity corev1.ResourceList) {
@@ -130,6 +135,9 @@ func warnOfVolume(v, _ volume) []string {
 	if v.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRecycle {
 		warnings = append(warnings, "spec.persistentVolumeReclaimPolicy: The Recycle reclaim policy is deprecated. "+
 			"Instead, the recommended approach is to use dynamic provisioning.")
+	}
+	if affinity := v.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
+		warnings = append(warnings, podspec.WarnNodeTerms("spec.nodeAffinity.required", affinity.Required)...)
 	}
 	if warning := retirement(&v.Spec.PersistentVolumeSource); warning != "" {
 		warnings = append(warnings, warning)
