@@ -21,7 +21,7 @@ require (
 
 require (
 	github.com/go-jose/go-jose/v4 v4.1.9
-	k8s.io/pod-security-admission v0.37.2 // indirect
+	k8s.io/pod-security-admission v0.37.2
 )
 
 require (
