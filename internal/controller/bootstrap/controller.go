@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -56,10 +57,13 @@ func keepAll(rt *reconcile.Runtime, kept ...catalog.Object) {
 	})
 }
 
-// keep creates an object if it is missing, and otherwise restores the addresses that it lists.
+// keep creates an object if it is missing, and otherwise restores the addresses that it lists, or its first status.
 func keep(ctx context.Context, cluster client.Client, want catalog.Object) error {
-	kind := catalog.Of(want)
-	_, err := cluster.Edit(ctx, client.RefTo(kind, want), "", func(live catalog.Object) (bool, error) {
+	kind, part := catalog.Of(want), ""
+	if _, isRange := want.(*networkingv1.ServiceCIDR); isRange {
+		part = "status"
+	}
+	_, err := cluster.Edit(ctx, client.RefTo(kind, want), part, func(live catalog.Object) (bool, error) {
 		before := live.DeepCopyObject()
 		switch want := want.DeepCopyObject().(type) {
 		case *backends.Endpoints:
@@ -67,6 +71,10 @@ func keep(ctx context.Context, cluster client.Client, want catalog.Object) error
 		case *discoveryv1.EndpointSlice:
 			slice := live.(*discoveryv1.EndpointSlice)
 			slice.Endpoints, slice.Ports = want.Endpoints, want.Ports
+		case *networkingv1.ServiceCIDR:
+			if status := &live.(*networkingv1.ServiceCIDR).Status; len(status.Conditions) == 0 {
+				*status = want.Status
+			}
 		default:
 			return false, nil
 		}

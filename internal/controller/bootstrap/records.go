@@ -14,7 +14,7 @@ import (
 // RegisterRecords also keeps the objects in which kube-apiserver describes itself: the range of its
 // Services, and the authority of its clients' certificates. Nothing in Kinship reads them.
 func RegisterRecords(rt *reconcile.Runtime, services netip.Prefix, clientAuthority []byte) {
-	authentication := map[string]string{}
+	now, authentication := rt.Clock().Now(), map[string]string{}
 	if len(clientAuthority) > 0 {
 		authentication["client-ca-file"] = string(clientAuthority)
 	}
@@ -22,9 +22,13 @@ func RegisterRecords(rt *reconcile.Runtime, services netip.Prefix, clientAuthori
 		&networkingv1.ServiceCIDR{
 			ObjectMeta: metav1.ObjectMeta{Name: serviceName},
 			Spec:       networkingv1.ServiceCIDRSpec{CIDRs: []string{services.String()}},
+			Status: networkingv1.ServiceCIDRStatus{Conditions: []metav1.Condition{{
+				Type: networkingv1.ServiceCIDRConditionReady, Status: metav1.ConditionTrue,
+				Message: "Kubernetes default Service CIDR is ready", LastTransitionTime: metav1.NewTime(now),
+			}}},
 		},
 		systemConfigMap("extension-apiserver-authentication", authentication),
-		systemConfigMap("kube-apiserver-legacy-service-account-token-tracking", map[string]string{"since": rt.Clock().Now().UTC().Format(time.DateOnly)}),
+		systemConfigMap("kube-apiserver-legacy-service-account-token-tracking", map[string]string{"since": now.UTC().Format(time.DateOnly)}),
 	)
 }
 
