@@ -31,24 +31,23 @@ func (t *turn) existingClaims(ordinal int64) (claims []*corev1.PersistentVolumeC
 	return claims
 }
 
-// ensureClaims returns an ordinal's claims, and whether it had to create any.
-func (t *turn) ensureClaims(ctx context.Context, ordinal int64) (claims []*corev1.PersistentVolumeClaim, created bool, err error) {
+// ensureClaims returns an ordinal's claims, and creates those that are missing.
+func (t *turn) ensureClaims(ctx context.Context, ordinal int64) (claims []*corev1.PersistentVolumeClaim, err error) {
 	for i := range t.set.Spec.VolumeClaimTemplates {
 		template := &t.set.Spec.VolumeClaimTemplates[i]
 		name := t.claimName(template.Name, ordinal)
 		claim := t.claims.Get(reconcile.Key{Namespace: t.set.Namespace, Name: name})
 		if claim == nil {
-			created = true
 			if claim, err = t.createClaim(ctx, template, ordinal); err != nil {
-				return nil, false, fmt.Errorf("failed to create PVC %s: %w", name, err)
+				return nil, fmt.Errorf("failed to create PVC %s: %w", name, err)
 			}
 		}
 		if claim.DeletionTimestamp != nil {
-			return nil, false, fmt.Errorf("pvc %s is being deleted", name)
+			return nil, fmt.Errorf("pvc %s is being deleted", name)
 		}
 		claims = append(claims, claim)
 	}
-	return claims, created, nil
+	return claims, nil
 }
 
 func (t *turn) createClaim(ctx context.Context, template *corev1.PersistentVolumeClaim, ordinal int64) (*corev1.PersistentVolumeClaim, error) {

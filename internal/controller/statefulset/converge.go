@@ -48,8 +48,8 @@ func (t *turn) tend(ctx context.Context, ordinal int64) (done bool, err error) {
 		return false, t.deletePod(ctx, m.pod)
 	case m.pod.Status.Phase == corev1.PodPending:
 		// The Pod cannot start without its claims, and someone may have deleted one.
-		claims, created, err := t.ensureClaims(ctx, ordinal)
-		if err == nil && created {
+		claims, err := t.ensureClaims(ctx, ordinal)
+		if err == nil {
 			_, err = t.setClaimOwners(ctx, claims, m.pod, ordinal)
 		}
 		if err != nil {

@@ -116,7 +116,7 @@ func (t *turn) createPod(ctx context.Context, ordinal int64) error {
 	if err != nil {
 		return err
 	}
-	claims, _, err := t.ensureClaims(ctx, ordinal)
+	claims, err := t.ensureClaims(ctx, ordinal)
 	if err == nil {
 		if pod, err = client.Create(ctx, t.client, pod); apierrors.IsAlreadyExists(err) {
 			return nil
