@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kinship.dev/kinship/internal/render"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/term"
 	"kinship.dev/kinship/internal/why"
@@ -45,7 +46,7 @@ that it suggests are yours to run.`,
 		if output.name == "json" {
 			return term.JSON(cmd.OutOrStdout(), answer)
 		}
-		return whyPrinter{term.NewPrinter(cmd.OutOrStdout()), *expand}.answer(answer)
+		return render.Why(cmd.OutOrStdout(), answer, *expand)
 	}
 	return cmd
 }

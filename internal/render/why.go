@@ -1,7 +1,8 @@
-package cli
+package render
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -23,14 +24,16 @@ type whyPrinter struct {
 	expand bool
 }
 
-// spoken turns Kind/namespace/name into words for a sentence.
-func spoken(object string) string {
+// Spoken turns Kind/namespace/name into words for a sentence.
+func Spoken(object string) string {
 	kind, rest, _ := strings.Cut(object, "/")
 	return kind + " " + strings.TrimPrefix(rest, "/")
 }
 
-func (p whyPrinter) answer(a *why.Answer) error {
-	p.Paragraph(nil, term.Bold.Text(spoken(a.Object)), term.Plain.Text(" "), verdict(a))
+// Why prints an answer. Unless expand is set, long lists are cut short.
+func Why(w io.Writer, a *why.Answer, expand bool) error {
+	p := whyPrinter{term.NewPrinter(w), expand}
+	p.Paragraph(nil, term.Bold.Text(Spoken(a.Object)), term.Plain.Text(" "), verdict(a))
 	if len(a.Path) > 1 {
 		p.section("It waits for")
 		p.outline(a.Path)
@@ -128,7 +131,7 @@ func (p whyPrinter) outline(hops []why.Hop) {
 				end++
 			}
 			last[hop.Depth] = true
-			row(term.Dim.Textf("… %d more, down to %s", end-i, spoken(hops[end-1].Object)))
+			row(term.Dim.Textf("… %d more, down to %s", end-i, Spoken(hops[end-1].Object)))
 			i = end - 1
 		case !p.expand && earlier[hop.Depth] >= hopsShown && later[i] > 0:
 			for end < len(hops) && hops[end].Depth >= hop.Depth {
@@ -150,11 +153,11 @@ func hopCells(hop why.Hop) []term.Text {
 	case hop.Code == why.Finalizer:
 		return []term.Text{term.Red.Text("✗ " + strings.TrimPrefix(strings.TrimPrefix(hop.Reason, "has "), "the "))}
 	case hop.Code != "":
-		return []term.Text{term.Red.Text("✗ " + spoken(hop.Object)), term.Red.Text(hop.Reason)}
+		return []term.Text{term.Red.Text("✗ " + Spoken(hop.Object)), term.Red.Text(hop.Reason)}
 	case hop.Repeated:
-		return []term.Text{term.Plain.Text(spoken(hop.Object)), term.Dim.Text(hop.Reason + " (shown above)")}
+		return []term.Text{term.Plain.Text(Spoken(hop.Object)), term.Dim.Text(hop.Reason + " (shown above)")}
 	}
-	return []term.Text{term.Plain.Text(spoken(hop.Object)), term.Dim.Text(hop.Reason)}
+	return []term.Text{term.Plain.Text(Spoken(hop.Object)), term.Dim.Text(hop.Reason)}
 }
 
 // whyFinding is a cause or a problem.
@@ -207,7 +210,7 @@ func (p whyPrinter) finding(f whyFinding) {
 		title = append(title, term.Red.Text(" ("+f.label+")")...)
 	}
 	p.Line(title)
-	p.Paragraph(term.Plain.Text("  "), term.Bold.Text(spoken(f.Object)), term.Plain.Text(" "+f.Reason+"."))
+	p.Paragraph(term.Plain.Text("  "), term.Bold.Text(Spoken(f.Object)), term.Plain.Text(" "+f.Reason+"."))
 	p.list(term.Dim.Text("  · "), f.Evidence, hopsShown)
 	shown := p.shown(len(f.Advice), hopsShown)
 	for i, step := range f.Advice[:shown] {
@@ -252,7 +255,7 @@ func (p whyPrinter) some(objects []string) string {
 	shown := p.shown(len(objects), lossesShown)
 	var names []string
 	for _, object := range objects[:shown] {
-		names = append(names, spoken(object))
+		names = append(names, Spoken(object))
 	}
 	if shown < len(objects) {
 		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(objects)-shown)

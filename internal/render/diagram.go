@@ -1,4 +1,4 @@
-package cli
+package render
 
 import (
 	"bufio"
@@ -53,7 +53,8 @@ func caption(node *tree.Node, escape func(string) string) []string {
 	return lines
 }
 
-func printDOT(w io.Writer, t *tree.Tree) error {
+// DOT prints a tree for Graphviz.
+func DOT(w io.Writer, t *tree.Tree) error {
 	out := bufio.NewWriter(w)
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace
 	fmt.Fprintln(out, "digraph ownership {\n  node [shape=box, style=\"rounded,filled\", fontname=Helvetica];\n  edge [fontname=Helvetica, fontsize=10];")
@@ -80,7 +81,8 @@ func printDOT(w io.Writer, t *tree.Tree) error {
 	return out.Flush()
 }
 
-func printMermaid(w io.Writer, t *tree.Tree) error {
+// Mermaid prints a tree as a Mermaid flowchart.
+func Mermaid(w io.Writer, t *tree.Tree) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprintln(out, "flowchart TD")
 	for i := range t.Nodes {
