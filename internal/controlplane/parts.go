@@ -1,0 +1,21 @@
+package controlplane
+
+import (
+	"k8s.io/utils/clock"
+
+	"kinship.dev/kinship/internal/reconcile"
+	"kinship.dev/kinship/internal/registry"
+)
+
+// Parts is what kinshiptest needs of a cluster beyond its API.
+type Parts struct {
+	Clock    clock.Clock
+	Registry *registry.Registry
+	Runtime  *reconcile.Runtime
+}
+
+// Parts returns the cluster's parts.
+func (c *Cluster) Parts() Parts { return Parts{c.config.Clock, c.registry, c.runtime} }
+
+// PartsOf returns the parts of a *kinship.Cluster. The root package sets it as it is initialised.
+var PartsOf func(cluster any) Parts

@@ -1,0 +1,189 @@
+package kinshiptest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"kinship.dev/kinship"
+	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/registry"
+)
+
+const (
+	defaultTimeout = 10 * time.Second
+	// leastPatience bounds the cluster's own work, which is slow only on an overloaded machine.
+	leastPatience = time.Minute
+)
+
+// An Option changes how Start sets up a cluster.
+type Option struct{ apply func(*settings) }
+
+type settings struct {
+	manifests []string
+	timeout   time.Duration
+	cluster   []kinship.Option
+}
+
+// WithManifests creates the objects in these files and folders, such as CRDs, RBAC rules and webhook
+// configurations. A path that is missing or holds nothing fails the test; so does a manifest that is
+// malformed or that the server refuses, with its file and line.
+//
+// A folder gives its .yaml, .yml and .json files, or, if it has a kustomization.yaml, the resources that
+// this lists. Of kustomize's other work only the patching of CRDs is done, and the rest is logged as ignored.
+//
+// Namespaces that the objects name are created. An object that names none goes to the one namespace that
+// the rest of its kustomization names, or else to "default". Every admission and conversion webhook is
+// pointed at [Cluster.WebhookServer], and keeps its path.
+func WithManifests(paths ...string) Option {
+	return Option{func(s *settings) { s.manifests = append(s.manifests, paths...) }}
+}
+
+// WithTimeout sets how long WaitFor, WaitForWebhooks and DeleteWithoutLeaks wait for the operator, in real
+// time. The default is 10 s. Settle and Advance give up after a minute, or after this if it is longer.
+func WithTimeout(timeout time.Duration) Option {
+	return Option{func(s *settings) { s.timeout = timeout }}
+}
+
+// WithOptions passes options to [kinship.Start].
+func WithOptions(options ...kinship.Option) Option {
+	return Option{func(s *settings) { s.cluster = append(s.cluster, options...) }}
+}
+
+// Cluster is one test's cluster. Its methods are safe for concurrent use.
+type Cluster struct {
+	cluster *kinship.Cluster
+	parts   controlplane.Parts
+	timeout time.Duration
+	log     *slog.Logger
+	// http is the administrator's.
+	http    *http.Client
+	core    *corev1client.CoreV1Client
+	dynamic *dynamic.DynamicClient
+
+	lives *registry.Lives
+	// initial counts the lives that had begun when Start returned.
+	initial int
+	// These hold the UIDs of what a failure has already shown in a tree, and explained as stuck.
+	printed, explained sync.Map
+
+	webhooks webhookAddress
+	scripts  podScripts
+}
+
+// Start returns a new cluster that is ready and settled. It logs to t, and stops when t ends, after the
+// clean-ups that t registers later, such as the one that stops the operator.
+func Start(t testing.TB, options ...Option) *Cluster {
+	t.Helper()
+	s := settings{timeout: defaultTimeout}
+	for _, option := range options {
+		option.apply(&s)
+	}
+	if s.timeout <= 0 {
+		t.Fatalf("kinshiptest: the timeout must be positive, not %v", s.timeout)
+	}
+	c := &Cluster{timeout: s.timeout, log: newLogger(t)}
+	objects, err := readManifests(s.manifests, c.log)
+	check(t, "read the manifests", err)
+
+	c.do(t, "start the cluster", func(ctx context.Context) (err error) {
+		c.cluster, err = kinship.Start(ctx, append([]kinship.Option{kinship.WithClock(newOffsetClock()), kinship.WithLogger(c.log)}, s.cluster...)...)
+		return err
+	})
+	t.Cleanup(func() {
+		defer c.scripts.close()
+		if err := errors.Join(c.cluster.Stop(), c.webhooks.close()); err != nil {
+			t.Errorf("kinshiptest: stop the cluster: %v", err)
+		}
+	})
+	c.parts = controlplane.PartsOf(c.cluster)
+	c.lives = c.parts.Registry.RecordLives()
+	check(t, "connect to the cluster", c.connect())
+	c.do(t, "load the manifests", func(ctx context.Context) error { return c.load(ctx, objects) })
+	c.Settle(t)
+	c.initial = c.lives.Count()
+	t.Cleanup(func() {
+		t.Helper()
+		if t.Failed() {
+			c.reportFailure(t)
+		}
+	})
+	return c
+}
+
+func (c *Cluster) connect() (err error) {
+	config := c.Config()
+	if c.http, err = rest.HTTPClientFor(config); err != nil {
+		return err
+	}
+	if c.core, err = corev1client.NewForConfigAndClient(config, c.http); err != nil {
+		return err
+	}
+	c.dynamic, err = dynamic.NewForConfigAndClient(config, c.http)
+	return err
+}
+
+// Config returns a new client configuration for the cluster's administrator. It has no rate limit, and
+// sends the server's warnings to the test's log.
+func (c *Cluster) Config() *rest.Config {
+	config := c.cluster.Config()
+	config.WarningHandler = warningLog{c.log}
+	return config
+}
+
+// ServiceAccountConfig is Config for a ServiceAccount, which must exist. Run the operator with it, and a
+// rule that its role lacks fails here as it would in production. Its token outlasts any Advance, but not
+// the ServiceAccount.
+func (c *Cluster) ServiceAccountConfig(t testing.TB, namespace, name string) *rest.Config {
+	t.Helper()
+	const longestLife = 1 << 32 // In seconds; Kubernetes grants no more.
+	config := rest.AnonymousClientConfig(c.Config())
+	c.do(t, fmt.Sprintf("act as the ServiceAccount %s/%s", namespace, name), func(ctx context.Context) error {
+		// A new namespace's default account is a controller's work.
+		if err := c.cluster.Settle(ctx); err != nil {
+			return err
+		}
+		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(longestLife))}}
+		granted, err := c.core.ServiceAccounts(namespace).CreateToken(ctx, name, request, metav1.CreateOptions{})
+		if err == nil {
+			config.BearerToken = granted.Status.Token
+		}
+		return err
+	})
+	return config
+}
+
+// Logger returns a logger that writes to the test that started the cluster, and falls silent when that
+// ends. For controller-runtime, pass its Handler to logr.FromSlogHandler.
+func (c *Cluster) Logger() *slog.Logger { return c.log }
+
+// patiently returns the context for the cluster's own work. A test's would have ended in its clean-ups.
+func (c *Cluster) patiently() (context.Context, context.CancelFunc) {
+	limit := max(c.timeout, leastPatience)
+	return context.WithTimeoutCause(context.Background(), limit, fmt.Errorf("the cluster is still busy after %v", limit))
+}
+
+func (c *Cluster) do(t testing.TB, action string, work func(context.Context) error) {
+	t.Helper()
+	ctx, cancel := c.patiently()
+	defer cancel()
+	check(t, action, work(ctx))
+}
+
+func check(t testing.TB, action string, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("kinshiptest: %s: %s", action, harmless(err.Error()))
+	}
+}

@@ -1,0 +1,227 @@
+package kinshiptest
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"kinship.dev/kinship/internal/atomicfile"
+	"kinship.dev/kinship/internal/render"
+	"kinship.dev/kinship/internal/shell"
+	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/snapshot/dump"
+	"kinship.dev/kinship/internal/snapshot/live"
+	"kinship.dev/kinship/internal/term"
+	"kinship.dev/kinship/internal/tree"
+	"kinship.dev/kinship/internal/why"
+)
+
+// How much a failure prints.
+const (
+	mostTreeLines    = 100
+	mostReasons      = 10
+	mostExplanations = 3
+)
+
+// SaveSnapshot writes the cluster's objects to a YAML file, without the values of Secrets. The commands of
+// kinship read it with --from.
+func (c *Cluster) SaveSnapshot(t testing.TB, path string) {
+	t.Helper()
+	snap, err := c.snapshot()
+	if err == nil {
+		err = save(snap, path)
+	}
+	check(t, "save a snapshot as "+path, err)
+}
+
+func save(snap *snapshot.Snapshot, path string) error {
+	return atomicfile.Stream(path, func(w io.Writer) error { return dump.WriteYAML(w, snap) })
+}
+
+func (c *Cluster) snapshot() (*snapshot.Snapshot, error) {
+	ctx, cancel := c.patiently()
+	defer cancel()
+	// client-go would log what the snapshot records as gaps.
+	snap, err := live.Read(logr.NewContext(ctx, logr.Discard()), c.cluster.Config(), live.Options{
+		Needs: snapshot.Needs{Bodies: func(*snapshot.Kind) bool { return true }}, Keep: snapshot.Keep{Applied: true},
+	})
+	if err != nil {
+		return nil, err
+	}
+	record := snap.Record()
+	record.Time = c.parts.Clock.Now().UTC().Truncate(time.Second)
+	return snapshot.New(snapshot.Input{Objects: snap.Objects(), Record: record}), nil
+}
+
+func (c *Cluster) reportFailure(t testing.TB) {
+	t.Helper()
+	snap, err := c.snapshot()
+	lives, livesErr := c.lives.All()
+	if err = errors.Join(err, livesErr); err != nil {
+		t.Logf("kinshiptest: cannot show the cluster: %v", err)
+		return
+	}
+	var shown []*snapshot.Object
+	for place, life := range lives {
+		if obj := snap.Get(life.GetUID()); obj != nil && (obj.Terminating || place >= c.initial && !isFixture(life)) {
+			shown = append(shown, obj)
+		}
+	}
+	var report strings.Builder
+	isNews := func(obj *snapshot.Object) bool {
+		_, printed := c.printed.Load(obj.UID)
+		return !printed
+	}
+	if len(shown) == 0 {
+		report.WriteString("the cluster holds nothing that was created after Start.\n")
+	} else if slices.ContainsFunc(shown, isNews) {
+		report.WriteString("the cluster at the end of the test:\n")
+		c.printObjects(&report, snap, shown)
+	}
+	t.Logf("kinshiptest: %s%s", &report, saveArtifact(t, snap))
+}
+
+// saveArtifact returns a sentence on what it did.
+func saveArtifact(t testing.TB, snap *snapshot.Snapshot) string {
+	// Without the flag, the artifact folder is removed with the test.
+	if keep := flag.Lookup("test.artifacts"); keep == nil || keep.Value.String() != "true" {
+		return "To save a snapshot, run go test with -artifacts."
+	}
+	path := filepath.Join(t.ArtifactDir(), "cluster.yaml")
+	if err := save(snap, path); err != nil {
+		return "Cannot save a snapshot: " + err.Error()
+	}
+	return "To look further: kinship tree --from " + shell.Quote(path)
+}
+
+// printObjects prints the tree of the objects, and why those that are terminating have not gone.
+func (c *Cluster) printObjects(out *strings.Builder, snap *snapshot.Snapshot, objects []*snapshot.Object) {
+	family := tree.Build(snap, tree.Options{Targets: objects})
+	for i := range family.Nodes {
+		family.Nodes[i].Target = false // Targets are marked, and never folded.
+		c.printed.Store(family.Nodes[i].UID, true)
+	}
+	var table strings.Builder
+	_ = render.Tree(&table, family, false) // A Builder takes every write.
+	lines := slices.Collect(strings.Lines(table.String()))
+	out.WriteString(strings.Join(lines[:min(len(lines), mostTreeLines)], ""))
+	if len(lines) > mostTreeLines {
+		fmt.Fprintf(out, "… and %s\n", term.Count(len(lines)-mostTreeLines, "more line"))
+	}
+	explanations := 0
+	for _, obj := range objects {
+		if _, done := c.explained.Load(obj.UID); done || !obj.Terminating || explanations == mostExplanations {
+			continue
+		}
+		explanations++
+		answer := explain(snap, obj)
+		for _, hop := range answer.Path {
+			c.explained.Store(hop.UID, true)
+		}
+		out.WriteString("\n")
+		_ = render.Why(out, answer, false)
+	}
+}
+
+// explain leaves out what holds only for a cluster that stays, and whose controllers run in it.
+func explain(snap *snapshot.Snapshot, obj *snapshot.Object) *why.Answer {
+	answer := why.Explain(snap, obj, why.Options{})
+	answer.Origins = nil
+	for _, cause := range answer.Causes {
+		cause.Advice = nil
+		if cause.Diagnosis == why.ControllerGone {
+			cause.Diagnosis = ""
+			cause.Evidence = slices.DeleteFunc(cause.Evidence, func(line string) bool { return strings.HasPrefix(line, "no workload ") })
+		}
+	}
+	return answer
+}
+
+func (c *Cluster) describeLeaks(s *leakSearch) string {
+	var report strings.Builder
+	owner := s.lives[s.owner]
+	fmt.Fprintf(&report, "%v after the delete of %s, ", c.timeout, term.Safe(render.Spoken(owner.String())))
+	fights := s.fights()
+	if len(s.left) == 0 {
+		report.WriteString("objects keep coming back:\n")
+	} else {
+		fmt.Fprintf(&report, "the cluster still has %s that should have gone:\n", term.Count(len(s.left), "object"))
+	}
+	var reasons []string
+	for _, name := range slices.Sorted(maps.Keys(fights)) {
+		reasons = append(reasons, fmt.Sprintf("%s has been created %d times since the delete", render.Spoken(name), fights[name]))
+	}
+	snap, err := c.snapshot()
+	if err != nil {
+		return fmt.Sprintf("%scannot show the cluster: %v", &report, err)
+	}
+	var left []*snapshot.Object
+	example := ""
+	for _, place := range s.left {
+		obj := snap.Get(s.lives[place].GetUID())
+		if obj == nil {
+			continue
+		}
+		left = append(left, obj)
+		if reason := s.reasonFor(snap, place); reason != "" {
+			reasons = append(reasons, render.Spoken(obj.String())+" "+reason)
+			if example == "" && !obj.Terminating && place != s.owner {
+				example = obj.String()
+			}
+		}
+	}
+	for _, reason := range reasons[:min(len(reasons), mostReasons)] {
+		fmt.Fprintf(&report, "- %s.\n", term.Safe(reason))
+	}
+	if len(reasons) > mostReasons {
+		fmt.Fprintf(&report, "- … and %d more.\n", len(reasons)-mostReasons)
+	}
+	if len(left) > 0 {
+		report.WriteString("\n")
+		c.printObjects(&report, snap, left)
+	}
+	if example != "" {
+		fmt.Fprintf(&report, "\nIf something is meant to stay, name it: DeleteWithoutLeaks(t, owner, %q).\n", example)
+	}
+	return report.String()
+}
+
+// reasonFor says why an object is left, or nothing if that is only because its owner is.
+func (s *leakSearch) reasonFor(snap *snapshot.Snapshot, place int) string {
+	obj, owner := snap.Get(s.lives[place].GetUID()), s.lives[s.owner]
+	late := ""
+	if place >= s.beforeDelete {
+		late = "was created after the delete, and "
+	}
+	owners := snap.Owners(obj)
+	switch {
+	case obj.Terminating && len(obj.Finalizers) > 0:
+		return late + "is stuck terminating, held by " + strings.Join(obj.Finalizers, ", ")
+	case obj.Terminating:
+		return late + "is still terminating"
+	case slices.ContainsFunc(owners, func(o snapshot.Owner) bool { return o.Verdict == snapshot.Found }), s.followsAnother[place] && len(owners) == 0:
+		return ""
+	case len(owners) > 0:
+		return late + "has an owner reference, but the garbage collector has not deleted it: " + owners[0].Reason
+	case s.adopted[place]:
+		return "has lost its owner reference"
+	case isBuiltin(s.lives[place], "PersistentVolumeClaim"):
+		return late + "has no owner reference. A StatefulSet gives its claims none, unless its persistentVolumeClaimRetentionPolicy says so"
+	case isBuiltin(s.lives[place], "PersistentVolume"):
+		return late + "has no owner reference. A volume goes with its claim only under the reclaim policy Delete"
+	case owner.GetNamespace() != "" && obj.Namespace == "":
+		return late + "has no owner reference. It is cluster-scoped, so a namespaced owner must delete it in a finalizer"
+	case owner.GetNamespace() != "" && obj.Namespace != owner.GetNamespace():
+		return late + "has no owner reference. It is in another namespace, so the owner must delete it in a finalizer"
+	}
+	return late + "has no owner reference"
+}
