@@ -1,0 +1,2 @@
+resources:
+- bases/example.kinship.dev_sites.yaml
