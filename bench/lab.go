@@ -17,7 +17,7 @@ const etcdModule = "go.etcd.io/etcd/server/v3"
 // lab is a scratch folder, and the programs that trials run. Each program is
 // built or installed when a trial first asks for its path.
 type lab struct {
-	scratch         string
+	root, scratch   string
 	referenceScript string
 
 	kinship      func() (string, error)
@@ -34,7 +34,7 @@ func openLab(ctx context.Context) (*lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lab{scratch: scratch, referenceScript: filepath.Join(root, "test", "reference", "reference-cluster")}
+	l := &lab{root: root, scratch: scratch, referenceScript: filepath.Join(root, "test", "reference", "reference-cluster")}
 	l.kinship = sync.OnceValues(func() (string, error) {
 		program := filepath.Join(scratch, "kinship")
 		_, err := output(command(ctx, "go", "-C", root, "build", "-o", program, "./cmd/kinship"))

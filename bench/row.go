@@ -12,6 +12,7 @@ import (
 func allRows(z sizes) []row {
 	return slices.Concat(
 		startRows(),
+		operatorRows(),
 		createRows(z),
 		cascadeRows(z),
 		namespaceRows(z),
