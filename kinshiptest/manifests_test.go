@@ -28,17 +28,17 @@ func folder(t *testing.T, files ...string) string {
 const configMapHead = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n"
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	const clean = configMapHead + "immutable: yes\ndata:\n  80: é\n  day: 2030-01-02\n  text: |\n    one\n    two\n"
+	const clean = configMapHead + "immutable: yes\ndata:\n  80: é/🙂\n  day: 2030-01-02\n  text: |\n    one\n    two\n"
 	utf16 := must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean))
 	for name, text := range map[string]string{
 		"clean.yaml": clean, "crlf.yml": strings.ReplaceAll(clean, "\n", "\r\n"), "bom.YAML": "\uFEFF" + clean, "utf16.yaml": utf16,
 		"empty-documents.yaml": "---\n# None.\n---\n" + clean + "---\n\n---\n",
 		"list.json": "{\n\t\"apiVersion\": \"v1\", \"kind\": \"List\", \"items\": [" +
-			`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "immutable": true, "data": {"80": "\u00e9", "day": "2030-01-02", "text": "one\ntwo\n"}}]}`,
+			`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "immutable": true, "data": {"80": "\u00e9\/\ud83d\ude42", "day": "2030-01-02", "text": "one\ntwo\n"}}]}`,
 	} {
 		f := start(t, kinshiptest.WithManifests(folder(t, name, text, "README.md", "Not: [a manifest", "._"+name, "\x00")))
 		got := must(f.CoreV1().ConfigMaps("default").Get(ctx, "settings", metav1.GetOptions{}))
-		if diff := cmp.Diff(map[string]string{"80": "é", "day": "2030-01-02", "text": "one\ntwo\n"}, got.Data); diff != "" || !*got.Immutable {
+		if diff := cmp.Diff(map[string]string{"80": "é/🙂", "day": "2030-01-02", "text": "one\ntwo\n"}, got.Data); diff != "" || !*got.Immutable {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}

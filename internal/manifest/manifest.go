@@ -57,6 +57,9 @@ func readDocuments(file string) ([]*yaml.Node, error) {
 	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
+	if json.Valid(text) {
+		text = jsonString.ReplaceAllFunc(text, escapeForYAML)
+	}
 	documents, err := parse(text)
 	if err == nil {
 		return documents, nil
@@ -67,7 +70,16 @@ func readDocuments(file string) ([]*yaml.Node, error) {
 		_, early := parse(slices.Concat(lines[:count]...))
 		return early != nil && early.Error() == err.Error()
 	})
-	return nil, fmt.Errorf("%s:%d: malformed YAML: %s", file, line, yamlError.FindStringSubmatch(err.Error())[2])
+	return nil, fmt.Errorf("%s:%d: malformed YAML: %s, in %.60q", file, line, yamlError.FindStringSubmatch(err.Error())[2], bytes.TrimRight(lines[line-1], "\r\n"))
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// escapeForYAML rewrites a JSON string, since the YAML parser refuses surrogate pairs and \/.
+func escapeForYAML(literal []byte) []byte {
+	var value string
+	_ = json.Unmarshal(literal, &value) // The file is valid.
+	return strconv.AppendQuote(nil, value)
 }
 
 func parse(text []byte) (documents []*yaml.Node, _ error) {
