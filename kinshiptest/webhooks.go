@@ -1,12 +1,8 @@
 package kinshiptest
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/base64"
 	"encoding/pem"
 	"errors"
@@ -19,12 +15,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/keyutil"
 
+	"kinship.dev/kinship/internal/apiserver"
 	"kinship.dev/kinship/internal/manifest"
 )
 
@@ -120,20 +116,12 @@ func (w *webhookAddress) reservePort() error {
 }
 
 func (w *webhookAddress) writeCertificate() error {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	pair, err := apiserver.SelfSigned(net.ParseIP(loopback))
 	if err != nil {
 		return err
 	}
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "kinshiptest webhooks"}, IPAddresses: []net.IP{net.ParseIP(loopback)},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(1, 0, 0),
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
-		return err
-	}
-	w.certificate = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
-	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
+	w.certificate = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]})
+	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(pair.PrivateKey)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func newCredentials(listening net.IP, certificate, key []byte) (*credentials, er
 	c := &credentials{token: rand.Text()}
 	var err error
 	if len(certificate)+len(key) == 0 {
-		c.serving, err = selfSigned(listening)
+		c.serving, err = SelfSigned(listening)
 	} else if c.serving, err = tls.X509KeyPair(certificate, key); err == nil {
 		c.serverName, err = nameInPlaceOf(listening, c.serving.Leaf)
 	}
@@ -56,8 +56,9 @@ func nameInPlaceOf(address net.IP, certificate *x509.Certificate) (string, error
 	return "", errors.New("it names no host or address, so no client could trust it")
 }
 
-// selfSigned uses ECDSA, since an RSA key takes longer to make than all the rest of a start.
-func selfSigned(listening net.IP) (tls.Certificate, error) {
+// SelfSigned returns a serving certificate for an address and for loopback. It uses ECDSA, since an RSA key
+// takes longer to make than all the rest of a start.
+func SelfSigned(listening net.IP) (tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return tls.Certificate{}, err
