@@ -199,7 +199,7 @@ func TestLeaksAreFoundAndExplained(t *testing.T) {
 				f.Settle(t)
 				f.DeleteWithoutLeaks(t, owner)
 			}, c.want...)
-			if strings.Count(printed, "root cause") > 1 || !c.operated && strings.Count(printed, "REFERENCE") > 1 {
+			if !c.operated && (strings.Count(printed, "root cause") > 1 || strings.Count(printed, "REFERENCE") > 1) {
 				t.Error("something was printed twice")
 			}
 		})

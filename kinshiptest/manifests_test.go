@@ -79,7 +79,7 @@ func TestBadManifestsNameTheirFileAndLine(t *testing.T) {
 		{first + "kind: Secret\n\tbad: tab\n", "a.yaml:7: malformed YAML"},
 		{first + "kind: Secret\ndata:\n  a: b\n c: d\n", "a.yaml:9: malformed YAML"},
 		{first + "kind: Secret\ndata: {a: b\ntype: c\nimmutable: true\n", "a.yaml:7: malformed YAML"},
-		{first + "kind: Secret\ntype: caf\xe9\nimmutable: true\n", "a.yaml:7: malformed YAML: invalid trailing UTF-8"},
+		{first + "kind: Secret\ntype: caf\xe9 noir\nimmutable: true\n", "a.yaml:7: malformed YAML: invalid trailing UTF-8"},
 		{first + "kind: Secret\ndata: a: b\n", "a.yaml:7: malformed YAML"},
 		{first + configMapHead + "  name: again\n", `a.yaml:10: malformed YAML: mapping key "name" already defined`},
 		{first + "words\n", "a.yaml:6: this is not a Kubernetes object"},
