@@ -21,7 +21,10 @@ func main() {
 	flag.Parse()
 	ctrl.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
 
-	manager, err := site.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{WebhookServer: webhook.NewServer(serving)})
+	manager, err := site.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
+		WebhookServer:  webhook.NewServer(serving),
+		LeaderElection: true, LeaderElectionNamespace: site.Namespace, LeaderElectionID: "sites.example.kinship.dev",
+	})
 	if err == nil {
 		err = manager.Start(ctrl.SetupSignalHandler())
 	}

@@ -34,7 +34,7 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	} else {
 		err = client.IgnoreNotFound(r.finalize(ctx, site))
 	}
-	if apierrors.IsConflict(err) {
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		err = nil // The cache was behind, and the change that it lacked will bring another turn.
 	}
 	return ctrl.Result{}, err

@@ -20,8 +20,6 @@ const (
 func NewManager(config *rest.Config, options ctrl.Options) (ctrl.Manager, error) {
 	options.Scheme = NewScheme()
 	options.Metrics.BindAddress = "0"
-	options.LeaderElection, options.LeaderElectionReleaseOnCancel = true, true
-	options.LeaderElectionNamespace, options.LeaderElectionID = Namespace, "sites.example.kinship.dev"
 	// A cache would list the ConfigMaps of every namespace, which the role forbids.
 	options.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{&corev1.ConfigMap{}}}
 	manager, err := ctrl.NewManager(config, options)
