@@ -1,5 +1,4 @@
 # A dead conversion webhook keeps the namespace controller from listing a kind.
-# Reference only: Kinship calls no conversion webhook behind a Service.
 # Alone: it stalls the collector, and may hold every namespace.
 define_gadgets v2
 create "{apiVersion: $GROUP/v1, kind: Gadget, metadata: {name: main}}"

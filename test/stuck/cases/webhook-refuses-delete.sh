@@ -1,5 +1,4 @@
 # A dead webhook refuses to let a namespace's content be deleted, and its finalizer be removed.
-# Reference only: Kinship calls no admission webhook.
 configmap kept "finalizers: [$GROUP/keep]"
 webhook "DELETE, UPDATE" configmaps
 refused delete configmap/kept

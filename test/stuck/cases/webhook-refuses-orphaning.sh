@@ -1,5 +1,4 @@
 # A dead webhook keeps the collector from taking the owner's reference off a dependent.
-# Reference only: Kinship calls no admission webhook.
 k create serviceaccount parent
 configmap child "finalizers: [$GROUP/keep], ownerReferences: [$(owner serviceaccount/parent)]"
 webhook UPDATE configmaps

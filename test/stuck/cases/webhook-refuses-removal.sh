@@ -1,5 +1,4 @@
 # A dead webhook refuses the update that would remove a built-in finalizer.
-# Reference only: Kinship calls no admission webhook.
 bound_claim data
 webhook UPDATE persistentvolumeclaims
 refused label pvc/data trial=1
