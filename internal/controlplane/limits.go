@@ -11,7 +11,7 @@ import (
 func (c *Cluster) limitPlugins() admission.Plugins {
 	return admission.Plugins{
 		"LimitRanger":   {limitrange.New(c.registry)},
-		"PodSecurity":   podsecurity.New(c.registry, c.db),
+		"PodSecurity":   podsecurity.New(c.registry),
 		"ResourceQuota": {quota.New(c.registry, c.config.Clock)},
 	}
 }

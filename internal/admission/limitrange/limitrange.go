@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apiserver/pkg/admission"
 
@@ -29,6 +30,10 @@ func New(r *registry.Registry) admission.Interface {
 
 func (p *plugin) Handles(operation admission.Operation) bool {
 	return (operation == admission.Create || operation == admission.Update) && p.registry.Changes(p.kind) > 0
+}
+
+func (*plugin) Concerns(_ admission.Operation, resource schema.GroupResource, subresource string) bool {
+	return subresource != "status" && (resource == corev1.Resource("pods") || resource == corev1.Resource("persistentvolumeclaims"))
 }
 
 func (p *plugin) Admit(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {

@@ -2,7 +2,6 @@
 package podsecurity
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/warning"
 	standards "k8s.io/pod-security-admission/admission"
@@ -24,20 +24,15 @@ import (
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/registry"
-	"kinship.dev/kinship/internal/storage/memory"
 )
 
 const labelPrefix = "pod-security.kubernetes.io/"
 
-// New returns the plugin's parts, for the registry of the objects in db.
-func New(r *registry.Registry, db *memory.DB) []admission.Interface {
+// New returns the plugin's parts.
+func New(r *registry.Registry) []admission.Interface {
 	v := &validator{library: sync.OnceValues(func() (*standards.Admission, error) { return newLibrary(r.As(client.APIServer())) })}
 	// A dump's namespaces are stored without admission.
-	db.Observe(func(commit memory.Commit) {
-		if strings.HasSuffix(commit.Prefix, "/namespaces") && bytes.Contains(commit.Value, []byte(labelPrefix)) {
-			v.awake.Store(true)
-		}
-	})
+	r.Follow(func(namespace catalog.Object, _ bool) { v.notice(namespace) }, catalog.For[*corev1.Namespace]())
 	return []admission.Interface{waker{r, v}, v}
 }
 
@@ -59,14 +54,11 @@ func (w waker) Admit(_ context.Context, a admission.Attributes, _ admission.Obje
 		return nil
 	}
 	// Users' mutations come later, and may add one.
-	labelled := w.registry.Changes(catalog.For[*registrationv1.MutatingWebhookConfiguration]()) > 0 ||
-		w.registry.Changes(catalog.For[*registrationv1.MutatingAdmissionPolicy]()) > 0
-	for key := range namespace.Labels {
-		labelled = labelled || strings.HasPrefix(key, labelPrefix)
-	}
-	if labelled {
+	if w.registry.Changes(catalog.For[*registrationv1.MutatingWebhookConfiguration]()) > 0 ||
+		w.registry.Changes(catalog.For[*registrationv1.MutatingAdmissionPolicy]()) > 0 {
 		w.validator.awake.Store(true)
 	}
+	w.validator.notice(namespace)
 	return nil
 }
 
@@ -75,13 +67,24 @@ type validator struct {
 	library func() (*standards.Admission, error)
 }
 
+func (v *validator) notice(namespace catalog.Object) {
+	for key := range namespace.GetLabels() {
+		if strings.HasPrefix(key, labelPrefix) {
+			v.awake.Store(true)
+		}
+	}
+}
+
 func (v *validator) Handles(operation admission.Operation) bool {
 	return v.awake.Load() && isWrite(operation)
 }
 
+func (*validator) Concerns(_ admission.Operation, resource schema.GroupResource, subresource string) bool {
+	return subresource != "status" && (resource == corev1.Resource("namespaces") || standards.DefaultPodSpecExtractor{}.HasPodSpec(resource))
+}
+
 func (v *validator) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
-	resource := a.GetResource().GroupResource()
-	if resource != corev1.Resource("namespaces") && !(standards.DefaultPodSpecExtractor{}).HasPodSpec(resource) {
+	if !v.Concerns(a.GetOperation(), a.GetResource().GroupResource(), a.GetSubresource()) {
 		return nil
 	}
 	library, err := v.library()

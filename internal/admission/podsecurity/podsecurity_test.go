@@ -21,7 +21,7 @@ func newRegistry(t *testing.T) (*registry.Registry, []admission.Interface) {
 	db := memory.New(memory.Options{})
 	t.Cleanup(db.Close)
 	r := registry.New(db, clock.RealClock{}, slog.New(slog.DiscardHandler))
-	return r, podsecurity.New(r, db)
+	return r, podsecurity.New(r)
 }
 
 func namespace(name, level string) *corev1.Namespace {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/resourcequota"
 	amounts "k8s.io/apiserver/pkg/quota/v1"
@@ -32,6 +33,11 @@ func New(r *registry.Registry, clock clock.PassiveClock) admission.ValidationInt
 
 func (p *plugin) Handles(operation admission.Operation) bool {
 	return (operation == admission.Create || operation == admission.Update) && p.registry.Changes(p.kind) > 0
+}
+
+// Concerns spares the controllers' status updates a copy. Only a claim's status can raise a cost.
+func (*plugin) Concerns(_ admission.Operation, resource schema.GroupResource, subresource string) bool {
+	return subresource != "status" || resource == corev1.Resource("persistentvolumeclaims")
 }
 
 func (p *plugin) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
