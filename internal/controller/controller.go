@@ -27,6 +27,7 @@ import (
 	"kinship.dev/kinship/internal/controller/namespace"
 	"kinship.dev/kinship/internal/controller/nodelifecycle"
 	"kinship.dev/kinship/internal/controller/podgc"
+	"kinship.dev/kinship/internal/controller/policystatus"
 	"kinship.dev/kinship/internal/controller/provisioner"
 	"kinship.dev/kinship/internal/controller/replicaset"
 	"kinship.dev/kinship/internal/controller/resourcequota"
@@ -75,6 +76,7 @@ var all = []entry{
 	{"serviceaccount-token", func(rt *reconcile.Runtime, config Config) { serviceaccounttoken.Register(rt, config.Tokens) }},
 	{"csrsigning", func(rt *reconcile.Runtime, config Config) { csrsigning.Register(rt, config.Signing) }},
 	{"clusterrole-aggregation", plain(aggregation.Register)},
+	{"validatingadmissionpolicy-status", plain(policystatus.Register)},
 	{"resourcequota", plain(resourcequota.Register)},
 	{"root-ca-cert-publisher", func(rt *reconcile.Runtime, config Config) { rootca.Register(rt, config.Authority) }},
 	{"endpoint", plain(endpoints.Register)},
