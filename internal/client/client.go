@@ -97,3 +97,11 @@ type Change struct {
 	Object  catalog.Object
 	Deleted bool
 }
+
+// Lagging is a Cluster whose feed follows each kind apart. It has every write of this Cluster's own
+// clients that has returned, but those of others come late, and out of order across kinds.
+type Lagging interface {
+	// CatchUp returns once the feed has every write that was answered before the call, to the kinds
+	// (all, if none is given) in a namespace (everywhere, if that is empty).
+	CatchUp(ctx context.Context, namespace string, kinds ...*catalog.Kind) error
+}

@@ -78,6 +78,9 @@ func (q *Queue[K]) Serial() *Queue[K] {
 
 // Add asks for the key to be reconciled.
 func (q *Queue[K]) Add(key K) {
+	if q.rt.muted {
+		return
+	}
 	q.rt.pool.mu.Lock()
 	defer q.rt.pool.mu.Unlock()
 	switch q.states[key] {
@@ -94,7 +97,7 @@ func (q *Queue[K]) AddAfter(key K, delay time.Duration) { q.AddAt(key, q.rt.cloc
 // AddAt adds the key when the cluster's clock reaches a time. A key has one timer, which keeps the
 // earliest time that was asked for: each turn should ask again for the next time that it needs.
 func (q *Queue[K]) AddAt(key K, when time.Time) {
-	if !when.After(q.rt.clock.Now()) {
+	if q.rt.muted || !when.After(q.rt.clock.Now()) {
 		q.Add(key)
 		return
 	}

@@ -32,6 +32,10 @@ type Runtime struct {
 	onMetadata  []func(client.Change)
 	onKinds     []func(*catalog.Catalog)
 
+	past Past
+	// muted is set while a settled object is handled, which is before any worker runs.
+	muted bool
+
 	pool    pool
 	timers  timers
 	events  eventLog
@@ -101,6 +105,7 @@ func (r *Runtime) dispatchAll() {
 	if err := r.feed.Read(r.isCached, r.dispatch); err != nil {
 		r.log.Error("controllers missed a change", "error", err)
 	}
+	r.past.Settled = nil // The first read has had them all.
 }
 
 func (r *Runtime) isCached(kind *catalog.Kind) bool { return r.caches[kind] != nil }
@@ -112,7 +117,12 @@ func (r *Runtime) dispatch(change client.Change) {
 		}
 		return
 	}
-	if cache := r.caches[change.Kind]; cache != nil {
+	uid := change.Object.GetUID()
+	if r.past.Settled[uid] {
+		r.muted = true
+		defer func() { r.muted = false }()
+	}
+	if cache := r.caches[change.Kind]; cache != nil && !r.past.Opaque[uid] {
 		cache.apply(change)
 	}
 	for _, handle := range r.onMetadata {

@@ -38,6 +38,7 @@ const (
 func classTask(name string) task { return task{aboutClass, reconcile.Key{Name: name}} }
 
 type controller struct {
+	rt      *reconcile.Runtime
 	cluster client.Client
 	events  *reconcile.Recorder
 	queue   *reconcile.Queue[task]
@@ -53,8 +54,8 @@ type controller struct {
 // Register adds the binder to a runtime.
 func Register(rt *reconcile.Runtime) {
 	c := &controller{
-		cluster: rt.Client(client.Controller("persistent-volume-binder")),
-		claims:  reconcile.CacheOf[*volumeClaim](rt), volumes: reconcile.CacheOf[*persistentVolume](rt),
+		rt: rt, cluster: rt.Client(client.Controller("persistent-volume-binder")),
+		claims: reconcile.CacheOf[*volumeClaim](rt), volumes: reconcile.CacheOf[*persistentVolume](rt),
 		classes: reconcile.CacheOf[*storagev1.StorageClass](rt),
 	}
 	c.events = rt.Recorder(c.cluster, "persistentvolume-controller")

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
+	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/volumes"
 )
@@ -17,9 +18,17 @@ func (c *controller) reconcileVolume(ctx context.Context, volume *persistentVolu
 		_, err := c.setPhase(ctx, volume, corev1.VolumeAvailable, "")
 		return err
 	}
-	// The caches follow one feed, so they have heard of any claim whose UID a cached volume knows.
-	switch claim := c.claims.Get(claimKey(volume)); {
-	case claim == nil || claim.UID != volume.Spec.ClaimRef.UID:
+	if c.rt.Presumes(volume.Spec.ClaimRef.UID) {
+		return nil
+	}
+	// Caches that follow one feed have heard of any claim whose UID a cached volume knows.
+	if c.rt.Lags() && c.claimOf(volume) == nil {
+		if err := c.rt.CatchUp(ctx, volume.Spec.ClaimRef.Namespace, catalog.For[*volumeClaim]()); err != nil {
+			return err
+		}
+	}
+	switch claim := c.claimOf(volume); {
+	case claim == nil:
 		return c.reclaim(ctx, volume)
 	case claim.Spec.VolumeName == volume.Name:
 		_, err := c.setPhase(ctx, volume, corev1.VolumeBound, "")
@@ -35,6 +44,14 @@ func (c *controller) reconcileVolume(ctx context.Context, volume *persistentVolu
 		return c.reclaim(ctx, volume)
 	}
 	return c.unbind(ctx, volume)
+}
+
+// claimOf returns the claim that has the name and UID in a volume's reference, or nil.
+func (c *controller) claimOf(volume *persistentVolume) *volumeClaim {
+	if claim := c.claims.Get(claimKey(volume)); claim != nil && claim.UID == volume.Spec.ClaimRef.UID {
+		return claim
+	}
+	return nil
 }
 
 func (c *controller) reclaim(ctx context.Context, volume *persistentVolume) (err error) {

@@ -18,6 +18,7 @@ import (
 )
 
 type collector struct {
+	rt     *reconcile.Runtime
 	client client.Client
 	events *reconcile.Recorder
 	queue  *reconcile.Queue[types.UID]
@@ -27,6 +28,8 @@ type collector struct {
 	kinds *kindIndex
 	// unresolved are the objects that wait for a kind to be served.
 	unresolved map[types.UID]struct{}
+	// surveys has, for a runtime that lags, the function that catches up for each foreground owner.
+	surveys map[types.UID]func()
 }
 
 // Config adjusts the collector.
@@ -35,9 +38,11 @@ type Config struct{}
 // Register adds the garbage collector to a runtime.
 func Register(rt *reconcile.Runtime, _ Config) {
 	c := &collector{
+		rt:         rt,
 		client:     rt.Client(client.Controller("generic-garbage-collector")),
 		kinds:      newKindIndex(catalog.Builtin(), nil),
 		unresolved: map[types.UID]struct{}{},
+		surveys:    map[types.UID]func(){},
 	}
 	c.events = rt.Recorder(c.client, "garbage-collector-controller")
 	c.queue = reconcile.NewQueue(rt, "garbagecollector", c.reconcile)
@@ -47,6 +52,7 @@ func Register(rt *reconcile.Runtime, _ Config) {
 		defer c.mu.Unlock()
 		if uid := change.Object.GetUID(); change.Deleted {
 			delete(c.unresolved, uid)
+			delete(c.surveys, uid)
 			c.graph.Remove(uid, examine)
 		} else {
 			c.graph.Put(ownership.Of(c.kinds.apiVersionOf(change.Kind), change.Kind.Name, change.Object), examine)
@@ -74,9 +80,13 @@ func (c *collector) reconcile(ctx context.Context, uid types.UID) error {
 	if !obj.Terminating {
 		owners = c.inquire(ctx, obj, kinds)
 	}
-	c.mu.RLock()
-	step := c.graph.Decide(obj, owners.standings)
-	c.mu.RUnlock()
+	step := c.decide(obj, owners.standings)
+	if c.rt.Lags() && (step.Op == ownership.Release || step.Op == ownership.Delete) {
+		if err := c.survey(ctx, obj, step, owners.standings); err != nil {
+			return fmt.Errorf("find the dependents of %s: %w", obj, err)
+		}
+		step = c.decide(obj, owners.standings)
+	}
 
 	err := c.perform(ctx, obj, step, kinds)
 	if errors.Is(err, errKindNotServed) || step.Op == ownership.Retry && owners.err == nil {
@@ -90,6 +100,12 @@ func (c *collector) reconcile(ctx context.Context, uid types.UID) error {
 		c.queue.AddAfter(uid, unwatchedOwnerPeriod)
 	}
 	return nil
+}
+
+func (c *collector) decide(obj *ownership.Object, standings []ownership.Standing) ownership.Step {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.graph.Decide(obj, standings)
 }
 
 func (c *collector) awaitKinds(uid types.UID, seen *kindIndex) {

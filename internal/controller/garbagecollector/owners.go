@@ -28,6 +28,10 @@ type inquiry struct {
 func (c *collector) inquire(ctx context.Context, obj *ownership.Object, kinds *kindIndex) inquiry {
 	result := inquiry{standings: make([]ownership.Standing, len(obj.Owners))}
 	for i, ref := range obj.Owners {
+		if c.rt.Presumes(ref.UID) {
+			result.standings[i] = ownership.Solid
+			continue
+		}
 		c.mu.RLock()
 		seen, removed := c.graph.Get(ref.UID), c.graph.Removed(ref.UID)
 		c.mu.RUnlock()

@@ -36,8 +36,18 @@ type world struct {
 	t       *testing.T
 	random  *rand.Rand
 	objects []object
+	// attached, if set, runs the collector in the cluster's place.
+	attached *kinship.Attachment
 	// asked holds the policies of the test's own deletes.
 	asked map[types.UID][]metav1.DeletionPropagation
+}
+
+func (w *world) Settle() {
+	if w.attached == nil {
+		w.Cluster.Settle()
+	} else if err := w.attached.Settle(w.t.Context()); err != nil {
+		w.t.Fatal(err)
+	}
 }
 
 func (w *world) at(obj object) dynamic.ResourceInterface {
@@ -258,11 +268,15 @@ func (w *world) checkNothingIsLeftUndone(state map[types.UID]object) {
 
 func TestRandomGraphsUnderConcurrentDeletes(t *testing.T) {
 	var seen tally
-	for seed := range uint64(150) {
+	for seed := range uint64(190) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w := &world{
-				Cluster: clustertest.Start(t, kinship.WithControllers("garbagecollector")), t: t,
-				random: rand.New(rand.NewPCG(seed, 0)), asked: map[types.UID][]metav1.DeletionPropagation{},
+			w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), asked: map[types.UID][]metav1.DeletionPropagation{}}
+			if seed < 150 {
+				w.Cluster = clustertest.Start(t, kinship.WithControllers("garbagecollector"))
+			} else {
+				w.Cluster = clustertest.Start(t, kinship.WithControllers())
+				w.attached = clustertest.Must(kinship.Attach(t.Context(), w.Config(), "garbagecollector"))
+				defer w.attached.Stop()
 			}
 			since := w.create("ConfigMap", "default", "first").GetResourceVersion()
 			w.populate()

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
 
 	"kinship.dev/kinship/internal/catalog"
 )
@@ -16,6 +17,8 @@ import (
 type remainder struct {
 	objects, finalizers map[string]int
 	failures            []error
+	// undiscovered says why there may be further kinds.
+	undiscovered error
 }
 
 func (r *remainder) add(kind *catalog.Kind, result outcome) {
@@ -47,8 +50,13 @@ func (r *remainder) report(namespace *corev1.Namespace, now time.Time) (changed 
 	for _, err := range r.failures {
 		failures = append(failures, err.Error())
 	}
-	// Kinds come from the catalog, so neither discovery nor parsing can fail.
-	set(corev1.NamespaceDeletionDiscoveryFailure, "ResourcesDiscovered", "All resources successfully discovered", "", "", nil)
+	var undiscovered []string
+	if r.undiscovered != nil {
+		undiscovered = []string{r.undiscovered.Error()}
+	}
+	set(corev1.NamespaceDeletionDiscoveryFailure, "ResourcesDiscovered", "All resources successfully discovered",
+		"DiscoveryFailed", fmt.Sprintf("Discovery failed for some groups, %d failing: ", failingGroups(r.undiscovered)), undiscovered)
+	// Kinds come from the catalog, so parsing cannot fail.
 	set(corev1.NamespaceDeletionGVParsingFailure, "ParsedGroupVersions", "All legacy kube types successfully parsed", "", "", nil)
 	set(corev1.NamespaceDeletionContentFailure, "ContentDeleted", "All content successfully deleted, may be waiting on finalization",
 		"ContentDeletionFailed", fmt.Sprintf("Failed to delete all resource types, %d remaining: ", len(failures)), failures)
@@ -57,6 +65,11 @@ func (r *remainder) report(namespace *corev1.Namespace, now time.Time) (changed 
 	set(corev1.NamespaceFinalizersRemaining, "ContentHasNoFinalizers", "All content-preserving finalizers finished",
 		"SomeFinalizersRemain", "Some content in the namespace has finalizers remaining: ", describe("%s in %d resource instances", r.finalizers))
 	return changed
+}
+
+func failingGroups(err error) int {
+	groups, _ := discovery.GroupDiscoveryFailedErrorGroups(err)
+	return max(len(groups), 1)
 }
 
 func describe(format string, counts map[string]int) []string {

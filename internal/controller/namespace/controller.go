@@ -19,6 +19,7 @@ import (
 )
 
 type controller struct {
+	discover   func(context.Context) error
 	rt         *reconcile.Runtime
 	client     client.Client
 	namespaces *reconcile.Cache[*corev1.Namespace]
@@ -28,11 +29,16 @@ type controller struct {
 type Config struct {
 	// Pause is how long a deleted namespace keeps its contents.
 	Pause time.Duration
+	// Discover, if set, brings the client's kinds up to date. While it fails, no namespace goes.
+	Discover func(context.Context) error
 }
 
 // Register adds the namespace controller to a runtime.
 func Register(rt *reconcile.Runtime, config Config) {
-	c := &controller{rt: rt, client: rt.Client(client.Controller("namespace-controller")), namespaces: reconcile.CacheOf[*corev1.Namespace](rt)}
+	c := &controller{
+		discover: config.Discover, rt: rt, client: rt.Client(client.Controller("namespace-controller")),
+		namespaces: reconcile.CacheOf[*corev1.Namespace](rt),
+	}
 	queue := reconcile.NewQueue(rt, "namespace", c.reconcile)
 	// emptying holds when to start on each namespace. Handlers run one at a time, so it needs no lock.
 	emptying := map[string]time.Time{}
@@ -46,17 +52,21 @@ func Register(rt *reconcile.Runtime, config Config) {
 			queue.AddAt(name, emptying[name])
 		}
 	})
+	reviewAll := func() {
+		for name, start := range emptying {
+			queue.AddAt(name, start)
+		}
+	}
 	rt.OnMetadata(func(change client.Change) {
+		if change.Kind.Group == "apiregistration.k8s.io" {
+			reviewAll() // Discovery may work again.
+		}
 		name := change.Object.GetNamespace()
 		if start, known := emptying[name]; known {
 			queue.AddAt(name, start)
 		}
 	})
-	rt.OnKinds(func(*catalog.Catalog) {
-		for name, start := range emptying {
-			queue.AddAt(name, start)
-		}
-	})
+	rt.OnKinds(func(*catalog.Catalog) { reviewAll() })
 }
 
 func awaitsEmptying(namespace *corev1.Namespace) bool {
@@ -74,21 +84,24 @@ func (c *controller) reconcile(ctx context.Context, name string) error {
 		return client.IgnoreNotFound(err)
 	}
 	left := remainder{}
+	if c.discover != nil {
+		left.undiscovered = c.discover(ctx)
+	}
 	pods := catalog.For[*corev1.Pod]()
 	left.add(pods, c.empty(ctx, pods, name))
 	podsRemain := len(left.objects) > 0
 	if podsRemain {
 		// Kubernetes deletes nothing else until the Pods have gone, and says nothing of them.
-		left = remainder{failures: left.failures}
+		left = remainder{failures: left.failures, undiscovered: left.undiscovered}
 	} else {
 		for _, kind := range c.client.Kinds().Resources() {
-			if kind != pods && kind.Namespaced && !kind.Unserved && kind.Allows("delete") {
+			if kind != pods && kind.Namespaced && !kind.Unserved && kind.Allows("delete") && kind.Allows("list") {
 				left.add(kind, c.empty(ctx, kind, name))
 			}
 		}
 	}
 	_, err = client.EditStatus(ctx, c.client, live, func(live *corev1.Namespace) bool { return left.report(live, c.rt.Clock().Now()) })
-	if err = errors.Join(append(left.failures, client.IgnoreNotFound(err))...); err != nil || podsRemain || len(left.objects) > 0 {
+	if err = errors.Join(append(left.failures, left.undiscovered, client.IgnoreNotFound(err))...); err != nil || podsRemain || len(left.objects) > 0 {
 		return err
 	}
 	_, err = client.EditPart(ctx, c.client, live, "finalize", func(live *corev1.Namespace) bool {

@@ -18,15 +18,17 @@ import (
 )
 
 // protect registers a controller for one kind, and returns its queue. It restores the finalizer on live
-// objects, and takes it from terminating ones that are not held.
-func protect[T catalog.Object](rt *reconcile.Runtime, name, finalizer string, held func(T) bool) *reconcile.Queue[reconcile.Key] {
+// objects, and takes it from terminating ones that are not held by objects of the kinds in users.
+func protect[T catalog.Object](rt *reconcile.Runtime, name, finalizer string, held func(T) bool, users ...*catalog.Kind) *reconcile.Queue[reconcile.Key] {
 	cluster, cache := rt.Client(client.Controller(name+"-controller")), reconcile.CacheOf[T](rt)
 	wrong := func(obj T) bool {
 		return (obj.GetDeletionTimestamp() != nil) == slices.Contains(obj.GetFinalizers(), finalizer)
 	}
 	queue := reconcile.NewQueue(rt, name, func(ctx context.Context, key reconcile.Key) error {
 		// A user that has only just come must count.
-		rt.Sync()
+		if err := rt.CatchUp(ctx, key.Namespace, users...); err != nil {
+			return err
+		}
 		var none T
 		obj := cache.Get(key)
 		if catalog.Object(obj) == catalog.Object(none) || !wrong(obj) || obj.GetDeletionTimestamp() != nil && held(obj) {
@@ -51,13 +53,13 @@ func protect[T catalog.Object](rt *reconcile.Runtime, name, finalizer string, he
 
 // RegisterForVolumes adds to a runtime the controller that holds a volume while it is bound.
 func RegisterForVolumes(rt *reconcile.Runtime) {
-	protect(rt, "pv-protection", volumes.VolumeFinalizer, volumes.IsHeld)
+	protect(rt, "pv-protection", volumes.VolumeFinalizer, volumes.IsHeld, catalog.For[*corev1.PersistentVolume]())
 }
 
 // RegisterForClaims adds to a runtime the controller that holds a claim while a Pod uses it.
 func RegisterForClaims(rt *reconcile.Runtime) {
 	users := &claimUsers{byClaim: map[reconcile.Key]map[string]*corev1.Pod{}}
-	queue := protect(rt, "pvc-protection", volumes.ClaimFinalizer, users.hold)
+	queue := protect(rt, "pvc-protection", volumes.ClaimFinalizer, users.hold, catalog.For[*corev1.Pod]())
 	claims := reconcile.CacheOf[*corev1.PersistentVolumeClaim](rt)
 	reconcile.CacheOf[*corev1.Pod](rt).OnChange(func(old, pod *corev1.Pod) {
 		latest := reconcile.Latest(old, pod)
@@ -114,7 +116,7 @@ func RegisterForAttributesClasses(rt *reconcile.Runtime) {
 		mu.Lock()
 		defer mu.Unlock()
 		return uses[class.Name] > 0
-	})
+	}, catalog.For[*corev1.PersistentVolume](), catalog.For[*corev1.PersistentVolumeClaim]())
 	count := func(by int, names ...*string) {
 		mu.Lock()
 		defer mu.Unlock()

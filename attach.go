@@ -1,0 +1,119 @@
+package kinship
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+
+	"kinship.dev/kinship/internal/client/remote"
+	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/controller/namespace"
+	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+// namespacePause is Kubernetes' own. Another server admits creates for a moment after a namespace has
+// begun to terminate.
+const namespacePause = 5 * time.Second
+
+// Attachment is a set of controllers that run against another API server. Its methods are safe for
+// concurrent use.
+type Attachment struct {
+	cluster *remote.Cluster
+	runtime *reconcile.Runtime
+	life    context.Context
+	stop    func()
+}
+
+// Attach runs controllers against the API server that config names, such as envtest's, which has none.
+// They are named as for [WithControllers]; by default they are "garbagecollector" and "namespace". They
+// act as config's user, and really delete: attach only to a server that is for tests.
+//
+// Attach returns once the controllers know all that exists. ctx bounds that alone: they run until
+// Stop. They report their retries to ctx's logr or slog logger, if it has one.
+func Attach(ctx context.Context, config *rest.Config, controllers ...string) (*Attachment, error) {
+	if config == nil {
+		return nil, errors.New("attach: the configuration is nil")
+	}
+	chosen, err := chooseToAttach(controllers)
+	if err != nil {
+		return nil, err
+	}
+	log := logr.FromContextAsSlogLogger(ctx)
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	cluster, err := remote.New(config, log)
+	if err != nil {
+		return nil, fmt.Errorf("attach to %s: %w", config.Host, err)
+	}
+	runtime := reconcile.New(cluster, clock.RealClock{}, log)
+	chosen.RegisterChosen(runtime, controller.Config{
+		Nodes: controlplane.DefaultConfig().Nodes, Authority: cluster.Authority(),
+		Namespaces: namespace.Config{Pause: namespacePause, Discover: cluster.Discover},
+	})
+	ctx = remote.Quiet(ctx)
+	if err = cluster.Start(ctx, runtime.Wants); err == nil && (chosen["garbagecollector"] || chosen["namespace"]) {
+		err = cluster.Require(ctx, "get", "update", "delete")
+	}
+	if err != nil {
+		cluster.Close()
+		return nil, fmt.Errorf("attach to %s: %w", config.Host, err)
+	}
+
+	life, end := context.WithCancel(remote.Quiet(context.Background()))
+	var running sync.WaitGroup
+	running.Go(func() { runtime.Run(life) })
+	return &Attachment{cluster, runtime, life, sync.OnceFunc(func() {
+		end()
+		running.Wait()
+		cluster.Close()
+	})}, nil
+}
+
+func chooseToAttach(names []string) (controller.Selection, error) {
+	if len(names) == 0 {
+		names = []string{"garbagecollector", "namespace"}
+	}
+	chosen, err := controller.Select(names)
+	if err != nil {
+		return nil, err
+	}
+	for _, signer := range []string{"csrsigning", "serviceaccount-token"} {
+		if chosen[signer] && !slices.Contains(names, "*") {
+			return nil, fmt.Errorf("the controller %s cannot be attached, since it would need the server's private key", signer)
+		}
+		delete(chosen, signer)
+	}
+	if !slices.Contains(slices.Collect(maps.Values(chosen)), true) {
+		return nil, fmt.Errorf(`%q turns no controller on: to leave one out, start with "*"`, names)
+	}
+	return chosen, nil
+}
+
+// Settle returns when the controllers have done all that follows from the writes that the server has
+// answered. It lists every kind to learn of those, and fails if it cannot. As for [Cluster.Settle],
+// timers and other clients do not count: among them are the 5 s before a namespace is emptied, and the
+// server's own work on CustomResourceDefinitions.
+func (a *Attachment) Settle(ctx context.Context) error {
+	if a.life.Err() != nil {
+		return reconcile.ErrStopped
+	}
+	if err := a.cluster.CatchUp(remote.Quiet(ctx), ""); err != nil {
+		return err
+	}
+	return a.runtime.Settle(ctx)
+}
+
+// Stop ends the controllers, and returns once their connections are closed. Calling it again does
+// nothing.
+func (a *Attachment) Stop() { a.stop() }

@@ -1,0 +1,202 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+)
+
+// editAttempts bounds the race with other writers. The queue tries again after that.
+const editAttempts = 10
+
+var namespaceKind = catalog.For[*corev1.Namespace]()
+
+type caller struct {
+	*Cluster
+	manager string
+}
+
+func (c caller) Kinds() *catalog.Catalog {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.kinds.catalog
+}
+
+func (c caller) Get(ctx context.Context, kind *catalog.Kind, namespace, name string) (catalog.Object, error) {
+	obj, _, err := c.read(ctx, client.Ref{Kind: kind, Namespace: namespace, Name: name}, "")
+	return obj, err
+}
+
+// read returns the live object that has the target's name, or its Scale, also as it was sent.
+func (c caller) read(ctx context.Context, target client.Ref, subresource string) (catalog.Object, []byte, error) {
+	if target.Name == "" {
+		return nil, nil, apierrors.NewNotFound(target.Kind.GroupResource(), "")
+	}
+	seen := c.sight(target)
+	raw, err := c.send(ctx, c.rest.Get(), target, subresource, nil)
+	if apierrors.IsNotFound(err) {
+		return nil, nil, cmp.Or(seen.follow(ctx, nil), err)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	obj, err := seen.accept(ctx, target.Kind, subresource, raw)
+	return obj, raw, err
+}
+
+// accept decodes an answer, and waits until the feed has it.
+func (seen sighting) accept(ctx context.Context, kind *catalog.Kind, subresource string, raw []byte) (obj catalog.Object, err error) {
+	if subresource == "scale" {
+		obj = &autoscalingv1.Scale{}
+		err = json.Unmarshal(raw, obj)
+	} else {
+		obj, err = decode(kind, true, raw)
+	}
+	if err == nil {
+		err = seen.follow(ctx, obj)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return obj, nil
+}
+
+// refresh brings the feed up to date with one object, when an answer does not say what became of it.
+func (c caller) refresh(ctx context.Context, target client.Ref) error {
+	if c.sight(target).stream == nil {
+		return nil
+	}
+	_, _, err := c.read(ctx, target, "")
+	return client.IgnoreNotFound(err)
+}
+
+func (c caller) List(ctx context.Context, kind *catalog.Kind, namespace string) ([]catalog.Object, error) {
+	objects, _, err := c.list(ctx, kind, namespace, true)
+	return objects, err
+}
+
+func (c caller) Create(ctx context.Context, kind *catalog.Kind, given catalog.Object) (catalog.Object, error) {
+	obj := given.DeepCopyObject().(catalog.Object)
+	obj.GetObjectKind().SetGroupVersionKind(kind.GVK())
+	obj.SetResourceVersion("")
+	obj.SetUID("")
+	target := client.RefTo(kind, obj)
+	raw, err := c.send(ctx, c.rest.Post().Param("fieldManager", c.manager), client.Ref{Kind: kind, Namespace: target.Namespace}, "", obj)
+	if apierrors.IsAlreadyExists(err) {
+		return nil, cmp.Or(c.refresh(ctx, target), err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.sight(target).accept(ctx, kind, "", raw)
+}
+
+func (c caller) Edit(ctx context.Context, target client.Ref, subresource string, change func(catalog.Object) (bool, error)) (catalog.Object, error) {
+	source := ""
+	if subresource == "scale" {
+		source = subresource
+	}
+	for range editAttempts {
+		live, raw, err := c.read(ctx, target, source)
+		if err != nil {
+			return nil, err
+		}
+		if target.UID != "" && live.GetUID() != target.UID {
+			return nil, apierrors.NewNotFound(target.Kind.GroupResource(), target.Name)
+		}
+		edited := live.DeepCopyObject().(catalog.Object)
+		if changed, err := change(edited); err != nil {
+			return nil, err
+		} else if !changed {
+			return live, nil
+		}
+		body, err := rewrite(raw, live, edited)
+		if err != nil {
+			return nil, err
+		}
+		raw, err = c.send(ctx, c.rest.Put().Param("fieldManager", c.manager), target, subresource, body)
+		switch {
+		case err == nil:
+			return c.acceptEdit(ctx, target, subresource, raw)
+		case apierrors.IsNotFound(err) && client.IsNamespaceClosed(err) && target.Kind != namespaceKind:
+			// It lives on in a namespace that was forced out, and cannot be written.
+			return nil, client.Stale(target)
+		case !apierrors.IsConflict(err) && !apierrors.IsNotFound(err):
+			return nil, err
+		}
+	}
+	return nil, client.Stale(target)
+}
+
+func (c caller) acceptEdit(ctx context.Context, target client.Ref, subresource string, raw []byte) (catalog.Object, error) {
+	obj, err := c.sight(target).accept(ctx, target.Kind, subresource, raw)
+	// An update that removes the object is answered with the state before, finalizers and all.
+	if err == nil && obj.GetDeletionTimestamp() != nil {
+		err = c.refresh(ctx, target)
+	}
+	return obj, err
+}
+
+func (c caller) Delete(ctx context.Context, target client.Ref, options metav1.DeleteOptions) error {
+	options.SetGroupVersionKind(schema.GroupVersionKind{Version: "v1", Kind: "DeleteOptions"})
+	if target.UID != "" {
+		guard := ptr.Deref(options.Preconditions, metav1.Preconditions{})
+		guard.UID = &target.UID
+		options.Preconditions = &guard
+	}
+	seen := c.sight(target)
+	raw, err := c.send(ctx, c.rest.Delete(), target, "", &options)
+	var answer metav1.TypeMeta
+	switch {
+	case apierrors.IsNotFound(err), err == nil && json.Unmarshal(raw, &answer) == nil && answer.Kind == "Status":
+		return cmp.Or(seen.follow(ctx, nil), err)
+	case err == nil, apierrors.IsConflict(err):
+		return cmp.Or(c.refresh(ctx, target), err)
+	}
+	return err
+}
+
+func (c caller) Bind(ctx context.Context, given *corev1.Binding) error {
+	binding := given.DeepCopy()
+	binding.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Binding"))
+	target := client.RefTo(catalog.For[*corev1.Pod](), binding)
+	_, err := c.send(ctx, c.rest.Post(), target, "binding", binding)
+	return cmp.Or(c.refresh(ctx, target), err)
+}
+
+// Require returns an error if the server says that the user may not use one of the verbs on every resource.
+func (c *Cluster) Require(ctx context.Context, verbs ...string) error {
+	version := authorizationv1.SchemeGroupVersion
+	reviews := caller{Cluster: c}.Kinds().ByResource(version.WithResource("selfsubjectaccessreviews"))
+	if reviews == nil {
+		return nil
+	}
+	for _, verb := range verbs {
+		review := &authorizationv1.SelfSubjectAccessReview{}
+		review.SetGroupVersionKind(version.WithKind("SelfSubjectAccessReview"))
+		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: verb, Group: "*", Resource: "*"}
+		raw, err := c.send(ctx, c.rest.Post(), client.Ref{Kind: reviews}, "", review)
+		if err == nil {
+			err = json.Unmarshal(raw, review)
+		}
+		if err != nil {
+			return fmt.Errorf("ask what the user may do: %w", err)
+		}
+		if !review.Status.Allowed {
+			return fmt.Errorf("the user may not %s every resource, as the garbage collector and the namespace controller must", verb)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+// Package remote is a client.Cluster for an API server that is reached over HTTP.
+//
+// Each resource has a stream, which lists and then watches it into the one feed. Streams are the
+// feed's only source, so each kind stays in order. A request for an object returns only once its
+// stream has come as far, which is how a controller's next turn sees all that its last one wrote or
+// read. What other clients write may still come late, and out of order across kinds: see CatchUp.
+package remote
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+)
+
+// Cluster is another API server. Call New, then Start, and Close in any case.
+type Cluster struct {
+	rest        *rest.RESTClient
+	discovery   *discovery.DiscoveryClient
+	connections *connrotation.Dialer
+	authority   []byte
+	log         *slog.Logger
+	wants       Wants
+
+	life    context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+	// ready says that there are changes to read, and doubt that discovery may be out of date.
+	ready, doubt chan struct{}
+	// discovering keeps an older answer from replacing a newer.
+	discovering sync.Mutex
+
+	// mu guards what follows, and the state of every stream.
+	mu      sync.Mutex
+	kinds   kindSet
+	streams map[schema.GroupResource]*stream
+	pending []client.Change
+}
+
+// Wants says whether the feed must have a kind, and whether it must have its objects whole.
+type Wants func(*catalog.Kind) (fed, whole bool)
+
+// New prepares to reach a server, and sends nothing yet.
+func New(given *rest.Config, log *slog.Logger) (*Cluster, error) {
+	config := rest.CopyConfig(given)
+	// To follow changes to these files, client-go would start goroutines that never end.
+	if err := rest.LoadTLSFiles(config); err != nil {
+		return nil, fmt.Errorf("read the client's certificates: %w", err)
+	}
+	config.CAFile, config.CertFile, config.KeyFile = "", "", ""
+	dial := config.Dial
+	if dial == nil {
+		dial = new(net.Dialer).DialContext
+	}
+	c := &Cluster{
+		connections: connrotation.NewDialer(dial), authority: config.CAData, log: log,
+		ready: make(chan struct{}, 1), doubt: make(chan struct{}, 1),
+		kinds: newKindSet(), streams: map[schema.GroupResource]*stream{},
+	}
+	config.Dial = c.connections.DialContext
+	config.QPS, config.RateLimiter, config.Timeout = -1, nil, 0
+	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
+	config.UserAgent = cmp.Or(config.UserAgent, "kinship")
+	config.ContentConfig = rest.ContentConfig{NegotiatedSerializer: serializer.NewCodecFactory(catalog.Scheme).WithoutConversion()}
+	shared, err := rest.HTTPClientFor(config)
+	if err == nil {
+		c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, shared)
+	}
+	if err == nil {
+		c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, shared)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("configure the client: %w", err)
+	}
+	c.life, c.end = context.WithCancel(Quiet(context.Background()))
+	return c, nil
+}
+
+// Quiet returns a context under which client-go does not log the errors that it returns.
+func Quiet(ctx context.Context) context.Context { return logr.NewContext(ctx, logr.Discard()) }
+
+// Authority returns the PEM certificates by which the server is trusted.
+func (c *Cluster) Authority() []byte { return c.authority }
+
+// Start returns once the feed holds what exists, and its changes are being watched.
+func (c *Cluster) Start(ctx context.Context, wants Wants) error {
+	c.wants = wants
+	if err := c.Discover(ctx); err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		return err
+	}
+	// The definitions bring further streams.
+	for _, kinds := range [][]*catalog.Kind{{definitionKind}, nil} {
+		for _, s := range c.runningStreams(kinds) {
+			if err := s.awaitStart(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	c.running.Go(c.keepDiscovering)
+	return nil
+}
+
+// Close ends the streams and closes every connection.
+func (c *Cluster) Close() {
+	c.mu.Lock()
+	c.end()
+	c.mu.Unlock()
+	c.running.Wait()
+	c.connections.CloseAll()
+}
+
+// As returns a client whose writes have the identity's field manager. The user is the configuration's.
+func (c *Cluster) As(identity client.Identity) client.Client { return caller{c, identity.Manager} }
+
+// Feed returns the changes of the kinds that Start was asked for.
+func (c *Cluster) Feed() client.Feed { return feed{c} }
+
+type feed struct{ *Cluster }
+
+func (f feed) Ready() <-chan struct{} { return f.ready }
+
+func (f feed) Read(_ func(*catalog.Kind) bool, handle func(client.Change)) error {
+	f.mu.Lock()
+	batch := f.pending
+	f.pending = nil
+	f.mu.Unlock()
+	for _, change := range batch {
+		handle(change)
+	}
+	return nil
+}
+
+// publish needs c.mu held.
+func (c *Cluster) publish(change client.Change) {
+	c.pending = append(c.pending, change)
+	signal(c.ready)
+}
+
+func signal(ch chan<- struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}
