@@ -20,6 +20,10 @@ import (
 	"kinship.dev/kinship/internal/atomicfile"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/rehearsal"
+	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/snapshot/dump"
+	"kinship.dev/kinship/internal/term"
 )
 
 // clusterFlags are those that up and run share.
@@ -30,6 +34,8 @@ type clusterFlags struct {
 	plugins     []string
 	nodes       int
 	example     string
+	from        []string
+	complete    bool
 	verbose     bool
 }
 
@@ -41,8 +47,10 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 		"run the controllers in `LIST`: * is all, and -NAME leaves one out, of "+strings.Join(controller.Names(), ", "))
 	flags.StringSliceVar(&f.plugins, "admission-plugins", nil,
 		"change the admission plugins by `LIST`: NAME turns one on, such as OwnerReferencesPermissionEnforcement, and -NAME turns one off")
-	flags.IntVar(&f.nodes, "nodes", 3, "simulate `N` nodes, named node-1 and so on")
+	flags.IntVar(&f.nodes, "nodes", 3, "simulate `N` nodes, named node-1 and so on; with a dump that names its own, the default is 0")
 	flags.StringVar(&f.example, "example", "", "start with the example `NAME`, one of "+strings.Join(examples.Names(), ", "))
+	flags.StringArrayVar(&f.from, "from", nil, "start with the dump at `PATH`: a file, folder or archive, or - for standard input")
+	flags.BoolVar(&f.complete, "complete", false, "the dump omits no owner: collect the dependents of one that it lacks")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log the controllers' retries to standard error")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("controllers", cobra.FixedCompletions(controller.Names(), cobra.ShellCompDirectiveNoFileComp)))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("example", cobra.FixedCompletions(examples.Names(), cobra.ShellCompDirectiveNoFileComp)))
@@ -72,7 +80,7 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 	}
 	config := controlplane.DefaultConfig()
 	config.Listen, config.Controllers, config.AdmissionPlugins, config.Nodes, config.Log = f.listen, f.controllers, f.plugins, f.nodes, log
-	cluster, err := controlplane.Start(ctx, config)
+	cluster, err := f.startWithDump(ctx, cmd, config)
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +95,35 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
+}
+
+// startWithDump starts a cluster with the dump, if there is one, and says what became of that.
+func (f *clusterFlags) startWithDump(ctx context.Context, cmd *cobra.Command, config controlplane.Config) (*controlplane.Cluster, error) {
+	switch {
+	case len(f.from) == 0 && f.complete:
+		return nil, errNoDump
+	case len(f.from) == 0:
+		return controlplane.Start(ctx, config)
+	}
+	snap, err := dump.Read(f.from, dump.Options{
+		Complete: f.complete, Stdin: cmd.InOrStdin(), Keep: snapshot.Keep{Applied: true, Secrets: true}, Check: rehearsal.Check,
+	})
+	if err != nil {
+		return nil, err
+	}
+	staged := rehearsal.New(snap)
+	staged.Configure(&config)
+	if staged.HasNodes() && !cmd.Flags().Changed("nodes") {
+		config.Nodes = 0
+	}
+	cluster, err := controlplane.Start(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	for _, line := range staged.Report() {
+		cmd.PrintErrln(term.Safe(line))
+	}
+	return cluster, nil
 }
 
 // checkKubeconfig protects the file that holds the user's real clusters.

@@ -20,7 +20,7 @@ func newRun() *cobra.Command {
 		Long:  "Run COMMAND with KUBECONFIG set to a throw-away cluster, pass signals on to it, and exit with its status.",
 		Example: `  kinship run -- kubectl get namespaces
   kinship run -- go test ./...
-  kinship run -- bash`,
+  kinship run --from cluster.yaml -- bash`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("name a command to run, as in: kinship run -- kubectl get namespaces")

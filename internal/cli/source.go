@@ -20,6 +20,8 @@ import (
 	"kinship.dev/kinship/internal/term"
 )
 
+var errNoDump = errors.New("--complete describes a dump: name one with --from")
+
 // source is the flags that say which cluster or dump a command reads.
 type source struct {
 	connection    *genericclioptions.ConfigFlags
@@ -71,7 +73,7 @@ func (src *source) load(cmd *cobra.Command, needs snapshot.Needs) (*snapshot.Sna
 
 func (src *source) loadLive(cmd *cobra.Command, needs snapshot.Needs) (*snapshot.Snapshot, error) {
 	if src.complete {
-		return nil, errors.New("--complete describes a dump: name one with --from")
+		return nil, errNoDump
 	}
 	config, err := src.restConfig()
 	if err != nil {

@@ -20,6 +20,7 @@ func newUp() *cobra.Command {
 		Long:  "Run a cluster until SIGINT or SIGTERM. It lives in memory, and ~/.kube/config is never touched.",
 		Example: `  kinship up --kubeconfig kinship.yaml
   kinship up --example shop
+  kinship up --from cluster.yaml
   kinship up --controllers '*,-garbagecollector'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -4,21 +4,50 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/reconcile"
 )
 
 // Contents is what a cluster holds at its start.
-type Contents struct{}
+type Contents struct {
+	// Objects are stored as they are, in this order. See registry.Load.
+	Objects []catalog.Object
+	Past    reconcile.Past
+	// Register, if set, adds the controllers that the objects need, and adjusts the others.
+	Register func(*reconcile.Runtime, *controller.Config)
+}
 
 // load stores the contents, before any controller runs.
-func (c *Cluster) load(context.Context, *controller.Config) error { return nil }
+func (c *Cluster) load(ctx context.Context, forControllers *controller.Config) error {
+	contents := c.config.Contents
+	if len(contents.Objects) == 0 {
+		return nil
+	}
+	c.config.Contents = Contents{} // The store has the only copy that is needed.
+	c.runtime.Inherit(contents.Past)
+	if contents.Register != nil {
+		contents.Register(c.runtime, forControllers)
+	}
+	return c.registry.Load(ctx, contents.Objects)
+}
+
+// SystemNamespaces returns the namespaces that every cluster starts with.
+func SystemNamespaces() []string {
+	return []string{metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease, metav1.NamespaceDefault}
+}
 
 func createSystemNamespaces(ctx context.Context, c client.Client) error {
-	for _, name := range []string{metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease, metav1.NamespaceDefault} {
-		if _, err := client.Create(ctx, c, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
+	for _, name := range SystemNamespaces() {
+		_, err := client.Get[*corev1.Namespace](ctx, c, "", name)
+		if apierrors.IsNotFound(err) {
+			_, err = client.Create(ctx, c, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -108,7 +108,7 @@ func (k *kubelets) dropHost(name string) {
 
 // join creates a Node, unless the store has it from an earlier run.
 func (k *kubelets) join(ctx context.Context, number int) error {
-	node := newNode(number, metav1.NewTime(k.rt.Clock().Now()))
+	node := New(fmt.Sprintf("node-%d", number), number, metav1.NewTime(k.rt.Clock().Now()))
 	cluster := k.host(node.Name).client
 	node, err := client.Create(ctx, cluster, node)
 	if apierrors.IsAlreadyExists(err) {
@@ -125,8 +125,8 @@ func (k *kubelets) join(ctx context.Context, number int) error {
 	return err
 }
 
-func newNode(number int, now metav1.Time) *corev1.Node {
-	name := fmt.Sprintf("node-%d", number)
+// New returns a healthy simulated Node, whose address follows from its number.
+func New(name string, number int, now metav1.Time) *corev1.Node {
 	room := corev1.ResourceList{
 		corev1.ResourceCPU: resource.MustParse("64"), corev1.ResourceMemory: resource.MustParse("256Gi"),
 		corev1.ResourceEphemeralStorage: resource.MustParse("1Ti"), corev1.ResourcePods: resource.MustParse("100000"),

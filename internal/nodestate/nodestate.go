@@ -11,6 +11,9 @@ import (
 // UnreachableAnnotation cuts a Node off from the control plane while it is "true".
 const UnreachableAnnotation = "kinship.dev/unreachable"
 
+// StandInAnnotation is "true" on a Node, or any other object, that was made up because a dump lacks it.
+const StandInAnnotation = "kinship.dev/stand-in"
+
 // IsCutOff reports whether the node is annotated as unreachable.
 func IsCutOff(node *corev1.Node) bool { return node.Annotations[UnreachableAnnotation] == "true" }
 

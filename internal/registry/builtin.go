@@ -50,7 +50,7 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 		scaler:  builtinScaler(bound),
 	}
 	for name, part := range bound.Updates {
-		b.updates[name] = partStrategy{base, part, name == ""}
+		b.updates[name] = partStrategy{base, part, name == "", &r.inherited}
 	}
 	if bound.Grace != nil {
 		b.deletion = gracefulStrategy{base}
@@ -158,8 +158,9 @@ func (s gracefulStrategy) CheckGracefulDelete(_ context.Context, obj runtime.Obj
 // partStrategy updates the main resource or one subresource.
 type partStrategy struct {
 	strategy
-	part   rules.Part[catalog.Object]
-	isMain bool
+	part      rules.Part[catalog.Object]
+	isMain    bool
+	inherited *inheritance
 }
 
 func (s partStrategy) AllowCreateOnUpdate(context.Context) bool {
@@ -178,7 +179,7 @@ func (s partStrategy) PrepareForUpdate(_ context.Context, obj, old runtime.Objec
 }
 
 func (s partStrategy) ValidateUpdate(_ context.Context, obj, old runtime.Object) field.ErrorList {
-	return s.part.Validate(obj.(catalog.Object), old.(catalog.Object))
+	return s.inherited.excuse(s.part.Validate(obj.(catalog.Object), old.(catalog.Object)), old.(catalog.Object), s.part.Validate)
 }
 
 func (s partStrategy) WarningsOnUpdate(_ context.Context, obj, old runtime.Object) []string {

@@ -51,6 +51,8 @@ type Registry struct {
 	preset      preset
 	guards      map[*catalog.Kind]Guard
 
+	inherited inheritance
+
 	plugins    []admission.Interface
 	admit      admission.Interface
 	authorizer authorizer.Authorizer

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
@@ -44,6 +45,9 @@ func (r *Registry) allocateFor(services *objects) {
 		warnAboutServedAt(ctx, svc)
 		held := ctx.Value(reservationKey{}).(*reservation)
 		held.end(false)
+		if old != nil && r.inherited.uids[old.UID] && equality.Semantic.DeepEqual(&svc.Spec, &old.Spec) {
+			return finishNothing, nil // Its own cluster may have had families that this one lacks.
+		}
 		held.finish, err = r.services.Begin(svc, old, dryrun.IsDryRun(dryRun))
 		held.removes = old != nil && genericregistry.ShouldDeleteDuringUpdate(ctx, "", svc, old)
 		return finishNothing, err

@@ -3,6 +3,7 @@ package extension
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	v1 "k8s.io/api/admissionregistration/v1"
@@ -20,6 +21,7 @@ import (
 
 func (c *cluster) mutatingWebhooks() plugin {
 	return webhooks(c, func(configuration *v1.MutatingWebhookConfiguration) (rules reach) {
+		configuration.Webhooks = slices.DeleteFunc(configuration.Webhooks, func(hook v1.MutatingWebhook) bool { return c.registry.IsDisarmed(hook.ClientConfig) })
 		for _, hook := range configuration.Webhooks {
 			rules = append(rules, hook.Rules...)
 		}
@@ -35,6 +37,7 @@ func (c *cluster) mutatingWebhooks() plugin {
 
 func (c *cluster) validatingWebhooks() plugin {
 	return webhooks(c, func(configuration *v1.ValidatingWebhookConfiguration) (rules reach) {
+		configuration.Webhooks = slices.DeleteFunc(configuration.Webhooks, func(hook v1.ValidatingWebhook) bool { return c.registry.IsDisarmed(hook.ClientConfig) })
 		for _, hook := range configuration.Webhooks {
 			rules = append(rules, hook.Rules...)
 		}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"kinship.dev/kinship/internal/controller/adopt"
+	"kinship.dev/kinship/internal/nodestate"
 	"kinship.dev/kinship/internal/pods"
 )
 
@@ -64,6 +65,9 @@ func (p *placement) fit(node *corev1.Node) fit {
 	}
 	// As for the scheduler, a term that cannot be parsed matches nothing.
 	if matches, _ := p.affinity.Match(node); !matches || p.nodeName != "" && p.nodeName != node.Name {
+		if node.Annotations[nodestate.StandInAnnotation] == "true" {
+			return nodeClosed // The real one may have had the labels.
+		}
 		return nodeUnfit
 	}
 	result := nodeFit

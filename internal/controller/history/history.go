@@ -74,7 +74,7 @@ func (k *Keeper) Record(ctx context.Context, owner Owner) (History, error) {
 	slices.SortFunc(all, func(a, b *appsv1.ControllerRevision) int {
 		return cmp.Or(cmp.Compare(a.Revision, b.Revision), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
-	patch, err := encode(owner.Template)
+	patch, err := Encode(owner.Template)
 	if err != nil {
 		return History{}, fmt.Errorf("encode the template: %w", err)
 	}

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// encode returns the strategic merge patch that gives an owner the template. `kubectl rollout undo`
+// Encode returns the strategic merge patch that gives an owner the template. `kubectl rollout undo`
 // compares its own with it byte for byte, so the keys must be sorted, as a map's are.
-func encode(template *corev1.PodTemplateSpec) ([]byte, error) {
+func Encode(template *corev1.PodTemplateSpec) ([]byte, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(template)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ type collector struct {
 	found   snapshot.Input
 	decoder *snapshot.Decoder
 	builtin *snapshot.Snapshot
+	check   func(*snapshot.Object) error
 	sawList bool
 	// untyped are the objects whose kind only their file's path can tell.
 	untyped []untyped
@@ -33,7 +34,7 @@ type untyped struct {
 func newCollector(opts Options) *collector {
 	return &collector{
 		found:   snapshot.Input{Complete: opts.Complete, Namespace: opts.Namespace},
-		decoder: snapshot.NewDecoder(opts.Keep), builtin: snapshot.New(snapshot.Input{}),
+		decoder: snapshot.NewDecoder(opts.Keep), builtin: snapshot.New(snapshot.Input{}), check: opts.Check,
 	}
 }
 
@@ -172,9 +173,20 @@ func (c *collector) takeObject(v *value) error {
 			c.noteStray(v.line, fmt.Errorf("%s %s has no apiVersion", obj.Kind, obj.Name))
 			return nil
 		}
-		return c.adopt(obj, kinds[0])
+		return c.adopt(v, kinds[0])
 	case gk.Group != "kustomize.config.k8s.io":
-		c.found.Objects = append(c.found.Objects, obj)
+		return c.accept(v)
+	}
+	return nil
+}
+
+func (c *collector) accept(v *value) error {
+	c.found.Objects = append(c.found.Objects, v.object)
+	if c.check == nil {
+		return nil
+	}
+	if err := c.check(v.object); err != nil {
+		return &lineError{v.line, fmt.Errorf("%s %s: %w", v.object.Kind, v.object.Name, err)}
 	}
 	return nil
 }
@@ -185,9 +197,11 @@ func (c *collector) noteStray(line int, err error) {
 	}
 }
 
-func (c *collector) adopt(obj *snapshot.Object, kind *snapshot.Kind) error {
-	c.found.Objects = append(c.found.Objects, obj)
-	return c.decoder.Assume(obj, kind.GroupKind().WithVersion(kind.GVR().Version))
+func (c *collector) adopt(v *value, kind *snapshot.Kind) error {
+	if err := c.decoder.Assume(v.object, kind.GroupKind().WithVersion(kind.GVR().Version)); err != nil {
+		return err
+	}
+	return c.accept(v)
 }
 
 // typeByPath adopts the untyped objects whose files are named after one of the index's kinds.
@@ -202,7 +216,7 @@ func (c *collector) typeByPath(index *snapshot.Snapshot) error {
 		}
 		if kind == nil {
 			left = append(left, u)
-		} else if err := c.adopt(u.value.object, kind); err != nil {
+		} else if err := c.adopt(u.value, kind); err != nil {
 			return u.file.fault(err)
 		}
 	}

@@ -24,6 +24,8 @@ type Options struct {
 	// Stdin is what the path "-" reads.
 	Stdin io.Reader
 	Keep  snapshot.Keep
+	// Check, if set, may refuse an object, and so the dump.
+	Check func(*snapshot.Object) error
 }
 
 // limits bound what a dump may cost. docs/dumps.md states them.
