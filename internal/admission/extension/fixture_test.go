@@ -100,7 +100,8 @@ func serve(t *testing.T, handler http.HandlerFunc) server {
 		t.Fatal(err)
 	}
 	s := httptest.NewUnstartedServer(handler)
-	s.TLS = &tls.Config{Certificates: []tls.Certificate{clustertest.Must(tls.X509KeyPair(certificate, key))}}
+	s.EnableHTTP2 = true // Hundreds of handshakes at once would time out on a busy machine.
+	s.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}, Certificates: []tls.Certificate{clustertest.Must(tls.X509KeyPair(certificate, key))}}
 	s.Config.ErrorLog = log.New(io.Discard, "", 0)
 	s.StartTLS()
 	t.Cleanup(s.Close)

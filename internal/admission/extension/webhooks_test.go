@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -169,14 +168,13 @@ func (c cluster) deleteOwner(name string) {
 }
 
 func TestHundredsOfBlockedKeysStallNothingElse(t *testing.T) {
-	const blocked = 300
+	const blocked = 240 // One connection takes 250.
 	before := goleak.IgnoreCurrent()
-	called := make(chan struct{}, blocked)
-	var endedCalls atomic.Int32
+	called, ended := make(chan struct{}, blocked), make(chan struct{}, blocked)
 	hook := serve(t, judging(func(req *http.Request, _ *admissionv1.AdmissionRequest) string {
 		called <- struct{}{}
 		<-req.Context().Done()
-		endedCalls.Add(1)
+		ended <- struct{}{}
 		return ""
 	}))
 	c := start(t)
@@ -194,10 +192,11 @@ func TestHundredsOfBlockedKeysStallNothingElse(t *testing.T) {
 	}
 	changes.Stop()
 	for range blocked {
-		<-called
-	}
-	if n := endedCalls.Load(); n > 0 {
-		t.Errorf("%d calls had to time out to make room", n)
+		select {
+		case <-called:
+		case <-ended:
+			t.Fatal("a call timed out before all had started")
+		}
 	}
 
 	// The webhook's Close waits for its handlers, and those for their callers to hang up.
