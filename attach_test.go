@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -109,6 +110,7 @@ func TestAttachCollectsWhatExistedAndKindsThatComeLater(t *testing.T) {
 	gone := a.plain("v1", "ConfigMap", "gone")
 	stray := a.plain("v1", "Secret", "stray", gone)
 	a.delete(gone, metav1.DeletePropagationBackground)
+	before := goleak.IgnoreCurrent()
 	a.attach()
 	for range 2 {
 		crd := a.define()
@@ -125,6 +127,8 @@ func TestAttachCollectsWhatExistedAndKindsThatComeLater(t *testing.T) {
 	if a.controllers.Settle(t.Context()) == nil {
 		t.Error("Settle succeeded after Stop")
 	}
+	// The server is still up, so a connection that was left open would show.
+	goleak.VerifyNone(t, before)
 }
 
 func TestAttachNeverActsOnAStaleView(t *testing.T) {
