@@ -20,7 +20,9 @@ import (
 )
 
 // Cluster is a running control plane. Its methods are safe for concurrent use.
-type Cluster struct{ plane *controlplane.Cluster }
+type Cluster controlplane.Cluster
+
+func (c *Cluster) plane() *controlplane.Cluster { return (*controlplane.Cluster)(c) }
 
 // Start returns a cluster that is ready and settled. ctx bounds the start alone: the cluster runs
 // until Stop.
@@ -30,20 +32,17 @@ func Start(ctx context.Context, options ...Option) (*Cluster, error) {
 		option.apply(&config)
 	}
 	plane, err := controlplane.Start(ctx, config)
-	if err != nil {
-		return nil, err
-	}
-	return &Cluster{plane}, nil
+	return (*Cluster)(plane), err
 }
 
 // Config returns a new client configuration for the cluster's administrator, with no rate limit.
-func (c *Cluster) Config() *rest.Config { return c.plane.Config() }
+func (c *Cluster) Config() *rest.Config { return c.plane().Config() }
 
 // Settle returns when the cluster's controllers have done all that follows from the writes that have
 // been answered, and from the time on its clock. Timers that are not yet due, retries that wait out
 // a back-off, and the work of other clients, such as an operator under test, do not count.
-func (c *Cluster) Settle(ctx context.Context) error { return c.plane.Settle(ctx) }
+func (c *Cluster) Settle(ctx context.Context) error { return c.plane().Settle(ctx) }
 
 // Stop ends the cluster, and returns once its port is free and its goroutines have ended. All that it
 // held is lost. Calling it again does nothing.
-func (c *Cluster) Stop() error { return c.plane.Stop() }
+func (c *Cluster) Stop() error { return c.plane().Stop() }

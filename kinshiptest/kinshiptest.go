@@ -107,7 +107,7 @@ func Start(t testing.TB, options ...Option) *Cluster {
 			t.Errorf("kinshiptest: stop the cluster: %v", err)
 		}
 	})
-	c.parts = controlplane.PartsOf(c.cluster)
+	c.parts = (*controlplane.Cluster)(c.cluster).Parts()
 	c.lives = c.parts.Registry.RecordLives()
 	check(t, "connect to the cluster", c.connect())
 	c.do(t, "load the manifests", func(ctx context.Context) error { return c.load(ctx, objects) })

@@ -16,6 +16,3 @@ type Parts struct {
 
 // Parts returns the cluster's parts.
 func (c *Cluster) Parts() Parts { return Parts{c.config.Clock, c.registry, c.runtime} }
-
-// PartsOf returns the parts of a *kinship.Cluster. The root package sets it as it is initialised.
-var PartsOf func(cluster any) Parts
