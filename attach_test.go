@@ -208,9 +208,10 @@ func TestAttachKeepsANamespaceWhileAGroupIsUnknown(t *testing.T) {
 	a := bare(t)
 	// Without aggregated discovery, each group answers for itself.
 	a.answer(func(req *http.Request) (int, string) {
-		if req.URL.Path == "/api" || req.URL.Path == "/apis" {
+		switch req.URL.Path {
+		case "/api", "/apis":
 			req.Header.Set("Accept", "application/json")
-		} else if req.URL.Path == "/apis/batch/v1" {
+		case "/apis/batch/v1":
 			return http.StatusServiceUnavailable, "down"
 		}
 		return 0, ""

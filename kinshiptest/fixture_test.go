@@ -123,9 +123,9 @@ func template(name string, restart corev1.RestartPolicy) corev1.PodTemplateSpec 
 	}
 }
 
-func (f fixture) deployment(meta metav1.ObjectMeta) *appsv1.Deployment {
+func (f fixture) deployment(meta metav1.ObjectMeta) {
 	pod := template(meta.Name, corev1.RestartPolicyAlways)
-	return must(f.AppsV1().Deployments(meta.Namespace).Create(ctx, &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
+	must(f.AppsV1().Deployments(meta.Namespace).Create(ctx, &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
 		Replicas: new(int32(2)), Selector: &metav1.LabelSelector{MatchLabels: pod.Labels}, Template: pod,
 	}}, metav1.CreateOptions{}))
 }

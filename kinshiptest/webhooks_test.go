@@ -53,7 +53,7 @@ func (f fixture) serveWebhooks(t testing.TB, signature string) {
 	server := &http.Server{Addr: net.JoinHostPort(at.Host, strconv.Itoa(at.Port)), Handler: mux, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, 0)}
 	var done sync.WaitGroup
 	done.Go(func() {
-		if err := server.ListenAndServeTLS(filepath.Join(at.CertDir, "tls.crt"), filepath.Join(at.CertDir, "tls.key")); err != http.ErrServerClosed { //nolint:errorlint // It is returned bare.
+		if err := server.ListenAndServeTLS(filepath.Join(at.CertDir, "tls.crt"), filepath.Join(at.CertDir, "tls.key")); err != http.ErrServerClosed {
 			t.Errorf("serve webhooks: %v", err)
 		}
 	})

@@ -139,7 +139,7 @@ func isLongDeleted(obj metav1.Object, now time.Time) bool {
 
 // checkKept checks a token against the Secret that should hold it.
 //
-//nolint:revive,staticcheck // The messages are Kubernetes'.
+//nolint:staticcheck // The messages are Kubernetes'.
 func (t *Tokens) checkKept(ctx context.Context, token string, c *claims) (*serviceaccount.ServiceAccountInfo, error) {
 	secret, err := client.Get[*corev1.Secret](ctx, t.cluster, c.Namespace, c.SecretName)
 	switch {

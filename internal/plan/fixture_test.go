@@ -77,22 +77,22 @@ func pod(name string, claims ...string) item {
 	return a("Pod", name, "spec: {nodeName: node, volumes: ["+strings.Join(claims, ", ")+"]}", `status: {phase: Running, conditions: [{type: Ready, status: "True"}]}`)
 }
 
-func node(ready string) item {
-	return a("Node", "node", `status: {conditions: [{type: Ready, status: "`+ready+`"}]}`)
+func lostNode() item {
+	return a("Node", "node", `status: {conditions: [{type: Ready, status: Unknown}]}`)
 }
 
 func claim(name string) item {
 	return a("PersistentVolumeClaim", name, "spec: {volumeName: disk}").held("kubernetes.io/pvc-protection")
 }
 
-func disk(claim, policy string, finalizers ...string) item {
+func disk(policy string, finalizers ...string) item {
 	return a("PersistentVolume", "disk", "status: {phase: Bound}",
-		fmt.Sprintf("spec: {csi: {driver: d}, persistentVolumeReclaimPolicy: %s, claimRef: {namespace: ns, name: %s, uid: %[2]s}}", policy, claim),
+		fmt.Sprintf("spec: {csi: {driver: d}, persistentVolumeReclaimPolicy: %s, claimRef: {namespace: ns, name: data, uid: data}}", policy),
 	).held(append(finalizers, "kubernetes.io/pv-protection")...)
 }
 
-func workload(kind, name, app string, replicas int) item {
-	return a(kind, name, fmt.Sprintf("spec: {replicas: %d, selector: {matchLabels: {app: %s}}, template: {metadata: {labels: {app: %[2]s}}}}", replicas, app))
+func workload(kind, name string, replicas int) item {
+	return a(kind, name, fmt.Sprintf("spec: {replicas: %d, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}}}", replicas))
 }
 
 func widgets(more ...string) item {

@@ -58,7 +58,7 @@ func TestWhatWasUnderWay(t *testing.T) {
 		"is left out where the delete has no part in it": {
 			items: []item{cm("a"), cm("stuck").terminating().held(hold), cm("child").under("stuck"), cm("doomed").under("gone")}, targets: "a", want: "deleted a",
 		},
-		"frees a claim": {items: []item{stopping, claim("data"), disk("data", "Retain")}, targets: "data", want: "deleted data; notes volume-kept"},
+		"frees a claim": {items: []item{stopping, claim("data"), disk("Retain")}, targets: "data", want: "deleted data; notes volume-kept"},
 		"may have been a foreground deletion, which the collector takes for a cycle": {
 			items: []item{cm("a"), cm("b").blocking("a"), cm("c").blocking("b").terminating().held(hold)}, targets: "a", cascade: foreground,
 			want: "stuck a:dependent? b:dependent? c:finalizer; warns race",
@@ -116,12 +116,12 @@ func TestPodsAndStorage(t *testing.T) {
 	worker := func(name string) item { return pod(name).of("Job", "j", "controller").held(tracking) }
 	token := a("Secret", "token", "type: kubernetes.io/service-account-token").with("annotations: {kubernetes.io/service-account.name: robot}")
 	checkAll(t, map[string]scenario{
-		"a lost node":  {items: []item{node("Unknown"), pod("p"), cm("a").of("Pod", "p")}, targets: "p", want: "stuck p:node-unreachable; later a"},
-		"a forced Pod": {items: []item{node("Unknown"), pod("p")}, targets: "p", force: true, want: "deleted p"},
+		"a lost node":  {items: []item{lostNode(), pod("p"), cm("a").of("Pod", "p")}, targets: "p", want: "stuck p:node-unreachable; later a"},
+		"a forced Pod": {items: []item{lostNode(), pod("p")}, targets: "p", force: true, want: "deleted p"},
 		"a finished Pod needs no node": {
-			items: []item{node("Unknown"), a("Pod", "p", "spec: {nodeName: node}", "status: {phase: Failed}")}, targets: "p", want: "deleted p",
+			items: []item{lostNode(), a("Pod", "p", "spec: {nodeName: node}", "status: {phase: Failed}")}, targets: "p", want: "deleted p",
 		},
-		"a Node takes its Pods":  {items: []item{node("Unknown"), pod("p")}, targets: "node", want: "deleted node p"},
+		"a Node takes its Pods":  {items: []item{lostNode(), pod("p")}, targets: "node", want: "deleted node p"},
 		"a Job lets its Pods go": {items: []item{a("Job", "j"), worker("p")}, targets: "j", want: "deleted j p"},
 		"a Job retries":          {items: []item{a("Job", "j"), worker("p"), worker("q")}, targets: "p", want: "deleted p; recreated p"},
 		"a Job with no retries fails": {
@@ -131,14 +131,14 @@ func TestPodsAndStorage(t *testing.T) {
 			items: []item{a("Job", "j", "spec: {managedBy: example.com/queue}"), worker("p")}, targets: "p", want: "stuck p:finalizer; recreated p",
 		},
 		"a claim in use": {
-			items: []item{pod("p", "data"), claim("data"), disk("data", "Delete")}, targets: "data", want: "stuck data:claim-in-use; later disk; warns data-loss",
+			items: []item{pod("p", "data"), claim("data"), disk("Delete")}, targets: "data", want: "stuck data:claim-in-use; later disk; warns data-loss",
 		},
 		"a claim goes after its Pod": {
-			items: []item{pod("p", "data"), claim("data"), disk("data", "Delete")}, targets: "data p", want: "deleted data disk p; warns data-loss",
+			items: []item{pod("p", "data"), claim("data"), disk("Delete")}, targets: "data p", want: "deleted data disk p; warns data-loss",
 		},
-		"a volume before its claim leaks": {items: []item{claim("data"), disk("data", "Delete")}, targets: "disk", want: "stuck disk:volume-bound; warns disk-leak"},
+		"a volume before its claim leaks": {items: []item{claim("data"), disk("Delete")}, targets: "disk", want: "stuck disk:volume-bound; warns disk-leak"},
 		"unless its provisioner holds it": {
-			items: []item{claim("data"), disk("data", "Delete", "external-provisioner.volume.kubernetes.io/finalizer")}, targets: "disk data",
+			items: []item{claim("data"), disk("Delete", "external-provisioner.volume.kubernetes.io/finalizer")}, targets: "disk data",
 			want: "deleted data disk; warns data-loss",
 		},
 		"a StatefulSet leaves its claims": {

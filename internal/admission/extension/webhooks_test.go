@@ -46,13 +46,13 @@ func TestParallelClustersKeepTheirOwnWebhooks(t *testing.T) {
 	clusters.Wait()
 }
 
-func (c cluster) service(name, servedAt, spec string) {
+func (c cluster) service(name, servedAt string) {
 	c.t.Helper()
 	annotations := ""
 	if servedAt != "" {
 		annotations = fmt.Sprintf("kinship.dev/served-at: %q", servedAt)
 	}
-	c.apply("{apiVersion: v1, kind: Service, metadata: {name: %s, annotations: {%s}}, spec: {ports: [{name: a, port: 443}, {name: b, port: 8443}], %s}}", name, annotations, spec)
+	c.apply("{apiVersion: v1, kind: Service, metadata: {name: %s, annotations: {%s}}, spec: {ports: [{name: a, port: 443}, {name: b, port: 8443}]}}", name, annotations)
 }
 
 func TestAServiceIsServedWhereItsAnnotationSays(t *testing.T) {
@@ -60,16 +60,16 @@ func TestAServiceIsServedWhereItsAnnotationSays(t *testing.T) {
 	c := start(t)
 	c.validate("CREATE", "configmaps", first.byService("hook", 443), "")
 	c.expectOfConfigMap(`Post "https://hook.default.svc:443/?timeout=10s": service "hook" not found`)
-	c.service("hook", "", "")
+	c.service("hook", "")
 	c.expectOfConfigMap("kubectl annotate service -n default hook kinship.dev/served-at=127.0.0.1:9443")
-	c.service("hook", "nonsense", "")
+	c.service("hook", "nonsense")
 	c.expectOfConfigMap(`kinship.dev/served-at of the Service default/hook cannot be used: "nonsense" is not a loopback address`)
 	c.validate("CREATE", "configmaps", first.byService("hook", 443), "failurePolicy: Ignore")
 	c.expectOfConfigMap("")
-	c.service("hook", first.Listener.Addr().String(), "")
+	c.service("hook", first.Listener.Addr().String())
 	c.expectOfConfigMap("first")
 
-	c.service("hook", fmt.Sprintf("443=%s, 8443=%s", first.Listener.Addr(), second.Listener.Addr()), "")
+	c.service("hook", fmt.Sprintf("443=%s, 8443=%s", first.Listener.Addr(), second.Listener.Addr()))
 	c.validate("CREATE", "configmaps", second.byService("hook", 8443), "")
 	c.expectOfConfigMap("second")
 	c.validate("CREATE", "configmaps", second.byService("hook", 443), "")
@@ -77,7 +77,7 @@ func TestAServiceIsServedWhereItsAnnotationSays(t *testing.T) {
 	c.validate("CREATE", "configmaps", first.byService("hook", 444), "")
 	c.expectOfConfigMap(`no service port 444 found for service "hook"`)
 
-	c.service("other", first.Listener.Addr().String(), "")
+	c.service("other", first.Listener.Addr().String())
 	c.validate("CREATE", "configmaps", first.byService("other", 443), "")
 	c.expectOfConfigMap("not other.default.svc")
 }
@@ -136,7 +136,7 @@ func TestConversionBehindAService(t *testing.T) {
 	c.defineWidgets(fmt.Sprintf(byWebhook, hook.byService("hook", 443)))
 	_, err := c.try(anyWidget)
 	expect(t, err, `service "hook" not found`)
-	c.service("hook", hook.Listener.Addr().String(), "")
+	c.service("hook", hook.Listener.Addr().String())
 	c.apply(anyWidget)
 }
 

@@ -145,7 +145,7 @@ func (s *stream) watch(ctx context.Context, kind *catalog.Kind, whole bool) erro
 	if err != nil {
 		return fmt.Errorf("watch %s: %w", kind, s.cluster.explain(client.Ref{Kind: kind}, err))
 	}
-	defer body.Close() //nolint:errcheck // It was only read.
+	defer body.Close()
 	s.update(func() { s.watched, s.failure = true, nil })
 	for events := json.NewDecoder(body); ; {
 		var event struct {
