@@ -91,8 +91,8 @@ func disk(policy string, finalizers ...string) item {
 	).held(append(finalizers, "kubernetes.io/pv-protection")...)
 }
 
-func workload(kind, name string, replicas int) item {
-	return a(kind, name, fmt.Sprintf("spec: {replicas: %d, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}}}", replicas))
+func workload(kind, name string) item {
+	return a(kind, name, "spec: {replicas: 1, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}}}")
 }
 
 func widgets(more ...string) item {

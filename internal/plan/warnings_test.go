@@ -37,19 +37,19 @@ func TestAdoption(t *testing.T) {
 	member := func(name, set string) item {
 		return pod(name).with("labels: {app: web}").of("ReplicaSet", set, "controller")
 	}
-	first := []item{workload("ReplicaSet", "first", 1), member("p", "first")}
+	first := []item{workload("ReplicaSet", "first"), member("p", "first")}
 	checkAll(t, map[string]scenario{
 		"a Pod comes back": {items: first, targets: "p", want: "deleted p; recreated p"},
 		"another set has room": {
-			items: append(first, workload("ReplicaSet", "second", 1)), targets: "first", cascade: orphan, want: "deleted first; orphaned p; adopted p",
+			items: append(first, workload("ReplicaSet", "second")), targets: "first", cascade: orphan, want: "deleted first; orphaned p; adopted p",
 		},
 		"another set has too many": {
-			items: append(first, workload("ReplicaSet", "second", 1), member("q", "second")), targets: "first", cascade: orphan,
+			items: append(first, workload("ReplicaSet", "second"), member("q", "second")), targets: "first", cascade: orphan,
 			want: "deleted first p? q?; warns orphans-scaled-down race",
 		},
 		"another Deployment supersedes the orphan": {
 			items: []item{
-				workload("Deployment", "old", 1), a("Deployment", "new", "spec: {selector: {matchLabels: {app: web}}}"),
+				workload("Deployment", "old"), a("Deployment", "new", "spec: {selector: {matchLabels: {app: web}}}"),
 				first[0].with("labels: {app: web}").of("Deployment", "old", "controller"), first[1],
 			}, targets: "old", cascade: orphan, want: "deleted old p; orphaned first; adopted first; warns orphans-scaled-down",
 		},
