@@ -58,7 +58,7 @@ func (l *lab) timeSuite(ctx context.Context, suite string, env ...string) ([]flo
 		return strings.HasPrefix(variable, "TEST_ASSET_") || strings.HasPrefix(variable, "KUBEBUILDER_") || strings.HasPrefix(variable, "KINSHIP_")
 	})
 	cmd := command(ctx, program)
-	cmd.Dir, cmd.Env = dir, append(inherited, env...)
+	cmd.Dir, cmd.Env = dir, slices.Concat(inherited, env)
 	return timed(func() error {
 		if printed, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("run the suite in %s: %w\n%s", dir, err, printed)
