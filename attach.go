@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
@@ -20,10 +19,6 @@ import (
 	"kinship.dev/kinship/internal/controlplane"
 	"kinship.dev/kinship/internal/reconcile"
 )
-
-// namespacePause is Kubernetes' own. Another server admits creates for a moment after a namespace has
-// begun to terminate.
-const namespacePause = 5 * time.Second
 
 // Attachment is a set of controllers that run against another API server. Its methods are safe for
 // concurrent use.
@@ -59,7 +54,8 @@ func Attach(ctx context.Context, config *rest.Config, controllers ...string) (*A
 	runtime := reconcile.New(cluster, clock.RealClock{}, log)
 	chosen.RegisterChosen(runtime, controller.Config{
 		Nodes: controlplane.DefaultConfig().Nodes, Authority: cluster.Authority(),
-		Namespaces: namespace.Config{Pause: namespacePause, Discover: cluster.Discover},
+		// Another server admits creates for a moment after a namespace has begun to terminate.
+		Namespaces: namespace.Config{Pause: namespace.KubernetesPause, Discover: cluster.Discover},
 	})
 	ctx = remote.Quiet(ctx)
 	if err = cluster.Start(ctx, runtime.Wants); err == nil && (chosen["garbagecollector"] || chosen["namespace"]) {

@@ -11,18 +11,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"kinship.dev/kinship/internal/admission"
 	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/controller/namespace"
 	"kinship.dev/kinship/internal/controlplane"
 )
 
 const (
 	controllersVariable = "KINSHIP_CONTROLLERS"
 	ignoreVariable      = "KINSHIP_IGNORE_FLAGS"
-	// Suites delete a namespace after each test, and go on using what is in it.
-	namespacePause = 5 * time.Second
 )
 
 // settings turns kube-apiserver's flags into a cluster's configuration, taking each from args as it is read.
@@ -41,7 +39,8 @@ func configure(args arguments, getenv func(string) string) (controlplane.Config,
 	for _, name := range splitList(getenv(ignoreVariable)) {
 		s.ignored = append(s.ignored, strings.TrimLeft(name, "-"))
 	}
-	s.Tuning.NamespacePause, s.Tuning.ServerRecords = namespacePause, true
+	// Suites delete a namespace after each test, and go on using what is in it.
+	s.Tuning.NamespacePause, s.Tuning.ServerRecords = namespace.KubernetesPause, true
 	s.readControllers(getenv(controllersVariable))
 	s.readServing()
 	s.readIdentities()

@@ -51,7 +51,6 @@ type Config struct {
 	// Authority is the PEM certificate by which clients trust the API server.
 	Authority []byte
 
-	Collector  garbagecollector.Config
 	Namespaces namespace.Config
 	Tokens     serviceaccounttoken.Config
 	Signing    csrsigning.Config
@@ -68,7 +67,7 @@ func plain(register func(*reconcile.Runtime)) func(*reconcile.Runtime, Config) {
 }
 
 var all = []entry{
-	{"garbagecollector", func(rt *reconcile.Runtime, config Config) { garbagecollector.Register(rt, config.Collector) }},
+	{"garbagecollector", plain(garbagecollector.Register)},
 	{"namespace", func(rt *reconcile.Runtime, config Config) { namespace.Register(rt, config.Namespaces) }},
 	{"statefulset", plain(statefulset.Register)},
 	{"daemonset", plain(daemonset.Register)},

@@ -22,7 +22,7 @@ type Authorization struct {
 	AllowAll bool
 }
 
-func (c *Cluster) setUpAuthorization() error {
+func (c *Cluster) setUpAuthorization() {
 	var resolver authorizer.RuleResolver
 	if c.config.Authorization.AllowAll {
 		all := authorizerfactory.NewAlwaysAllowAuthorizer()
@@ -38,7 +38,6 @@ func (c *Cluster) setUpAuthorization() error {
 	for _, kind := range rbac.ReviewKinds() {
 		c.registry.Answer(kind, "", reviews.Answer)
 	}
-	return nil
 }
 
 // presetDefaultRoles gives the cluster its default roles and bindings, which are stored on first use, or

@@ -102,12 +102,8 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 
 func (c *Cluster) start(ctx context.Context) error {
 	forControllers := controller.Config{Nodes: c.config.Nodes, Address: c.server.Address(), Authority: c.server.Config().CAData}
-	if err := c.tune(&forControllers); err != nil {
-		return err
-	}
-	if err := c.setUpAuthorization(); err != nil {
-		return err
-	}
+	c.tune(&forControllers)
+	c.setUpAuthorization()
 	serve, err := c.setUpAuthentication(&forControllers)
 	if err != nil {
 		return err

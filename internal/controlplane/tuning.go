@@ -22,7 +22,7 @@ type Tuning struct {
 	Warnings []string
 }
 
-func (c *Cluster) tune(forControllers *controller.Config) error {
+func (c *Cluster) tune(forControllers *controller.Config) {
 	tuning := c.config.Tuning
 	forControllers.Namespaces.Pause = tuning.NamespacePause
 	c.registry.AllocateFrom(tuning.Services)
@@ -35,5 +35,4 @@ func (c *Cluster) tune(forControllers *controller.Config) error {
 	if tuning.ServerRecords {
 		bootstrap.RegisterRecords(c.runtime, tuning.Services.Addresses, c.config.Authentication.ClientAuthority)
 	}
-	return nil
 }

@@ -32,11 +32,8 @@ type collector struct {
 	surveys map[types.UID]func()
 }
 
-// Config adjusts the collector.
-type Config struct{}
-
 // Register adds the garbage collector to a runtime.
-func Register(rt *reconcile.Runtime, _ Config) {
+func Register(rt *reconcile.Runtime) {
 	c := &collector{
 		rt:         rt,
 		client:     rt.Client(client.Controller("generic-garbage-collector")),

@@ -25,6 +25,9 @@ type controller struct {
 	namespaces *reconcile.Cache[*corev1.Namespace]
 }
 
+// KubernetesPause is how long Kubernetes waits before it empties a namespace.
+const KubernetesPause = 5 * time.Second
+
 // Config adjusts the controller.
 type Config struct {
 	// Pause is how long a deleted namespace keeps its contents.
