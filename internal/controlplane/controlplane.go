@@ -18,6 +18,7 @@ import (
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/internal/registry"
+	"kinship.dev/kinship/internal/storage/etcd"
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
@@ -37,6 +38,8 @@ type Config struct {
 	Log         *slog.Logger
 	// AdmissionPlugins changes the default set: "Name" turns one on, and "-Name" turns one off.
 	AdmissionPlugins []string
+	// Etcd, if set, keeps the cluster. Its client is the caller's to close, after Stop.
+	Etcd *etcd.Location
 
 	Authentication Authentication
 	Authorization  Authorization
