@@ -37,9 +37,11 @@ type clusterFlags struct {
 	from        []string
 	complete    bool
 	verbose     bool
+	store       storeFlags
 }
 
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
+	f.store.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "write the kubeconfig to `FILE` once the cluster is ready (default: a temporary file)")
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "serve on `ADDR`; port 0 takes a free one")
@@ -59,6 +61,7 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 // session is a running cluster and its kubeconfig.
 type session struct {
 	*controlplane.Cluster
+	store      *store
 	kubeconfig string
 	// temporary, if set, is the folder to remove at the end.
 	temporary string
@@ -80,11 +83,16 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 	}
 	config := controlplane.DefaultConfig()
 	config.Listen, config.Controllers, config.AdmissionPlugins, config.Nodes, config.Log = f.listen, f.controllers, f.plugins, f.nodes, log
-	cluster, err := f.startWithDump(ctx, cmd, config)
+	store, err := f.store.open(ctx, cmd)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Cluster: cluster, kubeconfig: f.kubeconfig}
+	config.Etcd = store.location
+	cluster, err := f.startWithDump(ctx, cmd, config)
+	if err != nil {
+		return nil, errors.Join(err, store.close())
+	}
+	s := &session{Cluster: cluster, store: store, kubeconfig: f.kubeconfig}
 	if f.example != "" {
 		err = applyExample(ctx, cluster, f.example)
 	}
@@ -175,7 +183,7 @@ func kubeconfigOf(config *rest.Config) clientcmdapi.Config {
 }
 
 func (s *session) close() error {
-	err := s.Stop()
+	err := errors.Join(s.Stop(), s.store.close())
 	if s.temporary != "" {
 		err = errors.Join(err, os.RemoveAll(s.temporary))
 	}

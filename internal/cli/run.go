@@ -17,7 +17,7 @@ func newRun() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command against a throw-away cluster",
-		Long:  "Run COMMAND with KUBECONFIG set to a throw-away cluster, pass signals on to it, and exit with its status.",
+		Long:  "Run COMMAND with KUBECONFIG set to a throw-away cluster, pass signals on to it, and exit with its status.\nWith --data-dir or --etcd the cluster is kept for the next start.",
 		Example: `  kinship run -- kubectl get namespaces
   kinship run -- go test ./...
   kinship run --from cluster.yaml -- bash`,
@@ -31,7 +31,9 @@ func newRun() *cobra.Command {
 			signals := make(chan os.Signal, 4)
 			signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 			defer signal.Stop(signals)
-			cluster, err := flags.start(cmd.Context(), cmd)
+			starting, started := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+			cluster, err := flags.start(starting, cmd)
+			started()
 			if err != nil {
 				return err
 			}

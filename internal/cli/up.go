@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kinship.dev/kinship/internal/shell"
+	"kinship.dev/kinship/internal/term"
 )
 
 func newUp() *cobra.Command {
@@ -17,9 +18,11 @@ func newUp() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run a cluster until interrupted",
-		Long:  "Run a cluster until SIGINT or SIGTERM. It lives in memory, and ~/.kube/config is never touched.",
+		Long:  "Run a cluster until SIGINT or SIGTERM. It lives in memory, unless --data-dir or --etcd keeps it.\n~/.kube/config is never touched.",
 		Example: `  kinship up --kubeconfig kinship.yaml
   kinship up --example shop
+  kinship up --data-dir ./cluster
+  kinship up --etcd http://127.0.0.1:2379
   kinship up --from cluster.yaml
   kinship up --controllers '*,-garbagecollector'`,
 		Args: cobra.NoArgs,
@@ -30,8 +33,8 @@ func newUp() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Kinship is ready at %s. In another terminal:\n\n  export KUBECONFIG=%s\n  kubectl get namespaces\n\nPress Ctrl-C to stop.\n",
-				cluster.Config().Host, shell.Quote(cluster.kubeconfig))
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Kinship is ready at %s. In another terminal:\n\n  export KUBECONFIG=%s\n  kubectl get namespaces\n\nThe cluster is kept in %s.\nPress Ctrl-C to stop.\n",
+				cluster.Config().Host, shell.Quote(cluster.kubeconfig), term.Safe(cluster.store.where))
 			if err == nil {
 				<-ctx.Done()
 			}

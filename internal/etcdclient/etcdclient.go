@@ -1,0 +1,130 @@
+// Package etcdclient connects to an etcd cluster that the user runs.
+package etcdclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// Patience is how long a start waits for etcd.
+const Patience = 10 * time.Second
+
+// Config says how to reach etcd. The files are PEM.
+type Config struct {
+	URLs                      []string
+	CAFile, CertFile, KeyFile string
+	// Prefix is read once, to learn that etcd answers and lets this client in.
+	Prefix   string
+	Patience time.Duration
+}
+
+// Connect returns a client once etcd has answered it. ctx bounds the wait alone.
+func Connect(ctx context.Context, config Config) (*clientv3.Client, error) {
+	endpoints, secure, err := parseURLs(config.URLs)
+	if err != nil {
+		return nil, err
+	}
+	tlsConfig, err := config.tls(secure)
+	if err != nil {
+		return nil, err
+	}
+	client, err := clientv3.New(clientv3.Config{
+		Endpoints: endpoints, TLS: tlsConfig, Logger: zap.NewNop(),
+		// gRPC pings no more often than this.
+		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 2 * time.Second,
+		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 800 * time.Millisecond},
+			MinConnectTimeout: 3 * time.Second,
+		})},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("connect to etcd: %w", err)
+	}
+	if err := awaitAnswer(ctx, client, config); err != nil {
+		_ = client.Close() // It reports only that it was closed.
+		return nil, err
+	}
+	return client, nil
+}
+
+func awaitAnswer(ctx context.Context, client *clientv3.Client, config Config) error {
+	patient, cancel := context.WithTimeout(ctx, config.Patience)
+	defer cancel()
+	// The client's own methods would replace the reason why no connection came about with "deadline exceeded".
+	keys, where := etcdserverpb.NewKVClient(client.ActiveConnection()), strings.Join(client.Endpoints(), ", ")
+	cause := "it gave no answer, as when it has no quorum"
+	for {
+		_, err := keys.Range(patient, &etcdserverpb.RangeRequest{Key: []byte(config.Prefix + "/"), CountOnly: true})
+		switch status.Code(err) {
+		case codes.OK:
+			return nil
+		case codes.Unavailable:
+			cause = plainCause(status.Convert(err).Message())
+		case codes.DeadlineExceeded, codes.Canceled:
+		default:
+			return fmt.Errorf("etcd at %s refuses a read: %s", where, status.Convert(err).Message())
+		}
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-patient.Done():
+			if ctx.Err() != nil {
+				return fmt.Errorf("wait for etcd at %s: %w", where, context.Cause(ctx))
+			}
+			return fmt.Errorf("cannot reach etcd at %s after %s of trying: %s", where, config.Patience, cause)
+		}
+	}
+}
+
+// plainCause drops gRPC's wrapping.
+func plainCause(message string) string {
+	if _, quoted, found := strings.Cut(message, "desc = "); found {
+		if inner, err := strconv.Unquote(quoted); err == nil {
+			message = inner
+		}
+	}
+	if strings.Contains(message, "server preface") {
+		message += " (is that etcd's client port, and is it right about http or https and the client certificate?)"
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(message, "transport: "), "Error while dialing: ")
+}
+
+func parseURLs(urls []string) (endpoints []string, secure bool, err error) {
+	if len(urls) == 0 {
+		return nil, false, errors.New("--etcd needs a URL, such as http://127.0.0.1:2379")
+	}
+	for i, text := range urls {
+		u, err := url.Parse(strings.TrimSpace(text))
+		switch {
+		case err == nil && u.User != nil:
+			return nil, false, fmt.Errorf("--etcd %q: a user name is not supported: use --etcd-certfile and --etcd-keyfile", u.Redacted())
+		case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || !isPort(u.Port()):
+			return nil, false, fmt.Errorf("--etcd %q is not of the form http://HOST:PORT or https://HOST:PORT", text)
+		case strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "":
+			return nil, false, fmt.Errorf("--etcd %q has more than a host and a port: a prefix goes in --etcd-prefix", text)
+		case i > 0 && secure != (u.Scheme == "https"):
+			return nil, false, errors.New("--etcd mixes http and https URLs: use one of the two")
+		}
+		secure = u.Scheme == "https"
+		endpoints = append(endpoints, u.Scheme+"://"+net.JoinHostPort(u.Hostname(), u.Port()))
+	}
+	return endpoints, secure, nil
+}
+
+func isPort(text string) bool {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && port > 0
+}
