@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,6 +21,7 @@ import (
 	"kinship.dev/kinship/internal/atomicfile"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/datadir"
 	"kinship.dev/kinship/internal/rehearsal"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/snapshot/dump"
@@ -44,7 +46,7 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	f.store.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "write the kubeconfig to `FILE` once the cluster is ready (default: a temporary file)")
-	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "serve on `ADDR`; port 0 takes a free one")
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "serve on `ADDR`; port 0 takes a free one, and with --data-dir the default is the last port")
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
 		"run the controllers in `LIST`: * is all, and -NAME leaves one out, of "+strings.Join(controller.Names(), ", "))
 	flags.StringSliceVar(&f.plugins, "admission-plugins", nil,
@@ -88,13 +90,16 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 		return nil, err
 	}
 	config.Etcd = store.location
-	cluster, err := f.startWithDump(ctx, cmd, config)
+	cluster, err := f.startOnLastPort(ctx, cmd, config, store.dir)
 	if err != nil {
 		return nil, errors.Join(err, store.close())
 	}
 	s := &session{Cluster: cluster, store: store, kubeconfig: f.kubeconfig}
-	if f.example != "" {
-		err = applyExample(ctx, cluster, f.example)
+	if store.dir != nil {
+		err = store.dir.RememberPort(cluster.Config().Host)
+	}
+	if err == nil && f.example != "" {
+		err = s.applyExample(ctx, f.example)
 	}
 	if err == nil {
 		err = s.writeKubeconfig()
@@ -103,6 +108,20 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
+}
+
+// startOnLastPort keeps the kubeconfigs of a data folder working, unless the user names an address.
+func (f *clusterFlags) startOnLastPort(ctx context.Context, cmd *cobra.Command, config controlplane.Config, dir *datadir.Dir) (*controlplane.Cluster, error) {
+	if dir != nil && dir.LastPort() != "" && !cmd.Flags().Changed("listen") {
+		asBefore := config
+		asBefore.Listen = net.JoinHostPort("127.0.0.1", dir.LastPort())
+		cluster, err := controlplane.Start(ctx, asBefore)
+		if refused := (*net.OpError)(nil); !errors.As(err, &refused) || refused.Op != "listen" {
+			return cluster, err
+		}
+		config.Log.Warn("taking another port than last time, so earlier kubeconfigs do not reach the cluster", "cause", err)
+	}
+	return f.startWithDump(ctx, cmd, config)
 }
 
 // startWithDump starts a cluster with the dump, if there is one, and says what became of that.

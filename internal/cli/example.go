@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,19 +21,29 @@ import (
 	"kinship.dev/kinship/internal/controlplane"
 )
 
-func applyExample(ctx context.Context, cluster *controlplane.Cluster, name string) error {
-	manifest, err := examples.Manifest(name)
-	if err != nil {
-		return err
+// applyExample gives a stored cluster the example only once, so that what the user has deleted stays deleted.
+func (s *session) applyExample(ctx context.Context, name string) error {
+	apply := func() ([]byte, error) {
+		manifest, err := examples.Manifest(name)
+		if err != nil {
+			return nil, err
+		}
+		if err := applyManifest(ctx, s.Cluster, manifest); err != nil {
+			return nil, fmt.Errorf("apply the example %s: %w", name, err)
+		}
+		return []byte("applied"), nil
 	}
-	if err := applyManifest(ctx, cluster, manifest); err != nil {
-		return fmt.Errorf("apply the example %s: %w", name, err)
+	var err error
+	if s.store.location == nil {
+		_, err = apply()
+	} else {
+		_, err = s.store.location.Keep(ctx, "example-"+name, apply)
 	}
-	return nil
+	return err
 }
 
 // applyManifest creates the objects of a YAML stream in the namespace default, as a client would. The
-// cluster settles after each, so that no Pod starts before what it needs.
+// cluster settles after each, so that no Pod starts before what it needs. An object that exists is left as it is.
 func applyManifest(ctx context.Context, cluster *controlplane.Cluster, manifest []byte) error {
 	objects, err := dynamic.NewForConfig(cluster.Config())
 	if err != nil {
@@ -50,7 +61,7 @@ func applyManifest(ctx context.Context, cluster *controlplane.Cluster, manifest 
 		} else if err != nil {
 			return err
 		}
-		if err := create(ctx, objects, mapper, obj); err != nil {
+		if err := create(ctx, objects, mapper, obj); err != nil && !apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("create %s %s: %w", obj.GetKind(), obj.GetName(), err)
 		}
 		if err := cluster.Settle(ctx); err != nil {

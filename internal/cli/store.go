@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -91,7 +90,7 @@ func (f *storeFlags) openDataDir(ctx context.Context) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &store{location: &etcd.Location{Client: dir.Client(), Prefix: etcd.DefaultPrefix}, dir: dir, where: dir.Path()}, nil
+	return &store{location: dir.Location(), dir: dir, where: dir.Path()}, nil
 }
 
 func (f *storeFlags) connect(ctx context.Context) (*store, error) {
@@ -106,7 +105,7 @@ func (f *storeFlags) connect(ctx context.Context) (*store, error) {
 	}
 	return &store{
 		location: &etcd.Location{Client: client, Prefix: config.Prefix, Shared: true},
-		where:    fmt.Sprintf("etcd at %s, under %s", strings.Join(client.Endpoints(), ", "), config.Prefix),
+		where:    fmt.Sprintf("etcd at %s, under %s", config.Where(), config.Prefix),
 	}, nil
 }
 

@@ -5,10 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
+	"kinship.dev/kinship/internal/storage/etcd"
 )
 
 // DefaultQuota is etcd's own.
@@ -18,8 +22,13 @@ const DefaultQuota = 2 << 30
 type Dir struct {
 	path string
 	// lock is the folder itself, so that taking it changes nothing in there.
-	lock   *os.File
-	member *member
+	lock    *os.File
+	member  *member
+	witness *witness
+
+	// end stops all in running.
+	end     context.CancelFunc
+	running sync.WaitGroup
 }
 
 // Open starts etcd on the folder at path, which it makes if it is missing or empty. A folder that it refuses
@@ -46,20 +55,32 @@ func (d *Dir) open(ctx context.Context, quota int64) error {
 	if err != nil {
 		return err
 	}
+	var last testimony
 	if fresh {
 		err = d.beginFirstStart()
-	} else {
-		err = d.checkFormat()
+	} else if err = d.checkFormat(); err == nil {
+		last, err = d.verify()
 	}
 	if err != nil {
 		return err
 	}
+	// From here on the folder changes.
 	if err := d.lock.Chmod(0o700); err != nil {
 		return err
 	}
-	if d.member, err = startMember(ctx, d.file(etcdFolder), quota); err != nil {
+	if d.witness, err = openWitness(d.file(witnessFile), last); err != nil {
 		return err
 	}
+	if d.member, err = startMember(ctx, d.file(etcdFolder), quota, d.log()); err != nil {
+		return err
+	}
+	if err := errors.Join(d.sweep(), d.witness.start(ctx, d.member.server), d.member.makeRoom(ctx)); err != nil {
+		return err
+	}
+	life, end := context.WithCancel(context.Background())
+	d.end = end
+	d.running.Go(func() { d.witness.follow(life) })
+	d.running.Go(func() { d.member.keepRoom(life) })
 	if fresh {
 		return d.endFirstStart()
 	}
@@ -69,15 +90,49 @@ func (d *Dir) open(ctx context.Context, quota int64) error {
 // Path is absolute.
 func (d *Dir) Path() string { return d.path }
 
-// Client calls etcd directly: it listens nowhere.
-func (d *Dir) Client() *clientv3.Client { return d.member.client }
+// Location has a client that calls etcd directly: it listens nowhere.
+func (d *Dir) Location() *etcd.Location {
+	return &etcd.Location{Client: d.member.client, Prefix: etcd.DefaultPrefix}
+}
 
-// Close stops etcd and releases the folder.
-func (d *Dir) Close() error {
+// LastPort returns the port at which the cluster was last served, or nothing.
+func (d *Dir) LastPort() string {
+	text, _ := os.ReadFile(d.file(portFile)) // Without it, any port will do.
+	if port, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 16); err == nil {
+		return strconv.FormatUint(port, 10)
+	}
+	return ""
+}
+
+// RememberPort sets LastPort from the server's URL.
+func (d *Dir) RememberPort(server string) error {
+	address, err := url.Parse(server)
+	if err != nil || address.Port() == d.LastPort() {
+		return err
+	}
+	return d.writeDurably(portFile, []byte(address.Port()+"\n"))
+}
+
+// Close stops etcd, seals its files and releases the folder.
+func (d *Dir) Close() (err error) {
+	served := d.end != nil
+	if served {
+		d.end()
+		d.running.Wait()
+	}
 	if d.member != nil {
 		d.member.stop()
 	}
-	return d.lock.Close()
+	if served {
+		var seal uint64
+		if seal, err = d.seal(); err == nil {
+			err = d.witness.seal(seal)
+		}
+	}
+	if d.witness != nil {
+		err = errors.Join(err, d.witness.file.Close())
+	}
+	return errors.Join(err, d.lock.Close())
 }
 
 func (d *Dir) file(name string) string { return filepath.Join(d.path, name) }

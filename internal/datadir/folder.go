@@ -5,20 +5,25 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 )
 
-// format is the version of the folder's layout. What is in etcd has a version of its own.
+// format is the version of the folder. It must also rise when that of the keys in etcd does, which
+// cannot be read without starting etcd and so changing the folder.
 const format = 1
 
 // What a data folder holds.
 const (
-	formatFile  = "format"
-	etcdFolder  = "etcd"
-	witnessFile = "witness"
+	formatFile   = "format"
+	etcdFolder   = "etcd"
+	logFolder    = "etcd/member/wal"
+	databaseFile = "etcd/member/snap/db"
+	witnessFile  = "witness"
+	portFile     = "port"
 	// firstStartFile is there until the folder is whole. Until then no write has been acknowledged.
 	firstStartFile = "kinship-first-start"
 )
@@ -88,7 +93,7 @@ func (d *Dir) beginFirstStart() error {
 
 func (d *Dir) endFirstStart() error {
 	// etcd syncs its files, but not all the folders that lead to them.
-	for _, folder := range []string{etcdFolder + "/member/snap", etcdFolder + "/member", etcdFolder, ".."} {
+	for _, folder := range []string{filepath.Dir(databaseFile), filepath.Dir(logFolder), etcdFolder, ".."} {
 		if err := syncFolder(d.file(folder)); err != nil && !errors.Is(err, fs.ErrPermission) {
 			return err
 		}
@@ -109,6 +114,20 @@ func (d *Dir) writeDurably(name string, content []byte) error {
 	}
 	_, err = file.Write(content)
 	return errors.Join(err, file.Sync(), file.Close(), d.lock.Sync())
+}
+
+// sweep removes what etcd leaves for good when it repairs a torn log, or is killed as it defragments.
+func (d *Dir) sweep() error {
+	for _, pattern := range []string{logFolder + "/*.broken", databaseFile + ".tmp*"} {
+		names, err := fs.Glob(os.DirFS(d.path), pattern)
+		for _, name := range names {
+			err = errors.Join(err, os.Remove(d.file(name)))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func syncFolder(path string) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -15,6 +16,9 @@ import (
 	"go.etcd.io/etcd/server/v3/features"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"kinship.dev/kinship/internal/term"
 )
 
 const memberName = "kinship"
@@ -28,8 +32,8 @@ type member struct {
 	client *clientv3.Client
 }
 
-func startMember(ctx context.Context, path string, quota int64) (*member, error) {
-	server, err := etcdserver.NewServer(memberConfig(path, quota))
+func startMember(ctx context.Context, path string, quota int64, log *zap.Logger) (*member, error) {
+	server, err := etcdserver.NewServer(memberConfig(path, quota, log))
 	if err != nil {
 		return nil, fmt.Errorf("start etcd: %w", err)
 	}
@@ -45,21 +49,42 @@ func startMember(ctx context.Context, path string, quota int64) (*member, error)
 	}
 }
 
-func memberConfig(path string, quota int64) config.ServerConfig {
+func memberConfig(path string, quota int64, log *zap.Logger) config.ServerConfig {
 	// A member must name an address for its peers. It has none, and nothing listens or dials there.
 	nowhere := types.MustNewURLs([]string{"http://127.0.0.1:0"})
-	log := zap.NewNop()
 	return config.ServerConfig{
 		Name: memberName, DataDir: path, Logger: log, ServerFeatureGate: features.NewDefaultServerFeatureGate(memberName, log),
 		NewCluster: true, PeerURLs: nowhere, InitialPeerURLsMap: types.URLsMap{memberName: nowhere}, InitialClusterToken: memberName,
 		// It elects itself after one or two ticks.
 		TickMs: 20, ElectionTicks: 2,
 		// The log is needed only back to the last snapshot, since no follower will ask for more.
-		SnapshotCount: 500, SnapshotCatchUpEntries: 1, MaxSnapFiles: 1, MaxWALFiles: 1,
-		QuotaBackendBytes: quota, BackendFreelistType: bbolt.FreelistMapType,
-		MaxTxnOps: 1024, MaxRequestBytes: 10 << 20,
+		SnapshotCount: 1000, SnapshotCatchUpEntries: 1, MaxSnapFiles: 1,
+		// The witness commits the database sooner.
+		BackendBatchInterval: 10 * commitDelay,
+		QuotaBackendBytes:    quota, BackendFreelistType: bbolt.FreelistMapType, BootstrapDefragThresholdMegabytes: 64,
+		// These are etcd's defaults, so that the same writes fit here as there.
+		MaxTxnOps: 128, MaxRequestBytes: 1536 << 10,
 		WarningApplyDuration: time.Hour, BcryptCost: 10, MaxLearners: 1, V2Deprecation: config.V2DeprDefault,
 	}
+}
+
+// log is silent until etcd cannot go on, as when the disk is full.
+func (d *Dir) log() *zap.Logger {
+	return zap.NewNop().WithOptions(zap.WithFatalHook(lastWords(d.path)), zap.WithPanicHook(lastWords(d.path)))
+}
+
+// lastWords ends the program, as etcd insists, but with one line about the folder at this path.
+type lastWords string
+
+func (path lastWords) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
+	message := fmt.Sprintf("data folder %s: etcd cannot go on: %s", path, entry.Message)
+	for _, field := range fields {
+		if cause, ok := field.Interface.(error); ok {
+			message += ": " + cause.Error()
+		}
+	}
+	fmt.Fprintln(os.Stderr, "kinship:", term.Safe(message))
+	os.Exit(2)
 }
 
 func (m *member) stop() {

@@ -23,6 +23,8 @@ import (
 // Patience is how long a start waits for etcd.
 const Patience = 10 * time.Second
 
+const connectTimeout = 3 * time.Second
+
 // Config says how to reach etcd. The files are PEM.
 type Config struct {
 	URLs                      []string
@@ -31,6 +33,9 @@ type Config struct {
 	Prefix   string
 	Patience time.Duration
 }
+
+// Where names the endpoints, for a message.
+func (c Config) Where() string { return strings.Join(c.URLs, ", ") }
 
 // Connect returns a client once etcd has answered it. ctx bounds the wait alone.
 func Connect(ctx context.Context, config Config) (*clientv3.Client, error) {
@@ -42,19 +47,22 @@ func Connect(ctx context.Context, config Config) (*clientv3.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	members := &members{open: map[*connection]string{}}
 	client, err := clientv3.New(clientv3.Config{
 		Endpoints: endpoints, TLS: tlsConfig, Logger: zap.NewNop(),
-		// gRPC pings no more often than this.
 		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 2 * time.Second,
-		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
+		DialOptions: []grpc.DialOption{grpc.WithContextDialer(members.dial), grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 800 * time.Millisecond},
-			MinConnectTimeout: 3 * time.Second,
+			MinConnectTimeout: connectTimeout,
 		})},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("connect to etcd: %w", err)
 	}
-	if err := awaitAnswer(ctx, client, config); err != nil {
+	if err = members.watchOver(client, config.Prefix+"/"); err == nil {
+		err = awaitAnswer(ctx, client, config)
+	}
+	if err != nil {
 		_ = client.Close() // It reports only that it was closed.
 		return nil, err
 	}
@@ -65,10 +73,13 @@ func awaitAnswer(ctx context.Context, client *clientv3.Client, config Config) er
 	patient, cancel := context.WithTimeout(ctx, config.Patience)
 	defer cancel()
 	// The client's own methods would replace the reason why no connection came about with "deadline exceeded".
-	keys, where := etcdserverpb.NewKVClient(client.ActiveConnection()), strings.Join(client.Endpoints(), ", ")
+	keys, where := etcdserverpb.NewKVClient(client.ActiveConnection()), config.Where()
 	cause := "it gave no answer, as when it has no quorum"
 	for {
-		_, err := keys.Range(patient, &etcdserverpb.RangeRequest{Key: []byte(config.Prefix + "/"), CountOnly: true})
+		// An attempt may go to a member that has just gone silent.
+		attempt, giveUp := context.WithTimeout(patient, connectTimeout+time.Second)
+		_, err := keys.Range(attempt, &etcdserverpb.RangeRequest{Key: []byte(config.Prefix + "/"), CountOnly: true})
+		giveUp()
 		switch status.Code(err) {
 		case codes.OK:
 			return nil

@@ -1,0 +1,122 @@
+package datadir
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"go.etcd.io/bbolt"
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/client/pkg/v3/types"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
+	"go.etcd.io/etcd/server/v3/storage/backend"
+	"go.etcd.io/etcd/server/v3/storage/mvcc"
+	"go.etcd.io/etcd/server/v3/storage/schema"
+	"google.golang.org/protobuf/proto"
+)
+
+// verifyDatabase may panic, as bbolt does on a damaged page.
+func verifyDatabase(path string, t testimony, log logSummary) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if info.Size() == 0 {
+		return errors.New("it is empty")
+	}
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true, Timeout: time.Second})
+	if err != nil {
+		return err
+	}
+	err = db.View(func(tx *bbolt.Tx) error {
+		if tx.Size() > info.Size() {
+			return fmt.Errorf("it has %d bytes of %d", info.Size(), tx.Size())
+		}
+		if err := verifyPages(tx); err != nil {
+			return err
+		}
+		return errors.Join(verifyMember(tx, t, log), verifyKeys(tx, t, log))
+	})
+	if errors.Is(err, errTangled) {
+		return err // A goroutine of bbolt's check is still reading, and closing would pull the pages from under it.
+	}
+	return errors.Join(err, db.Close())
+}
+
+var errTangled = errors.New("its pages are tangled")
+
+// verifyPages visits all that bbolt's check will, since a fault in that one's goroutines cannot be caught.
+func verifyPages(tx *bbolt.Tx) error {
+	err := tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
+		if !slices.ContainsFunc(schema.AllBuckets, func(known backend.Bucket) bool { return bytes.Equal(known.Name(), name) }) {
+			return fmt.Errorf("it has the unknown bucket %.20q", name)
+		}
+		return bucket.ForEach(func(key, value []byte) error {
+			if value == nil || len(bucket.Get(key)) != len(value) {
+				return errors.New("its index is out of order")
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+	stats := tx.Cursor().Bucket().Stats()
+	pages := stats.BranchPageN + stats.BranchOverflowN + stats.LeafPageN + stats.LeafOverflowN
+	if int64(pages)*int64(tx.DB().Info().PageSize) > tx.Size() {
+		return errors.New("it claims more pages than it has")
+	}
+	for fault := range tx.Check() {
+		err = fmt.Errorf("%w (%.200s)", errTangled, fault.Error())
+	}
+	return err
+}
+
+func verifyMember(tx *bbolt.Tx, t testimony, log logSummary) error {
+	applied := binary.BigEndian.Uint64(tx.Bucket(schema.Meta.Name()).Get(schema.MetaConsistentIndexKeyName))
+	if least := max(t.Applied, log.snapshot); applied < least || applied > log.last {
+		return fmt.Errorf("it has reached entry %d of the log, and should be between %d and %d", applied, least, log.last)
+	}
+	var member membership.Member
+	record := tx.Bucket(schema.Members.Name()).Get(schema.BackendMemberKey(types.ID(log.member)))
+	if err := json.Unmarshal(record, &member); err != nil || uint64(member.ID) != log.member || member.IsLearner {
+		return errors.New("it does not belong with the log")
+	}
+	return nil
+}
+
+func verifyKeys(tx *bbolt.Tx, t testimony, log logSummary) error {
+	var keys digest
+	err := tx.Bucket(schema.Key.Name()).ForEach(func(row, value []byte) error {
+		kv, revision, deleted := &mvccpb.KeyValue{}, mvcc.BytesToRev(row).Main, mvcc.IsTombstone(row)
+		// Each revision takes an entry, and Kinship uses none of etcd's leases.
+		if err := proto.Unmarshal(value, kv); err != nil || uint64(revision) > log.last || kv.Lease != 0 || !deleted && kv.ModRevision != revision {
+			return fmt.Errorf("revision %d is garbled", revision)
+		}
+		if revision <= t.Revision {
+			keys.apply(kv, deleted)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	var compacted int64
+	for _, name := range [][]byte{schema.ScheduledCompactKeyName, schema.FinishedCompactKeyName} {
+		if row := tx.Bucket(schema.Meta.Name()).Get(name); row != nil {
+			compacted = max(compacted, mvcc.BytesToRev(row).Main)
+		}
+	}
+	switch {
+	case uint64(compacted) > log.last:
+		return fmt.Errorf("it is compacted to revision %d, which it never had", compacted)
+	case compacted <= t.Revision && keys.sum != t.Digest:
+		return fmt.Errorf("its contents at revision %d fail their checksum", t.Revision)
+	}
+	return nil
+}
