@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -11,34 +12,55 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
+	"os"
 	"strings"
 	"time"
 )
 
 const certificateLife = 10 * 365 * 24 * time.Hour
 
-// credentials are one server's, and never stored.
+// Identity is how a server proves who it is, and knows its administrator. What is left out is generated.
+type Identity struct {
+	// Certificate and Key, as PEM, are served as they are.
+	Certificate, Key []byte
+	// Authority, a certificate and its key as PEM, signs a generated certificate.
+	Authority []byte
+	Token     string
+}
+
 type credentials struct {
 	serving tls.Certificate
-	// authority is the serving certificate with its chain, as PEM. Clients trust it as it is.
+	// authority is what clients trust, as PEM.
 	authority []byte
 	// serverName is set if the certificate does not name the server's address.
 	serverName string
 	token      string
 }
 
-func newCredentials(listening net.IP, certificate, key []byte) (*credentials, error) {
-	c := &credentials{token: rand.Text()}
+// newCredentials returns those of a server that its own clients reach at address, and others at hosts.
+func newCredentials(identity Identity, address net.IP, hosts []string) (*credentials, error) {
+	c := &credentials{token: cmp.Or(identity.Token, rand.Text())}
+	var trusted tls.Certificate
 	var err error
-	if len(certificate)+len(key) == 0 {
-		c.serving, err = SelfSigned(listening)
-	} else if c.serving, err = tls.X509KeyPair(certificate, key); err == nil {
-		c.serverName, err = nameInPlaceOf(listening, c.serving.Leaf)
+	switch {
+	case len(identity.Certificate)+len(identity.Key) > 0:
+		if c.serving, err = tls.X509KeyPair(identity.Certificate, identity.Key); err == nil {
+			c.serverName, err = nameInPlaceOf(address, c.serving.Leaf)
+		}
+		trusted = c.serving
+	case len(identity.Authority) > 0:
+		if trusted, err = tls.X509KeyPair(identity.Authority, identity.Authority); err == nil {
+			c.serving, err = issue(&trusted, hosts)
+		}
+	default:
+		c.serving, err = issue(nil, hosts)
+		trusted = c.serving
 	}
 	if err != nil {
 		return nil, fmt.Errorf("serving certificate: %w", err)
 	}
-	for _, der := range c.serving.Certificate {
+	for _, der := range trusted.Certificate {
 		c.authority = append(c.authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
 	}
 	return c, nil
@@ -56,9 +78,41 @@ func nameInPlaceOf(address net.IP, certificate *x509.Certificate) (string, error
 	return "", errors.New("it names no host or address, so no client could trust it")
 }
 
-// SelfSigned returns a serving certificate for an address and for loopback. It uses ECDSA, since an RSA key
-// takes longer to make than all the rest of a start.
+// hostsOf returns the names and addresses that lead to a listener, which was asked for as requested.
+func hostsOf(requested string, bound net.IP) ([]string, error) {
+	if !bound.IsUnspecified() {
+		host, _, err := net.SplitHostPort(requested)
+		return []string{bound.String(), host}, err
+	}
+	name, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := net.InterfaceAddrs()
+	if err != nil {
+		return nil, err
+	}
+	hosts := []string{bound.String(), net.IPv4zero.String()}
+	// A certificate has no room for other names.
+	if !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		hosts = append(hosts, name)
+	}
+	for _, address := range addresses {
+		if network, ok := address.(*net.IPNet); ok {
+			hosts = append(hosts, network.IP.String())
+		}
+	}
+	return hosts, nil
+}
+
+// SelfSigned returns a serving certificate for an address and for loopback.
 func SelfSigned(listening net.IP) (tls.Certificate, error) {
+	return issue(nil, []string{listening.String()})
+}
+
+// issue returns a serving certificate for hosts and for loopback, which is its own authority if it is given
+// none. It uses ECDSA, since an RSA key takes longer to make than all the rest of a start.
+func issue(authority *tls.Certificate, hosts []string) (tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return tls.Certificate{}, err
@@ -68,12 +122,24 @@ func SelfSigned(listening net.IP) (tls.Certificate, error) {
 	template := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: "kinship"},
 		NotBefore: now.Add(-time.Hour), NotAfter: now.Add(certificateLife),
-		KeyUsage:    x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-		IsCA:        true, BasicConstraintsValid: true,
-		DNSNames:    []string{"localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc"},
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback, listening},
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, BasicConstraintsValid: true,
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	named := map[string]bool{}
+	for _, host := range append([]string{"localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc", "127.0.0.1", "::1"}, hosts...) {
+		switch address, err := netip.ParseAddr(host); {
+		case named[host]:
+		case err == nil:
+			template.IPAddresses = append(template.IPAddresses, address.AsSlice())
+		default:
+			template.DNSNames = append(template.DNSNames, strings.TrimSuffix(host, "."))
+		}
+		named[host] = true
+	}
+	if authority == nil {
+		template.IsCA, template.KeyUsage = true, template.KeyUsage|x509.KeyUsageCertSign
+		authority = &tls.Certificate{Leaf: template, PrivateKey: key}
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, authority.Leaf, key.Public(), authority.PrivateKey)
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }

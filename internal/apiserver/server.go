@@ -34,18 +34,21 @@ type Server struct {
 	closed  bool
 }
 
-// Listen takes the address, and makes a serving certificate unless it is given one and its key, as PEM.
-// Connections wait until Serve.
-func Listen(address string, certificate, key []byte) (*Server, error) {
+// Listen takes the address. Connections wait until Serve.
+func Listen(address string, identity Identity) (*Server, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, err // It names the address and the cause.
 	}
 	bound := *listener.Addr().(*net.TCPAddr)
+	hosts, err := hostsOf(address, bound.IP)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("find the addresses to certify: %w", err), listener.Close())
+	}
 	if bound.IP.IsUnspecified() {
 		bound.IP = net.IPv4(127, 0, 0, 1)
 	}
-	creds, err := newCredentials(bound.IP, certificate, key)
+	creds, err := newCredentials(identity, bound.IP, hosts)
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}

@@ -1,11 +1,9 @@
 package authn
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
 	"fmt"
 	"net/http"
 	"slices"
@@ -25,14 +23,9 @@ type Certificates struct {
 	clock clock.PassiveClock
 	// trusted holds the given authorities, and the cluster's own once that is made.
 	trusted atomic.Pointer[x509.CertPool]
-	own     func() (*authority, error)
+	own     func() (tls.Certificate, error)
 	// verified is keyed by a connection's certificate, since a check costs more than most requests.
 	verified *lru.Cache
-}
-
-type authority struct {
-	certificate *x509.Certificate
-	key         *ecdsa.PrivateKey
 }
 
 type verdict struct {
@@ -41,7 +34,8 @@ type verdict struct {
 }
 
 // NewCertificates returns what trusts its own certificates, and those of any authorities, given as PEM.
-func NewCertificates(authorities []byte, clock clock.PassiveClock) (*Certificates, error) {
+// own is from NewClientAuthority, or empty to make one when it is first needed.
+func NewCertificates(authorities, own []byte, clock clock.PassiveClock) (*Certificates, error) {
 	trusted := x509.NewCertPool()
 	if len(authorities) > 0 {
 		var err error
@@ -51,35 +45,27 @@ func NewCertificates(authorities []byte, clock clock.PassiveClock) (*Certificate
 	}
 	c := &Certificates{clock: clock, verified: lru.New(remembered)}
 	c.trusted.Store(trusted)
-	c.own = sync.OnceValues(func() (*authority, error) {
-		own, err := newAuthority()
-		if err == nil {
-			wider := trusted.Clone()
-			wider.AddCert(own.certificate)
-			c.trusted.Store(wider)
+	c.own = sync.OnceValues(func() (tls.Certificate, error) { return c.adopt(own) })
+	if len(own) > 0 {
+		if _, err := c.own(); err != nil {
+			return nil, fmt.Errorf("the cluster's authority of clients' certificates: %w", err)
 		}
-		return own, err
-	})
+	}
 	return c, nil
 }
 
-func newAuthority() (*authority, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, err
+func (c *Certificates) adopt(text []byte) (own tls.Certificate, err error) {
+	if len(text) == 0 {
+		if text, err = NewClientAuthority(); err != nil {
+			return own, err
+		}
 	}
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "kinship-clients"},
-		// A test may set the cluster's clock to any time.
-		NotBefore: time.Time{}, NotAfter: time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC),
-		KeyUsage: x509.KeyUsageCertSign, IsCA: true, BasicConstraintsValid: true,
+	if own, err = tls.X509KeyPair(text, text); err == nil {
+		wider := c.trusted.Load().Clone()
+		wider.AddCert(own.Leaf)
+		c.trusted.Store(wider)
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
-		return nil, err
-	}
-	certificate, err := x509.ParseCertificate(der)
-	return &authority{certificate, key}, err
+	return own, err
 }
 
 // Sign returns, as PEM, the cluster's certificate for a template and its PublicKey.
@@ -88,7 +74,7 @@ func (c *Certificates) Sign(template *x509.Certificate) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the authority of clients' certificates: %w", err)
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, own.certificate, template.PublicKey, own.key)
+	der, err := x509.CreateCertificate(rand.Reader, template, own.Leaf, template.PublicKey, own.PrivateKey)
 	if err != nil {
 		return nil, err
 	}

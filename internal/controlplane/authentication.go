@@ -1,8 +1,13 @@
 package controlplane
 
 import (
+	"context"
+	"crypto/rand"
+	"time"
+
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/keyutil"
 
 	"kinship.dev/kinship/internal/admission"
 	"kinship.dev/kinship/internal/apiserver"
@@ -10,7 +15,10 @@ import (
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/storage/etcd"
 )
+
+const restoreTimeout = 10 * time.Second
 
 // Authentication says how the server and its clients prove who they are.
 type Authentication struct {
@@ -27,16 +35,52 @@ type Authentication struct {
 	Issuers []string
 	// Audiences are those for which the server accepts a token. The default is Issuers.
 	Audiences []string
+
+	// These come from etcd. Without it each start makes its own, when it first needs them.
+	servingAuthority, signingAuthority, administratorToken []byte
 }
 
-func (c *Cluster) listen() (*apiserver.Server, error) {
-	return apiserver.Listen(c.config.Listen, c.config.Authentication.ServingCertificate, c.config.Authentication.ServingKey)
+func (c *Cluster) listen(ctx context.Context) (*apiserver.Server, error) {
+	a := &c.config.Authentication
+	if c.config.Etcd != nil {
+		if err := a.restore(ctx, c.config.Etcd); err != nil {
+			return nil, err
+		}
+	}
+	return apiserver.Listen(c.config.Listen, apiserver.Identity{
+		Certificate: a.ServingCertificate, Key: a.ServingKey, Authority: a.servingAuthority, Token: string(a.administratorToken),
+	})
+}
+
+// restore fills in the credentials that are not given with those in etcd, which the first start makes.
+func (a *Authentication) restore(ctx context.Context, location *etcd.Location) error {
+	ctx, cancel := context.WithTimeout(ctx, restoreTimeout)
+	defer cancel()
+	for _, setting := range []struct {
+		name   string
+		value  *[]byte
+		create func() ([]byte, error)
+	}{
+		{"serving-authority", &a.servingAuthority, authn.NewServingAuthority},
+		{"client-authority", &a.signingAuthority, authn.NewClientAuthority},
+		{"token-signing-key", &a.TokenSigningKey, keyutil.MakeEllipticPrivateKeyPEM},
+		{"administrator-token", &a.administratorToken, func() ([]byte, error) { return []byte(rand.Text()), nil }},
+	} {
+		if len(*setting.value) > 0 {
+			continue
+		}
+		var err error
+		if *setting.value, err = location.Keep(ctx, setting.name, setting.create); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // setUpAuthentication returns the function that opens the server to clients.
 func (c *Cluster) setUpAuthentication(controllers *controller.Config) (serve func(), err error) {
 	given, admin := c.config.Authentication, c.server.Config()
-	certificates, err := authn.NewCertificates(given.ClientAuthority, c.config.Clock)
+	certificates, err := authn.NewCertificates(given.ClientAuthority, given.signingAuthority, c.config.Clock)
 	if err != nil {
 		return nil, err
 	}

@@ -81,7 +81,7 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 		return nil, fmt.Errorf("cannot simulate %d nodes: the number must be from 0 to %d", config.Nodes, maxNodes)
 	}
 	c := &Cluster{config: config, controllers: controllers}
-	if c.server, err = c.listen(); err != nil {
+	if c.server, err = c.listen(ctx); err != nil {
 		return nil, err
 	}
 	c.db = memory.New(memory.Options{Clock: config.Clock, MaxObjects: maxObjects, MaxBytes: maxBytes})
