@@ -24,6 +24,7 @@ const apiServerUsage = `Kinship's stand-in for kube-apiserver, written by "kinsh
 It accepts those that no test can notice, and warns about or refuses the rest, as docs/assets.md lists.
 
   KINSHIP_CONTROLLERS    none, all, or a list as for "kinship up --controllers" (default: garbagecollector,namespace)
+  KINSHIP_STORE          memory, or data-dir to keep the cluster in etcd's --data-dir across restarts (default: memory)
   KINSHIP_IGNORE_FLAGS   the flags to do without, with no warning or refusal
 `
 
@@ -32,11 +33,12 @@ func runAPIServer(ctx context.Context, args arguments) error {
 	// The libraries report a client's every mistake and hang-up as an error of their own.
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 
+	etcdServers := args.takeList("etcd-servers")
 	config, err := configure(args, os.Getenv)
 	config.Log = log
-	var cluster *controlplane.Cluster
+	var stop func() error
 	if err == nil {
-		cluster, err = controlplane.Start(ctx, config)
+		stop, err = startCluster(ctx, config, etcdServers)
 	}
 	if errors.Is(err, context.Canceled) {
 		return nil
@@ -46,7 +48,23 @@ func runAPIServer(ctx context.Context, args arguments) error {
 	for _, warning := range config.Tuning.Warnings {
 		log.Warn(warning)
 	}
-	log.Info("Kinship is ready", "address", cluster.Config().Host, "controllers", config.Controllers)
+	log.Info("Kinship is ready", "address", "https://"+config.Listen, "controllers", config.Controllers)
 	<-ctx.Done()
-	return cluster.Stop()
+	return stop()
+}
+
+func startCluster(ctx context.Context, config controlplane.Config, etcdServers []string) (stop func() error, err error) {
+	dir, err := openFolder(ctx, etcdServers)
+	if err != nil {
+		return nil, err
+	}
+	release := func() error { return nil }
+	if dir != nil {
+		config.Etcd, release = dir.Location(), dir.Close
+	}
+	cluster, err := controlplane.Start(ctx, config)
+	if err != nil {
+		return nil, errors.Join(err, release())
+	}
+	return func() error { return errors.Join(cluster.Stop(), release()) }, nil
 }

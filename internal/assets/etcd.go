@@ -10,9 +10,10 @@ import (
 )
 
 const etcdUsage = `Kinship's stand-in for etcd, written by "kinship assets". It stores nothing, since the
-stand-in for kube-apiserver keeps its objects in memory. It answers GET /health, and ignores every flag but this:
+stand-in for kube-apiserver keeps its objects itself. It answers GET /health, and ignores every flag but these:
 
   --listen-client-urls URL,...   where to answer, over plain HTTP
+  --data-dir DIR                 with KINSHIP_STORE=data-dir, the API server keeps the cluster in DIR/kinship
 `
 
 func runEtcd(ctx context.Context, args arguments) error {
@@ -33,6 +34,7 @@ func runEtcd(ctx context.Context, args arguments) error {
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"health":"true"}`) })
+	mux.HandleFunc("GET "+folderPath, nameFolder(args.take("data-dir", "")))
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "kinship: this stand-in for etcd stores nothing, and answers only /health", http.StatusNotImplemented)
 	})

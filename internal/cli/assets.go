@@ -19,7 +19,8 @@ func newAssets() *cobra.Command {
 on Kinship, with no edit and no download. They need nothing outside DIR, except that kubectl hands over to one on PATH.
 
 Only the garbage collector and namespace deletion run. When you run the tests, KINSHIP_CONTROLLERS can choose
-others: none, all, or a list as for "kinship up --controllers".`,
+others: none, all, or a list as for "kinship up --controllers". For a suite that restarts the API server,
+KINSHIP_STORE=data-dir keeps the cluster on disk.`,
 		Example: `  kinship assets bin/kinship
   KUBEBUILDER_ASSETS=$PWD/bin/kinship go test ./...`,
 		Args: func(_ *cobra.Command, args []string) error {
