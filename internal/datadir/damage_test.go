@@ -43,8 +43,10 @@ func newSpecimen(t *testing.T) specimen {
 		await(t, func() bool { now, err := readTestimony(d.file(witnessFile)); return err == nil && holds(now) })
 	}
 	testified(func(now testimony) bool { return now.Revision == deleted })
+	await(t, func() bool { return must(fixedOf(d.member.server)) != 0 })
 	d.end()
 	d.running.Wait()
+	check(t, d.witness.commit())
 	before := d.witness.testimony
 	// While this is held etcd commits nothing.
 	tx := d.member.server.Backend().BatchTx()
@@ -132,6 +134,14 @@ func (s specimen) testWholeFiles(t *testing.T) {
 		path := copyOf(t, s.killed)
 		check(t, os.RemoveAll(filepath.Join(path, name)))
 		expectRefusal(t, path, "is missing")
+	}
+	// The header of a page of two keys that runs on into the next, and of one that does not.
+	understated := copyOf(t, s.killed)
+	rewrite(t, filepath.Join(understated, databaseFile), func(b []byte) []byte {
+		return bytes.ReplaceAll(b, []byte("\x02\x00\x02\x00\x01\x00\x00\x00\x00"), []byte("\x02\x00\x02\x00\x00\x00\x00\x00\x00"))
+	})
+	if os.Getpagesize() == 4096 {
+		expectRefusal(t, understated, "both in use and free")
 	}
 	// After a clean stop, even a bit that nothing reads counts.
 	path := copyOf(t, s.stopped)

@@ -6,11 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"math"
 	"os"
+	"reflect"
 	"slices"
 	"time"
 
 	"go.etcd.io/bbolt"
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
@@ -29,7 +33,9 @@ func verifyDatabase(path string, t testimony, log logSummary) error {
 	if info.Size() == 0 {
 		return errors.New("it is empty")
 	}
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true, Timeout: time.Second})
+	// Offsets have 32 bits. With so much mapped past the end, a wrong one faults and reads no other memory.
+	mapped := int(min(info.Size()+math.MaxUint32, math.MaxInt/2))
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true, Timeout: time.Second, InitialMmapSize: mapped})
 	if err != nil {
 		return err
 	}
@@ -57,7 +63,7 @@ func verifyPages(tx *bbolt.Tx) error {
 			return fmt.Errorf("it has the unknown bucket %.20q", name)
 		}
 		return bucket.ForEach(func(key, value []byte) error {
-			if value == nil || len(bucket.Get(key)) != len(value) {
+			if crc32.ChecksumIEEE(bucket.Get(key)) != crc32.ChecksumIEEE(value) {
 				return errors.New("its index is out of order")
 			}
 			return nil
@@ -74,6 +80,23 @@ func verifyPages(tx *bbolt.Tx) error {
 	for fault := range tx.Check() {
 		err = fmt.Errorf("%w (%.200s)", errTangled, fault.Error())
 	}
+	if err != nil {
+		return err
+	}
+	return tx.Bucket(schema.Key.Name()).ForEach(func(_, value []byte) error { return verifyNotFree(tx, value) })
+}
+
+// verifyNotFree finds what bbolt's check does not: a page that understates its length, whose end would be written over.
+func verifyNotFree(tx *bbolt.Tx, value []byte) error {
+	mapping := tx.DB().Info()
+	end := uint64(reflect.ValueOf(value).Pointer()-mapping.Data) + uint64(len(value)) - 1
+	if end >= uint64(tx.Size()) {
+		return nil // bbolt has copied it.
+	}
+	page, err := tx.Page(int(end) / mapping.PageSize)
+	if err == nil && page.Type == "free" {
+		err = fmt.Errorf("page %d is both in use and free", page.ID)
+	}
 	return err
 }
 
@@ -87,7 +110,13 @@ func verifyMember(tx *bbolt.Tx, t testimony, log logSummary) error {
 	if err := json.Unmarshal(record, &member); err != nil || uint64(member.ID) != log.member || member.IsLearner {
 		return errors.New("it does not belong with the log")
 	}
-	return nil
+	fixed, err := sumOfFixed(func(bucket backend.Bucket, visit func(key, value []byte) error) error {
+		return tx.Bucket(bucket.Name()).ForEach(visit)
+	})
+	if err != nil || t.Fixed != 0 && fixed != t.Fixed || len(tx.Bucket(schema.Meta.Name()).Get(schema.MetaTermKeyName)) != 8 {
+		return errors.New("etcd's own records fail their checksum")
+	}
+	return tx.Bucket(schema.Alarm.Name()).ForEach(func(alarm, _ []byte) error { return proto.Unmarshal(alarm, &etcdserverpb.AlarmMember{}) })
 }
 
 func verifyKeys(tx *bbolt.Tx, t testimony, log logSummary) error {

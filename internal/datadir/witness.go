@@ -30,6 +30,8 @@ type testimony struct {
 	Applied  uint64
 	Revision int64
 	Digest   uint64
+	// Fixed is the sum of etcd's records about itself, or zero while those may change.
+	Fixed uint64
 	// Seal is the files' checksum after a clean stop, and otherwise zero.
 	Seal uint64
 }
@@ -87,6 +89,7 @@ func openWitness(path string, last testimony) (*witness, error) {
 		return nil, err
 	}
 	w := &witness{file: file, testimony: last}
+	w.testimony.Fixed = 0
 	return w, w.seal(0)
 }
 
@@ -120,8 +123,13 @@ func (w *witness) recount(ctx context.Context) error {
 	return w.commit()
 }
 
-func (w *witness) commit() error {
+func (w *witness) commit() (err error) {
 	t := &w.testimony
+	if t.Fixed == 0 {
+		if t.Fixed, err = fixedOf(w.server); err != nil {
+			return err
+		}
+	}
 	t.Logged, t.Applied, t.Revision, t.Digest = w.server.CommittedIndex(), w.server.AppliedIndex(), t.Latest, w.digest.sum
 	w.server.Backend().ForceCommit()
 	return w.write()
