@@ -29,7 +29,7 @@ import (
 func newHandler(backend Backend, address string) http.Handler {
 	reg, counts := backend.Registry, &requestCounts{}
 	resources := awaitNamesakes(counts.around(resourceHandler{reg}), reg.As(client.APIServer()), backend.Settle)
-	others := sync.OnceValue(func() http.Handler { return otherRoutes(reg, backend.Documents, address, counts) })
+	others := sync.OnceValue(func() http.Handler { return otherRoutes(backend, address, counts) })
 	var handler http.Handler = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if info, _ := request.RequestInfoFrom(req.Context()); info.IsResourceRequest {
 			resources.ServeHTTP(w, req)
@@ -37,7 +37,7 @@ func newHandler(backend Backend, address string) http.Handler {
 			others().ServeHTTP(w, req)
 		}
 	})
-	handler = withAccess(handler, backend)
+	handler = backend.Store.caughtUp(withAccess(handler, backend))
 	handler = filters.WithWarningRecorder(handler)
 	handler = filters.WithCacheControl(handler)
 	handler = filters.WithRequestInfo(handler, &request.RequestInfoFactory{
@@ -48,8 +48,8 @@ func newHandler(backend Backend, address string) http.Handler {
 	return withRecovery(handler, backend.Log)
 }
 
-func otherRoutes(reg *registry.Registry, documents map[string]http.HandlerFunc, address string, counts *requestCounts) http.Handler {
-	mux := http.NewServeMux()
+func otherRoutes(backend Backend, address string, counts *requestCounts) http.Handler {
+	reg, mux := backend.Registry, http.NewServeMux()
 	groups := discovery.NewHandler(address, reg.Kinds)
 	for _, pattern := range []string{"/api", "/api/", "/apis", "/apis/"} {
 		mux.Handle(pattern, groups)
@@ -59,12 +59,11 @@ func otherRoutes(reg *registry.Registry, documents map[string]http.HandlerFunc, 
 	mux.Handle("GET /version/{$}", asJSON(version.Kubernetes()))
 	metrics := sync.OnceValue(func() http.Handler { return metricsHandler(reg, counts) })
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, req *http.Request) { metrics().ServeHTTP(w, req) })
-	// The server answers only once it is ready, so there is no more to check.
 	for _, path := range healthPaths {
-		healthz.InstallPathHandler(mux, path, healthz.PingHealthz)
+		healthz.InstallPathHandler(mux, path, backend.Store.checks(path)...)
 	}
 	paths := []string{"/api", "/api/v1", "/apis", "/healthz", "/livez", "/metrics", "/openapi/v2", "/openapi/v3", "/readyz", "/version"}
-	for path, document := range documents {
+	for path, document := range backend.Documents {
 		mux.Handle("GET "+path, document)
 		mux.Handle("GET "+path+"/{$}", document)
 		paths = append(paths, path)

@@ -72,6 +72,7 @@ func (s *Server) Config() *rest.Config {
 // Backend is what a server serves, and to whom.
 type Backend struct {
 	Registry *registry.Registry
+	Store    Store
 	// Settle waits for the controllers.
 	Settle        func(context.Context) error
 	Authenticator authenticator.Request

@@ -106,7 +106,7 @@ func (c *Cluster) setUpAuthentication(controllers *controller.Config) (serve fun
 	}
 	return func() {
 		c.server.Serve(apiserver.Backend{
-			Registry: c.registry, Settle: c.runtime.Settle, Log: c.config.Log, Documents: tokens.OpenID(admin.Host),
+			Registry: c.registry, Store: c.storeChecks(), Settle: c.settleControllers, Log: c.config.Log, Documents: tokens.OpenID(admin.Host),
 			Authenticator: authn.Requests(certificates, tokens, anonymousPaths), Authorizer: c.authorizer,
 		})
 	}, nil

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -22,13 +23,16 @@ type Authorization struct {
 	AllowAll bool
 }
 
-func (c *Cluster) setUpAuthorization() {
+func (c *Cluster) setUpAuthorization(ctx context.Context) error {
 	var resolver authorizer.RuleResolver
 	if c.config.Authorization.AllowAll {
 		all := authorizerfactory.NewAlwaysAllowAuthorizer()
 		c.authorizer, resolver = all, all
 	} else {
-		policy := rbac.NewPolicy(c.presetDefaultRoles())
+		if err := c.presetDefaultRoles(ctx); err != nil {
+			return fmt.Errorf("store the default roles: %w", err)
+		}
+		policy := rbac.NewPolicy(c.storeDefaultRoles)
 		c.registry.Follow(policy.Observe, rbac.Kinds()...)
 		c.registry.Guard(policy.RefuseEscalation, rbac.Kinds()...)
 		c.authorizer, resolver = authorizer.AuthorizerFunc(policy.Authorize), policy
@@ -38,25 +42,33 @@ func (c *Cluster) setUpAuthorization() {
 	for _, kind := range rbac.ReviewKinds() {
 		c.registry.Answer(kind, "", reviews.Answer)
 	}
+	return nil
 }
 
 // presetDefaultRoles gives the cluster its default roles and bindings, which are stored on first use, or
-// when the result is called.
-func (c *Cluster) presetDefaultRoles() (store func()) {
+// by storeDefaultRoles.
+func (c *Cluster) presetDefaultRoles(ctx context.Context) (err error) {
 	aggregated := c.controllers["clusterrole-aggregation"]
-	store = c.registry.Preset(registry.Preset{
+	c.storeDefaultRoles, err = c.registry.Preset(ctx, registry.Preset{
 		Kinds: rbac.Kinds(), Namespaces: rbac.DefaultNamespaces(), Max: rbac.MaxDefaults,
 		Objects: func(started time.Time) []catalog.Object { return rbac.Defaults(started, aggregated) },
 	})
-	// A ClusterRole from a dump may add to the default ones, which must be done before the cluster settles.
-	queue := reconcile.NewQueue(c.runtime, "default-roles", func(context.Context, struct{}) error { store(); return nil })
+	return err
+}
+
+// registerDefaultRoles is for a ClusterRole from a dump. That may add to the default ones, which must be
+// done before the cluster settles.
+func (c *Cluster) registerDefaultRoles(rt *reconcile.Runtime) {
+	if c.storeDefaultRoles == nil {
+		return
+	}
+	queue := reconcile.NewQueue(rt, "default-roles", func(context.Context, struct{}) error { c.storeDefaultRoles(); return nil })
 	clusterRoles := catalog.For[*rbacv1.ClusterRole]()
-	c.runtime.OnMetadata(func(change client.Change) {
+	rt.OnMetadata(func(change client.Change) {
 		if change.Kind == clusterRoles {
 			queue.Add(struct{}{})
 		}
 	})
-	return store
 }
 
 func (c *Cluster) authorizationPlugins() admission.Plugins {

@@ -23,17 +23,23 @@ type Contents struct {
 }
 
 // load stores the contents, before any controller runs.
-func (c *Cluster) load(ctx context.Context, forControllers *controller.Config) error {
-	contents := c.config.Contents
-	if len(contents.Objects) == 0 {
+func (c *Cluster) load(ctx context.Context) error {
+	objects := c.config.Contents.Objects
+	if len(objects) == 0 {
+		c.config.Contents = Contents{}
 		return nil
 	}
-	c.config.Contents = Contents{} // The store has the only copy that is needed.
-	c.runtime.Inherit(contents.Past)
+	c.config.Contents.Objects = nil // The store has the only copy that is needed.
+	return c.registry.Load(ctx, objects)
+}
+
+func (c *Cluster) registerContents(rt *reconcile.Runtime, forControllers *controller.Config) {
+	contents := c.config.Contents
+	c.config.Contents = Contents{}
+	rt.Inherit(contents.Past)
 	if contents.Register != nil {
-		contents.Register(c.runtime, forControllers)
+		contents.Register(rt, forControllers)
 	}
-	return c.registry.Load(ctx, contents.Objects)
 }
 
 // SystemNamespaces returns the namespaces that every cluster starts with.
@@ -47,7 +53,7 @@ func createSystemNamespaces(ctx context.Context, c client.Client) error {
 		if apierrors.IsNotFound(err) {
 			_, err = client.Create(ctx, c, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 		}
-		if err != nil {
+		if err != nil && !apierrors.IsAlreadyExists(err) { // Another replica may be starting too.
 			return err
 		}
 	}

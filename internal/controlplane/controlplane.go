@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/client-go/rest"
@@ -22,12 +23,7 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-const (
-	// These two keep a runaway controller from exhausting the machine. The second is etcd's default quota.
-	maxObjects = 2_000_000
-	maxBytes   = 2 << 30
-	maxNodes   = 5000
-)
+const maxNodes = 5000
 
 // Config says what cluster to start. The zero value of each struct in it is the usual choice.
 type Config struct {
@@ -62,8 +58,12 @@ type Cluster struct {
 	server      *apiserver.Server
 	db          *memory.DB
 	registry    *registry.Registry
-	runtime     *reconcile.Runtime
 	authorizer  authorizer.Authorizer
+	// etcd is nil for a cluster in memory.
+	etcd *etcd.Store
+	// runtime is nil while this replica runs no controllers.
+	runtime           atomic.Pointer[reconcile.Runtime]
+	storeDefaultRoles func()
 
 	// life ends when Stop begins, and Stop waits for all in running.
 	life    context.Context
@@ -81,20 +81,23 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 		return nil, fmt.Errorf("cannot simulate %d nodes: the number must be from 0 to %d", config.Nodes, maxNodes)
 	}
 	c := &Cluster{config: config, controllers: controllers}
-	if c.server, err = c.listen(ctx); err != nil {
+	if err := c.openStore(ctx); err != nil {
 		return nil, err
 	}
-	c.db = memory.New(memory.Options{Clock: config.Clock, MaxObjects: maxObjects, MaxBytes: maxBytes})
-	c.registry = registry.New(c.db, config.Clock, config.Log)
-	c.runtime = reconcile.New(c.registry, config.Clock, config.Log)
+	if c.server, err = c.listen(ctx); err != nil {
+		c.closeStore(func() {})
+		return nil, err
+	}
+	c.registry = registry.New(c.db, config.Tuning.Services, config.Clock, config.Log)
 	life, end := context.WithCancel(context.Background())
 	c.life = life
-	c.stop = sync.OnceValue(func() error {
+	c.stop = sync.OnceValue(func() (err error) {
 		end()
 		c.registry.Close()
-		err := c.server.Close()
-		c.running.Wait()
-		c.db.Close()
+		c.closeStore(func() {
+			err = c.server.Close()
+			c.running.Wait()
+		})
 		return err
 	})
 	if err := c.start(ctx); err != nil {
@@ -106,7 +109,9 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 func (c *Cluster) start(ctx context.Context) error {
 	forControllers := controller.Config{Nodes: c.config.Nodes, Address: c.server.Address(), Authority: c.server.Config().CAData}
 	c.tune(&forControllers)
-	c.setUpAuthorization()
+	if err := c.setUpAuthorization(ctx); err != nil {
+		return err
+	}
 	serve, err := c.setUpAuthentication(&forControllers)
 	if err != nil {
 		return err
@@ -114,13 +119,11 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.setUpAdmission(); err != nil {
 		return err
 	}
-	if err := c.load(ctx, &forControllers); err != nil {
+	if err := c.load(ctx); err != nil {
 		return err
 	}
-	c.controllers.Register(c.runtime, forControllers)
-	c.running.Go(func() { c.runtime.Run(c.life) })
-	if err = createSystemNamespaces(ctx, c.registry.As(client.APIServer())); err == nil {
-		err = c.Settle(ctx)
+	if err = createSystemNamespaces(ctx, c.registry.Unadmitted(client.APIServer())); err == nil {
+		err = c.startControllers(ctx, forControllers)
 	}
 	if err != nil {
 		return fmt.Errorf("start the cluster: %w", err)
@@ -135,7 +138,7 @@ func (c *Cluster) Config() *rest.Config { return c.server.Config() }
 // Settle returns when the controllers have done all that is due.
 func (c *Cluster) Settle(ctx context.Context) error {
 	c.db.Expire()
-	return c.runtime.Settle(ctx)
+	return c.settleControllers(ctx)
 }
 
 // Stop ends the cluster, and returns once its port is free and its goroutines have ended.

@@ -7,6 +7,6 @@ import (
 
 // extensionPlugins returns the plugins that run users' webhooks and admission policies.
 func (c *Cluster) extensionPlugins() admission.Plugins {
-	c.registry.Webhooks().OnStall(c.runtime.MakeRoom)
+	c.registry.Webhooks().OnStall(c.makeRoom)
 	return extension.Plugins(c.registry, c.authorizer, c.config.Log)
 }

@@ -15,4 +15,4 @@ type Parts struct {
 }
 
 // Parts returns the cluster's parts.
-func (c *Cluster) Parts() Parts { return Parts{c.config.Clock, c.registry, c.runtime} }
+func (c *Cluster) Parts() Parts { return Parts{c.config.Clock, c.registry, c.runtime.Load()} }

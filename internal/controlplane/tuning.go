@@ -7,6 +7,7 @@ import (
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controller/bootstrap"
 	"kinship.dev/kinship/internal/kinds/service"
+	"kinship.dev/kinship/internal/reconcile"
 )
 
 // Tuning holds the settings in which a stand-in for kube-apiserver differs from a usual cluster.
@@ -25,14 +26,16 @@ type Tuning struct {
 func (c *Cluster) tune(forControllers *controller.Config) {
 	tuning := c.config.Tuning
 	forControllers.Namespaces.Pause = tuning.NamespacePause
-	c.registry.AllocateFrom(tuning.Services)
 	if len(tuning.Warnings) > 0 {
 		c.registry.Admit(admission.Warnings(tuning.Warnings))
 	}
 	if tuning.RefusePrivileged {
 		c.registry.Admit(admission.NoPrivilege{})
 	}
-	if tuning.ServerRecords {
-		bootstrap.RegisterRecords(c.runtime, tuning.Services.Addresses, c.config.Authentication.ClientAuthority)
+}
+
+func (c *Cluster) registerRecords(rt *reconcile.Runtime) {
+	if tuning := c.config.Tuning; tuning.ServerRecords {
+		bootstrap.RegisterRecords(rt, tuning.Services.Addresses, c.config.Authentication.ClientAuthority)
 	}
 }

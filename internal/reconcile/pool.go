@@ -43,7 +43,8 @@ type turnTaker interface {
 func (p *pool) start(ctx context.Context) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.ctx, p.limit = ctx, min(max(runtime.GOMAXPROCS(0), 2), 8)
+	p.ctx = ctx
+	p.limit += min(max(runtime.GOMAXPROCS(0), 2), 8)
 	for range min(p.limit, p.unfinished) {
 		p.addWorker()
 	}

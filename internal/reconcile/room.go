@@ -6,6 +6,10 @@ const (
 	maxWorkers   = 4096
 )
 
+// Overlap lets that many more keys run at once, for a cluster whose writes mostly wait. Call it after the
+// controllers are registered, and before Run.
+func (r *Runtime) Overlap(keys int) { r.pool.widen(keys) }
+
 // MakeRoom says that a worker may be blocked on something outside the cluster, and lets further keys of
 // every queue that is not serial run until release is called.
 func (r *Runtime) MakeRoom() (release func()) {

@@ -18,6 +18,7 @@ import (
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/clustertest"
+	"kinship.dev/kinship/internal/kinds/service"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/internal/registry"
 	"kinship.dev/kinship/internal/storage/memory"
@@ -34,7 +35,7 @@ func newFixture(t *testing.T) *fixture {
 	clock, log := clocktesting.NewFakeClock(time.Unix(1e9, 0)), slog.New(slog.DiscardHandler)
 	db := memory.New(memory.Options{Clock: clock})
 	t.Cleanup(db.Close)
-	rt := reconcile.New(registry.New(db, clock, log), clock, log)
+	rt := reconcile.New(registry.New(db, service.Ranges{}, clock, log), clock, log)
 	f := &fixture{rt, t, clock, rt.Client(client.APIServer())}
 	clustertest.Must(client.Create(t.Context(), f.client, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "ns"}}))
 	return f

@@ -44,6 +44,7 @@ func (d *definitions) of(kind *catalog.Kind) *definition {
 }
 
 func (r *Registry) observeDefinition(crd *apiextensionsv1.CustomResourceDefinition, deleted bool) {
+	defer r.naming.callForReview()
 	before := r.definitions.Load()
 	after := *before
 	after.byName = make(map[string]*definition, len(before.byName)+1)
@@ -76,7 +77,6 @@ func (r *Registry) observeDefinition(crd *apiextensionsv1.CustomResourceDefiniti
 	}
 	after.index()
 	r.definitions.Store(&after)
-	r.feed.append(pendingChange{kinds: after.kinds})
 }
 
 func (s *serving) servesAlike(crd *apiextensionsv1.CustomResourceDefinition, kinds []*catalog.Kind) bool {

@@ -26,8 +26,8 @@ import (
 // defaults, managed fields, admission or validation.
 func (r *Registry) As(identity client.Identity) client.Client { return r.newDirect(identity, true) }
 
-// unadmitted is As without admission.
-func (r *Registry) unadmitted(identity client.Identity) client.Client {
+// Unadmitted is As without admission.
+func (r *Registry) Unadmitted(identity client.Identity) client.Client {
 	return r.newDirect(identity, false)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kinds/service"
 	"kinship.dev/kinship/internal/registry"
 	"kinship.dev/kinship/internal/storage/memory"
 )
@@ -16,7 +17,7 @@ import (
 func TestAKindThatHasGoneNeverPassesForAMissingObject(t *testing.T) {
 	db := memory.New(memory.Options{Clock: clock.RealClock{}})
 	defer db.Close()
-	direct := registry.New(db, clock.RealClock{}, slog.New(slog.DiscardHandler)).As(client.APIServer())
+	direct := registry.New(db, service.Ranges{}, clock.RealClock{}, slog.New(slog.DiscardHandler)).As(client.APIServer())
 	retired := &catalog.Kind{Group: "example.com", Version: "v1", Name: "Widget", Resource: "widgets", Custom: true}
 	if _, err := direct.Get(t.Context(), retired, "", "a"); !apierrors.IsConflict(err) {
 		t.Errorf("got %v, want a conflict", err)

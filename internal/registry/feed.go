@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -13,10 +14,42 @@ import (
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// Feed returns every change since the registry was made, though of Events only their removal.
-func (r *Registry) Feed() client.Feed { return &r.feed }
+// Feed returns the objects that exist and every later change, though of Events only their removal.
+func (r *Registry) Feed() client.Feed {
+	f, _ := r.newFeed()
+	return f
+}
+
+// Until returns the registry as a cluster whose feed ends with ctx, for controllers that will stop before it does.
+func (r *Registry) Until(ctx context.Context) client.Cluster { return limited{r, ctx} }
+
+type limited struct {
+	*Registry
+	life context.Context
+}
+
+func (l limited) Feed() client.Feed {
+	f, stop := l.newFeed()
+	context.AfterFunc(l.life, stop)
+	return f
+}
+
+func (r *Registry) newFeed() (_ *feed, stop func()) {
+	f, told := &feed{ready: make(chan struct{}, 1)}, catalog.Builtin()
+	return f, r.db.Observe(func(commit memory.Commit) {
+		if kinds := r.Kinds(); kinds != told {
+			told = kinds
+			f.append(pendingChange{kinds: kinds})
+		}
+		// No controller follows Events, but a namespace may be waiting for one to go.
+		if kind := r.kindAt(commit.Prefix); kind != nil && (kind.Policy != catalog.Ignored || commit.Deleted) {
+			f.append(pendingChange{kind: kind, value: commit.Value, revision: commit.Revision, deleted: commit.Deleted})
+		}
+	})
+}
 
 // feed holds changes undecoded, so that a writer pays only for an append.
 type feed struct {

@@ -25,7 +25,8 @@ import (
 //
 // Kubernetes waits 5 s before it empties a namespace, in the hope that creates under way have landed
 // by then. Here a create holds the gate from its last check to its commit, and the write that closes
-// the gate waits for it, so emptying can start at once and miss nothing.
+// the gate waits for it, so emptying can start at once and miss nothing. Other replicas do not share
+// the lock, so in etcd the create is also conditional on the namespace or definition being as it was checked.
 type gate struct {
 	passage sync.RWMutex
 	closed  atomic.Bool
@@ -132,30 +133,37 @@ type gatedStorage struct {
 }
 
 func (s gatedStorage) Create(ctx context.Context, key string, obj, out runtime.Object, ttl uint64) error {
-	return s.Interface.Create(memory.WithGuard(ctx, func() (func(), error) {
+	return s.Interface.Create(memory.WithGuard(ctx, func(premises *memory.Premises) (func(), error) {
 		held := &heldGates{}
-		return held.release, s.enter(held, obj.(metav1.Object))
+		err := s.enter(held, premises, obj.(metav1.Object))
+		if err == nil && s.kind == serviceKind {
+			err = confirmReservation(ctx, premises)
+		}
+		return held.release, err
 	}), key, obj, out, ttl)
 }
 
 func (s gatedStorage) GuaranteedUpdate(ctx context.Context, key string, out runtime.Object, mayCreate bool,
 	preconditions *storage.Preconditions, update storage.UpdateFunc, cached runtime.Object,
 ) error {
-	if !mayCreate && s.kind != namespaceKind && s.kind != definitionKind {
+	if !mayCreate && s.kind != namespaceKind && s.kind != definitionKind && s.kind != serviceKind {
 		return s.Interface.GuaranteedUpdate(ctx, key, out, false, preconditions, update, cached)
 	}
 	var creating bool
 	var updated runtime.Object
-	ctx = memory.WithGuard(ctx, func() (_ func(), err error) {
+	guarded := memory.WithGuard(ctx, func(premises *memory.Premises) (_ func(), err error) {
 		held := &heldGates{}
 		if obj := updated.(metav1.Object); creating {
-			err = s.enter(held, obj)
+			err = s.enter(held, premises, obj)
 		} else if obj.GetDeletionTimestamp() != nil {
 			held.close(s.gateOwnedBy(obj.GetName()))
 		}
+		if err == nil && s.kind == serviceKind {
+			err = confirmReservation(ctx, premises)
+		}
 		return held.release, err
 	})
-	return s.Interface.GuaranteedUpdate(ctx, key, out, mayCreate, preconditions,
+	return s.Interface.GuaranteedUpdate(guarded, key, out, mayCreate, preconditions,
 		func(existing runtime.Object, meta storage.ResponseMeta) (_ runtime.Object, ttl *uint64, err error) {
 			creating = existing.(metav1.Object).GetUID() == ""
 			updated, ttl, err = update(existing, meta)
@@ -163,11 +171,17 @@ func (s gatedStorage) GuaranteedUpdate(ctx context.Context, key string, out runt
 		}, cached)
 }
 
-func (s gatedStorage) enter(held *heldGates, obj metav1.Object) error {
+func (s gatedStorage) enter(held *heldGates, premises *memory.Premises, obj metav1.Object) error {
 	resource := s.kind.GroupResource()
 	held.pass(s.kindGate)
+	if premises != nil && s.kindGate != nil {
+		premises.RelyOn(prefixOf(definitionKind), resource.String())
+	}
 	if err := kindRefusal(s.kindGate, resource, obj.GetName()); err != nil || !s.kind.Namespaced {
 		return err
+	}
+	if premises != nil {
+		premises.RelyOn(prefixOf(namespaceKind), obj.GetNamespace())
 	}
 	g := s.registry.namespaces.get(obj.GetNamespace())
 	held.pass(g)

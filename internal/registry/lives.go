@@ -35,11 +35,7 @@ type Lives struct {
 func (r *Registry) RecordLives() *Lives {
 	lives := &Lives{present: map[string]int{}, undecoded: map[int][]byte{}}
 	r.db.Observe(func(commit memory.Commit) {
-		kind := builtinByPrefix()[commit.Prefix]
-		if kind == nil {
-			kind = r.definitions.Load().byPrefix[commit.Prefix]
-		}
-		if kind != nil && kind.Policy != catalog.Ignored {
+		if kind := r.kindAt(commit.Prefix); kind != nil && kind.Policy != catalog.Ignored {
 			lives.observe(kind, commit)
 		}
 	})

@@ -32,7 +32,10 @@ func (r *Registry) Load(ctx context.Context, objects []catalog.Object) error {
 			r.inherited.disarmed[destination] = true
 		}
 		if svc, ok := obj.(*corev1.Service); ok {
-			r.services.Reserve(svc)
+			// One that lacks an address must not be given that of a later one.
+			given := svc.DeepCopy()
+			r.services.Observe(nil, given)
+			defer r.services.Observe(given, nil)
 		}
 	}
 	if len(r.inherited.disarmed) > 0 {
@@ -69,12 +72,14 @@ func (r *Registry) put(ctx context.Context, obj catalog.Object) error {
 		return err
 	}
 	if svc, ok := obj.(*corev1.Service); ok && svc.Spec.ClusterIP == "" && svc.Spec.Type != corev1.ServiceTypeExternalName {
-		r.services.Release(svc)
-		finish, err := r.services.Begin(svc, nil, false)
+		given := svc.DeepCopy()
+		r.services.Observe(given, nil) // Its own node ports would count as taken.
+		reservation, err := r.services.Begin(svc, nil, false)
+		r.services.Observe(nil, given)
 		if err != nil {
 			return err
 		}
-		finish(true)
+		defer reservation.End()
 	}
 	return resource.backend.Create(ctx, path.Join(prefixOf(kind), obj.GetNamespace(), obj.GetName()), obj, nil, 0)
 }

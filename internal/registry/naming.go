@@ -23,6 +23,8 @@ import (
 type naming struct {
 	// reviewing keeps two definitions from being given one name.
 	reviewing sync.Mutex
+	// due has a signal after a definition has changed.
+	due chan struct{}
 
 	mu      sync.Mutex
 	retired []*serving
@@ -45,6 +47,28 @@ func (n *naming) endRetiredWatches() {
 	}
 }
 
+func (n *naming) callForReview() {
+	select {
+	case n.due <- struct{}{}:
+	default:
+	}
+}
+
+const reviewRetry = time.Second
+
+// KeepDefinitions reviews, until ctx ends, the changes to definitions that no request of this registry's
+// sees through: those of another replica, and those that a crash or a failed write has left half done.
+func (r *Registry) KeepDefinitions(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.naming.due:
+			r.reviewDefinitions(ctx)
+		}
+	}
+}
+
 type reviewingKey struct{}
 
 // reviewDefinitions follows every write to a definition.
@@ -64,6 +88,7 @@ func (r *Registry) reviewDefinitions(ctx context.Context) {
 			wrote, err := r.review(ctx, name)
 			if client.IgnoreNotFound(err) != nil {
 				r.log.Error("cannot establish a CustomResourceDefinition", "name", name, "error", err)
+				time.AfterFunc(reviewRetry, r.naming.callForReview)
 			}
 			again = again || wrote
 		}
@@ -82,7 +107,7 @@ func (r *Registry) review(ctx context.Context, name string) (wrote bool, err err
 		return false, nil
 	}
 	// A webhook that saw this write would hold up every other definition's, and could not be tried again.
-	written, err := client.EditStatus(ctx, r.unadmitted(client.APIServer()), defined.crd, func(live *apiextensionsv1.CustomResourceDefinition) bool {
+	written, err := client.EditStatus(ctx, r.Unadmitted(client.APIServer()), defined.crd, func(live *apiextensionsv1.CustomResourceDefinition) bool {
 		wrote = all.judge(live, r.clock.Now())
 		return wrote
 	})

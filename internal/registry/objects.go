@@ -36,7 +36,11 @@ type objects struct {
 
 func (o *objects) Create(ctx context.Context, obj runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (created runtime.Object, err error) {
 	err = o.write(ctx, func(ctx context.Context) error {
-		created, err = o.Store.Create(ctx, obj, validate, options)
+		attempt := obj
+		if o.kind == serviceKind {
+			attempt = obj.DeepCopyObject() // The next attempt must not find this one's numbers in it.
+		}
+		created, err = o.Store.Create(ctx, attempt, validate, options)
 		return err
 	})
 	return created, err

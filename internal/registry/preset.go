@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 
@@ -33,23 +34,34 @@ type preset struct {
 // Preset stores the objects just before the first call that could meet one of them, under revisions and
 // times from the cluster's start, so that no client can tell. A name that is taken by then stays as it
 // is. The result stores them at once. Call Preset once, before the registry is used.
-func (r *Registry) Preset(p Preset) (store func()) {
-	started, reserved := r.clock.Now(), r.db.Reserve(p.Max)
-	store = sync.OnceFunc(func() {
-		var stored []memory.Backdated
-		for _, obj := range p.Objects(started) {
-			value, err := obj.(protoMessage).Marshal()
-			if err != nil {
-				r.log.Error("cannot store a preset object", "name", obj.GetName(), "error", err)
-				continue
-			}
-			prefix := prefixOf(catalog.Of(obj))
-			stored = append(stored, memory.Backdated{Prefix: prefix, Key: path.Join(prefix, obj.GetNamespace(), obj.GetName()), Value: value})
+//
+// etcd cannot backdate a write, so there Preset itself stores those that are missing.
+func (r *Registry) Preset(ctx context.Context, p Preset) (store func(), err error) {
+	started := r.clock.Now()
+	if r.db.Mirrors() {
+		writers, ctx := errgroup.WithContext(ctx)
+		for _, obj := range r.encodePreset(p.Objects(started)) {
+			writers.Go(func() error { return r.db.Seed(ctx, obj) })
 		}
-		reserved.Fill(stored)
-	})
+		return func() {}, writers.Wait()
+	}
+	reserved := r.db.Reserve(p.Max)
+	store = sync.OnceFunc(func() { reserved.Fill(r.encodePreset(p.Objects(started))) })
 	r.preset = preset{p, store}
-	return store
+	return store, nil
+}
+
+func (r *Registry) encodePreset(objects []catalog.Object) (stored []memory.Backdated) {
+	for _, obj := range objects {
+		value, err := obj.(protoMessage).Marshal()
+		if err != nil {
+			r.log.Error("cannot store a preset object", "name", obj.GetName(), "error", err)
+			continue
+		}
+		prefix := prefixOf(catalog.Of(obj))
+		stored = append(stored, memory.Backdated{Prefix: prefix, Key: path.Join(prefix, obj.GetNamespace(), obj.GetName()), Value: value})
+	}
+	return stored
 }
 
 // attach hooks the functions by which the generic store finds its keys, since every verb starts there.

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -46,7 +47,6 @@ type Registry struct {
 	namespaces  namespaceGates
 	services    *service.Allocator
 	webhooks    *Webhooks
-	feed        feed
 	questions   questions
 	preset      preset
 	guards      map[*catalog.Kind]Guard
@@ -59,16 +59,15 @@ type Registry struct {
 }
 
 // New returns the registry of the objects in db.
-func New(db *memory.DB, clock clock.PassiveClock, log *slog.Logger) *Registry {
+func New(db *memory.DB, services service.Ranges, clock clock.PassiveClock, log *slog.Logger) *Registry {
 	r := &Registry{
 		db: db, clock: clock, log: log,
 		builtin:    map[*catalog.Kind]func() *Resource{},
 		changes:    map[*catalog.Kind]*atomic.Uint64{},
-		services:   service.NewAllocator(service.Ranges{}),
 		preset:     preset{store: func() {}},
 		guards:     map[*catalog.Kind]Guard{},
 		authorizer: authorizerfactory.NewAlwaysAllowAuthorizer(),
-		feed:       feed{ready: make(chan struct{}, 1)},
+		naming:     naming{due: make(chan struct{}, 1)},
 	}
 	for _, kind := range catalog.Builtin().Served() {
 		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withHooks(kind, r.newBuiltin(kind)) })
@@ -78,6 +77,7 @@ func New(db *memory.DB, clock clock.PassiveClock, log *slog.Logger) *Registry {
 	r.definitions.Store(&definitions{kinds: catalog.Builtin()})
 	r.Admit(lifecycle{r})
 	db.Observe(r.observe)
+	r.allocateFrom(services)
 	return r
 }
 
@@ -154,6 +154,24 @@ func prefixOf(kind *catalog.Kind) string {
 	return "/registry/" + kind.Group + "/" + kind.Resource
 }
 
+// ResourceOf returns the prefix of the resource that a stored object's key belongs to.
+func ResourceOf(key string) string {
+	// The parts are nothing, "registry", and either a core resource or a group and its resource.
+	parts := strings.SplitN(key, "/", 5)
+	if core := strings.Join(parts[:min(3, len(parts))], "/"); builtinByPrefix()[core] != nil {
+		return core
+	}
+	return strings.Join(parts[:min(4, len(parts))], "/")
+}
+
+// kindAt returns the kind whose objects are kept under a prefix, or nil if its definition has gone.
+func (r *Registry) kindAt(prefix string) *catalog.Kind {
+	if kind := builtinByPrefix()[prefix]; kind != nil {
+		return kind
+	}
+	return r.definitions.Load().byPrefix[prefix]
+}
+
 var builtinByPrefix = sync.OnceValue(func() map[string]*catalog.Kind {
 	byPrefix := map[string]*catalog.Kind{}
 	for _, kind := range catalog.Builtin().Served() {
@@ -168,29 +186,18 @@ var builtinByPrefix = sync.OnceValue(func() map[string]*catalog.Kind {
 func (r *Registry) observe(commit memory.Commit) {
 	kind := builtinByPrefix()[commit.Prefix]
 	if kind == nil {
-		if kind = r.definitions.Load().byPrefix[commit.Prefix]; kind == nil {
-			return // A write that was under way when its definition went.
-		}
-	} else {
-		r.changes[kind].Add(1)
+		return
 	}
+	r.changes[kind].Add(1)
 	var err error
 	switch kind {
 	case namespaceKind:
 		err = observeAs(commit, r.namespaces.observe)
 	case definitionKind:
 		err = observeAs(commit, r.observeDefinition)
-	case serviceKind:
-		if commit.Deleted {
-			err = observeAs(commit, func(svc *corev1.Service, _ bool) { r.services.Release(svc) })
-		}
 	}
 	if err != nil {
 		r.log.Error("cannot read a stored object", "key", commit.Key, "error", err)
-	}
-	// No controller follows Events, but a namespace may be waiting for one to go.
-	if kind.Policy != catalog.Ignored || commit.Deleted {
-		r.feed.append(pendingChange{kind: kind, value: commit.Value, revision: commit.Revision, deleted: commit.Deleted})
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"kinship.dev/kinship/internal/admission/podsecurity"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/clustertest"
+	"kinship.dev/kinship/internal/kinds/service"
 	"kinship.dev/kinship/internal/registry"
 	"kinship.dev/kinship/internal/storage/memory"
 )
@@ -20,7 +21,7 @@ import (
 func newRegistry(t *testing.T) (*registry.Registry, []admission.Interface) {
 	db := memory.New(memory.Options{})
 	t.Cleanup(db.Close)
-	r := registry.New(db, clock.RealClock{}, slog.New(slog.DiscardHandler))
+	r := registry.New(db, service.Ranges{}, clock.RealClock{}, slog.New(slog.DiscardHandler))
 	return r, podsecurity.New(r)
 }
 

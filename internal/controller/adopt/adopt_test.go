@@ -18,6 +18,7 @@ import (
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/clustertest"
 	"kinship.dev/kinship/internal/controller/adopt"
+	"kinship.dev/kinship/internal/kinds/service"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/internal/registry"
 	"kinship.dev/kinship/internal/storage/memory"
@@ -50,7 +51,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	db, log := memory.New(memory.Options{Clock: clock.RealClock{}}), slog.New(slog.DiscardHandler)
 	t.Cleanup(db.Close)
-	rt := reconcile.New(registry.New(db, clock.RealClock{}, log), clock.RealClock{}, log)
+	rt := reconcile.New(registry.New(db, service.Ranges{}, clock.RealClock{}, log), clock.RealClock{}, log)
 	w := &world{t: t, rt: rt, client: rt.Client(client.APIServer()), cache: reconcile.CacheOf[dependent](rt)}
 	for _, name := range []string{"here", "there"} {
 		clustertest.Must(client.Create(t.Context(), w.client, &corev1.Namespace{ObjectMeta: meta{Name: name}}))

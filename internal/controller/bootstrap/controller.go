@@ -66,6 +66,13 @@ func keep(ctx context.Context, cluster client.Client, want catalog.Object) error
 	_, err := cluster.Edit(ctx, client.RefTo(kind, want), part, func(live catalog.Object) (bool, error) {
 		before := live.DeepCopyObject()
 		switch want := want.DeepCopyObject().(type) {
+		case *corev1.Service:
+			// After a restart or an election, the server may have another port.
+			for i, port := range live.(*corev1.Service).Spec.Ports {
+				if port.Name == portName {
+					live.(*corev1.Service).Spec.Ports[i].TargetPort = want.Spec.Ports[0].TargetPort
+				}
+			}
 		case *backends.Endpoints:
 			live.(*backends.Endpoints).Subsets = want.Subsets
 		case *discoveryv1.EndpointSlice:

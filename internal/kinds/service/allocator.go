@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	netutils "k8s.io/utils/net"
@@ -44,48 +43,41 @@ func NewAllocator(ranges Ranges) *Allocator {
 		hosts: newPool(base+1, base+size-2, 16, 256),
 		ports: newPool(int64(max(ports.Base, 1)), int64(ports.Base+ports.Size-1), 32, 128),
 	}
-	a.hosts.holders = map[int64]types.NamespacedName{a.hosts.first: reserved}
+	a.hosts.count(a.hosts.first, +1)
 	return a
 }
 
-// reserved is a holder that no Service can be, so that what it holds is never freed.
-var reserved = types.NamespacedName{Name: "reserved"}
-
 // Begin fills in the IP families, cluster IP and node ports of a defaulted Service that is about to
 // be prepared and validated. On create, old is nil. Unless Begin fails, with an API error, the caller
-// must call finish once, saying whether the write was stored.
-func (a *Allocator) Begin(svc, old *corev1.Service, dryRun bool) (finish func(committed bool), err error) {
+// must end the Reservation, after Observe if the write was stored.
+func (a *Allocator) Begin(svc, old *corev1.Service, dryRun bool) (Reservation, error) {
 	if err := settleFamilies(svc, old); err != nil {
-		return nil, err
+		return Reservation{}, err
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	r := &request{Allocator: a, svc: svc, holder: holderOf(svc), had: a.holdings(old)}
-	if err = r.takeAddress(old); err == nil {
+	r := &request{Allocator: a, svc: svc, had: a.holdings(old)}
+	err := r.takeAddress(old)
+	if err == nil {
 		err = r.takePorts(old)
 	}
 	if err != nil || dryRun {
-		free(r.taken, r.holder)
-		return func(bool) {}, err
+		free(r.taken)
+		return Reservation{}, err
 	}
-	needed := a.holdings(svc)
-	spare := slices.DeleteFunc(r.had, func(h holding) bool { return slices.Contains(needed, h) })
-	return func(committed bool) {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		if committed {
-			free(spare, r.holder)
-		} else {
-			free(r.taken, r.holder)
-		}
-	}, nil
+	return Reservation{a, r.taken}, nil
 }
 
-// Release frees what a deleted Service held.
-func (a *Allocator) Release(svc *corev1.Service) {
+// Observe tells the allocator that a stored Service has changed. Either may be nil.
+func (a *Allocator) Observe(before, after *corev1.Service) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	free(a.holdings(svc), holderOf(svc))
+	for _, h := range a.holdings(before) {
+		h.pool.count(h.number, -1)
+	}
+	for _, h := range a.holdings(after) {
+		h.pool.count(h.number, +1)
+	}
 }
 
 func settleFamilies(svc, old service) error {
@@ -128,16 +120,6 @@ func (a *Allocator) holdings(svc service) []holding {
 	return slices.DeleteFunc(all, func(h holding) bool { return h.number == 0 })
 }
 
-func free(holdings []holding, holder types.NamespacedName) {
-	for _, h := range holdings {
-		h.pool.free(h.number, holder)
-	}
-}
-
-func holderOf(svc service) types.NamespacedName {
-	return types.NamespacedName{Namespace: svc.Namespace, Name: svc.Name}
-}
-
 // hostOf returns an IPv4 address as a number, and anything else as 0.
 func hostOf(address string) int64 {
 	ip := netutils.ParseIPSloppy(address).To4()
@@ -155,16 +137,15 @@ func addressOf(host int64) string {
 type request struct {
 	*Allocator
 	svc        service
-	holder     types.NamespacedName
 	had, taken []holding
 }
 
 // take takes the number wanted, or any if that is 0.
 func (r *request) take(from *pool, wanted int64) (number int64, err error) {
 	if number = wanted; wanted == 0 {
-		number, err = from.takeAny(r.holder)
+		number, err = from.takeAny()
 	} else {
-		err = from.take(wanted, r.holder)
+		err = from.take(wanted)
 	}
 	if err == nil {
 		r.taken = append(r.taken, holding{from, number})
@@ -182,7 +163,7 @@ func (r *request) takeAddress(old service) error {
 		return invalid(r.svc, field.Invalid(field.NewPath("spec", "clusterIPs"), spec.ClusterIPs,
 			fmt.Sprintf("failed to allocate IP %s: %s", spec.ClusterIP, why)))
 	}
-	isAPIServer := r.holder == types.NamespacedName{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}
+	isAPIServer := r.svc.Namespace == metav1.NamespaceDefault && r.svc.Name == "kubernetes"
 	switch wanted := hostOf(spec.ClusterIP); {
 	case isAPIServer && (spec.ClusterIP == "" || wanted == r.hosts.first):
 		spec.ClusterIP = addressOf(r.hosts.first)

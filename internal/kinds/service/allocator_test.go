@@ -23,12 +23,15 @@ func nodePortService(name, ip string, nodePort int32) service {
 
 func write(t *testing.T, a *Allocator, svc, old service, dryRun, committed bool) {
 	t.Helper()
-	finish, err := a.Begin(svc, old, dryRun)
+	reservation, err := a.Begin(svc, old, dryRun)
 	if err != nil {
 		t.Errorf("write %s: %v", svc.Name, err)
 		return
 	}
-	finish(committed)
+	if committed && !dryRun {
+		a.Observe(old, svc)
+	}
+	reservation.End()
 }
 
 func isFree(a *Allocator, ip string, nodePort int32) bool {
@@ -52,7 +55,7 @@ func TestUpdateFreesOneOfTwoPorts(t *testing.T) {
 		write(t, a, old, nil, false, true)
 		write(t, a, nodePortService("a", "", 30002), old, false, committed)
 		if isFree(a, "", 30001) != committed || isFree(a, "", 30002) == committed || isFree(a, old.Spec.ClusterIP, 0) {
-			t.Errorf("committed: %t, but the allocator holds %v and %v", committed, a.ports.holders, a.hosts.holders)
+			t.Errorf("committed: %t, but the allocator holds %v and %v", committed, a.ports.stored, a.hosts.stored)
 		}
 	}
 }
@@ -60,17 +63,21 @@ func TestUpdateFreesOneOfTwoPorts(t *testing.T) {
 func TestRefusalTakesNothing(t *testing.T) {
 	a := NewAllocator(Ranges{})
 	if _, err := a.Begin(nodePortService("a", "10.96.0.9", 80), nil, false); err == nil || !isFree(a, "10.96.0.9", 0) {
-		t.Errorf("after the error %v, the allocator holds %v", err, a.hosts.holders)
+		t.Errorf("after the error %v, the allocator holds %v", err, a.hosts.pending)
 	}
 }
 
-func TestSecondReleaseSparesTheNextHolder(t *testing.T) {
-	a, first := NewAllocator(Ranges{}), nodePortService("a", "10.96.0.9", 30009)
-	write(t, a, first, nil, false, true)
-	a.Release(first)
-	write(t, a, nodePortService("b", "10.96.0.9", 30009), nil, false, true)
-	if a.Release(first); isFree(a, "10.96.0.9", 0) || isFree(a, "", 30009) {
-		t.Error("a's release freed what b holds")
+func TestAReservationIsLostToAnotherReplicasService(t *testing.T) {
+	a := NewAllocator(Ranges{})
+	reservation, err := a.Begin(nodePortService("a", "10.96.0.9", 30009), nil, false)
+	if err != nil || reservation.Lost() {
+		t.Fatalf("a new reservation: error %v, lost %t", err, reservation.Lost())
+	}
+	if a.Observe(nil, nodePortService("b", "10.96.0.10", 30009)); !reservation.Lost() {
+		t.Error("the reservation stands, though b has its port")
+	}
+	if reservation.End(); !isFree(a, "10.96.0.9", 0) || isFree(a, "", 30009) {
+		t.Error("its end must free the address, and leave b the port")
 	}
 }
 
@@ -121,7 +128,7 @@ func TestARangeOfAnySizeIsUsedToItsEnds(t *testing.T) {
 		if server.Spec.ClusterIP != c.server || !network.Contains(netip.MustParseAddr(other.Spec.ClusterIP)) {
 			t.Errorf("%s gave %s and %s", network, server.Spec.ClusterIP, other.Spec.ClusterIP)
 		}
-		if a.Release(server); isFree(a, c.server, 0) {
+		if a.Observe(server, nil); isFree(a, c.server, 0) {
 			t.Errorf("%s: deleting default/kubernetes freed its address", network)
 		}
 	}

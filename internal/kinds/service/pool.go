@@ -3,8 +3,6 @@ package service
 import (
 	"errors"
 	"math/rand/v2"
-
-	"k8s.io/apimachinery/pkg/types"
 )
 
 var (
@@ -17,35 +15,35 @@ var (
 // are gone, since users choose their fixed numbers there.
 type pool struct {
 	first, dynamic, last int64
-	holders              map[int64]types.NamespacedName
+	// stored counts the stored Services that have each number, of which a dump may bring several.
+	stored map[int64]int
+	// pending has the numbers of writes under way.
+	pending map[int64]bool
 }
 
 // newPool keeps for fixed choices, as Kubernetes does, one number in every step, up to a limit.
 func newPool(first, last, step, limit int64) pool {
 	const least = 16
-	p := pool{first: first, dynamic: first, last: last}
+	p := pool{first: first, dynamic: first, last: last, stored: map[int64]int{}, pending: map[int64]bool{}}
 	if size := last - first + 1; size > least {
 		p.dynamic += min(max(size/step, least), limit)
 	}
 	return p
 }
 
-func (p *pool) take(number int64, holder types.NamespacedName) error {
+func (p *pool) take(number int64) error {
 	if number < p.first || number > p.last {
 		return errOutOfRange
 	}
-	if _, taken := p.holders[number]; taken {
+	if p.stored[number] > 0 || p.pending[number] {
 		return errTaken
 	}
-	if p.holders == nil {
-		p.holders = map[int64]types.NamespacedName{}
-	}
-	p.holders[number] = holder
+	p.pending[number] = true
 	return nil
 }
 
 // takeAny starts at a random number, as Kubernetes does, so that no test comes to expect one.
-func (p *pool) takeAny(holder types.NamespacedName) (int64, error) {
+func (p *pool) takeAny() (int64, error) {
 	for _, band := range [][2]int64{{p.dynamic, p.last}, {p.first, p.dynamic - 1}} {
 		size := band[1] - band[0] + 1
 		if size == 0 {
@@ -53,7 +51,7 @@ func (p *pool) takeAny(holder types.NamespacedName) (int64, error) {
 		}
 		start := rand.Int64N(size)
 		for i := range size {
-			if number := band[0] + (start+i)%size; p.take(number, holder) == nil {
+			if number := band[0] + (start+i)%size; p.take(number) == nil {
 				return number, nil
 			}
 		}
@@ -61,9 +59,8 @@ func (p *pool) takeAny(holder types.NamespacedName) (int64, error) {
 	return 0, errFull
 }
 
-// free does nothing if the number has since gone to another holder.
-func (p *pool) free(number int64, holder types.NamespacedName) {
-	if p.holders[number] == holder {
-		delete(p.holders, number)
+func (p *pool) count(number int64, delta int) {
+	if p.stored[number] += delta; p.stored[number] == 0 {
+		delete(p.stored, number)
 	}
 }

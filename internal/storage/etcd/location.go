@@ -1,4 +1,8 @@
-// Package etcd keeps a cluster's objects in etcd.
+// Package etcd keeps a cluster's objects in etcd, and a mirror of them in memory.
+//
+// One watch of the cluster's whole prefix feeds the mirror, so the mirror is always a state that the
+// cluster was in, across all kinds. Reads, watches and controllers use the mirror. A write is one
+// transaction, conditional on all that its checks read there, and returns once the mirror has it.
 package etcd
 
 import clientv3 "go.etcd.io/etcd/client/v3"
@@ -10,8 +14,7 @@ const DefaultPrefix = "/kinship"
 type Location struct {
 	Client *clientv3.Client
 	Prefix string
-	// Shared says that other replicas may serve the same cluster.
+	// Shared says that other replicas may serve the same cluster, and other programs use the same etcd.
+	// Without it, nothing else may write to that etcd at all.
 	Shared bool
 }
-
-func (l Location) settingKey(name string) string { return l.Prefix + "/settings/" + name }

@@ -1,5 +1,10 @@
 package memory
 
+import (
+	"context"
+	"errors"
+)
+
 // Backdated is an object in its stored form, for Reservation.Fill.
 type Backdated struct {
 	Prefix, Key string
@@ -32,11 +37,7 @@ func (r Reservation) Fill(objects []Backdated) {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	for i, obj := range objects {
-		t := db.tables[obj.Prefix]
-		if t == nil {
-			t = newTable(obj.Prefix)
-			db.tables[obj.Prefix] = t
-		}
+		t := db.table(obj.Prefix)
 		if t.get(obj.Key) != nil {
 			continue
 		}
@@ -47,8 +48,17 @@ func (r Reservation) Fill(objects []Backdated) {
 		t.history.compacted = max(t.history.compacted, r.last)
 		db.objects++
 		db.bytes += int64(len(obj.Value))
-		for _, observer := range db.observers {
-			observer(Commit{Prefix: obj.Prefix, Key: obj.Key, Value: obj.Value, Revision: revision})
-		}
+		db.announce(Commit{Prefix: obj.Prefix, Key: obj.Key, Value: obj.Value, Revision: revision})
 	}
+}
+
+// Seed stores an object unless its key is taken. It is what a mirror has in place of Fill.
+func (db *DB) Seed(ctx context.Context, obj Backdated) error {
+	db.mu.Lock()
+	t := db.table(obj.Prefix)
+	db.mu.Unlock()
+	if err := db.commit(ctx, t, write{key: obj.Key, value: obj.Value}, nil); !errors.Is(err, errRaced) {
+		return err
+	}
+	return nil
 }

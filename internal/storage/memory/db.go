@@ -6,13 +6,15 @@
 // its recent changes. Lists read a clone of the tree, wound back through the log
 // when they ask for the past; watches are cursors into the log. One lock orders
 // all commits, and nothing is encoded or decoded while it is held.
+//
+// With an Origin, the DB is a mirror: a write is made there, and returns once it has come back.
 package memory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -30,6 +32,8 @@ type Options struct {
 	MaxObjects int
 	// MaxBytes refuses a create once the stored objects take this many. Zero means no limit.
 	MaxBytes int64
+	// Origin, if set, keeps the objects.
+	Origin Origin
 }
 
 // Commit is one change, as an observer sees it.
@@ -40,14 +44,14 @@ type Commit struct {
 	Value    []byte
 	Revision uint64
 	Deleted  bool
-	// Object is Value decoded, at Revision, or nil if the writer had not decoded
-	// it. It is the writer's own: read it only during the call.
-	Object runtime.Object
+	// Previous is the stored form that an update replaces, and otherwise nil.
+	Previous []byte
 }
 
 // DB holds every resource of one cluster, under one revision counter.
 type DB struct {
 	clock            clock.Clock
+	origin           Origin
 	maxObjects       int
 	maxBytes         int64
 	retention        retention
@@ -59,19 +63,25 @@ type DB struct {
 	stop       context.CancelFunc
 	goroutines sync.WaitGroup
 
+	// claiming spares this DB's writes from outdating each other's claims.
+	claiming sync.Mutex
+
 	mu        sync.Mutex
 	revision  uint64
 	objects   int
 	bytes     int64
 	tables    map[string]*table
-	observers []func(Commit)
+	observers []*func(Commit)
 	expiry    expiry
+	// historyStart is the revision before which the DB knows nothing.
+	historyStart uint64
 }
 
 // New returns an empty DB.
 func New(opts Options) *DB {
 	db := &DB{
 		clock:            opts.Clock,
+		origin:           opts.Origin,
 		maxObjects:       opts.MaxObjects,
 		maxBytes:         opts.MaxBytes,
 		retention:        defaultRetention(),
@@ -106,23 +116,65 @@ func (db *DB) Counts() map[string]int {
 	return counts
 }
 
-// Observe calls observer for each object that exists, and then for each commit
-// before its write returns, all in revision order. The calls hold the DB's lock,
-// so observer must be quick and must not use the DB.
-func (db *DB) Observe(observer func(Commit)) {
+// Revision returns the newest revision that the DB has.
+func (db *DB) Revision() uint64 {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	existing := make(map[uint64]Commit, db.objects)
+	return db.revision
+}
+
+// Bytes returns the size of the stored objects.
+func (db *DB) Bytes() int64 {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	return db.bytes
+}
+
+// Observe calls observer for each object that exists, and then for each commit
+// before its write returns, all in revision order, until stop is called. The calls
+// hold the DB's lock, so observer must be quick and must not use the DB.
+func (db *DB) Observe(observer func(Commit)) (stop func()) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	for _, commit := range db.existing() {
+		observer(commit)
+	}
+	db.observers = append(db.observers, &observer)
+	return func() {
+		db.mu.Lock()
+		defer db.mu.Unlock()
+		db.observers = slices.DeleteFunc(db.observers, func(other *func(Commit)) bool { return other == &observer })
+	}
+}
+
+// existing returns every object, in revision order. The caller holds the lock.
+func (db *DB) existing() []Commit {
+	all := make([]Commit, 0, db.objects)
 	for _, t := range db.tables {
 		t.records.Ascend(func(e entry) bool {
-			existing[e.revision] = Commit{Prefix: t.prefix, Key: e.key, Value: e.value, Revision: e.revision}
+			all = append(all, Commit{Prefix: t.prefix, Key: e.key, Value: e.value, Revision: e.revision})
 			return true
 		})
 	}
-	for _, revision := range slices.Sorted(maps.Keys(existing)) {
-		observer(existing[revision])
+	slices.SortFunc(all, func(a, b Commit) int { return cmp.Compare(a.Revision, b.Revision) })
+	return all
+}
+
+func (db *DB) announce(commit Commit) {
+	for _, observer := range db.observers {
+		(*observer)(commit)
 	}
-	db.observers = append(db.observers, observer)
+}
+
+// table returns the table of a prefix, which it makes if need be. The caller holds the lock.
+func (db *DB) table(prefix string) *table {
+	t := db.tables[prefix]
+	if t == nil {
+		t = newTable(prefix)
+		t.history.compacted = db.historyStart
+		db.tables[prefix] = t
+	}
+	return t
 }
 
 // lookup returns the record at key, or nil, and the current revision.
@@ -148,10 +200,32 @@ var (
 	errFull  = errors.New("the cluster has reached its limit")
 )
 
-// commit applies w, unless it fails with errRaced or errFull.
-func (db *DB) commit(t *table, w write) error {
+// commit applies w, unless the guard, which may be nil, or check refuses it.
+func (db *DB) commit(ctx context.Context, t *table, w write, guard Guard) error {
+	if db.origin != nil {
+		return db.propose(ctx, t, w, guard)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if guard != nil {
+		release, err := guard(nil)
+		defer release()
+		if err != nil {
+			return err
+		}
+	}
 	db.mu.Lock()
 	defer db.mu.Unlock()
+	if err := db.check(t, w); err != nil {
+		return err
+	}
+	db.apply(t, w)
+	return nil
+}
+
+// check returns errRaced or errFull if w cannot be applied. The caller holds the lock.
+func (db *DB) check(t *table, w write) error {
 	switch {
 	case w.expected != nil:
 		if w.expected.superseded {
@@ -166,38 +240,40 @@ func (db *DB) commit(t *table, w write) error {
 	case db.maxBytes > 0 && db.bytes >= db.maxBytes:
 		return fmt.Errorf("%w of %d bytes", errFull, db.maxBytes)
 	}
-	db.apply(t, w)
 	return nil
 }
 
 // apply gives w the next revision and announces it. The caller holds the lock.
 func (db *DB) apply(t *table, w write) {
 	db.revision++
-	c := change{revision: db.revision, before: w.expected, at: time.Since(db.opened)}
+	db.applyAt(db.revision, t, w, db.deadlineOf(w))
+	if w.object != nil {
+		setRevision(w.object, db.revision)
+	}
+}
+
+func (db *DB) applyAt(revision uint64, t *table, w write, expires time.Time) {
+	c := change{revision: revision, before: w.expected, at: time.Since(db.opened)}
 	if w.remove {
 		db.objects--
 	} else {
-		c.after = &record{key: w.key, value: w.value, revision: db.revision}
+		c.after = &record{key: w.key, value: w.value, revision: revision}
 		if c.before == nil {
 			db.objects++
 		}
-		if w.ttl > 0 {
-			db.expireLater(t, c.after, w.ttl)
+		if !expires.IsZero() {
+			db.expireLater(deadline{at: expires, table: t, key: w.key, revision: revision})
 		}
 	}
 	before := t.bytes
 	t.apply(c, db.retention)
 	db.bytes += int64(t.bytes - before)
 
-	if w.object != nil {
-		setRevision(w.object, db.revision)
+	commit := Commit{Prefix: t.prefix, Key: w.key, Value: c.last().value, Revision: revision, Deleted: w.remove}
+	if c.before != nil && !w.remove {
+		commit.Previous = c.before.value
 	}
-	for _, observer := range db.observers {
-		observer(Commit{
-			Prefix: t.prefix, Key: w.key, Value: c.last().value,
-			Revision: db.revision, Deleted: w.remove, Object: w.object,
-		})
-	}
+	db.announce(commit)
 }
 
 // signal wakes the receiver of ch, which has room for one signal.

@@ -24,24 +24,30 @@ func TestObserveReplaysThenFollows(t *testing.T) {
 	create(t, s, "ns", "a")
 
 	var got []string
-	db.Observe(func(c Commit) {
+	stop := db.Observe(func(c Commit) {
 		var stored corev1.ConfigMap
 		must(t, stored.Unmarshal(c.Value))
 		line := fmt.Sprintf("%d %s %s value=%s@%s deleted=%t", c.Revision, c.Prefix, c.Key, stored.Name, stored.ResourceVersion, c.Deleted)
-		if c.Object != nil {
-			line += " object@" + c.Object.(*corev1.ConfigMap).ResourceVersion
+		if c.Previous != nil {
+			line += " replacing"
 		}
 		got = append(got, line)
 	})
 	create(t, s, "ns", "c")
 	save(t, s, configMap("ns", "c"), 0) // changes nothing
 	remove(t, s, keyOf("ns", "a"))
+	changed := configMap("ns", "c")
+	changed.Data = map[string]string{"new": "value"}
+	save(t, s, changed, 0)
+	stop()
+	create(t, s, "ns", "unheard")
 
 	want := []string{
 		"2 /configmaps /configmaps/ns/b value=b@ deleted=false",
 		"3 /configmaps /configmaps/ns/a value=a@ deleted=false",
-		"4 /configmaps /configmaps/ns/c value=c@ deleted=false object@4",
-		"5 /configmaps /configmaps/ns/a value=a@ deleted=true object@5",
+		"4 /configmaps /configmaps/ns/c value=c@ deleted=false",
+		"5 /configmaps /configmaps/ns/a value=a@ deleted=true",
+		"6 /configmaps /configmaps/ns/c value=c@ deleted=false replacing",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("commits (-want +got):\n%s", diff)

@@ -13,10 +13,10 @@ import (
 type decodeCache [256]atomic.Pointer[decoding]
 
 type decoding struct {
-	revision uint64
-	once     sync.Once
-	object   runtime.Object
-	err      error
+	record *record
+	once   sync.Once
+	object runtime.Object
+	err    error
 }
 
 // selected returns r as an object that the watcher's client may change, or nil if
@@ -50,8 +50,8 @@ func (s *Store) decodeForWatch(r *record) (obj runtime.Object, shared bool, err 
 	}
 	slot := &cache[r.revision%uint64(len(cache))]
 	d := slot.Load()
-	if d == nil || d.revision != r.revision {
-		d = &decoding{revision: r.revision}
+	if d == nil || d.record != r {
+		d = &decoding{record: r}
 		slot.Store(d)
 	}
 	d.once.Do(func() {

@@ -2,9 +2,12 @@ package memory
 
 import (
 	"container/heap"
+	"errors"
 	"math"
 	"time"
 )
+
+const expiryRetry = time.Minute
 
 // deadline is when one version of an object expires. A later write to the key
 // leaves the deadline in the queue, where it no longer has any effect.
@@ -47,33 +50,57 @@ type expiry struct {
 
 // Expire removes the objects whose TTL has passed on the DB's clock. A timer
 // does the same; Expire is for a caller that has moved the clock and cannot wait.
+// A mirror leaves it to the timer.
 func (db *DB) Expire() {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	db.expire()
+	if db.origin == nil {
+		db.expire()
+	}
 }
 
+// expire is called with the lock, which a mirror gives up while it writes to its Origin.
 func (db *DB) expire() {
 	now := db.clock.Now()
-	for len(db.expiry.queue) > 0 && !db.expiry.queue[0].at.After(now) {
+	for len(db.expiry.queue) > 0 && !db.expiry.queue[0].at.After(now) && db.running.Err() == nil {
 		due := heap.Pop(&db.expiry.queue).(deadline)
-		if r := due.table.get(due.key); r != nil && r.revision == due.revision {
-			db.apply(due.table, write{key: due.key, expected: r, remove: true})
+		r := due.table.get(due.key)
+		if r == nil || r.revision != due.revision {
+			continue
+		}
+		removal := write{key: due.key, expected: r, remove: true}
+		if db.origin == nil {
+			db.apply(due.table, removal)
+			continue
+		}
+		db.mu.Unlock()
+		err := db.propose(db.running, due.table, removal, nil)
+		db.mu.Lock()
+		if err != nil && !errors.Is(err, errRaced) {
+			due.at = db.clock.Now().Add(expiryRetry)
+			heap.Push(&db.expiry.queue, due)
 		}
 	}
 }
 
-// expireLater schedules the removal of r. The caller holds the lock.
-func (db *DB) expireLater(t *table, r *record, seconds uint64) {
-	ttl := time.Duration(min(seconds, uint64(math.MaxInt64/time.Second))) * time.Second
-	heap.Push(&db.expiry.queue, deadline{at: db.clock.Now().Add(ttl), table: t, key: r.key, revision: r.revision})
+// deadlineOf returns when the object that w stores expires, or zero.
+func (db *DB) deadlineOf(w write) time.Time {
+	if w.ttl == 0 {
+		return time.Time{}
+	}
+	return db.clock.Now().Add(time.Duration(min(w.ttl, uint64(math.MaxInt64/time.Second))) * time.Second)
+}
+
+// expireLater schedules a removal. The caller holds the lock.
+func (db *DB) expireLater(d deadline) {
+	heap.Push(&db.expiry.queue, d)
 	switch {
 	case db.running.Err() != nil:
 	case db.expiry.sooner == nil:
 		sooner := make(chan struct{}, 1)
 		db.expiry.sooner = sooner
 		db.goroutines.Go(func() { db.expireOnTime(sooner) })
-	case db.expiry.queue[0].revision == r.revision:
+	case db.expiry.queue[0].revision == d.revision:
 		signal(db.expiry.sooner)
 	}
 }

@@ -48,12 +48,7 @@ var _ storage.Interface = (*Store)(nil)
 func (db *DB) Store(resource Resource) *Store {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	t := db.tables[resource.Prefix]
-	if t == nil {
-		t = newTable(resource.Prefix)
-		db.tables[resource.Prefix] = t
-	}
-	return &Store{db: db, table: t, resource: resource}
+	return &Store{db: db, table: db.table(resource.Prefix), resource: resource}
 }
 
 // Close ends the Store's watches once they have delivered what is already
@@ -115,9 +110,7 @@ func (s *Store) ReadinessCheck() error { return nil }
 
 // GetCurrentResourceVersion returns the DB's newest revision.
 func (s *Store) GetCurrentResourceVersion(context.Context) (uint64, error) {
-	s.db.mu.Lock()
-	defer s.db.mu.Unlock()
-	return s.db.revision, nil
+	return s.db.Revision(), nil
 }
 
 // CompactRevision returns the oldest revision that can still be listed or

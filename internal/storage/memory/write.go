@@ -157,8 +157,8 @@ type marshaler interface {
 	Marshal(runtime.Object) ([]byte, error)
 }
 
-// put commits a new value. It decodes the value first, so that observers can
-// share the writer's object.
+// put commits a new value. It decodes the value first, so that nothing is stored
+// that cannot be read.
 func (s *Store) put(ctx context.Context, w write) error {
 	if len(w.key)+len(w.value) > maxObjectBytes {
 		// The API's handlers know this very error, and retry without managed fields.
@@ -174,7 +174,7 @@ func (s *Store) put(ctx context.Context, w write) error {
 
 // A Guard takes what a write must hold while it commits, or refuses the write. Either way, release is
 // called. It runs after all encoding and decoding, which may wait on a conversion webhook.
-type Guard func() (release func(), err error)
+type Guard func(*Premises) (release func(), err error)
 
 type guardKey struct{}
 
@@ -184,18 +184,9 @@ func WithGuard(ctx context.Context, guard Guard) context.Context {
 }
 
 func (s *Store) commit(ctx context.Context, w write) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
 	w.maxPeers = s.resource.MaxObjects
-	if guard, ok := ctx.Value(guardKey{}).(Guard); ok {
-		release, err := guard()
-		defer release()
-		if err != nil {
-			return err
-		}
-	}
-	err := s.db.commit(s.table, w)
+	guard, _ := ctx.Value(guardKey{}).(Guard)
+	err := s.db.commit(ctx, s.table, w, guard)
 	if errors.Is(err, errFull) {
 		return apierrors.NewForbidden(s.resource.GroupResource, path.Base(w.key), err)
 	}

@@ -1,0 +1,54 @@
+package controlplane
+
+import (
+	"context"
+	"time"
+
+	"kinship.dev/kinship/internal/apiserver"
+	"kinship.dev/kinship/internal/registry"
+	"kinship.dev/kinship/internal/storage/etcd"
+	"kinship.dev/kinship/internal/storage/memory"
+)
+
+const (
+	// These two keep a runaway controller from exhausting the machine. The second is etcd's default quota.
+	maxObjects = 2_000_000
+	maxBytes   = 2 << 30
+	// stopPatience is how long Stop waits for etcd to answer the last writes.
+	stopPatience = 2 * time.Second
+)
+
+func (c *Cluster) openStore(ctx context.Context) (err error) {
+	options := memory.Options{Clock: c.config.Clock, MaxObjects: maxObjects, MaxBytes: maxBytes}
+	if c.config.Etcd == nil {
+		c.db = memory.New(options)
+		return nil
+	}
+	c.etcd, err = etcd.Open(ctx, *c.config.Etcd, etcd.Options{Mirror: options, ResourceOf: registry.ResourceOf, Log: c.config.Log})
+	if err == nil {
+		c.db = c.etcd.DB()
+	}
+	return err
+}
+
+// closeStore closes the store after all that uses it has been told to end, and wait has returned.
+func (c *Cluster) closeStore(wait func()) {
+	if c.etcd == nil {
+		wait()
+		c.db.Close()
+		return
+	}
+	defer time.AfterFunc(stopPatience, c.etcd.Close).Stop()
+	wait()
+	c.etcd.Close()
+}
+
+func (c *Cluster) storeChecks() (checks apiserver.Store) {
+	if c.etcd != nil {
+		checks.Ready = c.etcd.CatchUp
+		if c.etcd.Shared {
+			checks.CatchUp = c.etcd.CatchUp
+		}
+	}
+	return checks
+}

@@ -1,0 +1,99 @@
+package etcd
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strings"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+
+	"kinship.dev/kinship/internal/storage/memory"
+)
+
+// format is the version of all in this file, and of the objects' encodings. Under the prefix:
+//
+//	/registry/[GROUP/]RESOURCE/[NAMESPACE/]NAME   an object: checksum, expiry, and protobuf or (custom kinds) JSON
+//	/settings/NAME                                written once: the format, and the credentials
+//	/claims/NAME                                  empty; its revision is that of the last write with the claim
+//	/head                                         empty; where etcd is shared, its revision is that of the last write
+//	/leader                                       who may write as a controller
+const format = "1"
+
+const objectsRoot = "/registry/"
+
+func (l Location) objectKey(key string) string   { return l.Prefix + key }
+func (l Location) settingKey(name string) string { return l.Prefix + "/settings/" + name }
+func (l Location) claimKey(name string) string   { return l.Prefix + "/claims/" + name }
+func (l Location) headKey() string               { return l.Prefix + "/head" }
+func (l Location) leaderKey() string             { return l.Prefix + "/leader" }
+
+// checkFormat marks a new cluster with the format, and refuses one that has another.
+func (l Location) checkFormat(ctx context.Context) error {
+	found, err := l.Keep(ctx, "format", func() ([]byte, error) { return []byte(format), nil })
+	if err == nil && string(found) != format {
+		err = fmt.Errorf("the cluster under %q has format %.20q, and this version of Kinship reads only format %s: use a newer one", l.Prefix, found, format)
+	}
+	return err
+}
+
+// An entry starts with a CRC-32C, since etcd checks its log but not its database, and with the
+// expiry in Unix seconds, or zero. Both are big-endian.
+const (
+	checksumSize = 4
+	headerSize   = checksumSize + 8
+)
+
+// checksum covers the key, without the prefix, and all that follows the checksum.
+func checksum(key string, entry []byte) uint32 {
+	table := crc32.MakeTable(crc32.Castagnoli)
+	return crc32.Update(crc32.Checksum([]byte(key), table), table, entry[checksumSize:])
+}
+
+func encodeEntry(p memory.Proposal) []byte {
+	entry := append(make([]byte, headerSize, headerSize+len(p.Value)), p.Value...)
+	if !p.Expires.IsZero() {
+		binary.BigEndian.PutUint64(entry[checksumSize:], uint64(p.Expires.Unix()))
+	}
+	binary.BigEndian.PutUint32(entry, checksum(p.Key, entry))
+	return entry
+}
+
+var errDamaged = errors.New("is damaged, or was not written by Kinship")
+
+// objectAt returns the key of an object without the prefix, or false for any other key in etcd.
+func (l Location) objectAt(etcdKey []byte) (string, bool) {
+	key, ours := strings.CutPrefix(string(etcdKey), l.Prefix)
+	return key, ours && strings.HasPrefix(key, objectsRoot)
+}
+
+// CheckEntry returns an error if what etcd holds at a key is a damaged object. It does not use the client.
+func (l Location) CheckEntry(etcdKey, entry []byte) error {
+	key, isObject := l.objectAt(etcdKey)
+	if isObject && (len(entry) < headerSize || binary.BigEndian.Uint32(entry) != checksum(key, entry)) {
+		return fmt.Errorf("the object at the key %q %w", etcdKey, errDamaged)
+	}
+	return nil
+}
+
+// appendObject appends what kv says of an object, if it is about one.
+func (s *Store) appendObject(objects []memory.Mirrored, kv *mvccpb.KeyValue, deleted bool) ([]memory.Mirrored, error) {
+	key, isObject := s.objectAt(kv.Key)
+	if !isObject {
+		return objects, nil
+	}
+	m := memory.Mirrored{Prefix: s.resourceOf(key), Key: key, Revision: uint64(kv.ModRevision), Deleted: deleted}
+	if !deleted {
+		if err := s.CheckEntry(kv.Key, kv.Value); err != nil {
+			return nil, err
+		}
+		m.Value = kv.Value[headerSize:]
+		if seconds := binary.BigEndian.Uint64(kv.Value[checksumSize:]); seconds != 0 {
+			m.Expires = time.Unix(int64(seconds), 0)
+		}
+	}
+	return append(objects, m), nil
+}

@@ -1,0 +1,122 @@
+package etcd
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"kinship.dev/kinship/internal/storage/memory"
+)
+
+const (
+	readTimeout  = 5 * time.Second
+	writeTimeout = 10 * time.Second
+	retryPause   = 200 * time.Millisecond
+)
+
+// Options configure a Store.
+type Options struct {
+	// Mirror configures the DB, all but its Origin.
+	Mirror memory.Options
+	// ResourceOf returns the prefix of the resource that an object's key belongs to.
+	ResourceOf func(key string) string
+	Log        *slog.Logger
+}
+
+// Store is one cluster in etcd, and its mirror.
+type Store struct {
+	Location
+	db         *memory.DB
+	resourceOf func(string) string
+	log        *slog.Logger
+	progress   progress
+	compaction compaction
+
+	// life ends at Close.
+	life    context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Open returns once the mirror is up to date. ctx bounds that alone.
+func Open(ctx context.Context, location Location, opts Options) (*Store, error) {
+	s := &Store{Location: location, resourceOf: opts.ResourceOf, log: opts.Log, compaction: compaction{due: make(chan struct{}, 1)}}
+	opts.Mirror.Origin = s
+	s.db = memory.New(opts.Mirror)
+	s.life, s.end = context.WithCancel(context.Background())
+	if err := s.start(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Store) start(ctx context.Context) error {
+	checking, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	if err := s.checkFormat(checking); err != nil {
+		return err
+	}
+	if err := s.loadWithHistory(ctx); err != nil {
+		return fmt.Errorf("read the cluster from etcd: %w", err)
+	}
+	s.running.Go(s.follow)
+	s.running.Go(s.compact)
+	return nil
+}
+
+// DB returns the mirror, through which all objects are read and written.
+func (s *Store) DB() *memory.DB { return s.db }
+
+// Close abandons the writes under way, and closes the mirror. It leaves the client open.
+func (s *Store) Close() {
+	s.end()
+	s.running.Wait()
+	s.db.Close()
+}
+
+// CatchUp returns once the mirror has every write that any replica had answered before the call. If etcd
+// does not answer, it returns an API error.
+func (s *Store) CatchUp(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	before := s.db.Revision()
+	head, err := s.Client.Get(ctx, s.headKey())
+	if err == nil && uint64(head.Header.Revision) < before {
+		s.progress.interrupt(errWentBack)
+		err = errWentBack
+	}
+	if err == nil {
+		err = s.reach(ctx, head)
+	}
+	if err != nil {
+		return unavailable(err)
+	}
+	return nil
+}
+
+// reach waits until the mirror is at the revision at which the head was read.
+func (s *Store) reach(ctx context.Context, head *clientv3.GetResponse) error {
+	if !s.Shared {
+		return s.await(ctx, head.Header.Revision)
+	}
+	// The watch says nothing of revisions that other programs took, and the head tells that all later ones are such.
+	var lastWrite int64
+	if len(head.Kvs) > 0 {
+		lastWrite = head.Kvs[0].ModRevision
+	}
+	err := s.await(ctx, lastWrite)
+	if err == nil {
+		s.db.Mirror(nil, uint64(head.Header.Revision))
+	}
+	return err
+}
+
+func unavailable(cause error) error {
+	return apierrors.NewServiceUnavailable(fmt.Sprintf("etcd is unavailable: %v", cause))
+}

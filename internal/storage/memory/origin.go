@@ -1,0 +1,99 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// An Origin keeps the objects of a DB that only mirrors them. It orders the writes, gives them their
+// revisions, and hands them to Mirror.
+type Origin interface {
+	// Commit returns once the DB has the write. After ErrOutdated the DB has what came first, and after
+	// another error the write may still be made.
+	Commit(context.Context, Proposal) (revision uint64, err error)
+}
+
+// ErrOutdated is an Origin's answer to a Proposal that rests on something which has changed.
+var ErrOutdated = errors.New("the write rests on an outdated state")
+
+// A Proposal is a compare-and-swap of one key.
+type Proposal struct {
+	Key string
+	// Expected is the key's revision, or zero if the key must be absent.
+	Expected uint64
+	Value    []byte
+	Remove   bool
+	// Expires is zero if the object stays for ever.
+	Expires time.Time
+	// Seen is the DB's revision when the checks began.
+	Seen uint64
+	// Unchanged are objects that must exist, and must not have been written after their revision.
+	Unchanged []Premise
+	// Claim, if it has a name, must not have been made by any write after its revision.
+	Claim Premise
+}
+
+// A Premise is something that a guard read at a revision.
+type Premise struct {
+	Name     string
+	Revision uint64
+}
+
+// Premises collects what a guard's decision rests on, since its locks do not reach the Origin's other
+// writers. In a DB that has no Origin, guards are given nil.
+type Premises struct {
+	db       *DB
+	proposal *Proposal
+}
+
+// RelyOn makes the write depend on a cluster-scoped object staying as it is. Call it before checking the object.
+func (p *Premises) RelyOn(prefix, name string) {
+	p.proposal.Unchanged = append(p.proposal.Unchanged, Premise{prefix + "/" + name, p.db.Revision()})
+}
+
+// Claim keeps every other write with this claim from coming between the call and the commit. Call it at most once.
+func (p *Premises) Claim(name string) {
+	p.db.claiming.Lock()
+	p.proposal.Claim = Premise{name, p.db.Revision()}
+}
+
+// propose is commit for a DB with an Origin.
+func (db *DB) propose(ctx context.Context, t *table, w write, guard Guard) error {
+	for {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		revision, err := db.proposeOnce(ctx, t, w, guard)
+		if err == nil && w.object != nil {
+			setRevision(w.object, revision)
+		}
+		if !errors.Is(err, ErrOutdated) {
+			return err
+		}
+	}
+}
+
+func (db *DB) proposeOnce(ctx context.Context, t *table, w write, guard Guard) (uint64, error) {
+	p := Proposal{Key: w.key, Value: w.value, Remove: w.remove, Expires: db.deadlineOf(w), Seen: db.Revision()}
+	if w.expected != nil {
+		p.Expected = w.expected.revision
+	}
+	if guard != nil {
+		release, err := guard(&Premises{db, &p})
+		defer release()
+		if p.Claim.Name != "" {
+			defer db.claiming.Unlock()
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	db.mu.Lock()
+	err := db.check(t, w)
+	db.mu.Unlock()
+	if err != nil {
+		return 0, err
+	}
+	return db.origin.Commit(ctx, p)
+}
