@@ -36,10 +36,11 @@ type cluster struct {
 }
 
 // withCluster runs w on a fresh cluster whose collector is known to be at work.
-func (l *lab) withCluster(ctx context.Context, sys system, w workload) (_ []float64, err error) {
+// Kubernetes is always durable.
+func (l *lab) withCluster(ctx context.Context, sys system, durable bool, w workload) (_ []float64, err error) {
 	c := &cluster{system: sys}
 	if sys == onKinship {
-		c.server, err = l.startKinship(ctx)
+		c.server, err = l.startKinship(ctx, durable)
 	} else {
 		c.server, err = l.startKubernetes(ctx, true)
 	}

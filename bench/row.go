@@ -112,13 +112,20 @@ func (w workload) on(sys system) trial {
 		label = "Kubernetes"
 	}
 	return trial{system: sys, label: label, run: func(ctx context.Context, l *lab) ([]float64, error) {
-		return l.withCluster(ctx, sys, w)
+		return l.withCluster(ctx, sys, false, w)
 	}}
 }
 
 // compared returns the row that runs w on Kinship and on Kubernetes.
 func compared(name string, w workload, lines ...string) row {
 	return row{name: name, lines: lines, kinship: w.on(onKinship), against: w.on(onKubernetes)}
+}
+
+// comparedDurably is compared, with Kinship on a data folder.
+func comparedDurably(name string, w workload, lines ...string) row {
+	r := compared(name, w, lines...)
+	r.kinship.run = func(ctx context.Context, l *lab) ([]float64, error) { return l.withCluster(ctx, onKinship, true, w) }
+	return r
 }
 
 // tenfold returns the row that runs a workload on Kinship at size, and at ten

@@ -12,6 +12,7 @@ func cascadeRows(z sizes) []row {
 	background := func(count int) workload { return configMapCascade(count, metav1.DeletePropagationBackground) }
 	return []row{
 		compared("background", background(count), "background"+over),
+		comparedDurably("durable", background(count), "background"+over+", --data-dir"),
 		compared("foreground", configMapCascade(count, metav1.DeletePropagationForeground), "foreground"+over),
 		compared("orphan", configMapCascade(count, metav1.DeletePropagationOrphan), "orphan"+over),
 		tenfold("background-scale", count, background, "background"+over),

@@ -21,7 +21,7 @@ func startRows() []row {
 		name:  "up",
 		lines: []string{"kinship up to the first answer"},
 		kinship: trial{system: onKinship, label: "Kinship", run: func(ctx context.Context, l *lab) ([]float64, error) {
-			return startupOf(l.startKinship(ctx))
+			return startupOf(l.startKinship(ctx, false))
 		}},
 		against: trial{system: onKubernetes, label: "etcd and kube-apiserver", run: func(ctx context.Context, l *lab) ([]float64, error) {
 			return startupOf(l.startKubernetes(ctx, false))

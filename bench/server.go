@@ -24,8 +24,8 @@ type server struct {
 	stop    func() error
 }
 
-// startKinship runs `kinship up`.
-func (l *lab) startKinship(ctx context.Context) (*server, error) {
+// startKinship runs `kinship up`, in memory or on a data folder.
+func (l *lab) startKinship(ctx context.Context, durable bool) (*server, error) {
 	program, err := l.kinship()
 	if err != nil {
 		return nil, err
@@ -38,6 +38,9 @@ func (l *lab) startKinship(ctx context.Context) (*server, error) {
 	var stderr bytes.Buffer
 	running, end := context.WithCancelCause(ctx)
 	cmd := command(running, program, "up", "--kubeconfig", kubeconfig)
+	if durable {
+		cmd.Args = append(cmd.Args, "--data-dir", filepath.Join(dir, "data"))
+	}
 	cmd.Stderr, cmd.WaitDelay = &stderr, 30*time.Second
 	began := time.Now()
 	if err := cmd.Start(); err != nil {

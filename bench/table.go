@@ -24,7 +24,7 @@ func printRows(w io.Writer, rows []row) error {
 func printResults(w io.Writer, results []result, runs int) error {
 	notes := []string{
 		fmt.Sprintf("Medians, with the range, of %d run(s) on %d CPUs (%s/%s, %s).", runs, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version()),
-		"Kubernetes runs without its controllers' rate limits. It writes to disk; Kinship does not.",
+		"Kubernetes runs without its controllers' rate limits. It writes to disk; Kinship does only with --data-dir.",
 	}
 	table := newTable(w)
 	fmt.Fprintln(table, "ROW\tWORK\tKINSHIP\tAGAINST\t\tRATIO")

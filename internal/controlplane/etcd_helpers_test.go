@@ -47,7 +47,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 func startEtcd(t *testing.T) *clientv3.Client {
 	dir := ok(datadir.Open(t.Context(), t.TempDir(), datadir.DefaultQuota))
 	t.Cleanup(func() { check(t, dir.Close()) })
-	return dir.Client()
+	return dir.Location().Client
 }
 
 // link is one replica's connection to etcd, on which a test can hold up a write or the watch.
