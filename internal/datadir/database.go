@@ -22,6 +22,8 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/mvcc"
 	"go.etcd.io/etcd/server/v3/storage/schema"
 	"google.golang.org/protobuf/proto"
+
+	"kinship.dev/kinship/internal/storage/etcd"
 )
 
 // verifyDatabase may panic, as bbolt does on a damaged page.
@@ -130,7 +132,11 @@ func verifyKeys(tx *bbolt.Tx, t testimony, log logSummary) error {
 		if revision <= t.Revision {
 			keys.apply(kv, deleted)
 		}
-		return nil
+		if deleted {
+			return nil
+		}
+		// The digest covers neither the last writes before a crash, nor history.
+		return etcd.Location{Prefix: etcd.DefaultPrefix}.CheckEntry(kv.Key, kv.Value)
 	})
 	if err != nil {
 		return err
