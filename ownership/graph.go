@@ -1,6 +1,7 @@
 package ownership
 
 import (
+	"iter"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,6 +46,17 @@ func (n *node) present() *Object {
 
 // Get returns the object that has the UID, or nil.
 func (g *Graph) Get(uid types.UID) *Object { return g.nodes[uid].present() }
+
+// All yields every object, in no order.
+func (g *Graph) All() iter.Seq[*Object] {
+	return func(yield func(*Object) bool) {
+		for _, n := range g.nodes {
+			if obj := n.present(); obj != nil && !yield(obj) {
+				return
+			}
+		}
+	}
+}
 
 // Removed returns the last state of a removed object that something still refers to, or nil.
 func (g *Graph) Removed(uid types.UID) *Object {

@@ -4,11 +4,13 @@ package controller
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net"
 	"slices"
 	"strings"
 
+	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/controller/aggregation"
 	"kinship.dev/kinship/internal/controller/binder"
 	"kinship.dev/kinship/internal/controller/bootstrap"
@@ -54,6 +56,9 @@ type Config struct {
 	Namespaces namespace.Config
 	Tokens     serviceaccounttoken.Config
 	Signing    csrsigning.Config
+
+	// finishKind is where the collector leaves what crdcleanup must call.
+	finishKind *func(context.Context, *catalog.Kind) error
 }
 
 type entry struct {
@@ -67,7 +72,7 @@ func plain(register func(*reconcile.Runtime)) func(*reconcile.Runtime, Config) {
 }
 
 var all = []entry{
-	{"garbagecollector", plain(garbagecollector.Register)},
+	{"garbagecollector", func(rt *reconcile.Runtime, config Config) { *config.finishKind = garbagecollector.Register(rt) }},
 	{"namespace", func(rt *reconcile.Runtime, config Config) { namespace.Register(rt, config.Namespaces) }},
 	{"statefulset", plain(statefulset.Register)},
 	{"daemonset", plain(daemonset.Register)},
@@ -157,16 +162,19 @@ func plainSpelling(name string) string {
 
 // Register adds to a runtime the chosen controllers, and those that are part of the API server.
 func (s Selection) Register(rt *reconcile.Runtime, config Config) {
-	crdcleanup.Register(rt)
 	bootstrap.Register(rt, config.Address)
-	s.RegisterChosen(rt, config)
+	crdcleanup.Register(rt, s.register(rt, config))
 }
 
 // RegisterChosen adds only the chosen controllers, for an API server that has its own others.
-func (s Selection) RegisterChosen(rt *reconcile.Runtime, config Config) {
+func (s Selection) RegisterChosen(rt *reconcile.Runtime, config Config) { s.register(rt, config) }
+
+func (s Selection) register(rt *reconcile.Runtime, config Config) (finishKind func(context.Context, *catalog.Kind) error) {
+	config.finishKind = &finishKind
 	for _, e := range all {
 		if s[e.name] {
 			e.register(rt, config)
 		}
 	}
+	return finishKind
 }

@@ -26,11 +26,14 @@ var definitionKind = catalog.For[*definition]()
 type controller struct {
 	rt     *reconcile.Runtime
 	client client.Client
+	// finishKind may be nil.
+	finishKind func(context.Context, *catalog.Kind) error
 }
 
-// Register adds the controller to a runtime.
-func Register(rt *reconcile.Runtime) {
-	c := &controller{rt: rt, client: rt.Client(client.APIServer())}
+// Register adds the controller to a runtime. If finishKind is not nil, a definition with no instances
+// left stays until that succeeds.
+func Register(rt *reconcile.Runtime, finishKind func(context.Context, *catalog.Kind) error) {
+	c := &controller{rt: rt, client: rt.Client(client.APIServer()), finishKind: finishKind}
 	queue := reconcile.NewQueue(rt, "crdcleanup", c.reconcile)
 	// A definition is named after its resource. Handlers run one at a time, so this needs no lock.
 	cleaning := map[schema.GroupResource]bool{}
@@ -71,6 +74,11 @@ func (c *controller) reconcile(ctx context.Context, resource schema.GroupResourc
 		return errors.Join(err, c.report(ctx, crd, true, "InstanceDeletionFailed", "could not issue all deletes: "+err.Error()))
 	case remaining > 0:
 		return c.report(ctx, crd, true, "InstanceDeletionInProgress", "CustomResource deletion is in progress")
+	}
+	if c.finishKind != nil {
+		if err := c.finishKind(ctx, kind); err != nil {
+			return err
+		}
 	}
 	return c.release(ctx, crd, "InstanceDeletionCompleted", "removed all instances")
 }

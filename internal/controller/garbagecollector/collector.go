@@ -32,8 +32,9 @@ type collector struct {
 	surveys map[types.UID]func()
 }
 
-// Register adds the garbage collector to a runtime.
-func Register(rt *reconcile.Runtime) {
+// Register adds the garbage collector to a runtime. It returns the function to call when a custom kind has
+// lost its last instance, before its definition goes.
+func Register(rt *reconcile.Runtime) (finishKind func(context.Context, *catalog.Kind) error) {
 	c := &collector{
 		rt:         rt,
 		client:     rt.Client(client.Controller("generic-garbage-collector")),
@@ -64,6 +65,7 @@ func Register(rt *reconcile.Runtime) {
 		}
 		clear(c.unresolved)
 	})
+	return c.finishKind
 }
 
 func (c *collector) reconcile(ctx context.Context, uid types.UID) error {
