@@ -47,6 +47,15 @@ func (b backOff) after(job *batchv1.Job, list []*corev1.Pod) backOff {
 	return b
 }
 
+// recoverBackOff returns the run that an earlier controller knew, from the Pods that it counted and that are left.
+func recoverBackOff(job *batchv1.Job, counted []*corev1.Pod) backOff {
+	b := backOff{}.after(job, counted)
+	if b.failures > 0 && job.Status.Succeeded == 0 {
+		b.failures = max(b.failures, int(job.Status.Failed))
+	}
+	return b
+}
+
 // endOf returns the best evidence of when a Pod ended.
 func endOf(pod *corev1.Pod) time.Time {
 	if end := endOfContainers(pod); !end.IsZero() {

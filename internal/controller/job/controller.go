@@ -39,7 +39,7 @@ type controller struct {
 	memories map[reconcile.Key]*memory
 }
 
-// memory is what one turn of a Job leaves to the next. Losing it only shortens a back-off.
+// memory is what one turn of a Job leaves to the next.
 type memory struct {
 	uid     types.UID
 	backOff backOff
@@ -163,7 +163,8 @@ func (c *controller) recall(job *batchv1.Job) *memory {
 	defer c.mu.Unlock()
 	key := reconcile.KeyOf(job)
 	if known := c.memories[key]; known == nil || known.uid != job.UID {
-		c.memories[key] = &memory{uid: job.UID}
+		counted := slices.DeleteFunc(c.pods.ControlledBy(job.Namespace, job.UID), jobs.IsTracked)
+		c.memories[key] = &memory{uid: job.UID, backOff: recoverBackOff(job, counted)}
 	}
 	return c.memories[key]
 }
