@@ -48,6 +48,8 @@ import (
 type Config struct {
 	// Nodes is the number of simulated nodes to start with.
 	Nodes int
+	// HadClass says that an earlier run has made the built-in StorageClass.
+	HadClass bool
 	// Address is where the API server listens.
 	Address *net.TCPAddr
 	// Authority is the PEM certificate by which clients trust the API server.
@@ -88,7 +90,7 @@ var all = []entry{
 	{"endpointslicemirroring", plain(endpointslice.RegisterMirroring)},
 	{"service", plain(loadbalancer.Register)},
 	{"persistentvolume-binder", plain(binder.Register)},
-	{"provisioner", plain(provisioner.Register)},
+	{"provisioner", func(rt *reconcile.Runtime, config Config) { provisioner.Register(rt, !config.HadClass) }},
 	{"pvc-protection", plain(storageprotection.RegisterForClaims)},
 	{"pv-protection", plain(storageprotection.RegisterForVolumes)},
 	{"volumeattributesclass-protection", plain(storageprotection.RegisterForAttributesClasses)},

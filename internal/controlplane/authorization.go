@@ -29,7 +29,7 @@ func (c *Cluster) setUpAuthorization(ctx context.Context) error {
 		all := authorizerfactory.NewAlwaysAllowAuthorizer()
 		c.authorizer, resolver = all, all
 	} else {
-		if err := c.presetDefaultRoles(ctx); err != nil {
+		if err := persist(func() error { return c.presetDefaultRoles(ctx) }); err != nil {
 			return fmt.Errorf("store the default roles: %w", err)
 		}
 		policy := rbac.NewPolicy(c.storeDefaultRoles)

@@ -2,7 +2,6 @@ package controlplane
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -56,35 +55,24 @@ func (c *Cluster) startControllers(ctx context.Context, config controller.Config
 		}.Run(c.life)
 	})
 
-	patience, cancel := context.WithTimeout(ctx, settlePatience)
-	defer cancel()
 	select {
 	case <-decided:
-	case <-patience.Done():
-	}
-	if err := c.Settle(patience); !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, reconcile.ErrStopped) {
-		return err
+	case <-time.After(settlePatience):
+	case <-ctx.Done():
 	}
 	return ctx.Err()
 }
 
 // lead runs the controllers until the term ends, and starts them anew whenever the mirror has skipped
 // changes. With an identity, their writes land only while that is the leader.
-func (c *Cluster) lead(term context.Context, identity string, config controller.Config, started func()) {
+func (c *Cluster) lead(term context.Context, identity string, config controller.Config, settled func()) {
 	for term.Err() == nil {
 		life, end := context.WithCancel(c.etcd.Unbroken())
 		stop := context.AfterFunc(term, end)
-		if c.etcd.CatchUp(term) == nil && life.Err() == nil {
-			if identity != "" {
-				life = etcd.AsLeader(life, identity)
-			}
-			rt := c.newRuntime(life, config)
-			rt.Overlap(writesInFlight)
-			c.runtime.Store(rt)
-			started()
-			rt.Run(life)
-			c.runtime.Store(nil)
-		} else {
+		if identity != "" {
+			life = etcd.AsLeader(life, identity)
+		}
+		if err := c.runStored(life, config, settled); err != nil {
 			select {
 			case <-time.After(catchUpRetry):
 			case <-term.Done():
@@ -93,6 +81,29 @@ func (c *Cluster) lead(term context.Context, identity string, config controller.
 		stop()
 		end()
 	}
+}
+
+// runStored runs the controllers of a cluster in etcd until life ends, unless they cannot start.
+func (c *Cluster) runStored(life context.Context, config controller.Config, settled func()) error {
+	if err := c.etcd.CatchUp(life); err != nil {
+		return err
+	}
+	firsts, err := c.leaveOutWhatWasMade(life, &config)
+	if err != nil {
+		return err
+	}
+	rt := c.newRuntime(life, config)
+	rt.Overlap(writesInFlight)
+	c.runtime.Store(rt)
+	defer c.runtime.Store(nil)
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { rt.Run(life) })
+	if rt.Settle(life) == nil {
+		c.recordAsMade(life, firsts)
+		settled()
+	}
+	return nil
 }
 
 // settleControllers returns at once on a replica that runs none.

@@ -122,7 +122,8 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.load(ctx); err != nil {
 		return err
 	}
-	if err = createSystemNamespaces(ctx, c.registry.Unadmitted(client.APIServer())); err == nil {
+	err = persist(func() error { return createSystemNamespaces(ctx, c.registry.Unadmitted(client.APIServer())) })
+	if err == nil {
 		err = c.startControllers(ctx, forControllers)
 	}
 	if err != nil {

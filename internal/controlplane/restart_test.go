@@ -1,16 +1,22 @@
 package controlplane
 
 import (
+	"errors"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	clocktesting "k8s.io/utils/clock/testing"
+	"sigs.k8s.io/yaml"
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/registry"
@@ -36,15 +42,45 @@ func TestAWatchGoesOnAcrossARestart(t *testing.T) {
 }
 
 func TestARestartOfASettledClusterChangesNoObject(t *testing.T) {
-	client, ctx := startEtcd(t), t.Context()
-	before := startOn(t, client, false)
-	check(t, before.Settle(ctx))
-	check(t, before.Stop())
-	after := startOn(t, client, false, func(c *Config) { c.Listen = before.server.Address().String() })
-	check(t, after.Settle(ctx))
-	for _, kv := range ok(client.Get(ctx, "/", clientv3.WithPrefix(), clientv3.WithMinModRev(int64(before.db.Revision()+1)))).Kvs {
-		t.Errorf("the restart wrote %s", kv.Key)
+	client, ctx, clock := startEtcd(t), t.Context(), clocktesting.NewFakeClock(time.Now())
+	before := startOn(t, client, false, func(c *Config) { c.Clock = clock })
+	for manifest := range strings.SplitSeq(string(ok(os.ReadFile("testdata/every-state.yaml"))), "\n---\n") {
+		obj := &unstructured.Unstructured{}
+		check(t, yaml.Unmarshal([]byte(manifest), obj))
+		resource := catalog.Builtin().ByKind(obj.GroupVersionKind()).GVR()
+		ok(before.dynamic.Resource(resource).Namespace("default").Create(ctx, obj, metav1.CreateOptions{}))
 	}
+	check(t, before.Settle(ctx))
+	check(t, before.CoreV1().Nodes().Delete(ctx, "node-3", metav1.DeleteOptions{}))
+	check(t, before.StorageV1().StorageClasses().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+	check(t, before.AppsV1().Deployments("default").Delete(ctx, "held", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
+	ok(before.CoreV1().Nodes().Patch(ctx, "node-2", types.MergePatchType, []byte(`{"metadata": {"annotations": {"kinship.dev/unreachable": "true"}}}`), metav1.PatchOptions{}))
+	for range 20 {
+		check(t, before.Settle(ctx))
+		clock.Step(7 * time.Second)
+	}
+	check(t, errors.Join(before.Settle(ctx), before.Stop()))
+
+	after := startOn(t, client, false, func(c *Config) { c.Clock, c.Listen = clock, before.server.Address().String() })
+	check(t, after.Settle(ctx))
+	want, got := before.registry.Counts(), after.registry.Counts()
+	delete(want, corev1.Resource("events"))
+	delete(got, corev1.Resource("events"))
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("objects by resource (-before +after):\n%s", diff)
+	}
+	for _, kv := range ok(client.Get(ctx, "/", clientv3.WithPrefix(), clientv3.WithMinModRev(int64(before.db.Revision()+1)))).Kvs {
+		if !strings.Contains(string(kv.Key), "/events/") {
+			t.Errorf("the restart wrote %s", kv.Key)
+		}
+	}
+}
+
+func TestARestartWithMoreNodesAddsThem(t *testing.T) {
+	client, ctx := startEtcd(t), t.Context()
+	check(t, startOn(t, client, false).Stop())
+	after := startOn(t, client, false, func(c *Config) { c.Nodes = 5 })
+	eventually(t, "there are five nodes", func() bool { return len(ok(after.CoreV1().Nodes().List(ctx, metav1.ListOptions{})).Items) == 5 })
 }
 
 func TestAnEventExpiresOnTimeAcrossARestart(t *testing.T) {

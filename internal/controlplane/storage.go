@@ -4,6 +4,10 @@ import (
 	"context"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
 	"kinship.dev/kinship/internal/apiserver"
 	"kinship.dev/kinship/internal/registry"
 	"kinship.dev/kinship/internal/storage/etcd"
@@ -31,16 +35,23 @@ func (c *Cluster) openStore(ctx context.Context) (err error) {
 	return err
 }
 
-// closeStore closes the store after all that uses it has been told to end, and wait has returned.
-func (c *Cluster) closeStore(wait func()) {
+// closeStore closes the store after all that uses it has been told to end, and awaitUsers has returned.
+func (c *Cluster) closeStore(awaitUsers func()) {
 	if c.etcd == nil {
-		wait()
+		awaitUsers()
 		c.db.Close()
 		return
 	}
 	defer time.AfterFunc(stopPatience, c.etcd.Close).Stop()
-	wait()
+	awaitUsers()
 	c.etcd.Close()
+}
+
+// persist repeats a step of the start, which must be safe to repeat, if etcd leaves it unanswered.
+func persist(step func() error) error {
+	return retry.OnError(wait.Backoff{Steps: 3, Duration: catchUpRetry}, func(err error) bool {
+		return apierrors.IsTimeout(err) || apierrors.IsServiceUnavailable(err)
+	}, step)
 }
 
 func (c *Cluster) storeChecks() (checks apiserver.Store) {

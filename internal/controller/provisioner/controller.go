@@ -24,8 +24,8 @@ type controller struct {
 	classes *reconcile.Cache[*storagev1.StorageClass]
 }
 
-// Register adds the simulated provisioner to a runtime.
-func Register(rt *reconcile.Runtime) {
+// Register adds the simulated provisioner to a runtime, which with makeClass also makes its StorageClass.
+func Register(rt *reconcile.Runtime, makeClass bool) {
 	identity := client.Controller("simulated-provisioner")
 	identity.Manager = "simulated-provisioner"
 	c := &controller{
@@ -34,7 +34,9 @@ func Register(rt *reconcile.Runtime) {
 	}
 	c.events = rt.Recorder(c.cluster, volumes.SimulatedProvisioner)
 	// The class is made once: a user may delete it, or make another the default.
-	reconcile.NewQueue(rt, "provisioner", c.createDefaultClass).Add(volumes.BuiltInClass)
+	if makeClass {
+		reconcile.NewQueue(rt, "provisioner", c.createDefaultClass).Add(volumes.BuiltInClass)
+	}
 
 	claimQueue := reconcile.NewQueue(rt, "provisioner", c.reconcileClaim)
 	c.claims.Enqueue(claimQueue)

@@ -17,7 +17,7 @@ import (
 // format is the version of all in this file, and of the objects' encodings. Under the prefix:
 //
 //	/registry/[GROUP/]RESOURCE/[NAMESPACE/]NAME   an object: checksum, expiry, and protobuf or (custom kinds) JSON
-//	/settings/NAME                                written once: the format, and the credentials
+//	/settings/NAME                                written once: the format, the credentials, and what was made once
 //	/claims/NAME                                  empty; its revision is that of the last write with the claim
 //	/head                                         empty; where etcd is shared, its revision is that of the last write
 //	/leader                                       who may write as a controller

@@ -32,4 +32,10 @@ func (l Location) Keep(ctx context.Context, name string, create func() ([]byte, 
 	return value, nil
 }
 
+// Has reports whether the cluster has a setting of that name.
+func (l Location) Has(ctx context.Context, name string) (bool, error) {
+	stored, err := l.Client.Get(ctx, l.settingKey(name), clientv3.WithCountOnly())
+	return err == nil && stored.Count > 0, err
+}
+
 func absent(key string) clientv3.Cmp { return clientv3.Compare(clientv3.ModRevision(key), "=", 0) }
