@@ -90,9 +90,16 @@ func take[T catalog.Object](ctx context.Context, c client.Client, stray T, owner
 		if metav1.GetControllerOfNoCopy(live) != nil || live.GetDeletionTimestamp() != nil || !terms.Match(live) {
 			return false
 		}
-		live.SetOwnerReferences(append(withoutOwner(live, owner), ControllerRef(owner)))
+		// Kubernetes adopts by a strategic merge patch, which puts what is new first.
+		refs := live.GetOwnerReferences()
+		if i := slices.IndexFunc(refs, func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() }); i >= 0 {
+			refs[i] = ControllerRef(owner)
+		} else {
+			refs = slices.Insert(refs, 0, ControllerRef(owner))
+		}
+		live.SetOwnerReferences(refs)
 		if terms.Finalizer != "" && !slices.Contains(live.GetFinalizers(), terms.Finalizer) {
-			live.SetFinalizers(append(live.GetFinalizers(), terms.Finalizer))
+			live.SetFinalizers(slices.Insert(live.GetFinalizers(), 0, terms.Finalizer))
 		}
 		return true
 	})

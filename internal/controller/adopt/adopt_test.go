@@ -142,7 +142,7 @@ func TestClaimAdoptsKeepsAndReleases(t *testing.T) {
 
 	w.wantClaimed(byLabel, "kept", "owned", "promoted", "stray")
 	w.wantOwners(map[string]string{
-		"kept": "owner*", "relabelled": "other", "stray": "owner*", "owned": "other owner*", "promoted": "owner*",
+		"kept": "owner*", "relabelled": "other", "stray": "owner*", "owned": "owner* other", "promoted": "owner*",
 		"taken": "other*", "unmatched": "", "abroad": "", "impostor": "owner*", "dying": hold,
 	})
 }
