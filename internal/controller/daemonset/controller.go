@@ -47,7 +47,8 @@ func Register(rt *reconcile.Runtime) {
 		sets: reconcile.CacheOf[*appsv1.DaemonSet](rt), nodes: reconcile.CacheOf[*corev1.Node](rt),
 	}
 	c.queue = reconcile.NewQueue(rt, "daemonset", c.reconcile)
-	c.keeper = history.NewKeeper(rt, cluster, c.queue, hashLabel, selectorOf)
+	c.keeper = history.NewKeeper(rt, cluster, hashLabel)
+	adopt.Watch(c.sets, reconcile.CacheOf[*appsv1.ControllerRevision](rt), c.queue, selectorOf)
 	c.rosters = roster.NewBook[string, census](rt, cluster, c.queue, selectorOf, nodeOf)
 	c.sets.Enqueue(c.queue)
 	c.nodes.OnChange(c.nodeChanged)

@@ -104,8 +104,9 @@ func (t *turn) redundant(running []*corev1.Pod) []*corev1.Pod {
 	if len(running) < 2 {
 		return nil
 	}
-	fresh := slices.IndexFunc(running, t.isUpdated)
-	old := slices.IndexFunc(running, func(pod *corev1.Pod) bool { return !t.isUpdated(pod) })
+	// Here Kubernetes goes by the hash alone, so a Pod from another set is old whatever its generation.
+	fresh := slices.IndexFunc(running, func(pod *corev1.Pod) bool { return pod.Labels[hashLabel] == t.hash })
+	old := slices.IndexFunc(running, func(pod *corev1.Pod) bool { return pod.Labels[hashLabel] != t.hash })
 	if !t.surges || fresh < 0 || old < 0 {
 		return running[1:]
 	}

@@ -34,14 +34,9 @@ type Keeper struct {
 	hashLabel string
 }
 
-// NewKeeper returns a keeper that puts each revision's hash in the label hashLabel, and queues an
-// owner when its revisions change. Call it before Run.
-func NewKeeper[O catalog.Object](rt *reconcile.Runtime, c client.Client, queue *reconcile.Queue[reconcile.Key], hashLabel string,
-	selectorOf func(O) labels.Selector,
-) *Keeper {
-	k := &Keeper{client: c, revisions: reconcile.CacheOf[*appsv1.ControllerRevision](rt), hashLabel: hashLabel}
-	adopt.Watch(reconcile.CacheOf[O](rt), k.revisions, queue, selectorOf)
-	return k
+// NewKeeper returns a keeper that puts each revision's hash in the label hashLabel. Call it before Run.
+func NewKeeper(rt *reconcile.Runtime, c client.Client, hashLabel string) *Keeper {
+	return &Keeper{client: c, revisions: reconcile.CacheOf[*appsv1.ControllerRevision](rt), hashLabel: hashLabel}
 }
 
 // Owner is what a keeper needs of a StatefulSet or DaemonSet.
@@ -50,6 +45,15 @@ type Owner struct {
 	Selector       labels.Selector
 	Template       *corev1.PodTemplateSpec
 	CollisionCount *int32
+	// NeverReleases leaves a revision that no longer matches with its owner, though out of its history.
+	NeverReleases bool
+}
+
+// HasStrays reports whether the selector matches a revision that has no controller.
+func (k *Keeper) HasStrays(namespace string, selector labels.Selector) bool {
+	return slices.ContainsFunc(k.revisions.Uncontrolled(namespace), func(revision *appsv1.ControllerRevision) bool {
+		return selector.Matches(labels.Set(revision.Labels))
+	})
 }
 
 // History is an owner's revisions. They may be the cache's own.
@@ -67,7 +71,11 @@ type History struct {
 // Record adopts and releases revisions, and makes the owner's template the latest: by a new revision,
 // or by a new number for the one that holds it.
 func (k *Keeper) Record(ctx context.Context, owner Owner) (History, error) {
-	all, err := adopt.Claim(ctx, k.client, k.revisions, owner.Object, adopt.Terms[*appsv1.ControllerRevision]{Selector: owner.Selector})
+	terms := adopt.Terms[*appsv1.ControllerRevision]{Selector: owner.Selector}
+	if owner.NeverReleases {
+		terms.Skip = func(revision *appsv1.ControllerRevision) bool { return !terms.Match(revision) }
+	}
+	all, err := adopt.Claim(ctx, k.client, k.revisions, owner.Object, terms)
 	if err != nil {
 		return History{}, fmt.Errorf("claim revisions: %w", err)
 	}

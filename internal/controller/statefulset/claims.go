@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/adopt"
@@ -126,7 +127,7 @@ func (t *turn) ownersFor(claim *corev1.PersistentVolumeClaim, pod *corev1.Pod, o
 	}
 	for _, ref := range claim.OwnerReferences {
 		switch {
-		case wanted != nil && equality.Semantic.DeepEqual(&ref, wanted):
+		case wanted != nil && ref.UID == wanted.UID && ptr.Deref(ref.Controller, false): // Whether it blocks is left alone.
 			owners, wanted = append(owners, ref), nil
 		case ref.UID == setRef.UID || ref.UID == podRef.UID:
 		case sameName(ref, setRef) || sameName(ref, podRef):

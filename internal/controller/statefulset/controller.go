@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
 
@@ -44,7 +45,8 @@ func Register(rt *reconcile.Runtime) {
 	}
 	c.events = rt.Recorder(c.client, component)
 	c.queue = reconcile.NewQueue(rt, "statefulset", c.reconcile)
-	c.keeper = history.NewKeeper(rt, c.client, c.queue, revisionHashLabel, selectorOf)
+	// As in Kubernetes, a revision that someone else changes is put right only when the set next has a turn.
+	c.keeper = history.NewKeeper(rt, c.client, revisionHashLabel)
 	c.rosters = roster.NewBook[int64, census](rt, c.client, c.queue, selectorOf, func(pod *corev1.Pod) int64 {
 		_, ordinal, _ := splitName(pod.Name)
 		return ordinal
@@ -122,10 +124,15 @@ func (t *turn) run(ctx context.Context) error {
 	live := set.DeletionTimestamp == nil
 	status := *set.Status.DeepCopy()
 	status.ObservedGeneration = set.Generation
-	if live {
-		if err := t.recordRevision(ctx, selector, &status); err != nil {
-			return err
-		}
+	// Kubernetes stops counting for a terminating set once there is a revision that it may not adopt.
+	// Until then it keeps the set's history too.
+	if !live && (slices.Contains(set.Finalizers, metav1.FinalizerOrphanDependents) || t.keeper.HasStrays(set.Namespace, selector)) {
+		return t.writeStatus(ctx, status)
+	}
+	// A terminating namespace may take the revisions before the set has counted its Pods out.
+	unrecorded := t.recordRevision(ctx, selector, &status)
+	if unrecorded != nil && (live || !client.IsNamespaceClosed(unrecorded)) {
+		return unrecorded
 	}
 	members, changed, err := t.rosters.Open(ctx, set, adopt.Terms[*corev1.Pod]{Selector: selector, Fits: func(pod *corev1.Pod) bool {
 		name, _, ok := splitName(pod.Name)
@@ -137,10 +144,10 @@ func (t *turn) run(ctx context.Context) error {
 	t.roster, t.census = members, &members.State
 	t.takeCensus(status.UpdateRevision, changed)
 	t.count(&status)
-	if !live {
-		return t.writeStatus(ctx, status)
+	if live {
+		err = t.converge(ctx)
 	}
-	if err := errors.Join(t.converge(ctx), t.writeStatus(ctx, status)); err != nil {
+	if err = errors.Join(err, t.writeStatus(ctx, status)); err != nil || unrecorded != nil {
 		return err
 	}
 	unused := t.history.Unused(func(revision *appsv1.ControllerRevision) bool {
@@ -151,7 +158,7 @@ func (t *turn) run(ctx context.Context) error {
 
 func (t *turn) recordRevision(ctx context.Context, selector labels.Selector, status *appsv1.StatefulSetStatus) (err error) {
 	t.history, err = t.keeper.Record(ctx, history.Owner{
-		Object: t.set, Selector: selector, Template: &t.set.Spec.Template, CollisionCount: status.CollisionCount,
+		Object: t.set, Selector: selector, Template: &t.set.Spec.Template, CollisionCount: status.CollisionCount, NeverReleases: true,
 	})
 	if err != nil {
 		return err
@@ -170,7 +177,7 @@ func (t *turn) count(status *appsv1.StatefulSetStatus) {
 	status.Replicas, status.ReadyReplicas, status.AvailableReplicas = int32(len(t.members)), t.ready, t.available
 	status.UpdatedReplicas = t.byRevision[status.UpdateRevision]
 	if replicas := t.end - t.start; t.set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType &&
-		int64(status.UpdatedReplicas) >= replicas && int64(status.ReadyReplicas) >= replicas {
+		int64(status.Replicas) == replicas && status.UpdatedReplicas == status.Replicas && status.ReadyReplicas == status.Replicas {
 		status.CurrentRevision = status.UpdateRevision
 	}
 	status.CurrentReplicas = t.byRevision[status.CurrentRevision]

@@ -1,8 +1,11 @@
 package statefulset
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math/bits"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,15 +20,26 @@ import (
 // ordered set stops at the first thing that it must wait for. Every Pod that it creates or deletes
 // brings another turn.
 func (t *turn) converge(ctx context.Context) error {
+	var failure error
+	end, stuck := t.end, false
 	for ordinal := range t.ordinalsToTend {
+		if ordinal >= end {
+			break
+		}
 		done, err := t.tend(ctx, ordinal)
 		if err != nil {
-			return err
+			done, stuck, end = false, true, min(end, t.endOfBatch(ordinal))
+		}
+		if !errors.Is(err, errNameTaken) {
+			failure = cmp.Or(failure, err)
 		}
 		t.due.Put(ordinal, !done)
 		if t.ordered() && !done || t.writes >= podcontrol.MaxPerTurn {
-			return nil
+			return failure
 		}
+	}
+	if stuck {
+		return failure
 	}
 	if err := t.scaleDown(ctx); err != nil || t.writes > 0 || t.ordered() && t.surplus.Len() > 0 {
 		return err
@@ -34,6 +48,12 @@ func (t *turn) converge(ctx context.Context) error {
 		return nil
 	}
 	return t.roll(ctx)
+}
+
+// endOfBatch returns the first ordinal that a failure holds back. Kubernetes tends a parallel set's ordinals
+// in batches of 1, 2, 4 and so on, and stops after the batch in which one fails.
+func (t *turn) endOfBatch(ordinal int64) int64 {
+	return min(t.start+1<<bits.Len64(uint64(ordinal-t.start+1))-1, ordinal+podcontrol.MaxPerTurn)
 }
 
 func (t *turn) ordered() bool { return t.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement }
