@@ -67,7 +67,7 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	if truncated {
 		metav1.SetMetaDataAnnotation(&next.ObjectMeta, corev1.EndpointsOverCapacity, "truncated")
 	}
-	if current != nil && maps.Equal(current.Labels, next.Labels) && maps.Equal(current.Annotations, next.Annotations) && backends.Same(current.Subsets, next.Subsets) {
+	if current != nil && sameLabels(current.Labels, next.Labels) && maps.Equal(current.Annotations, next.Annotations) && backends.Same(current.Subsets, next.Subsets) {
 		return nil
 	}
 	backends.StampTrigger(&next.ObjectMeta, news.Trigger)
@@ -81,6 +81,14 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	}
 	c.events.Warning(ctx, next, "FailedToCreateEndpoint", "Failed to create endpoint for service %s: %v", key, err)
 	return err
+}
+
+// sameLabels overlooks the headless label, which Kubernetes corrects only along with some other change.
+func sameLabels(a, b map[string]string) bool {
+	a, b = maps.Clone(a), maps.Clone(b)
+	delete(a, corev1.IsHeadlessService)
+	delete(b, corev1.IsHeadlessService)
+	return maps.Equal(a, b)
 }
 
 // choose returns the backends to list, and whether some did not fit. Ready ones come first, and among

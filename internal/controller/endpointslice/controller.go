@@ -80,12 +80,18 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 		identify: func(_ string, endpoint *discoveryv1.Endpoint) string { return podName(endpoint) },
 	}
 	l.arrange(work.reviewed, c.entries(svc, work.pods))
-	l.keepPlaceholder(discoveryv1.AddressType(backends.Family(svc)))
-	if svc.DeletionTimestamp == nil {
-		l.deleted = append(l.deleted, strays...)
-	} else {
-		// The collector is deleting or orphaning the slices, and must not be fought.
+	family := discoveryv1.AddressType(backends.Family(svc))
+	// Kubernetes is content with a lone placeholder, whoever owns it.
+	if len(owned)+len(l.created) == 0 && len(strays) == 1 && l.isPlaceholder(strays[0], family) {
+		return nil
+	}
+	l.keepPlaceholder(family)
+	// The collector must not be fought while it deletes or orphans the slices.
+	if svc.DeletionTimestamp != nil {
 		l.created = nil
+	}
+	if svc.DeletionTimestamp == nil || !slices.Contains(svc.Finalizers, metav1.FinalizerOrphanDependents) {
+		l.deleted = append(l.deleted, strays...)
 	}
 	err := l.write(ctx, c.cluster, news.Trigger)
 	if err == nil && sound {

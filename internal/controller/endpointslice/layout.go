@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/client"
@@ -128,7 +129,7 @@ func (l *layout) hasMetadata(s *slice) bool {
 
 func (l *layout) rewrite(current *slice) *slice {
 	next := *current
-	next.Labels, next.OwnerReferences = l.template.Labels, l.template.OwnerReferences
+	next.Labels = l.template.Labels
 	if l.template.Annotations != nil {
 		next.Annotations = l.template.Annotations
 	}
@@ -177,7 +178,8 @@ func (l *layout) blank(s shape) *slice {
 		return l.created[len(l.created)-1]
 	}
 	reused := l.rewrite(l.deleted[i])
-	reused.Ports, reused.Endpoints = s.ports, nil
+	// Kubernetes writes a new slice under the old name, so others' finalizers and references are lost.
+	reused.Ports, reused.Endpoints, reused.Finalizers, reused.OwnerReferences = s.ports, nil, nil, l.template.OwnerReferences
 	l.deleted = slices.Delete(l.deleted, i, i+1)
 	return reused
 }
@@ -188,14 +190,22 @@ func (l *layout) keepPlaceholder(addressType discoveryv1.AddressType) {
 	if len(l.untouched)+len(l.created)+len(l.updated) > 0 {
 		return
 	}
-	i := slices.IndexFunc(l.deleted, func(s *slice) bool {
-		return s.AddressType == addressType && len(s.Endpoints)+len(s.Ports) == 0 && l.hasMetadata(s)
-	})
+	i := slices.IndexFunc(l.deleted, func(s *slice) bool { return l.isPlaceholder(s, addressType) })
 	if i < 0 {
 		l.blank(shape{addressType: addressType})
 	} else {
 		l.deleted = slices.Delete(l.deleted, i, i+1)
 	}
+}
+
+// isPlaceholder takes an empty label for a missing one, as Kubernetes does here.
+func (l *layout) isPlaceholder(s *slice, addressType discoveryv1.AddressType) bool {
+	for key := range labels.Merge(s.Labels, l.template.Labels) {
+		if s.Labels[key] != l.template.Labels[key] {
+			return false
+		}
+	}
+	return s.AddressType == addressType && len(s.Endpoints)+len(s.Ports) == 0
 }
 
 // write creates, then updates, then deletes, so that an endpoint that moves is seldom missing.
@@ -240,6 +250,10 @@ func watchSlices(rt *reconcile.Runtime, manager string, queue *reconcile.Queue[r
 	}
 	cache := reconcile.CacheOf[*slice](rt)
 	cache.OnChange(func(old, s *slice) {
+		// As in Kubernetes, a change of owners or finalizers alone goes unnoticed.
+		if old != nil && s != nil && old.UID == s.UID && old.Generation == s.Generation {
+			return
+		}
 		for _, version := range []*slice{old, s} {
 			if key, managed := serviceOf(version); managed {
 				queue.Add(key)
@@ -256,11 +270,11 @@ func watchSlices(rt *reconcile.Runtime, manager string, queue *reconcile.Queue[r
 
 func (m managedSlices) of(service reconcile.Key) []*slice { return m.index.Get(service.String()) }
 
-// template returns the metadata of a slice that belongs to a Service, or to its Endpoints. It keeps labels.
-func (m managedSlices) template(owner metav1.Object, kind string, labels map[string]string) metav1.ObjectMeta {
-	labels[discoveryv1.LabelServiceName], labels[discoveryv1.LabelManagedBy] = owner.GetName(), m.manager
+// template returns the metadata of a slice that belongs to a Service, or to its Endpoints. It keeps own.
+func (m managedSlices) template(owner metav1.Object, kind string, own labels.Set) metav1.ObjectMeta {
+	own[discoveryv1.LabelServiceName], own[discoveryv1.LabelManagedBy] = owner.GetName(), m.manager
 	return metav1.ObjectMeta{
-		Namespace: owner.GetNamespace(), GenerateName: owner.GetName() + "-", Labels: labels,
+		Namespace: owner.GetNamespace(), GenerateName: owner.GetName() + "-", Labels: own,
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind(kind))},
 	}
 }
