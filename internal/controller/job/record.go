@@ -52,9 +52,10 @@ func (t *turn) record(ctx context.Context) error {
 			break
 		}
 	}
-	// The verdict is stored before the final condition, so that those who watch see both steps.
+	// The verdict is stored before the final condition, so that those who watch see both steps. So are the
+	// counts of a Job that has never started, whose final condition the API server refuses.
 	if verdict := jobs.Verdict(t.job); verdict != nil && len(held)+len(t.active)+len(t.terminating) == 0 {
-		if jobs.Verdict(t.stored) == nil {
+		if jobs.Verdict(t.stored) == nil || status.StartTime == nil {
 			if err := t.write(ctx); err != nil {
 				return err
 			}
