@@ -155,7 +155,9 @@ func (g *Graph) relink(n *node, examine func(types.UID)) {
 		e := &before[i]
 		g.unlink(e)
 		stillBlocks := slices.ContainsFunc(n.owners, func(now edge) bool { return now.owner == e.owner && now.blocks })
-		if e.blocks && !stillBlocks && e.owner.present().waits() {
+		// Kubernetes examines even a live owner then, and so may find that its own owner waits.
+		owner := e.owner.present()
+		if e.blocks && !stillBlocks && (owner.waits() || owner != nil && !owner.Terminating && len(owner.Owners) > 0) {
 			examine(e.owner.uid)
 		}
 	}
