@@ -26,7 +26,7 @@ import (
 	"kinship.dev/kinship/internal/clustertest"
 )
 
-// TestAssets plays envtest's part. Each script has a free port in $PORT, and in certs/ one pair that
+// TestAssets plays envtest's part. Each script has free ports in $PORT and $OTHER_PORT, and in certs/ one pair that
 // is the server's, the clients' authority and an administrator's.
 func TestAssets(t *testing.T) {
 	certificate, key := administratorPair()
@@ -41,6 +41,12 @@ func TestAssets(t *testing.T) {
 			if err != nil {
 				return err
 			}
+			other, err := net.Listen("tcp", "127.0.0.1:0")
+			if err != nil {
+				return err
+			}
+			defer other.Close()
+			env.Setenv("OTHER_PORT", fmt.Sprint(other.Addr().(*net.TCPAddr).Port))
 			env.Setenv("PORT", fmt.Sprint(free.Addr().(*net.TCPAddr).Port))
 			env.Setenv("API", "https://"+free.Addr().String())
 			if err := os.CopyFS(env.WorkDir+"/certs", fstest.MapFS{"apiserver.crt": {Data: certificate}, "apiserver.key": {Data: key}}); err != nil {
@@ -49,10 +55,11 @@ func TestAssets(t *testing.T) {
 			return free.Close()
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			// [!] listening: waits until something listens on $PORT, or nothing does.
-			"listening": func(ts *testscript.TestScript, negated bool, _ []string) {
+			// [!] listening [PORT]: waits until something listens on PORT or $PORT, or nothing does.
+			"listening": func(ts *testscript.TestScript, negated bool, args []string) {
+				port := append(args, ts.Getenv("PORT"))[0]
 				ts.Check(wait.PollUntilContextTimeout(t.Context(), 5*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
-					conn, err := net.Dial("tcp", "127.0.0.1:"+ts.Getenv("PORT"))
+					conn, err := net.Dial("tcp", "127.0.0.1:"+port)
 					if err == nil {
 						conn.Close()
 					}
