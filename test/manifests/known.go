@@ -52,6 +52,8 @@ var knownDifferences = []difference{
 		token, _ := s.value.(string)
 		return s.field.id == "TokenReviewSpec.token" && strings.HasPrefix(token, " ")
 	}},
+	{name: "a definition's status subresource", line: regexp.MustCompile(
+		`^CustomResourceDefinition \S+ update: (\.metadata\.(annotations|labels|finalizers|ownerReferences)|\.status\.\w+: Kubernetes \[\]; Kinship null)`)},
 
 	{name: managers, line: regexp.MustCompile(`^(HorizontalPodAutoscaler autoscaling/v1|ServiceCIDR \S+) \w+: \.metadata\.managedFields`)},
 	{name: managers, line: regexp.MustCompile(`: \.metadata\.managedFields\S*\.f:(stopSignal|lifecycle\.\.): `)},
@@ -65,7 +67,7 @@ var knownDifferences = []difference{
 
 	{name: otherFaults, line: regexp.MustCompile(`: field metadata\.ownerReferences(\[\d+\])?\.\w+: `)},
 	{name: otherFaults, line: regexp.MustCompile(`: field status\.conditions\[\d+\](\.type)?: .*Duplicate value`)},
-	{name: otherFaults, line: regexp.MustCompile(` update: field (endpoints\S+|spec\.(dataSource(Ref)?\.apiGroup|attacher|source\.persistentVolumeName|` +
+	{name: otherFaults, line: regexp.MustCompile(` update: field (endpoints\S+|nodeAffinity|spec\.(dataSource(Ref)?\.apiGroup|attacher|source\.persistentVolumeName|` +
 		`clusterIPs\[1\]|schedulingGates\S+|template\.metadata\.labels\[\S*(job-name|controller-uid)\])): Kubernetes -; `)},
 }
 

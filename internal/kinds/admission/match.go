@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/kinds/check"
@@ -55,6 +56,7 @@ func validateResources(at check.At, resources []string) {
 		at.Required("")
 	}
 	var earlier check.Seen[string]
+	var lastWhole string
 	for i, text := range resources {
 		if name, sub, ok := strings.Cut(text, "/"); at.Index(i).Present(text) && ok {
 			for _, wider := range []string{name + "/*", "*/" + sub} {
@@ -62,13 +64,16 @@ func validateResources(at check.At, resources []string) {
 					at.Index(i).Invalid(text, fmt.Sprintf("if '%s' is present, must not specify %s", wider, text))
 				}
 			}
+		} else if text != "" {
+			lastWhole = text
 		}
 		earlier.Repeats(text)
 	}
 	if len(resources) > 1 && earlier.Has("*/*") {
 		at.Invalid(resources, "if '*/*' is present, must not specify other resources")
 	}
-	if earlier.Has("*") && slices.ContainsFunc(resources, func(text string) bool { return text != "*" && text != "" && !strings.Contains(text, "/") }) {
+	// Kubernetes lets "*" follow other resources, but not precede them.
+	if earlier.Has("*") && lastWhole != "*" {
 		at.Invalid(resources, "if '*' is present, must not specify other resources without subresources")
 	}
 }
@@ -95,7 +100,9 @@ func validateMatchResources(at check.At, match *v1.MatchResources) {
 			validateRule(at.Child(name).Index(i), rule.RuleWithOperations)
 			var names check.Seen[string]
 			for j, resourceName := range rule.ResourceNames {
-				names.Unique(at.Child(name).Index(i).Child("resourceNames").Index(j), resourceName)
+				at := at.Child(name).Index(i).Child("resourceNames").Index(j)
+				at.Format(resourceName, content.IsPathSegmentName)
+				names.Unique(at, resourceName)
 			}
 		}
 	}

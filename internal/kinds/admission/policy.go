@@ -8,7 +8,11 @@ import (
 	v1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/mutating/patch"
+	"k8s.io/client-go/util/jsonpath"
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/kinds/cell"
@@ -28,7 +32,7 @@ func policyRules() []*rules.Bound {
 		bind(rules.For[validating]{
 			Default:  func(p validating) { defaultPolicy(&p.Spec.FailurePolicy, p.Spec.MatchConstraints) },
 			Validate: check.Object(validateValidating),
-			Parts:    map[string]rules.Part[validating]{"status": {Prepare: rules.KeepMetadata[validating]}},
+			Parts:    map[string]rules.Part[validating]{"status": {Prepare: rules.KeepMetadata[validating], Validate: check.Change(validatePolicyStatus)}},
 			Columns:  policyColumns("Validations", func(p validating) (int, *v1.ParamKind) { return len(p.Spec.Validations), p.Spec.ParamKind }),
 		}),
 		bind(rules.For[mutating]{
@@ -69,8 +73,7 @@ func defaultPolicy(failure **v1.FailurePolicyType, match *v1.MatchResources) {
 func validatePolicy(at check.At, failure *v1.FailurePolicyType, params *v1.ParamKind, match *v1.MatchResources, conditions []v1.MatchCondition) {
 	check.OneOfIfSet(at.Child("failurePolicy"), failure, v1.Fail, v1.Ignore)
 	if params != nil {
-		at.Child("paramKind", "apiVersion").Present(params.APIVersion)
-		at.Child("paramKind", "kind").Present(params.Kind)
+		validateParamKind(at.Child("paramKind"), params)
 	}
 	if match == nil {
 		at.Child("matchConstraints").Required("")
@@ -79,6 +82,26 @@ func validatePolicy(at check.At, failure *v1.FailurePolicyType, params *v1.Param
 	}
 	validateMatchResources(at.Child("matchConstraints"), match)
 	validateConditions(at.Child("matchConditions"), conditions, params != nil)
+}
+
+func validateParamKind(at check.At, params *v1.ParamKind) {
+	if at := at.Child("kind"); at.Present(params.Kind) {
+		if problems := validation.IsDNS1035Label(strings.ToLower(params.Kind)); len(problems) > 0 {
+			at.Invalid(params.Kind, "may have mixed case, but should otherwise match: "+strings.Join(problems, ","))
+		}
+	}
+	if at = at.Child("apiVersion"); !at.Present(params.APIVersion) {
+		return
+	}
+	parsed, err := schema.ParseGroupVersion(params.APIVersion)
+	if err != nil {
+		at.Invalid(params.APIVersion, err.Error())
+		return
+	}
+	if parsed.Group != "" {
+		at.DNSSubdomain(parsed.Group)
+	}
+	at.Format(parsed.Version, validation.IsDNS1035Label)
 }
 
 func validateVariables(list check.At, compiler compiler, variables []v1.Variable) {
@@ -118,6 +141,20 @@ func validateValidating(at check.At, p validating) {
 		at.Child("key").QualifiedName(p.Name + "/" + annotation.Key)
 		keys.Unique(at.Child("key"), annotation.Key)
 		compiler.annotation(at.Child("valueExpression"), annotation.ValueExpression)
+	}
+}
+
+func validatePolicyStatus(at check.At, p, _ validating) {
+	at = at.Child("status")
+	at.Add(metavalidation.ValidateConditions(p.Status.Conditions, at.Child("conditions").Path())...)
+	for i, warning := range cmp.Or(p.Status.TypeChecking, &v1.TypeChecking{}).ExpressionWarnings {
+		at := at.Child("typeChecking", "expressionWarnings").Index(i)
+		at.Child("warning").Present(warning.Warning)
+		if ref := strings.TrimSpace(warning.FieldRef); at.Child("fieldRef").Present(ref) {
+			if err := jsonpath.New("spec").Parse("{" + ref + "}"); err != nil {
+				at.Child("fieldRef").Invalid(ref, "invalid JSONPath: "+err.Error())
+			}
+		}
 	}
 }
 

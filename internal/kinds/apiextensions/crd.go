@@ -106,7 +106,7 @@ func validate(crd, old *definition, check func(ctx context.Context, crd, old *ap
 	}
 	// The checks that all kinds share have run already.
 	return slices.DeleteFunc(check(context.Background(), internal, internalOld), func(err *field.Error) bool {
-		own := err.Field == "metadata.name" && err.Type != field.ErrorTypeRequired || strings.HasPrefix(err.Field, "metadata.annotations[")
+		own := (err.Field == "metadata.name" || err.Field == "metadata.generateName") && err.Type != field.ErrorTypeRequired || strings.HasPrefix(err.Field, "metadata.annotations[")
 		return strings.HasPrefix(err.Field, "metadata.") && !own
 	})
 }

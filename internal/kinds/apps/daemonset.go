@@ -22,10 +22,11 @@ func daemonSetRules() *rules.Bound {
 		return rules.Number(name, "How many nodes "+which+".", func(ds *appsv1.DaemonSet) int64 { return int64(of(&ds.Status)) })
 	}
 	return rules.For[*appsv1.DaemonSet]{
-		Default:       defaultDaemonSet,
-		PrepareCreate: func(ds *appsv1.DaemonSet, _ time.Time) { setTemplateGeneration(ds, max(templateGeneration(ds), 1)) },
-		PrepareUpdate: countTemplateChange,
-		Validate:      check.Object(validateDaemonSet),
+		AnyPrefixOnUpdate: true,
+		Default:           defaultDaemonSet,
+		PrepareCreate:     func(ds *appsv1.DaemonSet, _ time.Time) { setTemplateGeneration(ds, max(templateGeneration(ds), 1)) },
+		PrepareUpdate:     countTemplateChange,
+		Validate:          check.Object(validateDaemonSet),
 		ValidateUpdate: check.Change(func(at check.At, ds, old *appsv1.DaemonSet) {
 			check.Immutable(at.Child("spec", "selector"), ds.Spec.Selector, old.Spec.Selector)
 		}),
@@ -51,6 +52,10 @@ func daemonSetRules() *rules.Bound {
 }
 
 func defaultDaemonSet(ds *appsv1.DaemonSet) {
+	// As in Kubernetes, whoever writes the set without the annotation comes to manage it.
+	if _, annotated := ds.Annotations[appsv1.DeprecatedTemplateGeneration]; !annotated {
+		ds.Annotations = labels.Merge(ds.Annotations, labels.Set{appsv1.DeprecatedTemplateGeneration: "0"})
+	}
 	podspec.Default(&ds.Spec.Template.Spec)
 	podspec.FillPointer(&ds.Spec.RevisionHistoryLimit, defaultRevisionHistory)
 	strategy := &ds.Spec.UpdateStrategy
@@ -69,9 +74,16 @@ func templateGeneration(ds *appsv1.DaemonSet) int64 {
 }
 
 func setTemplateGeneration(ds *appsv1.DaemonSet, generation int64) {
-	if templateGeneration(ds) != generation {
-		ds.Annotations = labels.Merge(ds.Annotations, labels.Set{appsv1.DeprecatedTemplateGeneration: strconv.FormatInt(generation, 10)})
+	text := strconv.FormatInt(generation, 10)
+	if ds.Annotations[appsv1.DeprecatedTemplateGeneration] != text && !hasBadTemplateGeneration(ds) {
+		ds.Annotations = labels.Merge(ds.Annotations, labels.Set{appsv1.DeprecatedTemplateGeneration: text})
 	}
+}
+
+func hasBadTemplateGeneration(ds *appsv1.DaemonSet) bool {
+	text, annotated := ds.Annotations[appsv1.DeprecatedTemplateGeneration]
+	_, err := strconv.ParseInt(text, 10, 64)
+	return annotated && err != nil
 }
 
 func countTemplateChange(ds, old *appsv1.DaemonSet) {
@@ -82,7 +94,14 @@ func countTemplateChange(ds, old *appsv1.DaemonSet) {
 	setTemplateGeneration(ds, generation)
 }
 
+func validateTemplateGeneration(at check.At, ds *appsv1.DaemonSet) {
+	if key := appsv1.DeprecatedTemplateGeneration; hasBadTemplateGeneration(ds) {
+		at.Child("metadata", "annotations").Key(key).Invalid(ds.Annotations[key], "must be an integer")
+	}
+}
+
 func validateDaemonSet(at check.At, ds *appsv1.DaemonSet) {
+	validateTemplateGeneration(at, ds)
 	at, spec := at.Child("spec"), &ds.Spec
 	if spec.Selector != nil {
 		validateSelector(at, spec.Selector, "daemonset")
@@ -115,6 +134,7 @@ func validateDaemonStrategy(at check.At, strategy appsv1.DaemonSetUpdateStrategy
 }
 
 func validateDaemonSetStatus(at check.At, ds, old *appsv1.DaemonSet) {
+	validateTemplateGeneration(at, ds)
 	at, status := at.Child("status"), &ds.Status
 	check.NonNegative(at.Child("currentNumberScheduled"), status.CurrentNumberScheduled)
 	check.NonNegative(at.Child("numberMisscheduled"), status.NumberMisscheduled)

@@ -19,8 +19,9 @@ const defaultProgressDeadlineSeconds = 600
 func deploymentRules() *rules.Bound {
 	template := func(d *appsv1.Deployment) *corev1.PodTemplateSpec { return &d.Spec.Template }
 	return rules.For[*appsv1.Deployment]{
-		Default:  defaultDeployment,
-		Validate: check.Object(validateDeployment),
+		AnyPrefixOnUpdate: true,
+		Default:           defaultDeployment,
+		Validate:          check.Object(validateDeployment),
 		ValidateUpdate: check.Change(func(at check.At, d, old *appsv1.Deployment) {
 			check.Immutable(at.Child("spec", "selector"), d.Spec.Selector, old.Spec.Selector)
 		}),

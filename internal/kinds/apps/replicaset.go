@@ -13,6 +13,7 @@ import (
 func replicaSetRules() *rules.Bound {
 	template := func(rs *appsv1.ReplicaSet) *corev1.PodTemplateSpec { return &rs.Spec.Template }
 	return rules.For[*appsv1.ReplicaSet]{
+		AnyPrefixOnUpdate: true,
 		Default: func(rs *appsv1.ReplicaSet) {
 			podspec.Default(&rs.Spec.Template.Spec)
 			podspec.FillPointer(&rs.Spec.Replicas, 1)

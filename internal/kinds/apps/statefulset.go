@@ -19,15 +19,16 @@ import (
 func statefulSetRules() *rules.Bound {
 	names, images := podspec.ContainerColumns(func(set *appsv1.StatefulSet) *corev1.PodTemplateSpec { return &set.Spec.Template })
 	return rules.For[*appsv1.StatefulSet]{
-		Name:           apivalidation.NameIsDNSLabel,
-		Default:        defaultStatefulSet,
-		Restore:        setClaimKinds,
-		Validate:       check.Object(validateStatefulSet),
-		ValidateCreate: check.Object(validateFixedFields),
-		ValidateUpdate: check.Change(validateStatefulSetUpdate),
-		Warn:           warnStatefulSet,
-		Changed:        rules.SpecChanged[*appsv1.StatefulSet],
-		Parts:          map[string]rules.Part[*appsv1.StatefulSet]{"status": {Validate: check.Change(validateStatefulSetStatus)}},
+		AnyPrefixOnUpdate: true,
+		Name:              apivalidation.NameIsDNSLabel,
+		Default:           defaultStatefulSet,
+		Restore:           setClaimKinds,
+		Validate:          check.Object(validateStatefulSet),
+		ValidateCreate:    check.Object(validateFixedFields),
+		ValidateUpdate:    check.Change(validateStatefulSetUpdate),
+		Warn:              warnStatefulSet,
+		Changed:           rules.SpecChanged[*appsv1.StatefulSet],
+		Parts:             map[string]rules.Part[*appsv1.StatefulSet]{"status": {Validate: check.Change(validateStatefulSetStatus)}},
 		Scale: &rules.Scale[*appsv1.StatefulSet]{
 			Get: func(set *appsv1.StatefulSet) (int32, int32, string) {
 				return *set.Spec.Replicas, set.Status.Replicas, selectorText(set.Spec.Selector)
@@ -106,6 +107,7 @@ func validateStatefulSet(at check.At, set *appsv1.StatefulSet) {
 func templateWithClaims(spec *appsv1.StatefulSetSpec) *corev1.PodTemplateSpec {
 	template := spec.Template
 	template.Spec.Volumes = nil
+	template.Spec.Hostname, template.Spec.Subdomain = "", "" // The controller replaces them.
 	var claimed check.Seen[string]
 	for i := range spec.VolumeClaimTemplates {
 		if name := spec.VolumeClaimTemplates[i].Name; !claimed.Repeats(name) {

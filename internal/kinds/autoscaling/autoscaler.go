@@ -4,6 +4,7 @@ package autoscaling
 
 import (
 	"cmp"
+	"time"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -28,18 +29,27 @@ const (
 func Rules() []*rules.Bound {
 	return []*rules.Bound{
 		rules.For[autoscaler]{
-			Default:  setDefaults,
-			Validate: check.Object(validate),
-			Warn:     rules.StoredOnly[autoscaler](consequence),
-			Parts:    map[string]rules.Part[autoscaler]{"status": {Validate: check.Change(validateStatus)}},
-			Columns:  columns(),
+			AnyPrefixOnUpdate: true,
+			Default:           setDefaults,
+			Validate:          check.Object(validate),
+			Warn:              rules.StoredOnly[autoscaler](consequence),
+			Parts:             map[string]rules.Part[autoscaler]{"status": {Validate: check.Change(validateStatus)}},
+			Columns:           columns(),
 		}.Bind(),
 		rules.For[view]{
-			Default:  func(v view) { v.Spec.MinReplicas = cmp.Or(v.Spec.MinReplicas, new(int32(1))) },
-			Validate: check.Object(func(at check.At, v view) { validate(at, toV2(v)) }),
-			Warn:     rules.StoredOnly[view](consequence),
+			AnyPrefixOnUpdate: true,
+			Default:           func(v view) { v.Spec.MinReplicas = cmp.Or(v.Spec.MinReplicas, new(int32(1))) },
+			PrepareCreate: func(v view, _ time.Time) {
+				keepCarried(v, &autoscalingv1.HorizontalPodAutoscaler{}, currentMetricsKey, conditionsKey)
+			},
+			PrepareUpdate: func(v, old view) { keepCarried(v, old, currentMetricsKey, conditionsKey) },
+			Validate:      check.Object(func(at check.At, v view) { validate(at, toV2AsSent(v)) }),
+			Warn:          rules.StoredOnly[view](consequence),
 			Parts: map[string]rules.Part[view]{
-				"status": {Validate: check.Change(func(at check.At, v, _ view) { validateStatus(at, toV2(v), nil) })},
+				"status": {
+					Prepare:  func(v, old view) { keepCarried(v, old, metricsKey, behaviorKey) },
+					Validate: check.Change(func(at check.At, v, _ view) { validateStatus(at, toV2(v), nil) }),
+				},
 			},
 			View: &rules.View[view]{
 				ToStored:   func(v view) catalog.Object { return toV2(v) },

@@ -172,6 +172,9 @@ func validateTarget(at check.At, target v2.MetricTarget) {
 }
 
 func validateScaling(at check.At, scaling *v2.HPAScalingRules) {
+	if scaling == nil {
+		return
+	}
 	atMost := func(at check.At, value, limit int32) {
 		if value > limit {
 			at.Invalid(value, fmt.Sprint("must be less than or equal to ", limit))

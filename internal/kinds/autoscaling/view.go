@@ -61,6 +61,13 @@ func toV1(a autoscaler) view {
 }
 
 func toV2(v view) autoscaler {
+	a := toV2AsSent(v)
+	setDefaults(a)
+	return a
+}
+
+// toV2AsSent gives what Kubernetes validates: a behavior from an annotation has no defaults yet.
+func toV2AsSent(v view) autoscaler {
 	a := &autoscalingv2.HorizontalPodAutoscaler{
 		ObjectMeta: withoutCarried(v.ObjectMeta),
 		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
@@ -89,8 +96,18 @@ func toV2(v view) autoscaler {
 			Resource: &autoscalingv2.ResourceMetricStatus{Name: corev1.ResourceCPU, Current: autoscalingv2.MetricValueStatus{AverageUtilization: current}},
 		}}
 	}
-	setDefaults(a)
 	return a
+}
+
+// keepCarried restores the annotations that carry a part which this write may not change.
+func keepCarried(v, old view, keys ...string) {
+	for _, key := range keys {
+		if text, ok := old.Annotations[key]; ok {
+			metav1.SetMetaDataAnnotation(&v.ObjectMeta, key, text)
+		} else {
+			delete(v.Annotations, key)
+		}
+	}
 }
 
 func withoutCarried(meta metav1.ObjectMeta) metav1.ObjectMeta {

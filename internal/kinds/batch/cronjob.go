@@ -27,8 +27,10 @@ const (
 func cronJobRules() *rules.Bound {
 	template := func(cj *batchv1.CronJob) *corev1.PodTemplateSpec { return &cj.Spec.JobTemplate.Spec.Template }
 	return rules.For[*batchv1.CronJob]{
-		Default:  defaultCronJob,
-		Validate: check.Object(validateCronJob),
+		AnyFinalizersOnStatus: true,
+		AnyPrefixOnUpdate:     true,
+		Default:               defaultCronJob,
+		Validate:              check.Object(validateCronJob),
 		ValidateCreate: check.Object(func(at check.At, cj *batchv1.CronJob) {
 			if len(cj.Name) > maxCronJobName {
 				at.Child("metadata", "name").Invalid(cj.Name, fmt.Sprintf("must be no more than %d characters", maxCronJobName))

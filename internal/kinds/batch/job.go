@@ -11,6 +11,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -100,8 +101,8 @@ func generateSelector(job *batchv1.Job, _ time.Time) {
 		podspec.FillPointer(&spec.Selector, metav1.LabelSelector{})
 		spec.Selector.MatchLabels = labels.Merge(labels.Set{batchv1.ControllerUidLabel: string(job.UID)}, spec.Selector.MatchLabels)
 	}
-	// A name too long for a label is reported once, in the template.
-	if len(job.Labels) == 0 && len(job.Name) <= validation.DNS1123LabelMaxLength {
+	// A name unfit for a label is reported once, in the template.
+	if len(job.Labels) == 0 && len(content.IsLabelValue(job.Name)) == 0 {
 		job.Labels = spec.Template.Labels
 	}
 	job.Labels = maps.Clone(job.Labels)

@@ -64,10 +64,11 @@ func validateJobSpec(at check.At, spec *batchv1.JobSpec) {
 }
 
 func validateNotIndexed(at check.At, spec *batchv1.JobSpec) {
-	if spec.BackoffLimitPerIndex != nil {
+	knownMode := ptr.Deref(spec.CompletionMode, batchv1.NonIndexedCompletion) == batchv1.NonIndexedCompletion
+	if knownMode && spec.BackoffLimitPerIndex != nil {
 		at.Child("backoffLimitPerIndex").Invalid(*spec.BackoffLimitPerIndex, needsIndexes)
 	}
-	if spec.MaxFailedIndexes != nil {
+	if knownMode && spec.MaxFailedIndexes != nil {
 		at.Child("maxFailedIndexes").Invalid(*spec.MaxFailedIndexes, needsIndexes)
 	}
 	if spec.SuccessPolicy != nil {

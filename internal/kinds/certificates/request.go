@@ -33,7 +33,9 @@ func Rules() []*rules.Bound { return []*rules.Bound{requestRules(), bundleRules(
 func requestRules() *rules.Bound {
 	signer := func(r request) string { return r.Spec.SignerName }
 	return rules.For[request]{
-		Name:           check.NameIsPathSegment,
+		// The name need only fit in a URL, which the library checks once all else is valid.
+		Name:           func(string, bool) []string { return nil },
+		Ignores:        []string{"spec"},
 		PrepareUpdate:  func(r, old request) { r.Spec = old.Spec },
 		ValidateCreate: check.Object(validateRequest),
 		Warn:           warnOfKubeletSigners,

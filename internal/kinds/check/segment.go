@@ -10,6 +10,9 @@ func NameIsPathSegment(name string, prefix bool) []string {
 	return content.IsPathSegmentName(name)
 }
 
+// NameIsWholeSegment is NameIsPathSegment for the kinds whose generateName may not be "." or ".." either.
+func NameIsWholeSegment(name string, _ bool) []string { return content.IsPathSegmentName(name) }
+
 // RequiredSegment checks a name that must be present, and fit in a URL.
 func (at At) RequiredSegment(name string) {
 	if at.Present(name) {

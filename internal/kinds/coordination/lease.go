@@ -16,7 +16,8 @@ type lease = *coordinationv1.Lease
 // Rules returns the rules of the package's kinds.
 func Rules() []*rules.Bound {
 	return []*rules.Bound{rules.For[lease]{
-		BareFinalizers: true, CreateOnUpdate: true, RequireVersion: true,
+		AnyPrefixOnUpdate: true,
+		BareFinalizers:    true, CreateOnUpdate: true, RequireVersion: true,
 		PrepareCreate: func(l lease, _ time.Time) { dropCoordinatedElection(l) },
 		PrepareUpdate: func(l, _ lease) { dropCoordinatedElection(l) },
 		Validate: check.Object(func(at check.At, l lease) {

@@ -1,8 +1,9 @@
 package core
 
 import (
+	"reflect"
+
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -19,7 +20,9 @@ func configMapRules() *rules.Bound {
 		ValidateUpdate: check.Change(func(at check.At, cm, old configMap) {
 			if ptr.Deref(old.Immutable, false) {
 				validateFrozen(at.Child("immutable"), cm.Immutable, old.Immutable)
-				validateFrozen(at.Child("data"), cm.Data, old.Data)
+				if len(cm.Data)+len(old.Data) > 0 { // Only here is an empty map the same as none.
+					validateFrozen(at.Child("data"), cm.Data, old.Data)
+				}
 				validateFrozen(at.Child("binaryData"), cm.BinaryData, old.BinaryData)
 			}
 		}),
@@ -53,7 +56,7 @@ func validateKeys[V string | []byte](at check.At, data map[string]V) (size int) 
 }
 
 func validateFrozen[T any](at check.At, value, old T) {
-	if !equality.Semantic.DeepEqual(value, old) {
+	if !reflect.DeepEqual(value, old) { // To Kubernetes, an empty map is a change from none.
 		at.Forbidden("field is immutable when `immutable` is set")
 	}
 }

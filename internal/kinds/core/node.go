@@ -29,10 +29,13 @@ func nodeRules() *rules.Bound {
 		Warn:               warnOfNode,
 		Validate:           check.Object(validateNode),
 		ValidateUpdate:     check.Change(validateNodeUpdate),
-		Parts: map[string]rules.Part[node]{"status": {Validate: check.Change(func(at check.At, n, old node) {
-			validateNode(at, n)
-			validateNodeUpdate(at, n, old)
-		})}},
+		Parts: map[string]rules.Part[node]{"status": {
+			Prepare: func(n, _ node) { dropKubeletConfig(n) },
+			Validate: check.Change(func(at check.At, n, old node) {
+				validateNode(at, n)
+				validateNodeUpdate(at, n, old)
+			}),
+		}},
 		Fields:  map[string]func(node) string{"spec.unschedulable": func(n node) string { return strconv.FormatBool(n.Spec.Unschedulable) }},
 		Columns: nodeColumns(),
 	}.Bind()

@@ -39,7 +39,12 @@ func sliceRules() *rules.Bound {
 			}
 		},
 		PrepareCreate: func(s slice, _ time.Time) { dropTopology(s) },
-		PrepareUpdate: func(s, _ slice) { dropTopology(s) },
+		PrepareUpdate: func(s, old slice) {
+			if slices.ContainsFunc(s.Endpoints, func(e discoveryv1.Endpoint) bool { return len(e.DeprecatedTopology) > 0 }) {
+				s.Generation = old.Generation + 1 // Kubernetes counts the change before it drops it.
+			}
+			dropTopology(s)
+		},
 		Changed: func(s, old slice) bool {
 			return !maps.Equal(s.Labels, old.Labels) ||
 				!equality.Semantic.DeepEqual(s.Ports, old.Ports) || !equality.Semantic.DeepEqual(s.Endpoints, old.Endpoints)
@@ -133,6 +138,13 @@ func validateAddress(list check.At, i int, address string, addressType discovery
 	case discoveryv1.AddressTypeFQDN:
 		at.Add(validation.IsFullyQualifiedDomainName(at.Path(), address)...)
 	case discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6:
+		// Only IPv4 addresses are old enough to be allowed ambiguous forms.
+		if addressType == discoveryv1.AddressTypeIPv6 {
+			if errs := validation.IsValidIP(at.Path(), address); len(errs) > 0 {
+				at.Add(errs...)
+				return
+			}
+		}
 		if ip != nil && netutils.IsIPv6(ip) != (addressType == discoveryv1.AddressTypeIPv6) {
 			list.Invalid(address, "must be an "+string(addressType)+" address")
 		}

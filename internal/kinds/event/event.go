@@ -25,13 +25,15 @@ const lifetime = time.Hour
 func Rules() []*rules.Bound {
 	return []*rules.Bound{
 		rules.For[event]{
-			Name: check.NameIsPathSegment, BareFinalizers: true, CreateOnUpdate: true, Lifetime: lifetime,
+			AnyPrefixOnUpdate: true,
+			Name:              check.NameIsPathSegment, BareFinalizers: true, CreateOnUpdate: true, Lifetime: lifetime,
 			Validate: check.Object(func(at check.At, e event) { validateReport(at, e, "reportingComponent") }),
 			Fields:   coreFields(),
 			Columns:  columns(),
 		}.Bind(),
 		rules.For[view]{
-			CreateOnUpdate: true, Lifetime: lifetime,
+			AnyPrefixOnUpdate: true,
+			CreateOnUpdate:    true, Lifetime: lifetime,
 			Validate:       check.Object(func(at check.At, e view) { validateReport(at, toCore(e), "reportingController") }),
 			ValidateCreate: check.Object(validateNew),
 			ValidateUpdate: check.Change(validateChange),

@@ -62,7 +62,10 @@ func validateParent(at check.At, parent *networkingv1.ParentReference) {
 
 func rangeRules() *rules.Bound {
 	return rules.For[addressRange]{
-		Validate: check.Object(validateRange),
+		AnyFinalizersOnStatus: true,
+		AnyPrefixOnUpdate:     true,
+		KeepStatusOnCreate:    true,
+		Validate:              check.Object(validateRange),
 		ValidateUpdate: check.Change(func(at check.At, r, old addressRange) {
 			if at = at.Child("spec", "cidrs"); len(r.Spec.CIDRs) < len(old.Spec.CIDRs) {
 				at.Invalid(r.Spec.CIDRs, "field is immutable")
@@ -83,12 +86,13 @@ func rangeRules() *rules.Bound {
 
 func validateRange(at check.At, r addressRange) {
 	at, cidrs := at.Child("spec", "cidrs"), r.Spec.CIDRs
-	switch dual, _ := netutils.IsDualStackCIDRStrings(cidrs); {
+	switch dual, err := netutils.IsDualStackCIDRStrings(cidrs); {
 	case len(cidrs) == 0:
 		at.Required("at least one CIDR required")
 	case len(cidrs) > 2:
 		at.Invalid(cidrs, "may only hold up to 2 values")
-	case len(cidrs) == 2 && !dual:
+		return
+	case len(cidrs) == 2 && err == nil && !dual:
 		at.Invalid(cidrs, "may specify no more than one IP for each IP family, i.e 192.168.0.0/24 and 2001:db8::/64")
 	}
 	for i, cidr := range cidrs {

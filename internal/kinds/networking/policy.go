@@ -2,6 +2,7 @@ package networking
 
 import (
 	"cmp"
+	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -20,7 +21,7 @@ type policy = *networkingv1.NetworkPolicy
 func policyRules() *rules.Bound {
 	return rules.For[policy]{
 		Default:  defaultPolicy,
-		Changed:  rules.SpecChanged[policy],
+		Changed:  func(p, old policy) bool { return !reflect.DeepEqual(p.Spec, old.Spec) }, // An empty list is a change from none.
 		Validate: check.Object(validatePolicy),
 		Warn:     warnOfBlocks,
 		Columns: []rules.Column[policy]{

@@ -9,6 +9,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"kinship.dev/kinship/internal/kinds/check"
+	"kinship.dev/kinship/internal/kinds/claimspec"
 	"kinship.dev/kinship/internal/kinds/podspec"
 )
 
@@ -32,6 +33,13 @@ func defaultPod(pod *corev1.Pod) {
 		defaultSharedResources(pod)
 	}
 	reconcilePodIPs(&pod.Status)
+	for _, statuses := range [...][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses} {
+		for i := range statuses {
+			if claimspec.RoundUp(statuses[i].AllocatedResources); statuses[i].Resources != nil {
+				claimspec.RoundUp(statuses[i].Resources.Limits, statuses[i].Resources.Requests)
+			}
+		}
+	}
 }
 
 // fillResources copies the wanted quantities that a list lacks.

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/diff"
+	resourcehelper "k8s.io/component-helpers/resource"
 
 	"kinship.dev/kinship/internal/kinds/check"
 	"kinship.dev/kinship/internal/kinds/podspec"
@@ -84,6 +85,9 @@ func validateResize(at check.At, pod, old *corev1.Pod) {
 	case old.Spec.OS != nil && old.Spec.OS.Name == corev1.Windows:
 		at.Child("").Forbidden("windows pods cannot be resized")
 		return
+	case resourcehelper.IsPodLevelResourcesSet(old):
+		at.Child("").Forbidden("pods with pod-level resources cannot be resized")
+		return
 	}
 	podspec.ValidatePod(at, pod)
 	if qosClass(pod) != old.Status.QOSClass {
@@ -117,7 +121,9 @@ func validateSizes(spec check.At, list string, containers, old []corev1.Containe
 		if lacksAny(c.Resources.Limits, was.Resources.Limits) {
 			at.Child("resources", "limits").Forbidden("resource limits cannot be removed")
 		}
-		if !equality.Semantic.DeepEqual(fixedResources(c.Resources), fixedResources(was.Resources)) || !slices.Equal(c.ResizePolicy, was.ResizePolicy) {
+		// Kubernetes takes a resizable container's claims for a change, even if they are as they were.
+		if !equality.Semantic.DeepEqual(fixedResources(c.Resources, was.Resources), fixedResources(was.Resources, was.Resources)) ||
+			!slices.Equal(c.ResizePolicy, was.ResizePolicy) || len(was.Resources.Claims) > 0 && (list == "containers" || podspec.IsSidecar(c)) {
 			spec.Forbidden("only cpu and memory resources are mutable")
 		}
 	}
@@ -132,9 +138,15 @@ func lacksAny(list, old corev1.ResourceList) bool {
 	return false
 }
 
-// fixedResources returns what a resize cannot change.
-func fixedResources(r corev1.ResourceRequirements) corev1.ResourceRequirements {
-	r.Requests, r.Limits = maps.Clone(r.Requests), maps.Clone(r.Limits)
+// fixedResources returns what a resize cannot change. Kubernetes lets a list that was absent gain anything.
+func fixedResources(r, old corev1.ResourceRequirements) corev1.ResourceRequirements {
+	r.Requests, r.Limits, r.Claims = maps.Clone(r.Requests), maps.Clone(r.Limits), nil
+	if len(old.Requests) == 0 {
+		r.Requests = nil
+	}
+	if len(old.Limits) == 0 {
+		r.Limits = nil
+	}
 	for _, list := range [...]corev1.ResourceList{r.Requests, r.Limits} {
 		delete(list, corev1.ResourceCPU)
 		delete(list, corev1.ResourceMemory)

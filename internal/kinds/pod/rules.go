@@ -28,7 +28,7 @@ func podRules() *rules.Bound {
 		Grace:          grace,
 		Parts: map[string]rules.Part[*corev1.Pod]{
 			"status":              {Prepare: prepareStatus, Validate: check.Change(validateStatus)},
-			"ephemeralcontainers": {Prepare: prepareEphemeral, Validate: check.Change(validateEphemeral), Ignores: []string{"status"}},
+			"ephemeralcontainers": {Prepare: prepareEphemeral, Validate: check.Change(validateEphemeral)},
 			"resize":              {Prepare: prepareResize, Validate: check.Change(validateResize), Ignores: []string{"status"}},
 		},
 		Fields: map[string]func(*corev1.Pod) string{

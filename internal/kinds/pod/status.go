@@ -45,6 +45,7 @@ func findCondition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCon
 }
 
 func validateStatus(at check.At, pod, old *corev1.Pod) {
+	validateUsers(at.Child("status"), pod)
 	validateFixedAnnotations(at, pod, old)
 	podspec.ValidateAnnotations(at.Child("metadata", "annotations"), pod.Annotations, &pod.Spec)
 	at, status := at.Child("status"), &pod.Status

@@ -6,8 +6,10 @@ import corev1 "k8s.io/api/core/v1"
 func dropAlphaFields(spec *corev1.PodSpec) {
 	spec.SchedulingGroup, spec.EvictionResponders = nil, nil
 	for c := range Containers(spec) {
-		if c.Lifecycle != nil {
-			c.Lifecycle.StopSignal = nil
+		if c.Lifecycle != nil && c.Lifecycle.StopSignal != nil {
+			if c.Lifecycle.StopSignal = nil; *c.Lifecycle == (corev1.Lifecycle{}) {
+				c.Lifecycle = nil
+			}
 		}
 		for i := range c.VolumeMounts {
 			c.VolumeMounts[i].BindMountOptions = nil

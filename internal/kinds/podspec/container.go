@@ -81,9 +81,9 @@ func (s *scope) validateEphemeralContainer(at check.At, ephemeral *corev1.Epheme
 		at.Child("targetContainerName").NotFound(ephemeral.TargetContainerName)
 	}
 	const detail = "cannot be set for an Ephemeral Container"
-	forbidIf(at, "ports", len(c.Ports) > 0, detail)
-	forbidIf(at, "resources", c.Resources.Size() > 0, detail)
-	forbidIf(at, "resizePolicy", len(c.ResizePolicy) > 0, detail)
+	forbidIf(at, "ports", c.Ports != nil, detail)
+	forbidIf(at, "resources", c.Resources.Limits != nil || c.Resources.Requests != nil || c.Resources.Claims != nil, detail)
+	forbidIf(at, "resizePolicy", c.ResizePolicy != nil, detail)
 	forbidIf(at, "restartPolicy", c.RestartPolicy != nil, detail)
 	forbidIf(at, "restartPolicyRules", len(c.RestartPolicyRules) > 0, detail)
 	forbidProbesAndHooks(at, c, detail)

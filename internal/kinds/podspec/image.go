@@ -22,7 +22,11 @@ func isRepository(name string) bool {
 	if len(name) == imageIDLength && strings.Trim(name, hexDigits) == "" {
 		return false
 	}
-	if host, path, found := strings.Cut(name, "/"); found && !isPathComponent(host) && registryPattern().MatchString(host) {
+	limit := maxRepositoryLength
+	switch host, path, found := strings.Cut(name, "/"); {
+	case !found:
+		limit -= len("library/") // The name is short for one that starts so.
+	case !isPathComponent(host) && registryPattern().MatchString(host):
 		name = path
 	}
 	for component := range strings.SplitSeq(name, "/") {
@@ -30,7 +34,7 @@ func isRepository(name string) bool {
 			return false
 		}
 	}
-	return len(name) <= maxRepositoryLength
+	return len(name) <= limit
 }
 
 // isPathComponent accepts lower-case words joined by ".", "_", "__" or any number of "-".

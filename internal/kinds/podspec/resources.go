@@ -69,6 +69,11 @@ func validatePodResourceName(at check.At, name corev1.ResourceName) {
 	}
 }
 
+// ValidateOverhead checks what running a Pod costs, which has the rules of a container's limits.
+func ValidateOverhead(at check.At, overhead corev1.ResourceList) {
+	(&scope{spec: &corev1.PodSpec{}}).validateResources(at, &corev1.ResourceRequirements{Limits: overhead}, validateContainerResourceName)
+}
+
 func (s *scope) validateResources(at check.At, r *corev1.ResourceRequirements, validateName func(check.At, corev1.ResourceName)) {
 	var hugePages, cpuOrMemory bool
 	validateList := func(list check.At, quantities corev1.ResourceList) {
@@ -175,7 +180,7 @@ func (s *scope) validateResourceClaims(list check.At) {
 // validatePodResources checks the overhead, and the resources that the containers share.
 func (s *scope) validatePodResources(spec check.At) {
 	if s.spec.Overhead != nil {
-		s.validateResources(spec.Child("overhead"), &corev1.ResourceRequirements{Limits: s.spec.Overhead}, validateContainerResourceName)
+		ValidateOverhead(spec.Child("overhead"), s.spec.Overhead)
 	}
 	at, shared := spec.Child("resources"), s.spec.Resources
 	if shared == nil {

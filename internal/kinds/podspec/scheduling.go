@@ -141,8 +141,13 @@ func validateMatchLabelKeys(term check.At, keys []string, selector *metav1.Label
 	var mentioned check.Seen[string]
 	for _, expression := range selector.MatchExpressions {
 		_, matched := selector.MatchLabels[expression.Key]
-		if i := slices.Index(keys, expression.Key); i >= 0 && (mentioned.Repeats(expression.Key) || matched) {
-			term.Index(i).Invalid(expression.Key, "exists in both matchLabelKeys and labelSelector")
+		for i, key := range slices.Backward(keys) {
+			if key == expression.Key {
+				if mentioned.Repeats(key) || matched {
+					term.Index(i).Invalid(key, "exists in both matchLabelKeys and labelSelector")
+				}
+				break
+			}
 		}
 	}
 }

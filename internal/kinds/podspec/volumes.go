@@ -63,23 +63,36 @@ func (s *scope) validateVolumeSource(at check.At, v *corev1.Volume) {
 	if source.takes("nfs", v.NFS != nil) {
 		validateNFS(at.Child("nfs"), v.NFS)
 	}
+	validateNetworkStorage(&source, v)
 	if source.takes("persistentVolumeClaim", v.PersistentVolumeClaim != nil) {
 		at.Child("persistentVolumeClaim", "claimName").Present(v.PersistentVolumeClaim.ClaimName)
 	}
-	if source.takes("downwardAPI", v.DownwardAPI != nil) {
+	validateClusterStorage(&source, v)
+	// Kubernetes misspells this one when it is a second source.
+	if source.takes("downwarAPI", v.DownwardAPI != nil) {
 		validateMode(at.Child("downwardAPI", "defaultMode"), v.DownwardAPI.DefaultMode)
 		for i := range v.DownwardAPI.Items {
 			validateDownwardFile(at.Child("downwardAPI"), &v.DownwardAPI.Items[i])
 		}
 	}
+	if source.takes("fc", v.FC != nil) {
+		validateFibreChannel(at.Child("fc"), v.FC)
+	}
+	if source.takes("flexVolume", v.FlexVolume != nil) {
+		validateFlex(at.Child("flexVolume"), v.FlexVolume)
+	}
 	if source.takes("configMap", v.ConfigMap != nil) {
 		at.Child("configMap", "name").Present(v.ConfigMap.Name)
 		validateKeyFiles(at.Child("configMap"), v.ConfigMap.DefaultMode, v.ConfigMap.Items)
 	}
-	validateNetworkStorage(&source, v)
 	validateVendorStorage(&source, v)
 	if source.takes("projected", v.Projected != nil) {
 		validateProjected(at.Child("projected"), v.Projected)
+	}
+	if source.takes("scaleIO", v.ScaleIO != nil) {
+		at.Child("scaleIO", "gateway").Present(v.ScaleIO.Gateway)
+		at.Child("scaleIO", "system").Present(v.ScaleIO.System)
+		at.Child("scaleIO", "volumeName").Present(v.ScaleIO.VolumeName)
 	}
 	if source.takes("csi", v.CSI != nil) {
 		at.Child("csi", "driver").CSIDriverName(v.CSI.Driver)
@@ -132,10 +145,11 @@ func (s *scope) validateEphemeralVolume(volume check.At, v *corev1.Volume) {
 	meta.Child("labels").Labels(template.Labels)
 	for name, set := range map[string]bool{
 		"name": template.Name != "", "generateName": template.GenerateName != "", "namespace": template.Namespace != "",
-		"uid": template.UID != "", "resourceVersion": template.ResourceVersion != "", "generation": template.Generation != 0,
+		"selfLink": template.SelfLink != "", //nolint:staticcheck // Deprecated, and still refused here.
+		"uid":      template.UID != "", "resourceVersion": template.ResourceVersion != "", "generation": template.Generation != 0,
 		"creationTimestamp": !template.CreationTimestamp.IsZero(), "deletionTimestamp": template.DeletionTimestamp != nil,
-		"deletionGracePeriodSeconds": template.DeletionGracePeriodSeconds != nil, "finalizers": len(template.Finalizers) > 0,
-		"ownerReferences": len(template.OwnerReferences) > 0, "managedFields": len(template.ManagedFields) > 0,
+		"deletionGracePeriodSeconds": template.DeletionGracePeriodSeconds != nil, "finalizers": template.Finalizers != nil,
+		"ownerReferences": template.OwnerReferences != nil, "managedFields": template.ManagedFields != nil,
 	} {
 		forbidIf(meta, name, set, "cannot be set")
 	}

@@ -25,12 +25,7 @@ const ISCSINameTooLong = "Total length of <volume name>:<iscsi.targetPortal> mus
 func IsISCSIName(name string) bool { return iscsiNamePattern().MatchString(name) }
 
 // ValidateVendorSource checks a volume's source, if it is one of those that CSI drivers have replaced.
-func ValidateVendorSource(at check.At, v *corev1.Volume) {
-	source := choice{at: at, excess: onlyOneVolumeType}
-	validateCloudDisks(&source, v)
-	validateNetworkStorage(&source, v)
-	validateVendorStorage(&source, v)
-}
+func ValidateVendorSource(at check.At, v *corev1.Volume) { (&scope{}).validateVolumeSource(at, v) }
 
 func validateCloudDisks(source *choice, v *corev1.Volume) {
 	validateDisk := func(at check.At, idField, id string, partition int32) {
@@ -59,15 +54,26 @@ func validateNetworkStorage(source *choice, v *corev1.Volume) {
 		at.Child("glusterfs", "endpoints").Present(v.Glusterfs.EndpointsName)
 		at.Child("glusterfs", "path").Present(v.Glusterfs.Path)
 	}
+	if source.takes("flocker", v.Flocker != nil) {
+		validateFlocker(at.Child("flocker"), v.Flocker)
+	}
+}
+
+func validateClusterStorage(source *choice, v *corev1.Volume) {
+	at := source.at
 	if source.takes("rbd", v.RBD != nil) {
 		at.Child("rbd", "monitors").Present(strings.Join(v.RBD.CephMonitors, ","))
 		at.Child("rbd", "image").Present(v.RBD.RBDImage)
 	}
+	if source.takes("cinder", v.Cinder != nil) {
+		at.Child("cinder", "volumeID").Present(v.Cinder.VolumeID)
+		validateSecretRef(at.Child("cinder"), v.Cinder.SecretRef)
+	}
 	if source.takes("cephFS", v.CephFS != nil) {
 		at.Child("cephfs", "monitors").Present(strings.Join(v.CephFS.Monitors, ","))
 	}
-	if source.takes("fc", v.FC != nil) {
-		validateFibreChannel(at.Child("fc"), v.FC)
+	if source.takes("quobyte", v.Quobyte != nil) {
+		validateQuobyte(at.Child("quobyte"), v.Quobyte)
 	}
 }
 
@@ -114,19 +120,6 @@ func validateFibreChannel(at check.At, volume *corev1.FCVolumeSource) {
 
 func validateVendorStorage(source *choice, v *corev1.Volume) {
 	at := source.at
-	if source.takes("flocker", v.Flocker != nil) {
-		validateFlocker(at.Child("flocker"), v.Flocker)
-	}
-	if source.takes("cinder", v.Cinder != nil) {
-		at.Child("cinder", "volumeID").Present(v.Cinder.VolumeID)
-		validateSecretRef(at.Child("cinder"), v.Cinder.SecretRef)
-	}
-	if source.takes("quobyte", v.Quobyte != nil) {
-		validateQuobyte(at.Child("quobyte"), v.Quobyte)
-	}
-	if source.takes("flexVolume", v.FlexVolume != nil) {
-		validateFlex(at.Child("flexVolume"), v.FlexVolume)
-	}
 	if source.takes("azureFile", v.AzureFile != nil) {
 		at.Child("azureFile", "secretName").Present(v.AzureFile.SecretName)
 		at.Child("azureFile", "shareName").Present(v.AzureFile.ShareName)
@@ -145,11 +138,6 @@ func validateVendorStorage(source *choice, v *corev1.Volume) {
 	}
 	if source.takes("storageos", v.StorageOS != nil) {
 		validateStorageOS(at.Child("storageos"), v.StorageOS)
-	}
-	if source.takes("scaleIO", v.ScaleIO != nil) {
-		at.Child("scaleIO", "gateway").Present(v.ScaleIO.Gateway)
-		at.Child("scaleIO", "system").Present(v.ScaleIO.System)
-		at.Child("scaleIO", "volumeName").Present(v.ScaleIO.VolumeName)
 	}
 }
 

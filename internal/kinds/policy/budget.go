@@ -19,7 +19,7 @@ type budget = *policyv1.PodDisruptionBudget
 // Rules returns the rules of the package's kinds.
 func Rules() []*rules.Bound {
 	return []*rules.Bound{rules.For[budget]{
-		Name: check.NameIsPathSegment, BareFinalizers: true, RequireVersion: true,
+		Name: check.NameIsPathSegment, BareFinalizers: true, LateMetadata: true, RequireVersion: true,
 		Changed:  rules.SpecChanged[budget],
 		Validate: check.Object(validate),
 		Parts:    map[string]rules.Part[budget]{"status": {Validate: check.Change(validateStatus)}},

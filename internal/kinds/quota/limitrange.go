@@ -1,7 +1,9 @@
 package quota
 
 import (
+	"cmp"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -20,6 +22,8 @@ func limitRangeRules() *rules.Bound {
 				defaultLimit(&r.Spec.Limits[i])
 			}
 		},
+		// Alone among kinds, it needs no name.
+		PrepareCreate: func(r limitRange, _ time.Time) { r.Name = cmp.Or(r.Name, string(r.UID)) },
 		Validate: check.Object(func(root check.At, r limitRange) {
 			var types check.Seen[corev1.LimitType]
 			for i := range r.Spec.Limits {
@@ -111,6 +115,14 @@ func validateOrder(at check.At, lists map[string]corev1.ResourceList) {
 	}
 }
 
+// thousandths is MilliValue without its overflow.
+func thousandths(amount resource.Quantity) float64 {
+	if whole := amount.Value(); whole >= resource.MaxMilliValue {
+		return float64(whole) * 1000
+	}
+	return float64(amount.MilliValue())
+}
+
 func validateRatios(list check.At, limit *corev1.LimitRangeItem) {
 	for name, ratio := range limit.MaxLimitRequestRatio {
 		at := list.Key(string(name))
@@ -119,7 +131,7 @@ func validateRatios(list check.At, limit *corev1.LimitRangeItem) {
 		}
 		low, hasMin := limit.Min[name]
 		high, hasMax := limit.Max[name]
-		if widest := float64(high.MilliValue()) / float64(low.MilliValue()); hasMin && hasMax && float64(ratio.MilliValue())/1000 > widest {
+		if widest := thousandths(high) / thousandths(low); hasMin && hasMax && thousandths(ratio)/1000 > widest {
 			at.Invalid(ratio, fmt.Sprintf("ratio %s is greater than max/min = %f", &ratio, widest))
 		}
 	}

@@ -23,8 +23,9 @@ func Rules() []*rules.Bound { return []*rules.Bound{quotaRules(), limitRangeRule
 
 func quotaRules() *rules.Bound {
 	return rules.For[quota]{
-		Default:  func(q quota) { claimspec.RoundUp(q.Spec.Hard, q.Status.Hard, q.Status.Used) },
-		Validate: check.Object(validateQuota),
+		AnyPrefixOnUpdate: true,
+		Default:           func(q quota) { claimspec.RoundUp(q.Spec.Hard, q.Status.Hard, q.Status.Used) },
+		Validate:          check.Object(validateQuota),
 		ValidateUpdate: check.Change(func(at check.At, q, old quota) {
 			if !sets.New(q.Spec.Scopes...).Equal(sets.New(old.Spec.Scopes...)) {
 				at.Child("spec", "scopes").Invalid(q.Spec.Scopes, "field is immutable")

@@ -22,7 +22,8 @@ func bindingRules[T catalog.Object](parts func(T) (*rbacv1.RoleRef, []rbacv1.Sub
 		}).Wide()
 	}
 	return rules.For[T]{
-		Name: check.NameIsPathSegment, CreateOnUpdate: true,
+		AnyPrefixOnUpdate: true,
+		Name:              check.NameIsWholeSegment, CreateOnUpdate: true,
 		Default: func(binding T) { defaultBinding(parts(binding)) },
 		Validate: check.Object(func(at check.At, binding T) {
 			ref, subjects := parts(binding)

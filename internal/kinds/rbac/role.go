@@ -13,11 +13,13 @@ import (
 func Rules() []*rules.Bound {
 	return []*rules.Bound{
 		rules.For[*rbacv1.Role]{
-			Name: check.NameIsPathSegment, CreateOnUpdate: true,
+			AnyPrefixOnUpdate: true,
+			Name:              check.NameIsWholeSegment, CreateOnUpdate: true,
 			Validate: check.Object(func(at check.At, role *rbacv1.Role) { validatePolicy(at, role.Rules, true) }),
 		}.Bind(),
 		rules.For[*rbacv1.ClusterRole]{
-			Name: check.NameIsPathSegment, CreateOnUpdate: true,
+			AnyPrefixOnUpdate: true,
+			Name:              check.NameIsWholeSegment, CreateOnUpdate: true,
 			Validate: check.Object(validateClusterRole),
 		}.Bind(),
 		bindingRules(func(b *rbacv1.RoleBinding) (*rbacv1.RoleRef, []rbacv1.Subject) { return &b.RoleRef, b.Subjects }),

@@ -62,9 +62,12 @@ func (r For[T]) BindTo(kind *catalog.Kind) *Bound {
 		},
 		PrepareCreate: func(obj object, now time.Time) { r.prepareCreate(obj.(T), now, hasStatus) },
 		ValidateCreate: func(obj object) field.ErrorList {
+			own := append(check(r.Validate, obj), check(r.ValidateCreate, obj)...)
+			if r.LateMetadata && len(own) > 0 {
+				return own
+			}
 			errs := apivalidation.ValidateObjectMetaAccessor(obj, kind.Namespaced, r.Name, field.NewPath("metadata"))
-			errs = append(errs, r.validateFinalizerNames(obj)...)
-			return append(append(errs, check(r.Validate, obj)...), check(r.ValidateCreate, obj)...)
+			return append(append(errs, r.validateFinalizerNames(obj)...), own...)
 		},
 		Warn: func(obj, old object) []string {
 			if r.Warn == nil {
@@ -145,6 +148,11 @@ func (r For[T]) updates(hasStatus bool) map[string]Part[object] {
 		},
 		Validate: func(obj, old object) field.ErrorList {
 			errs := append(r.validateFinalizerNames(obj), check(r.Validate, obj)...)
+			if prefix := obj.GetGenerateName(); !r.AnyPrefixOnUpdate && prefix != "" && prefix != old.GetGenerateName() {
+				for _, problem := range r.Name(prefix, true) {
+					errs = append(errs, field.Invalid(field.NewPath("metadata", "generateName"), prefix, problem))
+				}
+			}
 			return append(errs, checkChange(r.ValidateUpdate, obj, old)...)
 		},
 	}
@@ -153,7 +161,7 @@ func (r For[T]) updates(hasStatus bool) map[string]Part[object] {
 		updates[name] = part.bind()
 	}
 	if hasStatus {
-		main.Ignores = []string{"status"}
+		main.Ignores = append([]string{"status"}, r.Ignores...)
 		status := r.Parts["status"].bind()
 		prepareMore := status.Prepare
 		status.Prepare = func(obj, old object) {
@@ -162,6 +170,16 @@ func (r For[T]) updates(hasStatus bool) map[string]Part[object] {
 		}
 		status.Ignores = append([]string{"spec"}, status.Ignores...)
 		updates["status"] = status
+	}
+	for name, part := range updates {
+		if r.AnyFinalizersOnStatus {
+			break
+		}
+		validateMore := part.Validate
+		part.Validate = func(obj, old object) field.ErrorList {
+			return append(r.validateFinalizerNames(obj), validateMore(obj, old)...)
+		}
+		updates[name] = part
 	}
 	updates[""] = main
 	return updates

@@ -22,6 +22,14 @@ type For[T catalog.Object] struct {
 	Name apivalidation.ValidateNameFunc
 	// BareFinalizers accepts finalizers that have no domain.
 	BareFinalizers bool
+	// AnyFinalizersOnStatus accepts those through subresources alone.
+	AnyFinalizersOnStatus bool
+	// AnyPrefixOnUpdate spares an update's generateName the check of Name.
+	AnyPrefixOnUpdate bool
+	// LateMetadata names the faults of a new object's metadata only if it has no others.
+	LateMetadata bool
+	// Ignores lists the top-level fields, beyond the status, that a write to the object cannot come to manage.
+	Ignores []string
 	// Default fills what a request left out. Subresources run it too, and it may run twice.
 	Default func(obj T)
 	// Restore fills, in an object read from storage, the defaults that protobuf cannot hold.

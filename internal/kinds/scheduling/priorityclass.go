@@ -23,6 +23,7 @@ func Rules() []*rules.Bound { return []*rules.Bound{priorityClassRules(), runtim
 
 func priorityClassRules() *rules.Bound {
 	return rules.For[priorityClass]{
+		AnyPrefixOnUpdate: true,
 		Default: func(c priorityClass) {
 			c.PreemptionPolicy = cmp.Or(c.PreemptionPolicy, new(corev1.PreemptLowerPriority))
 		},

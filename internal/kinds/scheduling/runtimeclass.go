@@ -1,6 +1,7 @@
 package scheduling
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 
 	"kinship.dev/kinship/internal/kinds/check"
@@ -13,7 +14,7 @@ type runtimeClass = *nodev1.RuntimeClass
 func runtimeClassRules() *rules.Bound {
 	return rules.For[runtimeClass]{
 		BareFinalizers: true, CreateOnUpdate: true, RequireVersion: true,
-		ValidateCreate: check.Object(validateRuntimeClass),
+		Validate:       check.Object(validateRuntimeClass),
 		ValidateUpdate: check.Change(func(at check.At, c, old runtimeClass) { check.Immutable(at.Child("handler"), c.Handler, old.Handler) }),
 		Warn:           warnOfNodeSelector,
 		Columns: []rules.Column[runtimeClass]{
@@ -27,16 +28,17 @@ func runtimeClassRules() *rules.Bound {
 func validateRuntimeClass(at check.At, c runtimeClass) {
 	at.Child("handler").DNSLabel(c.Handler)
 	if c.Overhead != nil {
-		for name, amount := range c.Overhead.PodFixed {
-			at := at.Child("overhead", "limits").Key(string(name))
-			at.ContainerResourceName(name)
-			at.ResourceAmount(name, amount)
-		}
+		podspec.ValidateOverhead(at.Child("overhead"), c.Overhead.PodFixed)
 	}
 	if c.Scheduling != nil {
 		at.Child("scheduling", "nodeSelector").Labels(c.Scheduling.NodeSelector)
 		// Kubernetes names the field twice.
 		podspec.ValidateTolerations(at.Child("scheduling", "tolerations", "tolerations"), c.Scheduling.Tolerations)
+		var seen check.Seen[corev1.Toleration]
+		for i, toleration := range c.Scheduling.Tolerations {
+			toleration.TolerationSeconds = nil
+			seen.Unique(at.Child("scheduling", "tolerations").Index(i), toleration)
+		}
 	}
 }
 

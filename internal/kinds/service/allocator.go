@@ -56,7 +56,7 @@ func (a *Allocator) Begin(svc, old *corev1.Service, dryRun bool) (Reservation, e
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	r := &request{Allocator: a, svc: svc, had: a.holdings(old)}
+	r := &request{Allocator: a, svc: svc, had: a.holdings(old), dryRun: dryRun}
 	err := r.takeAddress(old)
 	if err == nil {
 		err = r.takePorts(old)
@@ -138,6 +138,7 @@ type request struct {
 	*Allocator
 	svc        service
 	had, taken []holding
+	dryRun     bool
 }
 
 // take takes the number wanted, or any if that is 0.
@@ -146,6 +147,13 @@ func (r *request) take(from *pool, wanted int64) (number int64, err error) {
 		number, err = from.takeAny()
 	} else {
 		err = from.take(wanted)
+	}
+	// Kubernetes checks a node port's range only as it stores the port, which a dry run never does.
+	if r.dryRun && errors.Is(err, errOutOfRange) {
+		if slices.Contains(r.taken, holding{from, number}) {
+			return number, errTaken
+		}
+		err = nil
 	}
 	if err == nil {
 		r.taken = append(r.taken, holding{from, number})
@@ -175,6 +183,7 @@ func (r *request) takeAddress(old service) error {
 		spec.ClusterIP = addressOf(host)
 	case wanted < r.hosts.first || wanted > r.hosts.last:
 		return refuse("the provided network does not match the current range")
+	case r.dryRun: // Kubernetes finds that an address is taken only as it stores it.
 	default:
 		if _, err := r.take(&r.hosts, wanted); err != nil {
 			return refuse("provided IP is already allocated")

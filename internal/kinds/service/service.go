@@ -20,14 +20,15 @@ type service = *corev1.Service
 // Rules returns the rules of Services.
 func Rules() []*rules.Bound {
 	return []*rules.Bound{rules.For[service]{
-		Name:           apivalidation.NameIsDNS1035Label,
-		Default:        setDefaults,
-		PrepareCreate:  func(svc service, _ time.Time) { dropIneffective(svc) },
-		PrepareUpdate:  prepareUpdate,
-		Validate:       check.Object(validate),
-		ValidateUpdate: check.Change(validateUpdate),
-		Warn:           warn,
-		CreateOnUpdate: true, ReturnDeleted: true,
+		AnyPrefixOnUpdate: true,
+		Name:              apivalidation.NameIsDNS1035Label,
+		Default:           setDefaults,
+		PrepareCreate:     func(svc service, _ time.Time) { dropIneffective(svc) },
+		PrepareUpdate:     prepareUpdate,
+		Validate:          check.Object(validate),
+		ValidateUpdate:    check.Change(validateUpdate),
+		Warn:              warn,
+		CreateOnUpdate:    true, ReturnDeleted: true,
 		Parts: map[string]rules.Part[service]{"status": {Validate: check.Change(validateStatus)}},
 		Fields: map[string]func(service) string{
 			"spec.clusterIP": func(svc service) string { return svc.Spec.ClusterIP },
@@ -107,7 +108,9 @@ func defaultAffinity(spec *corev1.ServiceSpec) {
 }
 
 func dropIneffective(svc service) {
-	if isExternalName(svc) {
+	// A bad value stays, to be refused.
+	policy := ptr.Deref(svc.Spec.InternalTrafficPolicy, "")
+	if isExternalName(svc) && (policy == corev1.ServiceInternalTrafficPolicyCluster || policy == corev1.ServiceInternalTrafficPolicyLocal) {
 		svc.Spec.InternalTrafficPolicy = nil
 	}
 	if !isBalanced(svc) {

@@ -153,6 +153,8 @@ func validateTraffic(at check.At, svc service) {
 	if spec.HealthCheckNodePort != 0 && !hasHealthCheck(svc) {
 		at.Child("healthCheckNodePort").Invalid(spec.HealthCheckNodePort,
 			"may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'")
+	} else if spec.HealthCheckNodePort != 0 {
+		at.Child("healthCheckNodePort").Port(spec.HealthCheckNodePort)
 	}
 	check.OneOfIfSet(at.Child("internalTrafficPolicy"), spec.InternalTrafficPolicy, corev1.ServiceInternalTrafficPolicyCluster, corev1.ServiceInternalTrafficPolicyLocal)
 	check.OneOfIfSet(at.Child("trafficDistribution"), spec.TrafficDistribution, "PreferClose",

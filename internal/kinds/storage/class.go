@@ -77,7 +77,8 @@ func validateClass(at check.At, c class) {
 	var terms check.Seen[string]
 	for i, term := range c.AllowedTopologies {
 		at := at.Child("allowedTopologies").Index(i).Child("matchLabelExpressions")
-		if terms.Repeats(validateTopology(at, term.MatchLabelExpressions)) {
+		// Kubernetes calls an empty term a duplicate.
+		if terms.Repeats(validateTopology(at, term.MatchLabelExpressions)) || len(term.MatchLabelExpressions) == 0 {
 			at.Duplicate("")
 		}
 	}

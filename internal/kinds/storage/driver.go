@@ -18,7 +18,8 @@ func driverRules() *rules.Bound {
 		return rules.Flag(name, description, func(d driver) bool { return ptr.Deref(get(d), false) })
 	}
 	return rules.For[driver]{
-		Default: defaultDriver,
+		AnyPrefixOnUpdate: true,
+		Default:           defaultDriver,
 		// A new CSIDriver has no generation.
 		PrepareUpdate: func(d, old driver) {
 			if rules.SpecChanged(d, old) {

@@ -119,6 +119,7 @@ func attachmentRules() *rules.Bound {
 func validateAttachment(at check.At, a attachment) {
 	at = at.Child("spec")
 	at.Child("attacher").Present(a.Spec.Attacher)
+	at.Child("attacher").MaxBytes(a.Spec.Attacher, 63)
 	at.Child("attacher").DNSSubdomain(strings.ToLower(a.Spec.Attacher))
 	at.Child("nodeName").DNSSubdomain(a.Spec.NodeName)
 	switch name, inline := a.Spec.Source.PersistentVolumeName, a.Spec.Source.InlineVolumeSpec; {
@@ -126,10 +127,11 @@ func validateAttachment(at check.At, a attachment) {
 		at.Child("source").Required("must specify exactly one of inlineVolumeSpec and persistentVolumeName")
 	case name != nil && inline != nil:
 		at.Child("source").Forbidden("must specify exactly one of inlineVolumeSpec and persistentVolumeName")
-	case name != nil:
-		at.Child("source", "persistentVolumeName").DNSSubdomain(*name)
-	default:
+	case name == nil:
 		volume.ValidateInline(at.Child("source", "inlineVolumeSpec"), inline)
+	}
+	if name := a.Spec.Source.PersistentVolumeName; name != nil {
+		at.Child("source", "persistentVolumeName").DNSSubdomain(*name)
 	}
 }
 

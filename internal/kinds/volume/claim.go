@@ -30,9 +30,9 @@ func claimRules() *rules.Bound {
 		},
 		PrepareCreate: func(c claim, _ time.Time) {
 			c.Status.Phase = corev1.ClaimPending
-			alignSources(&c.Spec, false)
+			alignSources(&c.Spec, &corev1.PersistentVolumeClaimSpec{})
 		},
-		PrepareUpdate:  func(c, old claim) { alignSources(&c.Spec, old.Spec.DataSource != nil) },
+		PrepareUpdate:  func(c, old claim) { alignSources(&c.Spec, &old.Spec) },
 		Validate:       check.Object(func(at check.At, c claim) { claimspec.Validate(at.Child("spec"), &c.Spec) }),
 		ValidateUpdate: check.Change(validateClaimUpdate),
 		Warn:           warnOfClaim,
@@ -43,16 +43,17 @@ func claimRules() *rules.Bound {
 }
 
 // alignSources makes dataSource and dataSourceRef say the same, having dropped a reference across
-// namespaces, and a dataSource of a kind that only dataSourceRef may name.
-func alignSources(spec *corev1.PersistentVolumeClaimSpec, hadSource bool) {
-	if spec.DataSourceRef != nil && ptr.Deref(spec.DataSourceRef.Namespace, "") != "" {
+// namespaces, and a dataSource of a kind that only dataSourceRef may name. It drops neither from a field
+// that the old spec used.
+func alignSources(spec, old *corev1.PersistentVolumeClaimSpec) {
+	if old.DataSourceRef == nil && spec.DataSourceRef != nil && ptr.Deref(spec.DataSourceRef.Namespace, "") != "" {
 		spec.DataSourceRef = nil
 	}
 	switch source, ref := spec.DataSource, spec.DataSourceRef; {
 	case source == nil && ref != nil:
 		spec.DataSource = &corev1.TypedLocalObjectReference{APIGroup: ref.APIGroup, Kind: ref.Kind, Name: ref.Name}
 	case source == nil || ref != nil:
-	case hadSource || isClaimOrSnapshot(source):
+	case old.DataSource != nil || isClaimOrSnapshot(source):
 		spec.DataSourceRef = &corev1.TypedObjectReference{APIGroup: source.APIGroup, Kind: source.Kind, Name: source.Name}
 	default:
 		spec.DataSource = nil
@@ -80,8 +81,10 @@ func validateClaimUpdate(at check.At, c, old claim) {
 	size := c.Spec.Resources.Requests.Storage()
 	if old.Status.Phase == corev1.ClaimBound {
 		allowed.VolumeAttributesClassName = c.Spec.VolumeAttributesClassName
-		if c.Spec.Resources.Requests != nil {
+		if _, asked := c.Spec.Resources.Requests[corev1.ResourceStorage]; asked {
 			allowed.Resources.Requests[corev1.ResourceStorage] = *size
+		} else if c.Spec.Resources.Requests != nil {
+			delete(allowed.Resources.Requests, corev1.ResourceStorage)
 		}
 	}
 	if !equality.Semantic.DeepEqual(allowed, &c.Spec) {
@@ -100,17 +103,25 @@ func validateClaimUpdate(at check.At, c, old claim) {
 
 func validateClaimStatus(at check.At, c, _ claim) {
 	at = at.Child("status")
-	for field, amounts := range map[string]corev1.ResourceList{"capacity": c.Status.Capacity, "allocatedResources": c.Status.AllocatedResources} {
-		for name, amount := range amounts {
-			validateAmount(at.Child(field).Key(string(name)), amount)
+	for name, amount := range c.Status.Capacity {
+		validateAmount(at.Child("capacity").Key(string(name)), amount)
+	}
+	for name, amount := range c.Status.AllocatedResources {
+		if at := at.Child("allocatedResources"); validateAllocatedName(at, name) {
+			validateAmount(at.Key(string(name)), amount)
 		}
 	}
-	for _, status := range c.Status.AllocatedResourceStatuses {
+	for name, status := range c.Status.AllocatedResourceStatuses {
+		validateAllocatedName(at.Child("allocatedResourceStatuses"), name)
 		check.OneOf(at.Child("allocatedResourceStatuses"), status,
 			corev1.PersistentVolumeClaimControllerResizeInProgress, corev1.PersistentVolumeClaimControllerResizeInfeasible,
 			corev1.PersistentVolumeClaimNodeResizeInProgress, corev1.PersistentVolumeClaimNodeResizeInfeasible,
 			corev1.PersistentVolumeClaimNodeResizePending)
 	}
+}
+
+func validateAllocatedName(at check.At, name corev1.ResourceName) bool {
+	return at.QualifiedName(string(name)) && (!check.IsNativeResource(name) || check.OneOf(at, name, corev1.ResourceStorage))
 }
 
 func warnOfClaim(c, _ claim) []string {

@@ -32,33 +32,42 @@ func defaultSource(source *corev1.PersistentVolumeSource) {
 	}
 }
 
+// sourceOrder has the fields of a source in Kubernetes' order, which decides the one that a fault names.
+var sourceOrder = []struct{ field, name string }{
+	{"HostPath", "hostPath"}, {"GCEPersistentDisk", "gcePersistentDisk"}, {"AWSElasticBlockStore", "awsElasticBlockStore"},
+	{"Glusterfs", "glusterfs"}, {"Flocker", "flocker"}, {"NFS", "nfs"}, {"RBD", "rbd"}, {"Quobyte", "quobyte"}, {"CephFS", "cephFS"},
+	{"ISCSI", "iscsi"}, {"Cinder", "cinder"}, {"FC", "fc"}, {"FlexVolume", "flexVolume"}, {"AzureFile", "azureFile"},
+	{"VsphereVolume", "vsphereVolume"}, {"PhotonPersistentDisk", "photonPersistentDisk"}, {"PortworxVolume", "portworxVolume"},
+	{"AzureDisk", "azureDisk"}, {"ScaleIO", "scaleIO"}, {"Local", "local"}, {"StorageOS", "storageos"}, {"CSI", "csi"},
+}
+
 // validateSource checks that a volume has exactly one source, and what that source says.
-func validateSource(spec check.At, volumeName string, source *corev1.PersistentVolumeSource) {
-	// Kubernetes takes hostPath for the one that was meant, and otherwise the first.
-	found := source.HostPath != nil
-	if found {
-		validateHostPath(spec.Child("hostPath"), source.HostPath)
-	}
-	for field, value := range reflect.ValueOf(source).Elem().Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		switch {
-		case value.IsNil() || name == "hostPath":
-		case found:
-			spec.Child(name).Forbidden("may not specify more than 1 volume type")
+func validateSource(at check.At, volumeName string, spec *corev1.PersistentVolumeSpec) {
+	found := false
+	for _, source := range sourceOrder {
+		switch value := reflect.ValueOf(&spec.PersistentVolumeSource).Elem().FieldByName(source.field); {
+		case value.IsNil():
+		case found && source.name != "flexVolume": // Kubernetes lets this one follow another.
+			at.Child(source.name).Forbidden("may not specify more than 1 volume type")
 		default:
 			found = true
 			var alone corev1.PersistentVolumeSource
-			reflect.ValueOf(&alone).Elem().FieldByIndex(field.Index).Set(value)
-			validateDriver(spec, volumeName, &alone)
+			reflect.ValueOf(&alone).Elem().FieldByName(source.field).Set(value)
+			validateDriver(at, volumeName, &alone)
+			if alone.Local != nil && spec.NodeAffinity == nil {
+				at.Child("nodeAffinity").Required("Local volume requires node affinity")
+			}
 		}
 	}
 	if !found {
-		spec.Required("must specify a volume type")
+		at.Required("must specify a volume type")
 	}
 }
 
 func validateDriver(spec check.At, volumeName string, s *corev1.PersistentVolumeSource) {
 	switch {
+	case s.HostPath != nil:
+		validateHostPath(spec.Child("hostPath"), s.HostPath)
 	case s.CSI != nil:
 		validateCSI(spec.Child("csi"), s.CSI)
 	case s.Local != nil:

@@ -84,6 +84,13 @@ func asInPod(s *corev1.PersistentVolumeSource) corev1.VolumeSource {
 	return v
 }
 
+// takesOptionsByAnnotation reports whether a source is older than the field mountOptions.
+func takesOptionsByAnnotation(s *corev1.PersistentVolumeSource) bool {
+	return s.GCEPersistentDisk != nil || s.AWSElasticBlockStore != nil || s.Glusterfs != nil || s.NFS != nil || s.RBD != nil ||
+		s.Quobyte != nil || s.CephFS != nil || s.ISCSI != nil || s.Cinder != nil || s.AzureFile != nil || s.VsphereVolume != nil ||
+		s.AzureDisk != nil || s.PhotonPersistentDisk != nil
+}
+
 // retirement returns the warning about a source that no kubelet mounts any longer.
 func retirement(s *corev1.PersistentVolumeSource) string {
 	for warning, applies := range map[string]bool{

@@ -54,6 +54,9 @@ func validateVolume(root check.At, v volume) {
 	at, spec := root.Child("spec"), &v.Spec
 	validateStorage(at, v.Name, spec, spec.VolumeMode)
 	validateCapacity(at.Child("capacity"), spec.Capacity)
+	if _, ok := v.Annotations[corev1.MountOptionAnnotation]; ok && !takesOptionsByAnnotation(&spec.PersistentVolumeSource) {
+		root.Child("metadata", "annotations", corev1.MountOptionAnnotation).Forbidden("may not specify mount options for this volume type")
+	}
 	policy := at.Child("persistentVolumeReclaimPolicy")
 	check.OneOf(policy, spec.PersistentVolumeReclaimPolicy,
 		corev1.PersistentVolumeReclaimDelete, corev1.PersistentVolumeReclaimRecycle, corev1.PersistentVolumeReclaimRetain)
@@ -61,8 +64,6 @@ func validateVolume(root check.At, v volume) {
 		policy.Forbidden("may not be 'recycle' for a hostPath mount of '/'")
 	}
 	switch affinity := spec.NodeAffinity; {
-	case affinity == nil && spec.Local != nil:
-		at.Child("nodeAffinity").Required("Local volume requires node affinity")
 	case affinity == nil:
 	case affinity.Required == nil:
 		at.Child("nodeAffinity", "required").Required("must specify required node constraints")
@@ -90,7 +91,7 @@ func validateStorage(at check.At, name string, spec *corev1.PersistentVolumeSpec
 		at.Child("accessModes").Required("")
 	}
 	claimspec.ValidateModes(at, spec.AccessModes, mode)
-	validateSource(at, name, &spec.PersistentVolumeSource)
+	validateSource(at, name, spec)
 }
 
 func validateCapacity(at check.At, capacity corev1.ResourceList) {
@@ -132,6 +133,9 @@ func validateVolumeUpdate(at check.At, v, old volume) {
 
 func warnOfVolume(v, _ volume) []string {
 	warnings := warnOfClassAnnotation(v.Annotations)
+	if _, ok := v.Annotations[corev1.MountOptionAnnotation]; ok {
+		warnings = append(warnings, "metadata.annotations["+corev1.MountOptionAnnotation+`]: deprecated since v1.31; use "mountOptions" attribute instead`)
+	}
 	if v.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRecycle {
 		warnings = append(warnings, "spec.persistentVolumeReclaimPolicy: The Recycle reclaim policy is deprecated. "+
 			"Instead, the recommended approach is to use dynamic provisioning.")

@@ -83,4 +83,4 @@ apiVersion: networking.k8s.io/v1
 kind: ServiceCIDR
 metadata: {name: more}
 spec: {cidrs: [203.0.113.0/24]}
-status: {conditions: [{type: Ready, status: "False", reason: Down, message: "", lastTransitionTime: "2019-01-01T00:00:00Z"}]}
+status: {conditions: [{type: Ready, status: "True", reason: Up, message: "", lastTransitionTime: "2019-01-01T00:00:00Z"}]}
