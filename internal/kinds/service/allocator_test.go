@@ -35,7 +35,10 @@ func write(t *testing.T, a *Allocator, svc, old service, dryRun, committed bool)
 }
 
 func isFree(a *Allocator, ip string, nodePort int32) bool {
-	_, err := a.Begin(nodePortService("probe", ip, nodePort), nil, true)
+	reservation, err := a.Begin(nodePortService("probe", ip, nodePort), nil, false)
+	if err == nil {
+		reservation.End()
+	}
 	return err == nil
 }
 
