@@ -79,7 +79,7 @@ func (k *kubelets) syncPod(ctx context.Context, key reconcile.Key) error {
 		}
 		finished = pods.IsFinished(t.pod)
 	}
-	if finished && awaitsConfirmation(pod) {
+	if finished && (awaitsConfirmation(pod) || pods.IsHalfRemoved(pod)) {
 		return client.Delete(ctx, h.client, pod, *metav1.NewDeleteOptions(0))
 	}
 	return nil

@@ -75,3 +75,10 @@ func FromTemplate(template *corev1.PodTemplateSpec, namespace string, controller
 		Spec: *template.Spec.DeepCopy(),
 	}
 }
+
+// IsHalfRemoved reports whether nothing holds a deleted Pod. A delete with no grace period is two writes,
+// of which a crash may leave only the first. Another delete finishes it.
+func IsHalfRemoved(pod *corev1.Pod) bool {
+	grace := pod.DeletionGracePeriodSeconds
+	return grace != nil && *grace == 0 && len(pod.Finalizers) == 0
+}

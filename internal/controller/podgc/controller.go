@@ -125,7 +125,7 @@ func (c *controller) sync(ctx context.Context, key reconcile.Key) error {
 	}); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	if ptr.Equal(pod.DeletionGracePeriodSeconds, new(int64(0))) {
+	if ptr.Equal(pod.DeletionGracePeriodSeconds, new(int64(0))) && !pods.IsHalfRemoved(pod) {
 		return nil // Only finalizers hold it.
 	}
 	return client.Delete(ctx, c.client, pod, *metav1.NewDeleteOptions(0))
