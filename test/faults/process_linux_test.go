@@ -1,0 +1,6 @@
+package faults
+
+import "syscall"
+
+// A test that times out runs no clean-up, and would leave its servers behind.
+func init() { childAttributes.Pdeathsig = syscall.SIGKILL }
