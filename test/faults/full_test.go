@@ -50,13 +50,6 @@ func requireIntact(t *testing.T, r *replica, stored []*object) {
 	}
 }
 
-func deleteAll(t *testing.T, r *replica, stored []*object) {
-	t.Helper()
-	for _, obj := range stored {
-		must(t, r.delete(obj.path()))
-	}
-}
-
 func TestFullDataDir(t *testing.T) {
 	t.Parallel()
 	r := startReplica(t, "--data-dir", newDataDir(t), "--data-dir-quota", fmt.Sprint(quota>>20, "Mi"))
@@ -72,7 +65,9 @@ func TestFullDataDir(t *testing.T) {
 	requireIntact(t, r, stored)
 
 	// Deleting is all that a user need do.
-	deleteAll(t, r, stored[2:])
+	for _, obj := range stored[2:] {
+		must(t, r.delete(obj.path()))
+	}
 	eventually(t, "room", func() error {
 		_, err := r.post(secrets, "default", secrets.manifest(metav1.ObjectMeta{GenerateName: "after-"}, nil))
 		return err
@@ -101,15 +96,21 @@ func TestFullEtcd(t *testing.T) {
 	requireIntact(t, leader, stored)
 	w.interrupted(follower.api)
 
-	// These are the steps of etcd's manual.
-	deleteAll(t, follower, stored[2:])
-	etcd.compact(t)
-	_, err := etcd.client.Defragment(t.Context(), etcd.members[0].address)
-	must(t, err)
-	_, err = etcd.client.AlarmDisarm(t.Context(), &clientv3.AlarmMember{})
-	must(t, err)
+	// etcd 3.4 refuses even a removal once it is past its quota, so the way out is a larger one.
+	only := etcd.members[0]
+	only.kill()
+	only.command[len(only.command)-1] = fmt.Sprint(8 * quota)
+	only.launch(t)
+	etcd.leader(t)
+	eventually(t, "the alarm to end", func() error {
+		_, err := etcd.client.AlarmDisarm(t.Context(), &clientv3.AlarmMember{})
+		return err
+	})
+	for _, r := range c {
+		r.await(t, r.ready)
+	}
 	tr.awaitWrites(5)
 	t.Log(tr.check())
 	w.conclude()
-	requireIntact(t, leader, stored[:2])
+	requireIntact(t, leader, stored)
 }
