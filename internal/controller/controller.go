@@ -48,6 +48,8 @@ import (
 type Config struct {
 	// Nodes is the number of simulated nodes to start with.
 	Nodes int
+	// Resumed says that earlier controllers may have run on the stored cluster.
+	Resumed bool
 	// HadClass says that an earlier run has made the built-in StorageClass.
 	HadClass bool
 	// Address is where the API server listens.
@@ -103,7 +105,7 @@ var all = []entry{
 	{"ttl-after-finished", plain(ttlafterfinished.Register)},
 	{"disruption", plain(disruption.Register)},
 	{"scheduler", plain(scheduler.Register)},
-	{"node", func(rt *reconcile.Runtime, config Config) { node.Register(rt, config.Nodes) }},
+	{"node", func(rt *reconcile.Runtime, config Config) { node.Register(rt, config.Nodes, config.Resumed) }},
 	{"nodelifecycle", plain(nodelifecycle.Register)},
 	{"podgc", plain(podgc.Register)},
 }

@@ -92,6 +92,7 @@ func (c *Cluster) runStored(life context.Context, config controller.Config, sett
 	if err != nil {
 		return err
 	}
+	config.Resumed = true
 	rt := c.newRuntime(life, config)
 	rt.Overlap(writesInFlight)
 	c.runtime.Store(rt)

@@ -66,10 +66,16 @@ type trap struct {
 	sprung, released chan struct{}
 }
 
+// setTrap holds up the next write to a key that ends so.
+func (l *link) setTrap(key string) *trap {
+	held := &trap{key, make(chan struct{}), make(chan struct{})}
+	l.trap.Store(held)
+	return held
+}
+
 // holdWrite runs write until it sends a key that ends so, and returns what lets it go on, and returns its error.
 func (l *link) holdWrite(key string, write func() error) (finish func() error) {
-	held, result := &trap{key, make(chan struct{}), make(chan struct{})}, make(chan error, 1)
-	l.trap.Store(held)
+	held, result := l.setTrap(key), make(chan error, 1)
 	go func() { result <- write() }()
 	select {
 	case <-held.sprung:

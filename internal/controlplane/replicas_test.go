@@ -2,11 +2,14 @@ package controlplane
 
 import (
 	"errors"
+	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
@@ -57,6 +60,67 @@ func TestTwoReplicasDoNotGiveOutOneNodePort(t *testing.T) {
 	}
 	check(t, a.CoreV1().Services("default").Delete(t.Context(), "first", metav1.DeleteOptions{}))
 	check(t, create(b, "second"))
+}
+
+func TestTwoReplicasDoNotBothSpendTheLastOfAQuota(t *testing.T) {
+	a, b := startPair(t, func(c *Config) { c.Controllers = nil })
+	ctx, quotas := t.Context(), a.CoreV1().ResourceQuotas("default")
+	count := func(n string) corev1.ResourceList { return corev1.ResourceList{"configmaps": resource.MustParse(n)} }
+	quota := ok(quotas.Create(ctx, &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "one"}, Spec: corev1.ResourceQuotaSpec{Hard: count("1")}}, metav1.CreateOptions{}))
+	quota.Status = corev1.ResourceQuotaStatus{Hard: count("1"), Used: count("0")}
+	ok(quotas.UpdateStatus(ctx, quota, metav1.UpdateOptions{}))
+	finish := b.holdWrite("/resourcequotas/default/one", func() error {
+		_, err := b.createConfigMap(ctx, "default", "second")
+		return err
+	})
+	ok(a.createConfigMap(ctx, "default", "first"))
+	if err := finish(); !apierrors.IsForbidden(err) {
+		t.Errorf("the second create got %v, want Forbidden", err)
+	}
+}
+
+func TestTwoReplicasDoNotGiveTwoDefinitionsOneKind(t *testing.T) {
+	a, b := startPair(t)
+	ctx := t.Context()
+	for round := range 10 {
+		var creating sync.WaitGroup
+		group := fmt.Sprintf("r%d.example.com", round)
+		for plural, r := range map[string]replica{"widgets": a, "gadgets": b} {
+			creating.Go(func() {
+				if err := r.create(ctx, definitions, strings.NewReplacer("widgets", plural, "example.com", group).Replace(widgetDefinition)); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		creating.Wait()
+		check(t, a.etcd.CatchUp(ctx))
+		if established := len(a.registry.Definitions()); established != round+1 {
+			t.Fatalf("%d groups have %d definitions of Widget", round+1, established)
+		}
+	}
+}
+
+func TestTheCollectorSparesAnObjectThatIsAdoptedBetweenItsAttempts(t *testing.T) {
+	leader, follower := startPair(t)
+	ctx, configMaps := t.Context(), follower.CoreV1().ConfigMaps("default")
+	adopter := ok(follower.createConfigMap(ctx, "default", "adopter"))
+	ok(follower.createConfigMap(ctx, "default", "dependent", ok(follower.createConfigMap(ctx, "default", "owner"))))
+	patch := func(metadata string) {
+		ok(configMaps.Patch(ctx, "dependent", types.MergePatchType, []byte(`{"metadata": `+metadata+`}`), metav1.PatchOptions{}))
+	}
+	first := leader.setTrap("/default/dependent")
+	check(t, configMaps.Delete(ctx, "owner", metav1.DeleteOptions{}))
+	<-first.sprung
+	patch(`{"labels": {"unrelated": "change"}}`)
+	second := leader.setTrap("/default/dependent")
+	close(first.released)
+	<-second.sprung
+	patch(`{"ownerReferences": [{"apiVersion": "v1", "kind": "ConfigMap", "name": "adopter", "uid": "` + string(adopter.UID) + `"}]}`)
+	close(second.released)
+	check(t, leader.Settle(ctx))
+	if _, err := configMaps.Get(ctx, "dependent", metav1.GetOptions{}); err != nil {
+		t.Errorf("the adopted object: %v", err)
+	}
 }
 
 func TestALeaderThatStopsHandsOverAndCanWriteNoMore(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/nodestate"
 	"kinship.dev/kinship/internal/registry"
 )
 
@@ -73,6 +74,26 @@ func TestARestartOfASettledClusterChangesNoObject(t *testing.T) {
 		if !strings.Contains(string(kv.Key), "/events/") {
 			t.Errorf("the restart wrote %s", kv.Key)
 		}
+	}
+}
+
+func TestANodeThatWasBroughtBackWhileNoControllerRanBecomesReady(t *testing.T) {
+	client, ctx, clock := startEtcd(t), t.Context(), clocktesting.NewFakeClock(time.Now())
+	for _, step := range []struct {
+		controllers, unreachable string
+		want                     corev1.ConditionStatus
+	}{{"*", "true", corev1.ConditionUnknown}, {"", "false", corev1.ConditionUnknown}, {"*", "false", corev1.ConditionTrue}} {
+		r := startOn(t, client, false, func(c *Config) { c.Clock, c.Controllers = clock, []string{step.controllers} })
+		check(t, r.Settle(ctx))
+		patch := `{"metadata": {"annotations": {"kinship.dev/unreachable": "` + step.unreachable + `"}}}`
+		ok(r.CoreV1().Nodes().Patch(ctx, "node-1", types.MergePatchType, []byte(patch), metav1.PatchOptions{}))
+		check(t, r.Settle(ctx))
+		clock.Step(time.Minute)
+		check(t, r.Settle(ctx))
+		if got := nodestate.Readiness(ok(r.CoreV1().Nodes().Get(ctx, "node-1", metav1.GetOptions{}))); got != step.want {
+			t.Fatalf("after %+v the node's readiness is %s", step, got)
+		}
+		check(t, r.Stop())
 	}
 }
 

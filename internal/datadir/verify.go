@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime/debug"
+	"syscall"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/server/v3/storage/wal"
@@ -25,7 +26,7 @@ func (d *Dir) verify() (testimony, error) {
 	switch {
 	case err == nil:
 		return t, nil
-	case errors.Is(err, fs.ErrPermission):
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
 		return t, err
 	case errors.Is(err, fs.ErrNotExist) && errors.As(err, &unread):
 		return t, damaged("%s is missing", unread.Path)

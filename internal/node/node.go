@@ -48,8 +48,9 @@ type host struct {
 	eventBudget flowcontrol.PassiveRateLimiter
 }
 
-// Register adds to a runtime the nodes node-1 to node-count, and a kubelet for every Node.
-func Register(rt *reconcile.Runtime, count int) {
+// Register adds to a runtime the nodes node-1 to node-count, and a kubelet for every Node. resumed says that
+// earlier kubelets have served the cluster.
+func Register(rt *reconcile.Runtime, count int, resumed bool) {
 	k := &kubelets{
 		rt: rt, containers: newSimulation(rt.Clock()), addresses: newAddressPool(), hosts: map[string]*host{},
 		nodes: reconcile.CacheOf[*corev1.Node](rt), pods: reconcile.CacheOf[*corev1.Pod](rt),
@@ -63,6 +64,17 @@ func Register(rt *reconcile.Runtime, count int) {
 	k.pods.OnChange(k.podChanged)
 
 	returning, misspelt := reconcile.NewQueue(rt, "node", k.reconnect), reconcile.NewQueue(rt, "node", k.warnOfAnnotation)
+	if resumed {
+		// A node may have been brought back while no controller ran.
+		reconcile.NewQueue(rt, "node", func(context.Context, struct{}) error {
+			for _, node := range k.nodes.All() {
+				if !nodestate.IsCutOff(node) && slices.ContainsFunc(node.Status.Conditions, wasGivenUp) {
+					returning.Add(reconcile.KeyOf(node))
+				}
+			}
+			return nil
+		}).Add(struct{}{})
+	}
 	podsByNode := k.pods.NewIndex(func(pod *corev1.Pod) string { return pod.Spec.NodeName })
 	k.nodes.OnChange(func(old, node *corev1.Node) {
 		if node == nil {
@@ -81,6 +93,10 @@ func Register(rt *reconcile.Runtime, count int) {
 			}
 		}
 	})
+}
+
+func wasGivenUp(condition corev1.NodeCondition) bool {
+	return condition.Type == corev1.NodeReady && condition.Reason == "NodeStatusUnknown"
 }
 
 // answers reports whether a node exists, and its kubelet can reach the control plane.

@@ -136,8 +136,8 @@ func (s gatedStorage) Create(ctx context.Context, key string, obj, out runtime.O
 	return s.Interface.Create(memory.WithGuard(ctx, func(premises *memory.Premises) (func(), error) {
 		held := &heldGates{}
 		err := s.enter(held, premises, obj.(metav1.Object))
-		if err == nil && s.kind == serviceKind {
-			err = confirmReservation(ctx, premises)
+		if err == nil {
+			err = s.confirm(ctx, premises)
 		}
 		return held.release, err
 	}), key, obj, out, ttl)
@@ -158,8 +158,8 @@ func (s gatedStorage) GuaranteedUpdate(ctx context.Context, key string, out runt
 		} else if obj.GetDeletionTimestamp() != nil {
 			held.close(s.gateOwnedBy(obj.GetName()))
 		}
-		if err == nil && s.kind == serviceKind {
-			err = confirmReservation(ctx, premises)
+		if err == nil {
+			err = s.confirm(ctx, premises)
 		}
 		return held.release, err
 	})
@@ -169,6 +169,18 @@ func (s gatedStorage) GuaranteedUpdate(ctx context.Context, key string, out runt
 			updated, ttl, err = update(existing, meta)
 			return updated, ttl, err
 		}, cached)
+}
+
+// confirm claims what the write takes from a supply that other replicas draw on too.
+func (s gatedStorage) confirm(ctx context.Context, premises *memory.Premises) error {
+	switch {
+	case premises == nil:
+	case s.kind == serviceKind:
+		return confirmReservation(ctx, premises)
+	case s.kind == definitionKind:
+		return s.registry.confirmNames(ctx, premises)
+	}
+	return nil
 }
 
 func (s gatedStorage) enter(held *heldGates, premises *memory.Premises, obj metav1.Object) error {

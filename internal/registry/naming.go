@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,6 +17,7 @@ import (
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kinds/apiextensions"
+	"kinship.dev/kinship/internal/storage/memory"
 )
 
 // naming establishes CustomResourceDefinitions. Kubernetes does that in the background; here it is
@@ -86,7 +88,9 @@ func (r *Registry) reviewDefinitions(ctx context.Context) {
 		again = false
 		for _, name := range slices.Sorted(maps.Keys(r.definitions.Load().byName)) {
 			wrote, err := r.review(ctx, name)
-			if client.IgnoreNotFound(err) != nil {
+			if errors.Is(err, errJudgedTooEarly) {
+				again = true
+			} else if client.IgnoreNotFound(err) != nil {
 				r.log.Error("cannot establish a CustomResourceDefinition", "name", name, "error", err)
 				time.AfterFunc(reviewRetry, r.naming.callForReview)
 			}
@@ -107,11 +111,29 @@ func (r *Registry) review(ctx context.Context, name string) (wrote bool, err err
 		return false, nil
 	}
 	// A webhook that saw this write would hold up every other definition's, and could not be tried again.
-	written, err := client.EditStatus(ctx, r.Unadmitted(client.APIServer()), defined.crd, func(live *apiextensionsv1.CustomResourceDefinition) bool {
+	written, err := client.EditStatus(context.WithValue(ctx, judgedKey{}, all), r.Unadmitted(client.APIServer()), defined.crd, func(live *apiextensionsv1.CustomResourceDefinition) bool {
 		wrote = all.judge(live, r.clock.Now())
 		return wrote
 	})
 	return wrote && written != nil, err
+}
+
+// judgedKey gives the definitions among which a write's names were found to be free.
+type judgedKey struct{}
+
+var errJudgedTooEarly = errors.New("a definition has changed since the names were judged")
+
+// confirmNames keeps two replicas from giving two definitions one name.
+func (r *Registry) confirmNames(ctx context.Context, premises *memory.Premises) error {
+	judged, ok := ctx.Value(judgedKey{}).(*definitions)
+	if !ok {
+		return nil
+	}
+	premises.Claim("definitions")
+	if r.definitions.Load() != judged {
+		return errJudgedTooEarly
+	}
+	return nil
 }
 
 // judge brings a definition's status up to date, and reports whether that changed it.

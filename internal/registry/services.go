@@ -62,7 +62,7 @@ func withReservation(ctx context.Context, write func(context.Context) error) err
 // confirmReservation keeps two replicas from storing the same address or node port.
 func confirmReservation(ctx context.Context, premises *memory.Premises) error {
 	held, ok := ctx.Value(reservationKey{}).(*service.Reservation)
-	if premises == nil || !ok || held.Empty() {
+	if !ok || held.Empty() {
 		return nil
 	}
 	premises.Claim("services")

@@ -5,6 +5,7 @@ package quota
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -60,24 +61,33 @@ func (p *plugin) Validate(ctx context.Context, a admission.Attributes, _ admissi
 			return err
 		}
 	}
-	for _, q := range charged {
+	// The hold does not reach other replicas, so a quota may have been charged since it was weighed.
+	var paid []string
+	for len(charged) > 0 {
+		q, stale := charged[0], false
 		_, err := client.EditStatus(ctx, p.client, q, func(live *corev1.ResourceQuota) bool {
-			live.Status.Used = q.Status.Used
-			return true
+			live.Status.Used, stale = q.Status.Used, live.ResourceVersion != q.ResourceVersion
+			return !stale
 		})
-		if err = client.IgnoreNotFound(err); err != nil {
+		if err = client.IgnoreNotFound(err); err == nil && stale {
+			charged, err = p.weigh(ctx, a, evaluator, paid...)
+		} else {
+			charged, paid = charged[1:], append(paid, q.Name)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// weigh refuses the request, or returns the quotas that it draws on, with its cost added.
-func (p *plugin) weigh(ctx context.Context, a admission.Attributes, evaluator *quotas.Evaluator) ([]*corev1.ResourceQuota, error) {
+// weigh refuses the request, or returns the quotas that it draws on and has not yet paid, with its cost added.
+func (p *plugin) weigh(ctx context.Context, a admission.Attributes, evaluator *quotas.Evaluator, paid ...string) ([]*corev1.ResourceQuota, error) {
 	stored, err := client.List[*corev1.ResourceQuota](ctx, p.client, a.GetNamespace())
 	if err != nil {
 		return nil, fmt.Errorf("list the quotas of %s: %w", a.GetNamespace(), err)
 	}
+	stored = slices.DeleteFunc(stored, func(q *corev1.ResourceQuota) bool { return slices.Contains(paid, q.Name) })
 	if len(stored) == 0 {
 		return nil, nil
 	}

@@ -72,6 +72,8 @@ func (c *collector) disown(ctx context.Context, target client.Ref, obj *ownershi
 	return client.IgnoreNotFound(err)
 }
 
+const deleteAttempts = 20
+
 func (c *collector) delete(ctx context.Context, target client.Ref, obj *ownership.Object, step ownership.Step) error {
 	if step.Unblock {
 		unblocked, err := c.editOwners(ctx, target, obj, func(refs []metav1.OwnerReference) []metav1.OwnerReference {
@@ -87,22 +89,22 @@ func (c *collector) delete(ctx context.Context, target client.Ref, obj *ownershi
 		}
 		obj = ownership.Of(obj.APIVersion, obj.Kind, unblocked)
 	}
-	// Someone may have adopted or recreated obj since we decided.
-	options := metav1.DeleteOptions{PropagationPolicy: &step.Policy, Preconditions: metav1.NewRVDeletionPrecondition(obj.ResourceVersion).Preconditions}
-	conflict := c.client.Delete(ctx, target, options)
-	if !apierrors.IsConflict(conflict) {
-		return c.forgetIfGone(obj, conflict)
+	// Someone may have adopted or recreated obj since we decided, so no attempt goes unguarded. Those that
+	// follow the first are for an object that is written without pause, and would outrun a whole new turn.
+	for attempt, version := 1, obj.ResourceVersion; ; attempt++ {
+		conflict := c.client.Delete(ctx, target, metav1.DeleteOptions{PropagationPolicy: &step.Policy, Preconditions: &metav1.Preconditions{ResourceVersion: &version}})
+		if !apierrors.IsConflict(conflict) || attempt == deleteAttempts {
+			return c.forgetIfGone(obj, conflict)
+		}
+		live, err := c.client.Get(ctx, target.Kind, target.Namespace, target.Name)
+		if err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		if !decidedAlike(obj, live) {
+			return conflict
+		}
+		version = live.GetResourceVersion()
 	}
-	// An object that is written without pause would otherwise never be collected.
-	live, err := c.client.Get(ctx, target.Kind, target.Namespace, target.Name)
-	if err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	if !decidedAlike(obj, live) {
-		return conflict
-	}
-	options.Preconditions = nil
-	return client.IgnoreNotFound(c.client.Delete(ctx, target, options))
 }
 
 func (c *collector) orphan(ctx context.Context, owner *ownership.Object, dependents []*ownership.Object, kinds *kindIndex) error {

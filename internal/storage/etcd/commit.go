@@ -48,13 +48,7 @@ func (s *Store) Commit(asked context.Context, p memory.Proposal) (uint64, error)
 	if next, handing := asked.Value(handoverKey{}).(string); handing {
 		operations = append(operations, clientv3.OpPut(s.leaderKey(), next))
 	}
-	send := func(operations ...clientv3.Op) (*clientv3.TxnResponse, error) {
-		return s.Client.Txn(ctx).If(conditions...).Then(operations...).Else(clientv3.OpGet(s.headKey()), clientv3.OpGet(s.leaderKey())).Commit()
-	}
-	answer, err := send(operations...)
-	if p.Remove && s.Shared && errors.Is(err, rpctypes.ErrNoSpace) {
-		answer, err = send(operations[0]) // A full etcd takes no put, not even the head's, and deleting is the way out.
-	}
+	answer, err := s.Client.Txn(ctx).If(conditions...).Then(operations...).Else(clientv3.OpGet(s.headKey()), clientv3.OpGet(s.leaderKey())).Commit()
 	if err != nil {
 		return 0, refusal(err)
 	}
@@ -85,7 +79,6 @@ func (s *Store) conditions(p memory.Proposal) []clientv3.Cmp {
 	return conditions
 }
 
-// operations starts with the one on the object.
 func (s *Store) operations(p memory.Proposal) []clientv3.Op {
 	var operations []clientv3.Op
 	if p.Remove {
@@ -121,7 +114,7 @@ func refusal(cause error) error {
 	case errors.Is(cause, rpctypes.ErrRequestTooLarge):
 		return rpctypes.ErrRequestTooLarge // The API's handlers know this very error.
 	case errors.Is(cause, rpctypes.ErrNoSpace):
-		return apierrors.NewInternalError(fmt.Errorf("the store is full, and takes only removals until it has room again: %w", cause))
+		return apierrors.NewInternalError(fmt.Errorf("the store is full: %w", cause))
 	}
 	return apierrors.NewTimeoutError(fmt.Sprintf("etcd did not confirm the write, which may or may not have been made: %v", cause), 0)
 }
