@@ -1,0 +1,121 @@
+// Sequences plays random sequences of requests on Kinship and on real Kubernetes, compares what each
+// step leads to, and shrinks a difference to a short scenario. README.md gives the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/klog/v2"
+)
+
+var (
+	kubeconfig  = flag.String("kubeconfig", "", "the throw-away reference cluster, which is left littered (required)")
+	count       = flag.Uint64("sequences", 1000, "how many sequences to play")
+	firstSeed   = flag.Uint64("seed", uint64(time.Now().Unix())*10_000, "the seed of the first sequence; the others count up from it")
+	atOnce      = flag.Int("parallel", 80, "how many sequences the reference plays at once")
+	patience    = flag.Duration("patience", 30*time.Second, "how long the reference must keep a different state")
+	replays     = flag.Int("replays", 14, "how often the reference may try again to do what Kinship did")
+	shrinks     = flag.Int("shrink", 3, "how many unexplained differences to shrink")
+	controllers = flag.String("controllers", "*", "Kinship's controllers: '*,-replicaset' plants a difference")
+)
+
+func main() {
+	flag.Parse()
+	if *kubeconfig == "" || *count == 0 || *atOnce < 1 || flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	debug.SetGCPercent(300)
+	klog.SetLogger(logr.Discard())
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "sequences:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	start := time.Now()
+	ctx, fail := context.WithCancelCause(context.Background())
+	defer fail(nil)
+	reference, err := connect(ctx, fail, *kubeconfig, *atOnce, *patience)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("Playing %d sequences from seed %d.\n", *count, *firstSeed)
+	t := tester{reference, strings.Split(*controllers, ","), *replays}
+	total, unexplained, err := t.playAll(ctx)
+	if err != nil {
+		return errors.Join(context.Cause(ctx), err)
+	}
+	if err := total.print(os.Stdout); err != nil {
+		return err
+	}
+	fmt.Printf("%d sequences in %s: %d agreed, %d agreed on a replay, %d met a known race, %d differ.\n", total.sequences, time.Since(start).Round(time.Second),
+		total.sequences-total.replayed-total.raced-total.unexplained, total.replayed, total.raced, total.unexplained)
+	if len(unexplained) == 0 {
+		return nil
+	}
+	_, err = inParallel(unexplained[:min(len(unexplained), max(*shrinks, 0))], func(o outcome) (*finding, error) {
+		short, err := t.shrink(ctx, o.finding)
+		fmt.Printf("\n# Seed %d, shrunk from %d steps to %d.\n%s%s", o.seed, o.finding.at, short.at, short.comment(), short.trace.script(short.kinds()))
+		return short, err
+	})
+	return errors.Join(errors.New("some differences are unexplained"), err)
+}
+
+// playAll prints each difference as it is judged.
+func (t tester) playAll(ctx context.Context) (total *tally, unexplained []outcome, err error) {
+	total = newTally()
+	var mu sync.Mutex
+	processors := make(chan struct{}, runtime.GOMAXPROCS(0))
+	// An interrupt lets the sequences under way finish: those that differ take longest, and must count.
+	starting, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	context.AfterFunc(starting, stop)
+	all, ctx := errgroup.WithContext(ctx)
+	all.SetLimit(2 * *atOnce)
+	for seed := *firstSeed; seed < *firstSeed+*count && ctx.Err() == nil && starting.Err() == nil; seed++ {
+		all.Go(func() error {
+			processors <- struct{}{}
+			played, err := record(ctx, t.controllers, random(seed))
+			<-processors
+			if err != nil && len(played) > 0 && ctx.Err() == nil {
+				fmt.Printf("\n# Seed %d failed.\n%s", seed, played.script(nil))
+			}
+			var o outcome
+			if err == nil {
+				o, err = t.judge(ctx, seed, played)
+			}
+			if err != nil {
+				return fmt.Errorf("seed %d: %w", seed, err)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			total.add(o)
+			if f := o.finding; o.unexplained() {
+				unexplained = append(unexplained, o)
+				fmt.Printf("\n# Seed %d differs.\n%s%s", seed, f.comment(), f.trace.script(f.kinds()))
+			} else if f != nil {
+				fmt.Printf("\n# Seed %d raced (%s).\n%s", seed, o.explanation, f.comment())
+			}
+			if total.sequences%100 == 0 {
+				fmt.Fprintf(os.Stderr, "%d sequences judged\n", total.sequences)
+			}
+			return nil
+		})
+	}
+	err = all.Wait()
+	return total, unexplained, err
+}
