@@ -60,6 +60,8 @@ func TestARestartOfASettledClusterChangesNoObject(t *testing.T) {
 		check(t, before.Settle(ctx))
 		clock.Step(7 * time.Second)
 	}
+	// As in Kubernetes, a DaemonSet's status shows a new taint only at its next turn, which a restart would give it.
+	ok(before.AppsV1().DaemonSets("default").Patch(ctx, "agent", types.MergePatchType, []byte(`{"metadata": {"labels": {"turn": "now"}}}`), metav1.PatchOptions{}))
 	check(t, errors.Join(before.Settle(ctx), before.Stop()))
 
 	after := startOn(t, client, false, func(c *Config) { c.Clock, c.Listen = clock, before.server.Address().String() })
