@@ -150,6 +150,9 @@ func (t *turn) deletePod(ctx context.Context, pod *corev1.Pod) error {
 // one that was adopted without its claims shows as a failed update until it is deleted.
 func (t *turn) repairPod(ctx context.Context, pod *corev1.Pod, ordinal int64) error {
 	changed, err := t.setClaimOwners(ctx, t.existingClaims(ordinal), pod, ordinal)
+	if err == nil && !t.hasClaims(pod, ordinal) {
+		_, err = t.ensureClaims(ctx, ordinal)
+	}
 	if err == nil && (pod.Labels[appsv1.StatefulSetPodNameLabel] != pod.Name || !t.hasClaims(pod, ordinal)) {
 		changed = true
 		_, err = client.Edit(ctx, t.client, pod, func(live *corev1.Pod) bool {
