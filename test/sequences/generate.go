@@ -186,6 +186,9 @@ func (g *generator) reference(dependent id) (reference, bool) {
 	// Most owners are ones that the dependent can see.
 	crossScope := g.chance(15)
 	owner := g.choose(func(o object) bool {
+		if o.kind == job && dependent.kind == pod { // If the Job adopts it and finds it surplus, Kubernetes counts a failure.
+			return false
+		}
 		// The collector would race a StatefulSet's turn to see a revision go, and the dependent's own
 		// controller when it next finds that an owner waits.
 		if o.kind == revision || o.waits() && !dependent.kind.inert() {
