@@ -90,11 +90,11 @@ func TestCredentialsHoldOnEveryReplicaOfTheirClusterAlone(t *testing.T) {
 		return startCluster(t, &etcd.Location{Client: d.member.client, Prefix: prefix, Shared: true})
 	}
 	first := startAt("/one")
-	defer first.Stop()
+	defer func() { _ = first.Stop() }()
 	given := first.issueCredentials(t)
 	second, stranger := startAt("/one"), startAt("/other")
-	defer second.Stop()
-	defer stranger.Stop()
+	defer func() { _ = second.Stop() }()
+	defer func() { _ = stranger.Stop() }()
 	if got := second.users(t, given); !slices.Equal(got, holders) {
 		t.Errorf("another replica sees %q", got)
 	}

@@ -163,7 +163,10 @@ func (s specimen) testEndOfLog(t *testing.T) {
 	}
 
 	shortened := copyOf(t, s.killed)
-	rewrite(t, slices.Max(logFiles(shortened)), func(b []byte) []byte { return b[:bytes.Index(b, []byte(lastValue))] })
+	rewrite(t, slices.Max(logFiles(shortened)), func(b []byte) []byte {
+		before, _, _ := bytes.Cut(b, []byte(lastValue))
+		return before
+	})
 	expectRefusal(t, shortened, "were acknowledged")
 }
 
