@@ -1,7 +1,6 @@
 package controlplane
 
 import (
-	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -54,7 +53,9 @@ func TestARestartOfASettledClusterChangesNoObject(t *testing.T) {
 	check(t, before.Settle(ctx))
 	check(t, before.CoreV1().Nodes().Delete(ctx, "node-3", metav1.DeleteOptions{}))
 	check(t, before.StorageV1().StorageClasses().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+	check(t, before.Settle(ctx))
 	check(t, before.AppsV1().Deployments("default").Delete(ctx, "held", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
+	check(t, before.Settle(ctx))
 	ok(before.CoreV1().Nodes().Patch(ctx, "node-2", types.MergePatchType, []byte(`{"metadata": {"annotations": {"kinship.dev/unreachable": "true"}}}`), metav1.PatchOptions{}))
 	for range 20 {
 		check(t, before.Settle(ctx))
@@ -62,10 +63,15 @@ func TestARestartOfASettledClusterChangesNoObject(t *testing.T) {
 	}
 	// As in Kubernetes, a DaemonSet's status shows a new taint only at its next turn, which a restart would give it.
 	ok(before.AppsV1().DaemonSets("default").Patch(ctx, "agent", types.MergePatchType, []byte(`{"metadata": {"labels": {"turn": "now"}}}`), metav1.PatchOptions{}))
-	check(t, errors.Join(before.Settle(ctx), before.Stop()))
+	check(t, before.Settle(ctx))
+	podsBefore := ok(before.CoreV1().Pods("default").List(ctx, metav1.ListOptions{})).Items
+	check(t, before.Stop())
 
 	after := startOn(t, client, false, func(c *Config) { c.Clock, c.Listen = clock, before.server.Address().String() })
 	check(t, after.Settle(ctx))
+	if diff := cmp.Diff(podsBefore, ok(after.CoreV1().Pods("default").List(ctx, metav1.ListOptions{})).Items); diff != "" {
+		t.Errorf("Pods (-before +after):\n%s", diff)
+	}
 	want, got := before.registry.Counts(), after.registry.Counts()
 	delete(want, corev1.Resource("events"))
 	delete(got, corev1.Resource("events"))
