@@ -98,8 +98,11 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 func (t *turn) run(ctx context.Context) error {
 	selector := selectorOf(t.set)
 	past, err := t.keeper.Record(ctx, history.Owner{
-		Object: t.set, Selector: selector, Template: &t.set.Spec.Template, CollisionCount: t.set.Status.CollisionCount,
+		Object: t.set, Selector: selector, Template: &t.set.Spec.Template, CollisionCount: t.set.Status.CollisionCount, BreaksTies: true,
 	})
+	if err == nil {
+		err = t.labelRevisions(ctx, past)
+	}
 	if err != nil {
 		return err
 	}
@@ -125,6 +128,23 @@ func (t *turn) run(ctx context.Context) error {
 
 func hashOf(revision *appsv1.ControllerRevision) string {
 	return cmp.Or(revision.Labels[hashLabel], revision.Name)
+}
+
+// labelRevisions gives the hash label to adopted revisions that lack it.
+func (t *turn) labelRevisions(ctx context.Context, past history.History) error {
+	for _, revision := range append([]*appsv1.ControllerRevision{past.Latest}, past.Older...) {
+		if _, labelled := revision.Labels[hashLabel]; labelled {
+			continue
+		}
+		_, err := client.Edit(ctx, t.Client, revision, func(live *appsv1.ControllerRevision) bool {
+			metav1.SetMetaDataLabel(&live.ObjectMeta, hashLabel, hashOf(live))
+			return true
+		})
+		if client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // mergeRevisions moves the Pods of the latest revision's copies to it, and deletes the copies.

@@ -47,6 +47,8 @@ type Owner struct {
 	CollisionCount *int32
 	// NeverReleases leaves a revision that no longer matches with its owner, though out of its history.
 	NeverReleases bool
+	// BreaksTies renumbers the latest revision also when one with another template has the same number.
+	BreaksTies bool
 }
 
 // HasStrays reports whether the selector matches a revision that has no controller.
@@ -98,7 +100,10 @@ func (k *Keeper) Record(ctx context.Context, owner Owner) (History, error) {
 	}
 	latest := same[len(same)-1]
 	history.Latest, history.Copies = latest, same[:len(same)-1]
-	if latest.Revision != next-1 {
+	tied := owner.BreaksTies && slices.ContainsFunc(all, func(other *appsv1.ControllerRevision) bool {
+		return other.Revision == latest.Revision && !slices.Contains(same, other)
+	})
+	if tied || latest.Revision != next-1 {
 		history.Latest, err = client.Edit(ctx, k.client, latest, func(live *appsv1.ControllerRevision) bool {
 			live.Revision = next
 			return true

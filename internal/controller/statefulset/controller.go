@@ -147,13 +147,13 @@ func (t *turn) run(ctx context.Context) error {
 	if live {
 		err = t.converge(ctx)
 	}
-	if err = errors.Join(err, t.writeStatus(ctx, status)); err != nil || unrecorded != nil {
-		return err
+	if unwritten := t.writeStatus(ctx, status); unwritten != nil || unrecorded != nil {
+		return errors.Join(err, unwritten)
 	}
 	unused := t.history.Unused(func(revision *appsv1.ControllerRevision) bool {
 		return revision.Name == status.CurrentRevision || t.roster.Uses(revision.Name)
 	})
-	return t.keeper.Delete(ctx, unused[:history.Excess(len(unused), set.Spec.RevisionHistoryLimit)])
+	return errors.Join(err, t.keeper.Delete(ctx, unused[:history.Excess(len(unused), set.Spec.RevisionHistoryLimit)]))
 }
 
 func (t *turn) recordRevision(ctx context.Context, selector labels.Selector, status *appsv1.StatefulSetStatus) (err error) {
