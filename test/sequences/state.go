@@ -116,6 +116,9 @@ func (n *normalizer) state(all []stored) state {
 		present[s.GetUID()] = true
 		n.learnHashes(s)
 	}
+	for _, s := range all {
+		n.learnUpdateRevision(s)
+	}
 	result := make(state, len(all))
 	for i, s := range all {
 		result[i] = object{stored: s, id: id{s.kind, n.plain(s.GetNamespace()), n.name(s)}}
@@ -168,6 +171,17 @@ func (n *normalizer) learnHashes(s stored) {
 		if hash := own[key][strings.LastIndex(own[key], "-")+1:]; hash != "" && n.versions[hash] == "" {
 			n.versions[hash] = "#" + own["version"]
 		}
+	}
+}
+
+// learnUpdateRevision is for a revision that was collected before any settled state showed it.
+func (n *normalizer) learnUpdateRevision(s stored) {
+	if s.kind != statefulSet || s.field("status.observedGeneration") != s.field("metadata.generation") {
+		return
+	}
+	name := s.text("status.updateRevision")
+	if hash := name[strings.LastIndex(name, "-")+1:]; hash != "" && n.versions[hash] == "" {
+		n.versions[hash] = "#" + s.text("spec.template.metadata.labels.version")
 	}
 }
 
