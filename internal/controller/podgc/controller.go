@@ -31,6 +31,10 @@ type controller struct {
 	due map[reconcile.Key]time.Time
 }
 
+// removalPatience lets a delete that is under way make its second write. Webhooks would otherwise hear of
+// writes to the Pod that Kubernetes, which looks only every 20 s, does not make.
+const removalPatience = 5 * time.Second
+
 // Register adds the Pod collector to a runtime.
 func Register(rt *reconcile.Runtime) {
 	c := &controller{
@@ -55,12 +59,17 @@ func Register(rt *reconcile.Runtime) {
 	c.pods.OnChange(func(old, pod *corev1.Pod) {
 		if pod == nil {
 			c.pardon(reconcile.KeyOf(old))
+			if pods.IsHalfRemoved(old) {
+				c.queue.CancelTimer(reconcile.KeyOf(old))
+			}
 			return
 		}
 		key, node := reconcile.KeyOf(pod), c.nodeOf(pod)
 		if pod.Spec.NodeName != "" && node == nil {
 			c.condemn(key, quarantine)
 			c.queue.Add(key)
+		} else if isAbandoned(pod, node) && old != nil && pods.IsHalfRemoved(pod) {
+			c.queue.AddAfter(key, removalPatience)
 		} else if isAbandoned(pod, node) {
 			c.queue.Add(key)
 		}
