@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kinship.dev/kinship/internal/snapshot"
@@ -39,8 +38,7 @@ var (
 
 // NeedsBody reports whether All reads more than the metadata of a kind.
 func NeedsBody(kind *snapshot.Kind) bool {
-	gk := kind.GroupKind()
-	return gk == podKind || gk == claimKind || gk == snapshot.For[*corev1.Service]() || gk == Application || gk == Kustomization
+	return slices.Contains([]schema.GroupKind{podKind, claimKind, serviceKind, policyKind, budgetKind, Application, Kustomization}, kind.GroupKind())
 }
 
 type finder struct {
@@ -51,7 +49,7 @@ type finder struct {
 // All returns every link, each once.
 func All(snap *snapshot.Snapshot) []Link {
 	f := &finder{snap: snap}
-	f.services()
+	f.selectors(serviceKind, policyKind, budgetKind)
 	for _, obj := range snap.OfKind(podKind) {
 		f.pod(obj)
 	}
@@ -78,21 +76,6 @@ func Managed(snap *snapshot.Snapshot) []Link {
 func (f *finder) add(from *snapshot.Object, relation Relation, to *snapshot.Object) {
 	if to != nil {
 		f.links = append(f.links, Link{from, to, relation})
-	}
-}
-
-func (f *finder) services() {
-	pods := NewLabelIndex[*snapshot.Object]()
-	for _, pod := range f.snap.OfKind(podKind) {
-		pods.Add(pod.Namespace, pod.Labels, pod)
-	}
-	for _, obj := range f.snap.OfKind(snapshot.For[*corev1.Service]()) {
-		service, ok := snapshot.As[*corev1.Service](obj)
-		if ok && len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName {
-			for _, pod := range pods.Select(obj.Namespace, labels.SelectorFromValidatedSet(service.Spec.Selector)) {
-				f.add(obj, Selects, pod)
-			}
-		}
 	}
 }
 

@@ -28,3 +28,12 @@ func Quote(text string) string {
 	}
 	return "$'" + word.String() + "'"
 }
+
+// Line returns a command of these words.
+func Line(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = Quote(word)
+	}
+	return strings.Join(quoted, " ")
+}

@@ -50,7 +50,8 @@ func (s *status) holds(name string) bool {
 	return c.Status == "True"
 }
 
-func readinessOf(obj *snapshot.Object) Readiness {
+// ReadinessOf reads an object's status.
+func ReadinessOf(obj *snapshot.Object) Readiness {
 	var body struct {
 		Spec   struct{ Replicas *int }
 		Status *status

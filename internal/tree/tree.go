@@ -74,6 +74,8 @@ type Tree struct {
 	NotSeen []string `json:"notSeen"`
 	// Time is that of the snapshot.
 	Time time.Time `json:"time,omitzero"`
+	// Objects has each node's object, or nil.
+	Objects []*snapshot.Object `json:"-"`
 }
 
 // Options choose what a Tree holds.
@@ -84,6 +86,10 @@ type Options struct {
 	// Namespace is empty for all.
 	Namespace string
 	Links     bool
+	// MoreLinks are drawn beside those that Links finds.
+	MoreLinks []links.Link
+	// Readiness may stand in for ReadinessOf, to remember its answers.
+	Readiness func(*snapshot.Object) Readiness
 	// Unrelated keeps objects that have no owner or dependent.
 	Unrelated bool
 }
@@ -93,20 +99,22 @@ type builder struct {
 	snap *snapshot.Snapshot
 	ids  map[*snapshot.Object]int
 	// named has the owners that are not present, by node name and UID.
-	named map[[2]string]int
-	// objects has each node's object, or nil.
-	objects []*snapshot.Object
+	named     map[[2]string]int
+	readiness func(*snapshot.Object) Readiness
 }
 
 // Build returns the tree that the options ask for.
 func Build(snap *snapshot.Snapshot, options Options) *Tree {
 	b := &builder{
 		Tree: Tree{Nodes: []Node{}, Edges: []Edge{}, Links: []Link{}, NotSeen: []string{}, Time: snap.Time()},
-		snap: snap, ids: map[*snapshot.Object]int{}, named: map[[2]string]int{},
+		snap: snap, ids: map[*snapshot.Object]int{}, named: map[[2]string]int{}, readiness: options.Readiness,
+	}
+	if b.readiness == nil {
+		b.readiness = ReadinessOf
 	}
 	var all []links.Link
 	if options.Links {
-		all = links.All(snap)
+		all = append(links.All(snap), options.MoreLinks...)
 	}
 	scope := options.Namespace
 	if len(options.Targets) > 0 {
@@ -136,8 +144,8 @@ func (b *builder) addFamilies(targets []*snapshot.Object) (scope string) {
 			scope = ""
 		}
 	}
-	for i := 0; i < len(b.objects); i++ { //nolint:intrange // The slice grows.
-		owner := b.objects[i]
+	for i := 0; i < len(b.Objects); i++ { //nolint:intrange // The slice grows.
+		owner := b.Objects[i]
 		for _, dependent := range b.snap.Dependents(owner.UID) {
 			b.add(dependent)
 		}
@@ -173,19 +181,19 @@ func (b *builder) add(obj *snapshot.Object) int {
 	id = len(b.Nodes)
 	node := Node{
 		ID: id, Object: obj.String(), APIVersion: obj.APIVersion, Kind: obj.Kind, Namespace: obj.Namespace, Name: obj.Name,
-		Presence: Present, Readiness: readinessOf(obj), Created: obj.Created, Deleted: obj.DeletionRequested(), Finalizers: obj.Finalizers,
+		Presence: Present, Readiness: b.readiness(obj), Created: obj.Created, Deleted: obj.DeletionRequested(), Finalizers: obj.Finalizers,
 	}
 	if !obj.Manifest {
 		node.UID = obj.UID
 	}
-	b.ids[obj], b.objects, b.Nodes = id, append(b.objects, obj), append(b.Nodes, node)
+	b.ids[obj], b.Objects, b.Nodes = id, append(b.Objects, obj), append(b.Nodes, node)
 	return id
 }
 
 // addOwners follows every reference upward, including those of the owners that it adds.
 func (b *builder) addOwners() {
-	for id := 0; id < len(b.objects); id++ { //nolint:intrange // The slice grows.
-		obj := b.objects[id]
+	for id := 0; id < len(b.Objects); id++ { //nolint:intrange // The slice grows.
+		obj := b.Objects[id]
 		if obj == nil {
 			continue
 		}
@@ -215,7 +223,7 @@ func (b *builder) addOwner(dependent *snapshot.Object, owner snapshot.Owner) int
 	if id, known := b.named[key]; known {
 		return id
 	}
-	b.named[key], b.objects, b.Nodes = node.ID, append(b.objects, nil), append(b.Nodes, node)
+	b.named[key], b.Objects, b.Nodes = node.ID, append(b.Objects, nil), append(b.Nodes, node)
 	return node.ID
 }
 

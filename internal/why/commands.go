@@ -51,11 +51,7 @@ func (c commands) line(program, namespace string, words []string) string {
 	if namespace != "" {
 		words = append(slices.Clip(words), "-n", namespace)
 	}
-	line := program
-	for _, word := range slices.Concat(words, c.flags) {
-		line += " " + shell.Quote(word)
-	}
-	return line
+	return shell.Line(slices.Concat([]string{program}, words, c.flags)...)
 }
 
 func (c commands) kubectl(namespace string, words ...string) string {

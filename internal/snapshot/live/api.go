@@ -32,7 +32,9 @@ const (
 
 // api makes single requests of a cluster.
 type api struct {
-	client    *rest.RESTClient
+	client *rest.RESTClient
+	// streams has no time limit.
+	streams   *rest.RESTClient
 	discovery *discovery.DiscoveryClient
 	keep      snapshot.Keep
 }
@@ -69,12 +71,17 @@ func newAPI(config *rest.Config, keep snapshot.Keep) (*api, error) {
 	if a.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient); err != nil {
 		return nil, err
 	}
-	a.client, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), httpClient)
+	if a.client, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), httpClient); err != nil {
+		return nil, err
+	}
+	unlimited := *httpClient
+	unlimited.Timeout = 0
+	a.streams, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), &unlimited)
 	return a, err
 }
 
 // request returns a GET of the address, in the given form of metadata unless the body is wanted.
-func (a *api) request(at address, withBody bool, form string) *rest.Request {
+func request(client *rest.RESTClient, at address, withBody bool, form string) *rest.Request {
 	gvr := at.kind.GVR()
 	root, accept := "/apis", "application/json"
 	if gvr.Group == "" {
@@ -83,9 +90,9 @@ func (a *api) request(at address, withBody bool, form string) *rest.Request {
 	if !withBody {
 		accept += ";as=" + form + ";g=meta.k8s.io;v=v1," + accept
 	}
-	request := a.client.Get().AbsPath(root, gvr.Group, gvr.Version).NamespaceIfScoped(at.namespace, at.namespace != "")
+	get := client.Get().AbsPath(root, gvr.Group, gvr.Version).NamespaceIfScoped(at.namespace, at.namespace != "")
 	// client-go's own retries have no bound in time, and pass over a 429 without Retry-After.
-	return request.Resource(gvr.Resource).SetHeader("Accept", accept).MaxRetries(0)
+	return get.Resource(gvr.Resource).SetHeader("Accept", accept).MaxRetries(0)
 }
 
 func send(ctx context.Context, request *rest.Request) (body []byte, err error) {
@@ -119,7 +126,7 @@ func (a *api) get(ctx context.Context, at address, withBody bool) (*snapshot.Obj
 		// No object can have this name, and it must not become part of a path.
 		return nil, at.notFound()
 	}
-	raw, err := send(ctx, a.request(at, withBody, "PartialObjectMetadata").Name(at.name))
+	raw, err := send(ctx, request(a.client, at, withBody, "PartialObjectMetadata").Name(at.name))
 	if apierrors.IsForbidden(err) {
 		return a.listOne(ctx, at, withBody)
 	}
@@ -132,7 +139,7 @@ func (a *api) get(ctx context.Context, at address, withBody bool) (*snapshot.Obj
 // listOne is get for a user who may only list.
 func (a *api) listOne(ctx context.Context, at address, withBody bool) (*snapshot.Object, error) {
 	named := fields.OneTermEqualSelector(metav1.ObjectNameField, at.name)
-	raw, err := send(ctx, a.request(at, withBody, "PartialObjectMetadataList").Param("fieldSelector", named.String()))
+	raw, err := send(ctx, request(a.client, at, withBody, "PartialObjectMetadataList").Param("fieldSelector", named.String()))
 	if apierrors.IsNotFound(err) {
 		return nil, errors.New("the list is not served") // This says nothing of the object.
 	}
@@ -150,20 +157,19 @@ func (a *api) listOne(ctx context.Context, at address, withBody bool) (*snapshot
 	return nil, at.notFound()
 }
 
-// list reads every page, and calls paged with the size of each. With an error, it returns the
-// objects that came before.
-func (a *api) list(ctx context.Context, at address, withBody bool, paged func(int)) ([]*snapshot.Object, error) {
-	var objects []*snapshot.Object
+// list reads every page, and calls paged with the size of each. It also returns the resourceVersion
+// from which to watch. With an error, it returns the objects that came before.
+func (a *api) list(ctx context.Context, at address, withBody bool, paged func(int)) (objects []*snapshot.Object, version string, _ error) {
 	decoder := snapshot.NewDecoder(a.keep)
 	for token, whole := "", false; ; {
-		request := a.request(at, withBody, "PartialObjectMetadataList")
+		page := request(a.client, at, withBody, "PartialObjectMetadataList")
 		if !whole {
-			request.Param("limit", strconv.Itoa(pageSize))
+			page.Param("limit", strconv.Itoa(pageSize))
 		}
 		if token != "" {
-			request.Param("continue", token)
+			page.Param("continue", token)
 		}
-		raw, err := send(ctx, request)
+		raw, err := send(ctx, page)
 		if token != "" && !whole && (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) {
 			// A list in one piece cannot expire again.
 			paged(-len(objects))
@@ -171,42 +177,45 @@ func (a *api) list(ctx context.Context, at address, withBody bool, paged func(in
 			continue
 		}
 		if err != nil {
-			return objects, err
+			return objects, "", err
 		}
-		items, next, err := decodePage(decoder, raw, at.kind)
+		items, meta, err := decodePage(decoder, raw, at.kind)
 		if err != nil {
-			return objects, fmt.Errorf("the server's reply is malformed: %w", err)
+			return objects, "", fmt.Errorf("the server's reply is malformed: %w", err)
 		}
 		objects = append(objects, items...)
 		paged(len(items))
-		switch next {
+		switch meta.Continue {
 		case "":
-			return objects, nil
+			return objects, meta.ResourceVersion, nil
 		case token:
-			return objects, errors.New("the server gives the same page again")
+			return objects, "", errors.New("the server gives the same page again")
 		}
-		token = next
+		token = meta.Continue
 	}
 }
 
-func decodePage(decoder *snapshot.Decoder, raw []byte, kind *snapshot.Kind) (objects []*snapshot.Object, next string, _ error) {
+type pageMetadata struct {
+	Continue        string `json:"continue"`
+	ResourceVersion string `json:"resourceVersion"`
+}
+
+func decodePage(decoder *snapshot.Decoder, raw []byte, kind *snapshot.Kind) (objects []*snapshot.Object, _ pageMetadata, _ error) {
 	var page struct {
-		Metadata struct {
-			Continue string `json:"continue"`
-		} `json:"metadata"`
-		Items []jsontext.Value `json:"items"`
+		Metadata pageMetadata     `json:"metadata"`
+		Items    []jsontext.Value `json:"items"`
 	}
 	if err := json.Unmarshal(raw, &page, snapshot.Lenient); err != nil {
-		return nil, "", err
+		return nil, pageMetadata{}, err
 	}
 	for _, item := range page.Items {
 		obj, err := decode(decoder, item, kind)
 		if err != nil {
-			return nil, "", err
+			return nil, pageMetadata{}, err
 		}
 		objects = append(objects, obj)
 	}
-	return objects, page.Metadata.Continue, nil
+	return objects, page.Metadata, nil
 }
 
 func decode(decoder *snapshot.Decoder, raw []byte, kind *snapshot.Kind) (*snapshot.Object, error) {

@@ -37,7 +37,7 @@ func (r *reader) confirmOwners(ctx context.Context) (*snapshot.Snapshot, error) 
 		outdated := map[*snapshot.Object]bool{}
 		changed := false
 		err := each(ctx, suspects, func(ctx context.Context, s suspect) error {
-			owner, err := r.api.get(ctx, s.at, r.wantsBody(s.at.kind))
+			owner, err := r.api.get(ctx, s.at, r.opts.wantsBody(s.at.kind))
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			switch {

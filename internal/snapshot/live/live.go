@@ -1,4 +1,4 @@
-// Package live reads a running cluster into a snapshot. It sends only GET requests.
+// Package live reads a running cluster into a snapshot, once or by watching it. It sends only GET requests.
 package live
 
 import (
@@ -43,6 +43,8 @@ type reader struct {
 	mu       sync.Mutex
 	found    snapshot.Input
 	progress Progress
+	// version is the resourceVersion of the last list.
+	version string
 }
 
 // Read lists every kind that the cluster serves and that can be deleted. A kind or group that it
@@ -121,8 +123,8 @@ func (r *reader) chooseNamespaces() []address {
 	return named
 }
 
-func (r *reader) wantsBody(kind *snapshot.Kind) bool {
-	return kind.GroupKind() == snapshot.CustomResourceDefinition || r.opts.Bodies != nil && r.opts.Bodies(kind)
+func (o Options) wantsBody(kind *snapshot.Kind) bool {
+	return kind.GroupKind() == snapshot.CustomResourceDefinition || o.Bodies != nil && o.Bodies(kind)
 }
 
 // listKind lists a kind everywhere, or else in the user's own namespaces: one that cannot be listed
@@ -144,7 +146,7 @@ func (r *reader) listKind(ctx context.Context, kind *snapshot.Kind) error {
 
 // list records a list's objects or its gap, and reports whether it was read.
 func (r *reader) list(ctx context.Context, kind *snapshot.Kind, namespace string) (bool, error) {
-	objects, err := r.api.list(ctx, addressOf(kind, namespace, ""), r.wantsBody(kind), func(page int) { r.advance(0, page) })
+	objects, version, err := r.api.list(ctx, addressOf(kind, namespace, ""), r.opts.wantsBody(kind), func(page int) { r.advance(0, page) })
 	if fatal(ctx, err) {
 		return false, err
 	}
@@ -157,7 +159,7 @@ func (r *reader) list(ctx context.Context, kind *snapshot.Kind, namespace string
 	r.found.Objects = append(r.found.Objects, objects...)
 	switch {
 	case err == nil:
-		r.found.Listed = append(r.found.Listed, scope)
+		r.found.Listed, r.version = append(r.found.Listed, scope), version
 	case apierrors.IsForbidden(err):
 		r.found.Gaps = append(r.found.Gaps, snapshot.Gap{Scope: scope, Cause: snapshot.Forbidden})
 	default:
@@ -172,7 +174,7 @@ func (r *reader) salvage(ctx context.Context, kind *snapshot.Kind, namespace str
 	for i := 1; i < len(kind.Versions); i++ {
 		other := *kind
 		other.Versions = kind.Versions[i:]
-		if objects, err := r.api.list(ctx, addressOf(&other, namespace, ""), r.wantsBody(kind), func(int) {}); err == nil {
+		if objects, _, err := r.api.list(ctx, addressOf(&other, namespace, ""), r.opts.wantsBody(kind), func(int) {}); err == nil {
 			return objects
 		}
 	}
@@ -186,7 +188,7 @@ func (r *reader) getUnlisted(ctx context.Context, at address) error {
 	if slices.Contains(r.found.Listed, snapshot.ScopeOf(gk, "")) || slices.Contains(r.found.Listed, snapshot.ScopeOf(gk, at.namespace)) {
 		return nil
 	}
-	obj, err := r.api.get(ctx, at, r.wantsBody(at.kind))
+	obj, err := r.api.get(ctx, at, r.opts.wantsBody(at.kind))
 	if fatal(ctx, err) {
 		return err
 	}
