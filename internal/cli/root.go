@@ -60,7 +60,7 @@ func newRoot(program string) *cobra.Command {
 	root.AddCommand(newUp(), newRun(), newAssets(), newVersion())
 	root.AddCommand(newSnapshot())
 	root.AddCommand(newPlan())
-	root.AddCommand(newTree(), newWhy(), newAudit())
+	root.AddCommand(newTree(), newWhy(), newAudit(), newUI(), newLearn())
 	return root
 }
 

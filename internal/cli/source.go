@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -72,16 +73,9 @@ func (src *source) load(cmd *cobra.Command, needs snapshot.Needs) (*snapshot.Sna
 }
 
 func (src *source) loadLive(cmd *cobra.Command, needs snapshot.Needs) (*snapshot.Snapshot, error) {
-	if src.complete {
-		return nil, errNoDump
-	}
-	config, err := src.restConfig()
+	config, own, err := src.connect()
 	if err != nil {
 		return nil, err
-	}
-	own, _, err := src.connection.ToRawKubeConfigLoader().Namespace()
-	if err != nil {
-		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
 	if src.allNamespaces {
 		needs.OneNamespace = false
@@ -90,12 +84,28 @@ func (src *source) loadLive(cmd *cobra.Command, needs snapshot.Needs) (*snapshot
 	}
 	bar := term.NewProgress(cmd.ErrOrStderr())
 	defer bar.Clear()
-	// client-go would log what the snapshot records as gaps.
-	ctx := logr.NewContext(cmd.Context(), logr.Discard())
-	return live.Read(ctx, config, live.Options{Needs: needs, Namespace: own, Keep: src.keep, Progress: func(p live.Progress) {
+	return live.Read(quietly(cmd.Context()), config, live.Options{Needs: needs, Namespace: own, Keep: src.keep, Progress: func(p live.Progress) {
 		bar.Show(p.KindsDone, p.Kinds, fmt.Sprintf("%d of %d kinds, %d objects", p.KindsDone, p.Kinds, p.Objects))
 	}})
 }
+
+// connect returns how to reach the cluster, and the user's own namespace.
+func (src *source) connect() (_ *rest.Config, own string, _ error) {
+	if src.complete {
+		return nil, "", errNoDump
+	}
+	config, err := src.restConfig()
+	if err != nil {
+		return nil, "", err
+	}
+	if own, _, err = src.connection.ToRawKubeConfigLoader().Namespace(); err != nil {
+		return nil, "", fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	return config, own, nil
+}
+
+// quietly keeps client-go from logging what a snapshot records as gaps.
+func quietly(ctx context.Context) context.Context { return logr.NewContext(ctx, logr.Discard()) }
 
 // restConfig is kubectl's configuration, without its guess that a cluster listens on localhost:8080.
 func (src *source) restConfig() (*rest.Config, error) {

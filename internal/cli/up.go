@@ -1,16 +1,16 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/shell"
 	"kinship.dev/kinship/internal/term"
+	"kinship.dev/kinship/internal/web"
 )
 
 func newUp() *cobra.Command {
@@ -20,28 +20,59 @@ func newUp() *cobra.Command {
 		Short: "Run a cluster until interrupted",
 		Long:  "Run a cluster until SIGINT or SIGTERM. It lives in memory, unless --data-dir or --etcd keeps it.\n~/.kube/config is never touched.",
 		Example: `  kinship up --kubeconfig kinship.yaml
-  kinship up --example shop
+  kinship up --example shop --ui
   kinship up --data-dir ./cluster
   kinship up --etcd http://127.0.0.1:2379
   kinship up --from cluster.yaml
   kinship up --controllers '*,-garbagecollector'`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-			defer stop()
-			cluster, err := flags.start(ctx, cmd)
-			if err != nil {
-				return err
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Kinship is ready at %s. In another terminal:\n\n  export KUBECONFIG=%s\n  kubectl get namespaces\n\nThe cluster is kept in %s.\nPress Ctrl-C to stop.\n",
-				cluster.Config().Host, shell.Quote(cluster.kubeconfig), term.Safe(cluster.store.where))
-			if err == nil {
-				<-ctx.Done()
-			}
-			stop() // A second signal ends the program at once.
-			return errors.Join(err, cluster.close())
-		},
 	}
 	flags.addTo(cmd)
+	withPage := cmd.Flags().Bool("ui", false, "also serve the web page, as kinship ui does")
+	pageAddress := addPageAddress(cmd, "ui-listen")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		var page *web.Server
+		if *withPage || cmd.Flags().Changed("ui-listen") {
+			if page, err = web.Listen(*pageAddress); err != nil {
+				return err
+			}
+			defer page.Close()
+		}
+		ctx, stop := untilInterrupted(cmd)
+		defer stop()
+		cluster, err := flags.start(ctx, cmd)
+		if err != nil {
+			return err
+		}
+		err = cluster.serve(ctx, cmd, page)
+		stop() // A second signal ends the program at once.
+		return errors.Join(err, cluster.close())
+	}
 	return cmd
+}
+
+// serve says how to reach the cluster, and returns when ctx ends. The page may be nil.
+func (s *session) serve(ctx context.Context, cmd *cobra.Command, page *web.Server) error {
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), "Kinship is ready at %s. In another terminal:\n\n  export KUBECONFIG=%s\n  kubectl get namespaces\n\nThe cluster is kept in %s.\n",
+		s.Config().Host, shell.Quote(s.kubeconfig), term.Safe(s.store.where))
+	if err != nil {
+		return err
+	}
+	if page == nil {
+		if _, err = fmt.Fprintln(cmd.OutOrStdout(), "Press Ctrl-C to stop."); err == nil {
+			<-ctx.Done()
+		}
+		return err
+	}
+	source, err := web.Follow(quietly(context.WithoutCancel(ctx)), s.Config(), web.Options{
+		Title: s.Config().Host, Namespace: metav1.NamespaceDefault, KubectlFlags: []string{"--kubeconfig", s.kubeconfig},
+	})
+	if err != nil {
+		return err
+	}
+	defer source.Stop()
+	if err := announcePage(cmd, page, nil); err != nil {
+		return err
+	}
+	return page.Show(ctx, source)
 }

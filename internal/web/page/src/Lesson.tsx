@@ -1,0 +1,105 @@
+import { useCallback, useEffect, useState } from "react";
+import { freshDrawing, go } from "./address";
+import type { Blackboard } from "./answers";
+import { Command, Spliced } from "./parts";
+import { ask, describeFailure } from "./server";
+
+/** Opens the view that a page of a lesson asks for. */
+function showView({ id, page: { show } }: Blackboard) {
+  const filters = { namespace: null, kind: null, search: null, cascade: null, unrelated: true, links: show.links ?? false };
+  go({ ...freshDrawing, ...filters, lesson: id, view: show.view ?? "graph", object: show.object ?? null }, "replace");
+}
+
+/** A lesson's text has paragraphs, and code between backticks. */
+function Prose({ text }: { text: string }) {
+  return text.split("\n\n").map((paragraph) => (
+    <p key={paragraph}>
+      <Spliced pieces={paragraph.split("`")} />
+    </p>
+  ));
+}
+
+export function Lesson({ id, onPage }: { id: string; onPage: (page: string) => void }) {
+  const [board, setBoard] = useState<Blackboard>();
+  const [failure, setFailure] = useState("");
+  const [busy, setBusy] = useState(false);
+  const send = useCallback(
+    async (route: string, method: string, parameters: Record<string, string> = {}) => {
+      setBusy(true);
+      try {
+        const next = await ask<Blackboard>(route, new URLSearchParams({ lesson: id, ...parameters }).toString(), { method });
+        if (method === "POST" || !new URLSearchParams(location.search).has("view")) showView(next);
+        setBoard(next);
+        setFailure("");
+        onPage(`${next.id} ${next.page.number}`);
+      } catch (error) {
+        setFailure(describeFailure(error));
+      }
+      setBusy(false);
+    },
+    [id, onPage],
+  );
+  useEffect(() => void send("lesson", "GET"), [send]);
+  if (!board) return <aside className="lesson">{failure}</aside>;
+
+  const { page, lessons } = board;
+  const open = (lesson: string) => go({ ...freshDrawing, lesson, view: null, object: null, namespace: null });
+  const following = lessons[lessons.findIndex((lesson) => lesson.id === board.id) + 1];
+  const turn = (how: Record<string, string>) => busy || void send("lesson/next", "POST", { page: String(page.number), ...how });
+  return (
+    <aside className="lesson" aria-label="Lesson" aria-busy={busy} data-lesson={board.id} data-page={page.number}>
+      <select aria-label="Lesson" value={board.id} onChange={(event) => open(event.target.value)}>
+        {lessons.map((lesson, i) => (
+          <option key={lesson.id} value={lesson.id}>
+            {i + 1}. {lesson.title}
+          </option>
+        ))}
+      </select>
+      <p className="progress dim">
+        Page {page.number} of {page.pages}
+        <button type="button" name="reset" onClick={() => busy || void send("lesson/reset", "POST")}>
+          Reset
+        </button>
+      </p>
+      <div className="prose" aria-live="polite">
+        <Prose text={page.text} />
+      </div>
+      {failure && (
+        <p role="alert" className="tone-error">
+          {failure}
+        </p>
+      )}
+      {page.do || following ? (
+        <button
+          type="button"
+          name={page.do ? "do" : "following"}
+          className="primary"
+          onClick={() => (page.do ? turn({}) : open(following?.id ?? ""))}
+        >
+          {page.do || `Next lesson: ${following?.title}`}
+        </button>
+      ) : (
+        <p className="dim">That was the last lesson. To see a cluster of your own, run kinship ui.</p>
+      )}
+      {page.commands && (
+        <div className="commands">
+          <Command text={page.commands} />
+        </div>
+      )}
+      <details>
+        <summary>Use your own terminal</summary>
+        <p>This cluster is real, and yours alone. What you do to it shows here.</p>
+        <Command text={board.connect} />
+        {page.commands && (
+          <button type="button" name="done" onClick={() => turn({ done: "1" })}>
+            I have run this page's commands
+          </button>
+        )}
+      </details>
+      <details>
+        <summary>How it was set up</summary>
+        <Command text={page.setup} />
+      </details>
+    </aside>
+  );
+}

@@ -1,0 +1,148 @@
+// Where the cards go. dagre arranges each family; this file packs the families, and keeps cards still.
+
+import { Graph, layout } from "@dagrejs/dagre";
+import type { Drawing, Edge } from "../answers";
+
+export type Point = { x: number; y: number };
+export type Size = { width: number; height: number };
+/** The top left corner of each card. */
+export type Places = Map<string, Point>;
+
+export const card: Size = { width: 188, height: 74 };
+const gap = { beside: 14, below: 52, families: 30 };
+const column = card.width + gap.beside;
+export const row = card.height + gap.below;
+
+export const isLink = (edge: Edge) => !["owns", "waits-for", "takes"].includes(edge.relation);
+
+export function boundsOf(places: Places): Point & Size {
+  const xs = [...places.values()].map((p) => p.x);
+  const ys = [...places.values()].map((p) => p.y);
+  const [x, y] = [Math.min(...xs), Math.min(...ys)];
+  return { x, y, width: Math.max(...xs) + card.width - x, height: Math.max(...ys) + card.height - y };
+}
+
+function neighboursIn(drawing: Drawing): Map<string, string[]> {
+  const neighbours = new Map(drawing.nodes.map((node) => [node.id, [] as string[]]));
+  for (const edge of [...drawing.edges].sort((a, b) => Number(isLink(a)) - Number(isLink(b)))) {
+    neighbours.get(edge.from)?.push(edge.to);
+    neighbours.get(edge.to)?.push(edge.from);
+  }
+  return neighbours;
+}
+
+/** Returns all that is connected to the first IDs, the nearest first. */
+function reach(first: Iterable<string>, neighbours: Map<string, string[]>): Set<string> {
+  const reached = new Set(first);
+  for (const id of reached) for (const next of neighbours.get(id) ?? []) reached.add(next);
+  return reached;
+}
+
+function arrangeFamily(members: Set<string>, drawing: Drawing): Places {
+  const graph = new Graph();
+  graph.setGraph({ nodesep: gap.beside, ranksep: gap.below, edgesep: 4 });
+  // dagre is given numbers, since it keeps IDs as the keys of plain objects.
+  const numbers = new Map(drawing.nodes.filter((node) => members.has(node.id)).map((node, i) => [node.id, String(i)]));
+  for (const number of numbers.values()) graph.setNode(number, { ...card });
+  for (const edge of drawing.edges) {
+    const [from, to] = [numbers.get(edge.from), numbers.get(edge.to)];
+    if (from && to && from !== to && !graph.hasEdge(to, from)) graph.setEdge(from, to, { weight: isLink(edge) ? 1 : 4 });
+  }
+  layout(graph);
+  // dagre puts siblings in reverse order.
+  const centres: Places = new Map([...numbers].map(([id, number]) => [id, { x: -graph.node(number).x, y: graph.node(number).y }]));
+  const corner = boundsOf(centres);
+  return shifted(centres, { x: -corner.x, y: -corner.y });
+}
+
+const shifted = (places: Places, by: Point): Places => new Map([...places].map(([id, p]) => [id, { x: p.x + by.x, y: p.y + by.y }]));
+
+function familiesOf(drawing: Drawing): Places[] {
+  const neighbours = neighboursIn(drawing);
+  const families: Places[] = [];
+  for (const { id } of drawing.nodes) {
+    if (!families.some((family) => family.has(id))) families.push(arrangeFamily(reach([id], neighbours), drawing));
+  }
+  return families.sort((a, b) => boundsOf(b).height - boundsOf(a).height);
+}
+
+/** Puts each family in the highest, then leftmost, spot that is free within a width. */
+function pack(families: Places[], width: number): Places {
+  const packed: Places = new Map();
+  const taken: (Point & Size)[] = [];
+  for (const family of families) {
+    const size = boundsOf(family);
+    const box = { width: size.width + gap.families, height: size.height + gap.below };
+    const spots = [
+      { x: 0, y: 0 },
+      ...taken.flatMap((t) => [
+        { x: t.x + t.width, y: t.y },
+        { x: t.x, y: t.y + t.height },
+        { x: 0, y: t.y + t.height },
+      ]),
+    ];
+    const isFree = (p: Point) =>
+      (p.x === 0 || p.x + size.width <= width) &&
+      taken.every((t) => p.x >= t.x + t.width || t.x >= p.x + box.width || p.y >= t.y + t.height || t.y >= p.y + box.height);
+    const spot = spots.sort((a, b) => a.y - b.y || a.x - b.x).find(isFree) ?? { x: 0, y: 0 };
+    taken.push({ ...spot, ...box });
+    for (const [id, place] of shifted(family, spot)) packed.set(id, place);
+  }
+  return packed;
+}
+
+/** The scale below which cards are hard to read. */
+export const legible = 0.72;
+
+/** Lays a drawing out afresh, to fill a canvas, or else to be scrolled downward. */
+export function arrange(drawing: Drawing, canvas: Size): Places {
+  const families = familiesOf(drawing);
+  const widest = Math.max(0, ...families.map((family) => boundsOf(family).width));
+  let packed: Places = new Map();
+  for (const scale of [1, 0.9, 0.8, legible]) {
+    packed = pack(families, Math.max(widest, canvas.width / scale));
+    if (boundsOf(packed).height * scale <= canvas.height) break;
+  }
+  return packed;
+}
+
+/**
+ * Lays a drawing out without moving the cards that have a place. Returns nothing if that cannot be done well:
+ * if most cards are new, or an owner would be no higher than its dependent.
+ */
+export function extend(drawing: Drawing, before: Places): Places | undefined {
+  const places: Places = new Map([...before].filter(([id]) => drawing.nodes.some((node) => node.id === id)));
+  const added = drawing.nodes.length - places.size;
+  if (places.size === 0 || added > Math.max(4, places.size)) return undefined;
+  const families = familiesOf(drawing);
+  const ideal: Places = new Map(families.flatMap((family) => [...family]));
+  const neighbours = neighboursIn(drawing);
+  for (const id of reach(places.keys(), neighbours)) {
+    if (places.has(id)) continue;
+    const anchor = neighbours.get(id)?.find((other) => places.has(other)) ?? "";
+    const [at, from, to] = [places.get(anchor), ideal.get(anchor), ideal.get(id)];
+    if (!at || !from || !to) return undefined;
+    const y = at.y + to.y - from.y;
+    const vacated = [...before].find(
+      ([old, p]) => !places.has(old) && p.y === y && Math.abs(p.x - at.x) < 4 * column && isVacant(p, places),
+    );
+    places.set(id, vacated?.[1] ?? nearestVacancy({ x: at.x, y }, places));
+  }
+  for (const family of families.filter((family) => ![...family.keys()].some((id) => places.has(id)))) {
+    const all = boundsOf(places);
+    const corner =
+      all.width < 3 * column ? { x: all.x + all.width + gap.families, y: all.y } : { x: all.x, y: all.y + all.height + gap.below };
+    for (const [id, place] of shifted(family, corner)) places.set(id, place);
+  }
+  const descends = (edge: Edge, within: Places) => (within.get(edge.from)?.y ?? 0) < (within.get(edge.to)?.y ?? 0);
+  return drawing.edges.every((edge) => isLink(edge) || descends(edge, places) || !descends(edge, ideal)) ? places : undefined;
+}
+
+const isVacant = (spot: Point, places: Places) =>
+  [...places.values()].every((p) => Math.abs(p.x - spot.x) >= column - 1 || Math.abs(p.y - spot.y) >= row - 1);
+
+function nearestVacancy(wanted: Point, places: Places): Point {
+  const beside = [...places.values()].flatMap((p) => [p.x + column, p.x - column]);
+  const spots = [wanted.x, ...beside].sort((a, b) => Math.abs(a - wanted.x) - Math.abs(b - wanted.x)).map((x) => ({ x, y: wanted.y }));
+  return spots.find((spot) => isVacant(spot, places)) ?? wanted;
+}

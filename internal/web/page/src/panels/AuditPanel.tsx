@@ -1,0 +1,28 @@
+import type { Audit } from "../answers";
+import { ObjectLink, PanelTitle, Section } from "../parts";
+import { count } from "../words";
+
+export function AuditPanel({ audit }: { audit: Audit }) {
+  const findings = audit.groups.reduce((sum, group) => sum + group.findings.total, 0);
+  return (
+    <>
+      <PanelTitle kind="" name="Audit" />
+      <p>
+        Examined {count(audit.examined, "object")}: {count(findings, "finding")}.
+      </p>
+      {audit.groups.map((group) => (
+        <div key={group.severity + group.code}>
+          <Section title={`${group.severity}: ${group.code}`} tone={group.severity} list={group.findings}>
+            {(finding) => (
+              <>
+                <ObjectLink object={finding} />
+                <div className="dim">{finding.reason}</div>
+              </>
+            )}
+          </Section>
+          <p className="advice">{group.advice}</p>
+        </div>
+      ))}
+    </>
+  );
+}

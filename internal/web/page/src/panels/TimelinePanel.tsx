@@ -1,0 +1,49 @@
+import { freshDrawing, go, useAddress } from "../address";
+import type { Replay } from "../answers";
+import { PanelTitle } from "../parts";
+import { clockTime, count, thousands } from "../words";
+
+const keepInSight = (line: HTMLElement | null) => line?.scrollIntoView({ block: "nearest" });
+
+export function TimelinePanel({ replay }: { replay: Replay }) {
+  const pinned = useAddress().has("episode");
+  return (
+    <>
+      <PanelTitle kind="" name="Timeline" />
+      <p className="dim">What the watch has seen, in the order in which the cluster did it. A pause of a second begins a new episode.</p>
+      {replay.episodes.total > 0 && (
+        <select
+          className="episodes"
+          aria-label="Episode"
+          value={pinned ? replay.episode : ""}
+          onChange={(event) => go({ ...freshDrawing, episode: event.target.value || null })}
+        >
+          <option value="">The newest of {count(replay.episodes.total, "episode")}</option>
+          {replay.episodes.items.map(({ id, began, steps, first }) => (
+            <option key={id} value={id}>
+              {clockTime(began)} {first.kind} {first.name} {first.what} ({count(steps, "change")})
+            </option>
+          ))}
+        </select>
+      )}
+      <ol className="changes">
+        {replay.changes.map((change) => (
+          <li key={change.step} ref={pinned && change.step === replay.step ? keepInSight : undefined}>
+            <button
+              type="button"
+              className={change.step > replay.step ? "plain dim" : "plain"}
+              aria-current={change.step === replay.step && "step"}
+              onClick={() => go({ episode: String(replay.episode), step: String(change.step) }, "replace")}
+            >
+              <span className="dim">{thousands(change.step)}</span>{" "}
+              <span className="what">
+                {change.kind} <b>{change.name}</b> {change.what}
+                {change.missed && " (while nothing was watching)"}
+              </span>
+            </button>
+          </li>
+        ))}
+      </ol>
+    </>
+  );
+}

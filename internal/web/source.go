@@ -1,0 +1,159 @@
+package web
+
+import (
+	"context"
+	"crypto/rand"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"kinship.dev/kinship/internal/audit"
+	"kinship.dev/kinship/internal/links"
+	"kinship.dev/kinship/internal/plan"
+	"kinship.dev/kinship/internal/scene"
+	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/snapshot/live"
+	"kinship.dev/kinship/internal/timeline"
+	"kinship.dev/kinship/internal/tree"
+	"kinship.dev/kinship/internal/why"
+)
+
+// Options say how a source is presented.
+type Options struct {
+	// Title names the cluster or dump.
+	Title string
+	// Namespace is the user's own. The page opens on it with Insist, on every namespace with All, and
+	// otherwise on what is most worth a look.
+	Namespace   string
+	Insist, All bool
+	// lesson hides what every namespace is given, and puts the lesson beside the drawing.
+	lesson bool
+	// KubectlFlags take a suggested command to the cluster.
+	KubectlFlags []string
+}
+
+// Source is a cluster or a dump, as the page sees it.
+type Source struct {
+	options Options
+	// id tells this source's versions from those of the one that it replaced.
+	id string
+	// mirror is nil for a dump.
+	mirror  *live.Mirror
+	history timeline.Log
+
+	mu     sync.Mutex
+	latest *reading
+}
+
+// reading is a source at one version.
+type reading struct {
+	*scene.Moment
+	version int
+	state   live.State
+}
+
+// Dump returns the source for a snapshot.
+func Dump(snap *snapshot.Snapshot, options Options) *Source {
+	return &Source{options: options, id: rand.Text(), latest: &reading{Moment: scene.NewMoment(snap, nil, options.KubectlFlags)}}
+}
+
+// Follow reads a cluster, and watches it until Stop.
+func Follow(ctx context.Context, config *rest.Config, options Options) (_ *Source, err error) {
+	s := &Source{options: options, id: rand.Text()}
+	s.mirror, err = live.Follow(ctx, config, live.Options{Namespace: options.Namespace, Needs: snapshot.Needs{Bodies: needsBody}},
+		func(before, after *snapshot.Object, version string) {
+			s.history.Record(before, after, version, time.Now())
+		})
+	return s, err
+}
+
+func needsBody(kind *snapshot.Kind) bool {
+	return tree.NeedsBody(kind) || links.NeedsBody(kind) || plan.Needs(nil).Bodies(kind) || why.NeedsBody(kind) || audit.NeedsBody(kind)
+}
+
+// Stop ends the watches, if there are any.
+func (s *Source) Stop() {
+	if s.mirror != nil {
+		s.mirror.Stop()
+	}
+}
+
+// watch returns the source's version, and a channel that is closed at the next. A dump's never is.
+func (s *Source) watch() (int, <-chan struct{}) {
+	if s.mirror == nil {
+		return 0, nil
+	}
+	return s.mirror.Version()
+}
+
+func (s *Source) tag(version int) string { return s.id + "." + strconv.Itoa(version) }
+
+// read returns the source as it is now. A snapshot is made only when a page asks.
+func (s *Source) read() *reading {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if version, _ := s.watch(); s.latest == nil || s.latest.version != version {
+		var before *scene.Moment
+		if s.latest != nil {
+			before = s.latest.Moment
+		}
+		state := s.mirror.State()
+		s.latest = &reading{scene.NewMoment(state.Snapshot, before, s.options.KubectlFlags), version, state}
+	}
+	return s.latest
+}
+
+// whole returns an object with its body, if that can be had. A Secret's is never asked for.
+func (s *Source) whole(ctx context.Context, obj *snapshot.Object) *snapshot.Object {
+	if s.mirror == nil || obj.HasBody() || obj.Is(snapshot.Secret) {
+		return obj
+	}
+	const patience = 3 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if whole, err := s.mirror.Whole(ctx, obj); err == nil {
+		return whole
+	}
+	return obj // The panel says that the body is missing.
+}
+
+// overview is what the page shows around every view.
+type overview struct {
+	Version    string        `json:"version"`
+	Title      string        `json:"title"`
+	Live       bool          `json:"live"`
+	Lessons    bool          `json:"lessons,omitempty"`
+	Objects    int           `json:"objects"`
+	Namespaces []scene.Tally `json:"namespaces"`
+	Opening    string        `json:"opening"`
+	// Lost is why the cluster does not answer, and Gaps is what else cannot be seen.
+	Lost string   `json:"lost,omitempty"`
+	Gaps []string `json:"gaps"`
+}
+
+func (s *Source) overview(now *reading) overview {
+	o := overview{
+		Version: s.tag(now.version), Title: s.options.Title, Live: s.mirror != nil, Lessons: s.options.lesson, Objects: len(now.Objects()),
+		Namespaces: now.Namespaces(), Opening: s.options.Namespace, Gaps: []string{},
+	}
+	if s.options.All {
+		o.Opening = ""
+	} else if !s.options.Insist {
+		o.Opening = now.Opening(s.options.Namespace)
+	}
+	if now.state.Lost != nil {
+		o.Lost = now.state.Lost.Error()
+		return o
+	}
+	o.Gaps = append(o.Gaps, now.DescribeGaps()...)
+	if unwatched := now.state.Unwatched; len(unwatched) > 0 {
+		o.Gaps = append(o.Gaps, "watching "+strings.Join(unwatched, ", ")+" is refused, so they may be 30 s out of date")
+	}
+	if now.Partial() {
+		o.Gaps = append(o.Gaps, "the dump may be partial; if it omits nothing, add --complete")
+	}
+	return o
+}

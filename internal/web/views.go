@@ -1,0 +1,150 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"kinship.dev/kinship/internal/scene"
+)
+
+// longestWait is how long the server holds a request for news when there is none.
+const longestWait = 25 * time.Second
+
+// badRequest is an error in what was asked.
+type badRequest struct{ error }
+
+// screen is all that the page draws, from one reading. It has the view that was asked for, or else the
+// graph from which to choose that view's subject.
+type screen struct {
+	Overview overview `json:"overview"`
+	// Namespace is the one that is shown, or "" for all.
+	Namespace string        `json:"namespace"`
+	Graph     *scene.Graph  `json:"graph,omitempty"`
+	Plan      *scene.Plan   `json:"plan,omitempty"`
+	Why       *scene.Why    `json:"why,omitempty"`
+	Audit     *scene.Audit  `json:"audit,omitempty"`
+	Replay    *scene.Replay `json:"replay,omitempty"`
+	Detail    *scene.Detail `json:"detail,omitempty"`
+	// SubjectGone means that the object which the view is about does not exist.
+	SubjectGone bool `json:"subjectGone,omitempty"`
+}
+
+func viewRoutes(sourceFor func(*http.Request) (*Source, error)) *http.ServeMux {
+	routes := http.NewServeMux()
+	routes.Handle("GET /api/screen", answer(func(r *http.Request) (screen, error) {
+		source, err := sourceFor(r)
+		if err != nil {
+			return screen{}, err
+		}
+		return source.screen(r)
+	}))
+	routes.Handle("GET /api/news", answer(func(r *http.Request) (string, error) {
+		source, err := sourceFor(r)
+		if err != nil {
+			return "", err
+		}
+		return source.awaitNews(r), nil
+	}))
+	return routes
+}
+
+// answer serves a function's result as JSON, or its error as text.
+func answer[T any](compute func(*http.Request) (T, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		result, err := compute(r)
+		var body []byte
+		if err == nil {
+			body, err = json.Marshal(result)
+		}
+		switch {
+		case errors.As(err, &badRequest{}):
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		case err != nil:
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		default:
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = w.Write(body) // A page that has gone needs no answer.
+		}
+	})
+}
+
+// awaitNews returns the source's version, once that is not the one which the page has.
+func (s *Source) awaitNews(r *http.Request) string {
+	version, changed := s.watch()
+	if s.tag(version) == r.URL.Query().Get("version") {
+		select {
+		case <-changed:
+		case <-r.Context().Done():
+		case <-time.After(longestWait):
+		}
+		version, _ = s.watch()
+	}
+	return s.tag(version)
+}
+
+// number returns a parameter that counts from 0, or -1 without one.
+func number(query url.Values, name string) (int, error) {
+	if !query.Has(name) {
+		return -1, nil
+	}
+	n, err := strconv.Atoi(query.Get(name))
+	if err != nil || n < 0 {
+		return 0, badRequest{fmt.Errorf("%s=%q is not a whole number", name, query.Get(name))}
+	}
+	return n, nil
+}
+
+// screen takes the parameters of the page's own URL.
+func (s *Source) screen(r *http.Request) (screen, error) {
+	query, now := r.URL.Query(), s.read()
+	step, stepErr := number(query, "step")
+	episode, episodeErr := number(query, "episode")
+	if err := cmp.Or(stepErr, episodeErr); err != nil {
+		return screen{}, err
+	}
+	policy := cmp.Or(query.Get("cascade"), scene.Policies[0])
+	if !slices.Contains(scene.Policies, policy) {
+		return screen{}, badRequest{fmt.Errorf("cascade=%q is none of %v", policy, scene.Policies)}
+	}
+	shown := screen{Overview: s.overview(now), Namespace: query.Get("namespace")}
+	if !query.Has("namespace") {
+		shown.Namespace = shown.Overview.Opening
+	}
+	subject := now.Get(types.UID(query.Get("object")))
+	shown.SubjectGone = subject == nil && query.Get("object") != ""
+	unfolding := scene.Unfolding{Selected: query.Get("selected"), Opened: query["unfold"]}
+	switch view := cmp.Or(query.Get("view"), "graph"); {
+	case view == "plan" && subject != nil:
+		shown.Plan = new(now.Plan(subject, policy, step, unfolding))
+	case view == "why" && subject != nil:
+		shown.Why = new(now.Why(subject, unfolding))
+	case view == "audit":
+		shown.Audit = new(now.Audit(shown.Namespace, unfolding))
+	case view == "timeline":
+		shown.Replay = new(now.Replay(s.history.Episodes(shown.Namespace), episode, step, unfolding))
+	case view == "graph", view == "plan", view == "why":
+		shown.Graph = new(now.Graph(scene.Filter{
+			Namespace: shown.Namespace, Kind: query.Get("kind"), Search: query.Get("search"), Family: subject,
+			Links: query.Has("links"), Unrelated: query.Has("unrelated"), Unfurnished: s.options.lesson,
+		}, unfolding))
+	default:
+		return screen{}, badRequest{fmt.Errorf("view=%q is none of graph, plan, why, audit and timeline", view)}
+	}
+	if selected := now.Get(types.UID(unfolding.Selected)); selected != nil {
+		detail, err := now.Detail(selected, s.whole(r.Context(), selected))
+		if err != nil {
+			return screen{}, err
+		}
+		shown.Detail = &detail
+	}
+	return shown, nil
+}
