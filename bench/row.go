@@ -20,6 +20,7 @@ func allRows(z sizes) []row {
 		memoryRows(),
 		deploymentRows(z),
 		auditRows(z),
+		pageRows(z),
 	)
 }
 

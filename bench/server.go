@@ -18,14 +18,15 @@ import (
 
 // server is a control plane in processes of its own, which has answered a request.
 type server struct {
-	config  *rest.Config
-	startup time.Duration // from its first process to that answer
-	pids    []int
-	stop    func() error
+	config     *rest.Config
+	kubeconfig string        // set for Kinship
+	startup    time.Duration // from its first process to that answer
+	pids       []int
+	stop       func() error
 }
 
 // startKinship runs `kinship up`, in memory or on a data folder.
-func (l *lab) startKinship(ctx context.Context, durable bool) (*server, error) {
+func (l *lab) startKinship(ctx context.Context, durable bool, flags ...string) (*server, error) {
 	program, err := l.kinship()
 	if err != nil {
 		return nil, err
@@ -37,7 +38,7 @@ func (l *lab) startKinship(ctx context.Context, durable bool) (*server, error) {
 	kubeconfig := filepath.Join(dir, "kubeconfig")
 	var stderr bytes.Buffer
 	running, end := context.WithCancelCause(ctx)
-	cmd := command(running, program, "up", "--kubeconfig", kubeconfig)
+	cmd := command(running, program, append([]string{"up", "--kubeconfig", kubeconfig}, flags...)...)
 	if durable {
 		cmd.Args = append(cmd.Args, "--data-dir", filepath.Join(dir, "data"))
 	}
@@ -56,7 +57,7 @@ func (l *lab) startKinship(ctx context.Context, durable bool) (*server, error) {
 		end(nil)
 		close(exited)
 	}()
-	s := &server{pids: []int{cmd.Process.Pid}, stop: func() error {
+	s := &server{kubeconfig: kubeconfig, pids: []int{cmd.Process.Pid}, stop: func() error {
 		end(nil)
 		return <-exited
 	}}

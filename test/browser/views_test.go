@@ -168,6 +168,9 @@ func TestEveryViewDrawsItsSubject(t *testing.T) {
 			r.click("[name=unrelated]", "")
 			r.sees(card("ServiceAccount/default"), "")
 			view("dark", "Who owns what")
+			if colours := r.value(`[".top", ".card"].map((part) => getComputedStyle(document.querySelector(part)).colorScheme)`); colours != "dark,dark" {
+				t.Errorf("the colour schemes of the page and its cards are %s", colours)
+			}
 		})
 	}
 }

@@ -5,7 +5,7 @@ import { Icon } from "../Icon";
 import { Card, type CardNode } from "./Card";
 import { margin, useCamera } from "./camera";
 import { Legend, Line, type LineEdge } from "./Line";
-import { arrange, card, extend, type Places, type Size } from "./layout";
+import { arrange, card, extend, gutterFor, type Places, type Size } from "./layout";
 
 type Props = {
   drawing: Drawing;
@@ -74,10 +74,10 @@ function Flow({ drawing, topic, occasion, selected, withNamespace, choose, canva
           type: "line",
           source: edge.from,
           target: edge.to,
-          data: { edge },
+          data: { edge, gutter: gutterFor(edge, places) },
         }),
       ),
-    [drawing],
+    [drawing, places],
   );
   const idAt = (target: EventTarget) => (target instanceof HTMLElement ? target.dataset.id : undefined) ?? "";
   const walk = (event: KeyboardEvent<HTMLElement>) => {
@@ -87,28 +87,29 @@ function Flow({ drawing, topic, occasion, selected, withNamespace, choose, canva
     if (direction) event.preventDefault();
   };
   return (
-    <ReactFlow
-      nodes={nodes}
-      edges={edges}
-      nodeTypes={nodeTypes}
-      edgeTypes={edgeTypes}
-      nodesDraggable={false}
-      nodesConnectable={false}
-      nodesFocusable={false}
-      edgesFocusable={false}
-      elementsSelectable={false}
-      disableKeyboardA11y
-      deleteKeyCode={null}
-      panActivationKeyCode={null}
-      panOnScroll
-      zoomOnDoubleClick={false}
-      minZoom={0.05}
-      proOptions={{ hideAttribution: true }}
-      aria-label="Objects. The arrow keys move between them."
-      onMoveStart={(event) => event && camera.takeOver()}
-      onKeyDown={walk}
-      onFocus={(event) => event.target.matches(":focus-visible") && camera.reveal(idAt(event.target))}
-    >
+    <>
+      <ReactFlow
+        nodes={nodes}
+        edges={edges}
+        nodeTypes={nodeTypes}
+        edgeTypes={edgeTypes}
+        nodesDraggable={false}
+        nodesConnectable={false}
+        nodesFocusable={false}
+        edgesFocusable={false}
+        elementsSelectable={false}
+        disableKeyboardA11y
+        deleteKeyCode={null}
+        panActivationKeyCode={null}
+        panOnScroll
+        zoomOnDoubleClick={false}
+        minZoom={0.05}
+        proOptions={{ hideAttribution: true }}
+        aria-label="Objects. The arrow keys move between them."
+        onMoveStart={(event) => event && camera.takeOver()}
+        onKeyDown={walk}
+        onFocus={(event) => event.target.matches(":focus-visible") && camera.reveal(idAt(event.target))}
+      />
       <div className="controls">
         <button type="button" aria-label="Zoom out" onClick={() => camera.zoomBy(0.8)}>
           −
@@ -123,13 +124,16 @@ function Flow({ drawing, topic, occasion, selected, withNamespace, choose, canva
           Tidy
         </button>
       </div>
-    </ReactFlow>
+    </>
   );
 }
 
 export function Canvas(props: Props) {
   const frame = useRef<HTMLDivElement>(null);
   const [canvas, setCanvas] = useState<Size>();
+  // A panel may come or go with the topic, so the width to lay it out for is known only once that is on the page.
+  const [layoutWidth, setLayoutWidth] = useState(0);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: see above.
   useLayoutEffect(() => {
     const element = frame.current;
     if (!element) return;
@@ -138,17 +142,18 @@ export function Canvas(props: Props) {
       setCanvas((old) => (old?.width === width && old.height === height ? old : { width, height }));
     };
     measure();
+    setLayoutWidth(element.clientWidth);
     const observer = new ResizeObserver(measure);
     observer.observe(element);
     return () => observer.disconnect();
-  }, []);
+  }, [props.topic]);
   return (
     <>
       <div className="canvas" ref={frame}>
         {props.drawing.nodes.length === 0 && <div className="empty">{props.children}</div>}
         {props.drawing.nodes.length > 0 && canvas && (
           <ReactFlowProvider>
-            <Flow {...props} canvas={canvas} />
+            <Flow {...props} topic={`${props.topic} ${layoutWidth}`} canvas={canvas} />
           </ReactFlowProvider>
         )}
       </div>

@@ -5,15 +5,20 @@ import { statusOf, thousands, wordFor } from "../words";
 
 export type CardNode = FlowNode<{ node: Node; selected: boolean; withNamespace: boolean; choose: (node: Node) => void }>;
 
-const longName = 19;
+const longName = 16;
 
 function Badge({ node }: { node: Node }) {
   if (!node.mark || node.mark === "cause") return null;
+  // There is no room for both a finding's severity and its code. The icon gives the severity.
+  const isFinding = ["error", "warning", "info"].includes(node.mark);
   return (
     <span className={`badge tone-${node.mark}`}>
       <Icon name={node.mark} />
-      {wordFor(node.mark)}
-      {node.note && ` · ${node.note}`}
+      <span className={isFinding && node.note ? "unseen" : undefined}>
+        {wordFor(node.mark)}
+        {node.note && " · "}
+      </span>
+      {node.note}
     </span>
   );
 }
@@ -32,7 +37,10 @@ function Face({ node, withNamespace }: { node: Node; withNamespace: boolean }) {
   const finalizers = node.finalizers?.length ?? 0;
   return (
     <>
-      <span className="kind dim">{withNamespace && node.namespace ? `${node.kind} · ${node.namespace}` : node.kind}</span>{" "}
+      <span className="line heading dim">
+        <span className="kind">{withNamespace && node.namespace ? `${node.kind} · ${node.namespace}` : node.kind}</span>{" "}
+        <span className="uid">{node.uid?.slice(0, 6)}</span>
+      </span>{" "}
       <span className={node.name.length > longName ? "name long" : "name"}>
         {node.fold ? `× ${thousands(node.fold.members.total)}` : node.name}
       </span>{" "}
@@ -45,8 +53,7 @@ function Face({ node, withNamespace }: { node: Node; withNamespace: boolean }) {
             <Icon name="finalizer" /> {finalizers}
             <span className="unseen"> {finalizers === 1 ? "finalizer" : "finalizers"}</span>
           </span>
-        )}{" "}
-        <span className="uid dim">{node.uid?.slice(0, 6)}</span>
+        )}
       </span>
     </>
   );

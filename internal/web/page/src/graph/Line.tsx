@@ -1,8 +1,8 @@
 import { BaseEdge, type EdgeProps, type Edge as FlowEdge } from "@xyflow/react";
 import type { Edge } from "../answers";
-import { card, isLink, row } from "./layout";
+import { gap, isLink } from "./layout";
 
-export type LineEdge = FlowEdge<{ edge: Edge }>;
+export type LineEdge = FlowEdge<{ edge: Edge; gutter?: number }>;
 
 function styleOf(edge: Edge): string {
   if (isLink(edge)) return "link";
@@ -18,21 +18,24 @@ function End({ edge, x, y }: { edge: Edge; x: number; y: number }) {
 
 export function Line({ data, sourceX, sourceY, targetX, targetY }: EdgeProps<LineEdge>) {
   if (!data) return null;
-  const { edge } = data;
-  const [across, down] = [targetX - sourceX, targetY - sourceY];
-  // A line that would pass behind a card swings out.
-  const swing = (down > row || down < 0) && Math.abs(across) < card.width ? card.width * 0.8 * (across > 0 ? 1 : -1) : 0;
+  const { edge, gutter } = data;
+  const lean = (toward: number) => Math.max(-70, Math.min(70, toward / 5));
   // Lines from several owners end apart, so that each shows whether it blocks.
-  const endX = targetX + Math.max(-70, Math.min(70, swing / 3 - across / 6));
-  const startX = sourceX + (isLink(edge) ? Math.max(-70, Math.min(70, swing / 3 + across / 6)) : 0);
-  const bend = Math.max(24, Math.min(Math.abs(down) / 2, 60));
-  const path = `M${startX} ${sourceY}C${startX + swing} ${sourceY + bend} ${endX + swing} ${targetY - bend - 8} ${endX} ${targetY - 8}v8`;
+  const endX = targetX + lean((gutter ?? sourceX) - targetX);
+  const startX = sourceX + (isLink(edge) ? lean((gutter ?? targetX) - sourceX) : 0);
+  const curve = (x0: number, y0: number, x1: number, y1: number) => `C${x0} ${(y0 + y1) / 2} ${x1} ${(y0 + y1) / 2} ${x1} ${y1}`;
+  const [nextRow, lastRow, endY] = [sourceY + gap.below, targetY - gap.below, targetY - 8];
+  const course =
+    gutter === undefined
+      ? curve(startX, sourceY, endX, endY)
+      : `${curve(startX, sourceY, gutter, nextRow)}V${lastRow}${curve(gutter, lastRow, endX, endY)}`;
+  const path = `M${startX} ${sourceY}${course}V${targetY}`;
   return (
     <g className={`line-${styleOf(edge)}${edge.cut ? " cut" : ""}`} data-relation={edge.relation} data-from={edge.from} data-to={edge.to}>
       <BaseEdge path={path} interactionWidth={0} />
       <End edge={edge} x={endX} y={targetY} />
       {edge.relation !== "owns" && (
-        <text x={(startX + endX) / 2 + swing * 0.75} y={(sourceY + targetY) / 2 - 2}>
+        <text x={(startX + (gutter ?? endX)) / 2} y={sourceY + gap.below / 2}>
           {edge.relation.replace("-", " ")}
         </text>
       )}

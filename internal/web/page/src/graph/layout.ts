@@ -8,10 +8,10 @@ export type Size = { width: number; height: number };
 /** The top left corner of each card. */
 export type Places = Map<string, Point>;
 
-export const card: Size = { width: 188, height: 74 };
-const gap = { beside: 14, below: 52, families: 30 };
+export const card: Size = { width: 196, height: 76 };
+export const gap = { beside: 18, below: 52, families: 30 };
 const column = card.width + gap.beside;
-export const row = card.height + gap.below;
+const row = card.height + gap.below;
 
 export const isLink = (edge: Edge) => !["owns", "waits-for", "takes"].includes(edge.relation);
 
@@ -38,21 +38,51 @@ function reach(first: Iterable<string>, neighbours: Map<string, string[]>): Set<
   return reached;
 }
 
+/** Cards that dagre places as one: a single card, or a grid of the many leaves of one owner. */
+type Block = { ids: string[]; columns: number };
+
+function blocksOf(ids: string[], edges: Edge[]): Block[] {
+  const mostInARow = 5;
+  const siblings = Map.groupBy(ids, (id) => {
+    const [only, ...others] = edges.filter((edge) => edge.from === id || edge.to === id);
+    return only?.to === id && others.length === 0 ? `below ${only.from}` : id;
+  });
+  return [...siblings.values()].flatMap((group) =>
+    group.length > mostInARow
+      ? [{ ids: group, columns: Math.ceil(Math.sqrt(group.length)) }]
+      : group.map((id) => ({ ids: [id], columns: 1 })),
+  );
+}
+
 function arrangeFamily(members: Set<string>, drawing: Drawing): Places {
+  const edges = drawing.edges.filter((edge) => members.has(edge.from));
+  const blocks = blocksOf(
+    drawing.nodes.map((node) => node.id).filter((id) => members.has(id)),
+    edges,
+  );
   const graph = new Graph();
   graph.setGraph({ nodesep: gap.beside, ranksep: gap.below, edgesep: 4 });
   // dagre is given numbers, since it keeps IDs as the keys of plain objects.
-  const numbers = new Map(drawing.nodes.filter((node) => members.has(node.id)).map((node, i) => [node.id, String(i)]));
-  for (const number of numbers.values()) graph.setNode(number, { ...card });
-  for (const edge of drawing.edges) {
+  const numbers = new Map(blocks.flatMap((block, i) => block.ids.map((id) => [id, String(i)])));
+  for (const [i, { ids, columns }] of blocks.entries()) {
+    graph.setNode(String(i), { width: columns * column - gap.beside, height: Math.ceil(ids.length / columns) * row - gap.below });
+  }
+  for (const edge of edges) {
     const [from, to] = [numbers.get(edge.from), numbers.get(edge.to)];
     if (from && to && from !== to && !graph.hasEdge(to, from)) graph.setEdge(from, to, { weight: isLink(edge) ? 1 : 4 });
   }
   layout(graph);
-  // dagre puts siblings in reverse order.
-  const centres: Places = new Map([...numbers].map(([id, number]) => [id, { x: -graph.node(number).x, y: graph.node(number).y }]));
-  const corner = boundsOf(centres);
-  return shifted(centres, { x: -corner.x, y: -corner.y });
+  const boxes: (Point & Size)[] = blocks.map((_, i) => graph.node(String(i)));
+  const places: Places = new Map();
+  for (const [i, { ids, columns }] of blocks.entries()) {
+    // dagre gives centres, and puts siblings in reverse order.
+    const { x, y, width } = graph.node(String(i));
+    const top = y - Math.max(...boxes.filter((box) => box.y === y).map((box) => box.height)) / 2;
+    for (const [j, id] of ids.entries())
+      places.set(id, { x: -x - width / 2 + (j % columns) * column, y: top + Math.floor(j / columns) * row });
+  }
+  const corner = boundsOf(places);
+  return shifted(places, { x: -corner.x, y: -corner.y });
 }
 
 const shifted = (places: Places, by: Point): Places => new Map([...places].map(([id, p]) => [id, { x: p.x + by.x, y: p.y + by.y }]));
@@ -145,4 +175,16 @@ function nearestVacancy(wanted: Point, places: Places): Point {
   const beside = [...places.values()].flatMap((p) => [p.x + column, p.x - column]);
   const spots = [wanted.x, ...beside].sort((a, b) => Math.abs(a - wanted.x) - Math.abs(b - wanted.x)).map((x) => ({ x, y: wanted.y }));
   return spots.find((spot) => isVacant(spot, places)) ?? wanted;
+}
+
+/** Returns the x at which a line passes the rows between its ends without touching a card, if there are such rows. */
+export function gutterFor(edge: Edge, places: Places): number | undefined {
+  const [from, to] = [places.get(edge.from), places.get(edge.to)];
+  if (!from || !to || to.y - from.y === row) return undefined;
+  const [top, bottom] = to.y > from.y ? [from.y + 1, to.y - 1] : [to.y, from.y];
+  const between = [...places.values()].filter((p) => p.y >= top && p.y <= bottom);
+  const wanted = to.x + card.width / 2;
+  const gutters = [wanted, ...between.flatMap((p) => [p.x - gap.beside / 2, p.x + card.width + gap.beside / 2])];
+  const detour = (x: number) => 2 * Math.abs(x - wanted) + Math.abs(x - from.x - card.width / 2);
+  return gutters.sort((a, b) => detour(a) - detour(b)).find((x) => between.every((p) => x < p.x - 4 || x > p.x + card.width + 4));
 }

@@ -10,6 +10,7 @@ export function AuditPanel({ audit }: { audit: Audit }) {
       <p>
         Examined {count(audit.examined, "object")}: {count(findings, "finding")}.
       </p>
+      <p className="dim">A deletion is a finding only once it is 10 minutes overdue. The Why view explains one at once.</p>
       {audit.groups.map((group) => (
         <div key={group.severity + group.code}>
           <Section title={`${group.severity}: ${group.code}`} tone={group.severity} list={group.findings}>
