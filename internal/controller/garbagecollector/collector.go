@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -30,6 +31,10 @@ type collector struct {
 	unresolved map[types.UID]struct{}
 	// surveys has, for a runtime that lags, the function that catches up for each foreground owner.
 	surveys map[types.UID]func()
+	oversights
+
+	// working is set once the objects that were there at the start are all in the graph.
+	working atomic.Bool
 }
 
 // Register adds the garbage collector to a runtime. It returns the function to call when a custom kind has
@@ -41,6 +46,7 @@ func Register(rt *reconcile.Runtime) (finishKind func(context.Context, *catalog.
 		kinds:      newKindIndex(catalog.Builtin(), nil),
 		unresolved: map[types.UID]struct{}{},
 		surveys:    map[types.UID]func(){},
+		oversights: newOversights(),
 	}
 	c.events = rt.Recorder(c.client, "garbage-collector-controller")
 	c.queue = reconcile.NewQueue(rt, "garbagecollector", c.reconcile)
@@ -51,9 +57,10 @@ func Register(rt *reconcile.Runtime) (finishKind func(context.Context, *catalog.
 		if uid := change.Object.GetUID(); change.Deleted {
 			delete(c.unresolved, uid)
 			delete(c.surveys, uid)
+			c.forget(uid)
 			c.graph.Remove(uid, examine)
 		} else {
-			c.graph.Put(ownership.Of(c.kinds.apiVersionOf(change.Kind), change.Kind.Name, change.Object), examine)
+			c.put(ownership.Of(c.kinds.apiVersionOf(change.Kind), change.Kind.Name, change.Object))
 		}
 	})
 	rt.OnKinds(func(kinds *catalog.Catalog) {
@@ -69,6 +76,7 @@ func Register(rt *reconcile.Runtime) (finishKind func(context.Context, *catalog.
 }
 
 func (c *collector) reconcile(ctx context.Context, uid types.UID) error {
+	c.working.Store(true) // No key is reconciled before then.
 	c.mu.RLock()
 	obj, kinds := c.graph.Get(uid), c.kinds
 	c.mu.RUnlock()
@@ -86,6 +94,7 @@ func (c *collector) reconcile(ctx context.Context, uid types.UID) error {
 		}
 		step = c.decide(obj, owners.standings)
 	}
+	c.noteScope(obj, step, owners.standings)
 
 	err := c.perform(ctx, obj, step, kinds)
 	if errors.Is(err, errKindNotServed) || step.Op == ownership.Retry && owners.err == nil {
@@ -104,7 +113,7 @@ func (c *collector) reconcile(ctx context.Context, uid types.UID) error {
 func (c *collector) decide(obj *ownership.Object, standings []ownership.Standing) ownership.Step {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.graph.Decide(obj, standings)
+	return c.overlook(obj, c.graph.Decide(obj, standings))
 }
 
 func (c *collector) awaitKinds(uid types.UID, seen *kindIndex) {

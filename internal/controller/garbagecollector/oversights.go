@@ -1,0 +1,82 @@
+package garbagecollector
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kinship.dev/kinship/ownership"
+)
+
+// oversights are the objects that the rules would collect, and that Kubernetes' collector does not look at
+// again before it restarts. A test must not pass here by relying on their collection. The collector's lock
+// guards them.
+type oversights struct {
+	// latecomers has, by owner, the dependents that came after its foreground deletion had begun.
+	latecomers map[types.UID]map[types.UID]struct{}
+	// outOfScope were given up on, for naming an owner that they cannot have. To remove that reference
+	// does not bring them back to the collector's notice.
+	outOfScope map[types.UID]struct{}
+}
+
+func newOversights() oversights {
+	return oversights{map[types.UID]map[types.UID]struct{}{}, map[types.UID]struct{}{}}
+}
+
+func (o oversights) forget(uid types.UID) {
+	delete(o.latecomers, uid)
+	delete(o.outOfScope, uid)
+}
+
+// put records a change in the graph, and queues what Kubernetes would examine for it.
+func (c *collector) put(obj *ownership.Object) {
+	old, gained := c.graph.Get(obj.UID), false
+	for _, ref := range obj.Owners {
+		if old != nil && slices.ContainsFunc(old.Owners, func(had metav1.OwnerReference) bool { return had.UID == ref.UID }) {
+			continue
+		}
+		gained = true
+		// What was there at the start, or comes through caches that lag, is in no known order.
+		if ownership.StandingOf(ref, c.graph.Get(ref.UID)) == ownership.Waiting && c.working.Load() && !c.rt.Lags() {
+			if c.latecomers[ref.UID] == nil {
+				c.latecomers[ref.UID] = map[types.UID]struct{}{}
+			}
+			c.latecomers[ref.UID][obj.UID] = struct{}{}
+		}
+	}
+	if ownership.StandingOf(metav1.OwnerReference{UID: obj.UID}, obj) != ownership.Waiting {
+		delete(c.latecomers, obj.UID)
+	}
+	_, givenUp := c.outOfScope[obj.UID]
+	c.graph.Put(obj, func(uid types.UID) {
+		if uid != obj.UID || !givenUp || gained || obj.Terminating {
+			c.queue.Add(uid)
+		}
+	})
+}
+
+// overlook takes the latecomers out of a step that releases their owner.
+func (o oversights) overlook(owner *ownership.Object, step ownership.Step) ownership.Step {
+	if late := o.latecomers[owner.UID]; late != nil && step.Op == ownership.Release {
+		step.Dependents = slices.DeleteFunc(step.Dependents, func(dependent *ownership.Object) bool {
+			_, isLate := late[dependent.UID]
+			return isLate
+		})
+	}
+	return step
+}
+
+// noteScope remembers whether the collector has given up on an object.
+func (c *collector) noteScope(obj *ownership.Object, step ownership.Step, standings []ownership.Standing) {
+	if obj.Namespace != "" {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if step.Op == ownership.Keep && slices.Contains(standings, ownership.OutOfScope) && c.graph.Get(obj.UID) != nil {
+		c.outOfScope[obj.UID] = struct{}{}
+	} else {
+		delete(c.outOfScope, obj.UID)
+	}
+}
