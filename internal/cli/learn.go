@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -50,9 +49,8 @@ func newLearn() *cobra.Command {
 			return fmt.Errorf("make a folder for the kubeconfigs: %w", err)
 		}
 		klog.SetSlogLogger(slog.New(slog.DiscardHandler))
-		school := web.NewSchool(ctx, lessons, func(id string, config *rest.Config) (string, error) {
-			path := filepath.Join(folder, id)
-			return path, clientcmd.WriteToFile(kubeconfigOf(config), path)
+		school := web.NewSchool(ctx, lessons, folder, func(path string, config *rest.Config) error {
+			return clientcmd.WriteToFile(kubeconfigOf(config), path)
 		})
 		if err = announcePage(cmd, server, url.Values{"lesson": {first.ID}}); err == nil {
 			err = server.Teach(ctx, school)

@@ -78,6 +78,10 @@ func (src *source) forPage(cmd *cobra.Command) (*web.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Title, options.Namespace = cmp.Or(*src.connection.Context, config.Host), own
+	// The page may be open for hours, and its commands must not follow the user to another context.
+	if raw, err := src.connection.ToRawKubeConfigLoader().RawConfig(); err == nil {
+		*src.connection.Context = cmp.Or(*src.connection.Context, raw.CurrentContext)
+	}
+	options.Title, options.Namespace, options.KubectlFlags = cmp.Or(*src.connection.Context, config.Host), own, src.kubectlFlags()
 	return web.Follow(quietly(cmd.Context()), config, options)
 }

@@ -46,13 +46,14 @@ func (a Action) filled(s scope) (Action, error) {
 	return a, err
 }
 
-// command returns the shell command that does what perform does.
-func (a Action) command(namespace string) string {
+// command returns the shell command that does what perform does. It names the kubeconfig, so that it
+// cannot reach a cluster of the reader's own.
+func (a Action) command(namespace, kubeconfig string) string {
 	kubectl := func(words ...string) string {
 		if namespace != metav1.NamespaceDefault {
 			words = append(words, "-n", namespace)
 		}
-		return "kubectl " + shell.Line(words...)
+		return "kubectl " + shell.Line(append(words, "--kubeconfig", kubeconfig)...)
 	}
 	switch {
 	case a.Create != "":
@@ -67,7 +68,7 @@ func (a Action) command(namespace string) string {
 		return kubectl("rollout", "undo", a.Undo)
 	case a.Finalize != "":
 		_, name, _ := strings.Cut(a.Finalize, "/")
-		return shell.Line("echo", finalized(name)) + " | " + shell.Line("kubectl", "replace", "--raw", "/api/v1/namespaces/"+name+"/finalize", "-f", "-")
+		return shell.Line("echo", finalized(name)) + " | " + kubectl("replace", "--raw", "/api/v1/namespaces/"+name+"/finalize", "-f", "-")
 	}
 	return "sleep " + strconv.Itoa(a.Sleep)
 }

@@ -14,11 +14,12 @@ import (
 
 // Session is a lesson under way, on its own cluster. It is for one goroutine at a time.
 type Session struct {
-	lesson  *Lesson
-	cluster *controlplane.Cluster
-	client  dynamic.Interface
-	setup   []string
-	shown   Shown
+	lesson     *Lesson
+	cluster    *controlplane.Cluster
+	client     dynamic.Interface
+	kubeconfig string
+	setup      []string
+	shown      Shown
 }
 
 // Shown is a page with its templates filled in.
@@ -36,13 +37,14 @@ type Shown struct {
 	Setup string `json:"setup"`
 }
 
-// Start makes a cluster, sets the lesson up in it, and opens the first page.
-func Start(ctx context.Context, lesson *Lesson) (*Session, error) {
+// Start makes a cluster, sets the lesson up in it, and opens the first page. The commands that it shows
+// name the kubeconfig, which is the caller's to write.
+func Start(ctx context.Context, lesson *Lesson, kubeconfig string) (*Session, error) {
 	cluster, err := controlplane.Start(ctx, controlplane.DefaultConfig())
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{lesson: lesson, cluster: cluster}
+	s := &Session{lesson: lesson, cluster: cluster, kubeconfig: kubeconfig}
 	if s.client, err = dynamic.NewForConfig(cluster.Config()); err == nil {
 		s.setup, err = s.perform(ctx, lesson.Setup)
 	}
@@ -97,7 +99,7 @@ func (s *Session) perform(ctx context.Context, actions []Action) (commands []str
 		if err != nil {
 			return nil, err
 		}
-		commands = append(commands, action.command(s.lesson.Namespace))
+		commands = append(commands, action.command(s.lesson.Namespace, s.kubeconfig))
 	}
 	return commands, nil
 }
@@ -124,7 +126,7 @@ func (s *Session) open(ctx context.Context, number int) error {
 		if action, err = action.filled(now); err != nil {
 			return err
 		}
-		commands = append(commands, action.command(s.lesson.Namespace))
+		commands = append(commands, action.command(s.lesson.Namespace, s.kubeconfig))
 	}
 	shown.Commands = strings.Join(commands, "\n")
 	s.shown = shown

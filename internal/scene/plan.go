@@ -23,6 +23,7 @@ var propagation = map[string]metav1.DeletionPropagation{
 type Plan struct {
 	Drawing Drawing `json:"drawing"`
 	Subject Ref     `json:"subject"`
+	Policy  string  `json:"policy"`
 	Command string  `json:"command"`
 	// Policies has the outcome of each policy.
 	Policies []PolicyOutcome `json:"policies"`
@@ -105,7 +106,7 @@ func (m *Moment) Plan(subject *snapshot.Object, policy string, step int, unfoldi
 	outcomes, stages := outcomesOf(p)
 	message := func(w plan.Warning) string { return w.Message }
 	drawn := Plan{
-		Subject: RefTo(subject), Command: m.deleteCommand(subject, policy), Policies: comparePolicies(plans),
+		Subject: RefTo(subject), Policy: policy, Command: m.deleteCommand(subject, policy), Policies: comparePolicies(plans),
 		Stages: stages, Steps: stages + lastStage(p.Later), Sections: []PlanSection{},
 		Warnings: ListOf(p.Warnings, message), Notes: ListOf(p.Notes, message),
 	}

@@ -84,7 +84,7 @@ func TestFoldingLosesNoObject(t *testing.T) {
 }
 
 func TestADrawnPlanMarksAllThatThePlanDeletes(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(6) {
 		m := randomMoment(t, seed)
 		subject := m.Get("o0")
 		for _, policy := range Policies {

@@ -16,7 +16,7 @@ const (
 	// Kept is how many changes a Log holds at least. It drops older ones in batches.
 	Kept = 50_000
 	// quiet is the pause that ends an episode.
-	quiet = time.Second
+	quiet = 2 * time.Second
 )
 
 // Change is one write to one object.

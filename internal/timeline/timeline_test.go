@@ -36,8 +36,8 @@ func TestEpisodesAreInTheClustersOrder(t *testing.T) {
 		namespace, name, version string
 		milliseconds             time.Duration
 	}{
-		{"shop", "b", "10", 0}, {"shop", "a", "9", 1}, {"", "c", "11", 2}, {"other", "x", "12", 900},
-		{"shop", "e", "30", 1500}, {"shop", "f", "", 1501}, {"shop", "h", "22", 1502}, {"shop", "g", "21", 1503},
+		{"shop", "b", "10", 0}, {"shop", "a", "9", 1}, {"", "c", "11", 2}, {"other", "x", "12", 1800},
+		{"shop", "e", "30", 3000}, {"shop", "f", "", 3001}, {"shop", "h", "22", 3002}, {"shop", "g", "21", 3003},
 	} {
 		log.Record(object(c.namespace, c.name), nil, c.version, start.Add(c.milliseconds*time.Millisecond))
 	}

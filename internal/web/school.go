@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -21,8 +22,9 @@ type School struct {
 	// life ends the watches.
 	life    context.Context
 	lessons []*lesson.Lesson
-	// publish writes a lesson's kubeconfig, and returns its path.
-	publish func(id string, config *rest.Config) (string, error)
+	// folder holds a kubeconfig for each lesson.
+	folder          string
+	writeKubeconfig func(path string, config *rest.Config) error
 
 	mu      sync.Mutex
 	classes map[string]*class
@@ -35,8 +37,8 @@ type class struct {
 }
 
 // NewSchool returns a School in which no lesson has begun.
-func NewSchool(ctx context.Context, lessons []*lesson.Lesson, publish func(id string, config *rest.Config) (string, error)) *School {
-	return &School{life: ctx, lessons: lessons, publish: publish, classes: map[string]*class{}}
+func NewSchool(ctx context.Context, lessons []*lesson.Lesson, folder string, writeKubeconfig func(string, *rest.Config) error) *School {
+	return &School{life: ctx, lessons: lessons, folder: folder, writeKubeconfig: writeKubeconfig, classes: map[string]*class{}}
 }
 
 // Stop ends every lesson's cluster.
@@ -69,12 +71,13 @@ func (s *School) classFor(id string) (*lesson.Lesson, *class, error) {
 	if c := s.classes[l.ID]; c != nil {
 		return l, c, nil
 	}
-	session, err := lesson.Start(s.life, l)
+	kubeconfig := filepath.Join(s.folder, l.ID)
+	session, err := lesson.Start(s.life, l, kubeconfig)
 	if err != nil {
 		return nil, nil, err
 	}
-	c := &class{session: session}
-	if c.kubeconfig, err = s.publish(l.ID, session.Config()); err == nil {
+	c := &class{session: session, kubeconfig: kubeconfig}
+	if err = s.writeKubeconfig(kubeconfig, session.Config()); err == nil {
 		c.source, err = Follow(s.life, session.Config(), Options{
 			Title: "a throw-away cluster", Namespace: l.Namespace, Insist: true, lesson: true,
 			KubectlFlags: []string{"--kubeconfig", c.kubeconfig},

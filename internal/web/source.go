@@ -150,7 +150,7 @@ func (s *Source) overview(now *reading) overview {
 	}
 	o.Gaps = append(o.Gaps, now.DescribeGaps()...)
 	if unwatched := now.state.Unwatched; len(unwatched) > 0 {
-		o.Gaps = append(o.Gaps, "watching "+strings.Join(unwatched, ", ")+" is refused, so they may be 30 s out of date")
+		o.Gaps = append(o.Gaps, "watching "+strings.Join(unwatched, ", ")+" fails, so they may be 30 s out of date")
 	}
 	if now.Partial() {
 		o.Gaps = append(o.Gaps, "the dump may be partial; if it omits nothing, add --complete")

@@ -42,7 +42,7 @@ var (
 	failingRollout   = web(3, "").and("Deployment/web owns ReplicaSet/web-*(unready)", "ReplicaSet/web-*(unready) owns Pod/web-*(unready)")
 )
 
-// A page with no drawing is a timeline, whose episode also holds the earlier steps if those came within a second.
+// A page with no drawing is a timeline, whose episode also holds the earlier steps if those came quickly.
 var lessons = []struct {
 	id    string
 	pages []page
@@ -151,7 +151,11 @@ func TestALessonsCommandsDoWhatItsButtonsDo(t *testing.T) {
 		if r.value(`document.querySelector(".lesson details").open`) == "false" {
 			r.click("summary", "Use your own terminal")
 		}
-		r.shell(r.text(".lesson details pre") + "\n" + r.text(".commands pre"))
+		commands := r.text(".commands pre")
+		if strings.Count(commands, "kubectl ") != strings.Count(commands, "--kubeconfig ") {
+			t.Fatalf("a command would go to the reader's own cluster:\n%s", commands)
+		}
+		r.shell(commands)
 		r.click("[name=done]", "")
 	})
 }

@@ -78,9 +78,9 @@ func (r *reader) open(args ...string) *Program {
 	return program
 }
 
-func (r *reader) up(flags ...string) *Program {
+func (r *reader) up(flags ...string) {
 	r.Helper()
-	return r.open(append([]string{"up", "--ui", "--kubeconfig", r.kubeconfig}, flags...)...)
+	r.open(append([]string{"up", "--ui", "--kubeconfig", r.kubeconfig}, flags...)...)
 }
 
 func (r *reader) shell(script string) string {
@@ -109,9 +109,9 @@ func (r *reader) sees(selector, text string) {
 	r.check(r.tab.Await(Element(selector, text)))
 }
 
-func (r *reader) seesNo(selector, text string) {
+func (r *reader) seesNo(selector string) {
 	r.Helper()
-	r.check(r.tab.Await("!" + Element(selector, text)))
+	r.check(r.tab.Await("!" + Element(selector, "")))
 }
 
 func (r *reader) value(expression string) string {

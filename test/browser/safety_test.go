@@ -58,8 +58,8 @@ func TestALostClusterIsReportedAndFoundAgain(t *testing.T) {
 
 	r.launch(up...)
 	r.shell("kubectl delete deployment web")
-	r.seesNo(".notice", "")
-	r.seesNo(card("Deployment/web"), "")
+	r.seesNo(".notice")
+	r.seesNo(card("Deployment/web"))
 
 	r.expectsOutage = true
 	r.check(page.Stop())
@@ -77,7 +77,10 @@ func TestAForbiddenKindIsReportedUntilItIsAllowed(t *testing.T) {
 
 	r.shell("kubectl create clusterrolebinding all --clusterrole=cluster-admin --user=guest")
 	r.sees(card("Deployment/web"), "3/3")
-	r.seesNo(".notice", "")
+	r.seesNo(".notice")
+	r.click(card("Deployment/web"), "")
+	r.click(".top a", "Plan")
+	r.sees(".command", "--context kinship --as guest")
 }
 
 func TestManifestsAreDrawnThoughTheyHaveNoUIDs(t *testing.T) {

@@ -72,18 +72,18 @@ func TestADeleteArrivesLiveAndCanBeReplayed(t *testing.T) {
 	r.up("--example", "shop")
 	r.sees(card("Pod/web-"), "Ready")
 	pod := r.value(Element(card("Pod/web-"), "") + ".dataset.object")
-	others := `[...document.querySelectorAll(".card")].filter((card) => known.includes(card.dataset.id)).map((card) => JSON.stringify(card.getBoundingClientRect())).sort()`
+	others := `[...document.querySelectorAll(".card")].filter((card) => known.includes(card.dataset.id)).map((card) => card.dataset.id + card.parentElement.style.transform).sort()`
 	r.value(`window.known = [...document.querySelectorAll(".card")].filter((card) => card.dataset.object !== "` + pod + `").map((card) => card.dataset.id)`)
 	before := r.value(others)
 	r.shell("kubectl delete " + pod)
-	r.seesNo(card(pod), "")
+	r.seesNo(card(pod))
 	r.check(r.tab.Await(`document.querySelectorAll('` + card("Pod/web-") + `[data-state=ready]').length === 3`))
-	if after := r.value(others); after != before {
+	if after := r.value(others); after != before || !strings.Contains(before, "translate") {
 		t.Errorf("cards moved when a Pod was replaced:\n%s\n%s", before, after)
 	}
 
 	r.shell("kubectl delete statefulset db --cascade=foreground")
-	r.seesNo(card("StatefulSet/db"), "")
+	r.seesNo(card("StatefulSet/db"))
 	r.click(".top a", "Timeline")
 	r.click(".changes button", "StatefulSet db was marked for deletion, and gained the finalizer foregroundDeletion")
 	r.sees(card("StatefulSet/db")+".current", "Terminating")
@@ -128,6 +128,7 @@ func TestTheGraphWorksByKeyboard(t *testing.T) {
 	r.sees(".panel h2", "ReplicaSet web-")
 	r.press("." + kb.Tab + kb.Tab + kb.Enter)
 	r.sees(".panel h2", "Deleting ReplicaSet web-")
+	r.sees(".panel:focus", "")
 }
 
 // With -screenshots, this gives a picture of every view.

@@ -21,22 +21,32 @@ type feed struct {
 	listed  []snapshot.Scope
 	version string
 	gaps    []snapshot.Gap
-	// known means that a difference between objects and the next list is a change in the cluster.
-	known     bool
-	unwatched bool
+	// whole is the scope of which objects has all that existed at some time, if there is one. A difference
+	// from the next list of that scope is a change in the cluster.
+	whole []snapshot.Scope
+	// failedWatches counts those in a row that were refused or ended early.
+	failedWatches int
+	// undefined is set once the kind's CustomResourceDefinition is being deleted.
+	undefined bool
+}
+
+func (f *feed) unwatched() bool { return f.failedWatches > 1 && len(f.listed) > 0 }
+
+func anyFailed(gaps []snapshot.Gap) bool {
+	return slices.ContainsFunc(gaps, func(gap snapshot.Gap) bool { return gap.Cause == snapshot.Failed })
 }
 
 // follow watches a kind, and lists it afresh whenever the watch cannot go on.
 func (m *Mirror) follow(ctx context.Context, f *feed) {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		m.mu.Lock()
-		listed, version, recovered := f.listed, f.version, m.recovered
+		listed, version, failed, recovered := f.listed, f.version, anyFailed(f.gaps), m.recovered
 		m.mu.Unlock()
 		if len(listed) > 0 {
-			began := time.Now()
-			m.noteBrokenWatch(f, m.watch(ctx, f, listed[0].Namespace, version))
-			if time.Since(began) > longestPause {
+			if m.watch(ctx, f, listed[0].Namespace, version, failed) {
 				pause = firstPause
+			} else {
+				m.countFailedWatches(f, 1)
 			}
 		}
 		select {
@@ -52,18 +62,27 @@ func (m *Mirror) follow(ctx context.Context, f *feed) {
 	}
 }
 
-// watch ends a watch of one namespace once the kind can be listed in all.
-func (m *Mirror) watch(ctx context.Context, f *feed, namespace, version string) error {
+// watch reports whether the watch worked. One of a single namespace ends when it is worth listing all of
+// them again: after a while if that failed, and otherwise once it is allowed.
+func (m *Mirror) watch(ctx context.Context, f *feed, namespace, version string, failedElsewhere bool) bool {
+	const proven = 5 * time.Second
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if namespace != "" {
+	if failedElsewhere {
+		defer time.AfterFunc(longestPause, cancel).Stop()
+	} else if namespace != "" {
 		m.workers.Go(func() {
 			defer cancel()
 			m.awaitWiderAccess(ctx, f.kind)
 		})
 	}
-	return m.api.watch(ctx, addressOf(f.kind, namespace, ""), m.opts.wantsBody(f.kind), version,
+	trial := time.AfterFunc(proven, func() { m.countFailedWatches(f, 0) })
+	err := m.api.watch(ctx, addressOf(f.kind, namespace, ""), m.opts.wantsBody(f.kind), version,
 		func(event watch.EventType, obj *snapshot.Object) { m.apply(f, event, obj) })
+	if ctx.Err() == nil && !apierrors.IsForbidden(err) && !apierrors.IsMethodNotSupported(err) {
+		m.askForDiscovery()
+	}
+	return !trial.Stop() || ctx.Err() != nil
 }
 
 func (m *Mirror) awaitWiderAccess(ctx context.Context, kind *snapshot.Kind) {
@@ -79,15 +98,15 @@ func (m *Mirror) awaitWiderAccess(ctx context.Context, kind *snapshot.Kind) {
 	}
 }
 
-func (m *Mirror) noteBrokenWatch(f *feed, err error) {
-	refused := apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)
-	if !refused {
-		m.askForDiscovery()
-	}
+// countFailedWatches adds to the count, or with 0 resets it.
+func (m *Mirror) countFailedWatches(f *feed, more int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if f.unwatched != refused {
-		f.unwatched = refused
+	before := f.unwatched()
+	if f.failedWatches += more; more == 0 {
+		f.failedWatches = 0
+	}
+	if f.unwatched() != before {
 		m.advance()
 	}
 }
@@ -98,7 +117,6 @@ func (m *Mirror) apply(f *feed, event watch.EventType, obj *snapshot.Object) {
 	if m.feeds[f.kind.GroupKind()] != f {
 		return
 	}
-	f.unwatched = false
 	before := f.objects[obj.UID]
 	if event != watch.Deleted {
 		f.objects[obj.UID] = obj
@@ -108,7 +126,14 @@ func (m *Mirror) apply(f *feed, event watch.EventType, obj *snapshot.Object) {
 		m.observe(before, nil, obj.ResourceVersion)
 	}
 	switch f.kind.Name {
-	case "CustomResourceDefinition", "APIService":
+	case "CustomResourceDefinition":
+		for _, defined := range m.feeds {
+			if defined.kind.String() == obj.Name {
+				defined.undefined = obj.Terminating || event == watch.Deleted
+			}
+		}
+		m.askForDiscovery()
+	case "APIService":
 		m.askForDiscovery()
 	case "Lease":
 		if event == watch.Modified && !obj.Terminating {
@@ -147,17 +172,14 @@ func (m *Mirror) relist(ctx context.Context, f *feed) error {
 
 // take gives a feed the result of a list. Neither a failure nor a lost right is taken for a delete.
 func (m *Mirror) take(f *feed, record snapshot.Record, objects map[types.UID]*snapshot.Object) {
-	failed := slices.ContainsFunc(record.Gaps, func(gap snapshot.Gap) bool { return gap.Cause == snapshot.Failed })
 	switch {
-	case failed && len(record.Listed) == 0 && f.objects != nil:
+	case anyFailed(record.Gaps) && len(record.Listed) == 0 && len(objects) == 0:
 		// What was last seen stands.
-	case len(record.Listed) == 0:
-		f.objects, f.known = objects, false
+	case len(record.Listed) > 0 && slices.Equal(f.whole, record.Listed):
+		m.reportDifferences(f.objects, objects)
+		fallthrough
 	default:
-		if f.known && (len(f.listed) == 0 || slices.Equal(f.listed, record.Listed)) {
-			m.reportDifferences(f.objects, objects)
-		}
-		f.objects, f.known = objects, true
+		f.objects, f.whole = objects, record.Listed
 	}
 	f.listed, f.gaps = record.Listed, record.Gaps
 }

@@ -39,8 +39,10 @@ type Mirror struct {
 	kinds        []*snapshot.Kind
 	undiscovered []snapshot.Gap
 	feeds        map[schema.GroupKind]*feed
-	lost         error
-	version      int
+	// hidden has the kinds that ceased to be served while they might have objects.
+	hidden  map[schema.GroupKind]bool
+	lost    error
+	version int
 	// changed is closed when the version moves on, and recovered when the cluster answers again.
 	changed, recovered chan struct{}
 }
@@ -50,7 +52,7 @@ type State struct {
 	Snapshot *snapshot.Snapshot
 	// Lost is why the cluster does not answer, if it does not. The snapshot is then what was last seen.
 	Lost error
-	// Unwatched are the kinds that can be listed but not watched, and so lag.
+	// Unwatched are the kinds that can be listed but whose watches fail, and so lag.
 	Unwatched []string
 }
 
@@ -62,7 +64,8 @@ func Follow(ctx context.Context, config *rest.Config, opts Options, observe Obse
 	}
 	m := &Mirror{
 		opts: opts, api: client, observe: observe, doubt: make(chan struct{}, 1),
-		feeds: map[schema.GroupKind]*feed{}, changed: make(chan struct{}), recovered: make(chan struct{}),
+		feeds: map[schema.GroupKind]*feed{}, hidden: map[schema.GroupKind]bool{},
+		changed: make(chan struct{}), recovered: make(chan struct{}),
 	}
 	ctx, m.cancel = context.WithCancel(ctx)
 	if err := m.discover(ctx); err != nil {
@@ -97,7 +100,7 @@ func (m *Mirror) State() State {
 	for _, f := range m.feeds {
 		found.Objects = slices.AppendSeq(found.Objects, maps.Values(f.objects))
 		found.Listed, found.Gaps = append(found.Listed, f.listed...), append(found.Gaps, f.gaps...)
-		if f.unwatched {
+		if f.unwatched() {
 			state.Unwatched = append(state.Unwatched, f.kind.String())
 		}
 	}
@@ -152,6 +155,12 @@ func (m *Mirror) supervise(ctx context.Context) {
 			pause = min(pause, longestPauseLost)
 		}
 		m.setLost(err)
+		if pause == longestPause {
+			// Ages and deadlines count from a snapshot's time, which must not stand still.
+			m.mu.Lock()
+			m.advance()
+			m.mu.Unlock()
+		}
 	}
 }
 
@@ -200,8 +209,8 @@ func (m *Mirror) replaceFeeds(served map[schema.GroupKind]*snapshot.Kind, kinds 
 			continue
 		}
 		f.cancel()
-		// The objects of a group that does not answer are out of sight, and not gone.
-		if !slices.ContainsFunc(gaps, func(gap snapshot.Gap) bool { return gap.Group == gk.Group }) {
+		// The objects of a kind that is merely not served are out of sight, and not gone.
+		if m.hidden[gk] = !f.undefined; f.undefined {
 			m.reportDifferences(f.objects, nil)
 		}
 		delete(m.feeds, gk)
@@ -212,11 +221,13 @@ func (m *Mirror) replaceFeeds(served map[schema.GroupKind]*snapshot.Kind, kinds 
 		if old != nil && old.kind.GVR() == kind.GVR() {
 			continue
 		}
-		wasHidden := slices.ContainsFunc(m.undiscovered, func(gap snapshot.Gap) bool { return gap.Group == gk.Group })
-		f := &feed{kind: kind, known: m.kinds != nil && !wasHidden}
+		f := &feed{kind: kind}
+		wasHidden := m.hidden[gk] || slices.ContainsFunc(m.undiscovered, func(gap snapshot.Gap) bool { return gap.Group == gk.Group })
 		if old != nil {
 			old.cancel()
-			f.objects, f.known = old.objects, old.known
+			f.objects, f.whole = old.objects, old.whole
+		} else if m.kinds != nil && !wasHidden {
+			f.whole = []snapshot.Scope{snapshot.ScopeOf(gk, "")} // A new kind had no objects.
 		}
 		m.feeds[gk], fresh = f, append(fresh, f)
 	}

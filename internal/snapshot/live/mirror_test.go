@@ -24,7 +24,7 @@ type watched struct {
 	changes        chan string
 }
 
-func follow(t *testing.T, first reply) *watched {
+func follow(t *testing.T, namespace string, first reply) *watched {
 	w := &watched{t: t, lists: make(chan reply, 1), watches: make(chan reply), changes: make(chan string, 100)}
 	w.lists <- first
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
@@ -43,7 +43,7 @@ func follow(t *testing.T, first reply) *watched {
 	}))
 	t.Cleanup(server.Close)
 	var err error
-	w.Mirror, err = Follow(t.Context(), &rest.Config{Host: server.URL}, Options{}, func(before, after *snapshot.Object, version string) {
+	w.Mirror, err = Follow(t.Context(), &rest.Config{Host: server.URL}, Options{Namespace: namespace}, func(before, after *snapshot.Object, version string) {
 		switch {
 		case before == nil:
 			w.changes <- "+" + after.Name + "@" + version
@@ -87,7 +87,7 @@ func (w *watched) expect(objects []string, gap bool, changes ...string) {
 var expired = reply{body: `{"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired"}}`}
 
 func TestAMirrorFollowsAWatchAndFindsWhatItMissed(t *testing.T) {
-	w := follow(t, page("", versioned("a", "1"), versioned("b", "2")))
+	w := follow(t, "", page("", versioned("a", "1"), versioned("b", "2")))
 	w.expect([]string{"a", "b"}, false)
 	w.watches <- reply{body: `{"type": "ADDED", "object": ` + versioned("c", "3") + `}
 		{"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "4"}}}
@@ -99,7 +99,7 @@ func TestAMirrorFollowsAWatchAndFindsWhatItMissed(t *testing.T) {
 }
 
 func TestAMirrorTakesNoFailureForADelete(t *testing.T) {
-	w := follow(t, page("", versioned("a", "1")))
+	w := follow(t, "", page("", versioned("a", "1")))
 	w.watches <- expired
 	w.lists <- broken
 	w.expect([]string{"a"}, true)
@@ -107,4 +107,23 @@ func TestAMirrorTakesNoFailureForADelete(t *testing.T) {
 	w.expect(nil, true)
 	w.lists <- page("", versioned("a", "1"))
 	w.expect([]string{"a"}, false)
+}
+
+func TestAMirrorTakesNoNarrowerListForADelete(t *testing.T) {
+	w := follow(t, "other", page("", versioned("a", "1")))
+	w.watches <- expired
+	for _, answer := range []reply{broken, broken, broken, page("")} { // Everywhere and in the namespace, twice.
+		w.lists <- answer
+	}
+	w.expect(nil, true)
+}
+
+func TestAMirrorSaysWhenItCannotWatch(t *testing.T) {
+	w := follow(t, "", page(""))
+	w.watches <- broken
+	w.lists <- page("")
+	w.watches <- broken
+	for _, changed := w.Version(); !slices.Equal(w.State().Unwatched, []string{"configmaps"}); _, changed = w.Version() {
+		<-changed
+	}
 }

@@ -88,7 +88,7 @@ export function Lesson({ id, onPage }: { id: string; onPage: (page: string) => v
       )}
       <details>
         <summary>Use your own terminal</summary>
-        <p>This cluster is real, and yours alone. What you do to it shows here.</p>
+        <p>This cluster is real, and yours alone. What you do to it shows here. For commands of your own:</p>
         <Command text={board.connect} />
         {page.commands && (
           <button type="button" name="done" onClick={() => turn({ done: "1" })}>

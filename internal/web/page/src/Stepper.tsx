@@ -5,15 +5,16 @@ import { Icon } from "./Icon";
 const stepMilliseconds = 700;
 
 /** Steps through a plan or an episode. `pin` keeps what is being stepped through from changing meanwhile. */
-export function Stepper({ steps, label, pin }: { steps: number; label: string; pin?: Change }) {
+export function Stepper({ drawn, steps, label, pin }: { drawn: number; steps: number; label: string; pin?: Change }) {
   const step = Math.min(steps, Number(useAddress().get("step") ?? steps));
   const [playing, setPlaying] = useState(false);
   const running = playing && step < steps;
   useEffect(() => {
     if (!running) return setPlaying(false);
+    if (drawn !== step) return;
     const timer = setTimeout(() => go({ step: String(step + 1) }, "replace"), stepMilliseconds);
     return () => clearTimeout(timer);
-  }, [running, step]);
+  }, [running, step, drawn]);
   const moveTo = (next: number) => go({ ...pin, step: String(Math.max(0, Math.min(steps, next))) }, "replace");
   const play = () => {
     if (step === steps) moveTo(0);

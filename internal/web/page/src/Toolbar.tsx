@@ -93,9 +93,10 @@ export function Toolbar({ screen }: { screen: Screen }) {
         />
       )}
       {graph && <Filters graph={graph} />}
-      {plan && <Stepper steps={plan.steps} label={describeStage(plan)} />}
+      {plan && <Stepper drawn={plan.step} steps={plan.steps} label={describeStage(plan)} />}
       {replay && replay.steps > 0 && (
         <Stepper
+          drawn={replay.step}
           steps={replay.steps}
           label={`Change ${thousands(replay.step)} of ${thousands(replay.steps)}`}
           pin={{ episode: String(replay.episode) }}

@@ -1,4 +1,4 @@
-import { useCallback } from "react";
+import { useCallback, useEffect, useRef } from "react";
 import { freshDrawing, go } from "./address";
 import type { Drawing, Node, Screen } from "./answers";
 import { Canvas } from "./graph/Canvas";
@@ -45,6 +45,24 @@ function Panel({ screen, query }: Answered) {
   return screen.graph && <GraphPanel graph={screen.graph} screen={screen} view={query.get("view") ?? "graph"} />;
 }
 
+function SidePanel({ screen, query }: Answered) {
+  const aside = useRef<HTMLElement>(null);
+  const subject = ["view", "object", "selected"].map((name) => query.get(name)).join(" ");
+  const shown = useRef(subject);
+  useEffect(() => {
+    if (shown.current === subject) return;
+    shown.current = subject;
+    aside.current?.scrollTo(0, 0);
+    // The link that led here has gone, and the focus with it.
+    if (document.activeElement === document.body) aside.current?.focus();
+  }, [subject]);
+  return (
+    <aside id="panel" ref={aside} className="panel" aria-label="Details" tabIndex={-1}>
+      <Panel key={subject} screen={screen} query={query} />
+    </aside>
+  );
+}
+
 /** The drawing, with its toolbar and its panel. */
 export function Workspace({ screen, query, pending, occasion }: Answered & { pending: boolean; occasion: string }) {
   const view = query.get("view") ?? "graph";
@@ -74,11 +92,7 @@ export function Workspace({ screen, query, pending, occasion }: Answered & { pen
           <Emptiness screen={screen} query={query} />
         </Canvas>
       </main>
-      {withPanel && (
-        <aside id="panel" key={view + query.get("object") + selected} className="panel" aria-label="Details" tabIndex={-1}>
-          <Panel screen={screen} query={query} />
-        </aside>
-      )}
+      {withPanel && <SidePanel screen={screen} query={query} />}
     </>
   );
 }

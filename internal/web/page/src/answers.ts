@@ -29,6 +29,7 @@ export type Graph = { drawing: Drawing; kinds: Tally[]; unrelated: number; match
 export type Plan = {
   drawing: Drawing;
   subject: Ref;
+  policy: string;
   command: string;
   policies: { policy: string; tallies: Tally[] }[];
   step: number;

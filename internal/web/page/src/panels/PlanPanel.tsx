@@ -1,10 +1,9 @@
-import { freshDrawing, go, useAddress } from "../address";
+import { freshDrawing, go } from "../address";
 import type { Plan } from "../answers";
 import { Command, ObjectLink, PanelTitle, Section } from "../parts";
 import { describeTallies, sentence, wordFor } from "../words";
 
 export function PlanPanel({ plan }: { plan: Plan }) {
-  const chosen = useAddress().get("cascade") ?? plan.policies[0]?.policy;
   return (
     <>
       <PanelTitle kind={`Deleting ${plan.subject.kind}`} name={plan.subject.name} close={{ ...freshDrawing, object: null }} />
@@ -16,7 +15,7 @@ export function PlanPanel({ plan }: { plan: Plan }) {
               type="radio"
               name="cascade"
               value={policy}
-              checked={policy === chosen}
+              checked={policy === plan.policy}
               onChange={() => go({ cascade: policy, step: null })}
             />
             <b>{sentence(policy)}</b> <span>{describeTallies(tallies) || "nothing is touched"}</span>

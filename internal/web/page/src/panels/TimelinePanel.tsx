@@ -10,7 +10,7 @@ export function TimelinePanel({ replay }: { replay: Replay }) {
   return (
     <>
       <PanelTitle kind="" name="Timeline" />
-      <p className="dim">What the watch has seen, in the order in which the cluster did it. A pause of a second begins a new episode.</p>
+      <p className="dim">What the watch has seen, in the order in which the cluster did it. A pause of 2 s begins a new episode.</p>
       {replay.episodes.total > 0 && (
         <select
           className="episodes"
