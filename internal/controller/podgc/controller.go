@@ -65,12 +65,13 @@ func Register(rt *reconcile.Runtime) {
 			return
 		}
 		key, node := reconcile.KeyOf(pod), c.nodeOf(pod)
-		if pod.Spec.NodeName != "" && node == nil {
+		switch {
+		case pod.Spec.NodeName != "" && node == nil:
 			c.condemn(key, quarantine)
 			c.queue.Add(key)
-		} else if isAbandoned(pod, node) && old != nil && pods.IsHalfRemoved(pod) {
+		case isAbandoned(pod, node) && old != nil && pods.IsHalfRemoved(pod):
 			c.queue.AddAfter(key, removalPatience)
-		} else if isAbandoned(pod, node) {
+		case isAbandoned(pod, node):
 			c.queue.Add(key)
 		}
 	})
