@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	_ "kinship.dev/kinship/cmd/kinship/internal/quickstart"
 	"kinship.dev/kinship/internal/cli"
 )
 
