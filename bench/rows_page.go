@@ -64,6 +64,9 @@ func timeAudit(ctx context.Context, program string, flags []string) ([]float64, 
 	})
 }
 
+// browserStart is how long Chromium is given for its own start, which keeps both cores busy after its tab has opened.
+const browserStart = 3 * time.Second
+
 // withPage calls use with a function that launches kinship ui and loads its page, in a browser that is already running.
 func withPage(ctx context.Context, program string, flags []string, use func(tab *browser.Tab, open func() error) ([]float64, error)) (_ []float64, err error) {
 	tab, err := browser.Open(ctx)
@@ -71,6 +74,7 @@ func withPage(ctx context.Context, program string, flags []string, use func(tab 
 		return nil, err
 	}
 	defer tab.Close()
+	time.Sleep(browserStart)
 	var ui *browser.Program
 	values, err := use(tab, func() (err error) {
 		if ui, err = browser.Launch(program, append([]string{"ui"}, flags...)...); err != nil {

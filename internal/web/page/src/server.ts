@@ -1,4 +1,4 @@
-import { useEffect, useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import type { Screen } from "./answers";
 
 /** An answer from the server that asking again will not change. */
@@ -29,12 +29,27 @@ async function untilVisible(signal: AbortSignal) {
 export type Answered = { screen: Screen; query: URLSearchParams };
 export type Failure = { message: string; final: boolean };
 
-async function follow(query: string, signal: AbortSignal, show: (answered: Answered) => void, fail: (failure?: Failure) => void) {
+/** Returns the last screen if the query only names the namespace that the server chose for it. */
+function stillFits(last: Answered | undefined, query: string): Screen | undefined {
+  if (!last || last.query.has("namespace")) return undefined;
+  const named = new URLSearchParams(last.query);
+  named.set("namespace", last.screen.namespace);
+  return named.toString() === query ? last.screen : undefined;
+}
+
+async function follow(
+  query: string,
+  known: Screen | undefined,
+  signal: AbortSignal,
+  show: (answered: Answered) => void,
+  fail: (failure?: Failure) => void,
+) {
   const asked = new URLSearchParams(query);
   while (!signal.aborted) {
     try {
       const began = performance.now();
-      const screen = await ask<Screen>("screen", query, { signal });
+      const screen = known ?? (await ask<Screen>("screen", query, { signal }));
+      known = undefined;
       show({ screen, query: asked });
       fail(undefined);
       // A busy cluster gets at most half of the server's time.
@@ -61,9 +76,14 @@ export function useScreen(address: URLSearchParams): { answered?: Answered; fail
   asked.delete("token");
   asked.delete("theme");
   const query = asked.toString();
+  const last = useRef<Answered>(undefined);
   useEffect(() => {
     const following = new AbortController();
-    void follow(query, following.signal, setAnswered, setFailure);
+    const show = (next: Answered) => {
+      last.current = next;
+      setAnswered(next);
+    };
+    void follow(query, stillFits(last.current, query), following.signal, show, setFailure);
     return () => following.abort();
   }, [query]);
   return { answered, failure, pending: answered?.query.toString() !== query };
