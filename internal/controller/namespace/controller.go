@@ -122,6 +122,10 @@ type outcome struct {
 
 func (c *controller) empty(ctx context.Context, kind *catalog.Kind, namespace string) outcome {
 	objects, err := c.client.List(ctx, kind, namespace)
+	if kind == catalog.For[*corev1.Pod]() {
+		// Our nodes remove a Pod at once, and the collector would edit its held dependents if they were not yet marked.
+		slices.SortStableFunc(objects, func(a, b catalog.Object) int { return len(b.GetFinalizers()) - len(a.GetFinalizers()) })
+	}
 	deleted := false
 	for _, obj := range objects {
 		if !namespaces.NeedsDelete(ownership.Of("", "", obj)) {
