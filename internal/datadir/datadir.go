@@ -95,6 +95,9 @@ func (d *Dir) Location() *etcd.Location {
 	return &etcd.Location{Client: d.member.client, Prefix: etcd.DefaultPrefix}
 }
 
+// RuntimeFolder returns the place for Pods' volumes, which may not exist yet.
+func (d *Dir) RuntimeFolder() string { return d.file(runtimeFolder) }
+
 // LastPort returns the port at which the cluster was last served, or nothing.
 func (d *Dir) LastPort() string {
 	text, _ := os.ReadFile(d.file(portFile)) // Without it, any port will do.

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 )
 
 // format is the version of the folder. It must also rise when that of the keys in etcd does, which
@@ -24,6 +23,8 @@ const (
 	databaseFile = "etcd/member/snap/db"
 	witnessFile  = "witness"
 	portFile     = "port"
+	// runtimeFolder is there once Pods have run as processes.
+	runtimeFolder = "runtime"
 	// firstStartFile is there until the folder is whole. Until then no write has been acknowledged.
 	firstStartFile = "kinship-first-start"
 )
@@ -40,10 +41,7 @@ func lock(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		err = errors.New("it is in use by another process, which holds its lock")
-	}
-	if err != nil {
+	if err := lockAlone(folder); err != nil {
 		return nil, errors.Join(err, folder.Close())
 	}
 	return folder, nil
