@@ -28,7 +28,7 @@ import (
 
 func newHandler(backend Backend, address string) http.Handler {
 	reg, counts := backend.Registry, &requestCounts{}
-	resources := awaitNamesakes(counts.around(resourceHandler{reg}), reg.As(client.APIServer()), backend.Settle)
+	resources := awaitNamesakes(counts.around(resourceHandler{reg, backend.Processes, backend.Authorizer}), reg.As(client.APIServer()), backend.Settle)
 	others := sync.OnceValue(func() http.Handler { return otherRoutes(backend, address, counts) })
 	var handler http.Handler = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if info, _ := request.RequestInfoFrom(req.Context()); info.IsResourceRequest {

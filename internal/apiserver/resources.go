@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/handlers"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
@@ -27,11 +28,14 @@ const minWatchTimeout = 30 * time.Minute
 var (
 	customPatchTypes  = []string{string(types.JSONPatchType), string(types.MergePatchType), string(types.ApplyYAMLPatchType)}
 	builtinPatchTypes = slices.Insert(slices.Clone(customPatchTypes), 2, string(types.StrategicMergePatchType))
-	processRoutes     = []string{"log", "exec", "attach", "portforward", "proxy"}
 )
 
 // resourceHandler routes requests for objects, by the catalog.
-type resourceHandler struct{ registry *registry.Registry }
+type resourceHandler struct {
+	registry   *registry.Registry
+	processes  Processes
+	authorizer authorizer.Authorizer
+}
 
 func (h resourceHandler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	info, _ := request.RequestInfoFrom(req.Context())
@@ -64,6 +68,9 @@ func (h resourceHandler) route(ctx context.Context, info *request.RequestInfo) (
 	if kind == nil {
 		return nil, errNoRoute
 	}
+	if isProcessRoute(kind, info) {
+		return h.processRoute(kind, info)
+	}
 	if err := checkRoute(kind, info); err != nil {
 		return nil, err
 	}
@@ -88,9 +95,6 @@ func checkRoute(kind *catalog.Kind, info *request.RequestInfo) error {
 	isNamespace := kind.Group == "" && kind.Resource == "namespaces"
 	verbs := kind.Verbs
 	if info.Subresource != "" {
-		if kind.Group == "" && kind.Resource == "pods" && slices.Contains(processRoutes, info.Subresource) {
-			return apierrors.NewBadRequest("kinship: Pods are simulated, so there is no process to serve " + info.Subresource)
-		}
 		subresource, ok := kind.Subresource(info.Subresource)
 		if !ok && kind.Custom {
 			return apierrors.NewNotFound(kind.GroupResource(), info.Name)

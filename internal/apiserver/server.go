@@ -80,6 +80,8 @@ type Backend struct {
 	Authorizer authorizer.Authorizer
 	// Documents are further routes for GET, by path.
 	Documents map[string]http.HandlerFunc
+	// Processes is nil if Pods are simulated.
+	Processes Processes
 	Log       *slog.Logger
 }
 

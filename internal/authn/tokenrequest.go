@@ -98,6 +98,22 @@ func (t *Tokens) AnswerRequest(ctx context.Context, _ string, obj runtime.Object
 	return req, err
 }
 
+// ForPod returns the token that a kubelet would ask for, to project it into a Pod.
+func (t *Tokens) ForPod(ctx context.Context, pod *corev1.Pod, source *corev1.ServiceAccountTokenProjection) (string, error) {
+	req := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
+		ExpirationSeconds: source.ExpirationSeconds,
+		BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: podKind.Name, Name: pod.Name, UID: pod.UID},
+	}}
+	if source.Audience != "" {
+		req.Spec.Audiences = []string{source.Audience}
+	}
+	err := t.CompleteRequest(request.WithNamespace(ctx, pod.Namespace), pod.Spec.ServiceAccountName, req)
+	if err == nil {
+		_, err = t.AnswerRequest(ctx, req.Name, req)
+	}
+	return req.Status.Token, err
+}
+
 // bind ties a token to the life of an object.
 func (t *Tokens) bind(ctx context.Context, bound *boundClaims, ref *authenticationv1.BoundObjectReference) error {
 	gvk := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)

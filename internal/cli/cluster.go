@@ -40,10 +40,12 @@ type clusterFlags struct {
 	complete    bool
 	verbose     bool
 	store       storeFlags
+	runtime     runtimeFlags
 }
 
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	f.store.addTo(cmd)
+	f.runtime.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "write the kubeconfig to `FILE` once the cluster is ready (default: a temporary file)")
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "serve on `ADDR`; port 0 takes a free one, and with --data-dir the default is the last port")
@@ -63,7 +65,9 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 // session is a running cluster and its kubeconfig.
 type session struct {
 	*controlplane.Cluster
-	store      *store
+	store *store
+	// processes is nil if Pods are simulated.
+	processes  processes
 	kubeconfig string
 	// temporary, if set, is the folder to remove at the end.
 	temporary string
@@ -71,6 +75,9 @@ type session struct {
 
 func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session, error) {
 	if err := f.checkKubeconfig(); err != nil {
+		return nil, err
+	}
+	if err := f.checkRuntime(cmd); err != nil {
 		return nil, err
 	}
 	level := slog.LevelWarn
@@ -89,14 +96,13 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 	if err != nil {
 		return nil, err
 	}
-	config.Etcd = store.location
-	cluster, err := f.startOnLastPort(ctx, cmd, config, store.dir)
-	if err != nil {
-		return nil, errors.Join(err, store.close())
+	s := &session{store: store, kubeconfig: f.kubeconfig}
+	if s.processes, err = f.openRuntime(store, log); err == nil {
+		config.Etcd, config.Processes = store.location, s.processes
+		s.Cluster, err = f.startOnLastPort(ctx, cmd, config, store.dir)
 	}
-	s := &session{Cluster: cluster, store: store, kubeconfig: f.kubeconfig}
-	if store.dir != nil {
-		err = store.dir.RememberPort(cluster.Config().Host)
+	if err == nil && store.dir != nil {
+		err = store.dir.RememberPort(s.Config().Host)
 	}
 	if err == nil && f.example != "" {
 		err = s.applyExample(ctx, f.example)
@@ -201,8 +207,15 @@ func kubeconfigOf(config *rest.Config) clientcmdapi.Config {
 	}
 }
 
-func (s *session) close() error {
-	err := errors.Join(s.Stop(), s.store.close())
+// close also serves a session that has only partly started.
+func (s *session) close() (err error) {
+	if s.Cluster != nil {
+		err = s.Stop()
+	}
+	if s.processes != nil {
+		err = errors.Join(err, s.processes.Close())
+	}
+	err = errors.Join(err, s.store.close())
 	if s.temporary != "" {
 		err = errors.Join(err, os.RemoveAll(s.temporary))
 	}

@@ -39,6 +39,9 @@ func execute(program string) error {
 	if standIn := assets.StandIn(program); standIn != nil {
 		return standIn(os.Args[1:])
 	}
+	if keep := keeperNamed(program); keep != nil {
+		return keep(os.Args[1:])
+	}
 	return newRoot(program).Execute()
 }
 

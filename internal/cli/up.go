@@ -21,6 +21,7 @@ func newUp() *cobra.Command {
 		Long:  "Run a cluster until SIGINT or SIGTERM. It lives in memory, unless --data-dir or --etcd keeps it.\n~/.kube/config is never touched.",
 		Example: `  kinship up --kubeconfig kinship.yaml
   kinship up --example shop --ui
+  kinship up --runtime process --example greeter
   kinship up --data-dir ./cluster
   kinship up --etcd http://127.0.0.1:2379
   kinship up --from cluster.yaml

@@ -56,6 +56,10 @@ type Config struct {
 	Address *net.TCPAddr
 	// Authority is the PEM certificate by which clients trust the API server.
 	Authority []byte
+	// Processes runs containers, and EmptyVolume removes the data of a PersistentVolume. Both are nil if Pods are
+	// simulated.
+	Processes   node.Processes
+	EmptyVolume func(name string) error
 
 	Namespaces namespace.Config
 	Tokens     serviceaccounttoken.Config
@@ -90,8 +94,8 @@ var all = []entry{
 	{"endpoint", plain(endpoints.Register)},
 	{"endpointslice", plain(endpointslice.Register)},
 	{"endpointslicemirroring", plain(endpointslice.RegisterMirroring)},
-	{"service", plain(loadbalancer.Register)},
-	{"persistentvolume-binder", plain(binder.Register)},
+	{"service", func(rt *reconcile.Runtime, config Config) { loadbalancer.Register(rt, config.Processes != nil) }},
+	{"persistentvolume-binder", func(rt *reconcile.Runtime, config Config) { binder.Register(rt, config.EmptyVolume) }},
 	{"provisioner", func(rt *reconcile.Runtime, config Config) { provisioner.Register(rt, !config.HadClass) }},
 	{"pvc-protection", plain(storageprotection.RegisterForClaims)},
 	{"pv-protection", plain(storageprotection.RegisterForVolumes)},
@@ -105,7 +109,9 @@ var all = []entry{
 	{"ttl-after-finished", plain(ttlafterfinished.Register)},
 	{"disruption", plain(disruption.Register)},
 	{"scheduler", plain(scheduler.Register)},
-	{"node", func(rt *reconcile.Runtime, config Config) { node.Register(rt, config.Nodes, config.Resumed) }},
+	{"node", func(rt *reconcile.Runtime, config Config) {
+		node.Register(rt, config.Nodes, config.Resumed, config.Processes)
+	}},
 	{"nodelifecycle", plain(nodelifecycle.Register)},
 	{"podgc", plain(podgc.Register)},
 }

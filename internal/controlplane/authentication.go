@@ -98,6 +98,7 @@ func (c *Cluster) setUpAuthentication(controllers *controller.Config) (serve fun
 	c.registry.Answer(catalog.For[*authenticationv1.SelfSubjectReview](), "", tokens.AnswerSelfReview)
 	controllers.Tokens.Issue, controllers.Tokens.Authority = tokens.ForSecret, controllers.Authority
 	controllers.Signing.Sign = certificates.Sign
+	c.setUpProcesses(controllers, tokens)
 
 	// Where every user may do anything, a stranger must not count as one.
 	var anonymousPaths []string
@@ -107,7 +108,7 @@ func (c *Cluster) setUpAuthentication(controllers *controller.Config) (serve fun
 	return func() {
 		c.server.Serve(apiserver.Backend{
 			Registry: c.registry, Store: c.storeChecks(), Settle: c.settleControllers, Log: c.config.Log, Documents: tokens.OpenID(admin.Host),
-			Authenticator: authn.Requests(certificates, tokens, anonymousPaths), Authorizer: c.authorizer,
+			Authenticator: authn.Requests(certificates, tokens, anonymousPaths), Authorizer: c.authorizer, Processes: c.config.Processes,
 		})
 	}, nil
 }

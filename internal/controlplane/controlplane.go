@@ -36,6 +36,8 @@ type Config struct {
 	AdmissionPlugins []string
 	// Etcd, if set, keeps the cluster. Its client is the caller's to close, after Stop.
 	Etcd *etcd.Location
+	// Processes, if set, runs the Pods. It is the caller's to close, after Stop.
+	Processes Processes
 
 	Authentication Authentication
 	Authorization  Authorization

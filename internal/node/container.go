@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -63,7 +64,7 @@ func (c container) hasSucceeded() bool {
 // letsNextStart reports whether an init container has done its part.
 func (c container) letsNextStart() bool {
 	if c.role == roleSidecar {
-		return c.isRunning()
+		return c.isRunning() && ptr.Deref(c.status.Started, true)
 	}
 	return c.hasSucceeded()
 }
@@ -105,7 +106,7 @@ func (t *turn) advance(c container) {
 		}
 		c.awaitRestart()
 	} else if c.isRunning() {
-		t.note(c, t.containers.observe(c))
+		t.follow(c, t.containers.observe(c))
 	}
 	for !c.isRunning() {
 		if c.hasEnded() {
@@ -124,6 +125,13 @@ func (t *turn) advance(c container) {
 	}
 }
 
+// follow is note for a container that nobody has asked to stop.
+func (t *turn) follow(c container, seen Observation) {
+	if t.note(c, seen); seen.Unhealthy && c.hasSucceeded() && c.restartsAfter(exitKilled) {
+		c.awaitRestart()
+	}
+}
+
 func (c container) awaitRestart() {
 	c.status.LastTerminationState = c.status.State
 	c.status.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reasonCreating}}
@@ -139,26 +147,49 @@ func (t *turn) start(c container) *corev1.ContainerStateWaiting {
 			}
 		}
 	}
-	if problem := t.environmentProblem(c.spec); problem != "" {
-		return &corev1.ContainerStateWaiting{Reason: reasonConfigError, Message: problem}
+	if !t.containers.isLaunched(c) {
+		if t.inHook {
+			return c.status.State.Waiting
+		}
+		if problem := t.environmentProblem(c.spec); problem != "" {
+			return &corev1.ContainerStateWaiting{Reason: reasonConfigError, Message: problem}
+		}
 	}
 	seen := t.containers.start(t.ctx, c)
-	if seen.waiting != nil {
-		t.next = earlier(t.next, seen.next)
-		return seen.waiting
+	if seen.Waiting != nil {
+		t.next, t.inHook = earlier(t.next, seen.Next), t.inHook || seen.InHook
+		return seen.Waiting
 	}
+	t.begin(c, seen)
+	if seen.Reason == ReasonStartError {
+		t.events = append(t.events, event{warning, c, "Failed", "Error: " + seen.Message})
+	} else {
+		t.sayStarted(c)
+	}
+	t.follow(c, seen)
+	return nil
+}
+
+// begin puts a new run in a waiting container's status.
+func (t *turn) begin(c container, seen Observation) {
 	status := c.status
 	status.RestartCount = c.run()
 	id := sha256.Sum256([]byte(string(t.pod.UID) + c.spec.Name + "/" + strconv.Itoa(int(status.RestartCount))))
 	status.ContainerID, status.Image, status.ImageID = containerScheme+hex.EncodeToString(id[:]), c.spec.Image, c.spec.Image
 	status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: t.now}}
-	t.events = append(t.events, event{kind: started, about: c})
-	t.note(c, seen)
-	return nil
+	if !seen.Began.IsZero() {
+		status.State.Running.StartedAt, status.Image, status.ImageID = wholeSeconds(seen.Began), seen.Image, seen.Image
+		if c.isOutdated() {
+			t.next = t.now.Time
+		}
+	}
 }
 
 // stop reports whether the container is no longer running.
 func (t *turn) stop(c container) bool {
+	if c.status.State.Waiting != nil && t.containers.isLaunched(c) {
+		t.begin(c, Observation{})
+	}
 	if !c.isRunning() {
 		return true
 	}
@@ -171,24 +202,24 @@ func (t *turn) stop(c container) bool {
 }
 
 // note puts in a running container's status what the runtime has seen of it.
-func (t *turn) note(c container, seen observation) {
-	status, running := c.status, seen.ended.IsZero()
-	t.next, t.lost = earlier(t.next, seen.next), t.lost || seen.lost
-	status.Started = &running
+func (t *turn) note(c container, seen Observation) {
+	status, running := c.status, seen.Ended.IsZero()
+	t.next, t.lost = earlier(t.next, seen.Next), t.lost || seen.lost
+	status.Started = new(running && !seen.Starting)
 	if running {
-		status.Ready = seen.ready && (c.role == roleMain || c.role == roleSidecar)
+		status.Ready = seen.Ready && (c.role == roleMain || c.role == roleSidecar)
 		// A resize takes effect at once.
 		status.Resources, status.AllocatedResources = c.spec.Resources.DeepCopy(), c.spec.Resources.Requests.DeepCopy()
 		return
 	}
 	ended := &corev1.ContainerStateTerminated{
-		ExitCode: seen.exitCode, Reason: "Completed", ContainerID: status.ContainerID,
-		StartedAt: status.State.Running.StartedAt, FinishedAt: wholeSeconds(seen.ended),
+		ExitCode: seen.ExitCode, Reason: "Completed", Message: seen.Message, ContainerID: status.ContainerID,
+		StartedAt: status.State.Running.StartedAt, FinishedAt: wholeSeconds(seen.Ended),
 	}
-	if seen.exitCode != 0 {
-		ended.Reason = "Error"
+	if seen.ExitCode != 0 {
+		ended.Reason = cmp.Or(seen.Reason, "Error")
 	}
-	status.State, status.Ready = corev1.ContainerState{Terminated: ended}, c.role == roleInit && seen.exitCode == 0
+	status.State, status.Ready = corev1.ContainerState{Terminated: ended}, c.role == roleInit && seen.ExitCode == 0
 }
 
 // describe names a Pod as a kubelet's messages do.

@@ -27,6 +27,14 @@ const (
 	started
 )
 
+func (t *turn) sayStarted(c container) {
+	t.events = append(t.events, event{kind: started, about: c})
+	if t.processes != nil && !t.processes.Runs(c.spec) {
+		t.events = append(t.events, event{notable, c, "Simulated", fmt.Sprintf(
+			"Container %s is simulated: it has no command, and no --image flag gives a program for %q", c.spec.Name, c.spec.Image)})
+	}
+}
+
 func (t *turn) sayWhyWaiting(c container) {
 	say := func(kind eventKind, reason, message string) {
 		t.events = append(t.events, event{kind, c, reason, message})

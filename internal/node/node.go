@@ -31,11 +31,13 @@ const (
 type kubelets struct {
 	rt         *reconcile.Runtime
 	containers containerRuntime
-	nodes      *reconcile.Cache[*corev1.Node]
-	pods       *reconcile.Cache[*corev1.Pod]
-	podQueue   *reconcile.Queue[reconcile.Key]
-	addresses  *addressPool
-	waiters    *waiters
+	// processes is nil if every container is simulated.
+	processes Processes
+	nodes     *reconcile.Cache[*corev1.Node]
+	pods      *reconcile.Cache[*corev1.Pod]
+	podQueue  *reconcile.Queue[reconcile.Key]
+	addresses *addressPool
+	waiters   *waiters
 
 	mu    sync.Mutex
 	hosts map[string]*host
@@ -49,8 +51,8 @@ type host struct {
 }
 
 // Register adds to a runtime the nodes node-1 to node-count, and a kubelet for every Node. resumed says that
-// earlier kubelets have served the cluster.
-func Register(rt *reconcile.Runtime, count int, resumed bool) {
+// earlier kubelets have served the cluster. Without processes, every container is simulated.
+func Register(rt *reconcile.Runtime, count int, resumed bool, processes Processes) {
 	k := &kubelets{
 		rt: rt, containers: newSimulation(rt.Clock()), addresses: newAddressPool(), hosts: map[string]*host{},
 		nodes: reconcile.CacheOf[*corev1.Node](rt), pods: reconcile.CacheOf[*corev1.Pod](rt),
@@ -62,6 +64,10 @@ func Register(rt *reconcile.Runtime, count int, resumed bool) {
 	k.podQueue = reconcile.NewQueue(rt, "kubelet", k.syncPod)
 	k.waiters = newWaiters(rt, k.podQueue)
 	k.pods.OnChange(k.podChanged)
+	if processes != nil {
+		k.processes, k.containers = processes, mixture{processes, k.containers}
+		processes.Attach(rt, k)
+	}
 
 	returning, misspelt := reconcile.NewQueue(rt, "node", k.reconnect), reconcile.NewQueue(rt, "node", k.warnOfAnnotation)
 	if resumed {

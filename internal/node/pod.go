@@ -100,9 +100,11 @@ type turn struct {
 
 	// firstToStop is false in the later turns of a slow shutdown, which has been announced.
 	firstToStop bool
-	lost        bool
-	next        time.Time
-	events      []event
+	// inHook means that a container waits for its postStart hook, so that no other starts.
+	inHook bool
+	lost   bool
+	next   time.Time
+	events []event
 	// err is a failure to read what the Pod needs.
 	err error
 }
@@ -188,6 +190,11 @@ func (t *turn) setUp() bool {
 		status.PodIP = t.addresses.take()
 	}
 	status.PodIPs = []corev1.PodIP{{IP: status.PodIP}}
+	if t.processes != nil {
+		// A process may be told the address, which is the Pod's only once it is written.
+		t.next = t.now.Time
+		return false
+	}
 	return true
 }
 
@@ -214,11 +221,12 @@ func (t *turn) stopContainers() bool {
 	stopped := true
 	every := slices.Concat(t.inits, t.mains, t.ephemeral)
 	for _, c := range every {
-		if c.role != roleSidecar {
+		if c.podEnds = true; c.role != roleSidecar {
 			stopped = t.stop(c) && stopped
 		}
 	}
 	for _, c := range slices.Backward(t.inits) {
+		c.podEnds = true
 		stopped = stopped && t.stop(c)
 	}
 	if !stopped {

@@ -14,12 +14,14 @@ import (
 type containerRuntime interface {
 	// start begins a run. It is asked again while it answers that the container waits, and for the
 	// same run if the Pod's status could not be written.
-	start(ctx context.Context, c container) observation
+	start(ctx context.Context, c container) Observation
 	// observe reports on a run that the Pod's status shows as running, which may be from before a
 	// restart of the cluster.
-	observe(c container) observation
+	observe(c container) Observation
 	// stop asks a running container to end, and kills it once grace has passed since the first call.
-	stop(c container, grace time.Duration) observation
+	stop(c container, grace time.Duration) Observation
+	// isLaunched reports whether a container that waits has a process already.
+	isLaunched(c container) bool
 	// forget kills what is left of a Pod that has gone.
 	forget(pod types.UID)
 }
@@ -40,6 +42,8 @@ type container struct {
 	spec   *corev1.Container
 	status *corev1.ContainerStatus
 	role   role
+	// podEnds is set for a stop that is part of the whole Pod's.
+	podEnds bool
 }
 
 // run numbers the container's current run, or the next if it waits, from zero.
@@ -55,19 +59,34 @@ func (c container) hasRun() bool {
 	return c.status.State.Waiting == nil || c.status.LastTerminationState.Terminated != nil
 }
 
-// observation is what a runtime sees of a run.
-type observation struct {
-	// waiting is set until the container starts.
-	waiting *corev1.ContainerStateWaiting
-	// ended is zero while it runs.
-	ended    time.Time
-	exitCode int32
-	ready    bool
+// Observation is what a runtime sees of a run.
+type Observation struct {
+	// Waiting is set until the container starts.
+	Waiting *corev1.ContainerStateWaiting
+	// InHook says that it waits for its postStart hook, as the containers after it must.
+	InHook bool
+	// Began and Image are those of a run that may be from an earlier turn. They are unset for any other.
+	Began time.Time
+	Image string
+	// Starting means that its startup probe has yet to pass.
+	Starting bool
+	Ready    bool
+	// Next, unless it is zero, is when to look again.
+	Next time.Time
 	// lost means that the runtime cannot vouch for the container, which makes the phase Unknown.
 	lost bool
-	// next, unless it is zero, is when to look again.
-	next time.Time
+
+	// Ended is zero while it runs.
+	Ended    time.Time
+	ExitCode int32
+	// Reason, if it is set, replaces the one that follows from the exit code.
+	Reason, Message string
+	// Unhealthy means that a failed probe or hook ended the run, which is a failure whatever the exit code.
+	Unhealthy bool
 }
+
+// ReasonStartError is the reason of a run whose program could not be started.
+const ReasonStartError = "StartError"
 
 // Reasons for which a container waits.
 const (

@@ -85,78 +85,80 @@ func first(moment *time.Time, now time.Time) time.Time {
 	return *moment
 }
 
-func (s *simulation) start(_ context.Context, c container) observation {
+func (s *simulation) start(_ context.Context, c container) Observation {
 	script, now := scriptOf(c), s.clock.Now()
 	if script.ImagePullFails {
 		return failPull(c, now)
 	}
 	if script.StartDelay > 0 {
 		if due := first(&s.momentsOf(c).asked, now).Add(script.StartDelay); due.After(now) {
-			return observation{waiting: &corev1.ContainerStateWaiting{Reason: reasonCreating}, next: due}
+			return Observation{Waiting: &corev1.ContainerStateWaiting{Reason: reasonCreating}, Next: due}
 		}
 	}
 	return s.progress(c, script, now, now)
 }
 
 // failPull fails once and then backs off until the script changes, since a retry could only fail.
-func failPull(c container, now time.Time) observation {
+func failPull(c container, now time.Time) Observation {
 	image := c.spec.Image
 	switch reason := c.status.State.Waiting.Reason; {
 	case c.spec.ImagePullPolicy == corev1.PullNever:
-		return observation{waiting: &corev1.ContainerStateWaiting{
+		return Observation{Waiting: &corev1.ContainerStateWaiting{
 			Reason: reasonNeverPull, Message: fmt.Sprintf("Container image %q is not present with pull policy of Never", image),
 		}}
 	case reason == reasonPullError || reason == reasonPullBackOff:
-		return observation{waiting: &corev1.ContainerStateWaiting{Reason: reasonPullBackOff, Message: fmt.Sprintf("Back-off pulling image %q", image)}}
+		return Observation{Waiting: &corev1.ContainerStateWaiting{Reason: reasonPullBackOff, Message: fmt.Sprintf("Back-off pulling image %q", image)}}
 	}
-	return observation{next: now, waiting: &corev1.ContainerStateWaiting{
+	return Observation{Next: now, Waiting: &corev1.ContainerStateWaiting{
 		Reason: reasonPullError, Message: fmt.Sprintf("failed to pull image %q: the Pod is annotated %simage-pull=fail", image, podscript.Prefix),
 	}}
 }
 
-func (s *simulation) observe(c container) observation {
+func (s *simulation) observe(c container) Observation {
 	return s.progress(c, scriptOf(c), c.status.State.Running.StartedAt.Time, s.clock.Now())
 }
 
 // progress returns how far a run has come.
-func (s *simulation) progress(c container, script podscript.Script, started, now time.Time) observation {
+func (s *simulation) progress(c container, script podscript.Script, started, now time.Time) Observation {
 	if script.ReadyDelay > 0 || ptr.Deref(script.RunTime, 0) > 0 {
 		started = first(&s.momentsOf(c).started, started)
 	}
-	seen := observation{ready: !script.NeverReady, lost: script.PhaseUnknown}
+	seen := Observation{Ready: !script.NeverReady, lost: script.PhaseUnknown}
 	if script.RunTime != nil {
-		if seen.next = started.Add(*script.RunTime); !seen.next.After(now) {
-			return observation{ended: seen.next, exitCode: ptr.Deref(script.ExitCode, 0)}
+		if seen.Next = started.Add(*script.RunTime); !seen.Next.After(now) {
+			return Observation{Ended: seen.Next, ExitCode: ptr.Deref(script.ExitCode, 0)}
 		}
 	}
 	if readyAt := started.Add(script.ReadyDelay); script.ReadyDelay > 0 && readyAt.After(now) {
-		seen.ready, seen.next = false, earlier(seen.next, readyAt)
+		seen.Ready, seen.Next = false, earlier(seen.Next, readyAt)
 	}
 	return seen
 }
 
-func (s *simulation) stop(c container, grace time.Duration) observation {
+func (s *simulation) stop(c container, grace time.Duration) Observation {
 	script, now := scriptOf(c), s.clock.Now()
-	end := observation{ended: now, exitCode: ptr.Deref(script.ExitCode, 0)}
+	end := Observation{Ended: now, ExitCode: ptr.Deref(script.ExitCode, 0)}
 	if script.RunTime != nil {
-		end.exitCode = exitTerminated // Work that was cut short must not count as done.
+		end.ExitCode = exitTerminated // Work that was cut short must not count as done.
 	}
 	if script.ShutdownDelay > 0 {
-		end.ended = first(&s.momentsOf(c).stopped, now).Add(min(script.ShutdownDelay, grace))
+		end.Ended = first(&s.momentsOf(c).stopped, now).Add(min(script.ShutdownDelay, grace))
 		if script.ShutdownDelay > grace {
-			end.exitCode = exitKilled
+			end.ExitCode = exitKilled
 		}
 	}
 	seen := s.observe(c)
 	switch {
-	case !seen.ended.IsZero() && !seen.ended.After(end.ended):
+	case !seen.Ended.IsZero() && !seen.Ended.After(end.Ended):
 		return seen
-	case !end.ended.After(now):
+	case !end.Ended.After(now):
 		return end
 	}
-	seen.next = earlier(seen.next, end.ended)
+	seen.Next = earlier(seen.Next, end.Ended)
 	return seen
 }
+
+func (*simulation) isLaunched(container) bool { return false }
 
 func (s *simulation) forget(pod types.UID) {
 	s.mu.Lock()

@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/warning"
 
 	"kinship.dev/kinship/internal/client"
@@ -33,11 +34,24 @@ func (w *Webhooks) ResolveEndpoint(namespace, name string, port int32) (*url.URL
 		return nil, err
 	}
 	address, err := addressOf(svc, port)
+	if errors.Is(err, errNothingRuns) && w.dialService != nil && svc.Spec.Type != corev1.ServiceTypeExternalName {
+		return &url.URL{Scheme: "https", Host: fmt.Sprintf("%s.%s.svc:%d", name, namespace, port)}, nil
+	}
 	if err != nil {
 		return nil, err
 	}
 	return &url.URL{Scheme: "https", Host: address.String()}, nil
 }
+
+// serviceAt reads the address that ResolveEndpoint gives a Service whose Pods serve it. That name is never looked up.
+func (w *Webhooks) serviceAt(address string) (service types.NamespacedName, port int32, ok bool) {
+	host, digits, _ := strings.Cut(address, ".svc:")
+	service.Name, service.Namespace, ok = strings.Cut(host, ".")
+	number, err := strconv.ParseUint(digits, 10, 16)
+	return service, int32(number), ok && err == nil && w.dialService != nil
+}
+
+var errNothingRuns = errors.New("kinship: nothing runs behind the Service")
 
 func addressOf(svc *corev1.Service, port int32) (none netip.AddrPort, err error) {
 	external := svc.Spec.Type == corev1.ServiceTypeExternalName
@@ -53,8 +67,8 @@ func addressOf(svc *corev1.Service, port int32) (none netip.AddrPort, err error)
 			return address, nil
 		}
 		// Validation has left nothing in these names that a shell would read.
-		return none, fmt.Errorf("kinship: nothing runs behind the Service %[1]s/%[2]s: say which loopback address serves it, as in "+
-			"`kubectl annotate service -n %[1]s %[2]s %[3]s=127.0.0.1:9443`", svc.Namespace, svc.Name, servedAtAnnotation)
+		return none, fmt.Errorf("%[4]w %[1]s/%[2]s: say which loopback address serves it, as in "+
+			"`kubectl annotate service -n %[1]s %[2]s %[3]s=127.0.0.1:9443`", svc.Namespace, svc.Name, servedAtAnnotation, errNothingRuns)
 	}
 	byPort, err := parseServedAt(text)
 	if err != nil {

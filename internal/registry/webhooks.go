@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/util/webhook"
 	"k8s.io/client-go/rest"
 
@@ -25,7 +26,15 @@ type Webhooks struct {
 	open     context.Context
 	close    context.CancelCauseFunc
 	onStall  func() (ended func())
+	// dialService is nil if Pods are simulated.
+	dialService ServiceDialer
 }
+
+// ServiceDialer connects to one of the Pods behind a Service's port.
+type ServiceDialer func(ctx context.Context, service types.NamespacedName, port int32) (net.Conn, error)
+
+// ReachPodsBy lets webhooks run in Pods. Call it before the registry is used.
+func (w *Webhooks) ReachPodsBy(dial ServiceDialer) { w.dialService = dial }
 
 var errClosed = errors.New("the cluster has stopped")
 
@@ -48,15 +57,18 @@ func (w *Webhooks) OnStall(handle func() (ended func())) { w.onStall = handle }
 // which would lend a webhook the credentials of the Pod in which the process runs.
 func (w *Webhooks) Configure(webhook.AuthenticationInfoResolver) webhook.AuthenticationInfoResolver {
 	return &webhook.AuthenticationInfoResolverDelegator{
-		ClientConfigForFunc:        func(string) (*rest.Config, error) { return w.config(routeToURL), nil },
-		ClientConfigForServiceFunc: func(string, string, int) (*rest.Config, error) { return w.config(routeToService), nil },
+		ClientConfigForFunc: func(string) (*rest.Config, error) { return w.config(routeToURL, dialHost), nil },
+		ClientConfigForServiceFunc: func(string, string, int) (*rest.Config, error) {
+			return w.config(w.routeToService, w.dialPodOrHost), nil
+		},
 	}
 }
 
 // config takes route as the choice of a proxy, since that sees each request, redirected ones included,
 // before any name is looked up.
-func (w *Webhooks) config(route func(*http.Request) (*url.URL, error)) *rest.Config {
-	config := &rest.Config{UserAgent: "kube-apiserver-admission", Timeout: 30 * time.Second, Dial: w.dial, Proxy: route}
+func (w *Webhooks) config(route func(*http.Request) (*url.URL, error), dial dialer) *rest.Config {
+	config := &rest.Config{UserAgent: "kube-apiserver-admission", Timeout: 30 * time.Second, Proxy: route}
+	config.Dial = func(ctx context.Context, _, address string) (net.Conn, error) { return w.dial(ctx, dial, address) }
 	if w.onStall != nil {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &stallWatch{next: next, onStall: w.onStall} })
 	}
@@ -73,21 +85,37 @@ func routeToURL(req *http.Request) (*url.URL, error) {
 	return http.ProxyFromEnvironment(req)
 }
 
-func routeToService(req *http.Request) (*url.URL, error) {
+func (w *Webhooks) routeToService(req *http.Request) (*url.URL, error) {
+	if _, _, inPod := w.serviceAt(req.URL.Host); inPod {
+		return nil, nil
+	}
 	if ip, err := netip.ParseAddr(req.URL.Hostname()); err != nil || !ip.IsLoopback() {
 		return nil, fmt.Errorf("kinship: a webhook behind a Service must be on loopback, and %q is not", req.URL.Host)
 	}
 	return nil, nil
 }
 
-func (w *Webhooks) dial(ctx context.Context, network, address string) (net.Conn, error) {
+type dialer func(ctx context.Context, address string) (net.Conn, error)
+
+func dialHost(ctx context.Context, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
+
+func (w *Webhooks) dialPodOrHost(ctx context.Context, address string) (net.Conn, error) {
+	if service, port, inPod := w.serviceAt(address); inPod {
+		return w.dialService(ctx, service, port)
+	}
+	return dialHost(ctx, address)
+}
+
+func (w *Webhooks) dial(ctx context.Context, dial dialer, address string) (net.Conn, error) {
 	if err := context.Cause(w.open); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(w.open, cancel)()
-	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	conn, err := dial(ctx, address)
 	if err != nil {
 		return nil, err
 	}

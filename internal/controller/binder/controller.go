@@ -38,6 +38,7 @@ const (
 func classTask(name string) task { return task{aboutClass, reconcile.Key{Name: name}} }
 
 type controller struct {
+	empty   func(volume string) error
 	rt      *reconcile.Runtime
 	cluster client.Client
 	events  *reconcile.Recorder
@@ -51,10 +52,11 @@ type controller struct {
 	freeByClass, volumesByClaim    *reconcile.Index[*persistentVolume]
 }
 
-// Register adds the binder to a runtime.
-func Register(rt *reconcile.Runtime) {
+// Register adds the binder to a runtime. empty removes a recycled volume's data, and is nil if volumes have none.
+func Register(rt *reconcile.Runtime, empty func(volume string) error) {
 	c := &controller{
-		rt: rt, cluster: rt.Client(client.Controller("persistent-volume-binder")),
+		empty: empty,
+		rt:    rt, cluster: rt.Client(client.Controller("persistent-volume-binder")),
 		claims: reconcile.CacheOf[*volumeClaim](rt), volumes: reconcile.CacheOf[*persistentVolume](rt),
 		classes: reconcile.CacheOf[*storagev1.StorageClass](rt),
 	}

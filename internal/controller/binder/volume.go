@@ -65,13 +65,24 @@ func (c *controller) reclaim(ctx context.Context, volume *persistentVolume) (err
 		// Someone may have changed the policy since we decided.
 		return client.Delete(ctx, c.cluster, volume, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &volume.ResourceVersion}})
 	case fate == volumes.Recycled:
-		if err = c.unbind(ctx, volume); err == nil {
-			c.events.Normal(ctx, volume, "VolumeRecycled", "Volume recycled")
-		}
+		return c.recycle(ctx, volume)
 	case fate == volumes.Failed && volume.Status.Phase != corev1.VolumeFailed:
 		if _, err = c.setPhase(ctx, volume, corev1.VolumeFailed, failure); err == nil {
 			c.events.Warning(ctx, volume, "VolumeFailed"+string(volume.Spec.PersistentVolumeReclaimPolicy), "%s", failure)
 		}
+	}
+	return err
+}
+
+func (c *controller) recycle(ctx context.Context, volume *persistentVolume) error {
+	if c.empty != nil {
+		if err := c.empty(volume.Name); err != nil {
+			return err
+		}
+	}
+	err := c.unbind(ctx, volume)
+	if err == nil {
+		c.events.Normal(ctx, volume, "VolumeRecycled", "Volume recycled")
 	}
 	return err
 }

@@ -1,5 +1,5 @@
 // Package loadbalancer plays a cloud provider: it gives each LoadBalancer Service an address, at which
-// nothing listens.
+// nothing listens unless Pods are processes.
 package loadbalancer
 
 import (
@@ -25,11 +25,13 @@ type controller struct {
 	cluster  client.Client
 	events   *reconcile.Recorder
 	services *reconcile.Cache[*corev1.Service]
+
+	onLoopback bool
 }
 
-// Register adds the load balancer controller to a runtime.
-func Register(rt *reconcile.Runtime) {
-	c := &controller{cluster: rt.Client(client.Controller(component)), services: reconcile.CacheOf[*corev1.Service](rt)}
+// Register adds the load balancer controller to a runtime. onLoopback makes the addresses ones of this machine.
+func Register(rt *reconcile.Runtime, onLoopback bool) {
+	c := &controller{onLoopback: onLoopback, cluster: rt.Client(client.Controller(component)), services: reconcile.CacheOf[*corev1.Service](rt)}
 	c.events = rt.Recorder(c.cluster, component)
 	c.services.Enqueue(reconcile.NewQueue(rt, "service", c.reconcile))
 }
@@ -47,7 +49,7 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 }
 
 func (c *controller) ensure(ctx context.Context, svc *corev1.Service) (err error) {
-	protected, ingress := slices.Contains(svc.Finalizers, cleanupFinalizer), ingressOf(svc)
+	protected, ingress := slices.Contains(svc.Finalizers, cleanupFinalizer), c.ingressOf(svc)
 	// An address that someone else has written stays, so that a test can play the provider itself.
 	if protected && len(svc.Status.LoadBalancer.Ingress) > 0 &&
 		(svc.Spec.LoadBalancerIP == "" || equality.Semantic.DeepEqual(svc.Status.LoadBalancer.Ingress, ingress)) {
@@ -72,12 +74,15 @@ func (c *controller) ensure(ctx context.Context, svc *corev1.Service) (err error
 }
 
 // ingressOf returns the address that a Service asks for, or else its cluster IP moved to the next /16, as
-// from 10.96.0.7 to 10.97.0.7, which makes it unique.
-func ingressOf(svc *corev1.Service) []corev1.LoadBalancerIngress {
+// from 10.96.0.7 to 10.97.0.7 or 127.97.0.7, which makes it unique.
+func (c *controller) ingressOf(svc *corev1.Service) []corev1.LoadBalancerIngress {
 	address, err := netip.ParseAddr(svc.Spec.LoadBalancerIP)
 	if err != nil {
 		octets := netip.MustParseAddr(svc.Spec.ClusterIP).As4()
 		octets[1]++
+		if c.onLoopback {
+			octets[0] = 127
+		}
 		address = netip.AddrFrom4(octets)
 	}
 	return []corev1.LoadBalancerIngress{{IP: address.String(), IPMode: ptr.To(corev1.LoadBalancerIPModeVIP)}}

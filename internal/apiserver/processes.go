@@ -1,0 +1,134 @@
+package apiserver
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/endpoints/filters"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/client"
+)
+
+// Processes serves the routes that lead to a Pod's processes. The options name a container that the Pod has. A method
+// that returns an error has written nothing.
+type Processes interface {
+	ServeLog(w http.ResponseWriter, req *http.Request, pod *corev1.Pod, options *corev1.PodLogOptions) error
+	ServeExec(w http.ResponseWriter, req *http.Request, pod *corev1.Pod, options *corev1.PodExecOptions) error
+	ServePortForward(w http.ResponseWriter, req *http.Request, pod *corev1.Pod, options *corev1.PodPortForwardOptions) error
+}
+
+var processRoutes = []string{"log", "exec", "attach", "portforward", "proxy"}
+
+func isProcessRoute(kind *catalog.Kind, info *request.RequestInfo) bool {
+	return kind.Group == "" && kind.Resource == "pods" && slices.Contains(processRoutes, info.Subresource)
+}
+
+func (h resourceHandler) processRoute(kind *catalog.Kind, info *request.RequestInfo) (http.Handler, error) {
+	switch route := info.Subresource; {
+	case h.processes == nil:
+		return nil, apierrors.NewBadRequest("kinship: Pods are simulated, so there is no process to serve " + route + ": start with --runtime process")
+	case route == "attach":
+		return nil, apierrors.NewBadRequest("kinship: attach is not served: use kubectl logs --follow, or kubectl exec")
+	case route == "proxy":
+		return nil, apierrors.NewBadRequest("kinship: proxy is not served: use kubectl port-forward")
+	case len(info.Parts) > 3 || info.Namespace == "":
+		return nil, errNoRoute
+	case info.Verb != "get" && (info.Verb != "create" || route == "log"):
+		return nil, apierrors.NewMethodNotSupported(kind.GroupResource(), info.Verb)
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if err := h.serveProcess(w, req, info); err != nil {
+			writeError(w, req, err)
+		}
+	}), nil
+}
+
+func (h resourceHandler) serveProcess(w http.ResponseWriter, req *http.Request, info *request.RequestInfo) error {
+	ctx, query := req.Context(), req.URL.Query()
+	pod, err := client.Get[*corev1.Pod](ctx, h.registry.As(client.APIServer()), info.Namespace, info.Name)
+	if err != nil {
+		return err
+	}
+	switch info.Subresource {
+	case "log":
+		options, err := logOptions(query, pod)
+		if err != nil {
+			return err
+		}
+		return h.processes.ServeLog(w, req, pod, options)
+	case "exec":
+		options := execOptions(query)
+		if err := h.admitConnection(ctx, info, options); err != nil {
+			return err
+		}
+		if err := completeExecOptions(options, pod); err != nil {
+			return err
+		}
+		return h.processes.ServeExec(w, req, pod, options)
+	}
+	options, err := portForwardOptions(query)
+	if err == nil {
+		err = h.admitConnection(ctx, info, options)
+	}
+	if err != nil {
+		return err
+	}
+	return h.processes.ServePortForward(w, req, pod, options)
+}
+
+// admitConnection puts a connection to webhooks and policies. A WebSocket begins with GET, but takes the right to
+// create all the same, or leave to read everything would be leave to run anything.
+func (h resourceHandler) admitConnection(ctx context.Context, info *request.RequestInfo, options runtime.Object) error {
+	who, _ := request.UserFrom(ctx)
+	if info.Verb == "get" && !slices.Contains(who.GetGroups(), user.SystemPrivilegedGroup) {
+		if err := h.authorizeCreate(ctx); err != nil {
+			return err
+		}
+	}
+	kinds, _, err := catalog.Scheme.ObjectKinds(options)
+	if err != nil {
+		return err
+	}
+	resource, err := h.registry.Resource(catalog.For[*corev1.Pod]())
+	if err != nil {
+		return err
+	}
+	scope, chain := resource.Endpoint("").Scope, h.registry.Admission()
+	attributes := admission.NewAttributesRecord(options, nil, kinds[0], info.Namespace, info.Name, scope.Resource, info.Subresource, admission.Connect, nil, false, who)
+	if mutating, ok := chain.(admission.MutationInterface); ok {
+		if err := mutating.Admit(ctx, attributes, scope); err != nil {
+			return err
+		}
+	}
+	if validating, ok := chain.(admission.ValidationInterface); ok {
+		return validating.Validate(ctx, attributes, scope)
+	}
+	return nil
+}
+
+func (h resourceHandler) authorizeCreate(ctx context.Context) error {
+	asked, err := filters.GetAuthorizerAttributes(ctx)
+	if err != nil {
+		return err
+	}
+	create, ok := asked.(*authorizer.AttributesRecord)
+	if !ok {
+		return errors.New("the request's attributes cannot be read")
+	}
+	create.Verb = "create"
+	if decision, reason, _ := h.authorizer.Authorize(ctx, create); decision != authorizer.DecisionAllow {
+		return responsewriters.ForbiddenStatusError(create, reason)
+	}
+	return nil
+}

@@ -1,0 +1,32 @@
+package controlplane
+
+import (
+	"context"
+	"net"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kinship.dev/kinship/internal/apiserver"
+	"kinship.dev/kinship/internal/authn"
+	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/node"
+)
+
+// Processes runs Pods for real. It is an interface so that only the program links what that takes.
+type Processes interface {
+	node.Processes
+	apiserver.Processes
+	// UseAPI comes before all else. It says where Pods reach the API server, and how they get their tokens.
+	UseAPI(address *net.TCPAddr, token func(context.Context, *corev1.Pod, *corev1.ServiceAccountTokenProjection) (string, error))
+	DialService(ctx context.Context, service types.NamespacedName, port int32) (net.Conn, error)
+	EmptyVolume(name string) error
+}
+
+func (c *Cluster) setUpProcesses(controllers *controller.Config, tokens *authn.Tokens) {
+	if processes := c.config.Processes; processes != nil {
+		processes.UseAPI(c.server.Address(), tokens.ForPod)
+		controllers.Processes, controllers.EmptyVolume = processes, processes.EmptyVolume
+		c.registry.Webhooks().ReachPodsBy(processes.DialService)
+	}
+}
