@@ -21,6 +21,7 @@ func allRows(z sizes) []row {
 		deploymentRows(z),
 		auditRows(z),
 		pageRows(z),
+		processRows(z),
 	)
 }
 

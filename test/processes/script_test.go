@@ -1,0 +1,126 @@
+//go:build linux
+
+// Package processes tests --runtime process as its users meet it: the program, kubectl and real processes. The script
+// run, beside it, builds what the tests need. Their expected values come from Kubernetes' documentation.
+package processes
+
+import (
+	"context"
+	"flag"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+// patience is the longest wait, which only a failing test uses up.
+const patience = 90 * time.Second
+
+var operatorConfig = flag.String("operator-config", "", "the example operator's config `folder`; without it, no test runs")
+
+type suite struct{ *testing.M }
+
+func (s suite) Run() int {
+	if flag.Parse(); *operatorConfig == "" {
+		println("these tests need bubblewrap and kubectl, and are run by test/processes/run")
+		return 0
+	}
+	return s.M.Run()
+}
+
+func TestMain(m *testing.M) {
+	testscript.Main(suite{m}, map[string]func(){"server": server, "fetch": fetch, "stream": stream})
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("HOME", env.WorkDir)
+			env.Setenv("KUBECONFIG", env.WorkDir+"/kubeconfig")
+			env.Setenv("OPERATOR_CONFIG", *operatorConfig)
+			env.Values[clusterKey{}] = &cluster{env: env}
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"up": up, "down": down, "until": until, "capture": capture},
+	})
+}
+
+type clusterKey struct{}
+
+// cluster is a script's kinship up, which is nil while none runs.
+type cluster struct {
+	env *testscript.Env
+	*exec.Cmd
+	output strings.Builder
+}
+
+// up FLAG...: starts a cluster that runs processes, with the image "server". It must end cleanly and silently.
+func up(ts *testscript.TestScript, _ bool, args []string) {
+	c, kubeconfig := ts.Value(clusterKey{}).(*cluster), ts.Getenv("KUBECONFIG")
+	ts.Check(os.RemoveAll(kubeconfig))
+	c.Cmd = exec.Command("kinship", append([]string{"up", "--runtime", "process", "--kubeconfig", kubeconfig, "--image", "server=server"}, args...)...)
+	c.Env, c.Dir, c.Stderr = c.env.Vars, c.env.WorkDir, &c.output
+	// No container may get a descriptor that Kinship was given.
+	inherited, err := os.Open(c.Dir)
+	ts.Check(err)
+	defer inherited.Close()
+	c.ExtraFiles = append(make([]*os.File, 40), inherited)
+	ts.Check(c.Start())
+	ts.Defer(func() {
+		if c.Cmd == nil {
+			return
+		}
+		if err := c.stop(syscall.SIGTERM); err != nil || c.output.Len() > 0 {
+			c.env.T().Fatal("kinship up ended with ", err, ": ", c.output.String())
+		}
+	})
+	ts.Check(poll(func() bool {
+		_, err := os.Stat(kubeconfig)
+		return err == nil
+	}))
+}
+
+func (c *cluster) stop(signal syscall.Signal) error {
+	defer func() { c.Cmd = nil }()
+	if err := c.Process.Signal(signal); err != nil {
+		return err
+	}
+	return c.Wait()
+}
+
+// down [KILL]: stops the cluster.
+func down(ts *testscript.TestScript, _ bool, args []string) {
+	if c := ts.Value(clusterKey{}).(*cluster); len(args) == 0 {
+		ts.Check(c.stop(syscall.SIGTERM))
+	} else if c.stop(syscall.SIGKILL) == nil {
+		ts.Fatalf("kinship had ended by itself")
+	}
+}
+
+// until PATTERN COMMAND...: runs the command until its output, with its errors, matches.
+func until(ts *testscript.TestScript, _ bool, args []string) {
+	pattern, output := regexp.MustCompile("(?m)"+args[0]), ""
+	if poll(func() bool {
+		_ = ts.Exec(args[1], args[2:]...)
+		output = ts.ReadFile("stdout") + ts.ReadFile("stderr")
+		return pattern.MatchString(output)
+	}) != nil {
+		ts.Fatalf("the output is still %q", output)
+	}
+}
+
+// capture NAME: sets a variable to the last command's output.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
+}
+
+func poll(holds func() bool) error {
+	return wait.PollUntilContextTimeout(context.Background(), 200*time.Millisecond, patience, true, func(context.Context) (bool, error) { return holds(), nil })
+}
