@@ -30,13 +30,8 @@ var mutants = []mutant{
 		test: "TestHistoryOnTwoReplicasWithFaults", complaint: `bad history: .*`,
 	},
 	{
-		name: "a new collector ignores deletions under way", file: "internal/controller/garbagecollector/collector.go",
-		guard: `c.graph.Put(`,
-		broken: `examine := examine
-			if c.graph.Get(uid) == nil && change.Object.GetDeletionTimestamp() != nil {
-				examine = func(types.UID) {}
-			}
-			c.graph.Put(`,
+		name: "a new collector ignores deletions under way", file: "internal/controller/garbagecollector/oversights.go",
+		guard: `c.queue.Add(uid)`, broken: `if old != nil || !obj.Terminating { c.queue.Add(uid) }`,
 		test: "TestKillDuringCascadesAndRollouts", complaint: `waiting for the work to end: .* but the plan says .*`,
 	},
 }
