@@ -42,7 +42,7 @@ func execute(program string) error {
 	if keep := keeperNamed(program); keep != nil {
 		return keep(os.Args[1:])
 	}
-	return newRoot(program).Execute()
+	return NewRoot(program).Execute()
 }
 
 // oneLine keeps an error, which may quote anything, on one line and harmless to a terminal.
@@ -50,7 +50,8 @@ func oneLine(message string) string {
 	return term.Safe(strings.Join(strings.Fields(message), " "))
 }
 
-func newRoot(program string) *cobra.Command {
+// NewRoot returns the commands of the program, which was started under a name.
+func NewRoot(program string) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "kinship",
 		Short:         "Kubernetes' ownership and lifecycle machinery, in one program",
