@@ -1,0 +1,3 @@
+.PHONY: dist
+dist:
+	packaging/dist
