@@ -37,8 +37,9 @@ func (c *collector) put(obj *ownership.Object) {
 			continue
 		}
 		gained = true
-		// What was there at the start, or comes through caches that lag, is in no known order.
-		if ownership.StandingOf(ref, c.graph.Get(ref.UID)) == ownership.Waiting && c.working.Load() && !c.rt.Lags() {
+		// What was there at the start is in no known order, nor are two kinds whose caches lag.
+		inOrder := c.working.Load() && (!c.rt.Lags() || ref.APIVersion == obj.APIVersion && ref.Kind == obj.Kind)
+		if inOrder && ownership.StandingOf(ref, c.graph.Get(ref.UID)) == ownership.Waiting {
 			if c.latecomers[ref.UID] == nil {
 				c.latecomers[ref.UID] = map[types.UID]struct{}{}
 			}
