@@ -3,7 +3,6 @@ package statefulset
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math/bits"
 
@@ -30,9 +29,7 @@ func (t *turn) converge(ctx context.Context) error {
 		if err != nil {
 			done, stuck, end = false, true, min(end, t.endOfBatch(ordinal))
 		}
-		if !errors.Is(err, errNameTaken) {
-			failure = cmp.Or(failure, err)
-		}
+		failure = cmp.Or(failure, err)
 		t.due.Put(ordinal, !done)
 		if t.ordered() && !done || t.writes >= podcontrol.MaxPerTurn {
 			return failure

@@ -2,7 +2,6 @@ package statefulset
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -107,9 +106,6 @@ func (t *turn) hasClaims(pod *corev1.Pod, ordinal int64) bool {
 	return true
 }
 
-// errNameTaken stops a turn as any failure to create does, but needs no retry: the other Pod's going brings a turn.
-var errNameTaken = errors.New("another Pod has the name")
-
 // createPod creates an ordinal's claims and Pod. It does nothing while the last Pod's claims are yet to
 // be collected: their going brings a turn.
 func (t *turn) createPod(ctx context.Context, ordinal int64) error {
@@ -123,7 +119,7 @@ func (t *turn) createPod(ctx context.Context, ordinal int64) error {
 	claims, err := t.ensureClaims(ctx, ordinal)
 	if err == nil {
 		if pod, err = client.Create(ctx, t.client, pod); apierrors.IsAlreadyExists(err) {
-			return errNameTaken
+			return err // Kubernetes writes no Event about this one.
 		}
 	}
 	if err := t.report(ctx, "Create", t.podName(ordinal), err); err != nil {
