@@ -49,9 +49,9 @@ func (r *Runtime) Attach(rt *reconcile.Runtime, kubelets node.Kubelets) {
 	})
 	c.pods.OnChange(func(old, object *corev1.Pod) {
 		switch p := r.pod(reconcile.Latest(old, object).UID); {
-		case p == nil:
 		case object == nil:
 			c.stale.CancelTimer(old.UID)
+		case p == nil:
 		case pods.IsFinished(object):
 			r.running.Go(p.release)
 		case old == nil || old.Generation != object.Generation || !maps.Equal(old.Labels, object.Labels) || !maps.Equal(old.Annotations, object.Annotations):
