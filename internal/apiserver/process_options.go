@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"kinship.dev/kinship/internal/kinds/podspec"
 )
 
 // isOn reads a switch as Kubernetes does: all but 0 and false turn it on.
@@ -86,10 +88,7 @@ func chooseContainer(pod *corev1.Pod, name string) (string, error) {
 		return pod.Spec.Containers[0].Name, nil
 	}
 	var names []string
-	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		names = append(names, c.Name)
-	}
-	for _, c := range pod.Spec.EphemeralContainers {
+	for c := range podspec.Containers(&pod.Spec) {
 		names = append(names, c.Name)
 	}
 	switch {

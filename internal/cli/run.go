@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"kinship.dev/kinship/internal/shell"
 )
 
 func newRun() *cobra.Command {
@@ -75,10 +77,7 @@ func runCommand(args, env []string, signals <-chan os.Signal) (int, error) {
 			if child.ProcessState == nil {
 				return 0, fmt.Errorf("wait for the command: %w", err)
 			}
-			if status, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-				return 128 + int(status.Signal()), nil
-			}
-			return child.ProcessState.ExitCode(), nil
+			return shell.Status(child.ProcessState), nil
 		}
 	}
 }

@@ -6,11 +6,11 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"net/netip"
 
 	"github.com/spf13/cobra"
 
 	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/web"
 )
 
 const (
@@ -41,6 +41,7 @@ func (f *runtimeFlags) addTo(cmd *cobra.Command) {
 
 func (f *clusterFlags) checkRuntime(cmd *cobra.Command) error {
 	given := cmd.Flags().Changed
+	host, _, _ := net.SplitHostPort(f.listen)
 	switch runtime := f.runtime; {
 	case runtime.name == simulatedRuntime:
 		for _, name := range []string{"image", "allow-remote-processes"} {
@@ -54,17 +55,11 @@ func (f *clusterFlags) checkRuntime(cmd *cobra.Command) error {
 		return errors.New("--runtime process is refused with --from: it would run the commands of the dump's Pods on this machine")
 	case given("etcd"):
 		return errors.New("--runtime process is refused with --etcd: processes and volumes cannot follow the leader to another replica; use --data-dir")
-	case !runtime.allowRemote && !isLoopback(f.listen):
+	case !runtime.allowRemote && !web.IsLoopback(host):
 		return fmt.Errorf("--runtime process is refused on %s, which is not a loopback address: whoever may create a Pod can run programs "+
 			"as you; add --allow-remote-processes to accept that", f.listen)
 	}
 	return nil
-}
-
-func isLoopback(listen string) bool {
-	host, _, _ := net.SplitHostPort(listen)
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
 // openRuntime returns nil if Pods are simulated.

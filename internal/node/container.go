@@ -12,6 +12,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/pods"
 )
 
 const (
@@ -197,7 +199,7 @@ func (t *turn) stop(c container) bool {
 	if t.firstToStop || c.role == roleSidecar {
 		t.events = append(t.events, event{kind: routine, about: c, reason: "Killing", message: "Stopping container " + c.spec.Name})
 	}
-	t.note(c, t.containers.stop(c, seconds(grace)))
+	t.note(c, t.containers.stop(c, pods.Seconds(grace)))
 	return !c.isRunning()
 }
 

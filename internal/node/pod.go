@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -124,11 +123,6 @@ func (k *kubelets) newTurn(ctx context.Context, node *corev1.Node, h *host, cach
 
 func wholeSeconds(t time.Time) metav1.Time { return metav1.NewTime(t.Truncate(time.Second)) }
 
-// seconds is a duration that stops short of overflowing.
-func seconds(count int64) time.Duration {
-	return time.Duration(min(count, math.MaxInt32)) * time.Second
-}
-
 func (t *turn) play() {
 	status := &t.pod.Status
 	t.firstToStop = status.ObservedGeneration != t.pod.Generation
@@ -160,7 +154,7 @@ func (t *turn) enforceDeadline() {
 	if limit == nil || status.Reason == reasonDeadline {
 		return
 	}
-	if deadline := status.StartTime.Add(seconds(*limit)); deadline.After(t.now.Time) {
+	if deadline := status.StartTime.Add(pods.Seconds(*limit)); deadline.After(t.now.Time) {
 		t.next = earlier(t.next, deadline)
 		return
 	}

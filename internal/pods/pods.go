@@ -3,12 +3,18 @@ package pods
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
+
+// Seconds returns a period of a Pod's as a duration, which stops short of overflowing.
+func Seconds[N int32 | int64](count N) time.Duration {
+	return time.Duration(min(count, math.MaxInt32)) * time.Second
+}
 
 // IsFinished reports whether the Pod has succeeded or failed.
 func IsFinished(pod *corev1.Pod) bool {

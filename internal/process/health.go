@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"math"
 	"net"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/node"
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/process/containerlog"
 	"kinship.dev/kinship/internal/process/probe"
 	"kinship.dev/kinship/internal/sandbox"
@@ -96,7 +96,7 @@ func (r *run) kill(why string, graceSeconds *int64) {
 	r.record(corev1.EventTypeNormal, "Killing", why)
 	r.report(func(seen *node.Observation) { seen.Unhealthy = true })
 	grace := ptr.Deref(cmp.Or(graceSeconds, r.Pod.Spec.TerminationGracePeriodSeconds), 0)
-	r.stop(time.Now().Add(time.Duration(min(grace, math.MaxInt32)) * time.Second))
+	r.stop(time.Now().Add(pods.Seconds(grace)))
 }
 
 func (r *run) target() probe.Target {

@@ -5,7 +5,6 @@ package process
 import (
 	"context"
 	"fmt"
-	"math"
 	"net"
 	"net/http"
 	"slices"
@@ -16,6 +15,8 @@ import (
 	"k8s.io/apiserver/pkg/util/flushwriter"
 	"k8s.io/utils/ptr"
 
+	"kinship.dev/kinship/internal/kinds/podspec"
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/process/containerlog"
 	"kinship.dev/kinship/internal/process/streams"
 	"kinship.dev/kinship/internal/sandbox"
@@ -35,7 +36,7 @@ func (r *Runtime) ServeLog(w http.ResponseWriter, req *http.Request, object *cor
 	if options.SinceTime != nil {
 		chosen.Since = options.SinceTime.Time
 	} else if options.SinceSeconds != nil {
-		chosen.Since = time.Now().Add(-time.Duration(min(*options.SinceSeconds, math.MaxInt32)) * time.Second)
+		chosen.Since = time.Now().Add(-pods.Seconds(*options.SinceSeconds))
 	}
 	w.Header().Set("Content-Type", "text/plain")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -63,11 +64,8 @@ func (r *Runtime) runToShow(object *corev1.Pod, container string, previous bool)
 	if found := r.pod(object.UID).run(container, number); found != nil {
 		return found, nil
 	}
-	specs := slices.Concat(object.Spec.InitContainers, object.Spec.Containers)
-	for _, c := range object.Spec.EphemeralContainers {
-		specs = append(specs, corev1.Container(c.EphemeralContainerCommon))
-	}
-	if slices.ContainsFunc(specs, func(c corev1.Container) bool { return c.Name == container && !r.Runs(&c) }) {
+	specs := slices.Collect(podspec.Containers(&object.Spec))
+	if slices.ContainsFunc(specs, func(c *corev1.Container) bool { return c.Name == container && !r.Runs(c) }) {
 		return nil, badRequest("kinship: container %q in pod %q is simulated, so there is no process: give it a command, or map its image with --image",
 			container, object.Name)
 	}

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"kinship.dev/kinship/internal/shell"
 )
 
 // lingering is how long a command's output stays open once it has ended, if something that it started still holds that.
@@ -71,7 +73,7 @@ func (p *Process) Exec(ctx context.Context, c Command) (int, error) {
 	}()
 	select {
 	case <-done:
-		return exitCodeOf(cmd.ProcessState), nil
+		return shell.Status(cmd.ProcessState), nil
 	case <-ctx.Done():
 		return 0, ctx.Err()
 	}

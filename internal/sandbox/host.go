@@ -166,11 +166,3 @@ func (h *Host) belowKeeper(files []*os.File, args ...string) *exec.Cmd {
 	cmd.Env, cmd.Dir, cmd.ExtraFiles, cmd.SysProcAttr = []string{}, "/", h.only(files), &syscall.SysProcAttr{Setsid: true}
 	return cmd
 }
-
-// exitCodeOf returns a status as a shell would report it.
-func exitCodeOf(state *os.ProcessState) int {
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return state.ExitCode()
-}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"kinship.dev/kinship/internal/shell"
 )
 
 const (
@@ -108,7 +110,7 @@ func (p *Process) wait(cmd *exec.Cmd, decoder *json.Decoder, reports *os.File) {
 	}
 	_ = cmd.Wait() // The status is read below.
 	closeAll(reports, p.folder)
-	switch code := exitCodeOf(cmd.ProcessState); {
+	switch code := shell.Status(cmd.ProcessState); {
 	case last.ExitCode != nil:
 		p.exit.Code = *last.ExitCode
 	case code > ExitNotStarted:
@@ -134,10 +136,7 @@ func (p *Process) awaitProgram() {
 	}
 }
 
-// Ended is closed once the sandbox is empty, and all its output written.
-func (p *Process) Ended() <-chan struct{} { return p.ended }
-
-// HasEnded reports whether Ended is closed.
+// HasEnded reports whether the sandbox is empty, and all its output written.
 func (p *Process) HasEnded() bool {
 	select {
 	case <-p.ended:

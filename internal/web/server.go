@@ -31,7 +31,7 @@ func Listen(address string) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the page's address: %w", err)
 	}
-	if !isLoopback(host) {
+	if !IsLoopback(host) {
 		return nil, fmt.Errorf("the page is served only on loopback, such as 127.0.0.1, and not on %q: reach it from elsewhere through an SSH tunnel", address)
 	}
 	listener, err := net.Listen("tcp", address)

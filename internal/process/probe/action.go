@@ -21,6 +21,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/process/downward"
 	"kinship.dev/kinship/internal/version"
 )
@@ -76,14 +77,14 @@ func (t Target) Hook(ctx context.Context, hook *corev1.LifecycleHandler) error {
 		_, err := t.get(ctx, hook.HTTPGet, "kube-lifecycle")
 		return err
 	case hook.Sleep != nil:
-		return sleep(ctx, seconds(hook.Sleep.Seconds))
+		return sleep(ctx, pods.Seconds(hook.Sleep.Seconds))
 	}
 	return errors.New("a hook must be exec, httpGet or sleep")
 }
 
 // check tries a probe once.
 func (t Target) check(ctx context.Context, p *corev1.Probe) error {
-	ctx, cancel := context.WithTimeout(ctx, seconds(int64(p.TimeoutSeconds)))
+	ctx, cancel := context.WithTimeout(ctx, pods.Seconds(p.TimeoutSeconds))
 	defer cancel()
 	switch {
 	case p.Exec != nil:
@@ -206,8 +207,6 @@ func (t Target) askHealth(ctx context.Context, action *corev1.GRPCAction) error 
 	}
 	return err
 }
-
-func seconds(count int64) time.Duration { return time.Duration(min(count, 1<<31)) * time.Second }
 
 func sleep(ctx context.Context, duration time.Duration) error {
 	select {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"kinship.dev/kinship/internal/pods"
 )
 
 // For a container's first moments, a port that is still closed is tried again and again, which it cannot notice.
@@ -20,14 +22,14 @@ const (
 // meets the probe's threshold, and passes the failures that count to failed. started is when the container did.
 func (t Target) Verdicts(ctx context.Context, p *corev1.Probe, started time.Time, failed func(error)) iter.Seq[bool] {
 	return func(yield func(bool) bool) {
-		due := started.Add(seconds(int64(p.InitialDelaySeconds)))
+		due := started.Add(pods.Seconds(p.InitialDelaySeconds))
 		if sleep(ctx, time.Until(due)) != nil {
 			return
 		}
 		// A kubelet's first try comes at some point of the first period. Ours comes sooner than most programs can be
 		// up, so it must not count against them.
 		forgiven := time.Since(started) < warmUp
-		period := time.NewTicker(seconds(int64(p.PeriodSeconds)))
+		period := time.NewTicker(pods.Seconds(p.PeriodSeconds))
 		defer period.Stop()
 		var streak tally
 		for ; ; forgiven = false {
