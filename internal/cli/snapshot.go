@@ -33,7 +33,7 @@ Every namespace is saved, unless -n names one. Secrets' values are left out.`,
 	path := cmd.Flags().StringP("output", "o", "", "write to `FILE`: JSON if it ends in .json, else YAML; compressed if .gz follows; - is standard output")
 	cmd.Flags().BoolVar(&src.keep.Secrets, "include-secrets", false, "keep the values of Secrets")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		narrow := *src.connection.Namespace != "" && !src.allNamespaces
+		narrow := src.connection.namespace() != "" && !src.allNamespaces
 		switch {
 		case *path == "":
 			return errors.New("name the file to write with -o FILE")

@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/snapshot/dump"
@@ -25,7 +21,7 @@ var errNoDump = errors.New("--complete describes a dump: name one with --from")
 
 // source is the flags that say which cluster or dump a command reads.
 type source struct {
-	connection    *genericclioptions.ConfigFlags
+	connection    connection
 	from          []string
 	complete      bool
 	allNamespaces bool
@@ -37,22 +33,8 @@ type source struct {
 
 // addSource gives a command kubectl's connection flags, -n, -A, --from and --complete.
 func addSource(cmd *cobra.Command) *source {
-	src := &source{connection: genericclioptions.NewConfigFlags(false)}
-	src.connection.CacheDir = nil // Discovery is always read afresh.
-	flags := cmd.Flags()
-	connection := pflag.NewFlagSet("connection", pflag.ContinueOnError)
-	src.connection.AddFlags(connection)
-	// All of kubectl's flags would bury the command's own in its help.
-	connection.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
-	for name, usage := range map[string]string{
-		"kubeconfig": "read the cluster that `FILE` describes; kubectl's other connection flags, such as --as, work too",
-		"context":    "use the kubeconfig's context `NAME`",
-		"namespace":  "answer for the namespace `NAME`",
-	} {
-		flag := connection.Lookup(name)
-		flag.Hidden, flag.Usage = false, usage
-	}
-	flags.AddFlagSet(connection)
+	src, flags := &source{}, cmd.Flags()
+	src.connection.addFlags(flags)
 	flags.BoolVarP(&src.allNamespaces, "all-namespaces", "A", false, "answer for every namespace")
 	flags.StringArrayVar(&src.from, "from", nil, "read the dump at `PATH`, not a cluster: a file, folder or archive, or - for standard input")
 	flags.BoolVar(&src.complete, "complete", false, "the dump omits no owner: one that it lacks does not exist")
@@ -65,10 +47,10 @@ func (src *source) load(cmd *cobra.Command, needs snapshot.Needs) (*snapshot.Sna
 		return src.loadLive(cmd, needs)
 	}
 	if !src.allNamespaces {
-		src.namespace = *src.connection.Namespace
+		src.namespace = src.connection.namespace()
 	}
 	return dump.Read(src.from, dump.Options{
-		Complete: src.complete, Namespace: *src.connection.Namespace, Stdin: cmd.InOrStdin(), Keep: src.keep,
+		Complete: src.complete, Namespace: src.connection.namespace(), Stdin: cmd.InOrStdin(), Keep: src.keep,
 	})
 }
 
@@ -94,57 +76,11 @@ func (src *source) connect() (_ *rest.Config, own string, _ error) {
 	if src.complete {
 		return nil, "", errNoDump
 	}
-	config, err := src.restConfig()
-	if err != nil {
-		return nil, "", err
-	}
-	if own, _, err = src.connection.ToRawKubeConfigLoader().Namespace(); err != nil {
-		return nil, "", fmt.Errorf("read the kubeconfig: %w", err)
-	}
-	return config, own, nil
+	return src.connection.open()
 }
 
 // quietly keeps client-go from logging what a snapshot records as gaps.
 func quietly(ctx context.Context) context.Context { return logr.NewContext(ctx, logr.Discard()) }
-
-// restConfig is kubectl's configuration, without its guess that a cluster listens on localhost:8080.
-func (src *source) restConfig() (*rest.Config, error) {
-	raw, err := src.connection.ToRawKubeConfigLoader().RawConfig()
-	if err != nil {
-		return nil, fmt.Errorf("read the kubeconfig: %w", err)
-	}
-	config, err := src.connection.ToRESTConfig()
-	if err != nil {
-		return nil, fmt.Errorf("read the kubeconfig: %w", err)
-	}
-	named := slices.ContainsFunc(slices.Collect(maps.Values(raw.Clusters)), func(c *clientcmdapi.Cluster) bool { return c.Server == config.Host })
-	if config.Host == "http://localhost:8080" && !named && *src.connection.APIServer == "" {
-		return nil, errors.New("no cluster is configured: set KUBECONFIG, give --kubeconfig or --context, or name a dump with --from")
-	}
-	return config, nil
-}
-
-// kubectlFlags returns the words, not yet quoted, that take a suggested kubectl command to the same
-// cluster as the same user. Credentials are left out.
-func (src *source) kubectlFlags() []string {
-	var words []string
-	add := func(flag string, values ...string) {
-		for _, value := range values {
-			if value != "" {
-				words = append(words, flag, value)
-			}
-		}
-	}
-	c := src.connection
-	add("--kubeconfig", *c.KubeConfig)
-	add("--context", *c.Context)
-	add("--cluster", *c.ClusterName)
-	add("--user", *c.AuthInfoName)
-	add("--server", *c.APIServer)
-	add("--as", *c.Impersonate)
-	add("--as-group", *c.ImpersonateGroup...)
-	return words
-}
 
 // format is the value of -o.
 type format struct {

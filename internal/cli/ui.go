@@ -65,7 +65,7 @@ func announcePage(cmd *cobra.Command, server *web.Server, view url.Values) error
 
 // forPage reads the dump, or begins to watch the cluster.
 func (src *source) forPage(cmd *cobra.Command) (*web.Source, error) {
-	options := web.Options{Insist: *src.connection.Namespace != "", All: src.allNamespaces, KubectlFlags: src.kubectlFlags()}
+	options := web.Options{Insist: src.connection.namespace() != "", All: src.allNamespaces, KubectlFlags: src.connection.kubectlFlags()}
 	if len(src.from) > 0 {
 		snap, err := src.load(cmd, snapshot.Needs{})
 		if err != nil {
@@ -79,9 +79,7 @@ func (src *source) forPage(cmd *cobra.Command) (*web.Source, error) {
 		return nil, err
 	}
 	// The page may be open for hours, and its commands must not follow the user to another context.
-	if raw, err := src.connection.ToRawKubeConfigLoader().RawConfig(); err == nil {
-		*src.connection.Context = cmp.Or(*src.connection.Context, raw.CurrentContext)
-	}
-	options.Title, options.Namespace, options.KubectlFlags = cmp.Or(*src.connection.Context, config.Host), own, src.kubectlFlags()
+	options.Title = cmp.Or(src.connection.pinContext(), config.Host)
+	options.Namespace, options.KubectlFlags = own, src.connection.kubectlFlags()
 	return web.Follow(quietly(cmd.Context()), config, options)
 }

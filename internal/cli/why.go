@@ -42,7 +42,7 @@ that it suggests are yours to run.`,
 		if len(targets) != 1 {
 			return errors.New("several objects have that name: give one type")
 		}
-		answer := why.Explain(snap, targets[0], why.Options{Flags: src.kubectlFlags()})
+		answer := why.Explain(snap, targets[0], why.Options{Flags: src.connection.kubectlFlags()})
 		if output.name == "json" {
 			return term.JSON(cmd.OutOrStdout(), answer)
 		}
