@@ -55,6 +55,7 @@ type link struct {
 	clientv3.KV
 	clientv3.Watcher
 	trap atomic.Pointer[trap]
+	loss atomic.Pointer[loss]
 
 	// cut is held while no watch may start.
 	cut      sync.Mutex
@@ -88,15 +89,42 @@ func (l *link) holdWrite(key string, write func() error) (finish func() error) {
 	}
 }
 
-func (l *link) Txn(ctx context.Context) clientv3.Txn { return &heldTxn{l.KV.Txn(ctx), l} }
+type loss struct {
+	key  string
+	lost chan clientv3.Txn
+}
+
+// loseWrite fails the next write to a key that contains this, and hands it over unsent.
+func (l *link) loseWrite(key string) <-chan clientv3.Txn {
+	next := &loss{key, make(chan clientv3.Txn, 1)}
+	l.loss.Store(next)
+	return next.lost
+}
+
+type lostTxn struct {
+	clientv3.Txn
+	lost chan<- clientv3.Txn
+}
+
+func (t lostTxn) Else(operations ...clientv3.Op) clientv3.Txn {
+	return lostTxn{t.Txn.Else(operations...), t.lost}
+}
+
+func (t lostTxn) Commit() (*clientv3.TxnResponse, error) {
+	t.lost <- t.Txn
+	return nil, context.DeadlineExceeded
+}
+
+func (l *link) Txn(ctx context.Context) clientv3.Txn { return &heldTxn{Txn: l.KV.Txn(ctx), link: l} }
 
 type heldTxn struct {
 	clientv3.Txn
-	link *link
+	link       *link
+	conditions []clientv3.Cmp
 }
 
 func (t *heldTxn) If(conditions ...clientv3.Cmp) clientv3.Txn {
-	t.Txn = t.Txn.If(conditions...)
+	t.Txn, t.conditions = t.Txn.If(conditions...), conditions
 	return t
 }
 
@@ -104,6 +132,10 @@ func (t *heldTxn) Then(operations ...clientv3.Op) clientv3.Txn {
 	if held := t.link.trap.Load(); held != nil && strings.HasSuffix(string(operations[0].KeyBytes()), held.key) && t.link.trap.CompareAndSwap(held, nil) {
 		close(held.sprung)
 		<-held.released
+	}
+	if next := t.link.loss.Load(); next != nil && strings.Contains(string(operations[0].KeyBytes()), next.key) && t.link.loss.CompareAndSwap(next, nil) {
+		// It has to outlive its writer's context.
+		return lostTxn{t.link.KV.Txn(context.Background()).If(t.conditions...).Then(operations...), next.lost}
 	}
 	return t.Txn.Then(operations...)
 }
@@ -171,7 +203,7 @@ func (r replica) create(ctx context.Context, resource schema.GroupVersionResourc
 	obj := &unstructured.Unstructured{}
 	err := yaml.Unmarshal([]byte(manifest), obj)
 	if err == nil {
-		_, err = r.dynamic.Resource(resource).Create(ctx, obj, metav1.CreateOptions{})
+		_, err = r.dynamic.Resource(resource).Namespace(obj.GetNamespace()).Create(ctx, obj, metav1.CreateOptions{})
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
@@ -146,6 +147,24 @@ func TestALeaderThatStopsHandsOverAndCanWriteNoMore(t *testing.T) {
 	})
 	if err := writeAsFormer("late"); !errors.Is(err, etcd.ErrDeposed) {
 		t.Errorf("a former leader's write got %v", err)
+	}
+}
+
+func TestAControllersUnansweredWriteCannotLandBesideItsReplacement(t *testing.T) {
+	leader := startOn(t, startEtcd(t), true)
+	eventually(t, "it leads", leader.leads)
+	ctx, lost := t.Context(), leader.loseWrite("/pods/default/once-")
+	check(t, leader.create(ctx, schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}, `
+apiVersion: batch/v1
+kind: Job
+metadata: {name: once, namespace: default}
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: task, image: task}]}}}`))
+	eventually(t, "the Job is complete", func() bool {
+		return ok(leader.BatchV1().Jobs("default").Get(ctx, "once", metav1.GetOptions{})).Status.CompletionTime != nil
+	})
+	ok((<-lost).Commit())
+	if pods := ok(leader.CoreV1().Pods("default").List(ctx, metav1.ListOptions{})).Items; len(pods) != 1 {
+		t.Errorf("the Job has %d Pods, want 1", len(pods))
 	}
 }
 

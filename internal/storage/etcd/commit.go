@@ -32,7 +32,7 @@ func HandingOver(ctx context.Context, identity string) context.Context {
 var ErrDeposed = errors.New("another replica has become the leader")
 
 // Commit makes the Store its mirror's memory.Origin.
-func (s *Store) Commit(asked context.Context, p memory.Proposal) (uint64, error) {
+func (s *Store) Commit(asked context.Context, p memory.Proposal) (_ uint64, err error) {
 	// A writer that is cancelled still waits for the outcome, so that it holds its locks until then.
 	deadline := time.Now().Add(writeTimeout)
 	if own, has := asked.Deadline(); has && own.Before(deadline) {
@@ -43,7 +43,16 @@ func (s *Store) Commit(asked context.Context, p memory.Proposal) (uint64, error)
 	conditions, operations := s.conditions(p), s.operations(p)
 	leader, fenced := asked.Value(leaderKey{}).(string)
 	if fenced {
-		conditions = append(conditions, clientv3.Compare(clientv3.Value(s.leaderKey()), "=", leader))
+		if err := s.settleDoubts(ctx); err != nil {
+			return 0, err
+		}
+		defer func() {
+			if apierrors.IsTimeout(err) {
+				s.doubts.raised.Add(1)
+			}
+		}()
+		conditions = append(conditions, clientv3.Compare(clientv3.Value(s.leaderKey()), "=", leader),
+			revisionOf(s.claimKey(barrierClaim), "<", p.Seen+1))
 	}
 	if next, handing := asked.Value(handoverKey{}).(string); handing {
 		operations = append(operations, clientv3.OpPut(s.leaderKey(), next))
@@ -64,10 +73,11 @@ func (s *Store) Commit(asked context.Context, p memory.Proposal) (uint64, error)
 	return 0, s.learnWhatCameFirst(ctx, p, &clientv3.GetResponse{Header: answer.Header, Kvs: answer.Responses[0].GetResponseRange().Kvs})
 }
 
+func revisionOf(key, relation string, revision uint64) clientv3.Cmp {
+	return clientv3.Compare(clientv3.ModRevision(key), relation, int64(revision))
+}
+
 func (s *Store) conditions(p memory.Proposal) []clientv3.Cmp {
-	revisionOf := func(key, relation string, revision uint64) clientv3.Cmp {
-		return clientv3.Compare(clientv3.ModRevision(key), relation, int64(revision))
-	}
 	conditions := []clientv3.Cmp{revisionOf(s.objectKey(p.Key), "=", p.Expected)}
 	for _, premise := range p.Unchanged {
 		key := s.objectKey(premise.Name)

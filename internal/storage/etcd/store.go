@@ -36,6 +36,7 @@ type Store struct {
 	log        *slog.Logger
 	progress   progress
 	compaction compaction
+	doubts     doubts
 
 	// life ends at Close.
 	life    context.Context
