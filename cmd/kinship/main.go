@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	_ "kinship.dev/kinship/cmd/kinship/internal/quickstart"
+	_ "kinship.dev/kinship/cmd/kinship/internal/headroom"
 	"kinship.dev/kinship/internal/cli"
 )
 

@@ -83,7 +83,8 @@ type Feed interface {
 	Ready() <-chan struct{}
 	// Read passes to handle each change that is new since the last call, among them every write that
 	// has returned. Objects of the built-in kinds that whole accepts come complete; others come as
-	// *metav1.PartialObjectMetadata. Neither have managedFields. Calls must not overlap.
+	// *metav1.PartialObjectMetadata, as may one that has gone in the state that was last passed. None
+	// has managedFields. Calls must not overlap.
 	Read(whole func(*catalog.Kind) bool, handle func(Change)) error
 }
 

@@ -113,7 +113,10 @@ func (c *Cache[T]) apply(change client.Change) {
 		c.objects[key] = e
 	}
 	if change.Deleted {
-		old = change.Object.(T)
+		if last, whole := change.Object.(T); whole {
+			e.obj = last
+		}
+		old = e.obj
 		delete(c.objects, key)
 		for _, index := range c.indexes {
 			index.move(e, "")

@@ -124,6 +124,8 @@ func (r *Registry) newCustom(c *customKind, kind *catalog.Kind, g *gate) (*Resou
 		updates: map[string]updateStrategy{"": strategy},
 		scaler:  c.scaler(v),
 		gate:    g,
+
+		convertsByWebhook: c.crd.Spec.Conversion != nil && c.crd.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter,
 	}
 	if subresources.Status != nil {
 		b.updates["status"] = customresource.NewStatusStrategy(strategy)

@@ -53,6 +53,7 @@ var (
 type call struct {
 	*direct
 	ctx             context.Context
+	resource        *Resource
 	endpoint        *Endpoint
 	namespace, name string
 }
@@ -80,7 +81,7 @@ func (d *direct) begin(ctx context.Context, kind *catalog.Kind, subresource, nam
 	if _, nested := request.RequestInfoFrom(ctx); nested {
 		ctx = request.WithRequestInfo(ctx, &request.RequestInfo{IsResourceRequest: true, APIGroup: kind.Group, Resource: kind.Resource})
 	}
-	return call{d, request.WithNamespace(ctx, namespace), endpoint, namespace, name}, nil
+	return call{d, request.WithNamespace(ctx, namespace), resource, endpoint, namespace, name}, nil
 }
 
 func (c call) attributes(operation admission.Operation, obj, old, options runtime.Object) admission.Attributes {
@@ -261,6 +262,8 @@ func (d *direct) Delete(ctx context.Context, target client.Ref, given metav1.Del
 	validate := rest.ValidateAllObjectFunc
 	if slices.ContainsFunc(d.registry.plugins, func(plugin admission.Interface) bool { return c.heeds(plugin, admission.Delete) }) {
 		validate = rest.AdmissionToValidateObjectDeleteFunc(d.registry.admit, c.attributes(admission.Delete, nil, nil, options), c.endpoint.Scope)
+	} else if unread := c.resource.main.unread; unread != nil && len(options.DryRun) == 0 {
+		return unread.delete(c.ctx, target.Name, options)
 	}
 	_, _, err = c.endpoint.Storage.(rest.GracefulDeleter).Delete(c.ctx, target.Name, validate, options)
 	return err

@@ -7,10 +7,7 @@ import (
 	"strconv"
 	"sync"
 
-	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
@@ -97,7 +94,7 @@ func (f *feed) Read(whole func(*catalog.Kind) bool, handle func(client.Change)) 
 			handle(client.Change{Kinds: change.kinds})
 			continue
 		}
-		obj, err := change.decode(whole(change.kind))
+		obj, err := change.decode(!change.deleted && whole(change.kind))
 		if err != nil {
 			errs = append(errs, fmt.Errorf("decode %s at revision %d: %w", change.kind, change.revision, err))
 			continue
@@ -113,69 +110,15 @@ func (f *feed) Read(whole func(*catalog.Kind) bool, handle func(client.Change)) 
 }
 
 func (c pendingChange) decode(whole bool) (catalog.Object, error) {
-	if c.kind.Custom {
-		return decodeCustomMetadata(c.value)
+	if !whole || c.kind.Custom {
+		obj := &metav1.PartialObjectMetadata{}
+		return obj, decodeMetadata(c.kind, c.value, &obj.ObjectMeta)
 	}
 	metadata, rest, err := splitStored(c.value)
 	if err != nil {
 		return nil, err
 	}
-	if !whole {
-		obj := &metav1.PartialObjectMetadata{}
-		return obj, obj.ObjectMeta.Unmarshal(metadata)
-	}
 	obj := c.kind.New()
 	into := obj.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
 	return obj, errors.Join(into.Unmarshal(metadata), obj.(protoMessage).Unmarshal(rest))
-}
-
-// In protobuf, metadata comes first in every built-in kind, and managedFields last in metadata.
-const (
-	metadataField      protowire.Number = 1
-	managedFieldsField protowire.Number = 17
-)
-
-// splitStored returns a built-in object's metadata without managedFields, and its other fields.
-func splitStored(data []byte) (metadata, rest []byte, err error) {
-	number, _, tagLength := protowire.ConsumeTag(data)
-	if number != metadataField {
-		return nil, nil, errors.New("it does not start with metadata")
-	}
-	metadata, length := protowire.ConsumeBytes(data[tagLength:])
-	if length < 0 {
-		return nil, nil, protowire.ParseError(length)
-	}
-	kept := 0
-	for kept < len(metadata) {
-		number, _, fieldLength := protowire.ConsumeField(metadata[kept:])
-		if fieldLength < 0 {
-			return nil, nil, protowire.ParseError(fieldLength)
-		}
-		if number == managedFieldsField {
-			break
-		}
-		kept += fieldLength
-	}
-	return metadata[:kept], data[tagLength+length:], nil
-}
-
-// decodeCustomMetadata skips managedFields, which are most of the work.
-func decodeCustomMetadata(data []byte) (catalog.Object, error) {
-	var stored struct {
-		Metadata struct {
-			Name              string                  `json:"name"`
-			Namespace         string                  `json:"namespace"`
-			UID               types.UID               `json:"uid"`
-			Labels            map[string]string       `json:"labels"`
-			DeletionTimestamp *metav1.Time            `json:"deletionTimestamp"`
-			OwnerReferences   []metav1.OwnerReference `json:"ownerReferences"`
-			Finalizers        []string                `json:"finalizers"`
-		} `json:"metadata"`
-	}
-	err := utiljson.Unmarshal(data, &stored)
-	m := &stored.Metadata
-	return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-		Name: m.Name, Namespace: m.Namespace, UID: m.UID, Labels: m.Labels,
-		DeletionTimestamp: m.DeletionTimestamp, OwnerReferences: m.OwnerReferences, Finalizers: m.Finalizers,
-	}}, err
 }

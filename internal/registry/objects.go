@@ -28,6 +28,8 @@ type objects struct {
 	kind     *catalog.Kind
 	// deleter is Store, made to stamp deletions from the cluster's clock.
 	deleter *genericregistry.Store
+	// unread may be nil.
+	unread *unreadDeleter
 
 	// These are as in rules.For.
 	beginDeletion func(catalog.Object, time.Time)

@@ -86,6 +86,8 @@ type behaviour struct {
 	scaler   *scaler
 	// gate, if set, closes when the kind takes no more objects.
 	gate *gate
+	// convertsByWebhook means that to decode an object may fail, and so hold up its deletion.
+	convertsByWebhook bool
 }
 
 type updateStrategy interface {
@@ -139,6 +141,7 @@ func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 		adjust(main)
 	}
 	main.deleter = r.onOwnClock(main.Store)
+	main.unread = r.newUnreadDeleter(main, b)
 
 	resource := &Resource{main: main, backend: backend, endpoints: map[string]*Endpoint{}, typeConverter: b.typeConverter}
 	for name, strategy := range b.updates {
