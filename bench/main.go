@@ -41,12 +41,12 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	rows, err := selectRows(allRows(sizes{s.shrink}), s.rows)
-	if err != nil {
-		return err
-	}
+	rows := allRows(sizes{s.shrink})
 	if s.list {
 		return printRows(os.Stdout, rows)
+	}
+	if rows, err = selectRows(rows, s.rows); err != nil {
+		return err
 	}
 
 	l, err := openLab(ctx)
@@ -72,8 +72,8 @@ func run(ctx context.Context, args []string) error {
 func parseFlags(args []string) (settings, error) {
 	var s settings
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	flags.StringVar(&s.rows, "rows", "", "`names` of the rows to run, separated by commas (default all)")
-	flags.IntVar(&s.runs, "runs", 3, "runs of each row on each side")
+	flags.StringVar(&s.rows, "rows", "", "`names` of the rows to run, separated by commas (default all but the long ones)")
+	flags.IntVar(&s.runs, "runs", 5, "runs of each row on each side")
 	flags.IntVar(&s.shrink, "shrink", 1, "divide every workload's size by `N`, to try the rows quickly")
 	flags.StringVar(&s.only, "only", "", "run one `side` alone: kinship or kubernetes")
 	flags.DurationVar(&s.timeout, "timeout", 20*time.Minute, "limit on one run")

@@ -48,11 +48,13 @@ func (o objects) reference(name string, uid types.UID) metav1.OwnerReference {
 // any other, so that a list with a limit of one stops at its first object.
 func (o objects) createMany(ctx context.Context, count int, owners ...metav1.OwnerReference) error {
 	return concurrently(ctx, count, func(ctx context.Context, i int) error {
-		_, err := o.create(ctx, metav1.ObjectMeta{
-			Name: "dependent-" + strconv.Itoa(i), Labels: map[string]string{dependentLabel: "true"}, OwnerReferences: owners,
-		})
+		_, err := o.create(ctx, dependent(i, owners...))
 		return err
 	})
+}
+
+func dependent(number int, owners ...metav1.OwnerReference) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: "dependent-" + strconv.Itoa(number), Labels: map[string]string{dependentLabel: "true"}, OwnerReferences: owners}
 }
 
 // createFamily creates an owner and its dependents.

@@ -18,6 +18,9 @@ func allRows(z sizes) []row {
 		namespaceRows(z),
 		crdRows(z),
 		memoryRows(),
+		scaleRows(z),
+		loadRows(z),
+		churnRows(z),
 		deploymentRows(z),
 		auditRows(z),
 		pageRows(z),
@@ -48,12 +51,15 @@ type trial struct {
 // row is one workload, on Kinship and on what it is set against: Kubernetes, or
 // Kinship with more to do.
 type row struct {
-	name    string
-	lines   []string
-	memory  bool // values are bytes rather than seconds
+	name  string
+	lines []string
+	// weights is how many of the lines, the last ones, are in bytes rather than seconds.
+	weights int
 	kinship trial
 	against trial // optional
 	note    string
+	// long rows take many minutes, and run only when they are named.
+	long bool
 }
 
 // result holds a row's values, by run and then by line.
@@ -62,10 +68,10 @@ type result struct {
 	kinship, against [][]float64
 }
 
-// selectRows returns the rows that names lists, or all of them if it is empty.
+// selectRows returns the rows that names lists, or all but the long ones if it is empty.
 func selectRows(rows []row, names string) ([]row, error) {
 	if names == "" {
-		return rows, nil
+		return slices.DeleteFunc(rows, func(r row) bool { return r.long }), nil
 	}
 	var selected []row
 	for name := range strings.SplitSeq(names, ",") {
@@ -136,6 +142,11 @@ func tenfold(name string, size int, sized func(int) workload, lines ...string) r
 	large := sized(10 * size).on(onKinship)
 	large.label = "Kinship with " + thousands(10*size)
 	return row{name: name, lines: lines, kinship: sized(size).on(onKinship), against: large}
+}
+
+func (r row) weighing(lines int) row {
+	r.weights = lines
+	return r
 }
 
 func (r row) noting(note string) row {

@@ -16,7 +16,7 @@ func auditRows(z sizes) []row {
 	rows := []row{{
 		name:    "audit-memory",
 		lines:   []string{"peak memory of audit, " + thousands(large) + " objects in JSON"},
-		memory:  true,
+		weights: 1,
 		kinship: auditTrial(jsonDump, large, peakMemory),
 	}}
 	for _, form := range []dumpForm{jsonDump, yamlDump} {

@@ -9,13 +9,12 @@ import (
 func cascadeRows(z sizes) []row {
 	count := z.of(10_000)
 	over := " delete, " + thousands(count) + " ConfigMaps"
-	background := func(count int) workload { return configMapCascade(count, metav1.DeletePropagationBackground) }
+	background := configMapCascade(count, metav1.DeletePropagationBackground)
 	return []row{
-		compared("background", background(count), "background"+over),
-		comparedDurably("durable", background(count), "background"+over+", --data-dir"),
+		compared("background", background, "background"+over),
+		comparedDurably("durable", background, "background"+over+", --data-dir"),
 		compared("foreground", configMapCascade(count, metav1.DeletePropagationForeground), "foreground"+over),
 		compared("orphan", configMapCascade(count, metav1.DeletePropagationOrphan), "orphan"+over),
-		tenfold("background-scale", count, background, "background"+over),
 	}
 }
 

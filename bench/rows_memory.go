@@ -18,12 +18,10 @@ const (
 )
 
 func memoryRows() []row {
-	atRest := compared("memory", weighAtRest, "resident memory at rest")
-	atRest.memory = true
-	return []row{atRest, {
+	return []row{compared("memory", weighAtRest, "resident memory at rest").weighing(1), {
 		name:    "memory-further",
 		lines:   []string{"each further idle cluster in one process"},
-		memory:  true,
+		weights: 1,
 		kinship: kinshipProbe(probeIdleClusters),
 	}}
 }

@@ -39,7 +39,7 @@ func printResults(w io.Writer, results []result, runs int) error {
 			if len(ours) > 0 && len(theirs) > 0 {
 				ratio = significant(median(theirs)/median(ours)) + "×"
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", r.name, line, r.summarize(ours), label, r.summarize(theirs), ratio)
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", r.name, line, r.quantity(i).summarize(ours), label, r.quantity(i).summarize(theirs), ratio)
 		}
 		if r.note != "" {
 			notes = append(notes, r.name+": "+r.note)
@@ -66,22 +66,37 @@ func median(sorted []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-func (r row) summarize(sorted []float64) string {
+// quantity is what a line measures.
+type quantity int
+
+const (
+	inSeconds quantity = iota
+	inBytes
+)
+
+func (r row) quantity(line int) quantity {
+	if line >= len(r.lines)-r.weights {
+		return inBytes
+	}
+	return inSeconds
+}
+
+func (q quantity) summarize(sorted []float64) string {
 	if len(sorted) == 0 {
 		return "-"
 	}
 	middle := median(sorted)
 	if len(sorted) == 1 {
-		return r.format(middle)
+		return q.format(middle)
 	}
-	per, _ := r.unit(middle)
-	return fmt.Sprintf("%s (%s–%s)", r.format(middle), significant(sorted[0]/per), significant(sorted[len(sorted)-1]/per))
+	per, _ := q.unit(middle)
+	return fmt.Sprintf("%s (%s–%s)", q.format(middle), significant(sorted[0]/per), significant(sorted[len(sorted)-1]/per))
 }
 
 // unit returns the unit that suits value: its size and its name.
-func (r row) unit(value float64) (float64, string) {
+func (q quantity) unit(value float64) (float64, string) {
 	switch {
-	case r.memory:
+	case q == inBytes:
 		return 1 << 20, "MiB"
 	case value < 1:
 		return 1e-3, "ms"
@@ -89,15 +104,15 @@ func (r row) unit(value float64) (float64, string) {
 	return 1, "s"
 }
 
-func (r row) format(value float64) string {
-	per, name := r.unit(value)
+func (q quantity) format(value float64) string {
+	per, name := q.unit(value)
 	return significant(value/per) + " " + name
 }
 
 func (r row) formatAll(values []float64) string {
 	formatted := make([]string, len(values))
 	for i, value := range values {
-		formatted[i] = r.format(value)
+		formatted[i] = r.quantity(i).format(value)
 	}
 	return strings.Join(formatted, ", ")
 }
