@@ -1,0 +1,60 @@
+package main
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A step is a `sh` block, or one command of a `console` block with the output that the page shows.
+type step struct{ commands, shown string }
+
+var (
+	block = regexp.MustCompile("(?ms)^```(sh|console)\n(.*?)^```$")
+	// The rest of .ci/run runs the lines that build, install or test.
+	forContributors = regexp.MustCompile(`(?m)^(\w+=(\$\(.*?\))?\S* )*(go (test|install|build|run \./test|-C)|test/|sudo |cd internal/).*\n`)
+)
+
+func stepsOf(page string) (steps []step) {
+	for _, found := range block.FindAllStringSubmatch(page, -1) {
+		if found[1] == "sh" {
+			if commands := forContributors.ReplaceAllString(found[2], ""); commands != "" {
+				steps = append(steps, step{commands: commands})
+			}
+			continue
+		}
+		for line := range strings.Lines(found[2]) {
+			if command, isNew := strings.CutPrefix(line, "$ "); isNew {
+				steps = append(steps, step{commands: command})
+			} else if last := &steps[len(steps)-1]; strings.Count(last.commands, "'")%2 == 1 {
+				last.commands += line
+			} else {
+				last.shown += line
+			}
+		}
+	}
+	return steps
+}
+
+// generated matches what differs between runs: UIDs, names' suffixes, times, ages, addresses, placements and counts.
+var generated = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|-[b-z2-9]{5}\b|\d{4}-\d\d-\d\dT[\d:]+Z|\b\d+s\b|\b10(\.\d+){3}|node-\d|\d+ objects`)
+
+// isShownBy reports whether the output has the page's words in their order. A page may leave words out, and break lines.
+func (s step) isShownBy(output string) bool {
+	printed := strings.Fields(generated.ReplaceAllString(output, "*"))
+	for word := range strings.FieldsSeq(generated.ReplaceAllString(s.shown, "*")) {
+		at := slices.Index(printed, word)
+		if at < 0 {
+			return false
+		}
+		printed = printed[at+1:]
+	}
+	return true
+}
+
+func (s step) shouldFail() bool {
+	return regexp.MustCompile(`(?mi)^error( from server|:)`).MatchString(s.shown)
+}
+
+// onlyLooks reports whether the step may be taken again, as by a reader who was quicker than the controllers.
+func (s step) onlyLooks() bool { return s.shown != "" && strings.HasPrefix(s.commands, "kubectl get ") }
