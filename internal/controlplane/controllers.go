@@ -69,10 +69,7 @@ func (c *Cluster) lead(term context.Context, identity string, config controller.
 	for term.Err() == nil {
 		life, end := context.WithCancel(c.etcd.Unbroken())
 		stop := context.AfterFunc(term, end)
-		if identity != "" {
-			life = etcd.AsLeader(life, identity)
-		}
-		if err := c.runStored(life, config, settled); err != nil {
+		if err := c.runStored(etcd.AsLeader(life, identity), config, settled); err != nil {
 			select {
 			case <-time.After(catchUpRetry):
 			case <-term.Done():

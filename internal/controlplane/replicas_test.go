@@ -151,7 +151,13 @@ func TestALeaderThatStopsHandsOverAndCanWriteNoMore(t *testing.T) {
 }
 
 func TestAControllersUnansweredWriteCannotLandBesideItsReplacement(t *testing.T) {
-	leader := startOn(t, startEtcd(t), true)
+	for _, shared := range []bool{false, true} {
+		t.Run(fmt.Sprint("shared=", shared), func(t *testing.T) { loseAJobsPod(t, shared) })
+	}
+}
+
+func loseAJobsPod(t *testing.T, shared bool) {
+	leader := startOn(t, startEtcd(t), shared)
 	eventually(t, "it leads", leader.leads)
 	ctx, lost := t.Context(), leader.loseWrite("/pods/default/once-")
 	check(t, leader.create(ctx, schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}, `

@@ -16,7 +16,6 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
-	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
@@ -254,11 +253,7 @@ func (d *direct) Delete(ctx context.Context, target client.Ref, given metav1.Del
 	}
 	options := &given
 	options.TypeMeta = deleteType
-	if target.UID != "" {
-		guard := ptr.Deref(given.Preconditions, metav1.Preconditions{})
-		guard.UID = &target.UID
-		options.Preconditions = &guard
-	}
+	target.Guard(options)
 	validate := rest.ValidateAllObjectFunc
 	if slices.ContainsFunc(d.registry.plugins, func(plugin admission.Interface) bool { return c.heeds(plugin, admission.Delete) }) {
 		validate = rest.AdmissionToValidateObjectDeleteFunc(d.registry.admit, c.attributes(admission.Delete, nil, nil, options), c.endpoint.Scope)

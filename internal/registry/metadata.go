@@ -53,10 +53,12 @@ func splitStored(data []byte) (metadata, rest []byte, err error) {
 	return metadata[:kept], data[tagLength+length:], nil
 }
 
+// decodeCustomMetadata reads only what names an object, and what selects it or decides its deletion.
 func decodeCustomMetadata(data []byte, into *metav1.ObjectMeta) error {
 	var stored struct {
 		Metadata struct {
 			Name              string                  `json:"name"`
+			GenerateName      string                  `json:"generateName"`
 			Namespace         string                  `json:"namespace"`
 			UID               types.UID               `json:"uid"`
 			Labels            map[string]string       `json:"labels"`
@@ -68,7 +70,7 @@ func decodeCustomMetadata(data []byte, into *metav1.ObjectMeta) error {
 	err := utiljson.Unmarshal(data, &stored)
 	m := &stored.Metadata
 	*into = metav1.ObjectMeta{
-		Name: m.Name, Namespace: m.Namespace, UID: m.UID, Labels: m.Labels,
+		Name: m.Name, GenerateName: m.GenerateName, Namespace: m.Namespace, UID: m.UID, Labels: m.Labels,
 		DeletionTimestamp: m.DeletionTimestamp, OwnerReferences: m.OwnerReferences, Finalizers: m.Finalizers,
 	}
 	return err

@@ -72,7 +72,11 @@ func (p preset) attach(main *objects) {
 		}
 	}
 	root, key := main.KeyRootFunc, main.KeyFunc
-	for _, store := range []*genericregistry.Store{main.Store, main.deleter} {
+	stores := []*genericregistry.Store{main.Store, main.deleter}
+	if main.unread != nil {
+		stores = append(stores, main.unread.generic)
+	}
+	for _, store := range stores {
 		store.KeyRootFunc = func(ctx context.Context) string { touch(ctx); return root(ctx) }
 		store.KeyFunc = func(ctx context.Context, name string) (string, error) { touch(ctx); return key(ctx, name) }
 	}

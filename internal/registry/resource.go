@@ -23,8 +23,8 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// MaxBodyBytes is Kubernetes' limit on the body of a request.
-const MaxBodyBytes = 3 << 20
+// maxBodyBytes is Kubernetes' limit on the body of a request.
+const maxBodyBytes = 3 << 20
 
 // maxPods is the most that Kubernetes supports in a cluster. A runaway replica count meets it long
 // before the store is full, and so leaves room for everything else.
@@ -179,7 +179,7 @@ func (r *Registry) newScope(kind *catalog.Kind, subresource string, body schema.
 		TableConvertor:           table,
 		Resource:                 kind.GVR(), Subresource: subresource, Kind: body,
 		MetaGroupVersion: metav1.SchemeGroupVersion, HubGroupVersion: body.GroupVersion(),
-		MaxRequestBodyBytes: MaxBodyBytes,
+		MaxRequestBodyBytes: maxBodyBytes,
 	}
 	if wire.unstructured {
 		scope.StandardSerializers = textMediaTypes()

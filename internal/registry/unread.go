@@ -26,7 +26,7 @@ type unreadDeleter struct {
 
 // newUnreadDeleter returns nil for a kind whose deletes do more than the generic store's.
 func (r *Registry) newUnreadDeleter(main *objects, b behaviour) *unreadDeleter {
-	if main.beginDeletion != nil || main.AfterDelete != nil || b.convertsByWebhook {
+	if main.beginDeletion != nil || b.convertsByWebhook {
 		return nil
 	}
 	metadata := r.db.Store(memory.Resource{
@@ -64,16 +64,20 @@ func (d *unreadDeleter) removeUnlessHeld(ctx context.Context, name string, given
 	return storageerrors.InterpretDeleteError(err, d.generic.DefaultQualifiedResource, name)
 }
 
-// unreadStorage leaves the results of its writes empty.
+// unreadStorage leaves the results of its writes empty, where it can.
 type unreadStorage struct {
 	storage.Interface
 	metadata *memory.Store
 }
 
-func (s unreadStorage) GuaranteedUpdate(ctx context.Context, key string, _ runtime.Object, ignoreNotFound bool,
+func (s unreadStorage) GuaranteedUpdate(ctx context.Context, key string, out runtime.Object, ignoreNotFound bool,
 	preconditions *storage.Preconditions, update storage.UpdateFunc, cached runtime.Object,
 ) error {
-	return s.Interface.GuaranteedUpdate(ctx, key, nil, ignoreNotFound, preconditions, update, cached)
+	// Otherwise the generic store reads the new version, to guard a removal that follows.
+	if preconditions == nil || preconditions.ResourceVersion == nil {
+		out = nil
+	}
+	return s.Interface.GuaranteedUpdate(ctx, key, out, ignoreNotFound, preconditions, update, cached)
 }
 
 func (s unreadStorage) Delete(ctx context.Context, key string, _ runtime.Object, preconditions *storage.Preconditions,

@@ -21,7 +21,7 @@ type mutant struct {
 var mutants = []mutant{
 	{
 		name: "a deposed leader may write", file: "internal/storage/etcd/commit.go",
-		guard: `leader, fenced := asked.Value(leaderKey{}).(string)`, broken: `leader, fenced := "", false`,
+		guard: `if leader != "" {`, broken: `if false {`,
 		test: "TestLateWritesOfADeposedLeader", complaint: `the old leader's return did harm.*`,
 	},
 	{

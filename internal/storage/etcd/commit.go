@@ -1,6 +1,7 @@
 package etcd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,8 @@ type (
 	handoverKey struct{}
 )
 
-// AsLeader returns a context whose writes etcd refuses unless the last handover was to identity.
+// AsLeader returns the context of the controllers' writes. Unless identity is empty, etcd refuses them
+// if the last handover was to another.
 func AsLeader(ctx context.Context, identity string) context.Context {
 	return context.WithValue(ctx, leaderKey{}, identity)
 }
@@ -31,7 +33,8 @@ func HandingOver(ctx context.Context, identity string) context.Context {
 // ErrDeposed is the answer to a write by a replica that is no longer the leader.
 var ErrDeposed = errors.New("another replica has become the leader")
 
-// Commit makes the Store its mirror's memory.Origin.
+// Commit makes a write in etcd, and returns once the mirror has it. After a timeout the write may have
+// been made. A client's may also land later, and a controller's may not.
 func (s *Store) Commit(asked context.Context, p memory.Proposal) (_ uint64, err error) {
 	// A writer that is cancelled still waits for the outcome, so that it holds its locks until then.
 	deadline := time.Now().Add(writeTimeout)
@@ -41,18 +44,23 @@ func (s *Store) Commit(asked context.Context, p memory.Proposal) (_ uint64, err 
 	ctx, cancel := context.WithDeadline(s.life, deadline)
 	defer cancel()
 	conditions, operations := s.conditions(p), s.operations(p)
-	leader, fenced := asked.Value(leaderKey{}).(string)
-	if fenced {
-		if err := s.settleDoubts(ctx); err != nil {
-			return 0, err
+	leader, byController := asked.Value(leaderKey{}).(string)
+	if byController {
+		if s.doubts.open() {
+			// A full store must still take the deletes that make room in it.
+			if err := s.settleDoubts(ctx); !errors.Is(err, rpctypes.ErrNoSpace) {
+				return 0, unavailable(cmp.Or(err, errWasInDoubt))
+			}
 		}
 		defer func() {
 			if apierrors.IsTimeout(err) {
-				s.doubts.raised.Add(1)
+				s.raiseDoubt(asked)
 			}
 		}()
-		conditions = append(conditions, clientv3.Compare(clientv3.Value(s.leaderKey()), "=", leader),
-			revisionOf(s.claimKey(barrierClaim), "<", p.Seen+1))
+		conditions = append(conditions, revisionOf(s.claimKey(barrierClaim), "<", p.Seen+1))
+	}
+	if leader != "" {
+		conditions = append(conditions, clientv3.Compare(clientv3.Value(s.leaderKey()), "=", leader))
 	}
 	if next, handing := asked.Value(handoverKey{}).(string); handing {
 		operations = append(operations, clientv3.OpPut(s.leaderKey(), next))
@@ -67,7 +75,7 @@ func (s *Store) Commit(asked context.Context, p memory.Proposal) (_ uint64, err 
 		}
 		return uint64(answer.Header.Revision), nil
 	}
-	if current := answer.Responses[1].GetResponseRange().Kvs; fenced && (len(current) == 0 || string(current[0].Value) != leader) {
+	if current := answer.Responses[1].GetResponseRange().Kvs; leader != "" && (len(current) == 0 || string(current[0].Value) != leader) {
 		return 0, ErrDeposed
 	}
 	return 0, s.learnWhatCameFirst(ctx, p, &clientv3.GetResponse{Header: answer.Header, Kvs: answer.Responses[0].GetResponseRange().Kvs})
@@ -99,10 +107,15 @@ func (s *Store) operations(p memory.Proposal) []clientv3.Op {
 	if p.Claim.Name != "" {
 		operations = append(operations, clientv3.OpPut(s.claimKey(p.Claim.Name), ""))
 	}
-	if s.Shared {
-		operations = append(operations, clientv3.OpPut(s.headKey(), ""))
+	return append(operations, s.headOperations()...)
+}
+
+// headOperations go with every write.
+func (s *Store) headOperations() []clientv3.Op {
+	if !s.Shared {
+		return nil
 	}
-	return operations
+	return []clientv3.Op{clientv3.OpPut(s.headKey(), "")}
 }
 
 // learnWhatCameFirst returns memory.ErrOutdated once another attempt can fare better.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync/atomic"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
@@ -18,20 +19,33 @@ var errWasInDoubt = errors.New("an earlier write got no answer, and may have cha
 // doubts counts the controllers' writes that got no answer, and those of them that a barrier has followed.
 type doubts struct{ raised, settled atomic.Uint64 }
 
-// settleDoubts returns nil if no write is in doubt. Otherwise it shuts those out that have not landed, waits
-// until the mirror shows those that have, and returns an API error, so that the controller decides again.
+func (d *doubts) open() bool { return d.raised.Load() != d.settled.Load() }
+
+// raiseDoubt returns once the write's fate is in the mirror, so that its controller decides again on the
+// facts. If the term ends first, or etcd is full, the doubt stays for the next write to settle.
+func (s *Store) raiseDoubt(term context.Context) {
+	s.doubts.raised.Add(1)
+	for term.Err() == nil && s.life.Err() == nil {
+		ctx, cancel := context.WithTimeout(term, readTimeout)
+		err := s.settleDoubts(ctx)
+		cancel()
+		if err == nil || errors.Is(err, rpctypes.ErrNoSpace) {
+			return
+		}
+		s.pause(retryPause)
+	}
+}
+
+// settleDoubts shuts out the writes in doubt that have not landed, and waits for the mirror to show the rest.
 func (s *Store) settleDoubts(ctx context.Context) error {
 	raised := s.doubts.raised.Load()
-	if raised == s.doubts.settled.Load() {
-		return nil
-	}
-	answer, err := s.Client.Txn(ctx).Then(clientv3.OpPut(s.claimKey(barrierClaim), ""), clientv3.OpPut(s.headKey(), "")).Commit()
+	barrier := append([]clientv3.Op{clientv3.OpPut(s.claimKey(barrierClaim), "")}, s.headOperations()...)
+	answer, err := s.Client.Txn(ctx).Then(barrier...).Commit()
 	if err == nil {
 		err = s.await(ctx, answer.Header.Revision)
 	}
-	if err != nil {
-		return unavailable(err)
+	if err == nil {
+		s.doubts.settled.Store(raised)
 	}
-	s.doubts.settled.Store(raised)
-	return unavailable(errWasInDoubt)
+	return err
 }

@@ -22,7 +22,7 @@ func (l Location) Keep(ctx context.Context, name string, create func() ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	answer, err := l.Client.Txn(ctx).If(absent(key)).Then(clientv3.OpPut(key, string(value))).Else(clientv3.OpGet(key)).Commit()
+	answer, err := l.Client.Txn(ctx).If(revisionOf(key, "=", 0)).Then(clientv3.OpPut(key, string(value))).Else(clientv3.OpGet(key)).Commit()
 	if err != nil {
 		return nil, fmt.Errorf("store the cluster's %s: %w", name, err)
 	}
@@ -37,5 +37,3 @@ func (l Location) Has(ctx context.Context, name string) (bool, error) {
 	stored, err := l.Client.Get(ctx, l.settingKey(name), clientv3.WithCountOnly())
 	return err == nil && stored.Count > 0, err
 }
-
-func absent(key string) clientv3.Cmp { return clientv3.Compare(clientv3.ModRevision(key), "=", 0) }
