@@ -24,7 +24,7 @@ func Stream(path string, fill func(io.Writer) error) error {
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".kinship-*")
 	if err != nil {
-		return err
+		return errors.Unwrap(err) // Its path would be one that the user has never named.
 	}
 	if err = errors.Join(fill(file), file.Close()); err == nil {
 		err = os.Rename(file.Name(), path)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,11 +21,11 @@ deletions that are stuck; and data that goes with something short-lived. It only
 		Example: `  kinship audit -A
   kinship audit --from support-bundle.tar.gz
   helm template ./chart | kinship audit --from - --fail-on warning`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 	}
 	src, output := addSource(cmd), addFormat(cmd)
 	failOn := cmd.Flags().String("fail-on", "", "exit with status 1 on a finding of this `SEVERITY` or worse: info, warning or error")
-	stuckAfter := cmd.Flags().Duration("stuck-after", 10*time.Minute, "report a deletion that is this long overdue")
+	stuckAfter := cmd.Flags().Duration("stuck-after", audit.DefaultStuckAfter, "report a deletion that is this long overdue")
 	expand := cmd.Flags().Bool("expand", false, "list every object, and fold none into counts")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		threshold := audit.Severity(*failOn)
@@ -62,14 +61,10 @@ func printAudit(w io.Writer, report audit.Report, namespace string, expand bool)
 	p := term.NewPrinter(w)
 	counts := map[audit.Severity]int{}
 	for rest := report.Findings; len(rest) > 0; {
-		first := rest[0]
-		size := slices.IndexFunc(rest, func(f audit.Finding) bool { return f.Code != first.Code || f.Severity != first.Severity })
-		if size < 0 {
-			size = len(rest)
-		}
-		printFindings(p, rest[:size], expand)
-		counts[first.Severity] += size
-		rest = rest[size:]
+		var alike []audit.Finding
+		alike, rest = cutRun(rest, func(a, b audit.Finding) bool { return a.Code == b.Code && a.Severity == b.Severity })
+		printFindings(p, alike, expand)
+		counts[alike[0].Severity] += len(alike)
 	}
 	scope := "in all namespaces"
 	if namespace != "" {

@@ -3,22 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/klog/v2"
 
 	"kinship.dev/kinship/examples"
-	"kinship.dev/kinship/internal/atomicfile"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controlplane"
 	"kinship.dev/kinship/internal/datadir"
@@ -74,6 +66,9 @@ type session struct {
 }
 
 func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session, error) {
+	if len(f.from) == 0 && f.complete {
+		return nil, errNoDump
+	}
 	if err := f.checkKubeconfig(); err != nil {
 		return nil, err
 	}
@@ -132,10 +127,7 @@ func (f *clusterFlags) startOnLastPort(ctx context.Context, cmd *cobra.Command, 
 
 // startWithDump starts a cluster with the dump, if there is one, and says what became of that.
 func (f *clusterFlags) startWithDump(ctx context.Context, cmd *cobra.Command, config controlplane.Config) (*controlplane.Cluster, error) {
-	switch {
-	case len(f.from) == 0 && f.complete:
-		return nil, errNoDump
-	case len(f.from) == 0:
+	if len(f.from) == 0 {
 		return controlplane.Start(ctx, config)
 	}
 	snap, err := dump.Read(f.from, dump.Options{
@@ -157,67 +149,4 @@ func (f *clusterFlags) startWithDump(ctx context.Context, cmd *cobra.Command, co
 		cmd.PrintErrln(term.Safe(line))
 	}
 	return cluster, nil
-}
-
-// checkKubeconfig protects the file that holds the user's real clusters.
-func (f *clusterFlags) checkKubeconfig() error {
-	if f.kubeconfig == "" {
-		return nil
-	}
-	path, err := filepath.Abs(f.kubeconfig)
-	if err != nil {
-		return err
-	}
-	f.kubeconfig = path
-	given, err := os.Stat(path)
-	usual, usualErr := os.Stat(clientcmd.RecommendedHomeFile)
-	if path == clientcmd.RecommendedHomeFile || err == nil && usualErr == nil && os.SameFile(given, usual) {
-		return fmt.Errorf("--kubeconfig %s is kubectl's own configuration, which would be lost: name another file", path)
-	}
-	return nil
-}
-
-func (s *session) writeKubeconfig() (err error) {
-	if s.kubeconfig == "" {
-		if s.temporary, err = os.MkdirTemp("", "kinship-"); err != nil {
-			return fmt.Errorf("make a folder for the kubeconfig: %w", err)
-		}
-		s.kubeconfig = filepath.Join(s.temporary, "kubeconfig")
-	}
-	content, err := clientcmd.Write(kubeconfigOf(s.Config()))
-	if err == nil {
-		err = atomicfile.Write(s.kubeconfig, content)
-	}
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
-		err = pathErr.Err // Its path is that of a temporary file.
-	}
-	if err != nil {
-		return fmt.Errorf("write the kubeconfig %s: %w", s.kubeconfig, err)
-	}
-	return nil
-}
-
-func kubeconfigOf(config *rest.Config) clientcmdapi.Config {
-	const name = "kinship"
-	return clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: config.BearerToken}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	}
-}
-
-// close also serves a session that has only partly started.
-func (s *session) close() (err error) {
-	if s.Cluster != nil {
-		err = s.Stop()
-	}
-	if s.processes != nil {
-		err = errors.Join(err, s.processes.Close())
-	}
-	err = errors.Join(err, s.store.close())
-	if s.temporary != "" {
-		err = errors.Join(err, os.RemoveAll(s.temporary))
-	}
-	return err
 }

@@ -96,8 +96,20 @@ func (c *connection) kubectlFlags() []string {
 	add("--cluster", c.overrides.Context.Cluster)
 	add("--user", c.overrides.Context.AuthInfo)
 	add("--server", c.overrides.ClusterInfo.Server)
+	add("--certificate-authority", c.overrides.ClusterInfo.CertificateAuthority)
+	add("--tls-server-name", c.overrides.ClusterInfo.TLSServerName)
+	if c.overrides.ClusterInfo.InsecureSkipTLSVerify {
+		words = append(words, "--insecure-skip-tls-verify")
+	}
 	add("--as", c.overrides.AuthInfo.Impersonate)
 	add("--as-group", c.overrides.AuthInfo.ImpersonateGroups...)
+	add("--as-uid", c.overrides.AuthInfo.ImpersonateUID)
+	extra := c.overrides.AuthInfo.ImpersonateUserExtra
+	for _, key := range slices.Sorted(maps.Keys(extra)) {
+		for _, value := range extra[key] {
+			add("--as-user-extra", key+"="+value)
+		}
+	}
 	return words
 }
 

@@ -105,6 +105,8 @@ func (f *deleteFlags) request(args []string, src *source) (plan.Request, error) 
 	switch {
 	case !known:
 		err = fmt.Errorf("--cascade %q: choose from background, foreground, orphan", f.cascade)
+	case len(args) > 1 && strings.Contains(args[0], "/") && slices.Contains([]string{"background", "foreground", "orphan"}, args[len(args)-1]):
+		err = fmt.Errorf("write --cascade=%s, with an equals sign, as for kubectl", args[len(args)-1])
 	case f.force && f.grace > 0:
 		err = errors.New("--force cannot be given with a --grace-period above 0")
 	case len(f.files) == 0:

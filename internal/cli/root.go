@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"kinship.dev/kinship/internal/assets"
 	"kinship.dev/kinship/internal/term"
@@ -53,26 +54,53 @@ func oneLine(message string) string {
 // NewRoot returns the commands of the program, which was started under a name.
 func NewRoot(program string) *cobra.Command {
 	root := &cobra.Command{
-		Use:           "kinship",
-		Short:         "Kubernetes' ownership and lifecycle machinery, in one program",
+		Use:   "kinship",
+		Short: "Kubernetes' ownership and lifecycle machinery, in one program",
+		Example: `  kinship run --example shop -- kinship tree
+  kinship plan deployment/web -n shop
+  kinship why namespace/shop`,
+		Version:       version.Kinship(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	if strings.HasPrefix(program, "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kinship"}
 	}
-	root.AddCommand(newUp(), newRun(), newAssets(), newVersion())
-	root.AddCommand(newSnapshot())
-	root.AddCommand(newPlan())
-	root.AddCommand(newTree(), newWhy(), newAudit(), newUI(), newLearn())
+	addGroup(root, "A cluster of your own:", newUp(), newRun(), newAssets(), newLearn())
+	addGroup(root, "Answers about any cluster or dump, which is only read:", newTree(), newPlan(), newWhy(), newAudit(), newUI(), newSnapshot())
+	root.AddCommand(newVersion())
+	root.Flags().Bool("version", false, "print Kinship's version") // cobra's own would take -v, which means verbose.
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsagesWrapped "+strconv.Itoa(term.Width(os.Stdout))))
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if unknown := (*pflag.NotExistError)(nil); errors.As(err, &unknown) {
+			return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+		}
+		return err
+	})
 	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// noArguments is cobra.NoArgs, which would call the argument an unknown command.
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes only flags, and %q is none; see %s --help", cmd.Name(), args[0], cmd.CommandPath())
+	}
+	return nil
 }
 
 func newVersion() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the versions of Kinship and of the Kubernetes API that it serves",
-		Args:  cobra.NoArgs,
+		Args:  noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "kinship %s\nKubernetes %s\n", version.Kinship(), version.Kubernetes().GitVersion)
 			return err

@@ -26,7 +26,7 @@ Every namespace is saved, unless -n names one. Secrets' values are left out.`,
 		Example: `  kinship snapshot -o cluster.yaml
   kinship snapshot -n shop -o shop.json.gz
   kinship snapshot --from support-bundle.tar.gz -o cluster.yaml`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 	}
 	src := addSource(cmd)
 	src.keep.Applied = true
@@ -73,14 +73,11 @@ func writeSnapshot(w io.Writer, name string, snap *snapshot.Snapshot) error {
 
 func reportSnapshot(w io.Writer, snap *snapshot.Snapshot, keep snapshot.Keep) error {
 	p := term.NewPrinter(w)
-	noun, secrets := "objects", ""
-	if len(snap.Objects()) == 1 {
-		noun = "object"
-	}
+	secrets := ""
 	if len(snap.OfKind(snapshot.Secret)) > 0 && !keep.Secrets {
 		secrets = ", without the values of Secrets"
 	}
-	p.Line(term.Plain.Textf("Saved %d %s%s.", len(snap.Objects()), noun, secrets))
+	p.Line(term.Plain.Textf("Saved %s%s.", term.Count(len(snap.Objects()), "object"), secrets))
 	for _, sentence := range snap.DescribeGaps() {
 		p.Paragraph(term.Yellow.Text("not seen: "), term.Plain.Text(sentence))
 	}

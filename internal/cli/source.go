@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -81,27 +79,3 @@ func (src *source) connect() (_ *rest.Config, own string, _ error) {
 
 // quietly keeps client-go from logging what a snapshot records as gaps.
 func quietly(ctx context.Context) context.Context { return logr.NewContext(ctx, logr.Discard()) }
-
-// format is the value of -o.
-type format struct {
-	name    string
-	choices []string
-}
-
-// addFormat gives a command -o, with the choices "text", "json" and any others.
-func addFormat(cmd *cobra.Command, others ...string) *format {
-	f := &format{name: "text", choices: append([]string{"text", "json"}, others...)}
-	cmd.Flags().VarP(f, "output", "o", "print as "+strings.Join(f.choices, ", "))
-	return f
-}
-
-func (f *format) String() string { return f.name }
-func (f *format) Type() string   { return "FORMAT" }
-
-func (f *format) Set(name string) error {
-	if !slices.Contains(f.choices, name) {
-		return fmt.Errorf("choose from %s", strings.Join(f.choices, ", "))
-	}
-	f.name = name
-	return nil
-}

@@ -26,7 +26,7 @@ func newUI() *cobra.Command {
 		Example: `  kinship ui
   kinship ui --context staging -n shop
   kinship ui --from must-gather.tar.gz`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 	}
 	src, listen := addSource(cmd), addPageAddress(cmd, "listen")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

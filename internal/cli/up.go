@@ -26,7 +26,7 @@ func newUp() *cobra.Command {
   kinship up --etcd http://127.0.0.1:2379
   kinship up --from cluster.yaml
   kinship up --controllers '*,-garbagecollector'`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 	}
 	flags.addTo(cmd)
 	withPage := cmd.Flags().Bool("ui", false, "also serve the web page, as kinship ui does")

@@ -1,4 +1,4 @@
-// Package shell writes the commands that Kinship suggests.
+// Package shell follows a shell's conventions: in the commands that Kinship suggests, and in exit statuses.
 package shell
 
 import (
