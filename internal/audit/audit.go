@@ -55,6 +55,9 @@ type Report struct {
 	Partial bool `json:"partial"`
 }
 
+// DefaultStuckAfter is the usual Options.StuckAfter.
+const DefaultStuckAfter = 10 * time.Minute
+
 // Options narrow an audit.
 type Options struct {
 	// Namespace, if set, leaves out other namespaces and the cluster-scoped objects.

@@ -11,6 +11,7 @@ import (
 	"kinship.dev/kinship/internal/links"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/term"
+	"kinship.dev/kinship/internal/volumes"
 )
 
 var (
@@ -64,9 +65,7 @@ func (a *auditor) checkDataOwners(obj *snapshot.Object) {
 }
 
 func (a *auditor) checkVolume(obj *snapshot.Object) {
-	if !obj.Terminating || slices.ContainsFunc(obj.Finalizers, func(name string) bool {
-		return name == "kubernetes.io/pv-controller" || strings.HasPrefix(name, "external-provisioner.volume.kubernetes.io/")
-	}) {
+	if !obj.Terminating || slices.ContainsFunc(obj.Finalizers, volumes.IsReclaimFinalizer) {
 		return
 	}
 	volume, ok := snapshot.As[*corev1.PersistentVolume](obj)

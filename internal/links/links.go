@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/volumes"
 )
@@ -94,13 +95,18 @@ func (f *finder) pod(obj *snapshot.Object) {
 	for _, name := range volumes.ClaimNames(pod) {
 		use(Mounts, claimKind, name)
 	}
-	for _, volume := range pod.Spec.Volumes {
+	EachSetting(&pod.Spec, use)
+}
+
+// EachSetting calls use for each ConfigMap and Secret that a Pod of this spec names.
+func EachSetting(spec *corev1.PodSpec, use func(how Relation, kind schema.GroupKind, name string)) {
+	for _, volume := range spec.Volumes {
 		eachMountedSetting(volume, func(kind schema.GroupKind, name string) { use(Mounts, kind, name) })
 	}
-	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
 		eachVariableSource(container, func(kind schema.GroupKind, name string) { use(Reads, kind, name) })
 	}
-	for _, secret := range pod.Spec.ImagePullSecrets {
+	for _, secret := range spec.ImagePullSecrets {
 		use(Reads, snapshot.Secret, secret.Name)
 	}
 }
@@ -114,7 +120,7 @@ func eachMountedSetting(volume corev1.Volume, use func(schema.GroupKind, string)
 	case volume.Projected != nil:
 		for _, source := range volume.Projected.Sources {
 			// Admission gives every Pod the root certificate, so that says nothing of this one.
-			if source.ConfigMap != nil && source.ConfigMap.Name != "kube-root-ca.crt" {
+			if source.ConfigMap != nil && source.ConfigMap.Name != pods.RootCAConfigMap {
 				use(configMapKind, source.ConfigMap.Name)
 			} else if source.Secret != nil {
 				use(snapshot.Secret, source.Secret.Name)

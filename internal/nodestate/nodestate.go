@@ -44,8 +44,7 @@ func IsDown(node *corev1.Node) bool {
 // IsOutOfService reports whether someone has vouched that a node which is not ready is off, so that its
 // terminating Pods may be removed. node may be nil.
 func IsOutOfService(node *corev1.Node) bool {
-	return node != nil && Readiness(node) != corev1.ConditionTrue &&
-		slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService })
+	return node != nil && Readiness(node) != corev1.ConditionTrue && HasTaint(node, corev1.TaintNodeOutOfService)
 }
 
 // SetCondition sets a condition, and reports whether its status or reason is new.
@@ -68,4 +67,14 @@ func Toleration(pod *corev1.Pod, taint *corev1.Taint) *corev1.Toleration {
 		return nil
 	}
 	return &pod.Spec.Tolerations[i]
+}
+
+// IsLost reports whether nothing on the node can be expected to confirm that a Pod has stopped.
+func IsLost(node *corev1.Node) bool {
+	return IsDown(node) || IsCutOff(node) || Readiness(node) == "" && HasTaint(node, corev1.TaintNodeUnreachable)
+}
+
+// HasTaint reports whether the node has a taint with that key.
+func HasTaint(node *corev1.Node, key string) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
 }

@@ -51,11 +51,11 @@ func (c clientConfig) backend(snap *snapshot.Snapshot) Backend {
 	if c.Service == nil {
 		return Backend{Reason: "it is called by URL, so the cluster holds no sign of its health"}
 	}
-	return ServiceBackend(snap, c.Service.Namespace, c.Service.Name)
+	return serviceBackend(snap, c.Service.Namespace, c.Service.Name)
 }
 
-// ServiceBackend judges a Service by its endpoints, or failing those by the Pods that it selects.
-func ServiceBackend(snap *snapshot.Snapshot, namespace, name string) Backend {
+// serviceBackend judges a Service by its endpoints, or failing those by the Pods that it selects.
+func serviceBackend(snap *snapshot.Snapshot, namespace, name string) Backend {
 	health, finding := judgeService(snap, namespace, name)
 	return Backend{namespace, name, health, fmt.Sprintf("its Service %s/%s %s", namespace, name, finding)}
 }

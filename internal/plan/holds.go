@@ -7,7 +7,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"kinship.dev/kinship/internal/outage"
 	"kinship.dev/kinship/internal/snapshot"
@@ -80,11 +79,7 @@ func (r *run) holdOf(st *state, finalizer string) *hold {
 // isVolumeFinalizer is true of the finalizers that Kubernetes and its CSI sidecars remove from a volume
 // once its claim has gone.
 func isVolumeFinalizer(name string) bool {
-	return name == volumes.VolumeFinalizer || isReclaimFinalizer(name) || strings.HasPrefix(name, "external-attacher/")
-}
-
-func isReclaimFinalizer(name string) bool {
-	return name == storagehelpers.PVDeletionProtectionFinalizer || name == storagehelpers.PVDeletionInTreeProtectionFinalizer
+	return name == volumes.VolumeFinalizer || volumes.IsReclaimFinalizer(name) || strings.HasPrefix(name, "external-attacher/")
 }
 
 // await returns a hold on the first of some objects that still holds st, and lets that one go on with

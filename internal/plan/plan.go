@@ -7,8 +7,6 @@
 package plan
 
 import (
-	"slices"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/snapshot"
@@ -95,13 +93,6 @@ func RemoveFinalizer(snap *snapshot.Snapshot, obj *snapshot.Object, finalizer st
 			r.dropFinalizer(st, finalizer)
 		}
 	})
-}
-
-// Losses returns the entries of all that is deleted, now or later, but for one object, which may be nil.
-// What was terminating already counts only if it now goes.
-func (p *Plan) Losses(except *snapshot.Object) []Entry {
-	stuck := slices.DeleteFunc(slices.Clone(p.Stuck), func(e Entry) bool { return e.Object.Terminating })
-	return slices.DeleteFunc(slices.Concat(p.Deleted, stuck, p.Later), func(e Entry) bool { return e.Object == except })
 }
 
 func predict(snap *snapshot.Snapshot, begin func(*run)) *Plan {

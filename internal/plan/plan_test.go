@@ -121,7 +121,10 @@ func TestPodsAndStorage(t *testing.T) {
 		"a finished Pod needs no node": {
 			items: []item{lostNode(), a("Pod", "p", "spec: {nodeName: node}", "status: {phase: Failed}")}, targets: "p", want: "deleted p",
 		},
-		"a Node takes its Pods":  {items: []item{lostNode(), pod("p")}, targets: "node", want: "deleted node p"},
+		"a Node takes its Pods": {items: []item{lostNode(), pod("p")}, targets: "node", want: "deleted node p"},
+		"a taint alone tells of a lost Node": {
+			items: []item{a("Node", "node", "spec: {taints: [{key: node.kubernetes.io/unreachable}]}"), pod("p")}, targets: "p", want: "stuck p:node-unreachable",
+		},
 		"a Job lets its Pods go": {items: []item{a("Job", "j"), worker("p")}, targets: "j", want: "deleted j p"},
 		"a Job retries":          {items: []item{a("Job", "j"), worker("p"), worker("q")}, targets: "p", want: "deleted p; recreated p"},
 		"a Job with no retries fails": {
@@ -153,6 +156,12 @@ func TestPodsAndStorage(t *testing.T) {
 			items: []item{
 				a("VolumeAttributesClass", "fast").held("kubernetes.io/vac-protection"), a("PersistentVolumeClaim", "data", "spec: {volumeAttributesClassName: fast}"),
 			}, targets: "fast data", want: "deleted data fast",
+		},
+		"a claim keeps the class that it is leaving": {
+			items: []item{
+				a("VolumeAttributesClass", "fast").held("kubernetes.io/vac-protection"),
+				a("PersistentVolumeClaim", "data", "spec: {volumeAttributesClassName: slow}", "status: {currentVolumeAttributesClassName: fast}"),
+			}, targets: "fast", want: "stuck fast:claim-in-use",
 		},
 		"a device goes after its Pod": {
 			items:   []item{a("ResourceClaim", "gpu", "status: {reservedFor: [{uid: p}]}").held("resource.kubernetes.io/delete-protection"), pod("p")},

@@ -74,7 +74,7 @@ func (f *facts) hasGrace(obj *snapshot.Object) bool {
 func (r *run) awaitNode(st *state) *hold {
 	obj := r.Find(nodeKind, "", r.pod(st.obj).Spec.NodeName)
 	node := typed[*corev1.Node](r.facts, obj)
-	if !r.released && r.exists(obj) && node != nil && (nodestate.IsDown(node) || nodestate.IsCutOff(node)) && !nodestate.IsOutOfService(node) {
+	if !r.released && r.exists(obj) && node != nil && nodestate.IsLost(node) && !nodestate.IsOutOfService(node) {
 		return &hold{code: HeldByNode, on: obj}
 	}
 	if hook := r.refuser(outage.Deletion(st.obj)); hook != nil {
@@ -153,6 +153,5 @@ func (r *run) countFailure(st *state) {
 }
 
 func retriesLeft(job *batchv1.Job) int32 {
-	const defaultLimit = 6
-	return min(ptr.Deref(job.Spec.BackoffLimit, defaultLimit), 1<<30) - job.Status.Failed
+	return min(ptr.Deref(job.Spec.BackoffLimit, jobs.DefaultBackoffLimit), 1<<30) - job.Status.Failed
 }

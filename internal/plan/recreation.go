@@ -65,7 +65,7 @@ func (v *review) healers() map[*snapshot.Object]*snapshot.Object {
 func (v *review) recreator(obj *snapshot.Object) (*snapshot.Object, string) {
 	controller := v.controllerOf(obj)
 	switch {
-	case obj.Is(accountKind) && obj.Name == "default", obj.Is(configMapKind) && obj.Name == "kube-root-ca.crt",
+	case obj.Is(accountKind) && obj.Name == "default", obj.Is(configMapKind) && obj.Name == pods.RootCAConfigMap,
 		obj.Is(serviceKind) && obj.Namespace == metav1.NamespaceDefault && obj.Name == "kubernetes":
 		return nil, "Kubernetes makes it again"
 	case obj.Is(endpointsKind):

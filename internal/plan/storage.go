@@ -5,6 +5,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"kinship.dev/kinship/internal/links"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/volumes"
 )
@@ -53,17 +54,9 @@ func (r *run) awaitConsumers(st *state) *hold {
 
 // awaitClassUsers returns a claim or volume that keeps a VolumeAttributesClass.
 func (r *run) awaitClassUsers(st *state) *hold {
-	users := append([]*snapshot.Object{}, r.index("claims by class", claimKind, "", attributesClass)[st.obj.Name]...)
-	users = append(users, r.index("volumes by class", volumeKind, "", attributesClass)[st.obj.Name]...)
+	users := append([]*snapshot.Object{}, r.index("claims by class", claimKind, "", links.AttributesClasses)[st.obj.Name]...)
+	users = append(users, r.index("volumes by class", volumeKind, "", links.AttributesClasses)[st.obj.Name]...)
 	return r.await(st, HeldByClaim, users, r.exists)
-}
-
-func attributesClass(obj *snapshot.Object) []string {
-	var body struct {
-		Spec struct{ VolumeAttributesClassName string }
-	}
-	obj.Decode(&body)
-	return []string{body.Spec.VolumeAttributesClassName}
 }
 
 // volumesOf returns the volumes that are bound to a claim. There is seldom more than one.
@@ -85,7 +78,7 @@ func (r *run) awaitClaim(st *state, finalizer string) *hold {
 	ref := volume.Spec.ClaimRef
 	claim := r.Get(ref.UID)
 	switch {
-	case r.exists(claim) && (finalizer == volumes.VolumeFinalizer || isReclaimFinalizer(finalizer)):
+	case r.exists(claim) && (finalizer == volumes.VolumeFinalizer || volumes.IsReclaimFinalizer(finalizer)):
 		r.nudge(claim)
 		return &hold{code: HeldByClaim, on: claim}
 	case claim == nil && !r.Sees(claimKind, ref.Namespace):
@@ -114,6 +107,8 @@ func (r *run) reclaim(claim *state) {
 // wakeClass wakes the VolumeAttributesClass of a claim or volume that has gone.
 func (r *run) wakeClass(st *state) {
 	if len(r.OfKind(attributesKind)) > 0 {
-		r.wakeIfTerminating(r.Find(attributesKind, "", attributesClass(st.obj)[0]), st)
+		for _, name := range links.AttributesClasses(st.obj) {
+			r.wakeIfTerminating(r.Find(attributesKind, "", name), st)
+		}
 	}
 }

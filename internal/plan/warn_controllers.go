@@ -3,14 +3,13 @@ package plan
 import (
 	"cmp"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"kinship.dev/kinship/internal/links"
 	"kinship.dev/kinship/internal/snapshot"
 )
 
@@ -68,9 +67,11 @@ func (v *review) warnOfController(d duty, held []*snapshot.Object, obj *snapshot
 		return
 	}
 	needs := append(slices.Clone(granted), v.Find(accountKind, obj.Namespace, account))
-	for _, secret := range secretsOf(spec) {
-		needs = append(needs, v.Find(snapshot.Secret, obj.Namespace, secret))
-	}
+	links.EachSetting(spec, func(_ links.Relation, kind schema.GroupKind, name string) {
+		if kind == snapshot.Secret {
+			needs = append(needs, v.Find(kind, obj.Namespace, name))
+		}
+	})
 	needs = slices.DeleteFunc(needs, func(needed *snapshot.Object) bool { return !v.goesTooSoon(needed, d.now) })
 	slices.SortFunc(needs, snapshot.Compare)
 	if needs = slices.Compact(needs); len(needs) > 0 {
@@ -81,11 +82,7 @@ func (v *review) warnOfController(d duty, held []*snapshot.Object, obj *snapshot
 
 // nameEvidence says how a workload's names tie it to a finalizer, or nothing if they do not.
 func nameEvidence(d duty, obj *snapshot.Object, spec *corev1.PodSpec) string {
-	known := []string{obj.Name}
-	for _, container := range spec.Containers {
-		image, _, _ := strings.Cut(path.Base(container.Image), ":")
-		known = append(known, image, path.Base(cmp.Or(container.Command...)))
-	}
+	known := links.Programs(obj.Name, spec)
 	mentions := func(word string) bool {
 		generic := slices.Contains([]string{"", "manager", "controller", "operator", "main", "app", "k8s", "x-k8s", "kubernetes", "example"}, word)
 		return !generic && slices.ContainsFunc(known, func(name string) bool { return strings.Contains("-"+name+"-", "-"+word+"-") })
@@ -100,64 +97,15 @@ func nameEvidence(d duty, obj *snapshot.Object, spec *corev1.PodSpec) string {
 	return ""
 }
 
-func secretsOf(spec *corev1.PodSpec) []string {
-	var secrets []string
-	for _, volume := range spec.Volumes {
-		if volume.Secret != nil {
-			secrets = append(secrets, volume.Secret.SecretName)
-		}
-	}
-	for _, container := range spec.Containers {
-		for _, source := range container.EnvFrom {
-			if source.SecretRef != nil {
-				secrets = append(secrets, source.SecretRef.Name)
-			}
-		}
-		for _, variable := range container.Env {
-			if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
-				secrets = append(secrets, from.SecretKeyRef.Name)
-			}
-		}
-	}
-	return secrets
-}
-
 // grantsOver returns the roles and bindings that single out a kind for updates, by the namespace/name
 // of each ServiceAccount that has them.
 func (f *facts) grantsOver(kind *snapshot.Kind) groups {
 	return f.indexes.get(indexKey{name: "grants over " + kind.String()}, func() groups {
-		grants, fits := groups{}, memo[*snapshot.Object, bool]{}
-		for _, binding := range slices.Concat(f.OfKind(clusterBindingKind), f.OfKind(roleBindingKind)) {
-			var body rbacv1.RoleBinding
-			binding.Decode(&body)
-			role := f.Find(schema.GroupKind{Group: rbacv1.GroupName, Kind: body.RoleRef.Kind}, binding.Namespace, body.RoleRef.Name)
-			if role == nil || !fits.get(role, func() bool { return singlesOut(role, kind) }) {
-				continue
-			}
-			for _, subject := range body.Subjects {
-				if account := cmp.Or(subject.Namespace, binding.Namespace) + "/" + subject.Name; subject.Kind == rbacv1.ServiceAccountKind {
-					grants[account] = append(grants[account], role, binding)
-				}
-			}
+		grants := groups{}
+		for _, grant := range links.GrantsOver(f.Snapshot, kind) {
+			grants[grant.Account.String()] = append(grants[grant.Account.String()], grant.Role, grant.Binding)
 		}
 		return grants
-	})
-}
-
-// singlesOut reports whether a role is that of a kind's controller. Many may update a built-in kind,
-// so there only a rule for its finalizers counts.
-func singlesOut(role *snapshot.Object, kind *snapshot.Kind) bool {
-	var body rbacv1.Role
-	role.Decode(&body)
-	resources := []string{kind.Resource + "/finalizers"}
-	if kind.Origin != snapshot.Builtin {
-		resources = append(resources, kind.Resource, rbacv1.ResourceAll)
-	}
-	hasAny := func(list []string, wanted ...string) bool {
-		return slices.ContainsFunc(list, func(word string) bool { return slices.Contains(wanted, word) })
-	}
-	return slices.ContainsFunc(body.Rules, func(rule rbacv1.PolicyRule) bool {
-		return hasAny(rule.APIGroups, kind.Group) && hasAny(rule.Resources, resources...) && hasAny(rule.Verbs, "update", "patch", rbacv1.VerbAll)
 	})
 }
 

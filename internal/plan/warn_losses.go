@@ -64,7 +64,7 @@ func (v *review) whenFreed(obj *snapshot.Object) string {
 func (v *review) leaks(obj *snapshot.Object) bool {
 	volume := typed[*corev1.PersistentVolume](v.facts, obj)
 	first := obj.Terminating || v.outcome(obj).lost() && v.results[obj].st.why.cause != Reclaimed
-	return first && volume != nil && volumes.IsHeld(volume) && isDestroyed(volume) && !slices.ContainsFunc(obj.Finalizers, isReclaimFinalizer)
+	return first && volume != nil && volumes.IsHeld(volume) && isDestroyed(volume) && !slices.ContainsFunc(obj.Finalizers, volumes.IsReclaimFinalizer)
 }
 
 func (v *review) warnOfLeak(e Entry) {

@@ -42,13 +42,7 @@ func (r *Rehearsal) takeDefinition(obj *snapshot.Object) {
 	if _, err := apihelpers.GetCRDStorageVersion(crd); err != nil && len(crd.Spec.Versions) > 0 {
 		crd.Spec.Versions[0].Storage = true
 	}
-	noteStorage(crd)
-}
-
-func noteStorage(crd *definition) {
-	if stored, err := apihelpers.GetCRDStorageVersion(crd); err == nil && !slices.Contains(crd.Status.StoredVersions, stored) {
-		crd.Status.StoredVersions = append(crd.Status.StoredVersions, stored)
-	}
+	apiextensions.NoteStorageVersion(crd)
 }
 
 func servedVersions(names []string) []apiextensionsv1.CustomResourceDefinitionVersion {
@@ -84,7 +78,7 @@ func (r *Rehearsal) define(kind *snapshot.Kind) []string {
 		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, apiextensionsv1.KubeAPIApprovedAnnotation, "unapproved, a stand-in")
 	}
 	r.standIn(crd)
-	noteStorage(crd)
+	apiextensions.NoteStorageVersion(crd)
 	return versions
 }
 

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
-	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
@@ -49,9 +48,7 @@ func (r *Rehearsal) playProvisioners(rt *reconcile.Runtime) {
 		}
 		_, err := client.Edit(ctx, cluster, volume, func(live *corev1.PersistentVolume) bool {
 			before := len(live.Finalizers)
-			live.Finalizers = slices.DeleteFunc(live.Finalizers, func(name string) bool {
-				return name == storagehelpers.PVDeletionProtectionFinalizer || name == storagehelpers.PVDeletionInTreeProtectionFinalizer
-			})
+			live.Finalizers = slices.DeleteFunc(live.Finalizers, volumes.IsReclaimFinalizer)
 			return live.DeletionTimestamp != nil && len(live.Finalizers) < before
 		})
 		return client.IgnoreNotFound(err)

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/snapshot"
 )
 
@@ -81,7 +82,7 @@ func (r *Rehearsal) isAtRest(obj *snapshot.Object) bool {
 	case obj.Is(snapshot.Namespace):
 		// The API server makes its own objects once it sees the namespace default.
 		return obj.Name != metav1.NamespaceDefault &&
-			has[*corev1.ServiceAccount](r, obj.Name, "default") && has[*corev1.ConfigMap](r, obj.Name, "kube-root-ca.crt")
+			has[*corev1.ServiceAccount](r, obj.Name, "default") && has[*corev1.ConfigMap](r, obj.Name, pods.RootCAConfigMap)
 	}
 	return !obj.Manifest
 }

@@ -101,3 +101,6 @@ type shiftedClock struct {
 
 func (c shiftedClock) Now() time.Time                  { return time.Now().Add(-c.behind) }
 func (c shiftedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
+
+// KeepsRealPace tells jobs.KeptUntil that this is no test's clock.
+func (shiftedClock) KeepsRealPace() {}

@@ -2,7 +2,6 @@ package scene
 
 import (
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -34,8 +33,7 @@ type Finding struct {
 
 // Audit draws the objects that have findings, with their owners.
 func (m *Moment) Audit(namespace string, unfolding Unfolding) Audit {
-	const stuckAfter = 10 * time.Minute
-	report := audit.Run(m.Snapshot, audit.Options{Namespace: namespace, StuckAfter: stuckAfter})
+	report := audit.Run(m.Snapshot, audit.Options{Namespace: namespace, StuckAfter: audit.DefaultStuckAfter})
 	drawn := Audit{Groups: []FindingGroup{}, Examined: report.Examined}
 	for rest := report.Findings; len(rest) > 0; {
 		first := rest[0]
@@ -43,7 +41,7 @@ func (m *Moment) Audit(namespace string, unfolding Unfolding) Audit {
 		if size < 0 {
 			size = len(rest)
 		}
-		drawn.Groups = append(drawn.Groups, FindingGroup{first.Code, first.Severity, first.Advice, ListOf(rest[:size], func(f audit.Finding) Finding {
+		drawn.Groups = append(drawn.Groups, FindingGroup{first.Code, first.Severity, first.Advice, listOf(rest[:size], func(f audit.Finding) Finding {
 			return Finding{m.named(f.UID, f.Object), f.Reason}
 		})})
 		rest = rest[size:]

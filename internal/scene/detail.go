@@ -56,9 +56,9 @@ type Event struct {
 // Detail describes an object. Whole is the same object, with its body if that could be read.
 func (m *Moment) Detail(obj, whole *snapshot.Object) (Detail, error) {
 	detail := Detail{
-		Node: m.NodeOf(obj), Deleted: obj.DeletionRequested(), Owners: []Reference{}, Events: ListOf(m.eventsOf(obj), same),
+		Node: m.NodeOf(obj), Deleted: obj.DeletionRequested(), Owners: []Reference{}, Events: listOf(m.eventsOf(obj), same),
 		Labels: obj.Labels, Annotations: obj.Annotations,
-		Dependents: ListOf(m.Dependents(obj.UID), func(dependent *snapshot.Object) Reference {
+		Dependents: listOf(m.Dependents(obj.UID), func(dependent *snapshot.Object) Reference {
 			ref := findOwner(dependent.Owners, obj.UID)
 			return Reference{RefTo(dependent), dependent.UID, ptr.Deref(ref.Controller, false), ptr.Deref(ref.BlockOwnerDeletion, false), ""}
 		}),

@@ -199,7 +199,7 @@ func (f *folder) summarize(id string, members []int) Node {
 	first := f.nodes[members[0]]
 	node := Node{
 		Ref: Ref{ID: id, Kind: first.Kind, Namespace: first.Namespace}, Mark: first.Mark, State: first.State, Context: true,
-		Fold: &Fold{Members: ListOf(members, func(i int) Ref { return f.nodes[i].Ref }), Tallies: []Tally{}},
+		Fold: &Fold{Members: listOf(members, func(i int) Ref { return f.nodes[i].Ref }), Tallies: []Tally{}},
 	}
 	for _, i := range members {
 		member := f.nodes[i]

@@ -61,7 +61,7 @@ func (m *Moment) Graph(filter Filter, unfolding Unfolding) Graph {
 			graph.Elsewhere = len(matching(m.inScope(""), filter.Kind, words)) - len(matches)
 		}
 	}
-	graph.Matches = ListOf(matches, m.NodeOf)
+	graph.Matches = listOf(matches, m.NodeOf)
 
 	options := tree.Options{Namespace: filter.Namespace, Targets: chosen, Links: filter.Links, Unrelated: filter.Unrelated, Readiness: m.readinessOf}
 	if filter.Family != nil {
@@ -130,7 +130,7 @@ func (m *Moment) troubled(objects []*snapshot.Object) List[Node] {
 			ranks[2+rank] = append(ranks[2+rank], obj)
 		}
 	}
-	return ListOf(slices.Concat(ranks[:]...), m.NodeOf)
+	return listOf(slices.Concat(ranks[:]...), m.NodeOf)
 }
 
 // tally counts objects by a label, in the order of the labels. The empty label is left out.

@@ -108,7 +108,7 @@ func (m *Moment) Plan(subject *snapshot.Object, policy string, step int, unfoldi
 	drawn := Plan{
 		Subject: RefTo(subject), Policy: policy, Command: m.deleteCommand(subject, policy), Policies: comparePolicies(plans),
 		Stages: stages, Steps: stages + lastStage(p.Later), Sections: []PlanSection{},
-		Warnings: ListOf(p.Warnings, message), Notes: ListOf(p.Notes, message),
+		Warnings: listOf(p.Warnings, message), Notes: listOf(p.Notes, message),
 	}
 	if drawn.Step = min(step, drawn.Steps); step < 0 {
 		drawn.Step = drawn.Steps
@@ -125,7 +125,7 @@ func (m *Moment) Plan(subject *snapshot.Object, policy string, step int, unfoldi
 	s.node(string(subject.UID)).pinned = true
 	for _, o := range outcomes {
 		if reached := s.markOutcome(o, drawn.Step, drawn.Step < drawn.Steps); len(reached) > 0 {
-			drawn.Sections = append(drawn.Sections, PlanSection{o.name, ListOf(reached, func(e plan.Entry) PlanEntry {
+			drawn.Sections = append(drawn.Sections, PlanSection{o.name, listOf(reached, func(e plan.Entry) PlanEntry {
 				return PlanEntry{RefTo(e.Object), o.after + e.Stage, reasonsOf(e)}
 			})})
 		}

@@ -52,7 +52,7 @@ func lineOf(change timeline.Change, step int) ChangeLine {
 // Replay draws the episode with an ID, or else the newest, after a step. A negative step is the end.
 func (m *Moment) Replay(episodes []timeline.Episode, id, step int, unfolding Unfolding) Replay {
 	slices.Reverse(episodes)
-	drawn := Replay{Changes: []ChangeLine{}, Episodes: ListOf(episodes, func(e timeline.Episode) EpisodeTitle {
+	drawn := Replay{Changes: []ChangeLine{}, Episodes: listOf(episodes, func(e timeline.Episode) EpisodeTitle {
 		return EpisodeTitle{e.ID, e.Began, len(e.Changes), lineOf(e.Changes[0], 1)}
 	})}
 	var changes []timeline.Change

@@ -202,8 +202,8 @@ type List[T any] struct {
 // listed is how many items a List holds.
 const listed = 100
 
-// ListOf converts the first items of a slice.
-func ListOf[From, To any](all []From, convert func(From) To) List[To] {
+// listOf converts the first items of a slice.
+func listOf[From, To any](all []From, convert func(From) To) List[To] {
 	list := List[To]{Items: make([]To, min(len(all), listed)), Total: len(all)}
 	for i := range list.Items {
 		list.Items[i] = convert(all[i])

@@ -62,8 +62,8 @@ func (m *Moment) Why(subject *snapshot.Object, unfolding Unfolding) Why {
 	s.node(string(subject.UID)).Current, s.node(string(subject.UID)).pinned = true, true
 	origins := answer.Origins[min(1, len(answer.Origins)):] // The first is the subject.
 	return Why{
-		Drawing: s.Draw(unfolding), Subject: RefTo(subject), State: answer.State, Causes: ListOf(causes, same),
-		Origins: ListOf(origins, func(hop why.Hop) Origin { return Origin{m.refOf(hop.Ref), hop.Reason} }),
+		Drawing: s.Draw(unfolding), Subject: RefTo(subject), State: answer.State, Causes: listOf(causes, same),
+		Origins: listOf(origins, func(hop why.Hop) Origin { return Origin{m.refOf(hop.Ref), hop.Reason} }),
 		Notes:   answer.Notes, NotSeen: answer.NotSeen,
 	}
 }

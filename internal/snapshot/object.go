@@ -15,6 +15,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/ownership"
 )
 
@@ -65,7 +66,7 @@ func (o *Object) DeletionRequested() time.Time {
 	if !o.Terminating {
 		return time.Time{}
 	}
-	return o.Deletion.Add(-time.Duration(o.Grace) * time.Second)
+	return o.Deletion.Add(-pods.Seconds(o.Grace))
 }
 
 // HasBody reports whether more than the metadata was read.

@@ -1,9 +1,7 @@
 package why
 
 import (
-	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -11,10 +9,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"kinship.dev/kinship/internal/links"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/term"
 )
@@ -55,29 +53,12 @@ func newControllers(snap *snapshot.Snapshot) *controllers {
 		snap.OfKind(snapshot.For[*appsv1.Deployment]()), snap.OfKind(snapshot.For[*appsv1.StatefulSet]()), snap.OfKind(snapshot.For[*appsv1.DaemonSet]()),
 	) {
 		var body struct {
-			Spec struct {
-				Template struct {
-					Spec struct {
-						ServiceAccountName string
-						Containers         []struct {
-							Image   string
-							Command []string
-						}
-					}
-				}
-			}
+			Spec   struct{ Template corev1.PodTemplateSpec }
 			Status struct{ ReadyReplicas, NumberReady int }
 		}
 		obj.Decode(&body)
 		spec := body.Spec.Template.Spec
-		found := &workload{obj, body.Status.ReadyReplicas + body.Status.NumberReady, types.NamespacedName{Namespace: obj.Namespace, Name: spec.ServiceAccountName}, []string{obj.Name}}
-		for _, container := range spec.Containers {
-			image, _, _ := strings.Cut(path.Base(container.Image), ":")
-			found.programs = append(found.programs, strings.TrimSuffix(image, "@sha256"))
-			if len(container.Command) > 0 {
-				found.programs = append(found.programs, path.Base(container.Command[0]))
-			}
-		}
+		found := &workload{obj, body.Status.ReadyReplicas + body.Status.NumberReady, types.NamespacedName{Namespace: obj.Namespace, Name: spec.ServiceAccountName}, links.Programs(obj.Name, &spec)}
 		c.workloads = append(c.workloads, found)
 	}
 	return c
@@ -173,25 +154,10 @@ func (c *controllers) accountsFor(kind *snapshot.Kind) map[types.NamespacedName]
 	if kind.Origin == snapshot.Builtin {
 		return accounts // Too many may write those.
 	}
-	grants := func(rule rbacv1.PolicyRule) bool {
-		has := func(list []string, word string) bool {
-			return slices.Contains(list, word) || slices.Contains(list, "*")
-		}
-		return slices.Contains(rule.APIGroups, kind.Group) && has(rule.Resources, kind.Resource) && (has(rule.Verbs, "update") || has(rule.Verbs, "patch"))
-	}
-	for _, obj := range slices.Concat(c.snap.OfKind(snapshot.For[*rbacv1.ClusterRoleBinding]()), c.snap.OfKind(snapshot.For[*rbacv1.RoleBinding]())) {
-		var binding rbacv1.RoleBinding
-		var role struct{ Rules []rbacv1.PolicyRule }
-		obj.Decode(&binding)
-		granted := c.snap.Find(rbacv1.SchemeGroupVersion.WithKind(binding.RoleRef.Kind).GroupKind(), obj.Namespace, binding.RoleRef.Name)
+	for _, grant := range links.GrantsOver(c.snap, kind) {
 		// Every custom kind is aggregated into these two.
-		if granted == nil || granted.Name == "admin" || granted.Name == "edit" || !granted.Decode(&role) || !slices.ContainsFunc(role.Rules, grants) {
-			continue
-		}
-		for _, subject := range binding.Subjects {
-			if subject.Kind == rbacv1.ServiceAccountKind {
-				accounts[types.NamespacedName{Namespace: cmp.Or(subject.Namespace, obj.Namespace), Name: subject.Name}] = true
-			}
+		if grant.Role.Name != "admin" && grant.Role.Name != "edit" {
+			accounts[grant.Account] = true
 		}
 	}
 	return accounts

@@ -2,7 +2,6 @@ package why
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -33,16 +32,16 @@ func (w *walk) checkNode(v *visit) {
 	node, seen := snapshot.As[*corev1.Node](host)
 	late := obj.Terminating && w.snap.Time().Sub(obj.Deletion) > stopPatience
 	if obj.Terminating {
-		w.admit(v, outage.Deletion(obj), late && seen && !isLost(node))
+		w.admit(v, outage.Deletion(obj), late && seen && !nodestate.IsLost(node))
 	}
 	switch {
 	case !seen:
 		if w.sees(w.snap.Unseen(kind, "")) && host == nil {
 			w.note(fmt.Sprintf("Node %s no longer exists, so the Pod collector removes its Pods, in about a minute.", pod.Spec.NodeName))
 		}
-	case isLost(node) && hasTaint(node, corev1.TaintNodeOutOfService):
+	case nodestate.IsLost(node) && nodestate.HasTaint(node, corev1.TaintNodeOutOfService):
 		w.note(fmt.Sprintf("Node %s is marked out of service, so the Pod collector removes its terminating Pods.", node.Name))
-	case isLost(node):
+	case nodestate.IsLost(node):
 		w.holdByNode(v, host, node, Down)
 	case obj.Terminating:
 		w.admit(v, outage.Update(obj, "").On("status"), false)
@@ -61,21 +60,13 @@ func awaitsNode(pod *corev1.Pod) bool {
 	return pod.Spec.NodeName != "" && !pods.IsFinished(pod) && ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 1) != 0
 }
 
-func isLost(node *corev1.Node) bool {
-	return nodestate.IsDown(node) || nodestate.Readiness(node) == "" && hasTaint(node, corev1.TaintNodeUnreachable)
-}
-
-func hasTaint(node *corev1.Node, key string) bool {
-	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
-}
-
 func (f *facts) nodeEvidence(host *snapshot.Object, node *corev1.Node) []string {
 	ready := nodestate.Condition(node, corev1.NodeReady)
 	if ready == nil {
 		return []string{"it has no Ready condition"}
 	}
 	evidence := []string{conditionOf(host, string(corev1.NodeReady)).String()}
-	if !ready.LastTransitionTime.IsZero() && isLost(node) && f.snap.Time().After(ready.LastTransitionTime.Time) {
+	if !ready.LastTransitionTime.IsZero() && nodestate.IsLost(node) && f.snap.Time().After(ready.LastTransitionTime.Time) {
 		evidence = append(evidence, "it has been so for "+f.since(ready.LastTransitionTime.Time))
 	}
 	return evidence
@@ -105,7 +96,7 @@ func (c commands) lookAtNode(host *snapshot.Object) Step {
 
 func (q *inquiry) nodeAdvice(host *snapshot.Object, node *corev1.Node) []Step {
 	look := q.lookAtNode(host)
-	if !isLost(node) {
+	if !nodestate.IsLost(node) {
 		look.Text = "Read the kubelet's log on that machine: a container or a mount may refuse to stop."
 		return []Step{look}
 	}

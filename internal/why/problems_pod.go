@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/jobs"
+	"kinship.dev/kinship/internal/nodestate"
 	"kinship.dev/kinship/internal/outage"
 	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/snapshot"
@@ -33,7 +34,7 @@ func (q *inquiry) examinePod(obj *snapshot.Object) {
 		q.examineFinished(obj, pod)
 	case pod.Spec.NodeName == "":
 		q.examineUnscheduled(obj, pod)
-	case seen && isLost(node):
+	case seen && nodestate.IsLost(node):
 		if q.isNew(NodeUnreachable, host) {
 			q.problem(NodeUnreachable, host, "does not report on "+name(obj), q.nodeEvidence(host, node), q.lookAtNode(host))
 		}

@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
 
+	"kinship.dev/kinship/internal/links"
 	"kinship.dev/kinship/internal/outage"
 	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/snapshot"
@@ -19,7 +20,7 @@ import (
 
 // More finalizers by which built-in controllers protect what is in use.
 const (
-	reclaimFinalizer = "kubernetes.io/pv-controller"
+	reclaimFinalizer = storagehelpers.PVDeletionInTreeProtectionFinalizer
 	deviceFinalizer  = "resource.kubernetes.io/delete-protection"
 	rangeFinalizer   = "networking.k8s.io/service-cidr-finalizer"
 )
@@ -122,9 +123,7 @@ func (w *walk) holdByClaim(v *visit, volume *corev1.PersistentVolume, claim *sna
 	}
 	policy := volume.Spec.PersistentVolumeReclaimPolicy
 	cause.Evidence = append(cause.Evidence, fmt.Sprintf("the volume is Bound, and its reclaim policy is %s", policy))
-	if policy == corev1.PersistentVolumeReclaimDelete && !slices.ContainsFunc(volume.Finalizers, func(name string) bool {
-		return name == reclaimFinalizer || strings.HasPrefix(name, "external-provisioner.")
-	}) {
+	if policy == corev1.PersistentVolumeReclaimDelete && !slices.ContainsFunc(volume.Finalizers, volumes.IsReclaimFinalizer) {
 		cause.Evidence = append(cause.Evidence, "it was deleted before its claim and has no provisioner's finalizer, so its disk may be left behind")
 	}
 	cause.Advice = slices.Concat(
@@ -151,17 +150,7 @@ func (w *walk) checkAttributesClass(v *visit) bool {
 	for _, kind := range []schema.GroupKind{snapshot.For[*corev1.PersistentVolumeClaim](), snapshot.For[*corev1.PersistentVolume]()} {
 		free = w.sees(w.snap.Unseen(kind, "")) && free
 		for _, obj := range w.snap.OfKind(kind) {
-			var body struct {
-				Spec   struct{ VolumeAttributesClassName string }
-				Status struct {
-					CurrentVolumeAttributesClassName string
-					ModifyVolumeStatus               struct{ TargetVolumeAttributesClassName string }
-				}
-			}
-			obj.Decode(&body)
-			if slices.Contains([]string{
-				body.Spec.VolumeAttributesClassName, body.Status.CurrentVolumeAttributesClassName, body.Status.ModifyVolumeStatus.TargetVolumeAttributesClassName,
-			}, v.obj.Name) {
+			if slices.Contains(links.AttributesClasses(obj), v.obj.Name) {
 				free = false
 				w.holdByUser(v, obj, "names the class", "Move the claim to another class, or leave it: the class works for as long as it is named.")
 			}

@@ -179,6 +179,14 @@ func TestLayouts(t *testing.T) {
 	}
 }
 
+func TestOnlyTheGroupCoreIsTheCoreGroup(t *testing.T) {
+	for group, want := range map[string]string{"core": "things.", "core.oam.dev": "things.core.oam.dev"} {
+		if got := layoutOf("namespaces/shop/" + group + "/things.yaml").typ; got != want {
+			t.Errorf("%s: got %q, want %q", group, got, want)
+		}
+	}
+}
+
 func TestNothingOutsideAFolderIsOpened(t *testing.T) {
 	dir := tree{"outside/c.yaml": mapYAML, "dump/p.yaml": podYAML}.folder(t)
 	must(0, os.Symlink("../outside/c.yaml", filepath.Join(dir, "dump", "c.yaml")))

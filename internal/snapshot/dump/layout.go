@@ -25,7 +25,12 @@ func layoutOf(name string) layout {
 		}
 		return parts[len(parts)-1-n]
 	}
-	grouped := func(plural, group string) string { return plural + "." + strings.TrimPrefix(group, "core") }
+	grouped := func(plural, group string) string {
+		if group == "core" {
+			group = ""
+		}
+		return plural + "." + group
+	}
 	switch {
 	// troubleshoot.sh
 	case up(1) == "cluster-resources", up(1) == "custom-resources":
