@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/registry"
 )
 
@@ -170,11 +172,7 @@ func (s *leakSearch) fights() map[string]int {
 		}
 		counts[name]++
 	}
-	for name, count := range counts {
-		if count == 1 {
-			delete(counts, name)
-		}
-	}
+	maps.DeleteFunc(counts, func(_ string, count int) bool { return count == 1 })
 	return counts
 }
 
@@ -232,7 +230,7 @@ func isBuiltin(life registry.Life, kind string) bool {
 // isFixture reports whether an object belongs to the running of the cluster, of this package or of an operator.
 func isFixture(life registry.Life) bool {
 	return isBuiltin(life, "ServiceAccount") && life.GetName() == "default" ||
-		isBuiltin(life, "ConfigMap") && life.GetName() == "kube-root-ca.crt" ||
+		isBuiltin(life, "ConfigMap") && life.GetName() == pods.RootCAConfigMap ||
 		isBuiltin(life, "MutatingWebhookConfiguration") && life.GetName() == scriptsWebhook ||
 		isBuiltin(life, "Lease") && len(life.GetOwnerReferences()) == 0 ||
 		life.Kind.Group == rbacv1.GroupName && life.GetLabels()["kubernetes.io/bootstrapping"] == "rbac-defaults"

@@ -1,8 +1,8 @@
 // Package admission holds the admission plugins that Kubernetes runs by default on Pods, storage,
 // Nodes and Ingresses.
 //
-// All of them run in the mutating phase, even those that only refuse, since one validating plugin
-// would cost every write of every kind a deep copy.
+// Builtin's plugins all run in the mutating phase, even those that only refuse, since one validating
+// plugin would cost every write of every kind a deep copy.
 package admission
 
 import (

@@ -16,14 +16,12 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/pods"
 )
 
 const (
-	defaultAccount    = "default"
-	tokenVolumePrefix = "kube-api-access-"
-	tokenMountPath    = "/var/run/secrets/kubernetes.io/serviceaccount"
-	// tokenSeconds is the odd lifetime by which Kubernetes knows a token that it asked for itself.
-	tokenSeconds = 3607
+	defaultAccount = "default"
+	tokenMountPath = "/var/run/secrets/kubernetes.io/serviceaccount"
 )
 
 // accounts is the ServiceAccount plugin. Its client acts as the ServiceAccount controller.
@@ -71,12 +69,12 @@ func (a accounts) find(ctx context.Context, namespace, name string) (*corev1.Ser
 }
 
 func mountToken(spec *corev1.PodSpec) {
-	existing := slices.IndexFunc(spec.Volumes, func(v corev1.Volume) bool { return strings.HasPrefix(v.Name, tokenVolumePrefix) })
+	existing := slices.IndexFunc(spec.Volumes, func(v corev1.Volume) bool { return strings.HasPrefix(v.Name, pods.TokenVolumePrefix) })
 	mount := corev1.VolumeMount{ReadOnly: true, MountPath: tokenMountPath}
 	if existing >= 0 {
 		mount.Name = spec.Volumes[existing].Name
 	} else {
-		mount.Name = names.SimpleNameGenerator.GenerateName(tokenVolumePrefix)
+		mount.Name = names.SimpleNameGenerator.GenerateName(pods.TokenVolumePrefix)
 	}
 	mounted := false
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
@@ -96,9 +94,9 @@ func tokenSource() *corev1.ProjectedVolumeSource {
 	return &corev1.ProjectedVolumeSource{
 		DefaultMode: ptr.To(corev1.ProjectedVolumeSourceDefaultMode),
 		Sources: []corev1.VolumeProjection{
-			{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: corev1.ServiceAccountTokenKey, ExpirationSeconds: ptr.To[int64](tokenSeconds)}},
+			{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: corev1.ServiceAccountTokenKey, ExpirationSeconds: ptr.To[int64](pods.TokenSeconds)}},
 			{ConfigMap: &corev1.ConfigMapProjection{
-				LocalObjectReference: corev1.LocalObjectReference{Name: "kube-root-ca.crt"},
+				LocalObjectReference: corev1.LocalObjectReference{Name: pods.RootCAConfigMap},
 				Items:                []corev1.KeyToPath{{Key: corev1.ServiceAccountRootCAKey, Path: corev1.ServiceAccountRootCAKey}},
 			}},
 			{DownwardAPI: &corev1.DownwardAPIProjection{Items: []corev1.DownwardAPIVolumeFile{{

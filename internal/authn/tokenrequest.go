@@ -21,13 +21,14 @@ import (
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/pods"
 )
 
 const (
 	leastSeconds, mostSeconds int64 = 600, 1 << 32
 	// A kubelet asks for a Pod's token with mountedSeconds. Kubernetes makes that one last a year, for
 	// the sake of programs that never read it again.
-	mountedSeconds = 3607
+	mountedSeconds = pods.TokenSeconds
 	mountedLife    = 365 * 24 * time.Hour
 )
 

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/catalog"
 )
@@ -52,6 +53,15 @@ func RefTo(kind *catalog.Kind, obj metav1.Object) Ref {
 	return Ref{Kind: kind, Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID()}
 }
 
+// Guard adds the UID, if there is one, to the preconditions of a delete.
+func (r Ref) Guard(options *metav1.DeleteOptions) {
+	if r.UID != "" {
+		guard := ptr.Deref(options.Preconditions, metav1.Preconditions{})
+		guard.UID = &r.UID
+		options.Preconditions = &guard
+	}
+}
+
 func (r Ref) String() string { return r.Kind.Name + "/" + r.Namespace + "/" + r.Name }
 
 // Identity is who a client acts as. The names are Kubernetes' own, which users' webhooks exempt.
@@ -83,7 +93,7 @@ type Feed interface {
 	Ready() <-chan struct{}
 	// Read passes to handle each change that is new since the last call, among them every write that
 	// has returned. Objects of the built-in kinds that whole accepts come complete; others come as
-	// *metav1.PartialObjectMetadata, as may one that has gone in the state that was last passed. None
+	// *metav1.PartialObjectMetadata. So may any removal: the object is then as it was last passed. None
 	// has managedFields. Calls must not overlap.
 	Read(whole func(*catalog.Kind) bool, handle func(Change)) error
 }

@@ -3,7 +3,6 @@
 package jobs
 
 import (
-	"math"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -50,20 +49,19 @@ func PodFailed(job *batchv1.Job, pod *corev1.Pod) bool {
 		pod.DeletionTimestamp != nil && pod.Status.Phase != corev1.PodSucceeded && !AwaitsTermination(job)
 }
 
+// DefaultBackoffLimit is how often a Job retries, unless it says.
+const DefaultBackoffLimit = 6
+
 // shortestLife counts from a stored time, which has lost up to a second.
 const shortestLife = 2 * time.Second
 
 // KeptUntil returns the time before which a finished Job is not cleaned up. Helm and `kubectl wait` start
 // to watch a Job after they have created it, and fail if it has gone by then, as a real one never has. A
-// fake clock might never reach that time, so it gets none.
+// test's clock might never reach that time, so it gets none.
 func KeptUntil(job *batchv1.Job, c clock.PassiveClock) time.Time {
-	if _, isReal := c.(clock.RealClock); !isReal {
-		return time.Time{}
+	switch c.(type) {
+	case clock.RealClock, interface{ KeepsRealPace() }:
+		return job.CreationTimestamp.Add(shortestLife)
 	}
-	return job.CreationTimestamp.Add(shortestLife)
-}
-
-// Seconds converts a deadline from a spec, which may be longer than a Duration can hold.
-func Seconds(seconds int64) time.Duration {
-	return time.Duration(min(seconds, math.MaxInt64/int64(time.Second))) * time.Second
+	return time.Time{}
 }

@@ -43,7 +43,7 @@ func containersOf(pod *corev1.Pod, specs []corev1.Container, statuses *[]corev1.
 	containers := make([]container, len(specs))
 	for i := range specs {
 		c := container{pod: pod, spec: &specs[i], status: &(*statuses)[find(specs[i].Name)], role: part}
-		if part == roleInit && ptr.Deref(c.spec.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+		if part == roleInit && pods.IsSidecar(c.spec) {
 			c.role = roleSidecar
 		}
 		if c.status.State == (corev1.ContainerState{}) {

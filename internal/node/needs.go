@@ -11,12 +11,9 @@ import (
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
-
-// tokenVolumePrefix names the volume that admission adds to every Pod. It is taken on trust, so that
-// Pods run with the controller that publishes its ConfigMap turned off.
-const tokenVolumePrefix = "kube-api-access-"
 
 // need is a Pod's use of a ConfigMap or Secret, and of some of its keys.
 type need struct {
@@ -24,14 +21,16 @@ type need struct {
 	name     string
 	optional *bool
 	keys     []corev1.KeyToPath
+	// asVariable means that a ConfigMap's binaryData will not do.
+	asVariable bool
 }
 
 func configMapNeed(name string, optional *bool, keys ...corev1.KeyToPath) need {
-	return need{catalog.For[*corev1.ConfigMap](), name, optional, keys}
+	return need{catalog.For[*corev1.ConfigMap](), name, optional, keys, false}
 }
 
 func secretNeed(name string, optional *bool, keys ...corev1.KeyToPath) need {
-	return need{catalog.For[*corev1.Secret](), name, optional, keys}
+	return need{catalog.For[*corev1.Secret](), name, optional, keys, false}
 }
 
 // mountProblem returns why the Pod's volumes cannot be mounted, or nothing.
@@ -71,7 +70,8 @@ func volumeNeeds(volume *corev1.Volume) []need {
 	if v := volume.Secret; v != nil {
 		needs = append(needs, secretNeed(v.SecretName, v.Optional, v.Items...))
 	}
-	if volume.Projected == nil || strings.HasPrefix(volume.Name, tokenVolumePrefix) {
+	// Admission's volume is taken on trust, so that Pods run with the controller that publishes its ConfigMap turned off.
+	if volume.Projected == nil || strings.HasPrefix(volume.Name, pods.TokenVolumePrefix) {
 		return needs
 	}
 	for _, source := range volume.Projected.Sources {
@@ -108,6 +108,7 @@ func (t *turn) environmentProblem(c *corev1.Container) string {
 		}
 	}
 	for _, n := range needs {
+		n.asVariable = true
 		if problem := t.unmet(n, func(key string) string {
 			return fmt.Sprintf("couldn't find key %s in %s %s/%s", key, n.kind.Name, t.pod.Namespace, n.name)
 		}); problem != "" {
@@ -126,7 +127,7 @@ func (t *turn) unmet(n need, lacksKey func(key string) string) string {
 			return fmt.Sprintf("%s %q not found", strings.ToLower(n.kind.Name), n.name)
 		}
 		for _, item := range n.keys {
-			if !hasKey(obj, item.Key) {
+			if !n.finds(obj, item.Key) {
 				return lacksKey(item.Key)
 			}
 		}
@@ -134,12 +135,12 @@ func (t *turn) unmet(n need, lacksKey func(key string) string) string {
 	})
 }
 
-func hasKey(obj catalog.Object, key string) (found bool) {
+func (n need) finds(obj catalog.Object, key string) (found bool) {
 	switch obj := obj.(type) {
 	case *corev1.Secret:
 		_, found = obj.Data[key]
 	case *corev1.ConfigMap:
-		if _, found = obj.Data[key]; !found {
+		if _, found = obj.Data[key]; !found && !n.asVariable {
 			_, found = obj.BinaryData[key]
 		}
 	}

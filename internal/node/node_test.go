@@ -130,7 +130,10 @@ func TestPodWaitsForWhatItUses(t *testing.T) {
 	configMaps, settings := c.CoreV1().ConfigMaps("default"), nodetest.Decode[corev1.ConfigMap]("metadata: {name: settings}")
 	c.Settled(configMaps.Create(t.Context(), settings, metav1.CreateOptions{}))
 	c.ExpectEvent("web", "Failed", "couldn't find key mode in ConfigMap default/settings")
-	settings.Data = map[string]string{"mode": "fast"}
+	settings.BinaryData = map[string][]byte{"mode": []byte("fast")}
+	c.Settled(configMaps.Update(t.Context(), settings, metav1.UpdateOptions{}))
+	c.Expect("web", "Pending app=CreateContainerConfigError")
+	settings.Data, settings.BinaryData = map[string]string{"mode": "fast"}, nil
 	c.Settled(configMaps.Update(t.Context(), settings, metav1.UpdateOptions{}))
 	c.Expect("web", "Running ready app=running")
 }

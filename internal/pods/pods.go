@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Seconds returns a period of a Pod's as a duration, which stops short of overflowing.
+// Seconds returns a period of a Pod's or a Job's as a duration, which stops short of overflowing.
 func Seconds[N int32 | int64](count N) time.Duration {
 	return time.Duration(min(count, math.MaxInt32)) * time.Second
 }
@@ -87,4 +87,9 @@ func FromTemplate(template *corev1.PodTemplateSpec, namespace string, controller
 func IsHalfRemoved(pod *corev1.Pod) bool {
 	grace := pod.DeletionGracePeriodSeconds
 	return grace != nil && *grace == 0 && len(pod.Finalizers) == 0
+}
+
+// IsSidecar reports whether an init container keeps running beside the regular ones.
+func IsSidecar(c *corev1.Container) bool {
+	return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
 }

@@ -8,7 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
-	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/volumes"
 )
 
 // perClass joins a StorageClass's name to that of a resource.
@@ -50,13 +51,8 @@ func (claimTariff) inScope(scope corev1.ScopedResourceSelectorRequirement, obj r
 
 // attributesClasses returns the classes that a claim has, wants or is moving to, or else one empty name.
 func attributesClasses(claim *corev1.PersistentVolumeClaim) []string {
-	names := []string{
-		ptr.Deref(claim.Spec.VolumeAttributesClassName, ""), ptr.Deref(claim.Status.CurrentVolumeAttributesClassName, ""),
-		ptr.Deref(claim.Status.ModifyVolumeStatus, corev1.ModifyVolumeStatus{}).TargetVolumeAttributesClassName,
+	if names := volumes.AttributesClasses(claim); len(names) > 0 {
+		return names
 	}
-	slices.Sort(names)
-	if names = slices.Compact(names); len(names) > 1 && names[0] == "" {
-		return names[1:]
-	}
-	return names
+	return []string{""}
 }

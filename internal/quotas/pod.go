@@ -62,7 +62,7 @@ func Lapse(obj runtime.Object) time.Time {
 	if !ok || pod.DeletionTimestamp == nil || pod.DeletionGracePeriodSeconds == nil {
 		return time.Time{}
 	}
-	return pod.DeletionTimestamp.Add(time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second)
+	return pod.DeletionTimestamp.Add(pods.Seconds(*pod.DeletionGracePeriodSeconds))
 }
 
 func (podTariff) checksUpdate(subresource string, obj, old runtime.Object) bool {

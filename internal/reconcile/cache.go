@@ -108,6 +108,10 @@ func (c *Cache[T]) apply(change client.Change) {
 	var old, obj T
 	c.mu.Lock()
 	e := c.objects[key]
+	if e == nil && change.Deleted {
+		c.mu.Unlock()
+		return
+	}
 	if e == nil {
 		e = &entry[T]{places: make([]place, len(c.indexes))}
 		c.objects[key] = e

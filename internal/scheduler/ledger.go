@@ -13,6 +13,7 @@ import (
 	resourcehelpers "k8s.io/component-helpers/resource"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -121,7 +122,7 @@ func demandOf(pod *corev1.Pod) demand {
 		d.addPorts(&pod.Spec.Containers[i])
 	}
 	for i := range pod.Spec.InitContainers {
-		if c := &pod.Spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+		if c := &pod.Spec.InitContainers[i]; pods.IsSidecar(c) {
 			d.addPorts(c)
 		}
 	}

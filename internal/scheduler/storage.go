@@ -10,10 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/component-helpers/storage/volume"
-	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/reconcile"
+	"kinship.dev/kinship/internal/volumes"
 )
 
 // storage is what a Pod's claims ask of a node.
@@ -53,7 +53,7 @@ func (a *attempt) readStorage() (problem string) {
 		switch {
 		case claim.Spec.VolumeName != "" && metav1.HasAnnotation(claim.ObjectMeta, volume.AnnBindCompleted):
 			a.storage.bound = append(a.storage.bound, a.volumes.Get(reconcile.Key{Name: claim.Spec.VolumeName}))
-		case claim.Spec.VolumeName == "" && class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer:
+		case claim.Spec.VolumeName == "" && volumes.WaitsForConsumer(class):
 			a.storage.unbound = append(a.storage.unbound, unboundClaim{claim: claim, class: class, candidates: a.candidatesFor(claim, class)})
 		default:
 			problem = "pod has unbound immediate PersistentVolumeClaims"

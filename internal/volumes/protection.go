@@ -3,9 +3,12 @@
 package volumes
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/ephemeral"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
 )
 
@@ -52,3 +55,18 @@ func HoldsClaim(pod *corev1.Pod, claim metav1.Object) bool {
 
 // IsHeld reports whether a terminating volume must stay.
 func IsHeld(volume *corev1.PersistentVolume) bool { return volume.Status.Phase == corev1.VolumeBound }
+
+// IsReclaimFinalizer reports whether a finalizer keeps a volume until its provisioner has deleted the disk.
+func IsReclaimFinalizer(name string) bool {
+	return name == storagehelpers.PVDeletionProtectionFinalizer || name == storagehelpers.PVDeletionInTreeProtectionFinalizer
+}
+
+// AttributesClasses returns the VolumeAttributesClasses that a claim has, wants or is moving to.
+func AttributesClasses(claim *corev1.PersistentVolumeClaim) []string {
+	names := []string{
+		ptr.Deref(claim.Spec.VolumeAttributesClassName, ""), ptr.Deref(claim.Status.CurrentVolumeAttributesClassName, ""),
+		ptr.Deref(claim.Status.ModifyVolumeStatus, corev1.ModifyVolumeStatus{}).TargetVolumeAttributesClassName,
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}

@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
@@ -151,11 +150,7 @@ func (c caller) acceptEdit(ctx context.Context, target client.Ref, subresource s
 
 func (c caller) Delete(ctx context.Context, target client.Ref, options metav1.DeleteOptions) error {
 	options.SetGroupVersionKind(schema.GroupVersionKind{Version: "v1", Kind: "DeleteOptions"})
-	if target.UID != "" {
-		guard := ptr.Deref(options.Preconditions, metav1.Preconditions{})
-		guard.UID = &target.UID
-		options.Preconditions = &guard
-	}
+	target.Guard(&options)
 	seen := c.sight(target)
 	raw, err := c.send(ctx, c.rest.Delete(), target, "", &options)
 	var answer metav1.TypeMeta

@@ -64,7 +64,7 @@ func targetPort(pod *corev1.Pod, port corev1.ServicePort) int32 {
 	for group, containers := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
 		for i := range containers {
 			// Of the init containers, only sidecars run beside the others.
-			if group > 0 && ptr.Deref(containers[i].RestartPolicy, "") != corev1.ContainerRestartPolicyAlways {
+			if group > 0 && !pods.IsSidecar(&containers[i]) {
 				continue
 			}
 			for _, declared := range containers[i].Ports {

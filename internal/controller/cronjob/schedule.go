@@ -10,7 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/jobs"
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -34,7 +34,7 @@ func (t *turn) dueRun(ctx context.Context) (time.Time, bool) {
 		t.queue.AddAt(t.key, next)
 	}
 	if deadline := spec.StartingDeadlineSeconds; deadline != nil {
-		if oldest := now.Add(-jobs.Seconds(*deadline)); oldest.After(since) {
+		if oldest := now.Add(-pods.Seconds(*deadline)); oldest.After(since) {
 			since = oldest.In(since.Location())
 		}
 	}

@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"kinship.dev/kinship/internal/catalog"
@@ -124,81 +122,4 @@ func (c *collector) awaitKinds(uid types.UID, seen *kindIndex) {
 	} else if c.graph.Get(uid) != nil {
 		c.unresolved[uid] = struct{}{}
 	}
-}
-
-// kindIndex is the catalog, as the collector needs it. It never changes.
-type kindIndex struct {
-	*catalog.Catalog
-	byGroupKind map[schema.GroupKind]*catalog.Kind
-	apiVersions map[*catalog.Kind]string
-	// spellings has each kind's name, under that name in lower case.
-	spellings map[schema.GroupKind]string
-	// withdrawn holds the versions that were served when their definitions were deleted.
-	withdrawn map[schema.GroupVersionKind]bool
-}
-
-func newKindIndex(kinds *catalog.Catalog, before *kindIndex) *kindIndex {
-	index := &kindIndex{
-		Catalog:     kinds,
-		byGroupKind: map[schema.GroupKind]*catalog.Kind{},
-		apiVersions: map[*catalog.Kind]string{},
-		spellings:   map[schema.GroupKind]string{},
-		withdrawn:   map[schema.GroupVersionKind]bool{},
-	}
-	for _, kind := range kinds.Resources() {
-		index.apiVersions[kind] = kind.APIVersion()
-		index.spellings[schema.GroupKind{Group: kind.Group, Kind: strings.ToLower(kind.Name)}] = kind.Name
-		if groupKind := kind.GVK().GroupKind(); index.byGroupKind[groupKind] == nil && !kind.Unserved {
-			index.byGroupKind[groupKind] = kind
-		}
-	}
-	if before == nil {
-		return index
-	}
-	for gvk := range before.withdrawn {
-		if index.byGroupKind[gvk.GroupKind()] == nil {
-			index.withdrawn[gvk] = true
-		}
-	}
-	for _, kind := range before.Served() {
-		if kinds.Preferred(kind.GroupResource()) == nil {
-			index.withdrawn[kind.GVK()] = true
-		}
-	}
-	return index
-}
-
-// spell returns the kind that a reference means: Kubernetes also knows each by its name in lower case.
-func (k *kindIndex) spell(gvk schema.GroupVersionKind) schema.GroupVersionKind {
-	if name, ok := k.spellings[gvk.GroupKind()]; ok && k.ByKind(gvk) == nil {
-		gvk.Kind = name
-	}
-	return gvk
-}
-
-func (k *kindIndex) isList(gvk schema.GroupVersionKind) bool {
-	item, ok := strings.CutSuffix(gvk.Kind, "List")
-	return ok && k.ByKind(gvk.GroupVersion().WithKind(item)) != nil
-}
-
-// apiVersionOf lets all objects of a kind share one string.
-func (k *kindIndex) apiVersionOf(kind *catalog.Kind) string {
-	if known, ok := k.apiVersions[kind]; ok {
-		return known
-	}
-	return kind.APIVersion()
-}
-
-var errKindNotServed = errors.New("its kind is not served")
-
-func (k *kindIndex) refTo(obj *ownership.Object) (client.Ref, error) {
-	kind := k.byGroupKind[groupKindOf(obj)]
-	if kind == nil {
-		return client.Ref{}, errKindNotServed
-	}
-	return client.Ref{Kind: kind, Namespace: obj.Namespace, Name: obj.Name, UID: obj.UID}, nil
-}
-
-func groupKindOf(obj *ownership.Object) schema.GroupKind {
-	return schema.FromAPIVersionAndKind(obj.APIVersion, obj.Kind).GroupKind()
 }

@@ -65,7 +65,7 @@ func endOf(pod *corev1.Pod) time.Time {
 		return ready.LastTransitionTime.Time
 	}
 	if pod.DeletionTimestamp != nil {
-		return pod.DeletionTimestamp.Add(-jobs.Seconds(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)))
+		return pod.DeletionTimestamp.Add(-pods.Seconds(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)))
 	}
 	return pod.CreationTimestamp.Time
 }

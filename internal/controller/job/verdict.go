@@ -84,7 +84,7 @@ func (t *turn) deadline() (time.Time, bool) {
 	if seconds == nil || start == nil || t.isSuspended() {
 		return time.Time{}, false
 	}
-	return start.Add(jobs.Seconds(*seconds)), true
+	return start.Add(pods.Seconds(*seconds)), true
 }
 
 func (t *turn) meets(rule batchv1.SuccessPolicyRule) bool {

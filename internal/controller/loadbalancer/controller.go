@@ -50,6 +50,9 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 
 func (c *controller) ensure(ctx context.Context, svc *corev1.Service) (err error) {
 	protected, ingress := slices.Contains(svc.Finalizers, cleanupFinalizer), c.ingressOf(svc)
+	if ingress == nil {
+		return nil
+	}
 	// An address that someone else has written stays, so that a test can play the provider itself.
 	if protected && len(svc.Status.LoadBalancer.Ingress) > 0 &&
 		(svc.Spec.LoadBalancerIP == "" || equality.Semantic.DeepEqual(svc.Status.LoadBalancer.Ingress, ingress)) {
@@ -74,11 +77,15 @@ func (c *controller) ensure(ctx context.Context, svc *corev1.Service) (err error
 }
 
 // ingressOf returns the address that a Service asks for, or else its cluster IP moved to the next /16, as
-// from 10.96.0.7 to 10.97.0.7 or 127.97.0.7, which makes it unique.
+// from 10.96.0.7 to 10.97.0.7 or 127.97.0.7, which makes it unique. A Service from another cluster may have
+// no IPv4 address, and then gets none.
 func (c *controller) ingressOf(svc *corev1.Service) []corev1.LoadBalancerIngress {
 	address, err := netip.ParseAddr(svc.Spec.LoadBalancerIP)
 	if err != nil {
-		octets := netip.MustParseAddr(svc.Spec.ClusterIP).As4()
+		if address, _ = netip.ParseAddr(svc.Spec.ClusterIP); !address.Is4() {
+			return nil
+		}
+		octets := address.As4()
 		octets[1]++
 		if c.onLoopback {
 			octets[0] = 127

@@ -82,7 +82,7 @@ func mostRestarts(pod *corev1.Pod) (ofContainers, ofSidecars int32) {
 	}
 	for _, status := range pod.Status.InitContainerStatuses {
 		if slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
-			return c.Name == status.Name && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+			return c.Name == status.Name && pods.IsSidecar(&c)
 		}) {
 			ofSidecars = max(ofSidecars, status.RestartCount)
 		}

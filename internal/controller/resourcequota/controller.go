@@ -48,7 +48,7 @@ func Register(rt *reconcile.Runtime) {
 	}
 	c.queue = reconcile.NewQueue(rt, "resourcequota", c.reconcile)
 	c.quotas.Enqueue(c.queue)
-	// What these cost depends on more than metadata, and the changes of a cached kind come whole.
+	// What these cost depends on more than metadata, and the creates and updates of a cached kind come whole.
 	reconcile.CacheOf[*corev1.Pod](rt)
 	reconcile.CacheOf[*corev1.Service](rt)
 	reconcile.CacheOf[*corev1.PersistentVolumeClaim](rt)

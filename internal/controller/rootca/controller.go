@@ -12,11 +12,11 @@ import (
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
 const (
-	configMapName         = "kube-root-ca.crt"
 	descriptionAnnotation = "kubernetes.io/description"
 	description           = "The certificate authority by which to trust this cluster's API server."
 )
@@ -36,7 +36,7 @@ func Register(rt *reconcile.Runtime, authority []byte) {
 	// A cache would hold every ConfigMap whole, for the sake of one in each namespace.
 	configMaps := catalog.For[*corev1.ConfigMap]()
 	rt.OnMetadata(func(change client.Change) {
-		if change.Kind == configMaps && change.Object.GetName() == configMapName {
+		if change.Kind == configMaps && change.Object.GetName() == pods.RootCAConfigMap {
 			queue.Add(reconcile.Key{Name: change.Object.GetNamespace()})
 		}
 	})
@@ -51,7 +51,7 @@ func publish(ctx context.Context, cluster client.Client, namespace string, data 
 		metav1.SetMetaDataAnnotation(&configMap.ObjectMeta, descriptionAnnotation, description)
 		return true
 	}
-	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: configMapName}}
+	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: pods.RootCAConfigMap}}
 	if _, err := client.Edit(ctx, cluster, configMap, fill); !apierrors.IsNotFound(err) {
 		return err
 	}

@@ -117,11 +117,11 @@ func RegisterForAttributesClasses(rt *reconcile.Runtime) {
 		defer mu.Unlock()
 		return uses[class.Name] > 0
 	}, catalog.For[*corev1.PersistentVolume](), catalog.For[*corev1.PersistentVolumeClaim]())
-	count := func(by int, names ...*string) {
+	count := func(by int, names ...string) {
 		mu.Lock()
 		defer mu.Unlock()
-		for _, mention := range names {
-			if name := ptr.Deref(mention, ""); name != "" {
+		for _, name := range names {
+			if name != "" {
 				if uses[name] += by; uses[name] == 0 {
 					delete(uses, name)
 					queue.Add(reconcile.Key{Name: name})
@@ -129,13 +129,10 @@ func RegisterForAttributesClasses(rt *reconcile.Runtime) {
 			}
 		}
 	}
-	tally(rt, func(by int, volume *corev1.PersistentVolume) { count(by, volume.Spec.VolumeAttributesClassName) })
-	tally(rt, func(by int, claim *corev1.PersistentVolumeClaim) {
-		count(by, claim.Spec.VolumeAttributesClassName, claim.Status.CurrentVolumeAttributesClassName)
-		if change := claim.Status.ModifyVolumeStatus; change != nil {
-			count(by, &change.TargetVolumeAttributesClassName)
-		}
+	tally(rt, func(by int, volume *corev1.PersistentVolume) {
+		count(by, ptr.Deref(volume.Spec.VolumeAttributesClassName, ""))
 	})
+	tally(rt, func(by int, claim *corev1.PersistentVolumeClaim) { count(by, volumes.AttributesClasses(claim)...) })
 }
 
 // tally counts each new version of an object in before it counts the old one out, so that a count that

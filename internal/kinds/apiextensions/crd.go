@@ -28,8 +28,8 @@ func Rules() []*rules.Bound {
 		Name:           func(string, bool) []string { return nil },
 		BareFinalizers: true,
 		Default:        apiextensionsv1.SetObjectDefaults_CustomResourceDefinition,
-		PrepareCreate:  func(crd *definition, _ time.Time) { noteStorageVersion(crd) },
-		PrepareUpdate:  func(crd, _ *definition) { noteStorageVersion(crd) },
+		PrepareCreate:  func(crd *definition, _ time.Time) { NoteStorageVersion(crd) },
+		PrepareUpdate:  func(crd, _ *definition) { NoteStorageVersion(crd) },
 		ValidateCreate: func(crd *definition) field.ErrorList {
 			return validate(crd, crd, func(ctx context.Context, crd, _ *apiextensions.CustomResourceDefinition) field.ErrorList {
 				return validation.ValidateCustomResourceDefinition(ctx, crd)
@@ -53,7 +53,8 @@ func Rules() []*rules.Bound {
 	}.Bind()}
 }
 
-func noteStorageVersion(crd *definition) {
+// NoteStorageVersion adds the version in which new objects are stored to those that the status lists.
+func NoteStorageVersion(crd *definition) {
 	version, err := apihelpers.GetCRDStorageVersion(crd)
 	if err == nil && !slices.Contains(crd.Status.StoredVersions, version) {
 		crd.Status.StoredVersions = append(slices.Clip(crd.Status.StoredVersions), version)

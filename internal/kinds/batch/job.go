@@ -17,12 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
+	"kinship.dev/kinship/internal/jobs"
 	"kinship.dev/kinship/internal/kinds/check"
 	"kinship.dev/kinship/internal/kinds/podspec"
 	"kinship.dev/kinship/internal/kinds/rules"
 )
-
-const defaultBackoffLimit = 6
 
 // Rules returns the rules of the group's kinds.
 func Rules() []*rules.Bound { return []*rules.Bound{jobRules(), cronJobRules()} }
@@ -69,7 +68,7 @@ func defaultJob(job *batchv1.Job) {
 	if spec.BackoffLimitPerIndex != nil {
 		podspec.FillPointer(&spec.BackoffLimit, math.MaxInt32)
 	}
-	podspec.FillPointer(&spec.BackoffLimit, defaultBackoffLimit)
+	podspec.FillPointer(&spec.BackoffLimit, jobs.DefaultBackoffLimit)
 	if spec.PodFailurePolicy != nil {
 		podspec.FillPointer(&spec.PodReplacementPolicy, batchv1.Failed)
 	}

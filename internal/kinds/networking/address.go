@@ -1,6 +1,7 @@
 package networking
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -39,7 +40,7 @@ func addressRules() *rules.Bound {
 		Columns: []rules.Column[address]{
 			rules.NameColumn[address](),
 			rules.Text("ParentRef", "What holds the address.", func(a address) string {
-				parent := a.Spec.ParentRef
+				parent := cmp.Or(a.Spec.ParentRef, &networkingv1.ParentReference{}) // A dump may hold anything.
 				parts := []string{strings.ToLower(schema.GroupResource{Group: parent.Group, Resource: parent.Resource}.String()), parent.Namespace, parent.Name}
 				return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "/")
 			}),

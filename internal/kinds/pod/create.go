@@ -69,7 +69,7 @@ func defaultSharedResources(pod *corev1.Pod) {
 		return
 	}
 	fillResources(&shared.Requests, resourcehelper.AggregateContainerRequests(pod, options), func(name corev1.ResourceName) bool {
-		return resourcehelper.IsSupportedPodLevelResource(name) && podspec.CanOvercommit(name)
+		return resourcehelper.IsSupportedPodLevelResource(name) && check.CanOvercommit(name)
 	})
 	fillResources(&shared.Requests, shared.Limits, resourcehelper.IsSupportedPodLevelResource)
 }

@@ -12,6 +12,7 @@ import (
 
 	"kinship.dev/kinship/internal/kinds/check"
 	"kinship.dev/kinship/internal/kinds/podspec"
+	"kinship.dev/kinship/internal/pods"
 )
 
 // keepOnly replaces all that a request sent with the old Pod, but for the given spec.
@@ -111,7 +112,7 @@ func validateSizes(spec check.At, list string, containers, old []corev1.Containe
 			at.Child("name").Forbidden(list + " may not be renamed or reordered on resize")
 			continue
 		}
-		if list == "initContainers" && !podspec.IsSidecar(c) && !equality.Semantic.DeepEqual(c.Resources, was.Resources) {
+		if list == "initContainers" && !pods.IsSidecar(c) && !equality.Semantic.DeepEqual(c.Resources, was.Resources) {
 			spec.Forbidden("resources for non-sidecar init containers are immutable")
 			continue
 		}
@@ -123,7 +124,7 @@ func validateSizes(spec check.At, list string, containers, old []corev1.Containe
 		}
 		// Kubernetes takes a resizable container's claims for a change, even if they are as they were.
 		if !equality.Semantic.DeepEqual(fixedResources(c.Resources, was.Resources), fixedResources(was.Resources, was.Resources)) ||
-			!slices.Equal(c.ResizePolicy, was.ResizePolicy) || len(was.Resources.Claims) > 0 && (list == "containers" || podspec.IsSidecar(c)) {
+			!slices.Equal(c.ResizePolicy, was.ResizePolicy) || len(was.Resources.Claims) > 0 && (list == "containers" || pods.IsSidecar(c)) {
 			spec.Forbidden("only cpu and memory resources are mutable")
 		}
 	}

@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"cmp"
 	"maps"
 	"strconv"
 
@@ -16,7 +17,9 @@ import (
 type controller = corev1.ReplicationController
 
 func controllerRules() *rules.Bound {
-	template := func(rc *controller) *corev1.PodTemplateSpec { return rc.Spec.Template }
+	template := func(rc *controller) *corev1.PodTemplateSpec {
+		return cmp.Or(rc.Spec.Template, &corev1.PodTemplateSpec{}) // A dump may hold anything.
+	}
 	return rules.For[*controller]{
 		Default:  defaultController,
 		Validate: check.Object(validateController),

@@ -10,6 +10,7 @@ import (
 	"kinship.dev/kinship/internal/kinds/check"
 	"kinship.dev/kinship/internal/kinds/podspec"
 	"kinship.dev/kinship/internal/kinds/rules"
+	"kinship.dev/kinship/internal/pods"
 )
 
 // Rules returns the rules of this package's kinds.
@@ -64,14 +65,10 @@ func grace(pod *corev1.Pod, requested *int64) int64 {
 		requested = pod.Spec.TerminationGracePeriodSeconds
 	}
 	switch {
-	case requested == nil, pod.Spec.NodeName == "", hasEnded(pod):
+	case requested == nil, pod.Spec.NodeName == "", pods.IsFinished(pod):
 		return 0
 	case *requested < 0:
 		return 1
 	}
 	return *requested
-}
-
-func hasEnded(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }

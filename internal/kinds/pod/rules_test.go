@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +18,15 @@ func plainPod() *corev1.Pod {
 			Name: "web", Image: "nginx:1.27", Ports: []corev1.ContainerPort{{ContainerPort: 80}},
 			Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}},
 		}}},
+	}
+}
+
+func TestAPageSizeThatOverflowsIsRefused(t *testing.T) {
+	pod := plainPod()
+	pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{"hugepages-1e30": resource.MustParse("1")}
+	defaultPod(pod)
+	if errs := podRules().ValidateCreate(pod); !strings.Contains(fmt.Sprint(errs), "not positive integer multiple") {
+		t.Errorf("got %v", errs)
 	}
 }
 

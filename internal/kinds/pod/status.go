@@ -10,6 +10,7 @@ import (
 
 	"kinship.dev/kinship/internal/kinds/check"
 	"kinship.dev/kinship/internal/kinds/podspec"
+	"kinship.dev/kinship/internal/pods"
 )
 
 // reconcilePodIPs makes podIP the first of podIPs. Where they differ, the older field wins.
@@ -29,19 +30,10 @@ func prepareStatus(pod, old *corev1.Pod) {
 	podspec.Fill(&pod.Status.ObservedGeneration, old.Status.ObservedGeneration)
 	for i := range pod.Status.Conditions {
 		condition := &pod.Status.Conditions[i]
-		if was := findCondition(old, condition.Type); was != nil {
+		if was := pods.Condition(old, condition.Type); was != nil {
 			podspec.Fill(&condition.ObservedGeneration, was.ObservedGeneration)
 		}
 	}
-}
-
-func findCondition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondition {
-	for i := range pod.Status.Conditions {
-		if pod.Status.Conditions[i].Type == kind {
-			return &pod.Status.Conditions[i]
-		}
-	}
-	return nil
 }
 
 func validateStatus(at check.At, pod, old *corev1.Pod) {

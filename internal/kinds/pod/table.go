@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kinship.dev/kinship/internal/kinds/cell"
-	"kinship.dev/kinship/internal/kinds/podspec"
 	"kinship.dev/kinship/internal/kinds/rules"
+	"kinship.dev/kinship/internal/pods"
 )
 
 func podColumns() []rules.Column[*corev1.Pod] {
@@ -49,7 +49,7 @@ func describeGates(pod *corev1.Pod) string {
 }
 
 func holds(pod *corev1.Pod, kind corev1.PodConditionType) bool {
-	condition := findCondition(pod, kind)
+	condition := pods.Condition(pod, kind)
 	return condition != nil && condition.Status == corev1.ConditionTrue
 }
 
@@ -82,7 +82,7 @@ type summary struct {
 
 func summarize(pod *corev1.Pod) summary {
 	s := summary{total: len(pod.Spec.Containers), status: cmp.Or(pod.Status.Reason, string(pod.Status.Phase))}
-	if scheduled := findCondition(pod, corev1.PodScheduled); scheduled != nil && scheduled.Reason == corev1.PodReasonSchedulingGated {
+	if scheduled := pods.Condition(pod, corev1.PodScheduled); scheduled != nil && scheduled.Reason == corev1.PodReasonSchedulingGated {
 		s.status = corev1.PodReasonSchedulingGated
 	}
 	if done := s.readInitContainers(pod); done || holds(pod, corev1.PodInitialized) {
@@ -92,7 +92,7 @@ func summarize(pod *corev1.Pod) summary {
 	case pod.DeletionTimestamp == nil:
 	case pod.Status.Reason == "NodeLost":
 		s.status = "Unknown"
-	case !hasEnded(pod):
+	case !pods.IsFinished(pod):
 		s.status = "Terminating"
 	}
 	return s
@@ -102,7 +102,7 @@ func summarize(pod *corev1.Pod) summary {
 func (s *summary) readInitContainers(pod *corev1.Pod) bool {
 	var sidecars []string
 	for i := range pod.Spec.InitContainers {
-		if c := &pod.Spec.InitContainers[i]; podspec.IsSidecar(c) {
+		if c := &pod.Spec.InitContainers[i]; pods.IsSidecar(c) {
 			sidecars = append(sidecars, c.Name)
 		}
 	}

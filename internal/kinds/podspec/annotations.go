@@ -110,7 +110,7 @@ func validateSeccompAgreement(at check.At, annotations map[string]string, spec *
 	if spec.SecurityContext != nil {
 		compare(at, seccompPodKey, spec.SecurityContext.SeccompProfile)
 	}
-	EachContainer(at, spec, func(at check.At, c *corev1.Container) {
+	eachContainer(at, spec, func(at check.At, c *corev1.Container) {
 		if c.SecurityContext != nil {
 			compare(at, seccompContainerPrefix+c.Name, c.SecurityContext.SeccompProfile)
 		}
@@ -118,7 +118,7 @@ func validateSeccompAgreement(at check.At, annotations map[string]string, spec *
 }
 
 func validateAppArmorAgreement(at check.At, annotations map[string]string, spec *corev1.PodSpec) {
-	EachContainer(at, spec, func(at check.At, c *corev1.Container) {
+	eachContainer(at, spec, func(at check.At, c *corev1.Container) {
 		annotation, set := annotations[AppArmorPrefix+c.Name]
 		if field := effectiveAppArmor(spec, c); set && field != nil {
 			named := appArmorProfileOf(annotation)

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"kinship.dev/kinship/internal/kinds/check"
+	"kinship.dev/kinship/internal/pods"
 )
 
 const (
@@ -51,7 +52,7 @@ func (s *scope) validateContainer(at check.At, c *corev1.Container) {
 	validateEnvFrom(at.Child("envFrom"), c.EnvFrom)
 	s.validateMounts(at, c)
 	validatePullPolicy(at.Child("imagePullPolicy"), c.ImagePullPolicy)
-	s.validateResources(at.Child("resources"), &c.Resources, validateContainerResourceName)
+	s.validateResources(at.Child("resources"), &c.Resources, check.At.ContainerResourceName)
 	s.validateResizePolicy(at.Child("resizePolicy"), c.ResizePolicy)
 	validateRestartRules(at, c)
 	s.validateContainerSecurity(at.Child("securityContext"), c.SecurityContext)
@@ -65,7 +66,7 @@ func (s *scope) validateInitContainer(list check.At, i int, names *check.Seen[st
 	}
 	// Init containers start one at a time, so only each one's own ports can clash.
 	validateHostPorts(list, s.spec.InitContainers[i:i+1])
-	if IsSidecar(c) {
+	if pods.IsSidecar(c) {
 		s.validateProbesAndHooks(at, c)
 		return
 	}

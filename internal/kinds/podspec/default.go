@@ -47,11 +47,6 @@ func asContainer(c *corev1.EphemeralContainer) *corev1.Container {
 	return (*corev1.Container)(&c.EphemeralContainerCommon)
 }
 
-// IsSidecar reports whether an init container keeps running beside the regular ones.
-func IsSidecar(c *corev1.Container) bool {
-	return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
-}
-
 // Default fills what Pods and their templates have in common.
 func Default(spec *corev1.PodSpec) {
 	dropAlphaFields(spec)

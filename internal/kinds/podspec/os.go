@@ -32,7 +32,7 @@ func validateOS(at check.At, spec *corev1.PodSpec) {
 	case spec.OS.Name == corev1.Linux:
 		const detail = "windows options cannot be set for a linux pod"
 		forbidIf(at.Child("securityContext"), "windowsOptions", spec.SecurityContext != nil && spec.SecurityContext.WindowsOptions != nil, detail)
-		EachContainer(at, spec, func(at check.At, c *corev1.Container) {
+		eachContainer(at, spec, func(at check.At, c *corev1.Container) {
 			forbidIf(at.Child("securityContext"), "windowsOptions", c.SecurityContext != nil && c.SecurityContext.WindowsOptions != nil, detail)
 		})
 	case spec.OS.Name == corev1.Windows:
@@ -62,7 +62,7 @@ func forbidLinuxFields(at check.At, spec *corev1.PodSpec) {
 			"seLinuxChangePolicy": sc.SELinuxChangePolicy != nil,
 		})
 	}
-	EachContainer(at, spec, func(at check.At, c *corev1.Container) {
+	eachContainer(at, spec, func(at check.At, c *corev1.Container) {
 		if sc := c.SecurityContext; sc != nil {
 			forbid(at.Child("securityContext"), map[string]bool{
 				"appArmorProfile": sc.AppArmorProfile != nil, "seLinuxOptions": sc.SELinuxOptions != nil,
@@ -131,7 +131,7 @@ func validateHostProcess(at check.At, spec *corev1.PodSpec) {
 		shared = spec.SecurityContext.WindowsOptions.HostProcess
 	}
 	var onHost, apart bool
-	EachContainer(at, spec, func(at check.At, c *corev1.Container) {
+	eachContainer(at, spec, func(at check.At, c *corev1.Container) {
 		effective := shared
 		if sc := c.SecurityContext; sc != nil && sc.WindowsOptions != nil && sc.WindowsOptions.HostProcess != nil {
 			effective = sc.WindowsOptions.HostProcess

@@ -7,71 +7,25 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"kinship.dev/kinship/internal/kinds/check"
 )
 
-// quotaResources are standard names, though no container may ask for them.
-var quotaResources = []string{
-	"configmaps", "limits.cpu", "limits.ephemeral-storage", "limits.memory", "persistentvolumeclaims", "pods",
-	"replicationcontrollers", "requests.cpu", "requests.ephemeral-storage", "requests.memory", "requests.storage",
-	"resourcequotas", "secrets", "services", "services.loadbalancers", "services.nodeports", "storage",
-}
-
 func isHugePages(name corev1.ResourceName) bool {
 	return strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 }
 
-func isNative(name corev1.ResourceName) bool {
-	return !strings.Contains(string(name), "/") || strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
-}
-
-func isExtended(name corev1.ResourceName) bool {
-	return !isNative(name) && !strings.HasPrefix(string(name), corev1.DefaultResourceRequestsPrefix) &&
-		len(content.IsLabelKey(corev1.DefaultResourceRequestsPrefix+string(name))) == 0
-}
-
-func isContainerResource(name corev1.ResourceName) bool {
-	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage || isHugePages(name)
-}
-
-// CanOvercommit reports whether a request for the resource may be below its limit.
-func CanOvercommit(name corev1.ResourceName) bool { return isNative(name) && !isHugePages(name) }
-
-func validateResourceName(at check.At, name corev1.ResourceName) bool {
-	if !at.QualifiedName(string(name)) {
-		return false
-	}
-	ok := isContainerResource(name) || strings.Contains(string(name), "/") || slices.Contains(quotaResources, string(name)) ||
-		strings.HasPrefix(string(name), corev1.ResourceRequestsHugePagesPrefix)
-	if !ok {
-		at.Invalid(name, "must be a standard resource type or fully qualified")
-	}
-	return ok
-}
-
-func validateContainerResourceName(at check.At, name corev1.ResourceName) {
-	validateResourceName(at, name)
-	switch {
-	case !strings.Contains(string(name), "/") && !isContainerResource(name):
-		at.Invalid(name, "must be a standard resource for containers")
-	case !isNative(name) && !isExtended(name):
-		at.Invalid(name, "doesn't follow extended resource name standard")
-	}
-}
-
 func validatePodResourceName(at check.At, name corev1.ResourceName) {
-	if validateResourceName(at, name) && !resourcehelper.IsSupportedPodLevelResource(name) {
+	if at.ResourceName(name) && !resourcehelper.IsSupportedPodLevelResource(name) {
 		check.Unsupported(at, name, corev1.ResourceCPU, corev1.ResourceHugePagesPrefix, corev1.ResourceMemory)
 	}
 }
 
 // ValidateOverhead checks what running a Pod costs, which has the rules of a container's limits.
 func ValidateOverhead(at check.At, overhead corev1.ResourceList) {
-	(&scope{spec: &corev1.PodSpec{}}).validateResources(at, &corev1.ResourceRequirements{Limits: overhead}, validateContainerResourceName)
+	(&scope{spec: &corev1.PodSpec{}}).validateResources(at, &corev1.ResourceRequirements{Limits: overhead}, check.At.ContainerResourceName)
 }
 
 func (s *scope) validateResources(at check.At, r *corev1.ResourceRequirements, validateName func(check.At, corev1.ResourceName)) {
@@ -88,10 +42,10 @@ func (s *scope) validateResources(at check.At, r *corev1.ResourceRequirements, v
 	validateList(at.Child("requests"), r.Requests)
 	for name, request := range r.Requests {
 		switch limit, limited := r.Limits[name]; {
-		case !limited && !CanOvercommit(name):
+		case !limited && !check.CanOvercommit(name):
 			at.Child("limits").Required("Limit must be set for non overcommitable resources")
 		case !limited:
-		case !CanOvercommit(name) && request.Cmp(limit) != 0:
+		case !check.CanOvercommit(name) && request.Cmp(limit) != 0:
 			at.Child("requests").Invalid(text(request), fmt.Sprintf("must be equal to %s limit of %s", name, text(limit)))
 		case request.Cmp(limit) > 0:
 			at.Child("requests").Invalid(text(request), fmt.Sprintf("must be less than or equal to %s limit of %s", name, text(limit)))
@@ -107,12 +61,12 @@ func text(quantity resource.Quantity) string { return quantity.String() }
 
 func validateQuantity(at check.At, name corev1.ResourceName, quantity resource.Quantity) {
 	at.NonNegativeQuantity(quantity)
-	if isExtended(name) && quantity.MilliValue()%1000 != 0 {
+	if check.IsExtendedResource(name) && quantity.MilliValue()%1000 != 0 {
 		at.Invalid(text(quantity), "must be an integer")
 	}
 	if size, ok := strings.CutPrefix(string(name), corev1.ResourceHugePagesPrefix); ok {
 		page, err := resource.ParseQuantity(size)
-		if err != nil || page.Sign() <= 0 || page.MilliValue()%1000 != 0 || quantity.Value()%page.Value() != 0 {
+		if err != nil || page.Value() <= 0 || page.MilliValue()%1000 != 0 || quantity.Value()%page.Value() != 0 {
 			at.Invalid(text(quantity), fmt.Sprintf("%s is not positive integer multiple of %s", text(quantity), name))
 		}
 	}

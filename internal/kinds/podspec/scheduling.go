@@ -65,7 +65,7 @@ func ValidateTolerations(list check.At, tolerations []corev1.Toleration) {
 // The fields that hold an affinity's terms.
 const (
 	RequiredTerms  = "requiredDuringSchedulingIgnoredDuringExecution"
-	PreferredTerms = "preferredDuringSchedulingIgnoredDuringExecution"
+	preferredTerms = "preferredDuringSchedulingIgnoredDuringExecution"
 )
 
 func validateAffinity(at check.At, affinity *corev1.Affinity) {
@@ -74,7 +74,7 @@ func validateAffinity(at check.At, affinity *corev1.Affinity) {
 			at.Child("nodeAffinity", RequiredTerms).NodeSelector(nodes.RequiredDuringSchedulingIgnoredDuringExecution)
 		}
 		for i, term := range nodes.PreferredDuringSchedulingIgnoredDuringExecution {
-			at := at.Child("nodeAffinity", PreferredTerms).Index(i)
+			at := at.Child("nodeAffinity", preferredTerms).Index(i)
 			validateWeight(at, term.Weight)
 			at.Child("preference").NodeSelectorTerm(term.Preference)
 		}
@@ -97,7 +97,7 @@ func validatePodAffinity(at check.At, affinity *corev1.PodAffinity) {
 		validateAffinityTerm(at.Child(RequiredTerms).Index(i), term)
 	}
 	for i, term := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
-		at := at.Child(PreferredTerms).Index(i)
+		at := at.Child(preferredTerms).Index(i)
 		validateWeight(at, term.Weight)
 		validateAffinityTerm(at.Child("podAffinityTerm"), term.PodAffinityTerm)
 	}

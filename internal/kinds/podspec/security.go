@@ -103,7 +103,7 @@ func validateUserNamespace(at check.At, pod *corev1.PodSpec) {
 	forbidIf(at, "hostNetwork", pod.HostNetwork, detail)
 	forbidIf(at, "HostPID", pod.HostPID, detail)
 	forbidIf(at, "HostIPC", pod.HostIPC, detail)
-	EachContainer(at, pod, func(at check.At, c *corev1.Container) {
+	eachContainer(at, pod, func(at check.At, c *corev1.Container) {
 		forbidIf(at, "volumeDevices", len(c.VolumeDevices) > 0, detail)
 	})
 }

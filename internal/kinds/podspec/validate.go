@@ -106,8 +106,8 @@ func subdomainIfSet(at check.At, name string) {
 	}
 }
 
-// EachContainer visits the init, regular and ephemeral containers of the spec at the given field.
-func EachContainer(at check.At, spec *corev1.PodSpec, visit func(check.At, *corev1.Container)) {
+// eachContainer visits the init, regular and ephemeral containers of the spec at the given field.
+func eachContainer(at check.At, spec *corev1.PodSpec, visit func(check.At, *corev1.Container)) {
 	for i := range spec.InitContainers {
 		visit(at.Child("initContainers").Index(i), &spec.InitContainers[i])
 	}

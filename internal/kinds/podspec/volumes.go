@@ -49,7 +49,7 @@ func (s *scope) validateVolumeSource(at check.At, v *corev1.Volume) {
 		at.Child("emptyDir", "sizeLimit").Forbidden("SizeLimit field must be a valid resource quantity")
 	}
 	if source.takes("hostPath", v.HostPath != nil) {
-		validateHostPath(at.Child("hostPath"), v.HostPath)
+		ValidateHostPath(at.Child("hostPath"), v.HostPath)
 	}
 	if source.takes("gitRepo", v.GitRepo != nil) {
 		at.Child("gitRepo", "repository").Present(v.GitRepo.Repository)
@@ -61,7 +61,7 @@ func (s *scope) validateVolumeSource(at check.At, v *corev1.Volume) {
 		validateKeyFiles(at.Child("secret"), v.Secret.DefaultMode, v.Secret.Items)
 	}
 	if source.takes("nfs", v.NFS != nil) {
-		validateNFS(at.Child("nfs"), v.NFS)
+		ValidateNFS(at.Child("nfs"), v.NFS)
 	}
 	validateNetworkStorage(&source, v)
 	if source.takes("persistentVolumeClaim", v.PersistentVolumeClaim != nil) {
@@ -111,7 +111,8 @@ func (s *scope) validateVolumeSource(at check.At, v *corev1.Volume) {
 	}
 }
 
-func validateHostPath(at check.At, volume *corev1.HostPathVolumeSource) {
+// ValidateHostPath checks the source of a Pod's volume, or of a PersistentVolume.
+func ValidateHostPath(at check.At, volume *corev1.HostPathVolumeSource) {
 	if !at.Child("path").Present(volume.Path) {
 		return
 	}
@@ -120,7 +121,8 @@ func validateHostPath(at check.At, volume *corev1.HostPathVolumeSource) {
 		corev1.HostPathDirectory, corev1.HostPathDirectoryOrCreate, corev1.HostPathFile, corev1.HostPathFileOrCreate, corev1.HostPathSocket)
 }
 
-func validateNFS(at check.At, volume *corev1.NFSVolumeSource) {
+// ValidateNFS checks the source of a Pod's volume, or of a PersistentVolume.
+func ValidateNFS(at check.At, volume *corev1.NFSVolumeSource) {
 	at.Child("server").Present(volume.Server)
 	at.Child("path").Present(volume.Path)
 	if !path.IsAbs(volume.Path) {

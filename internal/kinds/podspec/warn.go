@@ -106,7 +106,7 @@ func (w *warner) nodeLabels(spec *corev1.PodSpec) {
 			}
 		}
 		for i, term := range nodes.PreferredDuringSchedulingIgnoredDuringExecution {
-			w.nodeTerm(fmt.Sprintf("spec.affinity.nodeAffinity.%s[%d].preference", PreferredTerms, i), term.Preference)
+			w.nodeTerm(fmt.Sprintf("spec.affinity.nodeAffinity.%s[%d].preference", preferredTerms, i), term.Preference)
 		}
 	}
 	for i, constraint := range spec.TopologySpreadConstraints {
@@ -138,7 +138,7 @@ func (w *warner) podAffinity(name string, affinity *corev1.PodAffinity) {
 		w.nullSelector(term.LabelSelector, "spec.affinity.%s.%s[%d]", name, RequiredTerms, i)
 	}
 	for i, term := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
-		w.nullSelector(term.PodAffinityTerm.LabelSelector, "spec.affinity.%s.%s[%d].podAffinityTerm", name, PreferredTerms, i)
+		w.nullSelector(term.PodAffinityTerm.LabelSelector, "spec.affinity.%s.%s[%d].podAffinityTerm", name, preferredTerms, i)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"kinship.dev/kinship/internal/kinds/check"
 	"kinship.dev/kinship/internal/kinds/podspec"
 	"kinship.dev/kinship/internal/kinds/rules"
+	"kinship.dev/kinship/internal/volumes"
 )
 
 type (
@@ -61,7 +62,7 @@ func classRules() *rules.Bound {
 }
 
 func className(c class) string {
-	if c.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" || c.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true" {
+	if volumes.DefaultClass([]class{c}) != "" {
 		return c.Name + " (default)"
 	}
 	return c.Name

@@ -2,7 +2,6 @@ package volume
 
 import (
 	"cmp"
-	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kinship.dev/kinship/internal/kinds/check"
+	"kinship.dev/kinship/internal/kinds/podspec"
 )
 
 func defaultSource(source *corev1.PersistentVolumeSource) {
@@ -67,26 +67,16 @@ func validateSource(at check.At, volumeName string, spec *corev1.PersistentVolum
 func validateDriver(spec check.At, volumeName string, s *corev1.PersistentVolumeSource) {
 	switch {
 	case s.HostPath != nil:
-		validateHostPath(spec.Child("hostPath"), s.HostPath)
+		podspec.ValidateHostPath(spec.Child("hostPath"), s.HostPath)
 	case s.CSI != nil:
 		validateCSI(spec.Child("csi"), s.CSI)
 	case s.Local != nil:
 		validatePath(spec.Child("local", "path"), s.Local.Path)
 	case s.NFS != nil:
-		at := spec.Child("nfs")
-		at.Child("server").Present(s.NFS.Server)
-		if at.Child("path").Present(s.NFS.Path); !path.IsAbs(s.NFS.Path) {
-			at.Child("path").Invalid(s.NFS.Path, "must be an absolute path")
-		}
+		podspec.ValidateNFS(spec.Child("nfs"), s.NFS)
 	default:
 		validateVendor(spec, volumeName, s)
 	}
-}
-
-func validateHostPath(at check.At, source *corev1.HostPathVolumeSource) {
-	validatePath(at.Child("path"), source.Path)
-	check.OneOfIfSet(at.Child("type"), source.Type, corev1.HostPathUnset, corev1.HostPathBlockDev, corev1.HostPathCharDev,
-		corev1.HostPathDirectory, corev1.HostPathDirectoryOrCreate, corev1.HostPathFile, corev1.HostPathFileOrCreate, corev1.HostPathSocket)
 }
 
 func validatePath(at check.At, value string) {

@@ -1,0 +1,55 @@
+package endpointslice
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+// managedSlices finds the slices that one controller keeps for a Service. Terminating ones do not count.
+type managedSlices struct {
+	manager string
+	index   *reconcile.Index[*slice]
+}
+
+// watchSlices returns the slices of a manager, and adds a Service's key to the queue when one changes.
+func watchSlices(rt *reconcile.Runtime, manager string, queue *reconcile.Queue[reconcile.Key]) managedSlices {
+	serviceOf := func(s *slice) (reconcile.Key, bool) {
+		if s == nil || s.DeletionTimestamp != nil || s.Labels[discoveryv1.LabelManagedBy] != manager {
+			return reconcile.Key{}, false
+		}
+		return reconcile.Key{Namespace: s.Namespace, Name: s.Labels[discoveryv1.LabelServiceName]}, true
+	}
+	cache := reconcile.CacheOf[*slice](rt)
+	cache.OnChange(func(old, s *slice) {
+		// As in Kubernetes, a change of owners or finalizers alone goes unnoticed.
+		if old != nil && s != nil && old.UID == s.UID && old.Generation == s.Generation {
+			return
+		}
+		for _, version := range []*slice{old, s} {
+			if key, managed := serviceOf(version); managed {
+				queue.Add(key)
+			}
+		}
+	})
+	return managedSlices{manager, cache.NewIndex(func(s *slice) string {
+		if key, managed := serviceOf(s); managed {
+			return key.String()
+		}
+		return ""
+	})}
+}
+
+func (m managedSlices) of(service reconcile.Key) []*slice { return m.index.Get(service.String()) }
+
+// template returns the metadata of a slice that belongs to a Service, or to its Endpoints. It keeps own.
+func (m managedSlices) template(owner metav1.Object, kind string, own labels.Set) metav1.ObjectMeta {
+	own[discoveryv1.LabelServiceName], own[discoveryv1.LabelManagedBy] = owner.GetName(), m.manager
+	return metav1.ObjectMeta{
+		Namespace: owner.GetNamespace(), GenerateName: owner.GetName() + "-", Labels: own,
+		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind(kind))},
+	}
+}
