@@ -126,7 +126,10 @@ func (h history) agrees(obj *snapshot.Object, predicted, actual plan.Outcome) bo
 func findDoomed(snap *snapshot.Snapshot, members []*snapshot.Object) map[*snapshot.Object]bool {
 	terminating := slices.DeleteFunc(slices.Clone(members), func(obj *snapshot.Object) bool { return !obj.Terminating })
 	doomed := map[*snapshot.Object]bool{}
-	for _, e := range plan.Delete(snap, plan.Request{Targets: terminating, Cascade: metav1.DeletePropagationBackground}).Losses(nil) {
+	p := plan.Delete(snap, plan.Request{Targets: terminating, Cascade: metav1.DeletePropagationBackground})
+	// What was terminating already counts only if it now goes.
+	stuck := slices.DeleteFunc(p.Stuck, func(e plan.Entry) bool { return e.Object.Terminating })
+	for _, e := range slices.Concat(p.Deleted, stuck, p.Later) {
 		doomed[e.Object] = true
 	}
 	return doomed
