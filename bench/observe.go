@@ -36,11 +36,11 @@ func pause(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// awaitNone polls until no object has the label. Each answer holds the metadata
+// awaitNone polls until no object has dependentLabel. Each answer holds the metadata
 // of one object at most; a watch would make the server send every delete.
-func awaitNone(ctx context.Context, objects metadata.ResourceInterface, label string) error {
+func awaitNone(ctx context.Context, objects metadata.ResourceInterface) error {
 	return poll(ctx, func() (bool, error) {
-		list, err := objects.List(ctx, metav1.ListOptions{LabelSelector: label, Limit: 1})
+		list, err := objects.List(ctx, metav1.ListOptions{LabelSelector: dependentLabel, Limit: 1})
 		return err == nil && len(list.Items) == 0 && list.Continue == "", err
 	})
 }
@@ -89,11 +89,11 @@ func timeRemoval(ctx context.Context, objects metadata.ResourceInterface, name s
 	)
 }
 
-// timeBackgroundDelete deletes an owner, and times it until no dependent has the label.
-func timeBackgroundDelete(ctx context.Context, owners metadata.ResourceInterface, name string, dependents metadata.ResourceInterface, label string) ([]float64, error) {
+// timeBackgroundDelete deletes an owner, and times it until no dependent is left.
+func timeBackgroundDelete(ctx context.Context, owners metadata.ResourceInterface, name string, dependents metadata.ResourceInterface) ([]float64, error) {
 	opts := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
 	return timed(
 		func() error { return owners.Delete(ctx, name, opts) },
-		func() error { return awaitNone(ctx, dependents, label) },
+		func() error { return awaitNone(ctx, dependents) },
 	)
 }

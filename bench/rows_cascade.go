@@ -33,7 +33,7 @@ func (o objects) cascade(ctx context.Context, count int, policy metav1.DeletionP
 		return nil, err
 	}
 	if policy == metav1.DeletePropagationBackground {
-		return timeBackgroundDelete(ctx, o, ownerName, o, dependentLabel)
+		return timeBackgroundDelete(ctx, o, ownerName, o)
 	}
 	// Under the other policies the owner goes last.
 	seconds, err := timeRemoval(ctx, o, ownerName, policy)

@@ -56,7 +56,7 @@ func firstCascade(ctx context.Context, c *cluster) ([]float64, error) {
 		},
 		// A collector that has just met a kind may release an owner before it has
 		// seen the dependent.
-		func() error { return awaitNone(ctx, widgets, dependentLabel) },
+		func() error { return awaitNone(ctx, widgets) },
 	)
 }
 

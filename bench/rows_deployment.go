@@ -47,7 +47,7 @@ func deploymentLife(replicas int) workload {
 		}
 		deployments := c.metadata.Resource(appsv1.SchemeGroupVersion.WithResource("deployments")).Namespace(namespace)
 		pods := c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace)
-		deleted, err := timeBackgroundDelete(ctx, deployments, deploymentName, pods, dependentLabel)
+		deleted, err := timeBackgroundDelete(ctx, deployments, deploymentName, pods)
 		return slices.Concat(available, rolled, deleted), err
 	}
 }

@@ -55,7 +55,7 @@ func latencyInCascade(count int) workload {
 			return nil, err
 		}
 		busy, err := configMaps.timeCreatesDuring(ctx, func() error {
-			_, err := timeBackgroundDelete(ctx, configMaps, ownerName, configMaps, dependentLabel)
+			_, err := timeBackgroundDelete(ctx, configMaps, ownerName, configMaps)
 			return err
 		})
 		if err != nil {

@@ -41,7 +41,7 @@ func (build shape) lifeOf(count int) workload {
 		if err != nil {
 			return nil, err
 		}
-		collected, err := timeBackgroundDelete(ctx, configMaps, ownerName, configMaps, dependentLabel)
+		collected, err := timeBackgroundDelete(ctx, configMaps, ownerName, configMaps)
 		if err != nil {
 			return nil, err
 		}

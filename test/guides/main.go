@@ -48,8 +48,8 @@ func run(pages []string) error {
 		return errors.New("set KINSHIP to the absolute path of a kinship program")
 	}
 	if len(pages) == 0 {
-		guides, _ := filepath.Glob("docs/*.md") // The pattern is sound.
-		pages = append(guides, "README.md", "examples/pets/README.md")
+		pages, _ = filepath.Glob("docs/*.md") // The pattern is sound.
+		pages = append(pages, "README.md", "examples/pets/README.md")
 	}
 	var playing errgroup.Group
 	playing.SetLimit(4)

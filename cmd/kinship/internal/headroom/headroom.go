@@ -5,6 +5,6 @@
 package headroom
 
 // ballast counts as live, but is never written, so the system gives it no memory.
-var ballast []byte
+var ballast []byte //nolint:unused // To be held is its use.
 
 func init() { ballast = make([]byte, 64<<20) }
