@@ -39,7 +39,7 @@ type resourceHandler struct {
 
 func (h resourceHandler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	info, _ := request.RequestInfoFrom(req.Context())
-	handler, err := h.route(req.Context(), info)
+	handler, err := h.route(req, info)
 	switch {
 	case err == nil:
 		handler.ServeHTTP(w, req)
@@ -63,7 +63,7 @@ func (h resourceHandler) kindOf(info *request.RequestInfo) *catalog.Kind {
 	return h.registry.Kinds().ByResource(schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource})
 }
 
-func (h resourceHandler) route(ctx context.Context, info *request.RequestInfo) (http.Handler, error) {
+func (h resourceHandler) route(req *http.Request, info *request.RequestInfo) (http.Handler, error) {
 	kind := h.kindOf(info)
 	if kind == nil {
 		return nil, errNoRoute
@@ -79,11 +79,14 @@ func (h resourceHandler) route(ctx context.Context, info *request.RequestInfo) (
 		return nil, err
 	}
 	if resource.Warning != "" {
-		warning.AddWarning(ctx, "", resource.Warning)
+		warning.AddWarning(req.Context(), "", resource.Warning)
 	}
 	endpoint := resource.Endpoint(info.Subresource)
 	if endpoint == nil {
 		return nil, errNoRoute // Its definition has just changed.
+	}
+	if info.Verb == "create" {
+		return h.createHandlerOf(endpoint, req.UserAgent())
 	}
 	return h.handlerOf(kind, endpoint, info.Verb)
 }
@@ -151,19 +154,24 @@ func (h resourceHandler) handlerOf(kind *catalog.Kind, endpoint *registry.Endpoi
 	if err != nil {
 		return nil, err
 	}
-	switch verb {
-	case "update":
+	switch {
+	case verb == "update":
 		return handlers.UpdateResource(storage.(rest.Updater), scope, admit), nil
-	case "patch":
-		if kind.Custom {
-			return handlers.PatchResource(storage.(rest.Patcher), scope, admit, customPatchTypes), nil
-		}
-		return handlers.PatchResource(storage.(rest.Patcher), scope, admit, builtinPatchTypes), nil
+	case kind.Custom:
+		return handlers.PatchResource(storage.(rest.Patcher), scope, admit, customPatchTypes), nil
 	}
-	action, acts := storage.(rest.NamedCreater)
+	return handlers.PatchResource(storage.(rest.Patcher), scope, admit, builtinPatchTypes), nil
+}
+
+func (h resourceHandler) createHandlerOf(endpoint *registry.Endpoint, userAgent string) (http.Handler, error) {
+	scope, admit, err := endpoint.ForCreate(userAgent, h.registry.Admission())
+	if err != nil {
+		return nil, err
+	}
+	action, acts := endpoint.Storage.(rest.NamedCreater)
 	switch {
 	case !acts:
-		return handlers.CreateResource(storage.(rest.Creater), scope, admit), nil
+		return handlers.CreateResource(endpoint.Storage.(rest.Creater), scope, admit), nil
 	case scope.Subresource == "":
 		return handlers.CreateResource(namedByBody{action}, scope, admit), nil
 	}

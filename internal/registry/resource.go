@@ -50,7 +50,7 @@ type Endpoint struct {
 	// WriteScope is Scope with a field manager, which takes a millisecond or two to build.
 	WriteScope func() (*handlers.RequestScope, error)
 
-	// updater, if set, spares most direct writes the field manager.
+	// updater, if set, spares most creates and direct writes the field manager.
 	updater func() *managed.Updater
 }
 
