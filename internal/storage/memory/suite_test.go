@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apiserver/pkg/storage"
 	suite "k8s.io/apiserver/pkg/storage/testing"
+	clocktesting "k8s.io/utils/clock/testing"
 )
 
 // leftOut names each function of the suite that is not run, and why.
@@ -50,7 +51,6 @@ func corrupting(run func(context.Context, testing.TB, storage.Interface, func(bo
 var suiteTests = map[string]suiteTest{
 	"RunTestCreateWithTTL":                                    plain(suite.RunTestCreateWithTTL),
 	"RunTestCreateWithKeyExist":                               plain(suite.RunTestCreateWithKeyExist),
-	"RunTestGet":                                              plain(suite.RunTestGet),
 	"RunTestUnconditionalDelete":                              plain(suite.RunTestUnconditionalDelete),
 	"RunTestConditionalDelete":                                plain(suite.RunTestConditionalDelete),
 	"RunTestDeleteWithSuggestion":                             plain(suite.RunTestDeleteWithSuggestion),
@@ -102,6 +102,11 @@ var suiteTests = map[string]suiteTest{
 
 	"RunTestDeleteWithSuggestionAndMissingExpectedTransformOrDecodeError": func(ctx context.Context, t *testing.T, s *subject) {
 		suite.RunTestDeleteWithSuggestionAndMissingExpectedTransformOrDecodeError(ctx, t, s)
+	},
+	"RunTestGet": func(ctx context.Context, t *testing.T, s *subject) {
+		// It gives its object a TTL of one second, which a busy machine outlasts.
+		s.db.clock = clocktesting.NewFakeClock(time.Now())
+		suite.RunTestGet(ctx, t, s)
 	},
 	"RunTestCreate": func(ctx context.Context, t *testing.T, s *subject) {
 		suite.RunTestCreate(ctx, t, s, s.checkStoredForm)
