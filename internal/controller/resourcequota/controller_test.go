@@ -121,7 +121,8 @@ func TestConcurrentCreatesFillAQuotaExactly(t *testing.T) {
 func TestRecountsNeverLetAQuotaBeOvershot(t *testing.T) {
 	const limit = 4
 	f := start(t, "resourcequota")
-	f.limit(fmt.Sprintf("pods=%d", limit))
+	// As in Kubernetes, "pods" lets go of a Pod once its grace has run out, a moment before it is removed.
+	f.limit(fmt.Sprintf("count/pods=%d", limit))
 	pods := f.CoreV1().Pods("default")
 	history := clustertest.Must(pods.Watch(t.Context(), metav1.ListOptions{}))
 	defer history.Stop()
@@ -139,8 +140,8 @@ func TestRecountsNeverLetAQuotaBeOvershot(t *testing.T) {
 		})
 	}
 	clients.Wait()
-	f.expectUsed(fmt.Sprint("pods=", len(clustertest.Must(pods.List(t.Context(), metav1.ListOptions{})).Items)))
-	f.patchQuota(`{"spec": {"hard": {"pods": 99}}}`)
+	f.expectUsed(fmt.Sprint("count/pods=", len(clustertest.Must(pods.List(t.Context(), metav1.ListOptions{})).Items)))
+	f.patchQuota(`{"spec": {"hard": {"count/pods": 99}}}`)
 	f.Settle()
 	f.mustCreate("last", podSpec(""))
 	alive := 0
