@@ -12,9 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
-
 	"kinship.dev/kinship/internal/atomicfile"
+	"kinship.dev/kinship/internal/client/remote"
 	"kinship.dev/kinship/internal/render"
 	"kinship.dev/kinship/internal/shell"
 	"kinship.dev/kinship/internal/snapshot"
@@ -51,7 +50,7 @@ func (c *Cluster) snapshot() (*snapshot.Snapshot, error) {
 	ctx, cancel := c.patiently()
 	defer cancel()
 	// client-go would log what the snapshot records as gaps.
-	snap, err := live.Read(logr.NewContext(ctx, logr.Discard()), c.cluster.Config(), live.Options{
+	snap, err := live.Read(remote.Quiet(ctx), c.cluster.Config(), live.Options{
 		Needs: snapshot.Needs{Bodies: func(*snapshot.Kind) bool { return true }}, Keep: snapshot.Keep{Applied: true},
 	})
 	if err != nil {

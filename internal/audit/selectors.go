@@ -1,13 +1,11 @@
 package audit
 
 import (
-	"encoding/json"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -19,9 +17,8 @@ var (
 	deploymentKind  = snapshot.For[*appsv1.Deployment]()
 	statefulSetKind = snapshot.For[*appsv1.StatefulSet]()
 	jobKind         = snapshot.For[*batchv1.Job]()
-	oldStyleKind    = snapshot.For[*corev1.ReplicationController]()
 	selectingKinds  = []schema.GroupKind{
-		snapshot.For[*appsv1.DaemonSet](), deploymentKind, jobKind, snapshot.For[*appsv1.ReplicaSet](), oldStyleKind, statefulSetKind,
+		snapshot.For[*appsv1.DaemonSet](), deploymentKind, jobKind, snapshot.For[*appsv1.ReplicaSet](), snapshot.For[*corev1.ReplicationController](), statefulSetKind,
 	}
 )
 
@@ -42,7 +39,7 @@ func (a *auditor) checkSelectors() {
 			if owner := obj.Controller(); obj.Terminating || owner != nil && snapshot.KindOf(*owner).GroupKind() == deploymentKind {
 				continue
 			}
-			selector, podLabels := selectorOf(obj)
+			selector, podLabels := links.ClaimedBy(obj)
 			templates.Add(obj.Namespace, podLabels, obj)
 			if selector == nil {
 				continue
@@ -74,31 +71,4 @@ func (a *auditor) checkSelectors() {
 		pair(s.controllers, matched, "it selects the Pods of %s %s")
 		pair(matched, s.controllers, "its Pods are selected by %s %s")
 	}
-}
-
-// selectorOf returns a nil selector if the controller has none that could match another's Pods.
-func selectorOf(obj *snapshot.Object) (_ labels.Selector, podLabels map[string]string) {
-	var body struct {
-		Spec struct {
-			Selector json.RawMessage
-			Template struct {
-				Metadata struct{ Labels map[string]string }
-			}
-		}
-	}
-	obj.Decode(&body)
-	podLabels = body.Spec.Template.Metadata.Labels
-	var given metav1.LabelSelector
-	var err error
-	switch {
-	case !obj.Is(oldStyleKind):
-		err = json.Unmarshal(body.Spec.Selector, &given)
-	case json.Unmarshal(body.Spec.Selector, &given.MatchLabels) != nil || len(given.MatchLabels) == 0:
-		given.MatchLabels = podLabels
-	}
-	selector, invalid := metav1.LabelSelectorAsSelector(&given)
-	if err != nil || invalid != nil || selector.Empty() {
-		return nil, podLabels
-	}
-	return selector, podLabels
 }

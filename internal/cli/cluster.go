@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -149,4 +150,19 @@ func (f *clusterFlags) startWithDump(ctx context.Context, cmd *cobra.Command, co
 		cmd.PrintErrln(term.Safe(line))
 	}
 	return cluster, nil
+}
+
+// close also serves a session that has only partly started.
+func (s *session) close() (err error) {
+	if s.Cluster != nil {
+		err = s.Stop()
+	}
+	if s.processes != nil {
+		err = errors.Join(err, s.processes.Close())
+	}
+	err = errors.Join(err, s.store.close())
+	if s.temporary != "" {
+		err = errors.Join(err, os.RemoveAll(s.temporary))
+	}
+	return err
 }

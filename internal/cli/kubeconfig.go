@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -56,19 +55,4 @@ func kubeconfigOf(config *rest.Config) clientcmdapi.Config {
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
 	}
-}
-
-// close also serves a session that has only partly started.
-func (s *session) close() (err error) {
-	if s.Cluster != nil {
-		err = s.Stop()
-	}
-	if s.processes != nil {
-		err = errors.Join(err, s.processes.Close())
-	}
-	err = errors.Join(err, s.store.close())
-	if s.temporary != "" {
-		err = errors.Join(err, os.RemoveAll(s.temporary))
-	}
-	return err
 }

@@ -1,14 +1,13 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
+	"kinship.dev/kinship/internal/client/remote"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/snapshot/dump"
 	"kinship.dev/kinship/internal/snapshot/live"
@@ -64,7 +63,7 @@ func (src *source) loadLive(cmd *cobra.Command, needs snapshot.Needs) (*snapshot
 	}
 	bar := term.NewProgress(cmd.ErrOrStderr())
 	defer bar.Clear()
-	return live.Read(quietly(cmd.Context()), config, live.Options{Needs: needs, Namespace: own, Keep: src.keep, Progress: func(p live.Progress) {
+	return live.Read(remote.Quiet(cmd.Context()), config, live.Options{Needs: needs, Namespace: own, Keep: src.keep, Progress: func(p live.Progress) {
 		bar.Show(p.KindsDone, p.Kinds, fmt.Sprintf("%d of %d kinds, %d objects", p.KindsDone, p.Kinds, p.Objects))
 	}})
 }
@@ -76,6 +75,3 @@ func (src *source) connect() (_ *rest.Config, own string, _ error) {
 	}
 	return src.connection.open()
 }
-
-// quietly keeps client-go from logging what a snapshot records as gaps.
-func quietly(ctx context.Context) context.Context { return logr.NewContext(ctx, logr.Discard()) }

@@ -7,6 +7,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/client-go/util/keyutil"
 
 	"kinship.dev/kinship/internal/admission"
@@ -77,19 +78,18 @@ func (a *Authentication) restore(ctx context.Context, location *etcd.Location) e
 	return nil
 }
 
-// setUpAuthentication returns the function that opens the server to clients.
-func (c *Cluster) setUpAuthentication(controllers *controller.Config) (serve func(), err error) {
-	given, admin := c.config.Authentication, c.server.Config()
+func (c *Cluster) setUpAuthentication(controllers *controller.Config) (*authn.Tokens, authenticator.Request, error) {
+	given := c.config.Authentication
 	certificates, err := authn.NewCertificates(given.ClientAuthority, given.signingAuthority, c.config.Clock)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	tokens, err := authn.NewTokens(authn.TokenConfig{
-		Administrator: admin.BearerToken, SigningKey: given.TokenSigningKey, VerifyingKeys: given.TokenKeys,
+		Administrator: c.server.Config().BearerToken, SigningKey: given.TokenSigningKey, VerifyingKeys: given.TokenKeys,
 		Issuers: given.Issuers, Audiences: given.Audiences,
 	}, c.registry.As(client.APIServer()), c.config.Clock)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	accounts := catalog.For[*corev1.ServiceAccount]()
 	c.registry.BeforeAnswer(accounts, "token", tokens.CompleteRequest)
@@ -98,19 +98,13 @@ func (c *Cluster) setUpAuthentication(controllers *controller.Config) (serve fun
 	c.registry.Answer(catalog.For[*authenticationv1.SelfSubjectReview](), "", tokens.AnswerSelfReview)
 	controllers.Tokens.Issue, controllers.Tokens.Authority = tokens.ForSecret, controllers.Authority
 	controllers.Signing.Sign = certificates.Sign
-	c.setUpProcesses(controllers, tokens)
 
 	// Where every user may do anything, a stranger must not count as one.
 	var anonymousPaths []string
 	if c.config.Authorization.AllowAll {
 		anonymousPaths = apiserver.PublicPaths()
 	}
-	return func() {
-		c.server.Serve(apiserver.Backend{
-			Registry: c.registry, Store: c.storeChecks(), Settle: c.settleControllers, Log: c.config.Log, Documents: tokens.OpenID(admin.Host),
-			Authenticator: authn.Requests(certificates, tokens, anonymousPaths), Authorizer: c.authorizer, Processes: c.config.Processes,
-		})
-	}, nil
+	return tokens, authn.Requests(certificates, tokens, anonymousPaths), nil
 }
 
 func (c *Cluster) authenticationPlugins() admission.Plugins {

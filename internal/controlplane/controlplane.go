@@ -114,10 +114,11 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.setUpAuthorization(ctx); err != nil {
 		return err
 	}
-	serve, err := c.setUpAuthentication(&forControllers)
+	tokens, authenticator, err := c.setUpAuthentication(&forControllers)
 	if err != nil {
 		return err
 	}
+	c.setUpProcesses(&forControllers, tokens)
 	if err := c.setUpAdmission(); err != nil {
 		return err
 	}
@@ -131,7 +132,10 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start the cluster: %w", err)
 	}
-	serve()
+	c.server.Serve(apiserver.Backend{
+		Registry: c.registry, Store: c.storeChecks(), Settle: c.settleControllers, Log: c.config.Log, Documents: tokens.OpenID(c.Config().Host),
+		Authenticator: authenticator, Authorizer: c.authorizer, Processes: c.config.Processes,
+	})
 	return nil
 }
 

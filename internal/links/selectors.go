@@ -1,11 +1,13 @@
 package links
 
 import (
+	"encoding/json"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kinship.dev/kinship/internal/snapshot"
@@ -58,4 +60,32 @@ func podSelectorOf(obj *snapshot.Object) *metav1.LabelSelector {
 	}
 	obj.Decode(&body)
 	return body.Spec.Selector
+}
+
+// ClaimedBy returns the selector by which a controller adopts, and the labels that it gives its own Pods.
+// The selector is nil if it is missing or invalid.
+func ClaimedBy(controller *snapshot.Object) (_ labels.Selector, podLabels map[string]string) {
+	var body struct {
+		Spec struct {
+			Selector json.RawMessage
+			Template struct {
+				Metadata struct{ Labels map[string]string }
+			}
+		}
+	}
+	controller.Decode(&body)
+	podLabels = body.Spec.Template.Metadata.Labels
+	var given metav1.LabelSelector
+	var err error
+	switch {
+	case !controller.Is(snapshot.For[*corev1.ReplicationController]()):
+		err = json.Unmarshal(body.Spec.Selector, &given)
+	case json.Unmarshal(body.Spec.Selector, &given.MatchLabels) != nil || len(given.MatchLabels) == 0:
+		given.MatchLabels = podLabels
+	}
+	selector, invalid := metav1.LabelSelectorAsSelector(&given)
+	if err != nil || invalid != nil || selector.Empty() {
+		return nil, podLabels
+	}
+	return selector, podLabels
 }

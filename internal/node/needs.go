@@ -63,18 +63,13 @@ func (t *turn) mountProblem() string {
 }
 
 func volumeNeeds(volume *corev1.Volume) []need {
-	var needs []need
-	if v := volume.ConfigMap; v != nil {
-		needs = append(needs, configMapNeed(v.Name, v.Optional, v.Items...))
-	}
-	if v := volume.Secret; v != nil {
-		needs = append(needs, secretNeed(v.SecretName, v.Optional, v.Items...))
-	}
+	projected := pods.Projection(volume)
 	// Admission's volume is taken on trust, so that Pods run with the controller that publishes its ConfigMap turned off.
-	if volume.Projected == nil || strings.HasPrefix(volume.Name, pods.TokenVolumePrefix) {
-		return needs
+	if projected == nil || volume.Projected != nil && strings.HasPrefix(volume.Name, pods.TokenVolumePrefix) {
+		return nil
 	}
-	for _, source := range volume.Projected.Sources {
+	var needs []need
+	for _, source := range projected.Sources {
 		if v := source.ConfigMap; v != nil {
 			needs = append(needs, configMapNeed(v.Name, v.Optional, v.Items...))
 		}

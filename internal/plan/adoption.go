@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"kinship.dev/kinship/internal/links"
 	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/snapshot"
 )
@@ -30,22 +30,14 @@ func (f *facts) workload(obj *snapshot.Object) *workload {
 		var body struct {
 			Spec struct {
 				Replicas *int
-				Selector json.RawMessage
 				Template corev1.PodTemplateSpec
 			}
 		}
 		obj.Decode(&body)
 		w := &workload{replicas: ptr.Deref(body.Spec.Replicas, 1), selector: labels.Nothing(), template: body.Spec.Template}
 		delete(w.template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-		var selector metav1.LabelSelector
-		var into any = &selector
-		if obj.Is(replicationKind) {
-			into = &selector.MatchLabels
-		}
-		if json.Unmarshal(body.Spec.Selector, into) == nil {
-			if compiled, err := metav1.LabelSelectorAsSelector(&selector); err == nil && !compiled.Empty() {
-				w.selector = compiled
-			}
+		if selector, _ := links.ClaimedBy(obj); selector != nil {
+			w.selector = selector
 		}
 		return w
 	})

@@ -43,6 +43,10 @@ func TestAdoption(t *testing.T) {
 		"another set has room": {
 			items: append(first, workload("ReplicaSet", "second")), targets: "first", cascade: orphan, want: "deleted first; orphaned p; adopted p",
 		},
+		"a ReplicationController selects by its template": {
+			items:   append(first, a("ReplicationController", "second", "spec: {template: {metadata: {labels: {app: web}}}}")),
+			targets: "first", cascade: orphan, want: "deleted first; orphaned p; adopted p",
+		},
 		"another set has too many": {
 			items: append(first, workload("ReplicaSet", "second"), member("q", "second")), targets: "first", cascade: orphan,
 			want: "deleted first p? q?; warns orphans-scaled-down race",

@@ -18,6 +18,7 @@ import (
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/node"
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/process/downward"
 	"kinship.dev/kinship/internal/process/projection"
 	"kinship.dev/kinship/internal/sandbox"
@@ -64,7 +65,7 @@ func (p *pod) prepare(ctx context.Context, volume *corev1.Volume) (mount sandbox
 		mount.Folder, err = p.folderOfClaim(ctx, volume.PersistentVolumeClaim.ClaimName)
 	case volume.Ephemeral != nil:
 		mount.Folder, err = p.folderOfClaim(ctx, ephemeral.VolumeClaimName(p.object, volume))
-	case projection.Of(volume) != nil:
+	case pods.Projection(volume) != nil:
 		if mount.ReadOnly = true; p.projected[volume.Name] == nil {
 			err = p.project(ctx, volume)
 		}
@@ -103,7 +104,7 @@ func (p *pod) folderOfClaim(ctx context.Context, name string) (string, error) {
 // projects reports whether the Pod's volumes name a ConfigMap or Secret like this one.
 func (p *pod) projects(obj metav1.Object) bool {
 	return obj.GetNamespace() == p.object.Namespace && slices.ContainsFunc(p.object.Spec.Volumes, func(volume corev1.Volume) bool {
-		projected := projection.Of(&volume)
+		projected := pods.Projection(&volume)
 		return projected != nil && slices.ContainsFunc(projected.Sources, func(source corev1.VolumeProjection) bool {
 			return source.ConfigMap != nil && source.ConfigMap.Name == obj.GetName() || source.Secret != nil && source.Secret.Name == obj.GetName()
 		})
@@ -131,7 +132,7 @@ func (p *pod) project(ctx context.Context, volume *corev1.Volume) error {
 	source.Token = func(asked *corev1.ServiceAccountTokenProjection) (string, error) {
 		return p.token(ctx, volume.Name, asked)
 	}
-	files, err := source.Files(projection.Of(volume))
+	files, err := source.Files(pods.Projection(volume))
 	if written := p.projected[volume.Name]; err != nil || written != nil && maps.Equal(files, written) {
 		return err
 	}

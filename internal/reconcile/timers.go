@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"k8s.io/utils/clock"
+
+	"kinship.dev/kinship/internal/wake"
 )
 
 // timers holds the timers of all queues, so that one alarm on the clock serves them, and Settle can
@@ -43,10 +45,7 @@ func (t *timers) cancel(existing *timer) { heap.Remove(&t.byTime, existing.index
 
 func (t *timers) signalIfFirst(changed *timer) {
 	if changed.index == 0 {
-		select {
-		case t.changed <- struct{}{}:
-		default:
-		}
+		wake.Up(t.changed)
 	}
 }
 

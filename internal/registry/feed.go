@@ -12,6 +12,7 @@ import (
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/storage/memory"
+	"kinship.dev/kinship/internal/wake"
 )
 
 // Feed returns the objects that exist and every later change, though of Events only their removal.
@@ -73,10 +74,7 @@ func (f *feed) append(change pendingChange) {
 	first := len(f.pending) == 1
 	f.mu.Unlock()
 	if first {
-		select {
-		case f.ready <- struct{}{}:
-		default:
-		}
+		wake.Up(f.ready)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kinds/apiextensions"
 	"kinship.dev/kinship/internal/storage/memory"
+	"kinship.dev/kinship/internal/wake"
 )
 
 // naming establishes CustomResourceDefinitions. Kubernetes does that in the background; here it is
@@ -50,10 +51,7 @@ func (n *naming) endRetiredWatches() {
 }
 
 func (n *naming) callForReview() {
-	select {
-	case n.due <- struct{}{}:
-	default:
-	}
+	wake.Up(n.due)
 }
 
 const reviewRetry = time.Second

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -20,16 +20,8 @@ type term struct {
 // domain is the nodes that share a value of one label.
 type domain struct{ key, value string }
 
-func selectorOf(given *metav1.LabelSelector) labels.Selector {
-	selector, err := metav1.LabelSelectorAsSelector(given)
-	if err != nil {
-		return labels.Nothing()
-	}
-	return selector
-}
-
 func termOf(pod *corev1.Pod, given corev1.PodAffinityTerm) term {
-	t := term{selectorOf(given.LabelSelector), selectorOf(given.NamespaceSelector), given.Namespaces, given.TopologyKey}
+	t := term{pods.Selector(given.LabelSelector), pods.Selector(given.NamespaceSelector), given.Namespaces, given.TopologyKey}
 	if len(given.Namespaces) == 0 && given.NamespaceSelector == nil {
 		t.namespaces = []string{pod.Namespace}
 	}

@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/pods"
 )
 
 // spread is a topology spread constraint, with the Pods that it counts in each eligible domain.
@@ -31,7 +33,7 @@ func (a *attempt) spreadsOf(action corev1.UnsatisfiableConstraintAction) []sprea
 }
 
 func (a *attempt) spreadOf(c corev1.TopologySpreadConstraint, all []corev1.TopologySpreadConstraint) spread {
-	selector := selectorOf(c.LabelSelector)
+	selector := pods.Selector(c.LabelSelector)
 	perSite := tally[*site]{}
 	for _, f := range a.ledger.flocks[a.pod.Namespace] {
 		if !f.terminating && !selector.Empty() && selector.Matches(f.labels) {

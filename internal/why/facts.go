@@ -85,8 +85,16 @@ func indexEvents(snap *snapshot.Snapshot) map[types.UID][]event {
 	return index
 }
 
+// eventsOf returns a new slice. A kubelet's Events give its Node's name in place of the UID.
+func (f *facts) eventsOf(obj *snapshot.Object) []event {
+	if obj.Is(snapshot.For[*corev1.Node]()) && string(obj.UID) != obj.Name {
+		return slices.Concat(f.events()[obj.UID], f.events()[types.UID(obj.Name)])
+	}
+	return slices.Clone(f.events()[obj.UID])
+}
+
 func (f *facts) warnings(obj *snapshot.Object) []event {
-	return slices.DeleteFunc(slices.Clone(f.events()[obj.UID]), func(e event) bool { return e.Type != corev1.EventTypeWarning })
+	return slices.DeleteFunc(f.eventsOf(obj), func(e event) bool { return e.Type != corev1.EventTypeWarning })
 }
 
 type condition struct{ Type, Status, Reason, Message string }

@@ -103,7 +103,7 @@ func (f *facts) reports(obj *snapshot.Object) []string {
 			}
 		}
 	}
-	for _, e := range f.events()[obj.UID] {
+	for _, e := range f.eventsOf(obj) {
 		if !e.LastTimestamp.Before(obj.DeletionRequested()) && (e.Type == corev1.EventTypeWarning || guardWords.MatchString(e.String())) {
 			lines = append(lines, e.String())
 		}

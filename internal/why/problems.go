@@ -156,7 +156,7 @@ func (q *inquiry) examineJob(obj *snapshot.Object) bool {
 }
 
 func (f *facts) failsToCreate(obj *snapshot.Object) bool {
-	return slices.ContainsFunc(f.events()[obj.UID], func(e event) bool { return e.Reason == "FailedCreate" })
+	return slices.ContainsFunc(f.eventsOf(obj), func(e event) bool { return e.Reason == "FailedCreate" })
 }
 
 func (q *inquiry) refusedCreation(obj *snapshot.Object, evidence ...string) {

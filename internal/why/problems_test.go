@@ -1,6 +1,13 @@
 package why_test
 
-import "testing"
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"kinship.dev/kinship/internal/snapshot/snapshottest"
+	"kinship.dev/kinship/internal/why"
+)
 
 func TestProblemsOfLiveObjects(t *testing.T) {
 	const unschedulable = "status: {phase: Pending, conditions: [{type: PodScheduled, status: 'False', message: no room}]}"
@@ -34,4 +41,14 @@ func TestProblemsOfLiveObjects(t *testing.T) {
 		{"failures that a Job got over", list("Job/j | | status: {conditions: [{type: Complete, status: 'True'}]}",
 			"Pod/p | ownerReferences: [BLOCKS(Job/j)] | status: {phase: Failed}"), nil},
 	})
+}
+
+func TestAKubeletsEventsAreEvidenceAboutItsNode(t *testing.T) {
+	node := strings.Replace(dump(lostNode), "uid: lost", "uid: another", 1)
+	snap := snapshottest.Complete(t, node+dump("Pod/p | | spec: {nodeName: lost}",
+		"Event/e | | type: Warning, reason: Rebooted, involvedObject: {kind: Node, name: lost, uid: lost}, message: it rebooted"))
+	problems := why.Explain(snap, snapshottest.Object(t, snap, "Pod/p"), why.Options{}).Problems
+	if len(problems) != 1 || !slices.Contains(problems[0].Evidence, "Event Rebooted: it rebooted") {
+		t.Errorf("the problems are %+v", problems)
+	}
 }

@@ -23,6 +23,7 @@ import (
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/wake"
 )
 
 // Cluster is another API server. Call New, then Start, and Close in any case.
@@ -145,12 +146,5 @@ func (f feed) Read(_ func(*catalog.Kind) bool, handle func(client.Change)) error
 // publish needs c.mu held.
 func (c *Cluster) publish(change client.Change) {
 	c.pending = append(c.pending, change)
-	signal(c.ready)
-}
-
-func signal(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
+	wake.Up(c.ready)
 }

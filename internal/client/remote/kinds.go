@@ -18,6 +18,7 @@ import (
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/wake"
 )
 
 // discoveryPeriod is for aggregated APIs, whose kinds can change with no write to anything.
@@ -145,11 +146,11 @@ func (c *Cluster) keepDiscovering() {
 func (c *Cluster) noteKinds(change client.Change) {
 	switch change.Kind.GroupResource() {
 	case apiServices:
-		signal(c.doubt)
+		wake.Up(c.doubt)
 	case definitionKind.GroupResource():
 		crd, ok := change.Object.(*apiextensionsv1.CustomResourceDefinition)
 		if !ok {
-			signal(c.doubt)
+			wake.Up(c.doubt)
 			return
 		}
 		if c.kinds.defined[crd.Name] = nil; !change.Deleted {

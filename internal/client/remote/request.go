@@ -15,6 +15,7 @@ import (
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/wake"
 )
 
 const (
@@ -64,7 +65,7 @@ func (c *Cluster) explain(target client.Ref, err error) error {
 	if details := status.ErrStatus.Details; details != nil && details.Name != "" && !apierrors.IsUnexpectedServerError(err) {
 		return err
 	}
-	signal(c.doubt)
+	wake.Up(c.doubt)
 	return apierrors.NewConflict(target.Kind.GroupResource(), target.Name, errors.New("the server does not serve "+target.Kind.GVR().String()))
 }
 

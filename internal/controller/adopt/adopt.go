@@ -156,12 +156,3 @@ func Watch[O, T catalog.Object](owners *reconcile.Cache[O], dependents *reconcil
 		}
 	})
 }
-
-// Selector converts a selector that has passed validation. One that has not matches nothing.
-func Selector(selector *metav1.LabelSelector) labels.Selector {
-	converted, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil {
-		return labels.Nothing()
-	}
-	return converted
-}

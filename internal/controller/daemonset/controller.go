@@ -21,6 +21,7 @@ import (
 	"kinship.dev/kinship/internal/controller/history"
 	"kinship.dev/kinship/internal/controller/podcontrol"
 	"kinship.dev/kinship/internal/controller/roster"
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -54,7 +55,7 @@ func Register(rt *reconcile.Runtime) {
 	c.nodes.OnChange(c.nodeChanged)
 }
 
-func selectorOf(set *appsv1.DaemonSet) labels.Selector { return adopt.Selector(set.Spec.Selector) }
+func selectorOf(set *appsv1.DaemonSet) labels.Selector { return pods.Selector(set.Spec.Selector) }
 
 func (c *controller) nodeChanged(old, node *corev1.Node) {
 	if old != nil && node != nil && maps.Equal(old.Labels, node.Labels) && equality.Semantic.DeepEqual(old.Spec.Taints, node.Spec.Taints) {

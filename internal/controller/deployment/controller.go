@@ -15,6 +15,7 @@ import (
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/adopt"
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -41,7 +42,7 @@ func Register(rt *reconcile.Runtime) {
 	adopt.Watch(c.deployments, c.replicaSets, c.queue, selectorOf)
 }
 
-func selectorOf(d *appsv1.Deployment) labels.Selector { return adopt.Selector(d.Spec.Selector) }
+func selectorOf(d *appsv1.Deployment) labels.Selector { return pods.Selector(d.Spec.Selector) }
 
 // turn is one step of one Deployment.
 type turn struct {

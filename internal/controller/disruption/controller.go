@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/controller/adopt"
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -70,7 +70,7 @@ func (c *controller) noteSelector(old, budget *policyv1.PodDisruptionBudget) {
 	if c.selectors[budget.Namespace] == nil {
 		c.selectors[budget.Namespace] = map[string]labels.Selector{}
 	}
-	c.selectors[budget.Namespace][budget.Name] = adopt.Selector(budget.Spec.Selector)
+	c.selectors[budget.Namespace][budget.Name] = pods.Selector(budget.Spec.Selector)
 }
 
 func (c *controller) noteEvictions(old, budget *policyv1.PodDisruptionBudget) {

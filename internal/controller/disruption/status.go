@@ -14,13 +14,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/controller/adopt"
 	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
 func (c *controller) updateStatus(ctx context.Context, stored *policyv1.PodDisruptionBudget) error {
-	budget, selector := stored.DeepCopy(), adopt.Selector(stored.Spec.Selector)
+	budget, selector := stored.DeepCopy(), pods.Selector(stored.Spec.Selector)
 	covered := slices.DeleteFunc(c.pods.In(budget.Namespace), func(pod *corev1.Pod) bool { return !selector.Matches(labels.Set(pod.Labels)) })
 	if len(covered) == 0 {
 		c.events.Normal(ctx, budget, "NoPods", "No matching pods found")

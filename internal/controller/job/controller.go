@@ -66,7 +66,7 @@ func Register(rt *reconcile.Runtime) {
 	c.jobs.OnChange(c.jobChanged)
 	// This comes first, so that a turn which Watch asks for sees the reshuffle.
 	c.pods.OnChange(c.podChanged)
-	adopt.Watch(c.jobs, c.pods, c.queue, func(job *batchv1.Job) labels.Selector { return adopt.Selector(job.Spec.Selector) })
+	adopt.Watch(c.jobs, c.pods, c.queue, func(job *batchv1.Job) labels.Selector { return pods.Selector(job.Spec.Selector) })
 }
 
 func (c *controller) jobChanged(old, job *batchv1.Job) {
@@ -141,7 +141,7 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 
 // claim adopts and releases Pods, if anything may call for that, and returns the Job's open ones.
 func (c *controller) claim(ctx context.Context, job *batchv1.Job, memory *memory) ([]*corev1.Pod, error) {
-	selector := adopt.Selector(job.Spec.Selector)
+	selector := pods.Selector(job.Spec.Selector)
 	isAlien := func(pod *corev1.Pod) bool {
 		return pod.Namespace != job.Namespace || !selector.Matches(labels.Set(pod.Labels))
 	}

@@ -7,7 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/catalog"
-	"kinship.dev/kinship/internal/controller/adopt"
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -15,7 +15,7 @@ import (
 func Register(rt *reconcile.Runtime) {
 	register(rt, kind[*appsv1.ReplicaSet]{
 		controller: "replicaset", component: "replicaset-controller",
-		selector: func(rs *appsv1.ReplicaSet) labels.Selector { return adopt.Selector(rs.Spec.Selector) },
+		selector: func(rs *appsv1.ReplicaSet) labels.Selector { return pods.Selector(rs.Spec.Selector) },
 		spec: func(rs *appsv1.ReplicaSet) spec {
 			return spec{int(ptr.Deref(rs.Spec.Replicas, 1)), rs.Spec.MinReadySeconds, &rs.Spec.Template}
 		},

@@ -18,6 +18,7 @@ import (
 	"kinship.dev/kinship/internal/controller/adopt"
 	"kinship.dev/kinship/internal/controller/history"
 	"kinship.dev/kinship/internal/controller/roster"
+	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -56,7 +57,7 @@ func Register(rt *reconcile.Runtime) {
 	reconcile.CacheOf[*corev1.Pod](rt).OnChange(c.podChanged)
 }
 
-func selectorOf(set *appsv1.StatefulSet) labels.Selector { return adopt.Selector(set.Spec.Selector) }
+func selectorOf(set *appsv1.StatefulSet) labels.Selector { return pods.Selector(set.Spec.Selector) }
 
 // podChanged wakes a set when a name that it may be waiting for becomes free, whoever had it.
 func (c *controller) podChanged(old, pod *corev1.Pod) {

@@ -35,7 +35,7 @@ func bundleRules() *rules.Bound {
 func validateBundle(at check.At, b bundle) {
 	prefix := ""
 	if signer := b.Spec.SignerName; signer != "" {
-		validateSigner(at.Child("spec", "signerName"), signer)
+		at.Child("spec", "signerName").SignerName(signer)
 		prefix = strings.ReplaceAll(signer, "/", ":") + ":"
 	}
 	if rest, ok := strings.CutPrefix(b.Name, prefix); ok {
@@ -53,7 +53,7 @@ func podRequestRules() *rules.Bound {
 		Default: func(r podRequest) {
 			r.Spec.MaxExpirationSeconds = cmp.Or(r.Spec.MaxExpirationSeconds, new(int32(24*60*60)))
 		},
-		ValidateCreate: check.Object(func(at check.At, r podRequest) { validateSigner(at.Child("spec", "signerName"), r.Spec.SignerName) }),
+		ValidateCreate: check.Object(func(at check.At, r podRequest) { at.Child("spec", "signerName").SignerName(r.Spec.SignerName) }),
 		ValidateUpdate: check.Change(func(at check.At, r, old podRequest) { check.Immutable(at.Child("spec"), r.Spec, old.Spec) }),
 		Warn:           rules.StoredOnly[podRequest]("only its signer's name is checked"),
 		Fields: map[string]func(podRequest) string{

@@ -7,14 +7,12 @@ import (
 	"encoding/pem"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	v1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"k8s.io/apimachinery/pkg/util/validation"
 	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/utils/ptr"
 
@@ -128,7 +126,7 @@ func validateRequest(at check.At, r request) {
 			v1.UsageIPsecTunnel, v1.UsageIPsecUser, v1.UsageKeyAgreement, v1.UsageKeyEncipherment, v1.UsageMicrosoftSGC,
 			v1.UsageNetscapeSGC, v1.UsageOCSPSigning, v1.UsageSMIME, v1.UsageServerAuth, v1.UsageSigning, v1.UsageTimestamping)
 	}
-	if validateSigner(at.Child("signerName"), spec.SignerName); spec.SignerName == "kubernetes.io/legacy-unknown" {
+	if at.Child("signerName").SignerName(spec.SignerName); spec.SignerName == "kubernetes.io/legacy-unknown" {
 		at.Child("signerName").Invalid(spec.SignerName, "the legacy signerName is not allowed via this API version")
 	}
 	if seconds := ptr.Deref(spec.ExpirationSeconds, shortestLifetime); seconds < shortestLifetime {
@@ -147,21 +145,6 @@ func ParseRequest(text []byte) (*x509.CertificateRequest, error) {
 		return nil, err
 	}
 	return parsed, parsed.CheckSignature()
-}
-
-func validateSigner(at check.At, name string) {
-	if !at.Present(name) {
-		return
-	}
-	domain, path, found := strings.Cut(name, "/")
-	if !found || strings.Contains(path, "/") {
-		at.Invalid(name, "must be a fully qualified domain and path of the form 'example.com/signer-name'")
-		return
-	}
-	at.Add(validation.IsFullyQualifiedDomainName(at.Path(), domain)...)
-	for word := range strings.SplitSeq(path, ".") {
-		at.DNSSubdomain(word)
-	}
 }
 
 func validateStatus(at check.At, r, old request) {

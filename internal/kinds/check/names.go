@@ -46,6 +46,22 @@ func (at At) CSIDriverName(name string) {
 	}
 }
 
+// SignerName checks the name of a signer of certificates.
+func (at At) SignerName(name string) {
+	if !at.Present(name) {
+		return
+	}
+	domain, path, found := strings.Cut(name, "/")
+	if !found || strings.Contains(path, "/") {
+		at.Invalid(name, "must be a fully qualified domain and path of the form 'example.com/signer-name'")
+		return
+	}
+	at.Add(validation.IsFullyQualifiedDomainName(at.Path(), domain)...)
+	for word := range strings.SplitSeq(path, ".") {
+		at.DNSSubdomain(word)
+	}
+}
+
 // The functions below accept valid names many times faster than the libraries' regular expressions,
 // which word the faults.
 

@@ -1,8 +1,6 @@
 package podspec
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"kinship.dev/kinship/internal/kinds/check"
@@ -123,7 +121,7 @@ func (p *projection) validateTrustBundle(at check.At, bundle *corev1.ClusterTrus
 			at.Child("labelSelector").Invalid(bundle.LabelSelector, "labelSelector must be unset if name is specified")
 		}
 	case bundle.SignerName != nil:
-		validateSigner(at.Child("signerName"), *bundle.SignerName)
+		at.Child("signerName").SignerName(*bundle.SignerName)
 		at.Child("labelSelector").LabelSelector(bundle.LabelSelector)
 	default:
 		at.Required("either name or signerName must be specified")
@@ -133,7 +131,7 @@ func (p *projection) validateTrustBundle(at check.At, bundle *corev1.ClusterTrus
 }
 
 func (p *projection) validateCertificate(at check.At, certificate *corev1.PodCertificateProjection) {
-	validateSigner(at.Child("signerName"), certificate.SignerName)
+	at.Child("signerName").SignerName(certificate.SignerName)
 	check.OneOf(at.Child("keyType"), certificate.KeyType, "RSA3072", "RSA4096", "ECDSAP256", "ECDSAP384", "ECDSAP521", "ED25519")
 	if certificate.MaxExpirationSeconds != nil {
 		check.Between(at.Child("maxExpirationSeconds"), *certificate.MaxExpirationSeconds, minCertificateSeconds, maxCertificateSeconds)
@@ -151,17 +149,4 @@ func (p *projection) validateCertificate(at check.At, certificate *corev1.PodCer
 			p.write(file.path, file.path)
 		}
 	}
-}
-
-func validateSigner(at check.At, signer string) {
-	if !at.Present(signer) {
-		return
-	}
-	domain, name, _ := strings.Cut(signer, "/")
-	if strings.Count(signer, "/") != 1 || !strings.Contains(domain, ".") {
-		at.Invalid(signer, "must be a fully qualified domain and path of the form 'example.com/signer-name'")
-		return
-	}
-	at.DNSSubdomain(domain)
-	at.DNSSubdomain(name)
 }

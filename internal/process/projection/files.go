@@ -22,27 +22,6 @@ type File struct {
 // Files are a volume's, by relative path.
 type Files map[string]File
 
-// Of returns any of the four kinds of volume as a projected one, and nil for other kinds.
-func Of(volume *corev1.Volume) *corev1.ProjectedVolumeSource {
-	one := func(mode *int32, source corev1.VolumeProjection) *corev1.ProjectedVolumeSource {
-		return &corev1.ProjectedVolumeSource{DefaultMode: mode, Sources: []corev1.VolumeProjection{source}}
-	}
-	if v := volume.ConfigMap; v != nil {
-		return one(v.DefaultMode, corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{
-			LocalObjectReference: v.LocalObjectReference, Items: v.Items, Optional: v.Optional,
-		}})
-	}
-	if v := volume.Secret; v != nil {
-		return one(v.DefaultMode, corev1.VolumeProjection{Secret: &corev1.SecretProjection{
-			LocalObjectReference: corev1.LocalObjectReference{Name: v.SecretName}, Items: v.Items, Optional: v.Optional,
-		}})
-	}
-	if v := volume.DownwardAPI; v != nil {
-		return one(v.DefaultMode, corev1.VolumeProjection{DownwardAPI: &corev1.DownwardAPIProjection{Items: v.Items}})
-	}
-	return volume.Projected
-}
-
 // Source is what files are made from.
 type Source struct {
 	downward.Source

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/wake"
 )
 
 // Failed requests, and discovery, are repeated after pauses that double from the first to the longest.
@@ -133,10 +134,7 @@ func (m *Mirror) advance() {
 }
 
 func (m *Mirror) askForDiscovery() {
-	select {
-	case m.doubt <- struct{}{}:
-	default:
-	}
+	wake.Up(m.doubt)
 }
 
 // supervise repeats discovery: often after a doubt, since a new kind takes a moment to be served.

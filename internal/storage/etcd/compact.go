@@ -8,6 +8,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"kinship.dev/kinship/internal/storage/memory"
+	"kinship.dev/kinship/internal/wake"
 )
 
 const (
@@ -36,10 +37,7 @@ func (s *Store) noteGrowth(writes []memory.Mirrored) {
 	}
 	if c.growth >= minGrowth && c.growth >= s.db.Bytes()/2 {
 		c.growth = 0
-		select {
-		case c.due <- struct{}{}:
-		default:
-		}
+		wake.Up(c.due)
 	}
 }
 

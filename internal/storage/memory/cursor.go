@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"kinship.dev/kinship/internal/wake"
 )
 
 const (
@@ -29,7 +31,7 @@ type cursor struct {
 func (c *cursor) notify(key string, revision uint64) {
 	if !c.behind && revision > c.position && c.keys.covers(key) {
 		c.position, c.behind = revision-1, true
-		signal(c.wake)
+		wake.Up(c.wake)
 	}
 }
 
@@ -65,7 +67,7 @@ func (w *watcher) take(buffer []change) (batch, error) {
 			if len(b.changes) == batchSize || scanned == scanSize {
 				w.position = c.revision - 1
 				b.through = w.position
-				signal(w.wake)
+				wake.Up(w.wake)
 				return b, nil
 			}
 			if w.keys.covers(c.last().key) {

@@ -275,11 +275,3 @@ func (db *DB) applyAt(revision uint64, t *table, w write, expires time.Time) {
 	}
 	db.announce(commit)
 }
-
-// signal wakes the receiver of ch, which has room for one signal.
-func signal(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
-}

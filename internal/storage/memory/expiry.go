@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math"
 	"time"
+
+	"kinship.dev/kinship/internal/wake"
 )
 
 const expiryRetry = time.Minute
@@ -101,7 +103,7 @@ func (db *DB) expireLater(d deadline) {
 		db.expiry.sooner = sooner
 		db.goroutines.Go(func() { db.expireOnTime(sooner) })
 	case db.expiry.queue[0].revision == d.revision:
-		signal(db.expiry.sooner)
+		wake.Up(db.expiry.sooner)
 	}
 }
 

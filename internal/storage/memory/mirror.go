@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"kinship.dev/kinship/internal/wake"
 )
 
 // Mirrored is one write to an Origin, or one object in it.
@@ -67,7 +69,7 @@ func (db *DB) Replace(objects []Mirrored, revision uint64) {
 		t.history, t.pages = history{compacted: revision}, nil
 		for _, w := range t.watchers {
 			w.position, w.behind = min(w.position, revision-1), true
-			signal(w.wake)
+			wake.Up(w.wake)
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/storage"
+
+	"kinship.dev/kinship/internal/wake"
 )
 
 // Resource says where a Store keeps its objects, and in what form.
@@ -62,7 +64,7 @@ func (s *Store) Close() {
 	s.closedAt = s.db.revision
 	for _, w := range s.table.watchers {
 		if w.store == s {
-			signal(w.wake)
+			wake.Up(w.wake)
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apiserver/pkg/storage"
 	utilflowcontrol "k8s.io/apiserver/pkg/util/flowcontrol"
 	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/wake"
 )
 
 // lastBookmarkLead is how long before its timeout a watch gets a last bookmark,
@@ -71,7 +73,7 @@ func (s *Store) RequestWatchProgress(context.Context) error {
 	s.db.mu.Lock()
 	defer s.db.mu.Unlock()
 	for _, w := range s.table.watchers {
-		signal(w.progress)
+		wake.Up(w.progress)
 	}
 	return nil
 }
