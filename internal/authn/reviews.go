@@ -25,7 +25,13 @@ func (t *Tokens) AnswerTokenReview(ctx context.Context, _ string, obj runtime.Ob
 	if len(wanted) == 0 {
 		wanted = t.config.Audiences
 	}
-	review.Status = t.review(ctx, review.Spec.Token, wanted)
+	// Kubernetes writes its verdict over the status that was sent, and leaves the rest.
+	if verdict := t.review(ctx, review.Spec.Token, wanted); verdict.Authenticated {
+		verdict.Error = review.Status.Error
+		review.Status = verdict
+	} else {
+		review.Status.Authenticated, review.Status.Error = false, verdict.Error
+	}
 	return review, nil
 }
 

@@ -32,8 +32,10 @@ func policyRules() []*rules.Bound {
 		bind(rules.For[validating]{
 			Default:  func(p validating) { defaultPolicy(&p.Spec.FailurePolicy, p.Spec.MatchConstraints) },
 			Validate: check.Object(validateValidating),
-			Parts:    map[string]rules.Part[validating]{"status": {Prepare: rules.KeepMetadata[validating], Validate: check.Change(validatePolicyStatus)}},
-			Columns:  policyColumns("Validations", func(p validating) (int, *v1.ParamKind) { return len(p.Spec.Validations), p.Spec.ParamKind }),
+			Parts: map[string]rules.Part[validating]{"status": {
+				Prepare: rules.KeepMetadata[validating], Ignores: []string{"metadata"}, Validate: check.Change(validatePolicyStatus),
+			}},
+			Columns: policyColumns("Validations", func(p validating) (int, *v1.ParamKind) { return len(p.Spec.Validations), p.Spec.ParamKind }),
 		}),
 		bind(rules.For[mutating]{
 			Default:  func(p mutating) { defaultPolicy(&p.Spec.FailurePolicy, p.Spec.MatchConstraints) },

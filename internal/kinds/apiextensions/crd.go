@@ -43,7 +43,11 @@ func Rules() []*rules.Bound {
 		RequireVersion: true,
 		BeginDeletion:  beginDeletion,
 		Parts: map[string]rules.Part[*definition]{"status": {
-			Prepare: func(crd, old *definition) { metav1.ResetObjectMetaForStatus(crd, old) },
+			Prepare: func(crd, old *definition) {
+				rules.KeepMetadata(crd, old)
+				// The stored versions default from the spec, which has only now been put back.
+				apiextensionsv1.SetDefaults_CustomResourceDefinition(crd)
+			},
 			Validate: func(crd, old *definition) field.ErrorList {
 				return validate(withoutSchemas(crd), withoutSchemas(old), validation.ValidateUpdateCustomResourceDefinitionStatus)
 			},

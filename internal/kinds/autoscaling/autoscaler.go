@@ -61,6 +61,7 @@ func Rules() []*rules.Bound {
 }
 
 func setDefaults(a autoscaler) {
+	a.ObjectMeta = withoutCarried(a.ObjectMeta)
 	spec := &a.Spec
 	spec.MinReplicas = cmp.Or(spec.MinReplicas, new(int32(1)))
 	if len(spec.Metrics) == 0 {

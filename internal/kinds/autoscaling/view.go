@@ -81,6 +81,9 @@ func toV2AsSent(v view) autoscaler {
 			Conditions: carried[[]autoscalingv2.HorizontalPodAutoscalerCondition](v, conditionsKey),
 		},
 	}
+	if b := a.Spec.Behavior; b != nil && b.ScaleUp == nil && b.ScaleDown == nil {
+		a.Spec.Behavior = nil
+	}
 	for _, metric := range carried[[]autoscalingv1.MetricSpec](v, metricsKey) {
 		a.Spec.Metrics = append(a.Spec.Metrics, metricToV2(metric))
 	}

@@ -3,6 +3,7 @@ package event
 import (
 	"fmt"
 	"reflect"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,7 +22,7 @@ func validateReport(at check.At, e event, reporterField string) {
 	if !inRightNamespace(e) {
 		at.Child("involvedObject", "namespace").Invalid(e.InvolvedObject.Namespace, "does not match event.namespace")
 	}
-	if e.EventTime.IsZero() {
+	if isAbsent(e.EventTime.Time) {
 		return
 	}
 	at.Child(reporterField).Present(e.ReportingController)
@@ -37,12 +38,15 @@ func validateReport(at check.At, e event, reporterField string) {
 }
 
 func inRightNamespace(e event) bool {
-	timed := !e.EventTime.IsZero()
+	timed := !isAbsent(e.EventTime.Time)
 	if e.InvolvedObject.Namespace == "" {
 		return e.Namespace == metav1.NamespaceDefault || timed && e.Namespace == metav1.NamespaceSystem
 	}
 	return timed || e.InvolvedObject.Namespace == e.Namespace
 }
+
+// isAbsent tells a time that was left out from the year 1, which Kubernetes takes for a value.
+func isAbsent(t time.Time) bool { return t == time.Time{} }
 
 func validateLength(at check.At, value string, limit int) {
 	if len(value) > limit {
@@ -52,7 +56,7 @@ func validateLength(at check.At, value string, limit int) {
 
 func validateNew(at check.At, e view) {
 	validateSeries(at, e)
-	if e.EventTime.IsZero() {
+	if isAbsent(e.EventTime.Time) {
 		at.Child("eventTime").Required("")
 	}
 	if e.Type != corev1.EventTypeNormal && e.Type != corev1.EventTypeWarning {
@@ -63,8 +67,8 @@ func validateNew(at check.At, e view) {
 			at.Child(name).Invalid("", "needs to be unset")
 		}
 	}
-	unset("firstTimestamp", e.DeprecatedFirstTimestamp.IsZero())
-	unset("lastTimestamp", e.DeprecatedLastTimestamp.IsZero())
+	unset("firstTimestamp", isAbsent(e.DeprecatedFirstTimestamp.Time))
+	unset("lastTimestamp", isAbsent(e.DeprecatedLastTimestamp.Time))
 	unset("count", e.DeprecatedCount == 0)
 	unset("source", e.DeprecatedSource == corev1.EventSource{})
 }
@@ -76,7 +80,7 @@ func validateSeries(at check.At, e view) {
 	if e.Series.Count < 2 {
 		at.Child("series.count").Invalid("", "should be at least 2")
 	}
-	if e.Series.LastObservedTime.IsZero() {
+	if isAbsent(e.Series.LastObservedTime.Time) {
 		at.Child("series.lastObservedTime").Required("")
 	}
 }

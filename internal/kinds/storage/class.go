@@ -111,7 +111,7 @@ func validateTopology(list check.At, requirements []corev1.TopologySelectorLabel
 		if _, repeated := byKey[requirement.Key]; repeated {
 			at.Child("key").Duplicate(requirement.Key)
 		}
-		byKey[requirement.Key] = slices.Sorted(slices.Values(requirement.Values))
+		byKey[requirement.Key] = slices.Compact(slices.Sorted(slices.Values(requirement.Values)))
 	}
 	return fmt.Sprintf("%q", byKey)
 }

@@ -99,7 +99,7 @@ func attachmentRules() *rules.Bound {
 			}
 		}),
 		RequireVersion: true, ReturnDeleted: true,
-		Parts: map[string]rules.Part[attachment]{"status": {Prepare: rules.KeepMetadata[attachment], Validate: check.Change(func(at check.At, a, _ attachment) {
+		Parts: map[string]rules.Part[attachment]{"status": {Prepare: rules.KeepMetadata[attachment], Ignores: []string{"metadata"}, Validate: check.Change(func(at check.At, a, _ attachment) {
 			at = at.Child("status")
 			validateSize(at.Child("attachmentMetadata"), a.Status.AttachmentMetadata)
 			validateError(at.Child("attachError"), a.Status.AttachError)

@@ -123,3 +123,41 @@
   - update: {spec.matchConstraints.resourceRules.0: {resources: ["*", a]}}
   - update: {spec.matchConstraints.resourceRules.0: {resources: [a, "*"]}}
   - try status: {status: {conditions: [{type: a, status: b, reason: A, lastTransitionTime: "2019-01-01T00:00:00Z"}], typeChecking: {expressionWarnings: [{}, {fieldRef: "a[", warning: a}]}}}
+- name: An Event in the year 1
+  object:
+    apiVersion: events.k8s.io/v1
+    kind: Event
+    eventTime: "2019-01-01T00:00:00.000000Z"
+    regarding: {namespace: a}
+    action: a
+    reason: a
+    type: Normal
+    reportingController: a
+    reportingInstance: a
+  steps:
+  - create: {deprecatedFirstTimestamp: "0001-01-01T00:00:00Z", deprecatedLastTimestamp: "0001-01-01T00:00:00Z"}
+  - create: {eventTime: "0001-01-01T00:00:00.000000Z", action: null}
+  - create: {series: {count: 2, lastObservedTime: "0001-01-01T00:00:00.000000Z"}, action: null}
+- name: Topologies that differ by a repeated value
+  object: {apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: a}
+  steps:
+  - create: {allowedTopologies: [{matchLabelExpressions: [{key: a, values: [b]}]}, {matchLabelExpressions: [{key: a, values: [b, b]}]}]}
+- name: An autoscaler with the annotations of v1
+  object:
+    apiVersion: autoscaling/v2
+    kind: HorizontalPodAutoscaler
+    metadata: {annotations: {a: b, autoscaling.alpha.kubernetes.io/behavior: "{}"}}
+    spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}}
+- name: An empty behavior in v1
+  object:
+    apiVersion: autoscaling/v1
+    kind: HorizontalPodAutoscaler
+    metadata: {annotations: {a: b, autoscaling.alpha.kubernetes.io/behavior: "{}"}}
+    spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}}
+- name: A claim's source moves to another namespace
+  object:
+    apiVersion: v1
+    kind: PersistentVolumeClaim
+    spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}, dataSourceRef: {kind: PersistentVolumeClaim, name: a}}
+  steps:
+  - try: {spec.dataSource: null, spec.dataSourceRef: {kind: A, namespace: b}}

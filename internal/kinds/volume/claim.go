@@ -50,7 +50,7 @@ func alignSources(spec, old *corev1.PersistentVolumeClaimSpec) {
 		spec.DataSourceRef = nil
 	}
 	switch source, ref := spec.DataSource, spec.DataSourceRef; {
-	case source == nil && ref != nil:
+	case source == nil && ref != nil && ptr.Deref(ref.Namespace, "") == "":
 		spec.DataSource = &corev1.TypedLocalObjectReference{APIGroup: ref.APIGroup, Kind: ref.Kind, Name: ref.Name}
 	case source == nil || ref != nil:
 	case old.DataSource != nil || isClaimOrSnapshot(source):
