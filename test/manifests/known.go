@@ -60,7 +60,7 @@ var knownDifferences = []difference{
 	{name: managers, line: regexp.MustCompile(` update: \.metadata\.managedFields: Kubernetes -; Kinship has some`)},
 
 	{name: otherCode, refusal: regexp.MustCompile(`: code: Kubernetes 0 the handler panicked`)},
-	{name: otherCode, refusal: regexp.MustCompile(`^DaemonSet .*: code: Kubernetes 400 .*strconv.ParseInt`)},
+	{name: otherCode, refusal: regexp.MustCompile(`^(DaemonSet|Deployment) .*: code: Kubernetes 400 .*strconv.ParseInt`)},
 	{name: otherCode, refusal: regexp.MustCompile(`^Service v1 update: code: Kubernetes 500 duplicate nodePort`)},
 	{name: otherCode, refusal: regexp.MustCompile(`^Pod v1 create: code: Kubernetes 422 .*; Kinship 403 .*Overhead`)},
 	{name: otherCode, refusal: regexp.MustCompile(`^Pod v1 create: code: Kubernetes 500 resource name may not be empty`)},

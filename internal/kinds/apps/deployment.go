@@ -3,6 +3,7 @@ package apps
 import (
 	"fmt"
 	"maps"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -66,7 +67,17 @@ func defaultDeployment(d *appsv1.Deployment) {
 	}
 }
 
+// validateRollback checks the annotation by which old clients ask for a rollback, which Kubernetes reads as part of the spec.
+func validateRollback(at check.At, text string) {
+	if revision, err := strconv.ParseInt(text, 10, 64); err == nil {
+		check.NonNegative(at.Child("spec", "rollback", "version"), revision)
+	} else if text != "" {
+		at.Child("metadata", "annotations").Key(appsv1.DeprecatedRollbackTo).Invalid(text, "must be an integer")
+	}
+}
+
 func validateDeployment(at check.At, d *appsv1.Deployment) {
+	validateRollback(at, d.Annotations[appsv1.DeprecatedRollbackTo])
 	at, spec := at.Child("spec"), &d.Spec
 	check.NonNegativeIfSet(at.Child("replicas"), spec.Replicas)
 	validateReplicated(at, spec.Selector, &spec.Template)

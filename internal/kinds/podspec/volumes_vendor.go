@@ -62,7 +62,9 @@ func validateNetworkStorage(source *choice, v *corev1.Volume) {
 func validateClusterStorage(source *choice, v *corev1.Volume) {
 	at := source.at
 	if source.takes("rbd", v.RBD != nil) {
-		at.Child("rbd", "monitors").Present(strings.Join(v.RBD.CephMonitors, ","))
+		if len(v.RBD.CephMonitors) == 0 {
+			at.Child("rbd", "monitors").Required("")
+		}
 		at.Child("rbd", "image").Present(v.RBD.RBDImage)
 	}
 	if source.takes("cinder", v.Cinder != nil) {
@@ -70,7 +72,9 @@ func validateClusterStorage(source *choice, v *corev1.Volume) {
 		validateSecretRef(at.Child("cinder"), v.Cinder.SecretRef)
 	}
 	if source.takes("cephFS", v.CephFS != nil) {
-		at.Child("cephfs", "monitors").Present(strings.Join(v.CephFS.Monitors, ","))
+		if len(v.CephFS.Monitors) == 0 {
+			at.Child("cephfs", "monitors").Required("")
+		}
 	}
 	if source.takes("quobyte", v.Quobyte != nil) {
 		validateQuobyte(at.Child("quobyte"), v.Quobyte)

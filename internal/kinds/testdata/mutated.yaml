@@ -161,3 +161,13 @@
     spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}, dataSourceRef: {kind: PersistentVolumeClaim, name: a}}
   steps:
   - try: {spec.dataSource: null, spec.dataSourceRef: {kind: A, namespace: b}}
+- name: A rollback by annotation
+  object:
+    apiVersion: apps/v1
+    kind: Deployment
+    spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}
+  steps:
+  - try: {metadata: {annotations: {deprecated.deployment.rollback.to: "-1"}}}
+  - try: {metadata: {annotations: {deprecated.deployment.rollback.to: ""}}}
+- name: A monitor with no name
+  object: {apiVersion: v1, kind: Pod, spec: {containers: [{name: a, image: a}], volumes: [{name: a, cephfs: {monitors: [""]}}, {name: b, rbd: {monitors: [""], image: a}}]}}
