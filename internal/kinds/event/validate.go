@@ -46,7 +46,7 @@ func inRightNamespace(e event) bool {
 }
 
 // isAbsent tells a time that was left out from the year 1, which Kubernetes takes for a value.
-func isAbsent(t time.Time) bool { return t == time.Time{} }
+func isAbsent(t time.Time) bool { return t == time.Time{} } //nolint:staticcheck // Equal cannot tell them apart.
 
 func validateLength(at check.At, value string, limit int) {
 	if len(value) > limit {
