@@ -1,6 +1,7 @@
 package garbagecollector_test
 
 import (
+	"flag"
 	"fmt"
 	"testing"
 
@@ -10,8 +11,10 @@ import (
 	"kinship.dev/kinship/internal/clustertest"
 )
 
-// BenchmarkCascadeOf10000 is for profiling: it times only the cascade, in process.
-func BenchmarkCascadeOf10000(b *testing.B) {
+var dependents = flag.Int("dependents", 10_000, "the size of BenchmarkCascade")
+
+// BenchmarkCascade is for profiling: it times only the cascade, in process.
+func BenchmarkCascade(b *testing.B) {
 	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan} {
 		b.Run(string(policy), func(b *testing.B) {
 			for range b.N {
@@ -19,7 +22,7 @@ func BenchmarkCascadeOf10000(b *testing.B) {
 				c := clustertest.Start(b)
 				configMaps := c.CoreV1().ConfigMaps("default")
 				owner := clustertest.Must(configMaps.Create(b.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "owner"}}, metav1.CreateOptions{}))
-				for i := range 10_000 {
+				for i := range *dependents {
 					clustertest.Must(configMaps.Create(b.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
 						Name:            fmt.Sprint("dependent-", i),
 						OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap"))},
