@@ -19,11 +19,12 @@ import (
 	"kinship.dev/kinship/internal/volumes"
 )
 
-// Builtin returns this package's plugins.
-func Builtin(cluster client.Cluster) Plugins {
+// Builtin returns this package's plugins. accountController says whether the controller that creates default ServiceAccounts runs.
+func Builtin(cluster client.Cluster, accountController bool) Plugins {
+	serviceAccounts := accounts{cluster.As(client.Controller("service-account-controller")), accountController}
 	live := lookup{cluster.As(client.APIServer())}
 	return Plugins{
-		"ServiceAccount":           {onCreate(accounts{cluster.As(client.Controller("service-account-controller"))}.admit)},
+		"ServiceAccount":           {onCreate(serviceAccounts.admit)},
 		"TaintNodesByCondition":    {onCreate(taintNotReady)},
 		"Priority":                 {onWrite(live.setPriority), onWrite(live.refuseSecondDefaultPriority)},
 		"DefaultTolerationSeconds": {onWrite(tolerateLostNodes)},

@@ -25,7 +25,10 @@ const (
 )
 
 // accounts is the ServiceAccount plugin. Its client acts as the ServiceAccount controller.
-type accounts struct{ cluster client.Client }
+type accounts struct {
+	cluster        client.Client
+	controllerRuns bool
+}
 
 func (a accounts) admit(ctx context.Context, pod *corev1.Pod, namespace string) error {
 	spec := &pod.Spec
@@ -58,7 +61,7 @@ func (a accounts) admit(ctx context.Context, pod *corev1.Pod, namespace string) 
 // made the default one. Kubernetes then waits for the controller; this does its work.
 func (a accounts) find(ctx context.Context, namespace, name string) (*corev1.ServiceAccount, error) {
 	account, err := client.Get[*corev1.ServiceAccount](ctx, a.cluster, namespace, name)
-	if name != defaultAccount || !apierrors.IsNotFound(err) {
+	if !a.controllerRuns || name != defaultAccount || !apierrors.IsNotFound(err) {
 		return account, err
 	}
 	account, err = client.Create(ctx, a.cluster, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}})

@@ -7,8 +7,6 @@ import (
 	"os"
 
 	"k8s.io/klog/v2"
-
-	"kinship.dev/kinship/internal/controlplane"
 )
 
 // envtest passes --insecure-port if a line of this starts with it.
@@ -23,8 +21,8 @@ const apiServerUsage = `Kinship's stand-in for kube-apiserver, written by "kinsh
 
 It accepts those that no test can notice, and warns about or refuses the rest, as docs/assets.md lists.
 
-  KINSHIP_CONTROLLERS    none, all, or a list as for "kinship up --controllers" (default: garbagecollector,namespace)
-  KINSHIP_STORE          memory, or data-dir to keep the cluster in etcd's --data-dir across restarts (default: memory)
+  KINSHIP_CONTROLLERS    none, all, or a list as for "kinship up --controllers" (default: the list given to "kinship assets", or none)
+  KINSHIP_STORE          memory or data-dir (default: memory, unless the suite gives etcd a --data-dir of its own)
   KINSHIP_IGNORE_FLAGS   the flags to do without, with no warning or refusal
 `
 
@@ -34,7 +32,11 @@ func runAPIServer(ctx context.Context, args arguments) error {
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 
 	etcdServers := args.takeList("etcd-servers")
-	config, err := configure(args, os.Getenv)
+	dir, err := ownFolder()
+	if err != nil {
+		return err
+	}
+	config, err := configure(args, os.Getenv, dir)
 	config.Log = log
 	var stop func() error
 	if err == nil {
@@ -51,20 +53,4 @@ func runAPIServer(ctx context.Context, args arguments) error {
 	log.Info("Kinship is ready", "address", "https://"+config.Listen, "controllers", config.Controllers)
 	<-ctx.Done()
 	return stop()
-}
-
-func startCluster(ctx context.Context, config controlplane.Config, etcdServers []string) (stop func() error, err error) {
-	dir, err := openFolder(ctx, etcdServers)
-	if err != nil {
-		return nil, err
-	}
-	release := func() error { return nil }
-	if dir != nil {
-		config.Etcd, release = dir.Location(), dir.Close
-	}
-	cluster, err := controlplane.Start(ctx, config)
-	if err != nil {
-		return nil, errors.Join(err, release())
-	}
-	return func() error { return errors.Join(cluster.Stop(), release()) }, nil
 }

@@ -11,16 +11,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"kinship.dev/kinship/internal/admission"
-	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controller/namespace"
 	"kinship.dev/kinship/internal/controlplane"
 )
 
 const (
-	controllersVariable = "KINSHIP_CONTROLLERS"
-	ignoreVariable      = "KINSHIP_IGNORE_FLAGS"
+	ignoreVariable = "KINSHIP_IGNORE_FLAGS"
+	// podRemovalGap stands for the etcd transaction between a Pod's two last watch events.
+	podRemovalGap = 10 * time.Millisecond
 )
 
 // settings turns kube-apiserver's flags into a cluster's configuration, taking each from args as it is read.
@@ -33,15 +34,17 @@ type settings struct {
 }
 
 // configure returns, even with an error, as much of the configuration as it could read. Defaults are
-// kube-apiserver's, except that the server keeps to loopback.
-func configure(args arguments, getenv func(string) string) (controlplane.Config, error) {
+// kube-apiserver's, except that the server keeps to loopback. dir is the folder that holds the binaries.
+func configure(args arguments, getenv func(string) string, dir string) (controlplane.Config, error) {
 	s := &settings{Config: controlplane.DefaultConfig(), args: args}
 	for _, name := range splitList(getenv(ignoreVariable)) {
 		s.ignored = append(s.ignored, strings.TrimLeft(name, "-"))
 	}
 	// Suites delete a namespace after each test, and go on using what is in it.
 	s.Tuning.NamespacePause, s.Tuning.ServerRecords = namespace.KubernetesPause, true
-	s.readControllers(getenv(controllersVariable))
+	s.Tuning.PodRemovalGap = podRemovalGap
+	controllers, err := chooseControllers(getenv, dir)
+	s.Controllers, s.faults = controllers, append(s.faults, err)
 	s.readServing()
 	s.readIdentities()
 	s.readAuthorization()
@@ -69,21 +72,6 @@ func (s *settings) warn(flag, value, consequence string) {
 		given := strconv.Quote("--" + flag + "=" + value)
 		s.Tuning.Warnings = append(s.Tuning.Warnings,
 			fmt.Sprintf("kinship: %s is not honoured: %s (%s=%s hides this)", given[1:len(given)-1], consequence, ignoreVariable, flag))
-	}
-}
-
-func (s *settings) readControllers(list string) {
-	s.Controllers = nil
-	for _, name := range splitList(cmp.Or(strings.TrimSpace(list), "garbagecollector,namespace")) {
-		if name == "all" {
-			name = "*"
-		}
-		if name != "none" {
-			s.Controllers = append(s.Controllers, name)
-		}
-	}
-	if _, err := controller.Select(s.Controllers); err != nil {
-		s.fail("%s: %w", controllersVariable, err)
 	}
 }
 

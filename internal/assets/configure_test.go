@@ -33,7 +33,7 @@ func configured(t *testing.T, line string) (controlplane.Config, error) {
 	if err != nil {
 		return controlplane.Config{}, err
 	}
-	return configure(args, func(name string) string { return env[name] })
+	return configure(args, func(name string) string { return env[name] }, ".")
 }
 
 func TestHonouredFlags(t *testing.T) {
@@ -57,7 +57,7 @@ func TestHonouredFlags(t *testing.T) {
 		part func(config) any
 		want string
 	}{
-		{"", controllers, "[garbagecollector namespace]"},
+		{"", controllers, "[]"},
 		{"KINSHIP_CONTROLLERS=none", controllers, "[]"},
 		{"KINSHIP_CONTROLLERS=all", controllers, "[*]"},
 		{"KINSHIP_CONTROLLERS=*,-job", controllers, "[* -job]"},

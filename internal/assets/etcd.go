@@ -13,7 +13,7 @@ const etcdUsage = `Kinship's stand-in for etcd, written by "kinship assets". It 
 stand-in for kube-apiserver keeps its objects itself. It answers GET /health, and ignores every flag but these:
 
   --listen-client-urls URL,...   where to answer, over plain HTTP
-  --data-dir DIR                 with KINSHIP_STORE=data-dir, the API server keeps the cluster in DIR/kinship
+  --data-dir DIR                 where the API server keeps the cluster, on disk or between its restarts
 `
 
 func runEtcd(ctx context.Context, args arguments) error {
@@ -34,7 +34,7 @@ func runEtcd(ctx context.Context, args arguments) error {
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"health":"true"}`) })
-	mux.HandleFunc("GET "+folderPath, nameFolder(args.take("data-dir", "")))
+	mux.HandleFunc("GET "+folderPath, serveFolder(args.take("data-dir", "")))
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "kinship: this stand-in for etcd stores nothing, and answers only /health", http.StatusNotImplemented)
 	})

@@ -14,8 +14,8 @@ import (
 )
 
 // Install writes the stand-ins into dir, in place of earlier ones. It leaves a real kubectl there, and
-// changes nothing if it finds another etcd or kube-apiserver.
-func Install(dir string) (err error) {
+// changes nothing if it finds another etcd or kube-apiserver. The folder's API server will run the controllers.
+func Install(dir string, controllers []string) (err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func Install(dir string) (err error) {
 			return err
 		}
 	}
-	return nil
+	return saveControllers(dir, staging, controllers)
 }
 
 func copySelf(to string) error {

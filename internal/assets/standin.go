@@ -11,7 +11,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -50,8 +49,8 @@ func asServer(usage string, serve func(context.Context, arguments) error) func([
 		default:
 			ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			// envtest names its temporary folders so. A server that a script starts may be meant to outlive it.
-			if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, "k8s_test_framework_") }) {
+			// A server that a script starts, with folders of its own, may be meant to outlive the script.
+			if slices.ContainsFunc(words, isTemporary) {
 				go stopWhenOrphaned(ctx, os.Getppid(), stop)
 			}
 			err = serve(ctx, args)

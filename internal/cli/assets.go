@@ -4,24 +4,27 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"kinship.dev/kinship/internal/assets"
+	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/shell"
 )
 
 func newAssets() *cobra.Command {
-	return &cobra.Command{
+	var list []string
+	cmd := &cobra.Command{
 		Use:   "assets DIR",
-		Short: "Fill a folder so that envtest suites run on Kinship",
-		Long: `Write stand-ins for etcd, kube-apiserver and kubectl into DIR, so that KUBEBUILDER_ASSETS=DIR runs an envtest suite
-on Kinship, with no edit and no download. They need nothing outside DIR, except that kubectl hands over to one on PATH.
+		Short: "Install envtest binaries backed by Kinship",
+		Long: `Write etcd, kube-apiserver and kubectl binaries into DIR, so that KUBEBUILDER_ASSETS=DIR runs an envtest suite on
+Kinship, with no edit and no download. They need nothing outside DIR, except that kubectl runs the real one on PATH.
 
-Only the garbage collector and namespace deletion run. When you run the tests, KINSHIP_CONTROLLERS can choose
-others: none, all, or a list as for "kinship up --controllers". For a suite that restarts the API server,
-KINSHIP_STORE=data-dir keeps the cluster on disk.`,
+As in envtest, no controller runs. --controllers turns some on for this folder, and KINSHIP_CONTROLLERS overrides
+that for one run of the tests.`,
 		Example: `  kinship assets bin/kinship
+  kinship assets bin/kinship --controllers garbagecollector,namespace
   KUBEBUILDER_ASSETS=$PWD/bin/kinship go test ./...`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 || args[0] == "" {
@@ -36,11 +39,28 @@ KINSHIP_STORE=data-dir keeps the cluster on disk.`,
 			if err != nil {
 				return err
 			}
-			if err := assets.Install(dir); err != nil {
+			controllers, err := assets.ParseControllers(strings.Join(list, ","))
+			if err != nil {
+				return fmt.Errorf("--controllers: %w", err)
+			}
+			if err := assets.Install(dir, controllers); err != nil {
 				return fmt.Errorf("write the assets: %w", err)
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "To run envtest suites on Kinship:\n\n  KUBEBUILDER_ASSETS=%s go test ./...\n", shell.Quote(dir))
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\nTo run envtest suites on Kinship:\n\n  KUBEBUILDER_ASSETS=%s go test ./...\n",
+				describeControllers(controllers), shell.Quote(dir))
 			return err
 		},
 	}
+	cmd.Flags().StringSliceVar(&list, "controllers", nil,
+		"run the controllers in `LIST`: none, all, or names as for \"kinship up\" (default none)")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("controllers",
+		cobra.FixedCompletions(append(controller.Names(), "all", "none"), cobra.ShellCompDirectiveNoFileComp)))
+	return cmd
+}
+
+func describeControllers(names []string) string {
+	if len(names) == 0 {
+		return "No controller runs, as in envtest. For cascading deletes, add --controllers garbagecollector,namespace."
+	}
+	return "Controllers that run: " + strings.ReplaceAll(strings.Join(names, ", "), "*", "all") + ". KINSHIP_CONTROLLERS overrides this."
 }

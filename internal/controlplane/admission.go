@@ -7,7 +7,7 @@ import (
 )
 
 func (c *Cluster) setUpAdmission() error {
-	plugins := admission.Builtin(c.registry)
+	plugins := admission.Builtin(c.registry, c.controllers["serviceaccount"])
 	maps.Copy(plugins, c.authenticationPlugins())
 	maps.Copy(plugins, c.authorizationPlugins())
 	maps.Copy(plugins, c.limitPlugins())

@@ -34,6 +34,9 @@ func (c *Cluster) newRuntime(life context.Context, config controller.Config) *re
 // startControllers returns once the cluster has settled, or is another replica's to settle.
 func (c *Cluster) startControllers(ctx context.Context, config controller.Config) error {
 	if c.etcd == nil {
+		if c.config.Restored != nil {
+			config.Resumed, config.Nodes, config.HadClass = true, 0, true
+		}
 		rt := c.newRuntime(c.life, config)
 		c.runtime.Store(rt)
 		c.running.Go(func() { rt.Run(c.life) })

@@ -36,6 +36,8 @@ type Config struct {
 	AdmissionPlugins []string
 	// Etcd, if set, keeps the cluster. Its client is the caller's to close, after Stop.
 	Etcd *etcd.Location
+	// Restored, if set, is the Image of a stopped cluster, which this one continues in memory.
+	Restored *memory.Image
 	// Processes, if set, runs the Pods. It is the caller's to close, after Stop.
 	Processes Processes
 
@@ -147,6 +149,9 @@ func (c *Cluster) Settle(ctx context.Context) error {
 	c.db.Expire()
 	return c.settleControllers(ctx)
 }
+
+// Image returns the stored objects, for Config.Restored.
+func (c *Cluster) Image() memory.Image { return c.db.Image() }
 
 // Stop ends the cluster, and returns once its port is free and its goroutines have ended.
 func (c *Cluster) Stop() error { return c.stop() }

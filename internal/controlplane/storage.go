@@ -26,6 +26,9 @@ func (c *Cluster) openStore(ctx context.Context) (err error) {
 	options := memory.Options{Clock: c.config.Clock, MaxObjects: maxObjects, MaxBytes: maxBytes}
 	if c.config.Etcd == nil {
 		c.db = memory.New(options)
+		if image := c.config.Restored; image != nil {
+			c.db.Replace(image.Objects, image.Revision)
+		}
 		return nil
 	}
 	c.etcd, err = etcd.Open(ctx, *c.config.Etcd, etcd.Options{Mirror: options, ResourceOf: registry.ResourceOf, Log: c.config.Log})

@@ -15,6 +15,8 @@ type Tuning struct {
 	Services service.Ranges
 	// NamespacePause is how long a deleted namespace keeps its contents.
 	NamespacePause time.Duration
+	// PodRemovalGap is how long a Pod that is deleted with no grace period stays terminating.
+	PodRemovalGap time.Duration
 	// RefusePrivileged makes a privileged container invalid.
 	RefusePrivileged bool
 	// ServerRecords adds the objects in which kube-apiserver describes itself. It needs Services.Addresses.
@@ -26,6 +28,7 @@ type Tuning struct {
 func (c *Cluster) tune(forControllers *controller.Config) {
 	tuning := c.config.Tuning
 	forControllers.Namespaces.Pause = tuning.NamespacePause
+	c.registry.DelayPodRemoval(tuning.PodRemovalGap)
 	if len(tuning.Warnings) > 0 {
 		c.registry.Admit(admission.Warnings(tuning.Warnings))
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -52,6 +53,8 @@ type Registry struct {
 	guards      map[*catalog.Kind]Guard
 
 	inherited inheritance
+
+	podRemovalGap time.Duration
 
 	plugins    []admission.Interface
 	admit      admission.Interface

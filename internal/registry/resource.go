@@ -141,6 +141,9 @@ func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 		adjust(main)
 	}
 	main.deleter = r.onOwnClock(main.Store)
+	if kind == podKind && r.podRemovalGap > 0 {
+		main.deleter = withRemovalGap(main.deleter, r.podRemovalGap)
+	}
 	main.unread = r.newUnreadDeleter(main, b)
 
 	resource := &Resource{main: main, backend: backend, endpoints: map[string]*Endpoint{}, typeConverter: b.typeConverter}

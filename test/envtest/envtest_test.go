@@ -31,6 +31,7 @@ func configMap(namespace, name string) *corev1.ConfigMap {
 }
 
 func TestDependentsAndNamespacesGo(t *testing.T) {
+	t.Setenv("KINSHIP_CONTROLLERS", "garbagecollector,namespace")
 	g, c := start(t, &envtest.Environment{})
 	ctx := t.Context()
 	gone := func(obj client.Object) bool {
@@ -52,6 +53,29 @@ func TestDependentsAndNamespacesGo(t *testing.T) {
 	g.Eventually(gone, time.Minute).WithArguments(other).Should(gomega.BeTrue())
 	g.Expect(time.Since(deleted)).To(gomega.BeNumerically(">=", 5*time.Second))
 	g.Eventually(gone, time.Minute).WithArguments(namespace).Should(gomega.BeTrue())
+}
+
+// Suites play the garbage collector themselves, and need the object to wait for them.
+func TestNoControllerRunsByDefault(t *testing.T) {
+	g, c := start(t, &envtest.Environment{})
+	owner := configMap("default", "owner")
+	g.Expect(c.Create(t.Context(), owner)).To(gomega.Succeed())
+	g.Expect(c.Delete(t.Context(), owner, client.PropagationPolicy(metav1.DeletePropagationForeground))).To(gomega.Succeed())
+	g.Consistently(c.Get).WithArguments(t.Context(), client.ObjectKeyFromObject(owner), owner).Should(gomega.Succeed())
+	g.Expect(owner.Finalizers).To(gomega.ConsistOf(metav1.FinalizerDeleteDependents))
+}
+
+func TestAnUnscheduledPodIsTerminatingForAMoment(t *testing.T) {
+	g, c := start(t, &envtest.Environment{})
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "web", Image: "web"}}},
+	}
+	g.Expect(c.Create(t.Context(), pod)).To(gomega.Succeed())
+	began := time.Now()
+	g.Expect(c.Delete(t.Context(), pod)).To(gomega.Succeed())
+	g.Expect(time.Since(began)).To(gomega.BeNumerically(">=", 10*time.Millisecond))
+	g.Expect(c.Get(t.Context(), client.ObjectKeyFromObject(pod), pod)).To(gomega.MatchError(apierrors.IsNotFound, "IsNotFound"))
 }
 
 func TestARefusedFlagReachesTheTest(t *testing.T) {
