@@ -31,8 +31,8 @@ const (
 	mostExplanations = 3
 )
 
-// SaveSnapshot writes the cluster's objects to a YAML file, without the values of Secrets. The commands of
-// kinship read it with --from.
+// SaveSnapshot writes the cluster's objects to a YAML file, as `kinship snapshot` does: with only the values that
+// the commands of kinship need to read it with --from.
 func (c *Cluster) SaveSnapshot(t testing.TB, path string) {
 	t.Helper()
 	snap, err := c.snapshot()
@@ -43,7 +43,7 @@ func (c *Cluster) SaveSnapshot(t testing.TB, path string) {
 }
 
 func save(snap *snapshot.Snapshot, path string) error {
-	return atomicfile.Stream(path, func(w io.Writer) error { return dump.WriteYAML(w, snap) })
+	return atomicfile.Stream(path, func(w io.Writer) error { return dump.WriteYAML(w, snap, dump.Redacted) })
 }
 
 func (c *Cluster) snapshot() (*snapshot.Snapshot, error) {
@@ -51,7 +51,8 @@ func (c *Cluster) snapshot() (*snapshot.Snapshot, error) {
 	defer cancel()
 	// client-go would log what the snapshot records as gaps.
 	snap, err := live.Read(remote.Quiet(ctx), c.cluster.Config(), live.Options{
-		Needs: snapshot.Needs{Bodies: func(*snapshot.Kind) bool { return true }}, Keep: snapshot.Keep{Applied: true},
+		Needs: snapshot.Needs{Bodies: func(*snapshot.Kind) bool { return true }},
+		Keep:  snapshot.Keep{Secrets: true}, // A saved snapshot has their keys.
 	})
 	if err != nil {
 		return nil, err

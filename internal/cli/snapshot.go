@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,18 +21,20 @@ func newSnapshot() *cobra.Command {
 		Use:   "snapshot -o FILE",
 		Short: "Save a cluster's objects as a dump",
 		Long: `Save a cluster's objects as one List, with a record of what could not be listed.
-The other commands read it with --from, and kubectl with -f.
+The other commands read it with --from. Every namespace is saved, unless -n names one.
 
-Every namespace is saved, unless -n names one. Secrets' values are left out.`,
+Only the values that those commands need are kept: names, labels, images, statuses and
+the like. Secrets, ConfigMaps, env, args, annotations and custom resources lose theirs,
+and no cluster accepts the objects. --include-secrets keeps every value.`,
 		Example: `  kinship snapshot -o cluster.yaml
   kinship snapshot -n shop -o shop.json.gz
   kinship snapshot --from support-bundle.tar.gz -o cluster.yaml`,
 		Args: noArguments,
 	}
 	src := addSource(cmd)
-	src.keep.Applied = true
+	src.keep = snapshot.Keep{Applied: true, Secrets: true} // The writer leaves values out.
 	path := cmd.Flags().StringP("output", "o", "", "write to `FILE`: JSON if it ends in .json, else YAML; compressed if .gz follows; - is standard output")
-	cmd.Flags().BoolVar(&src.keep.Secrets, "include-secrets", false, "keep the values of Secrets")
+	includeSecrets := cmd.Flags().Bool("include-secrets", false, "keep every value, in Secrets and all other objects")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		narrow := src.connection.namespace() != "" && !src.allNamespaces
 		switch {
@@ -46,38 +49,44 @@ Every namespace is saved, unless -n names one. Secrets' values are left out.`,
 		if err != nil {
 			return err
 		}
+		values := dump.Redacted
+		if *includeSecrets {
+			values = dump.AllValues
+		}
 		if *path == "-" {
-			err = dump.WriteYAML(cmd.OutOrStdout(), snap)
+			err = dump.WriteYAML(cmd.OutOrStdout(), snap, values)
 		} else {
-			err = atomicfile.Stream(*path, func(w io.Writer) error { return writeSnapshot(w, *path, snap) })
+			err = atomicfile.Stream(*path, func(w io.Writer) error { return writeSnapshot(w, *path, snap, values) })
 		}
 		if err != nil {
 			return fmt.Errorf("write %s: %w", *path, err)
 		}
-		return reportSnapshot(cmd.ErrOrStderr(), snap, src.keep)
+		return reportSnapshot(cmd.ErrOrStderr(), snap, values)
 	}
 	return cmd
 }
 
 // writeSnapshot writes in the form that a file's name asks for.
-func writeSnapshot(w io.Writer, name string, snap *snapshot.Snapshot) error {
+func writeSnapshot(w io.Writer, name string, snap *snapshot.Snapshot, values dump.Values) error {
 	if plain, compressed := strings.CutSuffix(name, ".gz"); compressed {
 		zipped := gzip.NewWriter(w)
-		return errors.Join(writeSnapshot(zipped, plain, snap), zipped.Close())
+		return errors.Join(writeSnapshot(zipped, plain, snap, values), zipped.Close())
 	}
 	if strings.HasSuffix(name, ".json") {
-		return dump.WriteJSON(w, snap)
+		return dump.WriteJSON(w, snap, values)
 	}
-	return dump.WriteYAML(w, snap)
+	return dump.WriteYAML(w, snap, values)
 }
 
-func reportSnapshot(w io.Writer, snap *snapshot.Snapshot, keep snapshot.Keep) error {
+func reportSnapshot(w io.Writer, snap *snapshot.Snapshot, values dump.Values) error {
 	p := term.NewPrinter(w)
-	secrets := ""
-	if len(snap.OfKind(snapshot.Secret)) > 0 && !keep.Secrets {
-		secrets = ", without the values of Secrets"
+	how := ", with every value, passwords included"
+	if values == dump.Redacted {
+		how = ", without the values of Secrets, ConfigMaps, env, args, annotations or custom resources"
+	} else if slices.ContainsFunc(snap.Objects(), func(obj *snapshot.Object) bool { return obj.Redacted }) {
+		how = ", with the values that the dump still had"
 	}
-	p.Line(term.Plain.Textf("Saved %s%s.", term.Count(len(snap.Objects()), "object"), secrets))
+	p.Line(term.Plain.Textf("Saved %s%s.", term.Count(len(snap.Objects()), "object"), how))
 	for _, sentence := range snap.DescribeGaps() {
 		p.Paragraph(term.Yellow.Text("not seen: "), term.Plain.Text(sentence))
 	}

@@ -130,7 +130,7 @@ func (f *facts) namedIn(value any, field, namespace string) []*snapshot.Object {
 	var found []*snapshot.Object
 	switch value := value.(type) {
 	case string:
-		for _, kind := range f.kindsNamedBy(strings.ToLower(field)) {
+		for _, kind := range f.KindsNamedBy(field) {
 			found = append(found, f.Find(kind, namespace, value))
 		}
 	case []any:
@@ -148,22 +148,4 @@ func (f *facts) namedIn(value any, field, namespace string) []*snapshot.Object {
 		}
 	}
 	return found
-}
-
-// kindsNamedBy guesses from a field's name, in lower case, which kinds of credentials it refers to.
-func (f *facts) kindsNamedBy(field string) []schema.GroupKind {
-	var kinds []schema.GroupKind
-	switch {
-	case strings.Contains(field, "secret"), strings.Contains(field, "credential"):
-		kinds = append(kinds, snapshot.Secret)
-	case strings.Contains(field, "serviceaccount"):
-		kinds = append(kinds, accountKind)
-	case field == "project", field == "providerconfigref":
-		for _, kind := range f.Kinds() {
-			if field == "project" && kind.Name == "AppProject" || field != "project" && strings.HasSuffix(kind.Name, "ProviderConfig") {
-				kinds = append(kinds, kind.GroupKind())
-			}
-		}
-	}
-	return kinds
 }

@@ -78,10 +78,12 @@ func (m *Moment) Detail(obj, whole *snapshot.Object) (Detail, error) {
 	detail.Conditions = append([]Condition{}, body.Status.Conditions...)
 	if obj.Is(snapshot.Secret) {
 		detail.Omitted = "A Secret's values are left out, and so are those of most of its annotations."
+	} else if whole.Redacted {
+		detail.Omitted = "The snapshot left most values out."
 	} else if !whole.HasBody() {
 		detail.Omitted = "Only the metadata could be read."
 	}
-	text, err := yaml.Marshal(whole.Unstructured().Object)
+	text, err := yaml.Marshal(whole.ForExport().Unstructured().Object)
 	detail.YAML = string(text)
 	return detail, err
 }

@@ -35,6 +35,8 @@ type Object struct {
 	FinalizerManagers map[string]string
 	// Manifest means that the object came without a UID. Its UID is made up, and not for display.
 	Manifest bool
+	// Redacted means that values were left out of the object, or replaced by placeholders.
+	Redacted bool
 
 	// touched is the last write that the object records.
 	touched time.Time
@@ -154,6 +156,9 @@ func (o *Object) supersedes(rival *Object) bool {
 	}
 	if o.HasBody() != rival.HasBody() {
 		return o.HasBody()
+	}
+	if o.Redacted != rival.Redacted {
+		return rival.Redacted
 	}
 	return o.inPreferredVersion() && !rival.inPreferredVersion()
 }

@@ -6,18 +6,42 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	corev1 "k8s.io/api/core/v1"
 )
 
-// redact takes the values out of a Secret. Tools copy them into annotations of their own choosing,
-// so an annotation keeps its value only if that is known to be harmless.
+// redactedMark ends the apiVersion of an exported object that lacks values. No API version may contain "+", so
+// kubectl finds no resource to send the object to. A mark anywhere else would not stop `replace --force`, which
+// deletes the live object before the server sees the new one.
+const redactedMark = "+redacted"
+
+// WithRedacted returns a Redacted copy of the object that has other annotations and another body, which may be nil.
+func (o *Object) WithRedacted(annotations map[string]string, bodyJSON []byte) *Object {
+	redacted := *o
+	redacted.Redacted, redacted.Annotations, redacted.body = true, annotations, body{packed: bodyJSON}
+	return &redacted
+}
+
+// ForExport returns the object as it may leave the program: if it lacks values, with an apiVersion that no
+// cluster accepts. A Decoder restores the apiVersion.
+func (o *Object) ForExport() *Object {
+	if !o.Redacted && o.HasBody() {
+		return o
+	}
+	marked := *o
+	marked.APIVersion += redactedMark
+	return &marked
+}
+
+// redact reads the mark of ForExport, and takes the values out of a Secret. Tools copy those into annotations.
 func (d *Decoder) redact(obj *Object) error {
+	if apiVersion, marked := strings.CutSuffix(obj.APIVersion, redactedMark); marked {
+		obj.APIVersion, obj.Redacted = apiVersion, true
+	}
 	if d.keep.Secrets || obj.GroupVersionKind().GroupKind() != Secret {
 		return nil
 	}
-	obj.Annotations = maps.Clone(obj.Annotations)
+	obj.Redacted, obj.Annotations = true, maps.Clone(obj.Annotations)
 	for key := range obj.Annotations {
-		if !harmlessAnnotation(key) {
+		if !IsSafeAnnotation(key) {
 			obj.Annotations[key] = ""
 		}
 	}
@@ -27,12 +51,4 @@ func (d *Decoder) redact(obj *Object) error {
 	err := d.split(obj.body.json(), func(name string, _ jsontext.Value) bool { return name == "type" || name == "immutable" })
 	obj.body = body{packed: bytes.Clone(d.rest)}
 	return err
-}
-
-func harmlessAnnotation(key string) bool {
-	switch domain, _, _ := strings.Cut(key, "/"); domain {
-	case "helm.sh", "meta.helm.sh", "argocd.argoproj.io", "kustomize.toolkit.fluxcd.io", "helm.toolkit.fluxcd.io", "cert-manager.io":
-		return true
-	}
-	return key == corev1.ServiceAccountNameKey || key == corev1.ServiceAccountUIDKey
 }

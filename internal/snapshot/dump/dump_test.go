@@ -57,7 +57,7 @@ func readText(text string, bounds limits) (*snapshot.Snapshot, error) {
 func written(t testing.TB, snap *snapshot.Snapshot) string {
 	t.Helper()
 	var out bytes.Buffer
-	if err := WriteYAML(&out, snap); err != nil {
+	if err := WriteYAML(&out, snap, AllValues); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -286,7 +286,7 @@ func FuzzRead(f *testing.F) {
 			obj.Unstructured()
 		}
 		var saved bytes.Buffer
-		if WriteJSON(&saved, snap) != nil {
+		if WriteJSON(&saved, snap, AllValues) != nil {
 			return // A year past 9999, for one, cannot be written.
 		}
 		again, err := readText(saved.String(), defaultLimits())

@@ -9,8 +9,9 @@ import (
 )
 
 // formatVersion rises only when an older release would misread a file. Every release reads all
-// versions up to its own, and ignores fields that it does not know.
-const formatVersion = 1
+// versions up to its own, and ignores fields that it does not know. Version 2 marks the apiVersion
+// of each object that lacks values.
+const formatVersion = 2
 
 // record is the field "kinship" of a snapshot file's List.
 type record struct {
@@ -34,6 +35,9 @@ func (c *collector) takeRecord(v *value) error {
 	case r.Version < 1 || slices.Contains(r.Kinds, nil):
 		return fmt.Errorf("the List's field kinship is not that of a snapshot of version 1 to %d", formatVersion)
 	}
+	if r.Version == 1 {
+		markEmptiedSecrets(v.items)
+	}
 	found := &c.found
 	if r.Time.After(found.Time) {
 		found.Time = r.Time
@@ -43,4 +47,15 @@ func (c *collector) takeRecord(v *value) error {
 	found.Kinds, found.Listed = append(found.Kinds, r.Kinds...), append(found.Listed, r.Listed...)
 	found.Gaps, found.Unconfirmed = append(found.Gaps, r.Gaps...), append(found.Unconfirmed, r.Unconfirmed...)
 	return nil
+}
+
+// markEmptiedSecrets finds the Secrets whose values a file of version 1 left out, which it does not mark.
+func markEmptiedSecrets(items []*value) {
+	for _, item := range items {
+		if obj := item.object; obj != nil && obj.GroupVersionKind().GroupKind() == snapshot.Secret {
+			var body struct{ Data, StringData json.RawMessage }
+			obj.Decode(&body)
+			obj.Redacted = obj.Redacted || body.Data == nil && body.StringData == nil
+		}
+	}
 }

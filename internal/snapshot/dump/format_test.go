@@ -54,7 +54,7 @@ func TestSavedSnapshotsReadBackTheSame(t *testing.T) {
 		must(readText("kind: List\nitems: []", defaultLimits())),
 	} {
 		var asJSON bytes.Buffer
-		must(0, WriteJSON(&asJSON, snap))
+		must(0, WriteJSON(&asJSON, snap, AllValues))
 		want := written(t, snap)
 		for _, saved := range []string{asJSON.String(), want} {
 			again := must(readText(saved, defaultLimits()))

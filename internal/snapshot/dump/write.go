@@ -10,23 +10,53 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/snapshot/redact"
 	"kinship.dev/kinship/internal/term"
 )
 
-func recordOf(snap *snapshot.Snapshot) record {
-	return record{Version: formatVersion, Complete: !snap.Partial() && !snap.Discovered(), Record: snap.Record()}
+// Values says which of its objects' values a snapshot file gets.
+type Values int
+
+const (
+	// Redacted keeps only what analysis and a rehearsal need.
+	Redacted Values = iota
+	// AllValues keeps all that the snapshot holds.
+	AllValues
+)
+
+// contents is what a snapshot file gets of a snapshot.
+type contents struct {
+	snap *snapshot.Snapshot
+	// redactor is nil for AllValues.
+	redactor *redact.Redactor
+}
+
+func contentsOf(snap *snapshot.Snapshot, values Values) contents {
+	if values == AllValues {
+		return contents{snap: snap}
+	}
+	return contents{snap, redact.New(snap)}
+}
+
+func (c contents) record() record {
+	r := record{Version: formatVersion, Complete: !c.snap.Partial() && !c.snap.Discovered(), Record: c.snap.Record()}
+	if c.redactor != nil {
+		r.Record = c.redactor.Record()
+	}
+	return r
 }
 
 // WriteJSON writes a snapshot file as a List in JSON, with one object a line.
-func WriteJSON(w io.Writer, snap *snapshot.Snapshot) error {
-	about, err := json.Marshal(recordOf(snap))
+func WriteJSON(w io.Writer, snap *snapshot.Snapshot, values Values) error {
+	file := contentsOf(snap, values)
+	about, err := json.Marshal(file.record())
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(w)
 	fmt.Fprint(out, `{"apiVersion":"v1","kind":"List","items":[`)
 	separator := ""
-	err = eachJSON(snap, func(text []byte) error {
+	err = file.eachJSON(func(text []byte) error {
 		_, err := fmt.Fprintf(out, "%s\n%s", separator, text)
 		separator = ","
 		return err
@@ -40,8 +70,9 @@ func WriteJSON(w io.Writer, snap *snapshot.Snapshot) error {
 
 // WriteYAML writes a snapshot file as a List in YAML. Its kind comes last, as kubectl has it, so
 // that a file which has lost its end is refused.
-func WriteYAML(w io.Writer, snap *snapshot.Snapshot) error {
-	about, err := json.Marshal(recordOf(snap))
+func WriteYAML(w io.Writer, snap *snapshot.Snapshot, values Values) error {
+	file := contentsOf(snap, values)
+	about, err := json.Marshal(file.record())
 	if err == nil {
 		about, err = toYAML(fmt.Appendf(nil, `{"kinship":%s}`, about))
 	}
@@ -54,7 +85,7 @@ func WriteYAML(w io.Writer, snap *snapshot.Snapshot) error {
 	} else {
 		fmt.Fprint(out, "apiVersion: v1\nitems:\n")
 	}
-	err = eachJSON(snap, func(text []byte) error {
+	err = file.eachJSON(func(text []byte) error {
 		item, err := toYAML(fmt.Appendf(nil, "[%s]", text))
 		if err == nil {
 			_, err = out.Write(item)
@@ -77,9 +108,18 @@ func toYAML(text []byte) ([]byte, error) {
 	return yaml.Marshal(tree)
 }
 
-func eachJSON(snap *snapshot.Snapshot, write func([]byte) error) error {
-	for _, obj := range snap.Objects() {
-		text, err := obj.JSON()
+func (c contents) encode(obj *snapshot.Object) (_ []byte, err error) {
+	if c.redactor != nil {
+		if obj, err = c.redactor.Object(obj); err != nil {
+			return nil, err
+		}
+	}
+	return obj.ForExport().JSON()
+}
+
+func (c contents) eachJSON(write func([]byte) error) error {
+	for _, obj := range c.snap.Objects() {
+		text, err := c.encode(obj)
 		if err == nil {
 			err = write(term.SafeJSON(text))
 		}
