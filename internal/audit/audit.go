@@ -45,6 +45,11 @@ type Finding struct {
 	Advice     string    `json:"advice"`
 }
 
+// Like reports whether two findings can be shown under one heading, with one piece of advice.
+func (f Finding) Like(other Finding) bool {
+	return f.Code == other.Code && f.Severity == other.Severity && f.Advice == other.Advice
+}
+
 // Report is the answer of an audit.
 type Report struct {
 	// Findings has the worst first.
@@ -100,7 +105,8 @@ func Run(snap *snapshot.Snapshot, options Options) Report {
 		}
 	}
 	slices.SortStableFunc(a.findings, func(x, y Finding) int {
-		return cmp.Or(slices.Index(Severities, y.Severity)-slices.Index(Severities, x.Severity), cmp.Compare(x.Code, y.Code), cmp.Compare(x.Object, y.Object))
+		return cmp.Or(slices.Index(Severities, y.Severity)-slices.Index(Severities, x.Severity),
+			cmp.Compare(x.Code, y.Code), cmp.Compare(x.Advice, y.Advice), cmp.Compare(x.Object, y.Object))
 	})
 	return Report{Findings: a.findings, Examined: len(objects), Partial: snap.Partial()}
 }

@@ -32,7 +32,7 @@ deletions that are stuck; and data that goes with something short-lived. It only
 		if threshold != "" && !slices.Contains(audit.Severities, threshold) {
 			return fmt.Errorf("--fail-on %q: choose from info, warning, error", *failOn)
 		}
-		snap, err := src.load(cmd, snapshot.Needs{Bodies: audit.NeedsBody})
+		snap, err := src.load(cmd, snapshot.Needs{Bodies: audit.NeedsBody, Releases: true})
 		if err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func printAudit(w io.Writer, report audit.Report, namespace string, expand bool)
 	counts := map[audit.Severity]int{}
 	for rest := report.Findings; len(rest) > 0; {
 		var alike []audit.Finding
-		alike, rest = cutRun(rest, func(a, b audit.Finding) bool { return a.Code == b.Code && a.Severity == b.Severity })
+		alike, rest = cutRun(rest, audit.Finding.Like)
 		printFindings(p, alike, expand)
 		counts[alike[0].Severity] += len(alike)
 	}
@@ -86,7 +86,7 @@ func printAudit(w io.Writer, report audit.Report, namespace string, expand bool)
 	return p.Flush()
 }
 
-// printFindings prints those of one code and severity.
+// printFindings prints those of one code, severity and advice.
 func printFindings(p *term.Printer, group []audit.Finding, expand bool) {
 	first, shown := group[0], group
 	if !expand && len(group) > findingsShown+1 {

@@ -69,7 +69,7 @@ func (f *deleteFlags) targets(snap *snapshot.Snapshot, args []string, manifests 
 		if place == "" || place == unnamedNamespace {
 			place = cmp.Or(namespace, metav1.NamespaceDefault)
 		}
-		switch obj, gap := snap.Find(kind, place, manifest.Name), snap.Unseen(kind, place); {
+		switch obj, gap := snap.Lookup(kind, place, manifest.Name), snap.Unseen(kind, place); {
 		case !selector.Matches(labels.Set(manifest.Labels)):
 		case obj != nil:
 			targets = append(targets, obj)

@@ -31,7 +31,7 @@ that it suggests are yours to run.`,
 			return err
 		}
 		// Webhooks and controllers may be in any namespace.
-		snap, err := src.load(cmd, snapshot.Needs{Bodies: why.NeedsBody, Targets: args})
+		snap, err := src.load(cmd, snapshot.Needs{Bodies: why.NeedsBody, Targets: args, Releases: true})
 		if err != nil {
 			return err
 		}

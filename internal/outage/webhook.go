@@ -162,11 +162,11 @@ func (hook *Webhook) covers(request Request) bool {
 // selects applies a namespaceSelector. Of a namespace that was not seen, only the name is known.
 func (w *Webhooks) selects(selector labels.Selector, obj *snapshot.Object) (matches, sure bool) {
 	namespace := obj
-	if !obj.Is(snapshot.Namespace) {
+	if !obj.IsNamespace() {
 		if obj.Namespace == "" {
 			return true, true
 		}
-		namespace = w.snap.Find(snapshot.Namespace, "", obj.Namespace)
+		namespace = w.snap.NamespaceNamed(obj.Namespace)
 	}
 	if namespace != nil {
 		return selector.Matches(labels.Merge(namespace.Labels, labels.Set{corev1.LabelMetadataName: namespace.Name})), true

@@ -16,11 +16,14 @@ const (
 )
 
 func (f *facts) namespaceSpec(obj *snapshot.Object) corev1.NamespaceSpec {
-	// A manifest is yet to be given its finalizer.
-	if namespace := typed[*corev1.Namespace](f, obj); namespace != nil && (obj.Terminating || len(namespace.Spec.Finalizers) > 0) {
-		return namespace.Spec
-	}
-	return corev1.NamespaceSpec{Finalizers: []corev1.FinalizerName{corev1.FinalizerKubernetes}}
+	return f.namespaceSpecs.get(obj, func() corev1.NamespaceSpec {
+		var body struct{ Spec corev1.NamespaceSpec }
+		// A manifest is yet to be given its finalizer.
+		if obj.Decode(&body) && (obj.Terminating || len(body.Spec.Finalizers) > 0) {
+			return body.Spec
+		}
+		return corev1.NamespaceSpec{Finalizers: []corev1.FinalizerName{corev1.FinalizerKubernetes}}
+	})
 }
 
 func (f *facts) foreignSpecFinalizers(obj *snapshot.Object) []string {
@@ -35,7 +38,7 @@ func (f *facts) foreignSpecFinalizers(obj *snapshot.Object) []string {
 
 // specHolds reports whether an object is a namespace that still has finalizers in its spec.
 func (r *run) specHolds(st *state) bool {
-	return st.obj.Is(snapshot.Namespace) &&
+	return st.obj.IsNamespace() &&
 		(r.awaitsEmptying(st) || !r.released && len(r.foreignSpecFinalizers(st.obj)) > 0)
 }
 

@@ -46,7 +46,7 @@ var (
 // Needs returns what a plan must read of a live cluster. It reads every namespace that it may, since
 // webhooks and operators act across them.
 func Needs(targets []string) snapshot.Needs {
-	return snapshot.Needs{Targets: targets, Bodies: func(kind *snapshot.Kind) bool {
+	return snapshot.Needs{Targets: targets, Releases: true, Bodies: func(kind *snapshot.Kind) bool {
 		switch kind.GroupKind() {
 		case podKind, claimKind, volumeKind, nodeKind, deviceClaimKind, snapshot.Namespace,
 			deploymentKind, replicaSetKind, replicationKind, statefulSetKind, daemonSetKind, jobKind,
@@ -87,16 +87,17 @@ func groupBy(objects []*snapshot.Object, names func(*snapshot.Object) []string) 
 // facts is a snapshot, with what all runs share of it. Each part is decoded when it is first needed.
 type facts struct {
 	*snapshot.Snapshot
-	typed       memo[*snapshot.Object, catalog.Object]
-	pods        memo[*snapshot.Object, *corev1.Pod]
-	workloads   memo[*snapshot.Object, *workload]
-	inventories memo[*snapshot.Object, *inventory]
-	indexes     memo[indexKey, groups]
-	servers     memo[outage.Backend, server]
-	calls       memo[outage.Request, []outage.Call]
-	webhooks    *outage.Webhooks
-	apis        []outage.API
-	conversions []conversion
+	typed          memo[*snapshot.Object, catalog.Object]
+	pods           memo[*snapshot.Object, *corev1.Pod]
+	workloads      memo[*snapshot.Object, *workload]
+	inventories    memo[*snapshot.Object, *inventory]
+	namespaceSpecs memo[*snapshot.Object, corev1.NamespaceSpec]
+	indexes        memo[indexKey, groups]
+	servers        memo[outage.Backend, server]
+	calls          memo[outage.Request, []outage.Call]
+	webhooks       *outage.Webhooks
+	apis           []outage.API
+	conversions    []conversion
 }
 
 type indexKey struct{ name, namespace string }
@@ -130,7 +131,7 @@ func (f *facts) namespaceOf(obj *snapshot.Object) *snapshot.Object {
 	if obj.Namespace == "" {
 		return nil
 	}
-	return f.Find(snapshot.Namespace, "", obj.Namespace)
+	return f.NamespaceNamed(obj.Namespace)
 }
 
 // controllerOf returns the object that controls obj, or nil.

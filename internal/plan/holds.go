@@ -105,7 +105,7 @@ func (r *run) holds(st *state) []hold {
 	if st.inGrace {
 		add(r.awaitNode(st))
 	}
-	if st.obj.Is(snapshot.Namespace) {
+	if st.obj.IsNamespace() {
 		add(r.awaitContents(st))
 		add(r.awaitAPIs(st))
 		for _, finalizer := range r.foreignSpecFinalizers(st.obj) {

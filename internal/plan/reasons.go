@@ -37,7 +37,7 @@ const (
 
 // name writes an object for a sentence about another, leaving out a namespace that they share.
 func name(obj, about *snapshot.Object) string {
-	if obj.Namespace == "" || about != nil && (obj.Namespace == about.Namespace || about.Is(snapshot.Namespace) && about.Name == obj.Namespace) {
+	if obj.Namespace == "" || about != nil && (obj.Namespace == about.Namespace || about.IsNamespace() && about.Name == obj.Namespace) {
 		return obj.Kind + " " + obj.Name
 	}
 	return obj.Kind + " " + obj.Namespace + "/" + obj.Name

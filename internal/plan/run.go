@@ -204,7 +204,7 @@ func (r *run) finish(st *state) {
 	if st.inGrace && r.awaitNode(st) == nil {
 		r.stop(st)
 	}
-	if !st.gone() && st.obj.Is(snapshot.Namespace) {
+	if !st.gone() && st.obj.IsNamespace() {
 		r.emptyNamespace(st)
 	}
 	if st.gone() {

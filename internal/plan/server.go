@@ -87,7 +87,7 @@ func (r *run) delete(st *state, o order) {
 		}
 	case first && st.obj.Is(snapshot.CustomResourceDefinition):
 		next.Finalizers = append(slices.Clip(next.Finalizers), cleanupFinalizer)
-	case !first && st.obj.Is(snapshot.Namespace) && r.specHolds(st):
+	case !first && st.obj.IsNamespace() && r.specHolds(st):
 	default:
 		next.Finalizers = ownership.WithPolicy(next.Finalizers, policyFor(st, o.policy))
 		st.inGrace = first && !o.force && r.hasGrace(st.obj)
@@ -105,7 +105,7 @@ func (r *run) delete(st *state, o order) {
 // admit reports whether a delete gets past admission, and records it if not.
 func (r *run) admit(st *state, o order) bool {
 	refused := refusal{st: st, order: o}
-	if !st.obj.Is(snapshot.Namespace) || !namespaces.IsImmortal(st.obj.Name) {
+	if !st.obj.IsNamespace() || !namespaces.IsImmortal(st.obj.Name) {
 		if refused.webhook = r.refuser(outage.Deletion(st.obj)); refused.webhook == nil {
 			return true
 		}
@@ -206,7 +206,7 @@ func (r *run) follow(st *state) {
 	case mutatingKind, validatingKind:
 		r.retryRefused()
 	case snapshot.APIService:
-		for _, namespace := range r.OfKind(snapshot.Namespace) {
+		for _, namespace := range r.Namespaces() {
 			r.wakeIfTerminating(namespace, st)
 		}
 	}

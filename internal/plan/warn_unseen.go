@@ -50,7 +50,7 @@ func (v *review) relevantGaps() []snapshot.Gap {
 	for _, e := range v.lost {
 		// A cluster-scoped object may own something anywhere.
 		switch scopes[e.Object.Namespace] = true; {
-		case e.Object.Is(snapshot.Namespace):
+		case e.Object.IsNamespace():
 			scopes[e.Object.Name] = true
 		case e.Object.Is(podKind):
 			also(nodeKind)

@@ -37,7 +37,7 @@ func (m *Moment) Audit(namespace string, unfolding Unfolding) Audit {
 	drawn := Audit{Groups: []FindingGroup{}, Examined: report.Examined}
 	for rest := report.Findings; len(rest) > 0; {
 		first := rest[0]
-		size := slices.IndexFunc(rest, func(f audit.Finding) bool { return f.Code != first.Code || f.Severity != first.Severity })
+		size := slices.IndexFunc(rest, func(f audit.Finding) bool { return !f.Like(first) })
 		if size < 0 {
 			size = len(rest)
 		}

@@ -93,12 +93,14 @@ func (d *Decoder) Decode(raw []byte) (*Object, error) {
 	if obj.GroupVersionKind().GroupKind() == PartialMetadata {
 		obj.body = body{}
 	}
+	summarize(obj)
 	return obj, d.redact(obj)
 }
 
 // Assume gives a decoded object the kind of the list that held it.
 func (d *Decoder) Assume(obj *Object, gvk schema.GroupVersionKind) error {
 	obj.APIVersion, obj.Kind = gvk.ToAPIVersionAndKind()
+	summarize(obj)
 	return d.redact(obj)
 }
 
@@ -150,6 +152,7 @@ func (d *Decoder) describe(obj *Object, meta *metadata) error {
 	}
 	for _, entry := range meta.ManagedFields {
 		obj.touched = later(obj.touched, entry.Time)
+		notePolicyManager(obj, entry.Manager, entry.Fields)
 		if len(obj.Finalizers) > 0 {
 			noteFinalizers(obj, entry.Manager, entry.Fields)
 		}

@@ -2,36 +2,20 @@ package snapshot
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // JSON returns the object as a Decoder reads it. Of its managed fields, it has only who wrote each
-// finalizer.
-func (o *Object) JSON() ([]byte, error) {
+// finalizer and Helm's resource policy.
+func (o *Object) JSON() (_ []byte, err error) {
 	var head metav1.PartialObjectMetadata
 	o.describe(&head)
-	for _, finalizer := range slices.Sorted(maps.Keys(o.FinalizerManagers)) {
-		name, err := json.Marshal(finalizer)
-		if err != nil {
-			return nil, err
-		}
-		var managed managedFinalizers
-		managed.Metadata.Finalizers = map[string]struct{}{"v:" + string(name): {}}
-		entry := metav1.ManagedFieldsEntry{
-			Manager: o.FinalizerManagers[finalizer], Operation: metav1.ManagedFieldsOperationUpdate,
-			APIVersion: o.APIVersion, FieldsType: "FieldsV1", FieldsV1: &metav1.FieldsV1{},
-		}
-		fields, err := json.Marshal(managed)
-		if err == nil {
-			err = entry.FieldsV1.UnmarshalJSON(fields)
-		}
-		if err != nil {
-			return nil, err
-		}
-		head.ManagedFields = append(head.ManagedFields, entry)
+	if head.Annotations, err = o.annotationsWithSummary(head.Annotations); err != nil {
+		return nil, err
+	}
+	if head.ManagedFields, err = o.managedFields(); err != nil {
+		return nil, err
 	}
 	text, err := json.Marshal(head)
 	if err != nil {

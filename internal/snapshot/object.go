@@ -33,6 +33,10 @@ type Object struct {
 	Generation int64
 	// FinalizerManagers names the field manager that wrote each finalizer, where that is recorded.
 	FinalizerManagers map[string]string
+	// PolicyManagers names the field managers that wrote HelmPolicyAnnotation, where that is recorded.
+	PolicyManagers []string
+	// Summary is nil but for Helm's and Argo CD's own records, where their values could be read.
+	Summary *Summary
 	// Manifest means that the object came without a UID. Its UID is made up, and not for display.
 	Manifest bool
 	// Redacted means that values were left out of the object, or replaced by placeholders.

@@ -44,6 +44,8 @@ type Needs struct {
 	// Targets are the command's arguments. One whose kind may not be listed is read by name, and a
 	// Namespace among them counts as the user's own.
 	Targets []string
+	// Releases reads the Summary of each Helm release in which an object has a resource policy.
+	Releases bool
 }
 
 // BodiesOf returns a Needs.Bodies that chooses the kinds with these names, such as "Pod".

@@ -109,6 +109,8 @@ func (s *Snapshot) resolve(target Named, namespace string, selector labels.Selec
 		objects := s.byKind[kind]
 		if kind.Namespaced && namespace != "" {
 			objects = s.In(kind.GroupKind(), namespace)
+		} else if kind.GroupKind() == Project {
+			objects = s.Namespaces()
 		}
 		if gap := s.Unseen(kind.GroupKind(), namespace); gap != nil && len(objects) == 0 && (len(kinds) == 1 || gap.Cause != NotInDump) {
 			return nil, fmt.Errorf("cannot tell which %s there are: %s", kind, gap)
@@ -163,7 +165,7 @@ func (k *Kind) qualifiedBy(qualifier string) bool {
 }
 
 func (s *Snapshot) resolveName(kind *Kind, namespace, name string) (*Object, error) {
-	if obj := s.Find(kind.GroupKind(), namespace, name); obj != nil {
+	if obj := s.Lookup(kind.GroupKind(), namespace, name); obj != nil {
 		return obj, nil
 	}
 	if namespace != "" || !kind.Namespaced {

@@ -18,8 +18,9 @@ import (
 // checkNamespace follows spec.finalizers, which only the subresource "finalize" changes.
 func (w *walk) checkNamespace(v *visit) {
 	finalizers := []corev1.FinalizerName{corev1.FinalizerKubernetes}
-	if namespace, ok := snapshot.As[*corev1.Namespace](v.obj); ok && v.obj.Terminating {
-		finalizers = namespace.Spec.Finalizers
+	var body struct{ Spec corev1.NamespaceSpec }
+	if v.obj.Terminating && v.obj.Decode(&body) {
+		finalizers = body.Spec.Finalizers
 	}
 	free := false
 	if slices.Contains(finalizers, corev1.FinalizerKubernetes) {

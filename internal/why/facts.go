@@ -142,7 +142,7 @@ func (f *facts) since(then time.Time) string {
 
 // terminatingNamespace returns an object's namespace if that is being emptied, else nil.
 func (f *facts) terminatingNamespace(obj *snapshot.Object) *snapshot.Object {
-	if namespace := f.snap.Find(snapshot.Namespace, "", obj.Namespace); namespace != nil && namespace.Terminating {
+	if namespace := f.snap.NamespaceNamed(obj.Namespace); namespace != nil && namespace.Terminating {
 		return namespace
 	}
 	return nil

@@ -106,7 +106,7 @@ func needAt(key string, value any, namespace string) (need, bool) {
 
 func (q *inquiry) recreate(n need) Step {
 	step := Step{Risk: Safe, Text: fmt.Sprintf("Create %s again, as it was, so that the controller can finish.", n)}
-	if namespace := q.snap.Find(snapshot.Namespace, "", n.namespace); namespace != nil && namespace.Terminating {
+	if namespace := q.snap.NamespaceNamed(n.namespace); namespace != nil && namespace.Terminating {
 		step.Text = fmt.Sprintf("%s cannot be created again, since its namespace is terminating. If the object can name one elsewhere, make it do so.", n)
 	} else if n.kind == snapshot.For[*corev1.ServiceAccount]() && len(validation.IsDNS1123Subdomain(n.name)) == 0 {
 		step.Risk, step.Command = Reversible, q.kubectl(n.namespace, "create", "serviceaccount", n.name)

@@ -163,7 +163,7 @@ func (w *walk) examine(v *visit) {
 		w.checkNode(v)
 	}
 	w.checkPolicy(v)
-	if obj.Is(snapshot.Namespace) {
+	if obj.IsNamespace() {
 		w.checkNamespace(v)
 	}
 	if obj.Is(snapshot.CustomResourceDefinition) && !obj.Terminating {

@@ -86,6 +86,11 @@ func (r *reader) read(ctx context.Context) (_ *snapshot.Snapshot, err error) {
 	if err := each(ctx, named, r.getUnlisted); err != nil {
 		return nil, err
 	}
+	if r.opts.Releases {
+		if err := r.readReleases(ctx); err != nil {
+			return nil, err
+		}
+	}
 	r.found.Time = time.Now().UTC().Truncate(time.Second)
 	return r.confirmOwners(ctx)
 }
@@ -107,7 +112,7 @@ func (r *reader) chooseNamespaces() []address {
 			r.narrow = r.narrow && kind.Namespaced
 			switch {
 			case target.Name == "":
-			case kind.GroupKind() == snapshot.Namespace:
+			case kind.GroupKind() == snapshot.Namespace, kind.GroupKind() == snapshot.Project:
 				r.own = append(r.own, target.Name)
 			default:
 				named = append(named, addressOf(kind, r.opts.Namespace, target.Name))

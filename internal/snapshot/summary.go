@@ -1,0 +1,147 @@
+package snapshot
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// HelmPolicyAnnotation asks Helm to keep an object when its release is uninstalled.
+const HelmPolicyAnnotation = "helm.sh/resource-policy"
+
+// summaryAnnotation carries a Summary through a snapshot file, which lacks the values that it was read from.
+const summaryAnnotation = "kinship.dev/summary"
+
+// maxReleaseSize bounds a decompressed release record. A larger one counts as unreadable.
+const maxReleaseSize = 64 << 20
+
+// Summary is what the answers need from the values of a tool's own Secret or ConfigMap. It holds only names.
+type Summary struct {
+	// Manifest lists the objects in the manifest that a Helm release record stores.
+	Manifest []StoredObject `json:"manifest,omitempty"`
+	// LocalCluster is the name that an Argo CD cluster Secret gives to the cluster in which Argo CD runs.
+	LocalCluster string `json:"localCluster,omitempty"`
+}
+
+// StoredObject is one object of a Helm release's stored manifest.
+type StoredObject struct {
+	Group string `json:"group,omitempty"`
+	Kind  string `json:"kind"`
+	// Namespace is empty if the manifest names none.
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	// Keep means that the manifest gives it the resource policy "keep".
+	Keep bool `json:"keep,omitempty"`
+}
+
+// IsHelmRecord reports whether an object stores one revision of a Helm release.
+func (o *Object) IsHelmRecord() bool {
+	return o.APIVersion == "v1" && (o.Kind == "Secret" || o.Kind == "ConfigMap") && o.Labels["owner"] == "helm"
+}
+
+// IsArgoLocalServer reports whether an address is the one by which Argo CD reaches its own cluster.
+func IsArgoLocalServer(address string) bool {
+	return strings.HasPrefix(address, "https://kubernetes.default")
+}
+
+// summarize sets an object's Summary. It must run before the object's values are left out.
+func summarize(obj *Object) {
+	if text, saved := obj.Annotations[summaryAnnotation]; saved {
+		obj.Annotations = maps.Clone(obj.Annotations)
+		delete(obj.Annotations, summaryAnnotation)
+		if json.Unmarshal([]byte(text), &obj.Summary) != nil {
+			obj.Summary = nil
+		}
+	}
+	switch {
+	case obj.IsHelmRecord() && obj.Labels["status"] != "superseded": // Helm uninstalls only the newest revision.
+		if manifest, err := storedManifest(dataOf(obj, "release")); err == nil {
+			obj.Summary = &Summary{Manifest: manifest}
+		}
+	case obj.Kind == "Secret" && obj.Labels["argocd.argoproj.io/secret-type"] == "cluster" && IsArgoLocalServer(dataOf(obj, "server")):
+		obj.Summary = &Summary{LocalCluster: dataOf(obj, "name")}
+	}
+}
+
+// annotationsWithSummary returns the annotations from which summarize restores an object's Summary.
+func (o *Object) annotationsWithSummary(annotations map[string]string) (map[string]string, error) {
+	if o.Summary == nil {
+		return annotations, nil
+	}
+	text, err := json.Marshal(o.Summary)
+	all := map[string]string{summaryAnnotation: string(text)}
+	maps.Copy(all, annotations)
+	return all, err
+}
+
+// dataOf returns one value of a Secret or ConfigMap, or nothing.
+func dataOf(obj *Object, key string) string {
+	if obj.Kind == "Secret" {
+		var secret struct{ Data map[string][]byte }
+		obj.Decode(&secret)
+		return string(secret.Data[key])
+	}
+	var configMap struct{ Data map[string]string }
+	obj.Decode(&configMap)
+	return configMap.Data[key]
+}
+
+// storedManifest reads a release as Helm encodes it: JSON, then gzip, then base64.
+func storedManifest(encoded string) ([]StoredObject, error) {
+	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))
+	if err != nil {
+		return nil, err
+	}
+	var release struct{ Manifest string }
+	if err := json.NewDecoder(io.LimitReader(unzipped, maxReleaseSize)).Decode(&release); err != nil {
+		return nil, err
+	}
+	var objects []StoredObject
+	for documents := yaml.NewDecoder(strings.NewReader(release.Manifest)); ; {
+		var head struct {
+			APIVersion string `yaml:"apiVersion"`
+			Kind       string
+			Metadata   struct {
+				Namespace, Name string
+				Annotations     map[string]string
+			}
+		}
+		switch err := documents.Decode(&head); {
+		case errors.Is(err, io.EOF):
+			return objects, nil
+		case err != nil:
+			return nil, err
+		case head.Metadata.Name != "":
+			objects = append(objects, StoredObject{
+				Group: schema.FromAPIVersionAndKind(head.APIVersion, head.Kind).Group, Kind: head.Kind,
+				Namespace: head.Metadata.Namespace, Name: head.Metadata.Name,
+				Keep: strings.EqualFold(strings.TrimSpace(head.Metadata.Annotations[HelmPolicyAnnotation]), "keep"),
+			})
+		}
+	}
+}
+
+// managedPolicy is the part of a managedFields entry that names HelmPolicyAnnotation.
+type managedPolicy struct {
+	Metadata struct {
+		Annotations struct {
+			Policy *struct{} `json:"f:helm.sh/resource-policy"`
+		} `json:"f:annotations"`
+	} `json:"f:metadata"`
+}
+
+// notePolicyManager records a field manager if it wrote HelmPolicyAnnotation.
+func notePolicyManager(obj *Object, manager string, fields []byte) {
+	var managed managedPolicy
+	if bytes.Contains(fields, []byte("resource-policy")) && json.Unmarshal(fields, &managed) == nil && managed.Metadata.Annotations.Policy != nil {
+		obj.PolicyManagers = append(obj.PolicyManagers, manager)
+	}
+}
