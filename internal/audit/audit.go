@@ -74,18 +74,19 @@ type Options struct {
 // NeedsBody reports whether Run reads more than the metadata of a kind.
 func NeedsBody(kind *snapshot.Kind) bool {
 	gk := kind.GroupKind()
-	return slices.Contains(selectingKinds, gk) || gk == claimKind || gk == volumeKind || gk == links.Application || gk == links.Kustomization
+	return slices.Contains(selectingKinds, gk) || gk == claimKind || gk == volumeKind || slices.Contains(links.InventoryKinds(), gk)
 }
 
 type auditor struct {
 	Options
 	snap     *snapshot.Snapshot
+	tools    *links.Tools
 	findings []Finding
 }
 
 // Run audits a snapshot.
 func Run(snap *snapshot.Snapshot, options Options) Report {
-	a := &auditor{Options: options, snap: snap, findings: []Finding{}}
+	a := &auditor{Options: options, snap: snap, tools: links.NewTools(snap), findings: []Finding{}}
 	objects := snap.Objects()
 	if a.Namespace != "" {
 		objects = snap.InNamespace(a.Namespace)
@@ -112,12 +113,17 @@ func Run(snap *snapshot.Snapshot, options Options) Report {
 }
 
 func (a *auditor) report(obj *snapshot.Object, code Code, severity Severity, reason string, args ...any) {
+	a.advise(obj, code, severity, fmt.Sprintf(reason, args...), code.advice())
+}
+
+// advise is report for a finding whose advice is not its code's usual one.
+func (a *auditor) advise(obj *snapshot.Object, code Code, severity Severity, reason, advice string) {
 	if a.Namespace != "" && obj.Namespace != a.Namespace {
 		return
 	}
 	finding := Finding{
 		Code: code, Object: obj.String(), Severity: severity, APIVersion: obj.APIVersion,
-		Reason: fmt.Sprintf(reason, args...), Advice: code.advice(),
+		Reason: reason, Advice: advice,
 	}
 	if !obj.Manifest {
 		finding.UID = obj.UID

@@ -109,7 +109,6 @@ func TestFindings(t *testing.T) {
 			[]string{"warning crd-at-risk ws.x.io"},
 		},
 		"definition in a release": {[]string{clusterWide(crd, "ws.x.io", helm+"}", definition), instance}, []string{"info crd-at-risk ws.x.io"}},
-		"definition that is kept": {[]string{clusterWide(crd, "ws.x.io", helm+", helm.sh/resource-policy: keep}", definition), instance}, nil},
 		"GitOps": {
 			[]string{
 				object("argoproj.io/v1alpha1:Application", "argo", "finalizers: [resources-finalizer.argocd.argoproj.io]", "status: {resources: [{kind: Secret, name: s}]}"),

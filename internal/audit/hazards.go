@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -40,9 +41,14 @@ func (a *auditor) checkHazards(obj *snapshot.Object) {
 	case obj.Is(snapshot.CustomResourceDefinition):
 		a.checkDefinition(obj)
 	default:
-		if inventory := links.InventoryOf(obj); inventory.Cascades && len(inventory.Members) > 0 {
-			a.report(obj, GitOpsCascade, Info, "deleting it deletes the %s that it manages", term.Count(len(inventory.Members), "object"))
-		}
+		a.checkInventory(obj)
+	}
+}
+
+func (a *auditor) checkInventory(obj *snapshot.Object) {
+	if in := a.tools.InventoryOf(obj); in != nil && in.Cascades && len(in.Pruned)+in.Unseen > 0 {
+		reason := "deleting it deletes the " + term.Count(len(in.Pruned)+in.Unseen, "object") + " that it manages"
+		a.advise(obj, GitOpsCascade, Info, reason, "To delete it and keep what it manages, first "+in.Remedy+".")
 	}
 }
 
@@ -80,13 +86,19 @@ func (a *auditor) checkDefinition(crd *snapshot.Object) {
 		return
 	}
 	count := len(a.snap.OfKind(kind.GroupKind()))
-	release, inRelease := links.ReleaseOf(crd)
-	switch {
-	case count == 0:
-	case len(crd.Owners) > 0:
-		a.report(crd, DefinitionAtRisk, Warning, "it goes with its owner %s %s, and takes its %s along", crd.Owners[0].Kind, crd.Owners[0].Name, term.Count(count, "instance"))
-	case inRelease && crd.Annotations["helm.sh/resource-policy"] != "keep":
-		// Many healthy clusters are so.
-		a.report(crd, DefinitionAtRisk, Info, "uninstalling the Helm release %s deletes it, and its %s", release.Name, term.Count(count, "instance"))
+	if count == 0 {
+		return
+	}
+	instances := term.Count(count, "instance")
+	if len(crd.Owners) > 0 {
+		owner := crd.Owners[0]
+		a.report(crd, DefinitionAtRisk, Warning, "it goes with its owner %s %s, and takes its %s along", owner.Kind, owner.Name, instances)
+	}
+	if release, installed := links.ReleaseOf(crd); installed && !a.tools.HelmKeeps(crd) {
+		reason := fmt.Sprintf("uninstalling the Helm release %s deletes it, and its %s", release.Name, instances)
+		if links.AsksHelmToKeep(crd) {
+			reason += ": its keep annotation is not known to be in the release's stored manifest"
+		}
+		a.advise(crd, DefinitionAtRisk, Info, reason, links.HelmKeepRemedy) // Many healthy clusters are so.
 	}
 }

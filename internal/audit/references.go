@@ -20,11 +20,11 @@ func (a *auditor) checkReferences(obj *snapshot.Object) {
 		case snapshot.Misnamed:
 			a.reportAbsent(obj, MisnamedOwner, owner, owners)
 		case snapshot.WrongScope:
-			a.report(obj, NamespacedOwner, Warning, "%s, so it will never be collected", owner.Reason)
+			a.reportUnresolved(obj, NamespacedOwner, owner, owners)
 		case snapshot.UnknownKind:
-			a.report(obj, UnknownOwnerKind, Warning, "%s, so it will never be collected", owner.Reason)
+			a.reportUnresolved(obj, UnknownOwnerKind, owner, owners)
 		case snapshot.UnservedVersion:
-			a.report(obj, UnservedOwnerVersion, Warning, "%s, so it will never be collected, and may block its owner's deletion", owner.Reason)
+			a.reportUnresolved(obj, UnservedOwnerVersion, owner, owners)
 		case snapshot.Unseen:
 			if obj.Manifest {
 				a.report(obj, OwnerInManifest, Warning, "it names %s %s by UID, and is collected at once wherever that UID does not exist", owner.Ref.Kind, owner.Ref.Name)
@@ -33,6 +33,26 @@ func (a *auditor) checkReferences(obj *snapshot.Object) {
 			}
 		}
 	}
+}
+
+// reportUnresolved is for a reference that the collector cannot follow. That may be all that keeps the object, and then
+// the usual repair would get it deleted.
+func (a *auditor) reportUnresolved(obj *snapshot.Object, code Code, unresolved snapshot.Owner, owners []snapshot.Owner) {
+	reason, advice := unresolved.Reason+", so it will never be collected", code.advice()
+	if code == UnservedOwnerVersion {
+		reason += ", and may block its owner's deletion"
+	}
+	lives := func(owner *snapshot.Object) bool { return owner != nil && !owner.Terminating }
+	named := a.snap.Find(snapshot.KindOf(unresolved.Ref).GroupKind(), obj.Namespace, unresolved.Ref.Name)
+	switch {
+	case slices.ContainsFunc(owners, func(owner snapshot.Owner) bool { return owner.Verdict == snapshot.Found && lives(owner.Object) }):
+	case code == UnservedOwnerVersion && lives(named) && named.UID == unresolved.Ref.UID:
+	case len(owners) > 1:
+		advice = "To keep the object, remove all its owner references in one update. Changing only this one may get it collected."
+	case code == UnservedOwnerVersion:
+		advice = "To keep the object, remove the reference. Its owner was not seen alive, so a served apiVersion may get it collected."
+	}
+	a.advise(obj, code, Warning, reason, advice)
 }
 
 // reportAbsent says what the collector will do about an owner that it cannot find.

@@ -66,9 +66,10 @@ func All(snap *snapshot.Snapshot) []Link {
 func Managed(snap *snapshot.Snapshot) []Link {
 	f := &finder{snap: snap}
 	f.helm()
+	tools := NewTools(snap)
 	for _, obj := range slices.Concat(snap.OfKind(Application), snap.OfKind(Kustomization)) {
-		for _, member := range InventoryOf(obj).Members {
-			f.add(obj, Manages, snap.Find(member.Kind, member.Namespace, member.Name))
+		for _, member := range tools.InventoryOf(obj).Members {
+			f.add(obj, Manages, member)
 		}
 	}
 	return f.links
@@ -144,26 +145,6 @@ func eachVariableSource(container corev1.Container, use func(schema.GroupKind, s
 			use(configMapKind, source.ConfigMapKeyRef.Name)
 		case source.SecretKeyRef != nil:
 			use(snapshot.Secret, source.SecretKeyRef.Name)
-		}
-	}
-}
-
-// helm links the Secret of each release's newest revision to the objects that name the release.
-func (f *finder) helm() {
-	records := map[Release]*snapshot.Object{}
-	for _, secret := range f.snap.OfKind(snapshot.Secret) {
-		if secret.Labels["owner"] != "helm" {
-			continue
-		}
-		release := Release{Namespace: secret.Namespace, Name: secret.Labels["name"]}
-		if known := records[release]; known == nil || revisionOf(secret) > revisionOf(known) {
-			records[release] = secret
-		}
-	}
-	for _, obj := range f.snap.Objects() {
-		// A controller's dependents may have inherited its annotations.
-		if release, ok := ReleaseOf(obj); ok && records[release] != nil && obj.Controller() == nil {
-			f.add(records[release], Manages, obj)
 		}
 	}
 }

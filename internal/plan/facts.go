@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/links"
 	"kinship.dev/kinship/internal/outage"
 	"kinship.dev/kinship/internal/snapshot"
 )
@@ -90,7 +91,7 @@ type facts struct {
 	typed          memo[*snapshot.Object, catalog.Object]
 	pods           memo[*snapshot.Object, *corev1.Pod]
 	workloads      memo[*snapshot.Object, *workload]
-	inventories    memo[*snapshot.Object, *inventory]
+	tools          *links.Tools
 	namespaceSpecs memo[*snapshot.Object, corev1.NamespaceSpec]
 	indexes        memo[indexKey, groups]
 	servers        memo[outage.Backend, server]
@@ -103,7 +104,10 @@ type facts struct {
 type indexKey struct{ name, namespace string }
 
 func newFacts(snap *snapshot.Snapshot) *facts {
-	return &facts{Snapshot: snap, webhooks: outage.NewWebhooks(snap), apis: outage.APIs(snap), conversions: readConversions(snap)}
+	return &facts{
+		Snapshot: snap, tools: links.NewTools(snap),
+		webhooks: outage.NewWebhooks(snap), apis: outage.APIs(snap), conversions: readConversions(snap),
+	}
 }
 
 // index returns the objects of a kind in a namespace, or in all, by the names that a function gives them.

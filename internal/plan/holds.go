@@ -68,7 +68,7 @@ func (r *run) holdOf(st *state, finalizer string) *hold {
 	if held.code == HeldByFinalizer && !slices.Contains(st.foreign, finalizer) {
 		st.foreign = append(st.foreign, finalizer)
 	}
-	if held.code == HeldByFinalizer && r.released {
+	if held.code == HeldByFinalizer && (r.released || r.served[service{obj.Type, finalizer}]) {
 		r.prune(st, finalizer)
 		return nil
 	}

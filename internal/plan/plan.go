@@ -84,13 +84,41 @@ func Delete(snap *snapshot.Snapshot, request Request) *Plan {
 	return predict(snap, func(r *run) { r.request(request) })
 }
 
-// RemoveFinalizer predicts the removal of one finalizer by hand, so without the clean-up that its
-// controller would have done. Nothing follows unless the object is terminating.
-func RemoveFinalizer(snap *snapshot.Snapshot, obj *snapshot.Object, finalizer string) *Plan {
+// Finalizer is one finalizer of one object.
+type Finalizer struct {
+	Object *snapshot.Object
+	Name   string
+}
+
+// Intervention is what someone does about a deletion that is stuck.
+type Intervention struct {
+	Request
+	// Removed are taken off by hand, so without their controllers' clean-up. Those of live objects are left.
+	Removed []Finalizer
+	// Served are those whose controllers now clean up and remove them, as they then do on any object of the same kind
+	// that the intervention goes on to delete.
+	Served []Finalizer
+}
+
+// Intervene predicts an intervention.
+func Intervene(snap *snapshot.Snapshot, change Intervention) *Plan {
 	return predict(snap, func(r *run) {
-		if st := r.open(obj); obj.Terminating {
+		resume := func(obj *snapshot.Object) *state {
+			st := r.open(obj)
 			st.influenced, st.reached, st.why = true, true, why{cause: Unfinalized, stage: 1}
-			r.dropFinalizer(st, finalizer)
+			return st
+		}
+		r.served = map[service]bool{}
+		for _, finalizer := range change.Served {
+			if r.served[service{finalizer.Object.Type, finalizer.Name}] = true; finalizer.Object.Terminating {
+				r.agenda.examine(resume(finalizer.Object))
+			}
+		}
+		r.request(change.Request)
+		for _, finalizer := range change.Removed {
+			if finalizer.Object.Terminating {
+				r.dropFinalizer(resume(finalizer.Object), finalizer.Name)
+			}
 		}
 	})
 }

@@ -182,7 +182,7 @@ func TestRemoveFinalizer(t *testing.T) {
 		cm("live").in("other").held(hold),
 	}))
 	for name, want := range map[string]string{"p": "deleted a ns p", "twice": "stuck twice:finalizer; later child", "live": ""} {
-		wantPlan(t, plan.RemoveFinalizer(snap, named(t, snap, name), hold), want)
+		wantPlan(t, plan.Intervene(snap, plan.Intervention{Removed: []plan.Finalizer{{Object: named(t, snap, name), Name: hold}}}), want)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/jobs"
+	"kinship.dev/kinship/internal/links"
 	"kinship.dev/kinship/internal/pods"
 	"kinship.dev/kinship/internal/snapshot"
 )
@@ -48,10 +49,10 @@ func (v *review) findRecreated() {
 // healers returns the GitOps object that puts back each object that has one.
 func (v *review) healers() map[*snapshot.Object]*snapshot.Object {
 	healers := map[*snapshot.Object]*snapshot.Object{}
-	for _, kind := range gitOpsKinds() {
+	for _, kind := range links.InventoryKinds() {
 		for _, manager := range v.OfKind(kind) {
-			if in := v.inventory(manager); in.heals && v.stays(manager) {
-				for _, member := range in.members {
+			if in := v.tools.InventoryOf(manager); in.Heals && v.stays(manager) {
+				for _, member := range in.Members {
 					healers[member] = manager
 				}
 			}

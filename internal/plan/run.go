@@ -22,12 +22,20 @@ type run struct {
 	agenda agenda
 	// released is set for the second part of the run, in which holds give way.
 	released bool
+	// served has the finalizers whose controllers are taken to work from the start.
+	served map[service]bool
 	// refused are the deletes that did not get through.
 	refused []refusal
 	// The order of moves can matter only if the run has met a policy other than Background and also
 	// something that can be reached in two ways, or if it has made a choice.
 	metPolicy, tangled, chose bool
 	targets                   int
+}
+
+// service is a finalizer on the objects of one kind.
+type service struct {
+	kind      *snapshot.Kind
+	finalizer string
 }
 
 // state is one object in a run.

@@ -10,7 +10,6 @@ import (
 
 	"kinship.dev/kinship/internal/links"
 	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/term"
 	"kinship.dev/kinship/internal/volumes"
 )
 
@@ -69,7 +68,8 @@ func (v *review) leaks(obj *snapshot.Object) bool {
 
 func (v *review) warnOfLeak(e Entry) {
 	if v.leaks(e.Object) {
-		v.warn(DiskLeak, e.Object, nil, "%s is deleted before its claim, and has no provisioner's finalizer, so its disk may be left behind. Delete the claim instead.",
+		v.warn(DiskLeak, e.Object, nil, "%s is deleted before its claim, and has no provisioner's finalizer, so its disk may be left behind. "+
+			"To destroy the disk, delete only the claim. To keep it, set the reclaim policy to Retain first.",
 			name(e.Object, nil))
 	}
 }
@@ -121,22 +121,6 @@ func (v *review) warnOfDefinitions() {
 	}
 }
 
-func (v *review) warnOfGitOps() {
-	for _, e := range v.lost {
-		in := v.inventory(e.Object)
-		// A finalizer that is removed by hand deletes nothing.
-		if in == nil || in.finalizer == "" || !slices.Contains(v.results[e.Object].st.foreign, in.finalizer) {
-			continue
-		}
-		message := "The controller of %s deletes the %s that it manages, though no owner reference ties them to it. To keep them, %s first."
-		args := []any{name(e.Object, nil), term.Count(len(in.pruned)+in.unseen, "object"), in.remedy}
-		if in.unseen > 0 {
-			message, args = message+" The plan lacks %d of them, which were not seen or are in another cluster.", append(args, in.unseen)
-		}
-		v.warn(GitOpsCascade, e.Object, in.pruned, message, args...)
-	}
-}
-
 // warnOfOwners is about references that do not mean what their writers are likely to have meant.
 func (v *review) warnOfOwners() {
 	var data, scaled, uncollected filing[*snapshot.Object]
@@ -163,7 +147,8 @@ func (v *review) warnOfOwners() {
 		v.warn(ShortLivedOwner, owner, held, "%s is short-lived, yet takes data with it: %s. To keep that, remove the owner reference first.", name(owner, nil), names(held, owner))
 	}
 	for adopter, victims := range scaled.all {
-		v.warn(OrphansScaledDown, adopter, victims, "The selector of %s matches the orphans, so it adopts them, and then deletes what it has too many of, from among %s. Make the selectors distinct first.",
+		v.warn(OrphansScaledDown, adopter, victims, "The selector of %s matches the orphans, so it adopts them, and then deletes what it has too many of, from among %s. "+
+			"A selector cannot be edited, so first replace that controller with one whose selector does not match them.",
 			name(adopter, nil), names(victims, adopter))
 	}
 	for owner, left := range uncollected.all {
@@ -183,7 +168,9 @@ func (v *review) warnOfFalseOwners(obj *snapshot.Object) {
 			continue
 		}
 		if owner := v.Owner(obj.Namespace, ref); owner.Verdict == snapshot.OtherNamespace || owner.Verdict == snapshot.Replaced || owner.Verdict == snapshot.Misnamed {
-			v.warn(FalseOwner, obj, nil, "%s also names %s %s as an owner, but that does not keep it: %s. Mend the reference first.", name(obj, nil), ref.Kind, ref.Name, owner.Reason)
+			v.warn(FalseOwner, obj, nil, "%s also names %s %s as an owner, but that does not keep it: %s. "+
+				"To keep it, first remove all its owner references, or add one to an owner in its own namespace that stays.",
+				name(obj, nil), ref.Kind, ref.Name, owner.Reason)
 		}
 	}
 }

@@ -53,7 +53,9 @@ func (v *review) warnOfServers() {
 	for _, c := range v.conversions {
 		instances := v.OfKind(v.DefinedBy(c.definition).GroupKind())
 		if v.usual.goesDown(c.Backend) && (len(instances) > 0 || v.outcome(c.definition) != Deleted) {
-			v.warn(RemovesWebhook, c.definition, instances, "The conversion webhook of %s loses its server, behind Service %s/%s. Objects that need converting can then be neither listed nor deleted, and hold their namespaces. Delete them first.",
+			v.warn(RemovesWebhook, c.definition, instances, "The conversion webhook of %s loses its server, behind Service %s/%s. "+
+				"Objects that need converting can then be neither listed nor deleted, and hold their namespaces. "+
+				"Keep the server for as long as they are needed.",
 				name(c.definition, nil), c.Namespace, c.Name)
 		}
 	}

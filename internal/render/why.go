@@ -231,7 +231,7 @@ func (p whyPrinter) step(number int, step why.Step) {
 	if step.Command != "" {
 		p.Line(indent, term.Cyan.Text("  "+step.Command))
 	}
-	if step.Effect == nil {
+	if step.Effect == nil || step.Risk == why.Safe && len(step.Effect.Deletes)+len(step.Effect.Later) == 0 {
 		return
 	}
 	var sentences []string
@@ -244,7 +244,7 @@ func (p whyPrinter) step(number int, step why.Step) {
 	say("Once the rest is released, %s would go.", step.Effect.Later)
 	say("It would orphan %s.", step.Effect.Orphans)
 	if len(sentences) == 0 {
-		sentences = append(sentences, "That alone deletes nothing.")
+		sentences = append(sentences, "That alone deletes no object.")
 	}
 	p.Paragraph(indent, term.Dim.Text(strings.Join(sentences, " ")))
 	p.list(term.Yellow.Text("     ! "), step.Effect.Warnings, alikeShown)

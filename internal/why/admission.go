@@ -37,7 +37,6 @@ func (w *walk) admit(v *visit, request outage.Request, due bool) {
 			w.blamed[r.Webhook] = true
 			cause.Evidence = append(cause.Evidence, r.evidence...)
 			cause.Advice = append(cause.Advice, w.bypass(r, request)...)
-			slices.SortStableFunc(cause.Advice, byRisk)
 		}
 	}
 }
@@ -127,12 +126,12 @@ func (q *inquiry) bypass(r refusal, request outage.Request) []Step {
 	at := fmt.Sprintf("/webhooks/%d", r.Index)
 	guard := operation{"test", at + "/name", r.Hook}
 	if r.diagnosis == Down {
-		return append(q.repair(r.Backend), Step{
-			Risk: Reversible, Text: "Until then, let requests pass when " + r.Hook + " does not answer. What it checks goes unchecked, so set it back to Fail afterwards.",
+		return append(q.repair(r.Backend, r.Config), Step{
+			writes: true, Text: "Let requests pass while " + r.Hook + " does not answer. What it checks goes unchecked, so set it back to Fail afterwards.",
 			Command: q.patch(r.Config, guard, operation{"add", at + "/failurePolicy", admissionv1.Ignore}), outcome: q.afterDisarming(r.Config),
 		}, q.clearing(r.Config, "If its product is gone for good, delete the configuration."))
 	}
-	trial := Step{Risk: Safe, Text: "Hear its answer from a dry run, which changes nothing."}
+	trial := Step{Text: "Hear its answer from a dry run, which changes nothing."}
 	if request.Operation == admission.Delete {
 		trial.Command = q.on(request.Object, "delete", "--dry-run=server", "--wait=false")
 	} else {
@@ -144,7 +143,7 @@ func (q *inquiry) bypass(r refusal, request outage.Request) []Step {
 		add = operation{"add", at + "/matchConditions/-", exemption}
 	}
 	return []Step{trial, {
-		Risk: Reversible, Text: fmt.Sprintf("If it refuses by mistake, exempt %s from %s.", scope, r.Hook),
+		writes: true, Text: fmt.Sprintf("If it refuses by mistake, exempt %s from %s.", scope, r.Hook),
 		Command: q.patch(r.Config, guard, add), outcome: q.afterDisarming(r.Config),
 	}}
 }
@@ -180,35 +179,40 @@ func shortUID(obj *snapshot.Object) string {
 	return short
 }
 
-// repair is the advice about a server that is down.
-func (q *inquiry) repair(backend outage.Backend) []Step {
+// repair is the advice about a server that is down. registration is the object by which the API server calls it.
+func (q *inquiry) repair(backend outage.Backend, registration *snapshot.Object) []Step {
+	outcome := q.afterDisarming(registration)
 	if backend.Name == "" {
-		return []Step{{Risk: Safe, Text: "Bring its server back."}}
+		return []Step{{Text: "Bring its server back.", outcome: outcome}}
 	}
+	place := backend.Namespace + "/" + backend.Name
 	service, ok := snapshot.As[*corev1.Service](q.snap.Find(snapshot.For[*corev1.Service](), backend.Namespace, backend.Name))
 	if !ok || len(service.Spec.Selector) == 0 {
-		return []Step{{Risk: Safe, Text: fmt.Sprintf("Bring back what should be behind the Service %s/%s.", backend.Namespace, backend.Name)}}
+		return []Step{{Text: "Bring back what should be behind the Service " + place + ".", outcome: outcome}}
 	}
 	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
 	for _, obj := range q.snap.In(snapshot.For[*appsv1.Deployment](), backend.Namespace) {
 		if deployment, ok := snapshot.As[*appsv1.Deployment](obj); ok && selector.Matches(labels.Set(deployment.Spec.Template.Labels)) {
-			return []Step{q.revive(obj)}
+			return q.revive(obj, q.afterStarting(obj, registration))
 		}
 	}
-	return []Step{{
-		Risk: Safe, Text: fmt.Sprintf("Bring back the Pods behind the Service %s/%s.", backend.Namespace, backend.Name),
-		Command: q.kubectl(backend.Namespace, "get", "pods", "--selector", selector.String()),
-	}}
+	return []Step{
+		{Text: "Look at the Pods behind the Service " + place + ".", Command: q.kubectl(backend.Namespace, "get", "pods", "--selector", selector.String())},
+		{Text: "Bring those Pods back.", outcome: outcome},
+	}
 }
 
 // revive is the advice about a workload that has no ready Pod.
-func (q *inquiry) revive(workload *snapshot.Object) Step {
+func (q *inquiry) revive(workload *snapshot.Object, outcome *prediction) []Step {
 	var body struct{ Spec struct{ Replicas *int } }
 	if workload.Decode(&body) && body.Spec.Replicas != nil && *body.Spec.Replicas == 0 && !workload.Terminating {
-		return Step{
-			Risk: Reversible, Text: name(workload) + " is scaled to zero. Start it.",
+		return []Step{{
+			Text: name(workload) + " is scaled to zero. Start it.", writes: true, outcome: outcome,
 			Command: q.patch(workload, operation{"test", "/spec/replicas", 0}, operation{"replace", "/spec/replicas", 1}),
-		}
+		}}
 	}
-	return Step{Risk: Safe, Text: "Find out why " + name(workload) + " has no ready Pod.", Command: q.why(workload)}
+	return []Step{
+		{Text: "Find out why " + name(workload) + " has no ready Pod.", Command: q.why(workload)},
+		{Text: "Repair " + name(workload) + ".", outcome: outcome},
+	}
 }

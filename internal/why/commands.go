@@ -15,16 +15,16 @@ import (
 	"kinship.dev/kinship/internal/snapshot"
 )
 
-// Risk is what a step can cost.
+// Risk is what a step can cost. It follows from the step's Effect.
 type Risk string
 
 // The risks.
 const (
-	// Safe steps read, wait, or happen outside the cluster.
+	// Safe steps lose nothing, and have no command that writes.
 	Safe Risk = "safe"
-	// Reversible steps change a setting that can be changed back.
+	// Reversible steps write, but lose nothing except objects that are terminating already.
 	Reversible Risk = "reversible"
-	// Destructive steps cannot be undone.
+	// Destructive steps lose a live object or data, now or later, or do something else that cannot be undone.
 	Destructive Risk = "destructive"
 )
 
@@ -34,9 +34,14 @@ type Step struct {
 	Text string `json:"text"`
 	// Command is for a shell. One that writes fails if the object is no longer the one that was seen.
 	Command string `json:"command,omitempty"`
-	// Effect is nil if the step releases nothing by itself, or if too many steps come before it.
-	Effect  *Effect `json:"effect,omitempty"`
-	outcome prediction
+	// Effect is nil only if too many steps come before it. The step then counts as destructive.
+	Effect *Effect `json:"effect,omitempty"`
+
+	writes bool
+	// outcome is nil if the step neither deletes nor releases anything.
+	outcome *prediction
+	// harm is a sentence about a cost that cannot be undone, and that no list of objects shows.
+	harm string
 }
 
 func byRisk(a, b Step) int {
@@ -91,9 +96,15 @@ func (c commands) remove(obj *snapshot.Object, options metav1.DeleteOptions) str
 	return c.raw("delete", urlOf(obj), options)
 }
 
+// annotate sets one annotation, but not on a namesake.
+func (c commands) annotate(obj *snapshot.Object, key, value string) string {
+	metadata := map[string]any{"uid": obj.UID, "annotations": map[string]string{key: value}}
+	return c.on(obj, "patch", "--type=merge", "-p", encode(map[string]any{"metadata": metadata}))
+}
+
 func (c commands) deletion(obj *snapshot.Object, text string) Step {
 	return Step{
-		Risk: Destructive, Text: text,
+		Text: text, writes: true,
 		outcome: afterDeleting(plan.Request{Targets: []*snapshot.Object{obj}, Cascade: metav1.DeletePropagationBackground}),
 		Command: c.remove(obj, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}),
 	}
@@ -102,7 +113,7 @@ func (c commands) deletion(obj *snapshot.Object, text string) Step {
 // clearing is the deletion of something that stands in the way of the target's.
 func (q *inquiry) clearing(obstacle *snapshot.Object, text string) Step {
 	step := q.deletion(obstacle, text)
-	step.outcome = q.afterResuming(obstacle)
+	step.outcome = q.afterClearing(obstacle)
 	return step
 }
 

@@ -144,12 +144,12 @@ func (w *walk) holdByAPI(v *visit, api outage.API, reason string) (*Cause, bool)
 	case !first:
 	case api.Object == nil:
 		cause.Advice = append(cause.Advice, Step{
-			Risk: Safe, Text: "Have someone who may read APIServices repair it. Do not empty spec.finalizers: that abandons the namespace's content.",
+			Text:    "Have someone who may read APIServices look at it. Do not empty spec.finalizers: that abandons the namespace's content.",
 			Command: w.kubectl("", "describe", "apiservice", api.Version+"."+api.Group),
-		})
+		}, Step{Text: "Have it repaired.", outcome: w.afterResuming()})
 	default:
 		cause.Evidence = append(cause.Evidence, api.Reason)
-		cause.Advice = append(w.repair(api.Backend), w.clearing(api.Object,
+		cause.Advice = append(w.repair(api.Backend, api.Object), w.clearing(api.Object,
 			"If its product is gone for good, delete the APIService. Do not empty a namespace's spec.finalizers: that abandons its content, and the next one hangs too."))
 	}
 	return cause, first
@@ -207,9 +207,9 @@ func (w *walk) checkConversion(v *visit, kind *snapshot.Kind, proof string) bool
 	cause, first := w.hold(v, ConversionUnavailable, refTo(crd), "has a conversion webhook that does not answer, so "+kind.Resource+" cannot be read")
 	if first {
 		cause.Evidence = append(cause.Evidence, conversion.Reason, cmp.Or(proof, "objects may be stored in another version than "+kind.APIVersion()))
-		cause.Advice = append(w.repair(conversion.Backend), Step{
-			Risk: Destructive,
-			Text: "If it is gone for good, turn conversion off. Every " + kind.Name + " in the cluster is then read as it is stored, " +
+		cause.Advice = append(w.repair(conversion.Backend, crd), Step{
+			Text: "If it is gone for good, turn conversion off.", writes: true,
+			harm: "Every " + kind.Name + " in the cluster is then read as it is stored, " +
 				"and one that is written again loses the fields that the versions do not share.",
 			Command: w.patch(crd, operation{"replace", "/spec/conversion", map[string]string{"strategy": "None"}}),
 			outcome: w.afterResuming(),

@@ -115,15 +115,14 @@ func (w *walk) holdByReference(v *visit, dependent *snapshot.Object, lost snapsh
 	if first {
 		cause.Advice = append(cause.Advice, w.deletion(dependent, "Or delete it, as the cascade meant to."))
 	}
-	slices.SortStableFunc(cause.Advice, byRisk)
 }
 
 func (w *walk) unblock(dependent, owner *snapshot.Object, outcome string) Step {
 	at := fmt.Sprintf("/metadata/ownerReferences/%d", blockingIndex(dependent, owner))
 	return Step{
-		Risk: Destructive, Text: fmt.Sprintf("Let %s go without waiting for %s. %s", name(owner), name(dependent), outcome),
+		writes: true, Text: fmt.Sprintf("Let %s go without waiting for %s. %s", name(owner), name(dependent), outcome),
 		Command: w.patch(dependent, operation{"test", at + "/uid", owner.UID}, operation{"replace", at + "/blockOwnerDeletion", false}),
-		outcome: afterUnblocking(owner),
+		outcome: afterUnblocking(owner), harm: "The owner no longer outlasts this dependent, whose clean-up may need it.",
 	}
 }
 
@@ -173,6 +172,6 @@ func (w *walk) checkRecreation(v *visit) {
 	cause.Evidence = append(cause.Evidence, fmt.Sprintf("it was deleted %s ago, and %s was made %s ago",
 		w.since(v.obj.DeletionRequested()), name(v.newer[0]), w.since(v.newer[0].Created)))
 	cause.Advice = append(cause.Advice,
-		Step{Risk: Safe, Text: "Its controller should stop making dependents for an owner that has a deletionTimestamp."},
+		Step{Text: "Its controller should stop making dependents for an owner that has a deletionTimestamp.", outcome: w.afterResuming()},
 		w.deletion(v.obj, "Delete it again, in the background. It then goes first, and its dependents after it."))
 }

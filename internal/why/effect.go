@@ -2,19 +2,20 @@ package why
 
 import (
 	"slices"
-	"sync"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"kinship.dev/kinship/internal/nodestate"
 	"kinship.dev/kinship/internal/plan"
 	"kinship.dev/kinship/internal/snapshot"
 )
 
-// Each prediction may cover all of a namespace, so there is no new one after so many, or once they have
+// Each prediction may cover all of a namespace, so there is no new one after so many, and no effect once they have
 // named so many objects.
 const maxPredictions, maxPredicted = 25, 10_000
+
+// The harms of a finalizer whose clean-up is not known.
+const (
+	runsCleanUp  = "The controller's clean-up runs. It may delete more than is listed, such as data outside the cluster."
+	skipsCleanUp = "The controller's clean-up never runs, so what the finalizer stands for may be left behind."
+)
 
 // Effect is what follows from a step, with objects as Kind/namespace/name.
 type Effect struct {
@@ -25,111 +26,159 @@ type Effect struct {
 	// Orphans stay, but lose an owner.
 	Orphans  []string `json:"orphans"`
 	Warnings []string `json:"warnings"`
+	// destroys means that a live object or data is lost, or that there is another cost which cannot be undone.
+	destroys bool
 }
 
-// prediction says what follows from a step. It may speak of an object that the step in fact spares.
-type prediction struct {
-	run    func(*snapshot.Snapshot) *plan.Plan
-	spared *snapshot.Object
+// riskOf is the only source of a step's risk.
+func riskOf(step *Step) Risk {
+	switch {
+	case step.Effect == nil || step.Effect.destroys:
+		return Destructive
+	case step.writes:
+		return Reversible
+	}
+	return Safe
 }
 
-func afterDeleting(request plan.Request) prediction {
-	return prediction{run: func(snap *snapshot.Snapshot) *plan.Plan { return plan.Delete(snap, request) }}
+// forecast gives steps their effects, within the limits.
+type forecast struct {
+	*inquiry
+	made, named int
 }
 
-func afterReleasing(obj *snapshot.Object, finalizer string) prediction {
-	return prediction{run: func(snap *snapshot.Snapshot) *plan.Plan { return plan.RemoveFinalizer(snap, obj, finalizer) }}
-}
-
-// afterUnblocking takes the owner's other blockers to go too, so as not to understate.
-func afterUnblocking(owner *snapshot.Object) prediction {
-	return afterReleasing(owner, metav1.FinalizerDeleteDependents)
-}
-
-// afterEvicting is for a taint that removes a lost node's Pods.
-func afterEvicting(node string, taint corev1.Taint) prediction {
-	return prediction{run: func(snap *snapshot.Snapshot) *plan.Plan {
-		request := plan.Request{Cascade: metav1.DeletePropagationBackground, Force: true}
-		for _, obj := range snap.OfKind(snapshot.For[*corev1.Pod]()) {
-			pod, ok := snapshot.As[*corev1.Pod](obj)
-			if ok && pod.Spec.NodeName == node && (obj.Terminating || nodestate.Toleration(pod, &taint) == nil) {
-				request.Targets = append(request.Targets, obj)
-			}
-		}
-		return plan.Delete(snap, request)
-	}}
-}
-
-// afterResuming is for a step that lets the target's deletion go on. It deletes the obstacle, if any.
-func (q *inquiry) afterResuming(obstacle ...*snapshot.Object) prediction {
-	return afterDeleting(plan.Request{Targets: append(obstacle, q.target)})
-}
-
-// afterDisarming is for a step that has the effect of deleting a webhook's configuration, but keeps it.
-func (q *inquiry) afterDisarming(config *snapshot.Object) prediction {
-	p := q.afterResuming(config)
-	p.spared = config
-	return p
-}
-
-// foresee gives the first steps of the answer their effects.
+// foresee gives each step of the answer its effect and its risk, and puts the least risk first.
 func (q *inquiry) foresee() {
-	// Every step brings the end of the target's deletion nearer, and with it what goes then.
-	atTheEnd := sync.OnceValue(func() []plan.Entry { return q.afterResuming().run(q.snap).Later })
-	made, named := 0, 0
+	f := &forecast{inquiry: q}
 	for _, cause := range q.answer.Causes {
-		for i := range cause.Advice {
-			step := &cause.Advice[i]
-			if step.outcome.run == nil {
-				continue
-			}
-			if made++; made > maxPredictions || named > maxPredicted {
-				q.note("Only the first steps say what they would go on to delete. Ask again once those are done.")
-				return
-			}
-			var waiting []*snapshot.Object
-			for v := cause.holds; v != nil; v = v.parent {
-				waiting = append(waiting, v.obj)
-			}
-			for _, entry := range atTheEnd() {
-				waiting = append(waiting, entry.Object)
-			}
-			step.Effect = effectOf(step.outcome.run(q.snap), step.outcome.spared, waiting)
-			named += len(step.Effect.Deletes) + len(step.Effect.Later)
-		}
+		f.judge(cause.Advice, cause.holds)
+	}
+	for _, problem := range q.answer.Problems {
+		f.judge(problem.Advice, nil)
 	}
 }
 
-// effectOf sums up a plan. What is waiting goes later, unless the plan has it go now.
-func effectOf(p *plan.Plan, spared *snapshot.Object, waiting []*snapshot.Object) *Effect {
+// judge is for the steps of one cause, or of a problem if holds is nil.
+func (f *forecast) judge(advice []Step, holds *visit) {
+	for i := range advice {
+		step := &advice[i]
+		if p := step.outcome; p != nil && (f.named > maxPredicted || p.result == nil && f.made >= maxPredictions) {
+			f.note("Only the first steps say what they would go on to delete, and the others count as destructive. Ask again once those are done.")
+		} else {
+			step.Effect = f.effectOf(step, holds)
+			f.named += len(step.Effect.Deletes) + len(step.Effect.Later)
+		}
+		step.Risk = riskOf(step)
+	}
+	slices.SortStableFunc(advice, byRisk)
+}
+
+func (f *forecast) predict(p *prediction) *plan.Plan {
+	if p.result == nil {
+		p.result = plan.Intervene(f.snap, p.change())
+		f.made++
+	}
+	return p.result
+}
+
+// ending predicts the end of the target's deletion, which every step brings nearer.
+func (f *forecast) ending(change plan.Intervention) *plan.Plan {
+	// Without its GitOps finalizer, an object no longer takes what it manages along.
+	if slices.ContainsFunc(change.Removed, f.isKnown) {
+		change.Targets = []*snapshot.Object{f.target}
+		return f.predict(after(change))
+	}
+	return f.predict(f.afterResuming())
+}
+
+// isKnown reports whether plan knows all that a finalizer's clean-up does.
+func (f *facts) isKnown(finalizer plan.Finalizer) bool {
+	return f.inventoryHeldBy(finalizer.Object, finalizer.Name) != nil
+}
+
+func (f *forecast) effectOf(step *Step, holds *visit) *Effect {
 	effect := &Effect{Deletes: []string{}, Later: []string{}, Orphans: []string{}, Warnings: []string{}}
-	listed := map[*snapshot.Object]bool{spared: true}
-	add := func(list *[]string, obj *snapshot.Object) {
-		if !listed[obj] {
-			listed[obj], *list = true, append(*list, obj.String())
+	sum := tally{Effect: effect, listed: map[*snapshot.Object]bool{}, said: map[warningKey]bool{}}
+	if p := step.outcome; p != nil {
+		sum.spared = p.spared
+		sum.addPlan(f.predict(p))
+		if holds != nil {
+			sum.addWaiting(holds, f.ending(p.change()))
+		}
+		if slices.ContainsFunc(p.change().Served, func(finalizer plan.Finalizer) bool { return !f.isKnown(finalizer) }) {
+			sum.addHarm(runsCleanUp)
 		}
 	}
+	if step.harm != "" {
+		sum.addHarm(step.harm)
+	}
+	return effect
+}
+
+// tally fills an Effect, with each object and warning once.
+type tally struct {
+	*Effect
+	spared *snapshot.Object
+	listed map[*snapshot.Object]bool
+	said   map[warningKey]bool
+}
+
+type warningKey struct {
+	code   plan.WarningCode
+	object *snapshot.Object
+}
+
+func (t tally) add(list *[]string, obj *snapshot.Object) {
+	if !t.listed[obj] && obj != t.spared {
+		t.listed[obj], *list = true, append(*list, obj.String())
+		t.destroys = t.destroys || !obj.Terminating && !obj.Is(snapshot.Event)
+	}
+}
+
+func (t tally) addHarm(sentence string) { t.Warnings, t.destroys = append(t.Warnings, sentence), true }
+
+// isLoss reports whether a warning is of a loss that the lists may not show.
+func isLoss(warning plan.Warning) bool {
+	return warning.Code == plan.DataLoss || warning.Code == plan.GitOpsCascade || warning.Code == plan.DefinitionGoes
+}
+
+func (t tally) addPlan(p *plan.Plan) {
 	for _, entry := range p.Deleted {
-		add(&effect.Deletes, entry.Object)
+		t.add(&t.Deletes, entry.Object)
 	}
 	for _, entry := range p.Stuck {
 		if !entry.Object.Terminating {
-			add(&effect.Deletes, entry.Object)
+			t.add(&t.Deletes, entry.Object)
 		}
 	}
 	for _, entry := range slices.Concat(p.Stuck, p.Later) {
-		add(&effect.Later, entry.Object)
-	}
-	for _, obj := range waiting {
-		add(&effect.Later, obj)
+		t.add(&t.Later, entry.Object)
 	}
 	for _, entry := range p.Orphaned {
-		effect.Orphans = append(effect.Orphans, entry.Object.String())
+		t.Orphans = append(t.Orphans, entry.Object.String())
 	}
 	for _, warning := range p.Warnings {
-		if spared == nil || warning.Object != spared {
-			effect.Warnings = append(effect.Warnings, warning.Message)
+		switch {
+		case isLoss(warning):
+			t.said[warningKey{warning.Code, warning.Object}] = true
+			t.addHarm(warning.Message)
+		case t.spared == nil || warning.Object != t.spared:
+			t.Warnings = append(t.Warnings, warning.Message)
 		}
 	}
-	return effect
+}
+
+// addWaiting adds what goes once the target's other causes have been dealt with too.
+func (t tally) addWaiting(holds *visit, ending *plan.Plan) {
+	for v := holds; v != nil; v = v.parent {
+		t.add(&t.Later, v.obj)
+	}
+	for _, entry := range ending.Later {
+		t.add(&t.Later, entry.Object)
+	}
+	for _, warning := range ending.Warnings {
+		if isLoss(warning) && !t.said[warningKey{warning.Code, warning.Object}] {
+			t.addHarm(warning.Message)
+		}
+	}
 }

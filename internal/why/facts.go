@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"kinship.dev/kinship/internal/links"
 	"kinship.dev/kinship/internal/outage"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/volumes"
@@ -29,11 +30,17 @@ type facts struct {
 	// mounts has the Pods that name each claim.
 	mounts      func() map[types.NamespacedName][]*snapshot.Object
 	controllers func() *controllers
+	tools       *links.Tools
+	terminating func() []*snapshot.Object
 }
 
 func newFacts(snap *snapshot.Snapshot) *facts {
 	return &facts{
-		snap:        snap,
+		snap:  snap,
+		tools: links.NewTools(snap),
+		terminating: sync.OnceValue(func() []*snapshot.Object {
+			return slices.DeleteFunc(slices.Clone(snap.Objects()), func(obj *snapshot.Object) bool { return !obj.Terminating })
+		}),
 		webhooks:    sync.OnceValue(func() *outage.Webhooks { return outage.NewWebhooks(snap) }),
 		apis:        sync.OnceValue(func() []outage.API { return outage.APIs(snap) }),
 		events:      sync.OnceValue(func() map[types.UID][]event { return indexEvents(snap) }),

@@ -40,45 +40,77 @@ func (w *walk) holdByFinalizers(v *visit, finalizers []string) {
 		}
 	}
 	if cause.Latent {
-		cause.Advice = append(slices.DeleteFunc(cause.Advice, func(step Step) bool { return step.Risk == Destructive }),
-			Step{Risk: Safe, Text: "It has not been deleted yet, so leave its finalizers. Deal with the other causes, then ask again."})
+		cause.Advice = append(cause.Advice,
+			Step{Text: "It has not been deleted yet, so leave its finalizers. Deal with the other causes, then ask again."})
 	}
-	slices.SortStableFunc(cause.Advice, byRisk)
 }
 
 func (w *walk) diagnose(obj *snapshot.Object, finalizer string) (Diagnosis, []string, []Step) {
 	found := w.controllers().of(obj, finalizer)
 	reports := w.reports(obj)
 	evidence := slices.Concat(found.evidence, reports)
-	release := w.release(obj, finalizer, "Failing that, clean up by hand what it stands for")
+	if in := w.inventoryHeldBy(obj, finalizer); in != nil && len(in.Unconfirmed) > 0 {
+		return Guarded, append(evidence, unconfirmed(in)), w.confirmation(obj, finalizer, found)
+	}
+	release := w.release(obj, finalizer)
 	switch found.diagnosis {
 	case ControllerGone:
-		return found.diagnosis, evidence, []Step{{Risk: Safe, Text: "Run the controller of " + finalizer + " again, so that it cleans up and lets go."}, release}
+		return found.diagnosis, evidence, append(w.restart(obj, finalizer, found), release...)
 	case ControllerDown:
 		if !w.lacks(found.workload.needsAccount()) {
-			return found.diagnosis, evidence, []Step{w.revive(found.workload.obj), release}
+			return found.diagnosis, evidence, append(w.restart(obj, finalizer, found), release...)
 		}
 	}
 	if missing := w.missingNeeds(obj, found.workload, reports); len(missing) > 0 {
 		var advice []Step
 		for _, need := range missing {
 			evidence = append(evidence, fmt.Sprintf("%s names %s, which does not exist", need.namedBy, need))
-			advice = append(advice, w.recreate(need))
+			outcome := afterServing(obj, finalizer)
+			if found.workload != nil && need == found.workload.needsAccount() {
+				outcome = w.afterStarting(found.workload.obj, nil)
+			}
+			advice = append(advice, w.recreate(need, outcome))
 		}
-		return CredentialsGone, evidence, append(advice, release)
+		return CredentialsGone, evidence, append(advice, release...)
 	}
 	if slices.ContainsFunc(reports, guardWords.MatchString) {
-		return Guarded, evidence, []Step{{
-			Risk: Safe, Text: "Leave " + finalizer + " alone: its controller waits on purpose. Remove what it says that it waits for.",
-		}, {
-			Risk: Safe, Text: "No command is given for removing it, which would bypass the guard.", outcome: release.outcome,
+		return Guarded, evidence, []Step{leaveGuard(finalizer), {
+			Text: "If the deletion is meant, remove what the controller says that it waits for.", outcome: afterServing(obj, finalizer),
 		}}
 	}
-	look := Step{Risk: Safe, Text: "Find the controller of " + finalizer + ", and read its log."}
+	look := Step{Text: "Find the controller of " + finalizer + ", and read its log."}
 	if found.workload != nil {
-		look = Step{Risk: Safe, Text: "Give its controller time, and read what that says.", Command: w.on(found.workload.obj, "logs", "--all-containers", "--tail=100")}
+		look = Step{Text: "Give its controller time, and read what that says.", Command: w.on(found.workload.obj, "logs", "--all-containers", "--tail=100")}
 	}
-	return found.diagnosis, evidence, []Step{look, release}
+	return found.diagnosis, evidence, append([]Step{look}, release...)
+}
+
+func leaveGuard(finalizer string) Step {
+	return Step{Text: "Leave " + finalizer + " alone: its controller waits on purpose, and removing it would bypass the guard."}
+}
+
+// restart is the advice about a finalizer whose controller is gone or down.
+func (q *inquiry) restart(obj *snapshot.Object, finalizer string, found sighting) []Step {
+	if found.workload != nil {
+		return q.revive(found.workload.obj, q.afterStarting(found.workload.obj, nil))
+	}
+	return []Step{{Text: "Run the controller of " + finalizer + " again, so that it cleans up and lets go.", outcome: q.afterReinstalling(finalizer)}}
+}
+
+// release returns the step that removes a finalizer by hand. A live object's is left alone.
+func (q *inquiry) release(obj *snapshot.Object, finalizer string) []Step {
+	if !obj.Terminating {
+		return nil
+	}
+	step := Step{
+		Text:    "Failing that, clean up by hand what it stands for, then remove the one finalizer " + finalizer + ".",
+		Command: q.removeAt(obj, fmt.Sprintf("/metadata/finalizers/%d", slices.Index(obj.Finalizers, finalizer)), finalizer),
+		writes:  true, outcome: afterReleasing(obj, finalizer), harm: skipsCleanUp,
+	}
+	if q.inventoryHeldBy(obj, finalizer) != nil {
+		step.Text, step.harm = "To keep what it manages, remove the one finalizer "+finalizer+". Those objects stay, unmanaged.", ""
+	}
+	return []Step{step}
 }
 
 // guardWords are how controllers say that they wait on purpose.
@@ -125,9 +157,9 @@ func (w *walk) holdBySpec(v *visit, all []corev1.FinalizerName, finalizer corev1
 	delete(body.Object, "status")
 	body.Object["spec"] = corev1.NamespaceSpec{Finalizers: slices.DeleteFunc(slices.Clone(all), func(name corev1.FinalizerName) bool { return name == finalizer })}
 	cause.Advice = append(cause.Advice,
-		Step{Risk: Safe, Text: fmt.Sprintf("Have the controller of %s clean up and let go.", finalizer)},
+		Step{Text: fmt.Sprintf("Have the controller of %s clean up and let go.", finalizer), outcome: w.afterResuming(), harm: runsCleanUp},
 		Step{
-			Risk: Destructive, Text: fmt.Sprintf("Failing that, clean up by hand what it stands for, then remove the one entry %s.", finalizer),
-			Command: w.raw("replace", urlOf(v.obj)+"/finalize", body.Object), outcome: w.afterResuming(),
+			writes: true, Text: fmt.Sprintf("Failing that, clean up by hand what it stands for, then remove the one entry %s.", finalizer),
+			Command: w.raw("replace", urlOf(v.obj)+"/finalize", body.Object), outcome: w.afterResuming(), harm: skipsCleanUp,
 		})
 }

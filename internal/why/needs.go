@@ -104,12 +104,12 @@ func needAt(key string, value any, namespace string) (need, bool) {
 	return found, found.name != ""
 }
 
-func (q *inquiry) recreate(n need) Step {
-	step := Step{Risk: Safe, Text: fmt.Sprintf("Create %s again, as it was, so that the controller can finish.", n)}
+func (q *inquiry) recreate(n need, outcome *prediction) Step {
+	step := Step{Text: fmt.Sprintf("Create %s again, as it was, so that the controller can finish.", n), outcome: outcome}
 	if namespace := q.snap.NamespaceNamed(n.namespace); namespace != nil && namespace.Terminating {
 		step.Text = fmt.Sprintf("%s cannot be created again, since its namespace is terminating. If the object can name one elsewhere, make it do so.", n)
 	} else if n.kind == snapshot.For[*corev1.ServiceAccount]() && len(validation.IsDNS1123Subdomain(n.name)) == 0 {
-		step.Risk, step.Command = Reversible, q.kubectl(n.namespace, "create", "serviceaccount", n.name)
+		step.writes, step.Command = true, q.kubectl(n.namespace, "create", "serviceaccount", n.name)
 	}
 	return step
 }

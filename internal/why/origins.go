@@ -19,7 +19,8 @@ type origin struct {
 }
 
 // origins follows owners and managers upwards from an object.
-func origins(snap *snapshot.Snapshot, target *snapshot.Object) []Hop {
+func (f *facts) origins(target *snapshot.Object) []Hop {
+	snap := f.snap
 	managers := map[*snapshot.Object][]*snapshot.Object{}
 	for _, link := range links.Managed(snap) {
 		managers[link.To] = append(managers[link.To], link.From)
@@ -35,7 +36,7 @@ func origins(snap *snapshot.Snapshot, target *snapshot.Object) []Hop {
 			continue
 		}
 		seen[next.obj] = true
-		for _, above := range slices.Backward(slices.Concat(ownersOf(snap, next.obj), managersOf(next.obj, managers[next.obj]))) {
+		for _, above := range slices.Backward(slices.Concat(ownersOf(snap, next.obj), f.managersOf(next.obj, managers[next.obj]))) {
 			above.Depth = next.Depth + 1
 			pending = append(pending, above)
 		}
@@ -72,7 +73,7 @@ func refNamed(snap *snapshot.Snapshot, dependent *snapshot.Object, ref metav1.Ow
 }
 
 // managersOf returns the tools that keep a record of an object, or else those that have marked it.
-func managersOf(obj *snapshot.Object, records []*snapshot.Object) []origin {
+func (f *facts) managersOf(obj *snapshot.Object, records []*snapshot.Object) []origin {
 	var found []origin
 	for _, record := range records {
 		reason := "is the record of the Helm release " + record.Labels["name"] + ", which installed it"
@@ -82,7 +83,7 @@ func managersOf(obj *snapshot.Object, records []*snapshot.Object) []origin {
 		case record.Is(links.Kustomization):
 			reason = "applies it, through Flux"
 		}
-		if links.InventoryOf(record).Cascades {
+		if in := f.tools.InventoryOf(record); in != nil && in.Cascades && slices.Contains(in.Pruned, obj) {
 			reason += ", and takes it along if deleted"
 		}
 		found = append(found, origin{Hop{Ref: refTo(record), Reason: reason}, record})
@@ -92,7 +93,7 @@ func managersOf(obj *snapshot.Object, records []*snapshot.Object) []origin {
 	}
 	marked := func(kind, namespace, name, reason string) {
 		if name != "" && !slices.ContainsFunc(records, func(record *snapshot.Object) bool {
-			return record.Kind == kind || kind == "Release" && record.Is(snapshot.Secret)
+			return record.Kind == kind || kind == "Release" && record.IsHelmRecord()
 		}) {
 			found = append(found, origin{Hop: Hop{Ref: Ref{Object: kind + "/" + namespace + "/" + name}, Reason: reason}})
 		}

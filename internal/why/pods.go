@@ -83,15 +83,20 @@ func (w *walk) holdByNode(v *visit, host *snapshot.Object, node *corev1.Node, di
 	}
 	if v.obj.Terminating && diagnosis == Suspected {
 		cause.Advice = append(cause.Advice, Step{
-			Risk: Destructive, Text: "Only once you know that its containers have stopped, remove " + name(v.obj) + " without the node's word.",
+			writes: true, Text: "Only once you know that its containers have stopped, remove " + name(v.obj) + " without the node's word.",
 			Command: w.remove(v.obj, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}),
 			outcome: afterDeleting(plan.Request{Targets: []*snapshot.Object{v.obj}, Force: true}),
+			harm:    "If they still run, they and a replacement may write to one disk.",
 		})
 	}
 }
 
 func (c commands) lookAtNode(host *snapshot.Object) Step {
-	return Step{Risk: Safe, Text: "Bring the machine or its kubelet back: it then catches up with its Pods.", Command: c.on(host, "describe")}
+	return Step{Text: "See what the Node last reported.", Command: c.on(host, "describe")}
+}
+
+func (q *inquiry) bringBack(host *snapshot.Object) Step {
+	return Step{Text: "Bring the machine or its kubelet back: it then catches up with its Pods.", outcome: q.afterStopping(host.Name, nil)}
 }
 
 func (q *inquiry) nodeAdvice(host *snapshot.Object, node *corev1.Node) []Step {
@@ -105,11 +110,11 @@ func (q *inquiry) nodeAdvice(host *snapshot.Object, node *corev1.Node) []Step {
 	if len(node.Spec.Taints) == 0 {
 		add = operation{"add", "/spec/taints", []corev1.Taint{taint}}
 	}
-	return []Step{look, {
-		Risk: Destructive,
+	return []Step{look, q.bringBack(host), {
 		Text: "Only once you know that the machine is off, mark it out of service, which removes its Pods and detaches their volumes. " +
-			"If it still runs, two copies of a Pod may write to one disk.",
-		Command: q.patch(host, add), outcome: afterEvicting(node.Name, taint),
+			"Remove the taint once the machine is back.",
+		Command: q.patch(host, add), writes: true, outcome: q.afterStopping(node.Name, &taint),
+		harm: "If the machine still runs, two copies of a Pod may write to one disk.",
 	}}
 }
 

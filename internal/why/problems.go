@@ -11,7 +11,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/jobs"
+	"kinship.dev/kinship/internal/plan"
 	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/term"
 )
 
 // findProblems examines a live target, and all that it owns.
@@ -89,16 +91,20 @@ func (q *inquiry) examineDeployment(obj *snapshot.Object) {
 	status := deployment.Status
 	progress := fmt.Sprintf("of %d Pods wanted, %d are up to date and %d available", ptr.Deref(deployment.Spec.Replicas, 1), status.UpdatedReplicas, status.AvailableReplicas)
 	if deployment.Spec.Paused {
-		q.problem(Paused, obj, "is paused, so changes to its template are not rolled out", []string{progress}, q.resume(obj, "paused"))
+		resume := q.resume(obj, "paused")
+		if outdated := status.Replicas - status.UpdatedReplicas; outdated > 0 {
+			resume.harm = "The rollout then replaces " + term.Count(int(outdated), "outdated Pod") + "."
+		}
+		q.problem(Paused, obj, "is paused, so changes to its template are not rolled out", []string{progress}, resume)
 	}
 	if c := conditionOf(obj, string(appsv1.DeploymentProgressing)); c.Reason == "ProgressDeadlineExceeded" {
 		q.problem(DeadlineExceeded, obj, "has made no progress within its deadline", []string{progress, c.String()},
-			Step{Risk: Safe, Text: "Deal with what keeps its new Pods from becoming ready, or pick a revision to go back to.", Command: q.kubectl(obj.Namespace, "rollout", "history", obj.Target())})
+			Step{Text: "Deal with what keeps its new Pods from becoming ready, or pick a revision to go back to.", Command: q.kubectl(obj.Namespace, "rollout", "history", obj.Target())})
 	}
 }
 
 func (q *inquiry) resume(obj *snapshot.Object, field string) Step {
-	return Step{Risk: Reversible, Text: "Resume it.", Command: q.patch(obj, operation{"replace", "/spec/" + field, false})}
+	return Step{writes: true, Text: "Resume it.", Command: q.patch(obj, operation{"replace", "/spec/" + field, false})}
 }
 
 // examineSet is for StatefulSets and DaemonSets.
@@ -106,6 +112,7 @@ func (q *inquiry) examineSet(obj *snapshot.Object) {
 	var body struct {
 		Spec struct {
 			Replicas       int
+			Ordinals       struct{ Start int }
 			UpdateStrategy struct {
 				Type          string
 				RollingUpdate struct{ Partition int }
@@ -126,10 +133,16 @@ func (q *inquiry) examineSet(obj *snapshot.Object) {
 	case strategy.Type == "OnDelete":
 		q.problem(UpdateHeld, obj, "updates a Pod only when someone deletes it (strategy OnDelete)", evidence)
 	case partition > 0:
-		q.problem(UpdateHeld, obj, fmt.Sprintf("does not update Pods below its partition, %d", partition), evidence, Step{
-			Risk: Destructive, Text: "If the trial has gone well, lower the partition, which replaces one more Pod.",
-			Command: q.patch(obj, operation{"replace", "/spec/updateStrategy/rollingUpdate/partition", partition - 1}),
-		})
+		next := max(min(partition, body.Spec.Replicas)-1, 0)
+		lower := Step{
+			Text: "If the trial has gone well, lower the partition by one Pod.", writes: true, harm: "That Pod is replaced.",
+			Command: q.patch(obj, operation{"replace", "/spec/updateStrategy/rollingUpdate/partition", next}),
+		}
+		podName := fmt.Sprintf("%s-%d", obj.Name, body.Spec.Ordinals.Start+next)
+		if pod := q.snap.Find(snapshot.For[*corev1.Pod](), obj.Namespace, podName); pod != nil {
+			lower.outcome = afterDeleting(plan.Request{Targets: []*snapshot.Object{pod}})
+		}
+		q.problem(UpdateHeld, obj, fmt.Sprintf("does not update Pods below its partition, %d", partition), evidence, lower)
 	}
 	if present < body.Spec.Replicas+status.DesiredNumberScheduled && q.failsToCreate(obj) {
 		q.refusedCreation(obj)
@@ -161,18 +174,21 @@ func (f *facts) failsToCreate(obj *snapshot.Object) bool {
 
 func (q *inquiry) refusedCreation(obj *snapshot.Object, evidence ...string) {
 	q.problem(CreateRefused, obj, "may not create its Pods", evidence,
-		Step{Risk: Safe, Text: "Mend what the message names: often a quota, a ServiceAccount or a webhook. The controller then tries again."})
+		Step{Text: "Mend what the message names: often a quota, a ServiceAccount or a webhook. The controller then tries again."})
 }
 
 // examineLeaver is for a terminating dependent, which may hold up its replacement.
 func (q *inquiry) examineLeaver(obj *snapshot.Object) {
-	inner := &inquiry{facts: q.facts, commands: q.commands, target: obj, answer: &Answer{}, said: map[string]bool{}, everyKind: q.everyKind}
+	inner := &inquiry{
+		facts: q.facts, commands: q.commands, target: obj, answer: &Answer{},
+		said: map[string]bool{}, everyKind: q.everyKind, predictions: map[predictionKey]*prediction{},
+	}
 	newWalk(inner).run(obj)
 	var evidence []string
 	for _, cause := range inner.answer.Causes {
 		evidence = append(evidence, fmt.Sprintf("%s: %s %s", cause.Code, cause.Object, cause.Reason))
 	}
 	if len(evidence) > 0 {
-		q.problem(DependentStuck, obj, "is stuck terminating", evidence, Step{Risk: Safe, Text: "See how to release it.", Command: q.why(obj)})
+		q.problem(DependentStuck, obj, "is stuck terminating", evidence, Step{Text: "See how to release it.", Command: q.why(obj)})
 	}
 }

@@ -36,7 +36,7 @@ func (q *inquiry) examinePod(obj *snapshot.Object) {
 		q.examineUnscheduled(obj, pod)
 	case seen && nodestate.IsLost(node):
 		if q.isNew(NodeUnreachable, host) {
-			q.problem(NodeUnreachable, host, "does not report on "+name(obj), q.nodeEvidence(host, node), q.lookAtNode(host))
+			q.problem(NodeUnreachable, host, "does not report on "+name(obj), q.nodeEvidence(host, node), q.lookAtNode(host), q.bringBack(host))
 		}
 	case !pods.IsReady(pod):
 		q.examineUnready(obj, pod)
@@ -62,7 +62,7 @@ func (q *inquiry) examineFinished(obj *snapshot.Object, pod *corev1.Pod) {
 				evidence = append(evidence, "container "+status.Name+" "+exit(ended))
 			}
 		}
-		q.problem(Failed, obj, "has failed", evidence, Step{Risk: Safe, Text: "Read its log.", Command: q.on(obj, "logs", "--all-containers")})
+		q.problem(Failed, obj, "has failed", evidence, Step{Text: "Read its log.", Command: q.on(obj, "logs", "--all-containers")})
 	}
 	if tracking, _ := q.tracking(obj); !jobs.IsTracked(pod) || tracking != jobs.Due && tracking != jobs.Abandoned {
 		return
@@ -92,7 +92,7 @@ func (q *inquiry) examineUnscheduled(obj *snapshot.Object, pod *corev1.Pod) {
 			gates = append(gates, gate.Name)
 		}
 		q.problem(SchedulingGated, obj, "waits at the scheduling gates "+strings.Join(gates, ", "), nil,
-			Step{Risk: Safe, Text: "Whatever added a gate removes it when the Pod may run, as a queue does once there is quota."})
+			Step{Text: "Whatever added a gate removes it when the Pod may run, as a queue does once there is quota."})
 		return
 	}
 	if q.examineMounts(obj, pod) {
@@ -101,10 +101,10 @@ func (q *inquiry) examineUnscheduled(obj *snapshot.Object, pod *corev1.Pod) {
 	scheduled := conditionOf(obj, string(corev1.PodScheduled))
 	if scheduled.Status == "False" {
 		q.problem(Unschedulable, obj, "fits no node", append([]string{scheduled.String()}, constraints(pod)...),
-			Step{Risk: Safe, Text: "Compare what it asks for with what the nodes offer.", Command: q.kubectl("", "describe", "nodes")})
+			Step{Text: "Compare what it asks for with what the nodes offer.", Command: q.kubectl("", "describe", "nodes")})
 	} else if q.longAgo(obj.Created) {
 		q.problem(NoScheduler, obj, "has not been looked at by the scheduler "+cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName),
-			[]string{"it has no PodScheduled condition"}, Step{Risk: Safe, Text: "See whether a scheduler of that name runs."})
+			[]string{"it has no PodScheduled condition"}, Step{Text: "See whether a scheduler of that name runs."})
 	}
 }
 
@@ -132,11 +132,11 @@ func (q *inquiry) examineMounts(obj *snapshot.Object, pod *corev1.Pod) (found bo
 		case claim == nil && !q.sees(q.snap.Unseen(kind, obj.Namespace)):
 		case claim == nil:
 			found = true
-			q.problem(ClaimMissing, obj, "mounts the claim "+claimName+", which does not exist", nil, Step{Risk: Safe, Text: "Create the claim, or correct its name."})
+			q.problem(ClaimMissing, obj, "mounts the claim "+claimName+", which does not exist", nil, Step{Text: "Create the claim, or correct its name."})
 		case claim.Terminating:
 			found = true
 			q.problem(ClaimTerminating, obj, "mounts the claim "+claimName+", which is being deleted", nil,
-				Step{Risk: Safe, Text: "A new claim of that name can be made once the old one has gone. See what holds it.", Command: q.why(claim)})
+				Step{Text: "A new claim of that name can be made once the old one has gone. See what holds it.", Command: q.why(claim)})
 		default:
 			found = q.examineClaim(claim) || found
 		}
@@ -172,25 +172,25 @@ func (q *inquiry) examineClaim(obj *snapshot.Object) bool {
 		reason = "waits for a volume from the provisioner " + class.Provisioner
 	}
 	if q.isNew(ClaimUnbound, obj) {
-		q.problem(ClaimUnbound, obj, reason, nil, Step{Risk: Safe, Text: "Compare it with the classes and volumes that there are.", Command: q.kubectl("", "get", "storageclasses,persistentvolumes")})
+		q.problem(ClaimUnbound, obj, reason, nil, Step{Text: "Compare it with the classes and volumes that there are.", Command: q.kubectl("", "get", "storageclasses,persistentvolumes")})
 	}
 	return true
 }
 
 // examineUnready is for a Pod on a healthy node. The first container in trouble speaks for it.
 func (q *inquiry) examineUnready(obj *snapshot.Object, pod *corev1.Pod) {
-	describe := Step{Risk: Safe, Text: "Read what its node says of it.", Command: q.on(obj, "describe")}
+	describe := Step{Text: "Read what its node says of it.", Command: q.on(obj, "describe")}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		container := "container " + status.Name
-		log := Step{Risk: Safe, Text: "Read its log.", Command: q.on(obj, "logs", "--container="+status.Name)}
+		log := Step{Text: "Read its log.", Command: q.on(obj, "logs", "--container="+status.Name)}
 		waiting, ended := ptr.Deref(status.State.Waiting, corev1.ContainerStateWaiting{}), status.State.Terminated
 		evidence := []string{strings.TrimSuffix(waiting.Reason+": "+waiting.Message, ": ")}
 		switch {
 		case strings.Contains(waiting.Reason, "Image") || waiting.Reason == "RegistryUnavailable":
 			q.problem(ImagePull, obj, "cannot pull "+status.Image+" for "+container, evidence,
-				Step{Risk: Safe, Text: "Check the image's name and tag, and the Pod's imagePullSecrets."})
+				Step{Text: "Check the image's name and tag, and the Pod's imagePullSecrets."})
 		case strings.HasSuffix(waiting.Reason, "Error"):
-			q.problem(ContainerConfig, obj, "cannot start "+container, evidence, Step{Risk: Safe, Text: "Mend what the message names: often a missing Secret, ConfigMap or key."})
+			q.problem(ContainerConfig, obj, "cannot start "+container, evidence, Step{Text: "Mend what the message names: often a missing Secret, ConfigMap or key."})
 		case waiting.Reason == "CrashLoopBackOff":
 			if last := status.LastTerminationState.Terminated; last != nil {
 				evidence = []string{"it last " + exit(last)}
@@ -210,7 +210,7 @@ func (q *inquiry) examineUnready(obj *snapshot.Object, pod *corev1.Pod) {
 	}
 	for _, gate := range pod.Spec.ReadinessGates {
 		if pod.Status.Phase == corev1.PodRunning && conditionOf(obj, string(gate.ConditionType)).Status != "True" {
-			q.problem(NotReady, obj, "waits at the readiness gate "+string(gate.ConditionType), nil, Step{Risk: Safe, Text: "See whether the controller that sets that condition runs."})
+			q.problem(NotReady, obj, "waits at the readiness gate "+string(gate.ConditionType), nil, Step{Text: "See whether the controller that sets that condition runs."})
 			return
 		}
 	}

@@ -68,7 +68,7 @@ func (w *walk) holdByPod(v *visit, obj *snapshot.Object) {
 		text = "Delete the Pod, and its logs with it."
 	} else {
 		cause.Advice = append(cause.Advice, Step{
-			Risk: Safe, Text: "Leave it if the Pod is still needed: it keeps its data while it runs. The deletion cannot be undone, so copy the data now.",
+			Text: "Leave it if the Pod is still needed: it keeps its data while it runs. The deletion cannot be undone, so copy the data now.",
 		})
 		if ref := obj.Controller(); ref != nil {
 			text = fmt.Sprintf("Delete the Pod. %s %s will replace it, with one that cannot start until there is a new claim.", ref.Kind, ref.Name)
@@ -87,7 +87,7 @@ func (q *inquiry) retain(obj *snapshot.Object) []Step {
 		return nil
 	}
 	return []Step{{
-		Risk:    Reversible,
+		writes:  true,
 		Text:    fmt.Sprintf("To keep the data, first change the reclaim policy of %s from %s to Retain.", name(obj), volume.Spec.PersistentVolumeReclaimPolicy),
 		Command: q.patch(obj, operation{"replace", "/spec/persistentVolumeReclaimPolicy", corev1.PersistentVolumeReclaimRetain}),
 	}}
@@ -109,7 +109,7 @@ func (w *walk) checkVolume(v *visit) bool {
 		ref := Ref{Object: kind.Kind + "/" + named.Namespace + "/" + named.Name, APIVersion: "v1", UID: named.UID}
 		cause, _ := w.hold(v, VolumeBound, ref, "is bound to the volume")
 		cause.Evidence = append(cause.Evidence, "the volume is Bound, and its claimRef names this claim, which was not seen")
-		cause.Advice = append(cause.Advice, Step{Risk: Safe, Text: "Look at the claim.", Command: w.kubectl(named.Namespace, "describe", "persistentvolumeclaim/"+named.Name)})
+		cause.Advice = append(cause.Advice, Step{Text: "Look at the claim.", Command: w.kubectl(named.Namespace, "describe", "persistentvolumeclaim/"+named.Name)})
 	case !gone && !w.follow(v, claim, "bound to the volume"):
 		w.holdByClaim(v, volume, claim)
 	}
@@ -127,7 +127,7 @@ func (w *walk) holdByClaim(v *visit, volume *corev1.PersistentVolume, claim *sna
 		cause.Evidence = append(cause.Evidence, "it was deleted before its claim and has no provisioner's finalizer, so its disk may be left behind")
 	}
 	cause.Advice = slices.Concat(
-		[]Step{{Risk: Safe, Text: "Leave it if the claim is still needed: the volume works for as long as it is bound."}},
+		[]Step{{Text: "Leave it if the claim is still needed: the volume works for as long as it is bound."}},
 		w.retain(v.obj), []Step{w.deletion(claim, "Delete the claim.")})
 }
 
@@ -152,7 +152,8 @@ func (w *walk) checkAttributesClass(v *visit) bool {
 		for _, obj := range w.snap.OfKind(kind) {
 			if slices.Contains(links.AttributesClasses(obj), v.obj.Name) {
 				free = false
-				w.holdByUser(v, obj, "names the class", "Move the claim to another class, or leave it: the class works for as long as it is named.")
+				w.holdByUser(v, obj, "names the class",
+					Step{Text: "Leave it: the class works for as long as it is named."}, Step{Text: "Or move the claim to another class."})
 			}
 		}
 	}
@@ -183,17 +184,19 @@ func (w *walk) checkRange(v *visit) bool {
 			return slices.ContainsFunc(own, covers) && !slices.ContainsFunc(others, covers)
 		}) {
 			free = false
-			w.holdByUser(v, obj, "has an address in the range", "Create the Service anew, which gives it an address from another range.")
+			w.holdByUser(v, obj, "has an address in the range",
+				Step{Text: "Leave it if the Service needs its address: that works for as long as the range is held."},
+				w.deletion(obj, "Save the Service's manifest, delete it, and create it without its clusterIP, so that it gets one from another range."))
 		}
 	}
 	return free
 }
 
-func (w *walk) holdByUser(v *visit, user *snapshot.Object, reason, advice string) {
+func (w *walk) holdByUser(v *visit, user *snapshot.Object, reason string, advice ...Step) {
 	if w.follow(v, user, reason) {
 		return
 	}
 	if cause, first := w.hold(v, InUse, refTo(user), reason); first {
-		cause.Advice = append(cause.Advice, Step{Risk: Safe, Text: advice})
+		cause.Advice = append(cause.Advice, advice...)
 	}
 }

@@ -2,7 +2,6 @@ package why
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -188,7 +187,7 @@ func (w *walk) checkBuiltin(v *visit, finalizer string) bool {
 	obj, removal := v.obj, outage.Update(v.obj, finalizer)
 	var free bool
 	switch {
-	case finalizer == metav1.FinalizerDeleteDependents, finalizer == metav1.FinalizerOrphanDependents:
+	case isPolicy(finalizer):
 		return !obj.Is(snapshot.Event)
 	case obj.Type.Origin != snapshot.Builtin:
 		return false
@@ -221,14 +220,4 @@ func (w *walk) follow(v *visit, user *snapshot.Object, reason string) bool {
 	policy, doomed := w.doom(user)
 	v.waits = append(v.waits, wait{obj: user, reason: reason, policy: cmp.Or(policy, metav1.DeletePropagationBackground)})
 	return doomed
-}
-
-// release is the last resort against any finalizer.
-func (w *walk) release(obj *snapshot.Object, finalizer, caveat string) Step {
-	index := slices.Index(obj.Finalizers, finalizer)
-	return Step{
-		Risk: Destructive, Text: fmt.Sprintf("%s, then remove the one finalizer %s.", caveat, finalizer),
-		Command: w.removeAt(obj, fmt.Sprintf("/metadata/finalizers/%d", index), finalizer),
-		outcome: afterReleasing(obj, finalizer),
-	}
 }

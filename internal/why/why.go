@@ -80,7 +80,7 @@ type Cause struct {
 	// Latent means that it holds nothing yet, but will once the other causes have been dealt with.
 	Latent   bool     `json:"latent,omitempty"`
 	Evidence []string `json:"evidence"`
-	// Advice has the least destructive step first. A later one is for when the earlier ones fail.
+	// Advice has the least destructive step first.
 	Advice []Step `json:"advice"`
 	// holds is where the walk first met it.
 	holds *visit
@@ -119,6 +119,8 @@ type inquiry struct {
 	said   map[string]bool
 	// everyKind remembers the results of seesEveryKind.
 	everyKind map[string]bool
+	// predictions has those that several steps may share.
+	predictions map[predictionKey]*prediction
 }
 
 // Explain answers for one object of the snapshot.
@@ -129,9 +131,9 @@ func Explain(snap *snapshot.Snapshot, target *snapshot.Object, options Options) 
 	}
 	q := &inquiry{
 		facts: newFacts(snap), commands: commands{options.Flags}, target: target, answer: answer,
-		said: map[string]bool{}, everyKind: map[string]bool{},
+		said: map[string]bool{}, everyKind: map[string]bool{}, predictions: map[predictionKey]*prediction{},
 	}
-	answer.Origins = origins(snap, target)
+	answer.Origins = q.origins(target)
 	if target.Terminating {
 		answer.State = Terminating
 		newWalk(q).run(target)
