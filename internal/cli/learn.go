@@ -42,6 +42,7 @@ func newLearn() *cobra.Command {
 			return err
 		}
 		defer server.Close()
+		surviveBrokenPipes()
 		ctx, stop := untilInterrupted(cmd)
 		defer stop()
 		folder, err := os.MkdirTemp("", "kinship-")

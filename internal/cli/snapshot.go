@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kinship.dev/kinship/internal/atomicfile"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/snapshot/dump"
 	"kinship.dev/kinship/internal/term"
@@ -45,6 +44,9 @@ and no cluster accepts the objects. --include-secrets keeps every value.`,
 		case narrow && len(src.from) > 0:
 			return errors.New("a dump is saved whole: leave out -n")
 		}
+		if err := src.checkOutput(*path); err != nil {
+			return err
+		}
 		snap, err := src.load(cmd, snapshot.Needs{Bodies: func(*snapshot.Kind) bool { return true }, OneNamespace: narrow})
 		if err != nil {
 			return err
@@ -56,7 +58,7 @@ and no cluster accepts the objects. --include-secrets keeps every value.`,
 		if *path == "-" {
 			err = dump.WriteYAML(cmd.OutOrStdout(), snap, values)
 		} else {
-			err = atomicfile.Stream(*path, func(w io.Writer) error { return writeSnapshot(w, *path, snap, values) })
+			err = writeOutput(cmd, *path, func(w io.Writer) error { return writeSnapshot(w, *path, snap, values) })
 		}
 		if err != nil {
 			return fmt.Errorf("write %s: %w", *path, err)

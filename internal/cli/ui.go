@@ -2,13 +2,9 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net/url"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -53,10 +49,6 @@ func newUI() *cobra.Command {
 
 func addPageAddress(cmd *cobra.Command, flag string) *string {
 	return cmd.Flags().String(flag, anyLoopbackPort, "serve the page on the loopback address `ADDR`; port 0 takes a free one")
-}
-
-func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }
 
 func announcePage(cmd *cobra.Command, server *web.Server, view url.Values) error {
