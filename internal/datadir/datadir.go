@@ -24,6 +24,7 @@ type Dir struct {
 	// lock is the folder itself, so that taking it changes nothing in there.
 	lock    *os.File
 	member  *member
+	room    *room
 	witness *witness
 
 	// end stops all in running.
@@ -71,16 +72,17 @@ func (d *Dir) open(ctx context.Context, quota int64) error {
 	if d.witness, err = openWitness(d.file(witnessFile), last); err != nil {
 		return err
 	}
-	if d.member, err = startMember(ctx, d.file(etcdFolder), quota, d.log()); err != nil {
+	if d.member, err = startMember(ctx, d.file(etcdFolder), d.log()); err != nil {
 		return err
 	}
-	if err := errors.Join(d.sweep(), d.witness.start(ctx, d.member.server), d.member.makeRoom(ctx)); err != nil {
+	d.room = &room{member: d.member, quota: quota}
+	if err := errors.Join(d.sweep(), d.witness.start(ctx, d.member.server), d.room.start(ctx)); err != nil {
 		return err
 	}
 	life, end := context.WithCancel(context.Background())
 	d.end = end
 	d.running.Go(func() { d.witness.follow(life) })
-	d.running.Go(func() { d.member.keepRoom(life) })
+	d.running.Go(func() { d.room.keep(life) })
 	if fresh {
 		return d.endFirstStart()
 	}
@@ -92,7 +94,7 @@ func (d *Dir) Path() string { return d.path }
 
 // Location has a client that calls etcd directly: it listens nowhere.
 func (d *Dir) Location() *etcd.Location {
-	return &etcd.Location{Client: d.member.client, Prefix: etcd.DefaultPrefix}
+	return &etcd.Location{Client: d.member.client, Prefix: etcd.DefaultPrefix, Quota: d.room}
 }
 
 // RuntimeFolder returns the place for Pods' volumes, which may not exist yet.

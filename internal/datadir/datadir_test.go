@@ -127,31 +127,3 @@ func TestAnInterruptedFirstStartIsBegunAgain(t *testing.T) {
 		check(t, mustOpen(t, path).Close())
 	}
 }
-
-func TestAFullDatabaseRecoversOnceKeysAreRemoved(t *testing.T) {
-	const quota = 1 << 20
-	path, value := t.TempDir(), strings.Repeat("x", 50<<10)
-	d := must(Open(t.Context(), path, quota))
-	fill := func() {
-		i := 0
-		await(t, func() bool {
-			i++
-			_, _ = d.member.client.Put(t.Context(), fmt.Sprint("big", i), value)
-			d.member.server.Backend().ForceCommit()
-			return d.member.isFull()
-		})
-	}
-	fill()
-	must(d.member.client.Delete(t.Context(), "big", clientv3.WithPrefix()))
-	await(t, func() bool { return !d.member.isFull() })
-
-	fill()
-	want := contents(t, d)
-	check(t, d.Close())
-	d = must(Open(t.Context(), path, 4*quota))
-	if !cmp.Equal(want, contents(t, d)) {
-		t.Error("the keys have changed")
-	}
-	must(d.member.client.Put(t.Context(), "more", value))
-	check(t, d.Close())
-}

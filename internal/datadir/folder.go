@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"kinship.dev/kinship/internal/filelock"
 )
 
 // format is the version of the folder. It must also rise when that of the keys in etcd does, which
@@ -41,10 +43,17 @@ func lock(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := lockAlone(folder); err != nil {
+	if err := filelock.Try(folder); err != nil {
 		return nil, errors.Join(err, folder.Close())
 	}
 	return folder, nil
+}
+
+// RanProcesses reports whether path is a data folder whose Pods have run as processes. It changes nothing.
+func RanProcesses(path string) bool {
+	_, formatErr := os.Stat(filepath.Join(path, formatFile))
+	_, runtimeErr := os.Stat(filepath.Join(path, runtimeFolder))
+	return formatErr == nil && runtimeErr == nil
 }
 
 // isFresh reports whether the folder has yet to hold a cluster.

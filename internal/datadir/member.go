@@ -32,8 +32,8 @@ type member struct {
 	client *clientv3.Client
 }
 
-func startMember(ctx context.Context, path string, quota int64, log *zap.Logger) (*member, error) {
-	server, err := etcdserver.NewServer(memberConfig(path, quota, log))
+func startMember(ctx context.Context, path string, log *zap.Logger) (*member, error) {
+	server, err := etcdserver.NewServer(memberConfig(path, log))
 	if err != nil {
 		return nil, fmt.Errorf("start etcd: %w", err)
 	}
@@ -49,7 +49,7 @@ func startMember(ctx context.Context, path string, quota int64, log *zap.Logger)
 	}
 }
 
-func memberConfig(path string, quota int64, log *zap.Logger) config.ServerConfig {
+func memberConfig(path string, log *zap.Logger) config.ServerConfig {
 	// A member must name an address for its peers. It has none, and nothing listens or dials there.
 	nowhere := types.MustNewURLs([]string{"http://127.0.0.1:0"})
 	return config.ServerConfig{
@@ -61,7 +61,8 @@ func memberConfig(path string, quota int64, log *zap.Logger) config.ServerConfig
 		SnapshotCount: 1000, SnapshotCatchUpEntries: 1, MaxSnapFiles: 1,
 		// The witness commits the database sooner.
 		BackendBatchInterval: 10 * commitDelay,
-		QuotaBackendBytes:    quota, BackendFreelistType: bbolt.FreelistMapType, BootstrapDefragThresholdMegabytes: 64,
+		// Kinship enforces the quota itself. See room.
+		QuotaBackendBytes: -1, BackendFreelistType: bbolt.FreelistMapType, BootstrapDefragThresholdMegabytes: 64,
 		// These are etcd's defaults, so that the same writes fit here as there.
 		MaxTxnOps: 128, MaxRequestBytes: 1536 << 10,
 		WarningApplyDuration: time.Hour, BcryptCost: 10, MaxLearners: 1, V2Deprecation: config.V2DeprDefault,

@@ -4,65 +4,86 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"math"
+	"sync/atomic"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 )
 
-// roomPeriod is how often the folder is looked after. etcd gives notice neither of an alarm nor of a spent log file.
+// roomPeriod is how often the folder is looked after. etcd gives no notice of a spent log file.
 const roomPeriod = time.Second
 
-// keepRoom removes spent log files, and gets a full database going again, until ctx ends.
-func (m *member) keepRoom(ctx context.Context) {
+// room holds a member's database to its quota. It is an etcd.Quota.
+type room struct {
+	*member
+	quota int64
+	// full is set when the database reaches the quota, and cleared when a tenth of that is free.
+	full        atomic.Bool
+	objectBytes atomic.Int64
+}
+
+func (r *room) Full() bool {
+	if r.server.Backend().Size() >= r.quota {
+		r.full.Store(true)
+	}
+	return r.full.Load()
+}
+
+func (r *room) Observe(objectBytes int64) { r.objectBytes.Store(objectBytes) }
+
+// start lifts the alarm that etcd's own quota may have left in the folder, and makes room.
+func (r *room) start(ctx context.Context) error {
+	if len(r.server.Alarms()) > 0 {
+		if _, err := r.client.AlarmDisarm(ctx, &clientv3.AlarmMember{}); err != nil {
+			return fmt.Errorf("lift the alarm of the full database: %w", err)
+		}
+	}
+	return r.makeRoom(ctx)
+}
+
+// keep removes spent log files, and gets a full database going again, until ctx ends.
+func (r *room) keep(ctx context.Context) {
 	// etcd's own purge comes every 30 s, in which a busy cluster writes hundreds of megabytes.
-	purged, purgeFailed := fileutil.PurgeFileWithDoneNotify(zap.NewNop(), m.server.Cfg.WALDir(), "wal", 1, roomPeriod, ctx.Done())
+	purged, purgeFailed := fileutil.PurgeFileWithDoneNotify(zap.NewNop(), r.server.Cfg.WALDir(), "wal", 1, roomPeriod, ctx.Done())
 	defer func() { <-purged }()
-	var triedAt int64
+	// Defragmenting holds up all writes, so it is repeated only once objects have gone, or history has grown by a tenth of the quota.
+	retryBelow, retryAbove := int64(math.MaxInt64), int64(0)
 	for pause := roomPeriod; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case err := <-purgeFailed:
-			m.server.Logger().Fatal("cannot remove a spent log file", zap.Error(err))
+			r.server.Logger().Fatal("cannot remove a spent log file", zap.Error(err))
 		case <-time.After(pause):
 		}
-		began := time.Now()
-		if revision := m.server.KV().Rev(); !m.isFull() {
-			triedAt = 0
-		} else if revision != triedAt && m.makeRoom(ctx) == nil {
-			triedAt = revision
+		began, objectBytes := time.Now(), r.objectBytes.Load()
+		worthTrying := objectBytes < retryBelow || r.server.Backend().Size() > retryAbove
+		if r.Full() && worthTrying && r.makeRoom(ctx) == nil {
+			retryBelow, retryAbove = objectBytes-r.quota/1000, r.server.Backend().Size()+r.quota/10
 		}
-		// Defragmenting holds up the removals that are making the room.
+		if !r.Full() {
+			retryBelow = math.MaxInt64
+		}
 		pause = max(roomPeriod, 4*time.Since(began))
 	}
 }
 
-func (m *member) isFull() bool {
-	return slices.ContainsFunc(m.server.Alarms(), func(alarm *etcdserverpb.AlarmMember) bool {
-		return alarm.Alarm == etcdserverpb.AlarmType_NOSPACE
-	})
-}
-
-// makeRoom shrinks a full database to what it holds now, and lifts etcd's alarm if a tenth of the quota is then free.
-func (m *member) makeRoom(ctx context.Context) error {
-	quota := m.server.Cfg.QuotaBackendBytes
-	if !m.isFull() && m.server.Backend().Size() < quota {
+// makeRoom shrinks a full database to what it holds now.
+func (r *room) makeRoom(ctx context.Context) error {
+	if !r.Full() {
 		return nil
 	}
-	_, err := m.client.Compact(ctx, m.server.KV().Rev(), clientv3.WithCompactPhysical())
+	_, err := r.client.Compact(ctx, r.server.KV().Rev(), clientv3.WithCompactPhysical())
 	if err == nil || errors.Is(err, rpctypes.ErrCompacted) {
-		err = m.server.Defragment()
-	}
-	if err == nil && m.server.Backend().Size() < quota-quota/10 {
-		_, err = m.client.AlarmDisarm(ctx, &clientv3.AlarmMember{})
+		err = r.server.Defragment()
 	}
 	if err != nil {
 		return fmt.Errorf("make room in the full database: %w", err)
 	}
+	r.full.Store(r.server.Backend().Size() >= r.quota-r.quota/10)
 	return nil
 }

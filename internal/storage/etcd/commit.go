@@ -45,6 +45,9 @@ func (s *Store) Commit(asked context.Context, p memory.Proposal) (_ uint64, err 
 	defer cancel()
 	conditions, operations := s.conditions(p), s.operations(p)
 	leader, byController := asked.Value(leaderKey{}).(string)
+	if err := s.checkQuota(p, byController); err != nil {
+		return 0, err
+	}
 	if byController {
 		if s.doubts.open() {
 			// A full store must still take the deletes that make room in it.
@@ -65,7 +68,13 @@ func (s *Store) Commit(asked context.Context, p memory.Proposal) (_ uint64, err 
 	if next, handing := asked.Value(handoverKey{}).(string); handing {
 		operations = append(operations, clientv3.OpPut(s.leaderKey(), next))
 	}
-	answer, err := s.Client.Txn(ctx).If(conditions...).Then(operations...).Else(clientv3.OpGet(s.headKey()), clientv3.OpGet(s.leaderKey())).Commit()
+	send := func(operations []clientv3.Op) (*clientv3.TxnResponse, error) {
+		return s.Client.Txn(ctx).If(conditions...).Then(operations...).Else(clientv3.OpGet(s.headKey()), clientv3.OpGet(s.leaderKey())).Commit()
+	}
+	answer, err := send(operations)
+	if errors.Is(err, rpctypes.ErrNoSpace) && p.Remove && p.Claim.Name == "" {
+		answer, err = send(s.removalWithoutPuts(p.Key))
+	}
 	if err != nil {
 		return 0, refusal(err)
 	}
@@ -110,14 +119,6 @@ func (s *Store) operations(p memory.Proposal) []clientv3.Op {
 	return append(operations, s.headOperations()...)
 }
 
-// headOperations go with every write.
-func (s *Store) headOperations() []clientv3.Op {
-	if !s.Shared {
-		return nil
-	}
-	return []clientv3.Op{clientv3.OpPut(s.headKey(), "")}
-}
-
 // learnWhatCameFirst returns memory.ErrOutdated once another attempt can fare better.
 func (s *Store) learnWhatCameFirst(ctx context.Context, p memory.Proposal, head *clientv3.GetResponse) error {
 	if uint64(head.Header.Revision) <= p.Seen {
@@ -137,7 +138,7 @@ func refusal(cause error) error {
 	case errors.Is(cause, rpctypes.ErrRequestTooLarge):
 		return rpctypes.ErrRequestTooLarge // The API's handlers know this very error.
 	case errors.Is(cause, rpctypes.ErrNoSpace):
-		return apierrors.NewInternalError(fmt.Errorf("the store is full: %w", cause))
+		return storeFull(cause)
 	}
 	return apierrors.NewTimeoutError(fmt.Sprintf("etcd did not confirm the write, which may or may not have been made: %v", cause), 0)
 }

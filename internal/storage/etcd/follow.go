@@ -89,16 +89,27 @@ func (s *Store) apply(events []*clientv3.Event) (err error) {
 		return nil
 	}
 	writes := make([]memory.Mirrored, 0, len(events))
+	next, headKey := s.progress.position(), s.headKey()
 	for _, event := range events {
-		if writes, err = s.appendObject(writes, event.Kv, event.Type == clientv3.EventTypeDelete); err != nil {
+		deleted, before := event.Type == clientv3.EventTypeDelete, len(writes)
+		if writes, err = s.appendObject(writes, event.Kv, deleted); err != nil {
 			return fmt.Errorf("%w: %w", errAstray, err)
 		}
+		switch isObject := len(writes) > before; {
+		case isObject && deleted:
+			next.objects--
+		case isObject && event.IsCreate():
+			next.objects++
+		case string(event.Kv.Key) == headKey:
+			next.headless = deleted
+		}
+		next.revision = event.Kv.ModRevision
 	}
-	revision := events[len(events)-1].Kv.ModRevision
-	if !s.db.Mirror(writes, uint64(revision)) {
+	if !s.db.Mirror(writes, uint64(next.revision)) {
 		return errForeign
 	}
-	s.progress.advance(revision)
+	s.progress.advance(next)
+	s.reportSize()
 	s.noteGrowth(writes)
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 // format is the version of all in this file, and of the objects' encodings. Under the prefix:
 //
 //	/registry/[GROUP/]RESOURCE/[NAMESPACE/]NAME   an object: checksum, expiry, and protobuf or (custom kinds) JSON
-//	/settings/NAME                                written once: the format, the credentials, and what was made once
+//	/settings/NAME                                the format, the credentials, what was made once, and the stored flags
 //	/claims/NAME                                  empty; its revision is that of the last write with the claim
 //	/head                                         empty; where etcd is shared, its revision is that of the last write
 //	/leader                                       who may write as a controller
@@ -36,6 +36,19 @@ func (l Location) checkFormat(ctx context.Context) error {
 	found, err := l.Keep(ctx, "format", func() ([]byte, error) { return []byte(format), nil })
 	if err == nil && string(found) != format {
 		err = fmt.Errorf("the cluster under %q has format %.20q, and this version of Kinship reads only format %s: use a newer one", l.Prefix, found, format)
+	}
+	return err
+}
+
+// checkNesting refuses a prefix among another cluster's objects, which that cluster would then find damaged.
+func (l Location) checkNesting(ctx context.Context) error {
+	prefix, _, nested := strings.Cut(l.Prefix+"/", objectsRoot)
+	if !nested {
+		return nil
+	}
+	taken, err := Location{Client: l.Client, Prefix: prefix}.Has(ctx, "format")
+	if taken {
+		return fmt.Errorf("the prefix %q lies among the objects of the cluster under %q: choose another", l.Prefix, prefix)
 	}
 	return err
 }

@@ -80,7 +80,14 @@ func (s *Store) load(ctx context.Context, revision int64) error {
 		}
 		from = string(page.Kvs[len(page.Kvs)-1].Key) + "\x00"
 	}
+	reading, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	head, err := s.Client.Get(reading, s.headKey(), clientv3.WithRev(revision))
+	if err != nil {
+		return err
+	}
 	s.db.Replace(objects, uint64(revision))
-	s.progress.restart(revision)
+	s.reportSize()
+	s.progress.restart(position{revision: revision, objects: int64(len(objects)), headless: len(head.Kvs) == 0})
 	return nil
 }

@@ -17,4 +17,6 @@ type Location struct {
 	// Shared says that other replicas may serve the same cluster, and other programs use the same etcd.
 	// Without it, nothing else may write to that etcd at all.
 	Shared bool
+	// Quota is nil if etcd enforces its own.
+	Quota Quota
 }

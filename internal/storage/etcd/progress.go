@@ -6,10 +6,18 @@ import (
 	"sync"
 )
 
+// position is a state of the mirror.
+type position struct {
+	revision int64
+	objects  int64
+	// headless says that the head is absent.
+	headless bool
+}
+
 // progress is how far the watch has brought the mirror.
 type progress struct {
-	mu       sync.Mutex
-	revision int64
+	mu sync.Mutex
+	at position
 	// fault is why the mirror is being loaded anew, or nil.
 	fault   error
 	waiting map[int64]chan struct{}
@@ -19,18 +27,20 @@ type progress struct {
 	stopWatch  context.CancelCauseFunc
 }
 
-func (p *progress) reached() int64 {
+func (p *progress) reached() int64 { return p.position().revision }
+
+func (p *progress) position() position {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.revision
+	return p.at
 }
 
-func (p *progress) advance(revision int64) {
+func (p *progress) advance(to position) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.revision = revision
+	p.at = to
 	for wanted, arrived := range p.waiting {
-		if wanted <= revision {
+		if wanted <= to.revision {
 			close(arrived)
 			delete(p.waiting, wanted)
 		}
@@ -41,7 +51,7 @@ func (p *progress) advance(revision int64) {
 func (p *progress) arrival(revision int64) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.fault == nil && revision <= p.revision {
+	if p.fault == nil && revision <= p.at.revision {
 		return nil
 	}
 	if p.waiting == nil {
@@ -61,13 +71,13 @@ func (p *progress) fail(cause error) {
 	p.breakWhole()
 }
 
-// restart marks the mirror as sound, and newly loaded at the revision.
-func (p *progress) restart(revision int64) {
+// restart marks the mirror as sound, and newly loaded at a position.
+func (p *progress) restart(at position) {
 	p.mu.Lock()
 	p.fault = nil
 	p.whole, p.breakWhole = context.WithCancel(context.Background())
 	p.mu.Unlock()
-	p.advance(revision)
+	p.advance(at)
 }
 
 // interrupt ends the current watch with a cause.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"kinship.dev/kinship/internal/storage/memory"
@@ -37,6 +37,7 @@ type Store struct {
 	progress   progress
 	compaction compaction
 	doubts     doubts
+	warnedFull atomic.Bool
 
 	// life ends at Close.
 	life    context.Context
@@ -60,6 +61,9 @@ func Open(ctx context.Context, location Location, opts Options) (*Store, error) 
 func (s *Store) start(ctx context.Context) error {
 	checking, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
+	if err := s.checkNesting(checking); err != nil {
+		return err
+	}
 	if err := s.checkFormat(checking); err != nil {
 		return err
 	}
@@ -99,23 +103,6 @@ func (s *Store) CatchUp(ctx context.Context) error {
 		return unavailable(err)
 	}
 	return nil
-}
-
-// reach waits until the mirror is at the revision at which the head was read.
-func (s *Store) reach(ctx context.Context, head *clientv3.GetResponse) error {
-	if !s.Shared {
-		return s.await(ctx, head.Header.Revision)
-	}
-	// The watch says nothing of revisions that other programs took, and the head tells that all later ones are such.
-	var lastWrite int64
-	if len(head.Kvs) > 0 {
-		lastWrite = head.Kvs[0].ModRevision
-	}
-	err := s.await(ctx, lastWrite)
-	if err == nil {
-		s.db.Mirror(nil, uint64(head.Header.Revision))
-	}
-	return err
 }
 
 func unavailable(cause error) error {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // An Origin keeps the objects of a DB that only mirrors them. It orders the writes, gives them their
@@ -24,6 +26,9 @@ type Proposal struct {
 	Expected uint64
 	Value    []byte
 	Remove   bool
+	// Growth is how many bytes the write adds to the object, and Terminating says that it leaves the object marked for deletion.
+	Growth      int
+	Terminating bool
 	// Expires is zero if the object stays for ever.
 	Expires time.Time
 	// Seen is the DB's revision when the checks began.
@@ -77,7 +82,10 @@ func (db *DB) propose(ctx context.Context, t *table, w write, guard Guard) error
 func (db *DB) proposeOnce(ctx context.Context, t *table, w write, guard Guard) (uint64, error) {
 	p := Proposal{Key: w.key, Value: w.value, Remove: w.remove, Expires: db.deadlineOf(w), Seen: db.Revision()}
 	if w.expected != nil {
-		p.Expected = w.expected.revision
+		p.Expected, p.Growth = w.expected.revision, len(w.value)-len(w.expected.value)
+	}
+	if object, ok := w.object.(metav1.Object); ok {
+		p.Terminating = object.GetDeletionTimestamp() != nil
 	}
 	if guard != nil {
 		release, err := guard(&Premises{db, &p})

@@ -1,0 +1,11 @@
+//go:build !unix
+
+package filelock
+
+import (
+	"errors"
+	"os"
+)
+
+// Try always fails on this system.
+func Try(*os.File) error { return errors.New("this system cannot lock a file or folder") }
