@@ -8,8 +8,11 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -32,6 +35,8 @@ func TestMain(m *testing.M) {
 		"kinship":         func() { os.Exit(cli.Main()) },
 		"kubectl-kinship": func() { os.Exit(cli.Main()) },
 		"namespaces":      func() { printNamespaces(os.Stdout) },
+		"signals":         printSignals,
+		"request":         func() { printAnswer(os.Args[1], os.Args[2], strings.Join(os.Args[3:], " ")) },
 		"readiness":       func() { printReadiness(os.Stdout) },
 	})
 }
@@ -52,6 +57,25 @@ func printNamespaces(out io.Writer) {
 	}
 	for _, namespace := range list.Items {
 		fmt.Fprintln(out, namespace.Name)
+	}
+}
+
+// printAnswer sends one request, and prints the answer's body whatever its status.
+func printAnswer(method, path, body string) {
+	request := userClient().CoreV1().RESTClient().Verb(method).AbsPath(path).SetHeader("Content-Type", "application/json")
+	answer, _ := request.Body([]byte(body)).DoRaw(context.Background())
+	fmt.Println(string(answer))
+}
+
+// printSignals prints each signal that it gets, and ends at SIGTERM.
+func printSignals() {
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, os.Interrupt, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGTERM)
+	fmt.Println("ready")
+	for received := range signals {
+		if fmt.Println(received); received == syscall.SIGTERM {
+			return
+		}
 	}
 }
 

@@ -3,9 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,6 +16,7 @@ import (
 	"kinship.dev/kinship/internal/controlplane"
 	"kinship.dev/kinship/internal/datadir"
 	"kinship.dev/kinship/internal/rehearsal"
+	"kinship.dev/kinship/internal/shell"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/snapshot/dump"
 	"kinship.dev/kinship/internal/term"
@@ -23,7 +24,7 @@ import (
 
 // clusterFlags are those that up and run share.
 type clusterFlags struct {
-	kubeconfig  string
+	kubeconfig  kubeconfigFile
 	listen      string
 	controllers []string
 	plugins     []string
@@ -34,13 +35,17 @@ type clusterFlags struct {
 	verbose     bool
 	store       storeFlags
 	runtime     runtimeFlags
+	stored      storedFlags
 }
 
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
+	// This comes before all that can fail, so that no failed start leaves an earlier kubeconfig.
+	cmd.PreRunE = func(*cobra.Command, []string) error { return f.kubeconfig.claim() }
 	f.store.addTo(cmd)
 	f.runtime.addTo(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "write the kubeconfig to `FILE` once the cluster is ready (default: a temporary file)")
+	flags.StringVar(&f.kubeconfig.path, "kubeconfig", "",
+		"write the kubeconfig to `FILE` once the cluster is ready, and remove it at the end (default: a temporary file)")
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "serve on `ADDR`; port 0 takes a free one, and with --data-dir the default is the last port")
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
 		"run the controllers in `LIST`: * is all, and -NAME leaves one out, of "+strings.Join(controller.Names(), ", "))
@@ -61,21 +66,19 @@ type session struct {
 	store *store
 	// processes is nil if Pods are simulated.
 	processes  processes
-	kubeconfig string
-	// temporary, if set, is the folder to remove at the end.
-	temporary string
+	kubeconfig *kubeconfigFile
+	// recalled are the flags that came from an earlier start.
+	recalled []string
 }
 
 func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session, error) {
 	if len(f.from) == 0 && f.complete {
 		return nil, errNoDump
 	}
-	if err := f.checkKubeconfig(); err != nil {
-		return nil, err
-	}
 	if err := f.checkRuntime(cmd); err != nil {
 		return nil, err
 	}
+	surviveBrokenPipes()
 	level := slog.LevelWarn
 	if f.verbose {
 		level = slog.LevelInfo
@@ -86,30 +89,51 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 	if f.verbose {
 		klog.SetSlogLogger(log)
 	}
-	config := controlplane.DefaultConfig()
-	config.Listen, config.Controllers, config.AdmissionPlugins, config.Nodes, config.Log = f.listen, f.controllers, f.plugins, f.nodes, log
 	store, err := f.store.open(ctx, cmd)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{store: store, kubeconfig: f.kubeconfig}
-	if s.processes, err = f.openRuntime(store, log); err == nil {
-		config.Etcd, config.Processes = store.location, s.processes
-		s.Cluster, err = f.startOnLastPort(ctx, cmd, config, store.dir)
-	}
-	if err == nil && store.dir != nil {
-		err = store.dir.RememberPort(s.Config().Host)
-	}
-	if err == nil && f.example != "" {
-		err = s.applyExample(ctx, f.example)
-	}
-	if err == nil {
-		err = s.writeKubeconfig()
-	}
-	if err != nil {
+	s := &session{store: store, kubeconfig: &f.kubeconfig}
+	if err := f.startOnStore(ctx, cmd, s, log); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
+}
+
+// startOnStore completes a session whose store is open. The kubeconfig comes last, since it says that the cluster is ready.
+func (f *clusterFlags) startOnStore(ctx context.Context, cmd *cobra.Command, s *session, log *slog.Logger) (err error) {
+	if s.recalled, err = f.recall(ctx, cmd, s.store.location); err != nil {
+		return err
+	}
+	if s.processes, err = f.openRuntime(s.store, log); err != nil {
+		if len(s.recalled) > 0 {
+			return fmt.Errorf("%w (from an earlier start: %s)", err, shell.Line(s.recalled...))
+		}
+		return err
+	}
+	if err := f.checkImages(ctx, s); err != nil {
+		return err
+	}
+	config := controlplane.DefaultConfig()
+	config.Listen, config.Controllers, config.AdmissionPlugins, config.Nodes, config.Log = f.listen, f.controllers, f.plugins, f.nodes, log
+	config.Etcd, config.Processes = s.store.location, s.processes
+	if s.Cluster, err = f.startOnLastPort(ctx, cmd, config, s.store.dir); err != nil {
+		return err
+	}
+	if err := f.remember(ctx, s); err != nil {
+		return err
+	}
+	if s.store.dir != nil {
+		if err := s.store.dir.RememberPort(s.Config().Host); err != nil {
+			return err
+		}
+	}
+	if f.example != "" {
+		if err := s.applyExample(ctx, f.example); err != nil {
+			return err
+		}
+	}
+	return s.kubeconfig.write(s.Config())
 }
 
 // startOnLastPort keeps the kubeconfigs of a data folder working, unless the user names an address.
@@ -153,16 +177,13 @@ func (f *clusterFlags) startWithDump(ctx context.Context, cmd *cobra.Command, co
 }
 
 // close also serves a session that has only partly started.
-func (s *session) close() (err error) {
+func (s *session) close() error {
+	err := s.kubeconfig.remove()
 	if s.Cluster != nil {
-		err = s.Stop()
+		err = errors.Join(err, s.Stop())
 	}
 	if s.processes != nil {
 		err = errors.Join(err, s.processes.Close())
 	}
-	err = errors.Join(err, s.store.close())
-	if s.temporary != "" {
-		err = errors.Join(err, os.RemoveAll(s.temporary))
-	}
-	return err
+	return errors.Join(err, s.store.close())
 }

@@ -31,9 +31,10 @@ func newRun() *cobra.Command {
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			signals := make(chan os.Signal, 4)
-			signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+			forwarded := append(stopSignals(), syscall.SIGQUIT)
+			signal.Notify(signals, forwarded...)
 			defer signal.Stop(signals)
-			starting, started := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+			starting, started := signal.NotifyContext(cmd.Context(), forwarded...)
 			cluster, err := flags.start(starting, cmd)
 			started()
 			if err != nil {
@@ -52,10 +53,10 @@ func newRun() *cobra.Command {
 }
 
 func (s *session) environment() []string {
-	env := append(os.Environ(), "KUBECONFIG="+s.kubeconfig)
+	env := append(os.Environ(), "KUBECONFIG="+s.kubeconfig.path)
 	// kubectl would keep a folder in ~/.kube for each port, and trust it when the port came up again.
-	if s.temporary != "" && os.Getenv("KUBECACHEDIR") == "" {
-		env = append(env, "KUBECACHEDIR="+filepath.Join(s.temporary, "cache"))
+	if s.kubeconfig.temporary != "" && os.Getenv("KUBECACHEDIR") == "" {
+		env = append(env, "KUBECACHEDIR="+filepath.Join(s.kubeconfig.temporary, "cache"))
 	}
 	return env
 }
@@ -67,12 +68,14 @@ func runCommand(args, env []string, signals <-chan os.Signal) (int, error) {
 	if err := child.Start(); err != nil {
 		return 0, fmt.Errorf("run the command: %w", err)
 	}
+	toChild := newForwarder(child.Process)
+	defer toChild.close()
 	ended := make(chan error, 1)
 	go func() { ended <- child.Wait() }()
 	for {
 		select {
 		case received := <-signals:
-			_ = child.Process.Signal(received) // It fails only if the command has just ended.
+			toChild.forward(received)
 		case err := <-ended:
 			if child.ProcessState == nil {
 				return 0, fmt.Errorf("wait for the command: %w", err)

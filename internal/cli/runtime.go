@@ -8,8 +8,10 @@ import (
 	"net"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 
 	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/datadir"
 	"kinship.dev/kinship/internal/web"
 )
 
@@ -28,6 +30,9 @@ type runtimeFlags struct {
 type processes interface {
 	controlplane.Processes
 	io.Closer
+	Images() map[string]string
+	HasEarlierPods() bool
+	MissingImages([]corev1.Pod) []string
 }
 
 func (f *runtimeFlags) addTo(cmd *cobra.Command) {
@@ -43,6 +48,10 @@ func (f *clusterFlags) checkRuntime(cmd *cobra.Command) error {
 	given := cmd.Flags().Changed
 	host, _, _ := net.SplitHostPort(f.listen)
 	switch runtime := f.runtime; {
+	case runtime.name == simulatedRuntime && f.store.dataDir != "" && datadir.RanProcesses(f.store.dataDir):
+		// It is not turned on unasked, since a folder may come from someone else.
+		return fmt.Errorf("data folder %s: its Pods run as processes, and simulating them would finish Jobs without their work "+
+			"and leave volumes unreclaimed: add --runtime process", f.store.dataDir)
 	case runtime.name == simulatedRuntime:
 		for _, name := range []string{"image", "allow-remote-processes"} {
 			if given(name) {
@@ -71,5 +80,5 @@ func (f *clusterFlags) openRuntime(kept *store, log *slog.Logger) (processes, er
 	if kept.dir != nil {
 		folder = kept.dir.RuntimeFolder()
 	}
-	return openProcesses(f.runtime.images, folder, f.kubeconfig, log)
+	return openProcesses(f.runtime.images, folder, f.kubeconfig.target, log)
 }

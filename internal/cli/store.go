@@ -28,7 +28,7 @@ func (f *storeFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.dataDir, "data-dir", "", "keep the cluster in the folder `DIR`, and go on with the one that is there")
 	flags.StringVar(&f.quota, "data-dir-quota", resource.NewQuantity(datadir.DefaultQuota, resource.BinarySI).String(),
-		"refuse writes once the database in --data-dir has grown to `SIZE`")
+		"refuse new and larger objects once the database in --data-dir has grown to `SIZE`")
 	flags.StringSliceVar(&f.etcd.URLs, "etcd", nil, "keep the cluster in the etcd at `URL,...`, where other replicas may serve it too")
 	flags.StringVar(&f.etcd.Prefix, "etcd-prefix", etcd.DefaultPrefix, "start every key in etcd with `PREFIX`; each prefix is a cluster")
 	flags.StringVar(&f.etcd.CAFile, "etcd-cafile", "", "trust the authority in `FILE` for etcd's certificate (default: the system's)")

@@ -19,7 +19,7 @@ func newUp() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run a cluster until interrupted",
-		Long:  "Run a cluster until SIGINT or SIGTERM. It lives in memory, unless --data-dir or --etcd keeps it.\n~/.kube/config is never touched.",
+		Long:  "Run a cluster until SIGINT or SIGTERM. It lives in memory, unless --data-dir or --etcd keeps it.\nIt never replaces a kubeconfig that it did not write.",
 		Example: `  kinship up --kubeconfig kinship.yaml
   kinship up --example shop --ui
   kinship up --runtime process --example greeter
@@ -47,6 +47,7 @@ func newUp() *cobra.Command {
 			return err
 		}
 		err = cluster.serve(ctx, cmd, page)
+		err = errors.Join(err, cluster.kubeconfig.remove())
 		stop() // A second signal ends the program at once.
 		return errors.Join(err, cluster.close())
 	}
@@ -56,7 +57,10 @@ func newUp() *cobra.Command {
 // serve says how to reach the cluster, and returns when ctx ends. The page may be nil.
 func (s *session) serve(ctx context.Context, cmd *cobra.Command, page *web.Server) error {
 	_, err := fmt.Fprintf(cmd.OutOrStdout(), "Kinship is ready at %s. In another terminal:\n\n  export KUBECONFIG=%s\n  kubectl get namespaces\n\nThe cluster is kept in %s.\n",
-		s.Config().Host, shell.Quote(s.kubeconfig), term.Safe(s.store.where))
+		s.Config().Host, shell.Quote(s.kubeconfig.path), term.Safe(s.store.where))
+	if err == nil && len(s.recalled) > 0 {
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "From an earlier start it has: %s\n", shell.Line(s.recalled...))
+	}
 	if err != nil {
 		return err
 	}
@@ -67,7 +71,7 @@ func (s *session) serve(ctx context.Context, cmd *cobra.Command, page *web.Serve
 		return err
 	}
 	source, err := web.Follow(remote.Quiet(context.WithoutCancel(ctx)), s.Config(), web.Options{
-		Title: s.Config().Host, Namespace: metav1.NamespaceDefault, KubectlFlags: []string{"--kubeconfig", s.kubeconfig},
+		Title: s.Config().Host, Namespace: metav1.NamespaceDefault, KubectlFlags: []string{"--kubeconfig", s.kubeconfig.path},
 	})
 	if err != nil {
 		return err

@@ -3,9 +3,25 @@ package controlplane
 import (
 	"context"
 	"strconv"
+	"strings"
 
 	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/storage/etcd"
 )
+
+// madeNodes, with a number after it, names the setting that says that so many nodes were made.
+const madeNodes = "made-nodes-"
+
+// NodesMade returns the highest number of nodes that a stored cluster has been started with, or false for a new cluster.
+func NodesMade(ctx context.Context, location *etcd.Location) (nodes int, made bool, err error) {
+	settings, err := location.Settings(ctx, madeNodes)
+	for name := range settings {
+		if count, err := strconv.Atoi(strings.TrimPrefix(name, madeNodes)); err == nil {
+			nodes, made = max(nodes, count), true
+		}
+	}
+	return nodes, made, err
+}
 
 // leaveOutWhatWasMade keeps a restart or an election from bringing back the nodes or the StorageClass
 // that a user has deleted. It returns the names of what these controllers will be the first to make.
@@ -14,7 +30,7 @@ func (c *Cluster) leaveOutWhatWasMade(ctx context.Context, config *controller.Co
 		controller, name string
 		leaveOut         func()
 	}{
-		{"node", "made-nodes-" + strconv.Itoa(config.Nodes), func() { config.Nodes = 0 }},
+		{"node", madeNodes + strconv.Itoa(config.Nodes), func() { config.Nodes = 0 }},
 		{"provisioner", "made-storage-class", func() { config.HadClass = true }},
 	} {
 		switch made, err := c.etcd.Has(ctx, once.name); {

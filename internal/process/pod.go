@@ -137,8 +137,10 @@ func (p *pod) newMessageFile(spec *corev1.Container) (sandbox.Mount, error) {
 	return mount, nil
 }
 
-func (p *pod) messageFile(container string) string {
-	return filepath.Join(p.folder, "messages", container)
+func (p *pod) messageFile(container string) string { return messageFile(p.folder, container) }
+
+func messageFile(podFolder, container string) string {
+	return filepath.Join(podFolder, "messages", container)
 }
 
 // release ends what still runs, with no grace, and frees all but the logs.

@@ -14,7 +14,9 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -162,7 +164,12 @@ func (h *Host) ask(request byte, given *os.File) (*os.File, error) {
 // its child would pass to a parent that may not reap it, and the keeper could then not end.
 func (h *Host) belowKeeper(files []*os.File, args ...string) *exec.Cmd {
 	enter := []string{"--target", strconv.Itoa(h.keeper.Process.Pid), "--user", "--mount", "--pid", "--preserve-credentials"}
-	cmd := exec.Command(h.nsenter, append(enter, args...)...)
+	line := slices.Concat([]string{h.nsenter}, enter, args)
+	if signal.Ignored(unix.SIGHUP) {
+		// Under nohup, containers would inherit that, and a shell cannot trap a signal that was ignored at its start.
+		line = append([]string{"/usr/bin/env", "--default-signal=HUP"}, line...)
+	}
+	cmd := exec.Command(line[0], line[1:]...)
 	cmd.Env, cmd.Dir, cmd.ExtraFiles, cmd.SysProcAttr = []string{}, "/", h.only(files), &syscall.SysProcAttr{Setsid: true}
 	return cmd
 }
