@@ -57,6 +57,10 @@ func (k *kubeconfigFile) claim() (err error) {
 	if k.path == clientcmd.RecommendedHomeFile || err == nil && k.target == home {
 		return fmt.Errorf("--kubeconfig %s is kubectl's own configuration, which would be lost: name another file", k.path)
 	}
+	if errors.Is(err, fs.ErrNotExist) {
+		k.target = k.path // Its folder may be the data folder, which the start makes.
+		return nil
+	}
 	if err == nil {
 		err = removeDeadKubeconfig(k.target)
 	}
