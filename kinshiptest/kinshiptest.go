@@ -36,16 +36,16 @@ type settings struct {
 	cluster   []kinship.Option
 }
 
-// WithManifests creates the objects in these files and folders, such as CRDs, RBAC rules and webhook
-// configurations. A path that is missing or holds nothing fails the test; so does a manifest that is
-// malformed or that the server refuses, with its file and line.
+// WithManifests creates the objects in these files and folders, such as CRDs, RBAC rules and webhook configurations.
+// A missing or empty path fails the test. So does a manifest that is malformed or that the server rejects, and the
+// failure names the file and line.
 //
-// A folder gives its .yaml, .yml and .json files, or, if it has a kustomization.yaml, the resources that
-// this lists. Of kustomize's other work only the patching of CRDs is done, and the rest is logged as ignored.
+// A folder with a kustomization.yaml gives what "kubectl kustomize" prints for it, except that remote resources, external
+// plugins and Helm charts are refused. Any other folder gives its .yaml, .yml and .json files.
 //
-// Namespaces that the objects name are created. An object that names none goes to the one namespace that
-// the rest of its kustomization names, or else to "default". Every admission and conversion webhook is
-// pointed at [Cluster.WebhookServer], and keeps its path.
+// Namespaces are created as needed. An object with no namespace goes to "default", unless the other objects of its
+// kustomization use exactly one namespace, in which case it goes there. Every admission and conversion webhook is
+// redirected to [Cluster.WebhookServer], and keeps its path.
 func WithManifests(paths ...string) Option {
 	return Option{func(s *settings) { s.manifests = append(s.manifests, paths...) }}
 }
@@ -94,7 +94,7 @@ func Start(t testing.TB, options ...Option) *Cluster {
 		t.Fatalf("kinshiptest: the timeout must be positive, not %v", s.timeout)
 	}
 	c := &Cluster{timeout: s.timeout, log: newLogger(t)}
-	objects, err := readManifests(s.manifests, c.log)
+	objects, err := readManifests(s.manifests)
 	check(t, "read the manifests", err)
 
 	c.do(t, "start the cluster", func(ctx context.Context) (err error) {
@@ -110,7 +110,7 @@ func Start(t testing.TB, options ...Option) *Cluster {
 	c.parts = (*controlplane.Cluster)(c.cluster).Parts()
 	c.lives = c.parts.Registry.RecordLives()
 	check(t, "connect to the cluster", c.connect())
-	c.do(t, "load the manifests", func(ctx context.Context) error { return c.load(ctx, objects) })
+	c.do(t, "load the manifests", func(ctx context.Context) error { return c.applyManifests(ctx, objects) })
 	c.Settle(t)
 	c.initial = c.lives.Count()
 	t.Cleanup(func() {

@@ -29,7 +29,7 @@ func TestImportsStayLight(t *testing.T) {
 	if !strings.Contains(imports, "k8s.io/client-go/rest\n") {
 		t.Fatalf("this is no list of imports:\n%s", imports)
 	}
-	heavy := regexp.MustCompile(`.*(controller-runtime|cobra|cli-runtime|kustomize|moby/term|charmbracelet|etcd/server|kinship/internal/cli\n).*`)
+	heavy := regexp.MustCompile(`.*(controller-runtime|cobra|cli-runtime|moby/term|charmbracelet|etcd/server|kinship/internal/cli\n).*`)
 	if found := heavy.FindAllString(imports, -1); len(found) > 0 {
 		t.Errorf("the libraries import %q", found)
 	}

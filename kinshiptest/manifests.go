@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,52 +11,53 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
 
 	"kinship.dev/kinship/internal/manifest"
 )
 
-// fieldManager is the name under which this package writes.
+// fieldManager is the field manager of this package's writes.
 const fieldManager = "kinshiptest"
 
-// readManifests returns the objects in the order in which to create them.
-func readManifests(paths []string, log *slog.Logger) ([]*manifest.Object, error) {
+// readManifests returns the objects in the order in which they must be created.
+func readManifests(paths []string) ([]*manifest.Object, error) {
 	var objects []*manifest.Object
 	for _, path := range paths {
-		found, err := manifest.Read(path, func(warning string) { log.Warn(warning) })
+		found, err := manifest.Read(path)
 		if err != nil {
 			return nil, err
 		}
 		objects = append(objects, found...)
 	}
-	slices.SortStableFunc(objects, func(a, b *manifest.Object) int { return stageOf(a) - stageOf(b) })
+	slices.SortStableFunc(objects, func(a, b *manifest.Object) int { return creationOrder(a) - creationOrder(b) })
 	return objects, nil
 }
 
-func stageOf(obj *manifest.Object) int {
+func creationOrder(obj *manifest.Object) int {
 	switch {
-	case obj.IsDefinition(), obj.GetAPIVersion() == "v1" && obj.GetKind() == "Namespace":
+	case obj.IsCRD(), obj.GetAPIVersion() == "v1" && obj.GetKind() == "Namespace":
 		return 0
 	case isWebhookConfiguration(obj):
-		return 2 // Their server does not run yet.
+		return 2 // The webhook server is not running yet, so these would block other objects.
 	}
 	return 1
 }
 
-func (c *Cluster) load(ctx context.Context, objects []*manifest.Object) error {
-	namespaces := sets.New("", metav1.NamespaceDefault)
+func (c *Cluster) applyManifests(ctx context.Context, objects []*manifest.Object) error {
+	namespaces := sets.New(metav1.NamespaceDefault)
 	for _, obj := range objects {
-		if err := c.create(ctx, obj, namespaces); err != nil {
-			return obj.Fault(err)
+		if err := c.apply(ctx, obj, namespaces); err != nil {
+			return obj.WrapError(err)
 		}
 	}
 	return nil
 }
 
-// create makes the object's namespace too, unless that is among those known to exist.
-func (c *Cluster) create(ctx context.Context, obj *manifest.Object, namespaces sets.Set[string]) error {
+// apply creates or patches an object. It first creates the object's namespace, unless that is in knownNamespaces.
+func (c *Cluster) apply(ctx context.Context, obj *manifest.Object, knownNamespaces sets.Set[string]) error {
 	kind := c.parts.Registry.Kinds().ByKind(obj.GroupVersionKind())
 	if kind == nil {
-		return fmt.Errorf("the cluster has no such kind in %s: if it is a custom one, load its CRD too", obj.GetAPIVersion())
+		return fmt.Errorf("the cluster has no such kind in %s: if it is a custom resource, load its CRD too", obj.GetAPIVersion())
 	}
 	if err := c.webhooks.redirect(obj); err != nil {
 		return err
@@ -65,28 +65,44 @@ func (c *Cluster) create(ctx context.Context, obj *manifest.Object, namespaces s
 	namespace := ""
 	if kind.Namespaced {
 		namespace = cmp.Or(obj.GetNamespace(), obj.DefaultNamespace)
-	}
-	options := metav1.CreateOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict}
-	if !namespaces.Has(namespace) {
-		_, err := c.core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, options)
-		if err != nil && !apierrors.IsAlreadyExists(err) {
+		if err := c.ensureNamespace(ctx, namespace, knownNamespaces); err != nil {
 			return err
 		}
-		namespaces.Insert(namespace)
 	}
-	// So no object meets a namespace that lacks its default ServiceAccount, or a controller's namesake halfway.
+	// Let the controllers finish first. A Pod needs its namespace's default ServiceAccount, and a controller may be about to
+	// create an object with the same name as this one.
 	if err := c.cluster.Settle(ctx); err != nil {
 		return err
 	}
-	client := c.dynamic.Resource(kind.GVR()).Namespace(namespace)
-	_, err := client.Create(ctx, &obj.Unstructured, options)
+	return createOrPatch(ctx, c.dynamic.Resource(kind.GVR()).Namespace(namespace), obj)
+}
+
+func (c *Cluster) ensureNamespace(ctx context.Context, name string, known sets.Set[string]) error {
+	if known.Has(name) {
+		return nil
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	_, err := c.core.Namespaces().Create(ctx, namespace, metav1.CreateOptions{FieldManager: fieldManager})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	known.Insert(name)
+	return nil
+}
+
+// createOrPatch patches an object that already exists, because a manifest may describe something that every cluster has,
+// such as the default namespace.
+func createOrPatch(ctx context.Context, client dynamic.ResourceInterface, obj *manifest.Object) error {
+	createOptions := metav1.CreateOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict}
+	_, err := client.Create(ctx, &obj.Unstructured, createOptions)
 	if !apierrors.IsAlreadyExists(err) {
 		return err
 	}
-	// A manifest may describe what every cluster has, such as the namespace default.
 	patch, err := obj.MarshalJSON()
-	if err == nil {
-		_, err = client.Patch(ctx, obj.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager, FieldValidation: options.FieldValidation})
+	if err != nil {
+		return err
 	}
+	patchOptions := metav1.PatchOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict}
+	_, err = client.Patch(ctx, obj.GetName(), types.MergePatchType, patch, patchOptions)
 	return err
 }

@@ -143,7 +143,7 @@ func (w *webhookAddress) redirect(obj *manifest.Object) error {
 	var webhooks []any
 	if isWebhookConfiguration(obj) {
 		webhooks, _ = obj.Object["webhooks"].([]any)
-	} else if obj.IsDefinition() {
+	} else if obj.IsCRD() {
 		conversion, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "spec", "conversion", "webhook")
 		webhooks = []any{conversion}
 	}

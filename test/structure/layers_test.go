@@ -87,4 +87,9 @@ func TestTheLibraryLeavesOutWhatOnlyTheProgramNeeds(t *testing.T) {
 			t.Errorf("the library links %s", path)
 		}
 	}
+	for _, path := range goList(t, "-deps", ".", "./ownership") {
+		if strings.HasPrefix(path, "sigs.k8s.io/kustomize/") {
+			t.Errorf("the library links %s, which only kinshiptest needs", path)
+		}
+	}
 }

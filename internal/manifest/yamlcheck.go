@@ -1,0 +1,136 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+
+	yamlv2 "go.yaml.in/yaml/v2"
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+const (
+	// maxAliasBytes limits how much YAML aliases may add to one file when they are expanded.
+	maxAliasBytes = 8 << 20
+	// nodeBytes is what a node counts towards that limit, on top of its value.
+	nodeBytes = 16
+)
+
+// parseYAML returns the position of each non-empty document, up to the first syntax error. It expands no aliases.
+// The syntax tree serves only for line numbers and checkYAML: values come from kubectl's decoder or from kustomize.
+func parseYAML(file string, text []byte) ([]position, error) {
+	var documents []position
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return documents, nil
+		}
+		if err != nil {
+			return documents, syntaxError(file, text, err)
+		}
+		if root := document.Content[0]; root.ShortTag() != "!!null" {
+			documents = append(documents, positionOf(file, root))
+		}
+	}
+}
+
+var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+
+// syntaxError words err as kubectl's parser, yaml/v2, does. That names the line of the mistake or the one before it, whereas
+// yaml/v3 names the start of the enclosing block, which may be a whole CRD away.
+func syntaxError(file string, text []byte, err error) error {
+	decoder := yamlv2.NewDecoder(bytes.NewReader(text))
+	var v2Err error
+	for v2Err == nil {
+		v2Err = decoder.Decode(&skipValue{})
+	}
+	if !errors.Is(v2Err, io.EOF) {
+		err = v2Err
+	}
+	match := yamlError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(match[1]) // 0 if the error has no line.
+	return fmt.Errorf("%s: malformed YAML: %s", position{file: file, line: line}, match[2])
+}
+
+// skipValue lets a document be parsed without being decoded.
+type skipValue struct{}
+
+func (*skipValue) UnmarshalYAML(func(any) error) error { return nil }
+
+// checkYAML refuses two things that the libraries accept: a duplicate key, of which they silently keep one value, and an
+// alias bomb, which kustomize expands until memory runs out.
+func checkYAML(documents []position) error {
+	checker := yamlChecker{anchorBytes: map[*yaml.Node]int{}}
+	for _, document := range documents {
+		if _, err := checker.check(document); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type yamlChecker struct {
+	// anchorBytes is the expanded size of each anchored node that has been checked.
+	anchorBytes map[*yaml.Node]int
+	aliasBytes  int
+}
+
+// check returns the size that the node would have with its aliases expanded.
+func (c *yamlChecker) check(at position) (int, error) {
+	node := at.node
+	if node.Kind == yaml.AliasNode {
+		return c.checkAlias(at)
+	}
+	if node.Kind == yaml.MappingNode {
+		if key := duplicateKey(node); key != nil {
+			return 0, fmt.Errorf("%s: duplicate field %q", positionOf(at.file, key), key.Value)
+		}
+	}
+	size := nodeBytes + len(node.Value)
+	for _, child := range node.Content {
+		childSize, err := c.check(positionOf(at.file, child))
+		if err != nil {
+			return 0, err
+		}
+		size += childSize
+	}
+	if node.Anchor != "" {
+		c.anchorBytes[node] = size
+	}
+	return size, nil
+}
+
+func (c *yamlChecker) checkAlias(at position) (int, error) {
+	// An anchor comes before its aliases, so its size is known unless the alias is inside it.
+	size, known := c.anchorBytes[at.node.Alias]
+	if !known {
+		return 0, fmt.Errorf("%s: the YAML anchor %q contains an alias to itself", at, at.node.Value)
+	}
+	c.aliasBytes += size
+	if c.aliasBytes > maxAliasBytes {
+		return 0, fmt.Errorf("%s: YAML aliases expand to more than %d MiB", at, maxAliasBytes>>20)
+	}
+	return size, nil
+}
+
+func duplicateKey(mapping *yaml.Node) *yaml.Node {
+	seen := sets.New[string]()
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		key := pair[0]
+		if key.Kind != yaml.ScalarNode || key.Tag == "!!merge" {
+			continue
+		}
+		if seen.Has(key.Value) {
+			return key
+		}
+		seen.Insert(key.Value)
+	}
+	return nil
+}
