@@ -11,48 +11,57 @@ import (
 	"k8s.io/utils/clock"
 )
 
-// Clock returns the cluster's clock: the wall clock, plus all that Advance has added. Its timers follow
-// Advance too.
+// Clock returns the cluster's clock: the wall clock plus the total of all calls to Advance. Advance fires its timers too.
 func (c *Cluster) Clock() clock.Clock { return c.parts.Clock }
 
-// Advance lets time pass in the cluster without waiting for it. It stops the clock at each timer of the
-// cluster's controllers, and settles there, so an hour gives what an hour would: twelve runs of a CronJob
-// that is due every five minutes. It does not wait for your operator, at those stops or at the end.
+// Advance moves the cluster's clock forward without waiting. It stops at each timer of the cluster's controllers and
+// settles there, so the result is the same as if the time had passed: an hour gives twelve runs of a CronJob that is due
+// every five minutes. It never waits for your operator.
 //
-// For a clock that moves only by Advance, give [kinship.WithClock] a FakeClock of k8s.io/utils/clock/testing.
+// For a clock that only Advance moves, pass a FakeClock from k8s.io/utils/clock/testing to [kinship.WithClock].
 func (c *Cluster) Advance(t testing.TB, d time.Duration) {
 	t.Helper()
 	c.do(t, fmt.Sprintf("advance the clock by %v", d), func(ctx context.Context) error {
-		stepper, ok := c.parts.Clock.(interface{ Step(time.Duration) })
+		stepper, ok := c.parts.Clock.(clockStepper)
 		switch {
 		case !ok:
 			return fmt.Errorf("the %T given to kinship.WithClock has no method Step", c.parts.Clock)
 		case d < 0:
 			return errors.New("time cannot go back")
 		}
-		for left := d; ; {
-			if err := c.cluster.Settle(ctx); err != nil || left == 0 {
-				return err
-			}
-			if err := context.Cause(ctx); err != nil {
-				return fmt.Errorf("%v to go: %w", left, err)
-			}
-			step := left
-			if due, set := c.parts.Runtime.NextTimer(); set {
-				step = min(left, max(due.Sub(c.parts.Clock.Now()), 0))
-			}
-			stepper.Step(step)
-			left -= step
-		}
+		return c.advance(ctx, stepper, d)
 	})
 }
 
-// offsetClock runs with the wall clock, ahead of it by all its steps. Only Tick takes no notice of those.
+type clockStepper interface{ Step(time.Duration) }
+
+func (c *Cluster) advance(ctx context.Context, stepper clockStepper, remaining time.Duration) error {
+	for {
+		if err := c.cluster.Settle(ctx); err != nil {
+			return err
+		}
+		if remaining == 0 {
+			return nil
+		}
+		if err := context.Cause(ctx); err != nil {
+			return fmt.Errorf("%v remaining: %w", remaining, err)
+		}
+		step := remaining
+		if due, found := c.parts.Runtime.NextTimer(); found {
+			untilDue := max(due.Sub(c.parts.Clock.Now()), 0)
+			step = min(remaining, untilDue)
+		}
+		stepper.Step(step)
+		remaining -= step
+	}
+}
+
+// offsetClock is the wall clock plus an offset, which Step increases. Only Tick ignores the offset.
 type offsetClock struct {
 	clock.RealClock
 	mu     sync.RWMutex
 	offset time.Duration
-	// timers gives the time on this clock at which each timer is due.
+	// timers maps each active timer to its deadline on this clock.
 	timers map[*time.Timer]time.Time
 }
 
@@ -69,11 +78,11 @@ func (c *offsetClock) After(d time.Duration) <-chan time.Time { return c.NewTime
 func (c *offsetClock) Sleep(d time.Duration)                  { <-c.After(d) }
 
 func (c *offsetClock) NewTimer(d time.Duration) clock.Timer {
-	t := &offsetTimer{clock: c, rings: make(chan time.Time, 1)}
+	t := &offsetTimer{clock: c, fired: make(chan time.Time, 1)}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	due := time.Now().Add(c.offset).Add(d) // Taken first, so that the timer cannot ring before it.
-	t.real = time.AfterFunc(d, t.ring)
+	due := time.Now().Add(c.offset).Add(d) // Computed first, so that the timer cannot fire before its deadline.
+	t.real = time.AfterFunc(d, t.fire)
 	c.timers[t.real] = due
 	return t
 }
@@ -93,19 +102,19 @@ func (c *offsetClock) Step(d time.Duration) {
 type offsetTimer struct {
 	clock *offsetClock
 	real  *time.Timer
-	rings chan time.Time
+	fired chan time.Time
 }
 
-func (t *offsetTimer) C() <-chan time.Time { return t.rings }
+func (t *offsetTimer) C() <-chan time.Time { return t.fired }
 
-func (t *offsetTimer) ring() {
+func (t *offsetTimer) fire() {
 	t.clock.mu.Lock()
 	defer t.clock.mu.Unlock()
 	// The timer may have been stopped or reset while this call waited for the lock.
 	now := time.Now().Add(t.clock.offset)
-	if due, set := t.clock.timers[t.real]; set && !due.After(now) {
+	if due, active := t.clock.timers[t.real]; active && !due.After(now) {
 		delete(t.clock.timers, t.real)
-		t.rings <- now
+		t.fired <- now
 	}
 }
 
@@ -115,16 +124,16 @@ func (t *offsetTimer) Stop() bool {
 	return t.stop()
 }
 
-// stop leaves the channel empty, as that of a time.Timer is.
+// stop also drains the channel, so that no stale value is received after Stop or Reset, as with time.Timer.
 func (t *offsetTimer) stop() bool {
-	_, set := t.clock.timers[t.real]
+	_, active := t.clock.timers[t.real]
 	delete(t.clock.timers, t.real)
 	t.real.Stop()
 	select {
-	case <-t.rings:
+	case <-t.fired:
 		return true
 	default:
-		return set
+		return active
 	}
 }
 

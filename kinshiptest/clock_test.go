@@ -18,19 +18,19 @@ func TestTimestampsFollowTheWallClockAndEachAdvance(t *testing.T) {
 	f := start(t)
 	for ahead := time.Duration(0); ahead < 3*time.Hour; ahead += time.Hour {
 		before := time.Now().Add(ahead).Truncate(time.Second)
-		name := f.configMap(held(named(ahead.String()))).Name
+		name := f.configMap(withFinalizer(named(ahead.String()))).Name
 		_ = f.CoreV1().ConfigMaps("default").Delete(ctx, name, metav1.DeleteOptions{})
 		got := must(f.CoreV1().ConfigMaps("default").Get(ctx, name, metav1.GetOptions{}))
 		for _, stamp := range []time.Time{got.CreationTimestamp.Time, got.DeletionTimestamp.Time, f.Clock().Now()} {
 			if stamp.Before(before) || stamp.After(time.Now().Add(ahead)) {
-				t.Errorf("%v ahead of %v, a stamp is %v", ahead, time.Now(), stamp)
+				t.Errorf("%v ahead of %v, a timestamp is %v", ahead, time.Now(), stamp)
 			}
 		}
 		f.Advance(t, time.Hour)
 	}
 }
 
-func TestAdvanceRunsTheTimersThatTimersSet(t *testing.T) {
+func TestAdvanceFiresTimersThatAreSetOnTheWay(t *testing.T) {
 	frozen := clocktesting.NewFakeClock(time.Date(2030, time.January, 1, 0, 1, 0, 0, time.UTC))
 	for name, options := range map[string][]kinship.Option{"running": nil, "frozen": {kinship.WithClock(frozen)}} {
 		f := start(t, kinshiptest.WithOptions(options...))
@@ -63,11 +63,11 @@ func TestClockTimers(t *testing.T) {
 	}
 	began := c.Now()
 	f.Advance(t, 2*time.Hour)
-	if rang := <-due; rang.Sub(began) < 59*time.Minute || c.Since(began) < 2*time.Hour {
-		t.Errorf("from %v, it rang at %v", began, rang)
+	if fired := <-due; fired.Sub(began) < 59*time.Minute || c.Since(began) < 2*time.Hour {
+		t.Errorf("from %v, it fired at %v", began, fired)
 	}
 	<-reset.C()
 	if len(stopped.C()) > 0 || len(later.C()) > 0 || reset.Stop() || !later.Stop() {
-		t.Error("the wrong timers rang")
+		t.Error("the wrong timers fired")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
@@ -22,9 +23,13 @@ func Example() {
 	cluster := kinshiptest.Start(t, kinshiptest.WithManifests("testdata/config/rbac"))
 
 	operator := kubernetes.NewForConfigOrDie(cluster.ServiceAccountConfig(t, "system", "controller-manager"))
-	_, err := operator.CoreV1().Secrets("system").List(t.Context(), metav1.ListOptions{})
-	fmt.Println(err)
-	// Output: secrets is forbidden: User "system:serviceaccount:system:controller-manager" cannot list resource "secrets" in API group "" in the namespace "system"
+	_, err := operator.CoreV1().ConfigMaps("system").List(t.Context(), metav1.ListOptions{})
+	fmt.Println("list ConfigMaps:", err)
+	_, err = operator.CoreV1().Secrets("system").List(t.Context(), metav1.ListOptions{})
+	fmt.Println("list Secrets is forbidden:", apierrors.IsForbidden(err))
+	// Output:
+	// list ConfigMaps: <nil>
+	// list Secrets is forbidden: true
 }
 
 func ExampleCluster_ScriptPods() {
@@ -54,8 +59,9 @@ func ExampleCluster_DeleteWithoutLeaks() {
 	cluster := kinshiptest.Start(t, kinshiptest.WithTimeout(50*time.Millisecond))
 	core := kubernetes.NewForConfigOrDie(cluster.Config()).CoreV1()
 
-	owner, _ := core.ConfigMaps("default").Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, metav1.CreateOptions{})
-	// An operator makes these for it, and forgets their owner references.
+	owner := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}
+	owner, _ = core.ConfigMaps("default").Create(t.Context(), owner, metav1.CreateOptions{})
+	// An operator creates these Secrets for it, but forgets their owner references.
 	for _, name := range []string{"backup", "password"} {
 		_, _ = core.Secrets("default").Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 	}
@@ -65,7 +71,7 @@ func ExampleCluster_DeleteWithoutLeaks() {
 	// - Secret default/password has no owner reference.
 }
 
-// exampleT stands in for a test, which an example lacks. It prints the first paragraph of a failure.
+// exampleT stands in for *testing.T, which an example does not have. It prints the first paragraph of a failure.
 type exampleT struct {
 	testing.TB
 	cleanups []func()

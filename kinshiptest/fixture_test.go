@@ -19,7 +19,7 @@ import (
 	"kinship.dev/kinship/kinshiptest"
 )
 
-// fakeT is a test whose failure is only recorded.
+// fakeT records a failure instead of failing the real test.
 type fakeT struct {
 	testing.TB
 	mu       sync.Mutex
@@ -28,7 +28,7 @@ type fakeT struct {
 	cleanups []func()
 }
 
-// runFake runs a test and its clean-ups as package testing would.
+// runFake runs a test and its cleanup functions as package testing would.
 func runFake(t *testing.T, test func(testing.TB)) *fakeT {
 	fake := &fakeT{TB: t}
 	run := func(f func()) {
@@ -65,7 +65,7 @@ func (f *fakeT) Fatalf(format string, args ...any) {
 	runtime.Goexit()
 }
 
-// wantFailure runs a test that must fail, and print each of want. It returns all that was printed.
+// wantFailure runs a test that must fail and print every string in want. It returns the output.
 func wantFailure(t *testing.T, test func(testing.TB), want ...string) string {
 	t.Helper()
 	fake := runFake(t, test)
@@ -96,7 +96,7 @@ var ctx = context.Background()
 
 func must[T any](result T, err error) T { return clustertest.Must(result, err) }
 
-// named returns metadata in the namespace default, with references to ConfigMaps.
+// named returns metadata in the default namespace, with owner references to ConfigMaps.
 func named(name string, owners ...*corev1.ConfigMap) metav1.ObjectMeta {
 	meta := metav1.ObjectMeta{Namespace: "default", Name: name}
 	for _, owner := range owners {
@@ -107,7 +107,7 @@ func named(name string, owners ...*corev1.ConfigMap) metav1.ObjectMeta {
 	return meta
 }
 
-func held(meta metav1.ObjectMeta) metav1.ObjectMeta {
+func withFinalizer(meta metav1.ObjectMeta) metav1.ObjectMeta {
 	meta.Finalizers = []string{"example.com/hold"}
 	return meta
 }

@@ -23,8 +23,8 @@ import (
 
 const (
 	defaultTimeout = 10 * time.Second
-	// leastPatience bounds the cluster's own work, which is slow only on an overloaded machine.
-	leastPatience = time.Minute
+	// minClusterTimeout limits the cluster's own work, such as Settle, which is slow only on an overloaded machine.
+	minClusterTimeout = time.Minute
 )
 
 // An Option changes how Start sets up a cluster.
@@ -50,8 +50,8 @@ func WithManifests(paths ...string) Option {
 	return Option{func(s *settings) { s.manifests = append(s.manifests, paths...) }}
 }
 
-// WithTimeout sets how long WaitFor, WaitForWebhooks and DeleteWithoutLeaks wait for the operator, in real
-// time. The default is 10 s. Settle and Advance give up after a minute, or after this if it is longer.
+// WithTimeout sets how long WaitFor, WaitForWebhooks and DeleteWithoutLeaks wait for the operator, in real time.
+// The default is 10 s. Settle and Advance time out after a minute, or after this timeout if it is longer.
 func WithTimeout(timeout time.Duration) Option {
 	return Option{func(s *settings) { s.timeout = timeout }}
 }
@@ -67,23 +67,23 @@ type Cluster struct {
 	parts   controlplane.Parts
 	timeout time.Duration
 	log     *slog.Logger
-	// http is the administrator's.
+	// These clients act as the cluster's administrator.
 	http    *http.Client
 	core    *corev1client.CoreV1Client
 	dynamic *dynamic.DynamicClient
 
 	lives *registry.Lives
-	// initial counts the lives that had begun when Start returned.
-	initial int
-	// These hold the UIDs of what a failure has already shown in a tree, and explained as stuck.
+	// createdAtStart is the number of objects that had been created when Start returned.
+	createdAtStart int
+	// printed and explained hold the UIDs of the objects that a failure report has already shown in a tree, or explained as stuck.
 	printed, explained sync.Map
 
-	webhooks webhookAddress
+	webhooks webhookEndpoint
 	scripts  podScripts
 }
 
-// Start returns a new cluster that is ready and settled. It logs to t, and stops when t ends, after the
-// clean-ups that t registers later, such as the one that stops the operator.
+// Start returns a new cluster that is ready and settled. The cluster logs to t. It stops when t ends, after any cleanup
+// functions that were registered later, such as the one that stops the operator.
 func Start(t testing.TB, options ...Option) *Cluster {
 	t.Helper()
 	s := settings{timeout: defaultTimeout}
@@ -98,7 +98,8 @@ func Start(t testing.TB, options ...Option) *Cluster {
 	check(t, "read the manifests", err)
 
 	c.do(t, "start the cluster", func(ctx context.Context) (err error) {
-		c.cluster, err = kinship.Start(ctx, append([]kinship.Option{kinship.WithClock(newOffsetClock()), kinship.WithLogger(c.log)}, s.cluster...)...)
+		defaults := []kinship.Option{kinship.WithClock(newOffsetClock()), kinship.WithLogger(c.log)}
+		c.cluster, err = kinship.Start(ctx, append(defaults, s.cluster...)...)
 		return err
 	})
 	t.Cleanup(func() {
@@ -112,7 +113,7 @@ func Start(t testing.TB, options ...Option) *Cluster {
 	check(t, "connect to the cluster", c.connect())
 	c.do(t, "load the manifests", func(ctx context.Context) error { return c.applyManifests(ctx, objects) })
 	c.Settle(t)
-	c.initial = c.lives.Count()
+	c.createdAtStart = c.lives.Count()
 	t.Cleanup(func() {
 		t.Helper()
 		if t.Failed() {
@@ -142,19 +143,20 @@ func (c *Cluster) Config() *rest.Config {
 	return config
 }
 
-// ServiceAccountConfig is Config for a ServiceAccount, which must exist. Run the operator with it, and a
-// rule that its role lacks fails here as it would in production. Its token outlasts any Advance, but not
-// the ServiceAccount.
+// ServiceAccountConfig is like Config, but authenticates as a ServiceAccount, which must exist. Run the operator with it,
+// so that a missing RBAC rule fails in the test as it would in production. The token stays valid after any Advance,
+// until the ServiceAccount is deleted.
 func (c *Cluster) ServiceAccountConfig(t testing.TB, namespace, name string) *rest.Config {
 	t.Helper()
-	const longestLife = 1 << 32 // In seconds; Kubernetes grants no more.
+	const maxExpirationSeconds = 1 << 32 // The most that Kubernetes allows.
 	config := rest.AnonymousClientConfig(c.Config())
 	c.do(t, fmt.Sprintf("act as the ServiceAccount %s/%s", namespace, name), func(ctx context.Context) error {
-		// A new namespace's default account is a controller's work.
+		// Wait for the controller that creates a new namespace's default ServiceAccount.
 		if err := c.cluster.Settle(ctx); err != nil {
 			return err
 		}
-		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(longestLife))}}
+		request := &authenticationv1.TokenRequest{}
+		request.Spec.ExpirationSeconds = new(int64(maxExpirationSeconds))
 		granted, err := c.core.ServiceAccounts(namespace).CreateToken(ctx, name, request, metav1.CreateOptions{})
 		if err == nil {
 			config.BearerToken = granted.Status.Token
@@ -164,19 +166,21 @@ func (c *Cluster) ServiceAccountConfig(t testing.TB, namespace, name string) *re
 	return config
 }
 
-// Logger returns a logger that writes to the test that started the cluster, and falls silent when that
-// ends. For controller-runtime, pass its Handler to logr.FromSlogHandler.
+// Logger returns a logger that writes to the test that started the cluster, and discards its output once that
+// test has ended. For controller-runtime, pass its Handler to logr.FromSlogHandler.
 func (c *Cluster) Logger() *slog.Logger { return c.log }
 
-// patiently returns the context for the cluster's own work. A test's would have ended in its clean-ups.
-func (c *Cluster) patiently() (context.Context, context.CancelFunc) {
-	limit := max(c.timeout, leastPatience)
-	return context.WithTimeoutCause(context.Background(), limit, fmt.Errorf("the cluster is still busy after %v", limit))
+// clusterContext returns the context for the cluster's own work. t.Context would not do, because it is cancelled before
+// the test's cleanup functions run.
+func (c *Cluster) clusterContext() (context.Context, context.CancelFunc) {
+	timeout := max(c.timeout, minClusterTimeout)
+	return context.WithTimeoutCause(context.Background(), timeout, fmt.Errorf("the cluster is still busy after %v", timeout))
 }
 
+// do runs work with a timeout, and fails the test if it returns an error.
 func (c *Cluster) do(t testing.TB, action string, work func(context.Context) error) {
 	t.Helper()
-	ctx, cancel := c.patiently()
+	ctx, cancel := c.clusterContext()
 	defer cancel()
 	check(t, action, work(ctx))
 }
@@ -184,6 +188,6 @@ func (c *Cluster) do(t testing.TB, action string, work func(context.Context) err
 func check(t testing.TB, action string, err error) {
 	t.Helper()
 	if err != nil {
-		t.Fatalf("kinshiptest: %s: %s", action, harmless(err.Error()))
+		t.Fatalf("kinshiptest: %s: %s", action, escapeControls(err.Error()))
 	}
 }

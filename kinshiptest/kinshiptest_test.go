@@ -24,10 +24,12 @@ import (
 
 func TestImportsStayLight(t *testing.T) {
 	// k8s.io/apiserver brings in cobra by itself, so for that only this project's own imports count.
-	const format = `{{if ne .Name "cobra"}}{{.ImportPath}}{{end}}{{if and .Module .Module.Main}}{{range .Imports}}{{println}}{{.}}{{end}}{{end}}`
-	imports := string(must(exec.Command("go", "list", "-deps", "-f", format, "kinship.dev/kinship", "kinship.dev/kinship/kinshiptest").Output()))
+	const format = `{{if ne .Name "cobra"}}{{.ImportPath}}{{end}}` +
+		`{{if and .Module .Module.Main}}{{range .Imports}}{{println}}{{.}}{{end}}{{end}}`
+	list := exec.Command("go", "list", "-deps", "-f", format, "kinship.dev/kinship", "kinship.dev/kinship/kinshiptest")
+	imports := string(must(list.Output()))
 	if !strings.Contains(imports, "k8s.io/client-go/rest\n") {
-		t.Fatalf("this is no list of imports:\n%s", imports)
+		t.Fatalf("go list did not print the imports:\n%s", imports)
 	}
 	heavy := regexp.MustCompile(`.*(controller-runtime|cobra|cli-runtime|moby/term|charmbracelet|etcd/server|kinship/internal/cli\n).*`)
 	if found := heavy.FindAllString(imports, -1); len(found) > 0 {
@@ -51,18 +53,42 @@ func TestServiceAccountActsUnderItsRole(t *testing.T) {
 func TestMisuseNamesItsCause(t *testing.T) {
 	brief := kinshiptest.WithTimeout(time.Millisecond)
 	for want, test := range map[string]func(testing.TB){
-		`unknown controller "nope"`:                          func(t testing.TB) { start(t, kinshiptest.WithOptions(kinship.WithControllers("nope"))) },
-		"the timeout must be positive":                       func(t testing.TB) { start(t, kinshiptest.WithTimeout(0)) },
-		`default/nobody: serviceaccounts "nobody" not found`: func(t testing.TB) { start(t).ServiceAccountConfig(t, "default", "nobody") },
-		"no webhook server after 1ms":                        func(t testing.TB) { start(t, brief).WaitForWebhooks(t) },
-		"time cannot go back":                                func(t testing.TB) { start(t).Advance(t, -time.Second) },
-		`nodes "node-9" not found`:                           func(t testing.TB) { start(t).LoseNode(t, "node-9") },
-		`the selector "a b"`:                                 func(t testing.TB) { start(t).ScriptPods(t, kinshiptest.Pods{Labels: "a b"}, kinshiptest.PodScript{}) },
-		"a number from 0 to 255":                             func(t testing.TB) { start(t).ScriptPods(t, kinshiptest.Pods{}, kinshiptest.PodScript{ExitCode: 256}) },
-		"pass the object as Create or Get returned it":       func(t testing.TB) { start(t).DeleteWithoutLeaks(t, &corev1.ConfigMap{ObjectMeta: named("a")}) },
-		`the exception "Secret/a" is not a pattern`:          func(t testing.TB) { start(t).DeleteWithoutLeaks(t, &corev1.ConfigMap{}, "Secret/a") },
-		"no such file or directory":                          func(t testing.TB) { start(t).SaveSnapshot(t, filepath.Join(t.TempDir(), "absent", "cluster.yaml")) },
-		`still waiting after 1ms: found \x1b[2J`:             func(t testing.TB) { start(t, brief).WaitFor(t, func() error { return errors.New("found \x1b[2J") }) },
+		`unknown controller "nope"`: func(t testing.TB) {
+			start(t, kinshiptest.WithOptions(kinship.WithControllers("nope")))
+		},
+		"the timeout must be positive": func(t testing.TB) {
+			start(t, kinshiptest.WithTimeout(0))
+		},
+		`default/nobody: serviceaccounts "nobody" not found`: func(t testing.TB) {
+			start(t).ServiceAccountConfig(t, "default", "nobody")
+		},
+		"no webhook server after 1ms": func(t testing.TB) {
+			start(t, brief).WaitForWebhooks(t)
+		},
+		"time cannot go back": func(t testing.TB) {
+			start(t).Advance(t, -time.Second)
+		},
+		`nodes "node-9" not found`: func(t testing.TB) {
+			start(t).LoseNode(t, "node-9")
+		},
+		`the selector "a b"`: func(t testing.TB) {
+			start(t).ScriptPods(t, kinshiptest.Pods{Labels: "a b"}, kinshiptest.PodScript{})
+		},
+		"a number from 0 to 255": func(t testing.TB) {
+			start(t).ScriptPods(t, kinshiptest.Pods{}, kinshiptest.PodScript{ExitCode: 256})
+		},
+		"pass the object as Create or Get returned it": func(t testing.TB) {
+			start(t).DeleteWithoutLeaks(t, &corev1.ConfigMap{ObjectMeta: named("a")})
+		},
+		`the exception "Secret/a" is not a pattern`: func(t testing.TB) {
+			start(t).DeleteWithoutLeaks(t, &corev1.ConfigMap{}, "Secret/a")
+		},
+		"no such file or directory": func(t testing.TB) {
+			start(t).SaveSnapshot(t, filepath.Join(t.TempDir(), "absent", "cluster.yaml"))
+		},
+		`still waiting after 1ms: found \x1b[2J`: func(t testing.TB) {
+			start(t, brief).WaitFor(t, func() error { return errors.New("found \x1b[2J") })
+		},
 	} {
 		wantFailure(t, test, want)
 	}
@@ -87,19 +113,20 @@ func TestLogsStopWithTheTest(t *testing.T) {
 	var f fixture
 	fake := runFake(t, func(t testing.TB) {
 		f = start(t)
-		t.Cleanup(func() { f.Logger().Info("in a clean-up") })
+		t.Cleanup(func() { f.Logger().Info("in a cleanup") })
 		pod := template("odd", corev1.RestartPolicyAlways)
 		pod.Name, pod.Annotations["kinship.dev/redy"] = "odd", "false"
 		must(f.CoreV1().Pods("default").Create(ctx, &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, metav1.CreateOptions{}))
 	})
 	f.Logger().Info("too late")
 	printed := fake.printed.String()
-	if fake.failed || strings.Count(printed, "\n") != 2 || !strings.Contains(printed, "in a clean-up") || !strings.Contains(printed, "kinship.dev/redy") {
-		t.Errorf("want a pass, with the server's warning and the clean-up's line alone:\n%s", printed)
+	hasBoth := strings.Contains(printed, "in a cleanup") && strings.Contains(printed, "kinship.dev/redy")
+	if fake.failed || !hasBoth || strings.Count(printed, "\n") != 2 {
+		t.Errorf("want a pass, with only the server's warning and the cleanup's line:\n%s", printed)
 	}
 }
 
-// withArtifacts sets go test's flag for the length of a test.
+// withArtifacts sets the -artifacts flag until the test ends.
 func withArtifacts(t *testing.T, on bool) {
 	setting := flag.Lookup("test.artifacts").Value
 	before := setting.String()
@@ -107,17 +134,18 @@ func withArtifacts(t *testing.T, on bool) {
 	_ = setting.Set(fmt.Sprint(on))
 }
 
-func TestFailurePrintsWhatTheTestMade(t *testing.T) {
+func TestFailurePrintsTheObjectsThatTheTestCreated(t *testing.T) {
 	withArtifacts(t, false)
 	printed := wantFailure(t, func(t testing.TB) {
 		f := start(t, kinshiptest.WithManifests("testdata/config/rbac"))
 		f.deployment(named("web", f.configMap(named("owner"))))
 		f.configMap(named("alone"))
-		_ = f.CoreV1().ConfigMaps("default").Delete(ctx, f.configMap(held(named("stuck"))).Name, metav1.DeleteOptions{})
+		_ = f.CoreV1().ConfigMaps("default").Delete(ctx, f.configMap(withFinalizer(named("stuck"))).Name, metav1.DeleteOptions{})
 		f.Advance(t, 5*time.Hour)
 		t.Fail()
 	}, "ConfigMap/alone", "ConfigMap/owner", "└─ Deployment/web", "   └─ ReplicaSet/web-", "      └─ Pod/web-",
-		"ConfigMap default/stuck is stuck terminating, with 1 root cause. It was deleted 5h ago.", "has the finalizer example.com/hold", "-artifacts")
+		"ConfigMap default/stuck is stuck terminating, with 1 root cause. It was deleted 5h ago.",
+		"has the finalizer example.com/hold", "-artifacts")
 	for _, noise := range []string{"controller-manager", "kube-root-ca", "kubectl", "no workload"} {
 		if strings.Contains(printed, noise) {
 			t.Errorf("it printed %q", noise)
@@ -125,7 +153,7 @@ func TestFailurePrintsWhatTheTestMade(t *testing.T) {
 	}
 }
 
-func TestFailurePrintsOnlySoMuch(t *testing.T) {
+func TestFailureOutputIsTruncated(t *testing.T) {
 	printed := wantFailure(t, func(t testing.TB) {
 		f := start(t, kinshiptest.WithTimeout(time.Millisecond))
 		owner := f.configMap(named("owner"))
@@ -151,7 +179,8 @@ func TestSnapshotsCanBeRead(t *testing.T) {
 	}, "kinship tree --from "+filepath.Join(dir, "cluster.yaml"))
 	for _, name := range []string{"chosen.yaml", "cluster.yaml"} {
 		snap := must(dump.Read([]string{filepath.Join(dir, name)}, dump.Options{}))
-		if pods := snap.OfKind(snapshot.For[*corev1.Pod]()); len(pods) != 2 || snap.Owners(pods[0])[0].Verdict != snapshot.Found || snap.Partial() {
+		pods := snap.OfKind(snapshot.For[*corev1.Pod]())
+		if len(pods) != 2 || snap.Owners(pods[0])[0].Verdict != snapshot.Found || snap.Partial() {
 			t.Errorf("%s has the Pods %v, and is partial: %v", name, pods, snap.Partial())
 		}
 	}

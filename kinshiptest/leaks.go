@@ -20,34 +20,34 @@ import (
 	"kinship.dev/kinship/internal/registry"
 )
 
-// quietPeriod gives a reconcile that is under way the time to put back what has just been deleted.
+// quietPeriod is how long the cluster must stay free of leaks. It gives a reconcile that is in progress time to recreate
+// an object that was just deleted.
 const quietPeriod = 100 * time.Millisecond
 
-// DeleteWithoutLeaks deletes owner as kubectl would, and fails unless it takes everything with it. The
-// failure has the tree of what is left, and says why each part is. owner needs its UID, as Create and Get
-// set it. If it is terminating or gone already, say after a delete with another policy, it is only checked.
+// DeleteWithoutLeaks deletes owner with background propagation, as kubectl does, and fails the test if anything is left
+// behind. The failure shows the tree of the leaked objects, and why each one remains. owner must have its UID, which Create
+// and Get set. If it is already terminating or gone, say after a delete with another policy, only the check runs.
 //
-// What must go is owner, all that it owns, and every object that was created after it, by anyone and in any
-// namespace. So the check finds a child that is stuck on a finalizer, one that never had an owner reference
-// or cannot have one, and one that the operator puts back. It waits up to the timeout for finalizers to run,
-// and passes once nothing has been left for 100 ms.
+// These must be deleted: owner, everything it owns, and every object created after it, by anyone and in any namespace.
+// So the check finds a child that is stuck on a finalizer, one that has no owner reference or cannot have one, and one that
+// the operator recreates. It waits up to the timeout for finalizers to run, and passes after 100 ms without leaks.
 //
-// These may stay, with all that they own:
-//   - what except names, as Kind/namespace/name with the wildcards of [path.Match], such as
-//     "Secret/default/backup-*" or "ClusterRole//viewer". Name here what the test itself has created since;
-//   - what has another owner that stays;
-//   - Events, Leases with no owner (as for leader election), and what the cluster keeps for an object that
-//     stays, such as a claim's volume or a namespace's default ServiceAccount.
+// These may remain, along with everything they own:
+//   - objects that match a pattern in except, which is Kind/namespace/name with the wildcards of [path.Match], such as
+//     "Secret/default/backup-*" or "ClusterRole//viewer". List here whatever the test itself created after owner;
+//   - objects that have another owner that remains;
+//   - Events, Leases with no owner (as used for leader election), and objects that the cluster maintains for an object
+//     that remains, such as a PVC's PersistentVolume or a namespace's default ServiceAccount.
 func (c *Cluster) DeleteWithoutLeaks(t testing.TB, owner metav1.Object, except ...string) {
 	t.Helper()
 	search, err := c.newLeakSearch(owner, except)
 	check(t, "check for leaks", err)
-	if doomed := search.lives[search.owner]; !doomed.Gone && doomed.GetDeletionTimestamp() == nil {
-		c.do(t, "delete "+doomed.String(), func(ctx context.Context) error { return c.delete(ctx, doomed) })
+	if target := search.lives[search.owner]; !target.Gone && target.GetDeletionTimestamp() == nil {
+		c.do(t, "delete "+target.String(), func(ctx context.Context) error { return c.delete(ctx, target) })
 	}
 	var cleanSince time.Time
 	errLeaks, errTooSoon := errors.New("leaks"), errors.New("too soon to tell")
-	waited := c.poll(t, func() error {
+	result := c.poll(t, func() error {
 		known := len(search.lives)
 		search.lives, err = c.lives.All()
 		check(t, "check for leaks", err)
@@ -56,7 +56,8 @@ func (c *Cluster) DeleteWithoutLeaks(t testing.TB, owner metav1.Object, except .
 			cleanSince = time.Time{}
 			return errLeaks
 		}
-		if cleanSince.IsZero() || slices.ContainsFunc(search.recreated, func(place int) bool { return place >= known }) {
+		recreatedSinceLastPoll := slices.ContainsFunc(search.recreated, func(i int) bool { return i >= known })
+		if cleanSince.IsZero() || recreatedSinceLastPoll {
 			cleanSince = time.Now()
 		}
 		if time.Since(cleanSince) < quietPeriod {
@@ -64,8 +65,9 @@ func (c *Cluster) DeleteWithoutLeaks(t testing.TB, owner metav1.Object, except .
 		}
 		return nil
 	})
-	// An owner that went just in time has not leaked, unless its dependents come and go.
-	if errors.Is(waited, errLeaks) || waited != nil && len(search.fights()) > 0 {
+	// A timeout during the quiet period is not a leak, unless objects are being recreated in a loop.
+	looping := result != nil && len(search.recreateLoops()) > 0
+	if errors.Is(result, errLeaks) || looping {
 		t.Fatalf("kinshiptest: %s", c.describeLeaks(search))
 	}
 }
@@ -73,10 +75,11 @@ func (c *Cluster) DeleteWithoutLeaks(t testing.TB, owner metav1.Object, except .
 func (c *Cluster) delete(ctx context.Context, life registry.Life) error {
 	kind := c.parts.Registry.Kinds().Preferred(life.Kind.GroupResource())
 	if kind == nil {
-		return nil // It has just gone, with its CRD.
+		return nil // Its CRD was just deleted, and the object with it.
 	}
 	err := c.dynamic.Resource(kind.GVR()).Namespace(life.GetNamespace()).Delete(ctx, life.GetName(), metav1.DeleteOptions{
-		PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: metav1.NewUIDPreconditions(string(life.GetUID())),
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+		Preconditions:     metav1.NewUIDPreconditions(string(life.GetUID())),
 	})
 	if apierrors.IsNotFound(err) {
 		return nil
@@ -84,27 +87,30 @@ func (c *Cluster) delete(ctx context.Context, life registry.Life) error {
 	return err
 }
 
-// leakSearch decides what should have gone with an owner. It knows objects by their places in lives.
+// leakSearch finds the objects that should have been deleted with an owner. It identifies an object by its index in lives.
 type leakSearch struct {
+	// lives has every object that the cluster has ever had, in order of creation.
 	lives  []registry.Life
 	except []string
 	owner  int
-	// beforeDelete counts the lives that had begun before the delete.
+	// beforeDelete is the number of objects that had been created before the delete.
 	beforeDelete int
-	// adopted are the objects that are older than the owner, and that have been seen to descend from it.
+	// adopted has the objects that are older than the owner, and were among its descendants at some point.
 	adopted map[int]bool
 
-	// left should have gone and has not. recreated should not have been created since the delete, whether
-	// or not it is still there.
-	left, recreated []int
-	// followsAnother marks the dependents of what is left.
-	followsAnother map[int]bool
+	// left has the objects that should have been deleted, and still exist.
+	left []int
+	// recreated has the objects that should not have been created since the delete, whether or not they still exist.
+	recreated []int
+	// ownerLeaked has the dependents of the objects in left.
+	ownerLeaked map[int]bool
 }
 
 func (c *Cluster) newLeakSearch(owner metav1.Object, except []string) (*leakSearch, error) {
 	for _, pattern := range except {
 		if _, err := path.Match(pattern, ""); err != nil || strings.Count(pattern, "/") != 2 {
-			return nil, fmt.Errorf(`the exception %q is not a pattern of Kind/namespace/name, such as "Secret/default/backup-*" or "ClusterRole//viewer"`, pattern)
+			return nil, fmt.Errorf(`the exception %q is not a pattern of Kind/namespace/name, such as %q or %q`,
+				pattern, "Secret/default/backup-*", "ClusterRole//viewer")
 		}
 	}
 	lives, err := c.lives.All()
@@ -114,60 +120,72 @@ func (c *Cluster) newLeakSearch(owner metav1.Object, except []string) (*leakSear
 	s := &leakSearch{lives: lives, except: except, beforeDelete: len(lives), adopted: map[int]bool{}}
 	s.owner = slices.IndexFunc(lives, func(life registry.Life) bool { return life.GetUID() == owner.GetUID() })
 	if s.owner < 0 {
-		return nil, fmt.Errorf("this cluster has never had %q with the UID %q: pass the object as Create or Get returned it", owner.GetName(), owner.GetUID())
+		return nil, fmt.Errorf("this cluster has never had %q with the UID %q: pass the object as Create or Get returned it",
+			owner.GetName(), owner.GetUID())
 	}
-	s.run() // The operator may take references away once the owner is deleted.
+	s.run() // Record adopted objects now: the operator may remove their owner references after the delete.
 	return s, nil
 }
 
+// run computes the results from s.lives.
 func (s *leakSearch) run() {
 	dependents := dependentsOf(s.lives)
-	for place := range reach([]int{s.owner}, dependents, func(_, _ int) bool { return true }) {
-		if place < s.owner {
-			s.adopted[place] = true
+	for i := range reachable([]int{s.owner}, dependents, func(_, _ int) bool { return true }) {
+		if i < s.owner {
+			s.adopted[i] = true
 		}
 	}
-	var staying []int
-	for place, life := range s.lives {
-		if place != s.owner && (place < s.owner && !s.adopted[place] || isFixture(life) || s.isExcepted(life)) {
-			staying = append(staying, place)
-		}
-	}
-	stays := reach(staying, dependents, func(owner, dependent int) bool {
-		// An owner that has gone keeps nothing.
-		return dependent != s.owner && (!s.lives[owner].Gone || s.lives[dependent].Gone)
-	})
-	s.left, s.recreated, s.followsAnother = nil, nil, map[int]bool{}
-	for place, life := range s.lives {
-		if stays[place] {
+	allowed := s.allowedToRemain(dependents)
+	s.left, s.recreated, s.ownerLeaked = nil, nil, map[int]bool{}
+	for i, life := range s.lives {
+		if allowed[i] {
 			continue
 		}
 		if !life.Gone {
-			s.left = append(s.left, place)
-			for _, dependent := range dependents[place] {
-				s.followsAnother[dependent] = true
+			s.left = append(s.left, i)
+			for _, dependent := range dependents[i] {
+				s.ownerLeaked[dependent] = true
 			}
 		}
-		if place >= s.beforeDelete {
-			s.recreated = append(s.recreated, place)
+		if i >= s.beforeDelete {
+			s.recreated = append(s.recreated, i)
 		}
 	}
+}
+
+// allowedToRemain returns the objects that are not leaks: unrelated, system and excepted objects, and their descendants.
+func (s *leakSearch) allowedToRemain(dependents map[int][]int) map[int]bool {
+	var roots []int
+	for i, life := range s.lives {
+		if i == s.owner {
+			continue
+		}
+		unrelated := i < s.owner && !s.adopted[i]
+		if unrelated || isSystemObject(life) || s.isExcepted(life) {
+			roots = append(roots, i)
+		}
+	}
+	return reachable(roots, dependents, func(owner, dependent int) bool {
+		// A deleted owner is no reason for a dependent to still exist.
+		outlivedOwner := s.lives[owner].Gone && !s.lives[dependent].Gone
+		return dependent != s.owner && !outlivedOwner
+	})
 }
 
 func (s *leakSearch) isExcepted(life registry.Life) bool {
 	return slices.ContainsFunc(s.except, func(pattern string) bool {
-		matches, _ := path.Match(pattern, life.String()) // The pattern has been checked.
+		matches, _ := path.Match(pattern, life.String()) // The pattern was validated by newLeakSearch.
 		return matches
 	})
 }
 
-// fights counts, by name, the objects that have been created more than once since the delete. Those with
-// generated names count as one.
-func (s *leakSearch) fights() map[string]int {
+// recreateLoops returns the objects that have been created more than once since the delete, as a count for each name.
+// Objects with the same generateName count as one.
+func (s *leakSearch) recreateLoops() map[string]int {
 	counts := map[string]int{}
-	for _, place := range s.recreated {
-		name := s.lives[place].String()
-		if prefix := s.lives[place].GetGenerateName(); prefix != "" {
+	for _, i := range s.recreated {
+		name := s.lives[i].String()
+		if prefix := s.lives[i].GetGenerateName(); prefix != "" {
 			name = name[:strings.LastIndex(name, "/")+1] + prefix + "*"
 		}
 		counts[name]++
@@ -176,10 +194,10 @@ func (s *leakSearch) fights() map[string]int {
 	return counts
 }
 
-// reach returns the places from which it starts, and all below them by the references that it may follow.
-func reach(from []int, dependents map[int][]int, mayFollow func(owner, dependent int) bool) map[int]bool {
+// reachable returns the roots and their descendants, following only the edges that mayFollow accepts.
+func reachable(roots []int, dependents map[int][]int, mayFollow func(owner, dependent int) bool) map[int]bool {
 	reached := map[int]bool{}
-	for pending := slices.Clone(from); len(pending) > 0; pending = pending[1:] {
+	for pending := slices.Clone(roots); len(pending) > 0; pending = pending[1:] {
 		owner := pending[0]
 		if reached[owner] {
 			continue
@@ -194,29 +212,33 @@ func reach(from []int, dependents map[int][]int, mayFollow func(owner, dependent
 	return reached
 }
 
-// dependentsOf returns what each object owns, or what the cluster keeps for it with no owner reference.
+// dependentsOf maps each object to its dependents. Besides owner references, it counts a Service as the owner of its
+// Endpoints, and a PVC as the owner of its provisioned PersistentVolume.
 func dependentsOf(lives []registry.Life) map[int][]int {
-	byUID, services := make(map[types.UID]int, len(lives)), map[types.NamespacedName]types.UID{}
-	for place, life := range lives {
-		byUID[life.GetUID()] = place
+	byUID := make(map[types.UID]int, len(lives))
+	services := map[types.NamespacedName]types.UID{}
+	for i, life := range lives {
+		byUID[life.GetUID()] = i
 		if isBuiltin(life, "Service") {
 			services[types.NamespacedName{Namespace: life.GetNamespace(), Name: life.GetName()}] = life.GetUID()
 		}
 	}
 	dependents := map[int][]int{}
-	for place, life := range lives {
+	for i, life := range lives {
 		var owners []types.UID
 		for _, ref := range life.GetOwnerReferences() {
 			owners = append(owners, ref.UID)
 		}
 		if isBuiltin(life, "Endpoints") {
 			owners = append(owners, services[types.NamespacedName{Namespace: life.GetNamespace(), Name: life.GetName()}])
-		} else if claim, provisioned := strings.CutPrefix(life.GetName(), "pvc-"); provisioned && isBuiltin(life, "PersistentVolume") {
-			owners = append(owners, types.UID(claim))
+		}
+		// A provisioned volume is named after the UID of its PVC.
+		if pvcUID, found := strings.CutPrefix(life.GetName(), "pvc-"); found && isBuiltin(life, "PersistentVolume") {
+			owners = append(owners, types.UID(pvcUID))
 		}
 		for _, uid := range owners {
 			if owner, known := byUID[uid]; known {
-				dependents[owner] = append(dependents[owner], place)
+				dependents[owner] = append(dependents[owner], i)
 			}
 		}
 	}
@@ -227,11 +249,17 @@ func isBuiltin(life registry.Life, kind string) bool {
 	return !life.Kind.Custom && life.Kind.Name == kind
 }
 
-// isFixture reports whether an object belongs to the running of the cluster, of this package or of an operator.
-func isFixture(life registry.Life) bool {
-	return isBuiltin(life, "ServiceAccount") && life.GetName() == "default" ||
-		isBuiltin(life, "ConfigMap") && life.GetName() == pods.RootCAConfigMap ||
-		isBuiltin(life, "MutatingWebhookConfiguration") && life.GetName() == scriptsWebhook ||
-		isBuiltin(life, "Lease") && len(life.GetOwnerReferences()) == 0 ||
-		life.Kind.Group == rbacv1.GroupName && life.GetLabels()["kubernetes.io/bootstrapping"] == "rbac-defaults"
+// isSystemObject reports whether an object is infrastructure of the cluster, of this package or of leader election.
+func isSystemObject(life registry.Life) bool {
+	switch {
+	case isBuiltin(life, "ServiceAccount"):
+		return life.GetName() == "default"
+	case isBuiltin(life, "ConfigMap"):
+		return life.GetName() == pods.RootCAConfigMap
+	case isBuiltin(life, "MutatingWebhookConfiguration"):
+		return life.GetName() == scriptsWebhook
+	case isBuiltin(life, "Lease"):
+		return len(life.GetOwnerReferences()) == 0
+	}
+	return life.Kind.Group == rbacv1.GroupName && life.GetLabels()["kubernetes.io/bootstrapping"] == "rbac-defaults"
 }

@@ -37,7 +37,7 @@ func (f fixture) statefulSet(meta metav1.ObjectMeta) {
 	}}, metav1.CreateOptions{}))
 }
 
-// operate plays an operator that reacts to the changes of ConfigMaps, until the test ends.
+// operate runs a fake operator that reacts to ConfigMap events, until the test ends.
 func (f fixture) operate(t testing.TB, react func(watch.EventType, *corev1.ConfigMap)) {
 	running, stop := context.WithCancel(ctx)
 	changes := must(f.CoreV1().ConfigMaps("default").Watch(running, metav1.ListOptions{}))
@@ -56,7 +56,8 @@ func (f fixture) operate(t testing.TB, react func(watch.EventType, *corev1.Confi
 }
 
 func (f fixture) patchMetadata(name, metadata string) {
-	must(f.CoreV1().ConfigMaps("default").Patch(ctx, name, types.MergePatchType, []byte(`{"metadata":`+metadata+`}`), metav1.PatchOptions{}))
+	patch := []byte(`{"metadata":` + metadata + `}`)
+	must(f.CoreV1().ConfigMaps("default").Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}))
 }
 
 func (f fixture) adopt(child, owner *corev1.ConfigMap) {
@@ -64,10 +65,10 @@ func (f fixture) adopt(child, owner *corev1.ConfigMap) {
 	must(f.CoreV1().ConfigMaps("default").Update(ctx, child, metav1.UpdateOptions{}))
 }
 
-func TestWhatMayStayIsNoLeak(t *testing.T) {
+func TestObjectsThatMayRemainAreNotLeaks(t *testing.T) {
 	f := start(t)
 	older := f.configMap(named("older"))
-	owner := f.configMap(held(named("owner", older)))
+	owner := f.configMap(withFinalizer(named("owner", older)))
 	f.deployment(named("web", owner))
 	f.service(named("web", owner))
 	f.statefulSet(named("db", owner))
@@ -99,44 +100,57 @@ func TestLeaksAreFoundAndExplained(t *testing.T) {
 		// build returns the owner.
 		build       func(testing.TB, fixture) *corev1.ConfigMap
 		controllers string
-		// operated cases need time for their operator.
-		operated bool
-		want     []string
+		// hasOperator gives the case a timeout that is long enough for its operator to act.
+		hasOperator bool
+		want        []string
 	}{
 		"no reference": {build: func(_ testing.TB, f fixture) *corev1.ConfigMap {
 			owner := f.configMap(named("owner"))
 			f.deployment(named("web"))
 			f.service(named("web"))
 			return owner
-		}, want: []string{"7 objects that should have gone:\n- Deployment default/web has no owner reference.\n- Service default/web has no owner reference.\n\n", "└─ Pod/web-", `owner, "Deployment/default/web")`}},
-		"out of reach": {build: func(_ testing.TB, f fixture) *corev1.ConfigMap {
+		}, want: []string{
+			"7 objects that should have gone:\n" +
+				"- Deployment default/web has no owner reference.\n- Service default/web has no owner reference.\n\n",
+			"└─ Pod/web-",
+			`owner, "Deployment/default/web")`,
+		}},
+		"other namespace or cluster scope": {build: func(_ testing.TB, f fixture) *corev1.ConfigMap {
 			owner := f.configMap(named("owner"))
 			f.configMap(metav1.ObjectMeta{Namespace: "kube-public", Name: "far"})
 			for _, meta := range []metav1.ObjectMeta{{Name: "bare"}, {Name: "misowned", OwnerReferences: named("", owner).OwnerReferences}} {
 				must(f.RbacV1().ClusterRoles().Create(ctx, &rbacv1.ClusterRole{ObjectMeta: meta}, metav1.CreateOptions{}))
 			}
 			return owner
-		}, want: []string{"kube-public/far has no owner reference. It is in another namespace", "ClusterRole bare has no owner reference. It is cluster-scoped", "ClusterRole misowned has an owner reference, but"}},
-		"claim": {build: func(_ testing.TB, f fixture) *corev1.ConfigMap {
+		}, want: []string{
+			"kube-public/far has no owner reference. It is in another namespace",
+			"ClusterRole bare has no owner reference. It is cluster-scoped",
+			"ClusterRole misowned has an owner reference, but",
+		}},
+		"PVC": {build: func(_ testing.TB, f fixture) *corev1.ConfigMap {
 			owner := f.configMap(named("owner"))
 			f.statefulSet(named("db", owner))
 			return owner
 		}, want: []string{"2 objects", "data-db-0 has no owner reference. A StatefulSet"}},
 		"stuck owner": {build: func(_ testing.TB, f fixture) *corev1.ConfigMap {
-			owner := f.configMap(held(named("owner")))
+			owner := f.configMap(withFinalizer(named("owner")))
 			f.configMap(named("child", owner))
 			return owner
-		}, want: []string{"2 objects that should have gone:\n- ConfigMap default/owner is stuck terminating, held by example.com/hold.\n\n", "└─ ConfigMap/child"}},
+		}, want: []string{
+			"2 objects that should have gone:\n- ConfigMap default/owner is stuck terminating, held by example.com/hold.\n\n",
+			"└─ ConfigMap/child",
+		}},
 		"stuck older child of an owner that has gone": {build: func(_ testing.TB, f fixture) *corev1.ConfigMap {
-			child, owner := f.configMap(held(named("child"))), f.configMap(named("owner"))
+			child, owner := f.configMap(withFinalizer(named("child"))), f.configMap(named("owner"))
 			f.adopt(child, owner)
 			_ = f.CoreV1().ConfigMaps("default").Delete(ctx, "owner", metav1.DeleteOptions{})
 			return owner
 		}, want: []string{"ConfigMap default/child is stuck terminating, with 1 root cause"}},
 		"foreground": {build: func(_ testing.TB, f fixture) *corev1.ConfigMap {
 			owner := f.configMap(named("owner"))
-			f.configMap(held(named("grandchild", f.configMap(named("child", owner)))))
-			_ = f.CoreV1().ConfigMaps("default").Delete(ctx, "owner", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)})
+			f.configMap(withFinalizer(named("grandchild", f.configMap(named("child", owner)))))
+			foreground := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}
+			_ = f.CoreV1().ConfigMaps("default").Delete(ctx, "owner", foreground)
 			return owner
 		}, want: []string{"3 objects", "It waits for:", "ConfigMap default/grandchild has the finalizer example.com/hold"}},
 		"Pod on a lost node": {build: func(t testing.TB, f fixture) *corev1.ConfigMap {
@@ -147,13 +161,13 @@ func TestLeaksAreFoundAndExplained(t *testing.T) {
 			f.Advance(t, 10*time.Minute)
 			return owner
 		}, want: []string{"1 object that", "is still terminating", "node-"}},
-		"no collector": {controllers: "-garbagecollector", build: func(_ testing.TB, f fixture) *corev1.ConfigMap {
+		"no garbage collector": {controllers: "-garbagecollector", build: func(_ testing.TB, f fixture) *corev1.ConfigMap {
 			owner := f.configMap(named("owner"))
 			f.configMap(named("child", owner))
 			return owner
 		}, want: []string{"default/child has an owner reference, but the garbage collector has not deleted it"}},
-		"put back": {operated: true, build: func(t testing.TB, f fixture) *corev1.ConfigMap {
-			owner := f.configMap(held(named("owner")))
+		"created after the delete": {hasOperator: true, build: func(t testing.TB, f fixture) *corev1.ConfigMap {
+			owner := f.configMap(withFinalizer(named("owner")))
 			f.operate(t, func(change watch.EventType, obj *corev1.ConfigMap) {
 				if change != watch.Deleted && obj.DeletionTimestamp != nil {
 					f.configMap(named("late"))
@@ -162,8 +176,8 @@ func TestLeaksAreFoundAndExplained(t *testing.T) {
 			})
 			return owner
 		}, want: []string{"default/late was created after the delete, and has no owner reference"}},
-		"released": {operated: true, build: func(t testing.TB, f fixture) *corev1.ConfigMap {
-			child, owner := f.configMap(named("child")), f.configMap(held(named("owner")))
+		"owner reference removed": {hasOperator: true, build: func(t testing.TB, f fixture) *corev1.ConfigMap {
+			child, owner := f.configMap(named("child")), f.configMap(withFinalizer(named("owner")))
 			f.adopt(child, owner)
 			f.operate(t, func(change watch.EventType, obj *corev1.ConfigMap) {
 				if change != watch.Deleted && obj.DeletionTimestamp != nil {
@@ -173,9 +187,9 @@ func TestLeaksAreFoundAndExplained(t *testing.T) {
 			})
 			return owner
 		}, want: []string{"default/child has lost its owner reference"}},
-		"fight": {operated: true, build: func(t testing.TB, f fixture) *corev1.ConfigMap {
+		"recreate loop": {hasOperator: true, build: func(t testing.TB, f fixture) *corev1.ConfigMap {
 			owner := f.configMap(named("owner"))
-			child := held(named("", owner))
+			child := withFinalizer(named("", owner))
 			child.GenerateName = "child-"
 			f.configMap(child)
 			f.operate(t, func(change watch.EventType, obj *corev1.ConfigMap) {
@@ -190,7 +204,7 @@ func TestLeaksAreFoundAndExplained(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			timeout := time.Millisecond
-			if c.operated {
+			if c.hasOperator {
 				timeout = 3 * time.Second
 			}
 			printed := wantFailure(t, func(t testing.TB) {
@@ -199,7 +213,7 @@ func TestLeaksAreFoundAndExplained(t *testing.T) {
 				f.Settle(t)
 				f.DeleteWithoutLeaks(t, owner)
 			}, c.want...)
-			if !c.operated && (strings.Count(printed, "root cause") > 1 || strings.Count(printed, "REFERENCE") > 1) {
+			if !c.hasOperator && (strings.Count(printed, "root cause") > 1 || strings.Count(printed, "REFERENCE") > 1) {
 				t.Error("something was printed twice")
 			}
 		})

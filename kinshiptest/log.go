@@ -10,7 +10,7 @@ import (
 	"kinship.dev/kinship/internal/term"
 )
 
-// newLogger must come before the test's other clean-ups, so that it falls silent after them.
+// newLogger returns a logger that writes to t. Call it before registering other cleanup functions, so that they can still log.
 func newLogger(t testing.TB) *slog.Logger {
 	out := &testOutput{to: t.Output()}
 	t.Cleanup(func() {
@@ -21,7 +21,7 @@ func newLogger(t testing.TB) *slog.Logger {
 	return slog.New(slog.NewTextHandler(out, nil))
 }
 
-// testOutput drops what comes after the test's end, at which package testing would panic.
+// testOutput discards writes after the test has ended, which would make package testing panic.
 type testOutput struct {
 	mu sync.Mutex
 	to io.Writer
@@ -33,12 +33,13 @@ func (o *testOutput) Write(line []byte) (int, error) {
 	return o.to.Write(line)
 }
 
+// warningLog logs the warnings that the API server sends to a client.
 type warningLog struct{ log *slog.Logger }
 
 func (w warningLog) HandleWarningHeader(_ int, _, text string) { w.log.Warn(text) }
 
-// harmless escapes what a terminal would obey, but for the breaks and indents of lines.
-func harmless(text string) string {
+// escapeControls escapes terminal control characters, except for newlines and leading tabs.
+func escapeControls(text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		rest := strings.TrimLeft(line, "\t")

@@ -10,15 +10,15 @@ import (
 	"kinship.dev/kinship/internal/nodestate"
 )
 
-// LoseNode cuts a node off, and returns settled. The node is tainted unreachable and its Pods are not
-// ready. Once their toleration ends, after an Advance of five minutes by default, they are evicted, and stay
-// Terminating. The nodes are named node-1, node-2 and node-3.
+// LoseNode makes a node unreachable, and then settles. The node gets the unreachable taint, and its Pods become not ready.
+// When their toleration expires, by default after an Advance of five minutes, they are evicted and stay Terminating.
+// The nodes are named node-1, node-2 and node-3.
 func (c *Cluster) LoseNode(t testing.TB, name string) {
 	t.Helper()
 	c.markUnreachable(t, "lose the node", name, new("true"))
 }
 
-// RestoreNode brings back a node that was lost, and returns settled.
+// RestoreNode makes a lost node reachable again, and then settles.
 func (c *Cluster) RestoreNode(t testing.TB, name string) {
 	t.Helper()
 	c.markUnreachable(t, "restore the node", name, nil)
@@ -28,7 +28,8 @@ func (c *Cluster) markUnreachable(t testing.TB, action, name string, value *stri
 	t.Helper()
 	c.do(t, action, func(ctx context.Context) error {
 		patch := annotationPatch(map[string]*string{nodestate.UnreachableAnnotation: value})
-		if _, err := c.core.Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager}); err != nil {
+		options := metav1.PatchOptions{FieldManager: fieldManager}
+		if _, err := c.core.Nodes().Patch(ctx, name, types.MergePatchType, patch, options); err != nil {
 			return err
 		}
 		return c.cluster.Settle(ctx)

@@ -20,32 +20,32 @@ import (
 	"kinship.dev/kinship/internal/podscript"
 )
 
-// Pods chooses the Pods that match all of the fields that are set. The zero value chooses every Pod.
+// Pods selects the Pods that match all of the fields that are set. The zero value selects every Pod.
 type Pods struct {
 	Namespace string
-	// Name is the whole name, so it suits only Pods that are not given a generated one.
+	// Name must match exactly, so it is no use for Pods with generated names.
 	Name string
-	// Labels is a selector as kubectl takes it, such as "app=web,tier!=cache".
+	// Labels is a label selector, such as "app=web,tier!=cache".
 	Labels string
-	// Image is that of any container or init container, as the Pod spells it.
+	// Image must equal the image of a container or init container, as written in the Pod's spec.
 	Image string
 }
 
-// PodScript says how a Pod's containers behave. The zero value is the default: they become ready at once
-// under the restart policy Always, and otherwise succeed at once. Durations pass on the cluster's clock.
+// PodScript describes how a Pod's containers behave. With the zero value, they become ready immediately under the restart
+// policy Always, and otherwise succeed immediately. Durations are measured on the cluster's clock.
 type PodScript struct {
-	// ImagePullFails holds the containers in ErrImagePull and ImagePullBackOff.
+	// ImagePullFails keeps the containers in ErrImagePull and ImagePullBackOff.
 	ImagePullFails bool
-	// Each init container ends after InitRunTime, with InitExitCode.
+	// Each init container exits after InitRunTime, with InitExitCode.
 	InitRunTime  time.Duration
 	InitExitCode int
-	// StartDelay holds the containers in ContainerCreating before each start.
+	// StartDelay keeps the containers in ContainerCreating before each start.
 	StartDelay time.Duration
 	// ReadyDelay is how long they run before they are ready, unless NeverReady is set.
 	ReadyDelay time.Duration
 	NeverReady bool
-	// If either of these is set, the containers end after RunTime with ExitCode. The restart policy then
-	// applies: an ExitCode of 1 gives a Deployment a crash loop, and a Job failed Pods.
+	// If either of these is set, the containers exit after RunTime with ExitCode. The restart policy then
+	// applies: with an ExitCode of 1, a Deployment's Pods crash-loop and a Job's Pods fail.
 	RunTime  time.Duration
 	ExitCode int
 	// ShutdownDelay is how long they take to stop, within the grace period.
@@ -71,12 +71,12 @@ func (s PodScript) annotations() map[string]string {
 	return annotations
 }
 
-// ScriptPods makes the chosen Pods follow a script: those that exist, and those that anyone creates later,
-// such as a Deployment that the operator has yet to make. Where several calls choose a Pod the last counts,
-// so an empty script heals it. ScriptPods returns settled.
+// ScriptPods makes the selected Pods follow a script, and then settles. It applies to existing Pods and to those created
+// later, such as the Pods of a Deployment that the operator has not created yet. If several calls select a Pod, the last
+// one wins, so an empty script restores the default behaviour.
 //
 // The script replaces the Pods' kinship.dev/ annotations, through a MutatingWebhookConfiguration named
-// kinshiptest-pod-scripts. No template changes, so no rollout starts.
+// kinshiptest-pod-scripts. Pod templates do not change, so no rollout starts.
 func (c *Cluster) ScriptPods(t testing.TB, pods Pods, script PodScript) {
 	t.Helper()
 	c.do(t, "script Pods", func(ctx context.Context) error {
@@ -84,16 +84,16 @@ func (c *Cluster) ScriptPods(t testing.TB, pods Pods, script PodScript) {
 		if err != nil {
 			return fmt.Errorf("the selector %q: %w", pods.Labels, err)
 		}
-		rule := podRule{pods, selector, script.annotations()}
+		rule := podRule{Pods: pods, selector: selector, annotations: script.annotations()}
 		if _, problems := podscript.Parse(rule.annotations); len(problems) > 0 {
 			return errors.New(strings.ReplaceAll(strings.Join(problems, "; "), " is ignored:", " is not valid:"))
 		}
-		c.scripts.once.Do(func() { c.scripts.err = c.serveScripts(ctx) })
+		c.scripts.once.Do(func() { c.scripts.err = c.startScriptWebhook(ctx) })
 		if c.scripts.err != nil {
 			return c.scripts.err
 		}
 		c.scripts.add(rule)
-		// A Pod that a controller is creating now may have passed the webhook already.
+		// A Pod that a controller is creating now may have passed the webhook before the rule was added.
 		if err := c.cluster.Settle(ctx); err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func (c *Cluster) scriptExisting(ctx context.Context, rule podRule) error {
 	}
 	for i := range list.Items {
 		pod := &list.Items[i]
-		if !rule.chooses(pod) {
+		if !rule.matches(pod) {
 			continue
 		}
 		changes := map[string]*string{}
@@ -123,7 +123,8 @@ func (c *Cluster) scriptExisting(ctx context.Context, rule podRule) error {
 		for key, value := range rule.annotations {
 			changes[key] = &value
 		}
-		_, err := c.core.Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, annotationPatch(changes), metav1.PatchOptions{FieldManager: fieldManager})
+		options := metav1.PatchOptions{FieldManager: fieldManager}
+		_, err := c.core.Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, annotationPatch(changes), options)
 		if err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
@@ -137,14 +138,27 @@ func annotationPatch(changes map[string]*string) []byte {
 	return fmt.Appendf(nil, `{"metadata":{"annotations":%s}}`, text)
 }
 
+// podRule is one call to ScriptPods.
 type podRule struct {
 	Pods
 	selector    labels.Selector
 	annotations map[string]string
 }
 
-func (r podRule) chooses(pod *corev1.Pod) bool {
-	runsImage := func(c corev1.Container) bool { return c.Image == r.Image }
-	return (r.Namespace == "" || r.Namespace == pod.Namespace) && (r.Name == "" || r.Name == pod.Name) && r.selector.Matches(labels.Set(pod.Labels)) &&
-		(r.Image == "" || slices.ContainsFunc(pod.Spec.Containers, runsImage) || slices.ContainsFunc(pod.Spec.InitContainers, runsImage))
+func (r podRule) matches(pod *corev1.Pod) bool {
+	if r.Namespace != "" && r.Namespace != pod.Namespace {
+		return false
+	}
+	if r.Name != "" && r.Name != pod.Name {
+		return false
+	}
+	if r.Image != "" && !usesImage(pod, r.Image) {
+		return false
+	}
+	return r.selector.Matches(labels.Set(pod.Labels))
+}
+
+func usesImage(pod *corev1.Pod, image string) bool {
+	containers := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
+	return slices.ContainsFunc(containers, func(c corev1.Container) bool { return c.Image == image })
 }

@@ -11,11 +11,11 @@ import (
 	"kinship.dev/kinship/kinshiptest"
 )
 
-func TestScriptsChoosePodsNowAndLater(t *testing.T) {
-	for _, chosen := range []kinshiptest.Pods{{Labels: "app in (old, new)"}, {Namespace: "default", Labels: "app!=spared"}} {
+func TestScriptsApplyToExistingAndFuturePods(t *testing.T) {
+	for _, selected := range []kinshiptest.Pods{{Labels: "app in (old, new)"}, {Namespace: "default", Labels: "app!=spared"}} {
 		f := start(t)
 		f.deployment(named("old"))
-		f.ScriptPods(t, chosen, kinshiptest.PodScript{NeverReady: true})
+		f.ScriptPods(t, selected, kinshiptest.PodScript{NeverReady: true})
 		f.wantReady(t, "old", 0)
 		f.ScriptPods(t, kinshiptest.Pods{Namespace: "other"}, kinshiptest.PodScript{ImagePullFails: true})
 		f.deployment(named("new"))
@@ -29,7 +29,7 @@ func TestScriptsChoosePodsNowAndLater(t *testing.T) {
 		f.wantReady(t, "new", 2)
 		f.wantReady(t, "old", 1)
 		if got := f.pods("new")[0].Annotations; len(got) != 1 || got["note"] != "kept" {
-			t.Errorf("a healed Pod has the annotations %v", got)
+			t.Errorf("a Pod with an empty script has the annotations %v", got)
 		}
 	}
 }
@@ -42,8 +42,9 @@ func TestScriptFailsAJobBeforeItCanSucceed(t *testing.T) {
 	}}, metav1.CreateOptions{}))
 	f.Advance(t, time.Hour)
 	status := must(f.BatchV1().Jobs("default").Get(ctx, "migrate", metav1.GetOptions{})).Status
-	if code := f.pods("migrate")[0].Status.ContainerStatuses[0].State.Terminated.ExitCode; status.Failed != 3 || status.Succeeded != 0 || code != 7 {
-		t.Errorf("the Job has %+v, and a Pod ended with %d", status, code)
+	code := f.pods("migrate")[0].Status.ContainerStatuses[0].State.Terminated.ExitCode
+	if status.Failed != 3 || status.Succeeded != 0 || code != 7 {
+		t.Errorf("the Job has %+v, and a Pod exited with %d", status, code)
 	}
 }
 
@@ -58,7 +59,7 @@ func TestScriptedDelaysPassOnTheClustersClock(t *testing.T) {
 	}
 }
 
-func TestLostNodeHoldsItsPodsUntilItIsRestored(t *testing.T) {
+func TestLostNodeKeepsItsPodsUntilItIsRestored(t *testing.T) {
 	f := start(t)
 	f.deployment(named("web"))
 	f.Settle(t)

@@ -47,7 +47,7 @@ func save(snap *snapshot.Snapshot, path string) error {
 }
 
 func (c *Cluster) snapshot() (*snapshot.Snapshot, error) {
-	ctx, cancel := c.patiently()
+	ctx, cancel := c.clusterContext()
 	defer cancel()
 	// client-go would log what the snapshot records as gaps.
 	snap, err := live.Read(remote.Quiet(ctx), c.cluster.Config(), live.Options{
@@ -72,7 +72,7 @@ func (c *Cluster) reportFailure(t testing.TB) {
 	}
 	var shown []*snapshot.Object
 	for place, life := range lives {
-		if obj := snap.Get(life.GetUID()); obj != nil && (obj.Terminating || place >= c.initial && !isFixture(life)) {
+		if obj := snap.Get(life.GetUID()); obj != nil && (obj.Terminating || place >= c.createdAtStart && !isSystemObject(life)) {
 			shown = append(shown, obj)
 		}
 	}
@@ -150,7 +150,7 @@ func (c *Cluster) describeLeaks(s *leakSearch) string {
 	var report strings.Builder
 	owner := s.lives[s.owner]
 	fmt.Fprintf(&report, "%v after the delete of %s, ", c.timeout, term.Safe(render.Spoken(owner.String())))
-	fights := s.fights()
+	fights := s.recreateLoops()
 	if len(s.left) == 0 {
 		report.WriteString("objects keep coming back:\n")
 	} else {
@@ -208,7 +208,7 @@ func (s *leakSearch) reasonFor(snap *snapshot.Snapshot, place int) string {
 		return late + "is stuck terminating, held by " + strings.Join(obj.Finalizers, ", ")
 	case obj.Terminating:
 		return late + "is still terminating"
-	case slices.ContainsFunc(owners, func(o snapshot.Owner) bool { return o.Verdict == snapshot.Found }), s.followsAnother[place] && len(owners) == 0:
+	case slices.ContainsFunc(owners, func(o snapshot.Owner) bool { return o.Verdict == snapshot.Found }), s.ownerLeaked[place] && len(owners) == 0:
 		return ""
 	case len(owners) > 0:
 		return late + "has an owner reference, but the garbage collector has not deleted it: " + owners[0].Reason

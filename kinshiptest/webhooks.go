@@ -30,54 +30,55 @@ const loopback = "127.0.0.1"
 // controller-runtime's webhook.Options.
 type WebhookServer struct {
 	Host string
-	// Port is reserved for the test, so the system gives it to no one who asks for a free one.
+	// Port is reserved for the test: the operating system will not hand it out as a free port.
 	Port int
-	// CertDir holds tls.crt, which signs itself, and tls.key.
+	// CertDir contains a self-signed tls.crt, and tls.key.
 	CertDir string
 }
 
 func (s WebhookServer) address() string { return net.JoinHostPort(s.Host, strconv.Itoa(s.Port)) }
 
-// WebhookServer returns where the webhooks of [WithManifests] are called. It is the same on every call, so
-// an operator can be stopped and started again.
+// WebhookServer returns the address at which the cluster calls the webhooks of [WithManifests]. Every call returns the
+// same value, so a test can restart its operator.
 func (c *Cluster) WebhookServer(t testing.TB) WebhookServer {
 	t.Helper()
 	check(t, "prepare for a webhook server", c.webhooks.open())
 	return c.webhooks.server
 }
 
-// WaitForWebhooks returns when something serves TLS at WebhookServer, with its certificate. Until then, a
-// request that needs a webhook follows that webhook's failurePolicy.
+// WaitForWebhooks waits until a server accepts TLS connections at WebhookServer, with the certificate from CertDir.
+// Until then, a request that needs a webhook is handled according to that webhook's failurePolicy.
 func (c *Cluster) WaitForWebhooks(t testing.TB) {
 	t.Helper()
 	address := c.WebhookServer(t).address()
 	config := &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
 	config.RootCAs.AppendCertsFromPEM(c.webhooks.certificate)
-	check(t, fmt.Sprintf("no webhook server after %v (give yours the Host, Port and CertDir of WebhookServer)", c.timeout), c.poll(t, func() error {
+	err := c.poll(t, func() error {
 		conn, err := tls.DialWithDialer(&net.Dialer{Timeout: c.timeout}, "tcp", address, config)
 		if err != nil {
 			return err
 		}
 		return conn.Close()
-	}))
+	})
+	check(t, fmt.Sprintf("no webhook server after %v (start yours with the Host, Port and CertDir of WebhookServer)", c.timeout), err)
 }
 
-// webhookAddress is a port and a certificate, made on first use.
-type webhookAddress struct {
+// webhookEndpoint is the port and certificate for the operator's webhook server. They are created on first use.
+type webhookEndpoint struct {
 	once        sync.Once
 	err         error
 	server      WebhookServer
 	certificate []byte
-	// reservation is the two ends of a connection to the port.
+	// reservation holds both ends of a connection to the port: see reservePort.
 	reservation []net.Conn
 }
 
-func (w *webhookAddress) open() error {
+func (w *webhookEndpoint) open() error {
 	w.once.Do(func() { w.err = errors.Join(w.reservePort(), w.writeCertificate()) })
 	return w.err
 }
 
-func (w *webhookAddress) close() error {
+func (w *webhookEndpoint) close() error {
 	w.once.Do(func() { w.err = errors.New("the cluster has stopped") })
 	errs := []error{os.RemoveAll(w.server.CertDir)}
 	for _, conn := range w.reservation {
@@ -86,28 +87,28 @@ func (w *webhookAddress) close() error {
 	return errors.Join(errs...)
 }
 
-// reservePort keeps a port without listening on it, since controller-runtime's server insists on doing that
-// itself. While a connection that was accepted there lasts, the system never picks the port as a free one,
-// and yet lets a server bind it by number, as it does for any server that restarts.
-func (w *webhookAddress) reservePort() error {
+// reservePort reserves a port without listening on it, because controller-runtime's webhook server opens its own listener.
+// While an accepted connection is open on a port, the kernel does not hand that port out as a free one. A server can still
+// bind it explicitly, as any server that restarts does.
+func (w *webhookEndpoint) reservePort() error {
 	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
 	w.server.Host, w.server.Port = loopback, listener.Addr().(*net.TCPAddr).Port
-	dialled, err := net.Dial("tcp", w.server.address())
+	client, err := net.Dial("tcp", w.server.address())
 	if err != nil {
 		return err
 	}
-	w.reservation = append(w.reservation, dialled)
-	// The client of a cluster that has stopped may still be trying this port, and would soon hang up.
+	w.reservation = append(w.reservation, client)
+	// Accept only our own connection. A client of an earlier cluster may still be retrying this port, and would soon disconnect.
 	for {
 		accepted, err := listener.Accept()
 		if err != nil {
 			return err
 		}
-		if accepted.RemoteAddr().String() == dialled.LocalAddr().String() {
+		if accepted.RemoteAddr().String() == client.LocalAddr().String() {
 			w.reservation = append(w.reservation, accepted)
 			return nil
 		}
@@ -115,7 +116,7 @@ func (w *webhookAddress) reservePort() error {
 	}
 }
 
-func (w *webhookAddress) writeCertificate() error {
+func (w *webhookEndpoint) writeCertificate() error {
 	pair, err := apiserver.SelfSigned(net.ParseIP(loopback))
 	if err != nil {
 		return err
@@ -137,9 +138,9 @@ func isWebhookConfiguration(obj *manifest.Object) bool {
 	return obj.GroupVersionKind().Group == admissionregistrationv1.GroupName && strings.HasSuffix(obj.GetKind(), "WebhookConfiguration")
 }
 
-// redirect points the object's webhooks, if it has any, at the address. What is malformed is left for the
-// server to refuse.
-func (w *webhookAddress) redirect(obj *manifest.Object) error {
+// redirect points the object's webhooks, if it has any, at the endpoint. It leaves a malformed clientConfig unchanged, for
+// the API server to reject.
+func (w *webhookEndpoint) redirect(obj *manifest.Object) error {
 	var webhooks []any
 	if isWebhookConfiguration(obj) {
 		webhooks, _ = obj.Object["webhooks"].([]any)
@@ -150,7 +151,7 @@ func (w *webhookAddress) redirect(obj *manifest.Object) error {
 	for _, webhook := range webhooks {
 		fields, _ := webhook.(map[string]any)
 		config, _ := fields["clientConfig"].(map[string]any)
-		path, ok := pathOf(config)
+		path, ok := webhookPath(config)
 		if !ok {
 			continue
 		}
@@ -164,8 +165,8 @@ func (w *webhookAddress) redirect(obj *manifest.Object) error {
 	return nil
 }
 
-// pathOf returns the path in a clientConfig that has either a Service or a URL.
-func pathOf(config map[string]any) (path string, ok bool) {
+// webhookPath returns the path of a clientConfig. ok is false unless it has exactly one of a valid Service and an HTTPS URL.
+func webhookPath(config map[string]any) (path string, ok bool) {
 	service, byService := config["service"].(map[string]any)
 	address, byURL := config["url"].(string)
 	if byService {

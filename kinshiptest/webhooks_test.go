@@ -2,6 +2,7 @@ package kinshiptest_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -28,7 +29,7 @@ import (
 	"kinship.dev/kinship/kinshiptest"
 )
 
-// serveWebhooks serves those of testdata/config as an operator would. Its answers carry the signature.
+// serveWebhooks serves the webhooks of testdata/config, as an operator would. Its responses include signature.
 func (f fixture) serveWebhooks(t testing.TB, signature string) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/refuse", func(w http.ResponseWriter, req *http.Request) {
@@ -50,10 +51,15 @@ func (f fixture) serveWebhooks(t testing.TB, signature string) {
 		_ = json.NewEncoder(w).Encode(review)
 	})
 	at := f.WebhookServer(t)
-	server := &http.Server{Addr: net.JoinHostPort(at.Host, strconv.Itoa(at.Port)), Handler: mux, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, 0)}
+	server := &http.Server{
+		Addr:     net.JoinHostPort(at.Host, strconv.Itoa(at.Port)),
+		Handler:  mux,
+		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, 0),
+	}
 	var done sync.WaitGroup
 	done.Go(func() {
-		if err := server.ListenAndServeTLS(filepath.Join(at.CertDir, "tls.crt"), filepath.Join(at.CertDir, "tls.key")); err != http.ErrServerClosed {
+		err := server.ListenAndServeTLS(filepath.Join(at.CertDir, "tls.crt"), filepath.Join(at.CertDir, "tls.key"))
+		if !errors.Is(err, http.ErrServerClosed) {
 			t.Errorf("serve webhooks: %v", err)
 		}
 	})
@@ -70,9 +76,13 @@ func (f fixture) wantWebhooksOf(t testing.TB, signature string) {
 	if err == nil || !strings.HasSuffix(err.Error(), "denied the request: "+signature) {
 		t.Errorf("creating a Secret: %v", err)
 	}
-	widget := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "example.com/v2", "kind": "Widget", "metadata": map[string]any{"name": "w"}}}
-	widgets := dynamic.NewForConfigOrDie(f.Config()).Resource(schema.GroupVersionResource{Group: "example.com", Version: "v2", Resource: "widgets"})
-	if widget, err = widgets.Namespace("default").Create(ctx, widget, metav1.CreateOptions{}); err != nil || widget.Object["convertedBy"] != signature {
+	widget := &unstructured.Unstructured{}
+	widget.SetAPIVersion("example.com/v2")
+	widget.SetKind("Widget")
+	widget.SetName("w")
+	widgets := schema.GroupVersionResource{Group: "example.com", Version: "v2", Resource: "widgets"}
+	widget, err = dynamic.NewForConfigOrDie(f.Config()).Resource(widgets).Namespace("default").Create(ctx, widget, metav1.CreateOptions{})
+	if err != nil || widget.Object["convertedBy"] != signature {
 		t.Errorf("creating a Widget: %v, %v", widget, err)
 	}
 }
@@ -92,7 +102,7 @@ func TestWebhookServerCanRestart(t *testing.T) {
 	f.wantWebhooksOf(t, "second")
 }
 
-// Subtests that are run from goroutines overlap whatever -parallel says.
+// The subtests are started from goroutines, so that they all overlap regardless of -parallel.
 func TestAHundredClustersAtOnce(t *testing.T) {
 	const tests = 100
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
@@ -107,7 +117,7 @@ func TestAHundredClustersAtOnce(t *testing.T) {
 				f := start(t, kinshiptest.WithTimeout(10*time.Minute),
 					kinshiptest.WithManifests("testdata/config/crd", "testdata/config/rbac", "testdata/config/webhook"))
 				certDirs[i] = f.WebhookServer(t).CertDir
-				// Every cluster runs, and has chosen its ports, before any webhook server binds its own.
+				// Wait until every cluster has reserved its ports before starting any webhook server.
 				arrive()
 				reserved.Wait()
 				f.serveWebhooks(t, t.Name())
@@ -129,7 +139,7 @@ func TestAHundredClustersAtOnce(t *testing.T) {
 	finished.Wait()
 	for _, dir := range certDirs {
 		if _, err := os.Stat(dir); err == nil {
-			t.Errorf("%s is left", dir)
+			t.Errorf("%s was not removed", dir)
 		}
 	}
 }
