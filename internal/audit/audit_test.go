@@ -55,8 +55,16 @@ func TestFindings(t *testing.T) {
 		web        = "{matchLabels: {app: web}}"
 		definition = "spec: {group: x.io, scope: Namespaced, names: {plural: ws, kind: W}, versions: [{name: v1, served: true}]}"
 		crd        = "apiextensions.k8s.io/v1:CustomResourceDefinition"
-		helm       = "annotations: {meta.helm.sh/release-name: r"
+		helm       = "annotations: {meta.helm.sh/release-name: r, meta.helm.sh/release-namespace: ns"
+		keep       = helm + ", helm.sh/resource-policy: keep}"
 	)
+	writtenBy := func(manager string) string {
+		return `, managedFields: [{manager: ` + manager + `, fieldsV1: {"f:metadata": {"f:annotations": {"f:helm.sh/resource-policy": {}}}}}]`
+	}
+	record := func(revision, policy string) string {
+		manifest := clusterWide(crd, "ws.x.io", "annotations: {helm.sh/resource-policy: '"+policy+"'}", "")
+		return object("v1:Secret", "r.v"+revision, "labels: {owner: helm, name: r, version: '"+revision+"'}", snapshottest.HelmData(t, manifest))
+	}
 	job, instance := object("batch/v1:Job", "j", "", ""), object("x.io/v1:W", "w", "", "")
 	volume := func(name, metadata, policy string) string {
 		return clusterWide("v1:PersistentVolume", name, metadata, "spec: {persistentVolumeReclaimPolicy: "+policy+"}, status: {phase: Bound}")
@@ -108,7 +116,23 @@ func TestFindings(t *testing.T) {
 			[]string{clusterWide("v1:Node", "op", "", ""), clusterWide(crd, "ws.x.io", owners("v1:Node:op"), definition), instance},
 			[]string{"warning crd-at-risk ws.x.io"},
 		},
-		"definition in a release": {[]string{clusterWide(crd, "ws.x.io", helm+"}", definition), instance}, []string{"info crd-at-risk ws.x.io"}},
+		"definition in a release":    {[]string{clusterWide(crd, "ws.x.io", helm+"}", definition), instance}, []string{"info crd-at-risk ws.x.io"}},
+		"definition that Helm keeps": {[]string{clusterWide(crd, "ws.x.io", keep+writtenBy("helm"), definition), instance}, nil},
+		"keep of unknown origin":     {[]string{clusterWide(crd, "ws.x.io", keep, definition), instance}, []string{"info crd-at-risk ws.x.io"}},
+		"keep added by hand": {
+			[]string{clusterWide(crd, "ws.x.io", keep+writtenBy("kubectl-annotate"), definition), instance}, []string{"info crd-at-risk ws.x.io"},
+		},
+		"keep in the stored manifest": {
+			[]string{clusterWide(crd, "ws.x.io", keep+writtenBy("kubectl-annotate"), definition), instance, record("1", "keep")}, nil,
+		},
+		"keep only in an older manifest": {
+			[]string{clusterWide(crd, "ws.x.io", keep+writtenBy("helm"), definition), instance, record("9", "keep"), record("10", "")},
+			[]string{"info crd-at-risk ws.x.io"},
+		},
+		"keep against an owner": {
+			[]string{clusterWide("v1:Node", "op", "", ""), clusterWide(crd, "ws.x.io", keep+writtenBy("helm")+", "+owners("v1:Node:op"), definition), instance},
+			[]string{"warning crd-at-risk ws.x.io"},
+		},
 		"GitOps": {
 			[]string{
 				object("argoproj.io/v1alpha1:Application", "argo", "finalizers: [resources-finalizer.argocd.argoproj.io]", "status: {resources: [{kind: Secret, name: s}]}"),
@@ -175,5 +199,25 @@ func TestAVeryLongRing(t *testing.T) {
 	const length = 100_000
 	if got := audit.Run(snapshottest.Chain(t, length, true), audit.Options{}).Findings; len(got) != length {
 		t.Errorf("%d findings", len(got))
+	}
+}
+
+func TestAdviceDoesNotGetAnObjectCollected(t *testing.T) {
+	const retired = "extensions/v1beta1:Deployment:web"
+	web := object("apps/v1:Deployment", "web", "", "")
+	for name, c := range map[string]struct {
+		dump string
+		code audit.Code
+		want string
+	}{
+		"the owner lives":    {web + configMap("c", retired), audit.UnservedOwnerVersion, "Change the reference's apiVersion"},
+		"the owner is gone":  {configMap("c", retired), audit.UnservedOwnerVersion, "remove the reference"},
+		"the other dangles":  {configMap("c", "x.io/v1:W:w", "v1:ConfigMap:gone"), audit.UnknownOwnerKind, "remove all its owner references"},
+		"the other keeps it": {web + configMap("c", "x.io/v1:W:w", "apps/v1:Deployment:web"), audit.UnknownOwnerKind, "Remove the reference"},
+	} {
+		findings := audit.Run(snapshottest.Complete(t, c.dump), audit.Options{}).Findings
+		if !slices.ContainsFunc(findings, func(f audit.Finding) bool { return f.Code == c.code && strings.Contains(f.Advice, c.want) }) {
+			t.Errorf("%s: no %s advises %q: %+v", name, c.code, c.want, findings)
+		}
 	}
 }

@@ -95,7 +95,6 @@ func TestNamespacesAndDefinitions(t *testing.T) {
 }
 
 func TestStorageAndPods(t *testing.T) {
-	const liveClaim = "PersistentVolumeClaim/data | PROTECTED"
 	check(t, []verdictCase{
 		{"a finished Pod holds a claim, and an unscheduled one does not", list(terminatingClaim, goodNode,
 			"Pod/done | | spec: {nodeName: good, MOUNTS}, status: {phase: Succeeded}", "Pod/waiting | | spec: {MOUNTS}"), list("claim-in-use done")},

@@ -23,10 +23,39 @@ func TestMain(m *testing.M) {
 
 type entry struct{ Code, Object, Severity string }
 
+type cause struct {
+	entry
+	Advice []struct {
+		Risk, Command string
+		Effect        json.RawMessage
+	}
+}
+
 type question struct {
 	Target, Namespace, Cascade      string
 	Causes                          []entry
 	Deleted, Orphaned, Stuck, Later []string
+	Goes, Warns                     []string
+	wording
+	Steps []struct {
+		Command string
+		wording
+	}
+}
+
+// wording is text that an answer must have, and text that it must not.
+type wording struct {
+	Says       []string
+	DoesNotSay []string `json:"does_not_say"`
+}
+
+func (w wording) check(t *testing.T, what, text string) {
+	t.Helper()
+	for _, word := range slices.Concat(w.Says, w.DoesNotSay) {
+		if want := slices.Contains(w.Says, word); strings.Contains(text, word) != want {
+			t.Errorf("%s: whether it says %q should be %t:\n%s", what, word, want, text)
+		}
+	}
 }
 
 func (q question) arguments(command string) []string {
@@ -38,7 +67,9 @@ func (q question) arguments(command string) []string {
 
 // A dumpCase is one folder. A list that expect.json leaves out is nil, and asserts nothing.
 type dumpCase struct {
-	folder    string
+	folder string
+	// Staged means that no cluster was in this state, and that the answers need controllers which Kinship lacks.
+	Staged    bool
 	Why, Plan []question
 	Audit     []entry
 }
@@ -66,8 +97,8 @@ func eachCase(t *testing.T, applies func(dumpCase) bool, check func(*testing.T, 
 	}
 }
 
-// ask runs the program on the case's dump, and decodes its answer.
-func (c dumpCase) ask(t *testing.T, answer any, args ...string) {
+// ask runs the program on the case's dump, and decodes its answer. It returns the answer's text.
+func (c dumpCase) ask(t *testing.T, answer any, args ...string) string {
 	t.Helper()
 	args = append(args, "--from", filepath.Join(c.folder, "cluster.yaml"), "--complete", "-o", "json")
 	var stderr bytes.Buffer
@@ -80,6 +111,7 @@ func (c dumpCase) ask(t *testing.T, answer any, args ...string) {
 	if err != nil {
 		t.Fatalf("kinship %s: %v\n%s", strings.Join(args, " "), err, &stderr)
 	}
+	return string(out)
 }
 
 func coded(entries []entry) []string {
@@ -101,18 +133,47 @@ func wantSet(t *testing.T, what string, want, got []string) {
 func TestWhy(t *testing.T) {
 	eachCase(t, func(c dumpCase) bool { return c.Why != nil }, func(t *testing.T, c dumpCase) {
 		for _, q := range c.Why {
-			var got struct{ Causes []entry }
-			c.ask(t, &got, q.arguments("why")...)
-			wantSet(t, q.Target, coded(q.Causes), coded(got.Causes))
+			var got struct{ Causes []cause }
+			q.check(t, q.Target, c.ask(t, &got, q.arguments("why")...))
+			var causes []entry
+			for _, each := range got.Causes {
+				causes = append(causes, each.entry)
+			}
+			wantSet(t, q.Target, coded(q.Causes), coded(causes))
+			for _, want := range q.Steps {
+				found := stepsWith(got.Causes, want.Command)
+				if found == "" {
+					t.Errorf("%s: no command has %q", q.Target, want.Command)
+				}
+				want.check(t, "the step with "+want.Command, found)
+			}
 		}
 	})
+}
+
+// stepsWith returns the risks and effects of the steps whose commands have some text.
+func stepsWith(causes []cause, command string) (found string) {
+	for _, c := range causes {
+		for _, step := range c.Advice {
+			if strings.Contains(step.Command, command) {
+				found += step.Risk + string(step.Effect)
+			}
+		}
+	}
+	return found
 }
 
 func TestPlan(t *testing.T) {
 	eachCase(t, func(c dumpCase) bool { return c.Plan != nil }, func(t *testing.T, c dumpCase) {
 		for _, q := range c.Plan {
-			var got struct{ Deleted, Orphaned, Stuck, Later []entry }
-			c.ask(t, &got, append(q.arguments("plan"), "--cascade="+q.Cascade)...)
+			var got struct{ Deleted, Orphaned, Stuck, Later, Warnings []entry }
+			q.check(t, q.Target, c.ask(t, &got, append(q.arguments("plan"), "--cascade="+q.Cascade)...))
+			wantObjects(t, q.Target+": goes", q.Goes, slices.Concat(got.Deleted, got.Stuck, got.Later))
+			for _, code := range q.Warns {
+				if !slices.ContainsFunc(got.Warnings, func(e entry) bool { return e.Code == code }) {
+					t.Errorf("%s: no warning is %s: %v", q.Target, code, got.Warnings)
+				}
+			}
 			wantObjects(t, q.Target+": deleted", q.Deleted, got.Deleted)
 			wantObjects(t, q.Target+": orphaned", q.Orphaned, got.Orphaned)
 			wantObjects(t, q.Target+": stuck", q.Stuck, got.Stuck)
@@ -145,7 +206,8 @@ func TestAudit(t *testing.T) {
 		c.ask(t, &got, "audit", "-A")
 		// Other codes are allowed, except as warnings about a healthy cluster.
 		judged := slices.DeleteFunc(got.Findings, func(e entry) bool {
-			return !slices.Contains(recorded, e.Code) && (len(c.Audit) > 0 || e.Severity == "info")
+			expected := slices.ContainsFunc(c.Audit, func(want entry) bool { return want.Code == e.Code })
+			return !expected && !slices.Contains(recorded, e.Code) && (len(c.Audit) > 0 || e.Severity == "info")
 		})
 		wantSet(t, "findings", coded(c.Audit), coded(judged))
 	})

@@ -14,7 +14,7 @@ import (
 )
 
 func TestRehearsedDeletesEndAsPlanned(t *testing.T) {
-	eachCase(t, func(c dumpCase) bool { return c.Plan != nil }, func(t *testing.T, c dumpCase) {
+	eachCase(t, func(c dumpCase) bool { return c.Plan != nil && !c.Staged }, func(t *testing.T, c dumpCase) {
 		for _, q := range c.Plan {
 			for _, complete := range []bool{false, true} {
 				s := load(t, saved(t, c.folder), complete)
@@ -34,7 +34,7 @@ func TestRehearsedDeletesEndAsPlanned(t *testing.T) {
 }
 
 func TestDumpsAreLoadedAsTheyAreAndStaySo(t *testing.T) {
-	eachCase(t, func(c dumpCase) bool { return c.folder != "audit-hazards-after-restore" }, func(t *testing.T, c dumpCase) {
+	eachCase(t, func(c dumpCase) bool { return c.folder != "audit-hazards-after-restore" && !c.Staged }, func(t *testing.T, c dumpCase) {
 		s := load(t, saved(t, c.folder), false)
 		s.wait(30 * time.Minute)
 		now := s.now()

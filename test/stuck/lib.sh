@@ -51,12 +51,15 @@ gadget() {
   k create --field-manager "$NS-operator" -f - <<<"{apiVersion: $GROUP/v1, kind: Gadget, metadata: {name: $1, finalizers: [$GROUP/clean-up]}${2:+, $2}}"
 }
 
-# operator REPLICAS [POD_SPEC]: creates a Deployment that looks like the controller of Gadgets, and does nothing.
+# operator REPLICAS [POD_SPEC]: creates a Deployment that looks like the controller of Gadgets, but runs no code.
 operator() {
   create "{apiVersion: apps/v1, kind: Deployment, metadata: {name: $NS-operator}, spec: {replicas: $1, selector: {matchLabels: {app: operator}},
     template: {metadata: {labels: {app: operator}}, spec: {containers: [{name: main, image: 'operator:1'}]${2:+, $2}}}}}"
   k rollout status "deployment/$NS-operator" --timeout=90s
 }
+
+# finish_gadget_after VALUE COMMAND...: plays the controller, which lets the Gadget go once COMMAND prints VALUE.
+finish_gadget_after() { { await "$@" && release "$GADGET/main"; } & }
 
 # webhook OPERATION RESOURCE [CLIENT_CONFIG]: creates the configuration $NS, for this namespace alone.
 # By default it names a Service that does not exist, so that nothing is dialled.

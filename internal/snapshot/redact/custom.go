@@ -33,12 +33,16 @@ var kindPaths = map[string][]string{
 		under("spec.syncPolicy", "syncOptions automated automated.enabled automated.prune automated.selfHeal"),
 		under("status.resources", "group version kind namespace name hook requiresPruning requiresDeletionConfirmation"),
 	),
-	"ApplicationSet.argoproj.io": under("spec", "syncPolicy.preserveResourcesOnDeletion syncPolicy.applicationsSync"),
+	"ApplicationSet.argoproj.io": under("spec",
+		"syncPolicy.preserveResourcesOnDeletion syncPolicy.applicationsSync template.metadata.finalizers"),
 	"Kustomization.kustomize.toolkit.fluxcd.io": slices.Concat(
 		under("spec", "prune suspend deletionPolicy kubeConfig"), under("status", "inventory.entries.id inventory.entries.v"),
 	),
-	"HelmRelease.helm.toolkit.fluxcd.io": under("spec", "suspend kubeConfig driftDetection.mode releaseName targetNamespace storageNamespace"),
-	"Project.project.openshift.io":       under("spec", "finalizers"),
+	"HelmRelease.helm.toolkit.fluxcd.io": slices.Concat(
+		under("spec", "suspend kubeConfig driftDetection.mode releaseName targetNamespace storageNamespace uninstall.deletionPropagation"),
+		under("status", "storageNamespace inventory.entries.id inventory.entries.v"),
+	),
+	"Project.project.openshift.io": under("spec", "finalizers"),
 }
 
 func under(parent, children string) []string {

@@ -5,6 +5,7 @@ operator 1 "serviceAccountName: operator"
 gadget main "spec: {credentialsSecretRef: {name: cloud}}"
 k delete serviceaccount/operator
 condemn "$GADGET/main"
+finish_gadget_after live state serviceaccount/operator
 follow "$GADGET/main" "finalizer:credentials-gone Gadget/$NS/main"
 await live state serviceaccount/operator
 k delete "crd/$GADGET"
