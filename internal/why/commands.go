@@ -20,9 +20,9 @@ type Risk string
 
 // The risks.
 const (
-	// Safe steps lose nothing, and have no command that writes.
+	// Safe steps lose nothing except objects that are terminating already, and have no command that writes.
 	Safe Risk = "safe"
-	// Reversible steps write, but lose nothing except objects that are terminating already.
+	// Reversible steps lose no more than that, and have a command that writes.
 	Reversible Risk = "reversible"
 	// Destructive steps lose a live object or data, now or later, or do something else that cannot be undone.
 	Destructive Risk = "destructive"

@@ -157,9 +157,10 @@ func (t tally) addPlan(p *plan.Plan) {
 	for _, entry := range p.Orphaned {
 		t.Orphans = append(t.Orphans, entry.Object.String())
 	}
+	emptiesNamespace := slices.ContainsFunc(slices.Concat(p.Deleted, p.Stuck, p.Later), func(e plan.Entry) bool { return e.Object.IsNamespace() })
 	for _, warning := range p.Warnings {
 		switch {
-		case isLoss(warning):
+		case isLoss(warning), warning.Code == plan.Unseen && emptiesNamespace:
 			t.said[warningKey{warning.Code, warning.Object}] = true
 			t.addHarm(warning.Message)
 		case t.spared == nil || warning.Object != t.spared:

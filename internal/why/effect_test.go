@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"kinship.dev/kinship/internal/snapshot/snapshottest"
 	"kinship.dev/kinship/internal/why"
 )
 
@@ -33,7 +34,7 @@ func allSteps(answer *why.Answer) (steps []why.Step) {
 func TestAStepsRiskFollowsFromItsEffect(t *testing.T) {
 	const theClaim = "{kind: PersistentVolumeClaim, namespace: ns, name: data}"
 	deadHook := webhook("UPDATE", "'*'", deadServer)
-	usedClaim := list(terminatingClaim, boundDisk, goodNode, "Pod/p | | spec: {nodeName: good, MOUNTS}")
+	usedClaim := list(terminatingClaim+" | spec: {volumeName: disk}", boundDisk, goodNode, "Pod/p | | spec: {nodeName: good, MOUNTS}")
 	for name, c := range map[string]struct {
 		objects []string
 		// step is part of the step's text.
@@ -50,6 +51,9 @@ func TestAStepsRiskFollowsFromItsEffect(t *testing.T) {
 		},
 		"a controller finishes other deletions too": {
 			list(application("a", ""), application("b", theClaim), stoppedArgo, liveClaim, boundDisk), "Start it", why.Destructive, true,
+		},
+		"waiting for a running one prunes too": {
+			list(application("a", theClaim), "StatefulSet/argocd | | status: {readyReplicas: 1}", liveClaim, boundDisk), "Give it time", why.Destructive, true,
 		},
 		"an unknown clean-up cannot be undone": {list("Gadget/g | DELETED, KEEP"), "Run the controller", why.Destructive, false},
 		"nor can skipping it":                  {list("Gadget/g | DELETED, KEEP"), "remove the one finalizer", why.Destructive, false},
@@ -88,5 +92,13 @@ func TestAStepWhoseEffectIsNotPredictedCountsAsDestructive(t *testing.T) {
 	unpredicted := slices.DeleteFunc(allSteps(explain(t, objects...)), func(step why.Step) bool { return step.Effect != nil })
 	if len(unpredicted) == 0 || slices.ContainsFunc(unpredicted, func(step why.Step) bool { return step.Risk != why.Destructive }) {
 		t.Errorf("the steps without an effect are %+v", unpredicted)
+	}
+}
+
+func TestReleasingANamespaceThatWasNotSeenWholeIsDestructive(t *testing.T) {
+	snap := snapshottest.Partial(t, dump(terminatingNamespace, deadAPI))
+	steps := allSteps(why.Explain(snap, snapshottest.Object(t, snap, "namespace/ns"), why.Options{}))
+	if len(steps) == 0 || slices.ContainsFunc(steps, func(step why.Step) bool { return step.Risk != why.Destructive }) {
+		t.Errorf("the steps are %+v", steps)
 	}
 }

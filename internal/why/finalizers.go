@@ -52,13 +52,12 @@ func (w *walk) diagnose(obj *snapshot.Object, finalizer string) (Diagnosis, []st
 	if in := w.inventoryHeldBy(obj, finalizer); in != nil && len(in.Unconfirmed) > 0 {
 		return Guarded, append(evidence, unconfirmed(in)), w.confirmation(obj, finalizer, found)
 	}
-	release := w.release(obj, finalizer)
 	switch found.diagnosis {
 	case ControllerGone:
-		return found.diagnosis, evidence, append(w.restart(obj, finalizer, found), release...)
+		return found.diagnosis, evidence, w.orRelease(obj, finalizer, w.restart(finalizer, found)...)
 	case ControllerDown:
 		if !w.lacks(found.workload.needsAccount()) {
-			return found.diagnosis, evidence, append(w.restart(obj, finalizer, found), release...)
+			return found.diagnosis, evidence, w.orRelease(obj, finalizer, w.restart(finalizer, found)...)
 		}
 	}
 	if missing := w.missingNeeds(obj, found.workload, reports); len(missing) > 0 {
@@ -71,7 +70,7 @@ func (w *walk) diagnose(obj *snapshot.Object, finalizer string) (Diagnosis, []st
 			}
 			advice = append(advice, w.recreate(need, outcome))
 		}
-		return CredentialsGone, evidence, append(advice, release...)
+		return CredentialsGone, evidence, w.orRelease(obj, finalizer, advice...)
 	}
 	if slices.ContainsFunc(reports, guardWords.MatchString) {
 		return Guarded, evidence, []Step{leaveGuard(finalizer), {
@@ -80,9 +79,10 @@ func (w *walk) diagnose(obj *snapshot.Object, finalizer string) (Diagnosis, []st
 	}
 	look := Step{Text: "Find the controller of " + finalizer + ", and read its log."}
 	if found.workload != nil {
-		look = Step{Text: "Give its controller time, and read what that says.", Command: w.on(found.workload.obj, "logs", "--all-containers", "--tail=100")}
+		look = Step{Text: "Read what its controller says.", Command: w.on(found.workload.obj, "logs", "--all-containers", "--tail=100")}
 	}
-	return found.diagnosis, evidence, append([]Step{look}, release...)
+	finish := Step{Text: "Give it time to clean up and let go.", outcome: afterServing(obj, finalizer)}
+	return found.diagnosis, evidence, w.orRelease(obj, finalizer, look, finish)
 }
 
 func leaveGuard(finalizer string) Step {
@@ -90,27 +90,32 @@ func leaveGuard(finalizer string) Step {
 }
 
 // restart is the advice about a finalizer whose controller is gone or down.
-func (q *inquiry) restart(obj *snapshot.Object, finalizer string, found sighting) []Step {
+func (q *inquiry) restart(finalizer string, found sighting) []Step {
 	if found.workload != nil {
 		return q.revive(found.workload.obj, q.afterStarting(found.workload.obj, nil))
 	}
 	return []Step{{Text: "Run the controller of " + finalizer + " again, so that it cleans up and lets go.", outcome: q.afterReinstalling(finalizer)}}
 }
 
-// release returns the step that removes a finalizer by hand. A live object's is left alone.
-func (q *inquiry) release(obj *snapshot.Object, finalizer string) []Step {
+// orRelease adds to some advice the step that removes a finalizer by hand. A live object's is left alone.
+func (q *inquiry) orRelease(obj *snapshot.Object, finalizer string, advice ...Step) []Step {
 	if !obj.Terminating {
-		return nil
+		return advice
 	}
 	step := Step{
 		Text:    "Failing that, clean up by hand what it stands for, then remove the one finalizer " + finalizer + ".",
 		Command: q.removeAt(obj, fmt.Sprintf("/metadata/finalizers/%d", slices.Index(obj.Finalizers, finalizer)), finalizer),
 		writes:  true, outcome: afterReleasing(obj, finalizer), harm: skipsCleanUp,
 	}
-	if q.inventoryHeldBy(obj, finalizer) != nil {
+	switch in := q.inventoryHeldBy(obj, finalizer); {
+	case in == nil:
+	case in.Deletes():
 		step.Text, step.harm = "To keep what it manages, remove the one finalizer "+finalizer+". Those objects stay, unmanaged.", ""
+		return append([]Step{step}, advice...)
+	default:
+		step.Text, step.harm = "Remove the one finalizer "+finalizer+". Its controller would delete nothing that it manages.", ""
 	}
-	return []Step{step}
+	return append(advice, step)
 }
 
 // guardWords are how controllers say that they wait on purpose.

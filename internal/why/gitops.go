@@ -32,7 +32,7 @@ func (q *inquiry) confirmation(app *snapshot.Object, finalizer string, found sig
 		Command: q.annotate(app, links.ArgoApproval, app.Deletion.Format(time.RFC3339)), writes: true, outcome: afterServing(app, finalizer),
 	}}
 	if found.diagnosis == ControllerGone || found.diagnosis == ControllerDown {
-		advice = append(advice, q.restart(app, finalizer, found)...)
+		advice = append(advice, q.restart(finalizer, found)...)
 	}
 	return advice
 }
