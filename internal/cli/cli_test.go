@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 		"kubectl-kinship": func() { os.Exit(cli.Main()) },
 		"namespaces":      func() { printNamespaces(os.Stdout) },
 		"signals":         printSignals,
-		"request":         func() { printAnswer(os.Args[1], os.Args[2], strings.Join(os.Args[3:], " ")) },
+		"call-api":        func() { printAnswer(os.Args[1], os.Args[2], strings.Join(os.Args[3:], " ")) },
 		"readiness":       func() { printReadiness(os.Stdout) },
 	})
 }

@@ -16,7 +16,7 @@ func eachPage(t *testing.T, check func(path, text string)) {
 		switch {
 		case err != nil:
 			return err
-		case entry.Name() == "node_modules" || entry.Name() == ".git":
+		case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".git"):
 			return fs.SkipDir
 		case filepath.Ext(path) == ".md":
 			check(path, read(t, path))
