@@ -40,6 +40,9 @@ type resourceHandler struct {
 func (h resourceHandler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	info, _ := request.RequestInfoFrom(req.Context())
 	handler, err := h.route(req, info)
+	if err == nil {
+		err = checkYAMLAliases(req)
+	}
 	switch {
 	case err == nil:
 		handler.ServeHTTP(w, req)
