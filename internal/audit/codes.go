@@ -33,7 +33,7 @@ var advice = map[Code]string{
 	UnknownOwnerKind:     "Remove the reference, or delete the object if its owner is gone for good. Installing the kind again gets the object collected.",
 	UnservedOwnerVersion: "Change the reference's apiVersion to one that is served.",
 	OwnerInManifest:      "Remove ownerReferences from the manifest.",
-	OwnerNotSeen:         "Audit a source that holds the owners' kinds. For a dump that omits nothing, add --complete.",
+	OwnerNotSeen:         "Audit a source that holds the owners. For a dump that omits nothing, add --complete.",
 	OwnershipCycle:       "Remove one reference in the cycle.",
 	OverlappingSelectors: "Give each controller a selector that matches only its own Pods. That takes a new controller: plan the old one's delete.",
 	StuckDeletion:        "Ask kinship why about the object before you remove any finalizer.",

@@ -36,7 +36,8 @@ func (a *auditor) checkSelectors() {
 	for _, kind := range selectingKinds {
 		for _, obj := range a.snap.OfKind(kind) {
 			// A Deployment answers for its ReplicaSets, which it keeps apart by a hash.
-			if owner := obj.Controller(); obj.Terminating || owner != nil && snapshot.KindOf(*owner).GroupKind() == deploymentKind {
+			owner := obj.Controller()
+			if obj.Terminating || owner != nil && snapshot.Current(snapshot.KindOf(*owner).GroupKind()) == deploymentKind {
 				continue
 			}
 			selector, podLabels := links.ClaimedBy(obj)

@@ -157,6 +157,7 @@ func (f *clusterFlags) startWithDump(ctx context.Context, cmd *cobra.Command, co
 	}
 	snap, err := dump.Read(f.from, dump.Options{
 		Complete: f.complete, Stdin: cmd.InOrStdin(), Keep: snapshot.Keep{Applied: true, Secrets: true}, Check: rehearsal.Check,
+		Unreadable: warnOfUnreadable(cmd),
 	})
 	if err != nil {
 		return nil, err

@@ -48,7 +48,13 @@ func (src *source) load(cmd *cobra.Command, needs snapshot.Needs) (*snapshot.Sna
 	}
 	return dump.Read(src.from, dump.Options{
 		Complete: src.complete, Namespace: src.connection.namespace(), Stdin: cmd.InOrStdin(), Keep: src.keep,
+		Unreadable: warnOfUnreadable(cmd),
 	})
+}
+
+// warnOfUnreadable names each file of a dump that cannot be read on standard error, whatever the output format.
+func warnOfUnreadable(cmd *cobra.Command) func(error) {
+	return func(err error) { cmd.PrintErrln(term.Safe("kinship: skipped " + err.Error())) }
 }
 
 func (src *source) loadLive(cmd *cobra.Command, needs snapshot.Needs) (*snapshot.Snapshot, error) {

@@ -23,7 +23,7 @@ func (v *review) warnOfUnseen() {
 	}
 	kinds, said := map[snapshot.Cause][]string{}, map[string]bool{}
 	for _, gap := range v.relevantGaps() {
-		if gap.Cause != snapshot.Failed && gap.Cause != snapshot.DiscoveryFailed {
+		if gap.Cause != snapshot.Failed && gap.Cause != snapshot.DiscoveryFailed && gap.Cause != snapshot.Unreadable {
 			kinds[gap.Cause] = append(kinds[gap.Cause], gap.Kind)
 		} else if text := gap.String(); !said[text] {
 			said[text] = true

@@ -39,7 +39,10 @@ func Check(obj *snapshot.Object) error {
 		what, _, _ := strings.Cut(mismatch.Value, " ")
 		return fmt.Errorf("%s cannot be this %s", mismatch.Field, what)
 	}
-	return err
+	if err != nil {
+		return errors.New("a time, a quantity or base64 data in it is malformed")
+	}
+	return nil
 }
 
 // takeKind loads the objects of one kind, or says why not.
@@ -159,7 +162,6 @@ func has[T catalog.Object](r *Rehearsal, namespace, name string) bool {
 }
 
 // mayLack reports whether objects of a built-in kind may exist in a namespace though the dump lacks them.
-// A dump that has some of a kind need not have all.
 func mayLack[T catalog.Object](r *Rehearsal, namespace string) bool {
-	return r.snap.Partial() || !r.snap.Sees(snapshot.For[T](), namespace)
+	return !r.snap.Sees(snapshot.For[T](), namespace)
 }

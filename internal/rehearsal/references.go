@@ -2,9 +2,11 @@ package rehearsal
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"kinship.dev/kinship/internal/pods"
@@ -18,6 +20,7 @@ func (r *Rehearsal) link(obj *snapshot.Object, live metav1.Object) (sound bool) 
 		return true
 	}
 	refs, sound := slices.Clone(obj.Owners), true
+	var presumed []string
 	for i, owner := range r.snap.Owners(obj) {
 		ref := &refs[i]
 		if owner.Object != nil {
@@ -35,15 +38,19 @@ func (r *Rehearsal) link(obj *snapshot.Object, live metav1.Object) (sound bool) 
 		case r.loaded[owner.Object] != nil:
 			sound = false
 		case owner.Verdict == snapshot.Found, owner.Verdict == snapshot.Unseen,
-			// A dump that has some of a kind need not have all, and may be of a cluster with other versions.
-			r.snap.Partial() && (owner.Verdict == snapshot.Missing || owner.Verdict == snapshot.UnservedVersion):
+			// A partial dump may be of a cluster that serves other versions.
+			r.snap.Partial() && owner.Verdict == snapshot.UnservedVersion:
 			r.past.Presumed[ref.UID] = true
+			presumed = append(presumed, string(ref.UID))
 			r.notes.add(presumedOwner, ref.Kind+"/"+r.namespaceOf(*ref, obj)+"/"+ref.Name)
 		default:
 			sound = false
 		}
 	}
 	live.SetOwnerReferences(refs)
+	if len(presumed) > 0 {
+		live.SetAnnotations(labels.Merge(live.GetAnnotations(), labels.Set{snapshot.PresumedOwners: strings.Join(presumed, ",")}))
+	}
 	return sound
 }
 

@@ -15,12 +15,10 @@ import (
 type Record struct {
 	Time time.Time `json:"time,omitzero"`
 	// Kinds are those that the cluster's discovery gave. With them, Listed is all that was seen.
-	// Without, a kind counts as seen in each namespace where there is an object of it.
+	// Without, Listed means nothing: any dump may be a selection.
 	Kinds  []*Kind `json:"kinds,omitempty"`
 	Listed []Scope `json:"listed,omitempty"`
 	Gaps   []Gap   `json:"gaps,omitempty"`
-	// Sampled are the kinds of which a dump is known to hold only a selection.
-	Sampled []Scope `json:"sampled,omitempty"`
 	// Unconfirmed are owners that no list held, and that could not be asked for again.
 	Unconfirmed []types.UID `json:"unconfirmed,omitempty"`
 }
@@ -60,6 +58,8 @@ const (
 	NotRead Cause = "not-read"
 	// NotInDump: a dump that may be partial is not known to hold all of the kind there.
 	NotInDump Cause = "not-in-dump"
+	// Unreadable: a file of the dump could not be read. If the gap names no kind, the file might have held any.
+	Unreadable Cause = "unreadable"
 )
 
 // Gap is something that was not seen.
@@ -68,7 +68,7 @@ type Gap struct {
 	Cause Cause `json:"cause"`
 	// Version is set when the Cause is DiscoveryFailed.
 	Version string `json:"version,omitempty"`
-	// Detail is the server's message.
+	// Detail is the server's message, or the file's name and what is wrong with it.
 	Detail string `json:"detail,omitempty"`
 	// Some means that part of the scope was seen.
 	Some bool `json:"-"`
@@ -87,6 +87,8 @@ func (g Gap) String() string {
 		return "listing " + what + " is forbidden"
 	case DiscoveryFailed:
 		return "the API " + schema.GroupVersion{Group: g.Group, Version: g.Version}.String() + " did not say which kinds it has: " + g.Detail
+	case Unreadable:
+		return "could not read " + g.Detail
 	case NotRead:
 		return what + " were not read"
 	case NotInDump:
@@ -100,29 +102,25 @@ func (g Gap) String() string {
 }
 
 func (s *Snapshot) indexCoverage() {
+	if !s.Discovered() {
+		s.record.Listed = nil // A format 1 file that was converted from a dump records its empty lists.
+	}
 	slices.SortFunc(s.record.Listed, Scope.compare)
-	slices.SortFunc(s.record.Gaps, func(a, b Gap) int { return cmp.Or(a.compare(b.Scope), cmp.Compare(a.Version, b.Version)) })
-	s.listed, s.listedSomewhere, s.gaps = map[Scope]bool{}, map[schema.GroupKind]bool{}, map[Scope]Gap{}
+	slices.SortStableFunc(s.record.Gaps, func(a, b Gap) int { return cmp.Or(a.compare(b.Scope), cmp.Compare(a.Version, b.Version)) })
+	slices.Sort(s.record.Unconfirmed)
+	s.listed, s.listedSomewhere = map[Scope]bool{}, map[schema.GroupKind]bool{}
 	for _, scope := range s.record.Listed {
 		s.listed[scope], s.listedSomewhere[scope.GroupKind()] = true, true
 	}
+	s.gaps, s.unreadable = map[Scope]Gap{}, map[schema.GroupKind]Gap{}
 	for _, gap := range s.record.Gaps {
-		s.gaps[gap.Scope] = gap
-	}
-	slices.Sort(s.record.Unconfirmed)
-	if s.Discovered() {
-		return
-	}
-	slices.SortFunc(s.record.Sampled, Scope.compare)
-	s.record.Sampled = slices.Compact(s.record.Sampled)
-	for kind, objects := range s.byKind {
-		if _, sampled := slices.BinarySearchFunc(s.record.Sampled, ScopeOf(kind.GroupKind(), ""), Scope.compare); sampled {
+		if gap.Cause == Unreadable && gap.Kind == "" {
+			s.complete = false
 			continue
 		}
-		for _, obj := range objects {
-			if !obj.Manifest {
-				s.listed[ScopeOf(kind.GroupKind(), obj.Namespace)] = true
-			}
+		s.gaps[gap.Scope] = gap
+		if gap.Cause == Unreadable {
+			s.unreadable[gap.GroupKind()] = gap
 		}
 	}
 }
@@ -161,6 +159,9 @@ func (s *Snapshot) Unseen(gk schema.GroupKind, namespace string) *Gap {
 			return &gap
 		}
 	}
+	if gap, found := s.unreadable[scope.GroupKind()]; found && namespace == "" {
+		return &gap
+	}
 	switch {
 	case s.complete:
 		return nil
@@ -173,13 +174,15 @@ func (s *Snapshot) Unseen(gk schema.GroupKind, namespace string) *Gap {
 	return &Gap{Scope: scope, Cause: NotRead, Some: namespace == "" && s.listedSomewhere[scope.GroupKind()]}
 }
 
-// Gaps returns what may be missing from a namespace: its kinds that were not seen, and the groups
-// whose kinds are not known. For "" it covers the whole cluster. Kinds that cannot be deleted, such
-// as metrics, are left out. In a Partial dump the list is long, and cannot name unknown kinds.
+// Gaps returns what may be missing from a namespace: its kinds that were not seen, the groups
+// whose kinds are not known, and the files that could not be read. For "" it covers the whole
+// cluster. Kinds that cannot be deleted, such as metrics, are left out. In a Partial dump the list is
+// long, and cannot name unknown kinds.
 func (s *Snapshot) Gaps(namespace string) []Gap {
 	var gaps []Gap
 	for _, gap := range s.record.Gaps {
-		if gap.Cause == DiscoveryFailed {
+		elsewhere := namespace != "" && gap.Namespace != "" && gap.Namespace != namespace
+		if gap.Cause == DiscoveryFailed || gap.Cause == Unreadable && !elsewhere {
 			gaps = append(gaps, gap)
 		}
 	}
@@ -187,7 +190,7 @@ func (s *Snapshot) Gaps(namespace string) []Gap {
 		if namespace != "" && !kind.Namespaced || !kind.Allows("delete") {
 			continue
 		}
-		if gap := s.Unseen(kind.GroupKind(), namespace); gap != nil && gap.Cause != DiscoveryFailed {
+		if gap := s.Unseen(kind.GroupKind(), namespace); gap != nil && gap.Cause != DiscoveryFailed && gap.Cause != Unreadable {
 			gaps = append(gaps, *gap)
 		}
 	}

@@ -15,7 +15,8 @@ type kindSet struct {
 	all          []*Kind
 	byName       map[schema.GroupKind]*Kind
 	byDefinition map[string]*Kind
-	// spelled holds each apiVersion and kind in which the cluster has given out an object.
+	// spelled holds each apiVersion and kind in which the cluster has given out an object, or
+	// that it served although Kubernetes has since removed it.
 	spelled map[schema.GroupVersionKind]bool
 }
 

@@ -154,6 +154,10 @@ func (o *Object) supersedes(rival *Object) bool {
 	if o.Type.Origin != rival.Type.Origin {
 		return o.Type.Origin > rival.Type.Origin
 	}
+	// A view of a part has the UID of the whole, and adds to its name: the ImageStreamTag app:1 of the ImageStream app.
+	if o.Type != rival.Type && len(o.Name) != len(rival.Name) {
+		return len(o.Name) < len(rival.Name)
+	}
 	a, b := o.ResourceVersion, rival.ResourceVersion
 	if order := cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)); order != 0 {
 		return order > 0

@@ -3,8 +3,10 @@ package snapshot
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"kinship.dev/kinship/ownership"
 )
@@ -47,6 +49,18 @@ type Owner struct {
 	Reason string
 }
 
+// PresumedOwners is the annotation in which a rehearsal lists, with commas between, the UIDs of an
+// object's owners that its dump lacked. The rehearsal's collector takes them to exist.
+const PresumedOwners = "kinship.dev/presumed-owners"
+
+func (s *Snapshot) notePresumedOwners(obj *Object) {
+	if uids := obj.Annotations[PresumedOwners]; uids != "" {
+		for uid := range strings.SplitSeq(uids, ",") {
+			s.presumed[types.UID(uid)] = true
+		}
+	}
+}
+
 // Owners returns the owner of each of an object's references, in their order.
 func (s *Snapshot) Owners(obj *Object) []Owner {
 	owners := make([]Owner, len(obj.Owners))
@@ -66,9 +80,11 @@ func (s *Snapshot) Owner(namespace string, ref metav1.OwnerReference) Owner {
 	}
 	undiscovered, failed := s.gaps[Scope{Group: gvk.Group}]
 	switch {
+	case owner.Object == nil && s.presumed[ref.UID]:
+		return owner.is(Unseen, "%s %s was not in the dump that this cluster started from", ref.Kind, ref.Name)
 	case failed && (kind == nil || !s.kinds.serves(kind, gvk)):
 		return owner.is(Unseen, "%s", undiscovered)
-	case kind == nil && s.Partial():
+	case kind == nil && !s.Discovered() && !s.Sees(CustomResourceDefinition, ""):
 		return owner.is(Unseen, "the dump neither defines nor holds the kind %s", gvk.GroupKind())
 	case kind == nil:
 		return owner.is(UnknownKind, "the cluster has no kind %s", gvk.GroupKind())

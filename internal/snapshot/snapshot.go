@@ -77,8 +77,11 @@ type Snapshot struct {
 	listed      map[Scope]bool
 	gaps        map[Scope]Gap
 	views       map[view]bool
+	presumed    map[types.UID]bool
 	// listedSomewhere holds the kinds that a reader listed in any namespace.
 	listedSomewhere map[schema.GroupKind]bool
+	// unreadable holds a gap for each kind of which a file could not be read, in any namespace.
+	unreadable map[schema.GroupKind]Gap
 }
 
 // view is one of several kinds that show the same object, as OpenShift's Project shows a Namespace.
@@ -93,7 +96,7 @@ func New(in Input) *Snapshot {
 		record: in.Record, complete: in.Complete,
 		byUID:  make(map[types.UID]*Object, len(in.Objects)),
 		byKind: map[*Kind][]*Object{}, byNamespace: map[string][]*Object{}, views: map[view]bool{},
-		kinds: newKindSet(in.Kinds, in.Objects),
+		kinds: newKindSet(in.Kinds, in.Objects), presumed: map[types.UID]bool{},
 	}
 	s.merge(in.Objects, cmp.Or(in.Namespace, "default"))
 	slices.SortFunc(s.objects, Compare)
@@ -106,14 +109,21 @@ func New(in Input) *Snapshot {
 	for _, obj := range s.objects {
 		s.byNamespace[obj.Namespace] = append(s.byNamespace[obj.Namespace], obj)
 		s.linkByName(obj)
+		s.notePresumedOwners(obj)
 	}
 	s.graph = s.NewGraph()
 	s.indexCoverage()
 	if s.record.Time.IsZero() {
 		s.record.Time = newestTime(s.objects)
 	}
+	if !s.Discovered() {
+		s.serveRetiredVersions()
+	}
 	return s
 }
+
+// Redacted is what troubleshoot.sh leaves in place of a value that it takes out of a support bundle.
+const Redacted = "***HIDDEN***"
 
 // merge keeps the best copy of each object.
 func (s *Snapshot) merge(objects []*Object, namespace string) {
@@ -127,6 +137,9 @@ func (s *Snapshot) merge(objects []*Object, namespace string) {
 		if obj.UID == "" {
 			obj.Manifest = true
 			obj.UID = types.UID("manifest:" + obj.Type.Group + "/" + obj.String())
+		}
+		if strings.Contains(string(obj.UID), Redacted) {
+			obj.UID = types.UID("redacted:" + obj.Type.Group + "/" + obj.String())
 		}
 		rival := s.byUID[obj.UID]
 		if rival != nil && rival.Type != obj.Type {
@@ -161,10 +174,10 @@ func (s *Snapshot) dropRestatedManifests() {
 	s.objects = slices.DeleteFunc(s.objects, restated)
 }
 
-// linkByName completes references that have no UID, as in manifests.
+// linkByName completes references that have no UID, as in manifests, or a redacted one.
 func (s *Snapshot) linkByName(obj *Object) {
 	for i, ref := range obj.Owners {
-		if ref.UID != "" {
+		if ref.UID != "" && !strings.Contains(string(ref.UID), Redacted) {
 			continue
 		}
 		if owner := s.Find(KindOf(ref).GroupKind(), obj.Namespace, ref.Name); owner != nil {

@@ -50,7 +50,7 @@ func TestVerdictsOfReferences(t *testing.T) {
 		{"shop", "v1 Namespace shop ns", ownership.Solid, snapshot.Found, snapshot.Found},
 		{"shop", "project.openshift.io/v1 Project shop ns", ownership.Solid, snapshot.Found, snapshot.Found},
 		{"shop", "example.org/v2 Widget w other-w", ownership.Solid, snapshot.Found, snapshot.Found},
-		{"shop", "apps/v1 Deployment gone x", ownership.Dangling, snapshot.Missing, snapshot.Missing},
+		{"shop", "apps/v1 Deployment gone x", ownership.Dangling, snapshot.Missing, snapshot.Unseen},
 		{"news", "apps/v1 Deployment gone x", ownership.Dangling, snapshot.Missing, snapshot.Unseen},
 		{"shop", "apps/v1 DaemonSet gone x", ownership.Dangling, snapshot.Missing, snapshot.Unseen},
 		{"shop", "resource.k8s.io/v1 ResourceClaim gone x", ownership.Dangling, snapshot.Missing, snapshot.Unseen},
@@ -122,6 +122,18 @@ func TestCopiesMergeIntoTheLatest(t *testing.T) {
 	deployment, ok := snapshot.As[*appsv1.Deployment](snap.Get("u"))
 	if len(snap.Objects()) != 1 || !ok || deployment.Spec.Replicas == nil || deployment.APIVersion != "apps/v1" {
 		t.Errorf("got %v, with %+v", snap.Objects(), deployment)
+	}
+}
+
+func TestRedactedUIDsDoNotMergeObjects(t *testing.T) {
+	snap := snapshottest.Partial(t, `
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: parent, uid: ***HIDDEN***}}
+- apiVersion: v1
+  kind: ConfigMap
+  metadata: {name: child, uid: ***HIDDEN***, ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: parent, uid: ***HIDDEN***}]}
+`)
+	if got := snap.Dependents(snapshottest.Object(t, snap, "cm/parent").UID); len(got) != 1 || got[0].Name != "child" {
+		t.Errorf("the parent's dependents are %v", got)
 	}
 }
 

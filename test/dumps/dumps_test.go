@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -68,11 +69,16 @@ func (q question) arguments(command string) []string {
 // A dumpCase is one folder. A list that expect.json leaves out is nil, and asserts nothing.
 type dumpCase struct {
 	folder string
-	// Staged means that no cluster was in this state, and that the answers need controllers which Kinship lacks.
-	Staged    bool
+	// Staged means that no cluster was in this state, and that the answers may need controllers which Kinship lacks.
+	Staged bool
+	// From is the dump's path in the folder, and Complete whether it is read with --complete.
+	From      string
+	Complete  bool
 	Why, Plan []question
 	Audit     []entry
 }
+
+const listFile = "cluster.yaml"
 
 func eachCase(t *testing.T, applies func(dumpCase) bool, check func(*testing.T, dumpCase)) {
 	files, err := filepath.Glob("*/expect.json")
@@ -80,7 +86,7 @@ func eachCase(t *testing.T, applies func(dumpCase) bool, check func(*testing.T, 
 		t.Fatalf("found %d cases: %v", len(files), err)
 	}
 	for _, file := range files {
-		c := dumpCase{folder: filepath.Dir(file)}
+		c := dumpCase{folder: filepath.Dir(file), From: listFile, Complete: true}
 		content, err := os.ReadFile(file)
 		if err == nil {
 			err = json.Unmarshal(content, &c)
@@ -100,7 +106,7 @@ func eachCase(t *testing.T, applies func(dumpCase) bool, check func(*testing.T, 
 // ask runs the program on the case's dump, and decodes its answer. It returns the answer's text.
 func (c dumpCase) ask(t *testing.T, answer any, args ...string) string {
 	t.Helper()
-	args = append(args, "--from", filepath.Join(c.folder, "cluster.yaml"), "--complete", "-o", "json")
+	args = append(args, "--from", filepath.Join(c.folder, c.From), "--complete="+strconv.FormatBool(c.Complete), "-o", "json")
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), "kinship", args...)
 	cmd.Stderr = &stderr

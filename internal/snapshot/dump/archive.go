@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -13,13 +12,13 @@ import (
 	"strings"
 )
 
-func (w *walker) gzip(f *file, source io.Reader) error {
-	expanded, err := gzip.NewReader(source)
+// compressed reads a file through a decompressor, unless opening that gave an error.
+func (w *walker) compressed(f *file, expanded io.Reader, err error) error {
 	if err != nil {
 		return f.fault(err)
 	}
 	f.layers++
-	inner := &metered{expanded, w}
+	inner := &metered{io.NopCloser(expanded), w}
 	if err := w.stream(f, inner); err != nil {
 		return err
 	}

@@ -18,6 +18,11 @@ type collector struct {
 	builtin *snapshot.Snapshot
 	check   func(*snapshot.Object) error
 	sawList bool
+	// complete is the user's claim that the dump omits nothing.
+	complete bool
+	// inSnapshot is set while the items of a snapshot file that records its coverage are taken.
+	// selection means that the dump's objects are not exactly those of such files.
+	inSnapshot, selection bool
 	// untyped are the objects whose kind only their file's path can tell.
 	untyped []untyped
 
@@ -35,42 +40,77 @@ func newCollector(opts Options) *collector {
 	return &collector{
 		found:   snapshot.Input{Complete: opts.Complete, Namespace: opts.Namespace},
 		decoder: snapshot.NewDecoder(opts.Keep), builtin: snapshot.New(snapshot.Input{}), check: opts.Check,
+		complete: opts.Complete,
 	}
 }
 
+// collect fails for a file that the user chose. It notes the error of any other in that file.
 func (c *collector) collect(files []*file) error {
 	for _, f := range files {
-		c.file, c.stray = f, nil
-		before := len(c.found.Objects)
-		for _, v := range f.values {
-			if err := c.take(v, nil); err != nil {
-				return f.fault(err)
-			}
+		if f.err != nil {
+			continue
 		}
-		// A file of something else is passed over. One with objects may not lose any.
-		if c.stray != nil && (f.chosen || len(c.found.Objects) > before) {
-			return f.fault(c.stray)
-		}
-		if layoutOf(f.path).sampled {
-			c.noteSample(before)
+		found, untyped := c.found, c.untyped
+		if err := c.takeFile(f); err != nil {
+			c.found, c.untyped, f.err = found, untyped, f.fault(err)
 		}
 	}
 	// The dump's definitions may themselves have lacked a kind.
-	if err := c.typeByPath(c.builtin); err != nil || len(c.untyped) == 0 {
-		return err
+	c.typeByPath(c.builtin)
+	index := c.builtin
+	if len(c.untyped) > 0 || slices.ContainsFunc(files, func(f *file) bool { return f.err != nil }) {
+		index = c.definedKinds()
+		c.typeByPath(index)
+		c.refuseUntyped(bundlesOf(files))
 	}
-	definitions := slices.DeleteFunc(slices.Clone(c.found.Objects), func(obj *snapshot.Object) bool {
-		return obj.Kind != snapshot.CustomResourceDefinition.Kind
-	})
-	if err := c.typeByPath(snapshot.New(snapshot.Input{Objects: definitions})); err != nil {
-		return err
+	for _, f := range files {
+		if f.chosen && f.err != nil {
+			return f.err
+		}
 	}
-	for _, u := range c.untyped {
-		if u.value.object.UID != "" || u.file.chosen {
-			return u.file.fault(&lineError{u.value.line, fmt.Errorf("%q has no kind, and neither its list nor its file's name gives one", u.value.object.Name)})
+	if c.selection && !c.complete {
+		c.found.Complete, c.found.Kinds = false, nil
+	}
+	c.found.Gaps = append(c.found.Gaps, unreadableGaps(files, index)...)
+	return nil
+}
+
+func (c *collector) takeFile(f *file) error {
+	c.file, c.stray = f, nil
+	before := len(c.found.Objects)
+	for _, v := range f.values {
+		if err := c.take(v, nil); err != nil {
+			return err
+		}
+	}
+	// A file of something else is passed over. One that has objects, or should have, may not lose any.
+	if c.stray == nil || f.chosen || len(c.found.Objects) > before {
+		return c.stray
+	}
+	if place := layoutOf(f.path); !place.guessed {
+		if kind, _ := place.resolve(c.builtin); kind != nil {
+			return c.stray
 		}
 	}
 	return nil
+}
+
+// definedKinds returns an index of the built-in kinds and those that the dump defines.
+func (c *collector) definedKinds() *snapshot.Snapshot {
+	definitions := slices.DeleteFunc(slices.Clone(c.found.Objects), func(obj *snapshot.Object) bool {
+		return obj.Kind != snapshot.CustomResourceDefinition.Kind
+	})
+	return snapshot.New(snapshot.Input{Objects: definitions})
+}
+
+// refuseUntyped fails the files whose objects came from a cluster, but are of no kind that can be told.
+func (c *collector) refuseUntyped(bundles bundles) {
+	for _, u := range c.untyped {
+		f, obj := u.file, u.value.object
+		if f.err == nil && (f.chosen || obj.UID != "" && !bundles.isCollectorOutput(f)) {
+			f.err = f.fault(&lineError{u.value.line, fmt.Errorf("%q has no kind, and neither its list nor its file's name gives one", obj.Name)})
+		}
+	}
 }
 
 // take judges a value. list is the list that holds it, if any.
@@ -100,9 +140,6 @@ func itemKind(list *snapshot.Object) schema.GroupVersionKind {
 }
 
 func (c *collector) takeItems(v *value, list *snapshot.Object) error {
-	if len(v.items) == 0 {
-		c.noteEmpty(list)
-	}
 	for _, item := range v.items {
 		if err := c.take(item, list); err != nil {
 			return err
@@ -113,6 +150,7 @@ func (c *collector) takeItems(v *value, list *snapshot.Object) error {
 
 func (c *collector) takeList(v *value) error {
 	list := v.object
+	defer func(outer bool) { c.inSnapshot = outer }(c.inSnapshot)
 	if err := c.takeRecord(v); err != nil {
 		return &lineError{v.line, err}
 	}
@@ -125,32 +163,11 @@ func (c *collector) takeList(v *value) error {
 		}
 		return &lineError{v.lastLine, fmt.Errorf("%w, since its List has no kind", errTruncated)}
 	}
-	before := len(c.found.Objects)
 	if err := c.takeItems(v, list); err != nil {
 		return err
 	}
 	c.sawList = c.sawList || list.Kind != ""
-	if v.list.Metadata.Continue != "" {
-		c.noteSample(before)
-	}
 	return nil
-}
-
-// noteSample records that the objects from an index on are not all of their kind.
-func (c *collector) noteSample(from int) {
-	if from < len(c.found.Objects) {
-		c.found.Sampled = append(c.found.Sampled, snapshot.ScopeOf(c.found.Objects[from].GroupVersionKind().GroupKind(), ""))
-	}
-}
-
-// noteEmpty records that a kind was listed, if the file's path says where.
-func (c *collector) noteEmpty(list *snapshot.Object) {
-	kind, namespace := layoutOf(c.file.path).resolve(c.builtin)
-	if kind == nil || len(c.file.values) > 1 || kind.Namespaced && namespace == "" ||
-		list != nil && list.Kind != "" && list.Kind != kind.Name+"List" {
-		return
-	}
-	c.found.Listed = append(c.found.Listed, snapshot.ScopeOf(kind.GroupKind(), namespace))
 }
 
 func (c *collector) takeObject(v *value) error {
@@ -181,13 +198,13 @@ func (c *collector) takeObject(v *value) error {
 }
 
 func (c *collector) accept(v *value) error {
+	if c.check != nil {
+		if err := c.check(v.object); err != nil {
+			return &lineError{v.line, fmt.Errorf("%s %s: %w", v.object.Kind, v.object.Name, err)}
+		}
+	}
 	c.found.Objects = append(c.found.Objects, v.object)
-	if c.check == nil {
-		return nil
-	}
-	if err := c.check(v.object); err != nil {
-		return &lineError{v.line, fmt.Errorf("%s %s: %w", v.object.Kind, v.object.Name, err)}
-	}
+	c.selection = c.selection || !c.inSnapshot && v.object.UID != ""
 	return nil
 }
 
@@ -205,7 +222,7 @@ func (c *collector) adopt(v *value, kind *snapshot.Kind) error {
 }
 
 // typeByPath adopts the untyped objects whose files are named after one of the index's kinds.
-func (c *collector) typeByPath(index *snapshot.Snapshot) error {
+func (c *collector) typeByPath(index *snapshot.Snapshot) {
 	var left []untyped
 	var last *file
 	var kind *snapshot.Kind
@@ -216,10 +233,9 @@ func (c *collector) typeByPath(index *snapshot.Snapshot) error {
 		}
 		if kind == nil {
 			left = append(left, u)
-		} else if err := c.adopt(u.value, kind); err != nil {
-			return u.file.fault(err)
+		} else if err := c.adopt(u.value, kind); err != nil && u.file.err == nil {
+			u.file.err = u.file.fault(err)
 		}
 	}
 	c.untyped = left
-	return nil
 }

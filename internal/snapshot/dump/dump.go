@@ -24,8 +24,11 @@ type Options struct {
 	// Stdin is what the path "-" reads.
 	Stdin io.Reader
 	Keep  snapshot.Keep
-	// Check, if set, may refuse an object, and so the dump.
+	// Check, if set, may refuse an object, and so its file.
 	Check func(*snapshot.Object) error
+	// Unreadable, if set, is told of each file in a folder or archive that cannot be read, and the
+	// snapshot has a gap in its place. If it is nil, such files are an error.
+	Unreadable func(error)
 }
 
 // limits bound what a dump may cost. docs/dumps.md states them.
@@ -36,16 +39,21 @@ type limits struct {
 	anchored int
 	// expanded is all that compressed files may hold, and heldZip a zip that is not a file of its own.
 	expanded, heldZip int64
+	// aliased is all that YAML aliases may add.
+	aliased int64
 	// layers counts archives and compression around a file.
 	layers        int
 	files, pieces int
 }
 
 func defaultLimits() limits {
-	return limits{piece: 32 << 20, anchored: 4 << 20, expanded: 8 << 30, heldZip: 256 << 20, layers: 4, files: 1_000_000, pieces: 2_000_000}
+	return limits{
+		piece: 32 << 20, anchored: 4 << 20, expanded: 8 << 30, heldZip: 256 << 20, aliased: 256 << 20,
+		layers: 4, files: 1_000_000, pieces: 2_000_000,
+	}
 }
 
-// Read reads files, folders and archives as one dump. If any part is malformed, there is no snapshot.
+// Read reads files, folders and archives as one dump. If a file that a path names is malformed, there is no snapshot.
 func Read(paths []string, opts Options) (*snapshot.Snapshot, error) {
 	return read(paths, opts, defaultLimits())
 }
@@ -64,6 +72,9 @@ func read(paths []string, opts Options, bounds limits) (*snapshot.Snapshot, erro
 	}
 	c := newCollector(opts)
 	if err := c.collect(w.files); err != nil {
+		return nil, err
+	}
+	if err := reportUnreadable(w.files, opts.Unreadable); err != nil {
 		return nil, err
 	}
 	if len(c.found.Objects) == 0 && !c.sawList {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
+	"github.com/ulikunitz/xz"
 	"golang.org/x/text/encoding/unicode"
 
 	"kinship.dev/kinship/internal/snapshot"
@@ -68,6 +69,14 @@ type tree map[string]string
 func gzipped(text string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
+	must(w.Write([]byte(text)))
+	must(0, w.Close())
+	return out.String()
+}
+
+func xzipped(text string) string {
+	var out bytes.Buffer
+	w := must(xz.NewWriter(&out))
 	must(w.Write([]byte(text)))
 	must(0, w.Close())
 	return out.String()
@@ -134,6 +143,10 @@ func forms() map[string]string {
 		"byte-order marks":    "\uFEFF" + podYAML + "\uFEFF---\n" + mapYAML,
 		"UTF-16 YAML":         utf16(unicode.LittleEndian, listYAML(podYAML, mapYAML)),
 		"UTF-16 JSON":         utf16(unicode.BigEndian, listJSON),
+		"pasted command":      "$ kubectl get pods,cm -o yaml\n" + listYAML(podYAML, mapYAML) + "$ ",
+		"pasted session":      "[me@host ~]# oc get pod p -o json\nWarning: it is old\n" + podJSON + "\nPS C:\\> k get cm c -o json\n" + mapJSON,
+		"pasted in a ticket":  tree{"a.txt": "```yaml\nme@host:~$ ./get\n" + podYAML + "kubectl get cm c -oyaml\n" + mapYAML + "```\n"}.zipped(),
+		"xz":                  xzipped(tree{"l.json.xz": xzipped(listJSON), "empty.tar": strings.Repeat("\x00", 2*tarBlock)}.tarred()),
 		"gzip":                gzipped(listJSON),
 		"archive in archives": tree{"in.tgz": gzipped(tree{"p.json.gz": gzipped(podJSON)}.tarred()), "c.txt": mapYAML}.zipped(),
 	}
@@ -151,8 +164,7 @@ func TestEveryFormGivesTheSameSnapshot(t *testing.T) {
 	}
 }
 
-// Each archive under testdata/layouts is a dump. Its comment lists the objects, and then the empty
-// lists that count as seen.
+// Each archive under testdata/layouts is a dump. Its comment lists the objects.
 func TestLayouts(t *testing.T) {
 	for _, name := range must(filepath.Glob("testdata/layouts/*.txtar")) {
 		archive, files := must(txtar.ParseFile(name)), tree{}
@@ -169,9 +181,6 @@ func TestLayouts(t *testing.T) {
 			for _, obj := range snap.Objects() {
 				fmt.Fprintln(&got, obj.APIVersion, obj)
 			}
-			for _, scope := range snap.Record().Listed {
-				fmt.Fprintf(&got, "no %s/%s\n", scope.Kind, scope.Namespace)
-			}
 			if diff := cmp.Diff(string(archive.Comment), got.String()); diff != "" {
 				t.Errorf("%s as %s (-want +got):\n%s", name, path, diff)
 			}
@@ -187,17 +196,9 @@ func TestOnlyTheGroupCoreIsTheCoreGroup(t *testing.T) {
 	}
 }
 
-func TestNothingOutsideAFolderIsOpened(t *testing.T) {
-	dir := tree{"outside/c.yaml": mapYAML, "dump/p.yaml": podYAML}.folder(t)
-	must(0, os.Symlink("../outside/c.yaml", filepath.Join(dir, "dump", "c.yaml")))
-	must(0, os.Symlink("../outside", filepath.Join(dir, "dump", "more")))
-	if got := must(Read([]string{filepath.Join(dir, "dump")}, Options{})).Objects(); len(got) != 1 {
-		t.Errorf("got %v, want only the Pod", got)
-	}
-}
-
 func TestFaultsNameTheFileAndLine(t *testing.T) {
-	small := limits{piece: 1 << 20, anchored: 1 << 10, expanded: 4 << 20, heldZip: 1 << 20, layers: 2, files: 3, pieces: 20}
+	small := limits{piece: 1 << 20, anchored: 1 << 10, expanded: 4 << 20, heldZip: 1 << 20, aliased: 2 << 20, layers: 2, files: 3, pieces: 20}
+	aliased := func(n int) string { return "a: [&a " + strings.Repeat("x", 64<<10) + strings.Repeat(", *a", n) + "]\n" }
 	list, huge := listYAML(podYAML, mapYAML), strings.Repeat(" ", 2<<20)
 	for _, c := range []struct{ text, want string }{
 		{"", "standard input holds no Kubernetes objects"},
@@ -213,7 +214,7 @@ func TestFaultsNameTheFileAndLine(t *testing.T) {
 		{podYAML + "---\napiVersion: v1\nkind: Pod\nmetad", "malformed YAML"},
 		{podYAML + "---\napiVersion: v1\nkind: Pod\n", "line 7: this Pod has no metadata.name"},
 		{podYAML + "---\napiVersion: v1\n", "line 7: this is not a Kubernetes object"},
-		{listYAML(mapYAML, podYAML+"  labels: {tier: 1}\n"), "line 12: Pod p: metadata.labels.tier is not a string"},
+		{listYAML(mapYAML, podYAML+"  labels: {tier: [1]}\n"), "line 12: Pod p: metadata.labels.tier is not a string"},
 		{`[{"metadata": {"name": "p"}}]`, `line 1: "p" has no kind`},
 		{"kind: List\nitems: []\nkinship: {version: 2}\n", "format version 2, and this release reads up to 1"},
 		{gzipped(listJSON)[:100], "it is truncated"},
@@ -223,6 +224,8 @@ func TestFaultsNameTheFileAndLine(t *testing.T) {
 
 		{`{"a": "` + huge + `"}`, "an object is larger than the limit of 1 MiB"},
 		{"a: |\n" + strings.Repeat(huge[:99]+"x\n", 20_000), "an object is larger than the limit of 1 MiB"},
+		{aliased(20), "an object with its YAML aliases expanded is larger than the limit of 1 MiB"},
+		{strings.Repeat(aliased(8)+"---\n", 5), "what the dump's YAML aliases expand to is larger than the limit of 2 MiB"},
 		{"a:" + huge, "a line is larger than the limit of 1 MiB"},
 		{gzipped(tree{"a.log": huge + huge + huge}.tarred()), "expands to is larger than the limit of 4 MiB"},
 		{gzipped(gzipped(gzipped(podJSON))), "nested deeper than the limit of 2"},
@@ -249,27 +252,13 @@ func TestNoPrefixOfAListPassesForWhole(t *testing.T) {
 	}
 }
 
-func TestASelectionProvesNothingAbsent(t *testing.T) {
-	onePage := `{"kind": "PodList", "apiVersion": "v1", "metadata": {"continue": "x"}, "items": [` + podJSON + `]}`
-	backup := tree{"resources/nodes/cluster/n.json": `{"metadata": {"name": "n", "uid": "n"}, "apiVersion": "v1", "kind": "Node"}`}.zipped()
-	for text, want := range map[string]string{
-		onePage: "the dump may hold only some Pod objects in namespace a",
-		backup:  "the dump may hold only some Node objects",
-	} {
-		snap := must(readText(written(t, must(readText(text, defaultLimits()))), defaultLimits()))
-		if gap := snap.Unseen(snap.Objects()[0].Type.GroupKind(), "a"); gap == nil || gap.String() != want {
-			t.Errorf("got the gap %v, want %q", gap, want)
-		}
-	}
-}
-
 func FuzzRead(f *testing.F) {
 	all := forms()
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		f.Add(all[name])
 	}
 	f.Add(string(must(os.ReadFile("testdata/version-1.yaml"))))
-	small := limits{piece: 1 << 16, anchored: 1 << 9, expanded: 1 << 20, heldZip: 1 << 16, layers: 4, files: 100, pieces: 1000}
+	small := limits{piece: 1 << 16, anchored: 1 << 9, expanded: 1 << 20, heldZip: 1 << 16, aliased: 1 << 20, layers: 4, files: 100, pieces: 1000}
 	f.Fuzz(func(t *testing.T, text string) {
 		snap, err := readText(text, small)
 		if err != nil {

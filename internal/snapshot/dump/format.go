@@ -17,6 +17,8 @@ const formatVersion = 2
 type record struct {
 	Version  int  `json:"version"`
 	Complete bool `json:"complete,omitempty"`
+	// Objects is how many were saved. A file that holds fewer has been filtered since.
+	Objects int `json:"objects,omitempty"`
 	snapshot.Record
 }
 
@@ -42,7 +44,8 @@ func (c *collector) takeRecord(v *value) error {
 	if r.Time.After(found.Time) {
 		found.Time = r.Time
 	}
-	found.Sampled = append(found.Sampled, r.Sampled...)
+	c.inSnapshot = r.Complete || len(r.Kinds) > 0
+	c.selection = c.selection || !c.inSnapshot || len(v.items) < r.Objects
 	found.Complete = found.Complete || r.Complete
 	found.Kinds, found.Listed = append(found.Kinds, r.Kinds...), append(found.Listed, r.Listed...)
 	found.Gaps, found.Unconfirmed = append(found.Gaps, r.Gaps...), append(found.Unconfirmed, r.Unconfirmed...)

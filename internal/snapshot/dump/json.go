@@ -3,7 +3,6 @@ package dump
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
@@ -115,7 +114,7 @@ func (c *jsonCutter) locate(err error) error {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return &lineError{c.feed.lines.number, errTruncated}
 	case errors.As(err, &syntax):
-		return &lineError{c.lineAt(syntax.ByteOffset - c.tokens.InputOffset()), fmt.Errorf("malformed JSON: %w", syntax.Err)}
+		return &lineError{c.lineAt(syntax.ByteOffset - c.tokens.InputOffset()), malformedJSON(syntax.Err)}
 	}
 	return &lineError{c.lineAt(0), err}
 }
@@ -161,6 +160,8 @@ func (f *jsonFeed) fill() {
 		f.pending, f.err = nil, io.EOF
 	case f.lines.ended && isComment(f.pending):
 		f.pending = newline
+	case f.lines.ended:
+		f.pending = nullRedacted(f.pending)
 	}
 }
 

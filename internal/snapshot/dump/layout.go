@@ -10,13 +10,13 @@ import (
 // layout is what a file's path says that it holds: a type as kubectl takes it, and a namespace.
 type layout struct {
 	typ, namespace string
-	// sampled means that the tool saves only those objects of the type that it finds relevant.
-	sampled bool
+	// guessed means that the path may be anyone's choice, so the file may hold other objects too.
+	guessed bool
 }
 
 // layoutOf knows where the tools that make dumps put things.
 func layoutOf(name string) layout {
-	name = strings.TrimSuffix(name, ".gz")
+	name = trimCompression(name)
 	parts := strings.Split(strings.TrimSuffix(name, path.Ext(name)), "/")
 	// up(0) is the file, and up(1) its folder.
 	up := func(n int) string {
@@ -45,15 +45,19 @@ func layoutOf(name string) layout {
 	case up(3) == "namespaces":
 		return layout{typ: grouped(up(0), up(1)), namespace: up(2)}
 	case up(4) == "namespaces":
-		return layout{typ: grouped(up(1), up(2))}
+		return layout{typ: grouped(up(1), up(2)), namespace: up(3)}
 	// Velero
 	case up(3) == "resources" && up(1) == "cluster":
-		return layout{typ: up(2), sampled: true}
+		return layout{typ: up(2)}
 	case up(4) == "resources" && up(2) == "namespaces":
+		return layout{typ: up(3), namespace: up(1)}
+	case up(4) == "resources" && up(1) == "cluster":
 		return layout{typ: up(3)}
+	case up(5) == "resources" && up(2) == "namespaces":
+		return layout{typ: up(4), namespace: up(1)}
 	}
 	// kubectl cluster-info dump
-	return layout{typ: up(0), namespace: up(1)}
+	return layout{typ: up(0), guessed: true}
 }
 
 // resolve returns the kind that the layout names, or nil, and its namespace if it has one.

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"runtime"
-	"strconv"
+	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -43,9 +42,6 @@ type value struct {
 
 // listHead is what a list says of itself.
 type listHead struct {
-	Metadata struct {
-		Continue string `json:"continue"`
-	} `json:"metadata"`
 	Items jsontext.Value `json:"items"`
 	// Record is set in a snapshot file.
 	Record jsontext.Value `json:"kinship"`
@@ -104,7 +100,7 @@ func (p piece) parse(decoder *snapshot.Decoder) {
 	v.line = p.line
 	if p.isYAML {
 		var err error
-		if text, err = yaml.YAMLToJSON(text); err != nil {
+		if text, err = toJSON(text); err != nil {
 			v.malformed = p.locate(err)
 			return
 		}
@@ -114,19 +110,31 @@ func (p piece) parse(decoder *snapshot.Decoder) {
 		return
 	}
 	v.fill(decoder, text, 0)
+	// The items of a list that was cut are pieces of their own.
+	if !v.isCut && v.hasMisfit() {
+		p.parseQuoted(decoder)
+	}
 }
 
-var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-
-// locate moves the YAML parser's error from a line of the piece to one of the file.
-func (p piece) locate(err error) error {
-	match := yamlError.FindStringSubmatch(err.Error())
-	within, _ := strconv.Atoi(match[1])
-	line := p.line + max(within-1, 0)
-	if line >= p.skipAt {
-		line += p.skipped
+// parseQuoted parses the piece again with quotes around its strings. If that fails, the first result stands.
+func (p piece) parseQuoted(decoder *snapshot.Decoder) {
+	text, err := quoteStrings(p.text)
+	if err == nil {
+		text, err = toJSON(text)
 	}
-	return &lineError{line, fmt.Errorf("malformed YAML: %.200s", match[2])}
+	if err == nil {
+		p.into.items = nil
+		p.into.fill(decoder, text, 0)
+	}
+}
+
+func toJSON(document []byte) ([]byte, error) {
+	text, err := yaml.YAMLToJSON(document)
+	return unescapeRedacted(text), err
+}
+
+func (v *value) hasMisfit() bool {
+	return v.misfit != nil || slices.ContainsFunc(v.items, (*value).hasMisfit)
 }
 
 func (v *value) fill(decoder *snapshot.Decoder, text jsontext.Value, depth int) {

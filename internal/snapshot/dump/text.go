@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"kinship.dev/kinship/internal/yamlsize"
 )
 
 // sniffSize is how much of a file's start decides how it is read.
@@ -20,6 +22,8 @@ var (
 	objectStart = regexp.MustCompile(`^(\s*(#.*|---\s*)\n)*[\s\[{"-]*(apiVersion|kind)"?\s*:`)
 )
 
+var errNotText = errors.New("this is not JSON or YAML in UTF-8 or marked UTF-16, nor a gzip, xz, tar or zip file")
+
 // text cuts a file of JSON or YAML into values, which it adds to f.
 func (w *walker) text(f *file, source io.Reader) error {
 	decoded := bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), sniffSize)
@@ -27,14 +31,15 @@ func (w *walker) text(f *file, source io.Reader) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return &lineError{1 + bytes.Count(head, newline), explainEOF(err)}
 	}
-	if !f.chosen && promiseOf(f.path) == maybeObjects && !objectStart.Match(head) {
+	start := skipTerminalText(head)
+	if !f.chosen && promiseOf(f.path) == maybeObjects && !objectStart.Match(start) {
 		return nil
 	}
 	if nul := bytes.IndexByte(head, 0); nul >= 0 {
-		return &lineError{1 + bytes.Count(head[:nul], newline), errors.New("this is not JSON or YAML in UTF-8 or marked UTF-16, nor a gzip, tar or zip file")}
+		return &lineError{1 + bytes.Count(head[:nul], newline), errNotText}
 	}
 	in := &lines{in: decoded, ended: true}
-	if jsonStart.Match(head) {
+	if jsonStart.Match(start) {
 		if err := w.cutJSON(f, in); err != nil {
 			return err
 		}
@@ -48,8 +53,29 @@ func (w *walker) submit(v *value, p piece) error {
 	if w.pieces++; w.pieces > w.limits.pieces {
 		return &lineError{p.line, fmt.Errorf("the dump has more than the limit of %d objects", w.limits.pieces)}
 	}
+	if p.isYAML {
+		p.text = escapeRedacted(p.text)
+		if err := w.checkAliases(p); err != nil {
+			return err
+		}
+	}
 	p.into = v
 	w.parser.add(p)
+	return nil
+}
+
+// checkAliases counts what the aliases of a piece of YAML expand to against the limits.
+func (w *walker) checkAliases(p piece) error {
+	added, err := yamlsize.Aliased(p.text)
+	switch {
+	case err != nil:
+		return p.locate(err)
+	case added > 0 && added+int64(len(p.text)) > int64(w.limits.piece):
+		return &lineError{p.line, tooLarge("an object with its YAML aliases expanded", int64(w.limits.piece))}
+	}
+	if w.aliased += added; w.aliased > w.limits.aliased {
+		return &lineError{p.line, tooLarge("what the dump's YAML aliases expand to", w.limits.aliased)}
+	}
 	return nil
 }
 
@@ -95,6 +121,7 @@ func (l *lines) next() ([]byte, error) {
 		}
 	case l.first && bytes.HasPrefix(part, logsStart):
 		l.logsEnd = bytes.Replace(bytes.TrimSpace(part), []byte("START"), []byte("END"), 1)
+	case l.first && l.ended && isTerminalText(part):
 	case !l.first || !bytes.HasPrefix(part, dumpEnd):
 		return part, nil
 	}

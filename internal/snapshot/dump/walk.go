@@ -3,6 +3,7 @@ package dump
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/ulikunitz/xz"
 )
 
 // file is a file of a dump, wherever it lies.
@@ -22,6 +25,8 @@ type file struct {
 	chosen bool
 	layers int
 	values []*value
+	// err is why a member of a folder or archive could not be read.
+	err error
 }
 
 func (f *file) fault(err error) error {
@@ -51,11 +56,11 @@ func (f *file) member(name string) *file {
 type walker struct {
 	limits limits
 	parser *parser
-	// files are those that hold any value.
+	// files are those that hold any value, or could not be read.
 	files []*file
 
-	entries, pieces int
-	expanded        int64
+	entries, pieces   int
+	expanded, aliased int64
 }
 
 func (w *walker) root(name string, stdin io.Reader) error {
@@ -84,8 +89,16 @@ func (w *walker) folder(top *file) error {
 	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		f := &file{name: filepath.Join(top.name, name), path: path.Join(top.path, name)}
 		switch {
-		case err != nil:
+		case err != nil && name == ".":
 			return f.fault(err)
+		case err != nil:
+			f.path = "" // A folder's path does not say which kind it holds.
+			return w.skip(f, f.fault(err))
+		case entry.Type() == fs.ModeSymlink && promiseOf(name) >= structured:
+			// What a link leads to within the folder is read under its own name.
+			if _, err := root.Stat(name); err != nil {
+				return w.skip(f, f.fault(errors.New("it is a symbolic link to no file in the folder")))
+			}
 		case entry.IsDir() && entry.Name() == ".git":
 			return fs.SkipDir
 		}
@@ -101,7 +114,24 @@ func (w *walker) entry(f *file, mode fs.FileMode, open func() (io.ReadCloser, er
 	if !mode.IsRegular() || promiseOf(f.path) == noObjects {
 		return nil
 	}
-	return w.open(f, open)
+	if err := w.open(f, open); err != nil {
+		return w.skip(f, err)
+	}
+	return nil
+}
+
+// skip notes that a member of a folder or archive cannot be read. The walk goes on, unless the whole
+// dump is over a limit.
+func (w *walker) skip(f *file, err error) error {
+	if w.entries > w.limits.files || w.pieces > w.limits.pieces || w.expanded > w.limits.expanded || w.aliased > w.limits.aliased {
+		return err
+	}
+	// A compressed file is listed before its checksum is read.
+	if last := len(w.files) - 1; last < 0 || w.files[last] != f {
+		w.files = append(w.files, f)
+	}
+	f.err = err
+	return nil
 }
 
 // promise is what a file's name says of its contents.
@@ -112,19 +142,26 @@ const (
 	// maybeObjects: the file is read if it starts as an object does.
 	maybeObjects
 	structured
+	archived
 )
 
 func promiseOf(name string) promise {
-	name = strings.TrimSuffix(strings.ToLower(path.Base(name)), ".gz")
+	name = trimCompression(strings.ToLower(path.Base(name)))
 	switch extension := path.Ext(name); {
 	case strings.HasPrefix(name, "._"), name == "logs.txt":
 		return noObjects
-	case slices.Contains([]string{".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".tar", ".tgz", ".zip"}, extension):
+	case slices.Contains([]string{".json", ".jsonl", ".ndjson", ".yaml", ".yml"}, extension):
 		return structured
+	case slices.Contains([]string{".tar", ".tgz", ".txz", ".zip"}, extension):
+		return archived
 	case extension == "", extension == ".txt":
 		return maybeObjects
 	}
 	return noObjects
+}
+
+func trimCompression(name string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".xz")
 }
 
 func (w *walker) open(f *file, open func() (io.ReadCloser, error)) error {
@@ -148,11 +185,17 @@ func (w *walker) stream(f *file, source io.Reader) error {
 	case err != nil && !errors.Is(err, io.EOF):
 		return f.fault(err)
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		return w.gzip(f, buffered)
+		expanded, err := gzip.NewReader(buffered)
+		return w.compressed(f, expanded, err)
+	case bytes.HasPrefix(head, []byte("\xfd7zXZ\x00")):
+		expanded, err := xz.NewReader(buffered)
+		return w.compressed(f, expanded, err)
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("PK\x05\x06")):
 		return w.zip(f, source, buffered)
 	case len(head) > tarMagicAt && bytes.HasPrefix(head[tarMagicAt:], []byte("ustar")) && bytes.IndexByte(head, 0) >= 0:
 		return w.tar(f, buffered)
+	case len(head) > tarMagicAt && promiseOf(f.path) == archived && len(bytes.Trim(head, "\x00")) == 0:
+		return w.tar(f, buffered) // An empty tar is only zeros.
 	}
 	if err := w.text(f, buffered); err != nil {
 		return f.fault(err)

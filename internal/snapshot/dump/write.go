@@ -40,6 +40,7 @@ func contentsOf(snap *snapshot.Snapshot, values Values) contents {
 
 func (c contents) record() record {
 	r := record{Version: formatVersion, Complete: !c.snap.Partial() && !c.snap.Discovered(), Record: c.snap.Record()}
+	r.Objects = len(c.snap.Objects())
 	if c.redactor != nil {
 		r.Record = c.redactor.Record()
 	}
