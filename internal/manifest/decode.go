@@ -49,6 +49,10 @@ func readFile(file string) ([]*Object, error) {
 		return nil, cmp.Or(syntaxErr, fmt.Errorf("%s: %w", file, err))
 	}
 
+	if err := checkSeparators(positions, documents); err != nil {
+		return nil, err
+	}
+
 	var objects []*Object
 	for i, document := range documents {
 		at := position{file: file}
@@ -81,6 +85,16 @@ func decode(text []byte) ([]json.RawMessage, error) {
 			documents = append(documents, document.Raw)
 		}
 	}
+}
+
+// checkSeparators fails if the YAML parser found documents that kubectl and kustomize would silently drop, because they
+// split a file only at a line feed followed by "---".
+func checkSeparators(parsed []position, decoded []json.RawMessage) error {
+	if len(parsed) <= len(decoded) {
+		return nil
+	}
+	return fmt.Errorf(`%s: kubectl would read only %d of its %d documents: separate them with "---", and end lines with LF or CRLF`,
+		parsed[0].file, len(decoded), len(parsed))
 }
 
 // toObjects returns the object in a document, or its items if it is a List.

@@ -187,5 +187,12 @@ func parseAndCheck(file string, text []byte) (position, error) {
 	if len(documents) == 0 {
 		return position{file: file}, nil
 	}
-	return documents[0], checkYAML(documents)
+	if err := checkYAML(documents); err != nil {
+		return position{}, err
+	}
+	decoded, err := decode(text)
+	if err != nil {
+		return position{}, fmt.Errorf("%s: %w", file, err)
+	}
+	return documents[0], checkSeparators(documents, decoded)
 }

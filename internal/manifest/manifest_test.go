@@ -86,6 +86,12 @@ func TestDuplicateFieldsAreRefused(t *testing.T) {
 	files{kustomization: "namespace: a\nnamespace: b"}.wantError(t, `kustomization.yaml:2: duplicate field "namespace"`)
 }
 
+func TestDocumentsAreNotSilentlyDropped(t *testing.T) {
+	text := strings.ReplaceAll(configMap+"---\n"+configMap, "\n", "\r")
+	files{"a.yaml": text}.wantError(t, "a.yaml: kubectl would read only 1 of its 2 documents")
+	files{kustomization: "resources: [a.yaml]", "a.yaml": text}.wantError(t, "a.yaml: kubectl would read only 1 of its 2 documents")
+}
+
 func TestAliasBombsAreRefused(t *testing.T) {
 	deep := configMap + "x0: &x0 [a, a]\n"
 	for i := range 60 {
