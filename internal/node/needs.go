@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -80,8 +81,7 @@ func volumeNeeds(volume *corev1.Volume) []need {
 	return needs
 }
 
-// environmentProblem returns why a container's environment cannot be made, or nothing.
-func (t *turn) environmentProblem(c *corev1.Container) string {
+func environmentNeeds(c *corev1.Container) []need {
 	var needs []need
 	for _, source := range c.EnvFrom {
 		if ref := source.ConfigMapRef; ref != nil {
@@ -102,7 +102,28 @@ func (t *turn) environmentProblem(c *corev1.Container) string {
 			needs = append(needs, secretNeed(ref.Name, ref.Optional, corev1.KeyToPath{Key: ref.Key}))
 		}
 	}
+	return needs
+}
+
+// EachRequiredSetting calls use for each ConfigMap and Secret without which a Pod cannot start, with the keys that it needs.
+func EachRequiredSetting(pod *corev1.Pod, use func(kind *catalog.Kind, name string, keys []corev1.KeyToPath)) {
+	var needs []need
+	for _, volume := range pod.Spec.Volumes {
+		needs = append(needs, volumeNeeds(&volume)...)
+	}
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		needs = append(needs, environmentNeeds(&container)...)
+	}
 	for _, n := range needs {
+		if n.optional == nil || !*n.optional {
+			use(n.kind, n.name, n.keys)
+		}
+	}
+}
+
+// environmentProblem returns why a container's environment cannot be made, or nothing.
+func (t *turn) environmentProblem(c *corev1.Container) string {
+	for _, n := range environmentNeeds(c) {
 		n.asVariable = true
 		if problem := t.unmet(n, func(key string) string {
 			return fmt.Sprintf("couldn't find key %s in %s %s/%s", key, n.kind.Name, t.pod.Namespace, n.name)

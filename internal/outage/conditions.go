@@ -2,6 +2,7 @@ package outage
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,7 +22,15 @@ type conditions struct {
 	// evaluator is for those that do not depend on who asks. It is nil if there are none.
 	evaluator func() cel.ConditionEvaluator
 	personal  bool
+	// parsesValues means that one looks inside a value that redaction may have replaced.
+	parsesValues bool
 }
+
+// Redaction keeps what an expression compares a value with, but cannot know what these functions would find in it.
+var (
+	redactable    = regexp.MustCompile(`\b(spec|status|data|annotations)\b`)
+	parsingValues = regexp.MustCompile(`\b(contains|startsWith|endsWith|matches|find|split|size|int|double|lowerAscii|upperAscii)\(`)
+)
 
 func newConditions(specs []admissionv1.MatchCondition) (c conditions) {
 	var expressions []cel.ExpressionAccessor
@@ -30,6 +39,7 @@ func newConditions(specs []admissionv1.MatchCondition) (c conditions) {
 			c.personal = true
 		} else {
 			expressions = append(expressions, (*matchconditions.MatchCondition)(&spec))
+			c.parsesValues = c.parsesValues || redactable.MatchString(spec.Expression) && parsingValues.MatchString(spec.Expression)
 		}
 	}
 	if len(expressions) > 0 {
@@ -46,6 +56,9 @@ func newConditions(specs []admissionv1.MatchCondition) (c conditions) {
 func (c conditions) met(request Request) (met, sure bool) {
 	if c.evaluator == nil {
 		return true, !c.personal
+	}
+	if c.parsesValues && request.Object.Redacted {
+		return true, false
 	}
 	var before, after runtime.Object
 	if request.Operation != admission.Create {

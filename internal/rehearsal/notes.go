@@ -71,6 +71,10 @@ func (r *Rehearsal) Report() []string {
 	if taken := r.snap.Time(); !taken.IsZero() {
 		lines[0] += " The cluster's clock goes on from the dump's time, " + taken.UTC().Format(time.RFC3339) + "."
 	}
+	if r.redacted > 0 {
+		lines = append(lines, "redacted: "+term.Count(r.redacted, "object")+" whose values the snapshot left out; "+
+			"helm needs a snapshot saved with --include-secrets")
+	}
 	for _, about := range n.topics {
 		names := slices.Sorted(maps.Keys(n.names[about]))
 		line := fmt.Sprintf("%s: %s %s: %s", about.lead, term.Count(len(names), about.noun), about.clause, strings.Join(names[:min(len(names), namesShown)], ", "))

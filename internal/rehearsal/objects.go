@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,18 +32,22 @@ func Check(obj *snapshot.Object) error {
 		return nil
 	}
 	text, err := obj.JSON()
-	if err == nil {
-		err = json.Unmarshal(text, kind.New())
+	if err != nil {
+		return err
 	}
-	// The value may be secret.
+	if err = json.Unmarshal(text, kind.New()); err == nil {
+		return nil
+	}
+	// The value may be secret, so neither message quotes it.
 	if mismatch := (*json.UnmarshalTypeError)(nil); errors.As(err, &mismatch) {
 		what, _, _ := strings.Cut(mismatch.Value, " ")
 		return fmt.Errorf("%s cannot be this %s", mismatch.Field, what)
 	}
-	if err != nil {
-		return errors.New("a time, a quantity or base64 data in it is malformed")
+	// A time, a quantity or base64 did not parse. Only this decoder says in which field.
+	if malformed := (*jsonv2.SemanticError)(nil); errors.As(jsonv2.Unmarshal(text, kind.New(), snapshot.Lenient), &malformed) {
+		return fmt.Errorf("%s is malformed", strings.Join(slices.Collect(malformed.JSONPointer.Tokens()), "."))
 	}
-	return nil
+	return errors.New("a time, a quantity or a base64 value is malformed")
 }
 
 // takeKind loads the objects of one kind, or says why not.
@@ -143,6 +148,9 @@ func (r *Rehearsal) keep(obj *snapshot.Object, live catalog.Object) {
 	live.SetLabels(maps.Clone(live.GetLabels()))
 	live.SetAnnotations(maps.Clone(live.GetAnnotations()))
 	r.loaded[obj] = live
+	if obj.Redacted {
+		r.redacted++
+	}
 }
 
 // all returns the loaded objects of a built-in kind.

@@ -34,8 +34,10 @@ func (r *Rehearsal) register(rt *reconcile.Runtime, config *controller.Config) {
 // playProvisioners deletes the volumes that were bound in the dump, once they are released.
 func (r *Rehearsal) playProvisioners(rt *reconcile.Runtime) {
 	bound := map[types.UID]bool{}
-	for _, volume := range all[*corev1.PersistentVolume](r) {
-		bound[volume.UID] = volume.Status.Phase == corev1.VolumeBound
+	for _, obj := range r.objects {
+		if volume, ok := obj.(*corev1.PersistentVolume); ok {
+			bound[volume.UID] = volume.Status.Phase == corev1.VolumeBound
+		}
 	}
 	cluster, cache := rt.Client(client.Controller("persistent-volume-binder")), reconcile.CacheOf[*corev1.PersistentVolume](rt)
 	cache.Enqueue(reconcile.NewQueue(rt, "provisioner", func(ctx context.Context, key reconcile.Key) error {

@@ -61,19 +61,6 @@ func (r *Rehearsal) namespaceOf(ref metav1.OwnerReference, dependent *snapshot.O
 	return dependent.Namespace
 }
 
-// presumeClaims keeps a volume from being reclaimed for want of its claim.
-func (r *Rehearsal) presumeClaims() {
-	for _, volume := range all[*corev1.PersistentVolume](r) {
-		ref := volume.Spec.ClaimRef
-		if ref == nil || ref.UID == "" || r.snap.Get(ref.UID) != nil ||
-			volume.Status.Phase == corev1.VolumeReleased || volume.Status.Phase == corev1.VolumeFailed {
-			continue
-		}
-		r.past.Presumed[ref.UID] = true
-		r.notes.add(presumedClaim, ref.Namespace+"/"+ref.Name)
-	}
-}
-
 // isAtRest reports whether the controllers are to leave an object alone until it changes.
 func (r *Rehearsal) isAtRest(obj *snapshot.Object) bool {
 	switch {

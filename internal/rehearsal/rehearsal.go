@@ -31,6 +31,8 @@ type Rehearsal struct {
 	past    reconcile.Past
 	// newUIDs has those given to manifests.
 	newUIDs map[types.UID]types.UID
+	// redacted counts the loaded objects that lack values.
+	redacted int
 }
 
 // New prepares a dump that was read with Check, and with all that Keep can keep.
@@ -52,12 +54,13 @@ func New(snap *snapshot.Snapshot) *Rehearsal {
 			r.past.Settled[live.GetUID()] = sound && r.isAtRest(obj)
 		}
 	}
+	r.standInForClaims()
 	r.standInForNamespaces()
 	r.standInForNodes()
 	r.standInForVolumes()
 	r.standInForRevisions()
 	r.standInForAccounts()
-	r.presumeClaims()
+	r.standInForSettings()
 	r.noteWebhooks()
 	// What gives a controller a turn must find all else in the caches.
 	slices.SortStableFunc(r.objects, func(a, b catalog.Object) int { return r.rank(a) - r.rank(b) })

@@ -8,12 +8,12 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
-	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/controller/adopt"
@@ -23,7 +23,7 @@ import (
 	"kinship.dev/kinship/internal/node"
 	"kinship.dev/kinship/internal/nodestate"
 	"kinship.dev/kinship/internal/reconcile"
-	"kinship.dev/kinship/internal/volumes"
+	"kinship.dev/kinship/internal/snapshot"
 )
 
 var nodeKind = catalog.For[*corev1.Node]()
@@ -40,11 +40,23 @@ func (r *Rehearsal) standIn(obj catalog.Object) {
 	r.notes.add(topic{"stood in", kind.Name, "that the dump lacks"}, strings.TrimPrefix(obj.GetNamespace()+"/"+obj.GetName(), "/"))
 }
 
+// mayStandIn reports whether an object may exist though the dump lacks it. In a terminating namespace it may well
+// have gone, and a stand-in would be deleted at the start.
+func mayStandIn[T catalog.Object](r *Rehearsal, key reconcile.Key) bool {
+	for _, name := range []string{key.Namespace, key.Name} {
+		if name == "" || len(content.IsPathSegmentName(name)) > 0 {
+			return false
+		}
+	}
+	namespace := r.snap.Find(snapshot.Namespace, "", key.Namespace)
+	return !has[T](r, key.Namespace, key.Name) && mayLack[T](r, key.Namespace) && (namespace == nil || !namespace.Terminating)
+}
+
 func (r *Rehearsal) standInForNamespaces() {
 	lacking := map[string]bool{}
-	for obj := range r.loaded {
+	for _, obj := range r.objects {
 		// The cluster makes the system's own.
-		if name := obj.Namespace; name != "" && !has[*corev1.Namespace](r, "", name) && !slices.Contains(controlplane.SystemNamespaces(), name) {
+		if name := obj.GetNamespace(); name != "" && !has[*corev1.Namespace](r, "", name) && !slices.Contains(controlplane.SystemNamespaces(), name) {
 			lacking[name] = true
 		}
 	}
@@ -71,28 +83,6 @@ func (r *Rehearsal) standInForNodes() {
 		simulated := node.New(name, i+1, metav1.NewTime(r.clock.Now()))
 		maps.Copy(simulated.Labels, lacking[name])
 		r.standIn(simulated)
-	}
-}
-
-// standInForVolumes keeps bound claims from being lost. Nothing says that their data would go with them.
-func (r *Rehearsal) standInForVolumes() {
-	made := map[string]bool{}
-	for _, claim := range all[*corev1.PersistentVolumeClaim](r) {
-		name := claim.Spec.VolumeName
-		if name == "" || claim.Status.Phase != corev1.ClaimBound || made[name] || has[*corev1.PersistentVolume](r, "", name) {
-			continue
-		}
-		made[name] = true
-		r.standIn(&corev1.PersistentVolume{
-			ObjectMeta: metav1.ObjectMeta{Name: name, Finalizers: []string{volumes.VolumeFinalizer}},
-			Spec: corev1.PersistentVolumeSpec{
-				PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "stand-in.kinship.dev", VolumeHandle: name}},
-				Capacity:               claim.Status.Capacity, AccessModes: claim.Status.AccessModes, VolumeMode: claim.Spec.VolumeMode,
-				ClaimRef: new(reconcile.Involved(claim)), StorageClassName: storagehelpers.GetPersistentVolumeClaimClass(claim),
-				PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimRetain,
-			},
-			Status: corev1.PersistentVolumeStatus{Phase: corev1.VolumeBound},
-		})
 	}
 }
 

@@ -93,7 +93,7 @@ func (c commands) removeAt(obj *snapshot.Object, at string, item any) string {
 // remove deletes an object by a raw request, since kubectl has no flag for a precondition.
 func (c commands) remove(obj *snapshot.Object, options metav1.DeleteOptions) string {
 	options.Preconditions = metav1.NewUIDPreconditions(string(obj.UID))
-	return c.raw("delete", urlOf(obj), options)
+	return "printf %s " + shell.Quote(encode(options)) + " | " + c.kubectl("", "delete", "--raw", urlOf(obj), "-f", "-")
 }
 
 // annotate sets one annotation, but not on a namesake.
@@ -115,10 +115,6 @@ func (q *inquiry) clearing(obstacle *snapshot.Object, text string) Step {
 	step := q.deletion(obstacle, text)
 	step.outcome = q.afterClearing(obstacle)
 	return step
-}
-
-func (c commands) raw(verb, address string, body any) string {
-	return "printf %s " + shell.Quote(encode(body)) + " | " + c.kubectl("", verb, "--raw", address, "-f", "-")
 }
 
 func urlOf(obj *snapshot.Object) string {

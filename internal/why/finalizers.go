@@ -72,7 +72,7 @@ func (w *walk) diagnose(obj *snapshot.Object, finalizer string) (Diagnosis, []st
 		}
 		return CredentialsGone, evidence, w.orRelease(obj, finalizer, advice...)
 	}
-	if slices.ContainsFunc(reports, guardWords.MatchString) {
+	if slices.ContainsFunc(reports, snapshot.GuardWords.MatchString) {
 		return Guarded, evidence, []Step{leaveGuard(finalizer), {
 			Text: "If the deletion is meant, remove what the controller says that it waits for.", outcome: afterServing(obj, finalizer),
 		}}
@@ -118,10 +118,6 @@ func (q *inquiry) orRelease(obj *snapshot.Object, finalizer string, advice ...St
 	return append(advice, step)
 }
 
-// guardWords are how controllers say that they wait on purpose.
-var guardWords = regexp.MustCompile(`(?i)DeletionIsBlocked|Deletion ?Blocked|Has ?Dependents|deletion[- ]?protect|will not be deleted|` +
-	`(still|is) in use|InUse|waiting (for|on|until) .*(delet|remov|drain|releas)`)
-
 var (
 	troubleWhenTrue  = regexp.MustCompile(`(?i)delet|block|fail|error|degraded|stalled|terminat|finaliz`)
 	troubleWhenFalse = regexp.MustCompile(`^(Ready|Synced|Available|Reconciled|Healthy)$|Succe`)
@@ -141,7 +137,7 @@ func (f *facts) reports(obj *snapshot.Object) []string {
 		}
 	}
 	for _, e := range f.eventsOf(obj) {
-		if !e.LastTimestamp.Before(obj.DeletionRequested()) && (e.Type == corev1.EventTypeWarning || guardWords.MatchString(e.String())) {
+		if !e.LastTimestamp.Before(obj.DeletionRequested()) && (e.Type == corev1.EventTypeWarning || snapshot.GuardWords.MatchString(e.String())) {
 			lines = append(lines, e.String())
 		}
 	}
@@ -155,16 +151,14 @@ func (w *walk) holdBySpec(v *visit, all []corev1.FinalizerName, finalizer corev1
 	cause.Diagnosis = found.diagnosis
 	cause.Evidence = slices.Concat(cause.Evidence, found.evidence, []string{"a patch of spec.finalizers succeeds and changes nothing"})
 
-	// The request replaces the metadata too. Its UID and resourceVersion guard it.
-	body := v.obj.Unstructured()
-	body.SetDeletionTimestamp(nil)
-	body.SetDeletionGracePeriodSeconds(nil)
-	delete(body.Object, "status")
-	body.Object["spec"] = corev1.NamespaceSpec{Finalizers: slices.DeleteFunc(slices.Clone(all), func(name corev1.FinalizerName) bool { return name == finalizer })}
+	// The request replaces the metadata too, so it must send the live object: a snapshot's may lack its annotations' values.
+	at := fmt.Sprintf("/spec/finalizers/%d", slices.Index(all, finalizer))
+	edit := w.removeAt(v.obj, at, finalizer) + " --dry-run=client -o json"
+	command := edit + " | " + w.kubectl("", "replace", "--raw", urlOf(v.obj)+"/finalize", "-f", "-")
 	cause.Advice = append(cause.Advice,
 		Step{Text: fmt.Sprintf("Have the controller of %s clean up and let go.", finalizer), outcome: w.afterResuming(), harm: runsCleanUp},
 		Step{
 			writes: true, Text: fmt.Sprintf("Failing that, clean up by hand what it stands for, then remove the one entry %s.", finalizer),
-			Command: w.raw("replace", urlOf(v.obj)+"/finalize", body.Object), outcome: w.afterResuming(), harm: skipsCleanUp,
+			Command: command, outcome: w.afterResuming(), harm: skipsCleanUp,
 		})
 }

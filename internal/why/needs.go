@@ -1,9 +1,9 @@
 package why
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -46,15 +46,13 @@ func (f *facts) missingNeeds(obj *snapshot.Object, controller *workload, reports
 	}
 	needs = slices.DeleteFunc(needs, func(n need) bool {
 		reported := slices.ContainsFunc(reports, func(line string) bool { return strings.Contains(line, n.name) })
-		return !reported && (controller == nil || slices.ContainsFunc(reports, guardWords.MatchString))
+		return !reported && (controller == nil || slices.ContainsFunc(reports, snapshot.GuardWords.MatchString))
 	})
 	if controller != nil {
 		needs = append(needs, controller.needsAccount())
 	}
 	return slices.DeleteFunc(needs, func(n need) bool { return !f.lacks(n) })
 }
-
-var needField = regexp.MustCompile(`(?i)(secret|credentials|serviceaccount|configmap)(name|ref|keyref)?$`)
 
 // needsIn finds the fields that name a Secret, ServiceAccount or ConfigMap by the usual conventions.
 func needsIn(value any, at, namespace string) []need {
@@ -66,42 +64,14 @@ func needsIn(value any, at, namespace string) []need {
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if found, ok := needAt(key, value[key], namespace); ok {
-				found.namedBy = at + "." + key
-				needs = append(needs, found)
+			if ref, ok := snapshot.ReferenceAt(key, value[key]); ok {
+				needs = append(needs, need{ref.Kind, cmp.Or(ref.Namespace, namespace), ref.Name, at + "." + key})
 			} else {
 				needs = append(needs, needsIn(value[key], at+"."+key, namespace)...)
 			}
 		}
 	}
 	return needs
-}
-
-func needAt(key string, value any, namespace string) (need, bool) {
-	match := needField.FindStringSubmatch(key)
-	if match == nil {
-		return need{}, false
-	}
-	found := need{kind: snapshot.Secret, namespace: namespace}
-	switch strings.ToLower(match[1]) {
-	case "serviceaccount":
-		found.kind = snapshot.For[*corev1.ServiceAccount]()
-	case "configmap":
-		found.kind = snapshot.For[*corev1.ConfigMap]()
-	}
-	switch value := value.(type) {
-	case string:
-		// A field such as clientSecret may hold the secret itself, which must not be printed.
-		if match[2] != "" || found.kind != snapshot.Secret {
-			found.name = value
-		}
-	case map[string]any:
-		found.name, _ = value["name"].(string)
-		if other, _ := value["namespace"].(string); other != "" {
-			found.namespace = other
-		}
-	}
-	return found, found.name != ""
 }
 
 func (q *inquiry) recreate(n need, outcome *prediction) Step {

@@ -181,6 +181,25 @@ func TestAVolumeGoesAsItsProvisionerWouldHaveIt(t *testing.T) {
 	s.wantDeleted("PersistentVolumeClaim/shop/data", "PersistentVolume//disk")
 }
 
+func TestARehearsalLosesTheDataThatTheClusterWould(t *testing.T) {
+	claim := object("v1", "PersistentVolumeClaim", "data", "namespace: shop, annotations: {pv.kubernetes.io/bind-completed: 'yes'}",
+		"spec: {volumeName: disk, storageClassName: fast}, status: {phase: Bound}")
+	class := func(policy string) string {
+		return object("storage.k8s.io/v1", "StorageClass", "fast", "", "provisioner: disks.example.com, reclaimPolicy: "+policy)
+	}
+	volume := object("v1", "PersistentVolume", "disk", "", `spec: {csi: {driver: disks.example.com, volumeHandle: x},
+        persistentVolumeReclaimPolicy: Delete, claimRef: {namespace: shop, name: data, uid: data}}, status: {phase: Bound}`)
+	for text, survives := range map[string]bool{claim: false, claim + class("Delete"): false, claim + class("Retain"): true, volume: false} {
+		s := load(t, text, false)
+		s.wait(time.Hour)
+		s.get("", "persistentvolume/disk")
+		s.delete("", "namespace/shop", "background")
+		if left := s.now().Find(snapshot.For[*corev1.PersistentVolume](), "", "disk") != nil; left != survives {
+			t.Errorf("the volume is left: %v, with%s", left, text)
+		}
+	}
+}
+
 func TestManifestsStartAsIfApplied(t *testing.T) {
 	s := load(t, `
 {apiVersion: v1, kind: Namespace, metadata: {name: shop}}

@@ -16,8 +16,12 @@ import (
 func TestRehearsedDeletesEndAsPlanned(t *testing.T) {
 	eachCase(t, func(c dumpCase) bool { return c.Plan != nil && !c.Staged }, func(t *testing.T, c dumpCase) {
 		for _, q := range c.Plan {
-			for _, complete := range []bool{false, true} {
-				s := load(t, saved(t, c.folder), complete)
+			whole := saved(t, c.folder)
+			for _, from := range []struct {
+				text     string
+				complete bool
+			}{{whole, false}, {whole, true}, {defaultSnapshot(whole, true), false}} {
+				s := load(t, from.text, from.complete)
 				s.delete(q.Namespace, q.Target, q.Cascade)
 				s.want(q)
 				if len(q.Later) == 0 {

@@ -216,7 +216,7 @@ func TestFaultsNameTheFileAndLine(t *testing.T) {
 		{podYAML + "---\napiVersion: v1\n", "line 7: this is not a Kubernetes object"},
 		{listYAML(mapYAML, podYAML+"  labels: {tier: [1]}\n"), "line 12: Pod p: metadata.labels.tier is not a string"},
 		{`[{"metadata": {"name": "p"}}]`, `line 1: "p" has no kind`},
-		{"kind: List\nitems: []\nkinship: {version: 2}\n", "format version 2, and this release reads up to 1"},
+		{"kind: List\nitems: []\nkinship: {version: 3}\n", "format version 3, and this release reads up to 2"},
 		{gzipped(listJSON)[:100], "it is truncated"},
 		{tree{"a/p.json": podJSON}.tarred()[:3*tarBlock], "standard input: the file ends too soon"},
 		{tree{"p.json": podJSON}.zipped()[:100], "it is truncated or damaged"},

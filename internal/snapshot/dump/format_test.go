@@ -2,6 +2,7 @@ package dump
 
 import (
 	"bytes"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -84,5 +85,36 @@ func TestSecretValuesAreKeptOnlyOnRequest(t *testing.T) {
 				t.Errorf("keeping values is %v, and it saves:\n%s", keep, saved)
 			}
 		}
+	}
+}
+
+// testdata/released-1.yaml was saved by the first release. It must never be rewritten.
+func TestAReleasedSnapshotOpensWhole(t *testing.T) {
+	text := string(must(os.ReadFile("testdata/released-1.yaml")))
+	snap := must(Read([]string{"testdata/released-1.yaml"}, Options{Keep: snapshot.Keep{Applied: true, Secrets: true}}))
+	// Saved again, it differs only in that the Secret whose values it left out is marked.
+	want := strings.ReplaceAll(text, "- apiVersion: v1\n  kind: Secret\n", "- apiVersion: v1+redacted\n  kind: Secret\n")
+	items := func(text string) string { return strings.Split(text, "\nkinship:\n")[0] }
+	if diff := cmp.Diff(items(want), items(written(t, snap))); diff != "" || want == text {
+		t.Errorf("(-released +saved):\n%s", diff)
+	}
+	if !snap.Sees(snapshot.Secret, "shop") || snap.Partial() {
+		t.Error("the record of the read is lost")
+	}
+}
+
+func TestObjectsThatLackValuesHaveNoServedVersion(t *testing.T) {
+	var saved strings.Builder
+	must(0, WriteJSON(&saved, must(readText(listJSON, defaultLimits())), Redacted))
+	lines := strings.Split(saved.String(), "\n")
+	for _, item := range lines[1:3] {
+		// An item that is cut out of the file keeps its mark, however it is saved again.
+		snap := must(readText(strings.TrimSuffix(item, ","), defaultLimits()))
+		if obj := snap.Objects()[0]; !obj.Redacted || obj.APIVersion != "v1" || !strings.Contains(written(t, snap), "- apiVersion: v1+redacted\n") {
+			t.Errorf("%s is read as %s, and saved as:\n%s", item, obj.APIVersion, written(t, snap))
+		}
+	}
+	if whole := written(t, must(readText(listJSON, defaultLimits()))); strings.Contains(whole, "redacted") {
+		t.Errorf("whole objects are marked:\n%s", whole)
 	}
 }

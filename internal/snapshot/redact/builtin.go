@@ -2,6 +2,7 @@ package redact
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path"
 	"reflect"
@@ -29,6 +30,7 @@ var keptFields = strings.Fields(`
 	resourceClaimName resourceClaimTemplateName runtimeClassName schedulerName secretName serviceAccount serviceAccountName serviceName
 	signerName storageClassName targetContainerName volumeName volumeAttributesClassName currentVolumeAttributesClassName
 	targetVolumeAttributesClassName podGroupName attacher controller driver driverName provisioner managedBy loadBalancerClass
+	component reportingComponent reportingController
 
 	image hostname subdomain mountPath subPath subPathExpr devicePath terminationMessagePath localhostProfile
 	ImageVolumeSource.reference SELinuxOptions.type Sysctl.value Taint.value Toleration.value
@@ -172,7 +174,7 @@ func (r *Redactor) builtinValue(value any, typ reflect.Type, at position) any {
 			return value
 		}
 		if value != nil && typ == reflect.TypeFor[string]() {
-			return placeholder // A manifest may have a number where a string belongs.
+			return r.builtinString(fmt.Sprint(value), at) // A manifest may have a number where a string belongs.
 		}
 	}
 	return nil
@@ -207,6 +209,8 @@ func (r *Redactor) builtinString(value string, at position) string {
 		return neutral
 	}
 	switch {
+	case at.name == "reason" && !isKeyword(value):
+		return r.message(value)
 	case value == "", at.kept, r.isReadByAdmission(at.key, value):
 		return value
 	case at.name == "annotations" && snapshot.IsSafeAnnotation(at.key), at.name == "$patch" && value == "replace":

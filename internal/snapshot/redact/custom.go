@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"kinship.dev/kinship/internal/snapshot"
 )
 
 // commonPaths are kept in every kind that has no Go type here. A path passes through lists. One that ends at a
@@ -21,7 +21,7 @@ var kindPaths = map[string][]string{
 		under("spec", "group scope version preserveUnknownFields conversion.strategy conversion.webhook.conversionReviewVersions"),
 		under("spec.conversion.webhook.clientConfig", "url service.namespace service.name service.port"),
 		under("spec.names", "kind listKind plural singular shortNames categories"),
-		under("spec.versions", "name served storage deprecated subresources.status"),
+		under("spec.versions", "name served storage deprecated subresources.status selectableFields.jsonPath"),
 		under("spec.versions.subresources.scale", "specReplicasPath statusReplicasPath labelSelectorPath"),
 		under("status.acceptedNames", "kind listKind plural singular shortNames categories"),
 		under("status", "storedVersions"),
@@ -66,8 +66,29 @@ type scope struct {
 }
 
 func (r *Redactor) customBody(body map[string]any) map[string]any {
-	paths := slices.Concat(commonPaths, kindPaths[r.obj.Type.GroupKind().String()])
-	return r.customFields(body, scope{paths: paths, inExpression: true})
+	kind := r.obj.Type
+	if r.paths[kind] == nil {
+		r.paths[kind] = slices.Concat(commonPaths, kindPaths[kind.GroupKind().String()], selectableFields(r.snap.Definition(kind)))
+	}
+	return r.customFields(body, scope{paths: r.paths[kind], inExpression: true})
+}
+
+// selectableFields returns the paths that plan's --field-selector may use. The CRD may be nil.
+func selectableFields(crd *snapshot.Object) (paths []string) {
+	var body struct {
+		Spec struct {
+			Versions []struct{ SelectableFields []struct{ JSONPath string } }
+		}
+	}
+	if crd == nil || !crd.Decode(&body) {
+		return nil
+	}
+	for _, version := range body.Spec.Versions {
+		for _, selectable := range version.SelectableFields {
+			paths = append(paths, strings.TrimPrefix(selectable.JSONPath, "."))
+		}
+	}
+	return paths
 }
 
 func (r *Redactor) customFields(object map[string]any, at scope) map[string]any {
@@ -88,6 +109,10 @@ func (r *Redactor) customFields(object map[string]any, at scope) map[string]any 
 		if value := r.customValue(object[key], inner); value != nil {
 			kept[key] = value
 		}
+		// Why looks for references to what has gone, which may keep a finalizer's controller from finishing.
+		if ref, ok := snapshot.ReferenceAt(key, object[key]); ok && len(r.obj.Finalizers) > 0 {
+			kept[key] = referenceTo(ref, object[key])
+		}
 	}
 	// A reference that stays must still point to the same namespace.
 	if name, ok := kept["name"].(string); ok {
@@ -107,13 +132,18 @@ func (r *Redactor) customValue(value any, at scope) any {
 			return kept
 		}
 	case []any:
-		kept := []any{}
-		for _, item := range value {
-			if item = r.customValue(item, at); item != nil {
-				kept = append(kept, item)
+		// Items keep their places, which why prints.
+		kept, needed := make([]any, len(value)), listed || at.inExpression
+		for i, item := range value {
+			if kept[i] = r.customValue(item, at); kept[i] != nil {
+				needed = true
+			} else if _, isMapping := item.(map[string]any); isMapping {
+				kept[i] = map[string]any{}
+			} else {
+				kept[i] = placeholder
 			}
 		}
-		if len(kept) > 0 || listed || at.inExpression {
+		if needed {
 			return kept
 		}
 	case string:
@@ -139,14 +169,8 @@ func (r *Redactor) listedString(key, value string) string {
 		return value
 	case key == "url", key == "server":
 		return r.serverURL(value)
-	case key == "message", (key == "reason" || key == "phase" || key == "status") && strings.ContainsAny(value, " \n=@/"):
-		// Some operators write a whole error where a keyword belongs.
+	case key == "message", (key == "reason" || key == "phase" || key == "status") && !isKeyword(value):
 		return r.message(value)
 	}
 	return value
-}
-
-// namesCredentials reports whether a field is a reference that plan follows. The snapshot has that name anyway.
-func (r *Redactor) namesCredentials(field, namespace, name string) bool {
-	return slices.ContainsFunc(r.snap.KindsNamedBy(field), func(kind schema.GroupKind) bool { return r.snap.Find(kind, namespace, name) != nil })
 }

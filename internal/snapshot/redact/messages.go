@@ -2,8 +2,11 @@ package redact
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
+
+	"kinship.dev/kinship/internal/snapshot"
 )
 
 // phrases matches the parts of Kubernetes' own messages that hold only names and counts, and that explain why
@@ -68,17 +71,43 @@ var phrases = sync.OnceValue(func() *regexp.Regexp {
 	return all
 })
 
-// message keeps the known phrases of a message, and the punctuation between them.
+var word = regexp.MustCompile(`\w(?:[-.\w]*\w)?`)
+
+// keptSpans returns the start and end of each part of a message that stays, in order. They may overlap.
+func (r *Redactor) keptSpans(text string) [][]int {
+	spans := phrases().FindAllStringIndex(text, -1)
+	if guard := snapshot.GuardWords.FindStringSubmatchIndex(text); guard != nil {
+		// The pattern stops at the stem of "deleted" or "protection".
+		end := len(text) - len(strings.TrimLeft(text[guard[1]:], "abcdefghijklmnopqrstuvwxyz"))
+		if guard[2] < 0 {
+			spans = append(spans, []int{guard[0], end})
+		} else {
+			spans = append(spans, []int{guard[0], guard[2]}, []int{guard[3], end})
+		}
+	}
+	if len(r.referenced) > 0 {
+		for _, span := range word.FindAllStringIndex(text, -1) {
+			if r.referenced[text[span[0]:span[1]]] {
+				spans = append(spans, span)
+			}
+		}
+	}
+	slices.SortFunc(spans, slices.Compare)
+	return spans
+}
+
+// message keeps the parts of a message that the answers read or show, and the punctuation between them.
 func (r *Redactor) message(text string) string {
 	if kept, known := r.messages[text]; known {
 		return kept
 	}
 	var kept strings.Builder
 	end := 0
-	for _, match := range phrases().FindAllStringIndex(text, -1) {
-		kept.WriteString(r.unknownText(text[end:match[0]]))
-		kept.WriteString(text[match[0]:match[1]])
-		end = match[1]
+	for _, span := range r.keptSpans(text) {
+		start := max(span[0], end)
+		kept.WriteString(r.unknownText(text[end:start]))
+		end = max(span[1], end)
+		kept.WriteString(text[start:end])
 	}
 	kept.WriteString(r.unknownText(text[end:]))
 	r.messages[text] = kept.String()
@@ -87,7 +116,7 @@ func (r *Redactor) message(text string) string {
 
 // unknownText is numbered, since why drops an Event whose message it has already shown.
 func (r *Redactor) unknownText(text string) string {
-	const punctuation = " .,:;"
+	const punctuation = ` .,:;"`
 	words := strings.Trim(text, punctuation)
 	if words == "" {
 		return text
@@ -95,3 +124,6 @@ func (r *Redactor) unknownText(text string) string {
 	before, after, _ := strings.Cut(text, words)
 	return before + "[" + r.numbered("message", words) + "]" + after
 }
+
+// isKeyword tells a reason or a phase from the whole error that some operators write in its place.
+func isKeyword(value string) bool { return !strings.ContainsAny(value, " \n=@/[") }

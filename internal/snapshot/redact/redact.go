@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"kinship.dev/kinship/internal/snapshot"
 )
@@ -24,10 +25,14 @@ type Redactor struct {
 	admission admission
 	// managers are the field managers that wrote finalizers.
 	managers map[string]bool
+	// referenced are the names that messages keep.
+	referenced map[string]bool
 	// numbers has, for each place, the number of each value that was left out there.
-	numbers  map[string]map[string]int
+	numbers map[string]map[string]int
+	// These are caches.
 	messages map[string]string
 	structs  map[reflect.Type]map[string]field
+	paths    map[*snapshot.Kind][]string
 
 	// obj is being redacted, and isParam says whether an admission policy takes it as its parameters.
 	obj     *snapshot.Object
@@ -37,8 +42,9 @@ type Redactor struct {
 // New returns a Redactor for the snapshot's objects.
 func New(snap *snapshot.Snapshot) *Redactor {
 	r := &Redactor{
-		snap: snap, admission: readAdmission(snap), managers: map[string]bool{},
-		numbers: map[string]map[string]int{}, messages: map[string]string{}, structs: map[reflect.Type]map[string]field{},
+		snap: snap, admission: readAdmission(snap), managers: map[string]bool{}, referenced: referencedNames(snap),
+		numbers: map[string]map[string]int{}, messages: map[string]string{},
+		structs: map[reflect.Type]map[string]field{}, paths: map[*snapshot.Kind][]string{},
 	}
 	for _, obj := range snap.Objects() {
 		for _, manager := range obj.FinalizerManagers {
@@ -101,12 +107,13 @@ func (r *Redactor) numbered(place, value string) string {
 // serverURL keeps a URL's scheme, host and port. The user, path and query may each hold a credential.
 func (r *Redactor) serverURL(text string) string {
 	parsed, err := url.Parse(text)
-	if err != nil || parsed.Host == "" {
+	// After an unescaped "/" in a password, its start is taken for the host.
+	if err != nil || parsed.Host == "" || strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@") {
 		return r.numbered("url", text)
 	}
 	server := url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path}
 	if len(server.Path) > len("/") {
-		server.Path = "/" + r.numbered("url", server.Path)
+		server.Path = "/" + r.numbered("url path", server.Path)
 	}
 	return server.String()
 }
