@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -14,7 +15,7 @@ func (o *Object) managedFields() (entries []metav1.ManagedFieldsEntry, failures 
 	add := func(manager string, managed any) {
 		entry := metav1.ManagedFieldsEntry{
 			Manager: manager, Operation: metav1.ManagedFieldsOperationUpdate,
-			APIVersion: o.APIVersion, FieldsType: "FieldsV1", FieldsV1: &metav1.FieldsV1{},
+			APIVersion: strings.TrimSuffix(o.APIVersion, redactedMark), FieldsType: "FieldsV1", FieldsV1: &metav1.FieldsV1{},
 		}
 		fields, err := json.Marshal(managed)
 		failures = errors.Join(failures, err, entry.FieldsV1.UnmarshalJSON(fields))
