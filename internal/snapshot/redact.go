@@ -23,12 +23,21 @@ func (o *Object) WithRedacted(annotations map[string]string, bodyJSON []byte) *O
 // ForExport returns the object as it may leave the program: if it lacks values, with an apiVersion that no
 // cluster accepts. A Decoder restores the apiVersion.
 func (o *Object) ForExport() *Object {
-	if !o.Redacted && o.HasBody() {
+	if !o.Redacted && o.HasBody() && !o.isRedactedByBundle() {
 		return o
 	}
 	marked := *o
 	marked.APIVersion += redactedMark
 	return &marked
+}
+
+func (o *Object) isRedactedByBundle() bool {
+	for _, value := range o.Annotations {
+		if strings.Contains(value, Redacted) {
+			return true
+		}
+	}
+	return bytes.Contains(o.body.json(), []byte(Redacted))
 }
 
 // redact reads the mark of ForExport, and takes the values out of a Secret. Tools copy those into annotations.

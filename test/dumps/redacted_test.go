@@ -3,6 +3,7 @@ package dumps
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -29,8 +30,11 @@ func readDump(text string, opts dump.Options) *snapshot.Snapshot {
 
 // defaultSnapshot returns what `kinship snapshot --from` saves of a dump.
 func defaultSnapshot(text string, complete bool) string {
+	return redact(readDump(text, dump.Options{Complete: complete, Keep: snapshot.Keep{Applied: true, Secrets: true}}))
+}
+
+func redact(snap *snapshot.Snapshot) string {
 	var out strings.Builder
-	snap := readDump(text, dump.Options{Complete: complete, Keep: snapshot.Keep{Applied: true, Secrets: true}})
 	clustertest.Must(0, dump.WriteYAML(&out, snap, dump.Redacted))
 	return out.String()
 }
@@ -62,9 +66,12 @@ func answers(snap *snapshot.Snapshot) map[string]string {
 func TestADefaultSnapshotGivesItsDumpsAnswers(t *testing.T) {
 	eachCase(t, func(dumpCase) bool { return true }, func(t *testing.T, c dumpCase) {
 		for _, complete := range []bool{false, true} {
-			text := saved(t, c.folder)
-			want, got := readDump(text, dump.Options{Complete: complete}), readDump(defaultSnapshot(text, complete), dump.Options{})
-			if diff := cmp.Diff(answers(want), answers(got)); diff != "" {
+			read := func(keep snapshot.Keep) *snapshot.Snapshot {
+				opts := dump.Options{Complete: complete, Keep: keep, Unreadable: func(error) {}}
+				return clustertest.Must(dump.Read([]string{filepath.Join(c.folder, c.From)}, opts))
+			}
+			got := readDump(redact(read(snapshot.Keep{Applied: true, Secrets: true})), dump.Options{})
+			if diff := cmp.Diff(answers(read(snapshot.Keep{})), answers(got)); diff != "" {
 				t.Errorf("complete is %v (-dump +snapshot):\n%s", complete, diff)
 			}
 		}

@@ -114,6 +114,10 @@ func TestObjectsThatLackValuesHaveNoServedVersion(t *testing.T) {
 			t.Errorf("%s is read as %s, and saved as:\n%s", item, obj.APIVersion, written(t, snap))
 		}
 	}
+	hidden := written(t, must(readText(podYAML+"spec: {containers: [{args: [***HIDDEN***]}]}", defaultLimits())))
+	if !strings.Contains(hidden, "- apiVersion: v1+redacted\n") {
+		t.Errorf("what a support bundle redacted is not marked:\n%s", hidden)
+	}
 	if whole := written(t, must(readText(listJSON, defaultLimits()))); strings.Contains(whole, "redacted") {
 		t.Errorf("whole objects are marked:\n%s", whole)
 	}

@@ -30,7 +30,7 @@ var phrases = sync.OnceValue(func() *regexp.Regexp {
 		`context deadline exceeded|connection refused`,
 
 		// Namespaces and CRDs.
-		`Failed to delete all resource types, \d+ remaining`,
+		`Failed to delete all resource types, \d+ remaining|` + name + ` "Unknown" is forbidden`,
 		`Some resources are remaining|Some content in the namespace has finalizers remaining`,
 		name + `\.? has \d+ resource instances`,
 		key + ` in \d+ resource instances`,

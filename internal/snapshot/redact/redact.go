@@ -84,8 +84,10 @@ func (r *Redactor) Object(obj *snapshot.Object) (*snapshot.Object, error) {
 func (r *Redactor) Record() snapshot.Record {
 	record := r.snap.Record()
 	record.Gaps = slices.Clone(record.Gaps)
-	for i := range record.Gaps {
-		record.Gaps[i].Detail = r.message(record.Gaps[i].Detail)
+	for i, gap := range record.Gaps {
+		if gap.Cause != snapshot.Unreadable { // That detail is the dump reader's own, and quotes no value.
+			record.Gaps[i].Detail = r.message(gap.Detail)
+		}
 	}
 	return record
 }

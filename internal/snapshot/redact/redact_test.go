@@ -131,9 +131,9 @@ func TestValuesAreLeftOut(t *testing.T) {
 		`"data":{"password":""}`, `"region":"north"`,
 		`"url":"https://hooks.example.com:8443/redacted-1"`,
 		`"server":"https://kubernetes.default.svc"`,
-		`server APIs: a.example.com/v1: [redacted], b.example.com/v1beta1: stale GroupVersion discovery: b.example.com/v1beta1"`,
+		`server APIs: a.example.com/v1: [redacted]\", b.example.com/v1beta1: stale GroupVersion discovery: b.example.com/v1beta1"`,
 		`"Readiness probe failed: [redacted]"`,
-		`"conversion webhook for example.com/v1, Kind=Database failed: [redacted]"`,
+		`"conversion webhook for example.com/v1, Kind=Database failed: [redacted]`,
 	} {
 		if !strings.Contains(unnumbered, needed) {
 			t.Errorf("%s is missing", needed)
