@@ -34,6 +34,10 @@ func withAccess(next http.Handler, backend Backend) http.Handler {
 func withAuthentication(next http.Handler, backend Backend) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		response, ok, err := backend.Authenticator.AuthenticateRequest(req)
+		if req.ProtoMajor == 2 && (!ok || response.User.GetName() == user.Anonymous) {
+			// Like Kubernetes, give a client with no credentials one request for each connection, against floods of HTTP/2 streams.
+			w.Header().Set("Connection", "close")
+		}
 		if !ok {
 			backend.Log.Info("a request was not authenticated", "method", req.Method, "path", req.URL.Path, "error", err)
 			writeError(w, req, apierrors.NewUnauthorized("Unauthorized"))

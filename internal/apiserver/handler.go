@@ -37,8 +37,10 @@ func newHandler(backend Backend, address string) http.Handler {
 			others().ServeHTTP(w, req)
 		}
 	})
+	handler = withInFlightLimit(handler, maxReadsInFlight, maxWritesInFlight, maxQueueWait)
 	handler = backend.Store.caughtUp(withAccess(handler, backend))
 	handler = filters.WithWarningRecorder(handler)
+	handler = withTimeout(handler, errorGrace)
 	handler = filters.WithCacheControl(handler)
 	handler = filters.WithRequestInfo(handler, &request.RequestInfoFactory{
 		APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api"),

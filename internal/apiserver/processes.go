@@ -30,8 +30,8 @@ type Processes interface {
 
 var processRoutes = []string{"log", "exec", "attach", "portforward", "proxy"}
 
-func isProcessRoute(kind *catalog.Kind, info *request.RequestInfo) bool {
-	return kind.Group == "" && kind.Resource == "pods" && slices.Contains(processRoutes, info.Subresource)
+func isProcessRoute(info *request.RequestInfo) bool {
+	return info.APIGroup == "" && info.Resource == "pods" && slices.Contains(processRoutes, info.Subresource)
 }
 
 func (h resourceHandler) processRoute(kind *catalog.Kind, info *request.RequestInfo) (http.Handler, error) {

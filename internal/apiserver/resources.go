@@ -71,7 +71,7 @@ func (h resourceHandler) route(req *http.Request, info *request.RequestInfo) (ht
 	if kind == nil {
 		return nil, errNoRoute
 	}
-	if isProcessRoute(kind, info) {
+	if isProcessRoute(info) {
 		return h.processRoute(kind, info)
 	}
 	if err := checkRoute(kind, info); err != nil {

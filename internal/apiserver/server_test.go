@@ -1,8 +1,11 @@
 package apiserver_test
 
 import (
+	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"testing"
 
@@ -61,10 +64,36 @@ func TestAccess(t *testing.T) {
 	exchange{request: "GET /api/v1/secrets", header: http.Header{"Impersonate-User": {"ann"}}, code: 403, want: `User \"ann\" cannot list`}.check(t, cluster.Config())
 }
 
+func TestAnHTTP2ConnectionIsKeptOnlyForAClientWithCredentials(t *testing.T) {
+	admin := clustertest.Start(t, kinship.WithControllers()).Config()
+	for token, want := range map[string]bool{"": false, "wrong": false, admin.BearerToken: true} {
+		config := rest.AnonymousClientConfig(admin)
+		config.BearerToken, config.Dial = token, new(net.Dialer).DialContext // With its own dialer, it shares no transport.
+		client, reused := clustertest.Must(rest.HTTPClientFor(config)), false
+		ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { reused = info.Reused }})
+		for range 2 {
+			response, err := client.Do(clustertest.Must(http.NewRequestWithContext(ctx, http.MethodGet, config.Host+"/version", nil)))
+			if err != nil {
+				t.Fatal(err)
+			}
+			clustertest.Must(io.ReadAll(response.Body))
+			response.Body.Close()
+		}
+		if reused != want {
+			t.Errorf("token %q: the connection was reused: %v", token, reused)
+		}
+	}
+}
+
 func TestBadRequestsChangeNothing(t *testing.T) {
 	cluster := clustertest.Start(t, kinship.WithControllers())
 	const maps = "/api/v1/namespaces/default/configmaps"
 	patch := func(kind string) http.Header { return http.Header{"Content-Type": {"application/" + kind}} }
+	doubling := `[{"op":"add","path":"/data/k","value":"` + strings.Repeat("x", 1000) + `"}`
+	for i := range 14 {
+		doubling += fmt.Sprintf(`,{"op":"copy","from":"/data","path":"/data/c%d"}`, i)
+	}
+	tooMany := "[" + strings.Repeat(`{"op":"test","path":"/data/k","value":"v"},`, 10_000) + `{"op":"remove","path":"/data"}]`
 	for _, e := range []exchange{
 		{request: "PATCH " + maps + "/a?fieldManager=m", header: patch("apply-patch+yaml"), body: "{apiVersion: v1, kind: ConfigMap, data: {k: v}, metadata: {name: a}}", code: 201},
 		{request: "POST " + maps, body: `{"metadata":`, code: 400, want: "BadRequest"},
@@ -75,6 +104,9 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		{request: "POST " + maps, header: patch("xml"), body: "<b/>", code: 415},
 		{request: "PUT " + maps + "/a", body: `{"metadata":{"name":"a","resourceVersion":"1"}}`, code: 409, want: "Conflict"},
 		{request: "PATCH " + maps + "/a", header: patch("merge-patch+json"), body: `{"data":{"k":1}}`, code: 422},
+		{request: "PATCH " + maps + "/a", header: patch("json-patch+json"), body: doubling + "]", code: 422, want: "Invalid"},
+		{request: "PATCH " + maps + "/a", header: patch("json-patch+json"), body: tooMany, code: 413, want: "maximum operations"},
+		{request: "DELETE " + maps + "/a?timeout=soon", code: 400, want: "invalid timeout"},
 		{request: "DELETE " + maps + "/a", body: `{"propagationPolicy":"Sideways"}`, code: 422, want: "propagationPolicy"},
 		{request: "DELETE /api/v1/namespaces/default", code: 403, want: "this namespace may not be deleted"},
 		{request: "DELETE /api/v1/namespaces/kube-node-lease", body: `{"preconditions":{"uid":"other"}}`, code: 409, want: "UID in precondition: other"},

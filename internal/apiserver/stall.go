@@ -14,17 +14,24 @@ const stallLimit = 30 * time.Second
 // but its handler would otherwise hold a connection and a batch of events for as long as that lasts.
 func cutWhenStalled(next http.Handler, limit time.Duration) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		done := make(chan struct{})
-		guarded := &stallGuard{ResponseWriter: w, limit: limit, timer: time.AfterFunc(limit, func() {
-			defer close(done)
-			_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // Both versions of HTTP have it.
-		})}
+		timer, done := cutOffAfter(w, limit)
+		guarded := &stallGuard{ResponseWriter: w, limit: limit, timer: timer}
 		guarded.timer.Stop()
 		next.ServeHTTP(responsewriter.WrapForHTTP1Or2(guarded), req)
 		if guarded.fired {
-			<-done // w must not be used after the handler has returned.
+			<-done
 		}
 	})
+}
+
+// cutOffAfter makes all writes to w fail once the timer fires. If it has, the handler must wait for done, since w
+// may not be used after the handler has returned.
+func cutOffAfter(w http.ResponseWriter, delay time.Duration) (timer *time.Timer, done <-chan struct{}) {
+	cut := make(chan struct{})
+	return time.AfterFunc(delay, func() {
+		defer close(cut)
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // Both versions of HTTP have it.
+	}), cut
 }
 
 type stallGuard struct {

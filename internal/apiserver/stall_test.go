@@ -7,17 +7,31 @@ import (
 	"time"
 )
 
-func TestAClientThatStopsReadingIsCutOff(t *testing.T) {
+func TestAWatcherThatStopsReadingIsCutOff(t *testing.T) {
+	expectCutOff(t, func(next http.Handler) http.Handler { return cutWhenStalled(next, 200*time.Millisecond) })
+}
+
+func TestAClientThatDoesNotReadItsResponseIsCutOffAfterTheTimeout(t *testing.T) {
+	expectCutOff(t, func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			w.(http.Flusher).Flush() // The client must get its headers, however slow the machine.
+			req.URL.RawQuery = "timeout=50ms"
+			withTimeout(next, 0).ServeHTTP(w, requestAs(req, "list"))
+		})
+	})
+}
+
+func expectCutOff(t *testing.T, guard func(http.Handler) http.Handler) {
 	for _, http2 := range []bool{false, true} {
 		cut := make(chan error)
-		server := httptest.NewUnstartedServer(cutWhenStalled(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		server := httptest.NewUnstartedServer(guard(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.(http.Flusher).Flush()
 			var err error
 			for chunk := make([]byte, 1<<16); err == nil; {
 				_, err = w.Write(chunk)
 			}
 			cut <- err
-		}), 200*time.Millisecond))
+		})))
 		server.EnableHTTP2 = http2
 		server.StartTLS()
 		response, err := server.Client().Get(server.URL)
