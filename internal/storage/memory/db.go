@@ -75,6 +75,10 @@ type DB struct {
 	expiry    expiry
 	// historyStart is the revision before which the DB knows nothing.
 	historyStart uint64
+	// historyBytes is the size of all tables' histories.
+	historyBytes int
+	// aging is the timer of ageHistory, or nil.
+	aging *time.Timer
 }
 
 // New returns an empty DB.
@@ -101,6 +105,9 @@ func New(opts Options) *DB {
 func (db *DB) Close() {
 	db.mu.Lock()
 	db.stop()
+	if db.aging != nil {
+		db.aging.Stop()
+	}
 	db.mu.Unlock()
 	db.goroutines.Wait()
 }
@@ -266,8 +273,10 @@ func (db *DB) applyAt(revision uint64, t *table, w write, expires time.Time) {
 		}
 	}
 	before := t.bytes
-	t.apply(c, db.retention)
+	t.apply(c)
 	db.bytes += int64(t.bytes - before)
+	db.historyBytes += c.retained()
+	db.trimHistory(t, c.at)
 
 	commit := Commit{Prefix: t.prefix, Key: w.key, Value: c.last().value, Revision: revision, Deleted: w.remove}
 	if c.before != nil && !w.remove {

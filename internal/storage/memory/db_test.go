@@ -78,10 +78,14 @@ func TestMaxObjectsRefusesOnlyCreates(t *testing.T) {
 func TestOversizedObjectIsRefusedAsByEtcd(t *testing.T) {
 	s := configMaps(newDB(t, Options{}))
 	big := configMap("ns", "big")
-	big.BinaryData = map[string][]byte{"data": make([]byte, maxObjectBytes)}
-	err := s.Create(t.Context(), keyOf("ns", "big"), big, nil, 0)
-	if err == nil || err.Error() != "etcdserver: request is too large" {
-		t.Errorf("got %v, want etcd's error", err)
+	for size, want := range map[int]string{
+		maxObjectBytes: "etcdserver: request is too large",
+		maxSendBytes:   "rpc error: code = ResourceExhausted desc = trying to send message larger than max (",
+	} {
+		big.BinaryData = map[string][]byte{"data": make([]byte, size)}
+		if err := s.Create(t.Context(), keyOf("ns", "big"), big, nil, 0); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%d bytes: got %v, want %s", size, err, want)
+		}
 	}
 	if count := s.db.Counts()["/configmaps"]; count != 0 {
 		t.Errorf("%d objects were stored", count)

@@ -12,6 +12,12 @@ import (
 // each record once. A record's slot follows from its revision.
 type decodeCache [256]atomic.Pointer[decoding]
 
+// Large records share the first few slots, or the cache would keep hundreds of them alive after history has dropped them.
+const (
+	largeRecordBytes = 32 << 10
+	largeRecordSlots = 8
+)
+
 type decoding struct {
 	record *record
 	once   sync.Once
@@ -49,6 +55,9 @@ func (s *Store) decodeForWatch(r *record) (obj runtime.Object, shared bool, err 
 		return obj, false, s.decodeRecord(r, obj)
 	}
 	slot := &cache[r.revision%uint64(len(cache))]
+	if len(r.value) > largeRecordBytes {
+		slot = &cache[r.revision%largeRecordSlots]
+	}
 	d := slot.Load()
 	if d == nil || d.record != r {
 		d = &decoding{record: r}

@@ -20,28 +20,16 @@ func (c change) last() *record {
 	return c.before
 }
 
+// changeOverhead is about what a change and its record take, beside the value.
+const changeOverhead = 128
+
 // retained returns the bytes that only history keeps alive on c's account. The
 // new value is either still stored, or counted by the change that replaced it.
 func (c change) retained() int {
 	if c.before == nil {
-		return 0
+		return changeOverhead
 	}
-	return len(c.before.value)
-}
-
-// retention bounds the history of one table.
-type retention struct {
-	maxChanges, maxBytes int
-	// Changes older than maxAge go too, down to the newest minChanges, so that a
-	// quiet cluster that only renews leases stays small.
-	maxAge     time.Duration
-	minChanges int
-}
-
-// defaultRetention lets a watcher that reads at the pace of HTTP survive 100,000
-// objects being written and then deleted at the pace of in-process controllers.
-func defaultRetention() retention {
-	return retention{maxChanges: 250_000, maxBytes: 256 << 20, maxAge: 5 * time.Minute, minChanges: 1000}
+	return changeOverhead + len(c.before.value)
 }
 
 // history is a table's recent changes, oldest first.
@@ -53,16 +41,9 @@ type history struct {
 	compacted uint64
 }
 
-// add logs c, and reports whether older changes were dropped to make room.
-func (h *history) add(c change, keep retention) (dropped bool) {
+func (h *history) add(c change) {
 	h.changes = append(h.changes, c)
 	h.bytes += c.retained()
-	for len(h.changes) > keep.maxChanges || h.bytes > keep.maxBytes ||
-		len(h.changes) > keep.minChanges && c.at-h.changes[0].at > keep.maxAge {
-		h.dropOldest()
-		dropped = true
-	}
-	return dropped
 }
 
 func (h *history) dropOldest() {

@@ -64,7 +64,7 @@ func (db *DB) Replace(objects []Mirrored, revision uint64) {
 			db.mirror(m)
 		}
 	}
-	db.revision, db.historyStart = revision, revision
+	db.revision, db.historyStart, db.historyBytes = revision, revision, 0
 	for _, t := range db.tables {
 		t.history, t.pages = history{compacted: revision}, nil
 		for _, w := range t.watchers {

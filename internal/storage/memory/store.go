@@ -27,6 +27,8 @@ type Resource struct {
 	New func() runtime.Object
 	// MaxObjects refuses a create that would pass this number under Prefix. Zero means no limit.
 	MaxObjects int
+	// BeforeCommit, if set, gets the context of each write that is about to change something.
+	BeforeCommit func(context.Context)
 }
 
 // Store is one resource of a DB, seen through one codec.

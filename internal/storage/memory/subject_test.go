@@ -70,7 +70,7 @@ func (s *subject) compact(ctx context.Context, t *testing.T, resourceVersion str
 	defer s.db.mu.Unlock()
 	h := &s.table.history
 	for len(h.changes) > 0 && h.changes[0].revision <= revision {
-		h.dropOldest()
+		s.db.dropOldest(s.table)
 	}
 	h.compacted = revision
 }

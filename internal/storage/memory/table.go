@@ -76,7 +76,7 @@ func (t *table) get(key string) *record {
 }
 
 // apply makes the change, logs it, and wakes the watchers that it concerns.
-func (t *table) apply(c change, keep retention) {
+func (t *table) apply(c change) {
 	key := c.last().key
 	if c.before == nil {
 		t.count(key, +1)
@@ -91,9 +91,7 @@ func (t *table) apply(c change, keep retention) {
 	}
 	put(t.records, key, c.after)
 
-	if t.history.add(c, keep) {
-		t.dropCompactedPages()
-	}
+	t.history.add(c)
 	for _, w := range t.watchers {
 		w.notify(key, c.revision)
 	}

@@ -8,14 +8,20 @@ import (
 	"path"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/utils/ptr"
 )
 
-// maxObjectBytes is etcd's default limit on one request.
-const maxObjectBytes = 1536 << 10
+const (
+	// maxObjectBytes is etcd's default limit on one request.
+	maxObjectBytes = 1536 << 10
+	// maxSendBytes is the limit of etcd's client, which has its own error.
+	maxSendBytes = 2 << 20
+)
 
 // Create stores obj at key, and decodes what was stored into out, unless out is
 // nil. After an error the content of out is unspecified, here and in every write.
@@ -160,8 +166,11 @@ type marshaler interface {
 // put commits a new value. It decodes the value first, so that nothing is stored
 // that cannot be read.
 func (s *Store) put(ctx context.Context, w write) error {
-	if len(w.key)+len(w.value) > maxObjectBytes {
-		// The API's handlers know this very error, and retry without managed fields.
+	// The API's handlers know these very errors, and retry without managed fields.
+	switch size := len(w.key) + len(w.value); {
+	case size > maxSendBytes:
+		return status.Errorf(codes.ResourceExhausted, "trying to send message larger than max (%d vs. %d)", size, maxSendBytes)
+	case size > maxObjectBytes:
 		return rpctypes.ErrRequestTooLarge
 	}
 	if w.object != nil {
@@ -185,6 +194,9 @@ func WithGuard(ctx context.Context, guard Guard) context.Context {
 
 func (s *Store) commit(ctx context.Context, w write) error {
 	w.maxPeers = s.resource.MaxObjects
+	if s.resource.BeforeCommit != nil {
+		s.resource.BeforeCommit(ctx)
+	}
 	guard, _ := ctx.Value(guardKey{}).(Guard)
 	err := s.db.commit(ctx, s.table, w, guard)
 	if errors.Is(err, errFull) {
