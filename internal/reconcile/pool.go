@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -25,6 +26,8 @@ type pool struct {
 	workers, limit int
 	idle           chan struct{}
 	wg             sync.WaitGroup
+	// idles counts the times that the last key has finished.
+	idles atomic.Uint64
 
 	// turns counts the keys that have been taken, so that the watchdog can tell a stall.
 	turns, turnsAtLastCheck uint64
@@ -77,7 +80,11 @@ func (p *pool) enlist() uint64 {
 
 func (p *pool) finish() {
 	p.unfinished--
-	if p.unfinished == 0 && p.idle != nil {
+	if p.unfinished > 0 {
+		return
+	}
+	p.idles.Add(1)
+	if p.idle != nil {
 		close(p.idle)
 		p.idle = nil
 	}

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"time"
@@ -195,6 +196,9 @@ func (q *Queue[K]) retry(key K, failures int, err error) {
 		return
 	}
 	delay := min(firstBackOff<<min(failures, 20), maxBackOff)
+	if runaway, ok := errors.AsType[*runawayError](err); ok {
+		delay = runaway.until.Sub(q.rt.clock.Now())
+	}
 	q.rt.log.Info("controller will retry", "controller", q.name, "key", key, "after", delay, "error", err)
 	q.AddAfter(key, delay)
 }

@@ -36,10 +36,11 @@ type Runtime struct {
 	// muted is set while a settled object is handled, which is before any worker runs.
 	muted bool
 
-	pool    pool
-	timers  timers
-	events  eventLog
-	stopped chan struct{}
+	pool     pool
+	timers   timers
+	events   eventLog
+	runaways runaways
+	stopped  chan struct{}
 }
 
 type changeSink interface{ apply(client.Change) }
@@ -48,16 +49,23 @@ type changeSink interface{ apply(client.Change) }
 func New(cluster client.Cluster, clock clock.Clock, log *slog.Logger) *Runtime {
 	r := &Runtime{
 		cluster: cluster, feed: cluster.Feed(), clock: clock, log: log,
-		caches:  map[*catalog.Kind]changeSink{},
-		timers:  timers{changed: make(chan struct{}, 1)},
-		stopped: make(chan struct{}),
+		caches:   map[*catalog.Kind]changeSink{},
+		timers:   timers{changed: make(chan struct{}, 1)},
+		runaways: runaways{streaks: map[subject]*streak{}},
+		stopped:  make(chan struct{}),
 	}
 	r.events.init(clock)
 	return r
 }
 
-// Client returns a client that acts as the identity.
-func (r *Runtime) Client(identity client.Identity) client.Client { return r.cluster.As(identity) }
+// Client returns a client that acts as the identity. Where admission runs in this process, the client backs off
+// from writes that a mutating webhook or policy makes it repeat without end.
+func (r *Runtime) Client(identity client.Identity) client.Client {
+	if counter, ok := r.cluster.(client.APIWriteCounter); ok {
+		return guardedClient{Client: r.cluster.As(identity), rt: r, counter: counter, user: identity.User}
+	}
+	return r.cluster.As(identity)
+}
 
 // Clock returns the cluster's clock. To wait, use Queue.AddAt.
 func (r *Runtime) Clock() clock.PassiveClock { return r.clock }

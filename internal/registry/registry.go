@@ -43,6 +43,7 @@ type Registry struct {
 
 	builtin     map[*catalog.Kind]func() *Resource
 	changes     map[*catalog.Kind]*atomic.Uint64
+	apiWrites   atomic.Uint64
 	definitions atomic.Pointer[definitions]
 	naming      naming
 	namespaces  namespaceGates

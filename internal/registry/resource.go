@@ -109,6 +109,7 @@ type wireFormat struct {
 func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 	kind, prefix := b.kind, prefixOf(b.kind)
 	stored := memory.Resource{Prefix: prefix, GroupResource: kind.GroupResource(), Codec: b.codec, New: b.newObject}
+	stored.BeforeCommit = r.apiWriteCounter(kind)
 	if kind == podKind {
 		stored.MaxObjects = maxPods
 	}

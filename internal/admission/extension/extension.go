@@ -7,6 +7,7 @@ package extension
 import (
 	"context"
 	"log/slog"
+	"path"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,8 +23,8 @@ import (
 func Plugins(reg *registry.Registry, decider authorizer.Authorizer, log *slog.Logger) map[string][]admission.Interface {
 	c := &cluster{reg, reg.As(client.APIServer()), decider, log}
 	return map[string][]admission.Interface{
-		"MutatingAdmissionPolicy":    {mutator{c.mutatingPolicies()}},
-		"MutatingAdmissionWebhook":   {mutator{c.mutatingWebhooks()}},
+		"MutatingAdmissionPolicy":    {mutator{c.mutatingPolicies(), "MutatingAdmissionPolicy"}},
+		"MutatingAdmissionWebhook":   {mutator{c.mutatingWebhooks(), "MutatingAdmissionWebhook"}},
 		"ValidatingAdmissionPolicy":  {validator{c.validatingPolicies()}},
 		"ValidatingAdmissionWebhook": {validator{c.validatingWebhooks()}},
 	}
@@ -81,10 +82,25 @@ func (p plugin) run(ctx context.Context, a admission.Attributes, o admission.Obj
 	return s.dispatch(ctx, a, o)
 }
 
-type mutator struct{ plugin }
+type mutator struct {
+	plugin
+	name string
+}
 
+// Admit also tells a controller how its write was changed, so that it can explain a runaway.
 func (m mutator) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
-	return m.run(ctx, a, o)
+	rewrites := client.RewritesOf(ctx)
+	if rewrites == nil || a.GetObject() == nil || !m.Concerns(a.GetOperation(), a.GetResource().GroupResource(), a.GetSubresource()) {
+		return m.run(ctx, a, o)
+	}
+	before := a.GetObject().DeepCopyObject()
+	err := m.run(ctx, a, o)
+	// The dispatchers ask for reinvocation when they have changed the object.
+	if err == nil && a.GetReinvocationContext().ShouldReinvoke() {
+		resource := path.Join(a.GetResource().Resource, a.GetSubresource())
+		*rewrites = append(*rewrites, client.Rewrite{By: m.name, Resource: resource, Before: before, After: a.GetObject().DeepCopyObject()})
+	}
+	return err
 }
 
 type validator struct{ plugin }

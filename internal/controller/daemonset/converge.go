@@ -12,6 +12,7 @@ import (
 	"kinship.dev/kinship/internal/controller/podcontrol"
 	"kinship.dev/kinship/internal/controller/roster"
 	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/reconcile"
 )
 
 const (
@@ -42,7 +43,8 @@ func (t *turn) converge(ctx context.Context) error {
 		if lacks && createErr == nil {
 			createErr = t.createPod(ctx, node)
 		}
-		t.due.Put(node, lacks && createErr != nil)
+		// The node stays due until its Pod is seen, since admission may have made that a Pod of some other node or set.
+		t.due.Put(node, lacks)
 	}
 	if createErr != nil || t.writes > 0 || t.rollingUpdate() == nil {
 		return createErr
@@ -150,6 +152,7 @@ func (t *turn) forSome(ctx context.Context, nodes *roster.Set[string], count int
 }
 
 func (t *turn) createPod(ctx context.Context, node string) error {
+	ctx = reconcile.WithGoal(ctx, int(t.totals[desired]), "")
 	if _, err := t.Create(ctx, t.set, t.newPod(node)); err != nil {
 		return fmt.Errorf("create a Pod for node %s: %w", node, err)
 	}

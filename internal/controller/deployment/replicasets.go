@@ -16,6 +16,7 @@ import (
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/adopt"
 	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/reconcile"
 )
 
 // createCurrent makes the ReplicaSet for the Deployment's template.
@@ -26,7 +27,7 @@ func (t *turn) createCurrent(ctx context.Context) error {
 		t.reportFailedCreate(ctx, rs, "the Deployment's selector rules out its label "+appsv1.DefaultDeploymentUniqueLabelKey)
 		return nil
 	}
-	created, err := client.Create(ctx, t.client, rs)
+	created, err := client.Create(reconcile.WithGoal(ctx, 1, ""), t.client, rs)
 	switch {
 	case err == nil:
 		t.current, t.revision = created, created.Annotations[revisionKey]

@@ -17,6 +17,7 @@ import (
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/backends"
+	"kinship.dev/kinship/internal/reconcile"
 )
 
 type slice = discoveryv1.EndpointSlice
@@ -207,6 +208,15 @@ func (l *layout) isPlaceholder(s *slice, addressType discoveryv1.AddressType) bo
 	return s.AddressType == addressType && len(s.Endpoints)+len(s.Ports) == 0
 }
 
+// withGoal tells slices that follow a Service's changing Pods from the same slices being created again.
+func (l *layout) withGoal(ctx context.Context) context.Context {
+	detail := shapeKey(l.created[0].AddressType, l.created[0].Ports)
+	if endpoints := l.created[0].Endpoints; len(endpoints) > 0 {
+		detail += " " + strings.Join(endpoints[0].Addresses, " ")
+	}
+	return reconcile.WithGoal(ctx, len(l.created), detail)
+}
+
 // write creates, then updates, then deletes, so that an endpoint that moves is seldom missing.
 func (l *layout) write(ctx context.Context, cluster client.Client, trigger time.Time) error {
 	for _, s := range slices.Concat(l.created, l.updated) {
@@ -214,7 +224,7 @@ func (l *layout) write(ctx context.Context, cluster client.Client, trigger time.
 		backends.StampTrigger(&s.ObjectMeta, trigger)
 	}
 	for _, s := range l.created {
-		if _, err := client.Create(ctx, cluster, s); client.IsNamespaceClosed(err) {
+		if _, err := client.Create(l.withGoal(ctx), cluster, s); client.IsNamespaceClosed(err) {
 			break
 		} else if err != nil {
 			return fmt.Errorf("create an EndpointSlice: %w", err)

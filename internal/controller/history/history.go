@@ -118,6 +118,7 @@ func (k *Keeper) Record(ctx context.Context, owner Owner) (History, error) {
 
 func (k *Keeper) create(ctx context.Context, owner Owner, patch []byte, number int64, collisions *int32) (*appsv1.ControllerRevision, error) {
 	prefix := owner.GetName()[:min(len(owner.GetName()), maxPrefix)]
+	ctx = reconcile.WithGoal(ctx, 1, "")
 	for ; ; *collisions++ {
 		hash := pods.TemplateHash(owner.Template, collisions)
 		name := prefix + "-" + hash

@@ -18,6 +18,7 @@ import (
 	"kinship.dev/kinship/internal/controller/podcontrol"
 	"kinship.dev/kinship/internal/jobs"
 	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/reconcile"
 )
 
 // scale brings the number of active Pods to what the Job wants.
@@ -35,7 +36,8 @@ func (t *turn) scale(ctx context.Context) error {
 	if room <= 0 || t.job.Spec.BackoffLimitPerIndex == nil && t.mustWait(t.memory.backOff.after(t.job, t.tracked)) {
 		return nil
 	}
-	err := t.fill(ctx, room, occupants)
+	needed := wanted + t.succeeded + int(t.job.Status.Failed)
+	err := t.fill(reconcile.WithGoal(ctx, needed, ""), room, occupants)
 	if client.IsNamespaceClosed(err) {
 		return nil
 	}

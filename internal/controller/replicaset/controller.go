@@ -115,6 +115,7 @@ func (c *controller[T]) scale(ctx context.Context, set T, active int) (reason st
 
 func (c *controller[T]) grow(ctx context.Context, set T, by int) error {
 	pod := pods.FromTemplate(c.spec(set).template, set.GetNamespace(), adopt.ControllerRef(set))
+	ctx = reconcile.WithGoal(ctx, c.spec(set).replicas, "")
 	for i := 0; i < by && c.isCurrent(set); i++ {
 		if _, err := c.control.Create(ctx, set, pod); client.IsNamespaceClosed(err) {
 			return nil
