@@ -131,8 +131,8 @@ func (f *clusterFlags) checkImages(ctx context.Context, s *session) (err error) 
 		return err
 	}
 	if missing := s.processes.MissingImages(pods.Items); len(missing) > 0 {
-		return fmt.Errorf("data folder %s: its Pods ran programs for the images %q, and would now be simulated: give --image NAME=PROGRAM for each",
-			s.store.where, missing)
+		return fmt.Errorf("data folder %s: its Pods ran programs for the images %q, and would now be simulated: "+
+			"give --image NAME=PROGRAM for each", s.store.where, missing)
 	}
 	return nil
 }

@@ -19,7 +19,8 @@ func newUp() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run a cluster until interrupted",
-		Long:  "Run a cluster until SIGINT or SIGTERM. It lives in memory, unless --data-dir or --etcd keeps it.\nIt never replaces a kubeconfig that it did not write.",
+		Long: "Run a cluster until SIGINT or SIGTERM. It lives in memory, unless --data-dir or --etcd keeps it.\n" +
+			"It never replaces a kubeconfig that it did not write.",
 		Example: `  kinship up --kubeconfig kinship.yaml
   kinship up --example shop --ui
   kinship up --runtime process --example greeter

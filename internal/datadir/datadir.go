@@ -26,6 +26,8 @@ type Dir struct {
 	member  *member
 	room    *room
 	witness *witness
+	// replayed is the number of log entries that etcd reads again at this start.
+	replayed uint64
 
 	// end stops all in running.
 	end     context.CancelFunc
@@ -72,7 +74,7 @@ func (d *Dir) open(ctx context.Context, quota int64) error {
 	if d.witness, err = openWitness(d.file(witnessFile), last); err != nil {
 		return err
 	}
-	if d.member, err = startMember(ctx, d.file(etcdFolder), d.log()); err != nil {
+	if d.member, err = startMember(ctx, d.file(etcdFolder), d.replayed, d.log()); err != nil {
 		return err
 	}
 	d.room = &room{member: d.member, quota: quota}

@@ -22,7 +22,8 @@ const smallQuota = 1 << 20
 func isFull(err error) bool { return err != nil && strings.Contains(err.Error(), "the store is full") }
 
 func (c cluster) createSecret(t *testing.T) error {
-	_, err := c.CoreV1().Secrets("default").Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{GenerateName: "s-"}}, metav1.CreateOptions{})
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{GenerateName: "s-"}}
+	_, err := c.CoreV1().Secrets("default").Create(t.Context(), secret, metav1.CreateOptions{})
 	return err
 }
 
@@ -35,10 +36,13 @@ func startFull(t *testing.T) cluster {
 	check(t, c.Settle(t.Context()))
 	must(c.AppsV1().Deployments("big").Create(t.Context(), &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: "web"},
-		Spec: appsv1.DeploymentSpec{Replicas: new(int32(40)), Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: map[string]string{"ballast": strings.Repeat("x", smallQuota/20)}},
-			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "i"}}},
-		}},
+		Spec: appsv1.DeploymentSpec{
+			Replicas: new(int32(40)), Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: map[string]string{"ballast": strings.Repeat("x", smallQuota/20)}},
+				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "i"}}},
+			},
+		},
 	}, metav1.CreateOptions{}))
 	check(t, errors.Join(c.Settle(t.Context()), c.Stop(), d.Close()))
 

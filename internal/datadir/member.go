@@ -32,8 +32,8 @@ type member struct {
 	client *clientv3.Client
 }
 
-func startMember(ctx context.Context, path string, log *zap.Logger) (*member, error) {
-	server, err := etcdserver.NewServer(memberConfig(path, log))
+func startMember(ctx context.Context, path string, replayed uint64, log *zap.Logger) (*member, error) {
+	server, err := etcdserver.NewServer(memberConfig(path, replayed, log))
 	if err != nil {
 		return nil, fmt.Errorf("start etcd: %w", err)
 	}
@@ -49,7 +49,7 @@ func startMember(ctx context.Context, path string, log *zap.Logger) (*member, er
 	}
 }
 
-func memberConfig(path string, log *zap.Logger) config.ServerConfig {
+func memberConfig(path string, replayed uint64, log *zap.Logger) config.ServerConfig {
 	// A member must name an address for its peers. It has none, and nothing listens or dials there.
 	nowhere := types.MustNewURLs([]string{"http://127.0.0.1:0"})
 	return config.ServerConfig{
@@ -58,7 +58,9 @@ func memberConfig(path string, log *zap.Logger) config.ServerConfig {
 		// It elects itself after one or two ticks.
 		TickMs: 20, ElectionTicks: 2,
 		// The log is needed only back to the last snapshot, since no follower will ask for more.
-		SnapshotCount: 1000, SnapshotCatchUpEntries: 1, MaxSnapFiles: 1,
+		SnapshotCount: 1000, MaxSnapFiles: 1,
+		// etcd may compact the entries that it has replayed before raft hears that they are applied. An election just then panics.
+		SnapshotCatchUpEntries: replayed + 1,
 		// The witness commits the database sooner.
 		BackendBatchInterval: 10 * commitDelay,
 		// Kinship enforces the quota itself. See room.

@@ -39,6 +39,7 @@ func (d *Dir) compareWith(t testimony) error {
 	if err := guarded(func() error { return log.read(d.file(logFolder), t) }); err != nil {
 		return fmt.Errorf("the log in %s: %w", logFolder, err)
 	}
+	d.replayed = log.last - log.snapshot
 	if err := guarded(func() error { return verifyDatabase(d.file(databaseFile), t, log) }); err != nil {
 		return fmt.Errorf("the database %s: %w", databaseFile, err)
 	}
