@@ -1,15 +1,17 @@
-// Attach runs a command while Kinship's controllers are attached to the cluster that KUBECONFIG names.
+// Command attach runs Kinship's controllers against the cluster that KUBECONFIG names, for `test/run -on attached`.
+// It prints a line once they run, and stops when its standard input is closed.
 //
-//	attach CONTROLLER,... COMMAND [ARG...]
+//	attach [-v] CONTROLLER,...
 package main
 
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
-	"os/exec"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -19,32 +21,35 @@ import (
 )
 
 func main() {
-	if err := run(os.Args[1:]); err != nil {
+	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "attach:", err)
 		os.Exit(1)
 	}
 }
 
-func run(args []string) error {
+func run() error {
+	verbose := flag.Bool("v", false, "log the controllers' retries")
+	flag.Parse()
 	kubeconfig := os.Getenv("KUBECONFIG")
-	if len(args) < 2 || kubeconfig == "" {
-		return errors.New("usage: KUBECONFIG=FILE attach CONTROLLER,... COMMAND [ARG...]")
+	if flag.NArg() != 1 || kubeconfig == "" {
+		return errors.New("usage: KUBECONFIG=FILE attach [-v] CONTROLLER[,CONTROLLER]")
 	}
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return err
 	}
 	level := slog.LevelError
-	if os.Getenv("VERBOSE") != "" {
+	if *verbose {
 		level = slog.LevelInfo
 	}
-	ctx := logr.NewContextWithSlogLogger(context.Background(), slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
-	controllers, err := kinship.Attach(ctx, config, strings.Split(args[0], ",")...)
+	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	ctx := logr.NewContextWithSlogLogger(context.Background(), logger)
+	controllers, err := kinship.Attach(ctx, config, strings.Split(flag.Arg(0), ",")...)
 	if err != nil {
 		return err
 	}
 	defer controllers.Stop()
-	command := exec.Command(args[1], args[2:]...)
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
-	return command.Run()
+	fmt.Println("attached")
+	_, err = io.Copy(io.Discard, os.Stdin)
+	return err
 }
