@@ -1,3 +1,5 @@
+//go:build e2e
+
 package faults
 
 import (
@@ -25,9 +27,6 @@ type etcdCluster struct {
 
 func startEtcd(t *testing.T, size int, flags ...string) *etcdCluster {
 	t.Helper()
-	if *etcdProgram == "" {
-		t.Fatal("this test needs -etcd")
-	}
 	var peers, named, endpoints []string
 	for i := range size {
 		peers = append(peers, "http://"+freeAddress(t))

@@ -1,3 +1,5 @@
+//go:build e2e
+
 // Package faults kills, pauses and cuts off real Kinship and etcd processes, and checks that nothing is
 // lost, collected wrongly or left undone. README.md gives the method.
 package faults
@@ -17,7 +19,7 @@ import (
 )
 
 var (
-	etcdProgram = flag.String("etcd", "", "the etcd `program`; without it and -run, only the checkers' own tests run")
+	etcdProgram = flag.String("etcd", "etcd", "the etcd `program`")
 	program     = flag.String("kinship", os.Getenv("KINSHIP"), "the kinship `program`, by its absolute path (default: build it)")
 	firstSeed   = flag.Uint64("seed", 0, "the seed of each test's first round")
 	kills       = flag.Int("kills", 14, "how many SIGKILLs must fall inside a cascade or rollout")
@@ -35,14 +37,14 @@ func TestMain(m *testing.M) {
 }
 
 func run(m *testing.M) error {
+	if _, err := exec.LookPath(*etcdProgram); err != nil {
+		return fmt.Errorf("these tests need etcd, on PATH or named by -etcd: %w", err)
+	}
 	// The tests mostly wait for leases, so more of them can run at once than there are processors.
 	defaults := map[string]string{"test.parallel": "7"}
-	switch {
-	case *mutate:
+	if *mutate {
 		defaults["test.run"] = "^TestMutants"
-	case *etcdProgram == "":
-		defaults["test.run"] = "^TestChecker"
-	default:
+	} else {
 		defaults["test.skip"] = "^TestMutants"
 	}
 	flag.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })
@@ -51,7 +53,7 @@ func run(m *testing.M) error {
 			return err
 		}
 	}
-	if *program == "" && *etcdProgram != "" && !*mutate {
+	if *program == "" && !*mutate {
 		folder, err := os.MkdirTemp("", "kinship-faults-")
 		if err != nil {
 			return err

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build e2e && linux
 
 // Package processes tests --runtime process as its users meet it: the program, kubectl and real processes. The script
 // run, beside it, builds what the tests need. Their expected values come from Kubernetes' documentation.
@@ -7,6 +7,7 @@ package processes
 import (
 	"context"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
@@ -22,14 +23,14 @@ import (
 // patience is the longest wait, which only a failing test uses up.
 const patience = 90 * time.Second
 
-var operatorConfig = flag.String("operator-config", "", "the example operator's config `folder`; without it, no test runs")
+var operatorConfig = flag.String("operator-config", "", "the example operator's config `folder` (required)")
 
 type suite struct{ *testing.M }
 
 func (s suite) Run() int {
 	if flag.Parse(); *operatorConfig == "" {
-		println("these tests need bubblewrap and kubectl, and are run by test/processes/run")
-		return 0
+		fmt.Fprintln(os.Stderr, "run these tests with test/processes/run, which builds kinship and the example operator for them")
+		return 1
 	}
 	return s.M.Run()
 }
