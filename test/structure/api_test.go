@@ -1,14 +1,12 @@
 package structure
 
 import (
-	"flag"
 	"fmt"
 	"go/importer"
 	"go/token"
 	"go/types"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -16,30 +14,6 @@ import (
 
 	"kinship.dev/kinship/internal/cli"
 )
-
-var record = flag.Bool("record", false, "add what is new to the records of the exported API and the flags")
-
-// checkRecord never drops a line, since programs may depend on each.
-func checkRecord(t *testing.T, path string, now []string) {
-	t.Helper()
-	recorded := strings.FieldsFunc(read(t, path), func(r rune) bool { return r == '\n' })
-	for _, line := range recorded {
-		if !slices.Contains(now, line) {
-			t.Errorf("this has gone or changed, which breaks its users: %s", line)
-		}
-	}
-	for _, line := range now {
-		if !slices.Contains(recorded, line) && !*record {
-			t.Errorf("this is new; if it is to be kept for good, run go test ./test/structure -record: %s", line)
-		}
-	}
-	if *record {
-		all := slices.Compact(slices.Sorted(slices.Values(append(recorded, now...))))
-		if err := os.WriteFile(path, []byte(strings.Join(all, "\n")+"\n"), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
 
 func TestTheExportedAPIIsAsRecorded(t *testing.T) {
 	var lines []string
