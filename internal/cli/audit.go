@@ -81,7 +81,8 @@ func printAudit(w io.Writer, report audit.Report, namespace string, expand bool)
 	}
 	p.Line(term.Plain.Textf("Examined %s %s: ", term.Count(report.Examined, "object"), scope), tally, term.Plain.Text("."))
 	if report.Partial {
-		p.Paragraph(nil, term.Dim.Text("The dump may be partial, so an owner that it lacks is unknown, not missing. If it omits nothing, add --complete."))
+		p.Paragraph(nil, term.Dim.Text("The dump may be partial, so an owner that it lacks is unknown, not missing. "+
+			"If it omits nothing, add --complete."))
 	}
 	return p.Flush()
 }

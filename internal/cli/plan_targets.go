@@ -55,8 +55,7 @@ const unnamedNamespace = "?"
 // goes on to delete the others.
 func (f *deleteFlags) targets(snap *snapshot.Snapshot, args []string, manifests []*snapshot.Object, namespace string) ([]*snapshot.Object, []plan.Warning, error) {
 	if len(f.files) == 0 {
-		targets, err := f.resolve(snap, args, namespace)
-		return targets, nil, err
+		return f.resolve(snap, args, namespace)
 	}
 	selector, err := labels.Parse(f.selector)
 	if err != nil {
@@ -74,7 +73,7 @@ func (f *deleteFlags) targets(snap *snapshot.Snapshot, args []string, manifests 
 		case obj != nil:
 			targets = append(targets, obj)
 		case gap != nil:
-			missing = append(missing, plan.Warning{Code: plan.Unseen, Message: fmt.Sprintf("%s %s is not in this plan, nor what goes with it: %s.", kind.Kind, manifest.Name, gap)})
+			missing = append(missing, unseenTarget(kind.Kind, manifest.Name, gap))
 		case !f.ignoreNotFound:
 			missing = append(missing, plan.Warning{Code: plan.NotFound, Message: fmt.Sprintf("%s %s does not exist. kubectl says so, and deletes the rest.", kind.Kind, manifest.Name)})
 		}
@@ -82,32 +81,43 @@ func (f *deleteFlags) targets(snap *snapshot.Snapshot, args []string, manifests 
 	return targets, missing, nil
 }
 
-func (f *deleteFlags) resolve(snap *snapshot.Snapshot, args []string, namespace string) ([]*snapshot.Object, error) {
+func unseenTarget(kind, name string, gap *snapshot.Gap) plan.Warning {
+	return plan.Warning{Code: plan.Unseen, Message: fmt.Sprintf("%s %s is not in this plan, nor what goes with it: %s.", kind, name, gap)}
+}
+
+func (f *deleteFlags) resolve(snap *snapshot.Snapshot, args []string, namespace string) ([]*snapshot.Object, []plan.Warning, error) {
 	query := snapshot.Query{Args: args, Namespace: namespace, Selector: f.selector, All: f.all}
 	named, err := snapshot.ParseTargets(args)
 	if f.fieldSelector != "" {
-		return selectByFields(snap, query, f.fieldSelector)
+		targets, err := selectByFields(snap, query, f.fieldSelector)
+		return targets, nil, err
 	}
 	if err != nil || !f.ignoreNotFound || named[0].Name == "" {
-		return snap.Resolve(query)
+		targets, err := snap.Resolve(query)
+		return targets, nil, err
 	}
 	var targets []*snapshot.Object
+	var unseen []plan.Warning
 	for _, target := range named {
 		kinds, err := snap.ResolveType(target.Type)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		query.Args = []string{target.Type + "/" + target.Name}
 		found, err := snap.Resolve(query)
 		absent := !slices.ContainsFunc(snap.OfKind(kinds[0].GroupKind()), func(obj *snapshot.Object) bool {
 			return obj.Name == target.Name && (namespace == "" || obj.Namespace == "" || obj.Namespace == namespace)
 		})
-		if err != nil && (!absent || !snap.Sees(kinds[0].GroupKind(), namespace)) {
-			return nil, err
+		switch gap := snap.Unseen(kinds[0].GroupKind(), namespace); {
+		case err == nil:
+			targets = append(targets, found...)
+		case !absent, gap != nil && gap.Cause != snapshot.NotInDump:
+			return nil, nil, err
+		case gap != nil:
+			unseen = append(unseen, unseenTarget(kinds[0].Name, target.Name, gap))
 		}
-		targets = append(targets, found...)
 	}
-	return targets, nil
+	return targets, unseen, nil
 }
 
 func selectByFields(snap *snapshot.Snapshot, query snapshot.Query, text string) ([]*snapshot.Object, error) {

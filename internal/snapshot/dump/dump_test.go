@@ -258,7 +258,9 @@ func FuzzRead(f *testing.F) {
 		f.Add(all[name])
 	}
 	f.Add(string(must(os.ReadFile("testdata/version-1.yaml"))))
-	small := limits{piece: 1 << 16, anchored: 1 << 9, expanded: 1 << 20, heldZip: 1 << 16, aliased: 1 << 20, layers: 4, files: 100, pieces: 1000}
+	small := limits{
+		piece: 1 << 16, anchored: 1 << 9, expanded: 1 << 20, heldZip: 1 << 16, aliased: 1 << 20, layers: 4, files: 100, pieces: 1000,
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		snap, err := readText(text, small)
 		if err != nil {

@@ -99,7 +99,8 @@ func TestATruncatedXZFileLosesNothingSilently(t *testing.T) {
 func TestErrorsQuoteNoValue(t *testing.T) {
 	for _, text := range []string{
 		"password: *ZZZ", "password: &ZZZ [*ZZZ]", "password: !!int ZZZ", "password: {{ZZZ}}", "null: ZZZ", "[ZZZ]: ZZZ", "a: &a b\nc: *ZZZ",
-		`{"password": ZZZ}`, `{"password": "\ZZZ"}`, `{"password": "\uZZZZ"}`, `{"password": "a"ZZZ}`, `{"password": trZZZ}`, `{"password": 1ZZZ}`,
+		`{"password": ZZZ}`, `{"password": "\ZZZ"}`, `{"password": "\uZZZZ"}`, `{"password": "a"ZZZ}`,
+		`{"password": trZZZ}`, `{"password": 1ZZZ}`,
 		podYAML + "  creationTimestamp: ZZZ\n", podYAML + "  annotations: {a: [ZZZ]}\n",
 	} {
 		if _, err := readText(text, defaultLimits()); err == nil || strings.Contains(err.Error(), "Z") && !strings.Contains(err.Error(), ":05Z") {
@@ -109,7 +110,8 @@ func TestErrorsQuoteNoValue(t *testing.T) {
 }
 
 func TestRedactedAndUnquotedValuesKeepTheirText(t *testing.T) {
-	const unquoted = "  labels: {tier: 1.10, old: on}\n  annotations:\n    hash: 12e3\n    at: ***HIDDEN***:80\n    ***HIDDEN***: '***HIDDEN***'\n"
+	const unquoted = "  labels: {tier: 1.10, old: on}\n  annotations:\n    hash: 12e3\n" +
+		"    at: ***HIDDEN***:80\n    ***HIDDEN***: '***HIDDEN***'\n"
 	const asJSON = `{"apiVersion": "v1", "kind": "Pod", "spec": {"priority": ***HIDDEN***}, "metadata": {"name": "p", "uid": "p",
 		"labels": {"tier": 1.10, "old": "on"}, "annotations": {"hash": 12e3, "at": "***HIDDEN***:80", "***HIDDEN***": "***HIDDEN***"}}}`
 	want := []map[string]string{{"tier": "1.10", "old": "on"}, {"hash": "12e3", "at": "***HIDDEN***:80", "***HIDDEN***": "***HIDDEN***"}}
@@ -126,7 +128,8 @@ func TestOnlyAWholeSnapshotFileProvesAbsence(t *testing.T) {
 	must(0, WriteJSON(&out, must(Read([]string{"-"}, Options{Stdin: strings.NewReader(listJSON), Complete: true})), AllValues))
 	whole, live := out.String(), string(must(os.ReadFile("testdata/version-1.yaml")))
 	lines := strings.SplitAfter(whole, "\n")
-	const converted = "apiVersion: v1\nitems: []\nkinship: {version: 1, listed: [{kind: ConfigMap, namespace: shop}], sampled: [{kind: Node}]}\nkind: List\n"
+	const converted = "apiVersion: v1\nitems: []\n" +
+		"kinship: {version: 1, listed: [{kind: ConfigMap, namespace: shop}], sampled: [{kind: Node}]}\nkind: List\n"
 	for name, c := range map[string]struct {
 		text string
 		sees bool
