@@ -116,7 +116,9 @@ func TestFindings(t *testing.T) {
 			[]string{clusterWide("v1:Node", "op", "", ""), clusterWide(crd, "ws.x.io", owners("v1:Node:op"), definition), instance},
 			[]string{"warning crd-at-risk ws.x.io"},
 		},
-		"definition in a release":    {[]string{clusterWide(crd, "ws.x.io", helm+"}", definition), instance}, []string{"info crd-at-risk ws.x.io"}},
+		"definition in a release": {
+			[]string{clusterWide(crd, "ws.x.io", helm+"}", definition), instance}, []string{"info crd-at-risk ws.x.io"},
+		},
 		"definition that Helm keeps": {[]string{clusterWide(crd, "ws.x.io", keep+writtenBy("helm"), definition), instance}, nil},
 		"keep of unknown origin":     {[]string{clusterWide(crd, "ws.x.io", keep, definition), instance}, []string{"info crd-at-risk ws.x.io"}},
 		"keep added by hand": {
@@ -130,7 +132,10 @@ func TestFindings(t *testing.T) {
 			[]string{"info crd-at-risk ws.x.io"},
 		},
 		"keep against an owner": {
-			[]string{clusterWide("v1:Node", "op", "", ""), clusterWide(crd, "ws.x.io", keep+writtenBy("helm")+", "+owners("v1:Node:op"), definition), instance},
+			[]string{
+				clusterWide("v1:Node", "op", "", ""), instance,
+				clusterWide(crd, "ws.x.io", keep+writtenBy("helm")+", "+owners("v1:Node:op"), definition),
+			},
 			[]string{"warning crd-at-risk ws.x.io"},
 		},
 		"GitOps": {

@@ -35,7 +35,7 @@ var advice = map[Code]string{
 	OwnerInManifest:      "Remove ownerReferences from the manifest.",
 	OwnerNotSeen:         "Audit a source that holds the owners. For a dump that omits nothing, add --complete.",
 	OwnershipCycle:       "Remove one reference in the cycle.",
-	OverlappingSelectors: "Give each controller a selector that matches only its own Pods. That takes a new controller: plan the old one's delete.",
+	OverlappingSelectors: "Give each controller a selector that matches only its own Pods. That takes a new one: plan the delete first.",
 	StuckDeletion:        "Ask kinship why about the object before you remove any finalizer.",
 	ShortLivedOwner:      "Give the object a lasting owner, or none. For a claim, set its volume's reclaim policy to Retain.",
 	DefinitionAtRisk:     "Remove the owner reference, and see that nothing puts it back. No annotation stops the garbage collector.",

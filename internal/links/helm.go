@@ -35,7 +35,8 @@ func (t *Tools) HelmKeeps(obj *snapshot.Object) bool {
 	if keep, stored := t.manifestOf(obj)[memberOf(obj)]; stored {
 		return keep
 	}
-	return AsksHelmToKeep(obj) && slices.ContainsFunc(obj.PolicyManagers, func(manager string) bool { return strings.Contains(manager, "helm") })
+	isHelm := func(manager string) bool { return strings.Contains(manager, "helm") }
+	return AsksHelmToKeep(obj) && slices.ContainsFunc(obj.PolicyManagers, isHelm)
 }
 
 // manifestOf says of each object in the stored manifest of obj's release whether it is kept. It is empty if that was not read.

@@ -26,12 +26,13 @@ func TestWhichObjectsGitOpsDeletes(t *testing.T) {
 	}
 	prod := a("Secret", "prod", "data: {name: cHJvZA==, server: aHR0cHM6Ly9rdWJlcm5ldGVzLmRlZmF1bHQuc3Zj}").
 		with("labels: {argocd.argoproj.io/secret-type: cluster}")
-	remote := a("Kustomization", "app", "spec: {prune: true, kubeConfig: {}}", "status: {inventory: {entries: [{id: ns_a__ConfigMap}]}}").held(fluxFinalizer)
+	remote := a("Kustomization", "app", "spec: {prune: true, kubeConfig: {}}", "status: {inventory: {entries: [{id: ns_a__ConfigMap}]}}").
+		held(fluxFinalizer)
 	release := a("HelmRelease", "app", "status: {storageNamespace: flux}").held(fluxFinalizer)
 	annotated := cm("a").with("labels: {helm.toolkit.fluxcd.io/name: app, helm.toolkit.fluxcd.io/namespace: ns}, " +
 		"annotations: {meta.helm.sh/release-name: r, meta.helm.sh/release-namespace: ns, helm.sh/resource-policy: keep}")
-	record := a("Secret", "record", snapshottest.HelmData(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {helm.sh/resource-policy: keep}}}")).
-		with("labels: {owner: helm, name: r}")
+	const manifest = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {helm.sh/resource-policy: keep}}}"
+	record := a("Secret", "record", snapshottest.HelmData(t, manifest)).with("labels: {owner: helm, name: r}")
 	cases := map[string]scenario{
 		"another URL, by the tracking annotation": {items: argo(eks, tracked("app:/ConfigMap:ns/a")), want: goes},
 		"an Application in any namespace":         {items: argo(eks, tracked("ns_app:/ConfigMap:ns/a")), want: goes},
@@ -42,7 +43,8 @@ func TestWhichObjectsGitOpsDeletes(t *testing.T) {
 		"Argo CD reads keep from the live object": {items: argo("", annotated), want: "stuck app:finalizer"},
 		"a kubeconfig that leads elsewhere":       {items: []item{remote, cm("a")}, want: stays},
 		"a kubeconfig that leads here": {
-			items: []item{remote, cm("a").with("labels: {kustomize.toolkit.fluxcd.io/name: app, kustomize.toolkit.fluxcd.io/namespace: ns}")}, want: goes,
+			items: []item{remote, cm("a").with("labels: {kustomize.toolkit.fluxcd.io/name: app, kustomize.toolkit.fluxcd.io/namespace: ns}")},
+			want:  goes,
 		},
 		"keep of unknown origin":      {items: []item{release, annotated}, want: goes},
 		"keep in the stored manifest": {items: []item{release, annotated, record.in("flux")}, want: "stuck app:finalizer"},
@@ -64,7 +66,8 @@ func TestARemedyIsOneThatLasts(t *testing.T) {
 		"in its source":                                     app.with("labels: {kustomize.toolkit.fluxcd.io/name: root}"),
 	} {
 		snap := snapshottest.Partial(t, dumpOf([]item{manager}))
-		if got := plan.Delete(snap, plan.Request{Targets: []*snapshot.Object{named(t, snap, "app")}}).Warnings[0].Message; !strings.Contains(got, want) {
+		request := plan.Request{Targets: []*snapshot.Object{named(t, snap, "app")}}
+		if got := plan.Delete(snap, request).Warnings[0].Message; !strings.Contains(got, want) {
 			t.Errorf("the warning lacks %q: %s", want, got)
 		}
 	}

@@ -147,7 +147,8 @@ func (v *review) warnOfOwners() {
 		v.warn(ShortLivedOwner, owner, held, "%s is short-lived, yet takes data with it: %s. To keep that, remove the owner reference first.", name(owner, nil), names(held, owner))
 	}
 	for adopter, victims := range scaled.all {
-		v.warn(OrphansScaledDown, adopter, victims, "The selector of %s matches the orphans, so it adopts them, and then deletes what it has too many of, from among %s. "+
+		v.warn(OrphansScaledDown, adopter, victims, "The selector of %s matches the orphans, so it adopts them, "+
+			"and then deletes what it has too many of, from among %s. "+
 			"A selector cannot be edited, so first replace that controller with one whose selector does not match them.",
 			name(adopter, nil), names(victims, adopter))
 	}

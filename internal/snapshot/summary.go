@@ -140,8 +140,11 @@ type managedPolicy struct {
 
 // notePolicyManager records a field manager if it wrote HelmPolicyAnnotation.
 func notePolicyManager(obj *Object, manager string, fields []byte) {
+	if !bytes.Contains(fields, []byte("resource-policy")) {
+		return
+	}
 	var managed managedPolicy
-	if bytes.Contains(fields, []byte("resource-policy")) && json.Unmarshal(fields, &managed) == nil && managed.Metadata.Annotations.Policy != nil {
+	if json.Unmarshal(fields, &managed) == nil && managed.Metadata.Annotations.Policy != nil {
 		obj.PolicyManagers = append(obj.PolicyManagers, manager)
 	}
 }

@@ -127,7 +127,8 @@ func (q *inquiry) bypass(r refusal, request outage.Request) []Step {
 	guard := operation{"test", at + "/name", r.Hook}
 	if r.diagnosis == Down {
 		return append(q.repair(r.Backend, r.Config), Step{
-			writes: true, Text: "Let requests pass while " + r.Hook + " does not answer. What it checks goes unchecked, so set it back to Fail afterwards.",
+			writes: true, Text: "Let requests pass while " + r.Hook + " does not answer. " +
+				"What it checks goes unchecked, so set it back to Fail afterwards.",
 			Command: q.patch(r.Config, guard, operation{"add", at + "/failurePolicy", admissionv1.Ignore}), outcome: q.afterDisarming(r.Config),
 		}, q.clearing(r.Config, "If its product is gone for good, delete the configuration."))
 	}
@@ -196,8 +197,9 @@ func (q *inquiry) repair(backend outage.Backend, registration *snapshot.Object) 
 			return q.revive(obj, q.afterStarting(obj, registration))
 		}
 	}
+	list := q.kubectl(backend.Namespace, "get", "pods", "--selector", selector.String())
 	return []Step{
-		{Text: "Look at the Pods behind the Service " + place + ".", Command: q.kubectl(backend.Namespace, "get", "pods", "--selector", selector.String())},
+		{Text: "Look at the Pods behind the Service " + place + ".", Command: list},
 		{Text: "Bring those Pods back.", outcome: outcome},
 	}
 }

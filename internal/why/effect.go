@@ -157,7 +157,8 @@ func (t tally) addPlan(p *plan.Plan) {
 	for _, entry := range p.Orphaned {
 		t.Orphans = append(t.Orphans, entry.Object.String())
 	}
-	emptiesNamespace := slices.ContainsFunc(slices.Concat(p.Deleted, p.Stuck, p.Later), func(e plan.Entry) bool { return e.Object.IsNamespace() })
+	lost := slices.Concat(p.Deleted, p.Stuck, p.Later)
+	emptiesNamespace := slices.ContainsFunc(lost, func(e plan.Entry) bool { return e.Object.IsNamespace() })
 	for _, warning := range p.Warnings {
 		switch {
 		case isLoss(warning), warning.Code == plan.Unseen && emptiesNamespace:

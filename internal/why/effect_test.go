@@ -18,7 +18,8 @@ const (
 )
 
 func application(name, resources string) string {
-	return "Application/" + name + " | DELETED, finalizers: [resources-finalizer.argocd.argoproj.io] | status: {resources: [" + resources + "]}"
+	return "Application/" + name + " | DELETED, finalizers: [resources-finalizer.argocd.argoproj.io] | " +
+		"status: {resources: [" + resources + "]}"
 }
 
 func allSteps(answer *why.Answer) (steps []why.Step) {
@@ -33,6 +34,7 @@ func allSteps(answer *why.Answer) (steps []why.Step) {
 
 func TestAStepsRiskFollowsFromItsEffect(t *testing.T) {
 	const theClaim = "{kind: PersistentVolumeClaim, namespace: ns, name: data}"
+	argo := list(application("a", theClaim), stoppedArgo, liveClaim, boundDisk)
 	deadHook := webhook("UPDATE", "'*'", deadServer)
 	usedClaim := list(terminatingClaim+" | spec: {volumeName: disk}", boundDisk, goodNode, "Pod/p | | spec: {nodeName: good, MOUNTS}")
 	for name, c := range map[string]struct {
@@ -42,9 +44,9 @@ func TestAStepsRiskFollowsFromItsEffect(t *testing.T) {
 		risk      why.Risk
 		losesDisk bool
 	}{
-		"starting Argo CD prunes":         {list(application("a", theClaim), stoppedArgo, liveClaim, boundDisk), "Start it", why.Destructive, true},
+		"starting Argo CD prunes":         {argo, "Start it", why.Destructive, true},
 		"so does reinstalling it":         {list(application("a", theClaim), liveClaim, boundDisk), "Run the controller", why.Destructive, true},
-		"removing its finalizer does not": {list(application("a", theClaim), stoppedArgo, liveClaim, boundDisk), "To keep", why.Reversible, false},
+		"removing its finalizer does not": {argo, "To keep", why.Reversible, false},
 		"nor where a namespace waits": {
 			list("Namespace/ns | DELETED | spec: {finalizers: [kubernetes]}", application("a", "{kind: PersistentVolume, name: disk}"), boundDisk),
 			"To keep", why.Reversible, false,
@@ -53,18 +55,21 @@ func TestAStepsRiskFollowsFromItsEffect(t *testing.T) {
 			list(application("a", ""), application("b", theClaim), stoppedArgo, liveClaim, boundDisk), "Start it", why.Destructive, true,
 		},
 		"waiting for a running one prunes too": {
-			list(application("a", theClaim), "StatefulSet/argocd | | status: {readyReplicas: 1}", liveClaim, boundDisk), "Give it time", why.Destructive, true,
+			list(application("a", theClaim), "StatefulSet/argocd | | status: {readyReplicas: 1}", liveClaim, boundDisk),
+			"Give it time", why.Destructive, true,
 		},
 		"an unknown clean-up cannot be undone": {list("Gadget/g | DELETED, KEEP"), "Run the controller", why.Destructive, false},
 		"nor can skipping it":                  {list("Gadget/g | DELETED, KEEP"), "remove the one finalizer", why.Destructive, false},
 		"ignoring a webhook frees a claim":     {list(terminatingClaim, boundDisk, deadHook), "Let requests pass", why.Destructive, true},
 		"so does repairing it":                 {list(terminatingClaim, boundDisk, deadHook), "Bring back", why.Destructive, true},
 		"and one that was not asked about": {
-			list("PersistentVolumeClaim/other | DELETED, PROTECTED", terminatingClaim, boundDisk, deadHook), "Let requests pass", why.Destructive, true,
+			list("PersistentVolumeClaim/other | DELETED, PROTECTED", terminatingClaim, boundDisk, deadHook),
+			"Let requests pass", why.Destructive, true,
 		},
 		"with no volume it loses nothing": {list(terminatingClaim+" | spec: {}", deadHook), "Let requests pass", why.Reversible, false},
 		"a node that comes back frees a claim": {
-			list("Pod/p | STOPPING | spec: {nodeName: lost, MOUNTS}", lostNode, terminatingClaim, boundDisk), "Bring the machine", why.Destructive, true,
+			list("Pod/p | STOPPING | spec: {nodeName: lost, MOUNTS}", lostNode, terminatingClaim, boundDisk),
+			"Bring the machine", why.Destructive, true,
 		},
 		"waiting":   {usedClaim, "Leave it", why.Safe, false},
 		"retaining": {usedClaim, "Retain", why.Reversible, false},
@@ -77,7 +82,8 @@ func TestAStepsRiskFollowsFromItsEffect(t *testing.T) {
 				t.Fatalf("the step is missing, or one has no effect: %+v", steps)
 			}
 			effect := steps[i].Effect
-			if loses := slices.Contains(slices.Concat(effect.Deletes, effect.Later), "PersistentVolume//disk"); loses != c.losesDisk || steps[i].Risk != c.risk {
+			loses := slices.Contains(slices.Concat(effect.Deletes, effect.Later), "PersistentVolume//disk")
+			if loses != c.losesDisk || steps[i].Risk != c.risk {
 				t.Errorf("it is %s, with the effect %+v", steps[i].Risk, effect)
 			}
 		})

@@ -94,7 +94,9 @@ func (q *inquiry) restart(finalizer string, found sighting) []Step {
 	if found.workload != nil {
 		return q.revive(found.workload.obj, q.afterStarting(found.workload.obj, nil))
 	}
-	return []Step{{Text: "Run the controller of " + finalizer + " again, so that it cleans up and lets go.", outcome: q.afterReinstalling(finalizer)}}
+	return []Step{{
+		Text: "Run the controller of " + finalizer + " again, so that it cleans up and lets go.", outcome: q.afterReinstalling(finalizer),
+	}}
 }
 
 // orRelease adds to some advice the step that removes a finalizer by hand. A live object's is left alone.

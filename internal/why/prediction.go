@@ -79,7 +79,8 @@ func (q *inquiry) afterClearing(obstacle *snapshot.Object) *prediction {
 
 // afterDisarming is for a step after which a webhook or an API no longer stands in the way, though its registration stays.
 func (q *inquiry) afterDisarming(registration *snapshot.Object) *prediction {
-	return q.shared(predictionKey{step: "disarm", object: registration}, registration, func() plan.Intervention { return q.resuming(registration) })
+	key := predictionKey{step: "disarm", object: registration}
+	return q.shared(key, registration, func() plan.Intervention { return q.resuming(registration) })
 }
 
 // resuming deletes an obstacle, which may be nil, and repeats the deletions that it holds: the target's, and any other.

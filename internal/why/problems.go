@@ -99,7 +99,8 @@ func (q *inquiry) examineDeployment(obj *snapshot.Object) {
 	}
 	if c := conditionOf(obj, string(appsv1.DeploymentProgressing)); c.Reason == "ProgressDeadlineExceeded" {
 		q.problem(DeadlineExceeded, obj, "has made no progress within its deadline", []string{progress, c.String()},
-			Step{Text: "Deal with what keeps its new Pods from becoming ready, or pick a revision to go back to.", Command: q.kubectl(obj.Namespace, "rollout", "history", obj.Target())})
+			Step{Text: "Deal with what keeps its new Pods from becoming ready, or pick a revision to go back to.",
+				Command: q.kubectl(obj.Namespace, "rollout", "history", obj.Target())})
 	}
 }
 

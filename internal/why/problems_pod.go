@@ -132,7 +132,8 @@ func (q *inquiry) examineMounts(obj *snapshot.Object, pod *corev1.Pod) (found bo
 		case claim == nil && !q.sees(q.snap.Unseen(kind, obj.Namespace)):
 		case claim == nil:
 			found = true
-			q.problem(ClaimMissing, obj, "mounts the claim "+claimName+", which does not exist", nil, Step{Text: "Create the claim, or correct its name."})
+			q.problem(ClaimMissing, obj, "mounts the claim "+claimName+", which does not exist", nil,
+				Step{Text: "Create the claim, or correct its name."})
 		case claim.Terminating:
 			found = true
 			q.problem(ClaimTerminating, obj, "mounts the claim "+claimName+", which is being deleted", nil,
@@ -172,7 +173,8 @@ func (q *inquiry) examineClaim(obj *snapshot.Object) bool {
 		reason = "waits for a volume from the provisioner " + class.Provisioner
 	}
 	if q.isNew(ClaimUnbound, obj) {
-		q.problem(ClaimUnbound, obj, reason, nil, Step{Text: "Compare it with the classes and volumes that there are.", Command: q.kubectl("", "get", "storageclasses,persistentvolumes")})
+		q.problem(ClaimUnbound, obj, reason, nil, Step{Text: "Compare it with the classes and volumes that there are.",
+			Command: q.kubectl("", "get", "storageclasses,persistentvolumes")})
 	}
 	return true
 }
@@ -190,7 +192,8 @@ func (q *inquiry) examineUnready(obj *snapshot.Object, pod *corev1.Pod) {
 			q.problem(ImagePull, obj, "cannot pull "+status.Image+" for "+container, evidence,
 				Step{Text: "Check the image's name and tag, and the Pod's imagePullSecrets."})
 		case strings.HasSuffix(waiting.Reason, "Error"):
-			q.problem(ContainerConfig, obj, "cannot start "+container, evidence, Step{Text: "Mend what the message names: often a missing Secret, ConfigMap or key."})
+			q.problem(ContainerConfig, obj, "cannot start "+container, evidence,
+				Step{Text: "Mend what the message names: often a missing Secret, ConfigMap or key."})
 		case waiting.Reason == "CrashLoopBackOff":
 			if last := status.LastTerminationState.Terminated; last != nil {
 				evidence = []string{"it last " + exit(last)}
@@ -210,7 +213,8 @@ func (q *inquiry) examineUnready(obj *snapshot.Object, pod *corev1.Pod) {
 	}
 	for _, gate := range pod.Spec.ReadinessGates {
 		if pod.Status.Phase == corev1.PodRunning && conditionOf(obj, string(gate.ConditionType)).Status != "True" {
-			q.problem(NotReady, obj, "waits at the readiness gate "+string(gate.ConditionType), nil, Step{Text: "See whether the controller that sets that condition runs."})
+			q.problem(NotReady, obj, "waits at the readiness gate "+string(gate.ConditionType), nil,
+				Step{Text: "See whether the controller that sets that condition runs."})
 			return
 		}
 	}

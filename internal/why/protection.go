@@ -109,7 +109,8 @@ func (w *walk) checkVolume(v *visit) bool {
 		ref := Ref{Object: kind.Kind + "/" + named.Namespace + "/" + named.Name, APIVersion: "v1", UID: named.UID}
 		cause, _ := w.hold(v, VolumeBound, ref, "is bound to the volume")
 		cause.Evidence = append(cause.Evidence, "the volume is Bound, and its claimRef names this claim, which was not seen")
-		cause.Advice = append(cause.Advice, Step{Text: "Look at the claim.", Command: w.kubectl(named.Namespace, "describe", "persistentvolumeclaim/"+named.Name)})
+		cause.Advice = append(cause.Advice, Step{Text: "Look at the claim.",
+			Command: w.kubectl(named.Namespace, "describe", "persistentvolumeclaim/"+named.Name)})
 	case !gone && !w.follow(v, claim, "bound to the volume"):
 		w.holdByClaim(v, volume, claim)
 	}

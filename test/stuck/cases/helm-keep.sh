@@ -12,7 +12,7 @@ metadata:
 spec: {group: $GROUP, scope: Namespaced, names: {kind: Gadget, plural: gadgets},
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}
 YAML
-at_risk() { kinship audit -A -o json | grep -c "\"CustomResourceDefinition//$GADGET\"" || true; }
+at_risk() { kinship audit -A -o json "$@" >audit.json && { grep -c "\"CustomResourceDefinition//$GADGET\"" audit.json || true; }; }
 install_and_annotate() {
   helm install gadgets ./chart -n "$NS"
   await 0 count "$GADGET"
@@ -28,6 +28,12 @@ await gone state "crd/$GADGET"
 install_and_annotate
 helm upgrade gadgets ./chart -n "$NS" --set keep=true
 await 0 at_risk
+# The record decides, even where kubectl wrote the live annotation, and in a snapshot too.
+k annotate "crd/$GADGET" helm.sh/resource-policy-
+k annotate "crd/$GADGET" helm.sh/resource-policy=keep
+await 0 at_risk
+kinship snapshot -A -o saved.yaml
+await 0 at_risk --from saved.yaml
 helm uninstall gadgets -n "$NS"
 await live state "$GADGET/main"
 k delete "crd/$GADGET"
