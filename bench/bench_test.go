@@ -21,7 +21,12 @@ func scripted(sys system, label string, values ...float64) trial {
 
 func TestTableShowsMediansRangesAndRatios(t *testing.T) {
 	rows := []row{
-		{name: "time", lines: []string{"work"}, kinship: scripted(onKinship, "", 0.09, 0.04, 0.05), against: scripted(onKubernetes, "peer", 10, 30, 15)},
+		{
+			name:    "time",
+			lines:   []string{"work"},
+			kinship: scripted(onKinship, "", 0.09, 0.04, 0.05),
+			against: scripted(onKubernetes, "peer", 10, 30, 15),
+		},
 		{name: "size", lines: []string{"rest"}, weights: 1, kinship: scripted(onKinship, "", 1<<20, 2<<20, 3<<20)},
 	}
 	var results []result

@@ -86,7 +86,8 @@ func playPod(ctx context.Context, pods corev1client.PodInterface, pod *corev1.Po
 	pod, now := pod.DeepCopy(), metav1.Now()
 	pod.Status.Phase, pod.Status.StartTime = corev1.PodRunning, &now
 	for _, condition := range []corev1.PodConditionType{corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
-		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: now})
+		met := corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: now}
+		pod.Status.Conditions = append(pod.Status.Conditions, met)
 	}
 	_, err := pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 	return err

@@ -14,7 +14,7 @@ import (
 
 const etcdModule = "go.etcd.io/etcd/server/v3"
 
-// lab is a scratch folder, and the programs that trials run. Each program is
+// lab is a temporary folder, and the programs that trials run. Each program is
 // built or installed when a trial first asks for its path.
 type lab struct {
 	root, scratch   string

@@ -54,7 +54,11 @@ func (o objects) createMany(ctx context.Context, count int, owners ...metav1.Own
 }
 
 func dependent(number int, owners ...metav1.OwnerReference) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Name: "dependent-" + strconv.Itoa(number), Labels: map[string]string{dependentLabel: "true"}, OwnerReferences: owners}
+	return metav1.ObjectMeta{
+		Name:            "dependent-" + strconv.Itoa(number),
+		Labels:          map[string]string{dependentLabel: "true"},
+		OwnerReferences: owners,
+	}
 }
 
 // createFamily creates an owner and its dependents.
@@ -84,7 +88,7 @@ func (o objects) expectDependents(ctx context.Context, want int) error {
 }
 
 // awaitCollector returns once the collector has seen every object of o's kind so
-// far: it learns of them in order, and has removed a newer one with no owner left.
+// far: it learns of them in order, and has removed a newer one whose owner is gone.
 func (o objects) awaitCollector(ctx context.Context) error {
 	const stray = "stray"
 	ctx, cancel := context.WithTimeout(ctx, warmUpLimit)

@@ -14,8 +14,8 @@ import (
 )
 
 // poll asks until done. It pauses for a fiftieth of the time so far, and at least
-// 2 ms: late by little, whether the work takes milliseconds or minutes, without
-// being a load itself.
+// 2 ms: the error stays small whether the work takes milliseconds or minutes, without
+// the polling adding load.
 func poll(ctx context.Context, done func() (bool, error)) error {
 	for began := time.Now(); ; {
 		if ok, err := done(); ok || err != nil {
@@ -77,7 +77,9 @@ func awaitEvent(w watch.Interface, wanted func(watch.Event) bool) error {
 }
 
 // timeRemoval deletes an object, and times it until its watch says that it is gone.
-func timeRemoval(ctx context.Context, objects metadata.ResourceInterface, name string, policy metav1.DeletionPropagation) ([]float64, error) {
+func timeRemoval(
+	ctx context.Context, objects metadata.ResourceInterface, name string, policy metav1.DeletionPropagation,
+) ([]float64, error) {
 	w, err := watchOne(ctx, objects, name)
 	if err != nil {
 		return nil, err
@@ -90,7 +92,9 @@ func timeRemoval(ctx context.Context, objects metadata.ResourceInterface, name s
 }
 
 // timeBackgroundDelete deletes an owner, and times it until no dependent is left.
-func timeBackgroundDelete(ctx context.Context, owners metadata.ResourceInterface, name string, dependents metadata.ResourceInterface) ([]float64, error) {
+func timeBackgroundDelete(
+	ctx context.Context, owners metadata.ResourceInterface, name string, dependents metadata.ResourceInterface,
+) ([]float64, error) {
 	opts := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
 	return timed(
 		func() error { return owners.Delete(ctx, name, opts) },

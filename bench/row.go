@@ -44,11 +44,11 @@ const (
 // trial is one way to run a row. Each run gives one value for each of the row's lines.
 type trial struct {
 	system system
-	label  string // for the table, when this is the side that Kinship is set against
+	label  string // for the table, when this is the baseline
 	run    func(context.Context, *lab) ([]float64, error)
 }
 
-// row is one workload, on Kinship and on what it is set against: Kubernetes, or
+// row is one workload, on Kinship and on its baseline: Kubernetes, or
 // Kinship with more to do.
 type row struct {
 	name  string
@@ -84,8 +84,8 @@ func selectRows(rows []row, names string) ([]row, error) {
 	return selected, nil
 }
 
-// measure runs the two sides in turn, so that a drift in the machine's speed
-// touches both. After a failure it returns the runs that came before.
+// measure alternates between the two sides, so that a drift in the machine's speed
+// affects both. After a failure it returns the runs that came before.
 func (r row) measure(ctx context.Context, l *lab, s settings, progress io.Writer) (result, error) {
 	res := result{row: r}
 	sides := []struct {

@@ -45,7 +45,7 @@ func peakMemory(state *os.ProcessState, _ time.Duration) float64 {
 
 // auditTrial runs `kinship audit` on a generated dump.
 func auditTrial(form dumpForm, objects int, read gauge) trial {
-	return trial{system: onKinship, label: "Kinship with " + thousands(objects), run: func(ctx context.Context, l *lab) (_ []float64, err error) {
+	run := func(ctx context.Context, l *lab) (_ []float64, err error) {
 		program, err := l.kinship()
 		if err != nil {
 			return nil, err
@@ -62,5 +62,6 @@ func auditTrial(form dumpForm, objects int, read gauge) trial {
 			return nil, err
 		}
 		return []float64{read(cmd.ProcessState, time.Since(start))}, nil
-	}}
+	}
+	return trial{system: onKinship, label: "Kinship with " + thousands(objects), run: run}
 }

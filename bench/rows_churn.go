@@ -33,7 +33,7 @@ func churnRows(z sizes) []row {
 	return []row{r}
 }
 
-// churn weighs the server after each period. It fails unless every live watcher gets all its events.
+// churn measures the server's memory after each period. It fails unless every live watcher gets all its events.
 func churn(period time.Duration) workload {
 	return func(ctx context.Context, c *cluster) (weights []float64, err error) {
 		stalled, err := c.typed.CoreV1().RESTClient().Get().Namespace(namespace).Resource("configmaps").Param("watch", "true").Stream(ctx)
@@ -44,7 +44,8 @@ func churn(period time.Duration) workload {
 		cycles := max(1, int(period.Seconds()*cyclesPerSecond)/churnShards) * churnShards
 		group, ctx := errgroup.WithContext(ctx)
 		for i := range churnWatchers - 1 {
-			w, err := c.typed.CoreV1().ConfigMaps(namespace).Watch(ctx, metav1.ListOptions{LabelSelector: shardLabel + "=" + strconv.Itoa(i%churnShards)})
+			shard := metav1.ListOptions{LabelSelector: shardLabel + "=" + strconv.Itoa(i%churnShards)}
+			w, err := c.typed.CoreV1().ConfigMaps(namespace).Watch(ctx, shard)
 			if err != nil {
 				return nil, err
 			}

@@ -54,7 +54,7 @@ func firstCascade(ctx context.Context, c *cluster) ([]float64, error) {
 			_, err := timeRemoval(ctx, widgets, ownerName, metav1.DeletePropagationForeground)
 			return err
 		},
-		// A collector that has just met a kind may release an owner before it has
+		// A collector that has just discovered a kind may release an owner before it has
 		// seen the dependent.
 		func() error { return awaitNone(ctx, widgets) },
 	)

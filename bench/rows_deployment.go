@@ -52,7 +52,7 @@ func deploymentLife(replicas int) workload {
 	}
 }
 
-// createEmptyDeployment returns once a controller has taken the Deployment up.
+// createEmptyDeployment returns once a controller has reconciled the Deployment.
 func (c *cluster) createEmptyDeployment(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, warmUpLimit)
 	defer cancel()

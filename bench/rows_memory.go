@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// restTime is how long a cluster is left alone before it is weighed.
+	// restTime is how long a cluster is left idle before its memory is measured.
 	restTime = 5 * time.Second
 	// furtherClusters is enough to outgrow the gaps that the first one leaves in the heap.
 	furtherClusters = 100
@@ -34,7 +34,7 @@ func weighAtRest(ctx context.Context, c *cluster) ([]float64, error) {
 	return []float64{bytes}, err
 }
 
-// weighIdleClusters returns what a cluster adds to a process that has one already.
+// weighIdleClusters returns the memory that a cluster adds to a process that has one already.
 func weighIdleClusters(ctx context.Context) (_ []float64, err error) {
 	var withOne, withAll float64
 	for i := range 1 + furtherClusters {

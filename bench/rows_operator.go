@@ -53,9 +53,11 @@ func (l *lab) timeSuite(ctx context.Context, suite string, env ...string) ([]flo
 			return nil, err
 		}
 	}
-	// No variable of the user's may put another program, or other controllers, in a side's place.
+	// The user's environment must not swap in another binary, or other controllers.
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "TEST_ASSET_") || strings.HasPrefix(variable, "KUBEBUILDER_") || strings.HasPrefix(variable, "KINSHIP_")
+		return strings.HasPrefix(variable, "TEST_ASSET_") ||
+			strings.HasPrefix(variable, "KUBEBUILDER_") ||
+			strings.HasPrefix(variable, "KINSHIP_")
 	})
 	cmd := command(ctx, program)
 	cmd.Dir, cmd.Env = dir, slices.Concat(inherited, env)

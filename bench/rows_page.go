@@ -22,9 +22,11 @@ func pageRows(z sizes) []row {
 		}
 	}
 	return []row{besideAudit("dump", false), besideAudit("cluster", true), {
-		name:    "page-cascade",
-		lines:   []string{"cascade over " + thousands(dependents) + ", until the page shows it", "the page's longest pause meanwhile"},
-		kinship: trial{system: onKinship, label: "the page", run: func(ctx context.Context, l *lab) ([]float64, error) { return watchCascade(ctx, l, dependents) }},
+		name:  "page-cascade",
+		lines: []string{"cascade over " + thousands(dependents) + ", until the page shows it", "the page's longest pause meanwhile"},
+		kinship: trial{system: onKinship, label: "the page", run: func(ctx context.Context, l *lab) ([]float64, error) {
+			return watchCascade(ctx, l, dependents)
+		}},
 	}}
 }
 
@@ -68,7 +70,9 @@ func timeAudit(ctx context.Context, program string, flags []string) ([]float64, 
 const browserStart = 3 * time.Second
 
 // withPage calls use with a function that launches kinship ui and loads its page, in a browser that is already running.
-func withPage(ctx context.Context, program string, flags []string, use func(tab *browser.Tab, open func() error) ([]float64, error)) (_ []float64, err error) {
+func withPage(
+	ctx context.Context, program string, flags []string, use func(tab *browser.Tab, open func() error) ([]float64, error),
+) (_ []float64, err error) {
 	tab, err := browser.Open(ctx)
 	if err != nil {
 		return nil, err

@@ -14,7 +14,11 @@ import (
 func processRows(z sizes) []row {
 	pods := z.of(100)
 	return []row{
-		{name: "processes", lines: []string{thousands(pods) + " process Pods, from create to Ready"}, kinship: withProcesses(timeProcesses(pods))},
+		{
+			name:    "processes",
+			lines:   []string{thousands(pods) + " process Pods, from create to Ready"},
+			kinship: withProcesses(timeProcesses(pods)),
+		},
 		{name: "processes-memory", lines: []string{"each process Pod"}, weights: 1, kinship: withProcesses(weighProcesses(pods))},
 	}
 }

@@ -29,7 +29,7 @@ func scaleRows(z sizes) (rows []row) {
 	return rows
 }
 
-// lifeOf times the making of a shape and its background cascade, and weighs what the two have added.
+// lifeOf times the creation of a shape and its background cascade, and measures the memory that the two have added.
 func (build shape) lifeOf(count int) workload {
 	return func(ctx context.Context, c *cluster) ([]float64, error) {
 		atRest, err := resident(ctx, c.pids...)

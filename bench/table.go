@@ -23,7 +23,8 @@ func printRows(w io.Writer, rows []row) error {
 
 func printResults(w io.Writer, results []result, runs int) error {
 	notes := []string{
-		fmt.Sprintf("Medians, with the range, of %d run(s) on %d CPUs (%s/%s, %s).", runs, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version()),
+		fmt.Sprintf("Medians, with the range, of %d run(s) on %d CPUs (%s/%s, %s).",
+			runs, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version()),
 		"Kubernetes runs without its controllers' rate limits. It writes to disk; Kinship does only with --data-dir.",
 	}
 	table := newTable(w)
@@ -39,7 +40,8 @@ func printResults(w io.Writer, results []result, runs int) error {
 			if len(ours) > 0 && len(theirs) > 0 {
 				ratio = significant(median(theirs)/median(ours)) + "×"
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", r.name, line, r.quantity(i).summarize(ours), label, r.quantity(i).summarize(theirs), ratio)
+			q := r.quantity(i)
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", r.name, line, q.summarize(ours), label, q.summarize(theirs), ratio)
 		}
 		if r.note != "" {
 			notes = append(notes, r.name+": "+r.note)

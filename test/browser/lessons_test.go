@@ -91,7 +91,10 @@ var lessons = []struct {
 	}},
 	{"namespace", []page{
 		web(1, "").and("ConfigMap/ledger"),
-		drawing("Namespace/shop(terminating) waits-for ConfigMap/ledger(terminating)", "ConfigMap/ledger(terminating) waits-for Cause/1. finalizer(cause)"),
+		drawing(
+			"Namespace/shop(terminating) waits-for ConfigMap/ledger(terminating)",
+			"ConfigMap/ledger(terminating) waits-for Cause/1. finalizer(cause)",
+		),
 		drawing("ConfigMap/ledger(terminating)"),
 		drawing("ConfigMap/ledger(terminating)"),
 		{says: "ConfigMap ledger lost the finalizer example.com/archive, and went"},
@@ -115,15 +118,15 @@ func (r *reader) seesPage(lesson string, number int, p page) {
 	}
 }
 
-// playLessons goes through every lesson, and calls turn to leave each page but the last.
-func playLessons(r *reader, turn func()) {
+// playLessons goes through every lesson, and calls nextPage to leave each page but the last.
+func playLessons(r *reader, nextPage func()) {
 	r.open("learn")
 	for i, lesson := range lessons {
 		for j, p := range lesson.pages {
 			r.seesPage(lesson.id, j+1, p)
 			r.screenshot(fmt.Sprintf("%d-%d", i+1, j+1))
 			if j < len(lesson.pages)-1 {
-				turn()
+				nextPage()
 			}
 		}
 		if i < len(lessons)-1 {

@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// reader is someone with the page open, and a terminal. Any error fails the test.
+// reader is a user with the web UI open, and a terminal. Any error fails the test.
 type reader struct {
 	*testing.T
 	tab *Tab

@@ -1,4 +1,4 @@
-// Package browser drives Kinship's web page in headless Chromium, for its tests and for the benchmark.
+// Package browser drives Kinship's web UI in headless Chromium, for its tests and for the benchmark.
 package browser
 
 import (
@@ -17,8 +17,8 @@ import (
 // A laptop's window.
 const width, height = 1366, 768
 
-// patience bounds every wait.
-const patience = 90 * time.Second
+// waitTimeout is the timeout of each wait.
+const waitTimeout = 90 * time.Second
 
 // Tab is a Chromium with one tab, which can reach nothing but loopback.
 type Tab struct {
@@ -35,11 +35,12 @@ func Open(ctx context.Context) (*Tab, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WSURLReadTimeout(patience),
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WSURLReadTimeout(waitTimeout),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))
 	if os.Geteuid() == 0 {
-		options = append(options, chromedp.NoSandbox) // Chromium has none for root.
+		options = append(options, chromedp.NoSandbox) // Chromium's sandbox does not work as root.
 	}
 	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
@@ -81,13 +82,13 @@ func Evaluate[T any](t *Tab, expression string) (T, error) {
 
 // Until waits for an expression to have a value that is accepted, and returns the last.
 func Until[T any](t *Tab, expression string, accept func(T) bool) (T, error) {
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); ; time.Sleep(10 * time.Millisecond) {
 		value, err := Evaluate[T](t, expression)
 		if err != nil || accept(value) {
 			return value, err
 		}
 		if time.Now().After(deadline) {
-			return value, fmt.Errorf("after %s, %s is still %v", patience, expression, value)
+			return value, fmt.Errorf("after %s, %s is still %v", waitTimeout, expression, value)
 		}
 	}
 }

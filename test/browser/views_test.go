@@ -72,8 +72,10 @@ func TestADeleteArrivesLiveAndCanBeReplayed(t *testing.T) {
 	r.up("--example", "shop")
 	r.sees(card("Pod/web-"), "Ready")
 	pod := r.value(Element(card("Pod/web-"), "") + ".dataset.object")
-	others := `[...document.querySelectorAll(".card")].filter((card) => known.includes(card.dataset.id)).map((card) => card.dataset.id + card.parentElement.style.transform).sort()`
-	r.value(`window.known = [...document.querySelectorAll(".card")].filter((card) => card.dataset.object !== "` + pod + `").map((card) => card.dataset.id)`)
+	others := `[...document.querySelectorAll(".card")].filter((card) => known.includes(card.dataset.id))` +
+		`.map((card) => card.dataset.id + card.parentElement.style.transform).sort()`
+	r.value(`window.known = [...document.querySelectorAll(".card")]` +
+		`.filter((card) => card.dataset.object !== "` + pod + `").map((card) => card.dataset.id)`)
 	before := r.value(others)
 	r.shell("kubectl delete " + pod)
 	r.seesNo(card(pod))
@@ -169,7 +171,8 @@ func TestEveryViewDrawsItsSubject(t *testing.T) {
 			r.click("[name=unrelated]", "")
 			r.sees(card("ServiceAccount/default"), "")
 			view("dark", "Who owns what")
-			if colours := r.value(`[".top", ".card"].map((part) => getComputedStyle(document.querySelector(part)).colorScheme)`); colours != "dark,dark" {
+			colours := r.value(`[".top", ".card"].map((part) => getComputedStyle(document.querySelector(part)).colorScheme)`)
+			if colours != "dark,dark" {
 				t.Errorf("the colour schemes of the page and its cards are %s", colours)
 			}
 		})

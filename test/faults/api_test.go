@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// refusal is an answer other than success.
+// refusal is an HTTP error response.
 type refusal struct {
 	Code    int
 	Message string
@@ -25,7 +25,7 @@ type refusal struct {
 
 func (r refusal) Error() string { return fmt.Sprintf("%d %s", r.Code, r.Message) }
 
-// codeOf returns 200 for success, and 0 when there was no answer.
+// codeOf returns the HTTP status: 200 for success, and 0 when there was no response.
 func codeOf(err error) int {
 	if err == nil {
 		return http.StatusOK
@@ -129,7 +129,7 @@ func (a api) list(k kind, namespace, selector string) (listing, error) {
 	return all, err
 }
 
-// gone is nil once the path has no object.
+// gone returns nil once the object at the path is not found.
 func (a api) gone(path string) error {
 	switch err := a.get(path, nil); codeOf(err) {
 	case http.StatusNotFound:

@@ -87,10 +87,10 @@ func (c *cascade) request() {
 	must(c.w.t, c.w.via.do(http.MethodDelete, c.target.path(), fields{"propagationPolicy": policy}, nil))
 }
 
-// meddle gives another owner to doomed objects on which nothing else depends.
-func (c *cascade) meddle(now state) {
+// interfere adds a second owner to leaf objects that the cascade would delete.
+func (c *cascade) interfere(now state) {
 	if c.target.kind == namespaces {
-		return // No owner saves an object from its namespace.
+		return // Deleting a namespace deletes its objects whoever owns them.
 	}
 	for uid, obj := range now {
 		free := obj.kind == configMaps && !obj.terminating() && len(obj.Meta.Finalizers) == 0 && len(c.w.before.dependents(obj)) == 0
@@ -98,7 +98,10 @@ func (c *cascade) meddle(now state) {
 			continue
 		}
 		rescued := &object{kind: configMaps}
-		change := metav1.ObjectMeta{ResourceVersion: fmt.Sprint(obj.Meta.Revision), OwnerReferences: []metav1.OwnerReference{c.keeper.reference(true)}}
+		change := metav1.ObjectMeta{
+			ResourceVersion: fmt.Sprint(obj.Meta.Revision),
+			OwnerReferences: []metav1.OwnerReference{c.keeper.reference(true)},
+		}
 		switch err := c.w.via.do(http.MethodPatch, obj.path(), fields{"metadata": change}, rescued); codeOf(err) {
 		case http.StatusNotFound, http.StatusConflict: // The collector was first.
 		default:
@@ -173,7 +176,8 @@ func (c *cascade) release(now state) {
 	}
 	for uid, obj := range now {
 		// A survivor loses its reference to an owner that goes only now, which no plan lists.
-		if c.may(uid, untouched) && slices.ContainsFunc(obj.Meta.OwnerReferences, func(ref metav1.OwnerReference) bool { return c.may(ref.UID, deleted) }) {
+		mayBeDeleted := func(ref metav1.OwnerReference) bool { return c.may(ref.UID, deleted) }
+		if c.may(uid, untouched) && slices.ContainsFunc(obj.Meta.OwnerReferences, mayBeDeleted) {
 			c.fates[uid] = append(c.fates[uid], orphaned)
 		}
 	}
@@ -188,14 +192,15 @@ func (c *cascade) release(now state) {
 				return err
 			}
 			rest := slices.DeleteFunc(live.Meta.Finalizers, func(name string) bool { return name == finalizer })
-			err := c.w.via.do(http.MethodPatch, obj.path(), fields{"metadata": fields{"resourceVersion": fmt.Sprint(live.Meta.Revision), "finalizers": rest}}, live)
+			patch := fields{"metadata": fields{"resourceVersion": fmt.Sprint(live.Meta.Revision), "finalizers": rest}}
+			err := c.w.via.do(http.MethodPatch, obj.path(), patch, live)
 			c.w.before[uid].Meta.Revision = live.Meta.Revision
 			return err
 		})
 	}
 }
 
-// disorder reports what the target should have waited for, given a state read after it had gone.
+// disorder reports a dependent that the target should have waited for, given a state read after it had gone.
 func (c *cascade) disorder(now state) error {
 	return now.every(func(obj *object) error {
 		waitedFor := slices.ContainsFunc(obj.Meta.OwnerReferences, func(ref metav1.OwnerReference) bool {

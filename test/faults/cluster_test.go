@@ -19,7 +19,7 @@ type replica struct {
 	*process
 	api
 	address, kubeconfig string
-	// link leads to etcd's first member.
+	// link is the proxy to etcd's first member.
 	link *proxy
 }
 
@@ -31,13 +31,13 @@ func startReplica(t *testing.T, flags ...string) *replica {
 	r := &replica{address: freeAddress(t), kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
 	r.process = newProcess(t, append([]string{*program, "up", "--listen", r.address, "--kubeconfig", r.kubeconfig}, flags...)...)
 	r.launch(t)
-	// The credentials are read once: they must hold over every restart.
+	// The credentials are read once: they must stay valid across restarts.
 	r.await(t, func() error {
 		config, err := clientcmd.BuildConfigFromFlags("", r.kubeconfig)
 		if err != nil {
 			return err
 		}
-		r.api = api{host: config.Host, timeout: *patience}
+		r.api = api{host: config.Host, timeout: *waitTimeout}
 		r.client, err = rest.HTTPClientFor(config)
 		return err
 	})
@@ -54,7 +54,7 @@ func (r *replica) restart(t *testing.T) {
 // cluster is the replicas that share a prefix in etcd.
 type cluster []*replica
 
-// startCluster starts replicas that all take the first one's credentials, and defines the custom kinds.
+// startCluster starts replicas that all take the first one's credentials, and creates the CRDs.
 func startCluster(t *testing.T, etcd *etcdCluster, prefix string, replicas int) (c cluster) {
 	t.Helper()
 	for range replicas {
@@ -85,7 +85,7 @@ func (c cluster) apis() (all []api) {
 
 var leasePath = leases.at("kube-system", "kinship-controllers")
 
-// holder asks one replica which of them has the Lease.
+// holder asks one replica who holds the leader Lease.
 func (c cluster) holder(asked *replica) (*replica, error) {
 	var lease object
 	if err := asked.within(5*time.Second).get(leasePath, &lease); err != nil {
@@ -99,7 +99,7 @@ func (c cluster) holder(asked *replica) (*replica, error) {
 	return nil, fmt.Errorf("the Lease is held by %q", lease.Spec.HolderIdentity)
 }
 
-// roles is for two replicas.
+// roles returns the leader and the follower of a two-replica cluster.
 func (c cluster) roles(t *testing.T) (leader, follower *replica) {
 	t.Helper()
 	eventually(t, "a leader", func() (err error) {
@@ -112,11 +112,11 @@ func (c cluster) roles(t *testing.T) (leader, follower *replica) {
 	return c[1], c[0]
 }
 
-func (c cluster) awaitTakeover(t *testing.T, heir *replica) {
+func (c cluster) awaitTakeover(t *testing.T, successor *replica) {
 	t.Helper()
 	eventually(t, "the takeover", func() error {
-		leader, err := c.holder(heir)
-		if err == nil && leader != heir {
+		leader, err := c.holder(successor)
+		if err == nil && leader != successor {
 			return errors.New("the old leader has the Lease")
 		}
 		return err

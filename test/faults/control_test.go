@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// TestWorkEndsAsExpectedWithNoFault is the control: what fails here is no matter of recovery.
+// TestWorkEndsAsExpectedWithNoFault is the control: a failure here has nothing to do with recovery.
 func TestWorkEndsAsExpectedWithNoFault(t *testing.T) {
 	r := startReplica(t)
 	r.define(t, widgets, cells)

@@ -10,11 +10,11 @@ import (
 
 const finalizer = group + "/hold"
 
-// gadgets is the kind whose definition a world deletes.
+// gadgets is the kind whose CRD a world deletes.
 func (w *world) gadgets() kind { return kind{w.name + "." + group + "/v1", "Gadget", false} }
 
-// addGraph builds three levels of dependents, and returns the object whose deletion sets them off and
-// an owner that has no part in that.
+// addGraph builds three levels of dependents, and returns the object whose deletion starts the cascade, and
+// an unrelated owner that survives it.
 func (w *world) addGraph(home *object, work string) (target, keeper *object) {
 	keeper = w.add(pick(w.random, configMaps, widgets), w.name, "keeper", nil)
 	root := w.add(pick(w.random, configMaps, widgets, cells), w.name, w.name, nil)
@@ -22,7 +22,7 @@ func (w *world) addGraph(home *object, work string) (target, keeper *object) {
 	owners := []*object{root}
 	switch work {
 	case "namespace":
-		// The cascade leaves the namespace, by way of an object that has none.
+		// The cascade leaves the namespace, through a cluster-scoped object.
 		target = home
 		cell := w.add(cells, "", w.name+"-of-namespace", nil, home.reference(true))
 		w.add(secrets, w.beside, "of-cell", nil, cell.reference(true))

@@ -42,7 +42,7 @@ const (
 	unknown outcome = "unknown"
 )
 
-// operation is one request and its answer. A write would change its key from base to value.
+// operation is one request and its response. A write would change its key from base to value.
 type operation struct {
 	verb             verb
 	key, base, value int
@@ -57,7 +57,7 @@ func (op operation) writes() bool { return op.verb != verbGet && op.verb != verb
 
 func byCall(a, b operation) int { return cmp.Compare(a.called, b.called) }
 
-// sighting is a value as some answer or event showed it.
+// sighting is a value as a response or a watch event showed it.
 type sighting struct {
 	value    int
 	uid      types.UID
@@ -89,7 +89,7 @@ type history struct {
 }
 
 func (h history) check() error {
-	// The first fault is the most telling one.
+	// The first violation is the most informative.
 	for _, check := range []func() error{h.checkIdentities, h.checkRevisions, h.checkLinearizable, h.checkStreams} {
 		if err := check(); err != nil {
 			return fmt.Errorf("bad history: %w", err)
@@ -112,7 +112,7 @@ func (h history) checkIdentities() error {
 	return nil
 }
 
-// checkRevisions requires that they never go back from one request to a later one.
+// checkRevisions requires that revisions never decrease from one request to a later one.
 func (h history) checkRevisions() error {
 	calls := slices.DeleteFunc(slices.Clone(h.operations), func(op operation) bool { return op.revision == 0 })
 	byAnswer := slices.Clone(calls)
@@ -189,7 +189,7 @@ func (h history) checkLinearizable() error {
 		Init: func() any { return modelState{} },
 		Step: func(state, input, _ any) (bool, any) { return step(state.(modelState), input.(operation)) },
 	}
-	result, info := porcupine.CheckOperationsVerbose(model, timeline, *patience)
+	result, info := porcupine.CheckOperationsVerbose(model, timeline, *waitTimeout)
 	if result == porcupine.Ok {
 		return nil
 	}
@@ -200,7 +200,8 @@ func (h history) checkLinearizable() error {
 		timeline[i].Return = math.MaxInt64
 	}
 	first := slices.MinFunc(timeline, func(a, b porcupine.Operation) int { return cmp.Compare(a.Return, b.Return) })
-	return fmt.Errorf("not linearizable (%s): after %d operations the store holds %v, which does not explain %+v", result, len(longest), reached.contents, first.Input)
+	return fmt.Errorf("not linearizable (%s): after %d operations the store holds %v, which does not explain %+v",
+		result, len(longest), reached.contents, first.Input)
 }
 
 func (h history) checkStreams() error {

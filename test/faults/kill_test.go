@@ -12,11 +12,11 @@ import (
 
 func newDataDir(t *testing.T) string { return filepath.Join(t.TempDir(), "data") }
 
-// crashes is one data folder, and a count of what its server has been through.
+// crashes is one data folder, and counts of the times that its server was killed.
 type crashes struct {
 	*replica
 	folder string
-	// inside counts by work the kills that left some of it undone.
+	// inside counts, for each kind of work, the kills that interrupted it.
 	inside                     map[string]int
 	sum, late, whileRestarting int
 	traffic                    tally
@@ -43,7 +43,8 @@ func TestKillDuringCascadesAndRollouts(t *testing.T) {
 		}
 		return err
 	})
-	t.Logf("%d kills inside the work %v, %d after its end, and %d more during a restart; %v", c.sum, c.inside, c.late, c.whileRestarting, c.traffic)
+	t.Logf("%d kills inside the work %v, %d after its end, and %d more during a restart; %v",
+		c.sum, c.inside, c.late, c.whileRestarting, c.traffic)
 }
 
 func (c *crashes) round(t *testing.T, seed uint64) {
@@ -76,7 +77,7 @@ func (c *crashes) round(t *testing.T, seed uint64) {
 }
 
 // inspect reports whether the kill left work undone. It serves a copy of the folder, with no controllers,
-// so that the folder itself meets its restart just as the kill left it.
+// so that the real restart finds the folder exactly as the kill left it.
 func (c *crashes) inspect(t *testing.T, w *world) (undone bool) {
 	folder := newDataDir(t)
 	must(t, os.Mkdir(folder, 0o700))

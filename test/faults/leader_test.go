@@ -18,11 +18,11 @@ type leaderFault string
 const (
 	killed leaderFault = "killed"
 	paused leaderFault = "paused"
-	// delayed is paused with a write on its way, which reaches etcd after the heir has finished.
+	// delayed is paused with a write in flight, which reaches etcd after the new leader has finished.
 	delayed leaderFault = "delayed"
 )
 
-// successions counts what the leader changes of several clusters have shown.
+// successions holds the statistics of several clusters' leader changes.
 type successions struct {
 	mu        sync.Mutex
 	faults    map[leaderFault]int
@@ -70,8 +70,8 @@ func TestLateWritesOfADeposedLeader(t *testing.T) {
 
 func (count *successions) depose(t *testing.T, c cluster, seed uint64, work string, fault leaderFault) {
 	w := newWorld(t, c[seed%2], seed, work)
-	leader, heir := c.roles(t)
-	w.via = heir
+	leader, successor := c.roles(t)
+	w.via = successor
 	tr := startTraffic(t, seed, w.beside, c.apis(), 200*time.Millisecond)
 	tr.awaitWrites(3)
 	w.begin()
@@ -88,18 +88,18 @@ func (count *successions) depose(t *testing.T, c cluster, seed uint64, work stri
 		leader.pause(t)
 	}
 	struck := time.Now()
-	now, inside := w.interrupted(heir.api)
-	w.meddle(now)
-	c.awaitTakeover(t, heir)
+	now, inside := w.interrupted(successor.api)
+	w.interfere(now)
+	c.awaitTakeover(t, successor)
 	var lease object
-	eventually(t, "the Lease", func() error { return heir.get(leasePath, &lease) })
+	eventually(t, "the Lease", func() error { return successor.get(leasePath, &lease) })
 	took := lease.Spec.AcquireTime.Sub(struck).Round(100 * time.Millisecond)
 	if took > takeoverLimit {
 		t.Errorf("the takeover took %v", took)
 	}
 	end := w.finished()
 
-	// What was held reaches etcd before the old leader can call it off.
+	// The delayed writes reach etcd before the old leader can cancel them.
 	leader.link.heal()
 	w.flush()
 	if fault == killed {

@@ -24,7 +24,7 @@ var (
 	firstSeed   = flag.Uint64("seed", 0, "the seed of each test's first round")
 	kills       = flag.Int("kills", 14, "how many SIGKILLs must fall inside a cascade or rollout")
 	leaders     = flag.Int("leaders", 7, "how many leaders to kill or pause")
-	patience    = flag.Duration("patience", 90*time.Second, "the longest wait, which only a failing test uses up")
+	waitTimeout = flag.Duration("wait-timeout", 90*time.Second, "the timeout of each wait")
 	mutate      = flag.Bool("mutants", false, "only check that the tests fail on programs with a broken guard")
 )
 
@@ -87,26 +87,26 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// hopeless marks an error that no waiting will mend.
-type hopeless struct{ error }
+// permanentError marks an error that retrying cannot fix.
+type permanentError struct{ error }
 
-// eventually tries until there is no error.
+// eventually retries until there is no error, or the timeout passes.
 func eventually(t *testing.T, what string, try func() error) {
 	t.Helper()
-	deadline := time.Now().Add(*patience)
+	deadline := time.Now().Add(*waitTimeout)
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		err := try()
 		if err == nil {
 			return
 		}
-		if errors.As(err, &hopeless{}) || time.Now().After(deadline) {
+		if errors.As(err, &permanentError{}) || time.Now().After(deadline) {
 			t.Fatalf("waiting for %s: %v", what, err)
 		}
 		time.Sleep(pause)
 	}
 }
 
-// each does something for several items at once.
+// each calls a function for all items concurrently.
 func each[T any](t *testing.T, items []T, do func(T) error) {
 	t.Helper()
 	var all errgroup.Group

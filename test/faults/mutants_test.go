@@ -70,7 +70,7 @@ func TestMutantsAreCaught(t *testing.T) {
 			must(t, build(broken, "-overlay", overlay))
 
 			output, err := exec.Command(os.Args[0], "-test.run", "^"+m.test+"$", "-kinship", broken, "-etcd", *etcdProgram,
-				"-seed", fmt.Sprint(*firstSeed), "-patience", patience.String()).CombinedOutput()
+				"-seed", fmt.Sprint(*firstSeed), "-wait-timeout", waitTimeout.String()).CombinedOutput()
 			complaint := regexp.MustCompile(m.complaint).Find(output)
 			if err == nil || complaint == nil {
 				t.Fatalf("%s should fail with %q:\n%s", m.test, m.complaint, output)

@@ -43,10 +43,10 @@ var (
 func (k kind) plural() string { return strings.ToLower(k.name) + "s" }
 func (k kind) group() string  { return strings.TrimSuffix(k.apiVersion, "/v1") }
 
-// definitionName is for custom kinds.
+// definitionName returns the name of a custom kind's CRD.
 func (k kind) definitionName() string { return k.plural() + "." + k.group() }
 
-// in returns the path of a namespace's objects, or with "" of all.
+// in returns the collection's path in a namespace, or in all namespaces if that is "".
 func (k kind) in(namespace string) string {
 	path := "/apis/" + k.apiVersion
 	if k.apiVersion == "v1" {
@@ -113,7 +113,13 @@ func (o *object) path() string      { return o.kind.at(o.Meta.Namespace, o.Meta.
 func (o *object) terminating() bool { return o.Meta.DeletionTimestamp != "" }
 
 func (o *object) reference(blocks bool) metav1.OwnerReference {
-	return metav1.OwnerReference{APIVersion: o.kind.apiVersion, Kind: o.kind.name, Name: o.Meta.Name, UID: o.Meta.UID, BlockOwnerDeletion: &blocks}
+	return metav1.OwnerReference{
+		APIVersion:         o.kind.apiVersion,
+		Kind:               o.kind.name,
+		Name:               o.Meta.Name,
+		UID:                o.Meta.UID,
+		BlockOwnerDeletion: &blocks,
+	}
 }
 
 type listing struct {

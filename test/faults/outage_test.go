@@ -29,8 +29,8 @@ func TestLeaderCutOffFromEtcd(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := startPair(t)
-			leader, heir := c.roles(t)
-			w := newWorld(t, heir, *firstSeed, "foreground")
+			leader, successor := c.roles(t)
+			w := newWorld(t, successor, *firstSeed, "foreground")
 			tr := startTraffic(t, *firstSeed, w.beside, c.apis(), 200*time.Millisecond)
 			w.begin()
 			cut(leader.link)
@@ -42,15 +42,15 @@ func TestLeaderCutOffFromEtcd(t *testing.T) {
 			}
 			leader.awaitUnready(t)
 			must(t, leader.get("/livez", nil))
-			must(t, heir.ready())
-			c.awaitTakeover(t, heir)
+			must(t, successor.ready())
+			c.awaitTakeover(t, successor)
 			w.finished()
 
 			leader.link.heal()
 			leader.await(t, leader.ready)
 			// The same process must be able to lead again.
 			t.Log(tr.check())
-			heir.stop(t)
+			successor.stop(t)
 			w.via = leader
 			w.conclude()
 			must(t, leader.get(dependent.path(), nil))
@@ -129,7 +129,7 @@ func TestOneOfThreeEtcdMembersLost(t *testing.T) {
 	}
 }
 
-// The leader misses a delete, and a new owner of the same name, and etcd forgets both.
+// The leader misses a delete, and a new owner of the same name, and etcd compacts both away.
 func TestLeadersWatchCompactedAway(t *testing.T) {
 	t.Parallel()
 	etcd := startEtcd(t, 1)
@@ -137,7 +137,7 @@ func TestLeadersWatchCompactedAway(t *testing.T) {
 	for i, work := range []string{"background", "definition"} {
 		leader, follower := c.roles(t)
 		w := newWorld(t, follower, *firstSeed+uint64(i), work)
-		first := w.add(secrets, w.beside, "namesake", nil)
+		first := w.add(secrets, w.beside, "recreated", nil)
 		ofFirst := w.add(secrets, w.beside, "of-first", nil, first.reference(true))
 		tr := startTraffic(t, *firstSeed, w.beside, c.apis(), 50*time.Millisecond)
 		w.flush()
@@ -145,7 +145,7 @@ func TestLeadersWatchCompactedAway(t *testing.T) {
 		leader.link.reset()
 		w.request()
 		must(t, follower.delete(first.path()))
-		second := w.add(secrets, w.beside, "namesake", nil)
+		second := w.add(secrets, w.beside, "recreated", nil)
 		ofSecond := w.add(secrets, w.beside, "of-second", nil, second.reference(true))
 		tr.awaitWrites(5)
 		etcd.compact(t)
@@ -159,7 +159,7 @@ func TestLeadersWatchCompactedAway(t *testing.T) {
 	}
 }
 
-// All that a replica derives from objects must follow a reload: kinds, namespaces, and addresses.
+// After a relist, a replica must rebuild all that it derives from objects: served kinds, namespaces and allocated IPs.
 func TestFollowersWatchCompactedAway(t *testing.T) {
 	t.Parallel()
 	etcd := startEtcd(t, 1)
@@ -204,7 +204,7 @@ func TestFollowersWatchCompactedAway(t *testing.T) {
 		}
 	}
 	if all, err := follower.list(after, "", ""); err != nil || len(all.Items) != 1 {
-		t.Errorf("the new definition has %v, %v", all.Items, err)
+		t.Errorf("the new CRD has %v, %v", all.Items, err)
 	}
 	must(t, follower.claim("freed-again", 1))
 	if err := follower.claim("taken-again", 2); codeOf(err) != http.StatusUnprocessableEntity {

@@ -59,7 +59,7 @@ func (p *process) await(t *testing.T, check func() error) {
 	eventually(t, filepath.Base(p.command[0]), func() error {
 		select {
 		case <-p.ended:
-			return hopeless{errors.Join(errors.New("it has exited"), p.exit)}
+			return permanentError{errors.Join(errors.New("it has exited"), p.exit)}
 		default:
 			return check()
 		}
@@ -91,7 +91,7 @@ var (
 
 const lowestPort, portRange = 12000, 18000
 
-// freeAddress keeps below the ports that the kernel hands out, so that a server's is still free at its restart.
+// freeAddress picks a port below the ephemeral range, so that it is still free when the server restarts.
 func freeAddress(t *testing.T) string {
 	t.Helper()
 	var address string

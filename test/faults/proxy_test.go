@@ -17,7 +17,7 @@ type proxy struct {
 	changed sync.Cond
 	// refusing resets each connection. silent holds all that is sent, and delivers it late.
 	refusing, silent bool
-	// trap, if set, is the text of the request at which to fall silent. sprung is then closed.
+	// trap, if set, is text in the request from which the proxy starts to hold traffic. sprung is closed then.
 	trap        []byte
 	sprung      chan struct{}
 	connections map[net.Conn]bool

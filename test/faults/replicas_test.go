@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// serviceSpec asks for an address and for node ports. "" and 0 leave the choice to the server.
+// serviceSpec asks for a ClusterIP and NodePorts. "" and 0 leave the choice to the server.
 func serviceSpec(address string, nodePorts ...int) fields {
 	var ports []fields
 	for i, port := range nodePorts {
@@ -30,7 +30,7 @@ func (a api) expose(name string, spec fields) error {
 func fixedAddress(n int) string { return fmt.Sprint("10.96.0.", 100+n) }
 func fixedPort(n int) int       { return 30000 + n }
 
-// claim creates a Service with the nth fixed address and node port.
+// claim creates a Service with the nth fixed ClusterIP and NodePort.
 func (a api) claim(name string, n int) error {
 	return a.expose(name, serviceSpec(fixedAddress(n), fixedPort(n)))
 }
@@ -61,11 +61,11 @@ func TestAddressesAndNodePortsAreGivenOnce(t *testing.T) {
 			}
 			return r.patch(services.at("default", name), fields{"spec": fields{"ports": []fields{{"port": 80, "nodePort": fixedPort(rounds + n)}}}})
 		})
-		// What one replica frees, the other can give at once.
+		// What one replica frees, the other can allocate at once.
 		must(t, c[n%2].claim("passed", 2*rounds))
 		must(t, c[n%2].delete(services.at("default", "passed")))
 	}
-	// These fill most of the ports, so that the replicas' own choices often meet. None may fail for that.
+	// These fill most of the ports, so that the replicas' allocations often collide. No create may fail because of that.
 	var numbers []int
 	for n := range 100 {
 		numbers = append(numbers, n)
@@ -94,7 +94,7 @@ func TestAddressesAndNodePortsAreGivenOnce(t *testing.T) {
 	}
 }
 
-// raceDeletion creates objects on one replica while the other deletes what holds them, until that has gone.
+// raceDeletion creates objects on one replica while the other deletes their namespace or CRD, until that has gone.
 func raceDeletion(t *testing.T, creator, deleter *replica, k kind, namespace, container string) {
 	t.Helper()
 	var created atomic.Int32

@@ -84,7 +84,7 @@ func (tr *traffic) manifest(name string, revision int64, value int) fields {
 	return configMaps.manifest(meta, fields{"data": fields{"value": fmt.Sprint(value)}})
 }
 
-// send makes one request, and records it unless it can have had no effect and has told nothing.
+// send makes one request, and records it unless it had no effect and returned no information.
 func (tr *traffic) send(to api, verb verb, key int) (operation, error) {
 	tr.mu.Lock()
 	base := tr.known[key]
@@ -198,7 +198,8 @@ func (tr *traffic) relist(from api) (s *stream, done bool, err error) {
 	s = &stream{from: op.revision, until: op.revision, initial: op.read}
 	// If the last object is older than this list, no event will show it.
 	var last object
-	if err := from.within(3*time.Second).get(configMaps.at(tr.namespace, lastObject), &last); err != nil && codeOf(err) != http.StatusNotFound {
+	err = from.within(3*time.Second).get(configMaps.at(tr.namespace, lastObject), &last)
+	if err != nil && codeOf(err) != http.StatusNotFound {
 		return nil, false, err
 	}
 	tr.mu.Lock()
@@ -246,7 +247,11 @@ func (tr *traffic) tally() (count tally) {
 }
 
 func (c *tally) add(more tally) {
-	*c = tally{c.operations + more.operations, c.acknowledged + more.acknowledged, c.unknown + more.unknown, c.events + more.events, c.streams + more.streams}
+	c.operations += more.operations
+	c.acknowledged += more.acknowledged
+	c.unknown += more.unknown
+	c.events += more.events
+	c.streams += more.streams
 }
 
 func (c tally) String() string {

@@ -67,7 +67,7 @@ func (s state) podsOf(owner *object) (count int) {
 	return count
 }
 
-// onlyPodsGo is the harm that workloads may not come to.
+// onlyPodsGo is the safety check for workloads: nothing but their Pods may be deleted.
 func (w *world) onlyPodsGo(now state) error {
 	return w.before.every(func(was *object) error {
 		switch is := now[was.Meta.UID]; {
@@ -124,7 +124,7 @@ func (r *rollout) request() {
 	})
 }
 
-func (r *rollout) meddle(state) {
+func (r *rollout) interfere(state) {
 	r.w.scale(r.web, 5+r.w.random.IntN(25))
 	r.w.scale(r.store, 2+r.w.random.IntN(5))
 }
@@ -148,7 +148,8 @@ func (r *rollout) undone(now state) error {
 				return fmt.Errorf("%s has %d revisions, not 2", obj, histories)
 			}
 		case jobs:
-			if obj.Status.CompletionTime == "" || obj.Status.Succeeded != jobCompletions || obj.Status.Failed > 0 || now.podsOf(obj) != jobCompletions {
+			succeeded := obj.Status.CompletionTime != "" && obj.Status.Succeeded == jobCompletions
+			if !succeeded || obj.Status.Failed > 0 || now.podsOf(obj) != jobCompletions {
 				return fmt.Errorf("%s should have run %d Pods, and has %d, with the status %+v", obj, jobCompletions, now.podsOf(obj), obj.Status)
 			}
 		}
@@ -159,7 +160,7 @@ func (r *rollout) undone(now state) error {
 func (*rollout) release(state) {}
 
 // scaleDown takes most Pods from a ReplicaSet. Its deletes are right when they are decided, and wrong
-// once meddle has scaled it up again, although no Pod has changed: only the leader's term tells.
+// once interfere has scaled it up again, although no Pod has changed: only fencing by the leader's term can reject them.
 type scaleDown struct {
 	w   *world
 	set *object
@@ -174,8 +175,8 @@ func newScaleDown(w *world) *scaleDown {
 	return s
 }
 
-func (s *scaleDown) request()     { s.w.scale(s.set, fewPods) }
-func (s *scaleDown) meddle(state) { s.w.scale(s.set, manyPods) }
+func (s *scaleDown) request()        { s.w.scale(s.set, fewPods) }
+func (s *scaleDown) interfere(state) { s.w.scale(s.set, manyPods) }
 
 func (s *scaleDown) harm(now state) error {
 	kept := 0

@@ -20,15 +20,15 @@ import (
 
 // work is what the controllers are doing when a fault strikes.
 type work interface {
-	// request asks for it.
+	// request starts the work.
 	request()
-	// meddle changes the user's mind, while no controller runs.
-	meddle(now state)
-	// harm reports what is wrong in a state, however far the work has come.
+	// interfere changes the desired state while no controller runs.
+	interfere(now state)
+	// harm reports a safety violation: something that is wrong at any stage of the work.
 	harm(now state) error
 	// undone reports what remains to do.
 	undone(now state) error
-	// release lifts the finalizers that the work left objects waiting for, and expects what follows.
+	// release removes the finalizers that objects are stuck on, and updates the expected end state.
 	release(now state)
 }
 
@@ -99,7 +99,7 @@ func (w *world) addBystanders() {
 	w.add(deployments, w.beside, "bystander", fields{"spec": w.workload("bystander", fields{"replicas": 3})})
 }
 
-// read is not one snapshot: a check of several kinds together needs the controllers to be still.
+// read is not one snapshot: a check of several kinds together needs the controllers to be idle.
 func (w *world) read(from api) (state, error) {
 	now := state{}
 	for _, k := range w.kinds {
@@ -133,7 +133,7 @@ func (w *world) baseline() {
 	w.before = w.await("the first state", workloadsUndone)
 }
 
-// flush returns once the collector has reached a change made now. Its queue is shared, and oldest first.
+// flush returns once the collector has reached a change made now. Its work queue is shared, and FIFO.
 func (w *world) flush() {
 	w.t.Helper()
 	never := metav1.OwnerReference{APIVersion: "v1", Kind: "Secret", Name: "never-was", UID: "never-was"}
@@ -152,7 +152,7 @@ func (w *world) begin() {
 	w.t.Helper()
 	start, err := w.via.list(w.gauge, w.name, w.selector())
 	must(w.t, err)
-	ctx, cancel := context.WithTimeout(w.t.Context(), *patience)
+	ctx, cancel := context.WithTimeout(w.t.Context(), *waitTimeout)
 	defer cancel()
 	left, reached := 1+w.random.IntN(w.changes*2/3), make(chan error, 1)
 	go func() {
@@ -179,12 +179,12 @@ func (w *world) interrupted(from api) (state, bool) {
 	return now, w.undone(now) != nil
 }
 
-// finished waits for the expected end, and returns it once the controllers have had time to go too far.
+// finished waits for the expected end state, and returns it once the controllers have had time to overshoot.
 func (w *world) finished() state {
 	w.t.Helper()
 	check := func(now state) error {
 		if err := w.harm(now); err != nil {
-			return hopeless{err}
+			return permanentError{err}
 		}
 		return w.undone(now)
 	}

@@ -18,7 +18,7 @@ import (
 
 const shop = "kinship run --example shop -- bash"
 
-// premises is what a page takes the reader to have already. Other pages get an empty cluster.
+// premises is the setup that a page assumes. Other pages get an empty cluster.
 var premises = map[string]string{
 	"README.md":         shop,
 	"docs/lifecycle.md": "",
@@ -48,7 +48,7 @@ func run(pages []string) error {
 		return errors.New("set KINSHIP to the absolute path of a kinship program")
 	}
 	if len(pages) == 0 {
-		pages, _ = filepath.Glob("docs/*.md") // The pattern is sound.
+		pages, _ = filepath.Glob("docs/*.md") // The pattern is well-formed.
 		pages = append(pages, "README.md", "examples/pets/README.md")
 	}
 	var playing errgroup.Group

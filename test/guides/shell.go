@@ -17,7 +17,7 @@ import (
 //go:embed reader.sh
 var reader string
 
-const patience = time.Minute
+const waitTimeout = time.Minute
 
 // shell is one reader's bash, in a scratch folder that links to the checkout's examples and dumps.
 type shell struct {
@@ -71,7 +71,7 @@ func (s *shell) take(next step) error {
 			return err
 		case failed == next.shouldFail() && next.isShownBy(output):
 			return nil
-		case !next.onlyLooks() || time.Since(began) > patience:
+		case !next.onlyLooks() || time.Since(began) > waitTimeout:
 			return fmt.Errorf("\n%s\nshould print\n%s\nand printed (failed: %t)\n%s", next.commands, next.shown, failed, output)
 		}
 	}

@@ -36,8 +36,16 @@ func stepsOf(page string) (steps []step) {
 	return steps
 }
 
-// generated matches what differs between runs: UIDs, names' suffixes, times, ages, addresses, placements and counts.
-var generated = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|-[b-z2-9]{5}\b|\d{4}-\d\d-\d\dT[\d:]+Z|\b\d+s\b|\b10(\.\d+){3}|node-\d|\d+ objects`)
+// generated matches what differs between runs.
+var generated = regexp.MustCompile(strings.Join([]string{
+	`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`, // a UID
+	`-[b-z2-9]{5}\b`,          // a generated name's suffix
+	`\d{4}-\d\d-\d\dT[\d:]+Z`, // a timestamp
+	`\b\d+s\b`,                // an age
+	`\b10(\.\d+){3}`,          // a Pod or Service IP
+	`node-\d`,
+	`\d+ objects`,
+}, "|"))
 
 // isShownBy reports whether the output has the page's words in their order. A page may leave words out, and break lines.
 func (s step) isShownBy(output string) bool {
@@ -56,5 +64,5 @@ func (s step) shouldFail() bool {
 	return regexp.MustCompile(`(?mi)^error( from server|:)`).MatchString(s.shown)
 }
 
-// onlyLooks reports whether the step may be taken again, as by a reader who was quicker than the controllers.
+// onlyLooks reports whether the step is read-only, and so may be retried while the controllers catch up.
 func (s step) onlyLooks() bool { return s.shown != "" && strings.HasPrefix(s.commands, "kubectl get ") }

@@ -14,12 +14,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
-// answer is what a server made of a manifest.
+// answer is a server's response to a manifest.
 type answer struct {
 	accepted bool
 	// facts has an accepted object's values by path, or else the code and the fields that the errors name.
 	facts map[string]string
-	// reasons has a refusal's messages, under the same keys.
+	// reasons has a rejection's messages, under the same keys.
 	reasons map[string]string
 }
 
@@ -113,7 +113,7 @@ var (
 	tokenVolume = regexp.MustCompile(`^"kube-api-access-\w{5}"$`)
 )
 
-// maskRandom hides the values that a server draws or reads from its clock, unless the request gave them.
+// maskRandom hides random values and timestamps, unless the request gave them.
 func (a answer) maskRandom(obj, manifest object) {
 	name := string(encode(dig[string](obj, "metadata", "name")))
 	generated := dig[string](manifest, "metadata", "name") == "" && dig[string](manifest, "metadata", "generateName") != ""

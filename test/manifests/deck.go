@@ -26,14 +26,18 @@ var emphasis = map[string]int{
 
 // partPaths says where each subresource takes its changes from.
 var partPaths = map[string]string{
-	"status": ".status", "approval": ".status", "finalize": ".spec", "ephemeralcontainers": ".spec.ephemeralContainers", "resize": ".spec.containers",
+	"status":              ".status",
+	"approval":            ".status",
+	"finalize":            ".spec",
+	"ephemeralcontainers": ".spec.ephemeralContainers",
+	"resize":              ".spec.containers",
 }
 
-// deck deals trials. A trial depends only on -seed, -kinds and its number.
+// deck generates trials. A trial depends only on -seed, -kinds and its number.
 type deck struct {
-	// turns has the seeds of each kind, as often as the kind's emphasis.
-	turns [][]*seed
-	words *vocabulary
+	// rotation has the seeds of each kind, as often as the kind's emphasis.
+	rotation [][]*seed
+	words    *vocabulary
 }
 
 func newDeck(seeds []*seed, words *vocabulary) *deck {
@@ -42,7 +46,7 @@ func newDeck(seeds []*seed, words *vocabulary) *deck {
 		other := func(t *seed) bool { return t.kind != s.kind }
 		if slices.IndexFunc(seeds, func(t *seed) bool { return !other(t) }) == i {
 			ofKind := slices.DeleteFunc(slices.Clone(seeds), other)
-			d.turns = append(d.turns, slices.Repeat([][]*seed{ofKind}, max(1, emphasis[s.kind.name]))...)
+			d.rotation = append(d.rotation, slices.Repeat([][]*seed{ofKind}, max(1, emphasis[s.kind.name]))...)
 		}
 	}
 	return d
@@ -50,7 +54,7 @@ func newDeck(seeds []*seed, words *vocabulary) *deck {
 
 func (d *deck) begin(number int) (*trial, *mutator) {
 	m := &mutator{Rand: rand.New(rand.NewPCG(*randomSeed, uint64(number))), words: d.words}
-	s := pick(m, d.turns[number%len(d.turns)])
+	s := pick(m, d.rotation[number%len(d.rotation)])
 	return &trial{number: number, seed: s, manifest: clone(s.manifest)}, m
 }
 

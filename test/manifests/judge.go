@@ -43,7 +43,7 @@ func (l *lab) judge(ctx context.Context, t *trial) (result, error) {
 	if err == nil && c.outcome != same {
 		r.known, err = l.explain(ctx, t, c)
 	}
-	t.manifest = nil // A long hunt would otherwise hold them all.
+	t.manifest = nil // A long run would otherwise hold them all.
 	return r, err
 }
 

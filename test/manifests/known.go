@@ -47,13 +47,15 @@ var knownDifferences = []difference{
 	{name: gatedOther, input: fields("RollingUpdateStatefulSetStrategy.maxUnavailable", "HPAScalingRules.tolerance",
 		"CSIDriverSpec.nodeAllocatableUpdatePeriodSeconds", "VolumeError.errorCode",
 		"DeploymentStatus.terminatingReplicas", "ReplicaSetStatus.terminatingReplicas")},
-	{name: "a CSINode's changing allocatable", line: regexp.MustCompile(`^CSINode \S+ update: field spec.drivers: Kubernetes .*immutable ; Kinship -`)},
+	{name: "a CSINode's changing allocatable", line: regexp.MustCompile(
+		`^CSINode \S+ update: field spec.drivers: Kubernetes .*immutable ; Kinship -`)},
 	{name: "a token that starts with a space", input: func(s site) bool {
 		token, _ := s.value.(string)
 		return s.field.id == "TokenReviewSpec.token" && strings.HasPrefix(token, " ")
 	}},
-	{name: "a definition's status subresource", line: regexp.MustCompile(
-		`^CustomResourceDefinition \S+ update: (\.metadata\.(annotations|labels|finalizers|ownerReferences)|\.status\.\w+: Kubernetes \[\]; Kinship null)`)},
+	{name: "a CRD's status subresource", line: regexp.MustCompile(
+		`^CustomResourceDefinition \S+ update: (\.metadata\.(annotations|labels|finalizers|ownerReferences)|` +
+			`\.status\.\w+: Kubernetes \[\]; Kinship null)`)},
 
 	{name: managers, line: regexp.MustCompile(`^(HorizontalPodAutoscaler autoscaling/v1|ServiceCIDR \S+) \w+: \.metadata\.managedFields`)},
 	{name: managers, line: regexp.MustCompile(`: \.metadata\.managedFields\S*\.f:(stopSignal|lifecycle\.\.): `)},
@@ -67,7 +69,8 @@ var knownDifferences = []difference{
 
 	{name: otherFaults, line: regexp.MustCompile(`: field metadata\.ownerReferences(\[\d+\])?\.\w+: `)},
 	{name: otherFaults, line: regexp.MustCompile(`: field status\.conditions\[\d+\](\.type)?: .*Duplicate value`)},
-	{name: otherFaults, line: regexp.MustCompile(` update: field (endpoints\S+|nodeAffinity|spec\.(dataSource(Ref)?\.apiGroup|attacher|source\.persistentVolumeName|` +
+	{name: otherFaults, line: regexp.MustCompile(` update: field (endpoints\S+|nodeAffinity|` +
+		`spec\.(dataSource(Ref)?\.apiGroup|attacher|source\.persistentVolumeName|` +
 		`clusterIPs\[1\]|schedulingGates\S+|template\.metadata\.labels\[\S*(job-name|controller-uid)\])): Kubernetes -; `)},
 }
 
@@ -106,7 +109,7 @@ func explainLines(t *trial, c comparison) (names []string, all bool) {
 			if d.refusal != nil && c.outcome == otherRefusal && d.refusal.MatchString(line) {
 				return []string{d.name}, true
 			}
-			// A fault that only one server names is harmless only while both refuse.
+			// A validation error that only one server reports is harmless only while both reject the object.
 			if d.line != nil && d.line.MatchString(line) && (d.name != otherFaults || c.outcome == otherRefusal) {
 				names = append(names, d.name)
 				break

@@ -24,8 +24,8 @@ type lab struct {
 	cluster            *kinship.Cluster
 	// controlled is set if the reference runs controllers, and so the ServiceAccount plugin.
 	controlled bool
-	// litter has the paths of what is stored on the reference.
-	litter []string
+	// created has the paths of the objects to delete from the reference afterwards.
+	created []string
 }
 
 func openLab(ctx context.Context, kubeconfig string) (*lab, error) {
@@ -67,7 +67,7 @@ func (l *lab) provide(ctx context.Context, collection string, obj object) error 
 	}
 	// Namespaces stay: with no controllers, a deleted one would never go, and would refuse the next run.
 	if obj["kind"] != "Namespace" {
-		l.litter = append(l.litter, collection+"/"+dig[string](obj, "metadata", "name"))
+		l.created = append(l.created, collection+"/"+dig[string](obj, "metadata", "name"))
 	}
 	return nil
 }
@@ -84,7 +84,7 @@ func await(ctx context.Context, attempt func() error) error {
 
 func (l *lab) close(ctx context.Context) error {
 	errs := []error{l.cluster.Stop()}
-	for _, path := range slices.Backward(l.litter) {
+	for _, path := range slices.Backward(l.created) {
 		_, _, patchErr := l.reference.send(ctx, http.MethodPatch, path, []byte(`{"metadata":{"finalizers":null}}`))
 		_, _, deleteErr := l.reference.send(ctx, http.MethodDelete, path+"?gracePeriodSeconds=0&propagationPolicy=Background", nil)
 		errs = append(errs, patchErr, deleteErr)

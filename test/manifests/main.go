@@ -33,7 +33,7 @@ var (
 
 func main() {
 	flag.Parse()
-	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // The libraries log many of the faults that they refuse.
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // The libraries log many of the invalid inputs that they reject.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx)
 	stop()

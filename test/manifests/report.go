@@ -57,7 +57,8 @@ func report(title string, results []result) (unexplained int) {
 	for _, signature := range slices.Sorted(maps.Keys(groups)) {
 		printExample(groups[signature])
 	}
-	fmt.Printf("\n| %s | tried | valid | same verdict and object | same error fields | only Kinship accepts |\n|%s\n", title, strings.Repeat(" --- |", 6))
+	fmt.Printf("\n| %s | tried | valid | same verdict and object | same error fields | only Kinship accepts |\n", title)
+	fmt.Printf("|%s\n", strings.Repeat(" --- |", 6))
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
 		fmt.Printf("| %s | %s |\n", name, kinds[name].agreement())
 	}

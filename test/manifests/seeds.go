@@ -76,7 +76,7 @@ func (l *lab) provideFixtures(ctx context.Context) error {
 		return err
 	}
 	for _, obj := range objects {
-		// A definition from the last run may still be on its way out.
+		// A CRD from the last run may still be terminating.
 		if err := await(ctx, func() error { return l.provide(ctx, kinds[kindOf(obj)].collection(namespace), obj) }); err != nil {
 			return err
 		}

@@ -34,9 +34,10 @@ func (l *lab) storeSeeds(ctx context.Context, seeds []*seed) ([]*seed, error) {
 }
 
 func (l *lab) store(ctx context.Context, s *seed) (*seed, error) {
-	// Each kind has a namespace, so that quotas and limit ranges bear on nothing else.
+	// Each kind has a namespace, so that quotas and limit ranges affect nothing else.
 	home := namespace + "-" + s.kind.resource
-	if err := l.provide(ctx, "/api/v1/namespaces", object{"apiVersion": "v1", "kind": "Namespace", "metadata": object{"name": home}}); err != nil {
+	homeManifest := object{"apiVersion": "v1", "kind": "Namespace", "metadata": object{"name": home}}
+	if err := l.provide(ctx, "/api/v1/namespaces", homeManifest); err != nil {
 		return nil, err
 	}
 	manifest := clone(s.manifest)
@@ -47,7 +48,7 @@ func (l *lab) store(ctx context.Context, s *seed) (*seed, error) {
 	}
 	path := s.kind.collection(home) + "/" + dig[string](manifest, "metadata", "name")
 	if s.kind.name == "Service" {
-		// Both servers are asked for the addresses and ports that Kubernetes chooses.
+		// Both servers are asked for the ClusterIPs and NodePorts that Kubernetes allocates.
 		var chosen object
 		if err := errors.Join(l.reference.call(ctx, http.MethodPost, s.kind.collection(home), encode(manifest), &chosen),
 			l.reference.call(ctx, http.MethodDelete, path, nil, &object{})); err != nil {
@@ -62,7 +63,7 @@ func (l *lab) store(ctx context.Context, s *seed) (*seed, error) {
 			return nil, err
 		}
 		if server == l.reference {
-			l.litter = append(l.litter, path)
+			l.created = append(l.created, path)
 		}
 		if err := server.completeStored(ctx, s, path, &obj); err != nil {
 			return nil, err

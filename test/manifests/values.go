@@ -20,7 +20,7 @@ var wordsFile []byte
 type vocabulary struct {
 	// Forms has odd values for each form of shape.
 	Forms map[string][]any `json:"forms"`
-	// Topics have values and map entries that bear on certain fields.
+	// Topics have values and map entries that are relevant to certain fields.
 	Topics []*topic `json:"topics"`
 	// examples has the seeds' values, under the keys that exampleKeys gives.
 	examples map[string][]any
@@ -91,7 +91,7 @@ func (m *mutator) topic(f *field, wanted func(*topic) bool) *topic {
 	return pick(m, found)
 }
 
-// value makes a value of a shape. Those nested in it are mostly sound, so that a rule deep inside is reached.
+// value makes a value of a shape. Those nested in it are mostly valid, so that a rule deep inside is reached.
 func (m *mutator) value(f *field, s *shape, depth int) any {
 	scalar := s.elem == nil && s.fields == nil
 	odd := scalar && (depth == 0 && m.chance(0.75) || m.chance(0.3/float64(depth+1)))

@@ -63,10 +63,11 @@ func (n *node) String() string { return n.GetKind() + "/" + n.GetName() }
 func definition(group, kind, scope string) *node {
 	return parse(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]ss.%[2]s},
   spec: {group: %[2]s, scope: %[4]s, names: {plural: %[1]ss, kind: %[3]s},
-    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`, strings.ToLower(kind), group, kind, scope)
+    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`,
+		strings.ToLower(kind), group, kind, scope)
 }
 
-// object returns the simplest object of a kind. A Gadget is of the kind that the namespace's graph defines.
+// object returns the simplest object of a kind. A Gadget is of the kind whose CRD is in the namespace's graph.
 func object(kind, namespace, name string) *node {
 	const containers = `containers: [{name: main, image: example.com/none}]`
 	apiVersion, rest := "v1", ""
@@ -85,11 +86,13 @@ func object(kind, namespace, name string) *node {
 		rest = `spec: {selector: {app: none}, ports: [{port: 80}]}`
 	case "Deployment":
 		apiVersion = "apps/v1"
-		rest = fmt.Sprintf(`spec: {selector: {matchLabels: {app: %s}}, template: {metadata: {labels: {app: %[1]s}}, spec: {%s}}}`, name, containers)
+		rest = fmt.Sprintf(`spec: {selector: {matchLabels: {app: %s}}, template: {metadata: {labels: {app: %[1]s}}, spec: {%s}}}`,
+			name, containers)
 	case "Job":
 		apiVersion, rest = "batch/v1", `spec: {template: {spec: {restartPolicy: Never, `+containers+`}}}`
 	case "PersistentVolumeClaim":
-		rest = fmt.Sprintf(`spec: {volumeName: %s-%s, storageClassName: "", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`, namespace, name)
+		rest = fmt.Sprintf(`spec: {volumeName: %s-%s, storageClassName: "", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`,
+			namespace, name)
 	case "PersistentVolume":
 		namespace, name = "", namespace+"-"+name
 		rest = fmt.Sprintf(`spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /tmp/kinship-never-made/%s}}`, name)
@@ -114,7 +117,7 @@ func randomGraph(prefix string, seed uint64) *graph {
 	}
 	policies := []metav1.DeletionPropagation{"Background", "Background", "Foreground", "Foreground", "Orphan"}
 	g.planned.policy = pick(random, policies...)
-	// The first nodes are the namespace and any definition, and those after them own the most.
+	// The first nodes are the namespace and any CRD, and those after them own the most.
 	containers := slices.IndexFunc(g.nodes, func(n *node) bool { return !isContainer(n) })
 	for range pick(random, 1, 1, 1, 2, 3) {
 		target := g.nodes[containers+pick(random, 0, 0, 0, 1, 2, random.IntN(len(g.nodes)-containers))]
@@ -139,7 +142,10 @@ func isContainer(n *node) bool {
 
 func (g *graph) addNodes(random *rand.Rand) {
 	g.nodes = []*node{parse(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}}`, g.name)}
-	kinds := []string{"ConfigMap", "ConfigMap", "ConfigMap", "Secret", "Widget", "Widget", "Widget", "Pod", "Pod", "Service", "Deployment", "Job", "PersistentVolumeClaim"}
+	kinds := []string{
+		"ConfigMap", "ConfigMap", "ConfigMap", "Secret", "Widget", "Widget", "Widget",
+		"Pod", "Pod", "Service", "Deployment", "Job", "PersistentVolumeClaim",
+	}
 	if random.IntN(10) == 0 {
 		g.nodes = append(g.nodes, definition(g.name+"."+group, "Gadget", "Namespaced"))
 		kinds = append(kinds, slices.Repeat([]string{"Gadget"}, 6)...)
@@ -175,7 +181,9 @@ func (g *graph) addOwners(random *rand.Rand, i int) {
 		}
 		rare := random.IntN(8) == 0
 		outOfScope := n.GetNamespace() == "" && owner.GetNamespace() != ""
-		if (outOfScope || owner == n || isContainer(owner)) && !rare || slices.ContainsFunc(n.owners, func(e edge) bool { return e.owner == owner }) {
+		unusual := outOfScope || owner == n || isContainer(owner)
+		duplicate := slices.ContainsFunc(n.owners, func(e edge) bool { return e.owner == owner })
+		if unusual && !rare || duplicate {
 			continue
 		}
 		n.owners = append(n.owners, edge{owner: owner, blocks: random.IntN(4) > 0, retired: random.IntN(40) == 0})
@@ -185,7 +193,13 @@ func (g *graph) addOwners(random *rand.Rand, i int) {
 func (n *node) references() []metav1.OwnerReference {
 	var refs []metav1.OwnerReference
 	for _, e := range n.owners {
-		ref := metav1.OwnerReference{APIVersion: e.owner.GetAPIVersion(), Kind: e.owner.GetKind(), Name: e.owner.GetName(), UID: e.owner.GetUID(), BlockOwnerDeletion: &e.blocks}
+		ref := metav1.OwnerReference{
+			APIVersion:         e.owner.GetAPIVersion(),
+			Kind:               e.owner.GetKind(),
+			Name:               e.owner.GetName(),
+			UID:                e.owner.GetUID(),
+			BlockOwnerDeletion: &e.blocks,
+		}
 		if e.retired {
 			ref.APIVersion = retired
 		}

@@ -30,7 +30,7 @@ import (
 	"kinship.dev/kinship/internal/snapshot/live"
 )
 
-const patience = 5 * time.Minute
+const waitTimeout = 5 * time.Minute
 
 // lab is the cluster on which the deletes are really done.
 type lab struct {
@@ -62,7 +62,7 @@ func (l *lab) at(n *node) dynamic.ResourceInterface {
 	return l.client.Resource(n.resource()).Namespace(n.GetNamespace())
 }
 
-// each does something for several items at once.
+// each calls a function for all items concurrently.
 func each[T any](l *lab, items []T, do func(T) error) {
 	l.t.Helper()
 	var all errgroup.Group
@@ -75,9 +75,9 @@ func each[T any](l *lab, items []T, do func(T) error) {
 	}
 }
 
-// eventually tries until there is no error, and returns the last if patience runs out.
+// eventually tries until there is no error, and returns the last error on timeout.
 func (l *lab) eventually(period time.Duration, try func() error) (last error) {
-	_ = wait.PollUntilContextTimeout(l.t.Context(), period, patience, true, func(context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(l.t.Context(), period, waitTimeout, true, func(context.Context) (bool, error) {
 		last = try()
 		return last == nil, nil
 	})
@@ -106,7 +106,7 @@ func (l *lab) create(n *node) error {
 }
 
 func (l *lab) build(g *graph) error {
-	// A claim that comes before its volume waits for the binder's next round.
+	// A PVC that is created before its PV waits for the binder's next resync.
 	early := func(n *node) bool { return isContainer(n) || n.GetKind() == "PersistentVolume" }
 	for _, first := range []bool{true, false} {
 		for _, n := range g.nodes {
@@ -130,8 +130,8 @@ func (l *lab) build(g *graph) error {
 	return nil
 }
 
-// probe lets settle wait until the collector has seen the graphs. That watches each kind in order, so it
-// has when it deletes a newer object of each kind, whose owner never was.
+// probe lets settle wait until the collector has seen the graphs. It gets each kind's events in order, so it
+// has seen them once it deletes a newer object of each kind, whose owner does not exist.
 func (l *lab) probe(graphs []*graph) {
 	probes := map[string]*node{}
 	for _, g := range graphs {
@@ -149,7 +149,8 @@ func (l *lab) probe(graphs []*graph) {
 
 func (l *lab) delete(d deletion) error {
 	for _, n := range d.targets {
-		if err := l.at(n).Delete(l.t.Context(), n.GetName(), metav1.DeleteOptions{PropagationPolicy: &d.policy}); err != nil && !apierrors.IsNotFound(err) {
+		err := l.at(n).Delete(l.t.Context(), n.GetName(), metav1.DeleteOptions{PropagationPolicy: &d.policy})
+		if err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("delete %s: %w", n, err)
 		}
 	}
@@ -200,7 +201,7 @@ func (l *lab) settle() *snapshot.Snapshot {
 }
 
 // release takes away what holds the graphs' terminating objects, as plan does for "later": first the
-// test's finalizer, for as long as that frees anything, and then every other but a definition's.
+// test's finalizer, for as long as that frees anything, and then every other finalizer but a CRD's.
 func (l *lab) release(snap *snapshot.Snapshot) *snapshot.Snapshot {
 	for ; ; snap = l.settle() {
 		held, stuck := map[*graph][]*snapshot.Object{}, map[*graph][]*snapshot.Object{}

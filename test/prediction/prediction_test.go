@@ -1,5 +1,5 @@
 // Package prediction checks plans against real deletes of random graphs: on Kinship, or with
-// -kubeconfig on a cluster that may be littered.
+// -kubeconfig on a throw-away cluster.
 package prediction
 
 import (
@@ -103,7 +103,8 @@ func predict(g *graph, snap *snapshot.Snapshot) map[*snapshot.Object]prediction 
 	}
 	p := plan.Delete(snap, request)
 	predictions := map[*snapshot.Object]prediction{}
-	for outcome, entries := range map[plan.Outcome][]plan.Entry{plan.Deleted: p.Deleted, plan.Stuck: p.Stuck, plan.Later: p.Later, plan.Orphaned: p.Orphaned} {
+	byOutcome := map[plan.Outcome][]plan.Entry{plan.Deleted: p.Deleted, plan.Stuck: p.Stuck, plan.Later: p.Later, plan.Orphaned: p.Orphaned}
+	for outcome, entries := range byOutcome {
 		for _, e := range entries {
 			if _, twice := predictions[e.Object]; twice {
 				predictions[e.Object] = prediction{plan.OrphanedLater, e.Race}
@@ -122,7 +123,7 @@ func (h history) agrees(obj *snapshot.Object, predicted, actual plan.Outcome) bo
 		(actual == plan.Stuck && obj.Terminating || actual == plan.Later && h.doomed[obj])
 }
 
-// findDoomed returns what is lost when every terminating object is released, with no new delete.
+// findDoomed returns what is deleted when every terminating object is released, with no new delete.
 func findDoomed(snap *snapshot.Snapshot, members []*snapshot.Object) map[*snapshot.Object]bool {
 	terminating := slices.DeleteFunc(slices.Clone(members), func(obj *snapshot.Object) bool { return !obj.Terminating })
 	doomed := map[*snapshot.Object]bool{}

@@ -29,7 +29,7 @@ func undone(snap *snapshot.Snapshot, obj *snapshot.Object) string {
 		return "an owner is gone or waiting"
 	}
 	if namespace := snap.Find(snapshot.Namespace, "", obj.Namespace); namespace != nil && namespace.Terminating {
-		return "" // Its controllers can make nothing more.
+		return "" // Its controllers can create nothing more.
 	}
 	if !isUp(snap, obj) {
 		return "it is not up"
@@ -73,7 +73,8 @@ func isUp(snap *snapshot.Snapshot, obj *snapshot.Object) bool {
 		return claim.Status.Phase != corev1.ClaimPending
 	case "PersistentVolume":
 		volume, _ := snapshot.As[*corev1.PersistentVolume](obj)
-		return isBound(snap, obj) || volume.Status.Phase == corev1.VolumeReleased && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain
+		retained := volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain
+		return isBound(snap, obj) || volume.Status.Phase == corev1.VolumeReleased && retained
 	}
 	return true
 }

@@ -71,7 +71,7 @@ func (fileHealth) Check(_ context.Context, question *health.HealthCheckRequest) 
 
 // get uses a new connection each time.
 func get(address string) (string, error) {
-	client := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
+	client := http.Client{Timeout: waitTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
 	response, err := client.Get("http://" + address)
 	if err != nil {
 		return "", err

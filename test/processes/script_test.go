@@ -20,8 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// patience is the longest wait, which only a failing test uses up.
-const patience = 90 * time.Second
+// waitTimeout is the timeout of each wait.
+const waitTimeout = 90 * time.Second
 
 var operatorConfig = flag.String("operator-config", "", "the example operator's config `folder` (required)")
 
@@ -66,7 +66,8 @@ type cluster struct {
 func up(ts *testscript.TestScript, _ bool, args []string) {
 	c, kubeconfig := ts.Value(clusterKey{}).(*cluster), ts.Getenv("KUBECONFIG")
 	ts.Check(os.RemoveAll(kubeconfig))
-	c.Cmd = exec.Command("kinship", append([]string{"up", "--runtime", "process", "--kubeconfig", kubeconfig, "--image", "server=server"}, args...)...)
+	args = append([]string{"up", "--runtime", "process", "--kubeconfig", kubeconfig, "--image", "server=server"}, args...)
+	c.Cmd = exec.Command("kinship", args...)
 	c.Env, c.Dir, c.Stderr = c.env.Vars, c.env.WorkDir, &c.output
 	// No container may get a descriptor that Kinship was given.
 	inherited, err := os.Open(c.Dir)
@@ -123,5 +124,6 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func poll(holds func() bool) error {
-	return wait.PollUntilContextTimeout(context.Background(), 200*time.Millisecond, patience, true, func(context.Context) (bool, error) { return holds(), nil })
+	condition := func(context.Context) (bool, error) { return holds(), nil }
+	return wait.PollUntilContextTimeout(context.Background(), 200*time.Millisecond, waitTimeout, true, condition)
 }

@@ -102,7 +102,7 @@ func (g *generator) move(made int) []step {
 	case made > movesPerSequence*2/3:
 		s = step{verb: remove, target: oneOf(g, g.now.where(func(o object) bool { return o.kind == namespace })...).id, text: g.policy()}
 	}
-	// A controller whose Pod a terminating namespace refuses goes on expecting it, and rests for five minutes.
+	// A controller whose Pod a terminating namespace refuses keeps its expectation, and does not sync for five minutes.
 	closed := g.now.find(id{namespace, "", home}).terminating()
 	if s.target.kind == nil || closed && (s.verb == patch || s.verb == scale || s.verb == relabel) && !s.target.kind.inert() {
 		return nil
@@ -189,7 +189,7 @@ func (g *generator) reference(dependent id) (reference, bool) {
 		if o.kind == job && dependent.kind == pod { // If the Job adopts it and finds it surplus, Kubernetes counts a failure.
 			return false
 		}
-		// The collector would race a StatefulSet's turn to see a revision go, and the dependent's own
+		// The collector would race the StatefulSet reconcile that sees a revision deleted, and the dependent's own
 		// controller when it next finds that an owner waits.
 		if o.kind == revision || o.waits() && !dependent.kind.inert() {
 			return false
@@ -213,7 +213,7 @@ func (g *generator) adoption() step {
 	}
 	target := g.name(*o)
 	r, ok := g.reference(target)
-	// Of two references to one owner, Kubernetes' collector heeds one or the other, by the kind of patch.
+	// Of two references to one owner, Kubernetes' collector uses one or the other, by the kind of patch.
 	if !ok || g.picked(target).ownedBy(*g.picked(r.owner)) || g.undermines(*g.picked(target), *g.picked(r.owner)) {
 		return step{}
 	}
@@ -274,7 +274,8 @@ func (g *generator) scaling() step {
 	s := g.aim(scale, "replicas", func(o object) bool {
 		// A Deployment scales its ReplicaSet back, before or after that has acted.
 		controller := metav1.GetControllerOf(o)
-		return o.kind.is(deployment, replicationSet, statefulSet, job) || o.kind == replicaSet && (controller == nil || controller.Kind != deployment.name)
+		ofDeployment := controller != nil && controller.Kind == deployment.name
+		return o.kind.is(deployment, replicationSet, statefulSet, job) || o.kind == replicaSet && !ofDeployment
 	})
 	if s.target.kind == job {
 		s.text = "parallelism"

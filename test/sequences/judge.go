@@ -27,7 +27,9 @@ func (f *finding) differing() state {
 func (f *finding) kinds() []*kind {
 	differing := f.differing()
 	return slices.DeleteFunc(slices.Clone(kinds), func(k *kind) bool {
-		return !slices.ContainsFunc(differing, func(o object) bool { return o.kind == k }) && (f.verdict == f.last().verdict || k != f.last().target.kind)
+		objectDiffers := slices.ContainsFunc(differing, func(o object) bool { return o.kind == k })
+		verdictDiffers := f.verdict != f.last().verdict && k == f.last().target.kind
+		return !objectDiffers && !verdictDiffers
 	})
 }
 
@@ -160,7 +162,8 @@ func (t tester) retryWithout(ctx context.Context, f *finding, dropped []int) (*f
 	if d == nil {
 		return nil, err
 	}
-	if shorter := newFinding(played, d); shorter.race() == "" && slices.ContainsFunc(shorter.kinds(), func(k *kind) bool { return k.is(f.kinds()...) }) {
+	shorter := newFinding(played, d)
+	if shorter.race() == "" && slices.ContainsFunc(shorter.kinds(), func(k *kind) bool { return k.is(f.kinds()...) }) {
 		return shorter, nil
 	}
 	return nil, nil

@@ -50,7 +50,7 @@ var (
 		namespace, serviceAccount, configMap, secret, deployment, replicaSet, replicationSet, statefulSet, daemonSet, revision,
 		job, pod, service, endpoints, slice, claim, volume, ingressClass, widget, cell,
 	}
-	// offspring has the kinds that a controller makes for each kind.
+	// offspring has, for each kind, the kinds that its controller creates.
 	offspring = map[*kind][]*kind{
 		namespace: {serviceAccount, configMap}, deployment: {replicaSet, pod}, replicaSet: {pod}, replicationSet: {pod}, job: {pod},
 		statefulSet: {revision, pod, claim}, daemonSet: {revision, pod}, service: {endpoints, slice},
@@ -86,7 +86,7 @@ const (
 	away = "$NS-b"
 )
 
-// id names an object in words that hold on either cluster.
+// id identifies an object in the same way on both clusters.
 type id struct {
 	kind            *kind
 	namespace, name string

@@ -21,11 +21,11 @@ import (
 )
 
 var (
-	kubeconfig  = flag.String("kubeconfig", "", "the throw-away reference cluster, which is left littered (required)")
+	kubeconfig  = flag.String("kubeconfig", "", "the throw-away reference cluster, in which test objects are left behind (required)")
 	count       = flag.Uint64("sequences", 1000, "how many sequences to play")
 	firstSeed   = flag.Uint64("seed", uint64(time.Now().Unix())*10_000, "the seed of the first sequence; the others count up from it")
 	atOnce      = flag.Int("parallel", 80, "how many sequences the reference plays at once")
-	patience    = flag.Duration("patience", 30*time.Second, "how long the reference must keep a different state")
+	waitTimeout = flag.Duration("wait-timeout", 30*time.Second, "how long the reference must keep a different state")
 	replays     = flag.Int("replays", 14, "how often the reference may try again to do what Kinship did")
 	shrinks     = flag.Int("shrink", 3, "how many unexplained differences to shrink")
 	controllers = flag.String("controllers", "*", "Kinship's controllers: '*,-replicaset' plants a difference")
@@ -49,7 +49,7 @@ func run() error {
 	start := time.Now()
 	ctx, fail := context.WithCancelCause(context.Background())
 	defer fail(nil)
-	reference, err := connect(ctx, fail, *kubeconfig, *atOnce, *patience)
+	reference, err := connect(ctx, fail, *kubeconfig, *atOnce, *waitTimeout)
 	if err != nil {
 		return err
 	}
@@ -62,14 +62,16 @@ func run() error {
 	if err := total.print(os.Stdout); err != nil {
 		return err
 	}
-	fmt.Printf("%d sequences in %s: %d agreed, %d agreed on a replay, %d met a known race, %d differ.\n", total.sequences, time.Since(start).Round(time.Second),
-		total.sequences-total.replayed-total.raced-total.unexplained, total.replayed, total.raced, total.unexplained)
+	agreed := total.sequences - total.replayed - total.raced - total.unexplained
+	fmt.Printf("%d sequences in %s: %d agreed, %d agreed on a replay, %d met a known race, %d differ.\n",
+		total.sequences, time.Since(start).Round(time.Second), agreed, total.replayed, total.raced, total.unexplained)
 	if len(unexplained) == 0 {
 		return nil
 	}
 	_, err = inParallel(unexplained[:min(len(unexplained), max(*shrinks, 0))], func(o outcome) (*finding, error) {
 		short, err := t.shrink(ctx, o.finding)
-		fmt.Printf("\n# Seed %d, shrunk from %d steps to %d.\n%s%s", o.seed, o.finding.at, short.at, short.comment(), short.trace.script(short.kinds()))
+		fmt.Printf("\n# Seed %d, shrunk from %d steps to %d.\n%s%s",
+			o.seed, o.finding.at, short.at, short.comment(), short.trace.script(short.kinds()))
 		return short, err
 	})
 	return errors.Join(errors.New("some differences are unexplained"), err)

@@ -35,7 +35,8 @@ func templateMetadata(labels, version string) string {
 func (g *generator) version() string { return oneOf(g, "v1", "v1", "v2", "v2", "v3", broken) }
 
 func (g *generator) retention() string {
-	return fmt.Sprintf("persistentVolumeClaimRetentionPolicy: {whenDeleted: %s, whenScaled: %s}", oneOf(g, "Retain", "Delete"), oneOf(g, "Retain", "Delete"))
+	whenDeleted, whenScaled := oneOf(g, "Retain", "Delete"), oneOf(g, "Retain", "Delete")
+	return fmt.Sprintf("persistentVolumeClaimRetentionPolicy: {whenDeleted: %s, whenScaled: %s}", whenDeleted, whenScaled)
 }
 
 // creation returns the steps that create an object, after the volumes that it needs.
@@ -145,10 +146,11 @@ func (g *generator) describeJob(s *step, task string) {
 	s.text = fmt.Sprintf("spec: {%s, template: {metadata: {%s}, %s}}", spec, metadata, podSpec(", restartPolicy: Never"+more))
 }
 
-// describeWorkload returns the names of the claims that the workload may make.
+// describeWorkload returns the names of the PVCs that the workload may create.
 func (g *generator) describeWorkload(s *step, app string) (claims []string) {
 	k := s.target.kind
-	s.target.name = map[*kind]string{replicaSet: "rs", replicationSet: "rc", deployment: "web", statefulSet: "db", daemonSet: "agent"}[k] + "-" + app
+	prefixes := map[*kind]string{replicaSet: "rs", replicationSet: "rc", deployment: "web", statefulSet: "db", daemonSet: "agent"}
+	s.target.name = prefixes[k] + "-" + app
 	spec, more := "selector: {matchLabels: {app: "+app+"}}", onFirstNode
 	switch k {
 	case replicationSet:
@@ -182,7 +184,7 @@ func (g *generator) describeWorkload(s *step, app string) (claims []string) {
 	return claims
 }
 
-// volumes reserves one for each claim that does not exist yet, so that the binder has no choice to make.
+// volumes reserves a PV for each PVC that does not exist yet, so that the binder has no choice to make.
 func (g *generator) volumes(claims []string) (steps []step) {
 	for _, name := range claims {
 		target := id{volume, "", home + "-" + name}
@@ -194,7 +196,7 @@ func (g *generator) volumes(claims []string) (steps []step) {
 	return steps
 }
 
-// change returns a patch of what an object is for, or nothing if its kind has none.
+// change returns a patch of an object's spec or data, or nothing if its kind has none.
 func (g *generator) change(o object) string {
 	template := "{spec: {template: {" + templateMetadata("", g.version()) + "}}}"
 	switch o.kind {
@@ -215,7 +217,8 @@ func (g *generator) change(o object) string {
 		if strings.Contains(template, broken) && o.field("spec.updateStrategy.rollingUpdate.maxUnavailable") == int64(1) {
 			return ""
 		}
-		return oneOf(g, template, template, "{spec: {template: {"+templateMetadata("", "v5")+", spec: {nodeSelector: {kubernetes.io/hostname: node-2}}}}}")
+		onSecondNode := "{spec: {template: {" + templateMetadata("", "v5") + ", spec: {nodeSelector: {kubernetes.io/hostname: node-2}}}}}"
+		return oneOf(g, template, template, onSecondNode)
 	case replicaSet, replicationSet:
 		if !o.id.generated() && o.field("spec.selector.matchLabels.pod-template-hash") == nil {
 			return template

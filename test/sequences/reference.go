@@ -35,12 +35,12 @@ const (
 // kubernetes is the reference cluster, which all plays share, seen through one watch for each kind.
 type kubernetes struct {
 	client dynamic.Interface
-	// patience is how long a state that differs must stay unchanged.
-	patience time.Duration
+	// waitTimeout is how long a state that differs must stay unchanged.
+	waitTimeout time.Duration
 	// prefix keeps this run's names from those of earlier ones.
 	prefix string
 	plays  atomic.Int64
-	// seats bounds the plays that keep the cluster busy.
+	// seats is a semaphore that limits the plays that keep the cluster busy.
 	seats chan struct{}
 	// collectsCustomKinds is closed once the garbage collector has discovered them.
 	collectsCustomKinds chan struct{}
@@ -72,7 +72,7 @@ func sequenceOf(s stored) string {
 }
 
 // connect calls fail if the cluster stops answering.
-func connect(ctx context.Context, fail func(error), kubeconfig string, atOnce int, patience time.Duration) (*kubernetes, error) {
+func connect(ctx context.Context, fail func(error), kubeconfig string, atOnce int, waitTimeout time.Duration) (*kubernetes, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return nil, err
@@ -83,7 +83,7 @@ func connect(ctx context.Context, fail func(error), kubeconfig string, atOnce in
 		return nil, err
 	}
 	k := &kubernetes{
-		client: client, patience: patience, prefix: fmt.Sprintf("s%xn", time.Now().UnixMilli()%(1<<28)),
+		client: client, waitTimeout: waitTimeout, prefix: fmt.Sprintf("s%xn", time.Now().UnixMilli()%(1<<28)),
 		seats: make(chan struct{}, atOnce), collectsCustomKinds: make(chan struct{}), views: map[string]*view{},
 	}
 	for _, custom := range []*kind{widget, cell} {
@@ -140,7 +140,7 @@ func (k *kubernetes) note(of *kind, obj any, exists bool) {
 	}
 }
 
-// probe creates an object whose owner never was, and waits until the collector has deleted it.
+// probe creates an object whose owner does not exist, and waits until the collector has deleted it.
 func (k *kubernetes) probe(ctx context.Context, of *kind) error {
 	resource, name := k.client.Resource(of.resource()).Namespace(metav1.NamespaceDefault), k.prefix+"-probe"
 	if of.clusterScoped {
@@ -249,11 +249,11 @@ func (k *kubernetes) takePassages(v *view, among state) map[id]passage {
 }
 
 // settle returns a play's state once it is the expected one and has been quiet for the time needed, or
-// is another and has outlasted all patience.
+// is another state that has not changed within the timeout.
 func (k *kubernetes) settle(ctx context.Context, n *normalizer, v *view, m moment, needed time.Duration) (now state, err error) {
-	start, patience := time.Now(), k.patience
+	start, waitTimeout := time.Now(), k.waitTimeout
 	if slices.ContainsFunc(m.before, func(o object) bool { return o.kind == namespace && (o.terminating() || o.id == m.target) }) {
-		patience *= 4 // The namespace controller polls, and has a long queue of its own.
+		waitTimeout *= 4 // The namespace controller polls, and has a long queue of its own.
 	}
 	var read time.Time
 	err = wait.PollUntilContextCancel(ctx, glance, false, func(context.Context) (bool, error) {
@@ -263,14 +263,14 @@ func (k *kubernetes) settle(ctx context.Context, n *normalizer, v *view, m momen
 		if changed.Before(start) {
 			changed = start
 		}
-		restless := time.Since(start) > 5*patience
+		restless := time.Since(start) > 5*waitTimeout
 		if !restless && (time.Since(changed) < needed || caughtUp.Before(changed)) {
 			return false, nil
 		}
 		if !read.Equal(changed) {
 			now, read = n.state(objects), changed
 		}
-		return restless || now.equal(m.after) || caughtUp.Sub(changed) > patience, nil
+		return restless || now.equal(m.after) || caughtUp.Sub(changed) > waitTimeout, nil
 	})
 	return now, err
 }

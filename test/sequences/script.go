@@ -94,5 +94,6 @@ func (m moment) lookup(picked []string) string {
 	if _, node, _ := strings.Cut(m.target.name, "*"); node != "" {
 		onNode = " --field-selector spec.nodeName=" + node
 	}
-	return fmt.Sprintf("%s=$(get %s -l '%s'%s -o name | cut -d / -f 2%s | grep -m 1 ^%s)", m.variable, m.target.kind.plural, m.text, onNode, others, start)
+	return fmt.Sprintf("%s=$(get %s -l '%s'%s -o name | cut -d / -f 2%s | grep -m 1 ^%s)",
+		m.variable, m.target.kind.plural, m.text, onNode, others, start)
 }

@@ -94,7 +94,7 @@ type normalizer struct {
 	variables map[string]string
 	// versions has the template version that each hash stands for.
 	versions map[string]string
-	// names outlasts the objects, for references to those that have gone.
+	// names keeps deleted objects too, since references to them remain.
 	names map[types.UID]string
 	// earlier has the objects of the last settled state.
 	earlier map[types.UID]bool
@@ -150,7 +150,7 @@ func isFrozen(s stored, all []stored) bool {
 }
 
 // isFoughtOver reports whether an object is a live revision of a StatefulSet in foreground deletion. The collector
-// deletes it, the controller makes it again, and either may have the last word.
+// deletes it, the controller makes it again, and either may be the last to act.
 func isFoughtOver(s stored, all []stored) bool {
 	return s.kind == revision && !s.terminating() && slices.ContainsFunc(all, func(o stored) bool {
 		return o.kind == statefulSet && o.waits() && s.controlledBy(o)

@@ -101,7 +101,8 @@ func (s step) body(now state, uidOf func(id) string) (string, types.PatchType) {
 			owners = ", ownerReferences: [" + owners + "]"
 		}
 		k := s.target.kind
-		text := fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s%s%s}, %s", k.apiVersion, k.name, s.target.name, s.metadata, owners, s.text)
+		text := fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s%s%s}, %s",
+			k.apiVersion, k.name, s.target.name, s.metadata, owners, s.text)
 		return strings.TrimSuffix(text, ", ") + "}", ""
 	case adopt:
 		if len(subject.GetOwnerReferences()) == 0 {
@@ -177,7 +178,7 @@ func createFrom(ctx context.Context, resource dynamic.ResourceInterface, text st
 
 const accepted = "accepted"
 
-// verdict gives a refusal as its reason and the fields that it names.
+// verdict formats an API error as its reason and the fields that it names.
 func verdict(err error) (string, error) {
 	var refusal *apierrors.StatusError
 	if err == nil {

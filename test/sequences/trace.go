@@ -15,7 +15,7 @@ import (
 	"kinship.dev/kinship"
 )
 
-// moment is a step, and what Kinship made of it.
+// moment is a step, and its result on Kinship.
 type moment struct {
 	step
 	verdict       string
@@ -105,7 +105,8 @@ func (p player) read(ctx context.Context, wanted func(*kind) bool) (state, error
 		}
 		var options metav1.ListOptions
 		if !k.clusterScoped {
-			options.FieldSelector = "metadata.namespace!=default,metadata.namespace!=kube-system,metadata.namespace!=kube-public,metadata.namespace!=kube-node-lease"
+			options.FieldSelector = "metadata.namespace!=default,metadata.namespace!=kube-system," +
+				"metadata.namespace!=kube-public,metadata.namespace!=kube-node-lease"
 		}
 		list, err := p.client.Resource(k.resource()).List(ctx, options)
 		if err != nil {

@@ -30,7 +30,8 @@ func eachPage(t *testing.T, check func(path, text string)) {
 
 func hasHeading(page, anchor string) bool {
 	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(page, -1) {
-		if plain := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), ""); strings.ReplaceAll(plain, " ", "-") == anchor {
+		plain := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		if strings.ReplaceAll(plain, " ", "-") == anchor {
 			return true
 		}
 	}

@@ -35,7 +35,7 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 		err = client.IgnoreNotFound(r.finalize(ctx, site))
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		err = nil // The cache was behind, and the change that it lacked will bring another turn.
+		err = nil // The cache was behind, and the event that it missed will trigger another reconcile.
 	}
 	return ctrl.Result{}, err
 }

@@ -29,7 +29,7 @@ type Site struct {
 	Status            Status `json:"status,omitzero"`
 }
 
-// Spec is what a Site should be.
+// Spec is a Site's desired state.
 type Spec struct {
 	// Host is the site's DNS name. It cannot change.
 	Host  string `json:"host"`
@@ -38,7 +38,7 @@ type Spec struct {
 	Replicas *int32 `json:"replicas,omitempty"`
 }
 
-// Status is what a Site is.
+// Status is a Site's observed state.
 type Status struct {
 	// Conditions has Ready, which is true once every replica runs the image and is available.
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

@@ -58,7 +58,7 @@ func TestChildrenAreOwned(t *testing.T) {
 	}
 }
 
-// With no Deployment controller, the test plays its part.
+// With no Deployment controller, the test writes the status itself.
 func TestReadinessFollowsTheDeployment(t *testing.T) {
 	blog, deployment := newSite("blog.example.com"), &appsv1.Deployment{}
 	must(t, admin.Create(t.Context(), blog))

@@ -104,7 +104,7 @@ func TestDeleteLeavesNothing(t *testing.T) {
 	wantPods(t, admin, nil)
 }
 
-// An operator that went on converging would put back each child that the garbage collector deletes.
+// An operator that kept reconciling would recreate each child that the garbage collector deletes.
 func TestForegroundDeleteEnds(t *testing.T) {
 	cluster, admin := start(t)
 	blog := createBlog(t, admin)

@@ -71,7 +71,10 @@ func startOperator(t *testing.T, cluster *kinshiptest.Cluster) (stop func()) {
 
 func createBlog(t *testing.T, admin client.Client) *site.Site {
 	t.Helper()
-	blog := &site.Site{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "blog"}, Spec: site.Spec{Host: "blog.example.com", Image: "blog:1"}}
+	blog := &site.Site{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "blog"},
+		Spec:       site.Spec{Host: "blog.example.com", Image: "blog:1"},
+	}
 	must(t, admin.Create(t.Context(), blog))
 	return blog
 }
