@@ -183,5 +183,8 @@ func TestSnapshotsCanBeRead(t *testing.T) {
 		if len(pods) != 2 || snap.Owners(pods[0])[0].Verdict != snapshot.Found || snap.Partial() {
 			t.Errorf("%s has the Pods %v, and is partial: %v", name, pods, snap.Partial())
 		}
+		if !snap.Objects()[0].Redacted {
+			t.Errorf("%s has all values", name)
+		}
 	}
 }

@@ -47,7 +47,8 @@ func ReferenceAt(key string, value any) (Reference, bool) {
 		ref.Namespace, _ = value["namespace"].(string)
 	}
 	// What is no name may be a value, such as a cloud key in a field serviceAccount.
-	return ref, len(validation.IsDNS1123Subdomain(ref.Name)) == 0 && (ref.Namespace == "" || len(validation.IsDNS1123Label(ref.Namespace)) == 0)
+	isName := len(validation.IsDNS1123Subdomain(ref.Name)) == 0
+	return ref, isName && (ref.Namespace == "" || len(validation.IsDNS1123Label(ref.Namespace)) == 0)
 }
 
 // KindsNamedBy guesses from the name of a custom resource's field which kinds of credentials it refers to.

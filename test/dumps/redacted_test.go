@@ -16,6 +16,7 @@ import (
 
 	"kinship.dev/kinship/internal/audit"
 	"kinship.dev/kinship/internal/clustertest"
+	"kinship.dev/kinship/internal/outage"
 	"kinship.dev/kinship/internal/plan"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/snapshot/dump"
@@ -104,10 +105,21 @@ func TestADefaultSnapshotKeepsWhysDiagnosis(t *testing.T) {
 	}
 }
 
+func TestAWebhookIsNotRuledOutByAPlaceholder(t *testing.T) {
+	snap := readDump(defaultSnapshot(object("v1", "ConfigMap", "settings", "namespace: shop", "data: {stage: production}")+
+		object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "guard", "", `webhooks: [{name: guard.example.com,
+            rules: [{apiGroups: [''], apiVersions: [v1], resources: [configmaps], operations: [DELETE]}],
+            matchConditions: [{name: a, expression: "oldObject.data.stage.startsWith('prod')"}]}]`), true), dump.Options{})
+	if calls := outage.NewWebhooks(snap).Calls(outage.Deletion(snap.Get("settings"))); len(calls) != 1 || calls[0].Certain {
+		t.Errorf("got %+v, want one call that is not certain", calls)
+	}
+}
+
 func TestAdviceFromADefaultSnapshotWritesNoPlaceholder(t *testing.T) {
 	snap := readDump(defaultSnapshot(object("v1", "Namespace", "shop", "deletionTimestamp: '2020-01-02T00:00:00Z', annotations: {owner: ann}",
 		"spec: {finalizers: [example.com/audit]}"), true), dump.Options{})
-	if answer := encode(why.Explain(snap, snap.Get("shop"), why.Options{})); !strings.Contains(answer, "/finalize") || strings.Contains(answer, "annotations") {
+	answer := encode(why.Explain(snap, snap.Get("shop"), why.Options{}))
+	if !strings.Contains(answer, "/finalize") || strings.Contains(answer, "annotations") {
 		t.Errorf("the command must take the metadata from the live object:\n%s", answer)
 	}
 }
@@ -196,11 +208,13 @@ func TestAPolicyStillRefusesADeleteInADefaultSnapshot(t *testing.T) {
 	s := load(t, defaultSnapshot(
 		object(group, "ValidatingAdmissionPolicy", "guard", "", `spec: {
             matchConstraints: {resourceRules: [{apiGroups: [example.com], apiVersions: [v1], resources: [gears], operations: [DELETE]}]},
-            validations: [{expression: "!oldObject.spec.protect || oldObject.spec.tier != 'gold'", reason: Forbidden, messageExpression: "'no'"}],
+            validations: [{expression: "!oldObject.spec.protect || oldObject.spec.tier != 'gold'", reason: Forbidden,
+              messageExpression: "'no'"}],
             auditAnnotations: [{key: a, valueExpression: "'b'"}]}`)+
 			object(group, "ValidatingAdmissionPolicyBinding", "binding", "", "spec: {policyName: guard, validationActions: [Deny]}")+
 			object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "gears.example.com", "", `spec: {group: example.com, scope: Namespaced,
-            names: {kind: Gear, plural: gears}, versions: [{name: v1, served: true, storage: true, selectableFields: [{jsonPath: .spec.color}]}]}`)+
+            names: {kind: Gear, plural: gears},
+            versions: [{name: v1, served: true, storage: true, selectableFields: [{jsonPath: .spec.color}]}]}`)+
 			object("example.com/v1", "Gear", "gold", "namespace: shop", "spec: {protect: true, tier: gold, color: red}")+
 			object("example.com/v1", "Gear", "tin", "namespace: shop", "spec: {protect: true, tier: tin}"), false), false)
 	s.delete("shop", "gear/tin", "background")

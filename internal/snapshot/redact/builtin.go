@@ -24,7 +24,8 @@ import (
 // name in any type, or as GoType.name. Fields that the Go type lacks are dropped.
 var keptFields = strings.Fields(`
 	name generateName namespace namespaces uid kind apiVersion apiGroup group version resource subresource resourceVersion fieldPath
-	finalizers type reason labels matchLabels selector nodeSelector key operator values topologyKey topologyKeys matchLabelKeys mismatchLabelKeys
+	finalizers type reason labels matchLabels selector nodeSelector key operator values topologyKey topologyKeys
+	matchLabelKeys mismatchLabelKeys
 
 	className claimName containerName ingressClassName nodeName nominatedNodeName persistentVolumeName policyName priorityClassName
 	resourceClaimName resourceClaimTemplateName runtimeClassName schedulerName secretName serviceAccount serviceAccountName serviceName

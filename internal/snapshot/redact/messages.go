@@ -37,8 +37,8 @@ var phrases = sync.OnceValue(func() *regexp.Regexp {
 		`CustomResource deletion is in progress|could not (?:list instances|issue all deletes|confirm zero CustomResources remaining)`,
 
 		// Services behind APIs and webhooks.
-		`(?:endpoints for |endpointslices for |cannot find endpoints for |cannot find endpointslices for )?service/` + name + ` in "` + name + `"` +
-			`(?: is not present| have no addresses| is not listening on port \d+)?`,
+		`(?:endpoints for |endpointslices for |cannot find endpoints for |cannot find endpointslices for )?service/` + name +
+			` in "` + name + `"(?: is not present| have no addresses| is not listening on port \d+)?`,
 		`failing or missing response|no endpoints available for service "` + name + `"`,
 		`failed calling webhook "` + name + `"|admission webhook "` + name + `" denied the request`,
 		`ValidatingAdmissionPolicy '` + name + `' with binding '` + name + `' denied request`,
@@ -52,7 +52,8 @@ var phrases = sync.OnceValue(func() *regexp.Regexp {
 		// Scheduling.
 		`\d+/\d+ nodes are available|no nodes available to schedule pods|\d+ Insufficient ` + key + `|\d+ Too many pods`,
 		`\d+ node\(s\) (?:didn't match Pod's node affinity/selector|didn't match pod (?:anti-)?affinity rules|were unschedulable|` +
-			`didn't match pod topology spread constraints|had volume node affinity conflict|had untolerated taint(?:\(s\)| \{` + key + `: [-\w.]*\}))`,
+			`didn't match pod topology spread constraints|had volume node affinity conflict|` +
+			`had untolerated taint(?:\(s\)| \{` + key + `: [-\w.]*\}))`,
 		`pod has unbound immediate PersistentVolumeClaims|no new claims to deallocate|preemption:`,
 		`\d+ (?:Preemption is not helpful for scheduling|No preemption victims found for incoming pod)`,
 

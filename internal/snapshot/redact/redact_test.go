@@ -109,7 +109,8 @@ func TestOnlyListedFieldsOfBuiltinKindsSurvive(t *testing.T) {
 			t.Errorf("%s is in the default snapshot, or not in the whole one", id)
 		}
 	}
-	if encoded := base64.StdEncoding.EncodeToString([]byte(plantedBytes)); strings.Contains(redacted, encoded) || !strings.Contains(whole, encoded) {
+	encoded := base64.StdEncoding.EncodeToString([]byte(plantedBytes))
+	if strings.Contains(redacted, encoded) || !strings.Contains(whole, encoded) {
 		t.Error("bytes are in the default snapshot, or not in the whole one")
 	}
 }

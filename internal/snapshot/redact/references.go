@@ -10,7 +10,9 @@ import (
 
 // namesCredentials reports whether a field is a reference that plan follows. The snapshot has that name anyway.
 func (r *Redactor) namesCredentials(field, namespace, name string) bool {
-	return slices.ContainsFunc(r.snap.KindsNamedBy(field), func(kind schema.GroupKind) bool { return r.snap.Find(kind, namespace, name) != nil })
+	return slices.ContainsFunc(r.snap.KindsNamedBy(field), func(kind schema.GroupKind) bool {
+		return r.snap.Find(kind, namespace, name) != nil
+	})
 }
 
 // referenceTo writes a reference in the form that it came in.
