@@ -20,8 +20,9 @@ import (
 
 const (
 	ignoreVariable = "KINSHIP_IGNORE_FLAGS"
-	// podRemovalGap stands for the etcd transaction between a Pod's two last watch events.
-	podRemovalGap = 10 * time.Millisecond
+	// podRemovalGap stands for the etcd transaction between a Pod's two last watch events. It is longer than one,
+	// because the quick writes before it leave an operator more queued work to get through.
+	podRemovalGap = 25 * time.Millisecond
 )
 
 // settings turns kube-apiserver's flags into a cluster's configuration, taking each from args as it is read.

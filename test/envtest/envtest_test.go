@@ -74,7 +74,7 @@ func TestAnUnscheduledPodIsTerminatingForAMoment(t *testing.T) {
 	g.Expect(c.Create(t.Context(), pod)).To(gomega.Succeed())
 	began := time.Now()
 	g.Expect(c.Delete(t.Context(), pod)).To(gomega.Succeed())
-	g.Expect(time.Since(began)).To(gomega.BeNumerically(">=", 10*time.Millisecond))
+	g.Expect(time.Since(began)).To(gomega.BeNumerically(">=", 25*time.Millisecond))
 	g.Expect(c.Get(t.Context(), client.ObjectKeyFromObject(pod), pod)).To(gomega.MatchError(apierrors.IsNotFound, "IsNotFound"))
 }
 
