@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
+	"kinship.dev/kinship/internal/base/quiet"
 	"kinship.dev/kinship/internal/client/remote"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controller/namespace"
@@ -57,7 +58,7 @@ func Attach(ctx context.Context, config *rest.Config, controllers ...string) (*A
 		// Another server admits creates for a moment after a namespace has begun to terminate.
 		Namespaces: namespace.Config{Pause: namespace.KubernetesPause, Discover: cluster.Discover},
 	})
-	ctx = remote.Quiet(ctx)
+	ctx = quiet.Context(ctx)
 	if err = cluster.Start(ctx, runtime.Wants); err == nil && (chosen["garbagecollector"] || chosen["namespace"]) {
 		err = cluster.Require(ctx, "get", "update", "delete")
 	}
@@ -66,7 +67,7 @@ func Attach(ctx context.Context, config *rest.Config, controllers ...string) (*A
 		return nil, fmt.Errorf("attach to %s: %w", config.Host, err)
 	}
 
-	life, end := context.WithCancel(remote.Quiet(context.Background()))
+	life, end := context.WithCancel(quiet.Context(context.Background()))
 	var running sync.WaitGroup
 	running.Go(func() { runtime.Run(life) })
 	return &Attachment{cluster, runtime, life, sync.OnceFunc(func() {
@@ -104,7 +105,7 @@ func (a *Attachment) Settle(ctx context.Context) error {
 	if a.life.Err() != nil {
 		return reconcile.ErrStopped
 	}
-	if err := a.cluster.CatchUp(remote.Quiet(ctx), ""); err != nil {
+	if err := a.cluster.CatchUp(quiet.Context(ctx), ""); err != nil {
 		return err
 	}
 	return a.runtime.Settle(ctx)

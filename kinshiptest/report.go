@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"kinship.dev/kinship/internal/atomicfile"
-	"kinship.dev/kinship/internal/client/remote"
+	"kinship.dev/kinship/internal/base/quiet"
 	"kinship.dev/kinship/internal/render"
 	"kinship.dev/kinship/internal/shell"
 	"kinship.dev/kinship/internal/snapshot"
@@ -50,7 +50,7 @@ func (c *Cluster) snapshot() (*snapshot.Snapshot, error) {
 	ctx, cancel := c.clusterContext()
 	defer cancel()
 	// client-go would log what the snapshot records as gaps.
-	snap, err := live.Read(remote.Quiet(ctx), c.cluster.Config(), live.Options{
+	snap, err := live.Read(quiet.Context(ctx), c.cluster.Config(), live.Options{
 		Needs: snapshot.Needs{Bodies: func(*snapshot.Kind) bool { return true }},
 		Keep:  snapshot.Keep{Secrets: true}, // A saved snapshot has their keys.
 	})

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"kinship.dev/kinship/internal/client/remote"
+	"kinship.dev/kinship/internal/base/quiet"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/snapshot/dump"
 	"kinship.dev/kinship/internal/snapshot/live"
@@ -69,7 +69,7 @@ func (src *source) loadLive(cmd *cobra.Command, needs snapshot.Needs) (*snapshot
 	}
 	bar := term.NewProgress(cmd.ErrOrStderr())
 	defer bar.Clear()
-	return live.Read(remote.Quiet(cmd.Context()), config, live.Options{Needs: needs, Namespace: own, Keep: src.keep, Progress: func(p live.Progress) {
+	return live.Read(quiet.Context(cmd.Context()), config, live.Options{Needs: needs, Namespace: own, Keep: src.keep, Progress: func(p live.Progress) {
 		bar.Show(p.KindsDone, p.Kinds, fmt.Sprintf("%d of %d kinds, %d objects", p.KindsDone, p.Kinds, p.Objects))
 	}})
 }

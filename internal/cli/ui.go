@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kinship.dev/kinship/internal/client/remote"
+	"kinship.dev/kinship/internal/base/quiet"
 	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/web"
 )
@@ -74,5 +74,5 @@ func (src *source) forPage(cmd *cobra.Command) (*web.Source, error) {
 	// The page may be open for hours, and its commands must not follow the user to another context.
 	options.Title = cmp.Or(src.connection.pinContext(), config.Host)
 	options.Namespace, options.KubectlFlags = own, src.connection.kubectlFlags()
-	return web.Follow(remote.Quiet(cmd.Context()), config, options)
+	return web.Follow(quiet.Context(cmd.Context()), config, options)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kinship.dev/kinship/internal/client/remote"
+	"kinship.dev/kinship/internal/base/quiet"
 	"kinship.dev/kinship/internal/shell"
 	"kinship.dev/kinship/internal/term"
 	"kinship.dev/kinship/internal/web"
@@ -71,7 +71,7 @@ func (s *session) serve(ctx context.Context, cmd *cobra.Command, page *web.Serve
 		}
 		return err
 	}
-	source, err := web.Follow(remote.Quiet(context.WithoutCancel(ctx)), s.Config(), web.Options{
+	source, err := web.Follow(quiet.Context(context.WithoutCancel(ctx)), s.Config(), web.Options{
 		Title: s.Config().Host, Namespace: metav1.NamespaceDefault, KubectlFlags: []string{"--kubeconfig", s.kubeconfig.path},
 	})
 	if err != nil {

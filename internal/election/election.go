@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/client-go/tools/leaderelection"
 
+	"kinship.dev/kinship/internal/base/quiet"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/client/remote"
 )
 
 // A dead leader is replaced within leaseDuration and two retries, each of which has a jitter of up to 120%.
@@ -48,7 +48,7 @@ func (c Candidate) Run(ctx context.Context) {
 
 // campaign returns after one term, or when ctx ends.
 func (c Candidate) campaign(ctx context.Context, identity string) {
-	campaigning, concede := context.WithCancel(remote.Quiet(ctx))
+	campaigning, concede := context.WithCancel(quiet.Context(ctx))
 	defer concede()
 	terms, over := make(chan context.Context, 1), make(chan struct{})
 	go func() {

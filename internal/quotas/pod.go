@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	resourcehelper "k8s.io/component-helpers/resource"
 
-	"kinship.dev/kinship/internal/kinds/check"
 	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/resourcenames"
 )
 
 const (
@@ -27,7 +27,7 @@ func (podTariff) prices(name corev1.ResourceName) bool {
 		return hasQuotaOnLimits(corev1.ResourceName(limited))
 	}
 	requested, prefixed := strings.CutPrefix(string(name), requestsPrefix)
-	return name == corev1.ResourcePods || check.IsContainerResource(corev1.ResourceName(requested)) || prefixed && !check.IsNativeResource(name)
+	return name == corev1.ResourcePods || resourcenames.IsContainerResource(corev1.ResourceName(requested)) || prefixed && !resourcenames.IsNative(name)
 }
 
 func hasQuotaOnLimits(name corev1.ResourceName) bool {
@@ -44,7 +44,7 @@ func (podTariff) charge(usage corev1.ResourceList, obj runtime.Object, now time.
 	options := resourcehelper.PodResourcesOptions{UseStatusResources: true}
 	for name, amount := range resourcehelper.PodRequests(pod, options) {
 		usage[requestsPrefix+name] = amount
-		if check.IsContainerResource(name) {
+		if resourcenames.IsContainerResource(name) {
 			usage[name] = amount
 		}
 	}

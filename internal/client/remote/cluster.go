@@ -14,13 +14,13 @@ import (
 	"net"
 	"sync"
 
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
 
+	"kinship.dev/kinship/internal/base/quiet"
 	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/wake"
@@ -85,12 +85,9 @@ func New(given *rest.Config, log *slog.Logger) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("configure the client: %w", err)
 	}
-	c.life, c.end = context.WithCancel(Quiet(context.Background()))
+	c.life, c.end = context.WithCancel(quiet.Context(context.Background()))
 	return c, nil
 }
-
-// Quiet returns a context under which client-go does not log the errors that it returns.
-func Quiet(ctx context.Context) context.Context { return logr.NewContext(ctx, logr.Discard()) }
 
 // Authority returns the PEM certificates by which the server is trusted.
 func (c *Cluster) Authority() []byte { return c.authority }

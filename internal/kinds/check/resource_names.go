@@ -5,13 +5,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-)
 
-// IsContainerResource reports whether a name is one of Kubernetes' own for what a container uses.
-func IsContainerResource(name corev1.ResourceName) bool {
-	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
-		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
-}
+	"kinship.dev/kinship/internal/resourcenames"
+)
 
 // IsQuotaResource reports whether a name is one of Kubernetes' own for what a quota limits.
 func IsQuotaResource(name corev1.ResourceName) bool {
@@ -19,7 +15,7 @@ func IsQuotaResource(name corev1.ResourceName) bool {
 	case corev1.ResourceLimitsCPU, corev1.ResourceLimitsMemory, corev1.ResourceLimitsEphemeralStorage, corev1.ResourceRequestsStorage:
 		return true
 	}
-	return isObjectCount(name) || IsContainerResource(corev1.ResourceName(strings.TrimPrefix(string(name), corev1.DefaultResourceRequestsPrefix)))
+	return isObjectCount(name) || resourcenames.IsContainerResource(corev1.ResourceName(strings.TrimPrefix(string(name), corev1.DefaultResourceRequestsPrefix)))
 }
 
 func isObjectCount(name corev1.ResourceName) bool {
@@ -35,20 +31,15 @@ func isObjectCount(name corev1.ResourceName) bool {
 // HasDomain reports whether a resource's name is qualified.
 func HasDomain(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
 
-// IsNativeResource reports whether Kubernetes itself defines a resource.
-func IsNativeResource(name corev1.ResourceName) bool {
-	return !HasDomain(name) || strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
-}
-
 // IsExtendedResource reports whether a name is fit for a resource defined outside Kubernetes.
 func IsExtendedResource(name corev1.ResourceName) bool {
-	return !IsNativeResource(name) && !strings.HasPrefix(string(name), corev1.DefaultResourceRequestsPrefix) &&
+	return !resourcenames.IsNative(name) && !strings.HasPrefix(string(name), corev1.DefaultResourceRequestsPrefix) &&
 		isQualifiedName(corev1.DefaultResourceRequestsPrefix+string(name))
 }
 
 // CanOvercommit reports whether a request for the resource may be below its limit.
 func CanOvercommit(name corev1.ResourceName) bool {
-	return IsNativeResource(name) && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+	return resourcenames.IsNative(name) && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 }
 
 // ResourceName checks the name of any resource.
@@ -67,9 +58,9 @@ func (at At) ResourceName(name corev1.ResourceName) bool {
 func (at At) ContainerResourceName(name corev1.ResourceName) {
 	at.ResourceName(name)
 	switch {
-	case !HasDomain(name) && !IsContainerResource(name):
+	case !HasDomain(name) && !resourcenames.IsContainerResource(name):
 		at.Invalid(name, "must be a standard resource for containers")
-	case !IsNativeResource(name) && !IsExtendedResource(name):
+	case !resourcenames.IsNative(name) && !IsExtendedResource(name):
 		at.Invalid(name, "doesn't follow extended resource name standard")
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"kinship.dev/kinship/internal/kinds/claimspec"
 	"kinship.dev/kinship/internal/kinds/podspec"
 	"kinship.dev/kinship/internal/kinds/rules"
+	"kinship.dev/kinship/internal/resourcenames"
 )
 
 type claim = *corev1.PersistentVolumeClaim
@@ -121,7 +122,7 @@ func validateClaimStatus(at check.At, c, _ claim) {
 }
 
 func validateAllocatedName(at check.At, name corev1.ResourceName) bool {
-	return at.QualifiedName(string(name)) && (!check.IsNativeResource(name) || check.OneOf(at, name, corev1.ResourceStorage))
+	return at.QualifiedName(string(name)) && (!resourcenames.IsNative(name) || check.OneOf(at, name, corev1.ResourceStorage))
 }
 
 func warnOfClaim(c, _ claim) []string {
