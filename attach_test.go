@@ -23,7 +23,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kinship.dev/kinship"
-	"kinship.dev/kinship/internal/clustertest"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 // attached is a cluster with no controllers of its own.

@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"kinship.dev/kinship"
+	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/controlplane"
-	"kinship.dev/kinship/internal/registry"
 )
 
 const (

@@ -16,8 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kinship.dev/kinship/internal/pods"
-	"kinship.dev/kinship/internal/registry"
+	"kinship.dev/kinship/internal/apiserver/registry"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 // quietPeriod is how long the cluster must stay free of leaks. It gives a reconcile that is in progress time to recreate

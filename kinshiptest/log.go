@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"kinship.dev/kinship/internal/term"
+	"kinship.dev/kinship/internal/base/term"
 )
 
 // newLogger returns a logger that writes to t. Call it before registering other cleanup functions, so that they can still log.

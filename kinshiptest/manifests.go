@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 
-	"kinship.dev/kinship/internal/manifest"
+	"kinship.dev/kinship/internal/controlplane/manifest"
 )
 
 // fieldManager is the field manager of this package's writes.

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kinship.dev/kinship/internal/nodestate"
+	"kinship.dev/kinship/internal/kube/nodes"
 )
 
 // LoseNode makes a node unreachable, and then settles. The node gets the unreachable taint, and its Pods become not ready.
@@ -27,7 +27,7 @@ func (c *Cluster) RestoreNode(t testing.TB, name string) {
 func (c *Cluster) markUnreachable(t testing.TB, action, name string, value *string) {
 	t.Helper()
 	c.do(t, action, func(ctx context.Context) error {
-		patch := annotationPatch(map[string]*string{nodestate.UnreachableAnnotation: value})
+		patch := annotationPatch(map[string]*string{nodes.UnreachableAnnotation: value})
 		options := metav1.PatchOptions{FieldManager: fieldManager}
 		if _, err := c.core.Nodes().Patch(ctx, name, types.MergePatchType, patch, options); err != nil {
 			return err

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kinship.dev/kinship/internal/podscript"
+	"kinship.dev/kinship/internal/kube/podscript"
 )
 
 // Pods selects the Pods that match all of the fields that are set. The zero value selects every Pod.

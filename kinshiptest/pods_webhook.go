@@ -20,7 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 
-	"kinship.dev/kinship/internal/podscript"
+	"kinship.dev/kinship/internal/kube/podscript"
 )
 
 const scriptsWebhook = "kinshiptest-pod-scripts"

@@ -12,16 +12,16 @@ import (
 	"testing"
 	"time"
 
-	"kinship.dev/kinship/internal/atomicfile"
+	"kinship.dev/kinship/internal/analysis/render"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/snapshot/dump"
+	"kinship.dev/kinship/internal/analysis/snapshot/live"
+	"kinship.dev/kinship/internal/analysis/tree"
+	"kinship.dev/kinship/internal/analysis/why"
+	"kinship.dev/kinship/internal/base/atomicfile"
 	"kinship.dev/kinship/internal/base/quiet"
-	"kinship.dev/kinship/internal/render"
-	"kinship.dev/kinship/internal/shell"
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/snapshot/dump"
-	"kinship.dev/kinship/internal/snapshot/live"
-	"kinship.dev/kinship/internal/term"
-	"kinship.dev/kinship/internal/tree"
-	"kinship.dev/kinship/internal/why"
+	"kinship.dev/kinship/internal/base/shell"
+	"kinship.dev/kinship/internal/base/term"
 )
 
 // How much a failure prints.

@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"kinship.dev/kinship/internal/apiserver"
-	"kinship.dev/kinship/internal/manifest"
+	"kinship.dev/kinship/internal/controlplane/manifest"
 )
 
 const loopback = "127.0.0.1"

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/filters/impersonation"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"kinship.dev/kinship/internal/registry"
+	"kinship.dev/kinship/internal/apiserver/registry"
 )
 
 // PublicPaths returns the routes of health and version, which tell nothing of a cluster's objects.

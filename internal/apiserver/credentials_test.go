@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"kinship.dev/kinship"
-	"kinship.dev/kinship/internal/clustertest"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 func TestAServerOnEveryAddressCertifiesEachAndStillNeedsCredentials(t *testing.T) {

@@ -19,11 +19,11 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/server/healthz"
 
+	"kinship.dev/kinship/internal/apiserver/discovery"
+	"kinship.dev/kinship/internal/apiserver/openapi"
+	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/discovery"
-	"kinship.dev/kinship/internal/openapi"
-	"kinship.dev/kinship/internal/registry"
-	"kinship.dev/kinship/internal/version"
+	"kinship.dev/kinship/internal/kube/version"
 )
 
 func newHandler(backend Backend, address string) http.Handler {

@@ -5,7 +5,7 @@ import (
 	"net"
 	"testing"
 
-	"kinship.dev/kinship/internal/authn"
+	"kinship.dev/kinship/internal/apiserver/authn"
 )
 
 func TestACertificateCoversTheNameAndTheAddressOfItsListener(t *testing.T) {

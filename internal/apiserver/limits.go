@@ -12,7 +12,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/filters"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"kinship.dev/kinship/internal/registry"
+	"kinship.dev/kinship/internal/apiserver/registry"
 )
 
 // These limits are the defaults of k8s.io/apiserver. The registry has those on bodies and objects.

@@ -9,8 +9,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // namesakeWait bounds the wait in a cluster that is busy with other things.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"kinship.dev/kinship/internal/kinds/podspec"
+	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 )
 
 // isOn reads a switch as Kubernetes does: all but 0 and false turn it on.

@@ -18,8 +18,8 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/warning"
 
-	"kinship.dev/kinship/internal/catalog"
-	"kinship.dev/kinship/internal/registry"
+	"kinship.dev/kinship/internal/apiserver/registry"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // minWatchTimeout is Kubernetes': a watch with no timeout of its own lasts between it and twice it.

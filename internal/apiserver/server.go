@@ -15,7 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/client-go/rest"
 
-	"kinship.dev/kinship/internal/registry"
+	"kinship.dev/kinship/internal/apiserver/registry"
 )
 
 // Server is one cluster's HTTPS server.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"kinship.dev/kinship"
-	"kinship.dev/kinship/internal/clustertest"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 type exchange struct {

@@ -9,7 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"kinship.dev/kinship/internal/yamlsize"
+	"kinship.dev/kinship/internal/base/yamlsize"
 )
 
 // maxYAMLBytes is the limit on a request's body. The library applies it before YAML aliases are expanded.

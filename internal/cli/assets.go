@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kinship.dev/kinship/internal/assets"
+	"kinship.dev/kinship/internal/base/shell"
+	"kinship.dev/kinship/internal/cli/envtest"
 	"kinship.dev/kinship/internal/controller"
-	"kinship.dev/kinship/internal/shell"
 )
 
 func newAssets() *cobra.Command {
@@ -39,11 +39,11 @@ that for one run of the tests.`,
 			if err != nil {
 				return err
 			}
-			controllers, err := assets.ParseControllers(strings.Join(list, ","))
+			controllers, err := envtest.ParseControllers(strings.Join(list, ","))
 			if err != nil {
 				return fmt.Errorf("--controllers: %w", err)
 			}
-			if err := assets.Install(dir, controllers); err != nil {
+			if err := envtest.Install(dir, controllers); err != nil {
 				return fmt.Errorf("write the assets: %w", err)
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\nTo run envtest suites on Kinship:\n\n  KUBEBUILDER_ASSETS=%s go test ./...\n",

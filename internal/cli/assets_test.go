@@ -23,7 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/keyutil"
 
-	"kinship.dev/kinship/internal/clustertest"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 // TestAssets plays envtest's part. Each script has free ports in $PORT and $OTHER_PORT, and in certs/ one pair that

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kinship.dev/kinship/internal/audit"
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/term"
+	"kinship.dev/kinship/internal/analysis/audit"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/base/term"
 )
 
 func newAudit() *cobra.Command {

@@ -22,13 +22,13 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"kinship.dev/kinship/internal/assets"
 	"kinship.dev/kinship/internal/cli"
+	"kinship.dev/kinship/internal/cli/envtest"
 )
 
 func TestMain(m *testing.M) {
 	// `kinship assets` copies this program. Those names stay off the scripts' PATH.
-	if assets.StandIn(filepath.Base(os.Args[0])) != nil {
+	if envtest.StandIn(filepath.Base(os.Args[0])) != nil {
 		os.Exit(cli.Main())
 	}
 	testscript.Main(m, map[string]func(){

@@ -12,14 +12,14 @@ import (
 	"k8s.io/klog/v2"
 
 	"kinship.dev/kinship/examples"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/snapshot/dump"
+	"kinship.dev/kinship/internal/base/shell"
+	"kinship.dev/kinship/internal/base/term"
+	"kinship.dev/kinship/internal/cli/rehearsal"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controlplane"
-	"kinship.dev/kinship/internal/datadir"
-	"kinship.dev/kinship/internal/rehearsal"
-	"kinship.dev/kinship/internal/shell"
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/snapshot/dump"
-	"kinship.dev/kinship/internal/term"
+	"kinship.dev/kinship/internal/storage/datadir"
 )
 
 // clusterFlags are those that up and run share.

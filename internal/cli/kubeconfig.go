@@ -16,8 +16,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	certutil "k8s.io/client-go/util/cert"
 
-	"kinship.dev/kinship/internal/atomicfile"
-	"kinship.dev/kinship/internal/filelock"
+	"kinship.dev/kinship/internal/base/atomicfile"
+	"kinship.dev/kinship/internal/base/filelock"
 )
 
 const (

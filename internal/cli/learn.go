@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
-	"kinship.dev/kinship/internal/lesson"
 	"kinship.dev/kinship/internal/web"
+	"kinship.dev/kinship/internal/web/lesson"
 )
 
 func newLearn() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kinship.dev/kinship/internal/atomicfile"
+	"kinship.dev/kinship/internal/base/atomicfile"
 )
 
 // checkOutput refuses to replace a file that the command reads: a dump, a file in a dump's folder, or a kubeconfig.

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kinship.dev/kinship/internal/plan"
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/term"
+	"kinship.dev/kinship/internal/analysis/plan"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/base/term"
 )
 
 // deleteFlags are kubectl delete's.

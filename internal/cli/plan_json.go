@@ -3,8 +3,8 @@ package cli
 import (
 	"k8s.io/apimachinery/pkg/types"
 
-	"kinship.dev/kinship/internal/plan"
-	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/analysis/plan"
+	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
 type planJSON struct {

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"kinship.dev/kinship/internal/plan"
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/term"
+	"kinship.dev/kinship/internal/analysis/plan"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/base/term"
 )
 
 // Without --expand, these many are shown of a kind in a stage, of the stages in a list, and of the

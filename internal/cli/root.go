@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"kinship.dev/kinship/internal/assets"
-	"kinship.dev/kinship/internal/term"
-	"kinship.dev/kinship/internal/version"
+	"kinship.dev/kinship/internal/base/term"
+	"kinship.dev/kinship/internal/cli/envtest"
+	"kinship.dev/kinship/internal/kube/version"
 )
 
 // exitStatus is an error that ends the program with that status, and prints nothing.
@@ -37,7 +37,7 @@ func Main() int {
 }
 
 func execute(program string) error {
-	if standIn := assets.StandIn(program); standIn != nil {
+	if standIn := envtest.StandIn(program); standIn != nil {
 		return standIn(os.Args[1:])
 	}
 	if keep := keeperNamed(program); keep != nil {

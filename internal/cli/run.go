@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kinship.dev/kinship/internal/shell"
+	"kinship.dev/kinship/internal/base/shell"
 )
 
 func newRun() *cobra.Command {

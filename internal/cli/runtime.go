@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kinship.dev/kinship/internal/controlplane"
-	"kinship.dev/kinship/internal/datadir"
+	"kinship.dev/kinship/internal/storage/datadir"
 	"kinship.dev/kinship/internal/web"
 )
 

@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"kinship.dev/kinship/internal/process"
-	"kinship.dev/kinship/internal/sandbox"
+	"kinship.dev/kinship/internal/kubelet/process"
+	"kinship.dev/kinship/internal/kubelet/sandbox"
 )
 
 // keeperNamed returns what the program does when the runtime has started it again under that name, or nil.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/snapshot/dump"
-	"kinship.dev/kinship/internal/term"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/snapshot/dump"
+	"kinship.dev/kinship/internal/base/term"
 )
 
 func newSnapshot() *cobra.Command {

@@ -7,11 +7,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/snapshot/dump"
+	"kinship.dev/kinship/internal/analysis/snapshot/live"
 	"kinship.dev/kinship/internal/base/quiet"
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/snapshot/dump"
-	"kinship.dev/kinship/internal/snapshot/live"
-	"kinship.dev/kinship/internal/term"
+	"kinship.dev/kinship/internal/base/term"
 )
 
 var errNoDump = errors.New("--complete describes a dump: name one with --from")

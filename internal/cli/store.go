@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"kinship.dev/kinship/internal/datadir"
-	"kinship.dev/kinship/internal/etcdclient"
+	"kinship.dev/kinship/internal/storage/datadir"
 	"kinship.dev/kinship/internal/storage/etcd"
+	"kinship.dev/kinship/internal/storage/etcdclient"
 )
 
 // minQuota is about what an empty cluster takes.

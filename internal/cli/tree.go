@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kinship.dev/kinship/internal/links"
-	"kinship.dev/kinship/internal/render"
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/term"
-	"kinship.dev/kinship/internal/tree"
+	"kinship.dev/kinship/internal/analysis/links"
+	"kinship.dev/kinship/internal/analysis/render"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tree"
+	"kinship.dev/kinship/internal/base/term"
 )
 
 func newTree() *cobra.Command {

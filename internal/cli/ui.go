@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/base/quiet"
-	"kinship.dev/kinship/internal/snapshot"
 	"kinship.dev/kinship/internal/web"
 )
 

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/base/quiet"
-	"kinship.dev/kinship/internal/shell"
-	"kinship.dev/kinship/internal/term"
+	"kinship.dev/kinship/internal/base/shell"
+	"kinship.dev/kinship/internal/base/term"
 	"kinship.dev/kinship/internal/web"
 )
 

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kinship.dev/kinship/internal/render"
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/term"
-	"kinship.dev/kinship/internal/why"
+	"kinship.dev/kinship/internal/analysis/render"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/why"
+	"kinship.dev/kinship/internal/base/term"
 )
 
 func newWhy() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // Cluster gives controllers their clients and their news.

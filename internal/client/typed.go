@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // The functions in this file serve built-in kinds, whose Go type T, such as *corev1.Pod, names them.

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/controller/aggregation"
 	"kinship.dev/kinship/internal/controller/binder"
 	"kinship.dev/kinship/internal/controller/bootstrap"
@@ -34,14 +33,15 @@ import (
 	"kinship.dev/kinship/internal/controller/replicaset"
 	"kinship.dev/kinship/internal/controller/resourcequota"
 	"kinship.dev/kinship/internal/controller/rootca"
+	"kinship.dev/kinship/internal/controller/scheduler"
 	"kinship.dev/kinship/internal/controller/serviceaccount"
 	"kinship.dev/kinship/internal/controller/serviceaccounttoken"
 	"kinship.dev/kinship/internal/controller/statefulset"
 	"kinship.dev/kinship/internal/controller/storageprotection"
 	"kinship.dev/kinship/internal/controller/ttlafterfinished"
-	"kinship.dev/kinship/internal/node"
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kubelet"
 	"kinship.dev/kinship/internal/reconcile"
-	"kinship.dev/kinship/internal/scheduler"
 )
 
 // Config is what some controllers need to know of their cluster.
@@ -58,7 +58,7 @@ type Config struct {
 	Authority []byte
 	// Processes runs containers, and EmptyVolume removes the data of a PersistentVolume. Both are nil if Pods are
 	// simulated.
-	Processes   node.Processes
+	Processes   kubelet.Processes
 	EmptyVolume func(name string) error
 
 	Namespaces namespace.Config
@@ -110,7 +110,7 @@ var all = []entry{
 	{"disruption", plain(disruption.Register)},
 	{"scheduler", plain(scheduler.Register)},
 	{"node", func(rt *reconcile.Runtime, config Config) {
-		node.Register(rt, config.Nodes, config.Resumed, config.Processes)
+		kubelet.Register(rt, config.Nodes, config.Resumed, config.Processes)
 	}},
 	{"nodelifecycle", plain(nodelifecycle.Register)},
 	{"podgc", plain(podgc.Register)},

@@ -3,7 +3,7 @@ package controlplane
 import (
 	"maps"
 
-	"kinship.dev/kinship/internal/admission"
+	"kinship.dev/kinship/internal/apiserver/admission"
 )
 
 func (c *Cluster) setUpAdmission() error {

@@ -10,12 +10,12 @@ import (
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/client-go/util/keyutil"
 
-	"kinship.dev/kinship/internal/admission"
 	"kinship.dev/kinship/internal/apiserver"
-	"kinship.dev/kinship/internal/authn"
-	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/apiserver/admission"
+	"kinship.dev/kinship/internal/apiserver/authn"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/storage/etcd"
 )
 

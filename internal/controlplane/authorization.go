@@ -9,12 +9,12 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 
-	"kinship.dev/kinship/internal/admission"
-	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/apiserver/admission"
+	"kinship.dev/kinship/internal/apiserver/rbac"
+	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/rbac"
+	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/reconcile"
-	"kinship.dev/kinship/internal/registry"
 )
 
 // Authorization says who may do what.

@@ -7,9 +7,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

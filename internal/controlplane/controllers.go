@@ -7,7 +7,7 @@ import (
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
-	"kinship.dev/kinship/internal/election"
+	"kinship.dev/kinship/internal/controlplane/election"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/internal/storage/etcd"
 )

@@ -15,10 +15,10 @@ import (
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/apiserver"
+	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/reconcile"
-	"kinship.dev/kinship/internal/registry"
 	"kinship.dev/kinship/internal/storage/etcd"
 	"kinship.dev/kinship/internal/storage/memory"
 )

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/yaml"
 
-	"kinship.dev/kinship/internal/datadir"
+	"kinship.dev/kinship/internal/storage/datadir"
 	"kinship.dev/kinship/internal/storage/etcd"
 )
 

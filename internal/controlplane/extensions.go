@@ -1,8 +1,8 @@
 package controlplane
 
 import (
-	"kinship.dev/kinship/internal/admission"
-	"kinship.dev/kinship/internal/admission/extension"
+	"kinship.dev/kinship/internal/apiserver/admission"
+	"kinship.dev/kinship/internal/apiserver/admission/extension"
 )
 
 // extensionPlugins returns the plugins that run users' webhooks and admission policies.

@@ -1,10 +1,10 @@
 package controlplane
 
 import (
-	"kinship.dev/kinship/internal/admission"
-	"kinship.dev/kinship/internal/admission/limitrange"
-	"kinship.dev/kinship/internal/admission/podsecurity"
-	"kinship.dev/kinship/internal/admission/quota"
+	"kinship.dev/kinship/internal/apiserver/admission"
+	"kinship.dev/kinship/internal/apiserver/admission/limitrange"
+	"kinship.dev/kinship/internal/apiserver/admission/podsecurity"
+	"kinship.dev/kinship/internal/apiserver/admission/quota"
 )
 
 // limitPlugins returns the plugins by which a namespace bounds what is in it.

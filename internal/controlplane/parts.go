@@ -3,8 +3,8 @@ package controlplane
 import (
 	"k8s.io/utils/clock"
 
+	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/reconcile"
-	"kinship.dev/kinship/internal/registry"
 )
 
 // Parts is what kinshiptest needs of a cluster beyond its API.

@@ -8,14 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kinship.dev/kinship/internal/apiserver"
-	"kinship.dev/kinship/internal/authn"
+	"kinship.dev/kinship/internal/apiserver/authn"
 	"kinship.dev/kinship/internal/controller"
-	"kinship.dev/kinship/internal/node"
+	"kinship.dev/kinship/internal/kubelet"
 )
 
 // Processes runs Pods for real. It is an interface so that only the program links what that takes.
 type Processes interface {
-	node.Processes
+	kubelet.Processes
 	apiserver.Processes
 	// UseAPI comes before all else. It says where Pods reach the API server, and how they get their tokens.
 	UseAPI(address *net.TCPAddr, token func(context.Context, *corev1.Pod, *corev1.ServiceAccountTokenProjection) (string, error))

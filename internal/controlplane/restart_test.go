@@ -17,9 +17,9 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/yaml"
 
-	"kinship.dev/kinship/internal/catalog"
-	"kinship.dev/kinship/internal/nodestate"
-	"kinship.dev/kinship/internal/registry"
+	"kinship.dev/kinship/internal/apiserver/registry"
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/nodes"
 )
 
 func TestAWatchGoesOnAcrossARestart(t *testing.T) {
@@ -98,7 +98,7 @@ func TestANodeThatWasBroughtBackWhileNoControllerRanBecomesReady(t *testing.T) {
 		check(t, r.Settle(ctx))
 		clock.Step(time.Minute)
 		check(t, r.Settle(ctx))
-		if got := nodestate.Readiness(ok(r.CoreV1().Nodes().Get(ctx, "node-1", metav1.GetOptions{}))); got != step.want {
+		if got := nodes.Readiness(ok(r.CoreV1().Nodes().Get(ctx, "node-1", metav1.GetOptions{}))); got != step.want {
 			t.Fatalf("after %+v the node's readiness is %s", step, got)
 		}
 		check(t, r.Stop())

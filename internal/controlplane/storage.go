@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"kinship.dev/kinship/internal/apiserver"
-	"kinship.dev/kinship/internal/registry"
+	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/storage/etcd"
 	"kinship.dev/kinship/internal/storage/memory"
 )

@@ -3,10 +3,10 @@ package controlplane
 import (
 	"time"
 
-	"kinship.dev/kinship/internal/admission"
+	"kinship.dev/kinship/internal/apiserver/admission"
+	"kinship.dev/kinship/internal/apiserver/kinds/service"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controller/bootstrap"
-	"kinship.dev/kinship/internal/kinds/service"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

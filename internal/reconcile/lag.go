@@ -3,8 +3,8 @@ package reconcile
 import (
 	"context"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // Wants says whether any controller follows a kind, and whether one caches it.

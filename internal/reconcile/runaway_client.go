@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 type goalKey struct{}

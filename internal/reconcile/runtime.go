@@ -15,8 +15,8 @@ import (
 
 	"k8s.io/utils/clock"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // Runtime runs the controllers of one cluster.

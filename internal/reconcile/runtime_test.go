@@ -15,12 +15,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/apiserver/kinds/service"
+	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/clustertest"
-	"kinship.dev/kinship/internal/kinds/service"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
+	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/reconcile"
-	"kinship.dev/kinship/internal/registry"
 	"kinship.dev/kinship/internal/storage/memory"
 )
 

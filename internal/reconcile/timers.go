@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/utils/clock"
 
-	"kinship.dev/kinship/internal/wake"
+	"kinship.dev/kinship/internal/base/wake"
 )
 
 // timers holds the timers of all queues, so that one alarm on the clock serves them, and Settle can

@@ -12,8 +12,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"kinship.dev/kinship/internal/lesson"
-	"kinship.dev/kinship/internal/shell"
+	"kinship.dev/kinship/internal/base/shell"
+	"kinship.dev/kinship/internal/web/lesson"
 )
 
 // School runs the lessons. Each gets its cluster when it is first opened. Those are the only clusters to

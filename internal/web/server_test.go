@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/snapshot/dump"
-	"kinship.dev/kinship/internal/snapshot/snapshottest"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/snapshot/dump"
+	"kinship.dev/kinship/internal/analysis/snapshot/snapshottest"
 )
 
 const secretDump = `

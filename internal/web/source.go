@@ -10,15 +10,15 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"kinship.dev/kinship/internal/audit"
-	"kinship.dev/kinship/internal/links"
-	"kinship.dev/kinship/internal/plan"
-	"kinship.dev/kinship/internal/scene"
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/snapshot/live"
-	"kinship.dev/kinship/internal/timeline"
-	"kinship.dev/kinship/internal/tree"
-	"kinship.dev/kinship/internal/why"
+	"kinship.dev/kinship/internal/analysis/audit"
+	"kinship.dev/kinship/internal/analysis/links"
+	"kinship.dev/kinship/internal/analysis/plan"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/snapshot/live"
+	"kinship.dev/kinship/internal/analysis/timeline"
+	"kinship.dev/kinship/internal/analysis/tree"
+	"kinship.dev/kinship/internal/analysis/why"
+	"kinship.dev/kinship/internal/web/view"
 )
 
 // Options say how a source is presented.
@@ -50,14 +50,14 @@ type Source struct {
 
 // reading is a source at one version.
 type reading struct {
-	*scene.Moment
+	*view.Moment
 	version int
 	state   live.State
 }
 
 // Dump returns the source for a snapshot.
 func Dump(snap *snapshot.Snapshot, options Options) *Source {
-	return &Source{options: options, id: rand.Text(), latest: &reading{Moment: scene.NewMoment(snap, nil, options.KubectlFlags)}}
+	return &Source{options: options, id: rand.Text(), latest: &reading{Moment: view.NewMoment(snap, nil, options.KubectlFlags)}}
 }
 
 // Follow reads a cluster, and watches it until Stop.
@@ -96,12 +96,12 @@ func (s *Source) read() *reading {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if version, _ := s.watch(); s.latest == nil || s.latest.version != version {
-		var before *scene.Moment
+		var before *view.Moment
 		if s.latest != nil {
 			before = s.latest.Moment
 		}
 		state := s.mirror.State()
-		s.latest = &reading{scene.NewMoment(state.Snapshot, before, s.options.KubectlFlags), version, state}
+		s.latest = &reading{view.NewMoment(state.Snapshot, before, s.options.KubectlFlags), version, state}
 	}
 	return s.latest
 }
@@ -122,13 +122,13 @@ func (s *Source) whole(ctx context.Context, obj *snapshot.Object) *snapshot.Obje
 
 // overview is what the page shows around every view.
 type overview struct {
-	Version    string        `json:"version"`
-	Title      string        `json:"title"`
-	Live       bool          `json:"live"`
-	Lessons    bool          `json:"lessons,omitempty"`
-	Objects    int           `json:"objects"`
-	Namespaces []scene.Tally `json:"namespaces"`
-	Opening    string        `json:"opening"`
+	Version    string       `json:"version"`
+	Title      string       `json:"title"`
+	Live       bool         `json:"live"`
+	Lessons    bool         `json:"lessons,omitempty"`
+	Objects    int          `json:"objects"`
+	Namespaces []view.Tally `json:"namespaces"`
+	Opening    string       `json:"opening"`
 	// Lost is why the cluster does not answer, and Gaps is what else cannot be seen.
 	Lost string   `json:"lost,omitempty"`
 	Gaps []string `json:"gaps"`

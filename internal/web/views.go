@@ -13,7 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"kinship.dev/kinship/internal/scene"
+	"kinship.dev/kinship/internal/web/view"
 )
 
 // longestWait is how long the server holds a request for news when there is none.
@@ -27,13 +27,13 @@ type badRequest struct{ error }
 type screen struct {
 	Overview overview `json:"overview"`
 	// Namespace is the one that is shown, or "" for all.
-	Namespace string        `json:"namespace"`
-	Graph     *scene.Graph  `json:"graph,omitempty"`
-	Plan      *scene.Plan   `json:"plan,omitempty"`
-	Why       *scene.Why    `json:"why,omitempty"`
-	Audit     *scene.Audit  `json:"audit,omitempty"`
-	Replay    *scene.Replay `json:"replay,omitempty"`
-	Detail    *scene.Detail `json:"detail,omitempty"`
+	Namespace string       `json:"namespace"`
+	Graph     *view.Graph  `json:"graph,omitempty"`
+	Plan      *view.Plan   `json:"plan,omitempty"`
+	Why       *view.Why    `json:"why,omitempty"`
+	Audit     *view.Audit  `json:"audit,omitempty"`
+	Replay    *view.Replay `json:"replay,omitempty"`
+	Detail    *view.Detail `json:"detail,omitempty"`
 	// SubjectGone means that the object which the view is about does not exist.
 	SubjectGone bool `json:"subjectGone,omitempty"`
 }
@@ -111,9 +111,9 @@ func (s *Source) screen(r *http.Request) (screen, error) {
 	if err := cmp.Or(stepErr, episodeErr); err != nil {
 		return screen{}, err
 	}
-	policy := cmp.Or(query.Get("cascade"), scene.Policies[0])
-	if !slices.Contains(scene.Policies, policy) {
-		return screen{}, badRequest{fmt.Errorf("cascade=%q is none of %v", policy, scene.Policies)}
+	policy := cmp.Or(query.Get("cascade"), view.Policies[0])
+	if !slices.Contains(view.Policies, policy) {
+		return screen{}, badRequest{fmt.Errorf("cascade=%q is none of %v", policy, view.Policies)}
 	}
 	shown := screen{Overview: s.overview(now), Namespace: query.Get("namespace")}
 	if !query.Has("namespace") {
@@ -121,23 +121,23 @@ func (s *Source) screen(r *http.Request) (screen, error) {
 	}
 	subject := now.Get(types.UID(query.Get("object")))
 	shown.SubjectGone = subject == nil && query.Get("object") != ""
-	unfolding := scene.Unfolding{Selected: query.Get("selected"), Opened: query["unfold"]}
-	switch view := cmp.Or(query.Get("view"), "graph"); {
-	case view == "plan" && subject != nil:
+	unfolding := view.Unfolding{Selected: query.Get("selected"), Opened: query["unfold"]}
+	switch tab := cmp.Or(query.Get("view"), "graph"); {
+	case tab == "plan" && subject != nil:
 		shown.Plan = new(now.Plan(subject, policy, step, unfolding))
-	case view == "why" && subject != nil:
+	case tab == "why" && subject != nil:
 		shown.Why = new(now.Why(subject, unfolding))
-	case view == "audit":
+	case tab == "audit":
 		shown.Audit = new(now.Audit(shown.Namespace, unfolding))
-	case view == "timeline":
+	case tab == "timeline":
 		shown.Replay = new(now.Replay(s.history.Episodes(shown.Namespace), episode, step, unfolding))
-	case view == "graph", view == "plan", view == "why":
-		shown.Graph = new(now.Graph(scene.Filter{
+	case tab == "graph", tab == "plan", tab == "why":
+		shown.Graph = new(now.Graph(view.Filter{
 			Namespace: shown.Namespace, Kind: query.Get("kind"), Search: query.Get("search"), Family: subject,
 			Links: query.Has("links"), Unrelated: query.Has("unrelated"), Unfurnished: s.options.lesson,
 		}, unfolding))
 	default:
-		return screen{}, badRequest{fmt.Errorf("view=%q is none of graph, plan, why, audit and timeline", view)}
+		return screen{}, badRequest{fmt.Errorf("view=%q is none of graph, plan, why, audit and timeline", tab)}
 	}
 	if selected := now.Get(types.UID(unfolding.Selected)); selected != nil {
 		detail, err := now.Detail(selected, s.whole(r.Context(), selected))

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
 
-	"kinship.dev/kinship/internal/clustertest"
-	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 // object writes one YAML document. Its UID is its name, and it was made long ago.

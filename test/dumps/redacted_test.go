@@ -14,14 +14,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kinship.dev/kinship/internal/audit"
-	"kinship.dev/kinship/internal/clustertest"
-	"kinship.dev/kinship/internal/outage"
-	"kinship.dev/kinship/internal/plan"
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/snapshot/dump"
-	"kinship.dev/kinship/internal/tree"
-	"kinship.dev/kinship/internal/why"
+	"kinship.dev/kinship/internal/analysis/audit"
+	"kinship.dev/kinship/internal/analysis/availability"
+	"kinship.dev/kinship/internal/analysis/plan"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/snapshot/dump"
+	"kinship.dev/kinship/internal/analysis/tree"
+	"kinship.dev/kinship/internal/analysis/why"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 func readDump(text string, opts dump.Options) *snapshot.Snapshot {
@@ -110,7 +110,7 @@ func TestAWebhookIsNotRuledOutByAPlaceholder(t *testing.T) {
 		object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "guard", "", `webhooks: [{name: guard.example.com,
             rules: [{apiGroups: [''], apiVersions: [v1], resources: [configmaps], operations: [DELETE]}],
             matchConditions: [{name: a, expression: "oldObject.data.stage.startsWith('prod')"}]}]`), true), dump.Options{})
-	if calls := outage.NewWebhooks(snap).Calls(outage.Deletion(snap.Get("settings"))); len(calls) != 1 || calls[0].Certain {
+	if calls := availability.NewWebhooks(snap).Calls(availability.Deletion(snap.Get("settings"))); len(calls) != 1 || calls[0].Certain {
 		t.Errorf("got %+v, want one call that is not certain", calls)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
-	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
 func TestRehearsedDeletesEndAsPlanned(t *testing.T) {

@@ -21,12 +21,12 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/yaml"
 
-	"kinship.dev/kinship/internal/clustertest"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/snapshot/dump"
+	"kinship.dev/kinship/internal/analysis/snapshot/live"
+	"kinship.dev/kinship/internal/cli/rehearsal"
 	"kinship.dev/kinship/internal/controlplane"
-	"kinship.dev/kinship/internal/rehearsal"
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/snapshot/dump"
-	"kinship.dev/kinship/internal/snapshot/live"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 // stage is a cluster that has started from a dump, as with `kinship up --from`, but on a fake clock.

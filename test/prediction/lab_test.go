@@ -24,10 +24,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/retry"
 
-	"kinship.dev/kinship/internal/clustertest"
-	"kinship.dev/kinship/internal/plan"
-	"kinship.dev/kinship/internal/snapshot"
-	"kinship.dev/kinship/internal/snapshot/live"
+	"kinship.dev/kinship/internal/analysis/plan"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/snapshot/live"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 const waitTimeout = 5 * time.Minute

@@ -11,8 +11,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kinship.dev/kinship/internal/plan"
-	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/analysis/plan"
+	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
 var (

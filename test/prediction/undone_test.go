@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kinship.dev/kinship/internal/snapshot"
+	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
 var (

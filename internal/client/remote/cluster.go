@@ -21,9 +21,9 @@ import (
 	"k8s.io/client-go/util/connrotation"
 
 	"kinship.dev/kinship/internal/base/quiet"
-	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/base/wake"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/wake"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // Cluster is another API server. Call New, then Start, and Close in any case.

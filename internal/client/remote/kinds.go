@@ -16,9 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
-	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/base/wake"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/wake"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // discoveryPeriod is for aggregated APIs, whose kinds can change with no write to anything.

@@ -13,9 +13,9 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
-	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/base/wake"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/wake"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 const (

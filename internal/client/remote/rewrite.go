@@ -9,7 +9,7 @@ import (
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
-	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // rewrite returns the object that the server sent, changed as edited differs from decoded. A newer

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"kinship.dev/kinship/internal/apiserver/rbac"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/rbac"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

@@ -10,8 +10,8 @@ import (
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/volumes"
 	"kinship.dev/kinship/internal/reconcile"
-	"kinship.dev/kinship/internal/volumes"
 )
 
 func (c *controller) reconcileClaim(ctx context.Context, claim *volumeClaim) error {

@@ -16,9 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/controller/backends"
+	"kinship.dev/kinship/internal/controller/shared/backends"
+	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

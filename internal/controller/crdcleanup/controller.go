@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/apiserver/kinds/apiextensions"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/kinds/apiextensions"
+	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

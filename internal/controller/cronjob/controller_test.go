@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"kinship.dev/kinship/internal/clustertest"
-	"kinship.dev/kinship/internal/controller/adopt"
+	"kinship.dev/kinship/internal/controller/shared/adopt"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 // fixture is a cluster with one CronJob, made at midnight, UTC, on the first of January.

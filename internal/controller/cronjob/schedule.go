@@ -10,7 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

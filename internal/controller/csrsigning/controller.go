@@ -11,8 +11,8 @@ import (
 	v1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"kinship.dev/kinship/internal/apiserver/kinds/certificates"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/kinds/certificates"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

@@ -10,9 +10,9 @@ import (
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
-	"kinship.dev/kinship/internal/controller/adopt"
-	"kinship.dev/kinship/internal/nodestate"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/controller/shared/adopt"
+	"kinship.dev/kinship/internal/kube/nodes"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 // A placement says on which nodes a template's Pods belong.
@@ -65,7 +65,7 @@ func (p *placement) fit(node *corev1.Node) fit {
 	}
 	// As for the scheduler, a term that cannot be parsed matches nothing.
 	if matches, _ := p.affinity.Match(node); !matches || p.nodeName != "" && p.nodeName != node.Name {
-		if node.Annotations[nodestate.StandInAnnotation] == "true" {
+		if node.Annotations[nodes.StandInAnnotation] == "true" {
 			return nodeClosed // The real one may have had the labels.
 		}
 		return nodeUnfit

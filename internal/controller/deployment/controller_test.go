@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"kinship.dev/kinship"
-	"kinship.dev/kinship/internal/clustertest"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kinship.dev/kinship"
-	"kinship.dev/kinship/internal/clustertest"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 // fixture is a cluster with one Deployment.

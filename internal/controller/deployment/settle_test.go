@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kinship.dev/kinship/internal/clustertest"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 func (f *fixture) activePod() *corev1.Pod {

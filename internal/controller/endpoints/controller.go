@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/controller/backends"
+	"kinship.dev/kinship/internal/controller/shared/backends"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

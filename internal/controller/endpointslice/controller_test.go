@@ -16,8 +16,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship"
-	"kinship.dev/kinship/internal/clustertest"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 // web is a cluster with a Service of that name.

@@ -16,7 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/controller/backends"
+	"kinship.dev/kinship/internal/controller/shared/backends"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

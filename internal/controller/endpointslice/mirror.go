@@ -12,7 +12,7 @@ import (
 	netutils "k8s.io/utils/net"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/controller/backends"
+	"kinship.dev/kinship/internal/controller/shared/backends"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

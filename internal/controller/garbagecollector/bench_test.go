@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kinship.dev/kinship/internal/clustertest"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 var dependents = flag.Int("dependents", 10_000, "the size of BenchmarkCascade")

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"kinship.dev/kinship"
-	"kinship.dev/kinship/internal/clustertest"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 const hold = "example.com/hold"

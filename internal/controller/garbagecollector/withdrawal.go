@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // finishKind deals with each object that still names an owner of the kind. Once the definition has gone,

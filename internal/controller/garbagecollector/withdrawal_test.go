@@ -15,14 +15,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/apiserver/kinds/service"
+	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/clustertest"
 	"kinship.dev/kinship/internal/controller/crdcleanup"
 	"kinship.dev/kinship/internal/controller/garbagecollector"
-	"kinship.dev/kinship/internal/kinds/service"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
+	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/reconcile"
-	"kinship.dev/kinship/internal/registry"
 	"kinship.dev/kinship/internal/storage/memory"
 )
 

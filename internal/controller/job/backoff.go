@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/jobs"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/kube/jobs"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 // The wait before a failed Pod is replaced doubles with each failure in a row.

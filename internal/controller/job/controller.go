@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/controller/adopt"
-	"kinship.dev/kinship/internal/controller/podcontrol"
-	"kinship.dev/kinship/internal/jobs"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/controller/shared/adopt"
+	"kinship.dev/kinship/internal/controller/shared/podcontrol"
+	"kinship.dev/kinship/internal/kube/jobs"
+	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

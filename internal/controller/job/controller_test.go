@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kinship.dev/kinship/internal/clustertest"
-	"kinship.dev/kinship/internal/jobs"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
+	"kinship.dev/kinship/internal/kube/jobs"
 )
 
 const (

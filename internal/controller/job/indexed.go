@@ -10,7 +10,7 @@ import (
 	"k8s.io/apiserver/pkg/storage/names"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/jobs"
+	"kinship.dev/kinship/internal/kube/jobs"
 )
 
 const indexVariable = "JOB_COMPLETION_INDEX"

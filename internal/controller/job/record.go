@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/jobs"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/kube/jobs"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 // maxUncounted keeps the status small.

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/jobs"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/kube/jobs"
+	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

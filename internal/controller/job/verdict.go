@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/jobs"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/kube/jobs"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 // judge gives the Job its verdict, if it is to end before all its Pods have. Failure outranks success.

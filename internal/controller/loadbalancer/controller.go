@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kinship.dev/kinship/internal/clustertest"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 func TestAddressAndFinalizerFollowTheService(t *testing.T) {

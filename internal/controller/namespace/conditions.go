@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 
-	"kinship.dev/kinship/internal/catalog"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // remainder is what a pass over a namespace could not remove.

@@ -11,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/namespaces"
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/namespaces"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/ownership"
 )

@@ -9,8 +9,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"kinship.dev/kinship/internal/clustertest"
 	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 func TestEachNamespaceGetsItsWholePause(t *testing.T) {

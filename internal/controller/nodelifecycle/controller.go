@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/nodestate"
+	"kinship.dev/kinship/internal/kube/nodes"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -38,7 +38,7 @@ func Register(rt *reconcile.Runtime) {
 		if node == nil || !isTroubled(node) && !isTroubled(old) {
 			return
 		}
-		if old == nil || nodestate.IsDown(old) != nodestate.IsDown(node) || !slices.Equal(evictingTaints(old), evictingTaints(node)) {
+		if old == nil || nodes.IsDown(old) != nodes.IsDown(node) || !slices.Equal(evictingTaints(old), evictingTaints(node)) {
 			for _, pod := range podsByNode.Get(node.Name) {
 				c.podQueue.Add(reconcile.KeyOf(pod))
 			}
@@ -62,7 +62,7 @@ func (c *controller) nodeOf(pod *corev1.Pod) *corev1.Node {
 
 // isTroubled reports whether a node's Pods need looking after.
 func isTroubled(node *corev1.Node) bool {
-	return node != nil && (nodestate.IsDown(node) || len(evictingTaints(node)) > 0)
+	return node != nil && (nodes.IsDown(node) || len(evictingTaints(node)) > 0)
 }
 
 func (c *controller) syncNode(ctx context.Context, key reconcile.Key) error {
@@ -71,7 +71,7 @@ func (c *controller) syncNode(ctx context.Context, key reconcile.Key) error {
 		return nil
 	}
 	now := metav1.NewTime(c.rt.Clock().Now())
-	if nodestate.IsCutOff(node) && nodestate.Readiness(node) != corev1.ConditionUnknown {
+	if nodes.IsCutOff(node) && nodes.Readiness(node) != corev1.ConditionUnknown {
 		// Guarded by its version, lest a node that is back already be marked as lost for good.
 		if _, err := client.UpdateStatus(ctx, c.client, silenced(node, now)); err != nil {
 			return client.IgnoreNotFound(err)
@@ -93,7 +93,7 @@ func (c *controller) syncNode(ctx context.Context, key reconcile.Key) error {
 func silenced(node *corev1.Node, now metav1.Time) *corev1.Node {
 	node = node.DeepCopy()
 	for _, name := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeReady} {
-		nodestate.SetCondition(node, corev1.NodeCondition{
+		nodes.SetCondition(node, corev1.NodeCondition{
 			Type: name, Status: corev1.ConditionUnknown, Reason: "NodeStatusUnknown", Message: "Kubelet stopped posting node status.",
 			LastHeartbeatTime: now, LastTransitionTime: now,
 		})
@@ -114,7 +114,7 @@ func taintsFor(node *corev1.Node, now metav1.Time) (taints []corev1.Taint, chang
 		}
 	}
 	has := func(name corev1.NodeConditionType) bool {
-		condition := nodestate.Condition(node, name)
+		condition := nodes.Condition(node, name)
 		return condition != nil && condition.Status == corev1.ConditionTrue
 	}
 	want(corev1.TaintNodeUnschedulable, corev1.TaintEffectNoSchedule, node.Spec.Unschedulable)
@@ -123,7 +123,7 @@ func taintsFor(node *corev1.Node, now metav1.Time) (taints []corev1.Taint, chang
 	want(corev1.TaintNodePIDPressure, corev1.TaintEffectNoSchedule, has(corev1.NodePIDPressure))
 	want(corev1.TaintNodeNetworkUnavailable, corev1.TaintEffectNoSchedule, has(corev1.NodeNetworkUnavailable))
 	// A node that has never reported keeps the taint that admission gave it.
-	if readiness := nodestate.Readiness(node); readiness != "" {
+	if readiness := nodes.Readiness(node); readiness != "" {
 		for _, effect := range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute} {
 			want(corev1.TaintNodeNotReady, effect, readiness == corev1.ConditionFalse)
 			want(corev1.TaintNodeUnreachable, effect, readiness == corev1.ConditionUnknown)

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kinship.dev/kinship/internal/clustertest"
-	"kinship.dev/kinship/internal/node/nodetest"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
+	"kinship.dev/kinship/internal/kubelet/kubelettest"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 	patient   = "nodeName: node-1, tolerations: [{operator: Exists, effect: NoExecute, tolerationSeconds: 60}]"
 )
 
-func expectTaints(t *testing.T, c *nodetest.Cluster, want ...string) {
+func expectTaints(t *testing.T, c *kubelettest.Cluster, want ...string) {
 	t.Helper()
 	var got []string
 	for _, taint := range clustertest.Must(c.CoreV1().Nodes().Get(t.Context(), "node-1", metav1.GetOptions{})).Spec.Taints {
@@ -30,7 +30,7 @@ func expectTaints(t *testing.T, c *nodetest.Cluster, want ...string) {
 }
 
 func TestUnreachableNodeHoldsItsEvictedPodsUntilItIsBack(t *testing.T) {
-	c := nodetest.Start(t)
+	c := kubelettest.Start(t)
 	c.Run("web", "", patient)
 	c.Run("agent", "", "nodeName: node-1, tolerations: [{operator: Exists}]")
 	c.PatchNode("node-1", cutOff)
@@ -50,7 +50,7 @@ func TestUnreachableNodeHoldsItsEvictedPodsUntilItIsBack(t *testing.T) {
 }
 
 func TestTolerationStartsAfreshWithEachOutage(t *testing.T) {
-	c := nodetest.Start(t)
+	c := kubelettest.Start(t)
 	c.Run("web", "", patient)
 	for range 3 {
 		c.PatchNode("node-1", cutOff)
@@ -62,7 +62,7 @@ func TestTolerationStartsAfreshWithEachOutage(t *testing.T) {
 }
 
 func TestUsersTaintEvicts(t *testing.T) {
-	c := nodetest.Start(t)
+	c := kubelettest.Start(t)
 	c.Run("plain", "", "nodeName: node-1")
 	c.Run("patient", "", patient)
 	c.PatchNode("node-1", "spec: {taints: [{key: example.com/repair, effect: NoExecute}]}")
@@ -73,7 +73,7 @@ func TestUsersTaintEvicts(t *testing.T) {
 }
 
 func TestTaintsFollowConditionsAndCordons(t *testing.T) {
-	c := nodetest.Start(t)
+	c := kubelettest.Start(t)
 	c.Run("web", "", patient)
 	c.PatchNode("node-1", "spec: {unschedulable: true}")
 	expectTaints(t, c, "node.kubernetes.io/unschedulable:NoSchedule")

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/nodestate"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/kube/nodes"
+	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -59,7 +59,7 @@ func evictingTaints(node *corev1.Node) []corev1.Taint {
 func tolerance(pod *corev1.Pod, node *corev1.Node) (stay time.Duration, limited bool) {
 	seconds := int64(math.MaxInt32)
 	for _, taint := range evictingTaints(node) {
-		switch toleration := nodestate.Toleration(pod, &taint); {
+		switch toleration := nodes.Toleration(pod, &taint); {
 		case toleration == nil:
 			return 0, true
 		case toleration.TolerationSeconds != nil:
@@ -95,7 +95,7 @@ func (c *controller) syncPod(ctx context.Context, key reconcile.Key) error {
 	if node == nil {
 		return nil
 	}
-	if nodestate.IsDown(node) && pods.IsReady(pod) {
+	if nodes.IsDown(node) && pods.IsReady(pod) {
 		return client.IgnoreNotFound(c.markNotReady(ctx, pod, now))
 	}
 	if pod.DeletionTimestamp != nil {
@@ -134,7 +134,7 @@ func (c *controller) markNotReady(ctx context.Context, pod *corev1.Pod, now time
 	}
 	// If the node came back just before the write, its kubelet has looked already and will not undo it.
 	c.rt.Sync()
-	if node := c.nodeOf(pod); node != nil && !nodestate.IsDown(node) {
+	if node := c.nodeOf(pod); node != nil && !nodes.IsDown(node) {
 		marked.Status = pod.Status
 		_, err = client.UpdateStatus(ctx, c.client, marked)
 		return err

@@ -11,8 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/nodestate"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/kube/nodes"
+	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -44,7 +44,7 @@ func Register(rt *reconcile.Runtime) {
 	c.queue = reconcile.NewQueue(rt, "podgc", c.sync)
 	podsByNode := c.pods.NewIndex(func(pod *corev1.Pod) string { return pod.Spec.NodeName })
 	c.nodes.OnChange(func(old, node *corev1.Node) {
-		if old != nil && node != nil && nodestate.IsOutOfService(old) == nodestate.IsOutOfService(node) {
+		if old != nil && node != nil && nodes.IsOutOfService(old) == nodes.IsOutOfService(node) {
 			return
 		}
 		for _, pod := range podsByNode.Get(reconcile.Latest(old, node).Name) {
@@ -100,7 +100,7 @@ func (c *controller) pardon(key reconcile.Key) {
 
 // isAbandoned reports whether a Pod is terminating with no kubelet to see it off.
 func isAbandoned(pod *corev1.Pod, node *corev1.Node) bool {
-	return pod.DeletionTimestamp != nil && (pod.Spec.NodeName == "" || nodestate.IsOutOfService(node))
+	return pod.DeletionTimestamp != nil && (pod.Spec.NodeName == "" || nodes.IsOutOfService(node))
 }
 
 func (c *controller) sync(ctx context.Context, key reconcile.Key) error {

@@ -7,16 +7,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kinship.dev/kinship/internal/node/nodetest"
+	"kinship.dev/kinship/internal/kubelet/kubelettest"
 )
 
 func TestPodWaitsForANodeThatMayJoin(t *testing.T) {
-	c := nodetest.Start(t)
+	c := kubelettest.Start(t)
 	c.Run("early", "", "nodeName: late")
 	c.Run("astray", "", "nodeName: never")
 	c.Advance(39 * time.Second)
 	c.Expect("astray", "Pending")
-	c.Settled(c.CoreV1().Nodes().Create(t.Context(), nodetest.Decode[corev1.Node]("metadata: {name: late}"), metav1.CreateOptions{}))
+	c.Settled(c.CoreV1().Nodes().Create(t.Context(), kubelettest.Decode[corev1.Node]("metadata: {name: late}"), metav1.CreateOptions{}))
 	c.Advance(time.Second)
 	c.Expect("astray", "gone")
 	c.Expect("early", "Running ready app=running")
@@ -25,7 +25,7 @@ func TestPodWaitsForANodeThatMayJoin(t *testing.T) {
 }
 
 func TestOutOfServiceReleasesOnlyTerminatingPods(t *testing.T) {
-	c := nodetest.Start(t)
+	c := kubelettest.Start(t)
 	for _, name := range []string{"deleted", "kept"} {
 		c.Run(name, "", "nodeName: node-1, tolerations: [{operator: Exists}]")
 	}

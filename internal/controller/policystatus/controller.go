@@ -12,8 +12,8 @@ import (
 	"k8s.io/apiserver/pkg/cel/openapi/resolver"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
+	"kinship.dev/kinship/internal/apiserver/openapi"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/openapi"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

@@ -12,8 +12,8 @@ import (
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/volumes"
 	"kinship.dev/kinship/internal/reconcile"
-	"kinship.dev/kinship/internal/volumes"
 )
 
 type controller struct {

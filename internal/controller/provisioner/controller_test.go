@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/clustertest"
-	"kinship.dev/kinship/internal/volumes"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
+	"kinship.dev/kinship/internal/kube/volumes"
 )
 
 type cluster struct {

@@ -11,8 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/volumes"
 	"kinship.dev/kinship/internal/reconcile"
-	"kinship.dev/kinship/internal/volumes"
 )
 
 // driver is the provisioner's name in a form that a CSI volume may have.

@@ -14,11 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/controller/adopt"
-	"kinship.dev/kinship/internal/controller/podcontrol"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/controller/shared/adopt"
+	"kinship.dev/kinship/internal/controller/shared/podcontrol"
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

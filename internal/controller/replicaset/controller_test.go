@@ -14,8 +14,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship"
-	"kinship.dev/kinship/internal/clustertest"
-	"kinship.dev/kinship/internal/controller/podcontrol"
+	"kinship.dev/kinship/internal/controller/shared/podcontrol"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
 type fixture struct {

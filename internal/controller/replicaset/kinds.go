@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/catalog"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 // worth is why a Pod should stay, the weightiest reason first. The Pod with the least goes first.

@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	amounts "k8s.io/apiserver/pkg/quota/v1"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/quotas"
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/quotausage"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -137,7 +137,7 @@ func (c *controller) chooseLedgers(ctx context.Context, a *account, q *corev1.Re
 	limited := amounts.ResourceNames(q.Spec.Hard)
 	ledgers, unfilled := map[schema.GroupResource]*ledger{}, map[*catalog.Kind]*ledger{}
 	for _, kind := range kinds.Resources() {
-		evaluator := quotas.For(kind, c.rt.Clock())
+		evaluator := quotausage.For(kind, c.rt.Clock())
 		if evaluator == nil || len(evaluator.MatchingResources(limited)) == 0 {
 			continue
 		}

@@ -9,15 +9,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/quotas"
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/quotausage"
 )
 
 // A ledger keeps running totals of what one kind's objects cost one quota, so that a turn takes time
 // in proportion to what has changed.
 type ledger struct {
-	evaluator *quotas.Evaluator
+	evaluator *quotausage.Evaluator
 	scopes    *corev1.ResourceQuotaSpec
 	// news has the objects that changed since the last update, by name, and nil for those that went.
 	news map[string]catalog.Object
@@ -35,7 +35,7 @@ type notated struct {
 	format resource.Format
 }
 
-func newLedger(evaluator *quotas.Evaluator, scopes *corev1.ResourceQuotaSpec) *ledger {
+func newLedger(evaluator *quotausage.Evaluator, scopes *corev1.ResourceQuotaSpec) *ledger {
 	return &ledger{
 		evaluator: evaluator, scopes: scopes,
 		costs: map[string]corev1.ResourceList{}, totals: map[notated]resource.Quantity{}, lapsing: map[string]catalog.Object{},
@@ -91,7 +91,7 @@ func (l *ledger) enter(name string, obj catalog.Object, now time.Time) error {
 	cost, err := l.evaluator.Usage(obj)
 	l.costs[name] = cost
 	l.post(cost, (*resource.Quantity).Add)
-	if lapse := quotas.Lapse(obj); lapse.After(now) {
+	if lapse := quotausage.Lapse(obj); lapse.After(now) {
 		l.lapsing[name] = obj
 		if l.nextLapse.IsZero() || lapse.Before(l.nextLapse) {
 			l.nextLapse = lapse

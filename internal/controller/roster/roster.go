@@ -19,9 +19,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/controller/adopt"
+	"kinship.dev/kinship/internal/controller/shared/adopt"
+	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

@@ -8,7 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/controller/roster"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 // A census sorts a set's ordinals by what they need. It lasts while the spec stays the same, and each

@@ -14,7 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/controller/adopt"
+	"kinship.dev/kinship/internal/controller/shared/adopt"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

@@ -15,10 +15,10 @@ import (
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/controller/adopt"
-	"kinship.dev/kinship/internal/controller/history"
 	"kinship.dev/kinship/internal/controller/roster"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/controller/shared/adopt"
+	"kinship.dev/kinship/internal/controller/shared/history"
+	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/clustertest"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/controlplane/clustertest"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 const (

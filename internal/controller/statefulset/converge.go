@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/controller/podcontrol"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/controller/shared/podcontrol"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 // converge takes the set's next steps: the wanted Pods first, then the unwanted, then an update. An

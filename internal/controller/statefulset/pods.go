@@ -14,9 +14,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/controller/adopt"
-	"kinship.dev/kinship/internal/controller/history"
-	"kinship.dev/kinship/internal/pods"
+	"kinship.dev/kinship/internal/controller/shared/adopt"
+	"kinship.dev/kinship/internal/controller/shared/history"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 // splitName undoes podName.

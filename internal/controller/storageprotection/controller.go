@@ -11,10 +11,10 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/catalog"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/volumes"
 	"kinship.dev/kinship/internal/reconcile"
-	"kinship.dev/kinship/internal/volumes"
 )
 
 // protect registers a controller for one kind, and returns its queue. It restores the finalizer on live

@@ -10,7 +10,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/jobs"
+	"kinship.dev/kinship/internal/kube/jobs"
 	"kinship.dev/kinship/internal/reconcile"
 )
 

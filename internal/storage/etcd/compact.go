@@ -7,8 +7,8 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
+	"kinship.dev/kinship/internal/base/wake"
 	"kinship.dev/kinship/internal/storage/memory"
-	"kinship.dev/kinship/internal/wake"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"kinship.dev/kinship/internal/wake"
+	"kinship.dev/kinship/internal/base/wake"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"kinship.dev/kinship/internal/wake"
+	"kinship.dev/kinship/internal/base/wake"
 )
 
 const expiryRetry = time.Minute

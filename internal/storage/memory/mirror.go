@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"kinship.dev/kinship/internal/wake"
+	"kinship.dev/kinship/internal/base/wake"
 )
 
 // Mirrored is one write to an Origin, or one object in it.

@@ -11,7 +11,7 @@ import (
 	utilflowcontrol "k8s.io/apiserver/pkg/util/flowcontrol"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/wake"
+	"kinship.dev/kinship/internal/base/wake"
 )
 
 // lastBookmarkLead is how long before its timeout a watch gets a last bookmark,

@@ -1,4 +1,4 @@
-// What the server answers. Each type mirrors the Go type of that name in internal/scene or internal/web.
+// What the server answers. Each type mirrors the Go type of that name in internal/web/view or internal/web.
 
 export type State = "ready" | "unready" | "terminating" | "absent" | "unknown";
 export type Severity = "error" | "warning" | "info";

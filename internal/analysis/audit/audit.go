@@ -1,0 +1,132 @@
+// Package audit finds broken and dangerous ownership in a snapshot.
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"kinship.dev/kinship/internal/analysis/links"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+)
+
+// Severity says how much a finding matters.
+type Severity string
+
+// The severities.
+const (
+	// Info is worth knowing, or could not be seen.
+	Info Severity = "info"
+	// Warning will go wrong when something is deleted, or has stalled.
+	Warning Severity = "warning"
+	// Error will lose an object with no further action.
+	Error Severity = "error"
+)
+
+// Severities lists them from the least to the worst.
+var Severities = []Severity{Info, Warning, Error}
+
+// AtLeast reports whether s is as bad as other.
+func (s Severity) AtLeast(other Severity) bool {
+	return slices.Index(Severities, s) >= slices.Index(Severities, other)
+}
+
+// Finding is one fault of one object.
+type Finding struct {
+	Code       Code      `json:"code"`
+	Object     string    `json:"object"`
+	Severity   Severity  `json:"severity"`
+	APIVersion string    `json:"apiVersion,omitempty"`
+	UID        types.UID `json:"uid,omitempty"`
+	Reason     string    `json:"reason"`
+	Advice     string    `json:"advice"`
+}
+
+// Like reports whether two findings can be shown under one heading, with one piece of advice.
+func (f Finding) Like(other Finding) bool {
+	return f.Code == other.Code && f.Severity == other.Severity && f.Advice == other.Advice
+}
+
+// Report is the answer of an audit.
+type Report struct {
+	// Findings has the worst first.
+	Findings []Finding `json:"findings"`
+	// Examined counts the objects in scope.
+	Examined int `json:"examined"`
+	// Partial means that the dump may lack any owner, so that fewer faults can be proved.
+	Partial bool `json:"partial"`
+}
+
+// DefaultStuckAfter is the usual Options.StuckAfter.
+const DefaultStuckAfter = 10 * time.Minute
+
+// Options narrow an audit.
+type Options struct {
+	// Namespace, if set, leaves out other namespaces and the cluster-scoped objects.
+	Namespace string
+	// StuckAfter is how long past its deletionTimestamp an object counts as stuck.
+	StuckAfter time.Duration
+}
+
+// NeedsBody reports whether Run reads more than the metadata of a kind.
+func NeedsBody(kind *snapshot.Kind) bool {
+	gk := kind.GroupKind()
+	return slices.Contains(selectingKinds, gk) || gk == claimKind || gk == volumeKind || slices.Contains(links.InventoryKinds(), gk)
+}
+
+type auditor struct {
+	Options
+	snap     *snapshot.Snapshot
+	tools    *links.Tools
+	findings []Finding
+}
+
+// Run audits a snapshot.
+func Run(snap *snapshot.Snapshot, options Options) Report {
+	a := &auditor{Options: options, snap: snap, tools: links.NewTools(snap), findings: []Finding{}}
+	objects := snap.Objects()
+	if a.Namespace != "" {
+		objects = snap.InNamespace(a.Namespace)
+	}
+	for _, obj := range objects {
+		a.checkReferences(obj)
+		a.checkDeletion(obj)
+		a.checkHazards(obj)
+	}
+	a.checkCycles(objects)
+	a.checkSelectors()
+	for _, gap := range snap.Gaps(a.Namespace) {
+		if gap.Cause != snapshot.NotInDump {
+			a.findings = append(a.findings, Finding{
+				Code: NotSeen, Object: cmp.Or(gap.Kind, gap.Group) + "/" + gap.Namespace + "/", Severity: Info, Reason: gap.String(), Advice: NotSeen.advice(),
+			})
+		}
+	}
+	slices.SortStableFunc(a.findings, func(x, y Finding) int {
+		return cmp.Or(slices.Index(Severities, y.Severity)-slices.Index(Severities, x.Severity),
+			cmp.Compare(x.Code, y.Code), cmp.Compare(x.Advice, y.Advice), cmp.Compare(x.Object, y.Object))
+	})
+	return Report{Findings: a.findings, Examined: len(objects), Partial: snap.Partial()}
+}
+
+func (a *auditor) report(obj *snapshot.Object, code Code, severity Severity, reason string, args ...any) {
+	a.advise(obj, code, severity, fmt.Sprintf(reason, args...), code.advice())
+}
+
+// advise is report for a finding whose advice is not its code's usual one.
+func (a *auditor) advise(obj *snapshot.Object, code Code, severity Severity, reason, advice string) {
+	if a.Namespace != "" && obj.Namespace != a.Namespace {
+		return
+	}
+	finding := Finding{
+		Code: code, Object: obj.String(), Severity: severity, APIVersion: obj.APIVersion,
+		Reason: reason, Advice: advice,
+	}
+	if !obj.Manifest {
+		finding.UID = obj.UID
+	}
+	a.findings = append(a.findings, finding)
+}

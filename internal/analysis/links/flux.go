@@ -1,0 +1,128 @@
+package links
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kinship.dev/kinship/internal/analysis/snapshot"
+)
+
+// The kinds on whose behalf Flux applies objects. It labels those with GROUP/namespace and GROUP/name.
+var (
+	Kustomization = schema.GroupKind{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}
+	HelmRelease   = schema.GroupKind{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}
+)
+
+const fluxFinalizer = "finalizers.fluxcd.io"
+
+// fluxBody holds the fields of both kinds.
+type fluxBody struct {
+	Spec struct {
+		Prune, Suspend bool
+		DeletionPolicy string
+		KubeConfig     *struct{}
+		DriftDetection struct{ Mode string }
+		Uninstall      struct{ DeletionPropagation string }
+	}
+	Status struct {
+		StorageNamespace string
+		Inventory        struct{ Entries []struct{ ID string } }
+	}
+}
+
+// listed reads the inventory's NAMESPACE_NAME_GROUP_KIND, in whose name two underscores stand for a colon.
+func (b *fluxBody) listed() (members []Member) {
+	for _, entry := range b.Status.Inventory.Entries {
+		parts := strings.Split(entry.ID, "_")
+		if n := len(parts); n >= 4 {
+			name := strings.ReplaceAll(strings.Join(parts[1:n-2], "_"), "__", ":")
+			members = append(members, Member{schema.GroupKind{Group: parts[n-2], Kind: parts[n-1]}, parts[0], name})
+		}
+	}
+	return members
+}
+
+// fluxSource returns the namespace and name of the Kustomization or HelmRelease that an object's labels name.
+func fluxSource(obj *snapshot.Object, kind schema.GroupKind) (namespace, name string) {
+	return obj.Labels[kind.Group+"/namespace"], obj.Labels[kind.Group+"/name"]
+}
+
+func isAppliedByFlux(obj *snapshot.Object) bool {
+	_, name := fluxSource(obj, Kustomization)
+	return name != ""
+}
+
+func (t *Tools) kustomization(obj *snapshot.Object) *Inventory {
+	var body fluxBody
+	obj.Decode(&body)
+	in := &Inventory{Finalizer: fluxFinalizer, Policy: metav1.DeletePropagationBackground, Heals: !body.Spec.Suspend}
+	if policy := cmp.Or(body.Spec.DeletionPolicy, "MirrorPrune"); policy == "MirrorPrune" {
+		in.Cascades, in.Remedy = body.Spec.Prune && !body.Spec.Suspend, "set its spec.prune to false"
+	} else {
+		in.Cascades, in.Remedy = policy != "Orphan" && !body.Spec.Suspend, "set its spec.deletionPolicy to Orphan"
+	}
+	t.gather(in, nil, body.listed(), func(member *snapshot.Object) bool {
+		// A kubeconfig may lead back to this cluster.
+		namespace, name := fluxSource(member, Kustomization)
+		return body.Spec.KubeConfig == nil || namespace == obj.Namespace && name == obj.Name
+	})
+	in.Pruned = slices.DeleteFunc(slices.Clone(in.Members), func(member *snapshot.Object) bool {
+		has := func(key, value string) bool {
+			key = Kustomization.Group + "/" + key
+			return strings.EqualFold(member.Annotations[key], value) || strings.EqualFold(member.Labels[key], value)
+		}
+		return has("prune", "disabled") || has("reconcile", "disabled") || has("ssa", "ignore")
+	})
+	return in
+}
+
+// installingHelmRelease returns the namespace/name of the HelmRelease that installed an object, or nothing.
+func installingHelmRelease(obj *snapshot.Object) string {
+	// Labels are copied to Endpoints and the like, but Helm's annotations are not.
+	if _, installed := ReleaseOf(obj); !installed {
+		return ""
+	}
+	namespace, name := fluxSource(obj, HelmRelease)
+	return namespace + "/" + name
+}
+
+func (t *Tools) helmRelease(obj *snapshot.Object) *Inventory {
+	var body fluxBody
+	obj.Decode(&body)
+	in := &Inventory{
+		Finalizer: fluxFinalizer, Cascades: !body.Spec.Suspend, Remedy: "set its spec.suspend to true",
+		Policy: metav1.DeletePropagationBackground, Heals: !body.Spec.Suspend && body.Spec.DriftDetection.Mode == "enabled",
+	}
+	switch body.Spec.Uninstall.DeletionPropagation {
+	case "foreground":
+		in.Policy = metav1.DeletePropagationForeground
+	case "orphan":
+		in.Policy = metav1.DeletePropagationOrphan
+	}
+	// The inventory also lists a chart's crds/, which Helm neither annotates nor uninstalls.
+	listed := slices.DeleteFunc(body.listed(), func(member Member) bool { return member.Kind == snapshot.CustomResourceDefinition })
+	t.gather(in, t.installed()[obj.Namespace+"/"+obj.Name], listed, func(*snapshot.Object) bool { return body.Spec.KubeConfig == nil })
+	for _, member := range in.Members {
+		if t.HelmKeeps(member) {
+			continue
+		}
+		if in.Pruned = append(in.Pruned, member); AsksHelmToKeep(member) {
+			in.NotKept = append(in.NotKept, member)
+		}
+	}
+	return in
+}
+
+// fluxStorage returns the namespace in which Flux stores the release that installed an object, or nothing.
+func (t *Tools) fluxStorage(obj *snapshot.Object) string {
+	var body fluxBody
+	namespace, name := fluxSource(obj, HelmRelease)
+	if source := t.snap.Find(HelmRelease, namespace, name); source != nil {
+		source.Decode(&body)
+	}
+	return body.Status.StorageNamespace
+}

@@ -1,0 +1,166 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/analysis/links"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/pods"
+)
+
+// workload is what the kinds that make Pods have in common.
+type workload struct {
+	replicas int
+	selector labels.Selector
+	template corev1.PodTemplateSpec
+}
+
+func (f *facts) workload(obj *snapshot.Object) *workload {
+	return f.workloads.get(obj, func() *workload {
+		var body struct {
+			Spec struct {
+				Replicas *int
+				Template corev1.PodTemplateSpec
+			}
+		}
+		obj.Decode(&body)
+		w := &workload{replicas: ptr.Deref(body.Spec.Replicas, 1), selector: labels.Nothing(), template: body.Spec.Template}
+		delete(w.template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+		if selector, _ := links.ClaimedBy(obj); selector != nil {
+			w.selector = selector
+		}
+		return w
+	})
+}
+
+// adopt gives each orphan that has lost its controller to another whose selector matches, and lets
+// those scale down.
+func (r *run) adopt() {
+	adopted := map[*snapshot.Object][]*state{}
+	var adopters []*snapshot.Object
+	candidates := memo[indexKey, []*snapshot.Object]{}
+	for _, st := range r.loaded {
+		if !st.reached || st.doomed() || slices.ContainsFunc(st.now.Owners, func(ref metav1.OwnerReference) bool { return ptr.Deref(ref.Controller, false) }) {
+			continue
+		}
+		// Siblings have the same labels, so most orphans need no search of their own.
+		key := indexKey{st.obj.Type.String() + " " + labels.Set(st.obj.Labels).String(), st.obj.Namespace}
+		for _, adopter := range candidates.get(key, func() []*snapshot.Object { return r.selectorsOf(st.obj) }) {
+			if r.takes(adopter, st.obj) {
+				if st.adopter = adopter; adopted[adopter] == nil {
+					adopters = append(adopters, adopter)
+				}
+				adopted[adopter] = append(adopted[adopter], st)
+				break
+			}
+		}
+	}
+	for _, adopter := range adopters {
+		w := adopted[adopter][0].leads(Surplus)
+		w.by = &state{obj: adopter, influenced: true}
+		for _, pod := range r.surplus(adopter, adopted[adopter]) {
+			r.order(pod, w)
+		}
+	}
+	r.settle()
+}
+
+// selectorsOf returns the live controllers whose selectors match an object.
+func (r *run) selectorsOf(obj *snapshot.Object) []*snapshot.Object {
+	var kinds []schema.GroupKind
+	switch obj.Type.GroupKind() {
+	case podKind:
+		kinds = []schema.GroupKind{replicaSetKind, replicationKind, statefulSetKind, daemonSetKind, jobKind}
+	case replicaSetKind:
+		kinds = []schema.GroupKind{deploymentKind}
+	}
+	var found []*snapshot.Object
+	for _, kind := range kinds {
+		for _, controller := range r.In(kind, obj.Namespace) {
+			if r.lives(controller) && r.workload(controller).selector.Matches(labels.Set(obj.Labels)) {
+				found = append(found, controller)
+			}
+		}
+	}
+	return found
+}
+
+// takes reports whether a controller adopts an orphan that its selector matches.
+func (r *run) takes(controller, orphan *snapshot.Object) bool {
+	switch controller.Type.GroupKind() {
+	case statefulSetKind:
+		return isOrdinalOf(orphan.Name, controller.Name)
+	case replicaSetKind, replicationKind:
+		return !pods.IsFinished(r.pod(orphan))
+	}
+	return true
+}
+
+func isOrdinalOf(name, base string) bool {
+	ordinal, found := strings.CutPrefix(name, base+"-")
+	return found && ordinal != "" && strings.Trim(ordinal, "0123456789") == ""
+}
+
+// surplus returns the Pods that a controller deletes once it has adopted some orphans.
+func (r *run) surplus(adopter *snapshot.Object, adopted []*state) []*snapshot.Object {
+	family := r.controlledBy(adopter)
+	for _, st := range adopted {
+		family = append(family, st.obj)
+	}
+	slices.SortStableFunc(family, func(a, b *snapshot.Object) int { return b.Created.Compare(a.Created) })
+	switch adopter.Type.GroupKind() {
+	case deploymentKind:
+		return r.supersededPods(adopter, family)
+	case daemonSetKind:
+		// The oldest Pod on each node stays.
+		oldest := map[string]*snapshot.Object{}
+		for _, pod := range family {
+			oldest[r.pod(pod).Spec.NodeName] = pod
+		}
+		return slices.DeleteFunc(family, func(pod *snapshot.Object) bool { return oldest[r.pod(pod).Spec.NodeName] == pod })
+	case replicaSetKind, replicationKind:
+		// The newest usually go, but readiness and placement count too: each run tries another choice.
+		r.chose = true
+		count := max(len(family)-max(r.workload(adopter).replicas, 0), 0)
+		from := int(r.agenda.seed) * cmp.Or(count, 1) % len(family)
+		return slices.Concat(family[from:], family[:from])[:count]
+	}
+	return nil
+}
+
+// controlledBy returns the live ReplicaSets and the active Pods that an object controls.
+func (r *run) controlledBy(controller *snapshot.Object) []*snapshot.Object {
+	return slices.DeleteFunc(r.Dependents(controller.UID), func(obj *snapshot.Object) bool {
+		counts := obj.Is(replicaSetKind) && controller.Is(deploymentKind) || obj.Is(podKind) && !pods.IsFinished(r.pod(obj))
+		return !counts || !r.lives(obj) || r.controllerOf(obj) != controller
+	})
+}
+
+// supersededPods returns the Pods of all a Deployment's ReplicaSets, which come newest first, but the
+// oldest that has its template.
+func (r *run) supersededPods(deployment *snapshot.Object, sets []*snapshot.Object) []*snapshot.Object {
+	var superseded []*snapshot.Object
+	found := false
+	for _, set := range slices.Backward(sets) {
+		if !found && r.sameTemplate(set, deployment) {
+			found = true
+		} else {
+			superseded = append(superseded, r.controlledBy(set)...)
+		}
+	}
+	return superseded
+}
+
+func (f *facts) sameTemplate(a, b *snapshot.Object) bool {
+	return equality.Semantic.DeepEqual(f.workload(a).template, f.workload(b).template)
+}

@@ -1,0 +1,162 @@
+package plan
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"kinship.dev/kinship/internal/analysis/availability"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/namespaces"
+)
+
+// The passes over a namespace.
+const (
+	podsDeleted = iota + 1
+	restDeleted
+	emptied
+)
+
+func (f *facts) namespaceSpec(obj *snapshot.Object) corev1.NamespaceSpec {
+	return f.namespaceSpecs.get(obj, func() corev1.NamespaceSpec {
+		var body struct{ Spec corev1.NamespaceSpec }
+		// A manifest is yet to be given its finalizer.
+		if obj.Decode(&body) && (obj.Terminating || len(body.Spec.Finalizers) > 0) {
+			return body.Spec
+		}
+		return corev1.NamespaceSpec{Finalizers: []corev1.FinalizerName{corev1.FinalizerKubernetes}}
+	})
+}
+
+func (f *facts) foreignSpecFinalizers(obj *snapshot.Object) []string {
+	var foreign []string
+	for _, name := range f.namespaceSpec(obj).Finalizers {
+		if name != corev1.FinalizerKubernetes {
+			foreign = append(foreign, string(name))
+		}
+	}
+	return foreign
+}
+
+// specHolds reports whether an object is a namespace that still has finalizers in its spec.
+func (r *run) specHolds(st *state) bool {
+	return st.obj.IsNamespace() &&
+		(r.awaitsEmptying(st) || !r.released && len(r.foreignSpecFinalizers(st.obj)) > 0)
+}
+
+func (r *run) awaitsEmptying(st *state) bool {
+	return st.passes != emptied && namespaces.IsEmptiedFirst(r.namespaceSpec(st.obj))
+}
+
+// emptyNamespace deletes a namespace's Pods, and once they have all gone, everything else.
+func (r *run) emptyNamespace(st *state) {
+	for r.awaitsEmptying(st) {
+		if r.awaitContents(st) != nil || st.passes == restDeleted && r.awaitAPIs(st) != nil {
+			return
+		}
+		st.passes, st.cursor = st.passes+1, 0
+		w := st.leads(InNamespace)
+		if w.policy = namespaces.Policy; st.passes == restDeleted {
+			w.stage++
+		}
+		for _, obj := range r.contents(st) {
+			r.order(obj, w)
+		}
+	}
+	if len(st.now.Finalizers) == 0 && !r.specHolds(st) {
+		r.write(st, st.now)
+	}
+}
+
+// contents returns what a namespace's present pass deletes.
+func (r *run) contents(st *state) []*snapshot.Object {
+	switch st.passes {
+	case podsDeleted:
+		return r.In(podKind, st.obj.Name)
+	case restDeleted:
+		return r.InNamespace(st.obj.Name)
+	}
+	return nil
+}
+
+func (r *run) awaitContents(st *state) *hold {
+	return r.awaitObject(r.await(st, HeldByContent, r.contents(st), func(obj *snapshot.Object) bool {
+		return r.exists(obj) && obj.Type.Allows("delete")
+	}))
+}
+
+// awaitAPIs returns what keeps the namespace controller from making sure that a namespace is empty.
+func (r *run) awaitAPIs(st *state) *hold {
+	if r.released || !r.awaitsEmptying(st) {
+		return nil
+	}
+	for _, api := range r.apis {
+		if r.exists(api.Object) && r.isDown(api.Backend) {
+			return &hold{code: HeldByAPI, on: api.Object}
+		}
+	}
+	for _, c := range r.conversions {
+		if c.Needed && r.exists(c.definition) && r.isDown(c.Backend) && len(r.In(r.DefinedBy(c.definition).GroupKind(), st.obj.Name)) > 0 {
+			return &hold{code: HeldByWebhook, on: c.definition, detail: "for conversion"}
+		}
+	}
+	if hook := r.refuser(availability.Update(st.obj, "").On("finalize")); hook != nil {
+		return heldBy(hook)
+	}
+	for _, gap := range r.Record().Gaps {
+		switch {
+		case gap.Cause == snapshot.DiscoveryFailed && r.Find(snapshot.APIService, "", gap.Version+"."+gap.Group) == nil:
+			return &hold{code: HeldByList, detail: gap.String()}
+		case gap.Cause == snapshot.Failed && gap.Namespace == st.obj.Name:
+			return &hold{code: HeldByList, detail: gap.String()}
+		}
+	}
+	return nil
+}
+
+// emptyDefinition deletes the instances of a CustomResourceDefinition, each by its own policy.
+func (r *run) emptyDefinition(st *state) *hold {
+	kind := r.DefinedBy(st.obj)
+	if kind == nil {
+		return nil
+	}
+	instances := r.OfKind(kind.GroupKind())
+	if st.passes == 0 {
+		st.passes++
+		for _, obj := range instances {
+			r.order(obj, st.leads(InstanceOf))
+		}
+	}
+	if gap := r.Unseen(kind.GroupKind(), ""); gap != nil && gap.Cause == snapshot.Failed && !r.released {
+		return &hold{code: HeldByList, detail: gap.String()}
+	}
+	return r.awaitObject(r.await(st, HeldByInstance, instances, r.exists))
+}
+
+// dropEndpoints deletes what belongs to a Service without a reference to it.
+func (r *run) dropEndpoints(st *state) {
+	r.order(r.Find(endpointsKind, st.obj.Namespace, st.obj.Name), st.leads(OfService))
+	if service := typed[*corev1.Service](r.facts, st.obj); service != nil {
+		for _, ip := range service.Spec.ClusterIPs {
+			r.order(r.Find(addressKind, "", ip), st.leads(OfService))
+		}
+	}
+}
+
+func (f *facts) hasForeignBalancer(obj *snapshot.Object) bool {
+	service := typed[*corev1.Service](f, obj)
+	return service != nil && service.Spec.LoadBalancerClass != nil
+}
+
+// dropTokens deletes the token Secrets of a ServiceAccount.
+func (r *run) dropTokens(st *state) {
+	tokens := r.index("tokens", snapshot.Secret, st.obj.Namespace, func(obj *snapshot.Object) []string {
+		if secret := typed[*corev1.Secret](r.facts, obj); secret != nil && secret.Type != corev1.SecretTypeServiceAccountToken {
+			return nil
+		}
+		return []string{obj.Annotations[corev1.ServiceAccountNameKey]}
+	})
+	for _, token := range tokens[st.obj.Name] {
+		if uid := token.Annotations[corev1.ServiceAccountUIDKey]; uid == "" || uid == string(st.obj.UID) {
+			r.order(token, st.leads(OfAccount))
+		}
+	}
+}

@@ -1,0 +1,222 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"kinship.dev/kinship/internal/analysis/snapshot"
+)
+
+// Outcome is what becomes of an object in one run.
+type Outcome string
+
+// The outcomes, from the smallest loss to the largest.
+const (
+	Untouched     Outcome = "untouched"
+	Orphaned      Outcome = "orphaned"
+	Later         Outcome = "later"
+	OrphanedLater Outcome = "orphaned-then-later"
+	Stuck         Outcome = "stuck"
+	Deleted       Outcome = "deleted"
+)
+
+func outcomes() []Outcome {
+	return []Outcome{Deleted, Stuck, OrphanedLater, Later, Orphaned, Untouched}
+}
+
+// loss orders the outcomes. A stuck object is as lost as a deleted one, since nothing can bring it back.
+func (o Outcome) loss() int {
+	switch o {
+	case Deleted, Stuck:
+		return 4
+	case OrphanedLater:
+		return 3
+	case Later:
+		return 2
+	case Orphaned:
+		return 1
+	}
+	return 0
+}
+
+// lost reports whether the object goes, now or later.
+func (o Outcome) lost() bool { return o.loss() >= Later.loss() }
+
+// Other orders are tried until there have been mostRuns, or they have made mostMoves. There are never
+// fewer than leastRuns, and a plan that rests on fewer than enoughRuns says so.
+const (
+	leastRuns  = 4
+	enoughRuns = 32
+	mostRuns   = 400
+	mostMoves  = 400_000
+)
+
+// result is what one run did to one object.
+type result struct {
+	outcome Outcome
+	// st is the object at the end of the run, and first as it was before the holds were released.
+	st    *state
+	first why
+	holds []hold
+	// seen holds the outcomes of all runs, of which runs have touched the object.
+	seen []Outcome
+	runs int
+}
+
+// findings are the worst result for each object, over all the runs.
+type findings struct {
+	results map[*snapshot.Object]*result
+	// usual is the run in the usual order, and refused what that could not delete.
+	usual   *run
+	refused []refusal
+	// cut means that the delete is too large for all the orders to have been tried.
+	cut  bool
+	runs int
+}
+
+func explore(f *facts, begin func(*run)) *findings {
+	found := &findings{results: map[*snapshot.Object]*result{}}
+	for moves := 0; found.runs == 0 || found.runs < mostRuns && found.usual.orderMatters(); found.runs++ {
+		if found.runs >= leastRuns && moves > mostMoves {
+			found.cut = found.runs < enoughRuns
+			break
+		}
+		r := &run{facts: f, states: map[*snapshot.Object]*state{}, agenda: newAgenda(uint64(found.runs))}
+		begin(r)
+		r.settle()
+		r.adopt()
+		if found.runs == 0 {
+			found.usual, found.refused = r, slices.Clone(r.refused)
+		}
+		for _, res := range r.conclude() {
+			found.merge(res)
+		}
+		moves += r.agenda.turns + len(r.loaded)
+	}
+	for _, res := range found.results {
+		if res.runs < found.runs {
+			res.seen = append(res.seen, Untouched)
+		}
+	}
+	return found
+}
+
+// conclude notes what a settled run has done, releases its holds, and notes what more that does.
+func (r *run) conclude() []result {
+	var results []result
+	place := map[*state]int{}
+	for _, st := range r.loaded {
+		res := result{st: st, first: st.why}
+		switch {
+		case !st.reached:
+			continue
+		case st.gone():
+			res.outcome = Deleted
+		case st.doomed():
+			res.outcome, res.holds = Stuck, r.holds(st)
+		default:
+			res.outcome, st.kept = Orphaned, st.now.Owners
+		}
+		place[st], results = len(results), append(results, res)
+	}
+	r.releaseAll()
+	for _, st := range r.loaded {
+		i, listed := place[st]
+		switch {
+		case !st.reached || !st.doomed() || st.obj.Terminating:
+		case !listed:
+			results = append(results, result{outcome: Later, st: st})
+		case results[i].outcome == Orphaned:
+			results[i].outcome = OrphanedLater
+		}
+	}
+	return results
+}
+
+func (found *findings) merge(res result) {
+	worst := found.results[res.st.obj]
+	if worst == nil {
+		worst = &result{}
+		found.results[res.st.obj] = worst
+	}
+	if res.outcome.loss() > worst.outcome.loss() {
+		res.seen, res.runs = worst.seen, worst.runs
+		*worst = res
+	}
+	if worst.runs++; !slices.Contains(worst.seen, res.outcome) {
+		worst.seen = append(worst.seen, res.outcome)
+	}
+}
+
+// outcome returns what becomes of an object, which may be nil.
+func (found *findings) outcome(obj *snapshot.Object) Outcome {
+	if res := found.results[obj]; res != nil {
+		return res.outcome
+	}
+	return Untouched
+}
+
+// lists sorts the results into lists.
+func (found *findings) lists() *Plan {
+	p := &Plan{}
+	for obj, res := range found.results {
+		var race []Outcome
+		if len(res.seen) > 1 {
+			race = slices.DeleteFunc(outcomes(), func(o Outcome) bool { return !slices.Contains(res.seen, o) })
+		}
+		entry := func(w why) Entry {
+			e := Entry{Object: obj, Stage: w.stage, Cause: w.cause, Reason: w.explain(res.st), Race: race}
+			if w.by != nil {
+				e.By = w.by.obj
+			}
+			return e
+		}
+		switch res.outcome {
+		case Deleted:
+			p.Deleted = append(p.Deleted, entry(res.first))
+		case Stuck:
+			e := entry(res.first)
+			for _, held := range res.holds {
+				e.Holds = append(e.Holds, Hold{Code: held.code, Finalizer: held.finalizer, On: held.on, Reason: held.explain(obj)})
+			}
+			p.Stuck = append(p.Stuck, e)
+		case Orphaned, OrphanedLater:
+			p.Orphaned = append(p.Orphaned, entry(res.st.lostWhy))
+		}
+		if res.outcome == Later || res.outcome == OrphanedLater {
+			p.Later = append(p.Later, entry(res.st.why))
+		}
+	}
+	numberStages(p.Deleted, p.Orphaned, p.Stuck)
+	numberStages(p.Later)
+	return p
+}
+
+// numberStages renumbers the stages that some lists share from 1 without gaps, and sorts each list.
+func numberStages(lists ...[]Entry) {
+	number := map[int]int{}
+	for _, list := range lists {
+		for _, e := range list {
+			number[e.Stage] = 0
+		}
+	}
+	for i, stage := range slices.Sorted(maps.Keys(number)) {
+		number[stage] = i + 1
+	}
+	for _, list := range lists {
+		for i := range list {
+			list[i].Stage = number[list[i].Stage]
+		}
+		sortEntries(list)
+	}
+}
+
+func sortEntries(list []Entry) {
+	slices.SortFunc(list, func(a, b Entry) int {
+		if a.Stage != b.Stage {
+			return cmp.Compare(a.Stage, b.Stage)
+		}
+		return snapshot.Compare(a.Object, b.Object)
+	})
+}

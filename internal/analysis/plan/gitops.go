@@ -1,0 +1,45 @@
+package plan
+
+import (
+	"slices"
+
+	"kinship.dev/kinship/internal/analysis/links"
+	"kinship.dev/kinship/internal/base/term"
+)
+
+// prune does what a GitOps controller does before it removes its finalizer.
+func (r *run) prune(st *state, finalizer string) {
+	in := r.tools.InventoryOf(st.obj)
+	if in == nil || !in.Cascades || in.Finalizer != finalizer {
+		return
+	}
+	w := st.leads(Pruned)
+	w.policy = in.Policy
+	for _, member := range in.Pruned {
+		r.order(member, w)
+	}
+}
+
+func (v *review) warnOfGitOps() {
+	for _, e := range v.lost {
+		in := v.tools.InventoryOf(e.Object)
+		// A finalizer that is removed by hand deletes nothing.
+		if in == nil || !in.Deletes() || !slices.Contains(v.results[e.Object].st.foreign, in.Finalizer) {
+			continue
+		}
+		what := "objects"
+		if count := len(in.Pruned) + in.Unseen; count > 0 {
+			what = term.Count(count, "object")
+		}
+		message := "The controller of %s deletes the %s that it manages, though no owner reference ties them to it. To keep them, first %s."
+		args := []any{name(e.Object, nil), what, in.Remedy}
+		if in.Unseen > 0 {
+			message, args = message+" The plan lacks %d of them, which were not seen or are in another cluster.", append(args, in.Unseen)
+		}
+		if len(in.NotKept) > 0 {
+			message += " The keep annotation of %s is not known to be in the stored manifest. %s"
+			args = append(args, names(in.NotKept, nil), links.HelmKeepRemedy)
+		}
+		v.warn(GitOpsCascade, e.Object, in.Pruned, message, args...)
+	}
+}

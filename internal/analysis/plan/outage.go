@@ -1,0 +1,104 @@
+package plan
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"kinship.dev/kinship/internal/analysis/availability"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/pods"
+)
+
+func heldBy(hook *availability.Webhook) *hold {
+	return &hold{code: HeldByWebhook, on: hook.Config, detail: hook.Hook}
+}
+
+// refuser returns a webhook that refuses a request for want of its server, or nil. One that may not be
+// called is taken to let the request through, which is the larger loss.
+func (r *run) refuser(request availability.Request) *availability.Webhook {
+	failing := func(hook *availability.Webhook) bool {
+		return hook.FailsClosed && r.exists(hook.Config) && r.isDown(hook.Backend)
+	}
+	if r.released || !slices.ContainsFunc(r.webhooks.All, failing) {
+		return nil
+	}
+	for _, call := range r.calls.get(request, func() []availability.Call { return r.webhooks.Calls(request) }) {
+		switch {
+		case !failing(call.Webhook):
+		case call.Certain:
+			return call.Webhook
+		default:
+			r.load(request.Object).doubter = call.Webhook
+		}
+	}
+	return nil
+}
+
+// conversion is a definition's conversion webhook.
+type conversion struct {
+	definition *snapshot.Object
+	availability.Conversion
+}
+
+func readConversions(snap *snapshot.Snapshot) []conversion {
+	var found []conversion
+	for _, definition := range snap.OfKind(snapshot.CustomResourceDefinition) {
+		if webhook, has := availability.ConversionOf(snap, definition); has && snap.DefinedBy(definition) != nil {
+			found = append(found, conversion{definition, webhook})
+		}
+	}
+	return found
+}
+
+// server is what stands behind a Service in the snapshot. Either part may be missing.
+type server struct {
+	service *snapshot.Object
+	pods    []*snapshot.Object
+}
+
+func (f *facts) serverOf(backend availability.Backend) server {
+	return f.servers.get(backend, func() server {
+		found := server{service: f.Find(serviceKind, backend.Namespace, backend.Name)}
+		service := typed[*corev1.Service](f, found.service)
+		if service == nil || len(service.Spec.Selector) == 0 {
+			return found
+		}
+		selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
+		for _, obj := range f.In(podKind, backend.Namespace) {
+			if !obj.Terminating && selector.Matches(labels.Set(obj.Labels)) && !pods.IsFinished(f.pod(obj)) {
+				found.pods = append(found.pods, obj)
+			}
+		}
+		return found
+	})
+}
+
+func (r *run) isDown(backend availability.Backend) bool {
+	return backend.Health == availability.Down || r.goesDown(backend)
+}
+
+// goesDown reports whether the run has taken away a Service that worked, or all its Pods for good.
+func (r *run) goesDown(backend availability.Backend) bool {
+	behind := r.serverOf(backend)
+	if behind.service == nil || backend.Health == availability.Down {
+		return false
+	}
+	return !r.exists(behind.service) || len(behind.pods) > 0 && !slices.ContainsFunc(behind.pods, func(pod *snapshot.Object) bool {
+		return r.lives(pod) || r.isReplaced(pod)
+	})
+}
+
+// isReplaced reports whether a Pod has a controller, or one above that, left to make another.
+func (r *run) isReplaced(pod *snapshot.Object) bool {
+	controller := r.controllerOf(pod)
+	return controller != nil && r.mayCreateIn(pod) && (r.lives(controller) || r.lives(r.controllerOf(controller)))
+}
+
+// breaksWebhook reports whether the run has stopped a webhook, which may then refuse the rest of it.
+func (r *run) breaksWebhook() bool {
+	return slices.ContainsFunc(r.webhooks.All, func(hook *availability.Webhook) bool {
+		return hook.FailsClosed && (r.goesDown(hook.Backend) || hook.Health == availability.Down && !r.exists(hook.Config))
+	})
+}

@@ -1,0 +1,156 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/analysis/snapshot"
+)
+
+// Cause is the rule by which a request reaches an object.
+type Cause string
+
+// The causes. Entry.By is the object that the name speaks of.
+const (
+	Requested    Cause = "requested"
+	Unfinalized  Cause = "finalizer-removed"
+	OwnerDeleted Cause = "owner-deleted"
+	OwnerWaits   Cause = "owner-waits"
+	OwnerOrphans Cause = "owner-orphans"
+	Disowned     Cause = "other-owner-remains"
+	Dangling     Cause = "owner-missing"
+	InNamespace  Cause = "namespace-deleted"
+	InstanceOf   Cause = "definition-deleted"
+	Reclaimed    Cause = "claim-deleted"
+	OfService    Cause = "service-deleted"
+	OfAccount    Cause = "account-deleted"
+	OnNode       Cause = "node-deleted"
+	JobFails     Cause = "job-fails"
+	Surplus      Cause = "scaled-down"
+	Pruned       Cause = "gitops"
+	Resumed      Cause = "already-terminating"
+	Replaced     Cause = "recreated"
+	Selected     Cause = "adopted"
+)
+
+// name writes an object for a sentence about another, leaving out a namespace that they share.
+func name(obj, about *snapshot.Object) string {
+	if obj.Namespace == "" || about != nil && (obj.Namespace == about.Namespace || about.IsNamespace() && about.Name == obj.Namespace) {
+		return obj.Kind + " " + obj.Name
+	}
+	return obj.Kind + " " + obj.Namespace + "/" + obj.Name
+}
+
+func (w why) explain(st *state) string {
+	var by string
+	if w.by != nil {
+		by = name(w.by.obj, st.obj)
+	}
+	reason := w.clause(st, by)
+	switch {
+	case st.obj.Terminating && w.cause != Resumed && w.cause != Unfinalized:
+		return reason + "; it is terminating already"
+	case w.policy == metav1.DeletePropagationOrphan:
+		return reason + "; its dependents stay"
+	case w.policy == metav1.DeletePropagationForeground:
+		return reason + "; it waits for its dependents"
+	}
+	return reason
+}
+
+func (w why) clause(st *state, by string) string {
+	switch w.cause {
+	case Requested:
+		return "named in the request"
+	case Unfinalized:
+		return "its finalizer is removed"
+	case OwnerDeleted, OwnerWaits:
+		return "owned by " + by
+	case OwnerOrphans:
+		return "released by " + by + keptBy(st)
+	case Disowned:
+		return "loses " + by + keptBy(st)
+	case Dangling:
+		return "its owners were missing already"
+	case InNamespace:
+		return "in " + by
+	case InstanceOf:
+		return "defined by " + by
+	case Reclaimed:
+		return "bound to " + by + ", with reclaim policy Delete"
+	case OfService:
+		return "belongs to " + by
+	case OfAccount:
+		return "a token of " + by
+	case OnNode:
+		return "runs on " + by
+	case JobFails:
+		return "its Job fails: the loss of " + by + " exceeds the backoffLimit"
+	case Surplus:
+		return by + " adopts more than it wants, and scales down"
+	case Pruned:
+		return "managed by " + by + ", whose controller deletes it"
+	}
+	return "terminating already, and tied to " + by
+}
+
+// keptBy names the owners that an orphan has left.
+func keptBy(st *state) string {
+	var kept []string
+	for _, ref := range st.kept {
+		kept = append(kept, ref.Kind+" "+ref.Name)
+	}
+	if len(kept) == 0 {
+		return ""
+	}
+	return "; still owned by " + listed(kept)
+}
+
+const mostListed = 3
+
+// listed joins a few words for a sentence, and counts the rest.
+func listed(words []string) string {
+	switch n := len(words); {
+	case n > mostListed+1:
+		return fmt.Sprintf("%s and %d more", strings.Join(words[:mostListed], ", "), n-mostListed)
+	case n > 1:
+		return strings.Join(words[:n-1], ", ") + " and " + words[n-1]
+	}
+	return strings.Join(words, "")
+}
+
+func (h hold) explain(obj *snapshot.Object) string {
+	on := "PersistentVolumeClaim " + h.detail + ", which was not seen"
+	if h.on != nil {
+		on = name(h.on, obj)
+	}
+	switch h.code {
+	case HeldByFinalizer:
+		if manager := obj.FinalizerManagers[h.finalizer]; manager != "" {
+			return fmt.Sprintf("finalizer %s, set by %s", h.finalizer, manager)
+		}
+		return "finalizer " + h.finalizer
+	case HeldByPod:
+		return on + ", which uses it"
+	case HeldByClaim:
+		return on + ", which is bound to it"
+	case HeldByNode:
+		return on + ", which is not ready and cannot confirm that it has stopped"
+	case HeldByAPI:
+		return on + ", which is unavailable"
+	case HeldByWebhook:
+		return fmt.Sprintf("webhook %s of %s, whose Service is down", h.detail, on)
+	case HeldByList:
+		return "a failing API: " + h.detail
+	case HeldByDependent:
+		return "its dependent " + on
+	case HeldByInstance:
+		return "its instances, such as " + on
+	}
+	if h.on.Is(podKind) {
+		return "its Pods, such as " + on + ": nothing else in it is deleted until they have gone"
+	}
+	return "its contents, such as " + on
+}

@@ -1,0 +1,149 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/base/term"
+)
+
+// WarningCode says what a warning or a note is about.
+type WarningCode string
+
+// The codes of warnings.
+const (
+	Refused            WarningCode = "refused"
+	MayBeRefused       WarningCode = "may-be-refused"
+	DataLoss           WarningCode = "data-loss"
+	DiskLeak           WarningCode = "disk-leak"
+	ShortLivedOwner    WarningCode = "short-lived-owner"
+	DefinitionGoes     WarningCode = "crd-deleted"
+	FalseOwner         WarningCode = "false-owner"
+	GitOpsCascade      WarningCode = "gitops-cascade"
+	OrphansScaledDown  WarningCode = "orphans-scaled-down"
+	RemovesController  WarningCode = "removes-controller"
+	RemovesCredentials WarningCode = "removes-credentials"
+	RemovesWebhook     WarningCode = "removes-webhook"
+	RemovesAPI         WarningCode = "removes-api"
+	Race               WarningCode = "race"
+	Unseen             WarningCode = "unseen"
+	UnseenOwner        WarningCode = "unseen-owner"
+	NotFound           WarningCode = "not-found"
+)
+
+// The codes of notes.
+const (
+	VolumeKept WarningCode = "volume-kept"
+	ClaimsKept WarningCode = "claims-kept"
+	Survives   WarningCode = "never-collected"
+)
+
+// review adds to a plan what is read off its lists.
+type review struct {
+	*facts
+	*findings
+	plan *Plan
+	// lost is all that goes, now or later.
+	lost      []Entry
+	recreated map[*snapshot.Object]bool
+}
+
+func (v *review) complete() {
+	v.lost = slices.Concat(v.plan.Deleted, v.plan.Stuck, v.plan.Later)
+	v.findRecreated()
+	v.findAdopted()
+	v.warnOfRefusals()
+	v.warnOfStorage()
+	v.warnOfDefinitions()
+	v.warnOfGitOps()
+	v.warnOfOwners()
+	v.warnOfControllers()
+	v.warnOfServers()
+	v.warnOfRaces()
+	v.warnOfUnseen()
+}
+
+func warning(code WarningCode, obj *snapshot.Object, related []*snapshot.Object, format string, args ...any) Warning {
+	return Warning{Code: code, Object: obj, Related: related, Message: fmt.Sprintf(format, args...)}
+}
+
+func (v *review) warn(code WarningCode, obj *snapshot.Object, related []*snapshot.Object, format string, args ...any) {
+	v.plan.Warnings = append(v.plan.Warnings, warning(code, obj, related, format, args...))
+}
+
+func (v *review) note(code WarningCode, obj *snapshot.Object, related []*snapshot.Object, format string, args ...any) {
+	v.plan.Notes = append(v.plan.Notes, warning(code, obj, related, format, args...))
+}
+
+// goesNow reports whether an object, which may be nil, is deleted without any hold being released.
+func (v *review) goesNow(obj *snapshot.Object) bool { return v.outcome(obj).loss() == Deleted.loss() }
+
+// when qualifies the loss of an object that goes only later.
+func (v *review) when(obj *snapshot.Object) string {
+	if v.goesNow(obj) {
+		return ""
+	}
+	return " once the stuck objects are released"
+}
+
+// names writes a few objects for a sentence about another, and counts the rest.
+func names(objects []*snapshot.Object, about *snapshot.Object) string {
+	words := make([]string, len(objects))
+	for i, obj := range objects[:min(len(objects), mostListed+1)] {
+		words[i] = name(obj, about)
+	}
+	return listed(words)
+}
+
+// filing collects objects under keys, and remembers the order in which the keys came.
+type filing[K comparable] struct {
+	keys    []K
+	objects map[K][]*snapshot.Object
+}
+
+func (f *filing[K]) add(key K, obj *snapshot.Object) {
+	if f.objects == nil {
+		f.objects = map[K][]*snapshot.Object{}
+	}
+	filed := f.objects[key]
+	if filed == nil {
+		f.keys = append(f.keys, key)
+	}
+	if len(filed) == 0 || filed[len(filed)-1] != obj {
+		f.objects[key] = append(filed, obj)
+	}
+}
+
+func (f *filing[K]) all(yield func(K, []*snapshot.Object) bool) {
+	for _, key := range f.keys {
+		if !yield(key, f.objects[key]) {
+			return
+		}
+	}
+}
+
+func (v *review) warnOfRaces() {
+	var racing []*snapshot.Object
+	for _, e := range slices.Concat(v.lost, v.plan.Orphaned) {
+		if e.Race != nil {
+			racing = append(racing, e.Object)
+		}
+	}
+	slices.SortFunc(racing, snapshot.Compare)
+	if racing = slices.Compact(racing); len(racing) > 0 {
+		v.warn(Race, nil, racing, "What becomes of %s depends on the order in which Kubernetes' controllers act. The plan shows the larger loss for each.",
+			names(racing, nil))
+	}
+	if v.cut {
+		v.warn(Race, nil, nil, "The delete is large and the order of its steps can matter, but only %s were tried. Another may lose more.", term.Count(v.runs, "order"))
+	}
+}
+
+// WarningCodes returns the codes that a warning can have.
+func WarningCodes() []WarningCode {
+	return []WarningCode{
+		Refused, MayBeRefused, DataLoss, DiskLeak, ShortLivedOwner, DefinitionGoes, FalseOwner, GitOpsCascade, OrphansScaledDown,
+		RemovesController, RemovesCredentials, RemovesWebhook, RemovesAPI, Race, Unseen, UnseenOwner, NotFound,
+	}
+}

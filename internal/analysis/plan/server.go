@@ -1,0 +1,213 @@
+package plan
+
+import (
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kinship.dev/kinship/internal/analysis/availability"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/namespaces"
+	"kinship.dev/kinship/ownership"
+)
+
+const cleanupFinalizer = apiextensionsv1.CustomResourceCleanupFinalizer
+
+func isPolicy(finalizer string) bool {
+	return finalizer == metav1.FinalizerOrphanDependents || finalizer == metav1.FinalizerDeleteDependents
+}
+
+// An order is a DELETE.
+type order struct {
+	why
+	force bool
+	// rest are the targets that kubectl deletes next.
+	rest []*snapshot.Object
+}
+
+// refusal is a delete that the API server turned down. webhook is nil if it always will.
+type refusal struct {
+	st      *state
+	order   order
+	webhook *availability.Webhook
+}
+
+func (r *run) request(request Request) {
+	o := order{why: why{cause: Requested, policy: request.Cascade, stage: 1}, force: request.Force}
+	r.targets = len(request.Targets)
+	for _, target := range request.Targets {
+		// A target counts even if it would have gone anyway, and does so before its turn.
+		st := r.load(target)
+		st.influenced, st.why = true, o.why
+	}
+	for i, target := range request.Targets {
+		if !r.agenda.usual() && !request.AnyOrder {
+			o.rest = request.Targets[i+1:]
+			r.agenda.delete(r.load(target), o)
+			return
+		}
+		r.agenda.delete(r.load(target), o)
+	}
+}
+
+// order has a controller delete an object, which may be nil.
+func (r *run) order(obj *snapshot.Object, w why) {
+	if r.exists(obj) {
+		r.agenda.delete(r.load(obj), order{why: w})
+	}
+}
+
+// delete does what the API server does with a DELETE.
+func (r *run) delete(st *state, o order) {
+	if len(o.rest) > 0 {
+		next := o
+		next.rest = o.rest[1:]
+		r.agenda.delete(r.load(o.rest[0]), next)
+		o.rest = nil
+	}
+	if st.gone() || !r.admit(st, o) {
+		return
+	}
+	first := !st.now.Terminating
+	switch ours := o.by == nil && o.cause == Requested || o.by != nil && o.by.influenced; {
+	case ours && first, ours && !st.reached && (o.by == nil || o.by.reached):
+		st.influenced, st.reached, st.why = true, true, o.why
+	case first:
+		st.why = o.why
+	}
+	next := *st.now
+	next.Terminating = true
+	switch {
+	case st.inGrace && !o.force:
+		if o.cause == InNamespace {
+			st.afterGrace = &o
+		}
+	case first && st.obj.Is(snapshot.CustomResourceDefinition):
+		next.Finalizers = append(slices.Clip(next.Finalizers), cleanupFinalizer)
+	case !first && st.obj.IsNamespace() && r.specHolds(st):
+	default:
+		next.Finalizers = ownership.WithPolicy(next.Finalizers, policyFor(st, o.policy))
+		st.inGrace = first && !o.force && r.hasGrace(st.obj)
+	}
+	r.metPolicy = r.metPolicy || slices.ContainsFunc(st.obj.Finalizers, isPolicy) || next.Policy() != metav1.DeletePropagationBackground
+	if first {
+		st.why.policy = next.Policy()
+	}
+	r.write(st, &next)
+	if first && st.obj.Is(podKind) {
+		r.countFailure(st)
+	}
+}
+
+// admit reports whether a delete gets past admission, and records it if not.
+func (r *run) admit(st *state, o order) bool {
+	refused := refusal{st: st, order: o}
+	if !st.obj.IsNamespace() || !namespaces.IsImmortal(st.obj.Name) {
+		if refused.webhook = r.refuser(availability.Deletion(st.obj)); refused.webhook == nil {
+			return true
+		}
+	}
+	r.refused = append(r.refused, refused)
+	st.refuser = refused.webhook
+	return false
+}
+
+// retryRefused repeats the deletes of controllers, which never give up. kubectl does.
+func (r *run) retryRefused() {
+	r.refused = slices.DeleteFunc(r.refused, func(refused refusal) bool {
+		switch refused.order.cause {
+		case Requested:
+			return false
+		case OwnerDeleted, OwnerWaits, Dangling: // The collector decides again.
+		default:
+			r.agenda.delete(refused.st, refused.order)
+		}
+		return true
+	})
+	for _, st := range r.loaded {
+		if st.opened {
+			r.agenda.examine(st)
+		}
+	}
+}
+
+func policyFor(st *state, asked metav1.DeletionPropagation) metav1.DeletionPropagation {
+	switch {
+	case !collected(st.obj):
+		return st.now.Policy()
+	case asked != "":
+		return asked
+	case st.obj.Type.Policy == catalog.Orphan && !slices.ContainsFunc(st.now.Finalizers, isPolicy):
+		return metav1.DeletePropagationOrphan
+	}
+	return st.now.Policy()
+}
+
+// mayUpdate reports whether an update of the object gets past admission.
+func (r *run) mayUpdate(st *state) bool { return r.refuser(availability.Update(st.obj, "")) == nil }
+
+// release is a controller's removal of its finalizer.
+func (r *run) release(st *state, finalizer string) {
+	if r.refuser(availability.Update(st.obj, finalizer)) == nil {
+		r.dropFinalizer(st, finalizer)
+	}
+}
+
+func (r *run) dropFinalizer(st *state, finalizer string) {
+	next := *st.now
+	next.Finalizers = slices.DeleteFunc(slices.Clone(next.Finalizers), func(name string) bool { return name == finalizer })
+	r.write(st, &next)
+}
+
+// write stores an object's next form, or removes it if it is terminating and nothing holds it.
+func (r *run) write(st *state, next *ownership.Object) {
+	examine := func(uid types.UID) {
+		other := r.stateOf(uid)
+		r.wake(other, st)
+		if st.reached && other.doomed() && other.refersTo(st) {
+			other.reached = true
+		}
+	}
+	st.now = next
+	if next.Terminating && len(next.Finalizers) == 0 && !st.inGrace && !r.specHolds(st) {
+		st.now, st.reached = nil, st.influenced
+		r.graph.Remove(next.UID, examine)
+		r.follow(st)
+	} else {
+		if collected(st.obj) {
+			r.graph.Put(next, examine)
+		}
+		r.agenda.examine(st)
+	}
+	if st.obj.Is(podKind) {
+		r.wakeClaims(st)
+	}
+}
+
+// follow does what controllers other than the collector do when an object has gone.
+func (r *run) follow(st *state) {
+	r.wakeIfTerminating(r.namespaceOf(st.obj), st)
+	r.wakeIfTerminating(r.Definition(st.obj.Type), st)
+	switch st.obj.Type.GroupKind() {
+	case claimKind:
+		r.reclaim(st)
+		r.wakeClass(st)
+	case volumeKind:
+		r.wakeClass(st)
+	case serviceKind:
+		r.dropEndpoints(st)
+	case accountKind:
+		r.dropTokens(st)
+	case nodeKind:
+		r.dropPods(st)
+	case mutatingKind, validatingKind:
+		r.retryRefused()
+	case snapshot.APIService:
+		for _, namespace := range r.Namespaces() {
+			r.wakeIfTerminating(namespace, st)
+		}
+	}
+}

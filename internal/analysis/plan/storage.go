@@ -1,0 +1,114 @@
+package plan
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/analysis/links"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/volumes"
+)
+
+// awaitUsers returns a Pod that keeps a claim.
+func (r *run) awaitUsers(st *state) *hold {
+	users := r.index("pods by claim", podKind, st.obj.Namespace, func(obj *snapshot.Object) []string { return volumes.ClaimNames(r.pod(obj)) })
+	claim := &metav1.ObjectMeta{Namespace: st.obj.Namespace, Name: st.obj.Name, OwnerReferences: st.now.Owners}
+	return r.await(st, HeldByPod, users[st.obj.Name], func(obj *snapshot.Object) bool {
+		return r.exists(obj) && volumes.HoldsClaim(r.podNow(r.load(obj)), claim)
+	})
+}
+
+// wakeClaims wakes the terminating claims, of storage or of devices, that a Pod may have let go.
+func (r *run) wakeClaims(st *state) {
+	for _, name := range volumes.ClaimNames(r.pod(st.obj)) {
+		r.wakeIfTerminating(r.Find(claimKind, st.obj.Namespace, name), st)
+	}
+	reserved := r.index("devices by consumer", deviceClaimKind, st.obj.Namespace, r.consumers)
+	for _, claim := range reserved[string(st.obj.UID)] {
+		r.wakeIfTerminating(claim, st)
+	}
+}
+
+// consumers returns the UIDs for which a ResourceClaim is reserved.
+func (f *facts) consumers(obj *snapshot.Object) []string {
+	var uids []string
+	if claim := typed[*resourcev1.ResourceClaim](f, obj); claim != nil {
+		for _, consumer := range claim.Status.ReservedFor {
+			uids = append(uids, string(consumer.UID))
+		}
+	}
+	return uids
+}
+
+// awaitConsumers returns a Pod that keeps a ResourceClaim.
+func (r *run) awaitConsumers(st *state) *hold {
+	var users []*snapshot.Object
+	if claim := typed[*resourcev1.ResourceClaim](r.facts, st.obj); claim != nil {
+		for _, consumer := range claim.Status.ReservedFor {
+			users = append(users, r.Get(consumer.UID))
+		}
+	}
+	return r.await(st, HeldByPod, users, func(obj *snapshot.Object) bool { return r.lives(obj) || r.exists(obj) && r.load(obj).inGrace })
+}
+
+// awaitClassUsers returns a claim or volume that keeps a VolumeAttributesClass.
+func (r *run) awaitClassUsers(st *state) *hold {
+	users := append([]*snapshot.Object{}, r.index("claims by class", claimKind, "", links.AttributesClasses)[st.obj.Name]...)
+	users = append(users, r.index("volumes by class", volumeKind, "", links.AttributesClasses)[st.obj.Name]...)
+	return r.await(st, HeldByClaim, users, r.exists)
+}
+
+// volumesOf returns the volumes that are bound to a claim. There is seldom more than one.
+func (f *facts) volumesOf(claim *snapshot.Object) []*snapshot.Object {
+	return f.index("volumes by claim", volumeKind, "", func(obj *snapshot.Object) []string {
+		if volume := typed[*corev1.PersistentVolume](f, obj); volume != nil && volume.Spec.ClaimRef != nil {
+			return []string{string(volume.Spec.ClaimRef.UID)}
+		}
+		return nil
+	})[string(claim.UID)]
+}
+
+// awaitClaim returns the claim that keeps a volume.
+func (r *run) awaitClaim(st *state, finalizer string) *hold {
+	volume := typed[*corev1.PersistentVolume](r.facts, st.obj)
+	if volume == nil || volume.Spec.ClaimRef == nil || !volumes.IsHeld(volume) {
+		return nil
+	}
+	ref := volume.Spec.ClaimRef
+	claim := r.Get(ref.UID)
+	switch {
+	case r.exists(claim) && (finalizer == volumes.VolumeFinalizer || volumes.IsReclaimFinalizer(finalizer)):
+		r.nudge(claim)
+		return &hold{code: HeldByClaim, on: claim}
+	case claim == nil && !r.Sees(claimKind, ref.Namespace):
+		return &hold{code: HeldByClaim, detail: ref.Namespace + "/" + ref.Name}
+	}
+	return nil
+}
+
+// isDestroyed reports whether a volume is deleted, with its data, once its claim has gone. The
+// provisioner of a volume is taken to be running.
+func isDestroyed(volume *corev1.PersistentVolume) bool {
+	fate, _ := volumes.Reclaim(volume)
+	return fate == volumes.Deleted || fate == volumes.LeftToProvisioner
+}
+
+// reclaim releases the volume of a claim that has gone.
+func (r *run) reclaim(claim *state) {
+	for _, obj := range r.volumesOf(claim.obj) {
+		if r.lives(obj) && isDestroyed(typed[*corev1.PersistentVolume](r.facts, obj)) {
+			r.order(obj, claim.leads(Reclaimed))
+		}
+		r.wakeIfTerminating(obj, claim)
+	}
+}
+
+// wakeClass wakes the VolumeAttributesClass of a claim or volume that has gone.
+func (r *run) wakeClass(st *state) {
+	if len(r.OfKind(attributesKind)) > 0 {
+		for _, name := range links.AttributesClasses(st.obj) {
+			r.wakeIfTerminating(r.Find(attributesKind, "", name), st)
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package snapshot
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kinship.dev/kinship/internal/kube/catalog"
+)
+
+// Kinds that are asked for by name. For gives the others.
+var (
+	APIService               = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+	CustomResourceDefinition = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	Event                    = schema.GroupKind{Kind: "Event"}
+	Namespace                = schema.GroupKind{Kind: "Namespace"}
+	PartialMetadata          = schema.GroupKind{Group: "meta.k8s.io", Kind: "PartialObjectMetadata"}
+	Secret                   = schema.GroupKind{Kind: "Secret"}
+)
+
+// Current returns the name of a kind that another group shows too, or used to.
+func Current(gk schema.GroupKind) schema.GroupKind {
+	switch {
+	case gk.Group == "events.k8s.io" && gk.Kind == "Event":
+		return Event
+	case gk.Group != "extensions":
+	case gk.Kind == "Deployment", gk.Kind == "ReplicaSet", gk.Kind == "DaemonSet":
+		gk.Group = "apps"
+	case gk.Kind == "Ingress", gk.Kind == "NetworkPolicy":
+		gk.Group = "networking.k8s.io"
+	}
+	return gk
+}
+
+// builtinKinds returns the kinds that Kubernetes serves by default: the catalog's, and those that
+// Kinship's control plane lacks.
+func builtinKinds() []*Kind {
+	var kinds []*Kind
+	for _, k := range catalog.Builtin().Served() {
+		gk := k.GVK().GroupKind()
+		if Current(gk) != gk || !k.Allows("list") {
+			continue
+		}
+		if i := slices.IndexFunc(kinds, func(known *Kind) bool { return known.GroupKind() == gk }); i >= 0 {
+			kinds[i].Versions = append(kinds[i].Versions, k.Version)
+			continue
+		}
+		kinds = append(kinds, &Kind{
+			Group: k.Group, Name: k.Name, Versions: []string{k.Version}, Resource: k.Resource, Singular: k.Singular,
+			ShortNames: k.ShortNames, Categories: k.Categories, Namespaced: k.Namespaced, Policy: k.Policy, Origin: Builtin,
+		})
+	}
+	add := func(group string, namespaced bool, names ...string) {
+		for _, name := range names {
+			plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: name})
+			kinds = append(kinds, &Kind{
+				Group: group, Name: name, Versions: []string{"v1"}, Resource: plural.Resource, Singular: strings.ToLower(name),
+				Namespaced: namespaced, Origin: Builtin,
+			})
+		}
+	}
+	add(APIService.Group, false, APIService.Kind)
+	add("flowcontrol.apiserver.k8s.io", false, "FlowSchema", "PriorityLevelConfiguration")
+	add("resource.k8s.io", false, "DeviceClass", "ResourceSlice")
+	add("resource.k8s.io", true, "ResourceClaim", "ResourceClaimTemplate")
+	return kinds
+}

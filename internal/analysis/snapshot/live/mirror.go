@@ -1,0 +1,236 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/base/wake"
+)
+
+// Failed requests, and discovery, are repeated after pauses that double from the first to the longest.
+const (
+	firstPause       = 250 * time.Millisecond
+	longestPause     = 30 * time.Second
+	longestPauseLost = 2 * time.Second
+)
+
+// Observer is told of each change, by one goroutine at a time. Before is nil for a new object, and after
+// for one that went. The version is the change's resourceVersion, or empty if a fresh list revealed it.
+type Observer func(before, after *snapshot.Object, version string)
+
+// Mirror keeps a copy of a cluster up to date by watching it, and outlasts lost connections.
+type Mirror struct {
+	opts    Options
+	api     *api
+	observe Observer
+	// doubt asks for discovery, which also tells whether the cluster answers at all.
+	doubt   chan struct{}
+	cancel  context.CancelFunc
+	workers sync.WaitGroup
+
+	mu           sync.Mutex
+	kinds        []*snapshot.Kind
+	undiscovered []snapshot.Gap
+	feeds        map[schema.GroupKind]*feed
+	// hidden has the kinds that ceased to be served while they might have objects.
+	hidden  map[schema.GroupKind]bool
+	lost    error
+	version int
+	// changed is closed when the version moves on, and recovered when the cluster answers again.
+	changed, recovered chan struct{}
+}
+
+// State is a Mirror at one moment.
+type State struct {
+	Snapshot *snapshot.Snapshot
+	// Lost is why the cluster does not answer, if it does not. The snapshot is then what was last seen.
+	Lost error
+	// Unwatched are the kinds that can be listed but whose watches fail, and so lag.
+	Unwatched []string
+}
+
+// Follow reads a cluster as Read does, with every namespace, and then watches it until Stop.
+func Follow(ctx context.Context, config *rest.Config, opts Options, observe Observer) (*Mirror, error) {
+	client, err := newAPI(config, opts.Keep)
+	if err != nil {
+		return nil, fmt.Errorf("connect to the cluster: %w", err)
+	}
+	m := &Mirror{
+		opts: opts, api: client, observe: observe, doubt: make(chan struct{}, 1),
+		feeds: map[schema.GroupKind]*feed{}, hidden: map[schema.GroupKind]bool{},
+		changed: make(chan struct{}), recovered: make(chan struct{}),
+	}
+	ctx, m.cancel = context.WithCancel(ctx)
+	if err := m.discover(ctx); err != nil {
+		m.Stop()
+		return nil, fmt.Errorf("read the cluster at %s: %w", config.Host, err)
+	}
+	m.workers.Go(func() { m.supervise(ctx) })
+	return m, nil
+}
+
+// Stop ends the watches, and waits for them.
+func (m *Mirror) Stop() {
+	m.cancel()
+	m.workers.Wait()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.advance()
+}
+
+// Version returns a number that grows with each change, and a channel that is closed at the next.
+func (m *Mirror) Version() (int, <-chan struct{}) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.version, m.changed
+}
+
+// State returns what the mirror holds now.
+func (m *Mirror) State() State {
+	m.mu.Lock()
+	state := State{Lost: m.lost}
+	found := snapshot.Input{Record: snapshot.Record{Time: time.Now().UTC(), Kinds: m.kinds, Gaps: slices.Clone(m.undiscovered)}}
+	for _, f := range m.feeds {
+		found.Objects = slices.AppendSeq(found.Objects, maps.Values(f.objects))
+		found.Listed, found.Gaps = append(found.Listed, f.listed...), append(found.Gaps, f.gaps...)
+		if f.unwatched() {
+			state.Unwatched = append(state.Unwatched, f.kind.String())
+		}
+	}
+	m.mu.Unlock()
+	// A snapshot takes its objects over, so each has copies of its own.
+	copies := make([]snapshot.Object, len(found.Objects))
+	for i, obj := range found.Objects {
+		copies[i] = *obj
+		found.Objects[i] = &copies[i]
+	}
+	slices.Sort(state.Unwatched)
+	state.Snapshot = snapshot.New(found)
+	return state
+}
+
+// Whole asks the cluster for an object with its body, which the mirror holds only for some kinds.
+func (m *Mirror) Whole(ctx context.Context, obj *snapshot.Object) (*snapshot.Object, error) {
+	at := addressOf(obj.Type, obj.Namespace, obj.Name)
+	whole, err := m.api.get(ctx, at, true)
+	if err == nil && whole.UID != obj.UID {
+		return nil, at.notFound()
+	}
+	return whole, err
+}
+
+func (m *Mirror) advance() {
+	m.version++
+	close(m.changed)
+	m.changed = make(chan struct{})
+}
+
+func (m *Mirror) askForDiscovery() {
+	wake.Up(m.doubt)
+}
+
+// supervise repeats discovery: often after a doubt, since a new kind takes a moment to be served.
+func (m *Mirror) supervise(ctx context.Context) {
+	for pause := longestPause; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-m.doubt:
+			pause = firstPause
+		case <-time.After(pause):
+			pause = min(2*pause, longestPause)
+		}
+		err := m.discover(ctx)
+		if err != nil {
+			pause = min(pause, longestPauseLost)
+		}
+		m.setLost(err)
+		if pause == longestPause {
+			// Ages and deadlines count from a snapshot's time, which must not stand still.
+			m.mu.Lock()
+			m.advance()
+			m.mu.Unlock()
+		}
+	}
+}
+
+func (m *Mirror) setLost(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if (err == nil) == (m.lost == nil) {
+		return
+	}
+	if m.lost = err; err == nil {
+		close(m.recovered)
+		m.recovered = make(chan struct{})
+	}
+	m.advance()
+}
+
+// discover gives each kind that the cluster serves a feed, and ends the others.
+func (m *Mirror) discover(ctx context.Context) error {
+	kinds, gaps, err := m.api.discover(ctx)
+	if err != nil {
+		return err
+	}
+	served := map[schema.GroupKind]*snapshot.Kind{}
+	for _, kind := range snapshot.New(snapshot.Input{Record: snapshot.Record{Kinds: kinds}}).Kinds() {
+		if listable(kind) {
+			served[kind.GroupKind()] = kind
+		}
+	}
+	fresh := m.replaceFeeds(served, kinds, gaps)
+	err = each(ctx, fresh, m.relist)
+	for _, f := range fresh {
+		var life context.Context
+		life, f.cancel = context.WithCancel(ctx)
+		m.workers.Go(func() { m.follow(life, f) })
+	}
+	return err
+}
+
+// replaceFeeds returns the feeds that are yet to be started.
+func (m *Mirror) replaceFeeds(served map[schema.GroupKind]*snapshot.Kind, kinds []*snapshot.Kind, gaps []snapshot.Gap) (fresh []*feed) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	changed := len(gaps) != len(m.undiscovered)
+	for gk, f := range m.feeds {
+		if served[gk] != nil {
+			continue
+		}
+		f.cancel()
+		// The objects of a kind that is merely not served are out of sight, and not gone.
+		if m.hidden[gk] = !f.undefined; f.undefined {
+			m.reportDifferences(f.objects, nil)
+		}
+		delete(m.feeds, gk)
+		changed = true
+	}
+	for gk, kind := range served {
+		old := m.feeds[gk]
+		if old != nil && old.kind.GVR() == kind.GVR() {
+			continue
+		}
+		f := &feed{kind: kind}
+		wasHidden := m.hidden[gk] || slices.ContainsFunc(m.undiscovered, func(gap snapshot.Gap) bool { return gap.Group == gk.Group })
+		if old != nil {
+			old.cancel()
+			f.objects, f.whole = old.objects, old.whole
+		} else if m.kinds != nil && !wasHidden {
+			f.whole = []snapshot.Scope{snapshot.ScopeOf(gk, "")} // A new kind had no objects.
+		}
+		m.feeds[gk], fresh = f, append(fresh, f)
+	}
+	if m.kinds, m.undiscovered = kinds, gaps; changed {
+		m.advance()
+	}
+	return fresh
+}

@@ -1,0 +1,108 @@
+// Package timeline remembers what a watch has seen happen to ownership: who was made, marked, released
+// or removed, and in what order. It does no I/O and reads no clock.
+package timeline
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"kinship.dev/kinship/internal/analysis/snapshot"
+)
+
+const (
+	// Kept is how many changes a Log holds at least. It drops older ones in batches.
+	Kept = 50_000
+	// quiet is the pause that ends an episode.
+	quiet = 2 * time.Second
+)
+
+// Change is one write to one object.
+type Change struct {
+	// Before is nil for a new object, and After for one that went. Their Type is not set.
+	Before, After *snapshot.Object
+	// Seen is when the watch reported it.
+	Seen time.Time
+	// number counts the changes of a Log, in the order of their arrival.
+	number int
+	// revision is zero where the change was missed, and found by comparing lists.
+	revision uint64
+}
+
+// Object returns the latest form of the changed object.
+func (c Change) Object() *snapshot.Object { return cmp.Or(c.After, c.Before) }
+
+// Missed reports whether no watch saw the change, so that its place in the order is not known.
+func (c Change) Missed() bool { return c.revision == 0 }
+
+// Log is a bounded history. It is safe for concurrent use, and its zero value is ready.
+type Log struct {
+	mu      sync.Mutex
+	changes []Change
+	count   int
+}
+
+// Record keeps a change if it bears on ownership or deletion.
+func (l *Log) Record(before, after *snapshot.Object, resourceVersion string, seen time.Time) {
+	change := Change{Before: before, After: after, Seen: seen}
+	if snapshot.Current(change.Object().GroupVersionKind().GroupKind()) == snapshot.Event || len(change.Phrases()) == 0 {
+		return
+	}
+	change.revision, _ = strconv.ParseUint(resourceVersion, 10, 64) // Without a number, the order is not known.
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.changes) == Kept+Kept/4 {
+		l.changes = slices.Clone(l.changes[Kept/4:])
+	}
+	l.count++
+	change.number = l.count
+	l.changes = append(l.changes, change)
+}
+
+// Episode is a run of changes with no long pause in it, such as one cascade.
+type Episode struct {
+	// ID stays the same as the episode grows.
+	ID    int
+	Began time.Time
+	// Changes are in the order in which the cluster made them.
+	Changes []Change
+}
+
+// Episodes returns the history of a namespace and of the cluster-scoped objects, or for "" all of it.
+// The oldest comes first.
+func (l *Log) Episodes(namespace string) []Episode {
+	l.mu.Lock()
+	changes := l.changes // Record only appends to this array.
+	l.mu.Unlock()
+	var episodes []Episode
+	var last time.Time
+	for _, change := range changes {
+		if in := change.Object().Namespace; namespace != "" && in != "" && in != namespace {
+			continue
+		}
+		if episodes == nil || change.Seen.Sub(last) >= quiet {
+			episodes = append(episodes, Episode{ID: change.number, Began: change.Seen})
+		}
+		open := &episodes[len(episodes)-1]
+		open.Changes, last = append(open.Changes, change), change.Seen
+	}
+	for _, episode := range episodes {
+		orderByRevision(episode.Changes)
+	}
+	return episodes
+}
+
+// orderByRevision undoes the race between the watches of different kinds. A missed change stays where it
+// arrived, and nothing moves past it.
+func orderByRevision(changes []Change) {
+	for len(changes) > 0 {
+		end := slices.IndexFunc(changes, Change.Missed)
+		if end < 0 {
+			end = len(changes)
+		}
+		slices.SortStableFunc(changes[:end], func(a, b Change) int { return cmp.Compare(a.revision, b.revision) })
+		changes = changes[min(end+1, len(changes)):]
+	}
+}

@@ -1,0 +1,220 @@
+package why
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apiserver/pkg/admission"
+
+	"kinship.dev/kinship/internal/analysis/availability"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+)
+
+// refusal is a webhook that is blamed for a request.
+type refusal struct {
+	*availability.Webhook
+	diagnosis Diagnosis
+	evidence  []string
+}
+
+// admit blames the webhooks that refuse a request. due says that the request should have succeeded by now.
+func (w *walk) admit(v *visit, request availability.Request, due bool) {
+	for _, r := range w.refusals(request, due) {
+		if w.mentions(v, WebhookUnavailable, r.Config) && w.blamed[r.Webhook] {
+			continue
+		}
+		cause, first := w.hold(v, WebhookUnavailable, refTo(r.Config), r.reason(request, v.obj))
+		if first {
+			cause.Diagnosis, cause.Reason = r.diagnosis, r.reason(request, nil)
+		}
+		if !w.blamed[r.Webhook] {
+			w.blamed[r.Webhook] = true
+			cause.Evidence = append(cause.Evidence, r.evidence...)
+			cause.Advice = append(cause.Advice, w.bypass(r, request)...)
+		}
+	}
+}
+
+// mentions reports whether a cause is among the last lines under a visit that is being examined.
+func (w *walk) mentions(v *visit, code Code, obj *snapshot.Object) bool {
+	const recent = 8
+	return slices.ContainsFunc(w.answer.Path[max(v.line, len(w.answer.Path)-recent):], func(hop Hop) bool {
+		return hop.Code == code && hop.UID == obj.UID
+	})
+}
+
+// refusals returns the webhooks that are known to refuse a request. If there are none and it is due,
+// it returns those that might.
+func (q *inquiry) refusals(request availability.Request, due bool) []refusal {
+	q.sees(q.snap.Unseen(snapshot.For[*admissionv1.ValidatingWebhookConfiguration](), ""),
+		q.snap.Unseen(snapshot.For[*admissionv1.MutatingWebhookConfiguration](), ""))
+	var known, strict, lenient []refusal
+	for _, call := range q.webhooks().Calls(request) {
+		r := refusal{call.Webhook, Suspected, []string{fmt.Sprintf("webhook %s: %s", call.Hook, call.Reason)}}
+		if call.FailsClosed {
+			r.evidence = append(r.evidence, "its failurePolicy is Fail, and its rules and selectors match")
+		}
+		failed, denied := q.testimony(request.Object, "failed calling webhook "+strconv.Quote(call.Hook)),
+			q.testimony(request.Object, "admission webhook "+strconv.Quote(call.Hook)+" denied")
+		switch {
+		case call.Refuses() || call.FailsClosed && call.Health != availability.Up && failed != nil:
+			r.diagnosis, r.evidence = Down, append(r.evidence, failed...)
+			known = append(known, r)
+		case denied != nil && call.Health != availability.Down:
+			r.diagnosis, r.evidence = Denying, append(r.evidence, denied...)
+			known = append(known, r)
+		case !due:
+		case call.FailsClosed:
+			strict = append(strict, r)
+		case call.Health != availability.Down:
+			lenient = append(lenient, r)
+		}
+	}
+	if len(known) > 0 {
+		return known
+	}
+	if len(strict) == 0 {
+		strict = lenient
+	}
+	for i := range strict {
+		strict[i].evidence = append(strict[i].evidence, "a built-in controller should have made this request by now, and nothing else was seen that could stop it")
+	}
+	return strict
+}
+
+// testimony returns what an object's Events or its terminating namespace say with a phrase in it.
+func (f *facts) testimony(obj *snapshot.Object, phrase string) []string {
+	var lines []string
+	for _, warning := range f.warnings(obj) {
+		lines = append(lines, warning.String())
+	}
+	if c := conditionOf(f.terminatingNamespace(obj), string(corev1.NamespaceDeletionContentFailure)); c.Status == "True" {
+		lines = append(lines, "the namespace has the "+c.String())
+	}
+	if i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, phrase) }); i >= 0 {
+		return lines[i : i+1]
+	}
+	return nil
+}
+
+// reason says what is refused. The request's object is "it" if that is the topic.
+func (r refusal) reason(request availability.Request, topic *snapshot.Object) string {
+	what := name(request.Object)
+	if request.Object == topic {
+		what = "it"
+	}
+	verb := map[Diagnosis]string{Down: "does not answer, and so refuses", Denying: "refuses", Suspected: "seems to refuse"}[r.diagnosis]
+	switch {
+	case request.Operation == admission.Delete:
+		return verb + " to let " + what + " be deleted"
+	case request.Finalizer != "":
+		return verb + " to let " + what + " lose " + request.Finalizer
+	case request.Subresource != "":
+		return verb + " the " + request.Subresource + " request for " + what
+	}
+	return verb + " to let " + what + " lose its owner reference"
+}
+
+// bypass is the advice about a webhook.
+func (q *inquiry) bypass(r refusal, request availability.Request) []Step {
+	at := fmt.Sprintf("/webhooks/%d", r.Index)
+	guard := operation{"test", at + "/name", r.Hook}
+	if r.diagnosis == Down {
+		return append(q.repair(r.Backend, r.Config), Step{
+			writes: true, Text: "Let requests pass while " + r.Hook + " does not answer. " +
+				"What it checks goes unchecked, so set it back to Fail afterwards.",
+			Command: q.patch(r.Config, guard, operation{"add", at + "/failurePolicy", admissionv1.Ignore}), outcome: q.afterDisarming(r.Config),
+		}, q.clearing(r.Config, "If its product is gone for good, delete the configuration."))
+	}
+	trial := Step{Text: "Hear its answer from a dry run, which changes nothing."}
+	if request.Operation == admission.Delete {
+		trial.Command = q.on(request.Object, "delete", "--dry-run=server", "--wait=false")
+	} else {
+		trial.Command = q.on(request.Object, "annotate", "--dry-run=server", "kinship.dev/trial=true")
+	}
+	scope, exemption := exemptionFor(request)
+	add := operation{"add", at + "/matchConditions", []admissionv1.MatchCondition{exemption}}
+	if r.Conditional {
+		add = operation{"add", at + "/matchConditions/-", exemption}
+	}
+	return []Step{trial, {
+		writes: true, Text: fmt.Sprintf("If it refuses by mistake, exempt %s from %s.", scope, r.Hook),
+		Command: q.patch(r.Config, guard, add), outcome: q.afterDisarming(r.Config),
+	}}
+}
+
+// exemptionFor returns a match condition that lets a request by, and says what else it does.
+func exemptionFor(request availability.Request) (scope string, exemption admissionv1.MatchCondition) {
+	obj := request.Object
+	switch {
+	case request.Operation == admission.Update && obj.Terminating:
+		return "terminating objects", admissionv1.MatchCondition{
+			Name: "exempt-terminating", Expression: "oldObject == null || !has(oldObject.metadata.deletionTimestamp)",
+		}
+	case request.Operation == admission.Update && request.Finalizer != "":
+		return "the updates that remove " + request.Finalizer, admissionv1.MatchCondition{
+			Name: "exempt-finalizer-removal",
+			Expression: fmt.Sprintf(`request.operation != "UPDATE" || !(%[1]q in oldObject.metadata.?finalizers.orValue([])) || %[1]q in object.metadata.?finalizers.orValue([])`,
+				request.Finalizer),
+		}
+	case request.Operation == admission.Delete && obj.Namespace != "":
+		return "deletes in namespace " + obj.Namespace, admissionv1.MatchCondition{
+			Name:       "exempt-deletes-" + shortUID(obj),
+			Expression: fmt.Sprintf(`request.operation != "DELETE" || !has(request.namespace) || request.namespace != %q`, obj.Namespace),
+		}
+	}
+	return name(obj), admissionv1.MatchCondition{
+		Name: "exempt-" + shortUID(obj), Expression: fmt.Sprintf("oldObject == null || oldObject.metadata.uid != %q", obj.UID),
+	}
+}
+
+// shortUID tells one condition's name from another's.
+func shortUID(obj *snapshot.Object) string {
+	short, _, _ := strings.Cut(string(obj.UID), "-")
+	return short
+}
+
+// repair is the advice about a server that is down. registration is the object by which the API server calls it.
+func (q *inquiry) repair(backend availability.Backend, registration *snapshot.Object) []Step {
+	outcome := q.afterDisarming(registration)
+	if backend.Name == "" {
+		return []Step{{Text: "Bring its server back.", outcome: outcome}}
+	}
+	place := backend.Namespace + "/" + backend.Name
+	service, ok := snapshot.As[*corev1.Service](q.snap.Find(snapshot.For[*corev1.Service](), backend.Namespace, backend.Name))
+	if !ok || len(service.Spec.Selector) == 0 {
+		return []Step{{Text: "Bring back what should be behind the Service " + place + ".", outcome: outcome}}
+	}
+	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
+	for _, obj := range q.snap.In(snapshot.For[*appsv1.Deployment](), backend.Namespace) {
+		if deployment, ok := snapshot.As[*appsv1.Deployment](obj); ok && selector.Matches(labels.Set(deployment.Spec.Template.Labels)) {
+			return q.revive(obj, q.afterStarting(obj, registration))
+		}
+	}
+	list := q.kubectl(backend.Namespace, "get", "pods", "--selector", selector.String())
+	return []Step{
+		{Text: "Look at the Pods behind the Service " + place + ".", Command: list},
+		{Text: "Bring those Pods back.", outcome: outcome},
+	}
+}
+
+// revive is the advice about a workload that has no ready Pod.
+func (q *inquiry) revive(workload *snapshot.Object, outcome *prediction) []Step {
+	var body struct{ Spec struct{ Replicas *int } }
+	if workload.Decode(&body) && body.Spec.Replicas != nil && *body.Spec.Replicas == 0 && !workload.Terminating {
+		return []Step{{
+			Text: name(workload) + " is scaled to zero. Start it.", writes: true, outcome: outcome,
+			Command: q.patch(workload, operation{"test", "/spec/replicas", 0}, operation{"replace", "/spec/replicas", 1}),
+		}}
+	}
+	return []Step{
+		{Text: "Find out why " + name(workload) + " has no ready Pod.", Command: q.why(workload)},
+		{Text: "Repair " + name(workload) + ".", outcome: outcome},
+	}
+}

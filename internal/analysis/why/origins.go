@@ -1,0 +1,109 @@
+package why
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/analysis/links"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+)
+
+// origin is a line of the outline, and its object if that is here.
+type origin struct {
+	Hop
+	obj *snapshot.Object
+}
+
+// origins follows owners and managers upwards from an object.
+func (f *facts) origins(target *snapshot.Object) []Hop {
+	snap := f.snap
+	managers := map[*snapshot.Object][]*snapshot.Object{}
+	for _, link := range links.Managed(snap) {
+		managers[link.To] = append(managers[link.To], link.From)
+	}
+	var outline []Hop
+	seen := map[*snapshot.Object]bool{}
+	for pending := []origin{{Hop{Ref: refTo(target)}, target}}; len(pending) > 0; {
+		next := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		next.Repeated = seen[next.obj]
+		outline = append(outline, next.Hop)
+		if next.obj == nil || next.Repeated {
+			continue
+		}
+		seen[next.obj] = true
+		for _, above := range slices.Backward(slices.Concat(ownersOf(snap, next.obj), f.managersOf(next.obj, managers[next.obj]))) {
+			above.Depth = next.Depth + 1
+			pending = append(pending, above)
+		}
+	}
+	return outline
+}
+
+func ownersOf(snap *snapshot.Snapshot, obj *snapshot.Object) []origin {
+	var found []origin
+	for _, owner := range snap.Owners(obj) {
+		reason := "owns it"
+		if ptr.Deref(owner.Ref.Controller, false) {
+			reason = "controls it"
+		}
+		switch {
+		case owner.Verdict != snapshot.Found:
+			found = append(found, origin{Hop: Hop{Ref: refNamed(snap, obj, owner.Ref), Reason: "is named as its owner, but " + owner.Reason}})
+		case owner.Object.Terminating:
+			reason += ", and is being deleted"
+			fallthrough
+		default:
+			found = append(found, origin{Hop{Ref: refTo(owner.Object), Reason: reason}, owner.Object})
+		}
+	}
+	return found
+}
+
+func refNamed(snap *snapshot.Snapshot, dependent *snapshot.Object, ref metav1.OwnerReference) Ref {
+	namespace := dependent.Namespace
+	if kind := snap.Kind(snapshot.KindOf(ref).GroupKind()); kind != nil && !kind.Namespaced {
+		namespace = ""
+	}
+	return Ref{Object: ref.Kind + "/" + namespace + "/" + ref.Name, APIVersion: ref.APIVersion, UID: ref.UID}
+}
+
+// managersOf returns the tools that keep a record of an object, or else those that have marked it.
+func (f *facts) managersOf(obj *snapshot.Object, records []*snapshot.Object) []origin {
+	var found []origin
+	for _, record := range records {
+		reason := "is the record of the Helm release " + record.Labels["name"] + ", which installed it"
+		switch {
+		case record.Is(links.Application):
+			reason = "applies it, through Argo CD"
+		case record.Is(links.Kustomization):
+			reason = "applies it, through Flux"
+		}
+		if in := f.tools.InventoryOf(record); in != nil && in.Cascades && slices.Contains(in.Pruned, obj) {
+			reason += ", and takes it along if deleted"
+		}
+		found = append(found, origin{Hop{Ref: refTo(record), Reason: reason}, record})
+	}
+	if obj.Controller() != nil {
+		return found // It may have inherited its marks.
+	}
+	marked := func(kind, namespace, name, reason string) {
+		if name != "" && !slices.ContainsFunc(records, func(record *snapshot.Object) bool {
+			return record.Kind == kind || kind == "Release" && record.IsHelmRecord()
+		}) {
+			found = append(found, origin{Hop: Hop{Ref: Ref{Object: kind + "/" + namespace + "/" + name}, Reason: reason}})
+		}
+	}
+	release, _ := links.ReleaseOf(obj)
+	marked("Release", cmp.Or(release.Namespace, obj.Namespace), release.Name, "installed it, by Helm's annotations; no record of the release was seen")
+	application, _, _ := strings.Cut(obj.Annotations["argocd.argoproj.io/tracking-id"], ":")
+	marked(links.Application.Kind, "", application, "applied it, by Argo CD's annotation; no Application was seen to list it")
+	const kustomize, helm = "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/"
+	marked(links.Kustomization.Kind, obj.Labels[kustomize+"namespace"], obj.Labels[kustomize+"name"], "applied it, by Flux's labels; no Kustomization was seen to list it")
+	marked("HelmRelease", obj.Labels[helm+"namespace"], obj.Labels[helm+"name"], "asks Flux for its Helm release, by Flux's labels")
+	return found
+}

@@ -1,0 +1,165 @@
+package why
+
+import (
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/analysis/availability"
+	"kinship.dev/kinship/internal/analysis/plan"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/nodes"
+)
+
+// prediction says, in plan's terms, what a step does.
+type prediction struct {
+	// change is a function, since finding what a step reaches may take a pass over the cluster.
+	change func() plan.Intervention
+	// spared is an object that change deletes to stand for its repair, and that the step in fact keeps.
+	spared *snapshot.Object
+	// result is set once the prediction has been made.
+	result *plan.Plan
+}
+
+// predictionKey names a prediction that many steps may share: a sort of step, and what it acts on.
+type predictionKey struct {
+	step, name    string
+	object, other *snapshot.Object
+}
+
+func (q *inquiry) shared(key predictionKey, spared *snapshot.Object, change func() plan.Intervention) *prediction {
+	if q.predictions[key] == nil {
+		q.predictions[key] = &prediction{change: sync.OnceValue(change), spared: spared}
+	}
+	return q.predictions[key]
+}
+
+func after(change plan.Intervention) *prediction {
+	return &prediction{change: func() plan.Intervention { return change }}
+}
+
+func afterDeleting(request plan.Request) *prediction {
+	return after(plan.Intervention{Request: request})
+}
+
+func afterReleasing(obj *snapshot.Object, finalizer string) *prediction {
+	return after(plan.Intervention{Removed: []plan.Finalizer{{Object: obj, Name: finalizer}}})
+}
+
+// afterUnblocking takes the owner's other blockers to go too, so as not to understate.
+func afterUnblocking(owner *snapshot.Object) *prediction {
+	return afterReleasing(owner, metav1.FinalizerDeleteDependents)
+}
+
+// afterStopping is for a node whose terminating Pods go. A taint, unless nil, also removes those that do not tolerate it.
+func (q *inquiry) afterStopping(node string, taint *corev1.Taint) *prediction {
+	return &prediction{change: sync.OnceValue(func() plan.Intervention {
+		request := plan.Request{Cascade: metav1.DeletePropagationBackground, Force: true}
+		for _, obj := range q.snap.OfKind(snapshot.For[*corev1.Pod]()) {
+			pod, ok := snapshot.As[*corev1.Pod](obj)
+			if ok && pod.Spec.NodeName == node && (obj.Terminating || taint != nil && nodes.Toleration(pod, taint) == nil) {
+				request.Targets = append(request.Targets, obj)
+			}
+		}
+		return plan.Intervention{Request: request}
+	})}
+}
+
+// afterResuming is for a step that lets the target's deletion go on.
+func (q *inquiry) afterResuming() *prediction {
+	return q.shared(predictionKey{step: "resume"}, nil, func() plan.Intervention { return q.resuming(nil) })
+}
+
+// afterClearing is for the deletion of a webhook's configuration or an APIService.
+func (q *inquiry) afterClearing(obstacle *snapshot.Object) *prediction {
+	return q.shared(predictionKey{step: "clear", object: obstacle}, nil, func() plan.Intervention { return q.resuming(obstacle) })
+}
+
+// afterDisarming is for a step after which a webhook or an API no longer stands in the way, though its registration stays.
+func (q *inquiry) afterDisarming(registration *snapshot.Object) *prediction {
+	key := predictionKey{step: "disarm", object: registration}
+	return q.shared(key, registration, func() plan.Intervention { return q.resuming(registration) })
+}
+
+// resuming deletes an obstacle, which may be nil, and repeats the deletions that it holds: the target's, and any other.
+func (q *inquiry) resuming(obstacle *snapshot.Object) plan.Intervention {
+	var targets []*snapshot.Object
+	// Deleting a CustomResourceDefinition cannot stand for the repair of its conversion webhook.
+	if obstacle != nil && !obstacle.Is(snapshot.CustomResourceDefinition) {
+		targets = append(targets, obstacle)
+	}
+	if q.target.Terminating {
+		targets = append(targets, q.target)
+	}
+	for _, obj := range q.terminating() {
+		if obstacle != nil && obj != q.target && q.isHeldBy(obj, obstacle) {
+			targets = append(targets, obj)
+		}
+	}
+	return plan.Intervention{Request: plan.Request{Targets: targets}}
+}
+
+// isHeldBy reports whether a webhook configuration, or a definition's conversion webhook, holds a terminating object.
+func (f *facts) isHeldBy(obj, obstacle *snapshot.Object) bool {
+	refuses := func(request availability.Request) bool {
+		return slices.ContainsFunc(f.webhooks().Refusing(request), func(call availability.Call) bool { return call.Config == obstacle })
+	}
+	holds := func(obj *snapshot.Object, request availability.Request) bool {
+		return f.snap.Definition(obj.Type) == obstacle || refuses(request)
+	}
+	return holds(obj, availability.Update(obj, "")) || obj.IsNamespace() &&
+		slices.ContainsFunc(f.snap.InNamespace(obj.Name), func(content *snapshot.Object) bool { return holds(content, availability.Deletion(content)) })
+}
+
+// afterServing is for a step that lets a controller finish with one object.
+func afterServing(obj *snapshot.Object, finalizer string) *prediction {
+	return after(plan.Intervention{Served: []plan.Finalizer{{Object: obj, Name: finalizer}}})
+}
+
+// afterReinstalling is for a controller that is gone. It finishes every deletion that waits for its finalizer.
+func (q *inquiry) afterReinstalling(finalizer string) *prediction {
+	return q.shared(predictionKey{step: "reinstall", name: finalizer}, nil, func() plan.Intervention {
+		return plan.Intervention{Served: q.awaited(func(f plan.Finalizer) bool {
+			return f.Name == finalizer && q.controllers().of(f.Object, f.Name).diagnosis == ControllerGone
+		})}
+	})
+}
+
+// afterStarting is for a workload that gets a ready Pod. It finishes every deletion that waits for one of its finalizers,
+// and answers for a registration unless that is nil.
+func (q *inquiry) afterStarting(workload, registration *snapshot.Object) *prediction {
+	return q.shared(predictionKey{step: "start", object: workload, other: registration}, registration, func() (change plan.Intervention) {
+		if registration != nil {
+			change = q.resuming(registration)
+		}
+		change.Served = q.awaited(func(f plan.Finalizer) bool {
+			found := q.controllers().of(f.Object, f.Name).workload
+			return found != nil && found.obj == workload
+		})
+		return change
+	})
+}
+
+// awaited returns the matching finalizers of all terminating objects, and of the live ones that will hold the target next.
+func (q *inquiry) awaited(matches func(plan.Finalizer) bool) (finalizers []plan.Finalizer) {
+	objects := slices.Clone(q.terminating())
+	for _, cause := range q.answer.Causes {
+		if cause.Code == Finalizer && !cause.holds.obj.Terminating {
+			objects = append(objects, cause.holds.obj)
+		}
+	}
+	for _, obj := range objects {
+		for _, name := range obj.Finalizers {
+			if finalizer := (plan.Finalizer{Object: obj, Name: name}); !isPolicy(name) && matches(finalizer) {
+				finalizers = append(finalizers, finalizer)
+			}
+		}
+	}
+	return finalizers
+}
+
+func isPolicy(finalizer string) bool {
+	return finalizer == metav1.FinalizerDeleteDependents || finalizer == metav1.FinalizerOrphanDependents
+}

@@ -1,0 +1,223 @@
+package why
+
+import (
+	"cmp"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/analysis/availability"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/volumes"
+)
+
+// wait is an object that must go before another can. If it is still live, a controller is bound to
+// delete it, and what will hold it then holds the target as surely as what holds anything now.
+type wait struct {
+	obj    *snapshot.Object
+	reason string
+	// blocks means that the wait is for a blocking owner reference.
+	blocks bool
+	// policy is the one under which a live object will be deleted.
+	policy metav1.DeletionPropagation
+	// due means that a live object should have been deleted by now.
+	due bool
+	// unadmitted means that its deletion will not be put to webhooks.
+	unadmitted bool
+}
+
+// visit is an object on the way from the target to where the walk is.
+type visit struct {
+	wait
+	// parent is nil for the target.
+	parent *visit
+	depth  int
+	// line is its place in the path.
+	line  int
+	waits []wait
+	// held means that there is a cause at or below it.
+	held bool
+	// live counts the live objects from the target down to this one.
+	live int
+	// newer are its blockers that were made after it was deleted.
+	newer []*snapshot.Object
+}
+
+type causeKey struct {
+	code   Code
+	object string
+}
+
+// walk is a depth-first search along waits.
+type walk struct {
+	*inquiry
+	stack []*visit
+	open  map[*snapshot.Object]*visit
+	// closed says of each object that has been left whether it is held.
+	closed map[*snapshot.Object]bool
+	// foreground has the live objects that will wait for their dependents.
+	foreground map[*snapshot.Object]bool
+	// emptied has the namespaces whose content the walk is about.
+	emptied map[string]bool
+	causes  map[causeKey]*Cause
+	blamed  map[*availability.Webhook]bool
+	// conversions has the webhook of each kind that has been asked about, or nil.
+	conversions map[*snapshot.Kind]*availability.Conversion
+}
+
+func newWalk(q *inquiry) *walk {
+	return &walk{
+		inquiry: q, open: map[*snapshot.Object]*visit{}, closed: map[*snapshot.Object]bool{},
+		foreground: map[*snapshot.Object]bool{}, emptied: map[string]bool{}, causes: map[causeKey]*Cause{},
+		blamed: map[*availability.Webhook]bool{}, conversions: map[*snapshot.Kind]*availability.Conversion{},
+	}
+}
+
+func (w *walk) run(target *snapshot.Object) {
+	w.enter(wait{obj: target})
+	for len(w.stack) > 0 {
+		v := w.stack[len(w.stack)-1]
+		if len(v.waits) == 0 {
+			w.leave(v)
+			continue
+		}
+		next := v.waits[0]
+		v.waits = v.waits[1:]
+		held, closed := w.closed[next.obj]
+		switch {
+		case w.open[next.obj] != nil:
+			w.closeCycle(v, next)
+		case !closed:
+			w.enter(next)
+		case held:
+			v.held = true
+			w.answer.Path = append(w.answer.Path, Hop{Ref: refTo(next.obj), Depth: v.depth + 1, Reason: next.reason, Repeated: true})
+		}
+	}
+	rank := func(c *Cause) int {
+		if c.Latent && c.Code == Finalizer {
+			return c.Code.urgency() + 1
+		}
+		return c.Code.urgency()
+	}
+	slices.SortStableFunc(w.answer.Causes, func(a, b *Cause) int { return cmp.Compare(rank(a), rank(b)) })
+	if len(w.answer.Causes) == 0 && w.overdue(target) {
+		w.note("If it stays, see whether kube-controller-manager runs and what it logs: an admission policy, or RBAC, may refuse its writes.")
+	}
+}
+
+func (w *walk) enter(next wait) {
+	v := &visit{wait: next, depth: len(w.stack), line: len(w.answer.Path)}
+	if v.depth > 0 {
+		v.parent = w.stack[v.depth-1]
+		v.live = v.parent.live
+	}
+	if !v.obj.Terminating {
+		v.live++
+		v.reason += ", not yet deleted"
+	}
+	w.stack, w.open[v.obj] = append(w.stack, v), v
+	w.answer.Path = append(w.answer.Path, Hop{Ref: refTo(v.obj), Depth: v.depth, Reason: v.reason})
+	w.examine(v)
+}
+
+func (w *walk) leave(v *visit) {
+	w.checkRecreation(v)
+	w.stack = w.stack[:v.depth]
+	delete(w.open, v.obj)
+	w.closed[v.obj] = v.held
+	if v.held && v.parent != nil {
+		v.parent.held = true
+	}
+	if !v.held && !v.obj.Terminating && v.line == len(w.answer.Path)-1 {
+		w.answer.Path = w.answer.Path[:v.line] // It will go without trouble.
+	}
+}
+
+// hold puts a cause under a visit. It returns the cause, and whether this is its first mention.
+func (w *walk) hold(v *visit, code Code, ref Ref, reason string) (cause *Cause, first bool) {
+	v.held = true
+	w.answer.Path = append(w.answer.Path, Hop{Ref: ref, Depth: v.depth + 1, Reason: reason, Code: code})
+	key, latent := causeKey{code, ref.Object}, !v.obj.Terminating && !v.due
+	if cause = w.causes[key]; cause != nil {
+		cause.Latent = cause.Latent && latent
+		return cause, false
+	}
+	cause = &Cause{Code: code, Ref: ref, Reason: reason, Latent: latent, Evidence: []string{}, Advice: []Step{}, holds: v}
+	w.causes[key], w.answer.Causes = cause, append(w.answer.Causes, cause)
+	return cause, true
+}
+
+// examine finds all that keeps one object from going.
+func (w *walk) examine(v *visit) {
+	obj := v.obj
+	if !obj.Terminating && !v.unadmitted {
+		w.admit(v, availability.Deletion(obj), v.due)
+	}
+	if obj.Is(snapshot.For[*corev1.Pod]()) {
+		w.checkNode(v)
+	}
+	w.checkPolicy(v)
+	if obj.IsNamespace() {
+		w.checkNamespace(v)
+	}
+	if obj.Is(snapshot.CustomResourceDefinition) && !obj.Terminating {
+		w.checkInstances(v) // It gets its finalizer when it is deleted.
+	}
+	var foreign []string
+	for _, finalizer := range obj.Finalizers {
+		if !w.checkBuiltin(v, finalizer) && !slices.Contains(foreign, finalizer) {
+			foreign = append(foreign, finalizer)
+			w.admit(v, availability.Update(obj, finalizer), false)
+		}
+	}
+	w.holdByFinalizers(v, foreign)
+	if len(obj.Finalizers) > 0 {
+		w.checkConversion(v, obj.Type, "")
+	}
+}
+
+// checkBuiltin follows a finalizer that a built-in controller removes. It reports false for any other,
+// and that includes one of theirs on a kind which they do not watch.
+func (w *walk) checkBuiltin(v *visit, finalizer string) bool {
+	obj, removal := v.obj, availability.Update(v.obj, finalizer)
+	var free bool
+	switch {
+	case isPolicy(finalizer):
+		return !obj.Is(snapshot.Event)
+	case obj.Type.Origin != snapshot.Builtin:
+		return false
+	case obj.Kind == "Pod" && finalizer == batchv1.JobTrackingFinalizer:
+		return w.checkTracking(v)
+	case obj.Kind == "PersistentVolumeClaim" && finalizer == volumes.ClaimFinalizer:
+		free = w.checkClaim(v)
+	case obj.Kind == "PersistentVolume" && finalizer == volumes.VolumeFinalizer:
+		free = w.checkVolume(v)
+	case obj.Kind == "PersistentVolume" && finalizer == reclaimFinalizer:
+		return w.checkReclaim(v)
+	case obj.Kind == "VolumeAttributesClass" && finalizer == volumes.AttributesClassFinalizer:
+		free = w.checkAttributesClass(v)
+	case obj.Kind == "ResourceClaim" && finalizer == deviceFinalizer:
+		free = w.checkDeviceClaim(v)
+	case obj.Is(snapshot.For[*networkingv1.ServiceCIDR]()) && finalizer == rangeFinalizer:
+		free = w.checkRange(v)
+	case obj.Is(snapshot.CustomResourceDefinition) && finalizer == apiextensionsv1.CustomResourceCleanupFinalizer:
+		free, removal = w.checkInstances(v), removal.On("status")
+	default:
+		return false
+	}
+	w.admit(v, removal, free && w.overdue(obj))
+	return true
+}
+
+// follow waits for an object that uses another, and reports whether it is on its way out. If not, it is
+// itself a cause, and so is whatever will hold it once it has been deleted by hand.
+func (w *walk) follow(v *visit, user *snapshot.Object, reason string) bool {
+	policy, doomed := w.doom(user)
+	v.waits = append(v.waits, wait{obj: user, reason: reason, policy: cmp.Or(policy, metav1.DeletePropagationBackground)})
+	return doomed
+}

@@ -1,0 +1,110 @@
+// Package quota is the ResourceQuota admission plugin. As in Kubernetes, it goes by each quota's status
+// alone, and adds to that what it admits: the controller fills the status in, and takes from it.
+package quota
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/admission/plugin/resourcequota"
+	amounts "k8s.io/apiserver/pkg/quota/v1"
+	"k8s.io/utils/clock"
+
+	"kinship.dev/kinship/internal/apiserver/registry"
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/quotausage"
+)
+
+type plugin struct {
+	registry *registry.Registry
+	client   client.Client
+	clock    clock.PassiveClock
+	kind     *catalog.Kind
+}
+
+// New returns the plugin.
+func New(r *registry.Registry, clock clock.PassiveClock) admission.ValidationInterface {
+	return &plugin{r, r.As(client.APIServer()), clock, catalog.For[*corev1.ResourceQuota]()}
+}
+
+func (p *plugin) Handles(operation admission.Operation) bool {
+	return (operation == admission.Create || operation == admission.Update) && p.registry.Changes(p.kind) > 0
+}
+
+// Concerns spares the controllers' status updates a copy. Only a claim's status can raise a cost.
+func (*plugin) Concerns(_ admission.Operation, resource schema.GroupResource, subresource string) bool {
+	return subresource != "status" || resource == corev1.Resource("persistentvolumeclaims")
+}
+
+func (p *plugin) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+	kind := p.registry.Kinds().ByResource(a.GetResource())
+	if kind == nil {
+		return nil // Its definition has just gone.
+	}
+	evaluator := quotausage.For(kind, p.clock)
+	if evaluator == nil || !evaluator.Handles(a) {
+		return nil
+	}
+	// Only a write that costs something waits for the hold.
+	changes := p.registry.Changes(p.kind)
+	charged, err := p.weigh(ctx, a, evaluator)
+	if err != nil || len(charged) == 0 || a.IsDryRun() || !p.registry.HoldQuotas(ctx, a.GetNamespace()) {
+		return err
+	}
+	if p.registry.Changes(p.kind) != changes {
+		if charged, err = p.weigh(ctx, a, evaluator); err != nil {
+			return err
+		}
+	}
+	// The hold does not reach other replicas, so a quota may have been charged since it was weighed.
+	var paid []string
+	for len(charged) > 0 {
+		q, stale := charged[0], false
+		_, err := client.EditStatus(ctx, p.client, q, func(live *corev1.ResourceQuota) bool {
+			live.Status.Used, stale = q.Status.Used, live.ResourceVersion != q.ResourceVersion
+			return !stale
+		})
+		if err = client.IgnoreNotFound(err); err == nil && stale {
+			charged, err = p.weigh(ctx, a, evaluator, paid...)
+		} else {
+			charged, paid = charged[1:], append(paid, q.Name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// weigh refuses the request, or returns the quotas that it draws on and has not yet paid, with its cost added.
+func (p *plugin) weigh(ctx context.Context, a admission.Attributes, evaluator *quotausage.Evaluator, paid ...string) ([]*corev1.ResourceQuota, error) {
+	stored, err := client.List[*corev1.ResourceQuota](ctx, p.client, a.GetNamespace())
+	if err != nil {
+		return nil, fmt.Errorf("list the quotas of %s: %w", a.GetNamespace(), err)
+	}
+	stored = slices.DeleteFunc(stored, func(q *corev1.ResourceQuota) bool { return slices.Contains(paid, q.Name) })
+	if len(stored) == 0 {
+		return nil, nil
+	}
+	before := make([]corev1.ResourceQuota, len(stored))
+	for i, q := range stored {
+		q.ManagedFields = nil // CheckRequest would only copy them.
+		before[i] = *q
+	}
+	after, err := resourcequota.CheckRequest(before, a, evaluator, nil)
+	if err != nil {
+		return nil, err
+	}
+	var charged []*corev1.ResourceQuota
+	for i := range after {
+		if !amounts.Equals(before[i].Status.Used, after[i].Status.Used) {
+			charged = append(charged, &after[i])
+		}
+	}
+	return charged, nil
+}

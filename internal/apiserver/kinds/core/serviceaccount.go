@@ -1,0 +1,40 @@
+package core
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+)
+
+type serviceAccount = *corev1.ServiceAccount
+
+func serviceAccountRules() *rules.Bound {
+	return rules.For[serviceAccount]{
+		PrepareCreate: func(account serviceAccount, _ time.Time) { keepOnlySecretNames(account) },
+		PrepareUpdate: func(account, _ serviceAccount) { keepOnlySecretNames(account) },
+		Warn:          warnOfMountableSecrets,
+		ReturnDeleted: true,
+		Columns: []rules.Column[serviceAccount]{
+			rules.NameColumn[serviceAccount](),
+			rules.Number("Secrets", "The number of Secrets listed.", func(account serviceAccount) int64 { return int64(len(account.Secrets)) }).Typed("string"),
+			rules.AgeColumn[serviceAccount](),
+		},
+	}.Bind()
+}
+
+func keepOnlySecretNames(account serviceAccount) {
+	for i, ref := range account.Secrets {
+		account.Secrets[i] = corev1.ObjectReference{Name: ref.Name}
+	}
+}
+
+func warnOfMountableSecrets(account, old serviceAccount) []string {
+	const key = "kubernetes.io/enforce-mountable-secrets"
+	annotated := func(account serviceAccount) bool { _, ok := account.Annotations[key]; return ok }
+	if !annotated(account) || old != nil && annotated(old) {
+		return nil
+	}
+	return []string{"metadata.annotations[" + key + "]: deprecated in v1.32+; prefer separate namespaces to isolate access to mounted secrets"}
+}

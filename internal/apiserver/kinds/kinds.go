@@ -1,0 +1,67 @@
+// Package kinds gathers the rules of the built-in kinds, which live in one package for each API
+// group.
+package kinds
+
+import (
+	"slices"
+	"sync"
+
+	"kinship.dev/kinship/internal/apiserver/kinds/admission"
+	"kinship.dev/kinship/internal/apiserver/kinds/apiextensions"
+	"kinship.dev/kinship/internal/apiserver/kinds/apps"
+	"kinship.dev/kinship/internal/apiserver/kinds/autoscaling"
+	"kinship.dev/kinship/internal/apiserver/kinds/batch"
+	"kinship.dev/kinship/internal/apiserver/kinds/certificates"
+	"kinship.dev/kinship/internal/apiserver/kinds/coordination"
+	"kinship.dev/kinship/internal/apiserver/kinds/core"
+	"kinship.dev/kinship/internal/apiserver/kinds/discovery"
+	"kinship.dev/kinship/internal/apiserver/kinds/event"
+	"kinship.dev/kinship/internal/apiserver/kinds/networking"
+	"kinship.dev/kinship/internal/apiserver/kinds/pod"
+	"kinship.dev/kinship/internal/apiserver/kinds/policy"
+	"kinship.dev/kinship/internal/apiserver/kinds/quota"
+	"kinship.dev/kinship/internal/apiserver/kinds/rbac"
+	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/apiserver/kinds/scheduling"
+	"kinship.dev/kinship/internal/apiserver/kinds/service"
+	"kinship.dev/kinship/internal/apiserver/kinds/storage"
+	"kinship.dev/kinship/internal/apiserver/kinds/volume"
+	"kinship.dev/kinship/internal/kube/catalog"
+)
+
+// Rules returns the rules of a built-in kind. A kind that has none of its own gets those common to
+// all kinds.
+func Rules(kind *catalog.Kind) *rules.Bound { return all()[kind] }
+
+var all = sync.OnceValue(func() map[*catalog.Kind]*rules.Bound {
+	byKind := map[*catalog.Kind]*rules.Bound{}
+	for _, bound := range slices.Concat(
+		admission.Rules(),
+		apiextensions.Rules(),
+		autoscaling.Rules(),
+		certificates.Rules(),
+		coordination.Rules(),
+		core.Rules(),
+		apps.Rules(),
+		batch.Rules(),
+		pod.Rules(),
+		discovery.Rules(),
+		event.Rules(),
+		networking.Rules(),
+		policy.Rules(),
+		quota.Rules(),
+		rbac.Rules(),
+		scheduling.Rules(),
+		service.Rules(),
+		storage.Rules(),
+		volume.Rules(),
+	) {
+		byKind[bound.Kind] = bound
+	}
+	for _, kind := range catalog.Builtin().Served() {
+		if byKind[kind] == nil {
+			byKind[kind] = rules.For[catalog.Object]{}.BindTo(kind)
+		}
+	}
+	return byKind
+})

@@ -1,0 +1,225 @@
+package rules
+
+import (
+	"reflect"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/utils/clock"
+
+	"kinship.dev/kinship/internal/kube/catalog"
+)
+
+type object = catalog.Object
+
+// Bound is a kind's rules with their Go type taken out, as the registry runs them. Its functions
+// expect objects of that kind, and include what For describes as common to all kinds.
+type Bound struct {
+	Kind *catalog.Kind
+
+	Default        func(obj object)
+	PrepareCreate  func(obj object, now time.Time)
+	ValidateCreate func(obj object) field.ErrorList
+	// Warn is given a nil old on create.
+	Warn        func(obj, old object) []string
+	Deprecation string
+	// Updates has the main resource under "", and each part under its name.
+	Updates map[string]Part[object]
+
+	CreateOnUpdate, RequireVersion, ReturnDeleted bool
+	Lifetime                                      time.Duration
+
+	// These are nil where the kind has no such rule.
+	Restore       func(obj object)
+	Grace         func(obj object, requested *int64) int64
+	BeginDeletion func(obj object, now time.Time)
+	Held          func(obj object) bool
+	Scale         *Scale[object]
+	View          *View[object]
+
+	Fields map[string]func(obj object) string
+	Table  func(clock.PassiveClock) rest.TableConvertor
+}
+
+// Bind returns the rules, bound to the kind of T.
+func (r For[T]) Bind() *Bound { return r.BindTo(catalog.For[T]()) }
+
+// BindTo returns the rules, bound to a kind whose objects are assignable to T.
+func (r For[T]) BindTo(kind *catalog.Kind) *Bound {
+	if r.Name == nil {
+		r.Name = apivalidation.NameIsDNSSubdomain
+	}
+	_, hasStatus := kind.Subresource("status")
+	b := &Bound{
+		Kind: kind,
+		Default: func(obj object) {
+			if r.Default != nil {
+				r.Default(obj.(T))
+			}
+		},
+		PrepareCreate: func(obj object, now time.Time) { r.prepareCreate(obj.(T), now, hasStatus) },
+		ValidateCreate: func(obj object) field.ErrorList {
+			own := append(check(r.Validate, obj), check(r.ValidateCreate, obj)...)
+			if r.LateMetadata && len(own) > 0 {
+				return own
+			}
+			errs := apivalidation.ValidateObjectMetaAccessor(obj, kind.Namespaced, r.Name, field.NewPath("metadata"))
+			return append(append(errs, r.validateFinalizerNames(obj)...), own...)
+		},
+		Warn: func(obj, old object) []string {
+			if r.Warn == nil {
+				return nil
+			}
+			typedOld, _ := old.(T)
+			return r.Warn(obj.(T), typedOld)
+		},
+		Updates:        r.updates(hasStatus),
+		CreateOnUpdate: r.CreateOnUpdate, RequireVersion: r.RequireVersion, ReturnDeleted: r.ReturnDeleted,
+		Lifetime: r.Lifetime, Deprecation: r.Deprecation,
+		Fields: map[string]func(object) string{},
+		Table: func(clock clock.PassiveClock) rest.TableConvertor {
+			if len(r.Columns) == 0 {
+				return rest.NewDefaultTableConvertor(kind.GroupResource())
+			}
+			return Table(r.Columns, clock)
+		},
+	}
+	for name, get := range r.Fields {
+		b.Fields[name] = func(obj object) string { return get(obj.(T)) }
+	}
+	r.bindOptional(b)
+	return b
+}
+
+func (r For[T]) bindOptional(b *Bound) {
+	if r.Restore != nil {
+		b.Restore = func(obj object) { r.Restore(obj.(T)) }
+	}
+	if r.Grace != nil {
+		b.Grace = func(obj object, requested *int64) int64 { return r.Grace(obj.(T), requested) }
+	}
+	if r.BeginDeletion != nil {
+		b.BeginDeletion = func(obj object, now time.Time) { r.BeginDeletion(obj.(T), now) }
+	}
+	if r.Held != nil {
+		b.Held = func(obj object) bool { return r.Held(obj.(T)) }
+	}
+	if r.Scale != nil {
+		b.Scale = &Scale[object]{
+			Get: func(obj object) (int32, int32, string) { return r.Scale.Get(obj.(T)) },
+			Set: func(obj object, wanted int32) { r.Scale.Set(obj.(T), wanted) },
+		}
+	}
+	if r.View != nil {
+		b.View = &View[object]{
+			ToStored:   func(obj object) object { return r.View.ToStored(obj.(T)) },
+			FromStored: func(stored object) object { return r.View.FromStored(stored) },
+		}
+	}
+}
+
+func (r For[T]) prepareCreate(obj T, now time.Time, hasStatus bool) {
+	if hasStatus && !r.KeepStatusOnCreate {
+		fieldOf(obj, "Status").SetZero()
+	}
+	if r.Changed != nil {
+		obj.SetGeneration(1)
+	}
+	if r.PrepareCreate != nil {
+		r.PrepareCreate(obj, now)
+	}
+}
+
+func (r For[T]) updates(hasStatus bool) map[string]Part[object] {
+	main := Part[object]{
+		Prepare: func(obj, old object) {
+			if hasStatus {
+				fieldOf(obj, "Status").Set(fieldOf(old, "Status"))
+			}
+			if r.PrepareUpdate != nil {
+				r.PrepareUpdate(obj.(T), old.(T))
+			}
+			if r.Changed != nil && r.Changed(obj.(T), old.(T)) {
+				obj.SetGeneration(old.GetGeneration() + 1)
+			}
+		},
+		Validate: func(obj, old object) field.ErrorList {
+			errs := append(r.validateFinalizerNames(obj), check(r.Validate, obj)...)
+			if prefix := obj.GetGenerateName(); !r.AnyPrefixOnUpdate && prefix != "" && prefix != old.GetGenerateName() {
+				for _, problem := range r.Name(prefix, true) {
+					errs = append(errs, field.Invalid(field.NewPath("metadata", "generateName"), prefix, problem))
+				}
+			}
+			return append(errs, checkChange(r.ValidateUpdate, obj, old)...)
+		},
+	}
+	updates := map[string]Part[object]{}
+	for name, part := range r.Parts {
+		updates[name] = part.bind()
+	}
+	if hasStatus {
+		main.Ignores = append([]string{"status"}, r.Ignores...)
+		status := r.Parts["status"].bind()
+		prepareMore := status.Prepare
+		status.Prepare = func(obj, old object) {
+			fieldOf(obj, "Spec").Set(fieldOf(old, "Spec"))
+			prepareMore(obj, old)
+		}
+		status.Ignores = append([]string{"spec"}, status.Ignores...)
+		updates["status"] = status
+	}
+	for name, part := range updates {
+		if r.AnyFinalizersOnStatus {
+			break
+		}
+		validateMore := part.Validate
+		part.Validate = func(obj, old object) field.ErrorList {
+			return append(r.validateFinalizerNames(obj), validateMore(obj, old)...)
+		}
+		updates[name] = part
+	}
+	updates[""] = main
+	return updates
+}
+
+func (p Part[T]) bind() Part[object] {
+	bound := Part[object]{
+		Prepare: func(obj, old object) {
+			if p.Prepare != nil {
+				p.Prepare(obj.(T), old.(T))
+			}
+		},
+		Validate: func(obj, old object) field.ErrorList { return checkChange(p.Validate, obj, old) },
+		Ignores:  p.Ignores,
+	}
+	if p.Stamp != nil {
+		bound.Stamp = func(obj, old object, now time.Time) { p.Stamp(obj.(T), old.(T), now) }
+	}
+	return bound
+}
+
+func check[T object](validate func(T) field.ErrorList, obj object) field.ErrorList {
+	if validate == nil {
+		return nil
+	}
+	return validate(obj.(T))
+}
+
+func checkChange[T object](validate func(obj, old T) field.ErrorList, obj, old object) field.ErrorList {
+	if validate == nil {
+		return nil
+	}
+	return validate(obj.(T), old.(T))
+}
+
+func fieldOf(obj object, name string) reflect.Value {
+	return reflect.ValueOf(obj).Elem().FieldByName(name)
+}
+
+// SpecChanged reports whether two objects differ in their spec.
+func SpecChanged[T catalog.Object](obj, old T) bool {
+	return !equality.Semantic.DeepEqual(fieldOf(obj, "Spec").Addr().Interface(), fieldOf(old, "Spec").Addr().Interface())
+}

@@ -1,0 +1,29 @@
+package rules
+
+import (
+	"time"
+
+	"kinship.dev/kinship/internal/kube/catalog"
+)
+
+// Typed returns the column, declared to be of another JSON type than its cells are, as some of
+// Kubernetes' columns are.
+func (c Column[T]) Typed(jsonType string) Column[T] {
+	c.definition.Type = jsonType
+	return c
+}
+
+// ColumnsThrough returns the columns of a stored kind, for a view of it.
+func ColumnsThrough[View, Stored catalog.Object](toStored func(View) Stored, columns []Column[Stored]) []Column[View] {
+	through := make([]Column[View], len(columns))
+	for i, column := range columns {
+		through[i] = Column[View]{column.definition, func(obj View, now time.Time) any { return column.cell(toStored(obj), now) }}
+	}
+	return through
+}
+
+// AsName returns the column, marked as the one that names the object.
+func (c Column[T]) AsName() Column[T] {
+	c.definition.Format = "name"
+	return c
+}

@@ -1,0 +1,109 @@
+// Package rules is the form in which a built-in kind states its defaults, validation, subresources
+// and table columns. Rules are pure: they read nothing but the objects that they are given.
+package rules
+
+import (
+	"time"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"kinship.dev/kinship/internal/kube/catalog"
+)
+
+// For holds the rules of the kind whose objects have the type T, such as *corev1.Pod. Every field
+// is optional.
+//
+// A write runs Default, mutating admission, Prepare*, the checks of metadata, Validate, then
+// ValidateCreate or ValidateUpdate. If the catalog gives the kind a status subresource, a create
+// clears the status and an update keeps the old one, both before Prepare*.
+type For[T catalog.Object] struct {
+	// Name checks metadata.name. The default is a DNS subdomain.
+	Name apivalidation.ValidateNameFunc
+	// BareFinalizers accepts finalizers that have no domain.
+	BareFinalizers bool
+	// AnyFinalizersOnStatus accepts those through subresources alone.
+	AnyFinalizersOnStatus bool
+	// AnyPrefixOnUpdate spares an update's generateName the check of Name.
+	AnyPrefixOnUpdate bool
+	// LateMetadata names the faults of a new object's metadata only if it has no others.
+	LateMetadata bool
+	// Ignores lists the top-level fields, beyond the status, that a write to the object cannot come to manage.
+	Ignores []string
+	// Default fills what a request left out. Subresources run it too, and it may run twice.
+	Default func(obj T)
+	// Restore fills, in an object read from storage, the defaults that protobuf cannot hold.
+	Restore func(obj T)
+
+	PrepareCreate func(obj T, now time.Time)
+	PrepareUpdate func(obj, old T)
+	// KeepStatusOnCreate lets a create set the status, as a kubelet does for its Node.
+	KeepStatusOnCreate bool
+
+	// Validate runs on create and on update.
+	Validate       func(obj T) field.ErrorList
+	ValidateCreate func(obj T) field.ErrorList
+	ValidateUpdate func(obj, old T) field.ErrorList
+	// Warn returns Warning headers for an accepted write. On create, old is nil.
+	Warn func(obj, old T) []string
+	// Deprecation, if set, is a Warning header on every answer.
+	Deprecation string
+
+	// Changed is set on kinds that have a generation, and says whether an update raises it.
+	// SpecChanged is the usual answer.
+	Changed func(obj, old T) bool
+	// CreateOnUpdate lets a PUT create the object.
+	CreateOnUpdate bool
+	// RequireVersion refuses an update that carries no resourceVersion.
+	RequireVersion bool
+	// ReturnDeleted makes DELETE answer with the object instead of a Status.
+	ReturnDeleted bool
+	// Lifetime, if set, is how long an object lasts after its last write.
+	Lifetime time.Duration
+
+	// Grace is set on kinds that are deleted gracefully. It returns the period in seconds, given the
+	// one that the request named, if any.
+	Grace func(obj T, requested *int64) int64
+	// BeginDeletion, if set, makes the first DELETE only mark the object, through this function.
+	BeginDeletion func(obj T, now time.Time)
+	// Held reports that something other than metadata.finalizers keeps a terminating object.
+	Held func(obj T) bool
+
+	// Parts are the subresources that edit a part of the object, by name. "status" needs an entry
+	// only to add to the default, which keeps everything but the status as it was.
+	Parts map[string]Part[T]
+	// Scale is required of kinds to which the catalog gives that subresource.
+	Scale *Scale[T]
+	// View is required of kinds that the catalog marks as a view of another.
+	View *View[T]
+
+	// Fields are the field selectors beyond metadata.name and metadata.namespace.
+	Fields map[string]func(obj T) string
+	// Columns are the whole table, in order. With none, it shows the name and creation time.
+	Columns []Column[T]
+}
+
+// Part is a subresource that edits a part of an object. The main rules' Prepare*, Validate* and
+// Changed do not run for it.
+type Part[T catalog.Object] struct {
+	// Prepare restores from old whatever this subresource may not change.
+	Prepare func(obj, old T)
+	// Stamp runs after Prepare, and fills in the times that the server keeps.
+	Stamp    func(obj, old T, now time.Time)
+	Validate func(obj, old T) field.ErrorList
+	// Ignores lists the top-level fields that this subresource cannot come to manage.
+	Ignores []string
+}
+
+// Scale shows an object as an autoscaling/v1 Scale.
+type Scale[T catalog.Object] struct {
+	Get func(obj T) (wanted, actual int32, selector string)
+	Set func(obj T, wanted int32)
+}
+
+// View converts between a kind and the one under which its objects are stored. Neither function
+// may change its argument, though the result may share memory with it.
+type View[T catalog.Object] struct {
+	ToStored   func(obj T) catalog.Object
+	FromStored func(stored catalog.Object) T
+}

@@ -1,0 +1,260 @@
+package service
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	netutils "k8s.io/utils/net"
+
+	"kinship.dev/kinship/internal/apiserver/kinds/check"
+)
+
+// Ranges says what Services are given. A zero field is the usual range: 10.96.0.0/16, or 30000-32767.
+type Ranges struct {
+	// Addresses is an IPv4 network of at least 8 addresses.
+	Addresses netip.Prefix
+	NodePorts utilnet.PortRange
+}
+
+// Allocator hands out one cluster's Service addresses and node ports. It is safe for concurrent use.
+type Allocator struct {
+	mu sync.Mutex
+	// hosts holds addresses as numbers. Its first is kept for the Service default/kubernetes.
+	hosts, ports pool
+}
+
+// NewAllocator returns an allocator with nothing handed out.
+func NewAllocator(ranges Ranges) *Allocator {
+	network := cmp.Or(ranges.Addresses, netip.MustParsePrefix("10.96.0.0/16")).Masked()
+	ports := cmp.Or(ranges.NodePorts, utilnet.PortRange{Base: 30000, Size: 2768})
+	base, size := hostOf(network.Addr().String()), int64(1)<<(32-network.Bits())
+	a := &Allocator{
+		hosts: newPool(base+1, base+size-2, 16, 256),
+		ports: newPool(int64(max(ports.Base, 1)), int64(ports.Base+ports.Size-1), 32, 128),
+	}
+	a.hosts.count(a.hosts.first, +1)
+	return a
+}
+
+// Begin fills in the IP families, cluster IP and node ports of a defaulted Service that is about to
+// be prepared and validated. On create, old is nil. Unless Begin fails, with an API error, the caller
+// must end the Reservation, after Observe if the write was stored.
+func (a *Allocator) Begin(svc, old *corev1.Service, dryRun bool) (Reservation, error) {
+	if err := settleFamilies(svc, old); err != nil {
+		return Reservation{}, err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r := &request{Allocator: a, svc: svc, had: a.holdings(old), dryRun: dryRun}
+	err := r.takeAddress(old)
+	if err == nil {
+		err = r.takePorts(old)
+	}
+	if err != nil || dryRun {
+		free(r.taken)
+		return Reservation{}, err
+	}
+	return Reservation{a, r.taken}, nil
+}
+
+// Observe tells the allocator that a stored Service has changed. Either may be nil.
+func (a *Allocator) Observe(before, after *corev1.Service) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, h := range a.holdings(before) {
+		h.pool.count(h.number, -1)
+	}
+	for _, h := range a.holdings(after) {
+		h.pool.count(h.number, +1)
+	}
+}
+
+func settleFamilies(svc, old service) error {
+	if old != nil {
+		inheritAllocated(svc, old)
+	}
+	if svc.Spec.ClusterIP != "" && len(svc.Spec.ClusterIPs) == 0 {
+		svc.Spec.ClusterIPs = []string{svc.Spec.ClusterIP}
+	}
+	if isExternalName(svc) {
+		return nil
+	}
+	defaultFamilyPolicy(svc, old)
+	if errs := check.Run(field.NewPath("spec"), func(at check.At) { validateFamilies(at, svc, old) }); errs != nil {
+		return invalid(svc, errs...)
+	}
+	defaultFamilies(svc)
+	return nil
+}
+
+// A holding is one address or node port.
+type holding struct {
+	pool   *pool
+	number int64
+}
+
+func (a *Allocator) holdings(svc service) []holding {
+	if svc == nil || isExternalName(svc) {
+		return nil
+	}
+	all := []holding{{&a.hosts, hostOf(svc.Spec.ClusterIP)}}
+	if hasNodePorts(svc) {
+		for _, port := range svc.Spec.Ports {
+			all = append(all, holding{&a.ports, int64(port.NodePort)})
+		}
+	}
+	if hasHealthCheck(svc) {
+		all = append(all, holding{&a.ports, int64(svc.Spec.HealthCheckNodePort)})
+	}
+	return slices.DeleteFunc(all, func(h holding) bool { return h.number == 0 })
+}
+
+// hostOf returns an IPv4 address as a number, and anything else as 0.
+func hostOf(address string) int64 {
+	ip := netutils.ParseIPSloppy(address).To4()
+	if ip == nil {
+		return 0
+	}
+	return int64(binary.BigEndian.Uint32(ip))
+}
+
+func addressOf(host int64) string {
+	return netip.AddrFrom4([4]byte(binary.BigEndian.AppendUint32(nil, uint32(host)))).String()
+}
+
+// request is one write's dealings with the allocator, whose lock it runs under.
+type request struct {
+	*Allocator
+	svc        service
+	had, taken []holding
+	dryRun     bool
+}
+
+// take takes the number wanted, or any if that is 0.
+func (r *request) take(from *pool, wanted int64) (number int64, err error) {
+	if number = wanted; wanted == 0 {
+		number, err = from.takeAny()
+	} else {
+		err = from.take(wanted)
+	}
+	// Kubernetes checks a node port's range only as it stores the port, which a dry run never does.
+	if r.dryRun && errors.Is(err, errOutOfRange) {
+		if slices.Contains(r.taken, holding{from, number}) {
+			return number, errTaken
+		}
+		err = nil
+	}
+	if err == nil {
+		r.taken = append(r.taken, holding{from, number})
+	}
+	return number, err
+}
+
+func (r *request) takeAddress(old service) error {
+	spec := &r.svc.Spec
+	// Validation refuses an update that changes the address.
+	if isExternalName(r.svc) || isHeadless(r.svc) || old != nil && !isExternalName(old) {
+		return nil
+	}
+	refuse := func(why string) error {
+		return invalid(r.svc, field.Invalid(field.NewPath("spec", "clusterIPs"), spec.ClusterIPs,
+			fmt.Sprintf("failed to allocate IP %s: %s", spec.ClusterIP, why)))
+	}
+	isAPIServer := r.svc.Namespace == metav1.NamespaceDefault && r.svc.Name == "kubernetes"
+	switch wanted := hostOf(spec.ClusterIP); {
+	case isAPIServer && (spec.ClusterIP == "" || wanted == r.hosts.first):
+		spec.ClusterIP = addressOf(r.hosts.first)
+	case spec.ClusterIP == "":
+		host, err := r.take(&r.hosts, 0)
+		if err != nil {
+			return apierrors.NewInternalError(fmt.Errorf("failed to allocate a serviceIP: %w", err))
+		}
+		spec.ClusterIP = addressOf(host)
+	case wanted < r.hosts.first || wanted > r.hosts.last:
+		return refuse("the provided network does not match the current range")
+	case r.dryRun: // Kubernetes finds that an address is taken only as it stores it.
+	default:
+		if _, err := r.take(&r.hosts, wanted); err != nil {
+			return refuse("provided IP is already allocated")
+		}
+	}
+	spec.ClusterIPs = []string{spec.ClusterIP}
+	return nil
+}
+
+func (r *request) takePorts(old service) error {
+	if !hasNodePorts(r.svc) {
+		return nil
+	}
+	spec := &r.svc.Spec
+	for i := range spec.Ports {
+		if err := r.takeNodePort(i, old == nil); err != nil {
+			return err
+		}
+	}
+	if !hasHealthCheck(r.svc) || old != nil && hasHealthCheck(old) {
+		return nil
+	}
+	number, err := r.take(&r.ports, int64(spec.HealthCheckNodePort))
+	if err != nil {
+		return apierrors.NewInternalError(fmt.Errorf("failed to allocate requested HealthCheck NodePort %d: %s", number, r.explain(err)))
+	}
+	spec.HealthCheckNodePort = int32(number)
+	return nil
+}
+
+// takeNodePort lets a new Service's ports share a node port only if they have the same number, and
+// then does so unasked. An update may share any.
+func (r *request) takeNodePort(i int, creating bool) error {
+	ports := r.svc.Spec.Ports
+	port := &ports[i]
+	if port.NodePort == 0 && !getsNodePorts(r.svc) {
+		return nil
+	}
+	if creating {
+		twin := slices.IndexFunc(ports, func(p corev1.ServicePort) bool { return p.Port == port.Port && p.NodePort != 0 })
+		if twin >= 0 && port.NodePort == 0 {
+			port.NodePort = ports[twin].NodePort
+		}
+		if twin >= 0 && twin < i && port.NodePort == ports[twin].NodePort {
+			return nil
+		}
+	} else if h := (holding{&r.ports, int64(port.NodePort)}); slices.Contains(r.had, h) || slices.Contains(r.taken, h) {
+		return nil
+	}
+	number, err := r.take(&r.ports, int64(port.NodePort))
+	switch {
+	case errors.Is(err, errFull):
+		return apierrors.NewInternalError(fmt.Errorf("failed to allocate a nodePort: %w", err))
+	case err != nil:
+		return invalid(r.svc, field.Invalid(field.NewPath("spec", "ports").Index(i).Child("nodePort"), number, r.explain(err)))
+	}
+	port.NodePort = int32(number)
+	return nil
+}
+
+// explain words a refusal of a node port.
+func (r *request) explain(err error) string {
+	switch {
+	case errors.Is(err, errOutOfRange):
+		return fmt.Sprintf("provided port %v. The range of valid ports is %d-%d", err, r.ports.first, r.ports.last)
+	case errors.Is(err, errTaken):
+		return "provided port " + err.Error()
+	}
+	return err.Error()
+}
+
+func invalid(svc service, errs ...*field.Error) error {
+	return apierrors.NewInvalid(schema.GroupKind{Kind: "Service"}, svc.Name, errs)
+}

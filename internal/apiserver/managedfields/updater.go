@@ -1,0 +1,165 @@
+// Package managedfields records who wrote which fields of a built-in object. It is a shortcut past the
+// Update of Kubernetes' field manager: it gives the very same managedFields many times sooner, or
+// declines and leaves the object to that manager.
+//
+// It compares the two objects along a shape compiled from their Go type and schema, and merges the
+// changed paths into the text of each entry. Whatever would need more than that makes it decline.
+package managedfields
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"kinship.dev/kinship/internal/kube/catalog"
+)
+
+const (
+	// maxEntries is where Kubernetes starts to fold the oldest entries into one.
+	maxEntries = 10
+	fieldsType = "FieldsV1"
+)
+
+// Updater serves one resource or subresource. It is safe for concurrent use.
+type Updater struct {
+	apiVersion, subresource string
+	// whole is what entries may name, and written is the part that an update can take over.
+	whole, written *shape
+}
+
+// NewUpdater returns the updater of a built-in kind, for a subresource that exchanges whole objects,
+// or for "". An update neither takes nor releases the ignored fields, which may be nil.
+func NewUpdater(kind *catalog.Kind, subresource string, ignored *fieldpath.Set) *Updater {
+	whole := withoutIdentity(structShape(reflect.TypeOf(kind.New()).Elem()))
+	written := whole
+	if ignored != nil {
+		written = whole.without(func(name string) bool { return ignored.Members.Has(fieldpath.FieldNameElement(name)) })
+		if !ignored.Children.Empty() {
+			written = &shape{form: unusual}
+		}
+	}
+	return &Updater{apiVersion: kind.APIVersion(), subresource: subresource, whole: whole, written: written}
+}
+
+// withoutIdentity leaves out the fields that nobody manages.
+func withoutIdentity(object *shape) *shape {
+	object = object.without(func(name string) bool { return name == "apiVersion" || name == "kind" })
+	if metadata := object.field("metadata"); metadata != nil {
+		managed := metadata.shape().without(func(name string) bool {
+			switch name {
+			case "name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "managedFields":
+				return true
+			}
+			return false
+		})
+		metadata.shape = func() *shape { return managed }
+	}
+	return object
+}
+
+// scratch is the memory of one update.
+type scratch struct {
+	differ differ
+	owned  tree
+	text   []byte
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// Update sets obj's managedFields for a write by manager that replaces live, which is empty for a
+// create. If it returns false it has changed nothing, and Kubernetes' field manager must be asked.
+//
+// The entry's time is the wall clock's and never a cluster's own. Times decide the order of entries
+// and which are folded, so they must be comparable with those that Kubernetes' manager gives.
+func (u *Updater) Update(live, obj catalog.Object, manager string) bool {
+	entries := obj.GetManagedFields()
+	if entries == nil || u.subresource != "" {
+		entries = live.GetManagedFields()
+	} else if len(entries) == 0 {
+		return false // The writer asks for a reset.
+	}
+	if len(entries) == 0 && live.GetUID() != "" {
+		obj.SetManagedFields(nil) // An object that has lost its entries stays without until an apply.
+		return true
+	}
+	if len(entries) >= maxEntries || !utf8.ValidString(manager) || !u.areOrdinary(entries) {
+		return false
+	}
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	changes, ok := s.differ.diff(u.written, reflect.ValueOf(live).Elem(), reflect.ValueOf(obj).Elem())
+	if !ok {
+		return false
+	}
+	if entries, ok = u.record(s, entries, changes, cmp.Or(manager, "unknown")); ok {
+		obj.SetManagedFields(entries)
+	}
+	return ok
+}
+
+// areOrdinary reports whether the entries are valid, distinct and in the updater's version.
+func (u *Updater) areOrdinary(entries []metav1.ManagedFieldsEntry) bool {
+	for i, e := range entries {
+		if e.Operation != metav1.ManagedFieldsOperationUpdate && e.Operation != metav1.ManagedFieldsOperationApply ||
+			e.APIVersion != u.apiVersion || e.FieldsType != fieldsType || e.FieldsV1 == nil ||
+			!utf8.ValidString(e.Manager) || !utf8.ValidString(e.Subresource) || indexOf(entries, e) != i {
+			return false
+		}
+	}
+	return true
+}
+
+func indexOf(entries []metav1.ManagedFieldsEntry, writer metav1.ManagedFieldsEntry) int {
+	return slices.IndexFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
+		return e.Manager == writer.Manager && e.Operation == writer.Operation && e.Subresource == writer.Subresource
+	})
+}
+
+// record returns new entries, in which the manager has taken what it set, and nobody has what it removed.
+func (u *Updater) record(s *scratch, before []metav1.ManagedFieldsEntry, changes tree, manager string) ([]metav1.ManagedFieldsEntry, bool) {
+	entries := append(make([]metav1.ManagedFieldsEntry, 0, len(before)+1), before...)
+	writer := -1
+	if slices.ContainsFunc(changes, func(n node) bool { return n.mark == set }) {
+		own := metav1.ManagedFieldsEntry{
+			Manager: manager, Operation: metav1.ManagedFieldsOperationUpdate,
+			APIVersion: u.apiVersion, Subresource: u.subresource, FieldsType: fieldsType,
+		}
+		if writer = indexOf(entries, own); writer < 0 {
+			writer, entries = len(entries), append(entries, own)
+		}
+		entries[writer].Time = &metav1.Time{Time: time.Now().UTC()}
+	}
+	after := entries[:0]
+	for i, entry := range entries {
+		s.owned = s.owned[:0]
+		if entry.FieldsV1 != nil && !s.owned.parse(u.whole, entry.FieldsV1.GetRawString()) {
+			return nil, false
+		}
+		if s.text = appendFields(s.text[:0], s.owned, changes, i == writer); len(s.text) > 0 {
+			entry.FieldsV1 = &metav1.FieldsV1{}
+			entry.FieldsV1.SetRawBytes(s.text) // It copies.
+			after = append(after, entry)
+		}
+	}
+	if len(after) == 0 {
+		return nil, true
+	}
+	slices.SortFunc(after, func(a, b metav1.ManagedFieldsEntry) int {
+		return cmp.Or(cmp.Compare(a.Operation, b.Operation), cmp.Compare(seconds(a.Time), seconds(b.Time)),
+			cmp.Compare(a.Manager, b.Manager), cmp.Compare(a.Subresource, b.Subresource))
+	})
+	return after, true
+}
+
+func seconds(t *metav1.Time) int64 {
+	if t == nil {
+		return 0
+	}
+	return t.Unix()
+}

@@ -1,0 +1,73 @@
+package openapi
+
+import (
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kinship.dev/kinship/internal/kube/catalog"
+)
+
+// builtinFragments holds every fragment that no CustomResourceDefinition affects.
+type builtinFragments struct {
+	v2 *fragment
+	// v3 is keyed by groupVersionPath.
+	v3 map[string]*fragment
+	// v3Common holds what custom kinds refer to.
+	v3Common *fragment
+}
+
+var builtin = sync.OnceValue(func() builtinFragments {
+	served := catalog.Builtin().Served()
+	byPath := map[string][]*catalog.Kind{}
+	for _, kind := range served {
+		path := groupVersionPath(kind.GroupVersion())
+		byPath[path] = append(byPath[path], kind)
+	}
+	all := builtinFragments{v2: builtinFragment(v2{}, served), v3: map[string]*fragment{}, v3Common: builtinFragment(v3{}, nil)}
+	for path, kinds := range byPath {
+		all.v3[path] = builtinFragment(v3{}, kinds)
+	}
+	return all
+})
+
+// builtinFragment describes the kinds, and all that any kind's routes refer to. Its digest leaves out
+// the schemas, since they change only with the server's version.
+func builtinFragment(d dialect, kinds []*catalog.Kind) *fragment {
+	var routes []byte
+	for _, kind := range kinds {
+		routes = fmt.Appendln(routes, kind.GVR(), kind.Verbs, kind.Subresources)
+	}
+	return newFragment(d, digestOf(routes), func() (content, error) {
+		paths, m := pathSet{}, newModels(d.refPrefix())
+		core := corev1.SchemeGroupVersion
+		bodies := []schema.GroupVersionKind{core.WithKind("Status"), core.WithKind("DeleteOptions"), scaleKind}
+		for _, kind := range kinds {
+			paths.add(kind)
+			bodies = append(bodies, bodiesOf(kind)...)
+		}
+		for _, body := range bodies {
+			if err := m.addKind(body); err != nil {
+				return content{}, err
+			}
+		}
+		if err := m.add(patchModel); err != nil {
+			return content{}, err
+		}
+		return content{paths: paths, schemas: d.builtinSchemas(m), parameters: parameters().shared}, nil
+	})
+}
+
+// bodiesOf returns the kinds that a kind's routes exchange.
+func bodiesOf(kind *catalog.Kind) []schema.GroupVersionKind {
+	bodies := []schema.GroupVersionKind{kind.GVK()}
+	if kind.Allows("list") {
+		bodies = append(bodies, kind.GroupVersion().WithKind(kind.ListName))
+	}
+	for _, sub := range kind.Subresources {
+		bodies = append(bodies, kind.BodyOf(sub))
+	}
+	return bodies
+}

@@ -1,0 +1,86 @@
+package rbac
+
+import (
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"kinship.dev/kinship/internal/kube/catalog"
+)
+
+// MaxDefaults is at least the number of default roles and bindings.
+const MaxDefaults = 200
+
+// DefaultNamespaces returns the namespaces that have default roles and bindings.
+func DefaultNamespaces() []string { return []string{metav1.NamespaceSystem, metav1.NamespacePublic} }
+
+// defaultsJSON is what Kubernetes' API server makes at its start, as test/record-default-roles wrote it.
+//
+//go:embed defaults.json
+var defaultsJSON []byte
+
+// recorded returns the objects in defaultsJSON. All clusters share them.
+var recorded = sync.OnceValue(func() (objects []catalog.Object) {
+	var groups []struct {
+		Kind    string
+		Shared  json.RawMessage
+		Objects []json.RawMessage
+	}
+	err := json.Unmarshal(defaultsJSON, &groups)
+	for _, group := range groups {
+		shared := catalog.Builtin().ByKind(rbacv1.SchemeGroupVersion.WithKind(group.Kind)).New()
+		err = errors.Join(err, json.Unmarshal(group.Shared, shared))
+		for _, own := range group.Objects {
+			obj := shared.DeepCopyObject().(catalog.Object)
+			err = errors.Join(err, json.Unmarshal(own, obj))
+			objects = append(objects, obj)
+		}
+	}
+	if err != nil {
+		panic(err)
+	}
+	return objects
+})
+
+// Defaults returns the default roles and bindings of a cluster that started at a time, as stored objects.
+// With aggregated, they are as the aggregation controller leaves them.
+func Defaults(started time.Time, aggregated bool) []catalog.Object {
+	objects, at := slices.Clone(recorded()), metav1.NewTime(started)
+	var clusterRoles []*rbacv1.ClusterRole
+	for i := range objects {
+		obj := objects[i].DeepCopyObject().(catalog.Object)
+		obj.SetUID(uuid.NewUUID())
+		obj.SetCreationTimestamp(at)
+		obj.GetManagedFields()[0].Time = &at
+		if role, ok := obj.(*rbacv1.ClusterRole); ok {
+			clusterRoles = append(clusterRoles, role)
+		}
+		objects[i] = obj
+	}
+	for _, role := range clusterRoles {
+		if aggregated && role.AggregationRule != nil {
+			role.Rules = Aggregate(role, clusterRoles)
+			role.ManagedFields = slices.Insert(role.ManagedFields, 0, metav1.ManagedFieldsEntry{
+				Manager: AggregationManager, Operation: metav1.ManagedFieldsOperationApply, Time: &at,
+				APIVersion: rbacv1.SchemeGroupVersion.String(), FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(`{"f:rules":{}}`),
+			})
+		}
+	}
+	// The controller may look at any moment, so a role must follow those from which it gathers.
+	slices.SortStableFunc(objects, func(a, b catalog.Object) int { return gatheredRules(a) - gatheredRules(b) })
+	return objects
+}
+
+func gatheredRules(obj catalog.Object) int {
+	if role, ok := obj.(*rbacv1.ClusterRole); ok && role.AggregationRule != nil {
+		return len(role.Rules)
+	}
+	return 0
+}

@@ -1,0 +1,102 @@
+package registry
+
+import (
+	"context"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apiserver/pkg/admission"
+
+	"kinship.dev/kinship/internal/apiserver/openapi"
+	"kinship.dev/kinship/internal/kube/catalog"
+)
+
+// Selective is an admission plugin that can tell, without the objects, that it will let a request be.
+// That spares a controller's write the copies that are made for it. Concerns is asked only if the
+// plugin handles the operation.
+type Selective interface {
+	Concerns(operation admission.Operation, resource schema.GroupResource, subresource string) bool
+}
+
+type chain interface {
+	admission.MutationInterface
+	admission.ValidationInterface
+}
+
+// reinvoking runs the mutating plugins a second time if a webhook or policy has changed the object, so
+// that a container which one adds gets what the earlier plugins give.
+type reinvoking struct{ chain }
+
+func (r reinvoking) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
+	err := r.chain.Admit(ctx, a, o)
+	if state := a.GetReinvocationContext(); err == nil && state.ShouldReinvoke() {
+		state.SetIsReinvoke()
+		err = r.chain.Admit(ctx, a, o)
+	}
+	return err
+}
+
+// equivalents tells matchPolicy Equivalent through which other routes a kind's objects can be reached.
+type equivalents struct {
+	registry *Registry
+	kind     *catalog.Kind
+}
+
+func (e equivalents) family() []*catalog.Kind {
+	if !e.kind.Custom {
+		return familyOf(e.kind)
+	}
+	defined := e.registry.definitions.Load().of(e.kind)
+	if defined == nil {
+		return nil
+	}
+	// A webhook may ask for a version that is not served.
+	crd := *defined.source
+	crd.Spec.Versions = slices.Clone(crd.Spec.Versions)
+	for i := range crd.Spec.Versions {
+		crd.Spec.Versions[i].Served = true
+	}
+	return catalog.Defined(&crd)
+}
+
+func (e equivalents) EquivalentResourcesFor(_ schema.GroupVersionResource, subresource string) (resources []schema.GroupVersionResource) {
+	for _, kind := range e.family() {
+		if _, has := kind.Subresource(subresource); has || subresource == "" {
+			resources = append(resources, kind.GVR())
+		}
+	}
+	return resources
+}
+
+func (e equivalents) KindFor(resource schema.GroupVersionResource, subresource string) schema.GroupVersionKind {
+	for _, kind := range e.family() {
+		if kind.GVR() == resource {
+			part, _ := kind.Subresource(subresource)
+			return kind.BodyOf(part)
+		}
+	}
+	return schema.GroupVersionKind{}
+}
+
+// TypeConverter returns what is known of the shape of a request's body.
+func (r *Registry) TypeConverter(body schema.GroupVersionKind) (managedfields.TypeConverter, error) {
+	if body == scaleKind {
+		return openapi.TypeConverter(catalog.For[*appsv1.Deployment]()) // Any kind that has a Scale knows it.
+	}
+	for _, kind := range r.Kinds().Resources() {
+		if kind.Group != body.Group || kind.Name != body.Kind {
+			continue
+		}
+		if !kind.Custom {
+			return openapi.TypeConverter(kind)
+		}
+		resource, err := r.Resource(kind)
+		if err != nil {
+			return nil, err
+		}
+		return resource.typeConverter()
+	}
+	return managedfields.NewDeducedTypeConverter(), nil
+}

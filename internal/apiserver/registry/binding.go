@@ -1,0 +1,111 @@
+package registry
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage"
+	storageerrors "k8s.io/apiserver/pkg/storage/errors"
+	"k8s.io/apiserver/pkg/util/dryrun"
+
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/pods"
+)
+
+// actionEndpoint returns the endpoint of a body that is acted on, and not stored.
+func (r *Registry) actionEndpoint(action rest.Storage, kind *catalog.Kind, subresource string, body schema.GroupVersionKind) *Endpoint {
+	deduced := func() (managedfields.TypeConverter, error) { return managedfields.NewDeducedTypeConverter(), nil }
+	return newEndpoint(action, r.newScope(kind, subresource, body, plainWire, nil), plainWire, deduced, nil)
+}
+
+func (r *Registry) bindingEndpoint(kind *catalog.Kind, subresource string) *Endpoint {
+	return r.actionEndpoint(bindings{r}, kind, subresource, bindingKind.GVK())
+}
+
+// bindings assigns Pods to nodes.
+type bindings struct{ registry *Registry }
+
+func (bindings) New() runtime.Object { return &corev1.Binding{} }
+func (bindings) Destroy()            {}
+
+// PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate keeps the UID, which guards the Pod.
+func (bindings) PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate() bool { return true }
+
+func (b bindings) Create(ctx context.Context, name string, obj runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+	binding := obj.(*corev1.Binding)
+	if name != binding.Name {
+		return nil, apierrors.NewBadRequest("name in URL does not match name in Binding object")
+	}
+	if errs := validateBinding(binding); len(errs) > 0 {
+		return nil, errs.ToAggregate()
+	}
+	if validate != nil {
+		if err := validate(ctx, binding.DeepCopy()); err != nil {
+			return nil, err
+		}
+	}
+	store := b.registry.builtin[podKind]().main
+	key, err := store.KeyFunc(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	var guard storage.Preconditions
+	if binding.UID != "" {
+		guard.UID = &binding.UID
+	}
+	if binding.ResourceVersion != "" {
+		guard.ResourceVersion = &binding.ResourceVersion
+	}
+	var unread runtime.Object // Nobody reads the result, but a dry run must have somewhere to put it.
+	if dryrun.IsDryRun(options.DryRun) {
+		unread = &corev1.Pod{}
+	}
+	err = store.Storage.GuaranteedUpdate(ctx, key, unread, false, &guard, storage.SimpleUpdate(func(pod runtime.Object) (runtime.Object, error) {
+		if err := assign(pod.(*corev1.Pod), binding, metav1.NewTime(b.registry.clock.Now())); err != nil {
+			return nil, apierrors.NewConflict(corev1.Resource("pods/binding"), name, err)
+		}
+		return pod, nil
+	}), dryrun.IsDryRun(options.DryRun), nil)
+	if err != nil {
+		return nil, storageerrors.InterpretUpdateError(err, podKind.GroupResource(), name)
+	}
+	return &metav1.Status{Status: metav1.StatusSuccess}, nil
+}
+
+func validateBinding(binding *corev1.Binding) field.ErrorList {
+	var errs field.ErrorList
+	if kind := binding.Target.Kind; kind != "" && kind != "Node" {
+		errs = append(errs, field.NotSupported(field.NewPath("target", "kind"), kind, []string{"Node", "<empty>"}))
+	}
+	if binding.Target.Name == "" {
+		errs = append(errs, field.Required(field.NewPath("target", "name"), ""))
+	}
+	return errs
+}
+
+func assign(pod *corev1.Pod, binding *corev1.Binding, now metav1.Time) error {
+	switch {
+	case pod.DeletionTimestamp != nil:
+		return fmt.Errorf("pod %s is being deleted, cannot be assigned to a host", pod.Name)
+	case pod.Spec.NodeName != "":
+		return fmt.Errorf("pod %s is already assigned to node %q", pod.Name, pod.Spec.NodeName)
+	case len(pod.Spec.SchedulingGates) > 0:
+		return fmt.Errorf("pod %s has non-empty .spec.schedulingGates", pod.Name)
+	}
+	pod.Spec.NodeName, pod.Status.NominatedNodeName = binding.Target.Name, ""
+	if len(binding.Annotations) > 0 && pod.Annotations == nil {
+		pod.Annotations = map[string]string{}
+	}
+	maps.Copy(pod.Annotations, binding.Annotations)
+	pods.SetCondition(pod, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: now})
+	return nil
+}

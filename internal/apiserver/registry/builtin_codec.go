@@ -1,0 +1,180 @@
+package registry
+
+import (
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/runtime/serializer/versioning"
+
+	"kinship.dev/kinship/internal/apiserver/kinds"
+	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/catalog"
+)
+
+type protoMessage interface {
+	Marshal() ([]byte, error)
+	Unmarshal([]byte) error
+	Reset()
+}
+
+// protoCodec stores a built-in kind as bare protobuf: its place in the store says what it is.
+type protoCodec struct{ rules *rules.Bound }
+
+func (protoCodec) Identifier() runtime.Identifier { return "kinship-protobuf" }
+
+func (c protoCodec) Marshal(obj runtime.Object) ([]byte, error) {
+	if view := c.rules.View; view != nil {
+		obj = view.ToStored(obj.(catalog.Object))
+	}
+	return obj.(protoMessage).Marshal()
+}
+
+func (c protoCodec) Encode(obj runtime.Object, w io.Writer) error {
+	data, err := c.Marshal(obj)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(data)
+	return err
+}
+
+func (c protoCodec) Decode(data []byte, _ *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+	if into == nil {
+		into = c.rules.Kind.New()
+	}
+	view := c.rules.View
+	if view == nil {
+		message := into.(protoMessage)
+		message.Reset()
+		err := message.Unmarshal(data)
+		if obj, ok := into.(catalog.Object); ok && c.rules.Restore != nil {
+			c.rules.Restore(obj)
+		}
+		return into, nil, err
+	}
+	stored := c.rules.Kind.ViewOf.New()
+	if err := stored.(protoMessage).Unmarshal(data); err != nil {
+		return nil, nil, err
+	}
+	reflect.ValueOf(into).Elem().Set(reflect.ValueOf(view.FromStored(stored)).Elem())
+	into.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
+	return into, nil, nil
+}
+
+var mediaTypes = sync.OnceValue(func() []runtime.SerializerInfo {
+	return serializer.NewCodecFactory(catalog.Scheme,
+		serializer.WithStreamingCollectionEncodingToJSON(), serializer.WithStreamingCollectionEncodingToProtobuf(),
+	).SupportedMediaTypes()
+})
+
+func textMediaTypes() []runtime.SerializerInfo {
+	return slices.DeleteFunc(slices.Clone(mediaTypes()), func(info runtime.SerializerInfo) bool { return !info.EncodesAsText })
+}
+
+// plainWire serves bodies that are never stored, such as Scale and Status.
+var plainWire = builtinWire(nil)
+
+// Serializer encodes answers that belong to no resource.
+func Serializer() runtime.NegotiatedSerializer { return plainWire.serializer }
+
+func builtinWire(bound *rules.Bound) wireFormat {
+	format := builtinFormat{bound}
+	return wireFormat{serializer: format, creater: catalog.Scheme, defaulter: format, convertor: format, unsafeConvertor: format}
+}
+
+// builtinFormat negotiates, defaults and converts one built-in kind. There is no internal version:
+// objects pass through the server in the type in which they came.
+type builtinFormat struct{ rules *rules.Bound }
+
+func (builtinFormat) SupportedMediaTypes() []runtime.SerializerInfo { return mediaTypes() }
+
+func (f builtinFormat) EncoderForVersion(encoder runtime.Encoder, version runtime.GroupVersioner) runtime.Encoder {
+	return runtime.WithVersionEncoder{Version: version, Encoder: encoder, ObjectTyper: catalog.Scheme}
+}
+
+func (f builtinFormat) DecoderToVersion(decoder runtime.Decoder, version runtime.GroupVersioner) runtime.Decoder {
+	return versioning.NewCodec(runtime.NoopEncoder{}, decoder, f, catalog.Scheme, catalog.Scheme, f, nil, version, "kinship")
+}
+
+func (f builtinFormat) Default(obj runtime.Object) {
+	switch kind := catalog.Of(obj); {
+	case f.rules == nil || kind == nil:
+	case kind == f.rules.Kind:
+		f.rules.Default(obj.(catalog.Object))
+	case slices.Contains(familyOf(f.rules.Kind), kind): // A webhook has patched it in this form.
+		kinds.Rules(kind).Default(obj.(catalog.Object))
+	}
+}
+
+// Convert serves admission, which copies an object to and from the version that a webhook asks for.
+func (builtinFormat) Convert(in, out, context any) (err error) {
+	if in == out {
+		return nil // A deep copy onto itself would empty its maps.
+	}
+	source, _ := in.(runtime.Object)
+	target, _ := out.(runtime.Object)
+	if from, to := catalog.Of(source), catalog.Of(target); from != nil && to != nil && from != to {
+		if in, err = convertInFamily(source, from.GVK(), to.GroupVersion()); err != nil {
+			return err
+		}
+	}
+	return catalog.Scheme.Convert(in, out, context)
+}
+
+func (f builtinFormat) ConvertToVersion(in runtime.Object, target runtime.GroupVersioner) (runtime.Object, error) {
+	gvks, _, err := catalog.Scheme.ObjectKinds(in)
+	if err != nil {
+		return nil, err
+	}
+	gvk := gvks[0]
+	if _, untyped := in.(runtime.Unstructured); untyped { // Server-side apply merges into this form.
+		if in, err = catalog.Scheme.UnsafeConvertToVersion(in, gvk.GroupVersion()); err != nil {
+			return nil, err
+		}
+	}
+	if version, ok := target.(schema.GroupVersion); ok && version != gvk.GroupVersion() {
+		if in, err = convertInFamily(in, gvk, version); err != nil {
+			return nil, err
+		}
+		gvk = version.WithKind(gvk.Kind)
+	}
+	if in.GetObjectKind().GroupVersionKind() == gvk {
+		return in, nil
+	}
+	shallow := reflect.New(reflect.TypeOf(in).Elem())
+	shallow.Elem().Set(reflect.ValueOf(in).Elem())
+	out := shallow.Interface().(runtime.Object)
+	out.GetObjectKind().SetGroupVersionKind(gvk)
+	return out, nil
+}
+
+func convertInFamily(in runtime.Object, gvk schema.GroupVersionKind, version schema.GroupVersion) (runtime.Object, error) {
+	from, to := catalog.Of(in), catalog.Builtin().ByKind(version.WithKind(gvk.Kind))
+	if from == nil || !slices.Contains(familyOf(from), to) {
+		return nil, runtime.NewNotRegisteredGVKErrForTarget("kinship", gvk, version)
+	}
+	obj := in.(catalog.Object)
+	if view := kinds.Rules(from).View; view != nil {
+		obj = view.ToStored(obj)
+	}
+	if view := kinds.Rules(to).View; view != nil {
+		obj = view.FromStored(obj)
+	}
+	return obj, nil
+}
+
+func (f builtinFormat) ConvertFieldLabel(_ schema.GroupVersionKind, label, value string) (string, string, error) {
+	if f.rules == nil || len(f.rules.Fields) == 0 {
+		return runtime.DefaultMetaV1FieldSelectorConversion(label, value)
+	}
+	if fieldGetter(f.rules, label) == nil {
+		return "", "", fmt.Errorf("field label not supported: %s", label)
+	}
+	return label, value, nil
+}

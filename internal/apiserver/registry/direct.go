@@ -1,0 +1,286 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/registry/rest"
+
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/catalog"
+)
+
+// As returns a client that calls the registry in process. It skips HTTP and encoding, but not
+// defaults, managed fields, admission or validation.
+func (r *Registry) As(identity client.Identity) client.Client { return r.newDirect(identity, true) }
+
+// Unadmitted is As without admission.
+func (r *Registry) Unadmitted(identity client.Identity) client.Client {
+	return r.newDirect(identity, false)
+}
+
+func (r *Registry) newDirect(identity client.Identity, admitted bool) *direct {
+	return &direct{r, &user.DefaultInfo{Name: identity.User, Groups: identity.Groups}, identity.Manager, admitted}
+}
+
+type direct struct {
+	registry *Registry
+	user     user.Info
+	manager  string
+	admitted bool
+}
+
+// The options of a request, as admission sees them.
+var (
+	createType = metav1.TypeMeta{APIVersion: metav1.SchemeGroupVersion.String(), Kind: "CreateOptions"}
+	updateType = metav1.TypeMeta{APIVersion: metav1.SchemeGroupVersion.String(), Kind: "UpdateOptions"}
+	deleteType = metav1.TypeMeta{APIVersion: metav1.SchemeGroupVersion.String(), Kind: "DeleteOptions"}
+)
+
+// call is one request to one endpoint.
+type call struct {
+	*direct
+	ctx             context.Context
+	resource        *Resource
+	endpoint        *Endpoint
+	namespace, name string
+}
+
+func (d *direct) begin(ctx context.Context, kind *catalog.Kind, subresource, namespace, name string) (call, error) {
+	if err := ctx.Err(); err != nil {
+		return call{}, err
+	}
+	resource, err := d.registry.Resource(kind)
+	if apierrors.IsNotFound(err) {
+		// Its definition has just changed. NotFound would pass for the end of objects that live on.
+		return call{}, client.Stale(client.Ref{Kind: kind, Namespace: namespace, Name: name})
+	}
+	if err != nil {
+		return call{}, err
+	}
+	endpoint := resource.Endpoint(subresource)
+	if endpoint == nil {
+		return call{}, NotServed()
+	}
+	if !kind.Namespaced {
+		namespace = ""
+	}
+	// Admission plugins call in the middle of a request, whose resource is not this call's.
+	if _, nested := request.RequestInfoFrom(ctx); nested {
+		ctx = request.WithRequestInfo(ctx, &request.RequestInfo{IsResourceRequest: true, APIGroup: kind.Group, Resource: kind.Resource})
+	}
+	return call{d, request.WithNamespace(ctx, namespace), resource, endpoint, namespace, name}, nil
+}
+
+func (c call) attributes(operation admission.Operation, obj, old, options runtime.Object) admission.Attributes {
+	scope, namespace := c.endpoint.Scope, c.namespace
+	if scope.Resource == namespaceKind.GVR() {
+		namespace = c.name
+	}
+	return admission.NewAttributesRecord(obj, old, scope.Kind, namespace, c.name, scope.Resource, scope.Subresource, operation, options, false, c.user)
+}
+
+func (c call) mutate(attributes admission.Attributes) error {
+	if !c.admitted {
+		return nil
+	}
+	obj := attributes.GetObject().(metav1.Object)
+	managers := obj.GetManagedFields()
+	err := c.registry.admit.(admission.MutationInterface).Admit(c.ctx, attributes, c.endpoint.Scope)
+	if err == nil && attributes.GetReinvocationContext().ShouldReinvoke() {
+		repairMetadata(obj, managers)
+	}
+	return err
+}
+
+// repairMetadata mends what the HTTP handlers mend in an object that a webhook or policy has changed.
+func repairMetadata(obj metav1.Object, managersBefore []metav1.ManagedFieldsEntry) {
+	if managedfields.ValidateManagedFields(obj.GetManagedFields()) != nil {
+		obj.SetManagedFields(managersBefore)
+	}
+	var owners []metav1.OwnerReference
+	for _, owner := range obj.GetOwnerReferences() {
+		if !slices.ContainsFunc(owners, func(earlier metav1.OwnerReference) bool { return reflect.DeepEqual(earlier, owner) }) {
+			owners = append(owners, owner)
+		}
+	}
+	obj.SetOwnerReferences(owners)
+}
+
+// heeds reports whether a plugin may have something to say about the call.
+func (c call) heeds(plugin admission.Interface, operation admission.Operation) bool {
+	if !c.admitted || !plugin.Handles(operation) {
+		return false
+	}
+	selective, ok := plugin.(Selective)
+	return !ok || selective.Concerns(operation, c.endpoint.Scope.Resource.GroupResource(), c.endpoint.Scope.Subresource)
+}
+
+// validates spares the generic store the copies that it makes for validating plugins, if none listens.
+func (c call) validates(operation admission.Operation) bool {
+	return slices.ContainsFunc(c.registry.plugins, func(plugin admission.Interface) bool {
+		_, ok := plugin.(admission.ValidationInterface)
+		return ok && c.heeds(plugin, operation)
+	})
+}
+
+func (c call) createValidation(attributes admission.Attributes) rest.ValidateObjectFunc {
+	if !c.validates(admission.Create) {
+		return nil
+	}
+	return rest.AdmissionToValidateObjectFunc(c.registry.admit, attributes, c.endpoint.Scope)
+}
+
+func (d *direct) Kinds() *catalog.Catalog { return d.registry.Kinds() }
+
+func (d *direct) Get(ctx context.Context, kind *catalog.Kind, namespace, name string) (catalog.Object, error) {
+	c, err := d.begin(ctx, kind, "", namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	getter, ok := c.endpoint.Storage.(rest.Getter)
+	if !ok {
+		return nil, apierrors.NewMethodNotSupported(kind.GroupResource(), "get")
+	}
+	return asObject(getter.Get(c.ctx, name, &metav1.GetOptions{}))
+}
+
+func (d *direct) List(ctx context.Context, kind *catalog.Kind, namespace string) ([]catalog.Object, error) {
+	c, err := d.begin(ctx, kind, "", namespace, "")
+	if err != nil {
+		return nil, err
+	}
+	list, err := c.endpoint.Storage.(rest.Lister).List(c.ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	objects := make([]catalog.Object, 0, meta.LenList(list))
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		objects = append(objects, item.(catalog.Object))
+		return nil
+	})
+	return objects, err
+}
+
+func (d *direct) Create(ctx context.Context, kind *catalog.Kind, given catalog.Object) (catalog.Object, error) {
+	c, err := d.begin(ctx, kind, "", given.GetNamespace(), given.GetName())
+	if err != nil {
+		return nil, err
+	}
+	obj := given.DeepCopyObject()
+	rest.WipeObjectMetaSystemFields(obj.(metav1.Object))
+	obj.(metav1.Object).SetResourceVersion("")
+	c.endpoint.Scope.Defaulter.Default(obj)
+	if obj, err = c.endpoint.trackFields(c.endpoint.Storage.New(), obj, d.manager); err != nil {
+		return nil, err
+	}
+	options := &metav1.CreateOptions{TypeMeta: createType}
+	attributes := c.attributes(admission.Create, obj, nil, options)
+	if err := c.mutate(attributes); err != nil {
+		return nil, err
+	}
+	return asObject(c.endpoint.Storage.(rest.Creater).Create(c.ctx, obj, c.createValidation(attributes), options))
+}
+
+func (d *direct) Edit(ctx context.Context, target client.Ref, subresource string, change func(catalog.Object) (bool, error)) (catalog.Object, error) {
+	c, err := d.begin(ctx, target.Kind, subresource, target.Namespace, target.Name)
+	if err != nil {
+		return nil, err
+	}
+	e := &edit{call: c, target: target, change: change, options: &metav1.UpdateOptions{TypeMeta: updateType}}
+	var validate rest.ValidateObjectUpdateFunc
+	if c.validates(admission.Update) {
+		validate = rest.AdmissionToValidateObjectUpdateFunc(d.registry.admit, c.attributes(admission.Update, nil, nil, e.options), c.endpoint.Scope)
+	} else if subresource == "scale" {
+		validate = rest.ValidateAllObjectUpdateFunc
+	}
+	updated, _, err := c.endpoint.Storage.(rest.Updater).Update(c.ctx, target.Name, e, nil, validate, false, e.options)
+	if errors.Is(err, errUnchanged) {
+		return e.unchanged, nil
+	}
+	return asObject(updated, err)
+}
+
+var errUnchanged = errors.New("nothing to write")
+
+// edit makes the updated object from the live one, each time that the store tries.
+type edit struct {
+	call
+	target    client.Ref
+	change    func(catalog.Object) (bool, error)
+	options   *metav1.UpdateOptions
+	unchanged catalog.Object
+}
+
+func (*edit) Preconditions() *metav1.Preconditions { return nil }
+
+func (e *edit) UpdatedObject(_ context.Context, stored runtime.Object) (runtime.Object, error) {
+	live := stored.(catalog.Object)
+	if uid := live.GetUID(); uid == "" || e.target.UID != "" && uid != e.target.UID {
+		return nil, apierrors.NewNotFound(e.target.Kind.GroupResource(), e.target.Name)
+	}
+	obj := live.DeepCopyObject()
+	changed, err := e.change(obj.(catalog.Object))
+	if err != nil {
+		return nil, err
+	}
+	if !changed {
+		e.unchanged = live
+		return nil, errUnchanged
+	}
+	e.endpoint.Scope.Defaulter.Default(obj)
+	if obj, err = e.endpoint.trackFields(live, obj, e.manager); err != nil {
+		return nil, err
+	}
+	return obj, e.mutate(e.attributes(admission.Update, obj, live, e.options))
+}
+
+func (d *direct) Delete(ctx context.Context, target client.Ref, given metav1.DeleteOptions) error {
+	c, err := d.begin(ctx, target.Kind, "", target.Namespace, target.Name)
+	if err != nil {
+		return err
+	}
+	options := &given
+	options.TypeMeta = deleteType
+	target.Guard(options)
+	validate := rest.ValidateAllObjectFunc
+	if slices.ContainsFunc(d.registry.plugins, func(plugin admission.Interface) bool { return c.heeds(plugin, admission.Delete) }) {
+		validate = rest.AdmissionToValidateObjectDeleteFunc(d.registry.admit, c.attributes(admission.Delete, nil, nil, options), c.endpoint.Scope)
+	} else if unread := c.resource.main.unread; unread != nil && len(options.DryRun) == 0 {
+		return unread.delete(c.ctx, target.Name, options)
+	}
+	_, _, err = c.endpoint.Storage.(rest.GracefulDeleter).Delete(c.ctx, target.Name, validate, options)
+	return err
+}
+
+func (d *direct) Bind(ctx context.Context, given *corev1.Binding) error {
+	c, err := d.begin(ctx, podKind, "binding", given.Namespace, given.Name)
+	if err != nil {
+		return err
+	}
+	binding, options := given.DeepCopy(), &metav1.CreateOptions{TypeMeta: createType}
+	attributes := c.attributes(admission.Create, binding, nil, options)
+	if err := c.mutate(attributes); err != nil {
+		return err
+	}
+	_, err = c.endpoint.Storage.(rest.NamedCreater).Create(c.ctx, binding.Name, binding, c.createValidation(attributes), options)
+	return err
+}
+
+func asObject(obj runtime.Object, err error) (catalog.Object, error) {
+	if err != nil {
+		return nil, err
+	}
+	return obj.(catalog.Object), nil
+}

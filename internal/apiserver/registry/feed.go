@@ -1,0 +1,122 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/base/wake"
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/storage/memory"
+)
+
+// Feed returns the objects that exist and every later change, though of Events only their removal.
+func (r *Registry) Feed() client.Feed {
+	f, _ := r.newFeed()
+	return f
+}
+
+// Until returns the registry as a cluster whose feed ends with ctx, for controllers that will stop before it does.
+func (r *Registry) Until(ctx context.Context) client.Cluster { return limited{r, ctx} }
+
+type limited struct {
+	*Registry
+	life context.Context
+}
+
+func (l limited) Feed() client.Feed {
+	f, stop := l.newFeed()
+	context.AfterFunc(l.life, stop)
+	return f
+}
+
+func (r *Registry) newFeed() (_ *feed, stop func()) {
+	f, told := &feed{ready: make(chan struct{}, 1)}, catalog.Builtin()
+	return f, r.db.Observe(func(commit memory.Commit) {
+		if kinds := r.Kinds(); kinds != told {
+			told = kinds
+			f.append(pendingChange{kinds: kinds})
+		}
+		// No controller follows Events, but a namespace may be waiting for one to go.
+		if kind := r.kindAt(commit.Prefix); kind != nil && (kind.Policy != catalog.Ignored || commit.Deleted) {
+			f.append(pendingChange{kind: kind, value: commit.Value, revision: commit.Revision, deleted: commit.Deleted})
+		}
+	})
+}
+
+// feed holds changes undecoded, so that a writer pays only for an append.
+type feed struct {
+	mu      sync.Mutex
+	pending []pendingChange
+	ready   chan struct{}
+	// spare is the reader's last batch, for the writers to fill again.
+	spare []pendingChange
+}
+
+type pendingChange struct {
+	kinds    *catalog.Catalog
+	kind     *catalog.Kind
+	value    []byte
+	revision uint64
+	deleted  bool
+}
+
+const maxSpareChanges = 1024
+
+func (f *feed) append(change pendingChange) {
+	f.mu.Lock()
+	f.pending = append(f.pending, change)
+	first := len(f.pending) == 1
+	f.mu.Unlock()
+	if first {
+		wake.Up(f.ready)
+	}
+}
+
+func (f *feed) Ready() <-chan struct{} { return f.ready }
+
+func (f *feed) Read(whole func(*catalog.Kind) bool, handle func(client.Change)) error {
+	f.mu.Lock()
+	batch := f.pending
+	f.pending, f.spare = f.spare, nil
+	f.mu.Unlock()
+
+	var errs []error
+	for _, change := range batch {
+		if change.kinds != nil {
+			handle(client.Change{Kinds: change.kinds})
+			continue
+		}
+		obj, err := change.decode(!change.deleted && whole(change.kind))
+		if err != nil {
+			errs = append(errs, fmt.Errorf("decode %s at revision %d: %w", change.kind, change.revision, err))
+			continue
+		}
+		obj.SetResourceVersion(strconv.FormatUint(change.revision, 10))
+		handle(client.Change{Kind: change.kind, Object: obj, Deleted: change.deleted})
+	}
+	if cap(batch) <= maxSpareChanges {
+		clear(batch)
+		f.spare = batch[:0]
+	}
+	return errors.Join(errs...)
+}
+
+func (c pendingChange) decode(whole bool) (catalog.Object, error) {
+	if !whole || c.kind.Custom {
+		obj := &metav1.PartialObjectMetadata{}
+		return obj, decodeMetadata(c.kind, c.value, &obj.ObjectMeta)
+	}
+	metadata, rest, err := splitStored(c.value)
+	if err != nil {
+		return nil, err
+	}
+	obj := c.kind.New()
+	into := obj.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
+	return obj, errors.Join(into.Unmarshal(metadata), obj.(protoMessage).Unmarshal(rest))
+}

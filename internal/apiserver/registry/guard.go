@@ -1,0 +1,55 @@
+package registry
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/registry/rest"
+
+	"kinship.dev/kinship/internal/kube/catalog"
+)
+
+// A Guard may refuse a write, after mutating admission and before validation. old is nil if the object
+// is new. ctx has the request's user, namespace and RequestInfo.
+type Guard func(ctx context.Context, obj, old catalog.Object) error
+
+// Guard sets a guard on the creates and updates of built-in kinds that come over HTTP. Unlike an
+// admission plugin, it costs other kinds nothing. Call it before the registry is used.
+func (r *Registry) Guard(guard Guard, kinds ...*catalog.Kind) {
+	for _, kind := range kinds {
+		r.guards[kind] = guard
+	}
+}
+
+type guarded struct {
+	*objects
+	guard Guard
+}
+
+func (g guarded) check(ctx context.Context, obj, old catalog.Object) error {
+	if _, overHTTP := request.RequestInfoFrom(ctx); !overHTTP {
+		return nil
+	}
+	if old != nil && old.GetUID() == "" {
+		old = nil
+	}
+	return g.guard(ctx, obj, old)
+}
+
+func (g guarded) Create(ctx context.Context, obj runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+	if err := g.check(ctx, obj.(catalog.Object), nil); err != nil {
+		return nil, err
+	}
+	return g.objects.Create(ctx, obj, validate, options)
+}
+
+func (g guarded) Update(ctx context.Context, name string, info rest.UpdatedObjectInfo, validateCreate rest.ValidateObjectFunc,
+	validateUpdate rest.ValidateObjectUpdateFunc, mayCreate bool, options *metav1.UpdateOptions,
+) (runtime.Object, bool, error) {
+	info = rest.WrapUpdatedObjectInfo(info, func(ctx context.Context, obj, old runtime.Object) (runtime.Object, error) {
+		return obj, g.check(ctx, obj.(catalog.Object), old.(catalog.Object))
+	})
+	return g.objects.Update(ctx, name, info, validateCreate, validateUpdate, mayCreate, options)
+}

@@ -1,0 +1,218 @@
+// Package registry gives each kind of a cluster its verbs: it joins the kind's rules, or its
+// CustomResourceDefinition, to Kubernetes' generic store. The HTTP server and the controllers'
+// in-process client both go through it. It builds nothing for a kind before that is used.
+package registry
+
+import (
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
+	"k8s.io/utils/clock"
+
+	"kinship.dev/kinship/internal/apiserver/kinds/service"
+	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/storage/memory"
+)
+
+var (
+	namespaceKind  = catalog.For[*corev1.Namespace]()
+	podKind        = catalog.For[*corev1.Pod]()
+	serviceKind    = catalog.For[*corev1.Service]()
+	bindingKind    = catalog.For[*corev1.Binding]()
+	definitionKind = catalog.For[*apiextensionsv1.CustomResourceDefinition]()
+)
+
+// Registry holds the kinds of one cluster.
+type Registry struct {
+	db    *memory.DB
+	clock clock.PassiveClock
+	log   *slog.Logger
+
+	builtin     map[*catalog.Kind]func() *Resource
+	changes     map[*catalog.Kind]*atomic.Uint64
+	apiWrites   atomic.Uint64
+	definitions atomic.Pointer[definitions]
+	naming      naming
+	namespaces  namespaceGates
+	services    *service.Allocator
+	webhooks    *Webhooks
+	questions   questions
+	preset      preset
+	guards      map[*catalog.Kind]Guard
+
+	inherited inheritance
+
+	podRemovalGap time.Duration
+
+	plugins    []admission.Interface
+	admit      admission.Interface
+	authorizer authorizer.Authorizer
+}
+
+// New returns the registry of the objects in db.
+func New(db *memory.DB, services service.Ranges, clock clock.PassiveClock, log *slog.Logger) *Registry {
+	r := &Registry{
+		db: db, clock: clock, log: log,
+		builtin:    map[*catalog.Kind]func() *Resource{},
+		changes:    map[*catalog.Kind]*atomic.Uint64{},
+		preset:     preset{store: func() {}},
+		guards:     map[*catalog.Kind]Guard{},
+		authorizer: authorizerfactory.NewAlwaysAllowAuthorizer(),
+		naming:     naming{due: make(chan struct{}, 1)},
+	}
+	for _, kind := range catalog.Builtin().Served() {
+		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withHooks(kind, r.newBuiltin(kind)) })
+		r.changes[kind] = new(atomic.Uint64)
+	}
+	r.webhooks = newWebhooks(r.As(client.APIServer()))
+	r.definitions.Store(&definitions{kinds: catalog.Builtin()})
+	r.Admit(lifecycle{r})
+	db.Observe(r.observe)
+	r.allocateFrom(services)
+	return r
+}
+
+// withHooks joins a new built-in resource to its preset objects and its guard.
+func (r *Registry) withHooks(kind *catalog.Kind, resource *Resource) *Resource {
+	if slices.Contains(r.preset.Kinds, kind) {
+		r.preset.attach(resource.main)
+	}
+	if guard := r.guards[kind]; guard != nil {
+		resource.Endpoint("").Storage = guarded{resource.main, guard}
+	}
+	return resource
+}
+
+// Admit appends admission plugins. Call it before the registry is used.
+func (r *Registry) Admit(plugins ...admission.Interface) {
+	r.plugins = append(r.plugins, plugins...)
+	r.admit = reinvoking{admission.NewChainHandler(r.plugins...)}
+}
+
+// Authorize sets who decides whether an update or an apply may create its object. Call it before the
+// registry is used.
+func (r *Registry) Authorize(decider authorizer.Authorizer) { r.authorizer = decider }
+
+// Admission returns the chain of plugins that every write must pass.
+func (r *Registry) Admission() admission.Interface { return r.admit }
+
+// Kinds returns the kinds that the cluster has now.
+func (r *Registry) Kinds() *catalog.Catalog { return r.definitions.Load().kinds }
+
+// Definitions returns the established CustomResourceDefinitions, by name. Do not change them.
+func (r *Registry) Definitions() []*apiextensionsv1.CustomResourceDefinition {
+	return r.definitions.Load().established
+}
+
+// Resource returns the verbs of a kind.
+func (r *Registry) Resource(kind *catalog.Kind) (*Resource, error) {
+	if !kind.Custom {
+		return r.builtin[kind](), nil
+	}
+	if defined := r.definitions.Load().of(kind); defined != nil {
+		if build := defined.versions[kind.Version]; build != nil {
+			return build()
+		}
+	}
+	return nil, NotServed()
+}
+
+// Counts returns how many objects each resource has.
+func (r *Registry) Counts() map[schema.GroupResource]int {
+	r.preset.store()
+	byPrefix, counts := r.db.Counts(), map[schema.GroupResource]int{}
+	for _, kind := range r.Kinds().Resources() {
+		if kind.ViewOf == nil && kind.Allows("list") {
+			counts[kind.GroupResource()] = byPrefix[prefixOf(kind)]
+		}
+	}
+	return counts
+}
+
+// NotServed returns the error for a route that does not exist.
+func NotServed() error {
+	return apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)
+}
+
+// prefixOf returns where a kind's objects are kept. As in Kubernetes, all versions share the place.
+func prefixOf(kind *catalog.Kind) string {
+	if kind.ViewOf != nil {
+		kind = kind.ViewOf
+	}
+	if kind.Group == "" {
+		return "/registry/" + kind.Resource
+	}
+	return "/registry/" + kind.Group + "/" + kind.Resource
+}
+
+// ResourceOf returns the prefix of the resource that a stored object's key belongs to.
+func ResourceOf(key string) string {
+	// The parts are nothing, "registry", and either a core resource or a group and its resource.
+	parts := strings.SplitN(key, "/", 5)
+	if core := strings.Join(parts[:min(3, len(parts))], "/"); builtinByPrefix()[core] != nil {
+		return core
+	}
+	return strings.Join(parts[:min(4, len(parts))], "/")
+}
+
+// kindAt returns the kind whose objects are kept under a prefix, or nil if its definition has gone.
+func (r *Registry) kindAt(prefix string) *catalog.Kind {
+	if kind := builtinByPrefix()[prefix]; kind != nil {
+		return kind
+	}
+	return r.definitions.Load().byPrefix[prefix]
+}
+
+var builtinByPrefix = sync.OnceValue(func() map[string]*catalog.Kind {
+	byPrefix := map[string]*catalog.Kind{}
+	for _, kind := range catalog.Builtin().Served() {
+		if kind.ViewOf == nil {
+			byPrefix[prefixOf(kind)] = kind
+		}
+	}
+	return byPrefix
+})
+
+// observe keeps all that the registry knows in step with the store. It runs under the store's lock.
+func (r *Registry) observe(commit memory.Commit) {
+	kind := builtinByPrefix()[commit.Prefix]
+	if kind == nil {
+		return
+	}
+	r.changes[kind].Add(1)
+	var err error
+	switch kind {
+	case namespaceKind:
+		err = observeAs(commit, r.namespaces.observe)
+	case definitionKind:
+		err = observeAs(commit, r.observeDefinition)
+	}
+	if err != nil {
+		r.log.Error("cannot read a stored object", "key", commit.Key, "error", err)
+	}
+}
+
+func observeAs[T any, P interface {
+	*T
+	protoMessage
+}](commit memory.Commit, observe func(obj P, deleted bool)) error {
+	obj := P(new(T))
+	if err := obj.Unmarshal(commit.Value); err != nil {
+		return err
+	}
+	observe(obj, commit.Deleted)
+	return nil
+}

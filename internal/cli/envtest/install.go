@@ -1,0 +1,81 @@
+// Package envtest stands in for the programs that controller-runtime's envtest runs. Each stand-in is a
+// copy of this program, which acts by the name that it is called under.
+package envtest
+
+import (
+	"debug/buildinfo"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Install writes the stand-ins into dir, in place of earlier ones. It leaves a real kubectl there, and
+// changes nothing if it finds another etcd or kube-apiserver. The folder's API server will run the controllers.
+func Install(dir string, controllers []string) (err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	var names []string
+	for _, name := range []string{etcdName, apiServerName, kubectlName} {
+		path := filepath.Join(dir, name)
+		switch _, err := os.Lstat(path); {
+		case errors.Is(err, fs.ErrNotExist) || isStandIn(path):
+			names = append(names, name)
+		case err != nil:
+			return err
+		case name != kubectlName:
+			return fmt.Errorf("%s is not Kinship's, and would be lost: name another folder", path)
+		}
+	}
+	staging, err := os.MkdirTemp(dir, ".kinship-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(staging)) }()
+	// A link to the running program would change if someone copied another over that.
+	program := filepath.Join(staging, "kinship")
+	if err := copySelf(program); err != nil {
+		return fmt.Errorf("copy the program: %w", err)
+	}
+	for _, name := range names {
+		link := filepath.Join(staging, name)
+		if err := os.Link(program, link); err != nil {
+			return err
+		}
+		if err := os.Rename(link, filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	return saveControllers(dir, staging, controllers)
+}
+
+func copySelf(to string) error {
+	path, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	self, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer self.Close()
+	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(copied, self)
+	return errors.Join(err, copied.Close())
+}
+
+// isStandIn reports whether the file is a build of Kinship, of any version.
+func isStandIn(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false // Opening a pipe would block.
+	}
+	build, err := buildinfo.ReadFile(path)
+	return err == nil && strings.HasPrefix(build.Path, "kinship.dev/kinship/")
+}

@@ -1,0 +1,109 @@
+// Package rehearsal turns a dump into the contents of a cluster on which a delete can be tried.
+//
+// The dump's cluster is taken to have been at rest, so its objects give no controller a turn until they
+// change, and time goes on from the moment of the dump. What the dump refers to and lacks is either
+// stood in for, or presumed to exist.
+package rehearsal
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/utils/clock"
+
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+// Rehearsal is one dump, for one cluster.
+type Rehearsal struct {
+	snap  *snapshot.Snapshot
+	clock clock.Clock
+	notes notes
+
+	// loaded has what became of each of the dump's objects, unless it was left out.
+	loaded  map[*snapshot.Object]catalog.Object
+	objects []catalog.Object
+	past    reconcile.Past
+	// newUIDs has those given to manifests.
+	newUIDs map[types.UID]types.UID
+	// redacted counts the loaded objects that lack values.
+	redacted int
+}
+
+// New prepares a dump that was read with Check, and with all that Keep can keep.
+func New(snap *snapshot.Snapshot) *Rehearsal {
+	r := &Rehearsal{
+		snap: snap, clock: clock.RealClock{}, loaded: map[*snapshot.Object]catalog.Object{}, newUIDs: map[types.UID]types.UID{},
+		past: reconcile.Past{Settled: map[types.UID]bool{}, Opaque: map[types.UID]bool{}, Presumed: map[types.UID]bool{}},
+	}
+	if taken := snap.Time(); !taken.IsZero() {
+		r.clock = shiftedClock{behind: time.Since(taken)}
+	}
+	for _, kind := range snap.Kinds() {
+		r.takeKind(kind)
+	}
+	for _, obj := range snap.Objects() {
+		if live := r.loaded[obj]; live != nil {
+			r.objects = append(r.objects, live)
+			sound := r.link(obj, live)
+			r.past.Settled[live.GetUID()] = sound && r.isAtRest(obj)
+		}
+	}
+	r.standInForClaims()
+	r.standInForNamespaces()
+	r.standInForNodes()
+	r.standInForVolumes()
+	r.standInForRevisions()
+	r.standInForAccounts()
+	r.standInForSettings()
+	r.noteWebhooks()
+	// What gives a controller a turn must find all else in the caches.
+	slices.SortStableFunc(r.objects, func(a, b catalog.Object) int { return r.rank(a) - r.rank(b) })
+	return r
+}
+
+func (r *Rehearsal) rank(obj catalog.Object) int {
+	if r.past.Settled[obj.GetUID()] {
+		return 0
+	}
+	return 1
+}
+
+// Configure makes the cluster start with the dump.
+func (r *Rehearsal) Configure(config *controlplane.Config) {
+	config.Clock = r.clock
+	config.Contents = controlplane.Contents{Objects: r.objects, Past: r.past, Register: r.register}
+}
+
+// HasNodes reports whether the cluster will have Nodes from the dump, or stand-ins for them.
+func (r *Rehearsal) HasNodes() bool {
+	return slices.ContainsFunc(r.objects, func(obj catalog.Object) bool { return catalog.Of(obj) == nodeKind })
+}
+
+// uidOf returns the UID that an object of the dump has in the cluster.
+func (r *Rehearsal) uidOf(obj *snapshot.Object) types.UID {
+	if !obj.Manifest {
+		return obj.UID
+	}
+	if r.newUIDs[obj.UID] == "" {
+		r.newUIDs[obj.UID] = uuid.NewUUID()
+	}
+	return r.newUIDs[obj.UID]
+}
+
+// shiftedClock runs at the real pace, from another time.
+type shiftedClock struct {
+	clock.RealClock
+	behind time.Duration
+}
+
+func (c shiftedClock) Now() time.Time                  { return time.Now().Add(-c.behind) }
+func (c shiftedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
+
+// KeepsRealPace tells jobs.KeptUntil that this is no test's clock.
+func (shiftedClock) KeepsRealPace() {}

@@ -1,0 +1,85 @@
+package rehearsal
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/volumes"
+	"kinship.dev/kinship/internal/reconcile"
+)
+
+// standInForVolumes keeps bound claims from being lost.
+func (r *Rehearsal) standInForVolumes() {
+	made := map[string]bool{}
+	for _, claim := range all[*corev1.PersistentVolumeClaim](r) {
+		name := claim.Spec.VolumeName
+		if name == "" || claim.Status.Phase != corev1.ClaimBound || made[name] || has[*corev1.PersistentVolume](r, "", name) {
+			continue
+		}
+		made[name] = true
+		source := &corev1.CSIPersistentVolumeSource{Driver: "stand-in.kinship.dev", VolumeHandle: name}
+		r.standIn(&corev1.PersistentVolume{
+			ObjectMeta: metav1.ObjectMeta{Name: name, Finalizers: []string{volumes.VolumeFinalizer}},
+			Spec: corev1.PersistentVolumeSpec{
+				PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: source},
+				Capacity:               claim.Status.Capacity, AccessModes: claim.Status.AccessModes, VolumeMode: claim.Spec.VolumeMode,
+				ClaimRef: new(reconcile.Involved(claim)), StorageClassName: storagehelpers.GetPersistentVolumeClaimClass(claim),
+				PersistentVolumeReclaimPolicy: r.likelyPolicy(claim),
+			},
+			Status: corev1.PersistentVolumeStatus{Phase: corev1.VolumeBound},
+		})
+	}
+}
+
+// likelyPolicy returns the reclaim policy that a claim's volume got from its StorageClass. Where the dump does not show
+// that, it is Delete, so that a rehearsal never shows data surviving a delete that may destroy it.
+func (r *Rehearsal) likelyPolicy(claim *corev1.PersistentVolumeClaim) corev1.PersistentVolumeReclaimPolicy {
+	obj := r.snap.Find(snapshot.For[*storagev1.StorageClass](), "", storagehelpers.GetPersistentVolumeClaimClass(claim))
+	if class, ok := r.loaded[obj].(*storagev1.StorageClass); ok {
+		return ptr.Deref(class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete)
+	}
+	return corev1.PersistentVolumeReclaimDelete
+}
+
+// standInForClaims keeps a volume from being reclaimed for want of its claim, and lets a delete of the claim's
+// namespace reach it. Where a stand-in would be deleted at once, or its name is taken, the claim is only presumed live.
+func (r *Rehearsal) standInForClaims() {
+	made := map[reconcile.Key]bool{}
+	for _, volume := range all[*corev1.PersistentVolume](r) {
+		ref := volume.Spec.ClaimRef
+		if ref == nil || ref.UID == "" || r.snap.Get(ref.UID) != nil ||
+			volume.Status.Phase == corev1.VolumeReleased || volume.Status.Phase == corev1.VolumeFailed {
+			continue
+		}
+		key := reconcile.Key{Namespace: ref.Namespace, Name: ref.Name}
+		if made[key] || r.past.Settled[ref.UID] || !mayStandIn[*corev1.PersistentVolumeClaim](r, key) {
+			r.past.Presumed[ref.UID] = true
+			r.notes.add(presumedClaim, ref.Namespace+"/"+ref.Name)
+			continue
+		}
+		made[key] = true
+		r.standIn(claimFor(volume))
+	}
+}
+
+func claimFor(volume *corev1.PersistentVolume) *corev1.PersistentVolumeClaim {
+	spec := volume.Spec
+	class := cmp.Or(volume.Annotations[corev1.BetaStorageClassAnnotation], spec.StorageClassName)
+	return &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: spec.ClaimRef.Namespace, Name: spec.ClaimRef.Name, UID: spec.ClaimRef.UID,
+			Finalizers: []string{volumes.ClaimFinalizer}, Annotations: map[string]string{storagehelpers.AnnBindCompleted: "yes"},
+		},
+		Spec: corev1.PersistentVolumeClaimSpec{
+			VolumeName: volume.Name, StorageClassName: &class, AccessModes: spec.AccessModes, VolumeMode: spec.VolumeMode,
+			Resources: corev1.VolumeResourceRequirements{Requests: spec.Capacity},
+		},
+		Status: corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, AccessModes: spec.AccessModes, Capacity: spec.Capacity},
+	}
+}

@@ -1,0 +1,218 @@
+// Package probe carries out a container's probes and hooks. All their traffic stays inside the Pod.
+package probe
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	health "google.golang.org/grpc/health/grpc_health_v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"kinship.dev/kinship/internal/kube/pods"
+	"kinship.dev/kinship/internal/kube/version"
+	"kinship.dev/kinship/internal/kubelet/process/downward"
+)
+
+const maxRedirects = 10
+
+// Target is a running container.
+type Target struct {
+	Spec *corev1.Container
+	// Address is the Pod's, which requests name and nothing dials.
+	Address string
+	// Dial connects to a port of the Pod.
+	Dial func(ctx context.Context, port int32) (net.Conn, error)
+	// Exec runs a command in the container until ctx's deadline. Its error is the failure and its output.
+	Exec func(ctx context.Context, command []string) error
+}
+
+// OtherHost returns the first host that a container's probes and hooks name, or nothing.
+func OtherHost(c *corev1.Container) string {
+	var hosts []string
+	note := func(get *corev1.HTTPGetAction, socket *corev1.TCPSocketAction) {
+		if get != nil {
+			hosts = append(hosts, get.Host)
+		}
+		if socket != nil {
+			hosts = append(hosts, socket.Host)
+		}
+	}
+	for _, p := range []*corev1.Probe{c.StartupProbe, c.ReadinessProbe, c.LivenessProbe} {
+		if p != nil {
+			note(p.HTTPGet, p.TCPSocket)
+		}
+	}
+	if hooks := c.Lifecycle; hooks != nil {
+		for _, hook := range []*corev1.LifecycleHandler{hooks.PostStart, hooks.PreStop} {
+			if hook != nil {
+				note(hook.HTTPGet, hook.TCPSocket)
+			}
+		}
+	}
+	if i := slices.IndexFunc(hosts, func(host string) bool { return host != "" }); i >= 0 {
+		return hosts[i]
+	}
+	return ""
+}
+
+// Hook runs a postStart or preStop hook. Any answer to a request counts as success, as it does for a kubelet.
+func (t Target) Hook(ctx context.Context, hook *corev1.LifecycleHandler) error {
+	switch {
+	case hook.Exec != nil:
+		return t.Exec(ctx, hook.Exec.Command)
+	case hook.HTTPGet != nil:
+		_, err := t.get(ctx, hook.HTTPGet, "kube-lifecycle")
+		return err
+	case hook.Sleep != nil:
+		return sleep(ctx, pods.Seconds(hook.Sleep.Seconds))
+	}
+	return errors.New("a hook must be exec, httpGet or sleep")
+}
+
+// check tries a probe once.
+func (t Target) check(ctx context.Context, p *corev1.Probe) error {
+	ctx, cancel := context.WithTimeout(ctx, pods.Seconds(p.TimeoutSeconds))
+	defer cancel()
+	switch {
+	case p.Exec != nil:
+		return t.execProbe(ctx, p.Exec.Command)
+	case p.HTTPGet != nil:
+		status, err := t.get(ctx, p.HTTPGet, "kube-probe")
+		if err == nil && (status < http.StatusOK || status >= http.StatusBadRequest) {
+			err = fmt.Errorf("HTTP probe failed with statuscode: %d", status)
+		}
+		return err
+	case p.GRPC != nil:
+		return t.askHealth(ctx, p.GRPC)
+	}
+	port, err := t.port(p.TCPSocket.Port)
+	if err != nil {
+		return err
+	}
+	conn, err := t.Dial(ctx, port)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+// execProbe expands references to the variables whose values the container's spec spells out, and to no others.
+func (t Target) execProbe(ctx context.Context, command []string) error {
+	spelt := map[string]string{}
+	for _, variable := range t.Spec.Env {
+		spelt[variable.Name] = variable.Value
+	}
+	command, err := downward.ExpandAll(command, spelt)
+	if err != nil {
+		return err
+	}
+	return t.Exec(ctx, command)
+}
+
+func (t Target) port(given intstr.IntOrString) (int32, error) {
+	if given.Type == intstr.Int {
+		return given.IntVal, nil
+	}
+	if i := slices.IndexFunc(t.Spec.Ports, func(p corev1.ContainerPort) bool { return p.Name == given.StrVal }); i >= 0 {
+		return t.Spec.Ports[i].ContainerPort, nil
+	}
+	return 0, fmt.Errorf("the container has no port named %q", given.StrVal)
+}
+
+func (t Target) get(ctx context.Context, action *corev1.HTTPGetAction, agent string) (status int, err error) {
+	port, err := t.port(action.Port)
+	if err != nil {
+		return 0, err
+	}
+	address, err := url.Parse(action.Path)
+	if err != nil {
+		address = &url.URL{Path: action.Path}
+	}
+	address.Scheme, address.Host, address.Opaque = strings.ToLower(string(action.Scheme)), net.JoinHostPort(t.Address, strconv.Itoa(int(port))), ""
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return 0, err
+	}
+	for _, header := range action.HTTPHeaders {
+		req.Header.Add(header.Name, header.Value)
+	}
+	kubernetes := version.Kubernetes()
+	for name, usual := range map[string]string{"User-Agent": agent + "/" + kubernetes.Major + "." + kubernetes.Minor, "Accept": "*/*"} {
+		if _, given := req.Header[name]; !given {
+			req.Header.Set(name, usual)
+		}
+	}
+	req.Host = req.Header.Get("Host")
+	client := http.Client{CheckRedirect: followWithinPod, Transport: &http.Transport{
+		DialContext:       func(_ context.Context, _, address string) (net.Conn, error) { return t.dialPortOf(ctx, address) },
+		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, // A kubelet trusts any certificate.
+		DisableKeepAlives: true, DisableCompression: true,
+	}}
+	response, err := client.Do(req)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	_, err = io.Copy(io.Discard, io.LimitReader(response.Body, 10<<10))
+	return response.StatusCode, err
+}
+
+// followWithinPod takes a redirect to another host as the answer, which a probe counts as a success.
+func followWithinPod(req *http.Request, earlier []*http.Request) error {
+	switch {
+	case req.URL.Hostname() != earlier[0].URL.Hostname():
+		return http.ErrUseLastResponse
+	case len(earlier) >= maxRedirects:
+		return fmt.Errorf("stopped after %d redirects", maxRedirects)
+	}
+	return nil
+}
+
+// dialPortOf takes only the port from an address.
+func (t Target) dialPortOf(ctx context.Context, address string) (net.Conn, error) {
+	port, err := strconv.ParseUint(address[strings.LastIndexByte(address, ':')+1:], 10, 16)
+	if err != nil {
+		return nil, err
+	}
+	return t.Dial(ctx, int32(port))
+}
+
+func (t Target) askHealth(ctx context.Context, action *corev1.GRPCAction) error {
+	conn, err := grpc.NewClient("passthrough:///"+net.JoinHostPort(t.Address, strconv.Itoa(int(action.Port))),
+		grpc.WithContextDialer(t.dialPortOf), grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	question := &health.HealthCheckRequest{}
+	if action.Service != nil {
+		question.Service = *action.Service
+	}
+	answer, err := health.NewHealthClient(conn).Check(ctx, question)
+	if err == nil && answer.GetStatus() != health.HealthCheckResponse_SERVING {
+		err = fmt.Errorf("service unhealthy (responded with %q)", answer.GetStatus())
+	}
+	return err
+}
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-time.After(duration):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,96 @@
+package datadir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"go.etcd.io/bbolt"
+	"go.etcd.io/etcd/client/pkg/v3/types"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/server/v3/config"
+	"go.etcd.io/etcd/server/v3/etcdserver"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
+	"go.etcd.io/etcd/server/v3/features"
+	"go.etcd.io/etcd/server/v3/storage/wal"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"kinship.dev/kinship/internal/base/term"
+)
+
+const memberName = "kinship"
+
+// etcd allocates each log file whole, and one more ahead: at its own 64 MB, an empty cluster takes 128.
+func init() { wal.SegmentSizeBytes = 8 << 20 }
+
+// member is an etcd cluster of one.
+type member struct {
+	server *etcdserver.EtcdServer
+	client *clientv3.Client
+}
+
+func startMember(ctx context.Context, path string, replayed uint64, log *zap.Logger) (*member, error) {
+	server, err := etcdserver.NewServer(memberConfig(path, replayed, log))
+	if err != nil {
+		return nil, fmt.Errorf("start etcd: %w", err)
+	}
+	server.Start()
+	select {
+	case <-server.ReadyNotify():
+		return &member{server: server, client: v3client.New(server)}, nil
+	case <-server.StopNotify():
+		return nil, errors.New("etcd stopped as it started")
+	case <-ctx.Done():
+		server.HardStop()
+		return nil, context.Cause(ctx)
+	}
+}
+
+func memberConfig(path string, replayed uint64, log *zap.Logger) config.ServerConfig {
+	// A member must name an address for its peers. It has none, and nothing listens or dials there.
+	nowhere := types.MustNewURLs([]string{"http://127.0.0.1:0"})
+	return config.ServerConfig{
+		Name: memberName, DataDir: path, Logger: log, ServerFeatureGate: features.NewDefaultServerFeatureGate(memberName, log),
+		NewCluster: true, PeerURLs: nowhere, InitialPeerURLsMap: types.URLsMap{memberName: nowhere}, InitialClusterToken: memberName,
+		// It elects itself after one or two ticks.
+		TickMs: 20, ElectionTicks: 2,
+		// The log is needed only back to the last snapshot, since no follower will ask for more.
+		SnapshotCount: 1000, MaxSnapFiles: 1,
+		// etcd may compact the entries that it has replayed before raft hears that they are applied. An election just then panics.
+		SnapshotCatchUpEntries: replayed + 1,
+		// The witness commits the database sooner.
+		BackendBatchInterval: 10 * commitDelay,
+		// Kinship enforces the quota itself. See room.
+		QuotaBackendBytes: -1, BackendFreelistType: bbolt.FreelistMapType, BootstrapDefragThresholdMegabytes: 64,
+		// These are etcd's defaults, so that the same writes fit here as there.
+		MaxTxnOps: 128, MaxRequestBytes: 1536 << 10,
+		WarningApplyDuration: time.Hour, BcryptCost: 10, MaxLearners: 1, V2Deprecation: config.V2DeprDefault,
+	}
+}
+
+// log is silent until etcd cannot go on, as when the disk is full.
+func (d *Dir) log() *zap.Logger {
+	return zap.NewNop().WithOptions(zap.WithFatalHook(lastWords(d.path)), zap.WithPanicHook(lastWords(d.path)))
+}
+
+// lastWords ends the program, as etcd insists, but with one line about the folder at this path.
+type lastWords string
+
+func (path lastWords) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
+	message := fmt.Sprintf("data folder %s: etcd cannot go on: %s", path, entry.Message)
+	for _, field := range fields {
+		if cause, ok := field.Interface.(error); ok {
+			message += ": " + cause.Error()
+		}
+	}
+	fmt.Fprintln(os.Stderr, "kinship:", term.Safe(message))
+	os.Exit(2)
+}
+
+func (m *member) stop() {
+	_ = m.client.Close() // It reports only that it was closed.
+	m.server.HardStop()
+}

@@ -1,0 +1,187 @@
+package view
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"kinship.dev/kinship/internal/analysis/links"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tree"
+)
+
+// matchesPinned of a search's matches are kept out of folds.
+const matchesPinned = 8
+
+var furniture = []string{"ConfigMap/kube-root-ca.crt", "ServiceAccount/default", "Service/kubernetes", "Endpoints/kubernetes", "EndpointSlice/kubernetes"}
+
+// Filter chooses what a graph shows.
+type Filter struct {
+	// Namespace and Kind are empty for all.
+	Namespace, Kind string
+	// Search is words, each of which must be part of an object's Kind/namespace/name, UID, or a label's key=value.
+	Search string
+	// Family, if set, is the only object to draw, with its relatives.
+	Family *snapshot.Object
+	Links  bool
+	// Unrelated also draws the objects that have no owner or dependent.
+	Unrelated bool
+	// Unfurnished leaves out those of them that every namespace or cluster is given.
+	Unfurnished bool
+}
+
+// Graph is who owns what.
+type Graph struct {
+	Drawing Drawing `json:"drawing"`
+	// Kinds counts the objects in the namespace.
+	Kinds []Tally `json:"kinds"`
+	// Unrelated counts those that were left out, for having no owner or dependent.
+	Unrelated int `json:"unrelated"`
+	// Matches are those of the search, and Elsewhere counts the matches in other namespaces.
+	Matches   List[Node] `json:"matches"`
+	Elsewhere int        `json:"elsewhere"`
+	// Troubled are terminating or not ready. The former come first, and of each those with no owner.
+	Troubled List[Node] `json:"troubled"`
+}
+
+// Graph draws the objects that a filter chooses.
+func (m *Moment) Graph(filter Filter, unfolding Unfolding) Graph {
+	objects := m.inScope(filter.Namespace)
+	graph := Graph{Kinds: tally(objects, func(obj *snapshot.Object) string { return obj.Kind }), Troubled: m.troubled(objects)}
+	words := strings.Fields(strings.ToLower(filter.Search))
+	var chosen []*snapshot.Object
+	if filter.Kind != "" || len(words) > 0 {
+		chosen = matching(objects, filter.Kind, words)
+	}
+	var matches []*snapshot.Object
+	if len(words) > 0 {
+		matches = chosen
+		if filter.Namespace != "" {
+			graph.Elsewhere = len(matching(m.inScope(""), filter.Kind, words)) - len(matches)
+		}
+	}
+	graph.Matches = listOf(matches, m.NodeOf)
+
+	options := tree.Options{Namespace: filter.Namespace, Targets: chosen, Links: filter.Links, Unrelated: filter.Unrelated, Readiness: m.readinessOf}
+	if filter.Family != nil {
+		options.Targets = []*snapshot.Object{filter.Family}
+	} else if len(chosen) == 0 && (filter.Kind != "" || len(words) > 0) {
+		graph.Drawing = newScene().Draw(unfolding)
+		return graph
+	}
+	if filter.Links {
+		options.MoreLinks = links.OfDeployments(m.Snapshot)
+	}
+	found := tree.Build(m.Snapshot, options)
+	s := fromTree(found)
+	graph.Unrelated = found.Unrelated
+	if own := m.Find(snapshot.Namespace, "", filter.Namespace); own != nil && own.Terminating && options.Targets == nil {
+		s.add(m.NodeOf(own))
+	}
+	if filter.Kind != "" && filter.Family == nil {
+		s = s.keepWithOwners(func(node Node) bool { return node.Kind == filter.Kind })
+	}
+	if filter.Unfurnished && options.Targets == nil {
+		s = s.keepWithOwners(func(node Node) bool { return !slices.Contains(furniture, node.Kind+"/"+node.Name) })
+	}
+	for i, obj := range matches {
+		if node := s.node(string(obj.UID)); node != nil {
+			node.Mark, node.pinned = Match, i < matchesPinned
+		}
+	}
+	graph.Drawing = s.Draw(unfolding)
+	return graph
+}
+
+func matching(objects []*snapshot.Object, kind string, words []string) (found []*snapshot.Object) {
+	for _, obj := range objects {
+		if (kind == "" || obj.Kind == kind) && !slices.ContainsFunc(words, func(word string) bool { return !mentions(obj, word) }) {
+			found = append(found, obj)
+		}
+	}
+	return found
+}
+
+func mentions(obj *snapshot.Object, word string) bool {
+	// A short word would be found in many a UID.
+	const shortestUID = 6
+	if strings.Contains(strings.ToLower(obj.String()), word) || len(word) >= shortestUID && strings.HasPrefix(string(obj.UID), word) {
+		return true
+	}
+	if !strings.Contains(word, "=") {
+		return false
+	}
+	for key, value := range obj.Labels {
+		if strings.Contains(strings.ToLower(key+"="+value), word) {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Moment) troubled(objects []*snapshot.Object) List[Node] {
+	var ranks [4][]*snapshot.Object
+	for _, obj := range objects {
+		rank := min(len(obj.Owners), 1)
+		if ready := m.readinessOf(obj).Ready; obj.Terminating {
+			ranks[rank] = append(ranks[rank], obj)
+		} else if ready != nil && !*ready {
+			ranks[2+rank] = append(ranks[2+rank], obj)
+		}
+	}
+	return listOf(slices.Concat(ranks[:]...), m.NodeOf)
+}
+
+// tally counts objects by a label, in the order of the labels. The empty label is left out.
+func tally(objects []*snapshot.Object, label func(*snapshot.Object) string) []Tally {
+	counts := map[string]int{}
+	for _, obj := range objects {
+		counts[label(obj)]++
+	}
+	delete(counts, "")
+	tallies := []Tally{}
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		tallies = append(tallies, Tally{name, counts[name]})
+	}
+	return tallies
+}
+
+// Namespaces counts the objects in each namespace.
+func (m *Moment) Namespaces() []Tally {
+	return tally(m.inScope(""), func(obj *snapshot.Object) string {
+		if obj.Is(snapshot.Namespace) {
+			return obj.Name
+		}
+		return obj.Namespace
+	})
+}
+
+// Opening returns the namespace that is most worth a first look, or "" for all: the one with the most
+// that is terminating, else the user's own if anything there is owned, else the one with the most that is.
+func (m *Moment) Opening(own string) string {
+	terminating, owned := map[string]int{}, map[string]int{}
+	for _, obj := range m.inScope("") {
+		in := obj.Namespace
+		if obj.Is(snapshot.Namespace) {
+			in = obj.Name
+		}
+		if obj.Terminating {
+			terminating[in]++
+		}
+		if len(obj.Owners) > 0 && !strings.HasPrefix(in, "kube-") {
+			owned[in]++
+		}
+	}
+	switch {
+	case len(terminating) > 0:
+		return busiest(terminating)
+	case len(owned) == 0, own != "" && owned[own] > 0:
+		return own
+	}
+	return busiest(owned)
+}
+
+func busiest(counts map[string]int) string {
+	return slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return cmp.Compare(counts[a], counts[b]) })
+}

@@ -1,0 +1,68 @@
+package view
+
+import (
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tree"
+)
+
+// Moment is a snapshot, with what has been worked out about it. It is safe for concurrent use.
+type Moment struct {
+	*snapshot.Snapshot
+	readiness map[types.UID]tree.Readiness
+	// KubectlFlags take a suggested command to the cluster.
+	KubectlFlags []string
+
+	mu sync.Mutex
+	// planned has the plans for the object that was last asked about.
+	planned *policyPlans
+}
+
+// NewMoment reads the status of each object that has changed since the moment before, which may be nil.
+func NewMoment(snap *snapshot.Snapshot, before *Moment, kubectlFlags []string) *Moment {
+	m := &Moment{Snapshot: snap, readiness: make(map[types.UID]tree.Readiness, len(snap.Objects())), KubectlFlags: kubectlFlags}
+	for _, obj := range snap.Objects() {
+		if before != nil {
+			if old := before.Get(obj.UID); old != nil && old.ResourceVersion == obj.ResourceVersion {
+				m.readiness[obj.UID] = before.readiness[obj.UID]
+				continue
+			}
+		}
+		m.readiness[obj.UID] = tree.ReadinessOf(obj)
+	}
+	return m
+}
+
+func (m *Moment) readinessOf(obj *snapshot.Object) tree.Readiness { return m.readiness[obj.UID] }
+
+// NodeOf returns an object as it is drawn.
+func (m *Moment) NodeOf(obj *snapshot.Object) Node { return nodeOf(obj, m.readinessOf(obj)) }
+
+// families returns the scene of some objects, with all that they own and all that owns any of that.
+func (m *Moment) families(objects []*snapshot.Object) *Scene {
+	if len(objects) == 0 {
+		return newScene()
+	}
+	return fromTree(tree.Build(m.Snapshot, tree.Options{Targets: objects, Readiness: m.readinessOf}))
+}
+
+// inScope returns the objects in a namespace and the Namespace itself, or for "" all. Events are left out.
+func (m *Moment) inScope(namespace string) []*snapshot.Object {
+	objects := m.Objects()
+	if namespace != "" {
+		objects = m.InNamespace(namespace)
+		if own := m.Find(snapshot.Namespace, "", namespace); own != nil {
+			objects = append(objects, own)
+		}
+	}
+	kept := make([]*snapshot.Object, 0, len(objects))
+	for _, obj := range objects {
+		if !obj.Is(snapshot.Event) {
+			kept = append(kept, obj)
+		}
+	}
+	return kept
+}

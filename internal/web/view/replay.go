@@ -1,0 +1,144 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/timeline"
+	"kinship.dev/kinship/internal/analysis/tree"
+)
+
+// Replay is one episode of the timeline, stopped at a step.
+type Replay struct {
+	Drawing Drawing `json:"drawing"`
+	// Episodes has the newest first, and Episode is the ID of the one that is drawn.
+	Episodes List[EpisodeTitle] `json:"episodes"`
+	Episode  int                `json:"episode"`
+	// The drawing shows the objects after Step of the episode's Steps changes.
+	Step  int `json:"step"`
+	Steps int `json:"steps"`
+	// Changes are those near the step.
+	Changes []ChangeLine `json:"changes"`
+}
+
+// EpisodeTitle tells an episode from the others.
+type EpisodeTitle struct {
+	ID    int        `json:"id"`
+	Began time.Time  `json:"began"`
+	Steps int        `json:"steps"`
+	First ChangeLine `json:"first"`
+}
+
+// ChangeLine is a change in words.
+type ChangeLine struct {
+	Ref
+	Step int    `json:"step"`
+	What string `json:"what"`
+	// Missed changes happened while nothing was watching, in an order that is not known.
+	Missed bool `json:"missed,omitempty"`
+}
+
+func lineOf(change timeline.Change, step int) ChangeLine {
+	return ChangeLine{RefTo(change.Object()), step, strings.Join(change.Phrases(), ", and "), change.Missed()}
+}
+
+// Replay draws the episode with an ID, or else the newest, after a step. A negative step is the end.
+func (m *Moment) Replay(episodes []timeline.Episode, id, step int, unfolding Unfolding) Replay {
+	slices.Reverse(episodes)
+	drawn := Replay{Changes: []ChangeLine{}, Episodes: listOf(episodes, func(e timeline.Episode) EpisodeTitle {
+		return EpisodeTitle{e.ID, e.Began, len(e.Changes), lineOf(e.Changes[0], 1)}
+	})}
+	var changes []timeline.Change
+	if len(episodes) > 0 {
+		episode := episodes[max(0, slices.IndexFunc(episodes, func(e timeline.Episode) bool { return e.ID == id }))]
+		drawn.Episode, drawn.Steps, changes = episode.ID, len(episode.Changes), episode.Changes
+	}
+	if drawn.Step = min(step, drawn.Steps); step < 0 {
+		drawn.Step = drawn.Steps
+	}
+	from := max(0, min(drawn.Step-listed/2, drawn.Steps-listed))
+	for i := from; i < min(from+listed, drawn.Steps); i++ {
+		drawn.Changes = append(drawn.Changes, lineOf(changes[i], i+1))
+	}
+	drawn.Drawing = m.replayScene(changes, drawn.Step).Draw(unfolding)
+	return drawn
+}
+
+// history is one object in an episode.
+type history struct {
+	// now is the object at the step, or nil if it does not exist then. Last is its latest form by then, else its first.
+	now, last *snapshot.Object
+	changed   bool
+	// owners are all that it had in the episode.
+	owners []metav1.OwnerReference
+}
+
+func historiesOf(changes []timeline.Change, step int) (ordered []*history) {
+	byUID := map[types.UID]*history{}
+	for i, change := range changes {
+		h := byUID[change.Object().UID]
+		if h == nil {
+			h = &history{now: change.Before, last: cmp.Or(change.Before, change.After)}
+			byUID[h.last.UID], ordered = h, append(ordered, h)
+			h.owners = slices.Clone(h.last.Owners)
+		}
+		if i < step {
+			h.now, h.last, h.changed = change.After, change.Object(), true
+		}
+		for _, ref := range change.Object().Owners {
+			if findOwner(h.owners, ref.UID) == nil {
+				h.owners = append(h.owners, ref)
+			}
+		}
+	}
+	return ordered
+}
+
+func findOwner(refs []metav1.OwnerReference, uid types.UID) *metav1.OwnerReference {
+	if i := slices.IndexFunc(refs, func(ref metav1.OwnerReference) bool { return ref.UID == uid }); i >= 0 {
+		return &refs[i]
+	}
+	return nil
+}
+
+// replayScene has the same nodes and edges at every step, so that nothing moves. It shows no status,
+// since the timeline does not record one.
+func (m *Moment) replayScene(changes []timeline.Change, step int) *Scene {
+	s, histories := newScene(), historiesOf(changes, step)
+	for _, h := range histories {
+		node := nodeOf(h.last, tree.Readiness{})
+		if node.Created = (time.Time{}); h.now == nil {
+			node.Mark, node.State, node.Finalizers = Unborn, "", nil
+			if h.changed {
+				node.Mark = Gone
+			}
+		}
+		s.add(node)
+	}
+	for _, h := range histories {
+		for _, ref := range h.owners {
+			owner := Node{Ref: Ref{string(ref.UID), ref.Kind, h.last.Namespace, ref.Name}, UID: string(ref.UID), Context: true}
+			if obj := m.Get(ref.UID); obj != nil {
+				owner.Ref = RefTo(obj)
+			}
+			s.add(owner)
+			held := findOwner(h.last.Owners, ref.UID)
+			shown := cmp.Or(held, &ref)
+			s.edges = append(s.edges, Edge{
+				From: string(ref.UID), To: string(h.last.UID), Relation: Owns, Cut: held == nil || h.now == nil,
+				Controller: ptr.Deref(shown.Controller, false), Blocking: ptr.Deref(shown.BlockOwnerDeletion, false),
+			})
+		}
+	}
+	if step > 0 {
+		s.node(string(changes[step-1].Object().UID)).Current = true
+	}
+	return s
+}
