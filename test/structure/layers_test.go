@@ -2,9 +2,11 @@
 package structure
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -34,48 +36,96 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
-// family returns the name under which the table lists a package and all below it.
-func family(path string) string {
-	name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(path, module+"/"), "internal/"), "/")
+// layers lists the folders of internal/, lowest first. A folder may import only itself and the folders before it.
+var layers = []struct {
+	folder string
+	// only, if set, narrows that to these folders.
+	only []string
+}{
+	{folder: "base"},
+	{folder: "ownership"}, // Public, so it is outside internal/.
+	{folder: "kube"},
+	{folder: "storage"},
+	{folder: "client"},
+	{folder: "reconcile"},
+	{folder: "apiserver"},
+	{folder: "kubelet"},
+	{folder: "controller"},
+	{folder: "controlplane"},
+	{folder: "kinship"}, // The root package.
+	{folder: "analysis", only: []string{"base", "ownership", "kube"}},
+	{folder: "kinshiptest"},
+	{folder: "web"},
+	{folder: "examples"},
+	{folder: "cli"},
+	{folder: "cmd"},
+}
+
+// folderOf returns the entry of layers that a package belongs to.
+func folderOf(path string) string {
 	if path == module {
 		return "kinship"
 	}
-	return name
+	folder, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(path, module+"/"), "internal/"), "/")
+	return folder
 }
 
-// depths reads the first table of the architecture page.
-func depths(t *testing.T) map[string]int {
-	_, table, _ := strings.Cut(read(t, root+"/docs/architecture.md"), "| --- | --- | --- |\n")
-	table, _, _ = strings.Cut(table, "\n\n")
-	depthOf, depth := map[string]int{}, 0
-	for line := range strings.Lines(table) {
-		cells := strings.Split(line, "|")
-		if strings.TrimSpace(cells[1]) != "" {
-			depth++
+// checkImport returns why one of the module's packages may not import another, or nil.
+func checkImport(fromPath, toPath string) error {
+	from, to := folderOf(fromPath), folderOf(toPath)
+	var below []string
+	for _, layer := range layers {
+		if layer.folder != from {
+			below = append(below, layer.folder)
+			continue
 		}
-		for _, name := range regexp.MustCompile("`(.+?)`").FindAllStringSubmatch(cells[2], -1) {
-			depthOf[family(name[1])] = depth
+		if layer.only != nil {
+			below = layer.only
 		}
+		if to == from || slices.Contains(below, to) {
+			return nil
+		}
+		return fmt.Errorf("%s imports %s, but %s may import only %v", fromPath, toPath, from, below)
 	}
-	return depthOf
+	return fmt.Errorf("%s is in no layer", fromPath)
 }
 
-func TestImportsPointDown(t *testing.T) {
-	depthOf := depths(t)
+func TestImportsFollowTheLayers(t *testing.T) {
 	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
 		paths := strings.Fields(line)
 		from := paths[0]
-		// Helpers for a package's tests start whole clusters.
-		if family(from) == "test" || strings.Contains(from, "/internal/") && strings.HasSuffix(from, "test") {
+		// Tests, and helper packages such as clustertest, start whole clusters.
+		if folderOf(from) == "test" || strings.Contains(from, "/internal/") && strings.HasSuffix(from, "test") &&
+			folderOf(from) != "cli" {
 			continue
 		}
-		if depthOf[family(from)] == 0 {
-			t.Errorf("%s is in no layer of docs/architecture.md", from)
-		}
-		for _, to := range paths[1:] {
-			if strings.HasPrefix(to, module) && depthOf[family(to)] < depthOf[family(from)] {
-				t.Errorf("%s imports %s, which is above it", from, to)
+		// A package is checked against itself too, so that a new folder must be given a layer.
+		for _, to := range paths {
+			if !strings.HasPrefix(to, module) {
+				continue
 			}
+			if err := checkImport(from, to); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+}
+
+func TestWrongWayImportsAreRefused(t *testing.T) {
+	for _, c := range []struct {
+		from, to string
+		allowed  bool
+	}{
+		{"controller/job", "kube/jobs", true},
+		{"kube/jobs", "controller/job", false},
+		{"controlplane", "analysis/plan", false},
+		{"analysis/plan", "controlplane", false},
+		{"analysis/plan", "kube/pods", true},
+		{"storage/memory", "apiserver/registry", false},
+		{"unlisted", "base/term", false},
+	} {
+		if err := checkImport(module+"/internal/"+c.from, module+"/internal/"+c.to); (err == nil) != c.allowed {
+			t.Errorf("%s importing %s: got the error %v, want allowed=%v", c.from, c.to, err, c.allowed)
 		}
 	}
 }
