@@ -31,14 +31,16 @@ func TestLoadFormats(t *testing.T) {
 	image := l.image(config, content)
 	plain := l.archive(named("app", image))
 	here, absent := image, oci.Descriptor{Digest: digest.FromString("absent")}
-	here.Platform, absent.Platform = &oci.Platform{OS: "linux", Architecture: runtime.GOARCH}, &oci.Platform{OS: "linux", Architecture: "other"}
+	here.Platform = &oci.Platform{OS: "linux", Architecture: runtime.GOARCH}
+	absent.Platform = &oci.Platform{OS: "linux", Architecture: "other"}
 	index := l.blob(oci.MediaTypeImageIndex, toJSON(oci.Index{Manifests: []oci.Descriptor{absent, here}}))
 	encoder, err := zstd.NewWriter(nil)
 	must(t, err)
 	for format, archive := range map[string][]byte{
 		"OCI": plain, "gzip": gzipped(plain), "zstd": encoder.EncodeAll(plain, nil), "multi-platform": l.archive(named("app:latest", index)),
 		"Docker": tarOf(
-			file("a/layer.tar", string(content)), special(tar.TypeSymlink, "b/layer.tar", "../a/layer.tar"), file(id.Encoded()+".json", string(config)),
+			file("a/layer.tar", string(content)), special(tar.TypeSymlink, "b/layer.tar", "../a/layer.tar"),
+			file(id.Encoded()+".json", string(config)),
 			file("./manifest.json", `[{"Config": "`+id.Encoded()+`.json", "RepoTags": ["app:latest"], "Layers": ["b/layer.tar"]}]`),
 		),
 	} {

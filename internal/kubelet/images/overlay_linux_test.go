@@ -26,7 +26,8 @@ func describeOverlay(scratch string, layers []string) error {
 			return err
 		}
 	}
-	if err := unix.Mount("overlay", "root", "overlay", 0, "userxattr,upperdir=upper,workdir=work,lowerdir="+strings.Join(layers, ":")); err != nil {
+	options := "userxattr,upperdir=upper,workdir=work,lowerdir=" + strings.Join(layers, ":")
+	if err := unix.Mount("overlay", "root", "overlay", 0, options); err != nil {
 		return err
 	}
 	return filepath.WalkDir("root", func(path string, _ fs.DirEntry, err error) error {

@@ -82,7 +82,8 @@ func TestPull(t *testing.T) {
 		pulls.Go(func() {
 			var done, total int64
 			image, err := store.Pull(t.Context(), r.image, PullOptions{Progress: func(d, t int64) { done, total = d, t }})
-			if err != nil || image.Size != r.size || !slices.Equal(image.RepoTags, []string{r.image}) || !slices.Equal(image.RepoDigests, []string{byDigest}) {
+			rightNames := slices.Equal(image.RepoTags, []string{r.image}) && slices.Equal(image.RepoDigests, []string{byDigest})
+			if err != nil || image.Size != r.size || !rightNames {
 				t.Errorf("got %+v, %v", image, err)
 			}
 			if size := int64(len(r.layer)); done != size || total != size {
@@ -100,7 +101,7 @@ func TestPull(t *testing.T) {
 		t.Errorf("got %+v, %v, after %d downloads", image, err, r.downloads.Load())
 	}
 	_, err = store.Pull(t.Context(), r.host+"/app:v2", PullOptions{})
-	wantError(t, err, fmt.Sprintf(`failed to pull and unpack image "%s/app:v2": failed to resolve reference "%[1]s/app:v2": not found`, r.host))
+	wantError(t, err, fmt.Sprintf(`failed to pull and unpack image %q: failed to resolve reference %[1]q: not found`, r.host+"/app:v2"))
 }
 
 func pullSecret(key, username, password string) *corev1.Secret {
@@ -150,7 +151,7 @@ func TestSecretMatching(t *testing.T) {
 		keys, want []string
 	}{
 		{"a.example.com/app", []string{"example.com", "*.com", "*.example.com", "a.example.com:5000"}, []string{"*.example.com"}},
-		{"r.test:5000/team/app", []string{"r.test", "r.test:5000", "r.test:5000/team", "r.test:5000/x"}, []string{"r.test:5000/team", "r.test:5000"}},
+		{"r.test:50/team/app", []string{"r.test", "r.test:50", "r.test:50/team", "r.test:50/x"}, []string{"r.test:50/team", "r.test:50"}},
 		{"docker.io/library/app", []string{"https://index.docker.io/v1/"}, []string{"https://index.docker.io/v1/"}},
 		{"docker.io/library/app", []string{"index.docker.io", "docker.io"}, []string{"docker.io"}},
 		{"r.test/app", []string{"index.docker.io", "r.test.other"}, nil},

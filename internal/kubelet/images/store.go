@@ -6,10 +6,10 @@
 //
 // Names belong to the cluster. Only unpacked layers are shared, in a cache that many processes may use at once:
 //
-//	format             the layout's version
-//	MAP/layers/ID/fs   a layer's files, by id mapping and diff ID
-//	MAP/layers/ID/index what they are, for those who may not read them
-//	MAP/tmp/ID         a layer being unpacked; the folder is its own lock, and is renamed into layers once the image is verified
+//	format               the layout's version
+//	MAP/layers/ID/fs     a layer's files, by id mapping and diff ID
+//	MAP/layers/ID/index  a list of them, which can be read from outside the user namespace
+//	MAP/tmp/ID           a layer being unpacked; the folder is its own lock, and moves to layers once the whole image is verified
 //
 // Files can be given their owners, and be removed again, only inside the user namespace that containers run in. The store
 // reaches it through a [Namespace], whose implementation calls [Unpack] and [Remove] in there.
