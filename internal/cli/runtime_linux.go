@@ -13,7 +13,7 @@ import (
 // keeperNamed returns what the program does when the runtime has started it again under that name, or nil.
 func keeperNamed(program string) func(args []string) error {
 	if program == sandbox.KeeperName {
-		return sandbox.Keep
+		return func(args []string) error { return sandbox.Keep(args) }
 	}
 	return nil
 }

@@ -18,7 +18,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -33,10 +32,8 @@ type Host struct {
 	keeper  *exec.Cmd
 	// lastInherited is the highest descriptor that this process was given, and would pass on unasked.
 	lastInherited int
-
-	// asking makes requests to the keeper take turns.
-	asking  sync.Mutex
-	control *net.UnixConn
+	ids           IDs
+	control       *net.UnixConn
 }
 
 // Open starts the keeper, and proves with a first sandbox that this machine can run them.
@@ -87,30 +84,52 @@ const requirements = "install bubblewrap 0.10 or later, and let this user create
 	"(see the sysctls user.max_user_namespaces and kernel.apparmor_restrict_unprivileged_userns)"
 
 func (h *Host) startKeeper() error {
-	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	capabilities, err := allCapabilities()
 	if err != nil {
 		return err
 	}
-	ours, theirs := os.NewFile(uintptr(ends[0]), "control"), os.NewFile(uintptr(ends[1]), "control")
-	defer theirs.Close()
-	if h.control, err = controlOf(ours); err != nil {
+	control, theirs, err := socketPair(unix.SOCK_SEQPACKET)
+	if err != nil {
 		return err
 	}
+	defer theirs.Close()
+	h.control = control
 	h.keeper = &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{KeeperName, h.scratch}, Env: []string{"GOMAXPROCS=1"}, Dir: "/", Stdin: theirs, ExtraFiles: h.only(nil),
+		Path: "/proc/self/exe", Args: []string{KeeperName, h.scratch}, Env: []string{}, Dir: "/", ExtraFiles: h.only([]*os.File{theirs}),
 		SysProcAttr: &syscall.SysProcAttr{
 			// In a session of its own, Ctrl-C does not reach it.
-			Setsid:      true,
-			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNS,
-			UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
-			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
+			Setsid:     true,
+			Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
+			// It starts before its ids are mapped, so it is not yet root, and would otherwise lose its capabilities.
+			AmbientCaps: capabilities,
 		},
 	}
 	if err := h.keeper.Start(); err != nil {
-		return errors.Join(fmt.Errorf("cannot create a user namespace (%w): %s", errors.Unwrap(err), requirements), h.control.Close())
+		return errors.Join(fmt.Errorf("cannot create a user namespace (%w): %s", errors.Unwrap(err), requirements), control.Close())
+	}
+	if h.ids, err = mapIDs(h.keeper.Process.Pid); err == nil {
+		err = send(control, "mapped", nil)
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("cannot map ids in a user namespace (%w): %s", err, requirements), h.Close())
 	}
 	return nil
 }
+
+// allCapabilities returns the number of every capability that this kernel has.
+func allCapabilities() (all []uintptr, err error) {
+	for next := uintptr(0); ; next++ {
+		if _, err := unix.PrctlRetInt(unix.PR_CAPBSET_READ, next, 0, 0, 0); errors.Is(err, unix.EINVAL) {
+			return all, nil
+		} else if err != nil {
+			return nil, os.NewSyscallError("list capabilities", err)
+		}
+		all = append(all, next)
+	}
+}
+
+// IDs returns the ids that containers can have.
+func (h *Host) IDs() IDs { return h.ids }
 
 func (h *Host) try() error {
 	network, err := h.NewNetwork()
@@ -141,23 +160,6 @@ func (h *Host) Close() error {
 		return fmt.Errorf("stop the sandboxes: %w", err)
 	}
 	return nil
-}
-
-// ask has the keeper make a file, given another or nil.
-func (h *Host) ask(request byte, given *os.File) (*os.File, error) {
-	h.asking.Lock()
-	defer h.asking.Unlock()
-	if err := send(h.control, []byte{request}, given); err != nil {
-		return nil, fmt.Errorf("ask the sandboxes' keeper: %w", err)
-	}
-	answer, made, err := receive(h.control)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("hear from the sandboxes' keeper: %w", err)
-	case made == nil:
-		return nil, errors.New(string(answer))
-	}
-	return made, nil
 }
 
 // belowKeeper returns a command that runs in the keeper's namespaces, with no environment. It must never be killed:

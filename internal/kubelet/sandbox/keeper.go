@@ -3,14 +3,12 @@
 package sandbox
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,42 +16,62 @@ import (
 // KeeperName is the name under which a program that uses this package is started again. It must then call Keep.
 const KeeperName = "kinship-keeper"
 
-// What the keeper can be asked for.
-const (
-	requestNetwork = 'n'
-	requestSocket  = 's'
-)
+// maxRequestName bounds the name of a request's type.
+const maxRequestName = 256
 
-// Keep is the keeper. It answers requests until its parent has gone.
-func Keep(args []string) error {
+// Keeper is the state of the keeper process, which requests are given as they are served.
+type Keeper struct {
+	scratch  string
+	handlers map[string]Handler
+	children *children
+	// setupErr is why the keeper is of no use. It is the answer to every request.
+	setupErr error
+}
+
+// Keep is the keeper's main function. It serves this package's requests and the given ones until its parent has gone.
+func Keep(args []string, handlers ...Handler) error {
 	if os.Getpid() != 1 || len(args) != 1 {
 		return errors.New(KeeperName + " is started by kinship, and is of no use by itself")
 	}
-	// A thread is in one network at a time. The kernel reaps the orphans of a parent that ignores SIGCHLD.
-	runtime.LockOSThread()
-	signal.Ignore(unix.SIGCHLD, unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
-	control, err := controlOf(os.Stdin)
+	// These are caught and not ignored, since containers would inherit ignored signals, as they would under nohup.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGPIPE)
+	control, err := unixConn(os.NewFile(3, "control"))
 	if err != nil {
 		return err
 	}
-	unfit := arrangeMounts()
-	for err == nil {
-		err = answer(control, unfit)
+	k := &Keeper{scratch: args[0], handlers: map[string]Handler{}, children: reapChildren()}
+	for _, handler := range slices.Concat(networkHandlers(), handlers) {
+		k.handlers[handler.name] = handler
 	}
-	// From the first process of a PID namespace, as checked above, this reaches that namespace alone.
-	_ = unix.Kill(-1, unix.SIGKILL) // It fails if there is nobody left.
+	// The first message says that the parent has written the id mappings.
+	if _, _, err = receive(control, maxRequestName); err == nil {
+		k.setupErr = setUpMounts()
+	}
+	for err == nil || errors.Is(err, errTooManyFiles) {
+		var name string
+		var files []*os.File
+		if name, files, err = receive(control, maxRequestName); len(files) > 0 {
+			go k.serve(name, files)
+		}
+	}
+	return k.cleanUp()
+}
+
+func (k *Keeper) cleanUp() (err error) {
+	// From PID 1 of a PID namespace, as Keep has checked, this reaches only that namespace.
+	_ = unix.Kill(-1, unix.SIGKILL) // It fails if no process is left.
 	for range 100 {
-		// A dying process may yet finish a write.
-		if err = os.RemoveAll(args[0]); err == nil {
+		// A dying process may still finish a write.
+		if err = os.RemoveAll(k.scratch); err == nil {
 			break
 		}
 	}
 	return err
 }
 
-// arrangeMounts changes only the keeper's own view, from which the sandboxes' are made.
-func arrangeMounts() error {
-	// Sandboxes share these with the host. Read-only, they can still be written, but not given another mode.
+// setUpMounts changes only the keeper's own mount namespace, from which those of containers are copied.
+func setUpMounts() error {
+	// Containers share these devices with the host. On a read-only mount they can still be written, but not given another mode.
 	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
 		device := "/dev/" + name
 		err := unix.Mount(device, device, "", unix.MS_BIND, "")
@@ -67,107 +85,32 @@ func arrangeMounts() error {
 	return os.NewSyscallError("mount /proc", unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
 }
 
-func answer(control *net.UnixConn, unfit error) error {
-	request, given, err := receive(control)
+// InNamespace runs work on a thread that has entered a namespace of a kind that /proc names: "net", "ipc" or "uts".
+// If namespace is nil, it is a new one. Only the keeper may call it.
+func InNamespace(kind string, namespace *os.File, work func() error) error {
+	flag := map[string]int{"net": unix.CLONE_NEWNET, "ipc": unix.CLONE_NEWIPC, "uts": unix.CLONE_NEWUTS}[kind]
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	original, err := CurrentNamespace(kind)
 	if err != nil {
 		return err
 	}
-	var made *os.File
-	if request[0] == requestNetwork {
-		made, err = makeNetwork()
+	defer original.Close()
+	if namespace == nil {
+		err = unix.Unshare(flag)
 	} else {
-		made, err = makeSocket(given)
+		err = unix.Setns(int(namespace.Fd()), flag)
 	}
-	defer closeAll(given, made)
-	if err = cmp.Or(unfit, err); err != nil {
-		return send(control, []byte(err.Error()), nil)
-	}
-	return send(control, request, made)
-}
-
-// makeNetwork returns a network namespace that has only loopback, on which anyone may take any port.
-func makeNetwork() (*os.File, error) {
-	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
-		return nil, os.NewSyscallError("create a network namespace", err)
-	}
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
 	if err != nil {
-		return nil, os.NewSyscallError("socket", err)
+		return fmt.Errorf("enter a %s namespace: %w", kind, err)
 	}
-	defer unix.Close(socket)
-	loopback, err := unix.NewIfreq("lo")
-	if err != nil {
-		return nil, err
+	err = work()
+	if restoreErr := unix.Setns(int(original.Fd()), flag); restoreErr != nil {
+		runtime.LockOSThread() // The thread then ends with this goroutine, and serves no other request.
+		return fmt.Errorf("leave a %s namespace: %w", kind, restoreErr)
 	}
-	loopback.SetUint16(unix.IFF_UP)
-	if err := unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback); err != nil {
-		return nil, os.NewSyscallError("bring loopback up", err)
-	}
-	if err := os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0); err != nil {
-		return nil, err
-	}
-	return os.Open("/proc/thread-self/ns/net")
-}
-
-// makeSocket returns a TCP socket, which stays in its network whoever holds it.
-func makeSocket(network *os.File) (*os.File, error) {
-	if err := unix.Setns(int(network.Fd()), unix.CLONE_NEWNET); err != nil {
-		return nil, os.NewSyscallError("enter a network namespace", err)
-	}
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
-	if err != nil {
-		return nil, os.NewSyscallError("socket", err)
-	}
-	return os.NewFile(uintptr(socket), "socket"), nil
-}
-
-// controlOf takes over one end of the socket pair.
-func controlOf(end *os.File) (*net.UnixConn, error) {
-	defer end.Close()
-	conn, err := net.FileConn(end)
-	if err != nil {
-		return nil, err
-	}
-	return conn.(*net.UnixConn), nil
-}
-
-// send passes a message, and a file unless that is nil.
-func send(control *net.UnixConn, message []byte, file *os.File) error {
-	var rights []byte
-	if file != nil {
-		rights = unix.UnixRights(int(file.Fd()))
-	}
-	_, _, err := control.WriteMsgUnix(message, rights, nil)
 	return err
 }
 
-func receive(control *net.UnixConn) (message []byte, file *os.File, err error) {
-	message, rights := make([]byte, 1024), make([]byte, unix.CmsgSpace(4))
-	size, rightsSize, flags, _, err := control.ReadMsgUnix(message, rights)
-	switch {
-	case err != nil:
-		return nil, nil, err
-	case size == 0:
-		return nil, nil, io.EOF
-	case flags&unix.MSG_CTRUNC != 0:
-		return []byte("too many open files"), nil, nil
-	case rightsSize == 0:
-		return message[:size], nil, nil
-	}
-	header, data, _, err := unix.ParseOneSocketControlMessage(rights[:rightsSize])
-	if err != nil {
-		return nil, nil, err
-	}
-	descriptors, err := unix.ParseUnixRights(&unix.SocketControlMessage{Header: header, Data: data})
-	if err != nil {
-		return nil, nil, fmt.Errorf("receive a file: %w", err)
-	}
-	return message[:size], os.NewFile(uintptr(descriptors[0]), "received"), nil
-}
-
-// closeAll is for files that were only read or passed on. Some may be nil, or closed already.
-func closeAll(files ...*os.File) {
-	for _, file := range files {
-		_ = file.Close()
-	}
-}
+// CurrentNamespace opens the calling thread's namespace of a kind.
+func CurrentNamespace(kind string) (*os.File, error) { return os.Open("/proc/thread-self/ns/" + kind) }

@@ -5,7 +5,6 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"os"
@@ -28,11 +27,11 @@ var errNetworkClosed = errors.New("the Pod's network has gone")
 
 // NewNetwork returns a network, which the caller closes once its sandboxes have ended.
 func (h *Host) NewNetwork() (*Network, error) {
-	namespace, err := h.ask(requestNetwork, nil)
+	_, files, err := Call(h, newNetworkRequest{})
 	if err != nil {
 		return nil, err
 	}
-	return &Network{host: h, namespace: namespace}, nil
+	return &Network{host: h, namespace: files[0]}, nil
 }
 
 // Dial connects to an IPv4 address inside the network.
@@ -54,10 +53,11 @@ func (n *Network) moveIn(_, _ string, conn syscall.RawConn) error {
 	if n.namespace == nil {
 		return errNetworkClosed
 	}
-	socket, err := n.host.ask(requestSocket, n.namespace)
+	_, files, err := Call(n.host, socketRequest{}, n.namespace)
 	if err != nil {
 		return err
 	}
+	socket := files[0]
 	defer socket.Close()
 	controlErr := conn.Control(func(fd uintptr) {
 		err = errors.Join(unix.Dup3(int(socket.Fd()), int(fd), unix.O_CLOEXEC), unix.SetNonblock(int(fd), true))
@@ -65,18 +65,18 @@ func (n *Network) moveIn(_, _ string, conn syscall.RawConn) error {
 	return errors.Join(err, controlErr)
 }
 
-// hold returns a path at which another process finds the namespace, until release is called.
-func (n *Network) hold() (path string, release func(), err error) {
+// openNamespace returns a new descriptor of the namespace, for a container to join. The caller closes it.
+func (n *Network) openNamespace() (*os.File, error) {
 	n.mu.RLock()
 	defer n.mu.RUnlock()
 	if n.namespace == nil {
-		return "", nil, errNetworkClosed
+		return nil, errNetworkClosed
 	}
 	fd, err := unix.FcntlInt(n.namespace.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
-		return "", nil, os.NewSyscallError("dup", err)
+		return nil, os.NewSyscallError("dup", err)
 	}
-	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd), func() { _ = unix.Close(fd) }, nil
+	return os.NewFile(uintptr(fd), "network namespace"), nil
 }
 
 // Close lets the network go once nothing uses it.
@@ -85,4 +85,56 @@ func (n *Network) Close() {
 	defer n.mu.Unlock()
 	closeAll(n.namespace)
 	n.namespace = nil
+}
+
+// networkHandlers lists this file's requests for the keeper.
+func networkHandlers() []Handler {
+	return []Handler{Handle(newNetworkRequest{}), Handle(socketRequest{})}
+}
+
+// newNetworkRequest returns a network namespace that has only loopback, in which any user may bind any port.
+type newNetworkRequest struct{}
+
+func (newNetworkRequest) Serve(*Keeper, []*os.File) (None, []*os.File, error) {
+	var namespace *os.File
+	err := InNamespace("net", nil, func() (err error) {
+		if err := bringUpLoopback(); err != nil {
+			return err
+		}
+		if err := os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0); err != nil {
+			return err
+		}
+		namespace, err = CurrentNamespace("net")
+		return err
+	})
+	return None{}, []*os.File{namespace}, err
+}
+
+func bringUpLoopback() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return os.NewSyscallError("socket", err)
+	}
+	defer unix.Close(socket)
+	loopback, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	loopback.SetUint16(unix.IFF_UP)
+	return os.NewSyscallError("bring loopback up", unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback))
+}
+
+// socketRequest is given a network namespace, and returns a TCP socket that stays in it, whichever process uses it.
+type socketRequest struct{}
+
+func (socketRequest) Serve(_ *Keeper, files []*os.File) (None, []*os.File, error) {
+	var socket *os.File
+	err := InNamespace("net", files[0], func() error {
+		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		if err == nil {
+			socket = os.NewFile(uintptr(fd), "socket")
+		}
+		return os.NewSyscallError("socket", err)
+	})
+	return None{}, []*os.File{socket}, err
 }

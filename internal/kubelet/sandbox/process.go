@@ -52,12 +52,12 @@ type report struct {
 
 // Start returns once the program is running, or has ended.
 func (h *Host) Start(spec Spec) (*Process, error) {
-	network, release, err := spec.Network.hold()
+	network, err := spec.Network.openNamespace()
 	if err != nil {
 		return nil, err
 	}
-	defer release()
-	cmd, reports, err := h.launch(spec, network)
+	defer network.Close()
+	cmd, reports, err := h.launch(spec, fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), network.Fd()))
 	if err != nil {
 		return nil, err
 	}
