@@ -43,16 +43,27 @@ func main() {
 		return
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	result, err := run(ctx, parseFlags())
+	o := parseFlags()
+	if err := o.validate(); err != nil {
+		exit(err)
+	}
+	if o.target == reference && suites[o.suite].needsKubelet && os.Getenv(insideMachine) == "" {
+		exit(rerunInMachine(o))
+	}
+	result, err := run(ctx, o)
 	stop()
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "test/run:", err)
-		os.Exit(2)
+		exit(err)
 	}
 	fmt.Printf("%d passed, %d failed\n", result.passed, result.failed)
 	if result.failed > 0 {
 		os.Exit(1)
 	}
+}
+
+func exit(err error) {
+	fmt.Fprintln(os.Stderr, "test/run:", err)
+	os.Exit(2)
 }
 
 func parseFlags() options {
@@ -100,9 +111,6 @@ func (o options) validate() error {
 }
 
 func run(ctx context.Context, o options) (tally, error) {
-	if err := o.validate(); err != nil {
-		return tally{}, err
-	}
 	w, err := newWorkspace(o)
 	if err != nil {
 		return tally{}, err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 
 // A suite is a set of files, and the way to run each.
 type suite struct {
-	// files is a glob in the test folder. What its * matches is the name of a case.
+	// files is a glob in the test folder. What its wildcards match is the name of a case.
 	files string
 	// load returns the cases in one file.
 	load func(w *workspace, file string) ([]testCase, error)
@@ -21,6 +22,8 @@ type suite struct {
 	targets, needs []string
 	// hasTranscripts says that each case's output is compared with a .want file, which -record rewrites.
 	hasTranscripts bool
+	// needsKubelet says that its reference is the reference machine, which has a real node.
+	needsKubelet bool
 }
 
 var suites = map[string]suite{
@@ -30,6 +33,15 @@ var suites = map[string]suite{
 		targets:        []string{memory, dataDir, etcd, reference, attached},
 		needs:          []string{"kubectl", "helm"},
 		hasTranscripts: true,
+	},
+	"node": {
+		files:          "node/*/*.sh",
+		load:           loadNodeScenario,
+		kinshipFlags:   []string{"--nodes", "1"},
+		targets:        []string{memory, container, rootless, reference},
+		needs:          []string{"kubectl"},
+		hasTranscripts: true,
+		needsKubelet:   true,
 	},
 	"stuck": {
 		files:   "stuck/cases/*.sh",
@@ -54,8 +66,10 @@ type testCase struct {
 	admissionPlugins string
 	// attachedControllers are the controllers that it gets on the attached target.
 	attachedControllers string
-	// alone says that it would disturb other cases, and referenceOnly that it cannot run on Kinship.
-	alone, referenceOnly bool
+	// alone says that it would disturb other cases.
+	alone bool
+	// needsTarget, if set, says that it cannot run on the chosen target, and names one on which it can.
+	needsTarget string
 	// recordTo, if set, is the file that receives the command's standard output.
 	recordTo string
 }
@@ -79,8 +93,8 @@ func (s suite) selectCases(w *workspace) ([]testCase, error) {
 	for _, c := range all {
 		switch {
 		case !slices.ContainsFunc(patterns, c.matches):
-		case c.referenceOnly && w.target != reference:
-			fmt.Printf("not run  %s: it needs -on reference\n", c.name)
+		case c.needsTarget != "":
+			fmt.Printf("not run  %s: it needs -on %s\n", c.name, c.needsTarget)
 		default:
 			selected = append(selected, c)
 		}
@@ -96,7 +110,7 @@ func (s suite) loadAll(w *workspace) ([]testCase, error) {
 	if err != nil {
 		return nil, err
 	}
-	prefix, suffix, _ := strings.Cut(s.files, "*")
+	prefix, suffix := s.files[:strings.Index(s.files, "*")], s.files[strings.LastIndex(s.files, "*")+1:]
 	var all []testCase
 	for _, file := range files {
 		cases, err := s.load(w, file)
@@ -113,9 +127,12 @@ func (s suite) loadAll(w *workspace) ([]testCase, error) {
 	return all, nil
 }
 
-// matches accepts a name, a glob, or the path of the case's script.
+// matches accepts a name, a glob, or the path of the case's script. A name's folder, as in lifecycle/NAME, is optional.
 func (c testCase) matches(pattern string) bool {
-	matched, _ := filepath.Match(strings.TrimSuffix(filepath.Base(pattern), ".sh"), c.name) // A malformed glob matches nothing.
+	wanted, parts := strings.Split(strings.TrimSuffix(pattern, ".sh"), "/"), strings.Split(c.name, "/")
+	shared := min(len(wanted), len(parts))
+	// A malformed glob matches nothing.
+	matched, _ := path.Match(path.Join(wanted[len(wanted)-shared:]...), path.Join(parts[len(parts)-shared:]...))
 	return matched
 }
 
@@ -152,16 +169,36 @@ func loadScenario(w *workspace, file string) ([]testCase, error) {
 	return []testCase{c}, nil
 }
 
+// loadNodeScenario loads a scenario that was recorded on a real kubelet. Simulated Pods get only those that say they need no process.
+func loadNodeScenario(w *workspace, file string) ([]testCase, error) {
+	script, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	cases, err := loadScenario(w, file)
+	if err != nil {
+		return nil, err
+	}
+	cases[0].alone = directive(script, "Alone") != ""
+	if w.target == memory && directive(script, "Needs a process") != "no" {
+		cases[0].needsTarget = container
+	}
+	return cases, nil
+}
+
 func loadStuckCase(w *workspace, file string) ([]testCase, error) {
 	script, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
 	const sourceCase = `export KUBECACHEDIR=$PWD/cache; source "$STUCK/../scenario-lib.sh" && source "$STUCK/lib.sh" && set -e && source "$1"`
-	return []testCase{{
-		command:       []string{"timeout", "400", "bash", "-c", sourceCase, "-", file},
-		env:           []string{"STUCK=" + w.path("stuck"), fmt.Sprintf("NS=s-%d", rand.Int32())},
-		alone:         directive(script, "Alone") != "",
-		referenceOnly: directive(script, "Reference only") != "",
-	}}, nil
+	c := testCase{
+		command: []string{"timeout", "400", "bash", "-c", sourceCase, "-", file},
+		env:     []string{"STUCK=" + w.path("stuck"), fmt.Sprintf("NS=s-%d", rand.Int32())},
+		alone:   directive(script, "Alone") != "",
+	}
+	if w.target != reference && directive(script, "Reference only") != "" {
+		c.needsTarget = reference
+	}
+	return []testCase{c}, nil
 }

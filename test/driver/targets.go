@@ -20,6 +20,8 @@ const (
 	etcd      = "etcd"
 	reference = "reference"
 	attached  = "attached"
+	container = "container"
+	rootless  = "rootless"
 )
 
 const referenceScript = "reference/reference-cluster"
@@ -39,6 +41,8 @@ var targets = map[string]target{
 	etcd:      {start: startOnEtcd, needs: []string{"kinship", "etcd"}},
 	reference: {start: startReference, shared: true},
 	attached:  {start: startAttached, shared: true},
+	container: {start: startContainers, needs: []string{"kinship", "busybox", "python3"}},
+	rootless:  {start: startRootless, needs: []string{"kinship", "busybox", "python3", "newuidmap"}},
 }
 
 // A cluster is a target that has been started.
@@ -156,6 +160,10 @@ func freeURLs(count int) ([]string, error) {
 }
 
 func startReference(ctx context.Context, w *workspace, first testCase) (cluster, error) {
+	if suites[w.suite].needsKubelet {
+		// The driver is inside the reference machine, which has set KUBECONFIG.
+		return cluster{wrap: func(c testCase, _ string) []string { return c.command }, stop: func() error { return nil }}, nil
+	}
 	return referenceUp(ctx, w, "CONTROLLERS=1", "ADMISSION_PLUGINS="+first.admissionPlugins)
 }
 
