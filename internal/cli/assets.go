@@ -28,7 +28,7 @@ that for one run of the tests.`,
   KUBEBUILDER_ASSETS=$PWD/bin/kinship go test ./...`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 || args[0] == "" {
-				return errors.New("name one folder to fill, as in: kinship assets bin/kinship")
+				return errors.New("name one folder for the binaries, as in: kinship assets bin/kinship")
 			}
 			return nil
 		},
@@ -52,9 +52,8 @@ that for one run of the tests.`,
 		},
 	}
 	cmd.Flags().StringSliceVar(&list, "controllers", nil,
-		"run the controllers in `LIST`: none, all, or names as for \"kinship up\" (default none)")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("controllers",
-		cobra.FixedCompletions(append(controller.Names(), "all", "none"), cobra.ShellCompDirectiveNoFileComp)))
+		"comma-separated `LIST` of controllers to run: none, all, or names as for \"kinship up\" (default none)")
+	completeFlag(cmd, "controllers", append(controller.Names(), "all", "none"))
 	return cmd
 }
 

@@ -16,8 +16,8 @@ func newAudit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit",
 		Short: "Find broken and dangerous ownership",
-		Long: `Find references that the garbage collector will act on, or cannot; cycles; overlapping selectors;
-deletions that are stuck; and data that goes with something short-lived. It only reads.`,
+		Long: `Find dangling and invalid owner references, ownership cycles, overlapping selectors, stuck deletions,
+and data that would be deleted along with a short-lived owner. It changes nothing.`,
 		Example: `  kinship audit -A
   kinship audit --from support-bundle.tar.gz
   helm template ./chart | kinship audit --from - --fail-on warning`,
@@ -25,8 +25,8 @@ deletions that are stuck; and data that goes with something short-lived. It only
 	}
 	src, output := addSource(cmd), addFormat(cmd)
 	failOn := cmd.Flags().String("fail-on", "", "exit with status 1 on a finding of this `SEVERITY` or worse: info, warning or error")
-	stuckAfter := cmd.Flags().Duration("stuck-after", audit.DefaultStuckAfter, "report a deletion that is this long overdue")
-	expand := cmd.Flags().Bool("expand", false, "list every object, and fold none into counts")
+	stuckAfter := cmd.Flags().Duration("stuck-after", audit.DefaultStuckAfter, "report deletions that are overdue by at least this long")
+	expand := addExpand(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		threshold := audit.Severity(*failOn)
 		if threshold != "" && !slices.Contains(audit.Severities, threshold) {
@@ -87,7 +87,7 @@ func printAudit(w io.Writer, report audit.Report, namespace string, expand bool)
 	return p.Flush()
 }
 
-// printFindings prints those of one code, severity and advice.
+// printFindings prints a group of findings that share their code, severity and advice.
 func printFindings(p *term.Printer, group []audit.Finding, expand bool) {
 	first, shown := group[0], group
 	if !expand && len(group) > findingsShown+1 {

@@ -28,7 +28,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// `kinship assets` copies this program. Those names stay off the scripts' PATH.
-	if envtest.StandIn(filepath.Base(os.Args[0])) != nil {
+	if envtest.MainOf(filepath.Base(os.Args[0])) != nil {
 		os.Exit(cli.Main())
 	}
 	testscript.Main(m, map[string]func(){

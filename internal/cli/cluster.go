@@ -22,7 +22,7 @@ import (
 	"kinship.dev/kinship/internal/storage/datadir"
 )
 
-// clusterFlags are those that up and run share.
+// clusterFlags are the flags that up and run share.
 type clusterFlags struct {
 	kubeconfig  kubeconfigFile
 	listen      string
@@ -39,25 +39,32 @@ type clusterFlags struct {
 }
 
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
-	// This comes before all that can fail, so that no failed start leaves an earlier kubeconfig.
+	// Remove a stale kubeconfig before anything can fail, so that a script never takes it for a ready cluster.
 	cmd.PreRunE = func(*cobra.Command, []string) error { return f.kubeconfig.claim() }
 	f.store.addTo(cmd)
 	f.runtime.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.kubeconfig.path, "kubeconfig", "",
-		"write the kubeconfig to `FILE` once the cluster is ready, and remove it at the end (default: a temporary file)")
-	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "serve on `ADDR`; port 0 takes a free one, and with --data-dir the default is the last port")
+		"write the kubeconfig to `FILE` once the cluster is ready, and remove it on exit (default: a temporary file)")
+	flags.StringVar(&f.listen, "listen", anyLoopbackPort,
+		"serve the API on `ADDR`; port 0 picks a free port (with --data-dir, the default is the port used last time)")
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
-		"run the controllers in `LIST`: * is all, and -NAME leaves one out, of "+strings.Join(controller.Names(), ", "))
+		"comma-separated `LIST` of controllers to run: * enables all, and -NAME disables one. The names are "+strings.Join(controller.Names(), ", "))
 	flags.StringSliceVar(&f.plugins, "admission-plugins", nil,
-		"change the admission plugins by `LIST`: NAME turns one on, such as OwnerReferencesPermissionEnforcement, and -NAME turns one off")
-	flags.IntVar(&f.nodes, "nodes", 3, "simulate `N` nodes, named node-1 and so on; with a dump that names its own, the default is 0")
+		"comma-separated `LIST` of admission plugins to enable (NAME) or disable (-NAME), "+
+			"such as OwnerReferencesPermissionEnforcement")
+	flags.IntVar(&f.nodes, "nodes", 3, "create `N` nodes, named node-1 and so on; none by default if the --from dump has nodes")
 	flags.StringVar(&f.example, "example", "", "start with the example `NAME`, one of "+strings.Join(examples.Names(), ", "))
-	flags.StringArrayVar(&f.from, "from", nil, "start with the dump at `PATH`: a file, folder or archive, or - for standard input")
-	flags.BoolVar(&f.complete, "complete", false, "the dump omits no owner: collect the dependents of one that it lacks")
+	flags.StringArrayVar(&f.from, "from", nil, "start with the objects in the dump at `PATH`: a file, folder or archive, or - for stdin")
+	flags.BoolVar(&f.complete, "complete", false, "treat the dump as complete: garbage-collect objects whose owners are not in it")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log the controllers' retries to standard error")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("controllers", cobra.FixedCompletions(controller.Names(), cobra.ShellCompDirectiveNoFileComp)))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("example", cobra.FixedCompletions(examples.Names(), cobra.ShellCompDirectiveNoFileComp)))
+	completeFlag(cmd, "controllers", controller.Names())
+	completeFlag(cmd, "example", examples.Names())
+}
+
+// completeFlag makes shell completion offer the values for a flag.
+func completeFlag(cmd *cobra.Command, flag string, values []string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 // session is a running cluster and its kubeconfig.
@@ -84,7 +91,7 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 		level = slog.LevelInfo
 	}
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
-	// The libraries report a client's every mistake and hang-up as an error of their own.
+	// Kubernetes' libraries log every bad request and client disconnect as an error.
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 	if f.verbose {
 		klog.SetSlogLogger(log)
@@ -100,7 +107,7 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 	return s, nil
 }
 
-// startOnStore completes a session whose store is open. The kubeconfig comes last, since it says that the cluster is ready.
+// startOnStore completes a session whose store is open. It writes the kubeconfig last, as the signal of readiness.
 func (f *clusterFlags) startOnStore(ctx context.Context, cmd *cobra.Command, s *session, log *slog.Logger) (err error) {
 	if s.recalled, err = f.recall(ctx, cmd, s.store.location); err != nil {
 		return err
@@ -136,8 +143,10 @@ func (f *clusterFlags) startOnStore(ctx context.Context, cmd *cobra.Command, s *
 	return s.kubeconfig.write(s.Config())
 }
 
-// startOnLastPort keeps the kubeconfigs of a data folder working, unless the user names an address.
-func (f *clusterFlags) startOnLastPort(ctx context.Context, cmd *cobra.Command, config controlplane.Config, dir *datadir.Dir) (*controlplane.Cluster, error) {
+// startOnLastPort reuses a data folder's previous port unless --listen is given, so that existing kubeconfigs keep working.
+func (f *clusterFlags) startOnLastPort(
+	ctx context.Context, cmd *cobra.Command, config controlplane.Config, dir *datadir.Dir,
+) (*controlplane.Cluster, error) {
 	if dir != nil && dir.LastPort() != "" && !cmd.Flags().Changed("listen") {
 		asBefore := config
 		asBefore.Listen = net.JoinHostPort("127.0.0.1", dir.LastPort())
@@ -145,12 +154,12 @@ func (f *clusterFlags) startOnLastPort(ctx context.Context, cmd *cobra.Command, 
 		if refused := (*net.OpError)(nil); !errors.As(err, &refused) || refused.Op != "listen" {
 			return cluster, err
 		}
-		config.Log.Warn("taking another port than last time, so earlier kubeconfigs do not reach the cluster", "cause", err)
+		config.Log.Warn("the previous port is not available, so earlier kubeconfigs will not reach the cluster", "cause", err)
 	}
 	return f.startWithDump(ctx, cmd, config)
 }
 
-// startWithDump starts a cluster with the dump, if there is one, and says what became of that.
+// startWithDump starts a cluster, loads the --from dump if there is one, and reports what was loaded.
 func (f *clusterFlags) startWithDump(ctx context.Context, cmd *cobra.Command, config controlplane.Config) (*controlplane.Cluster, error) {
 	if len(f.from) == 0 {
 		return controlplane.Start(ctx, config)
@@ -177,7 +186,7 @@ func (f *clusterFlags) startWithDump(ctx context.Context, cmd *cobra.Command, co
 	return cluster, nil
 }
 
-// close also serves a session that has only partly started.
+// close stops the session. It is safe to call after a failed start.
 func (s *session) close() error {
 	err := s.kubeconfig.remove()
 	if s.Cluster != nil {

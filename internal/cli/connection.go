@@ -13,8 +13,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// connection is kubectl's connection flags. cli-runtime has them too, but it links kustomize, whose
-// plug-in loader makes the linker keep all unused code.
+// connection holds kubectl's connection flags. cli-runtime provides them too, but it imports kustomize, whose
+// plugin loader disables the linker's dead code elimination.
 type connection struct {
 	kubeconfig string
 	overrides  clientcmd.ConfigOverrides
@@ -29,10 +29,10 @@ func (c *connection) addFlags(to *pflag.FlagSet) {
 	flags.Var((*userExtra)(&c.overrides.AuthInfo.ImpersonateUserExtra), "as-user-extra", "")
 	// All of kubectl's flags would bury the command's own in its help.
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
-	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "read the cluster that `FILE` describes; kubectl's other connection flags, such as --as, work too")
+	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "kubeconfig `FILE` to use; kubectl's other connection flags, such as --as, work too")
 	for name, usage := range map[string]string{
-		"context":   "use the kubeconfig's context `NAME`",
-		"namespace": "answer for the namespace `NAME`",
+		"context":   "`NAME` of the kubeconfig context to use",
+		"namespace": "`NAME` of the namespace to inspect",
 	} {
 		flag := flags.Lookup(name)
 		flag.Hidden, flag.Usage = false, usage
@@ -51,28 +51,28 @@ func (c *connection) loader() clientcmd.ClientConfig {
 	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &overrides)
 }
 
-// open returns kubectl's configuration, without its guess that a cluster listens on localhost:8080, and
-// the user's own namespace.
-func (c *connection) open() (config *rest.Config, own string, err error) {
+// open returns the client configuration and the context's namespace. Unlike kubectl, it does not fall back to localhost:8080.
+func (c *connection) open() (config *rest.Config, namespace string, err error) {
 	loader := c.loader()
 	raw, err := loader.RawConfig()
 	if err == nil {
 		config, err = loader.ClientConfig()
 	}
 	if err == nil {
-		own, _, err = loader.Namespace()
+		namespace, _, err = loader.Namespace()
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	named := slices.ContainsFunc(slices.Collect(maps.Values(raw.Clusters)), func(c *clientcmdapi.Cluster) bool { return c.Server == config.Host })
+	clusters := slices.Collect(maps.Values(raw.Clusters))
+	named := slices.ContainsFunc(clusters, func(c *clientcmdapi.Cluster) bool { return c.Server == config.Host })
 	if config.Host == "http://localhost:8080" && !named && c.overrides.ClusterInfo.Server == "" {
 		return nil, "", errors.New("no cluster is configured: set KUBECONFIG, give --kubeconfig or --context, or name a dump with --from")
 	}
-	return config, own, nil
+	return config, namespace, nil
 }
 
-// pinContext makes the kubeconfig's current context the chosen one, unless another is, and returns its name.
+// pinContext sets --context to the kubeconfig's current context if it was not given, and returns its value.
 func (c *connection) pinContext() string {
 	if raw, err := c.loader().RawConfig(); err == nil && c.overrides.CurrentContext == "" {
 		c.overrides.CurrentContext = raw.CurrentContext
@@ -80,8 +80,8 @@ func (c *connection) pinContext() string {
 	return c.overrides.CurrentContext
 }
 
-// kubectlFlags returns the words, not yet quoted, that take a suggested kubectl command to the same
-// cluster as the same user. Credentials are left out.
+// kubectlFlags returns the unquoted flags that point a suggested kubectl command at the same cluster, as the same user.
+// Credentials are left out.
 func (c *connection) kubectlFlags() []string {
 	var words []string
 	add := func(flag string, values ...string) {

@@ -9,7 +9,8 @@ import (
 )
 
 func TestSuggestedCommandsKeepEveryFlagButCredentials(t *testing.T) {
-	want := strings.Fields("--server https://a --tls-server-name b --insecure-skip-tls-verify --as ann --as-uid 7 --as-user-extra k=1 --as-user-extra k=2")
+	want := strings.Fields("--server https://a --tls-server-name b --insecure-skip-tls-verify " +
+		"--as ann --as-uid 7 --as-user-extra k=1 --as-user-extra k=2")
 	var c connection
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	c.addFlags(flags)

@@ -80,6 +80,7 @@ func create(ctx context.Context, objects dynamic.Interface, mapper meta.RESTMapp
 	if mapping.Scope.Name() == meta.RESTScopeNameNamespace {
 		namespace = metav1.NamespaceDefault
 	}
-	_, err = objects.Resource(mapping.Resource).Namespace(namespace).Create(ctx, obj, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+	options := metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict}
+	_, err = objects.Resource(mapping.Resource).Namespace(namespace).Create(ctx, obj, options)
 	return err
 }

@@ -14,10 +14,15 @@ type format struct {
 	choices []string
 }
 
+// addExpand gives a command --expand.
+func addExpand(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("expand", false, "list every object, instead of summarizing long lists")
+}
+
 // addFormat gives a command -o, with the choices "text", "json" and any others.
 func addFormat(cmd *cobra.Command, others ...string) *format {
 	f := &format{name: "text", choices: append([]string{"text", "json"}, others...)}
-	cmd.Flags().VarP(f, "output", "o", "print as "+strings.Join(f.choices, ", "))
+	cmd.Flags().VarP(f, "output", "o", "output format: "+strings.Join(f.choices, ", "))
 	return f
 }
 

@@ -22,12 +22,13 @@ func newLearn() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "learn [LESSON]",
 		Short: "Serve lessons about ownership, each on a throw-away cluster",
-		Long:  "Serve a web page with lessons on loopback, until interrupted. LESSON, a number or a name, is the one to open first.\nNo cluster of yours is read or changed.",
+		Long: `Serve interactive lessons in the web UI, on loopback, until interrupted. LESSON is the number or name of the
+lesson to open first. None of your clusters is read or changed.`,
 		Example: `  kinship learn
   kinship learn 5`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	listen := addPageAddress(cmd, "listen")
+	listen := addUIAddress(cmd, "listen")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		lessons, err := lesson.All()
 		if err != nil {
@@ -53,7 +54,7 @@ func newLearn() *cobra.Command {
 		school := web.NewSchool(ctx, lessons, folder, func(path string, config *rest.Config) error {
 			return clientcmd.WriteToFile(kubeconfigOf(config), path)
 		})
-		if err = announcePage(cmd, server, url.Values{"lesson": {first.ID}}); err == nil {
+		if err = announceUI(cmd, server, url.Values{"lesson": {first.ID}}); err == nil {
 			err = server.Teach(ctx, school)
 		}
 		return errors.Join(err, school.Stop(), os.RemoveAll(folder))

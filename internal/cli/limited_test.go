@@ -27,7 +27,8 @@ func TestCommandsAnswerAUserWhoMayViewOneNamespace(t *testing.T) {
 	}
 	create("child", create("parent", nil, ""), "ConfigMap")
 	// The role view does not cover Secrets.
-	secret := clustertest.Must(c.CoreV1().Secrets("default").Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "key"}}, metav1.CreateOptions{}))
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "key"}}
+	secret = clustertest.Must(c.CoreV1().Secrets("default").Create(ctx, secret, metav1.CreateOptions{}))
 	create("derived", secret, "Secret")
 	clustertest.Must(c.RbacV1().RoleBindings("default").Create(ctx, &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "ann"}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "view"},

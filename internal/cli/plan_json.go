@@ -46,14 +46,21 @@ type planWarningJSON struct {
 
 func newPlanJSON(p *plan.Plan) planJSON {
 	return planJSON{
-		mapped(p.Deleted, newEntryJSON), mapped(p.Orphaned, newEntryJSON), mapped(p.Stuck, newEntryJSON), mapped(p.Later, newEntryJSON),
-		mapped(p.Recreated, newEntryJSON), mapped(p.Adopted, newEntryJSON), mapped(p.Warnings, newWarningJSON), mapped(p.Notes, newWarningJSON),
+		Deleted:   mapped(p.Deleted, newEntryJSON),
+		Orphaned:  mapped(p.Orphaned, newEntryJSON),
+		Stuck:     mapped(p.Stuck, newEntryJSON),
+		Later:     mapped(p.Later, newEntryJSON),
+		Recreated: mapped(p.Recreated, newEntryJSON),
+		Adopted:   mapped(p.Adopted, newEntryJSON),
+		Warnings:  mapped(p.Warnings, newWarningJSON),
+		Notes:     mapped(p.Notes, newWarningJSON),
 	}
 }
 
 func newEntryJSON(e plan.Entry) planEntryJSON {
 	entry := planEntryJSON{
-		Object: e.Object.String(), APIVersion: e.Object.APIVersion, Stage: e.Stage, Cause: e.Cause, By: optionalObject(e.By), Reason: e.Reason, Race: e.Race,
+		Object: e.Object.String(), APIVersion: e.Object.APIVersion, Stage: e.Stage,
+		Cause: e.Cause, By: optionalObject(e.By), Reason: e.Reason, Race: e.Race,
 		Holds: mapped(e.Holds, func(h plan.Hold) planHoldJSON {
 			return planHoldJSON{h.Code, h.Finalizer, optionalObject(h.On), h.Reason}
 		}),

@@ -25,7 +25,7 @@ func (f *deleteFlags) manifests(cmd *cobra.Command) ([]*snapshot.Object, error) 
 	for _, path := range f.files {
 		entries, err := os.ReadDir(path)
 		if err != nil || f.recursive {
-			paths = append(paths, path) // The reader reports a path that is no file either.
+			paths = append(paths, path) // If it is not a file either, dump.Read reports that.
 			continue
 		}
 		before := len(paths)
@@ -48,12 +48,14 @@ func (f *deleteFlags) manifests(cmd *cobra.Command) ([]*snapshot.Object, error) 
 	return named.Objects(), nil
 }
 
-// unnamedNamespace is no valid name, so it cannot be taken for one that a manifest gives.
+// unnamedNamespace is not a valid name, so it cannot be confused with a namespace in a manifest.
 const unnamedNamespace = "?"
 
-// targets returns the objects to delete, and a warning for each that a manifest names in vain: kubectl
-// goes on to delete the others.
-func (f *deleteFlags) targets(snap *snapshot.Snapshot, args []string, manifests []*snapshot.Object, namespace string) ([]*snapshot.Object, []plan.Warning, error) {
+// targets returns the objects to delete. An object of a manifest that does not exist gives a warning and no error,
+// because kubectl still deletes the others.
+func (f *deleteFlags) targets(
+	snap *snapshot.Snapshot, args []string, manifests []*snapshot.Object, namespace string,
+) ([]*snapshot.Object, []plan.Warning, error) {
 	if len(f.files) == 0 {
 		return f.resolve(snap, args, namespace)
 	}
@@ -68,14 +70,16 @@ func (f *deleteFlags) targets(snap *snapshot.Snapshot, args []string, manifests 
 		if place == "" || place == unnamedNamespace {
 			place = cmp.Or(namespace, metav1.NamespaceDefault)
 		}
-		switch obj, gap := snap.Lookup(kind, place, manifest.Name), snap.Unseen(kind, place); {
+		obj, gap := snap.Lookup(kind, place, manifest.Name), snap.Unseen(kind, place)
+		switch {
 		case !selector.Matches(labels.Set(manifest.Labels)):
 		case obj != nil:
 			targets = append(targets, obj)
 		case gap != nil:
 			missing = append(missing, unseenTarget(kind.Kind, manifest.Name, gap))
 		case !f.ignoreNotFound:
-			missing = append(missing, plan.Warning{Code: plan.NotFound, Message: fmt.Sprintf("%s %s does not exist. kubectl says so, and deletes the rest.", kind.Kind, manifest.Name)})
+			message := fmt.Sprintf("%s %s does not exist. kubectl says so, and deletes the rest.", kind.Kind, manifest.Name)
+			missing = append(missing, plan.Warning{Code: plan.NotFound, Message: message})
 		}
 	}
 	return targets, missing, nil
@@ -130,12 +134,12 @@ func selectByFields(snap *snapshot.Snapshot, query snapshot.Query, text string) 
 	return slices.DeleteFunc(targets, func(obj *snapshot.Object) bool {
 		whole, values := obj.Unstructured().Object, fields.Set{}
 		for _, term := range selector.Requirements() {
-			// A Job's selector has a name of its own for this field.
+			// The Job field selector status.successful reads status.succeeded.
 			path := strings.Split(strings.Replace(term.Field, "status.successful", "status.succeeded", 1), ".")
 			if value, found, _ := unstructured.NestedFieldNoCopy(whole, path...); found {
 				values[term.Field] = fmt.Sprint(value)
 			} else if term.Value == "false" || term.Value == "0" {
-				values[term.Field] = term.Value // An object leaves out a zero.
+				values[term.Field] = term.Value // Zero values are omitted from objects.
 			}
 		}
 		return !selector.Matches(values)

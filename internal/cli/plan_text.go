@@ -11,18 +11,17 @@ import (
 	"kinship.dev/kinship/internal/base/term"
 )
 
-// Without --expand, these many are shown of a kind in a stage, of the stages in a list, and of the
-// warnings with one code.
+// How much is shown without --expand.
 const (
-	planAlikeShown    = 4
-	planStagesShown   = 12
-	planWarningsShown = 5
+	planAlikeShown    = 4  // objects of one kind in a stage
+	planStagesShown   = 12 // stages in a section
+	planWarningsShown = 5  // warnings with one code
 )
 
 type planSection struct {
-	title, gloss, mark string
-	style              term.Style
-	entries            []plan.Entry
+	title, subtitle, mark string
+	style                 term.Style
+	entries               []plan.Entry
 }
 
 type planPrinter struct {
@@ -101,11 +100,12 @@ func (p planPrinter) heading(request plan.Request) {
 
 func (p planPrinter) section(s planSection) {
 	p.Line()
-	p.Line(term.Join("  ", s.style.Bolder().Textf("%s (%d)", s.title, len(s.entries)), term.Dim.Text(s.gloss)))
+	p.Line(term.Join("  ", s.style.Bolder().Textf("%s (%d)", s.title, len(s.entries)), term.Dim.Text(s.subtitle)))
 	var rows [][]term.Text
 	for rest, stages := s.entries, 0; len(rest) > 0; stages++ {
 		if !p.expand && stages == planStagesShown && len(rest) > planAlikeShown {
-			rows = append(rows, []term.Text{nil, nil, term.Dim.Textf("… and %d more, to stage %d", len(rest), rest[len(rest)-1].Stage), term.Dim.Text("--expand lists them")})
+			summary := term.Dim.Textf("… and %d more, to stage %d", len(rest), rest[len(rest)-1].Stage)
+			rows = append(rows, []term.Text{nil, nil, summary, term.Dim.Text("--expand lists them")})
 			break
 		}
 		var stage []plan.Entry
@@ -121,7 +121,7 @@ func (p planPrinter) section(s planSection) {
 	p.Table(2, rows)
 }
 
-// cutRun splits a list after the items that are like its first.
+// cutRun splits off the leading items that are like the first one.
 func cutRun[T any](list []T, alike func(a, b T) bool) (run, rest []T) {
 	size := slices.IndexFunc(list, func(item T) bool { return !alike(list[0], item) })
 	if size < 0 {
@@ -148,7 +148,8 @@ func (p planPrinter) rows(s planSection, alike []plan.Entry) [][]term.Text {
 		}
 	}
 	if more := len(alike) - len(shown); more > 0 {
-		rows = append(rows, []term.Text{nil, mark, term.Plain.Textf("… and %d more of kind %s", more, alike[0].Object.Kind), term.Dim.Text("--expand lists them")})
+		summary := term.Plain.Textf("… and %d more of kind %s", more, alike[0].Object.Kind)
+		rows = append(rows, []term.Text{nil, mark, summary, term.Dim.Text("--expand lists them")})
 	}
 	return rows
 }

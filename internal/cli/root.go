@@ -17,7 +17,7 @@ import (
 	"kinship.dev/kinship/internal/kube/version"
 )
 
-// exitStatus is an error that ends the program with that status, and prints nothing.
+// exitStatus is an error that makes the program exit with that status, without a message.
 type exitStatus int
 
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
@@ -37,8 +37,8 @@ func Main() int {
 }
 
 func execute(program string) error {
-	if standIn := envtest.StandIn(program); standIn != nil {
-		return standIn(os.Args[1:])
+	if envtestMain := envtest.MainOf(program); envtestMain != nil {
+		return envtestMain(os.Args[1:])
 	}
 	if keep := keeperNamed(program); keep != nil {
 		return keep(os.Args[1:])
@@ -46,12 +46,12 @@ func execute(program string) error {
 	return NewRoot(program).Execute()
 }
 
-// oneLine keeps an error, which may quote anything, on one line and harmless to a terminal.
+// oneLine puts an error message on one line and escapes its control characters, since it may quote user input.
 func oneLine(message string) string {
 	return term.Safe(strings.Join(strings.Fields(message), " "))
 }
 
-// NewRoot returns the commands of the program, which was started under a name.
+// NewRoot returns the root command. program is the executable's name, which says whether it runs as a kubectl plugin.
 func NewRoot(program string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kinship",
@@ -66,11 +66,12 @@ func NewRoot(program string) *cobra.Command {
 	if strings.HasPrefix(program, "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kinship"}
 	}
-	addGroup(root, "A cluster of your own:", newUp(), newRun(), newAssets(), newLearn())
-	addGroup(root, "Answers about any cluster or dump, which is only read:", newTree(), newPlan(), newWhy(), newAudit(), newUI(), newSnapshot())
+	addGroup(root, "Run a cluster:", newUp(), newRun(), newAssets(), newLearn())
+	addGroup(root, "Inspect any cluster or dump (read-only):", newTree(), newPlan(), newWhy(), newAudit(), newUI(), newSnapshot())
 	root.AddCommand(newVersion())
 	root.Flags().Bool("version", false, "print Kinship's version") // cobra's own would take -v, which means verbose.
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsagesWrapped "+strconv.Itoa(term.Width(os.Stdout))))
+	wrapped := ".FlagUsagesWrapped " + strconv.Itoa(term.Width(os.Stdout))
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", wrapped))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if unknown := (*pflag.NotExistError)(nil); errors.As(err, &unknown) {
 			return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
@@ -88,10 +89,10 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-// noArguments is cobra.NoArgs, which would call the argument an unknown command.
+// noArguments replaces cobra.NoArgs, which reports a stray argument as an unknown command.
 func noArguments(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		return fmt.Errorf("%s takes only flags, and %q is none; see %s --help", cmd.Name(), args[0], cmd.CommandPath())
+		return fmt.Errorf("unexpected argument %q: %s takes only flags; see %s --help", args[0], cmd.Name(), cmd.CommandPath())
 	}
 	return nil
 }

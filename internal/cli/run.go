@@ -19,7 +19,8 @@ func newRun() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command against a throw-away cluster",
-		Long:  "Run COMMAND with KUBECONFIG set to a throw-away cluster, pass signals on to it, and exit with its status.\nWith --data-dir or --etcd the cluster is kept for the next start.",
+		Long: `Run COMMAND with KUBECONFIG set to a throw-away cluster, forward signals to it, and exit with its status.
+With --data-dir or --etcd, the cluster is kept for the next start.`,
 		Example: `  kinship run -- kubectl get namespaces
   kinship run -- go test ./...
   kinship run --from cluster.yaml -- bash`,
@@ -54,7 +55,7 @@ func newRun() *cobra.Command {
 
 func (s *session) environment() []string {
 	env := append(os.Environ(), "KUBECONFIG="+s.kubeconfig.path)
-	// kubectl would keep a folder in ~/.kube for each port, and trust it when the port came up again.
+	// kubectl caches discovery in ~/.kube by port, and would reuse a stale cache when a later cluster got the same port.
 	if s.kubeconfig.temporary != "" && os.Getenv("KUBECACHEDIR") == "" {
 		env = append(env, "KUBECACHEDIR="+filepath.Join(s.kubeconfig.temporary, "cache"))
 	}

@@ -32,7 +32,8 @@ and no cluster accepts the objects. --include-secrets keeps every value.`,
 	}
 	src := addSource(cmd)
 	src.keep = snapshot.Keep{Applied: true, Secrets: true} // The writer leaves values out.
-	path := cmd.Flags().StringP("output", "o", "", "write to `FILE`: JSON if it ends in .json, else YAML; compressed if .gz follows; - is standard output")
+	path := cmd.Flags().StringP("output", "o", "",
+		"write to `FILE`, or - for stdout; JSON if the name ends in .json, else YAML; add .gz to compress")
 	includeSecrets := cmd.Flags().Bool("include-secrets", false, "keep every value, in Secrets and all other objects")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		narrow := src.connection.namespace() != "" && !src.allNamespaces
@@ -68,7 +69,7 @@ and no cluster accepts the objects. --include-secrets keeps every value.`,
 	return cmd
 }
 
-// writeSnapshot writes in the form that a file's name asks for.
+// writeSnapshot chooses the format by the file name's extension.
 func writeSnapshot(w io.Writer, name string, snap *snapshot.Snapshot, values dump.Values) error {
 	if plain, compressed := strings.CutSuffix(name, ".gz"); compressed {
 		zipped := gzip.NewWriter(w)

@@ -16,7 +16,7 @@ import (
 
 var errNoDump = errors.New("--complete describes a dump: name one with --from")
 
-// source is the flags that say which cluster or dump a command reads.
+// source holds the flags that say which cluster or dump a command reads.
 type source struct {
 	connection    connection
 	from          []string
@@ -32,9 +32,9 @@ type source struct {
 func addSource(cmd *cobra.Command) *source {
 	src, flags := &source{}, cmd.Flags()
 	src.connection.addFlags(flags)
-	flags.BoolVarP(&src.allNamespaces, "all-namespaces", "A", false, "answer for every namespace")
-	flags.StringArrayVar(&src.from, "from", nil, "read the dump at `PATH`, not a cluster: a file, folder or archive, or - for standard input")
-	flags.BoolVar(&src.complete, "complete", false, "the dump omits no owner: one that it lacks does not exist")
+	flags.BoolVarP(&src.allNamespaces, "all-namespaces", "A", false, "inspect all namespaces")
+	flags.StringArrayVar(&src.from, "from", nil, "read the dump at `PATH` instead of a cluster: a file, folder or archive, or - for stdin")
+	flags.BoolVar(&src.complete, "complete", false, "treat the dump as complete: an owner that is not in it does not exist")
 	return src
 }
 
@@ -69,12 +69,13 @@ func (src *source) loadLive(cmd *cobra.Command, needs snapshot.Needs) (*snapshot
 	}
 	bar := term.NewProgress(cmd.ErrOrStderr())
 	defer bar.Clear()
-	return live.Read(quiet.Context(cmd.Context()), config, live.Options{Needs: needs, Namespace: own, Keep: src.keep, Progress: func(p live.Progress) {
+	showProgress := func(p live.Progress) {
 		bar.Show(p.KindsDone, p.Kinds, fmt.Sprintf("%d of %d kinds, %d objects", p.KindsDone, p.Kinds, p.Objects))
-	}})
+	}
+	return live.Read(quiet.Context(cmd.Context()), config, live.Options{Needs: needs, Namespace: own, Keep: src.keep, Progress: showProgress})
 }
 
-// connect returns how to reach the cluster, and the user's own namespace.
+// connect returns how to reach the cluster, and the context's namespace.
 func (src *source) connect() (_ *rest.Config, own string, _ error) {
 	if src.complete {
 		return nil, "", errNoDump

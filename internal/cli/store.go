@@ -26,20 +26,21 @@ type storeFlags struct {
 
 func (f *storeFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.dataDir, "data-dir", "", "keep the cluster in the folder `DIR`, and go on with the one that is there")
+	flags.StringVar(&f.dataDir, "data-dir", "", "store the cluster in `DIR`, and resume it on later starts")
 	flags.StringVar(&f.quota, "data-dir-quota", resource.NewQuantity(datadir.DefaultQuota, resource.BinarySI).String(),
-		"refuse new and larger objects once the database in --data-dir has grown to `SIZE`")
-	flags.StringSliceVar(&f.etcd.URLs, "etcd", nil, "keep the cluster in the etcd at `URL,...`, where other replicas may serve it too")
-	flags.StringVar(&f.etcd.Prefix, "etcd-prefix", etcd.DefaultPrefix, "start every key in etcd with `PREFIX`; each prefix is a cluster")
-	flags.StringVar(&f.etcd.CAFile, "etcd-cafile", "", "trust the authority in `FILE` for etcd's certificate (default: the system's)")
-	flags.StringVar(&f.etcd.CertFile, "etcd-certfile", "", "show etcd the client certificate in `FILE`")
-	flags.StringVar(&f.etcd.KeyFile, "etcd-keyfile", "", "read the key of --etcd-certfile from `FILE`")
+		"maximum `SIZE` of the database in --data-dir; beyond it, writes that add data are refused")
+	flags.StringSliceVar(&f.etcd.URLs, "etcd", nil, "store the cluster in the etcd at `URL,...`, which several replicas can share")
+	flags.StringVar(&f.etcd.Prefix, "etcd-prefix", etcd.DefaultPrefix,
+		"`PREFIX` of the cluster's keys in etcd; each prefix is a separate cluster")
+	flags.StringVar(&f.etcd.CAFile, "etcd-cafile", "", "CA bundle `FILE` used to verify etcd (default: the system's CAs)")
+	flags.StringVar(&f.etcd.CertFile, "etcd-certfile", "", "client certificate `FILE` for etcd")
+	flags.StringVar(&f.etcd.KeyFile, "etcd-keyfile", "", "private key `FILE` for --etcd-certfile")
 	cobra.CheckErr(cmd.MarkFlagDirname("data-dir"))
 }
 
 // store is where a running cluster is kept.
 type store struct {
-	// location is nil for memory, and dir for all but a data folder.
+	// location is nil for a cluster in memory. dir is set only for a data folder.
 	location *etcd.Location
 	dir      *datadir.Dir
 	// where completes "The cluster is kept in".
@@ -66,7 +67,7 @@ func checkStoreFlags(cmd *cobra.Command) error {
 		return errors.New("--data-dir and --etcd each say where to keep the cluster: give one of them")
 	case given("from") && (given("data-dir") || given("etcd")):
 		return errors.New("--from works only in memory, without --data-dir and --etcd: " +
-			"what a dump leaves out is presumed and not stored, so after a restart its dependents would be collected")
+			"owners that a dump lacks are not stored, so their dependents would be garbage-collected after a restart")
 	case given("data-dir-quota") && !given("data-dir"):
 		return errors.New("--data-dir-quota needs --data-dir")
 	}

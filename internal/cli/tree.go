@@ -17,14 +17,15 @@ func newTree() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tree [TYPE/NAME...]",
 		Short: "Show who owns what",
-		Long:  "Show an object with its owners above and its dependents below, or all the ownership in a namespace. It only reads.",
+		Long: `Show an object with its owners above it and its dependents below it. With no argument, show every ownership
+tree in the namespace. It changes nothing.`,
 		Example: `  kinship tree deployment/web
   kinship tree -n shop --links
   kinship tree --from dump.yaml -o dot | dot -Tsvg >owners.svg`,
 	}
 	src, output := addSource(cmd), addFormat(cmd, "dot", "mermaid")
-	withLinks := cmd.Flags().Bool("links", false, "add ties that are not ownership: selectors, mounts, and Helm, Argo CD and Flux inventories")
-	expand := cmd.Flags().Bool("expand", false, "list every object, and fold none into counts")
+	withLinks := cmd.Flags().Bool("links", false, "also show selectors, mounts, and what Helm, Argo CD and Flux manage")
+	expand := addExpand(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		snap, err := src.load(cmd, snapshot.Needs{
 			Bodies: func(kind *snapshot.Kind) bool { return tree.NeedsBody(kind) || *withLinks && links.NeedsBody(kind) },

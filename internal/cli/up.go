@@ -19,7 +19,7 @@ func newUp() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run a cluster until interrupted",
-		Long: "Run a cluster until SIGINT or SIGTERM. It lives in memory, unless --data-dir or --etcd keeps it.\n" +
+		Long: "Run a cluster until SIGINT or SIGTERM. It is stored in memory, unless --data-dir or --etcd is given.\n" +
 			"It never replaces a kubeconfig that it did not write.",
 		Example: `  kinship up --kubeconfig kinship.yaml
   kinship up --example shop --ui
@@ -31,15 +31,15 @@ func newUp() *cobra.Command {
 		Args: noArguments,
 	}
 	flags.addTo(cmd)
-	withPage := cmd.Flags().Bool("ui", false, "also serve the web page, as kinship ui does")
-	pageAddress := addPageAddress(cmd, "ui-listen")
+	withUI := cmd.Flags().Bool("ui", false, "also serve the web UI, as kinship ui does")
+	uiAddress := addUIAddress(cmd, "ui-listen")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		var page *web.Server
-		if *withPage || cmd.Flags().Changed("ui-listen") {
-			if page, err = web.Listen(*pageAddress); err != nil {
+		var ui *web.Server
+		if *withUI || cmd.Flags().Changed("ui-listen") {
+			if ui, err = web.Listen(*uiAddress); err != nil {
 				return err
 			}
-			defer page.Close()
+			defer ui.Close()
 		}
 		ctx, stop := untilInterrupted(cmd)
 		defer stop()
@@ -47,7 +47,7 @@ func newUp() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = cluster.serve(ctx, cmd, page)
+		err = cluster.serve(ctx, cmd, ui)
 		err = errors.Join(err, cluster.kubeconfig.remove())
 		stop() // A second signal ends the program at once.
 		return errors.Join(err, cluster.close())
@@ -55,17 +55,24 @@ func newUp() *cobra.Command {
 	return cmd
 }
 
-// serve says how to reach the cluster, and returns when ctx ends. The page may be nil.
-func (s *session) serve(ctx context.Context, cmd *cobra.Command, page *web.Server) error {
-	_, err := fmt.Fprintf(cmd.OutOrStdout(), "Kinship is ready at %s. In another terminal:\n\n  export KUBECONFIG=%s\n  kubectl get namespaces\n\nThe cluster is kept in %s.\n",
-		s.Config().Host, shell.Quote(s.kubeconfig.path), term.Safe(s.store.where))
+const readyMessage = `Kinship is ready at %s. In another terminal:
+
+  export KUBECONFIG=%s
+  kubectl get namespaces
+
+The cluster is kept in %s.
+`
+
+// serve prints how to reach the cluster, and returns when ctx ends. ui may be nil.
+func (s *session) serve(ctx context.Context, cmd *cobra.Command, ui *web.Server) error {
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), readyMessage, s.Config().Host, shell.Quote(s.kubeconfig.path), term.Safe(s.store.where))
 	if err == nil && len(s.recalled) > 0 {
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "From an earlier start it has: %s\n", shell.Line(s.recalled...))
 	}
 	if err != nil {
 		return err
 	}
-	if page == nil {
+	if ui == nil {
 		if _, err = fmt.Fprintln(cmd.OutOrStdout(), "Press Ctrl-C to stop."); err == nil {
 			<-ctx.Done()
 		}
@@ -78,8 +85,8 @@ func (s *session) serve(ctx context.Context, cmd *cobra.Command, page *web.Serve
 		return err
 	}
 	defer source.Stop()
-	if err := announcePage(cmd, page, nil); err != nil {
+	if err := announceUI(cmd, ui, nil); err != nil {
 		return err
 	}
-	return page.Show(ctx, source)
+	return ui.Show(ctx, source)
 }

@@ -15,20 +15,22 @@ func newWhy() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "why TYPE/NAME",
 		Short: "Explain why an object exists, why it is stuck, and the safest way out",
-		Long: `For a live object, show the owners that explain it, and what keeps it or its Pods from working. For a
-terminating one, show the path down to each root cause, and advise on it. It only reads: the commands
-that it suggests are yours to run.`,
+		Long: `For a live object, show its owners, and anything that keeps it or its Pods from working. For a terminating
+object, trace what blocks its deletion down to each root cause, and suggest commands with their risks.
+It changes nothing, and runs none of those commands.`,
 		Example: `  kinship why namespace/shop
   kinship why deployment/web -n shop
   kinship why pvc/data --from must-gather.tar.gz`,
 	}
 	src, output := addSource(cmd), addFormat(cmd)
-	expand := cmd.Flags().Bool("expand", false, "list every object, and fold none into counts")
+	expand := addExpand(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if named, err := snapshot.ParseTargets(args); len(args) == 0 || err == nil && (len(named) != 1 || named[0].Name == "") {
-			return errors.New("name one object, as in: kinship why namespace/shop")
-		} else if err != nil {
+		named, err := snapshot.ParseTargets(args)
+		if err != nil && len(args) > 0 {
 			return err
+		}
+		if len(named) != 1 || named[0].Name == "" {
+			return errors.New("name one object, as in: kinship why namespace/shop")
 		}
 		// Webhooks and controllers may be in any namespace.
 		snap, err := src.load(cmd, snapshot.Needs{Bodies: why.NeedsBody, Targets: args, Releases: true})

@@ -10,7 +10,7 @@ import (
 )
 
 // envtest passes --insecure-port if a line of this starts with it.
-const apiServerUsage = `Kinship's stand-in for kube-apiserver, written by "kinship assets". It honours these flags:
+const apiServerUsage = `Kinship as envtest's kube-apiserver, installed by "kinship assets". It honours these flags:
 
   --bind-address, --secure-port
   --cert-dir, --tls-cert-file, --tls-private-key-file, --client-ca-file
@@ -19,16 +19,16 @@ const apiServerUsage = `Kinship's stand-in for kube-apiserver, written by "kinsh
   --enable-admission-plugins, --disable-admission-plugins, --allow-privileged
   --service-cluster-ip-range, --service-node-port-range
 
-It accepts those that no test can notice, and warns about or refuses the rest, as docs/assets.md lists.
+Other flags are ignored if no test can notice them, and otherwise give a warning or an error: see docs/assets.md.
 
   KINSHIP_CONTROLLERS    none, all, or a list as for "kinship up --controllers" (default: the list given to "kinship assets", or none)
   KINSHIP_STORE          memory or data-dir (default: memory, unless the suite gives etcd a --data-dir of its own)
-  KINSHIP_IGNORE_FLAGS   the flags to do without, with no warning or refusal
+  KINSHIP_IGNORE_FLAGS   comma-separated flags to ignore without a warning or error
 `
 
 func runAPIServer(ctx context.Context, args arguments) error {
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	// The libraries report a client's every mistake and hang-up as an error of their own.
+	// Kubernetes' libraries log every bad request and client disconnect as an error.
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 
 	etcdServers := args.takeList("etcd-servers")

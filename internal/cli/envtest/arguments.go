@@ -11,8 +11,8 @@ type arguments map[string][]string
 
 var joinedVerbosity = regexp.MustCompile(`^-v(\d+)$`)
 
-// parseArguments reads flags that it need not know. Neither server takes any other argument, so a word
-// that follows a flag is its value, and a flag that has none is true.
+// parseArguments parses flags without knowing their names. Neither server takes positional arguments, so a word
+// after a flag is its value, and a flag with no value is true.
 func parseArguments(words []string) (arguments, error) {
 	args := arguments{}
 	for i := 0; i < len(words); i++ {

@@ -29,12 +29,12 @@ const (
 type settings struct {
 	controlplane.Config
 	args arguments
-	// ignored has the flags that the user has agreed to do without.
+	// ignored has the flags that are listed in KINSHIP_IGNORE_FLAGS.
 	ignored []string
-	faults  []error
+	errs    []error
 }
 
-// configure returns, even with an error, as much of the configuration as it could read. Defaults are
+// configure returns, even with an error, as much of the configuration as it could read. Deerrs are
 // kube-apiserver's, except that the server keeps to loopback. dir is the folder that holds the binaries.
 func configure(args arguments, getenv func(string) string, dir string) (controlplane.Config, error) {
 	s := &settings{Config: controlplane.DefaultConfig(), args: args}
@@ -45,31 +45,31 @@ func configure(args arguments, getenv func(string) string, dir string) (controlp
 	s.Tuning.NamespacePause, s.Tuning.ServerRecords = namespace.KubernetesPause, true
 	s.Tuning.PodRemovalGap = podRemovalGap
 	controllers, err := chooseControllers(getenv, dir)
-	s.Controllers, s.faults = controllers, append(s.faults, err)
+	s.Controllers, s.errs = controllers, append(s.errs, err)
 	s.readServing()
 	s.readIdentities()
 	s.readAuthorization()
 	s.readAdmission()
 	s.readServices()
-	s.judgeTheRest()
-	return s.Config, errors.Join(s.faults...)
+	s.checkOtherFlags()
+	return s.Config, errors.Join(s.errs...)
 }
 
 func (s *settings) fail(format string, values ...any) {
-	s.faults = append(s.faults, fmt.Errorf(format, values...))
+	s.errs = append(s.errs, fmt.Errorf(format, values...))
 }
 
-// refuse is for what a test could not pass without, or could pass only because Kinship lacks it.
+// refuse rejects a flag whose absence could change a test's result.
 func (s *settings) refuse(flag, value string) {
 	if !slices.Contains(s.ignored, flag) {
 		s.fail("--%s=%s is not supported (%s=%s runs without it)", flag, value, ignoreVariable, flag)
 	}
 }
 
-// warn is for what most tests do not notice.
+// warn accepts a flag that has no effect here, and whose absence most tests do not notice.
 func (s *settings) warn(flag, value, consequence string) {
 	if !slices.Contains(s.ignored, flag) {
-		// A header has no room for a control character.
+		// An HTTP header may not contain control characters.
 		given := strconv.Quote("--" + flag + "=" + value)
 		s.Tuning.Warnings = append(s.Tuning.Warnings,
 			fmt.Sprintf("kinship: %s is not honoured: %s (%s=%s hides this)", given[1:len(given)-1], consequence, ignoreVariable, flag))
@@ -88,11 +88,13 @@ func (s *settings) readServing() {
 	}
 
 	dir, a := s.args.take("cert-dir", ""), &s.Authentication
-	switch certificate, key := s.args.take("tls-cert-file", ""), s.args.take("tls-private-key-file", ""); {
+	certificate, key := s.args.take("tls-cert-file", ""), s.args.take("tls-private-key-file", "")
+	switch {
 	case certificate != "" && key != "":
 		a.ServingCertificate, a.ServingKey = s.read("tls-cert-file", certificate), s.read("tls-private-key-file", key)
 	case certificate == "" && key == "" && dir != "":
-		a.ServingCertificate, a.ServingKey = s.read("cert-dir", filepath.Join(dir, "apiserver.crt")), s.read("cert-dir", filepath.Join(dir, "apiserver.key"))
+		a.ServingCertificate = s.read("cert-dir", filepath.Join(dir, "apiserver.crt"))
+		a.ServingKey = s.read("cert-dir", filepath.Join(dir, "apiserver.key"))
 	default:
 		s.fail("give either --cert-dir, or both --tls-cert-file and --tls-private-key-file")
 	}
@@ -140,7 +142,7 @@ func (s *settings) readAuthorization() {
 var (
 	// alwaysInForce has the admission plugins whose effect every cluster has.
 	alwaysInForce = []string{"NamespaceLifecycle", "NamespaceExists", "AlwaysAdmit"}
-	// absentPlugins has the others of kube-apiserver's that Kinship lacks.
+	// absentPlugins has kube-apiserver's admission plugins that Kinship does not implement.
 	absentPlugins = []string{
 		"AlwaysDeny", "AlwaysPullImages", "DenyServiceExternalIPs", "EventRateLimit", "ExtendedResourceToleration",
 		"ImagePolicyWebhook", "LimitPodHardAntiAffinityTopology", "NamespaceAutoProvision", "NodeRestriction",

@@ -49,7 +49,8 @@ func TestHonouredFlags(t *testing.T) {
 		}
 		identities = func(c config) any {
 			a := c.Authentication
-			return fmt.Sprintf("%s %s %s %s %s %s %s", a.ServingCertificate, a.ServingKey, a.ClientAuthority, a.TokenSigningKey, a.TokenKeys, a.Issuers, a.Audiences)
+			return fmt.Sprintf("%s %s %s %s %s %s %s",
+				a.ServingCertificate, a.ServingKey, a.ClientAuthority, a.TokenSigningKey, a.TokenKeys, a.Issuers, a.Audiences)
 		}
 	)
 	for _, c := range []struct {
@@ -67,16 +68,20 @@ func TestHonouredFlags(t *testing.T) {
 		{"--authorization-mode=RBAC", allowAll, "false"},
 		{"--authorization-mode=RBAC --authorization-mode=AlwaysAllow", allowAll, "true"},
 		{"--disable-admission-plugins=", plugins, "[ServiceAccount]"},
-		{"--disable-admission-plugins=ServiceAccount --disable-admission-plugins=Priority,NodeRestriction", plugins, "[ServiceAccount -ServiceAccount -Priority]"},
-		{"--enable-admission-plugins=NamespaceLifecycle,OwnerReferencesPermissionEnforcement", plugins, "[ServiceAccount OwnerReferencesPermissionEnforcement]"},
-		{"KINSHIP_IGNORE_FLAGS=enable-admission-plugins --enable-admission-plugins=AlwaysPullImages,Priority", plugins, "[ServiceAccount Priority]"},
+		{"--disable-admission-plugins=ServiceAccount --disable-admission-plugins=Priority,NodeRestriction",
+			plugins, "[ServiceAccount -ServiceAccount -Priority]"},
+		{"--enable-admission-plugins=NamespaceLifecycle,OwnerReferencesPermissionEnforcement",
+			plugins, "[ServiceAccount OwnerReferencesPermissionEnforcement]"},
+		{"KINSHIP_IGNORE_FLAGS=enable-admission-plugins --enable-admission-plugins=AlwaysPullImages,Priority",
+			plugins, "[ServiceAccount Priority]"},
 		{"", refuses, "true"},
 		{"--allow-privileged -v 2", refuses, "false"},
 		{"", ranges, "10.0.0.0/24 "},
 		{"--service-cluster-ip-range=10.1.2.3/12 --service-node-port-range=80-90", ranges, "10.0.0.0/12 80-90"},
 		{"KINSHIP_IGNORE_FLAGS=--service-cluster-ip-range --service-cluster-ip-range=fd00::/108,10.9.0.0/16", ranges, "10.9.0.0/16 "},
 		{"--client-ca-file=a --service-account-signing-key-file=b --service-account-key-file=a --service-account-key-file=b " +
-			"--service-account-issuer=x,y --service-account-issuer=z --api-audiences=m,n", identities, "apiserver.crt apiserver.key a b [a b] [x,y z] [m n]"},
+			"--service-account-issuer=x,y --service-account-issuer=z --api-audiences=m,n",
+			identities, "apiserver.crt apiserver.key a b [a b] [x,y z] [m n]"},
 		{"--tls-cert-file=a --tls-private-key-file=b", identities, "a b   [] [] []"},
 	} {
 		config, err := configured(t, c.line)

@@ -9,8 +9,8 @@ import (
 	"net/url"
 )
 
-const etcdUsage = `Kinship's stand-in for etcd, written by "kinship assets". It stores nothing, since the
-stand-in for kube-apiserver keeps its objects itself. It answers GET /health, and ignores every flag but these:
+const etcdUsage = `Kinship as envtest's etcd, installed by "kinship assets". It stores nothing, because Kinship's
+kube-apiserver has its own storage. It answers GET /health, and ignores every flag but these:
 
   --listen-client-urls URL,...   where to answer, over plain HTTP
   --data-dir DIR                 where the API server keeps the cluster, on disk or between its restarts
@@ -36,7 +36,7 @@ func runEtcd(ctx context.Context, args arguments) error {
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"health":"true"}`) })
 	mux.HandleFunc("GET "+folderPath, serveFolder(args.take("data-dir", "")))
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, "kinship: this stand-in for etcd stores nothing, and answers only /health", http.StatusNotImplemented)
+		http.Error(w, "kinship: this etcd stores nothing, and answers only /health", http.StatusNotImplemented)
 	})
 	return serveUntilDone(ctx, mux, listeners...)
 }

@@ -1,5 +1,5 @@
-// Package envtest stands in for the programs that controller-runtime's envtest runs. Each stand-in is a
-// copy of this program, which acts by the name that it is called under.
+// Package envtest implements the etcd, kube-apiserver and kubectl binaries that controller-runtime's envtest runs.
+// Each is a copy of the kinship program, which chooses what to do by its executable's name.
 package envtest
 
 import (
@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-// Install writes the stand-ins into dir, in place of earlier ones. It leaves a real kubectl there, and
+// Install writes the binaries into dir, replacing earlier ones. It leaves a real kubectl there, and
 // changes nothing if it finds another etcd or kube-apiserver. The folder's API server will run the controllers.
 func Install(dir string, controllers []string) (err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -23,7 +23,7 @@ func Install(dir string, controllers []string) (err error) {
 	for _, name := range []string{etcdName, apiServerName, kubectlName} {
 		path := filepath.Join(dir, name)
 		switch _, err := os.Lstat(path); {
-		case errors.Is(err, fs.ErrNotExist) || isStandIn(path):
+		case errors.Is(err, fs.ErrNotExist) || isKinship(path):
 			names = append(names, name)
 		case err != nil:
 			return err
@@ -71,8 +71,8 @@ func copySelf(to string) error {
 	return errors.Join(err, copied.Close())
 }
 
-// isStandIn reports whether the file is a build of Kinship, of any version.
-func isStandIn(path string) bool {
+// isKinship reports whether the file is a build of Kinship, of any version.
+func isKinship(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false // Opening a pipe would block.
 	}

@@ -17,9 +17,9 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// refuse tells a test why it has no cluster. If the process ended, envtest would hide its output, try four
-// times more, and report a timeout. So it answers what envtest waits for, and all else with the cause.
-// If it cannot even do that, it returns the cause.
+// refuse tells the test why the cluster cannot start. If this process exited, envtest would hide its output, retry four times,
+// and report a timeout. So it serves envtest's readiness checks, and fails every other request with the cause.
+// If it cannot listen, it returns the cause.
 func refuse(ctx context.Context, config controlplane.Config, cause error) error {
 	pair, err := tls.X509KeyPair(config.Authentication.ServingCertificate, config.Authentication.ServingKey)
 	if err != nil || config.Listen == "" {

@@ -9,18 +9,21 @@ import (
 
 type omission struct{ flags, consequence string }
 
-// warned has the flags that a cluster starts without, and what follows from that.
+// warned has the flags that are ignored with a warning, and what happens instead.
 var warned = []omission{
-	{"feature-gates emulated-version emulation-forward-compatible min-compatibility-version", "features are as Kubernetes 1.37 has them by default"},
+	{"feature-gates emulated-version emulation-forward-compatible min-compatibility-version",
+		"features are as Kubernetes 1.37 has them by default"},
 	{"runtime-config runtime-config-emulation-forward-compatible", "the generally available API is served, and no other"},
 	{"audit-*", "nothing is audited"},
-	{"requestheader-* proxy-client-* enable-aggregator-routing aggregator-reject-forwarding-redirect", "there is no aggregation layer or front proxy"},
+	{"requestheader-* proxy-client-* enable-aggregator-routing aggregator-reject-forwarding-redirect",
+		"there is no aggregation layer or front proxy"},
 	{"enable-bootstrap-token-auth", "bootstrap tokens are not accepted"},
 	{"event-ttl", "Events are kept for an hour"},
 	{"etcd-compaction-interval", "history is kept for 5 minutes"},
 	{"request-timeout min-request-timeout goaway-chance", "requests and connections last as they do by default"},
 	{"default-not-ready-toleration-seconds default-unreachable-toleration-seconds", "Pods tolerate a lost node for 300 s"},
-	{"service-account-max-token-expiration service-account-extend-token-expiration service-account-jwks-uri", "tokens are issued as they are by default"},
+	{"service-account-max-token-expiration service-account-extend-token-expiration service-account-jwks-uri",
+		"tokens are issued as they are by default"},
 	{"kubernetes-service-node-port", "the Service default/kubernetes has no node port"},
 	{"cors-allowed-origins strict-transport-security-directives", "those headers are not sent"},
 }
@@ -31,7 +34,8 @@ const harmless = `etcd-* storage-backend storage-media-type storage-initializati
 	watch-cache watch-cache-sizes default-watch-cache-size delete-collection-workers lease-reuse-duration-seconds
 	v vmodule log-* logging-format logtostderr alsologtostderr stderrthreshold profiling contention-profiling debug-socket-path
 	tracing-config-file allow-metric-labels* disabled-metrics show-hidden-metrics-for-version
-	max-requests-inflight max-mutating-requests-inflight enable-priority-and-fairness max-connection-bytes-per-sec http2-max-streams-per-connection
+	max-requests-inflight max-mutating-requests-inflight enable-priority-and-fairness
+	max-connection-bytes-per-sec http2-max-streams-per-connection
 	kubelet-* advertise-address external-hostname endpoint-reconciler-type apiserver-count insecure-bind-address
 	livez-grace-period shutdown-* permit-port-sharing permit-address-sharing tls-cipher-suites tls-min-version disable-http2-serving`
 
@@ -40,8 +44,8 @@ var asAlways = map[string]string{
 	"anonymous-auth": "true", "enable-garbage-collector": "true", "service-account-lookup": "true", "insecure-port": "0",
 }
 
-// judgeTheRest deals with the flags that are not honoured. One that is not listed here is refused.
-func (s *settings) judgeTheRest() {
+// checkOtherFlags accepts, warns about or refuses each flag that is not honoured. A flag that is not listed here is refused.
+func (s *settings) checkOtherFlags() {
 	for _, flag := range slices.Sorted(maps.Keys(s.args)) {
 		value := strings.Join(s.args[flag], ",")
 		i := slices.IndexFunc(warned, func(o omission) bool { return matches(o.flags, flag) })

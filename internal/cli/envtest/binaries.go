@@ -23,8 +23,8 @@ const (
 	kubectlName   = "kubectl"
 )
 
-// StandIn returns the main function of the stand-in with that name, or nil.
-func StandIn(name string) func(args []string) error {
+// MainOf returns the main function of the envtest binary with that name, or nil.
+func MainOf(name string) func(args []string) error {
 	switch name {
 	case etcdName:
 		return asServer(etcdUsage, runEtcd)
@@ -59,8 +59,8 @@ func asServer(usage string, serve func(context.Context, arguments) error) func([
 	}
 }
 
-// stopWhenOrphaned ends a server whose test was killed, or timed out. It has to look now and then:
-// Linux's signal for this follows the parent's thread, which may end first, and macOS has none.
+// stopWhenOrphaned stops a server whose test was killed or timed out. It polls, because Linux's parent-death signal
+// fires when the parent thread exits, which may be too early, and macOS has no such signal.
 func stopWhenOrphaned(ctx context.Context, parent int, stop func()) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
@@ -89,11 +89,11 @@ func serveUntilDone(ctx context.Context, handler http.Handler, listeners ...net.
 	}
 }
 
-// runKubectl becomes the first real kubectl on PATH, where stand-ins may be too.
+// runKubectl execs the first real kubectl on PATH, skipping copies of this program.
 func runKubectl(args []string) error {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		path, err := exec.LookPath(filepath.Join(dir, kubectlName))
-		if err == nil && filepath.IsAbs(path) && !isStandIn(path) {
+		if err == nil && filepath.IsAbs(path) && !isKinship(path) {
 			return fmt.Errorf("run %s: %w", path, syscall.Exec(path, append([]string{path}, args...), os.Environ()))
 		}
 	}
