@@ -20,7 +20,6 @@ const shop = "kinship run --example shop -- bash"
 
 // premises is the setup that a page assumes. Other pages get an empty cluster.
 var premises = map[string]string{
-	"README.md":         shop,
 	"docs/lifecycle.md": "",
 	"docs/authentication.md": `kinship run -- bash
 		kubectl create namespace shop
