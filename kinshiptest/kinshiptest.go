@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"kinship.dev/kinship"
-	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/controlplane/recorder"
 )
 
 const (
@@ -72,7 +72,7 @@ type Cluster struct {
 	core    *corev1client.CoreV1Client
 	dynamic *dynamic.DynamicClient
 
-	lives *registry.Lives
+	lives *recorder.Lives
 	// createdAtStart is the number of objects that had been created when Start returned.
 	createdAtStart int
 	// printed and explained hold the UIDs of the objects that a failure report has already shown in a tree, or explained as stuck.
@@ -109,7 +109,7 @@ func Start(t testing.TB, options ...Option) *Cluster {
 		}
 	})
 	c.parts = (*controlplane.Cluster)(c.cluster).Parts()
-	c.lives = c.parts.Registry.RecordLives()
+	c.lives = recorder.Start(c.parts.Registry)
 	check(t, "connect to the cluster", c.connect())
 	c.do(t, "load the manifests", func(ctx context.Context) error { return c.applyManifests(ctx, objects) })
 	c.Settle(t)

@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kinship.dev/kinship/internal/apiserver/registry"
+	"kinship.dev/kinship/internal/controlplane/recorder"
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
@@ -72,7 +72,7 @@ func (c *Cluster) DeleteWithoutLeaks(t testing.TB, owner metav1.Object, except .
 	}
 }
 
-func (c *Cluster) delete(ctx context.Context, life registry.Life) error {
+func (c *Cluster) delete(ctx context.Context, life recorder.Life) error {
 	kind := c.parts.Registry.Kinds().Preferred(life.Kind.GroupResource())
 	if kind == nil {
 		return nil // Its CRD was just deleted, and the object with it.
@@ -90,7 +90,7 @@ func (c *Cluster) delete(ctx context.Context, life registry.Life) error {
 // leakSearch finds the objects that should have been deleted with an owner. It identifies an object by its index in lives.
 type leakSearch struct {
 	// lives has every object that the cluster has ever had, in order of creation.
-	lives  []registry.Life
+	lives  []recorder.Life
 	except []string
 	owner  int
 	// beforeDelete is the number of objects that had been created before the delete.
@@ -118,7 +118,7 @@ func (c *Cluster) newLeakSearch(owner metav1.Object, except []string) (*leakSear
 		return nil, err
 	}
 	s := &leakSearch{lives: lives, except: except, beforeDelete: len(lives), adopted: map[int]bool{}}
-	s.owner = slices.IndexFunc(lives, func(life registry.Life) bool { return life.GetUID() == owner.GetUID() })
+	s.owner = slices.IndexFunc(lives, func(life recorder.Life) bool { return life.GetUID() == owner.GetUID() })
 	if s.owner < 0 {
 		return nil, fmt.Errorf("this cluster has never had %q with the UID %q: pass the object as Create or Get returned it",
 			owner.GetName(), owner.GetUID())
@@ -172,7 +172,7 @@ func (s *leakSearch) allowedToRemain(dependents map[int][]int) map[int]bool {
 	})
 }
 
-func (s *leakSearch) isExcepted(life registry.Life) bool {
+func (s *leakSearch) isExcepted(life recorder.Life) bool {
 	return slices.ContainsFunc(s.except, func(pattern string) bool {
 		matches, _ := path.Match(pattern, life.String()) // The pattern was validated by newLeakSearch.
 		return matches
@@ -214,7 +214,7 @@ func reachable(roots []int, dependents map[int][]int, mayFollow func(owner, depe
 
 // dependentsOf maps each object to its dependents. Besides owner references, it counts a Service as the owner of its
 // Endpoints, and a PVC as the owner of its provisioned PersistentVolume.
-func dependentsOf(lives []registry.Life) map[int][]int {
+func dependentsOf(lives []recorder.Life) map[int][]int {
 	byUID := make(map[types.UID]int, len(lives))
 	services := map[types.NamespacedName]types.UID{}
 	for i, life := range lives {
@@ -245,12 +245,12 @@ func dependentsOf(lives []registry.Life) map[int][]int {
 	return dependents
 }
 
-func isBuiltin(life registry.Life, kind string) bool {
+func isBuiltin(life recorder.Life, kind string) bool {
 	return !life.Kind.Custom && life.Kind.Name == kind
 }
 
 // isSystemObject reports whether an object is infrastructure of the cluster, of this package or of leader election.
-func isSystemObject(life registry.Life) bool {
+func isSystemObject(life recorder.Life) bool {
 	switch {
 	case isBuiltin(life, "ServiceAccount"):
 		return life.GetName() == "default"

@@ -11,8 +11,8 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"kinship.dev/kinship/internal/apiserver"
-	"kinship.dev/kinship/internal/apiserver/admission"
 	"kinship.dev/kinship/internal/apiserver/authn"
+	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/kube/catalog"
@@ -78,25 +78,30 @@ func (a *Authentication) restore(ctx context.Context, location *etcd.Location) e
 	return nil
 }
 
-func (c *Cluster) setUpAuthentication(controllers *controller.Config) (*authn.Tokens, authenticator.Request, error) {
+func (c *Cluster) newTokens(reg *registry.Registry) (*authn.Tokens, error) {
+	given := c.config.Authentication
+	return authn.NewTokens(authn.TokenConfig{
+		Administrator: c.server.Config().BearerToken, SigningKey: given.TokenSigningKey, VerifyingKeys: given.TokenKeys,
+		Issuers: given.Issuers, Audiences: given.Audiences,
+	}, reg.As(client.APIServer()), c.config.Clock)
+}
+
+// addTokenResources adds the virtual resources that issue and review tokens.
+func addTokenResources(virtual map[registry.Route]registry.Virtual, tokens *authn.Tokens) {
+	tokenRequest := registry.Route{Kind: catalog.For[*corev1.ServiceAccount](), Subresource: "token"}
+	virtual[tokenRequest] = registry.Virtual{Prepare: tokens.CompleteRequest, Answer: tokens.AnswerRequest}
+	virtual[registry.Route{Kind: catalog.For[*authenticationv1.TokenReview]()}] = registry.Virtual{Answer: tokens.AnswerTokenReview}
+	virtual[registry.Route{Kind: catalog.For[*authenticationv1.SelfSubjectReview]()}] = registry.Virtual{Answer: tokens.AnswerSelfReview}
+}
+
+// setUpAuthentication returns the API server's authenticator, and lets the controllers issue tokens and certificates.
+func (c *Cluster) setUpAuthentication(controllers *controller.Config) (authenticator.Request, error) {
 	given := c.config.Authentication
 	certificates, err := authn.NewCertificates(given.ClientAuthority, given.signingAuthority, c.config.Clock)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	tokens, err := authn.NewTokens(authn.TokenConfig{
-		Administrator: c.server.Config().BearerToken, SigningKey: given.TokenSigningKey, VerifyingKeys: given.TokenKeys,
-		Issuers: given.Issuers, Audiences: given.Audiences,
-	}, c.registry.As(client.APIServer()), c.config.Clock)
-	if err != nil {
-		return nil, nil, err
-	}
-	accounts := catalog.For[*corev1.ServiceAccount]()
-	c.registry.BeforeAnswer(accounts, "token", tokens.CompleteRequest)
-	c.registry.Answer(accounts, "token", tokens.AnswerRequest)
-	c.registry.Answer(catalog.For[*authenticationv1.TokenReview](), "", tokens.AnswerTokenReview)
-	c.registry.Answer(catalog.For[*authenticationv1.SelfSubjectReview](), "", tokens.AnswerSelfReview)
-	controllers.Tokens.Issue, controllers.Tokens.Authority = tokens.ForSecret, controllers.Authority
+	controllers.Tokens.Issue, controllers.Tokens.Authority = c.tokens.ForSecret, controllers.Authority
 	controllers.Signing.Sign = certificates.Sign
 
 	// Where every user may do anything, a stranger must not count as one.
@@ -104,9 +109,5 @@ func (c *Cluster) setUpAuthentication(controllers *controller.Config) (*authn.To
 	if c.config.Authorization.AllowAll {
 		anonymousPaths = apiserver.PublicPaths()
 	}
-	return tokens, authn.Requests(certificates, tokens, anonymousPaths), nil
-}
-
-func (c *Cluster) authenticationPlugins() admission.Plugins {
-	return admission.Certificates(c.authorizer)
+	return authn.Requests(certificates, c.tokens, anonymousPaths), nil
 }

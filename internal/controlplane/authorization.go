@@ -2,14 +2,12 @@ package controlplane
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 
-	"kinship.dev/kinship/internal/apiserver/admission"
 	"kinship.dev/kinship/internal/apiserver/rbac"
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
@@ -23,54 +21,51 @@ type Authorization struct {
 	AllowAll bool
 }
 
-func (c *Cluster) setUpAuthorization(ctx context.Context) error {
+// authorizationExtensions returns the authorizer, the guards against privilege escalation, and the access reviews.
+func (c *Cluster) authorizationExtensions(reg *registry.Registry) registry.Extensions {
+	extensions := registry.Extensions{Guards: map[*catalog.Kind]registry.Guard{}, Virtual: map[registry.Route]registry.Virtual{}}
 	var resolver authorizer.RuleResolver
 	if c.config.Authorization.AllowAll {
 		all := authorizerfactory.NewAlwaysAllowAuthorizer()
-		c.authorizer, resolver = all, all
+		extensions.Authorizer, resolver = all, all
 	} else {
-		if err := persist(func() error { return c.presetDefaultRoles(ctx) }); err != nil {
-			return fmt.Errorf("store the default roles: %w", err)
+		policy := rbac.NewPolicy(reg.StorePreset)
+		reg.Follow(policy.Observe, rbac.Kinds()...)
+		for _, kind := range rbac.Kinds() {
+			extensions.Guards[kind] = policy.RefuseEscalation
 		}
-		policy := rbac.NewPolicy(c.storeDefaultRoles)
-		c.registry.Follow(policy.Observe, rbac.Kinds()...)
-		c.registry.Guard(policy.RefuseEscalation, rbac.Kinds()...)
-		c.authorizer, resolver = authorizer.AuthorizerFunc(policy.Authorize), policy
+		extensions.Authorizer, resolver = authorizer.AuthorizerFunc(policy.Authorize), policy
 	}
-	c.registry.Authorize(c.authorizer)
-	reviews := rbac.Reviews{Authorizer: c.authorizer, Resolver: resolver}
+	reviews := rbac.Reviews{Authorizer: extensions.Authorizer, Resolver: resolver}
 	for _, kind := range rbac.ReviewKinds() {
-		c.registry.Answer(kind, "", reviews.Answer)
+		extensions.Virtual[registry.Route{Kind: kind}] = registry.Virtual{Answer: reviews.Answer}
 	}
-	return nil
+	return extensions
 }
 
-// presetDefaultRoles gives the cluster its default roles and bindings, which are stored on first use, or
-// by storeDefaultRoles.
-func (c *Cluster) presetDefaultRoles(ctx context.Context) (err error) {
+// defaultRoles returns Kubernetes' default roles and bindings.
+func (c *Cluster) defaultRoles() registry.Preset {
 	aggregated := c.controllers["clusterrole-aggregation"]
-	c.storeDefaultRoles, err = c.registry.Preset(ctx, registry.Preset{
+	return registry.Preset{
 		Kinds: rbac.Kinds(), Namespaces: rbac.DefaultNamespaces(), Max: rbac.MaxDefaults,
 		Objects: func(started time.Time) []catalog.Object { return rbac.Defaults(started, aggregated) },
-	})
-	return err
+	}
 }
 
-// registerDefaultRoles is for a ClusterRole from a dump. That may add to the default ones, which must be
-// done before the cluster settles.
+// registerDefaultRoles stores the default roles as soon as any ClusterRole is seen. One that was loaded from a dump may
+// aggregate into them, and that must happen before the cluster settles.
 func (c *Cluster) registerDefaultRoles(rt *reconcile.Runtime) {
-	if c.storeDefaultRoles == nil {
+	if c.config.Authorization.AllowAll {
 		return
 	}
-	queue := reconcile.NewQueue(rt, "default-roles", func(context.Context, struct{}) error { c.storeDefaultRoles(); return nil })
+	queue := reconcile.NewQueue(rt, "default-roles", func(context.Context, struct{}) error {
+		c.registry.StorePreset()
+		return nil
+	})
 	clusterRoles := catalog.For[*rbacv1.ClusterRole]()
 	rt.OnMetadata(func(change client.Change) {
 		if change.Kind == clusterRoles {
 			queue.Add(struct{}{})
 		}
 	})
-}
-
-func (c *Cluster) authorizationPlugins() admission.Plugins {
-	return admission.Plugins{"OwnerReferencesPermissionEnforcement": {rbac.OwnerReferences{Authorizer: c.authorizer, Kinds: c.registry.Kinds}}}
 }

@@ -15,22 +15,21 @@ import (
 
 // Contents is what a cluster holds at its start.
 type Contents struct {
-	// Objects are stored as they are, in this order. See registry.Load.
+	// Objects are stored as they are, in this order. No webhook that they name is ever called. See registry.Config.Objects.
 	Objects []catalog.Object
 	Past    reconcile.Past
 	// Register, if set, adds the controllers that the objects need, and adjusts the others.
 	Register func(*reconcile.Runtime, *controller.Config)
 }
 
-// load stores the contents, before any controller runs.
-func (c *Cluster) load(ctx context.Context) error {
+// takeInitialObjects returns Contents.Objects and forgets them, so that the store ends up with the only copy.
+func (c *Cluster) takeInitialObjects() []catalog.Object {
 	objects := c.config.Contents.Objects
+	c.config.Contents.Objects = nil
 	if len(objects) == 0 {
 		c.config.Contents = Contents{}
-		return nil
 	}
-	c.config.Contents.Objects = nil // The store has the only copy that is needed.
-	return c.registry.Load(ctx, objects)
+	return objects
 }
 
 func (c *Cluster) registerContents(rt *reconcile.Runtime, forControllers *controller.Config) {

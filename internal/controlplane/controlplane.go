@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/apiserver"
+	"kinship.dev/kinship/internal/apiserver/authn"
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
@@ -63,11 +64,11 @@ type Cluster struct {
 	db          *memory.DB
 	registry    *registry.Registry
 	authorizer  authorizer.Authorizer
+	tokens      *authn.Tokens
 	// etcd is nil for a cluster in memory.
 	etcd *etcd.Store
 	// runtime is nil while this replica runs no controllers.
-	runtime           atomic.Pointer[reconcile.Runtime]
-	storeDefaultRoles func()
+	runtime atomic.Pointer[reconcile.Runtime]
 
 	// life ends when Stop begins, and Stop waits for all in running.
 	life    context.Context
@@ -92,7 +93,11 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 		c.closeStore(func() {})
 		return nil, err
 	}
-	c.registry = registry.New(c.db, config.Tuning.Services, config.Clock, config.Log)
+	if err := c.openRegistry(ctx); err != nil {
+		err = errors.Join(err, c.server.Close())
+		c.closeStore(func() {})
+		return nil, err
+	}
 	life, end := context.WithCancel(context.Background())
 	c.life = life
 	c.stop = sync.OnceValue(func() (err error) {
@@ -112,22 +117,13 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 
 func (c *Cluster) start(ctx context.Context) error {
 	forControllers := controller.Config{Nodes: c.config.Nodes, Address: c.server.Address(), Authority: c.server.Config().CAData}
-	c.tune(&forControllers)
-	if err := c.setUpAuthorization(ctx); err != nil {
-		return err
-	}
-	tokens, authenticator, err := c.setUpAuthentication(&forControllers)
+	forControllers.Namespaces.Pause = c.config.Tuning.NamespacePause
+	authenticator, err := c.setUpAuthentication(&forControllers)
 	if err != nil {
 		return err
 	}
-	c.setUpProcesses(&forControllers, tokens)
-	if err := c.setUpAdmission(); err != nil {
-		return err
-	}
-	if err := c.load(ctx); err != nil {
-		return err
-	}
-	err = persist(func() error { return createSystemNamespaces(ctx, c.registry.Unadmitted(client.APIServer())) })
+	c.setUpProcesses(&forControllers, c.tokens)
+	err = retryIfUnavailable(func() error { return createSystemNamespaces(ctx, c.registry.Unadmitted(client.APIServer())) })
 	if err == nil {
 		err = c.startControllers(ctx, forControllers)
 	}
@@ -135,7 +131,8 @@ func (c *Cluster) start(ctx context.Context) error {
 		return fmt.Errorf("start the cluster: %w", err)
 	}
 	c.server.Serve(apiserver.Backend{
-		Registry: c.registry, Store: c.storeChecks(), Settle: c.settleControllers, Log: c.config.Log, Documents: tokens.OpenID(c.Config().Host),
+		Registry: c.registry, Store: c.storeChecks(), Settle: c.settleControllers, Log: c.config.Log,
+		Documents:     c.tokens.OpenID(c.Config().Host),
 		Authenticator: authenticator, Authorizer: c.authorizer, Processes: c.config.Processes,
 	})
 	return nil

@@ -50,8 +50,8 @@ func (c *Cluster) closeStore(awaitUsers func()) {
 	c.etcd.Close()
 }
 
-// persist repeats a step of the start, which must be safe to repeat, if etcd leaves it unanswered.
-func persist(step func() error) error {
+// retryIfUnavailable repeats a step of the start, which must be safe to repeat, if etcd leaves it unanswered.
+func retryIfUnavailable(step func() error) error {
 	return retry.OnError(wait.Backoff{Steps: 3, Duration: catchUpRetry}, func(err error) bool {
 		return apierrors.IsTimeout(err) || apierrors.IsServiceUnavailable(err)
 	}, step)

@@ -3,9 +3,7 @@ package controlplane
 import (
 	"time"
 
-	"kinship.dev/kinship/internal/apiserver/admission"
 	"kinship.dev/kinship/internal/apiserver/kinds/service"
-	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controller/bootstrap"
 	"kinship.dev/kinship/internal/reconcile"
 )
@@ -23,18 +21,6 @@ type Tuning struct {
 	ServerRecords bool
 	// Warnings come with the answer to every write.
 	Warnings []string
-}
-
-func (c *Cluster) tune(forControllers *controller.Config) {
-	tuning := c.config.Tuning
-	forControllers.Namespaces.Pause = tuning.NamespacePause
-	c.registry.DelayPodRemoval(tuning.PodRemovalGap)
-	if len(tuning.Warnings) > 0 {
-		c.registry.Admit(admission.Warnings(tuning.Warnings))
-	}
-	if tuning.RefusePrivileged {
-		c.registry.Admit(admission.NoPrivilege{})
-	}
 }
 
 func (c *Cluster) registerRecords(rt *reconcile.Runtime) {

@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"kinship.dev/kinship/internal/apiserver/kinds/service"
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controlplane/clustertest"
@@ -35,7 +34,11 @@ func newFixture(t *testing.T) *fixture {
 	clock, log := clocktesting.NewFakeClock(time.Unix(1e9, 0)), slog.New(slog.DiscardHandler)
 	db := memory.New(memory.Options{Clock: clock})
 	t.Cleanup(db.Close)
-	rt := reconcile.New(registry.New(db, service.Ranges{}, clock, log), clock, log)
+	reg, err := registry.New(t.Context(), registry.Config{DB: db, Clock: clock, Log: log})
+	if err != nil {
+		t.Fatal(err)
+	}
+	rt := reconcile.New(reg, clock, log)
 	f := &fixture{rt, t, clock, rt.Client(client.APIServer())}
 	clustertest.Must(client.Create(t.Context(), f.client, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "ns"}}))
 	return f

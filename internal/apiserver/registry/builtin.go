@@ -29,7 +29,7 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 		return &Resource{endpoints: map[string]*Endpoint{"": r.bindingEndpoint(kind, "")}}
 	}
 	if !kind.Allows("get") {
-		return &Resource{endpoints: map[string]*Endpoint{"": r.questionEndpoint(kind, "", kind.GVK())}}
+		return &Resource{endpoints: map[string]*Endpoint{"": r.virtualEndpoint(kind, "", kind.GVK())}}
 	}
 	bound := kinds.Rules(kind)
 	base := strategy{ObjectTyper: catalog.Scheme, NameGenerator: names.SimpleNameGenerator, rules: bound, clock: r.clock}
@@ -50,7 +50,7 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 		scaler:  builtinScaler(bound),
 	}
 	for name, part := range bound.Updates {
-		b.updates[name] = partStrategy{base, part, name == "", &r.inherited}
+		b.updates[name] = partStrategy{base, part, name == "", r.loaded}
 	}
 	if bound.Grace != nil {
 		b.deletion = gracefulStrategy{base}
@@ -79,7 +79,7 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 		resource.endpoints["eviction"] = r.evictionEndpoint(resource.main)
 	}
 	if token, ok := kind.Subresource("token"); ok {
-		resource.endpoints[token.Name] = r.questionEndpoint(kind, token.Name, token.Body)
+		resource.endpoints[token.Name] = r.virtualEndpoint(kind, token.Name, token.Body)
 	}
 	return resource
 }
@@ -158,9 +158,9 @@ func (s gracefulStrategy) CheckGracefulDelete(_ context.Context, obj runtime.Obj
 // partStrategy updates the main resource or one subresource.
 type partStrategy struct {
 	strategy
-	part      rules.Part[catalog.Object]
-	isMain    bool
-	inherited *inheritance
+	part   rules.Part[catalog.Object]
+	isMain bool
+	loaded loadedObjects
 }
 
 func (s partStrategy) AllowCreateOnUpdate(context.Context) bool {
@@ -179,7 +179,7 @@ func (s partStrategy) PrepareForUpdate(_ context.Context, obj, old runtime.Objec
 }
 
 func (s partStrategy) ValidateUpdate(_ context.Context, obj, old runtime.Object) field.ErrorList {
-	return s.inherited.excuse(s.part.Validate(obj.(catalog.Object), old.(catalog.Object)), old.(catalog.Object), s.part.Validate)
+	return s.loaded.dropExistingErrors(s.part.Validate(obj.(catalog.Object), old.(catalog.Object)), old.(catalog.Object), s.part.Validate)
 }
 
 func (s partStrategy) WarningsOnUpdate(_ context.Context, obj, old runtime.Object) []string {

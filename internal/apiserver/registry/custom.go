@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"kinship.dev/kinship/internal/apiserver/openapi"
+	"kinship.dev/kinship/internal/apiserver/webhook"
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
@@ -43,7 +44,7 @@ type customVersion struct {
 	structural *structuralschema.Structural
 }
 
-func newCustomKind(crd *apiextensionsv1.CustomResourceDefinition, hooks *Webhooks) (*customKind, error) {
+func newCustomKind(crd *apiextensionsv1.CustomResourceDefinition, hooks *webhook.Dialer) (*customKind, error) {
 	c := &customKind{
 		crd: crd, versions: map[string]customVersion{},
 		typeConverter: sync.OnceValues(func() (managedfields.TypeConverter, error) { return openapi.CustomTypeConverter(crd) }),

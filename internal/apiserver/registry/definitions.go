@@ -111,7 +111,12 @@ func (d *definitions) index() {
 
 func (r *Registry) newServing(crd *apiextensionsv1.CustomResourceDefinition, kinds []*catalog.Kind, g *gate) *serving {
 	s := &serving{source: crd, kinds: kinds, versions: map[string]func() (*Resource, error){}}
-	shared := sync.OnceValues(func() (*customKind, error) { return newCustomKind(r.asServed(crd), r.webhooks) })
+	shared := sync.OnceValues(func() (*customKind, error) {
+		if r.serveCRDAs != nil {
+			return newCustomKind(r.serveCRDAs(crd), r.webhooks)
+		}
+		return newCustomKind(crd, r.webhooks)
+	})
 	for _, kind := range kinds {
 		s.versions[kind.Version] = sync.OnceValues(func() (*Resource, error) {
 			custom, err := shared()

@@ -129,7 +129,7 @@ func (c call) heeds(plugin admission.Interface, operation admission.Operation) b
 
 // validates spares the generic store the copies that it makes for validating plugins, if none listens.
 func (c call) validates(operation admission.Operation) bool {
-	return slices.ContainsFunc(c.registry.plugins, func(plugin admission.Interface) bool {
+	return slices.ContainsFunc(c.registry.extensions.Admission, func(plugin admission.Interface) bool {
 		_, ok := plugin.(admission.ValidationInterface)
 		return ok && c.heeds(plugin, operation)
 	})
@@ -255,7 +255,7 @@ func (d *direct) Delete(ctx context.Context, target client.Ref, given metav1.Del
 	options.TypeMeta = deleteType
 	target.Guard(options)
 	validate := rest.ValidateAllObjectFunc
-	if slices.ContainsFunc(d.registry.plugins, func(plugin admission.Interface) bool { return c.heeds(plugin, admission.Delete) }) {
+	if slices.ContainsFunc(d.registry.extensions.Admission, func(plugin admission.Interface) bool { return c.heeds(plugin, admission.Delete) }) {
 		validate = rest.AdmissionToValidateObjectDeleteFunc(d.registry.admit, c.attributes(admission.Delete, nil, nil, options), c.endpoint.Scope)
 	} else if unread := c.resource.main.unread; unread != nil && len(options.DryRun) == 0 {
 		return unread.delete(c.ctx, target.Name, options)

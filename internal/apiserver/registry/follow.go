@@ -28,3 +28,27 @@ func (r *Registry) Follow(handle func(obj catalog.Object, deleted bool), kinds .
 		handle(obj, commit.Deleted)
 	})
 }
+
+// A Write is one committed change to an object. The object stays encoded until it is asked for.
+type Write struct {
+	Kind *catalog.Kind
+	// Key is the object's storage key.
+	Key     string
+	Deleted bool
+	value   []byte
+}
+
+// Metadata decodes the object's metadata, without managedFields and resourceVersion.
+func (w Write) Metadata() (catalog.Object, error) {
+	return pendingChange{kind: w.Kind, value: w.value}.decode(false)
+}
+
+// ObserveWrites calls handle for each existing object of any kind, and then for each write before that write returns.
+// handle runs under the store's lock, so it must be quick and must not use the registry.
+func (r *Registry) ObserveWrites(handle func(Write)) {
+	r.db.Observe(func(commit memory.Commit) {
+		if kind := r.kindAt(commit.Prefix); kind != nil {
+			handle(Write{Kind: kind, Key: commit.Key, Deleted: commit.Deleted, value: commit.Value})
+		}
+	})
+}

@@ -15,14 +15,6 @@ import (
 // is new. ctx has the request's user, namespace and RequestInfo.
 type Guard func(ctx context.Context, obj, old catalog.Object) error
 
-// Guard sets a guard on the creates and updates of built-in kinds that come over HTTP. Unlike an
-// admission plugin, it costs other kinds nothing. Call it before the registry is used.
-func (r *Registry) Guard(guard Guard, kinds ...*catalog.Kind) {
-	for _, kind := range kinds {
-		r.guards[kind] = guard
-	}
-}
-
 type guarded struct {
 	*objects
 	guard Guard

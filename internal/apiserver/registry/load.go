@@ -14,23 +14,17 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// inheritance is what the registry remembers of the objects that it was loaded with.
-type inheritance struct {
-	uids map[types.UID]bool
-	// disarmed has the destinations of their webhooks.
-	disarmed map[Destination]bool
-}
+// loadedObjects holds the UIDs of Config.Objects, which never passed this cluster's validation.
+type loadedObjects map[types.UID]bool
 
-// Load stores objects from another cluster just as they are, past admission and validation. Each has its
-// kind set, and no resourceVersion. No webhook that one of them names is ever called. Call it once, before
-// the registry is used.
-func (r *Registry) Load(ctx context.Context, objects []catalog.Object) error {
-	r.inherited = inheritance{map[types.UID]bool{}, map[Destination]bool{}}
+// load stores Config.Objects.
+func (r *Registry) load(ctx context.Context, objects []catalog.Object) error {
+	if len(objects) == 0 {
+		return nil
+	}
+	r.loaded = loadedObjects{}
 	for _, obj := range objects {
-		r.inherited.uids[obj.GetUID()] = true
-		for _, destination := range WebhooksOf(obj) {
-			r.inherited.disarmed[destination] = true
-		}
+		r.loaded[obj.GetUID()] = true
 		if svc, ok := obj.(*corev1.Service); ok {
 			// One that lacks an address must not be given that of a later one.
 			given := svc.DeepCopy()
@@ -38,12 +32,10 @@ func (r *Registry) Load(ctx context.Context, objects []catalog.Object) error {
 			defer r.services.Observe(given, nil)
 		}
 	}
-	if len(r.inherited.disarmed) > 0 {
-		r.Admit(disarmedWarning{r})
-	}
-	for _, definitions := range []bool{true, false} {
+	// CRDs go first, so that they are established before their custom resources are stored.
+	for _, wantCRDs := range []bool{true, false} {
 		for _, obj := range objects {
-			if (catalog.Of(obj) == definitionKind) != definitions {
+			if (catalog.Of(obj) == definitionKind) != wantCRDs {
 				continue
 			}
 			gvk := obj.GetObjectKind().GroupVersionKind()
@@ -84,14 +76,16 @@ func (r *Registry) put(ctx context.Context, obj catalog.Object) error {
 	return resource.backend.Create(ctx, path.Join(prefixOf(kind), obj.GetNamespace(), obj.GetName()), obj, nil, 0)
 }
 
-// excuse drops the faults that a loaded object had before an update. It could otherwise lose no finalizer
-// or owner if its own cluster had other rules, or the dump left out its values.
-func (i *inheritance) excuse(faults field.ErrorList, old catalog.Object, validate func(obj, old catalog.Object) field.ErrorList) field.ErrorList {
-	if len(faults) == 0 || !i.uids[old.GetUID()] {
-		return faults
+// dropExistingErrors removes from an update's validation errors those that a loaded object already had. Its own cluster may
+// have had other rules, or the dump may have left values out. Without this, no finalizer or owner could be removed from it.
+func (l loadedObjects) dropExistingErrors(errs field.ErrorList, old catalog.Object,
+	validate func(obj, old catalog.Object) field.ErrorList,
+) field.ErrorList {
+	if len(errs) == 0 || !l[old.GetUID()] {
+		return errs
 	}
-	before := validate(old.DeepCopyObject().(catalog.Object), old)
-	return slices.DeleteFunc(faults, func(fault *field.Error) bool {
-		return slices.ContainsFunc(before, func(known *field.Error) bool { return known.Error() == fault.Error() })
+	existing := validate(old.DeepCopyObject().(catalog.Object), old)
+	return slices.DeleteFunc(errs, func(err *field.Error) bool {
+		return slices.ContainsFunc(existing, func(known *field.Error) bool { return known.Error() == err.Error() })
 	})
 }

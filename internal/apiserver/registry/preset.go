@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"sync"
@@ -31,37 +32,51 @@ type preset struct {
 	store func()
 }
 
-// Preset stores the objects just before the first call that could meet one of them, under revisions and
-// times from the cluster's start, so that no client can tell. A name that is taken by then stays as it
-// is. The result stores them at once. Call Preset once, before the registry is used.
-//
-// etcd cannot backdate a write, so there Preset itself stores those that are missing.
-func (r *Registry) Preset(ctx context.Context, p Preset) (store func(), err error) {
-	started := r.clock.Now()
-	if r.db.Mirrors() {
-		writers, ctx := errgroup.WithContext(ctx)
-		for _, obj := range r.encodePreset(p.Objects(started)) {
-			writers.Go(func() error { return r.db.Seed(ctx, obj) })
-		}
-		return func() {}, writers.Wait()
+// Seed stores the objects that are missing from db, at once. It is for etcd, where a write cannot be backdated.
+func (p Preset) Seed(ctx context.Context, db *memory.DB, now time.Time) error {
+	encoded, err := p.encode(now)
+	if err != nil {
+		return err
 	}
-	reserved := r.db.Reserve(p.Max)
-	store = sync.OnceFunc(func() { reserved.Fill(r.encodePreset(p.Objects(started))) })
-	r.preset = preset{p, store}
-	return store, nil
+	writers, ctx := errgroup.WithContext(ctx)
+	for _, obj := range encoded {
+		writers.Go(func() error { return db.Seed(ctx, obj) })
+	}
+	return writers.Wait()
 }
 
-func (r *Registry) encodePreset(objects []catalog.Object) (stored []memory.Backdated) {
-	for _, obj := range objects {
+// reservePreset arranges for the objects to be stored just before the first request that could see one. They get revisions
+// and timestamps from the cluster's start, so no client can tell. An object whose name is taken by then is skipped.
+func (r *Registry) reservePreset(p Preset) preset {
+	if p.Objects == nil {
+		return preset{store: func() {}}
+	}
+	started, reserved := r.clock.Now(), r.db.Reserve(p.Max)
+	return preset{p, sync.OnceFunc(func() {
+		encoded, err := p.encode(started)
+		if err != nil {
+			r.log.Error("cannot store the preset objects", "error", err)
+			return
+		}
+		reserved.Fill(encoded)
+	})}
+}
+
+// StorePreset stores the objects of Config.Preset now, unless that has been done.
+func (r *Registry) StorePreset() { r.preset.store() }
+
+func (p Preset) encode(started time.Time) ([]memory.Backdated, error) {
+	var encoded []memory.Backdated
+	for _, obj := range p.Objects(started) {
 		value, err := obj.(protoMessage).Marshal()
 		if err != nil {
-			r.log.Error("cannot store a preset object", "name", obj.GetName(), "error", err)
-			continue
+			return nil, fmt.Errorf("encode %s: %w", obj.GetName(), err)
 		}
 		prefix := prefixOf(catalog.Of(obj))
-		stored = append(stored, memory.Backdated{Prefix: prefix, Key: path.Join(prefix, obj.GetNamespace(), obj.GetName()), Value: value})
+		key := path.Join(prefix, obj.GetNamespace(), obj.GetName())
+		encoded = append(encoded, memory.Backdated{Prefix: prefix, Key: key, Value: value})
 	}
-	return stored
+	return encoded, nil
 }
 
 // attach hooks the functions by which the generic store finds its keys, since every verb starts there.

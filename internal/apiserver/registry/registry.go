@@ -4,6 +4,7 @@
 package registry
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -17,11 +18,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/service"
+	"kinship.dev/kinship/internal/apiserver/webhook"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/storage/memory"
@@ -48,63 +49,78 @@ type Registry struct {
 	naming      naming
 	namespaces  namespaceGates
 	services    *service.Allocator
-	webhooks    *Webhooks
-	questions   questions
+	webhooks    *webhook.Dialer
 	preset      preset
-	guards      map[*catalog.Kind]Guard
-
-	inherited inheritance
+	loaded      loadedObjects
 
 	podRemovalGap time.Duration
+	serveCRDAs    func(*apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition
 
-	plugins    []admission.Interface
-	admit      admission.Interface
-	authorizer authorizer.Authorizer
+	extensions Extensions
+	// admit is the chain of extensions.Admission.
+	admit admission.Interface
 }
 
-// New returns the registry of the objects in db.
-func New(db *memory.DB, services service.Ranges, clock clock.PassiveClock, log *slog.Logger) *Registry {
+// New returns a registry that is ready for requests. ctx bounds only the storing of config.Objects.
+func New(ctx context.Context, config Config) (*Registry, error) {
 	r := &Registry{
-		db: db, clock: clock, log: log,
-		builtin:    map[*catalog.Kind]func() *Resource{},
-		changes:    map[*catalog.Kind]*atomic.Uint64{},
-		preset:     preset{store: func() {}},
-		guards:     map[*catalog.Kind]Guard{},
-		authorizer: authorizerfactory.NewAlwaysAllowAuthorizer(),
-		naming:     naming{due: make(chan struct{}, 1)},
+		db: config.DB, clock: config.Clock, log: config.Log,
+		podRemovalGap: config.PodRemovalGap, serveCRDAs: config.ServeCRDAs,
+		builtin: map[*catalog.Kind]func() *Resource{},
+		changes: map[*catalog.Kind]*atomic.Uint64{},
+		naming:  naming{due: make(chan struct{}, 1)},
 	}
 	for _, kind := range catalog.Builtin().Served() {
-		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withHooks(kind, r.newBuiltin(kind)) })
+		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withPresetAndGuard(kind, r.newBuiltin(kind)) })
 		r.changes[kind] = new(atomic.Uint64)
 	}
-	r.webhooks = newWebhooks(r.As(client.APIServer()))
+	r.webhooks = webhook.NewDialer(r.As(client.APIServer()), config.OnWebhookStall)
 	r.definitions.Store(&definitions{kinds: catalog.Builtin()})
-	r.Admit(lifecycle{r})
-	db.Observe(r.observe)
-	r.allocateFrom(services)
-	return r
+	r.db.Observe(r.observe)
+	r.allocateFrom(config.Services)
+	r.preset = r.reservePreset(config.Preset)
+
+	err := r.extend(config.Extend)
+	if err == nil {
+		err = r.load(ctx, config.Objects)
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
 }
 
-// withHooks joins a new built-in resource to its preset objects and its guard.
-func (r *Registry) withHooks(kind *catalog.Kind, resource *Resource) *Resource {
+func (r *Registry) extend(build func(*Registry) (Extensions, error)) (err error) {
+	if build != nil {
+		if r.extensions, err = build(r); err != nil {
+			return err
+		}
+	}
+	if r.extensions.Authorizer == nil {
+		r.extensions.Authorizer = authorizerfactory.NewAlwaysAllowAuthorizer()
+	}
+	r.extensions.Admission = append([]admission.Interface{lifecycle{r}}, r.extensions.Admission...)
+	r.admit = reinvoking{admission.NewChainHandler(r.extensions.Admission...)}
+	return nil
+}
+
+// Webhooks returns the dialer for the cluster's admission and conversion webhooks.
+func (r *Registry) Webhooks() *webhook.Dialer { return r.webhooks }
+
+// Close cancels the webhook calls in flight, and makes all later ones fail.
+func (r *Registry) Close() { r.webhooks.Close() }
+
+// withPresetAndGuard joins a new built-in resource to its preset objects and its guard.
+func (r *Registry) withPresetAndGuard(kind *catalog.Kind, resource *Resource) *Resource {
 	if slices.Contains(r.preset.Kinds, kind) {
 		r.preset.attach(resource.main)
 	}
-	if guard := r.guards[kind]; guard != nil {
+	if guard := r.extensions.Guards[kind]; guard != nil {
 		resource.Endpoint("").Storage = guarded{resource.main, guard}
 	}
 	return resource
 }
-
-// Admit appends admission plugins. Call it before the registry is used.
-func (r *Registry) Admit(plugins ...admission.Interface) {
-	r.plugins = append(r.plugins, plugins...)
-	r.admit = reinvoking{admission.NewChainHandler(r.plugins...)}
-}
-
-// Authorize sets who decides whether an update or an apply may create its object. Call it before the
-// registry is used.
-func (r *Registry) Authorize(decider authorizer.Authorizer) { r.authorizer = decider }
 
 // Admission returns the chain of plugins that every write must pass.
 func (r *Registry) Admission() admission.Interface { return r.admit }
@@ -132,7 +148,7 @@ func (r *Registry) Resource(kind *catalog.Kind) (*Resource, error) {
 
 // Counts returns how many objects each resource has.
 func (r *Registry) Counts() map[schema.GroupResource]int {
-	r.preset.store()
+	r.StorePreset()
 	byPrefix, counts := r.db.Counts(), map[schema.GroupResource]int{}
 	for _, kind := range r.Kinds().Resources() {
 		if kind.ViewOf == nil && kind.Allows("list") {

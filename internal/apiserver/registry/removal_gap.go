@@ -11,13 +11,10 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// DelayPodRemoval makes a Pod that is deleted with no grace period stay terminating for the gap. Call it before the registry is used.
+// withRemovalGap returns a store whose deletes keep a Pod with no grace period terminating for the gap.
 //
 // Such a delete is two writes: one sets deletionTimestamp, and the next removes the Pod. On Kubernetes each is an etcd
 // transaction, which gives an informer time to show the terminating Pod to its controller. In memory there is no such time.
-func (r *Registry) DelayPodRemoval(gap time.Duration) { r.podRemovalGap = gap }
-
-// withRemovalGap returns a store for deletes that waits between the two writes.
 func withRemovalGap(store *genericregistry.Store, gap time.Duration) *genericregistry.Store {
 	delayed := *store
 	delayed.Storage.Storage = removalGapStorage{store.Storage.Storage, gap}

@@ -178,7 +178,7 @@ func (r *Registry) newScope(kind *catalog.Kind, subresource string, body schema.
 		Serializer: wire.serializer, ParameterCodec: metav1.ParameterCodec,
 		Creater: wire.creater, Defaulter: wire.defaulter, Typer: catalog.Scheme,
 		Convertor: wire.convertor, UnsafeConvertor: wire.unsafeConvertor,
-		Authorizer:               r.authorizer,
+		Authorizer:               r.extensions.Authorizer,
 		EquivalentResourceMapper: equivalents{r, kind},
 		TableConvertor:           table,
 		Resource:                 kind.GVR(), Subresource: subresource, Kind: body,

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apiserver/pkg/util/dryrun"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/service"
+	"kinship.dev/kinship/internal/apiserver/webhook"
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
@@ -74,11 +75,11 @@ func confirmReservation(ctx context.Context, premises *memory.Premises) error {
 
 func (r *Registry) allocateFor(services *objects) {
 	reserve := func(ctx context.Context, svc, old *corev1.Service, dryRun []string) (_ genericregistry.FinishFunc, err error) {
-		warnAboutServedAt(ctx, svc)
+		webhook.WarnAboutServedAt(ctx, svc)
 		held := ctx.Value(reservationKey{}).(*service.Reservation)
 		held.End()
 		*held = service.Reservation{}
-		if old != nil && r.inherited.uids[old.UID] && equality.Semantic.DeepEqual(&svc.Spec, &old.Spec) {
+		if old != nil && r.loaded[old.UID] && equality.Semantic.DeepEqual(&svc.Spec, &old.Spec) {
 			return finishNothing, nil // Its own cluster may have had families that this one lacks.
 		}
 		*held, err = r.services.Begin(svc, old, dryrun.IsDryRun(dryRun))

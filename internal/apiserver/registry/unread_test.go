@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"kinship.dev/kinship/internal/apiserver/kinds/service"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/storage/memory"
@@ -49,7 +48,10 @@ func deleteTwice(t *testing.T, obj catalog.Object, request metav1.DeleteOptions,
 	clock := clocktesting.NewFakeClock(time.Unix(1e9, 0))
 	db := memory.New(memory.Options{Clock: clock})
 	defer db.Close()
-	r := New(db, service.Ranges{}, clock, slog.New(slog.DiscardHandler))
+	r, err := New(t.Context(), Config{DB: db, Clock: clock, Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
 	ctx, kind, direct := t.Context(), catalog.Of(obj), r.Unadmitted(client.APIServer())
 	obj.SetNamespace("a")
 	obj.SetName("a")

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"kinship.dev/kinship/internal/apiserver/registry"
+	"kinship.dev/kinship/internal/apiserver/disarm"
 	"kinship.dev/kinship/internal/base/term"
 )
 
@@ -55,7 +55,7 @@ func (n *notes) add(about topic, name string) {
 
 func (r *Rehearsal) noteWebhooks() {
 	for obj, live := range r.loaded {
-		if len(registry.WebhooksOf(live)) > 0 {
+		if len(disarm.WebhooksOf(live)) > 0 {
 			r.notes.add(disarmed, obj.Kind+" "+obj.Name)
 		}
 	}

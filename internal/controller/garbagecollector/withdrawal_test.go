@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"kinship.dev/kinship/internal/apiserver/kinds/service"
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/crdcleanup"
@@ -57,7 +56,10 @@ func TestDefinitionOutlastsItsInstancesDependents(t *testing.T) {
 			now, log := clocktesting.NewFakeClock(time.Now()), slog.New(slog.DiscardHandler)
 			db := memory.New(memory.Options{Clock: now})
 			defer db.Close()
-			cluster := registry.New(db, service.Ranges{}, now, log)
+			cluster, err := registry.New(t.Context(), registry.Config{DB: db, Clock: now, Log: log})
+			if err != nil {
+				t.Fatal(err)
+			}
 			ctx, admin := t.Context(), cluster.As(client.APIServer())
 			clustertest.Must(client.Create(ctx, admin, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "here"}}))
 			definition := clustertest.Must(client.Create(ctx, admin, &apiextensionsv1.CustomResourceDefinition{

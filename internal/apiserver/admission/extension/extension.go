@@ -14,14 +14,17 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"kinship.dev/kinship/internal/apiserver/disarm"
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // Plugins returns the four plugins, by name. CEL expressions put their questions to decider.
-func Plugins(reg *registry.Registry, decider authorizer.Authorizer, log *slog.Logger) map[string][]admission.Interface {
-	c := &cluster{reg, reg.As(client.APIServer()), decider, log}
+func Plugins(reg *registry.Registry, decider authorizer.Authorizer, disarmed disarm.Set,
+	log *slog.Logger,
+) map[string][]admission.Interface {
+	c := &cluster{reg, reg.As(client.APIServer()), decider, disarmed, log}
 	return map[string][]admission.Interface{
 		"MutatingAdmissionPolicy":    {mutator{c.mutatingPolicies(), "MutatingAdmissionPolicy"}},
 		"MutatingAdmissionWebhook":   {mutator{c.mutatingWebhooks(), "MutatingAdmissionWebhook"}},
@@ -35,6 +38,7 @@ type cluster struct {
 	registry   *registry.Registry
 	client     client.Client
 	authorizer authorizer.Authorizer
+	disarmed   disarm.Set
 	log        *slog.Logger
 }
 

@@ -21,7 +21,7 @@ import (
 
 func (c *cluster) mutatingWebhooks() plugin {
 	return webhooks(c, func(configuration *v1.MutatingWebhookConfiguration) (rules reach) {
-		configuration.Webhooks = slices.DeleteFunc(configuration.Webhooks, func(hook v1.MutatingWebhook) bool { return c.registry.IsDisarmed(hook.ClientConfig) })
+		configuration.Webhooks = slices.DeleteFunc(configuration.Webhooks, func(hook v1.MutatingWebhook) bool { return c.disarmed.Has(hook.ClientConfig) })
 		for _, hook := range configuration.Webhooks {
 			rules = append(rules, hook.Rules...)
 		}
@@ -37,7 +37,7 @@ func (c *cluster) mutatingWebhooks() plugin {
 
 func (c *cluster) validatingWebhooks() plugin {
 	return webhooks(c, func(configuration *v1.ValidatingWebhookConfiguration) (rules reach) {
-		configuration.Webhooks = slices.DeleteFunc(configuration.Webhooks, func(hook v1.ValidatingWebhook) bool { return c.registry.IsDisarmed(hook.ClientConfig) })
+		configuration.Webhooks = slices.DeleteFunc(configuration.Webhooks, func(hook v1.ValidatingWebhook) bool { return c.disarmed.Has(hook.ClientConfig) })
 		for _, hook := range configuration.Webhooks {
 			rules = append(rules, hook.Rules...)
 		}

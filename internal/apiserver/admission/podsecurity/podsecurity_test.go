@@ -11,7 +11,6 @@ import (
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/apiserver/admission/podsecurity"
-	"kinship.dev/kinship/internal/apiserver/kinds/service"
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controlplane/clustertest"
@@ -21,8 +20,14 @@ import (
 func newRegistry(t *testing.T) (*registry.Registry, []admission.Interface) {
 	db := memory.New(memory.Options{})
 	t.Cleanup(db.Close)
-	r := registry.New(db, service.Ranges{}, clock.RealClock{}, slog.New(slog.DiscardHandler))
-	return r, podsecurity.New(r)
+	var parts []admission.Interface
+	config := registry.Config{DB: db, Clock: clock.RealClock{}, Log: slog.New(slog.DiscardHandler)}
+	config.Extend = func(r *registry.Registry) (registry.Extensions, error) {
+		parts = podsecurity.New(r)
+		return registry.Extensions{Admission: parts}, nil
+	}
+	r := clustertest.Must(registry.New(t.Context(), config))
+	return r, parts
 }
 
 func namespace(name, level string) *corev1.Namespace {
@@ -31,7 +36,6 @@ func namespace(name, level string) *corev1.Namespace {
 
 func TestNothingValidatesUntilTheFirstLabel(t *testing.T) {
 	r, parts := newRegistry(t)
-	r.Admit(parts...)
 	cluster := r.As(client.APIServer())
 	clustertest.Must(client.Create(t.Context(), cluster, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "plain"}}))
 	for _, part := range parts {
@@ -45,10 +49,9 @@ func TestNothingValidatesUntilTheFirstLabel(t *testing.T) {
 }
 
 func TestALabelThatPassedNoAdmissionIsEnforced(t *testing.T) {
-	r, parts := newRegistry(t)
+	r, _ := newRegistry(t)
 	cluster := r.As(client.APIServer())
-	clustertest.Must(client.Create(t.Context(), cluster, namespace("loaded", "baseline")))
-	r.Admit(parts...)
+	clustertest.Must(client.Create(t.Context(), r.Unadmitted(client.APIServer()), namespace("loaded", "baseline")))
 	_, err := client.Create(t.Context(), cluster, &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "loaded", Name: "web"},
 		Spec:       corev1.PodSpec{HostPID: true, Containers: []corev1.Container{{Name: "web", Image: "web:1"}}},

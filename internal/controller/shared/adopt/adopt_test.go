@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
 
-	"kinship.dev/kinship/internal/apiserver/kinds/service"
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/shared/adopt"
@@ -51,7 +50,11 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	db, log := memory.New(memory.Options{Clock: clock.RealClock{}}), slog.New(slog.DiscardHandler)
 	t.Cleanup(db.Close)
-	rt := reconcile.New(registry.New(db, service.Ranges{}, clock.RealClock{}, log), clock.RealClock{}, log)
+	reg, err := registry.New(t.Context(), registry.Config{DB: db, Clock: clock.RealClock{}, Log: log})
+	if err != nil {
+		t.Fatal(err)
+	}
+	rt := reconcile.New(reg, clock.RealClock{}, log)
 	w := &world{t: t, rt: rt, client: rt.Client(client.APIServer()), cache: reconcile.CacheOf[dependent](rt)}
 	for _, name := range []string{"here", "there"} {
 		clustertest.Must(client.Create(t.Context(), w.client, &corev1.Namespace{ObjectMeta: meta{Name: name}}))

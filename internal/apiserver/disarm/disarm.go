@@ -1,11 +1,11 @@
-package registry
+// Package disarm keeps a rehearsal from calling the webhooks that its dump names, which belong to a real cluster.
+package disarm
 
 import (
 	"cmp"
 	"context"
 	"net"
 	"net/url"
-	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/apiextensions"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // A Destination is where a webhook is called: a host and port, or a Service. Load disarms destinations
@@ -63,23 +64,39 @@ func WebhooksOf(obj runtime.Object) (destinations []Destination) {
 	return destinations
 }
 
-// IsDisarmed reports whether an admission webhook is to be passed over, as if it were not configured.
-func (r *Registry) IsDisarmed(config admissionv1.WebhookClientConfig) bool {
-	return len(r.inherited.disarmed) > 0 && r.inherited.disarmed[destinationOf(config)]
+// Set holds the destinations that must not be called. The nil Set disarms nothing.
+type Set map[Destination]bool
+
+// For returns the destinations of all webhooks that the objects configure.
+func For(objects []catalog.Object) Set {
+	set := Set{}
+	for _, obj := range objects {
+		for _, destination := range WebhooksOf(obj) {
+			set[destination] = true
+		}
+	}
+	return set
 }
 
-func (r *Registry) namesDisarmed(obj runtime.Object) (Destination, bool) {
-	destinations := WebhooksOf(obj)
-	if i := slices.IndexFunc(destinations, func(d Destination) bool { return r.inherited.disarmed[d] }); i >= 0 {
-		return destinations[i], true
+// Has reports whether an admission webhook must be skipped, as if it were not configured.
+func (s Set) Has(config admissionv1.WebhookClientConfig) bool {
+	return len(s) > 0 && s[destinationOf(config)]
+}
+
+// firstIn returns the first of an object's webhook destinations that is disarmed.
+func (s Set) firstIn(obj runtime.Object) (Destination, bool) {
+	for _, destination := range WebhooksOf(obj) {
+		if s[destination] {
+			return destination, true
+		}
 	}
 	return "", false
 }
 
-// asServed returns the definition by which to serve a kind. Without its conversion webhook, every version
-// shows an object's fields as they are, so no schema may prune them.
-func (r *Registry) asServed(crd *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition {
-	if _, disarmed := r.namesDisarmed(crd); !disarmed {
+// CRD returns crd itself, or a copy without its conversion webhook if that is disarmed. Every version then shows an
+// object's fields unconverted, so the copy has open schemas, which prune nothing.
+func (s Set) CRD(crd *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition {
+	if _, disarmed := s.firstIn(crd); !disarmed {
 		return crd
 	}
 	crd = crd.DeepCopy()
@@ -90,15 +107,17 @@ func (r *Registry) asServed(crd *apiextensionsv1.CustomResourceDefinition) *apie
 	return crd
 }
 
-// disarmedWarning is the admission plugin that tells the writer of a webhook that it will not be called.
-type disarmedWarning struct{ registry *Registry }
+// Warning returns an admission plugin that warns a client who configures a disarmed webhook that it will not be called.
+func (s Set) Warning() admission.Interface { return disarmedWarning{s} }
+
+type disarmedWarning struct{ set Set }
 
 func (disarmedWarning) Handles(operation admission.Operation) bool {
 	return operation == admission.Create || operation == admission.Update
 }
 
 func (w disarmedWarning) Admit(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
-	if destination, disarmed := w.registry.namesDisarmed(a.GetObject()); disarmed {
+	if destination, disarmed := w.set.firstIn(a.GetObject()); disarmed {
 		warning.AddWarning(ctx, "", "kinship: no webhook at "+string(destination)+" is called, since the cluster's dump names it")
 	}
 	return nil

@@ -1,4 +1,4 @@
-package registry
+package webhook
 
 import (
 	"context"
@@ -25,7 +25,7 @@ const servedAtAnnotation = "kinship.dev/served-at"
 
 // ResolveEndpoint returns where to call a webhook's Service. Its errors are Kubernetes' wherever that
 // would fail too.
-func (w *Webhooks) ResolveEndpoint(namespace, name string, port int32) (*url.URL, error) {
+func (w *Dialer) ResolveEndpoint(namespace, name string, port int32) (*url.URL, error) {
 	svc, err := client.Get[*corev1.Service](context.Background(), w.services, namespace, name)
 	if apierrors.IsNotFound(err) {
 		err = apierrors.NewNotFound(corev1.Resource("service"), name)
@@ -44,7 +44,7 @@ func (w *Webhooks) ResolveEndpoint(namespace, name string, port int32) (*url.URL
 }
 
 // serviceAt reads the address that ResolveEndpoint gives a Service whose Pods serve it. That name is never looked up.
-func (w *Webhooks) serviceAt(address string) (service types.NamespacedName, port int32, ok bool) {
+func (w *Dialer) serviceAt(address string) (service types.NamespacedName, port int32, ok bool) {
 	host, digits, _ := strings.Cut(address, ".svc:")
 	service.Name, service.Namespace, ok = strings.Cut(host, ".")
 	number, err := strconv.ParseUint(digits, 10, 16)
@@ -128,8 +128,8 @@ func parseLoopback(text string) (netip.AddrPort, error) {
 	return address, nil
 }
 
-// warnAboutServedAt tells the writer of a Service what the first call to its webhook would.
-func warnAboutServedAt(ctx context.Context, svc *corev1.Service) {
+// WarnAboutServedAt tells the writer of a Service what the first call to its webhook would.
+func WarnAboutServedAt(ctx context.Context, svc *corev1.Service) {
 	text, annotated := svc.Annotations[servedAtAnnotation]
 	if !annotated {
 		return

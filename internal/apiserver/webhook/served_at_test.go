@@ -1,4 +1,4 @@
-package registry
+package webhook
 
 import (
 	"net/http"
@@ -60,7 +60,7 @@ func TestRoutesToWebhooks(t *testing.T) {
 		if _, err := routeToURL(req); (err == nil) != want.byURL {
 			t.Errorf("%s, by URL: %v", host, err)
 		}
-		if proxy, err := new(Webhooks).routeToService(req); (err == nil) != want.byService || proxy != nil {
+		if proxy, err := new(Dialer).routeToService(req); (err == nil) != want.byService || proxy != nil {
 			t.Errorf("%s, behind a Service: %v, %v", host, proxy, err)
 		}
 	}

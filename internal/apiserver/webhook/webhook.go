@@ -1,4 +1,5 @@
-package registry
+// Package webhook connects the API server to admission and conversion webhooks, by URL or through a Service.
+package webhook
 
 import (
 	"context"
@@ -8,20 +9,19 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apiserver/pkg/util/webhook"
+	webhookutil "k8s.io/apiserver/pkg/util/webhook"
 	"k8s.io/client-go/rest"
 
 	"kinship.dev/kinship/internal/client"
 )
 
-// Webhooks connects to admission and conversion webhooks. The library keeps its connections, and calls
+// Dialer connects to admission and conversion webhooks. The library keeps its connections, and calls
 // a conversion webhook without the request's context, so only closing those ends a call that hangs, or
 // an idle one's goroutines.
-type Webhooks struct {
+type Dialer struct {
 	services client.Client
 	open     context.Context
 	close    context.CancelCauseFunc
@@ -34,29 +34,24 @@ type Webhooks struct {
 type ServiceDialer func(ctx context.Context, service types.NamespacedName, port int32) (net.Conn, error)
 
 // ReachPodsBy lets webhooks run in Pods. Call it before the registry is used.
-func (w *Webhooks) ReachPodsBy(dial ServiceDialer) { w.dialService = dial }
+func (w *Dialer) ReachPodsBy(dial ServiceDialer) { w.dialService = dial }
 
 var errClosed = errors.New("the cluster has stopped")
 
-func newWebhooks(services client.Client) *Webhooks {
+// NewDialer returns a Dialer that reads Services through the given client. If onStall is set, it is called for each request
+// that is waiting on an unresponsive webhook, and the function that it returns is called when that request ends.
+func NewDialer(services client.Client, onStall func() (ended func())) *Dialer {
 	open, cancel := context.WithCancelCause(context.Background())
-	return &Webhooks{services: services, open: open, close: cancel}
+	return &Dialer{services: services, open: open, close: cancel, onStall: onStall}
 }
 
-// Webhooks returns the way to the cluster's webhooks.
-func (r *Registry) Webhooks() *Webhooks { return r.webhooks }
-
-// Close ends the calls to webhooks that are under way, and fails all later ones.
-func (r *Registry) Close() { r.webhooks.close(errClosed) }
-
-// OnStall registers a function to call for each call that waits on a silent webhook. Call it before
-// the registry is used.
-func (w *Webhooks) OnStall(handle func() (ended func())) { w.onStall = handle }
+// Close cancels the webhook calls in flight, and makes all later ones fail.
+func (w *Dialer) Close() { w.close(errClosed) }
 
 // Configure makes the clients of webhooks connect through w. It has no use for the library's defaults,
 // which would lend a webhook the credentials of the Pod in which the process runs.
-func (w *Webhooks) Configure(webhook.AuthenticationInfoResolver) webhook.AuthenticationInfoResolver {
-	return &webhook.AuthenticationInfoResolverDelegator{
+func (w *Dialer) Configure(webhookutil.AuthenticationInfoResolver) webhookutil.AuthenticationInfoResolver {
+	return &webhookutil.AuthenticationInfoResolverDelegator{
 		ClientConfigForFunc: func(string) (*rest.Config, error) { return w.config(routeToURL, dialHost), nil },
 		ClientConfigForServiceFunc: func(string, string, int) (*rest.Config, error) {
 			return w.config(w.routeToService, w.dialPodOrHost), nil
@@ -66,7 +61,7 @@ func (w *Webhooks) Configure(webhook.AuthenticationInfoResolver) webhook.Authent
 
 // config takes route as the choice of a proxy, since that sees each request, redirected ones included,
 // before any name is looked up.
-func (w *Webhooks) config(route func(*http.Request) (*url.URL, error), dial dialer) *rest.Config {
+func (w *Dialer) config(route func(*http.Request) (*url.URL, error), dial dialFunc) *rest.Config {
 	config := &rest.Config{UserAgent: "kube-apiserver-admission", Timeout: 30 * time.Second, Proxy: route}
 	config.Dial = func(ctx context.Context, _, address string) (net.Conn, error) { return w.dial(ctx, dial, address) }
 	if w.onStall != nil {
@@ -85,7 +80,7 @@ func routeToURL(req *http.Request) (*url.URL, error) {
 	return http.ProxyFromEnvironment(req)
 }
 
-func (w *Webhooks) routeToService(req *http.Request) (*url.URL, error) {
+func (w *Dialer) routeToService(req *http.Request) (*url.URL, error) {
 	if _, _, inPod := w.serviceAt(req.URL.Host); inPod {
 		return nil, nil
 	}
@@ -95,20 +90,20 @@ func (w *Webhooks) routeToService(req *http.Request) (*url.URL, error) {
 	return nil, nil
 }
 
-type dialer func(ctx context.Context, address string) (net.Conn, error)
+type dialFunc func(ctx context.Context, address string) (net.Conn, error)
 
 func dialHost(ctx context.Context, address string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", address)
 }
 
-func (w *Webhooks) dialPodOrHost(ctx context.Context, address string) (net.Conn, error) {
+func (w *Dialer) dialPodOrHost(ctx context.Context, address string) (net.Conn, error) {
 	if service, port, inPod := w.serviceAt(address); inPod {
 		return w.dialService(ctx, service, port)
 	}
 	return dialHost(ctx, address)
 }
 
-func (w *Webhooks) dial(ctx context.Context, dial dialer, address string) (net.Conn, error) {
+func (w *Dialer) dial(ctx context.Context, dial dialFunc, address string) (net.Conn, error) {
 	if err := context.Cause(w.open); err != nil {
 		return nil, err
 	}
@@ -131,41 +126,4 @@ type webhookConn struct {
 func (c webhookConn) Close() error {
 	c.forget()
 	return c.Conn.Close()
-}
-
-// patience is how long a webhook may answer nobody before its calls count as stalled. One that is only
-// busy keeps answering, and must not be sent yet more at once. Like its timeout, this is real time.
-const patience = 200 * time.Millisecond
-
-// stallWatch is the transport to one webhook.
-type stallWatch struct {
-	next    http.RoundTripper
-	onStall func() (ended func())
-	answers atomic.Uint64
-}
-
-func (s *stallWatch) RoundTrip(req *http.Request) (*http.Response, error) {
-	go s.watch(req.Context().Done(), s.answers.Load()) // The client ends the context once it has read the answer.
-	response, err := s.next.RoundTrip(req)
-	if err == nil {
-		s.answers.Add(1)
-	}
-	return response, err
-}
-
-func (s *stallWatch) watch(done <-chan struct{}, answers uint64) {
-	for {
-		select {
-		case <-done:
-			return
-		case <-time.After(patience):
-		}
-		before := answers
-		if answers = s.answers.Load(); answers == before {
-			break
-		}
-	}
-	ended := s.onStall()
-	<-done
-	ended()
 }

@@ -1,0 +1,49 @@
+package controlplane
+
+import (
+	"context"
+	"fmt"
+
+	"kinship.dev/kinship/internal/apiserver/disarm"
+	"kinship.dev/kinship/internal/apiserver/registry"
+)
+
+// openRegistry creates the registry, with the cluster's default roles and initial contents.
+func (c *Cluster) openRegistry(ctx context.Context) (err error) {
+	objects := c.takeInitialObjects()
+	disarmed := disarm.For(objects)
+	config := registry.Config{
+		DB: c.db, Clock: c.config.Clock, Log: c.config.Log,
+		Services:       c.config.Tuning.Services,
+		PodRemovalGap:  c.config.Tuning.PodRemovalGap,
+		OnWebhookStall: c.makeRoom,
+		ServeCRDAs:     disarmed.CRD,
+		Objects:        objects,
+		Extend:         func(reg *registry.Registry) (registry.Extensions, error) { return c.extendRegistry(reg, disarmed) },
+	}
+	switch {
+	case c.config.Authorization.AllowAll: // Without RBAC there are no default roles.
+	case c.etcd == nil:
+		config.Preset = c.defaultRoles()
+	default:
+		seed := func() error { return c.defaultRoles().Seed(ctx, c.db, c.config.Clock.Now()) }
+		if err := retryIfUnavailable(seed); err != nil {
+			return fmt.Errorf("store the default roles: %w", err)
+		}
+	}
+	c.registry, err = registry.New(ctx, config)
+	return err
+}
+
+// extendRegistry builds authorization, tokens and admission, all of which read the registry. It keeps the authorizer and
+// the tokens for the API server.
+func (c *Cluster) extendRegistry(reg *registry.Registry, disarmed disarm.Set) (extensions registry.Extensions, err error) {
+	extensions = c.authorizationExtensions(reg)
+	c.authorizer = extensions.Authorizer
+	if c.tokens, err = c.newTokens(reg); err != nil {
+		return extensions, err
+	}
+	addTokenResources(extensions.Virtual, c.tokens)
+	extensions.Admission, err = c.admissionChain(reg, disarmed)
+	return extensions, err
+}
