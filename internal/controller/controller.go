@@ -1,5 +1,4 @@
-// Package controller lists the controllers, each of which is a package below it, and chooses among
-// them.
+// Package controller lists the controllers, and registers those that are enabled. Each controller is a subpackage.
 package controller
 
 import (
@@ -44,17 +43,17 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// Config is what some controllers need to know of their cluster.
+// Config holds the cluster settings that some controllers need.
 type Config struct {
 	// Nodes is the number of simulated nodes to start with.
 	Nodes int
-	// Resumed says that earlier controllers may have run on the stored cluster.
+	// Resumed is set if controllers may have run on the stored cluster before.
 	Resumed bool
-	// HadClass says that an earlier run has made the built-in StorageClass.
+	// HadClass is set if an earlier run created the built-in StorageClass.
 	HadClass bool
 	// Address is where the API server listens.
 	Address *net.TCPAddr
-	// Authority is the PEM certificate by which clients trust the API server.
+	// Authority is the PEM CA bundle that clients use to verify the API server.
 	Authority []byte
 	// Processes runs containers, and EmptyVolume removes the data of a PersistentVolume. Both are nil if Pods are
 	// simulated.
@@ -65,12 +64,12 @@ type Config struct {
 	Tokens     serviceaccounttoken.Config
 	Signing    csrsigning.Config
 
-	// finishKind is where the collector leaves what crdcleanup must call.
+	// finishKind receives the garbage collector's callback, which crdcleanup calls before it releases a CRD.
 	finishKind *func(context.Context, *catalog.Kind) error
 }
 
 type entry struct {
-	// name is kube-controller-manager's short one, where that has the controller.
+	// name is kube-controller-manager's short name for the controller, if it has one.
 	name     string
 	register func(*reconcile.Runtime, Config)
 }
@@ -96,7 +95,9 @@ var all = []entry{
 	{"endpointslicemirroring", plain(endpointslice.RegisterMirroring)},
 	{"service", func(rt *reconcile.Runtime, config Config) { loadbalancer.Register(rt, config.Processes != nil) }},
 	{"persistentvolume-binder", func(rt *reconcile.Runtime, config Config) { binder.Register(rt, config.EmptyVolume) }},
-	{"provisioner", func(rt *reconcile.Runtime, config Config) { provisioner.Register(rt, !config.HadClass) }},
+	{"provisioner", func(rt *reconcile.Runtime, config Config) {
+		provisioner.Register(rt, provisioner.Config{CreateClass: !config.HadClass, VolumesHoldData: config.EmptyVolume != nil})
+	}},
 	{"pvc-protection", plain(storageprotection.RegisterForClaims)},
 	{"pv-protection", plain(storageprotection.RegisterForVolumes)},
 	{"volumeattributesclass-protection", plain(storageprotection.RegisterForAttributesClasses)},
@@ -116,7 +117,7 @@ var all = []entry{
 	{"podgc", plain(podgc.Register)},
 }
 
-// Names returns the names of the controllers that can be switched, sorted.
+// Names returns the sorted names of the controllers that can be enabled and disabled.
 func Names() []string {
 	names := make([]string, len(all))
 	for i, e := range all {
@@ -126,11 +127,11 @@ func Names() []string {
 	return names
 }
 
-// Selection is a choice of controllers.
+// Selection says which controllers are enabled, by name.
 type Selection map[string]bool
 
-// Select reads a list in which "*" stands for all controllers, "name" turns one on, and "-name" turns
-// one off. A name outranks "*", whatever their order.
+// Select parses a list in which "*" enables all controllers, "name" enables one, and "-name" disables one. A name
+// overrides "*", whatever their order.
 func Select(list []string) (Selection, error) {
 	chosen := Selection{}
 	if slices.Contains(list, "*") {
@@ -143,7 +144,7 @@ func Select(list []string) (Selection, error) {
 		if item == "*" || item == "" {
 			continue
 		}
-		i := slices.IndexFunc(all, func(e entry) bool { return plainSpelling(e.name) == plainSpelling(name) })
+		i := slices.IndexFunc(all, func(e entry) bool { return normalizeName(e.name) == normalizeName(name) })
 		if i < 0 {
 			return nil, fmt.Errorf("unknown controller %q: the controllers are %s", name, strings.Join(Names(), ", "))
 		}
@@ -163,9 +164,9 @@ var irregularNames = map[string]string{
 	"service-lb-controller":                        "service",
 }
 
-// plainSpelling makes kube-controller-manager's long names, such as garbage-collector-controller,
-// mean the same as its short ones.
-func plainSpelling(name string) string {
+// normalizeName maps kube-controller-manager's long and short names for a controller, such as
+// garbage-collector-controller and garbagecollector, to the same string.
+func normalizeName(name string) string {
 	name = cmp.Or(irregularNames[name], name)
 	return strings.ReplaceAll(strings.TrimSuffix(name, "-controller"), "-", "")
 }
@@ -176,7 +177,7 @@ func (s Selection) Register(rt *reconcile.Runtime, config Config) {
 	crdcleanup.Register(rt, s.register(rt, config))
 }
 
-// RegisterChosen adds only the chosen controllers, for an API server that has its own others.
+// RegisterChosen adds only the chosen controllers, for an external API server that runs its built-in ones itself.
 func (s Selection) RegisterChosen(rt *reconcile.Runtime, config Config) { s.register(rt, config) }
 
 func (s Selection) register(rt *reconcile.Runtime, config Config) (finishKind func(context.Context, *catalog.Kind) error) {

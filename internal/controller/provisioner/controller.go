@@ -1,5 +1,5 @@
-// Package provisioner plays a storage driver: it makes, grows and deletes volumes that hold nothing,
-// and starts the cluster with a default StorageClass for them.
+// Package provisioner simulates a CSI driver: it creates, expands and deletes PVs, and starts the cluster with a
+// default StorageClass for them.
 package provisioner
 
 import (
@@ -16,7 +16,17 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
+// Config adjusts the provisioner.
+type Config struct {
+	// CreateClass makes it create the default StorageClass.
+	CreateClass bool
+	// VolumesHoldData is set if Pods really write to their volumes. The provisioner copies no data, so it then refuses
+	// clones.
+	VolumesHoldData bool
+}
+
 type controller struct {
+	config  Config
 	cluster client.Client
 	events  *reconcile.Recorder
 	claims  *reconcile.Cache[*corev1.PersistentVolumeClaim]
@@ -24,23 +34,24 @@ type controller struct {
 	classes *reconcile.Cache[*storagev1.StorageClass]
 }
 
-// Register adds the simulated provisioner to a runtime, which with makeClass also makes its StorageClass.
-func Register(rt *reconcile.Runtime, makeClass bool) {
+// Register adds the simulated provisioner to a runtime.
+func Register(rt *reconcile.Runtime, config Config) {
 	identity := client.Controller("simulated-provisioner")
 	identity.Manager = "simulated-provisioner"
 	c := &controller{
+		config:  config,
 		cluster: rt.Client(identity), classes: reconcile.CacheOf[*storagev1.StorageClass](rt),
 		claims: reconcile.CacheOf[*corev1.PersistentVolumeClaim](rt), volumes: reconcile.CacheOf[*corev1.PersistentVolume](rt),
 	}
 	c.events = rt.Recorder(c.cluster, volumes.SimulatedProvisioner)
 	// The class is made once: a user may delete it, or make another the default.
-	if makeClass {
+	if config.CreateClass {
 		reconcile.NewQueue(rt, "provisioner", c.createDefaultClass).Add(volumes.BuiltInClass)
 	}
 
 	claimQueue := reconcile.NewQueue(rt, "provisioner", c.reconcileClaim)
 	c.claims.Enqueue(claimQueue)
-	// Claims wait for their class, and for the claim that they clone.
+	// A PVC may be waiting for its StorageClass, or for the PVC that it clones.
 	waiting := c.claims.NewIndex(func(claim *corev1.PersistentVolumeClaim) string {
 		if !needsVolume(claim) {
 			return ""
@@ -111,12 +122,16 @@ func (c *controller) grow(ctx context.Context, claim *corev1.PersistentVolumeCla
 
 func (c *controller) deleteIfReleased(ctx context.Context, key reconcile.Key) error {
 	volume := c.volumes.Get(key)
-	if volume == nil || volume.DeletionTimestamp != nil || volume.Status.Phase != corev1.VolumeReleased || volumes.Provisioner(volume) != volumes.SimulatedProvisioner {
+	if volume == nil || volume.DeletionTimestamp != nil || volume.Status.Phase != corev1.VolumeReleased {
+		return nil
+	}
+	if volumes.Provisioner(volume) != volumes.SimulatedProvisioner {
 		return nil
 	}
 	if fate, _ := volumes.Reclaim(volume); fate != volumes.LeftToProvisioner {
 		return nil
 	}
 	// Someone may have changed the policy, or cleared the claimRef, since we decided.
-	return client.Delete(ctx, c.cluster, volume, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &volume.ResourceVersion}})
+	unchanged := &metav1.Preconditions{ResourceVersion: &volume.ResourceVersion}
+	return client.Delete(ctx, c.cluster, volume, metav1.DeleteOptions{Preconditions: unchanged})
 }

@@ -38,7 +38,8 @@ func (c cluster) claim(name string, spec corev1.PersistentVolumeClaimSpec) {
 
 // newDefault creates a default class for the simulated provisioner, whose name sorts before "standard".
 func (c cluster) newDefault(class storagev1.StorageClass) {
-	class.Name, class.Provisioner, class.Annotations = "own", volumes.SimulatedProvisioner, map[string]string{volumes.DefaultClassAnnotation: "true"}
+	class.Name, class.Provisioner = "own", volumes.SimulatedProvisioner
+	class.Annotations = map[string]string{volumes.DefaultClassAnnotation: "true"}
 	clustertest.Must(c.StorageV1().StorageClasses().Create(c.t.Context(), &class, metav1.CreateOptions{}))
 }
 
@@ -85,7 +86,8 @@ func TestClaimTakesADefaultClassThatComesLaterAndGrows(t *testing.T) {
 	c.newDefault(storagev1.StorageClass{ReclaimPolicy: ptr.To(corev1.PersistentVolumeReclaimRetain), AllowVolumeExpansion: ptr.To(true)})
 	c.expect("[Bound/1Gi] [Bound/1Gi]")
 	grow := []byte(`{"spec": {"resources": {"requests": {"storage": "3Gi"}}}}`)
-	clustertest.Must(c.CoreV1().PersistentVolumeClaims("default").Patch(t.Context(), "data", types.MergePatchType, grow, metav1.PatchOptions{}))
+	claims := c.CoreV1().PersistentVolumeClaims("default")
+	clustertest.Must(claims.Patch(t.Context(), "data", types.MergePatchType, grow, metav1.PatchOptions{}))
 	c.expect("[Bound/3Gi] [Bound/3Gi]")
 	c.deleteClaim("data")
 	c.expect("[] [Released/3Gi]")
@@ -100,7 +102,9 @@ func TestDelayedClaimIsProvisionedOnceItHasANode(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Name: "db"},
 		Spec: corev1.PodSpec{
 			Containers: []corev1.Container{{Name: "db", Image: "db:1"}},
-			Volumes:    []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}},
+			Volumes: []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"},
+			}}},
 		},
 	}, metav1.CreateOptions{}))
 	c.expect("[Bound/1Gi] [Bound/1Gi]")
@@ -108,13 +112,14 @@ func TestDelayedClaimIsProvisionedOnceItHasANode(t *testing.T) {
 
 func TestCloneWaitsForItsSource(t *testing.T) {
 	c := start(t)
-	c.claim("copy", corev1.PersistentVolumeClaimSpec{DataSource: &corev1.TypedLocalObjectReference{Kind: "PersistentVolumeClaim", Name: "data"}})
+	source := &corev1.TypedLocalObjectReference{Kind: "PersistentVolumeClaim", Name: "data"}
+	c.claim("copy", corev1.PersistentVolumeClaimSpec{DataSource: source})
 	c.expect("[Pending/0] []")
 	c.claim("data", corev1.PersistentVolumeClaimSpec{})
 	c.expect("[Bound/1Gi Bound/1Gi] [Bound/1Gi Bound/1Gi]")
 }
 
-func TestRecycledVolumeServesClaimsInTurnAndKeepsItsFiles(t *testing.T) {
+func TestRecycledVolumeServesClaimsOneByOneAndKeepsItsFiles(t *testing.T) {
 	c, file := start(t), filepath.Join(t.TempDir(), "kept")
 	c.ok(os.WriteFile(file, nil, 0o600))
 	for _, name := range []string{"a", "b"} {

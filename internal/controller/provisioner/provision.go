@@ -21,7 +21,10 @@ const driver = "simulated.kinship.dev"
 func (c *controller) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	name := "pvc-" + string(claim.UID)
 	class := c.classes.Get(reconcile.Key{Name: storagehelpers.GetPersistentVolumeClaimClass(claim)})
-	if class == nil || c.volumes.Get(reconcile.Key{Name: name}) != nil || volumes.WaitsForConsumer(class) && !storagehelpers.IsDelayBindingProvisioning(claim) {
+	if class == nil || c.volumes.Get(reconcile.Key{Name: name}) != nil {
+		return nil
+	}
+	if volumes.WaitsForConsumer(class) && !storagehelpers.IsDelayBindingProvisioning(claim) {
 		return nil
 	}
 	const failed = "failed to provision volume with StorageClass %q: %v"
@@ -38,7 +41,7 @@ func (c *controller) provision(ctx context.Context, claim *corev1.PersistentVolu
 	return nil
 }
 
-// obstacle says why a real driver could not make the claim's volume now, or nothing if it could.
+// obstacle returns why the PVC cannot be provisioned now, or "" if it can.
 func (c *controller) obstacle(claim *corev1.PersistentVolumeClaim) string {
 	source := claim.Spec.DataSource
 	switch {
@@ -47,21 +50,26 @@ func (c *controller) obstacle(claim *corev1.PersistentVolumeClaim) string {
 	case source == nil && claim.Spec.DataSourceRef == nil:
 		return ""
 	case source == nil || source.Kind != "PersistentVolumeClaim" || ptr.Deref(source.APIGroup, "") != "":
-		return "the only data source that is simulated is a claim in the same namespace"
+		return "the only supported data source is a PVC in the same namespace"
+	case c.config.VolumesHoldData:
+		return "cloning a PVC is not supported when Pods really run (as with --runtime process): the source's data would not be copied"
 	}
 	original := c.claims.Get(reconcile.Key{Namespace: claim.Namespace, Name: source.Name})
 	if original == nil || original.Status.Phase != corev1.ClaimBound {
-		return fmt.Sprintf("the data source %s is not a bound claim", source.Name)
+		return fmt.Sprintf("the data source %s is not a bound PVC", source.Name)
 	}
 	if claim.Spec.Resources.Requests.Storage().Cmp(*original.Spec.Resources.Requests.Storage()) < 0 {
-		return fmt.Sprintf("the claim is smaller than its data source %s", source.Name)
+		return fmt.Sprintf("the PVC is smaller than its data source %s", source.Name)
 	}
 	return ""
 }
 
 func newVolume(name string, claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) *corev1.PersistentVolume {
 	volume := &corev1.PersistentVolume{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{storagehelpers.AnnDynamicallyProvisioned: volumes.SimulatedProvisioner}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        name,
+			Annotations: map[string]string{storagehelpers.AnnDynamicallyProvisioned: volumes.SimulatedProvisioner},
+		},
 		Spec: corev1.PersistentVolumeSpec{
 			PersistentVolumeSource:        corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: name}},
 			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
@@ -71,7 +79,7 @@ func newVolume(name string, claim *corev1.PersistentVolumeClaim, class *storagev
 			StorageClassName:              class.Name,
 			MountOptions:                  class.MountOptions,
 			PersistentVolumeReclaimPolicy: ptr.Deref(class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete),
-			NodeAffinity:                  reach(class.AllowedTopologies),
+			NodeAffinity:                  nodeAffinityFor(class.AllowedTopologies),
 		},
 	}
 	if ptr.Deref(claim.Spec.VolumeAttributesClassName, "") != "" {
@@ -80,15 +88,16 @@ func newVolume(name string, claim *corev1.PersistentVolumeClaim, class *storagev
 	return volume
 }
 
-// reach returns the nodes that can use a volume: all, unless its class names topologies.
-func reach(topologies []corev1.TopologySelectorTerm) *corev1.VolumeNodeAffinity {
+// nodeAffinityFor converts a StorageClass's allowedTopologies to a PV's node affinity.
+func nodeAffinityFor(topologies []corev1.TopologySelectorTerm) *corev1.VolumeNodeAffinity {
 	if len(topologies) == 0 {
 		return nil
 	}
 	terms := make([]corev1.NodeSelectorTerm, len(topologies))
 	for i, topology := range topologies {
 		for _, label := range topology.MatchLabelExpressions {
-			terms[i].MatchExpressions = append(terms[i].MatchExpressions, corev1.NodeSelectorRequirement{Key: label.Key, Operator: corev1.NodeSelectorOpIn, Values: label.Values})
+			requirement := corev1.NodeSelectorRequirement{Key: label.Key, Operator: corev1.NodeSelectorOpIn, Values: label.Values}
+			terms[i].MatchExpressions = append(terms[i].MatchExpressions, requirement)
 		}
 	}
 	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: terms}}
