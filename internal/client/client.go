@@ -1,5 +1,4 @@
-// Package client is all that a controller may do to a cluster. Its errors are Kubernetes' API
-// errors.
+// Package client defines how controllers read and write a cluster. Its errors are Kubernetes API errors.
 package client
 
 import (
@@ -13,16 +12,16 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// Cluster gives controllers their clients and their news.
+// Cluster gives controllers their clients and their feed of changes.
 type Cluster interface {
 	As(Identity) Client
 	// Feed returns the cluster's changes, starting from nothing. It has one reader.
 	Feed() Feed
 }
 
-// Client reads live objects and writes them, through defaults, admission and validation. It never
-// changes or keeps an object that it is given, and those that it returns belong to the caller.
-// A custom kind that the cluster no longer has gives a conflict.
+// Client reads live objects, and writes them through defaulting, admission and validation. It never modifies or keeps
+// an object that it is given, and the objects that it returns belong to the caller. A request for a custom kind whose
+// CRD has been deleted returns a conflict.
 type Client interface {
 	// Kinds returns the kinds that the cluster has now.
 	Kinds() *catalog.Catalog
@@ -30,18 +29,17 @@ type Client interface {
 	// List returns the objects of one namespace, or of all if namespace is empty.
 	List(ctx context.Context, kind *catalog.Kind, namespace string) ([]catalog.Object, error)
 	Create(ctx context.Context, kind *catalog.Kind, obj catalog.Object) (catalog.Object, error)
-	// Edit writes what change makes of the live object, to a subresource unless that is empty. change
-	// gets its own copy, and runs again if another writer comes between. If it returns false, nothing
-	// is written, and Edit returns the live object. A namesake with another UID counts as not found.
+	// Edit reads the live object, applies change and writes the result, to the subresource if one is named. change gets
+	// its own copy, and runs again after a conflict. If it returns false, nothing is written and Edit returns the live
+	// object. An object with the same name but another UID counts as not found.
 	Edit(ctx context.Context, target Ref, subresource string, change func(catalog.Object) (bool, error)) (catalog.Object, error)
-	// Delete deletes the target, unless a namesake with another UID has replaced it: that is a
-	// conflict.
+	// Delete deletes the target. It returns a conflict if an object with the same name but another UID has replaced it.
 	Delete(ctx context.Context, target Ref, options metav1.DeleteOptions) error
 	// Bind assigns a Pod to a node.
 	Bind(ctx context.Context, binding *corev1.Binding) error
 }
 
-// Ref identifies one object. With no UID, it means whichever has the name.
+// Ref identifies one object. With no UID, it matches any object of that name.
 type Ref struct {
 	Kind            *catalog.Kind
 	Namespace, Name string
@@ -87,20 +85,22 @@ func APIServer() Identity {
 	return Identity{User: "system:apiserver", Groups: []string{"system:masters", "system:authenticated"}, Manager: "kube-apiserver"}
 }
 
-// Feed is every change to a cluster, in the order of the writes. Of Events, it has only removals.
+// Feed delivers every change to a cluster, in the order of the writes. For Events, it delivers only deletions.
 type Feed interface {
 	// Ready receives a value when there may be changes to read.
 	Ready() <-chan struct{}
-	// Read passes to handle each change that is new since the last call, among them every write that
-	// has returned. Objects of the built-in kinds that whole accepts come complete; others come as
-	// *metav1.PartialObjectMetadata. So may any removal: the object is then as it was last passed. None
-	// has managedFields. Calls must not overlap.
+	// Read calls handle for each change since the last call, including every write that has returned. Calls must not
+	// overlap.
+	//
+	// Objects of the built-in kinds for which whole returns true are delivered in full, and all others as
+	// *metav1.PartialObjectMetadata. A deletion of any kind may carry only metadata, in which case the object's last
+	// state is the one last delivered. No object has managedFields.
 	Read(whole func(*catalog.Kind) bool, handle func(Change)) error
 }
 
 // Change is one write, or a new set of kinds.
 type Change struct {
-	// Kinds, if set, is the whole of the change.
+	// Kinds is set if the set of kinds has changed. The other fields are then empty.
 	Kinds *catalog.Catalog
 
 	Kind *catalog.Kind
@@ -109,10 +109,10 @@ type Change struct {
 	Deleted bool
 }
 
-// Lagging is a Cluster whose feed follows each kind apart. It has every write of this Cluster's own
-// clients that has returned, but those of others come late, and out of order across kinds.
+// Lagging is a Cluster whose feed watches each kind separately. The feed has every completed write of this Cluster's
+// own clients, but other clients' writes arrive late, and out of order across kinds.
 type Lagging interface {
-	// CatchUp returns once the feed has every write that was answered before the call, to the kinds
-	// (all, if none is given) in a namespace (everywhere, if that is empty).
+	// CatchUp returns once the feed has every write that completed before the call, to the given kinds (default: all) in
+	// a namespace (empty: all).
 	CatchUp(ctx context.Context, namespace string, kinds ...*catalog.Kind) error
 }

@@ -31,6 +31,6 @@ func RewritesOf(ctx context.Context) *[]Rewrite {
 
 // APIWriteCounter is a Cluster that can tell its API clients' writes from its controllers'.
 type APIWriteCounter interface {
-	// APIWrites counts the changes that came over HTTP to the kinds that controllers may act on.
+	// APIWrites counts the writes made over HTTP to kinds that controllers may act on.
 	APIWrites() uint64
 }

@@ -13,7 +13,7 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// The functions in this file serve built-in kinds, whose Go type T, such as *corev1.Pod, names them.
+// The functions in this file are for built-in kinds. They infer the kind from the Go type T, such as *corev1.Pod.
 
 // Get reads a live object.
 func Get[T catalog.Object](ctx context.Context, c Client, namespace, name string) (T, error) {
@@ -35,7 +35,7 @@ func Create[T catalog.Object](ctx context.Context, c Client, obj T) (T, error) {
 	return typed[T](c.Create(ctx, catalog.For[T](), obj))
 }
 
-// Edit changes the live form of obj, as Client.Edit does. change reports whether it did anything.
+// Edit is the typed form of Client.Edit. change reports whether it modified the object.
 func Edit[T catalog.Object](ctx context.Context, c Client, obj T, change func(live T) bool) (T, error) {
 	return EditPart(ctx, c, obj, "", change)
 }
@@ -75,12 +75,12 @@ func replace[T catalog.Object](ctx context.Context, c Client, obj T, subresource
 	}))
 }
 
-// Delete deletes an object with the options. That it has gone already is no error.
+// Delete deletes an object. It ignores NotFound.
 func Delete[T catalog.Object](ctx context.Context, c Client, obj T, options metav1.DeleteOptions) error {
 	return IgnoreNotFound(c.Delete(ctx, RefTo(catalog.For[T](), obj), options))
 }
 
-// RemoveFinalizer removes one finalizer. That the object has gone is no error.
+// RemoveFinalizer removes one finalizer. It ignores NotFound.
 func RemoveFinalizer(ctx context.Context, c Client, target Ref, finalizer string) error {
 	_, err := c.Edit(ctx, target, "", func(live catalog.Object) (bool, error) {
 		before := live.GetFinalizers()
@@ -94,7 +94,7 @@ func RemoveFinalizer(ctx context.Context, c Client, target Ref, finalizer string
 	return IgnoreNotFound(err)
 }
 
-// Stale returns the conflict that says that the target has changed since it was read.
+// Stale returns a conflict error, which says that the target has changed since it was read.
 func Stale(target Ref) error {
 	return apierrors.NewConflict(target.Kind.GroupResource(), target.Name, errors.New("the object has been modified"))
 }
@@ -114,8 +114,8 @@ func IsNamespaceClosed(err error) bool {
 		return false
 	}
 	details := status.ErrStatus.Details
-	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) ||
-		apierrors.IsNotFound(err) && details != nil && details.Kind == "namespaces"
+	namespaceGone := apierrors.IsNotFound(err) && details != nil && details.Kind == "namespaces"
+	return namespaceGone || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
 func typed[T catalog.Object](obj catalog.Object, err error) (T, error) {

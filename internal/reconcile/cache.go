@@ -11,9 +11,9 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// Cache holds every object of the built-in kind whose Go type is T, such as *corev1.Pod. All
-// controllers share it and its objects, so copy one before changing it. They have no managedFields.
-// Lists are the caller's own, and in no particular order.
+// Cache is the shared informer cache for the built-in kind whose Go type is T, such as *corev1.Pod. All controllers
+// share its objects, so copy one before changing it. Cached objects have no managedFields. A returned slice belongs
+// to the caller, and is in no particular order.
 type Cache[T catalog.Object] struct {
 	mu           sync.RWMutex
 	objects      map[Key]*entry[T]
@@ -52,15 +52,15 @@ func CacheOf[T catalog.Object](rt *Runtime) *Cache[T] {
 	return c
 }
 
-// OnChange registers a handler. old is nil for a new object, and obj for one that has gone.
+// OnChange registers an event handler. old is nil for a created object, and obj is nil for a deleted one.
 func (c *Cache[T]) OnChange(handle func(old, obj T)) { c.handlers = append(c.handlers, handle) }
 
-// Enqueue registers a handler that adds the key of each object that comes, changes or goes.
+// Enqueue registers a handler that enqueues the key of every object that is created, updated or deleted.
 func (c *Cache[T]) Enqueue(queue *Queue[Key]) {
 	c.OnChange(func(old, obj T) { queue.Add(KeyOf(Latest(old, obj))) })
 }
 
-// Latest returns, of a handler's arguments, obj unless it is nil, and then old.
+// Latest takes a handler's arguments and returns obj, or old if the object was deleted.
 func Latest[T catalog.Object](old, obj T) T {
 	var none T
 	if catalog.Object(obj) == catalog.Object(none) {
@@ -117,7 +117,7 @@ func (c *Cache[T]) apply(change client.Change) {
 		c.objects[key] = e
 	}
 	if change.Deleted {
-		if last, whole := change.Object.(T); whole {
+		if last, isFullObject := change.Object.(T); isFullObject {
 			e.obj = last
 		}
 		old = e.obj
@@ -176,7 +176,8 @@ func (x *Index[T]) move(e *entry[T], value string) {
 		peers[from.position] = peers[last]
 		peers[last].places[x.number].position = from.position
 		peers[last] = nil
-		if x.entries[from.value] = peers[:last]; last == 0 {
+		x.entries[from.value] = peers[:last]
+		if last == 0 {
 			delete(x.entries, from.value)
 		}
 	}

@@ -19,18 +19,18 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// As in Kubernetes, a component may say 25 things about an object at once, and then one in 5 minutes.
+// As in Kubernetes, a component may record a burst of 25 Events about an object, and then one every 5 minutes.
 const (
 	eventBurst       = 25
 	eventsPerSecond  = 1.0 / 300
 	rememberedEvents = 4096
 )
 
-// eventLog is what all recorders share.
+// eventLog is the rate limiter and correlator that all recorders share.
 type eventLog struct {
-	// budget comes first, since it is cheap, and the correlator's own would come only after its
-	// costliest step.
-	budget     *record.EventSourceObjectSpamFilter
+	// spamFilter runs before the correlator because it is cheap. The correlator's own filter would run only after its
+	// most expensive step.
+	spamFilter *record.EventSourceObjectSpamFilter
 	correlator *record.EventCorrelator
 
 	mu        sync.Mutex
@@ -38,15 +38,14 @@ type eventLog struct {
 }
 
 func (l *eventLog) init(clock clock.PassiveClock) {
-	l.budget = record.NewEventSourceObjectSpamFilter(rememberedEvents, eventBurst, eventsPerSecond, clock, func(e *corev1.Event) string {
-		return e.Source.Component + e.Type + string(e.InvolvedObject.UID)
-	})
+	spamKey := func(e *corev1.Event) string { return e.Source.Component + e.Type + string(e.InvolvedObject.UID) }
+	l.spamFilter = record.NewEventSourceObjectSpamFilter(rememberedEvents, eventBurst, eventsPerSecond, clock, spamKey)
 	l.correlator = record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{
 		Clock: stampClock{clock, l}, BurstSize: math.MaxInt32, SpamKeyFunc: func(*corev1.Event) string { return "" },
 	})
 }
 
-// stamp returns a number that sorts by time, and is new even if the clock stands still.
+// stamp returns a timestamp in nanoseconds that increases with every call, even if the clock stands still.
 func (l *eventLog) stamp(now time.Time) int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -54,7 +53,7 @@ func (l *eventLog) stamp(now time.Time) int64 {
 	return l.lastStamp
 }
 
-// stampClock never tells the same time twice, since the correlator names a combined Event after it.
+// stampClock never returns the same time twice, because the correlator names a combined Event after the time.
 type stampClock struct {
 	clock.PassiveClock
 	log *eventLog
@@ -62,8 +61,8 @@ type stampClock struct {
 
 func (c stampClock) Now() time.Time { return time.Unix(0, c.log.stamp(c.PassiveClock.Now())) }
 
-// Recorder writes Events, before it returns, so that they are there once the cluster has settled.
-// Repeats are counted in one Event. An Event that cannot be written is dropped.
+// Recorder writes Events synchronously, so that they exist once the cluster has settled. A repeated Event increments
+// the count of the first. An Event that cannot be written is dropped.
 type Recorder struct {
 	rt     *Runtime
 	client client.Client
@@ -100,7 +99,7 @@ func Involved(obj catalog.Object) corev1.ObjectReference {
 	}
 }
 
-// Record records an Event about anything.
+// Record records an Event about an object of any kind.
 func (r *Recorder) Record(ctx context.Context, about corev1.ObjectReference, eventType, reason, message string) {
 	log, now := &r.rt.events, metav1.NewTime(r.rt.clock.Now())
 	event := &corev1.Event{
@@ -108,7 +107,7 @@ func (r *Recorder) Record(ctx context.Context, about corev1.ObjectReference, eve
 		Source: r.source, ReportingController: r.source.Component, ReportingInstance: r.source.Host,
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
-	if log.budget.Filter(event) {
+	if log.spamFilter.Filter(event) {
 		return
 	}
 	event.Namespace = cmp.Or(about.Namespace, metav1.NamespaceDefault)

@@ -8,39 +8,41 @@ import (
 	"time"
 )
 
-// stallPeriod is how long waiting keys may see no worker come free before one is added.
+// stallPeriod is how long keys may wait with no worker becoming free before the pool adds a worker.
 const stallPeriod = 50 * time.Millisecond
 
-// pool runs the keys of all queues, oldest first, on about as many workers as there are processors.
-// One line for all means that a key with many triggers, such as a ReplicaSet's, comes up once for
-// each wave of its Pods and not once for each Pod. An idle pool has no goroutines.
+// pool is the FIFO worker pool that all work queues share. It has about one worker per processor, and no goroutines
+// while idle. Sharing one FIFO order batches work: a key with many triggers, such as a ReplicaSet's, is reconciled
+// once for each wave of Pod changes, not once for each Pod.
 type pool struct {
 	// mu also guards the state of every queue.
 	mu     sync.Mutex
 	ctx    context.Context
-	queues []turnTaker
-	// tickets numbers the keys in the order in which they came.
+	queues []workQueue
+	// tickets numbers the keys in the order in which they were enqueued.
 	tickets uint64
-	// unfinished counts the keys that wait or run.
+	// unfinished counts the keys that are waiting or being reconciled.
 	unfinished     int
 	workers, limit int
 	idle           chan struct{}
 	wg             sync.WaitGroup
-	// idles counts the times that the last key has finished.
+	// idles counts how many times the pool has become idle.
 	idles atomic.Uint64
 
-	// turns counts the keys that have been taken, so that the watchdog can tell a stall.
-	turns, turnsAtLastCheck uint64
-	watchdog                *time.Timer
-	watching                bool
+	// started counts the reconciles that have begun, so that the watchdog can detect a stall.
+	started, startedAtLastCheck uint64
+	watchdog                    *time.Timer
+	watching                    bool
 }
 
-// turnTaker is a queue, whatever its type of key. Both methods are called with pool.mu held.
-type turnTaker interface {
+// workQueue is a Queue of any key type. Its methods are called with pool.mu held.
+type workQueue interface {
 	// nextTicket returns the ticket of the oldest key that may run now.
 	nextTicket() (uint64, bool)
 	// runNext reconciles that key, and releases pool.mu meanwhile.
 	runNext(ctx context.Context)
+	// widen changes how many keys may be reconciled at once, unless the queue is serial.
+	widen(by int)
 }
 
 func (p *pool) start(ctx context.Context) {
@@ -66,8 +68,8 @@ func (p *pool) stop() {
 
 func (p *pool) running() bool { return p.ctx != nil && p.ctx.Err() == nil }
 
-// enlist counts a key that has joined a queue, and returns its ticket.
-func (p *pool) enlist() uint64 {
+// issueTicket counts a newly enqueued key, makes sure that a worker will take it, and returns its ticket.
+func (p *pool) issueTicket() uint64 {
 	p.tickets++
 	p.unfinished++
 	if p.workers >= p.limit {
@@ -90,7 +92,7 @@ func (p *pool) finish() {
 	}
 }
 
-// whenIdle returns nil if no key waits or runs, else a channel that closes when that is so.
+// whenIdle returns a channel that closes when no key is waiting or running, or nil if that is already so.
 func (p *pool) whenIdle() <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -116,14 +118,14 @@ func (p *pool) work() {
 		if queue == nil {
 			break
 		}
-		p.turns++
+		p.started++
 		queue.runNext(p.ctx)
 	}
 	p.workers--
 }
 
-func (p *pool) oldest() turnTaker {
-	var best turnTaker
+func (p *pool) oldest() workQueue {
+	var best workQueue
 	var bestTicket uint64
 	for _, queue := range p.queues {
 		if ticket, ok := queue.nextTicket(); ok && (best == nil || ticket < bestTicket) {
@@ -133,13 +135,13 @@ func (p *pool) oldest() turnTaker {
 	return best
 }
 
-// watch arms the watchdog, which keeps workers that wait on something slow, such as a webhook, from
-// holding up all others. It runs on real time, whatever the cluster's clock says.
+// watch arms the watchdog, which adds a worker when all are blocked on something slow, such as a webhook. It uses
+// real time, not the cluster's clock.
 func (p *pool) watch() {
 	if p.watching || !p.running() {
 		return
 	}
-	p.watching, p.turnsAtLastCheck = true, p.turns
+	p.watching, p.startedAtLastCheck = true, p.started
 	if p.watchdog == nil {
 		p.watchdog = time.AfterFunc(stallPeriod, p.checkForStall)
 	} else {
@@ -154,10 +156,10 @@ func (p *pool) checkForStall() {
 	if !p.running() || p.oldest() == nil {
 		return
 	}
-	stalled := p.turns == p.turnsAtLastCheck
+	stalled := p.started == p.startedAtLastCheck
 	p.watch()
 	if stalled {
 		p.addWorker()
-		p.turnsAtLastCheck++ // The turn that the new worker takes is no sign of progress.
+		p.startedAtLastCheck++ // The new worker's first reconcile does not count as progress.
 	}
 }

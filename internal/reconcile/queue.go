@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// A conflict means that the caches were behind, which they no longer are: retry at once, so often.
-	promptRetries = 10
-	firstBackOff  = 5 * time.Millisecond
-	maxBackOff    = time.Minute
-	// maxParallel bounds the workers that one queue can hold up.
+	// A conflict means that the caches were stale. They have synced since, so retry immediately, up to this many times.
+	immediateRetries = 10
+	firstBackOff     = 5 * time.Millisecond
+	maxBackOff       = time.Minute
+	// maxParallel limits how many workers one queue can occupy.
 	maxParallel = 8
 )
 
@@ -28,15 +28,15 @@ type Key = types.NamespacedName
 // KeyOf returns an object's key.
 func KeyOf(obj metav1.Object) Key { return Key{Namespace: obj.GetNamespace(), Name: obj.GetName()} }
 
-// Queue reconciles keys. A key that is added several times before its turn runs once, and one that
-// is added during its turn runs again. A key whose turn fails is retried with back-off.
+// Queue is a work queue. A key that is added several times while it waits is reconciled once, and a key that is added
+// during its reconcile is reconciled again. A failed reconcile is retried with back-off.
 type Queue[K comparable] struct {
 	rt        *Runtime
 	name      string
 	reconcile func(context.Context, K) error
 
 	// The pool's lock guards these.
-	line              *buffer.TypedRingGrowing[ticketed[K]]
+	waiting           *buffer.TypedRingGrowing[ticketed[K]]
 	head              ticketed[K]
 	states            map[K]keyState
 	failures          map[K]int
@@ -46,7 +46,7 @@ type Queue[K comparable] struct {
 	pending map[K]*timer
 }
 
-// A ticket of zero means no key.
+// ticketed is a key and its position in the pool's FIFO order. A ticket of zero means no key.
 type ticketed[K comparable] struct {
 	key    K
 	ticket uint64
@@ -58,10 +58,10 @@ const (
 	keyAbsent keyState = iota
 	keyWaiting
 	keyRunning
-	keyRunningAndWanted
+	keyRunningAndDirty
 )
 
-// NewQueue registers a queue, under a name for the log. reconcile may run for several keys at once.
+// NewQueue registers a work queue. The name is used in logs. reconcile may run for several keys at once.
 func NewQueue[K comparable](rt *Runtime, name string, reconcile func(context.Context, K) error) *Queue[K] {
 	q := &Queue[K]{
 		rt: rt, name: name, reconcile: reconcile, parallel: maxParallel,
@@ -86,17 +86,17 @@ func (q *Queue[K]) Add(key K) {
 	defer q.rt.pool.mu.Unlock()
 	switch q.states[key] {
 	case keyAbsent:
-		q.join(key)
+		q.enqueue(key)
 	case keyRunning:
-		q.states[key] = keyRunningAndWanted
+		q.states[key] = keyRunningAndDirty
 	}
 }
 
-// AddAfter is AddAt for a time from now.
+// AddAfter adds the key after a delay on the cluster's clock. See AddAt.
 func (q *Queue[K]) AddAfter(key K, delay time.Duration) { q.AddAt(key, q.rt.clock.Now().Add(delay)) }
 
-// AddAt adds the key when the cluster's clock reaches a time. A key has one timer, which keeps the
-// earliest time that was asked for: each turn should ask again for the next time that it needs.
+// AddAt adds the key when the cluster's clock reaches a time. A key has only one timer, which keeps the earliest time
+// requested, so every reconcile should request the next time that it needs.
 func (q *Queue[K]) AddAt(key K, when time.Time) {
 	if q.rt.muted || !when.After(q.rt.clock.Now()) {
 		q.Add(key)
@@ -115,7 +115,7 @@ func (q *Queue[K]) AddAt(key K, when time.Time) {
 	})
 }
 
-// CancelTimer drops the key's timer, if it has one, as when its object has gone.
+// CancelTimer cancels the key's timer, if it has one. Call it when the object has been deleted.
 func (q *Queue[K]) CancelTimer(key K) {
 	timers := &q.rt.timers
 	timers.mu.Lock()
@@ -126,17 +126,17 @@ func (q *Queue[K]) CancelTimer(key K) {
 	}
 }
 
-func (q *Queue[K]) join(key K) {
+func (q *Queue[K]) enqueue(key K) {
 	q.states[key] = keyWaiting
-	entry := ticketed[K]{key, q.rt.pool.enlist()}
+	entry := ticketed[K]{key, q.rt.pool.issueTicket()}
 	if q.head.ticket == 0 {
 		q.head = entry
 		return
 	}
-	if q.line == nil {
-		q.line = buffer.NewTypedRingGrowing[ticketed[K]](buffer.RingGrowingOptions{InitialSize: 8})
+	if q.waiting == nil {
+		q.waiting = buffer.NewTypedRingGrowing[ticketed[K]](buffer.RingGrowingOptions{InitialSize: 8})
 	}
-	q.line.WriteOne(entry)
+	q.waiting.WriteOne(entry)
 }
 
 func (q *Queue[K]) nextTicket() (uint64, bool) {
@@ -146,10 +146,10 @@ func (q *Queue[K]) nextTicket() (uint64, bool) {
 func (q *Queue[K]) runNext(ctx context.Context) {
 	key := q.head.key
 	q.head = ticketed[K]{}
-	if q.line != nil {
+	if q.waiting != nil {
 		var more bool
-		if q.head, more = q.line.ReadOne(); !more {
-			q.line = nil // It may have grown large.
+		if q.head, more = q.waiting.ReadOne(); !more {
+			q.waiting = nil // It may have grown large.
 		}
 	}
 	q.states[key] = keyRunning
@@ -171,15 +171,16 @@ func (q *Queue[K]) runNext(ctx context.Context) {
 		delete(q.failures, key)
 	}
 	q.running--
-	if q.states[key] == keyRunningAndWanted {
-		q.join(key)
+	if q.states[key] == keyRunningAndDirty {
+		q.enqueue(key)
 	} else {
 		delete(q.states, key)
 	}
 	pool.finish()
 }
 
-// attempt keeps an object that trips a controller from ending the process, which may be a user's test.
+// attempt runs one reconcile, and recovers from a panic so that one bad object cannot end the process, which may be a
+// user's test.
 func (q *Queue[K]) attempt(ctx context.Context, key K) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -191,7 +192,7 @@ func (q *Queue[K]) attempt(ctx context.Context, key K) (err error) {
 }
 
 func (q *Queue[K]) retry(key K, failures int, err error) {
-	if apierrors.IsConflict(err) && failures < promptRetries {
+	if apierrors.IsConflict(err) && failures < immediateRetries {
 		q.Add(key)
 		return
 	}

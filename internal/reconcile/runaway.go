@@ -40,7 +40,7 @@ type subject struct {
 	namespace, name string
 }
 
-// goal is what a controller's writes to one subject are for.
+// goal describes what a controller needs from its writes to one subject.
 type goal struct {
 	writes int
 	// detail differs between writes that are not repeats.
@@ -49,7 +49,7 @@ type goal struct {
 
 func (g goal) limit() int { return 2*g.writes + spareWrites }
 
-// moment is what the runaway detector knows of the cluster at one time.
+// moment is a reading of the clock and of the counters that the runaway detector uses.
 type moment struct {
 	time                       time.Time
 	apiWrites, idles, rewrites uint64
@@ -57,7 +57,8 @@ type moment struct {
 
 // hasNewCause reports whether anything but the controllers themselves can have caused a write since an earlier moment.
 func (m moment) hasNewCause(since moment) bool {
-	return m.apiWrites != since.apiWrites || m.idles != since.idles && m.time.Sub(since.time) >= restPeriod
+	pausedWhileIdle := m.idles != since.idles && m.time.Sub(since.time) >= restPeriod
+	return m.apiWrites != since.apiWrites || pausedWhileIdle
 }
 
 // streak is a run of repeated writes.
@@ -116,7 +117,8 @@ func (r *runaways) tracks(about subject) bool {
 	return r.streaks[about] != nil
 }
 
-// check returns the refusal of a write that must wait, or nil. If the write starts a back-off, nth says which, from 1.
+// check returns an error if the write must wait, and otherwise nil. If this write starts a back-off, nth is that
+// back-off's number, counting from 1.
 func (r *runaways) check(about subject, g goal, now moment) (refusal *runawayError, nth int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -144,7 +146,7 @@ func (r *runaways) check(about subject, g goal, now moment) (refusal *runawayErr
 	return s.refusal, s.backOffs
 }
 
-// count adds a write that began at a moment, and changed the cluster, to its streak.
+// count adds a write that changed the cluster to its streak.
 func (r *runaways) count(about subject, g goal, began moment, rewrites []client.Rewrite) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

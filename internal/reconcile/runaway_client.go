@@ -74,8 +74,8 @@ func (c guardedClient) create(ctx context.Context, kind *catalog.Kind, obj catal
 	return created, *rewrites, err
 }
 
-// Edit takes an update for a repeat if it makes the same change as the last. It works that change out only for an
-// object whose updates admission has rewritten before.
+// Edit treats an update as a repeat if it makes the same change as the previous one. It computes that diff only for
+// objects whose updates admission has rewritten before.
 func (c guardedClient) Edit(
 	ctx context.Context, target client.Ref, subresource string, change func(catalog.Object) (bool, error),
 ) (catalog.Object, error) {

@@ -1,10 +1,11 @@
-// Package reconcile is the runtime that all controllers share: caches kept by one ordered feed of
-// changes, keyed queues, and timers on an injected clock.
+// Package reconcile is the runtime that all controllers share: informer caches fed by one ordered stream of changes,
+// work queues, and timers on an injected clock.
 //
-// A controller registers handlers and queues before Run. Handlers run one at a time, in the order of
-// the writes, once the cache shows their change; they only note what to do, and never call the
-// cluster. A key is reconciled by one worker at a time, and by the time it comes up again the caches
-// show all that its last turn wrote, so no controller needs to count on expected changes.
+// A controller registers its event handlers and queues before Run. Handlers run one at a time, in the order of the
+// writes, after the cache has been updated. They only record work, and never call the cluster.
+//
+// A key is reconciled by one worker at a time, and the caches show everything that one reconcile wrote before the
+// next begins. Controllers therefore need no equivalent of Kubernetes' expectations.
 package reconcile
 
 import (
@@ -33,7 +34,7 @@ type Runtime struct {
 	onKinds     []func(*catalog.Catalog)
 
 	past Past
-	// muted is set while a settled object is handled, which is before any worker runs.
+	// muted makes the queues ignore Add while a Past.Settled object is dispatched. That happens before any worker runs.
 	muted bool
 
 	pool     pool
@@ -70,7 +71,7 @@ func (r *Runtime) Client(identity client.Identity) client.Client {
 // Clock returns the cluster's clock. To wait, use Queue.AddAt.
 func (r *Runtime) Clock() clock.PassiveClock { return r.clock }
 
-// OnMetadata registers a handler for the changes of every kind. It may rely on metadata only.
+// OnMetadata registers a handler for changes to objects of every kind. The handler may read only their metadata.
 func (r *Runtime) OnMetadata(handle func(client.Change)) {
 	r.onMetadata = append(r.onMetadata, handle)
 }
@@ -81,7 +82,7 @@ func (r *Runtime) OnKinds(handle func(*catalog.Catalog)) { r.onKinds = append(r.
 // Run returns once ctx has ended and every worker has stopped.
 func (r *Runtime) Run(ctx context.Context) {
 	defer close(r.stopped)
-	// No key may be reconciled against caches that lack what already exists.
+	// Fill the caches before any key is reconciled.
 	r.Sync()
 	r.pool.start(ctx)
 	defer r.pool.stop()
@@ -113,7 +114,7 @@ func (r *Runtime) dispatchAll() {
 	if err := r.feed.Read(r.isCached, r.dispatch); err != nil {
 		r.log.Error("controllers missed a change", "error", err)
 	}
-	r.past.Settled = nil // The first read has had them all.
+	r.past.Settled = nil // The first read delivers all of them.
 }
 
 func (r *Runtime) isCached(kind *catalog.Kind) bool { return r.caches[kind] != nil }
@@ -141,8 +142,8 @@ func (r *Runtime) dispatch(change client.Change) {
 // ErrStopped is returned by Settle when the runtime has stopped.
 var ErrStopped = errors.New("the cluster has stopped")
 
-// Settle returns when every write so far, every timer that is due, and all that follows from them
-// has been handled. Later timers and back-off retries do not count as work.
+// Settle returns when the controllers have handled every write so far, every timer that is due, and all the work that
+// those cause. It does not wait for future timers or back-off retries.
 func (r *Runtime) Settle(ctx context.Context) error {
 	for {
 		select {
@@ -150,7 +151,7 @@ func (r *Runtime) Settle(ctx context.Context) error {
 			return ErrStopped
 		default:
 		}
-		// A worker syncs before it counts as done, so none can slip out between these steps.
+		// A worker syncs the caches before its key counts as finished, so no work can be missed between these steps.
 		r.dispatching.Lock()
 		r.dispatchAll()
 		r.timers.fire(r.clock.Now())

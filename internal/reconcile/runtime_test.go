@@ -62,7 +62,7 @@ func configMap(name string) *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name}}
 }
 
-func TestSettleWaitsForAWholeChainAndEachTurnSeesTheLast(t *testing.T) {
+func TestSettleWaitsForAWholeChainAndEachReconcileSeesTheLast(t *testing.T) {
 	f := newFixture(t)
 	maps := reconcile.CacheOf[*corev1.ConfigMap](f.Runtime)
 	queue := reconcile.NewQueue(f.Runtime, "chain", func(ctx context.Context, _ struct{}) error {

@@ -10,8 +10,8 @@ import (
 	"kinship.dev/kinship/internal/base/wake"
 )
 
-// timers holds the timers of all queues, so that one alarm on the clock serves them, and Settle can
-// tell which are due.
+// timers holds the timers of all queues, so that they need only one timer on the clock, and Settle can tell which are
+// due.
 type timers struct {
 	mu      sync.Mutex
 	byTime  timerHeap
@@ -78,7 +78,7 @@ func (t *timers) fireAndArm(a *alarm) {
 	}
 }
 
-// alarm is a timer of the clock that may be unset.
+// alarm wraps a clock.Timer that may be unset.
 type alarm struct {
 	clock clock.Clock
 	timer clock.Timer

@@ -45,8 +45,10 @@ func Register(rt *reconcile.Runtime) {
 // gather sets the role's rules, and reports whether that changed them.
 func gather(role *rbacv1.ClusterRole, all []*rbacv1.ClusterRole) bool {
 	rules := rbac.Aggregate(role, all)
-	// Kubernetes applies the rules, and to apply none removes only those that it wrote itself.
-	wrote := slices.ContainsFunc(role.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == rbac.AggregationManager })
+	// Kubernetes uses server-side apply, so an empty list removes only the rules that this controller wrote.
+	wrote := slices.ContainsFunc(role.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == rbac.AggregationManager
+	})
 	if role.AggregationRule == nil || len(rules) == 0 && !wrote || equality.Semantic.DeepEqual(rules, role.Rules) {
 		return false
 	}

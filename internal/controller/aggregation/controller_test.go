@@ -19,7 +19,8 @@ func TestRolesThatSelectEachOtherSettle(t *testing.T) {
 			Rules:      []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{name}, Verbs: []string{"get"}}},
 		}
 		if selects != "" {
-			role.AggregationRule = &rbacv1.AggregationRule{ClusterRoleSelectors: []metav1.LabelSelector{{MatchLabels: map[string]string{"ring": selects}}}}
+			selector := metav1.LabelSelector{MatchLabels: map[string]string{"ring": selects}}
+			role.AggregationRule = &rbacv1.AggregationRule{ClusterRoleSelectors: []metav1.LabelSelector{selector}}
 		}
 		clustertest.Must(roles.Create(ctx, role, metav1.CreateOptions{}))
 	}

@@ -20,7 +20,7 @@ func (c *controller) reconcileClaim(ctx context.Context, claim *volumeClaim) err
 	case metav1.HasAnnotation(claim.ObjectMeta, storagehelpers.AnnBindCompleted):
 		return c.keepBound(ctx, claim, volume)
 	case claim.Spec.VolumeName == "":
-		return c.seekVolume(ctx, claim)
+		return c.findVolume(ctx, claim)
 	case volume == nil:
 	case volume.Spec.ClaimRef == nil:
 		reason := mismatch(volume, claim)
@@ -36,7 +36,7 @@ func (c *controller) reconcileClaim(ctx context.Context, claim *volumeClaim) err
 	return c.setUnbound(ctx, claim, corev1.ClaimPending)
 }
 
-// keepBound repairs a binding that was once complete, or marks the claim as lost. volume may be nil.
+// keepBound repairs a binding that was once complete, or marks the PVC as Lost. volume may be nil.
 func (c *controller) keepBound(ctx context.Context, claim *volumeClaim, volume *persistentVolume) error {
 	reason, message := "ClaimLost", ""
 	switch {
@@ -56,12 +56,12 @@ func (c *controller) keepBound(ctx context.Context, claim *volumeClaim, volume *
 	return err
 }
 
-func (c *controller) seekVolume(ctx context.Context, claim *volumeClaim) error {
+func (c *controller) findVolume(ctx context.Context, claim *volumeClaim) error {
 	className := storagehelpers.GetPersistentVolumeClaimClass(claim)
 	class := c.classes.Get(reconcile.Key{Name: className})
 	delayed := volumes.WaitsForConsumer(class)
 	volume, err := bestFit(claim, c.volumesByClaim.Get(reconcile.KeyOf(claim).String()))
-	// For a delayed claim, the scheduler chooses among the free volumes, and reserves one.
+	// With WaitForFirstConsumer, it is the scheduler that chooses and reserves a free PV.
 	if volume == nil && err == nil && !delayed {
 		volume, err = bestFit(claim, c.freeByClass.Get("/"+className))
 	}
@@ -106,12 +106,13 @@ func (c *controller) askProvisioner(ctx context.Context, claim *volumeClaim, cla
 	if _, err := client.Update(ctx, c.cluster, claim); err != nil {
 		return err
 	}
-	c.events.Normal(ctx, claim, "ExternalProvisioning", "Waiting for a volume to be created either by the external provisioner '%s' or manually by the "+
-		"system administrator. If volume creation is delayed, please verify that the provisioner is running and correctly registered.", class.Provisioner)
+	const waiting = "Waiting for a volume to be created either by the external provisioner '%s' or manually by the system administrator. " +
+		"If volume creation is delayed, please verify that the provisioner is running and correctly registered."
+	c.events.Normal(ctx, claim, "ExternalProvisioning", waiting, class.Provisioner)
 	return nil
 }
 
-// setUnbound gives a claim a phase in which it has no volume.
+// setUnbound sets a PVC's phase, and clears the status fields that describe its PV.
 func (c *controller) setUnbound(ctx context.Context, claim *volumeClaim, phase corev1.PersistentVolumeClaimPhase) error {
 	if claim.Status.Phase == phase && claim.Status.AccessModes == nil && claim.Status.Capacity == nil {
 		return nil
@@ -122,8 +123,8 @@ func (c *controller) setUnbound(ctx context.Context, claim *volumeClaim, phase c
 	return err
 }
 
-// bind takes whichever of the four steps of a binding are still to do. The volume is taken first, so a
-// binding that is cut short is finished by the next turn.
+// bind performs whichever of a binding's four writes are still missing. It updates the PV first, so the next
+// reconcile can finish a binding that was interrupted.
 func (c *controller) bind(ctx context.Context, volume *persistentVolume, claim *volumeClaim) error {
 	volume, changed, err := storagehelpers.GetBindVolumeToClaim(volume, claim)
 	if err == nil && changed {
@@ -152,7 +153,7 @@ func (c *controller) bind(ctx context.Context, volume *persistentVolume, claim *
 	if status.Phase == corev1.ClaimBound && slices.Equal(status.AccessModes, volume.Spec.AccessModes) {
 		return nil
 	}
-	// Once bound, the capacity and the attributes class are a resizer's to report.
+	// Once the PVC is bound, the resizer reports its capacity and attributes class.
 	if status.Phase != corev1.ClaimBound {
 		status.Capacity, status.CurrentVolumeAttributesClassName = volume.Spec.Capacity, volume.Spec.VolumeAttributesClassName
 	}

@@ -1,5 +1,5 @@
-// Package binder binds PersistentVolumeClaims to PersistentVolumes, and reclaims the volumes of claims
-// that have gone. A volume's source is only data: no file is ever touched.
+// Package binder binds PVCs to PVs, and reclaims the PVs of deleted PVCs. It never touches the files that a PV's
+// source names.
 package binder
 
 import (
@@ -21,7 +21,7 @@ type (
 	persistentVolume = corev1.PersistentVolume
 )
 
-// A task is one claim, one volume, or the waiting claims of one class.
+// A task is a work queue key: one PVC, one PV, or all unbound PVCs of one StorageClass.
 type task struct {
 	about subject
 	key   reconcile.Key
@@ -52,7 +52,7 @@ type controller struct {
 	freeByClass, volumesByClaim    *reconcile.Index[*persistentVolume]
 }
 
-// Register adds the binder to a runtime. empty removes a recycled volume's data, and is nil if volumes have none.
+// Register adds the binder to a runtime. empty removes a recycled PV's data, and is nil if volumes hold none.
 func Register(rt *reconcile.Runtime, empty func(volume string) error) {
 	c := &controller{
 		empty: empty,
@@ -61,7 +61,7 @@ func Register(rt *reconcile.Runtime, empty func(volume string) error) {
 		classes: reconcile.CacheOf[*storagev1.StorageClass](rt),
 	}
 	c.events = rt.Recorder(c.cluster, "persistentvolume-controller")
-	// One task at a time, so that two claims never race for a volume.
+	// The queue is serial, so that two PVCs never race for a PV.
 	c.queue = reconcile.NewQueue(rt, "persistentvolume-binder", c.reconcile).Serial()
 	c.index()
 	c.claims.OnChange(c.onClaim)
@@ -119,7 +119,7 @@ func (c *controller) onVolume(old, volume *persistentVolume) {
 	}
 }
 
-// reconcile ignores objects that have gone, since their going brings up the tasks that it affects.
+// reconcile ignores deleted objects, because the event handlers enqueue everything that a deletion affects.
 func (c *controller) reconcile(ctx context.Context, t task) error {
 	switch t.about {
 	case aboutClaim:

@@ -9,8 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// bestFit returns the volume that suits a claim with the fewest access modes to spare, and among those
-// the smallest, or nil.
+// bestFit returns the PV that suits a PVC best, or nil. It prefers the fewest access modes, then the smallest size.
 func bestFit(claim *volumeClaim, candidates []*persistentVolume) (*persistentVolume, error) {
 	var best *persistentVolume
 	for i, volume := range candidates {
@@ -31,7 +30,7 @@ func compareFit(a, b *persistentVolume) int {
 	return cmp.Or(len(a.Spec.AccessModes)-len(b.Spec.AccessModes), sizeA.Cmp(sizeB), cmp.Compare(a.Name, b.Name))
 }
 
-// mismatch says why a claim cannot have the free volume that it names, or nothing if it can.
+// mismatch returns why a PVC cannot bind to the free PV that it names, or "" if it can.
 func mismatch(volume *persistentVolume, claim *volumeClaim) string {
 	switch {
 	case volume.DeletionTimestamp != nil:

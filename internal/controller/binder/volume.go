@@ -13,7 +13,7 @@ import (
 )
 
 func (c *controller) reconcileVolume(ctx context.Context, volume *persistentVolume) error {
-	// A reference with no UID only reserves the volume, for a claim that may not exist yet.
+	// A claimRef with no UID only reserves the PV, for a PVC that may not exist yet.
 	if volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.UID == "" {
 		_, err := c.setPhase(ctx, volume, corev1.VolumeAvailable, "")
 		return err
@@ -21,7 +21,7 @@ func (c *controller) reconcileVolume(ctx context.Context, volume *persistentVolu
 	if c.rt.Presumes(volume.Spec.ClaimRef.UID) {
 		return nil
 	}
-	// Caches that follow one feed have heard of any claim whose UID a cached volume knows.
+	// With one ordered feed, a PVC is cached before any PV that has its UID. A lagging cache must catch up first.
 	if c.rt.Lags() && c.claimOf(volume) == nil {
 		if err := c.rt.CatchUp(ctx, volume.Spec.ClaimRef.Namespace, catalog.For[*volumeClaim]()); err != nil {
 			return err
@@ -35,18 +35,20 @@ func (c *controller) reconcileVolume(ctx context.Context, volume *persistentVolu
 		return err
 	case claim.Spec.VolumeName == "":
 		if storagehelpers.CheckVolumeModeMismatches(&claim.Spec, &volume.Spec) {
-			c.events.Warning(ctx, volume, "VolumeMismatch", "Cannot bind PersistentVolume to requested PersistentVolumeClaim %q due to incompatible volumeMode.", claim.Name)
-			c.events.Warning(ctx, claim, "VolumeMismatch", "Cannot bind PersistentVolume %q to requested PersistentVolumeClaim due to incompatible volumeMode.", volume.Name)
+			c.events.Warning(ctx, volume, "VolumeMismatch",
+				"Cannot bind PersistentVolume to requested PersistentVolumeClaim %q due to incompatible volumeMode.", claim.Name)
+			c.events.Warning(ctx, claim, "VolumeMismatch",
+				"Cannot bind PersistentVolume %q to requested PersistentVolumeClaim due to incompatible volumeMode.", volume.Name)
 		}
 		return nil
 	case volumes.Provisioner(volume) != "" && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete:
-		// It was made for a claim that has since found another.
+		// The PV was provisioned for a PVC that has since bound to another.
 		return c.reclaim(ctx, volume)
 	}
 	return c.unbind(ctx, volume)
 }
 
-// claimOf returns the claim that has the name and UID in a volume's reference, or nil.
+// claimOf returns the PVC that matches a PV's claimRef by name and UID, or nil.
 func (c *controller) claimOf(volume *persistentVolume) *volumeClaim {
 	if claim := c.claims.Get(claimKey(volume)); claim != nil && claim.UID == volume.Spec.ClaimRef.UID {
 		return claim
@@ -63,7 +65,8 @@ func (c *controller) reclaim(ctx context.Context, volume *persistentVolume) (err
 	switch fate, failure := volumes.Reclaim(volume); {
 	case fate == volumes.Deleted && volume.DeletionTimestamp == nil:
 		// Someone may have changed the policy since we decided.
-		return client.Delete(ctx, c.cluster, volume, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &volume.ResourceVersion}})
+		unchanged := &metav1.Preconditions{ResourceVersion: &volume.ResourceVersion}
+		return client.Delete(ctx, c.cluster, volume, metav1.DeleteOptions{Preconditions: unchanged})
 	case fate == volumes.Recycled:
 		return c.recycle(ctx, volume)
 	case fate == volumes.Failed && volume.Status.Phase != corev1.VolumeFailed:
@@ -87,7 +90,7 @@ func (c *controller) recycle(ctx context.Context, volume *persistentVolume) erro
 	return err
 }
 
-// unbind frees a volume. One that a user reserved for a claim stays reserved for that name.
+// unbind makes a PV Available. If a user pre-bound it, it stays reserved for a PVC of that name.
 func (c *controller) unbind(ctx context.Context, volume *persistentVolume) error {
 	volume = volume.DeepCopy()
 	if metav1.HasAnnotation(volume.ObjectMeta, storagehelpers.AnnBoundByController) {
@@ -103,7 +106,9 @@ func (c *controller) unbind(ctx context.Context, volume *persistentVolume) error
 	return err
 }
 
-func (c *controller) setPhase(ctx context.Context, volume *persistentVolume, phase corev1.PersistentVolumePhase, message string) (*persistentVolume, error) {
+func (c *controller) setPhase(
+	ctx context.Context, volume *persistentVolume, phase corev1.PersistentVolumePhase, message string,
+) (*persistentVolume, error) {
 	if volume.Status.Phase == phase {
 		return volume, nil
 	}

@@ -25,13 +25,13 @@ import (
 const (
 	serviceName = "kubernetes"
 	portName    = "https"
-	// standInIP is from a range kept for documentation. Endpoints may not hold a loopback address.
-	standInIP = "192.0.2.1"
+	// placeholderIP is from a range reserved for documentation. Endpoints may not hold a loopback address.
+	placeholderIP = "192.0.2.1"
 )
 
 // Register adds the controller to a runtime, for an API server that listens at the address.
 func Register(rt *reconcile.Runtime, address *net.TCPAddr) {
-	ip, port := standInIP, int32(address.Port)
+	ip, port := placeholderIP, int32(address.Port)
 	if address.IP.To4() != nil && address.IP.IsGlobalUnicast() {
 		ip = address.IP.String()
 	}
@@ -50,20 +50,22 @@ func keepAll(rt *reconcile.Runtime, kept ...catalog.Object) {
 		name := change.Object.GetName()
 		starting := change.Kind == namespaces && name == metav1.NamespaceDefault
 		for i, obj := range kept {
-			if starting || name == obj.GetName() && change.Kind == catalog.Of(obj) && change.Object.GetNamespace() == obj.GetNamespace() {
+			isThisObject := name == obj.GetName() && change.Kind == catalog.Of(obj) && change.Object.GetNamespace() == obj.GetNamespace()
+			if starting || isThisObject {
 				queue.Add(i)
 			}
 		}
 	})
 }
 
-// keep creates an object if it is missing, and otherwise restores the addresses that it lists, or its first status.
+// keep creates an object if it is missing. Otherwise it restores the object's addresses and ports, or its initial
+// status.
 func keep(ctx context.Context, cluster client.Client, want catalog.Object) error {
-	kind, part := catalog.Of(want), ""
+	kind, subresource := catalog.Of(want), ""
 	if _, isRange := want.(*networkingv1.ServiceCIDR); isRange {
-		part = "status"
+		subresource = "status"
 	}
-	_, err := cluster.Edit(ctx, client.RefTo(kind, want), part, func(live catalog.Object) (bool, error) {
+	_, err := cluster.Edit(ctx, client.RefTo(kind, want), subresource, func(live catalog.Object) (bool, error) {
 		before := live.DeepCopyObject()
 		switch want := want.DeepCopyObject().(type) {
 		case *corev1.Service:

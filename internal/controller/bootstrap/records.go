@@ -11,12 +11,12 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// RegisterRecords also keeps the objects in which kube-apiserver describes itself: the range of its
-// Services, and the authority of its clients' certificates. Nothing in Kinship reads them.
-func RegisterRecords(rt *reconcile.Runtime, services netip.Prefix, clientAuthority []byte) {
+// RegisterRecords also maintains the objects in which kube-apiserver describes itself, such as its ServiceCIDR and
+// its client CA. Nothing in Kinship reads them.
+func RegisterRecords(rt *reconcile.Runtime, services netip.Prefix, clientCA []byte) {
 	now, authentication := rt.Clock().Now(), map[string]string{}
-	if len(clientAuthority) > 0 {
-		authentication["client-ca-file"] = string(clientAuthority)
+	if len(clientCA) > 0 {
+		authentication["client-ca-file"] = string(clientCA)
 	}
 	keepAll(rt,
 		&networkingv1.ServiceCIDR{

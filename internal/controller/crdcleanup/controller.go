@@ -1,5 +1,5 @@
-// Package crdcleanup deletes the instances of a terminating CustomResourceDefinition, and then lets
-// it go. In Kubernetes this is part of the API server, so it cannot be switched off.
+// Package crdcleanup deletes the custom resources of a terminating CRD, and then removes the CRD's finalizer. In
+// Kubernetes this is part of the API server, so it cannot be disabled.
 package crdcleanup
 
 import (
@@ -17,11 +17,11 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-type definition = apiextensionsv1.CustomResourceDefinition
+type customResourceDefinition = apiextensionsv1.CustomResourceDefinition
 
 const finalizer = apiextensionsv1.CustomResourceCleanupFinalizer
 
-var definitionKind = catalog.For[*definition]()
+var crdKind = catalog.For[*customResourceDefinition]()
 
 type controller struct {
 	rt     *reconcile.Runtime
@@ -30,15 +30,15 @@ type controller struct {
 	finishKind func(context.Context, *catalog.Kind) error
 }
 
-// Register adds the controller to a runtime. If finishKind is not nil, a definition with no instances
-// left stays until that succeeds.
+// Register adds the controller to a runtime. If finishKind is not nil, a CRD with no instances left keeps its
+// finalizer until finishKind succeeds.
 func Register(rt *reconcile.Runtime, finishKind func(context.Context, *catalog.Kind) error) {
 	c := &controller{rt: rt, client: rt.Client(client.APIServer()), finishKind: finishKind}
 	queue := reconcile.NewQueue(rt, "crdcleanup", c.reconcile)
-	// A definition is named after its resource. Handlers run one at a time, so this needs no lock.
+	// A CRD is named after its resource. Handlers run one at a time, so this map needs no lock.
 	cleaning := map[schema.GroupResource]bool{}
 	rt.OnMetadata(func(change client.Change) {
-		if change.Kind == definitionKind {
+		if change.Kind == crdKind {
 			resource := schema.ParseGroupResource(change.Object.GetName())
 			if change.Deleted || !awaitsCleanup(change.Object) {
 				delete(cleaning, resource)
@@ -57,7 +57,7 @@ func awaitsCleanup(crd metav1.Object) bool {
 }
 
 func (c *controller) reconcile(ctx context.Context, resource schema.GroupResource) error {
-	crd, err := client.Get[*definition](ctx, c.client, "", resource.String())
+	crd, err := client.Get[*customResourceDefinition](ctx, c.client, "", resource.String())
 	if err != nil || !awaitsCleanup(crd) {
 		return client.IgnoreNotFound(err)
 	}
@@ -87,26 +87,27 @@ func (c *controller) deleteInstances(ctx context.Context, kind *catalog.Kind) (r
 	instances, err := c.client.List(ctx, kind, "")
 	for _, instance := range instances {
 		if instance.GetDeletionTimestamp() == nil {
-			// With no policy, each instance's own finalizers choose.
-			if failure := client.IgnoreNotFound(c.client.Delete(ctx, client.RefTo(kind, instance), metav1.DeleteOptions{})); err == nil {
-				err = failure
+			// With no propagation policy, each instance's own finalizers decide it.
+			failure := c.client.Delete(ctx, client.RefTo(kind, instance), metav1.DeleteOptions{})
+			if err == nil {
+				err = client.IgnoreNotFound(failure)
 			}
 		}
 	}
-	// Each one that goes brings another pass, the last of which finds none.
+	// Each removal triggers another reconcile, and the last of those finds no instances.
 	return len(instances), err
 }
 
-func (c *controller) report(ctx context.Context, crd *definition, terminating bool, reason, message string) error {
-	_, err := client.EditStatus(ctx, c.client, crd, func(live *definition) bool {
+func (c *controller) report(ctx context.Context, crd *customResourceDefinition, terminating bool, reason, message string) error {
+	_, err := client.EditStatus(ctx, c.client, crd, func(live *customResourceDefinition) bool {
 		return apiextensions.SetCondition(live, c.rt.Clock().Now(), apiextensionsv1.Terminating, terminating, reason, message)
 	})
 	return client.IgnoreNotFound(err)
 }
 
-func (c *controller) release(ctx context.Context, crd *definition, reason, message string) error {
+func (c *controller) release(ctx context.Context, crd *customResourceDefinition, reason, message string) error {
 	if err := c.report(ctx, crd, false, reason, message); err != nil {
 		return err
 	}
-	return client.RemoveFinalizer(ctx, c.client, client.RefTo(definitionKind, crd), finalizer)
+	return client.RemoveFinalizer(ctx, c.client, client.RefTo(crdKind, crd), finalizer)
 }

@@ -44,8 +44,8 @@ func Register(rt *reconcile.Runtime) {
 	adopt.Watch(c.cronJobs, c.jobs, c.queue, nil)
 }
 
-// turn is one reconciliation of one CronJob.
-type turn struct {
+// reconciliation holds the state of one reconcile of one CronJob.
+type reconciliation struct {
 	*controller
 	key     reconcile.Key
 	cronJob *batchv1.CronJob
@@ -58,31 +58,31 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 		c.queue.CancelTimer(key)
 		return nil
 	}
-	t := &turn{c, key, cronJob, cronJob.Status.DeepCopy()}
+	r := &reconciliation{c, key, cronJob, cronJob.Status.DeepCopy()}
 	owned := c.jobs.ControlledBy(key.Namespace, cronJob.UID)
 	slices.SortFunc(owned, byStart)
-	t.observe(ctx, owned)
+	r.observe(ctx, owned)
 	var startErr error
 	if cronJob.DeletionTimestamp == nil && !ptr.Deref(cronJob.Spec.Suspend, false) {
-		if run, ok := t.dueRun(ctx); ok {
-			startErr = t.start(ctx, run)
+		if run, ok := r.dueRun(ctx); ok {
+			startErr = r.start(ctx, run)
 		}
 	}
 	// A Job's success must be on record before the Job is pruned.
-	if err := t.writeStatus(ctx); err != nil {
+	if err := r.writeStatus(ctx); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	return errors.Join(startErr,
-		t.prune(ctx, owned, batchv1.JobComplete, cronJob.Spec.SuccessfulJobsHistoryLimit),
-		t.prune(ctx, owned, batchv1.JobFailed, cronJob.Spec.FailedJobsHistoryLimit))
+		r.prune(ctx, owned, batchv1.JobComplete, cronJob.Spec.SuccessfulJobsHistoryLimit),
+		r.prune(ctx, owned, batchv1.JobFailed, cronJob.Spec.FailedJobsHistoryLimit))
 }
 
-// byStart orders the Jobs of one second by their last writes, since here several can run in that time.
+// byStart orders Jobs by start time. Several can run within one second here, so resourceVersion breaks ties.
 func byStart(a, b *batchv1.Job) int {
 	start := func(job *batchv1.Job) time.Time { return ptr.Deref(job.Status.StartTime, job.CreationTimestamp).Time }
 	written := func(job *batchv1.Job) uint64 {
 		if job.DeletionTimestamp != nil {
-			return 0 // To be pruned must not make it the newest.
+			return 0 // The write that prunes a Job must not make it the newest.
 		}
 		version, _ := strconv.ParseUint(job.ResourceVersion, 10, 64)
 		return version
@@ -91,124 +91,126 @@ func byStart(a, b *batchv1.Job) int {
 }
 
 // observe brings the status in line with the Jobs that exist.
-func (t *turn) observe(ctx context.Context, owned []*batchv1.Job) {
+func (r *reconciliation) observe(ctx context.Context, owned []*batchv1.Job) {
 	for _, job := range owned {
-		if jobs.Ending(job) == nil && job.DeletionTimestamp == nil && !t.isActive(job.Name) {
-			t.events.Warning(ctx, t.cronJob, "UnexpectedJob", "Saw a job that the controller did not create or forgot: %s", job.Name)
+		if jobs.Ending(job) == nil && job.DeletionTimestamp == nil && !r.isActive(job.Name) {
+			r.events.Warning(ctx, r.cronJob, "UnexpectedJob", "Saw a job that the controller did not create or forgot: %s", job.Name)
 		}
-		end, last := job.Status.CompletionTime, t.status.LastSuccessfulTime
+		end, last := job.Status.CompletionTime, r.status.LastSuccessfulTime
 		if end != nil && jobs.Condition(job, batchv1.JobComplete) != nil && (last == nil || last.Before(end)) {
-			t.status.LastSuccessfulTime = end
+			r.status.LastSuccessfulTime = end
 		}
 	}
-	t.status.Active = slices.DeleteFunc(t.status.Active, func(ref corev1.ObjectReference) bool {
-		job := t.jobAt(ref)
+	r.status.Active = slices.DeleteFunc(r.status.Active, func(ref corev1.ObjectReference) bool {
+		job := r.jobAt(ref)
 		if job == nil {
-			t.events.Normal(ctx, t.cronJob, "MissingJob", "Active job went missing: %s", ref.Name)
+			r.events.Normal(ctx, r.cronJob, "MissingJob", "Active job went missing: %s", ref.Name)
 			return true
 		}
 		ending := jobs.Ending(job)
 		if ending != nil {
-			t.events.Normal(ctx, t.cronJob, "SawCompletedJob", "Saw completed job: %s, condition: %s", job.Name, ending.Type)
+			r.events.Normal(ctx, r.cronJob, "SawCompletedJob", "Saw completed job: %s, condition: %s", job.Name, ending.Type)
 		}
 		return ending != nil
 	})
 }
 
-func (t *turn) isActive(name string) bool {
-	return slices.ContainsFunc(t.status.Active, func(ref corev1.ObjectReference) bool { return ref.Name == name })
+func (r *reconciliation) isActive(name string) bool {
+	return slices.ContainsFunc(r.status.Active, func(ref corev1.ObjectReference) bool { return ref.Name == name })
 }
 
-func (t *turn) jobAt(ref corev1.ObjectReference) *batchv1.Job {
-	if job := t.jobs.Get(reconcile.Key{Namespace: t.key.Namespace, Name: ref.Name}); job != nil && job.UID == ref.UID {
+func (r *reconciliation) jobAt(ref corev1.ObjectReference) *batchv1.Job {
+	if job := r.jobs.Get(reconcile.Key{Namespace: r.key.Namespace, Name: ref.Name}); job != nil && job.UID == ref.UID {
 		return job
 	}
 	return nil
 }
 
 // start creates the Job of one run, as far as the concurrency policy allows.
-func (t *turn) start(ctx context.Context, run time.Time) error {
-	job, policy := t.jobFor(run), t.cronJob.Spec.ConcurrencyPolicy
-	if t.isActive(job.Name) {
+func (r *reconciliation) start(ctx context.Context, run time.Time) error {
+	job, policy := r.jobFor(run), r.cronJob.Spec.ConcurrencyPolicy
+	if r.isActive(job.Name) {
 		return nil
 	}
-	if policy == batchv1.ForbidConcurrent && len(t.status.Active) > 0 {
-		t.events.Normal(ctx, t.cronJob, "JobAlreadyActive", "Not starting job because prior execution is running and concurrency policy is Forbid")
+	if policy == batchv1.ForbidConcurrent && len(r.status.Active) > 0 {
+		r.events.Normal(ctx, r.cronJob, "JobAlreadyActive",
+			"Not starting job because prior execution is running and concurrency policy is Forbid")
 		return nil
 	}
-	for policy == batchv1.ReplaceConcurrent && len(t.status.Active) > 0 {
-		if running := t.jobAt(t.status.Active[0]); running != nil {
-			if err := t.delete(ctx, running); err != nil {
+	for policy == batchv1.ReplaceConcurrent && len(r.status.Active) > 0 {
+		if running := r.jobAt(r.status.Active[0]); running != nil {
+			if err := r.delete(ctx, running); err != nil {
 				return err
 			}
 		}
-		t.status.Active = t.status.Active[1:]
+		r.status.Active = r.status.Active[1:]
 	}
-	created, err := client.Create(ctx, t.client, job)
+	created, err := client.Create(ctx, r.client, job)
 	switch {
 	case err == nil:
-		t.events.Normal(ctx, t.cronJob, "SuccessfulCreate", "Created job %s", created.Name)
+		r.events.Normal(ctx, r.cronJob, "SuccessfulCreate", "Created job %s", created.Name)
 	case client.IsNamespaceClosed(err):
 		return nil
 	case apierrors.IsAlreadyExists(err):
-		// An earlier turn may have created the Job and failed to say so. Another's Job is left alone.
-		if created = t.jobs.Get(reconcile.KeyOf(job)); created == nil || !metav1.IsControlledBy(created, t.cronJob) {
+		// An earlier reconcile may have created the Job and failed to update the status. Another owner's Job is left alone.
+		created = r.jobs.Get(reconcile.KeyOf(job))
+		if created == nil || !metav1.IsControlledBy(created, r.cronJob) {
 			return nil
 		}
 	default:
-		t.events.Warning(ctx, t.cronJob, "FailedCreate", "Error creating job: %v", err)
+		r.events.Warning(ctx, r.cronJob, "FailedCreate", "Error creating job: %v", err)
 		return fmt.Errorf("create Job %s: %w", job.Name, err)
 	}
-	t.status.Active = append(t.status.Active, reconcile.Involved(created))
-	t.status.LastScheduleTime = &metav1.Time{Time: run}
+	r.status.Active = append(r.status.Active, reconcile.Involved(created))
+	r.status.LastScheduleTime = &metav1.Time{Time: run}
 	return nil
 }
 
 // jobFor names the Job after its minute, so that no run can start twice.
-func (t *turn) jobFor(run time.Time) *batchv1.Job {
-	template := t.cronJob.Spec.JobTemplate.DeepCopy()
+func (r *reconciliation) jobFor(run time.Time) *batchv1.Job {
+	template := r.cronJob.Spec.JobTemplate.DeepCopy()
 	job := &batchv1.Job{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
-		Namespace: t.key.Namespace, Name: fmt.Sprintf("%s-%d", t.key.Name, run.Unix()/60),
+		Namespace: r.key.Namespace, Name: fmt.Sprintf("%s-%d", r.key.Name, run.Unix()/60),
 		Labels: template.Labels, Annotations: template.Annotations,
-		OwnerReferences: []metav1.OwnerReference{adopt.ControllerRef(t.cronJob)},
+		OwnerReferences: []metav1.OwnerReference{adopt.ControllerRef(r.cronJob)},
 	}}
 	metav1.SetMetaDataAnnotation(&job.ObjectMeta, batchv1.CronJobScheduledTimestampAnnotation, run.Format(time.RFC3339))
 	return job
 }
 
-// prune deletes all but the newest of the Jobs that ended in one way.
-func (t *turn) prune(ctx context.Context, oldestFirst []*batchv1.Job, ending batchv1.JobConditionType, limit *int32) error {
+// prune enforces a history limit on the Jobs that ended with the given condition, deleting the oldest.
+func (r *reconciliation) prune(ctx context.Context, oldestFirst []*batchv1.Job, ending batchv1.JobConditionType, limit *int32) error {
 	if limit == nil {
 		return nil
 	}
 	ended := slices.DeleteFunc(slices.Clone(oldestFirst), func(job *batchv1.Job) bool { return jobs.Condition(job, ending) == nil })
 	var errs []error
 	for _, job := range ended[:max(0, len(ended)-int(*limit))] {
-		if kept := jobs.KeptUntil(job, t.rt.Clock()); kept.After(t.rt.Clock().Now()) {
-			t.queue.AddAt(t.key, kept)
+		if kept := jobs.KeptUntil(job, r.rt.Clock()); kept.After(r.rt.Clock().Now()) {
+			r.queue.AddAt(r.key, kept)
 		} else if job.DeletionTimestamp == nil {
-			errs = append(errs, t.delete(ctx, job))
+			errs = append(errs, r.delete(ctx, job))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (t *turn) delete(ctx context.Context, job *batchv1.Job) error {
-	if err := client.Delete(ctx, t.client, job, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}); err != nil {
-		t.events.Warning(ctx, t.cronJob, "FailedDelete", "Deleted job: %v", err)
+func (r *reconciliation) delete(ctx context.Context, job *batchv1.Job) error {
+	if err := client.Delete(ctx, r.client, job, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}); err != nil {
+		r.events.Warning(ctx, r.cronJob, "FailedDelete", "Deleted job: %v", err)
 		return fmt.Errorf("delete Job %s: %w", job.Name, err)
 	}
-	t.events.Normal(ctx, t.cronJob, "SuccessfulDelete", "Deleted job %s", job.Name)
+	r.events.Normal(ctx, r.cronJob, "SuccessfulDelete", "Deleted job %s", job.Name)
 	return nil
 }
 
-// writeStatus does not mind a change to the spec meanwhile, lest a Job that has started go unrecorded.
-func (t *turn) writeStatus(ctx context.Context) error {
-	if equality.Semantic.DeepEqual(t.status, &t.cronJob.Status) {
+// writeStatus ignores concurrent changes to the spec, so that a Job that has started is always recorded.
+func (r *reconciliation) writeStatus(ctx context.Context) error {
+	if equality.Semantic.DeepEqual(r.status, &r.cronJob.Status) {
 		return nil
 	}
-	_, err := client.EditStatus(ctx, t.client, t.cronJob, func(live *batchv1.CronJob) bool {
-		t.status.DeepCopyInto(&live.Status)
+	_, err := client.EditStatus(ctx, r.client, r.cronJob, func(live *batchv1.CronJob) bool {
+		r.status.DeepCopyInto(&live.Status)
 		return true
 	})
 	if err != nil {

@@ -29,9 +29,11 @@ func start(t *testing.T, spec, script string) fixture {
 }
 
 func (f fixture) apply(spec, script string) {
-	manifest := clustertest.Must(yaml.YAMLToJSON(fmt.Appendf(nil, `{apiVersion: batch/v1, kind: CronJob, metadata: {name: tick}, spec: {%s, jobTemplate: {spec: {backoffLimit: 0,
+	manifest := clustertest.Must(yaml.YAMLToJSON(fmt.Appendf(nil, `{apiVersion: batch/v1, kind: CronJob, metadata: {name: tick},
+		spec: {%s, jobTemplate: {spec: {backoffLimit: 0,
 		template: {metadata: {annotations: {%s}}, spec: {restartPolicy: Never, containers: [{name: task, image: task}]}}}}}}`, spec, script)))
-	clustertest.Must(f.BatchV1().CronJobs("default").Patch(f.t.Context(), "tick", types.ApplyPatchType, manifest, metav1.PatchOptions{FieldManager: "test"}))
+	options := metav1.PatchOptions{FieldManager: "test"}
+	clustertest.Must(f.BatchV1().CronJobs("default").Patch(f.t.Context(), "tick", types.ApplyPatchType, manifest, options))
 	f.Settle()
 }
 
@@ -52,7 +54,8 @@ func (f fixture) wantRuns(want string) {
 
 func (f fixture) wantEvent(reason string) {
 	f.t.Helper()
-	if events := clustertest.Must(f.CoreV1().Events("default").List(f.t.Context(), metav1.ListOptions{FieldSelector: "reason=" + reason})); len(events.Items) == 0 {
+	events := clustertest.Must(f.CoreV1().Events("default").List(f.t.Context(), metav1.ListOptions{FieldSelector: "reason=" + reason}))
+	if len(events.Items) == 0 {
 		f.t.Errorf("no Event has the reason %s", reason)
 	}
 }
@@ -97,7 +100,8 @@ func TestConcurrencyPolicies(t *testing.T) {
 
 func TestTimeZoneFollowsSummerTime(t *testing.T) {
 	f := start(t, "schedule: '30 9 1 1,7 *', timeZone: Europe/Berlin", "")
-	for i, run := range []time.Time{time.Date(2030, time.January, 1, 8, 30, 0, 0, time.UTC), time.Date(2030, time.July, 1, 7, 30, 0, 0, time.UTC)} {
+	winter, summer := time.Date(2030, time.January, 1, 8, 30, 0, 0, time.UTC), time.Date(2030, time.July, 1, 7, 30, 0, 0, time.UTC)
+	for i, run := range []time.Time{winter, summer} {
 		f.Advance(run.Sub(f.Clock.Now()) - time.Second)
 		f.wantRuns(strings.Repeat("09:30", i))
 		f.Advance(time.Second)

@@ -17,21 +17,22 @@ import (
 // manyMissed is the number of missed runs past which Kubernetes warns.
 const manyMissed = 100
 
-// dueRun returns the latest run that is yet to start, if there is one, and asks for a turn at the next.
-// Earlier runs that were missed are never made up for.
-func (t *turn) dueRun(ctx context.Context) (time.Time, bool) {
-	spec, now := &t.cronJob.Spec, t.rt.Clock().Now()
-	schedule, since, err := scheduleOf(t.cronJob)
+// dueRun returns the latest scheduled time that has not been started, if any, and requeues the CronJob for the next.
+// Earlier missed runs are skipped.
+func (r *reconciliation) dueRun(ctx context.Context) (time.Time, bool) {
+	spec, now := &r.cronJob.Spec, r.rt.Clock().Now()
+	schedule, since, err := scheduleOf(r.cronJob)
 	if err != nil {
-		t.events.Warning(ctx, t.cronJob, "UnparseableSchedule", "unparseable schedule: %q : %s", spec.Schedule, err)
+		r.events.Warning(ctx, r.cronJob, "UnparseableSchedule", "unparseable schedule: %q : %s", spec.Schedule, err)
 		return time.Time{}, false
 	}
 	run := latest(schedule, since, now)
 	if next := schedule.Next(run); next.IsZero() {
-		// These are Kubernetes' words for a date that never comes.
-		t.events.Warning(ctx, t.cronJob, "InvalidSchedule", "invalid schedule: %s : time difference between two schedules is less than 1 second", spec.Schedule)
+		// This is Kubernetes' message for a date that never occurs.
+		r.events.Warning(ctx, r.cronJob, "InvalidSchedule",
+			"invalid schedule: %s : time difference between two schedules is less than 1 second", spec.Schedule)
 	} else {
-		t.queue.AddAt(t.key, next)
+		r.queue.AddAt(r.key, next)
 	}
 	if deadline := spec.StartingDeadlineSeconds; deadline != nil {
 		if oldest := now.Add(-pods.Seconds(*deadline)); oldest.After(since) {
@@ -42,7 +43,7 @@ func (t *turn) dueRun(ctx context.Context) (time.Time, bool) {
 		return time.Time{}, false
 	}
 	if missedMany(schedule, since, now) {
-		t.events.Warning(ctx, t.cronJob, "TooManyMissedTimes",
+		r.events.Warning(ctx, r.cronJob, "TooManyMissedTimes",
 			"too many missed start times. Set or decrease .spec.startingDeadlineSeconds or check clock skew")
 	}
 	return run, true
@@ -64,8 +65,8 @@ func scheduleOf(cronJob *batchv1.CronJob) (cron.Schedule, time.Time, error) {
 	return schedule, ptr.Deref(cronJob.Status.LastScheduleTime, cronJob.CreationTimestamp).In(zone), err
 }
 
-// cronJobChanged asks for a turn. As in Kubernetes, a new schedule gets none before its next time, so
-// that editing one does not start a run that it would have had in the past.
+// cronJobChanged enqueues a CronJob. As in Kubernetes, a changed schedule is not reconciled until its next time, so
+// that the edit does not start a run that the new schedule would have had in the past.
 func (c *controller) cronJobChanged(old, cronJob *batchv1.CronJob) {
 	key := reconcile.KeyOf(reconcile.Latest(old, cronJob))
 	var when time.Time

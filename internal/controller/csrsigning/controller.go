@@ -18,7 +18,7 @@ import (
 
 const (
 	longestLife = 365 * 24 * time.Hour
-	// A certificate starts early, for the sake of slow clocks. One that is not short-lived ends as early.
+	// A certificate is backdated to allow for clock skew. Unless it is short-lived, its expiry moves back too.
 	backdate  = 5 * time.Minute
 	shortLife = 8 * time.Hour
 )

@@ -65,15 +65,15 @@ func (c *controller) nodeChanged(old, node *corev1.Node) {
 		placement := newPlacement(&set.Spec.Template.Spec)
 		was, is := placement.fit(old), placement.fit(node)
 		c.rosters.Touch(reconcile.KeyOf(set), reconcile.Latest(old, node).Name)
-		// As in Kubernetes, a new NoSchedule taint shows in the status only when the set next has a turn.
-		if is != was && (was != nodeFit || is != nodeClosed) {
+		// As in Kubernetes, a new NoSchedule taint shows in the status only at the DaemonSet's next reconcile.
+		if is != was && (was != nodeFit || is != nodeNoSchedule) {
 			c.queue.Add(reconcile.KeyOf(set))
 		}
 	}
 }
 
-// A turn is one pass over one set.
-type turn struct {
+// reconciliation holds the state of one reconcile of one DaemonSet.
+type reconciliation struct {
 	*controller
 	*census
 	set    *appsv1.DaemonSet
@@ -89,42 +89,42 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 		c.rosters.Forget(key)
 		return nil
 	}
-	err := (&turn{controller: c, set: set}).run(ctx)
+	err := (&reconciliation{controller: c, set: set}).run(ctx)
 	if client.IsNamespaceClosed(err) {
 		return nil
 	}
 	return err
 }
 
-func (t *turn) run(ctx context.Context) error {
-	selector := selectorOf(t.set)
-	past, err := t.keeper.Record(ctx, history.Owner{
-		Object: t.set, Selector: selector, Template: &t.set.Spec.Template, CollisionCount: t.set.Status.CollisionCount, BreaksTies: true,
+func (r *reconciliation) run(ctx context.Context) error {
+	selector := selectorOf(r.set)
+	past, err := r.keeper.Record(ctx, history.Owner{
+		Object: r.set, Selector: selector, Template: &r.set.Spec.Template, CollisionCount: r.set.Status.CollisionCount, BreaksTies: true,
 	})
 	if err == nil {
-		err = t.labelRevisions(ctx, past)
+		err = r.labelRevisions(ctx, past)
 	}
 	if err != nil {
 		return err
 	}
-	members, changed, err := t.rosters.Open(ctx, t.set, adopt.Terms[*corev1.Pod]{Selector: selector})
+	members, changed, err := r.rosters.Open(ctx, r.set, adopt.Terms[*corev1.Pod]{Selector: selector})
 	if err != nil {
 		return err
 	}
-	t.roster, t.census, t.now = members, &members.State, t.clock.Now()
-	t.takeCensus(hashOf(past.Latest), changed)
+	r.roster, r.census, r.now = members, &members.State, r.clock.Now()
+	r.updateCensus(hashOf(past.Latest), changed)
 	if len(past.Copies) > 0 {
-		// Pods that were relabelled bring a turn, whose census is right.
-		if err := t.mergeRevisions(ctx, past.Copies); err != nil || t.writes > 0 {
+		// Relabelling Pods triggers another reconcile, which will have an up-to-date census.
+		if err := r.mergeRevisions(ctx, past.Copies); err != nil || r.writes > 0 {
 			return err
 		}
 	}
-	if err := errors.Join(t.converge(ctx), t.writeStatus(ctx, past.CollisionCount)); err != nil {
+	if err := errors.Join(r.converge(ctx), r.writeStatus(ctx, past.CollisionCount)); err != nil {
 		return err
 	}
-	// Revisions in use count towards the limit, though they stay.
-	unused := past.Unused(func(revision *appsv1.ControllerRevision) bool { return t.roster.Uses(hashOf(revision)) })
-	return t.keeper.Delete(ctx, unused[:min(len(unused), history.Excess(len(past.Older), t.set.Spec.RevisionHistoryLimit))])
+	// Revisions in use count towards the limit, but are not deleted.
+	unused := past.Unused(func(revision *appsv1.ControllerRevision) bool { return r.roster.Uses(hashOf(revision)) })
+	return r.keeper.Delete(ctx, unused[:min(len(unused), history.Excess(len(past.Older), r.set.Spec.RevisionHistoryLimit))])
 }
 
 func hashOf(revision *appsv1.ControllerRevision) string {
@@ -132,12 +132,12 @@ func hashOf(revision *appsv1.ControllerRevision) string {
 }
 
 // labelRevisions gives the hash label to adopted revisions that lack it.
-func (t *turn) labelRevisions(ctx context.Context, past history.History) error {
+func (r *reconciliation) labelRevisions(ctx context.Context, past history.History) error {
 	for _, revision := range append([]*appsv1.ControllerRevision{past.Latest}, past.Older...) {
 		if _, labelled := revision.Labels[hashLabel]; labelled {
 			continue
 		}
-		_, err := client.Edit(ctx, t.Client, revision, func(live *appsv1.ControllerRevision) bool {
+		_, err := client.Edit(ctx, r.Client, revision, func(live *appsv1.ControllerRevision) bool {
 			metav1.SetMetaDataLabel(&live.ObjectMeta, hashLabel, hashOf(live))
 			return true
 		})
@@ -149,43 +149,43 @@ func (t *turn) labelRevisions(ctx context.Context, past history.History) error {
 }
 
 // mergeRevisions moves the Pods of the latest revision's copies to it, and deletes the copies.
-func (t *turn) mergeRevisions(ctx context.Context, copies []*appsv1.ControllerRevision) error {
+func (r *reconciliation) mergeRevisions(ctx context.Context, copies []*appsv1.ControllerRevision) error {
 	hashes := map[string]bool{}
 	for _, revision := range copies {
-		hashes[hashOf(revision)] = hashOf(revision) != t.hash
+		hashes[hashOf(revision)] = hashOf(revision) != r.hash
 	}
-	for _, slot := range t.roster.Slots() {
+	for _, slot := range r.roster.Slots() {
 		for _, pod := range slot {
 			if !hashes[pod.Labels[hashLabel]] {
 				continue
 			}
-			_, err := client.Edit(ctx, t.Client, pod, func(live *corev1.Pod) bool {
-				metav1.SetMetaDataLabel(&live.ObjectMeta, hashLabel, t.hash)
+			_, err := client.Edit(ctx, r.Client, pod, func(live *corev1.Pod) bool {
+				metav1.SetMetaDataLabel(&live.ObjectMeta, hashLabel, r.hash)
 				return true
 			})
 			if client.IgnoreNotFound(err) != nil {
 				return fmt.Errorf("relabel Pod %s: %w", pod.Name, err)
 			}
-			t.writes++
+			r.writes++
 		}
 	}
-	return t.keeper.Delete(ctx, copies)
+	return r.keeper.Delete(ctx, copies)
 }
 
-func (t *turn) writeStatus(ctx context.Context, collisions int32) error {
-	status := t.set.Status
-	status.ObservedGeneration = t.set.Generation
-	status.DesiredNumberScheduled, status.CurrentNumberScheduled = t.totals[desired], t.totals[scheduled]
-	status.NumberMisscheduled, status.UpdatedNumberScheduled = t.totals[misscheduled], t.totals[updated]
-	status.NumberReady, status.NumberAvailable = t.totals[ready], t.totals[available]
-	status.NumberUnavailable = t.totals[desired] - t.totals[available]
+func (r *reconciliation) writeStatus(ctx context.Context, collisions int32) error {
+	status := r.set.Status
+	status.ObservedGeneration = r.set.Generation
+	status.DesiredNumberScheduled, status.CurrentNumberScheduled = r.totals[desired], r.totals[scheduled]
+	status.NumberMisscheduled, status.UpdatedNumberScheduled = r.totals[misscheduled], r.totals[updated]
+	status.NumberReady, status.NumberAvailable = r.totals[ready], r.totals[available]
+	status.NumberUnavailable = r.totals[desired] - r.totals[available]
 	if collisions > 0 {
 		status.CollisionCount = &collisions
 	}
-	if equality.Semantic.DeepEqual(&status, &t.set.Status) {
+	if equality.Semantic.DeepEqual(&status, &r.set.Status) {
 		return nil
 	}
-	_, err := client.EditStatus(ctx, t.Client, t.set, func(live *appsv1.DaemonSet) bool {
+	_, err := client.EditStatus(ctx, r.Client, r.set, func(live *appsv1.DaemonSet) bool {
 		status.Conditions = live.Status.Conditions
 		live.Status = status
 		return true

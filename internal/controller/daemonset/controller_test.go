@@ -122,7 +122,8 @@ func TestNodesComeAndGo(t *testing.T) {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node-9"}}
 	node.Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: {}}
 	clustertest.Must(f.CoreV1().Nodes().Create(t.Context(), node, metav1.CreateOptions{}))
-	clustertest.Must(f.CoreV1().Nodes().Patch(t.Context(), node.Name, types.MergePatchType, []byte(`{"spec": {"taints": null}}`), metav1.PatchOptions{}))
+	untaint := []byte(`{"spec": {"taints": null}}`)
+	clustertest.Must(f.CoreV1().Nodes().Patch(t.Context(), node.Name, types.MergePatchType, untaint, metav1.PatchOptions{}))
 	f.Settle()
 	if status := f.status(); status.DesiredNumberScheduled != 2 || status.CurrentNumberScheduled != 2 {
 		t.Errorf("status is %+v, want 2 desired and scheduled", status)
@@ -142,7 +143,8 @@ func TestCopiesOfARevisionAreMergedWithoutARollout(t *testing.T) {
 	before, revisions := f.pods()[0].Name, f.AppsV1().ControllerRevisions(namespace)
 	original := clustertest.Must(revisions.List(t.Context(), metav1.ListOptions{})).Items[0]
 	meta := metav1.ObjectMeta{Name: "agent-copy", Labels: map[string]string{"app": "agent", appsv1.ControllerRevisionHashLabelKey: "copy"}}
-	clustertest.Must(revisions.Create(t.Context(), &appsv1.ControllerRevision{ObjectMeta: meta, Data: original.Data, Revision: 7}, metav1.CreateOptions{}))
+	duplicate := &appsv1.ControllerRevision{ObjectMeta: meta, Data: original.Data, Revision: 7}
+	clustertest.Must(revisions.Create(t.Context(), duplicate, metav1.CreateOptions{}))
 	f.Settle()
 	if left := clustertest.Must(revisions.List(t.Context(), metav1.ListOptions{})).Items; len(left) != 1 || left[0].Name != meta.Name {
 		t.Errorf("the revisions are %v, want only the copy", left)

@@ -27,7 +27,7 @@ func newPlacement(spec *corev1.PodSpec) placement {
 		nodeName: spec.NodeName, affinity: nodeaffinity.NewRequiredNodeAffinity(spec.NodeSelector, spec.Affinity),
 		tolerations: slices.Clone(spec.Tolerations),
 	}
-	// A daemon stays on a node that is ailing or cordoned.
+	// A daemon Pod stays on a node that is unhealthy or cordoned.
 	p.tolerate(corev1.TaintEffectNoExecute, corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable)
 	p.tolerate(corev1.TaintEffectNoSchedule,
 		corev1.TaintNodeDiskPressure, corev1.TaintNodeMemoryPressure, corev1.TaintNodePIDPressure, corev1.TaintNodeUnschedulable)
@@ -48,14 +48,14 @@ func (p *placement) tolerate(effect corev1.TaintEffect, keys ...string) {
 	}
 }
 
-// A fit is what a node is to a placement.
+// A fit says whether a node should run the DaemonSet's Pod.
 type fit int
 
 const (
 	nodeMissing fit = iota
 	nodeUnfit
-	// nodeClosed keeps the Pod that it has, but gets no new one.
-	nodeClosed
+	// nodeNoSchedule keeps the Pod that it has, but gets no new one.
+	nodeNoSchedule
 	nodeFit
 )
 
@@ -66,7 +66,7 @@ func (p *placement) fit(node *corev1.Node) fit {
 	// As for the scheduler, a term that cannot be parsed matches nothing.
 	if matches, _ := p.affinity.Match(node); !matches || p.nodeName != "" && p.nodeName != node.Name {
 		if node.Annotations[nodes.StandInAnnotation] == "true" {
-			return nodeClosed // The real one may have had the labels.
+			return nodeNoSchedule // This node is a placeholder, and the real one may have had the labels.
 		}
 		return nodeUnfit
 	}
@@ -78,20 +78,20 @@ func (p *placement) fit(node *corev1.Node) fit {
 		case taint.Effect == corev1.TaintEffectNoExecute:
 			return nodeUnfit
 		case taint.Effect == corev1.TaintEffectNoSchedule:
-			result = nodeClosed
+			result = nodeNoSchedule
 		}
 	}
 	return result
 }
 
 // newPod returns the Pod for a node. The scheduler binds it, and its affinity leaves no other choice.
-func (t *turn) newPod(node string) *corev1.Pod {
-	pod := pods.FromTemplate(&t.set.Spec.Template, t.set.Namespace, adopt.ControllerRef(t.set))
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, hashLabel, t.hash)
-	if generation := t.set.Annotations[appsv1.DeprecatedTemplateGeneration]; generation != "" {
+func (r *reconciliation) newPod(node string) *corev1.Pod {
+	pod := pods.FromTemplate(&r.set.Spec.Template, r.set.Namespace, adopt.ControllerRef(r.set))
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, hashLabel, r.hash)
+	if generation := r.set.Annotations[appsv1.DeprecatedTemplateGeneration]; generation != "" {
 		pod.Labels[generationLabel] = generation
 	}
-	pod.Spec.Tolerations = t.placement.tolerations
+	pod.Spec.Tolerations = r.placement.tolerations
 	if pod.Spec.Affinity == nil {
 		pod.Spec.Affinity = &corev1.Affinity{}
 	}

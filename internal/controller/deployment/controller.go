@@ -44,21 +44,21 @@ func Register(rt *reconcile.Runtime) {
 
 func selectorOf(d *appsv1.Deployment) labels.Selector { return pods.Selector(d.Spec.Selector) }
 
-// turn is one step of one Deployment.
-type turn struct {
+// reconciliation holds the state of one reconcile of one Deployment.
+type reconciliation struct {
 	*controller
 	family
 	d    *appsv1.Deployment
 	size size
 	now  time.Time
 
-	// These are written to the Deployment when the turn ends.
+	// These are written to the Deployment when the reconcile ends.
 	status   *appsv1.DeploymentStatus
 	revision string
 }
 
 func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
-	// The timer is for the progress deadline, which each turn works out anew.
+	// The timer is for the progress deadline, which each reconcile recomputes.
 	c.queue.CancelTimer(key)
 	d := c.deployments.Get(key)
 	if d == nil {
@@ -68,79 +68,79 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	if err != nil {
 		return err
 	}
-	t := &turn{
+	r := &reconciliation{
 		controller: c, family: familyOf(d, sets), d: d, size: sizeOf(d), now: c.clock.Now(),
 		status: d.Status.DeepCopy(), revision: d.Annotations[revisionKey],
 	}
-	err = t.step(ctx)
+	err = r.step(ctx)
 	if client.IsNamespaceClosed(err) {
 		err = nil
 	}
-	if err = errors.Join(err, t.save(ctx)); err != nil {
+	if err = errors.Join(err, r.save(ctx)); err != nil {
 		return fmt.Errorf("roll out %s: %w", key, err)
 	}
 	return nil
 }
 
-func (t *turn) step(ctx context.Context) error {
-	if err := t.refreshCurrent(ctx); err != nil {
+func (r *reconciliation) step(ctx context.Context) error {
+	if err := r.refreshCurrent(ctx); err != nil {
 		return err
 	}
-	if t.d.DeletionTimestamp != nil {
-		t.countReplicas()
+	if r.d.DeletionTimestamp != nil {
+		r.countReplicas()
 		return nil
 	}
-	t.notePause()
-	if t.d.Spec.Paused {
-		return t.hold(ctx)
+	r.notePause()
+	if r.d.Spec.Paused {
+		return r.scaleOnly(ctx)
 	}
-	if revision, asked := rollbackTarget(t.d); asked {
-		return t.rollBack(ctx, revision)
+	if revision, asked := rollbackTarget(r.d); asked {
+		return r.rollBack(ctx, revision)
 	}
-	if t.wasResized() {
-		return t.hold(ctx)
+	if r.wasResized() {
+		return r.scaleOnly(ctx)
 	}
-	return t.advance(ctx)
+	return r.advance(ctx)
 }
 
-// hold follows the number of replicas, and takes the rollout no further.
-func (t *turn) hold(ctx context.Context) error {
-	if err := t.followReplicas(ctx); err != nil {
+// scaleOnly applies a change in the number of replicas without advancing the rollout.
+func (r *reconciliation) scaleOnly(ctx context.Context) error {
+	if err := r.followReplicas(ctx); err != nil {
 		return err
 	}
-	t.countReplicas()
-	if _, rollingBack := rollbackTarget(t.d); t.d.Spec.Paused && !rollingBack {
-		return t.pruneHistory(ctx)
+	r.countReplicas()
+	if _, rollingBack := rollbackTarget(r.d); r.d.Spec.Paused && !rollingBack {
+		return r.pruneHistory(ctx)
 	}
 	return nil
 }
 
-func (t *turn) advance(ctx context.Context) error {
-	strategy := t.rollingUpdate
-	if t.d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
-		strategy = t.recreate
+func (r *reconciliation) advance(ctx context.Context) error {
+	strategy := r.rollingUpdate
+	if r.d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		strategy = r.recreate
 	}
 	if err := strategy(ctx); err != nil {
 		return err
 	}
-	t.countReplicas()
-	t.noteProgress()
-	t.noteReplicaFailure()
-	if t.isComplete() {
-		return t.pruneHistory(ctx)
+	r.countReplicas()
+	r.noteProgress()
+	r.noteReplicaFailure()
+	if r.isComplete() {
+		return r.pruneHistory(ctx)
 	}
 	return nil
 }
 
 // save writes the revision through the status, as Kubernetes does: that leaves the generation alone.
-func (t *turn) save(ctx context.Context) error {
-	if t.revision == t.d.Annotations[revisionKey] && equality.Semantic.DeepEqual(t.status, &t.d.Status) {
+func (r *reconciliation) save(ctx context.Context) error {
+	if r.revision == r.d.Annotations[revisionKey] && equality.Semantic.DeepEqual(r.status, &r.d.Status) {
 		return nil
 	}
-	_, err := client.EditStatus(ctx, t.client, t.d, func(live *appsv1.Deployment) bool {
-		t.status.DeepCopyInto(&live.Status)
-		if t.revision != "" {
-			annotate(&live.ObjectMeta, revisionKey, t.revision)
+	_, err := client.EditStatus(ctx, r.client, r.d, func(live *appsv1.Deployment) bool {
+		r.status.DeepCopyInto(&live.Status)
+		if r.revision != "" {
+			annotate(&live.ObjectMeta, revisionKey, r.revision)
 		}
 		return true
 	})

@@ -68,7 +68,8 @@ func TestMinReadySecondsPacesARolloutAndEachStepRenewsTheDeadline(t *testing.T) 
 
 func TestFinishedRolloutHasNoDeadline(t *testing.T) {
 	f := newFixture(t).create("template: {spec: {nodeSelector: {kubernetes.io/hostname: node-1}}}")
-	clustertest.Must(f.CoreV1().Nodes().Patch(t.Context(), "node-1", types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`), metav1.PatchOptions{}))
+	cordon := []byte(`{"spec":{"unschedulable":true}}`)
+	clustertest.Must(f.CoreV1().Nodes().Patch(t.Context(), "node-1", types.MergePatchType, cordon, metav1.PatchOptions{}))
 	f.patch("replicas: 2")
 	f.Advance(time.Hour)
 	f.wantProgress(complete)
@@ -93,7 +94,8 @@ func TestRecreateWaitsForOldPodsToStop(t *testing.T) {
 	}
 	podClient := f.CoreV1().Pods("default")
 	old := clustertest.Must(podClient.List(t.Context(), metav1.ListOptions{})).Items[0]
-	clustertest.Must(podClient.Patch(t.Context(), old.Name, types.MergePatchType, []byte(`{"status":{"phase":"Failed"}}`), metav1.PatchOptions{}, "status"))
+	fail := []byte(`{"status":{"phase":"Failed"}}`)
+	clustertest.Must(podClient.Patch(t.Context(), old.Name, types.MergePatchType, fail, metav1.PatchOptions{}, "status"))
 	f.Settle()
 	f.wantSets("web:1*0 web:2*1")
 }

@@ -12,7 +12,8 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// family is a Deployment's ReplicaSets. Each is a shallow copy, which a write replaces in place.
+// family is a Deployment's ReplicaSets. Each is a shallow copy of the cached object, and is overwritten after a
+// write.
 type family struct {
 	// current has the Deployment's template. It is nil until there is one.
 	current *appsv1.ReplicaSet
@@ -53,14 +54,14 @@ func (f family) sum(number func(*appsv1.ReplicaSet) int) (total int) {
 	return total
 }
 
-// byAge lets revisions order the ReplicaSets that were made in one second.
+// byAge sorts by creation time, and by revision among ReplicaSets created in the same second.
 func byAge(a, b *appsv1.ReplicaSet) int {
 	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), byRevision(a, b), cmp.Compare(a.Name, b.Name))
 }
 
 func wanted(rs *appsv1.ReplicaSet) int { return int(ptr.Deref(rs.Spec.Replicas, 1)) }
 
-// serving leaves out the available Pods that the ReplicaSet has been told to delete.
+// serving counts a ReplicaSet's available Pods, except those that it is about to delete.
 func serving(rs *appsv1.ReplicaSet) int { return min(int(rs.Status.AvailableReplicas), wanted(rs)) }
 
 // isEmpty reports whether the ReplicaSet has no active Pods, and will make none.
@@ -78,7 +79,7 @@ func withoutHash(template corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
 	return &template
 }
 
-// size is the numbers of Pods that a Deployment allows. They are ints since a sum may not fit an int32.
+// size holds a Deployment's bounds on its number of Pods. They are ints because a sum may overflow an int32.
 type size struct{ replicas, maxTotal, minAvailable int }
 
 func sizeOf(d *appsv1.Deployment) size {
@@ -87,11 +88,11 @@ func sizeOf(d *appsv1.Deployment) size {
 	if d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType || rolling == nil {
 		return size{replicas, replicas, replicas}
 	}
-	// Validation has refused what these cannot read.
+	// Validation has rejected any value that these cannot parse.
 	surge, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, replicas, true)
 	unavailable, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, replicas, false)
 	if surge == 0 && unavailable == 0 {
-		unavailable = 1 // Rounding must not leave the rollout no room.
+		unavailable = 1 // Otherwise rounding would block the rollout.
 	}
 	return size{replicas, replicas + surge, max(replicas-unavailable, 0)}
 }

@@ -57,7 +57,8 @@ func (f *fixture) patch(spec string) {
 
 // template returns the patch to an image, whose Pods become ready or never do.
 func template(version int, ready bool) string {
-	return fmt.Sprintf(`template: {metadata: {annotations: {kinship.dev/ready: "%t"}}, spec: {containers: [{name: web, image: "web:%d"}]}}`, ready, version)
+	const format = `template: {metadata: {annotations: {kinship.dev/ready: "%t"}}, spec: {containers: [{name: web, image: "web:%d"}]}}`
+	return fmt.Sprintf(format, ready, version)
 }
 
 func (f *fixture) get() *appsv1.Deployment {

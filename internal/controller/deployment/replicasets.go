@@ -20,96 +20,96 @@ import (
 )
 
 // createCurrent makes the ReplicaSet for the Deployment's template.
-func (t *turn) createCurrent(ctx context.Context) error {
-	rs := t.draftCurrent()
-	// Kubernetes would release it and make another, without end.
-	if !selectorOf(t.d).Matches(labels.Set(rs.Labels)) {
-		t.reportFailedCreate(ctx, rs, "the Deployment's selector rules out its label "+appsv1.DefaultDeploymentUniqueLabelKey)
+func (r *reconciliation) createCurrent(ctx context.Context) error {
+	rs := r.draftCurrent()
+	// Kubernetes would release this ReplicaSet and create another, forever.
+	if !selectorOf(r.d).Matches(labels.Set(rs.Labels)) {
+		r.reportFailedCreate(ctx, rs, "the Deployment's selector rules out its label "+appsv1.DefaultDeploymentUniqueLabelKey)
 		return nil
 	}
-	created, err := client.Create(reconcile.WithGoal(ctx, 1, ""), t.client, rs)
+	created, err := client.Create(reconcile.WithGoal(ctx, 1, ""), r.client, rs)
 	switch {
 	case err == nil:
-		t.current, t.revision = created, created.Annotations[revisionKey]
-		t.announceSize(ctx, created, 0)
-		t.setProgress(corev1.ConditionTrue, reasonCreated, fmt.Sprintf("Created new replica set %q", rs.Name))
+		r.current, r.revision = created, created.Annotations[revisionKey]
+		r.recordScaling(ctx, created, 0)
+		r.setProgress(corev1.ConditionTrue, reasonCreated, fmt.Sprintf("Created new replica set %q", rs.Name))
 	case apierrors.IsAlreadyExists(err):
-		return t.avoidNamesake(ctx, rs.Name)
+		return r.handleNameCollision(ctx, rs.Name)
 	case !client.IsNamespaceClosed(err):
-		t.reportFailedCreate(ctx, rs, err.Error())
+		r.reportFailedCreate(ctx, rs, err.Error())
 	}
 	return err
 }
 
-func (t *turn) reportFailedCreate(ctx context.Context, rs *appsv1.ReplicaSet, cause string) {
+func (r *reconciliation) reportFailedCreate(ctx context.Context, rs *appsv1.ReplicaSet, cause string) {
 	message := fmt.Sprintf("Failed to create new replica set %q: %s", rs.Name, cause)
-	t.setProgress(corev1.ConditionFalse, reasonCreateFailed, message)
-	t.events.Warning(ctx, t.d, reasonCreateFailed, "%s", message)
+	r.setProgress(corev1.ConditionFalse, reasonCreateFailed, message)
+	r.events.Warning(ctx, r.d, reasonCreateFailed, "%s", message)
 }
 
-func (t *turn) draftCurrent() *appsv1.ReplicaSet {
-	hash := pods.TemplateHash(&t.d.Spec.Template, t.status.CollisionCount)
+func (r *reconciliation) draftCurrent() *appsv1.ReplicaSet {
+	hash := pods.TemplateHash(&r.d.Spec.Template, r.status.CollisionCount)
 	hashLabel := labels.Set{appsv1.DefaultDeploymentUniqueLabelKey: hash}
-	template, selector := t.d.Spec.Template.DeepCopy(), t.d.Spec.Selector.DeepCopy()
+	template, selector := r.d.Spec.Template.DeepCopy(), r.d.Spec.Selector.DeepCopy()
 	template.Labels = labels.Merge(template.Labels, hashLabel)
 	selector.MatchLabels = labels.Merge(selector.MatchLabels, hashLabel)
-	prefix := t.d.Name[:min(len(t.d.Name), validation.DNS1123SubdomainMaxLength-len(hash)-1)]
+	prefix := r.d.Name[:min(len(r.d.Name), validation.DNS1123SubdomainMaxLength-len(hash)-1)]
 	rs := &appsv1.ReplicaSet{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: t.d.Namespace, Name: prefix + "-" + hash, Labels: template.Labels,
-			OwnerReferences: []metav1.OwnerReference{adopt.ControllerRef(t.d)},
+			Namespace: r.d.Namespace, Name: prefix + "-" + hash, Labels: template.Labels,
+			OwnerReferences: []metav1.OwnerReference{adopt.ControllerRef(r.d)},
 		},
 		Spec: appsv1.ReplicaSetSpec{Selector: selector, Template: *template},
 	}
-	t.makeLatest(rs)
-	t.setSize(rs, t.roomForCurrent())
+	r.makeLatest(rs)
+	r.setSize(rs, r.roomForCurrent())
 	return rs
 }
 
-// avoidNamesake changes the hash, unless the ReplicaSet that has the name turns out to be the
-// current one, or could be adopted as that. Either way the turn must start again.
-func (t *turn) avoidNamesake(ctx context.Context, name string) error {
-	namesake, err := client.Get[*appsv1.ReplicaSet](ctx, t.client, t.d.Namespace, name)
+// handleNameCollision increments the collision count, which changes the hash, unless the existing ReplicaSet is the
+// current one or could be adopted as that. Either way it returns a conflict, so that the reconcile is retried.
+func (r *reconciliation) handleNameCollision(ctx context.Context, name string) error {
+	existing, err := client.Get[*appsv1.ReplicaSet](ctx, r.client, r.d.Namespace, name)
 	if client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	if err == nil && !t.couldBeCurrent(namesake) {
-		t.status.CollisionCount = ptr.To(ptr.Deref(t.status.CollisionCount, 0) + 1)
+	if err == nil && !r.couldBeCurrent(existing) {
+		r.status.CollisionCount = ptr.To(ptr.Deref(r.status.CollisionCount, 0) + 1)
 	}
-	return client.Stale(client.RefTo(catalog.Of(t.d), t.d))
+	return client.Stale(client.RefTo(catalog.Of(r.d), r.d))
 }
 
-func (t *turn) couldBeCurrent(rs *appsv1.ReplicaSet) bool {
+func (r *reconciliation) couldBeCurrent(rs *appsv1.ReplicaSet) bool {
 	isFree := metav1.GetControllerOfNoCopy(rs) == nil && rs.DeletionTimestamp == nil
-	return (isFree || metav1.IsControlledBy(rs, t.d)) && selectorOf(t.d).Matches(labels.Set(rs.Labels)) && hasTemplate(rs, t.d)
+	return (isFree || metav1.IsControlledBy(rs, r.d)) && selectorOf(r.d).Matches(labels.Set(rs.Labels)) && hasTemplate(rs, r.d)
 }
 
-// refreshCurrent brings up to date what the current ReplicaSet takes from its Deployment.
-func (t *turn) refreshCurrent(ctx context.Context) error {
-	if t.current == nil {
+// refreshCurrent updates the fields that the current ReplicaSet inherits from its Deployment.
+func (r *reconciliation) refreshCurrent(ctx context.Context) error {
+	if r.current == nil {
 		return nil
 	}
-	if err := t.edit(ctx, t.current, t.makeLatest); err != nil {
+	if err := r.edit(ctx, r.current, r.makeLatest); err != nil {
 		return err
 	}
-	t.revision = t.current.Annotations[revisionKey]
-	if t.condition(appsv1.DeploymentProgressing) == nil {
-		t.setProgress(corev1.ConditionTrue, reasonFound, fmt.Sprintf("Found new replica set %q", t.current.Name))
+	r.revision = r.current.Annotations[revisionKey]
+	if r.condition(appsv1.DeploymentProgressing) == nil {
+		r.setProgress(corev1.ConditionTrue, reasonFound, fmt.Sprintf("Found new replica set %q", r.current.Name))
 	}
 	return nil
 }
 
-// edit changes one of the family. Its status may have moved since the turn began, as it does all
-// through a rollout; a change to its spec or its controller makes the turn start again.
-func (t *turn) edit(ctx context.Context, rs *appsv1.ReplicaSet, change func(*appsv1.ReplicaSet) bool) error {
+// edit updates one of the Deployment's ReplicaSets. It tolerates a concurrent change of status, which is constant
+// during a rollout. A concurrent change of spec or controller is a conflict, and the reconcile is retried.
+func (r *reconciliation) edit(ctx context.Context, rs *appsv1.ReplicaSet, change func(*appsv1.ReplicaSet) bool) error {
 	trial := *rs
 	trial.Annotations = labels.Merge(rs.Annotations, nil)
 	if !change(&trial) {
 		return nil
 	}
 	stale := false
-	edited, err := client.Edit(ctx, t.client, rs, func(live *appsv1.ReplicaSet) bool {
-		stale = live.Generation != rs.Generation || !metav1.IsControlledBy(live, t.d)
+	edited, err := client.Edit(ctx, r.client, rs, func(live *appsv1.ReplicaSet) bool {
+		stale = live.Generation != rs.Generation || !metav1.IsControlledBy(live, r.d)
 		return !stale && change(live)
 	})
 	if stale || apierrors.IsNotFound(err) {

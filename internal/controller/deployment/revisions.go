@@ -21,7 +21,7 @@ import (
 
 const (
 	revisionKey = "deployment.kubernetes.io/revision"
-	// historyKey lists the revisions that a ReplicaSet has been before, in at most maxHistoryLength bytes.
+	// historyKey lists a ReplicaSet's earlier revision numbers, in at most maxHistoryLength bytes.
 	historyKey       = "deployment.kubernetes.io/revision-history"
 	maxHistoryLength = 2000
 )
@@ -52,7 +52,7 @@ func copyAnnotations(to, from *metav1.ObjectMeta) (changed bool) {
 	return changed
 }
 
-// numberIn returns 0 and false for an annotation that is missing, or is no count.
+// numberIn parses an annotation as a count. It returns 0 and false if the annotation is missing or invalid.
 func numberIn(rs *appsv1.ReplicaSet, key string) (int, bool) {
 	n, err := strconv.Atoi(rs.Annotations[key])
 	if err != nil || n < 0 {
@@ -68,14 +68,14 @@ func revisionOf(rs *appsv1.ReplicaSet) int {
 
 func byRevision(a, b *appsv1.ReplicaSet) int { return cmp.Compare(revisionOf(a), revisionOf(b)) }
 
-// makeLatest gives the current ReplicaSet the highest revision, and what it takes from its Deployment
-// without a rollout. It reports whether it changed anything.
-func (t *turn) makeLatest(rs *appsv1.ReplicaSet) bool {
-	changed := copyAnnotations(&rs.ObjectMeta, &t.d.ObjectMeta) || rs.Spec.MinReadySeconds != t.d.Spec.MinReadySeconds
-	rs.Spec.MinReadySeconds = t.d.Spec.MinReadySeconds
+// makeLatest gives the current ReplicaSet the highest revision, and copies the Deployment's annotations and
+// minReadySeconds, which need no rollout. It reports whether it changed anything.
+func (r *reconciliation) makeLatest(rs *appsv1.ReplicaSet) bool {
+	changed := copyAnnotations(&rs.ObjectMeta, &r.d.ObjectMeta) || rs.Spec.MinReadySeconds != r.d.Spec.MinReadySeconds
+	rs.Spec.MinReadySeconds = r.d.Spec.MinReadySeconds
 	next := 1
-	if len(t.old) > 0 {
-		next += revisionOf(slices.MaxFunc(t.old, byRevision))
+	if len(r.old) > 0 {
+		next += revisionOf(slices.MaxFunc(r.old, byRevision))
 	}
 	if revisionOf(rs) >= next {
 		return changed
@@ -96,15 +96,15 @@ func extendHistory(history, revision string) string {
 }
 
 // pruneHistory deletes the earliest revisions beyond the limit, but none that still has Pods.
-func (t *turn) pruneHistory(ctx context.Context) error {
-	kept := slices.DeleteFunc(slices.Clone(t.old), func(rs *appsv1.ReplicaSet) bool { return rs.DeletionTimestamp != nil })
+func (r *reconciliation) pruneHistory(ctx context.Context) error {
+	kept := slices.DeleteFunc(slices.Clone(r.old), func(rs *appsv1.ReplicaSet) bool { return rs.DeletionTimestamp != nil })
 	slices.SortStableFunc(kept, byRevision)
-	excess := len(kept) - int(ptr.Deref(t.d.Spec.RevisionHistoryLimit, math.MaxInt32))
+	excess := len(kept) - int(ptr.Deref(r.d.Spec.RevisionHistoryLimit, math.MaxInt32))
 	for _, rs := range kept[:max(excess, 0)] {
 		if !isEmpty(rs) {
 			continue
 		}
-		if err := client.Delete(ctx, t.client, rs, metav1.DeleteOptions{}); err != nil {
+		if err := client.Delete(ctx, r.client, rs, metav1.DeleteOptions{}); err != nil {
 			return fmt.Errorf("delete ReplicaSet %s: %w", rs.Name, err)
 		}
 	}
@@ -122,18 +122,18 @@ func rollbackTarget(d *appsv1.Deployment) (revision int, asked bool) {
 	return revision, err == nil
 }
 
-func (t *turn) rollBack(ctx context.Context, revision int) error {
-	if t.current == nil {
-		if err := t.createCurrent(ctx); err != nil {
+func (r *reconciliation) rollBack(ctx context.Context, revision int) error {
+	if r.current == nil {
+		if err := r.createCurrent(ctx); err != nil {
 			return err
 		}
 	}
-	if revision == 0 && len(t.old) > 0 {
-		revision = revisionOf(slices.MaxFunc(t.old, byRevision))
+	if revision == 0 && len(r.old) > 0 {
+		revision = revisionOf(slices.MaxFunc(r.old, byRevision))
 	}
-	all := t.all()
+	all := r.all()
 	found := slices.IndexFunc(all, func(rs *appsv1.ReplicaSet) bool { return revisionOf(rs) == revision })
-	d := t.d.DeepCopy()
+	d := r.d.DeepCopy()
 	delete(d.Annotations, appsv1.DeprecatedRollbackTo)
 	eventType, reason, message := corev1.EventTypeWarning, "DeploymentRollbackRevisionNotFound", ""
 	switch {
@@ -142,16 +142,18 @@ func (t *turn) rollBack(ctx context.Context, revision int) error {
 	case found < 0:
 		message = "Unable to find the revision to rollback to."
 	case hasTemplate(all[found], d):
-		reason, message = "DeploymentRollbackTemplateUnchanged", fmt.Sprintf("The rollback revision contains the same template as current deployment %q", d.Name)
+		reason = "DeploymentRollbackTemplateUnchanged"
+		message = fmt.Sprintf("The rollback revision contains the same template as current deployment %q", d.Name)
 	default:
 		d.Spec.Template = *withoutHash(all[found].Spec.Template)
 		maps.DeleteFunc(d.Annotations, func(key, _ string) bool { return !isBookkeeping(key) })
 		copyAnnotations(&d.ObjectMeta, &all[found].ObjectMeta)
-		eventType, reason, message = corev1.EventTypeNormal, "DeploymentRollback", fmt.Sprintf("Rolled back deployment %q to revision %d", d.Name, revision)
+		eventType, reason = corev1.EventTypeNormal, "DeploymentRollback"
+		message = fmt.Sprintf("Rolled back deployment %q to revision %d", d.Name, revision)
 	}
-	if _, err := client.Update(ctx, t.client, d); err != nil {
+	if _, err := client.Update(ctx, r.client, d); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	t.events.Record(ctx, reconcile.Involved(d), eventType, reason, message)
+	r.events.Record(ctx, reconcile.Involved(d), eventType, reason, message)
 	return nil
 }

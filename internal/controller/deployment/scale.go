@@ -18,16 +18,16 @@ const (
 )
 
 // wasResized reports whether the number of replicas has changed since the ReplicaSets were sized.
-func (t *turn) wasResized() bool {
-	return slices.ContainsFunc(t.active(), func(rs *appsv1.ReplicaSet) bool {
+func (r *reconciliation) wasResized() bool {
+	return slices.ContainsFunc(r.active(), func(rs *appsv1.ReplicaSet) bool {
 		desired, ok := numberIn(rs, desiredReplicasKey)
-		return ok && desired != t.size.replicas
+		return ok && desired != r.size.replicas
 	})
 }
 
-// followReplicas sizes the ReplicaSets for the Deployment's replicas, and favours none of them.
-func (t *turn) followReplicas(ctx context.Context) error {
-	all, active := t.all(), t.active()
+// followReplicas scales the ReplicaSets to the Deployment's replicas, proportionally if several are active.
+func (r *reconciliation) followReplicas(ctx context.Context) error {
+	all, active := r.all(), r.active()
 	switch {
 	case len(all) == 0:
 		return nil
@@ -36,17 +36,17 @@ func (t *turn) followReplicas(ctx context.Context) error {
 		if len(active) == 1 {
 			only = active[0]
 		}
-		if wanted(only) == t.size.replicas && !t.wasResized() {
+		if wanted(only) == r.size.replicas && !r.wasResized() {
 			return nil
 		}
-		return t.resize(ctx, only, t.size.replicas)
-	case t.isSaturated():
-		return t.shrinkOld(ctx, t.sum(wanted), wanted)
-	case t.d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType:
+		return r.resize(ctx, only, r.size.replicas)
+	case r.isSaturated():
+		return r.shrinkOld(ctx, r.sum(wanted), wanted)
+	case r.d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType:
 		return nil
 	}
-	for i, replicas := range t.apportion(active) {
-		if err := t.resize(ctx, active[i], replicas); err != nil {
+	for i, replicas := range r.scaleProportionally(active) {
+		if err := r.resize(ctx, active[i], replicas); err != nil {
 			return err
 		}
 	}
@@ -54,22 +54,22 @@ func (t *turn) followReplicas(ctx context.Context) error {
 }
 
 // isSaturated reports whether the current ReplicaSet alone serves all the replicas.
-func (t *turn) isSaturated() bool {
-	if t.current == nil {
+func (r *reconciliation) isSaturated() bool {
+	if r.current == nil {
 		return false
 	}
-	desired, ok := numberIn(t.current, desiredReplicasKey)
-	return ok && desired == t.size.replicas && wanted(t.current) == desired && serving(t.current) == desired
+	desired, ok := numberIn(r.current, desiredReplicasKey)
+	return ok && desired == r.size.replicas && wanted(r.current) == desired && serving(r.current) == desired
 }
 
-// apportion sorts the ReplicaSets, largest first, and returns their sizes once each has changed in
-// proportion to the Deployment. What rounding leaves over falls to the first.
-func (t *turn) apportion(active []*appsv1.ReplicaSet) []int {
-	total := t.size.maxTotal
-	if t.size.replicas == 0 {
+// scaleProportionally sorts the ReplicaSets, largest first, and returns their new sizes. The rounding remainder goes
+// to the first.
+func (r *reconciliation) scaleProportionally(active []*appsv1.ReplicaSet) []int {
+	total := r.size.maxTotal
+	if r.size.replicas == 0 {
 		total = 0
 	}
-	left := total - t.sum(wanted)
+	left := total - r.sum(wanted)
 	growing := left > 0
 	slices.SortFunc(active, func(a, b *appsv1.ReplicaSet) int {
 		if growing {
@@ -79,7 +79,7 @@ func (t *turn) apportion(active []*appsv1.ReplicaSet) []int {
 	})
 	sizes := make([]int, len(active))
 	for i, rs := range active {
-		change := t.shareOf(rs, total) - wanted(rs)
+		change := r.shareOf(rs, total) - wanted(rs)
 		switch {
 		case left == 0:
 			change = 0
@@ -95,10 +95,10 @@ func (t *turn) apportion(active []*appsv1.ReplicaSet) []int {
 	return sizes
 }
 
-// shareOf returns the part of a new total that the ReplicaSet had of the total when it was last sized.
-func (t *turn) shareOf(rs *appsv1.ReplicaSet, total int) int {
+// shareOf returns the ReplicaSet's share of a new total, in the proportion that it had when it was last scaled.
+func (r *reconciliation) shareOf(rs *appsv1.ReplicaSet, total int) int {
 	before, _ := numberIn(rs, maxReplicasKey)
-	before = cmp.Or(before, int(t.d.Status.Replicas))
+	before = cmp.Or(before, int(r.d.Status.Replicas))
 	switch {
 	case total == 0:
 		return 0
@@ -108,25 +108,25 @@ func (t *turn) shareOf(rs *appsv1.ReplicaSet, total int) int {
 	return int(math.Round(float64(wanted(rs)) * float64(total) / float64(before)))
 }
 
-func (t *turn) resize(ctx context.Context, rs *appsv1.ReplicaSet, replicas int) error {
+func (r *reconciliation) resize(ctx context.Context, rs *appsv1.ReplicaSet, replicas int) error {
 	before := wanted(rs)
-	if err := t.edit(ctx, rs, func(live *appsv1.ReplicaSet) bool { return t.setSize(live, replicas) }); err != nil {
+	if err := r.edit(ctx, rs, func(live *appsv1.ReplicaSet) bool { return r.setSize(live, replicas) }); err != nil {
 		return err
 	}
-	t.announceSize(ctx, rs, before)
+	r.recordScaling(ctx, rs, before)
 	return nil
 }
 
 // setSize reports whether it changed anything.
-func (t *turn) setSize(rs *appsv1.ReplicaSet, replicas int) bool {
+func (r *reconciliation) setSize(rs *appsv1.ReplicaSet, replicas int) bool {
 	before := wanted(rs)
-	rs.Spec.Replicas = ptr.To(narrow(replicas))
-	desiredChanged := annotate(&rs.ObjectMeta, desiredReplicasKey, strconv.Itoa(t.size.replicas))
-	maxChanged := annotate(&rs.ObjectMeta, maxReplicasKey, strconv.Itoa(t.size.maxTotal))
+	rs.Spec.Replicas = ptr.To(clampInt32(replicas))
+	desiredChanged := annotate(&rs.ObjectMeta, desiredReplicasKey, strconv.Itoa(r.size.replicas))
+	maxChanged := annotate(&rs.ObjectMeta, maxReplicasKey, strconv.Itoa(r.size.maxTotal))
 	return wanted(rs) != before || desiredChanged || maxChanged
 }
 
-func (t *turn) announceSize(ctx context.Context, rs *appsv1.ReplicaSet, before int) {
+func (r *reconciliation) recordScaling(ctx context.Context, rs *appsv1.ReplicaSet, before int) {
 	if wanted(rs) == before {
 		return
 	}
@@ -134,7 +134,7 @@ func (t *turn) announceSize(ctx context.Context, rs *appsv1.ReplicaSet, before i
 	if wanted(rs) < before {
 		direction = "down"
 	}
-	t.events.Normal(ctx, t.d, "ScalingReplicaSet", "Scaled %s replica set %s from %d to %d", direction, rs.Name, before, wanted(rs))
+	r.events.Normal(ctx, r.d, "ScalingReplicaSet", "Scaled %s replica set %s from %d to %d", direction, rs.Name, before, wanted(rs))
 }
 
-func narrow(n int) int32 { return int32(min(n, math.MaxInt32)) }
+func clampInt32(n int) int32 { return int32(min(n, math.MaxInt32)) }

@@ -27,9 +27,12 @@ func (f *fixture) activePod() *corev1.Pod {
 func TestPodsThatCannotLastAreReplacedOnceASecond(t *testing.T) {
 	for name, template := range map[string]string{
 		"bound to a tainted node": "spec: {nodeName: node-1}",
-		"tolerating for no time":  "spec: {nodeSelector: {kubernetes.io/hostname: node-1}, tolerations: [{key: out, effect: NoExecute, tolerationSeconds: 0}]}",
-		"ending at once":          "metadata: {annotations: {kinship.dev/run-time: 0s}}, spec: {containers: [{name: web, image: web, restartPolicy: Never}]}",
-		"failing to initialize":   "metadata: {annotations: {kinship.dev/init-exit-code: '1'}}, spec: {initContainers: [{name: init, image: init, restartPolicy: Never}]}",
+		"tolerating for no time": "spec: {nodeSelector: {kubernetes.io/hostname: node-1}, " +
+			"tolerations: [{key: out, effect: NoExecute, tolerationSeconds: 0}]}",
+		"ending at once": "metadata: {annotations: {kinship.dev/run-time: 0s}}, " +
+			"spec: {containers: [{name: web, image: web, restartPolicy: Never}]}",
+		"failing to initialize": "metadata: {annotations: {kinship.dev/init-exit-code: '1'}}, " +
+			"spec: {initContainers: [{name: init, image: init, restartPolicy: Never}]}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
@@ -45,7 +48,8 @@ func TestPodsThatCannotLastAreReplacedOnceASecond(t *testing.T) {
 }
 
 func TestSelectorOnTheTemplateHashIsReported(t *testing.T) {
-	f := newFixture(t).create("selector: {matchLabels: {pod-template-hash: copied}}, template: {metadata: {labels: {pod-template-hash: copied}}}")
+	const hashLabel = "{pod-template-hash: copied}"
+	f := newFixture(t).create("selector: {matchLabels: " + hashLabel + "}, template: {metadata: {labels: " + hashLabel + "}}")
 	f.wantProgress("False ReplicaSetCreateError")
 	f.wantSets("")
 	f.Advance(time.Hour)

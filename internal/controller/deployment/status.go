@@ -26,12 +26,12 @@ const (
 )
 
 // countReplicas sets the status's numbers, and the Available condition.
-func (t *turn) countReplicas() {
-	s := t.status
-	s.ObservedGeneration = t.d.Generation
+func (r *reconciliation) countReplicas() {
+	s := r.status
+	s.ObservedGeneration = r.d.Generation
 	s.Replicas, s.UpdatedReplicas, s.ReadyReplicas, s.AvailableReplicas = 0, 0, 0, 0
 	terminating, terminatingKnown := int32(0), true
-	for _, rs := range t.all() {
+	for _, rs := range r.all() {
 		s.Replicas += rs.Status.Replicas
 		s.ReadyReplicas += rs.Status.ReadyReplicas
 		s.AvailableReplicas += rs.Status.AvailableReplicas
@@ -40,83 +40,89 @@ func (t *turn) countReplicas() {
 			terminatingKnown = false
 		}
 	}
-	if t.current != nil {
-		s.UpdatedReplicas = t.current.Status.Replicas
+	if r.current != nil {
+		s.UpdatedReplicas = r.current.Status.Replicas
 	}
-	s.UnavailableReplicas = narrow(max(t.sum(wanted)-int(s.AvailableReplicas), 0))
-	if s.TerminatingReplicas = nil; terminatingKnown {
+	s.UnavailableReplicas = clampInt32(max(r.sum(wanted)-int(s.AvailableReplicas), 0))
+	s.TerminatingReplicas = nil
+	if terminatingKnown {
 		s.TerminatingReplicas = &terminating
 	}
-	if int(s.AvailableReplicas) >= t.size.minAvailable {
-		t.setCondition(appsv1.DeploymentAvailable, corev1.ConditionTrue, "MinimumReplicasAvailable", "Deployment has minimum availability.")
+	if int(s.AvailableReplicas) >= r.size.minAvailable {
+		r.setCondition(appsv1.DeploymentAvailable, corev1.ConditionTrue, "MinimumReplicasAvailable", "Deployment has minimum availability.")
 	} else {
-		t.setCondition(appsv1.DeploymentAvailable, corev1.ConditionFalse, "MinimumReplicasUnavailable", "Deployment does not have minimum availability.")
+		r.setCondition(appsv1.DeploymentAvailable, corev1.ConditionFalse, "MinimumReplicasUnavailable",
+			"Deployment does not have minimum availability.")
 	}
 }
 
-func (t *turn) isComplete() bool {
-	replicas := narrow(t.size.replicas)
-	return t.status.Replicas == replicas && t.status.UpdatedReplicas == replicas && t.status.AvailableReplicas == replicas
+func (r *reconciliation) isComplete() bool {
+	replicas := clampInt32(r.size.replicas)
+	return r.status.Replicas == replicas && r.status.UpdatedReplicas == replicas && r.status.AvailableReplicas == replicas
 }
 
-func (t *turn) hasProgressed() bool {
-	before, after := &t.d.Status, t.status
+func (r *reconciliation) hasProgressed() bool {
+	before, after := &r.d.Status, r.status
 	return after.UpdatedReplicas > before.UpdatedReplicas || after.ReadyReplicas > before.ReadyReplicas ||
 		after.AvailableReplicas > before.AvailableReplicas ||
 		after.Replicas-after.UpdatedReplicas < before.Replicas-before.UpdatedReplicas
 }
 
-func (t *turn) hasDeadline() bool {
-	return ptr.Deref(t.d.Spec.ProgressDeadlineSeconds, math.MaxInt32) != math.MaxInt32
+func (r *reconciliation) hasDeadline() bool {
+	return ptr.Deref(r.d.Spec.ProgressDeadlineSeconds, math.MaxInt32) != math.MaxInt32
 }
 
-// notePause stops and restarts the time that a rollout has, unless it has run out already.
-func (t *turn) notePause() {
-	switch reason := t.progressReason(); {
+// notePause records a pause or a resume, which stops or restarts the progress deadline, unless that has already
+// passed.
+func (r *reconciliation) notePause() {
+	switch reason := r.progressReason(); {
 	case reason == reasonTimedOut:
-	case t.d.Spec.Paused:
-		t.setProgress(corev1.ConditionUnknown, reasonPaused, "Deployment is paused")
+	case r.d.Spec.Paused:
+		r.setProgress(corev1.ConditionUnknown, reasonPaused, "Deployment is paused")
 	case reason == reasonPaused:
-		t.setProgress(corev1.ConditionUnknown, reasonResumed, "Deployment is resumed")
+		r.setProgress(corev1.ConditionUnknown, reasonResumed, "Deployment is resumed")
 	}
 }
 
 // noteProgress sets the Progressing condition, and the timer for its deadline.
-func (t *turn) noteProgress() {
-	if !t.hasDeadline() {
-		t.removeCondition(appsv1.DeploymentProgressing)
+func (r *reconciliation) noteProgress() {
+	if !r.hasDeadline() {
+		r.removeCondition(appsv1.DeploymentProgressing)
 		return
 	}
-	subject := fmt.Sprintf("Deployment %q", t.d.Name)
-	if t.current != nil {
-		subject = fmt.Sprintf("ReplicaSet %q", t.current.Name)
+	subject := fmt.Sprintf("Deployment %q", r.d.Name)
+	if r.current != nil {
+		subject = fmt.Sprintf("ReplicaSet %q", r.current.Name)
 	}
 	switch {
-	case t.progressReason() == reasonComplete && t.status.Replicas == t.status.UpdatedReplicas:
+	case r.progressReason() == reasonComplete && r.status.Replicas == r.status.UpdatedReplicas:
 		// Scaling, and Pods that fail later, do not reopen a finished rollout.
-	case t.isComplete():
-		t.setProgress(corev1.ConditionTrue, reasonComplete, subject+" has successfully progressed.")
-	case t.hasProgressed():
-		t.replaceCondition(t.newCondition(appsv1.DeploymentProgressing, corev1.ConditionTrue, reasonUpdated, subject+" is progressing."))
+	case r.isComplete():
+		r.setProgress(corev1.ConditionTrue, reasonComplete, subject+" has successfully progressed.")
+	case r.hasProgressed():
+		r.replaceCondition(r.newCondition(appsv1.DeploymentProgressing, corev1.ConditionTrue, reasonUpdated, subject+" is progressing."))
 	}
-	if reason := t.progressReason(); reason == "" || reason == reasonComplete || reason == reasonTimedOut || t.current == nil && reason == reasonCreateFailed {
+	reason := r.progressReason()
+	createFailed := r.current == nil && reason == reasonCreateFailed
+	if reason == "" || reason == reasonComplete || reason == reasonTimedOut || createFailed {
 		return
 	}
-	deadline := t.condition(appsv1.DeploymentProgressing).LastUpdateTime.Add(time.Duration(*t.d.Spec.ProgressDeadlineSeconds) * time.Second)
-	if t.now.After(deadline) {
-		t.setProgress(corev1.ConditionFalse, reasonTimedOut, subject+" has timed out progressing.")
+	timeout := time.Duration(*r.d.Spec.ProgressDeadlineSeconds) * time.Second
+	deadline := r.condition(appsv1.DeploymentProgressing).LastUpdateTime.Add(timeout)
+	if r.now.After(deadline) {
+		r.setProgress(corev1.ConditionFalse, reasonTimedOut, subject+" has timed out progressing.")
 		return
 	}
-	// The stored time has lost up to a second.
-	t.queue.AddAt(reconcile.KeyOf(t.d), deadline.Add(time.Second))
+	// The stored time was truncated to the second.
+	r.queue.AddAt(reconcile.KeyOf(r.d), deadline.Add(time.Second))
 }
 
-// noteReplicaFailure repeats a ReplicaSet's ReplicaFailure, the current one's before any other's.
-func (t *turn) noteReplicaFailure() {
-	for _, rs := range slices.Backward(t.all()) {
+// noteReplicaFailure copies a ReplicaSet's ReplicaFailure condition, preferring the current ReplicaSet's.
+func (r *reconciliation) noteReplicaFailure() {
+	for _, rs := range slices.Backward(r.all()) {
 		for _, c := range rs.Status.Conditions {
 			if c.Type == appsv1.ReplicaSetReplicaFailure {
-				t.putCondition(appsv1.DeploymentCondition{
+				r.putCondition(appsv1.DeploymentCondition{
 					Type: appsv1.DeploymentReplicaFailure, Status: c.Status, Reason: c.Reason, Message: c.Message,
 					LastUpdateTime: c.LastTransitionTime, LastTransitionTime: c.LastTransitionTime,
 				})
@@ -124,5 +130,5 @@ func (t *turn) noteReplicaFailure() {
 			}
 		}
 	}
-	t.removeCondition(appsv1.DeploymentReplicaFailure)
+	r.removeCondition(appsv1.DeploymentReplicaFailure)
 }

@@ -18,7 +18,7 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// deletionTimeout is how long a disruption that was announced may take to delete its Pod.
+// deletionTimeout is how long a Pod may go undeleted after its disruption was recorded.
 const deletionTimeout = 2 * time.Minute
 
 type controller struct {
@@ -29,11 +29,11 @@ type controller struct {
 	pods        *reconcile.Cache[*corev1.Pod]
 	replicaSets *reconcile.Cache[*appsv1.ReplicaSet]
 	queue       *reconcile.Queue[reconcile.Key]
-	// selectors holds each budget's, by namespace and name. Only handlers use it.
+	// selectors holds each PDB's selector, by namespace and name. Only handlers use it.
 	selectors map[string]map[string]labels.Selector
 
-	// evicted says which Pod each name in a budget's disruptedPods stood for. A StatefulSet can replace
-	// the Pod before the budget's next turn, and the namesake must not pass for disrupted.
+	// evicted has the UID of each Pod named in a PDB's disruptedPods. A StatefulSet can recreate the Pod before the PDB's
+	// next reconcile, and the replacement must not count as disrupted.
 	mu      sync.Mutex
 	evicted map[eviction]types.UID
 }
@@ -62,7 +62,8 @@ func Register(rt *reconcile.Runtime) {
 
 func (c *controller) noteSelector(old, budget *policyv1.PodDisruptionBudget) {
 	if budget == nil {
-		if delete(c.selectors[old.Namespace], old.Name); len(c.selectors[old.Namespace]) == 0 {
+		delete(c.selectors[old.Namespace], old.Name)
+		if len(c.selectors[old.Namespace]) == 0 {
 			delete(c.selectors, old.Namespace)
 		}
 		return
@@ -93,7 +94,7 @@ func (c *controller) noteEvictions(old, budget *policyv1.PodDisruptionBudget) {
 	}
 }
 
-func (c *controller) isNamesake(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
+func (c *controller) isReplacement(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	uid := c.evicted[eviction{budget.UID, pod.Name}]

@@ -29,8 +29,10 @@ func start(t *testing.T) fixture {
 	f, options := fixture{clustertest.Start(t), t}, metav1.PatchOptions{FieldManager: "test"}
 	f.Settle()
 	clustertest.Must(f.AppsV1().StatefulSets("default").Patch(t.Context(), "db", types.ApplyYAMLPatchType, fmt.Appendf(nil,
-		`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: %d, podManagementPolicy: Parallel, selector: {matchLabels: {app: db}}, template: {
-		metadata: {labels: {app: db}, annotations: {kinship.dev/start-delay: 1m}}, spec: {containers: [{name: db, image: db}]}}}}`, replicas), options))
+		`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: %d, podManagementPolicy: Parallel,
+		selector: {matchLabels: {app: db}}, template: {
+		metadata: {labels: {app: db}, annotations: {kinship.dev/start-delay: 1m}}, spec: {containers: [{name: db, image: db}]}}}}`,
+		replicas), options))
 	clustertest.Must(f.PolicyV1().PodDisruptionBudgets("default").Patch(t.Context(), "db", types.ApplyYAMLPatchType,
 		[]byte(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: db}, spec: {maxUnavailable: 2, selector: {}}}`), options))
 	f.Advance(time.Minute)
@@ -42,7 +44,8 @@ func (f fixture) want(summary string) {
 	f.t.Helper()
 	f.Settle()
 	status := clustertest.Must(f.PolicyV1().PodDisruptionBudgets("default").Get(f.t.Context(), "db", metav1.GetOptions{})).Status
-	if got := fmt.Sprintf("healthy=%d allowed=%d disrupted=%d", status.CurrentHealthy, status.DisruptionsAllowed, len(status.DisruptedPods)); got != summary {
+	got := fmt.Sprintf("healthy=%d allowed=%d disrupted=%d", status.CurrentHealthy, status.DisruptionsAllowed, len(status.DisruptedPods))
+	if got != summary {
 		f.t.Fatalf("at %v: got %s, want %s", f.Clock.Now(), got, summary)
 	}
 }
@@ -54,7 +57,8 @@ func TestRacingEvictionsNeverOverdrawTheBudget(t *testing.T) {
 		var wg sync.WaitGroup
 		for i := range replicas {
 			wg.Go(func() {
-				err := f.PolicyV1().Evictions("default").Evict(t.Context(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: fmt.Sprint("db-", i)}})
+				eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: fmt.Sprint("db-", i)}}
+				err := f.PolicyV1().Evictions("default").Evict(t.Context(), eviction)
 				if err == nil {
 					granted.Add(1)
 				} else if !apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause) {
@@ -76,7 +80,8 @@ func TestDisruptionThatNeverComesExpires(t *testing.T) {
 	clustertest.Must(f.PolicyV1().PodDisruptionBudgets("default").Patch(t.Context(), "db", types.MergePatchType,
 		[]byte(`{"status":{"disruptedPods":{"db-0":`+now+`,"absent":`+now+`}}}`), metav1.PatchOptions{}, "status"))
 	clustertest.Must(f.CoreV1().Pods("default").Patch(t.Context(), "db-0", types.StrategicMergePatchType,
-		[]byte(`{"status":{"conditions":[{"type":"DisruptionTarget","status":"True","lastTransitionTime":`+now+`}]}}`), metav1.PatchOptions{}, "status"))
+		[]byte(`{"status":{"conditions":[{"type":"DisruptionTarget","status":"True","lastTransitionTime":`+now+`}]}}`),
+		metav1.PatchOptions{}, "status"))
 	wantTarget := func(want corev1.ConditionStatus) {
 		t.Helper()
 		pod := clustertest.Must(f.CoreV1().Pods("default").Get(t.Context(), "db-0", metav1.GetOptions{}))

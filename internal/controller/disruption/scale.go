@@ -23,7 +23,7 @@ import (
 
 // totalScale adds up the replicas that the Pods' controllers want.
 func (c *controller) totalScale(ctx context.Context, budget *policyv1.PodDisruptionBudget, covered []*corev1.Pod) (int, error) {
-	// An error names a Pod and goes into the status, so each turn must choose the same one.
+	// An error names a Pod and goes into the status, so every reconcile must choose the same Pod.
 	firstOf, unmanaged := map[types.UID]*corev1.Pod{}, false
 	for _, pod := range covered {
 		if ref := metav1.GetControllerOfNoCopy(pod); ref == nil {
@@ -51,7 +51,7 @@ func (c *controller) totalScale(ctx context.Context, budget *policyv1.PodDisrupt
 	return int(min(total, math.MaxInt32)), nil
 }
 
-// scaleBehind returns the Scale of a Pod's controller, or of the Deployment that controls that.
+// scaleBehind returns the Scale of a Pod's controller or, for a ReplicaSet, of its Deployment.
 func (c *controller) scaleBehind(ctx context.Context, pod *corev1.Pod) (*autoscalingv1.Scale, error) {
 	ref := metav1.GetControllerOfNoCopy(pod)
 	if set := c.replicaSets.Get(reconcile.Key{Namespace: pod.Namespace, Name: ref.Name}); set != nil && set.UID == ref.UID {

@@ -12,8 +12,8 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// clearStaleTargets takes back the DisruptionTarget condition of Pods that were not deleted after all,
-// so that a later failure is not put down to a disruption.
+// clearStaleTargets resets the DisruptionTarget condition of Pods that were not deleted after all, so that a later
+// failure is not blamed on a disruption.
 func (c *controller) clearStaleTargets() {
 	queue := reconcile.NewQueue(c.rt, "disruption-target", func(ctx context.Context, key reconcile.Key) error {
 		pod, now := c.pods.Get(key), c.rt.Clock().Now()
@@ -23,7 +23,8 @@ func (c *controller) clearStaleTargets() {
 		_, err := client.EditStatus(ctx, c.client, pod, func(live *corev1.Pod) bool {
 			when, ok := staleAt(live)
 			return ok && !when.After(now) && pods.SetCondition(live, corev1.PodCondition{
-				Type: corev1.DisruptionTarget, Status: corev1.ConditionFalse, ObservedGeneration: live.Generation, LastTransitionTime: metav1.NewTime(now),
+				Type: corev1.DisruptionTarget, Status: corev1.ConditionFalse,
+				ObservedGeneration: live.Generation, LastTransitionTime: metav1.NewTime(now),
 			})
 		})
 		return client.IgnoreNotFound(err)
@@ -38,7 +39,7 @@ func (c *controller) clearStaleTargets() {
 	})
 }
 
-// staleAt returns when a Pod's DisruptionTarget condition goes stale, if there is such a Pod and it can.
+// staleAt returns when a Pod's DisruptionTarget condition becomes stale, or false if it never will. pod may be nil.
 func staleAt(pod *corev1.Pod) (time.Time, bool) {
 	if pod == nil || !pods.IsActive(pod) {
 		return time.Time{}, false

@@ -30,13 +30,13 @@ func (c *controller) updateStatus(ctx context.Context, stored *policyv1.PodDisru
 		Type: policyv1.DisruptionAllowedCondition, Status: metav1.ConditionFalse, Reason: policyv1.InsufficientPodsReason,
 		LastTransitionTime: metav1.NewTime(c.rt.Clock().Now()),
 	}
-	if expected, desired, err := c.demand(ctx, budget, covered); err != nil {
-		// A budget that cannot be worked out allows nothing.
+	if expected, desired, err := c.expectedPods(ctx, budget, covered); err != nil {
+		// A PDB that cannot be computed allows no disruptions.
 		c.events.Warning(ctx, budget, "CalculateExpectedPodCountFailed", "Failed to calculate the number of expected pods: %v", err)
 		condition.Reason, condition.Message = policyv1.SyncFailedReason, err.Error()
 	} else {
 		status.ObservedGeneration, status.ExpectedPods, status.DesiredHealthy = budget.Generation, int32(expected), int32(desired)
-		status.CurrentHealthy, status.DisruptedPods = c.health(ctx, budget, covered)
+		status.CurrentHealthy, status.DisruptedPods = c.countHealthy(ctx, budget, covered)
 		if spare := status.CurrentHealthy - status.DesiredHealthy; expected > 0 && spare > 0 {
 			status.DisruptionsAllowed, condition.Status, condition.Reason = spare, metav1.ConditionTrue, policyv1.SufficientPodsReason
 		}
@@ -46,18 +46,21 @@ func (c *controller) updateStatus(ctx context.Context, stored *policyv1.PodDisru
 	if equality.Semantic.DeepEqual(status, &stored.Status) {
 		return nil
 	}
-	// An eviction since the budget was read makes this a conflict, so that its allowance is not given twice.
+	// A concurrent eviction makes this update conflict, so that the same allowance is not granted twice.
 	if _, err := client.UpdateStatus(ctx, c.client, budget); err != nil {
 		return fmt.Errorf("update status: %w", err)
 	}
 	return nil
 }
 
-// demand returns how many Pods there should be, and how many of them must be healthy.
-func (c *controller) demand(ctx context.Context, budget *policyv1.PodDisruptionBudget, covered []*corev1.Pod) (expected, desired int, err error) {
+// expectedPods returns how many Pods there should be, and how many of them must be healthy.
+func (c *controller) expectedPods(
+	ctx context.Context, budget *policyv1.PodDisruptionBudget, covered []*corev1.Pod,
+) (expected, desired int, err error) {
 	share := budget.Spec.MaxUnavailable
 	if share == nil {
-		if share = budget.Spec.MinAvailable; share == nil {
+		share = budget.Spec.MinAvailable
+		if share == nil {
 			return 0, 0, nil
 		}
 		if share.Type == intstr.Int {
@@ -67,20 +70,24 @@ func (c *controller) demand(ctx context.Context, budget *policyv1.PodDisruptionB
 	if expected, err = c.totalScale(ctx, budget, covered); err != nil {
 		return 0, 0, err
 	}
-	if desired, err = intstr.GetScaledValueFromIntOrPercent(share, expected, true); share == budget.Spec.MaxUnavailable {
+	desired, err = intstr.GetScaledValueFromIntOrPercent(share, expected, true)
+	if budget.Spec.MaxUnavailable != nil {
 		desired = max(0, expected-desired)
 	}
 	return expected, desired, err
 }
 
-// health counts the ready Pods, less those whose eviction is granted and still to come, which it returns.
-func (c *controller) health(ctx context.Context, budget *policyv1.PodDisruptionBudget, covered []*corev1.Pod) (int32, map[string]metav1.Time) {
+// countHealthy counts the ready Pods. It leaves out those whose eviction was granted but has not happened yet, and
+// returns them as the new disruptedPods.
+func (c *controller) countHealthy(
+	ctx context.Context, budget *policyv1.PodDisruptionBudget, covered []*corev1.Pod,
+) (int32, map[string]metav1.Time) {
 	healthy, disrupted := int32(0), map[string]metav1.Time{}
 	for _, pod := range covered {
 		if pod.DeletionTimestamp != nil {
 			continue
 		}
-		if granted, ok := budget.Status.DisruptedPods[pod.Name]; ok && !c.isNamesake(budget, pod) {
+		if granted, ok := budget.Status.DisruptedPods[pod.Name]; ok && !c.isReplacement(budget, pod) {
 			if expiry := granted.Add(deletionTimeout); expiry.After(c.rt.Clock().Now()) {
 				disrupted[pod.Name] = granted
 				c.queue.AddAt(reconcile.KeyOf(budget), expiry)

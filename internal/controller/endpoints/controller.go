@@ -47,7 +47,7 @@ func Register(rt *reconcile.Runtime) {
 }
 
 func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
-	news := c.index.TakeNews(key)
+	changes := c.index.TakeChanges(key)
 	svc, current := c.services.Get(key), c.endpoints.Get(key)
 	if svc == nil && current != nil {
 		// Endpoints have no owner reference, and go with their Service even if a user made them.
@@ -67,10 +67,12 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	if truncated {
 		metav1.SetMetaDataAnnotation(&next.ObjectMeta, corev1.EndpointsOverCapacity, "truncated")
 	}
-	if current != nil && sameLabels(current.Labels, next.Labels) && maps.Equal(current.Annotations, next.Annotations) && backends.Same(current.Subsets, next.Subsets) {
+	upToDate := current != nil && sameLabels(current.Labels, next.Labels) &&
+		maps.Equal(current.Annotations, next.Annotations) && backends.Same(current.Subsets, next.Subsets)
+	if upToDate {
 		return nil
 	}
-	backends.StampTrigger(&next.ObjectMeta, news.Trigger)
+	backends.StampTrigger(&next.ObjectMeta, changes.Trigger)
 	if current != nil {
 		_, err := client.Update(ctx, c.cluster, next)
 		return client.IgnoreNotFound(err)
@@ -83,7 +85,7 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	return err
 }
 
-// sameLabels overlooks the headless label, which Kubernetes corrects only along with some other change.
+// sameLabels ignores the headless label, which Kubernetes corrects only along with some other change.
 func sameLabels(a, b map[string]string) bool {
 	a, b = maps.Clone(a), maps.Clone(b)
 	delete(a, corev1.IsHeadlessService)

@@ -28,8 +28,8 @@ type controller struct {
 	nodes    *reconcile.Cache[*corev1.Node]
 	index    *backends.Index
 	slices   managedSlices
-	// ledgers has a *ledger for each Service's key whose last turn went well.
-	ledgers sync.Map
+	// trackers has a *tracker for each Service whose last reconcile succeeded.
+	trackers sync.Map
 }
 
 // Register adds to a runtime the controller for Services that select Pods.
@@ -44,32 +44,32 @@ func Register(rt *reconcile.Runtime) {
 	c.slices = watchSlices(rt, "endpointslice-controller.k8s.io", queue)
 	c.nodes.OnChange(func(old, node *corev1.Node) {
 		if old == nil || node == nil || old.Labels[corev1.LabelTopologyZone] != node.Labels[corev1.LabelTopologyZone] {
-			c.index.Review()
+			c.index.Resync()
 		}
 	})
 }
 
 func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
-	news := c.index.TakeNews(key)
-	stored, _ := c.ledgers.LoadAndDelete(key)
+	changes := c.index.TakeChanges(key)
+	stored, _ := c.trackers.LoadAndDelete(key)
 	svc := c.services.Get(key)
 	if !backends.Selects(svc) {
-		return nil // The collector takes the slices of a Service that has gone.
+		return nil // The garbage collector deletes a deleted Service's slices.
 	}
-	var owned, strays []*slice
+	var owned, foreign []*slice
 	for _, s := range c.slices.of(key) {
 		if metav1.IsControlledBy(s, svc) {
 			owned = append(owned, s)
 		} else {
-			strays = append(strays, s)
+			foreign = append(foreign, s)
 		}
 	}
-	book, known := stored.(*ledger)
-	if !known || news.Everything {
-		book, news.Everything = &ledger{}, true
+	tracked, known := stored.(*tracker)
+	if !known || changes.Everything {
+		tracked, changes.Everything = &tracker{}, true
 	}
-	work, sound := book.scope(owned, news.Pods)
-	if news.Everything || !sound {
+	work, consistent := tracked.scope(owned, changes.Pods)
+	if changes.Everything || !consistent {
 		work = scope{reviewed: owned, pods: map[string]bool{}}
 		for pod := range c.index.Members(key) {
 			work.pods[pod.Name] = true
@@ -81,21 +81,21 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	}
 	l.arrange(work.reviewed, c.entries(svc, work.pods))
 	family := discoveryv1.AddressType(backends.Family(svc))
-	// Kubernetes is content with a lone placeholder, whoever owns it.
-	if len(owned)+len(l.created) == 0 && len(strays) == 1 && l.isPlaceholder(strays[0], family) {
+	// Kubernetes keeps a lone placeholder slice, whoever owns it.
+	if len(owned)+len(l.created) == 0 && len(foreign) == 1 && l.isPlaceholder(foreign[0], family) {
 		return nil
 	}
 	l.keepPlaceholder(family)
-	// The collector must not be fought while it deletes or orphans the slices.
+	// Do not fight the garbage collector while it deletes or orphans the slices.
 	if svc.DeletionTimestamp != nil {
 		l.created = nil
 	}
 	if svc.DeletionTimestamp == nil || !slices.Contains(svc.Finalizers, metav1.FinalizerOrphanDependents) {
-		l.deleted = append(l.deleted, strays...)
+		l.deleted = append(l.deleted, foreign...)
 	}
-	err := l.write(ctx, c.cluster, news.Trigger)
-	if err == nil && sound {
-		c.ledgers.Store(key, book)
+	err := l.write(ctx, c.cluster, changes.Trigger)
+	if err == nil && consistent {
+		c.trackers.Store(key, tracked)
 	} else if err != nil && !apierrors.IsConflict(err) {
 		c.events.Warning(ctx, svc, "FailedToUpdateEndpointSlices", "Error updating Endpoint Slices for Service %s: %v", key, err)
 	}

@@ -30,7 +30,10 @@ func start(t testing.TB, options ...kinship.Option) web {
 	w := web{clustertest.Start(t, options...), t}
 	clustertest.Must(w.CoreV1().Services("default").Create(t.Context(), &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: "web"},
-		Spec:       corev1.ServiceSpec{Selector: map[string]string{"app": "web"}, Ports: []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromString("main")}}},
+		Spec: corev1.ServiceSpec{
+			Selector: map[string]string{"app": "web"},
+			Ports:    []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromString("main")}},
+		},
 	}, metav1.CreateOptions{}))
 	return w
 }
@@ -38,7 +41,9 @@ func start(t testing.TB, options ...kinship.Option) web {
 func template(port int32) corev1.PodTemplateSpec {
 	return corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": "web"}},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "web", Image: "web:1", Ports: []corev1.ContainerPort{{Name: "main", ContainerPort: port}}}}},
+		Spec: corev1.PodSpec{Containers: []corev1.Container{
+			{Name: "web", Image: "web:1", Ports: []corev1.ContainerPort{{Name: "main", ContainerPort: port}}},
+		}},
 	}
 }
 
@@ -56,20 +61,24 @@ func (w web) addPod(number int, port int32) string {
 	pod := &corev1.Pod{ObjectMeta: template(port).ObjectMeta, Spec: template(port).Spec}
 	pod.Name, pod.Spec.NodeName = name, "host"
 	clustertest.Must(api.Create(w.t.Context(), pod, metav1.CreateOptions{}))
-	w.patchPod(name, fmt.Sprintf(`{"status": {"podIP": "10.1.%d.%d", "conditions": [{"type": "Ready", "status": "True"}]}}`, number/250, number%250+1), "status")
+	const ready = `{"status": {"podIP": "10.1.%d.%d", "conditions": [{"type": "Ready", "status": "True"}]}}`
+	w.patchPod(name, fmt.Sprintf(ready, number/250, number%250+1), "status")
 	return name
 }
 
 func (w web) patchPod(name, patch string, subresource ...string) {
-	clustertest.Must(w.CoreV1().Pods("default").Patch(w.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...))
+	podClient := w.CoreV1().Pods("default")
+	clustertest.Must(podClient.Patch(w.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...))
 }
 
 func (w web) addNode(labels map[string]string) {
-	clustertest.Must(w.CoreV1().Nodes().Create(w.t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "host", Labels: labels}}, metav1.CreateOptions{}))
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "host", Labels: labels}}
+	clustertest.Must(w.CoreV1().Nodes().Create(w.t.Context(), node, metav1.CreateOptions{}))
 }
 
 func (w web) slices() []discoveryv1.EndpointSlice {
-	return clustertest.Must(w.DiscoveryV1().EndpointSlices("default").List(w.t.Context(), metav1.ListOptions{LabelSelector: "kubernetes.io/service-name=web"})).Items
+	ofService := metav1.ListOptions{LabelSelector: "kubernetes.io/service-name=web"}
+	return clustertest.Must(w.DiscoveryV1().EndpointSlices("default").List(w.t.Context(), ofService)).Items
 }
 
 // check compares the settled slices with the Pods.
@@ -79,7 +88,8 @@ func (w web) check() {
 	var want, got []string
 	for _, pod := range clustertest.Must(w.CoreV1().Pods("default").List(w.t.Context(), metav1.ListOptions{LabelSelector: "app=web"})).Items {
 		serving, terminating := pods.IsReady(&pod), pod.DeletionTimestamp != nil
-		want = append(want, fmt.Sprintln(pod.Name, pod.Status.PodIP, pod.Spec.Containers[0].Ports[0].ContainerPort, serving && !terminating, serving, terminating))
+		port := pod.Spec.Containers[0].Ports[0].ContainerPort
+		want = append(want, fmt.Sprintln(pod.Name, pod.Status.PodIP, port, serving && !terminating, serving, terminating))
 	}
 	all := w.slices()
 	for _, slice := range all {
@@ -87,7 +97,8 @@ func (w web) check() {
 			w.t.Errorf("one of %d slices has %d endpoints", len(all), count)
 		}
 		for _, e := range slice.Endpoints {
-			got = append(got, fmt.Sprintln(e.TargetRef.Name, e.Addresses[0], *slice.Ports[0].Port, *e.Conditions.Ready, *e.Conditions.Serving, *e.Conditions.Terminating))
+			ready, serving, terminating := *e.Conditions.Ready, *e.Conditions.Serving, *e.Conditions.Terminating
+			got = append(got, fmt.Sprintln(e.TargetRef.Name, e.Addresses[0], *slice.Ports[0].Port, ready, serving, terminating))
 		}
 	}
 	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))); diff != "" {
@@ -111,7 +122,8 @@ func TestSlicesFollowRandomChangesAndTampering(t *testing.T) {
 		case 1:
 			w.patchPod(names[i], fmt.Sprintf(`{"metadata": {"labels": {"app": %q}}}`, []string{"web", "other"}[random.IntN(2)]))
 		case 2:
-			w.patchPod(names[i], fmt.Sprintf(`{"status": {"conditions": [{"type": "Ready", "status": %q}]}}`, []string{"True", "False"}[random.IntN(2)]), "status")
+			ready := []string{"True", "False"}[random.IntN(2)]
+			w.patchPod(names[i], fmt.Sprintf(`{"status": {"conditions": [{"type": "Ready", "status": %q}]}}`, ready), "status")
 		case 3:
 			// With no node to confirm it, a Pod that has a grace period stays terminating.
 			if err := w.CoreV1().Pods("default").Delete(t.Context(), names[i], *metav1.NewDeleteOptions(random.Int64N(2))); err != nil {
@@ -152,7 +164,8 @@ func TestOnePodsChangeRewritesOneSlice(t *testing.T) {
 
 func TestEndpointWaitsForItsNodeAndTakesItsZone(t *testing.T) {
 	w := start(t, kinship.WithControllers("endpointslice"))
-	clustertest.Must(w.CoreV1().Services("default").Patch(t.Context(), "web", types.MergePatchType, []byte(`{"spec": {"trafficDistribution": "PreferSameNode"}}`), metav1.PatchOptions{}))
+	sameNode := []byte(`{"spec": {"trafficDistribution": "PreferSameNode"}}`)
+	clustertest.Must(w.CoreV1().Services("default").Patch(t.Context(), "web", types.MergePatchType, sameNode, metav1.PatchOptions{}))
 	w.addPod(1, 80)
 	w.Settle()
 	if listed := w.slices()[0].Endpoints; len(listed) > 0 {
@@ -187,7 +200,8 @@ func TestEndpointsAreCutAtAThousandAndPreferReadyPods(t *testing.T) {
 	for _, want := range []string{"1000 0 truncated", "1000 0 truncated", "1000 0 truncated", "999 1 truncated"} {
 		endpoints := clustertest.Must(w.CoreV1().Endpoints("default").Get(t.Context(), "web", metav1.GetOptions{}))
 		subset := endpoints.Subsets[0]
-		if got := fmt.Sprint(len(subset.Addresses), len(subset.NotReadyAddresses), " ", endpoints.Annotations[corev1.EndpointsOverCapacity]); got != want {
+		got := fmt.Sprint(len(subset.Addresses), len(subset.NotReadyAddresses), " ", endpoints.Annotations[corev1.EndpointsOverCapacity])
+		if got != want {
 			t.Fatalf("ready, not ready and annotation: got %s, want %s", got, want)
 		}
 		w.patchPod(subset.Addresses[0].TargetRef.Name, `{"metadata": {"annotations": {"kinship.dev/ready": "false"}}}`)

@@ -33,7 +33,9 @@ type shape struct {
 func newShape(addressType discoveryv1.AddressType, ports []corev1.EndpointPort) shape {
 	s := shape{addressType: addressType}
 	for _, port := range ports {
-		s.ports = append(s.ports, discoveryv1.EndpointPort{Name: &port.Name, Port: &port.Port, Protocol: &port.Protocol, AppProtocol: port.AppProtocol})
+		s.ports = append(s.ports, discoveryv1.EndpointPort{
+			Name: &port.Name, Port: &port.Port, Protocol: &port.Protocol, AppProtocol: port.AppProtocol,
+		})
 	}
 	backends.SortPorts(s.ports)
 	s.key = shapeKey(addressType, s.ports)
@@ -43,7 +45,8 @@ func newShape(addressType discoveryv1.AddressType, ports []corev1.EndpointPort) 
 func shapeKey(addressType discoveryv1.AddressType, ports []discoveryv1.EndpointPort) string {
 	parts := make([]string, len(ports))
 	for i, p := range ports {
-		parts[i] = fmt.Sprintf("%s/%d/%s/%s", ptr.Deref(p.Name, ""), ptr.Deref(p.Port, 0), ptr.Deref(p.Protocol, ""), ptr.Deref(p.AppProtocol, ""))
+		name, appProtocol := ptr.Deref(p.Name, ""), ptr.Deref(p.AppProtocol, "")
+		parts[i] = fmt.Sprintf("%s/%d/%s/%s", name, ptr.Deref(p.Port, 0), ptr.Deref(p.Protocol, ""), appProtocol)
 	}
 	slices.Sort(parts)
 	return string(addressType) + " " + strings.Join(parts, " ")
@@ -86,18 +89,18 @@ func (l *layout) arrange(reviewed []*slice, wanted map[string]entry) {
 	for _, current := range reviewed {
 		l.review(current, wanted)
 	}
-	homeless := map[string][]entry{}
+	unplaced := map[string][]entry{}
 	for _, id := range slices.Sorted(maps.Keys(wanted)) {
 		key := wanted[id].shape.key
-		homeless[key] = append(homeless[key], wanted[id])
+		unplaced[key] = append(unplaced[key], wanted[id])
 	}
 	clear(wanted)
-	for _, key := range slices.Sorted(maps.Keys(homeless)) {
-		endpoints := make([]discoveryv1.Endpoint, len(homeless[key]))
-		for i, e := range homeless[key] {
+	for _, key := range slices.Sorted(maps.Keys(unplaced)) {
+		endpoints := make([]discoveryv1.Endpoint, len(unplaced[key]))
+		for i, e := range unplaced[key] {
 			endpoints[i] = e.endpoint
 		}
-		l.house(homeless[key][0].shape, endpoints)
+		l.place(unplaced[key][0].shape, endpoints)
 	}
 }
 
@@ -137,9 +140,9 @@ func (l *layout) rewrite(current *slice) *slice {
 	return &next
 }
 
-// house first fills the slices that must be written anyway. What is left goes into new ones, unless
-// one existing slice has room for all of it.
-func (l *layout) house(s shape, endpoints []discoveryv1.Endpoint) {
+// place adds endpoints to slices. It first fills the slices that must be written anyway. The rest go into new slices,
+// unless one existing slice has room for them all.
+func (l *layout) place(s shape, endpoints []discoveryv1.Endpoint) {
 	fits := func(candidate *slice, count int) bool {
 		return len(candidate.Endpoints)+count <= l.capacity && shapeKey(candidate.AddressType, candidate.Ports) == s.key
 	}
@@ -198,7 +201,7 @@ func (l *layout) keepPlaceholder(addressType discoveryv1.AddressType) {
 	}
 }
 
-// isPlaceholder takes an empty label for a missing one, as Kubernetes does here.
+// isPlaceholder treats an empty label as a missing one, as Kubernetes does here.
 func (l *layout) isPlaceholder(s *slice, addressType discoveryv1.AddressType) bool {
 	for key := range labels.Merge(s.Labels, l.template.Labels) {
 		if s.Labels[key] != l.template.Labels[key] {
@@ -208,7 +211,7 @@ func (l *layout) isPlaceholder(s *slice, addressType discoveryv1.AddressType) bo
 	return s.AddressType == addressType && len(s.Endpoints)+len(s.Ports) == 0
 }
 
-// withGoal tells slices that follow a Service's changing Pods from the same slices being created again.
+// withGoal lets the runaway detector tell new slices for changing Pods from the same slices being created repeatedly.
 func (l *layout) withGoal(ctx context.Context) context.Context {
 	detail := shapeKey(l.created[0].AddressType, l.created[0].Ports)
 	if endpoints := l.created[0].Endpoints; len(endpoints) > 0 {

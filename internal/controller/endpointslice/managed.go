@@ -45,7 +45,7 @@ func watchSlices(rt *reconcile.Runtime, manager string, queue *reconcile.Queue[r
 
 func (m managedSlices) of(service reconcile.Key) []*slice { return m.index.Get(service.String()) }
 
-// template returns the metadata of a slice that belongs to a Service, or to its Endpoints. It keeps own.
+// template returns the metadata for a slice owned by a Service or its Endpoints. It modifies and keeps the map own.
 func (m managedSlices) template(owner metav1.Object, kind string, own labels.Set) metav1.ObjectMeta {
 	own[discoveryv1.LabelServiceName], own[discoveryv1.LabelManagedBy] = owner.GetName(), m.manager
 	return metav1.ObjectMeta{

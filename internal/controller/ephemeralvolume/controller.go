@@ -1,5 +1,5 @@
-// Package ephemeralvolume makes the claims of Pods' generic ephemeral volumes. Each Pod owns its claims,
-// so the collector removes them.
+// Package ephemeralvolume creates the PVCs of Pods' generic ephemeral volumes. Each Pod owns its PVCs, so the garbage
+// collector deletes them.
 package ephemeralvolume
 
 import (
@@ -39,9 +39,10 @@ func Register(rt *reconcile.Runtime) {
 		if claim != nil {
 			return
 		}
-		// The claim is named POD-VOLUME, and may have been another owner's that was in the Pod's way.
+		// The PVC is named POD-VOLUME. It may have belonged to another owner and blocked the Pod, so try every prefix.
 		for i, char := range old.Name {
-			if key := (reconcile.Key{Namespace: old.Namespace, Name: old.Name[:i]}); char == '-' && needsClaims(c.pods.Get(key)) {
+			key := reconcile.Key{Namespace: old.Namespace, Name: old.Name[:i]}
+			if char == '-' && needsClaims(c.pods.Get(key)) {
 				queue.Add(key)
 			}
 		}
@@ -49,7 +50,8 @@ func Register(rt *reconcile.Runtime) {
 }
 
 func needsClaims(pod *corev1.Pod) bool {
-	return pod != nil && pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
+	isEphemeral := func(v corev1.Volume) bool { return v.Ephemeral != nil }
+	return pod != nil && pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Spec.Volumes, isEphemeral)
 }
 
 func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {

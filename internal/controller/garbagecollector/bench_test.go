@@ -15,13 +15,17 @@ var dependents = flag.Int("dependents", 10_000, "the size of BenchmarkCascade")
 
 // BenchmarkCascade is for profiling: it times only the cascade, in process.
 func BenchmarkCascade(b *testing.B) {
-	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan} {
+	policies := []metav1.DeletionPropagation{
+		metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan,
+	}
+	for _, policy := range policies {
 		b.Run(string(policy), func(b *testing.B) {
 			for range b.N {
 				b.StopTimer()
 				c := clustertest.Start(b)
 				configMaps := c.CoreV1().ConfigMaps("default")
-				owner := clustertest.Must(configMaps.Create(b.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "owner"}}, metav1.CreateOptions{}))
+				owner := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "owner"}}
+				owner = clustertest.Must(configMaps.Create(b.Context(), owner, metav1.CreateOptions{}))
 				for i := range *dependents {
 					clustertest.Must(configMaps.Create(b.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
 						Name:            fmt.Sprint("dependent-", i),

@@ -27,23 +27,23 @@ type collector struct {
 	kinds *kindIndex
 	// unresolved are the objects that wait for a kind to be served.
 	unresolved map[types.UID]struct{}
-	// surveys has, for a runtime that lags, the function that catches up for each foreground owner.
-	surveys map[types.UID]func()
+	// catchUps has a run-once cache catch-up for each owner in foreground deletion. It is used only if the runtime lags.
+	catchUps map[types.UID]func()
 	oversights
 
 	// working is set once the objects that were there at the start are all in the graph.
 	working atomic.Bool
 }
 
-// Register adds the garbage collector to a runtime. It returns the function to call when a custom kind has
-// lost its last instance, before its definition goes.
+// Register adds the garbage collector to a runtime. Call the returned function after a CRD's last instance is
+// deleted, and before the CRD is removed.
 func Register(rt *reconcile.Runtime) (finishKind func(context.Context, *catalog.Kind) error) {
 	c := &collector{
 		rt:         rt,
 		client:     rt.Client(client.Controller("generic-garbage-collector")),
 		kinds:      newKindIndex(catalog.Builtin(), nil),
 		unresolved: map[types.UID]struct{}{},
-		surveys:    map[types.UID]func(){},
+		catchUps:   map[types.UID]func(){},
 		oversights: newOversights(),
 	}
 	c.events = rt.Recorder(c.client, "garbage-collector-controller")
@@ -54,7 +54,7 @@ func Register(rt *reconcile.Runtime) (finishKind func(context.Context, *catalog.
 		defer c.mu.Unlock()
 		if uid := change.Object.GetUID(); change.Deleted {
 			delete(c.unresolved, uid)
-			delete(c.surveys, uid)
+			delete(c.catchUps, uid)
 			c.forget(uid)
 			c.graph.Remove(uid, examine)
 		} else {
@@ -74,20 +74,20 @@ func Register(rt *reconcile.Runtime) (finishKind func(context.Context, *catalog.
 }
 
 func (c *collector) reconcile(ctx context.Context, uid types.UID) error {
-	c.working.Store(true) // No key is reconciled before then.
+	c.working.Store(true) // Reconciles start only after the initial sync.
 	c.mu.RLock()
 	obj, kinds := c.graph.Get(uid), c.kinds
 	c.mu.RUnlock()
 	if obj == nil {
 		return nil
 	}
-	var owners inquiry
+	var owners ownerLookup
 	if !obj.Terminating {
-		owners = c.inquire(ctx, obj, kinds)
+		owners = c.lookUpOwners(ctx, obj, kinds)
 	}
 	step := c.decide(obj, owners.standings)
 	if c.rt.Lags() && (step.Op == ownership.Release || step.Op == ownership.Delete) {
-		if err := c.survey(ctx, obj, step, owners.standings); err != nil {
+		if err := c.catchUp(ctx, obj, step, owners.standings); err != nil {
 			return fmt.Errorf("find the dependents of %s: %w", obj, err)
 		}
 		step = c.decide(obj, owners.standings)
@@ -111,7 +111,7 @@ func (c *collector) reconcile(ctx context.Context, uid types.UID) error {
 func (c *collector) decide(obj *ownership.Object, standings []ownership.Standing) ownership.Step {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.overlook(obj, c.graph.Decide(obj, standings))
+	return c.skipLatecomers(obj, c.graph.Decide(obj, standings))
 }
 
 func (c *collector) awaitKinds(uid types.UID, seen *kindIndex) {

@@ -11,14 +11,14 @@ import (
 	"kinship.dev/kinship/ownership"
 )
 
-// kindIndex is the catalog, as the collector needs it. It never changes.
+// kindIndex is the catalog, with the look-ups that the garbage collector needs. It is immutable.
 type kindIndex struct {
 	*catalog.Catalog
 	byGroupKind map[schema.GroupKind]*catalog.Kind
 	apiVersions map[*catalog.Kind]string
 	// spellings has each kind's name, under that name in lower case.
 	spellings map[schema.GroupKind]string
-	// withdrawn holds the versions that were served when their definitions were deleted.
+	// withdrawn holds the versions that were being served when their CRDs were deleted.
 	withdrawn map[schema.GroupVersionKind]bool
 }
 
@@ -53,8 +53,8 @@ func newKindIndex(kinds *catalog.Catalog, before *kindIndex) *kindIndex {
 	return index
 }
 
-// spell returns the kind that a reference means: Kubernetes also knows each by its name in lower case.
-func (k *kindIndex) spell(gvk schema.GroupVersionKind) schema.GroupVersionKind {
+// canonical returns the kind that an owner reference means. Kubernetes also accepts a kind's name in lower case.
+func (k *kindIndex) canonical(gvk schema.GroupVersionKind) schema.GroupVersionKind {
 	if name, ok := k.spellings[gvk.GroupKind()]; ok && k.ByKind(gvk) == nil {
 		gvk.Kind = name
 	}

@@ -9,14 +9,14 @@ import (
 	"kinship.dev/kinship/ownership"
 )
 
-// oversights are the objects that the rules would collect, and that Kubernetes' collector does not look at
-// again before it restarts. A test must not pass here by relying on their collection. The collector's lock
-// guards them.
+// oversights tracks objects that the ownership rules would collect, but that Kubernetes' garbage collector does not
+// examine again until it restarts. We skip them too, so that a test cannot pass here by relying on their deletion.
+// collector.mu guards the maps.
 type oversights struct {
-	// latecomers has, by owner, the dependents that came after its foreground deletion had begun.
+	// latecomers has, by owner, the dependents that were added after its foreground deletion began.
 	latecomers map[types.UID]map[types.UID]struct{}
-	// outOfScope were given up on, for naming an owner that they cannot have. To remove that reference
-	// does not bring them back to the collector's notice.
+	// outOfScope has the cluster-scoped objects that were given up on because they name a namespaced owner. Removing that
+	// reference does not make Kubernetes examine them again.
 	outOfScope map[types.UID]struct{}
 }
 
@@ -37,7 +37,7 @@ func (c *collector) put(obj *ownership.Object) {
 			continue
 		}
 		gained = true
-		// What was there at the start is in no known order, nor are two kinds whose caches lag.
+		// The order of events is unknown for objects that existed at the start, and across kinds if the caches lag.
 		inOrder := c.working.Load() && (!c.rt.Lags() || ref.APIVersion == obj.APIVersion && ref.Kind == obj.Kind)
 		if inOrder && ownership.StandingOf(ref, c.graph.Get(ref.UID)) == ownership.Waiting {
 			if c.latecomers[ref.UID] == nil {
@@ -57,8 +57,8 @@ func (c *collector) put(obj *ownership.Object) {
 	})
 }
 
-// overlook takes the latecomers out of a step that releases their owner.
-func (o oversights) overlook(owner *ownership.Object, step ownership.Step) ownership.Step {
+// skipLatecomers removes the latecomers from a step that releases their owner.
+func (o oversights) skipLatecomers(owner *ownership.Object, step ownership.Step) ownership.Step {
 	if late := o.latecomers[owner.UID]; late != nil && step.Op == ownership.Release {
 		step.Dependents = slices.DeleteFunc(step.Dependents, func(dependent *ownership.Object) bool {
 			_, isLate := late[dependent.UID]

@@ -14,19 +14,19 @@ import (
 	"kinship.dev/kinship/ownership"
 )
 
-// unwatchedOwnerPeriod is how often to look for an owner whose end the feed will not report.
+// unwatchedOwnerPeriod is how often to poll for an owner whose deletion the feed will not report.
 const unwatchedOwnerPeriod = 10 * time.Second
 
-// inquiry is what could be learned of an object's owners.
-type inquiry struct {
+// ownerLookup is the result of looking up an object's owners.
+type ownerLookup struct {
 	standings []ownership.Standing
-	// unwatched is set if a solid owner is not in the graph: an Event.
+	// unwatched is set if a solid owner is not in the graph, which happens when the owner is an Event.
 	unwatched bool
 	err       error
 }
 
-func (c *collector) inquire(ctx context.Context, obj *ownership.Object, kinds *kindIndex) inquiry {
-	result := inquiry{standings: make([]ownership.Standing, len(obj.Owners))}
+func (c *collector) lookUpOwners(ctx context.Context, obj *ownership.Object, kinds *kindIndex) ownerLookup {
+	result := ownerLookup{standings: make([]ownership.Standing, len(obj.Owners))}
 	for i, ref := range obj.Owners {
 		if c.rt.Presumes(ref.UID) {
 			result.standings[i] = ownership.Solid
@@ -48,11 +48,12 @@ func (c *collector) inquire(ctx context.Context, obj *ownership.Object, kinds *k
 	return result
 }
 
-// standing takes the graph's word where that cannot cause a wrong delete, and otherwise reads live.
+// standing classifies one owner. It trusts the graph where that cannot cause a wrong delete, and otherwise reads
+// live.
 func (c *collector) standing(ctx context.Context, obj *ownership.Object, ref metav1.OwnerReference,
 	seen, removed *ownership.Object, kinds *kindIndex,
 ) (ownership.Standing, error) {
-	gvk := kinds.spell(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
+	gvk := kinds.canonical(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
 	isNamed := func(owner *ownership.Object) bool {
 		return owner != nil && owner.Name == ref.Name && groupKindOf(owner) == gvk.GroupKind() &&
 			(owner.Namespace == "" || owner.Namespace == obj.Namespace)
@@ -60,7 +61,7 @@ func (c *collector) standing(ctx context.Context, obj *ownership.Object, ref met
 	kind := kinds.ByKind(gvk)
 	switch {
 	case kind == nil && kinds.withdrawn[gvk] && isNamed(removed):
-		// The owner went with its definition, faster than its dependents could follow.
+		// The owner and its CRD were both deleted before this dependent was examined.
 		return ownership.Dangling, nil
 	case kind == nil && kinds.isList(gvk):
 		return ownership.Dangling, nil // Kubernetes looks for it as if it were an object.

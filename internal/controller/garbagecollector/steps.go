@@ -38,7 +38,7 @@ func (c *collector) perform(ctx context.Context, obj *ownership.Object, step own
 	case ownership.Release:
 		for _, dependent := range step.Dependents {
 			if c.reconcile(ctx, dependent.UID) != nil {
-				c.queue.Add(dependent.UID) // It does not block, so its failure must not.
+				c.queue.Add(dependent.UID) // It is non-blocking, so its failure must not hold up the owner.
 			}
 		}
 		return client.RemoveFinalizer(ctx, c.client, target, step.Finalizer)
@@ -46,10 +46,11 @@ func (c *collector) perform(ctx context.Context, obj *ownership.Object, step own
 	return c.delete(ctx, target, obj, step)
 }
 
-// decidedAlike reports whether a decision on obj holds for its live form.
-func decidedAlike(obj *ownership.Object, live catalog.Object) bool {
+// decisionHolds reports whether a decision made for obj is still valid for the live object.
+func decisionHolds(obj *ownership.Object, live catalog.Object) bool {
 	now := ownership.Of(obj.APIVersion, obj.Kind, live)
-	return now.UID == obj.UID && now.Terminating == obj.Terminating && now.Policy() == obj.Policy() && reflect.DeepEqual(now.Owners, obj.Owners)
+	return now.UID == obj.UID && now.Terminating == obj.Terminating &&
+		now.Policy() == obj.Policy() && reflect.DeepEqual(now.Owners, obj.Owners)
 }
 
 // editOwners changes the references of an object, if the decision to do so still holds.
@@ -57,7 +58,7 @@ func (c *collector) editOwners(ctx context.Context, target client.Ref, obj *owne
 	change func([]metav1.OwnerReference) []metav1.OwnerReference,
 ) (catalog.Object, error) {
 	return c.client.Edit(ctx, target, "", func(live catalog.Object) (bool, error) {
-		if !decidedAlike(obj, live) {
+		if !decisionHolds(obj, live) {
 			return false, client.Stale(target)
 		}
 		live.SetOwnerReferences(change(live.GetOwnerReferences()))
@@ -65,8 +66,8 @@ func (c *collector) editOwners(ctx context.Context, target client.Ref, obj *owne
 	})
 }
 
-// disown is guarded, since the solid owner may have been removed meanwhile: with no reference left,
-// the object would never be collected.
+// disown removes owner references, if the decision still holds. The solid owner's reference may have been removed
+// meanwhile, and an object with no reference left would never be collected.
 func (c *collector) disown(ctx context.Context, target client.Ref, obj *ownership.Object, owners []types.UID) error {
 	_, err := c.editOwners(ctx, target, obj, func(refs []metav1.OwnerReference) []metav1.OwnerReference { return without(refs, owners...) })
 	return client.IgnoreNotFound(err)
@@ -89,10 +90,11 @@ func (c *collector) delete(ctx context.Context, target client.Ref, obj *ownershi
 		}
 		obj = ownership.Of(obj.APIVersion, obj.Kind, unblocked)
 	}
-	// Someone may have adopted or recreated obj since we decided, so no attempt goes unguarded. Those that
-	// follow the first are for an object that is written without pause, and would outrun a whole new turn.
+	// Someone may have adopted or recreated obj since we decided, so every attempt has a precondition. We retry here
+	// because an object that is updated constantly would change again before a whole new reconcile could finish.
 	for attempt, version := 1, obj.ResourceVersion; ; attempt++ {
-		conflict := c.client.Delete(ctx, target, metav1.DeleteOptions{PropagationPolicy: &step.Policy, Preconditions: &metav1.Preconditions{ResourceVersion: &version}})
+		options := metav1.DeleteOptions{PropagationPolicy: &step.Policy, Preconditions: &metav1.Preconditions{ResourceVersion: &version}}
+		conflict := c.client.Delete(ctx, target, options)
 		if !apierrors.IsConflict(conflict) || attempt == deleteAttempts {
 			return c.forgetIfGone(obj, conflict)
 		}
@@ -100,7 +102,7 @@ func (c *collector) delete(ctx context.Context, target client.Ref, obj *ownershi
 		if err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		if !decidedAlike(obj, live) {
+		if !decisionHolds(obj, live) {
 			return conflict
 		}
 		version = live.GetResourceVersion()
@@ -124,14 +126,14 @@ func (c *collector) orphan(ctx context.Context, owner *ownership.Object, depende
 		}
 	}
 	if failed == nil {
-		// The finalizer goes only once the graph shows no dependent, so that none made meanwhile is missed.
+		// The finalizer is removed only once the graph shows no dependent, so that none created meanwhile is missed.
 		c.queue.Add(owner.UID)
 	}
 	return failed
 }
 
-// forgetIfGone takes NotFound for the object's removal, and returns any other error. The feed never
-// reports the end of an instance that its definition left behind.
+// forgetIfGone removes obj from the graph if err is NotFound, and returns any other error. The feed never reports the
+// removal of a custom resource that its deleted CRD left behind.
 func (c *collector) forgetIfGone(obj *ownership.Object, err error) error {
 	if !apierrors.IsNotFound(err) {
 		return err

@@ -12,16 +12,15 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// finishKind deals with each object that still names an owner of the kind. Once the definition has gone,
-// only this collector's memory says that those owners were deleted: its successor would keep their
-// dependents for ever.
+// finishKind reconciles every object that still has an owner of the kind. Once the CRD is gone, only this process's
+// graph knows that those owners were deleted, so after a restart their dependents would be kept forever.
 func (c *collector) finishKind(ctx context.Context, kind *catalog.Kind) error {
 	groupKind := kind.GVK().GroupKind()
 	var dependents []types.UID
 	c.rt.Sync()
 	c.mu.RLock()
 	isOfKind := func(ref metav1.OwnerReference) bool {
-		return c.kinds.spell(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)).GroupKind() == groupKind
+		return c.kinds.canonical(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)).GroupKind() == groupKind
 	}
 	for obj := range c.graph.All() {
 		if !obj.Terminating && slices.ContainsFunc(obj.Owners, isOfKind) {
@@ -30,7 +29,7 @@ func (c *collector) finishKind(ctx context.Context, kind *catalog.Kind) error {
 	}
 	c.mu.RUnlock()
 	for _, uid := range dependents {
-		// As in Kubernetes, a dependent whose deletion is refused does not hold the definition.
+		// As in Kubernetes, a dependent whose deletion is refused does not block the CRD's deletion.
 		if err := c.reconcile(ctx, uid); apierrors.IsConflict(err) || apierrors.IsTimeout(err) || apierrors.IsServiceUnavailable(err) {
 			return err
 		}

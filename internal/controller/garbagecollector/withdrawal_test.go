@@ -65,7 +65,8 @@ func TestDefinitionOutlastsItsInstancesDependents(t *testing.T) {
 			definition := clustertest.Must(client.Create(ctx, admin, &apiextensionsv1.CustomResourceDefinition{
 				ObjectMeta: metav1.ObjectMeta{Name: "pets.example.com"},
 				Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-					Group: "example.com", Scope: apiextensionsv1.ClusterScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "Pet", Plural: "pets"},
+					Group: "example.com", Scope: apiextensionsv1.ClusterScoped,
+					Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "Pet", Plural: "pets"},
 					Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
 						Name: "v1", Served: true, Storage: true,
 						Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object"}},

@@ -17,7 +17,7 @@ const (
 	maxDelay   = 10 * time.Minute
 )
 
-// backOff is a run of failures since the last success.
+// backOff counts the consecutive failures since the last success.
 type backOff struct {
 	failures int
 	last     time.Time
@@ -31,7 +31,7 @@ func (b backOff) until() time.Time {
 	return b.last.Add(min(firstDelay<<min(b.failures-1, 10), maxDelay))
 }
 
-// after returns the run once those of the Pods that have ended are taken into account.
+// after returns the back-off that results from also counting the listed Pods that have ended.
 func (b backOff) after(job *batchv1.Job, list []*corev1.Pod) backOff {
 	var success time.Time
 	for _, pod := range list {
@@ -47,7 +47,7 @@ func (b backOff) after(job *batchv1.Job, list []*corev1.Pod) backOff {
 	return b
 }
 
-// recoverBackOff returns the run that an earlier controller knew, from the Pods that it counted and that are left.
+// recoverBackOff rebuilds the back-off after a restart, from the counted Pods that still exist.
 func recoverBackOff(job *batchv1.Job, counted []*corev1.Pod) backOff {
 	b := backOff{}.after(job, counted)
 	if b.failures > 0 && job.Status.Succeeded == 0 {
@@ -61,7 +61,8 @@ func endOf(pod *corev1.Pod) time.Time {
 	if end := endOfContainers(pod); !end.IsZero() {
 		return end
 	}
-	if ready := pods.Condition(pod, corev1.PodReady); ready != nil && ready.Status == corev1.ConditionFalse && !ready.LastTransitionTime.IsZero() {
+	ready := pods.Condition(pod, corev1.PodReady)
+	if ready != nil && ready.Status == corev1.ConditionFalse && !ready.LastTransitionTime.IsZero() {
 		return ready.LastTransitionTime.Time
 	}
 	if pod.DeletionTimestamp != nil {

@@ -27,23 +27,23 @@ type controller struct {
 	rt   *reconcile.Runtime
 	jobs *reconcile.Cache[*batchv1.Job]
 	pods *reconcile.Cache[*corev1.Pod]
-	// open finds, by Job, the Pods that have yet to end or be counted. A turn reads no others, so that a
-	// Job does not slow down as its finished Pods pile up.
+	// open indexes, by Job, the Pods that have not yet ended or been counted. A reconcile reads only these, so that a Job
+	// does not slow down as its finished Pods pile up.
 	open *reconcile.Index[*corev1.Pod]
-	// reshuffles counts the changes after which a Job may have a Pod to adopt or release.
-	reshuffles atomic.Uint64
+	// ownershipChanges counts the Pod changes after which a Job may have a Pod to adopt or release.
+	ownershipChanges atomic.Uint64
 
 	queue, abandoned *reconcile.Queue[reconcile.Key]
 
-	mu       sync.Mutex
-	memories map[reconcile.Key]*memory
+	mu     sync.Mutex
+	states map[reconcile.Key]*jobState
 }
 
-// memory is what one turn of a Job leaves to the next.
-type memory struct {
+// jobState is what the controller remembers about a Job between reconciles.
+type jobState struct {
 	uid     types.UID
 	backOff backOff
-	// claimedAt is the count of reshuffles when the Job last claimed its Pods.
+	// claimedAt is the value of ownershipChanges when the Job last claimed its Pods.
 	claimedAt uint64
 }
 
@@ -53,7 +53,7 @@ func Register(rt *reconcile.Runtime) {
 	c := &controller{
 		Control: podcontrol.Control{Client: cluster, Events: rt.Recorder(cluster, "job-controller")},
 		rt:      rt, jobs: reconcile.CacheOf[*batchv1.Job](rt), pods: reconcile.CacheOf[*corev1.Pod](rt),
-		memories: map[reconcile.Key]*memory{},
+		states: map[reconcile.Key]*jobState{},
 	}
 	c.open = c.pods.NewIndex(func(pod *corev1.Pod) string {
 		if ref := jobs.ControllerOf(pod); ref != nil && (!pods.IsFinished(pod) || jobs.IsTracked(pod)) {
@@ -64,7 +64,7 @@ func Register(rt *reconcile.Runtime) {
 	c.queue = reconcile.NewQueue(rt, "job", c.reconcile)
 	c.abandoned = reconcile.NewQueue(rt, "job-tracking", c.releaseAbandoned)
 	c.jobs.OnChange(c.jobChanged)
-	// This comes first, so that a turn which Watch asks for sees the reshuffle.
+	// Register this before adopt.Watch, so that a reconcile which that triggers sees the new ownershipChanges.
 	c.pods.OnChange(c.podChanged)
 	adopt.Watch(c.jobs, c.pods, c.queue, func(job *batchv1.Job) labels.Selector { return pods.Selector(job.Spec.Selector) })
 }
@@ -82,9 +82,10 @@ func (c *controller) podChanged(old, pod *corev1.Pod) {
 	if pod == nil {
 		return
 	}
-	if old == nil && controllerUID(pod) == "" ||
-		old != nil && (controllerUID(old) != controllerUID(pod) || !maps.Equal(old.Labels, pod.Labels)) {
-		c.reshuffles.Add(1)
+	newOrphan := old == nil && controllerUID(pod) == ""
+	changed := old != nil && (controllerUID(old) != controllerUID(pod) || !maps.Equal(old.Labels, pod.Labels))
+	if newOrphan || changed {
+		c.ownershipChanges.Add(1)
 	}
 	if c.isAbandoned(pod) {
 		c.abandoned.Add(reconcile.KeyOf(pod))
@@ -131,47 +132,47 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 		c.forget(key)
 		return nil
 	}
-	memory := c.recall(job)
-	open, err := c.claim(ctx, job, memory)
+	jobState := c.stateOf(job)
+	open, err := c.claim(ctx, job, jobState)
 	if err != nil {
 		return err
 	}
-	return client.IgnoreNotFound(c.newTurn(job, open, memory).run(ctx))
+	return client.IgnoreNotFound(c.newReconciliation(job, open, jobState).run(ctx))
 }
 
-// claim adopts and releases Pods, if anything may call for that, and returns the Job's open ones.
-func (c *controller) claim(ctx context.Context, job *batchv1.Job, memory *memory) ([]*corev1.Pod, error) {
+// claim adopts and releases Pods, if a change may require it, and returns the Job's open Pods.
+func (c *controller) claim(ctx context.Context, job *batchv1.Job, jobState *jobState) ([]*corev1.Pod, error) {
 	selector := pods.Selector(job.Spec.Selector)
-	isAlien := func(pod *corev1.Pod) bool {
+	isForeign := func(pod *corev1.Pod) bool {
 		return pod.Namespace != job.Namespace || !selector.Matches(labels.Set(pod.Labels))
 	}
-	reshuffles, open := c.reshuffles.Load(), c.open.Get(string(job.UID))
-	if reshuffles == memory.claimedAt && !slices.ContainsFunc(open, isAlien) {
+	ownershipChanges, open := c.ownershipChanges.Load(), c.open.Get(string(job.UID))
+	if ownershipChanges == jobState.claimedAt && !slices.ContainsFunc(open, isForeign) {
 		return open, nil
 	}
 	terms := adopt.Terms[*corev1.Pod]{Selector: selector, Finalizer: batchv1.JobTrackingFinalizer}
 	if _, err := adopt.Claim(ctx, c.Client, c.pods, job, terms); err != nil {
 		return nil, err
 	}
-	memory.claimedAt = reshuffles
+	jobState.claimedAt = ownershipChanges
 	c.rt.Sync()
-	return slices.DeleteFunc(c.open.Get(string(job.UID)), isAlien), nil
+	return slices.DeleteFunc(c.open.Get(string(job.UID)), isForeign), nil
 }
 
-func (c *controller) recall(job *batchv1.Job) *memory {
+func (c *controller) stateOf(job *batchv1.Job) *jobState {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	key := reconcile.KeyOf(job)
-	if known := c.memories[key]; known == nil || known.uid != job.UID {
+	if known := c.states[key]; known == nil || known.uid != job.UID {
 		counted := slices.DeleteFunc(c.pods.ControlledBy(job.Namespace, job.UID), jobs.IsTracked)
-		c.memories[key] = &memory{uid: job.UID, backOff: recoverBackOff(job, counted)}
+		c.states[key] = &jobState{uid: job.UID, backOff: recoverBackOff(job, counted)}
 	}
-	return c.memories[key]
+	return c.states[key]
 }
 
 func (c *controller) forget(key reconcile.Key) {
 	c.queue.CancelTimer(key)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.memories, key)
+	delete(c.states, key)
 }

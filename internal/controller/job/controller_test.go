@@ -93,7 +93,8 @@ func TestJobResumedPastItsFirstDeadlineFails(t *testing.T) {
 }
 
 func TestHugeNumbersCostNothing(t *testing.T) {
-	f := newFixture(t).create("completionMode: Indexed, completions: 2000000000, parallelism: 2, activeDeadlineSeconds: 9000000000000000000", "kinship.dev/run-time: 1s")
+	const spec = "completionMode: Indexed, completions: 2000000000, parallelism: 2, activeDeadlineSeconds: 9000000000000000000"
+	f := newFixture(t).create(spec, "kinship.dev/run-time: 1s")
 	f.Advance(time.Second)
 	f.want("active=2 succeeded=2")
 }

@@ -29,7 +29,9 @@ func newFixture(t testing.TB) fixture {
 // create makes the Job from its spec and its Pods' annotations, in YAML, and settles.
 func (f fixture) create(spec, script string) fixture {
 	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "work"}}
-	job.Spec.Template.Spec = corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "task", Image: "task:1"}}}
+	job.Spec.Template.Spec = corev1.PodSpec{
+		RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "task", Image: "task:1"}},
+	}
 	for text, into := range map[string]any{"{" + spec + "}": &job.Spec, "annotations: {" + script + "}": &job.Spec.Template.ObjectMeta} {
 		if err := yaml.UnmarshalStrict([]byte(text), into); err != nil {
 			f.t.Fatal(err)
@@ -41,7 +43,8 @@ func (f fixture) create(spec, script string) fixture {
 }
 
 func (f fixture) patchSpec(json string) {
-	clustertest.Must(f.BatchV1().Jobs("default").Patch(f.t.Context(), "work", types.MergePatchType, []byte(`{"spec":`+json+`}`), metav1.PatchOptions{}))
+	patch := []byte(`{"spec":` + json + `}`)
+	clustertest.Must(f.BatchV1().Jobs("default").Patch(f.t.Context(), "work", types.MergePatchType, patch, metav1.PatchOptions{}))
 	f.Settle()
 }
 
@@ -68,7 +71,8 @@ func (f fixture) want(summary string) {
 	f.t.Helper()
 	status, got := clustertest.Must(f.BatchV1().Jobs("default").Get(f.t.Context(), "work", metav1.GetOptions{})).Status, ""
 	names, uncounted := []string{"active", "terminating", "succeeded", "failed", "uncounted"}, status.UncountedTerminatedPods
-	for i, count := range []int32{status.Active, ptr.Deref(status.Terminating, 0), status.Succeeded, status.Failed, int32(len(uncounted.Succeeded) + len(uncounted.Failed))} {
+	pending := int32(len(uncounted.Succeeded) + len(uncounted.Failed))
+	for i, count := range []int32{status.Active, ptr.Deref(status.Terminating, 0), status.Succeeded, status.Failed, pending} {
 		if count != 0 {
 			got += fmt.Sprintf(" %s=%d", names[i], count)
 		}

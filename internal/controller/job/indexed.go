@@ -15,85 +15,84 @@ import (
 
 const indexVariable = "JOB_COMPLETION_INDEX"
 
-// indexed is what a turn knows of a Job in the Indexed completion mode.
+// indexed is the extra reconcile state of a Job in the Indexed completion mode.
 type indexed struct {
 	completedIndexes, failedIndexes indexSet
-	// lastFailures holds the newest failed Pod of each index that waits for another try, if the Job
-	// limits the tries of each.
+	// lastFailures holds the newest failed Pod of each index that awaits a retry, if backoffLimitPerIndex is set.
 	lastFailures map[int]*corev1.Pod
 }
 
-func (t *turn) isIndexed() bool {
-	return ptr.Deref(t.job.Spec.CompletionMode, "") == batchv1.IndexedCompletion
+func (r *reconciliation) isIndexed() bool {
+	return ptr.Deref(r.job.Spec.CompletionMode, "") == batchv1.IndexedCompletion
 }
 
-func (t *turn) completions() int { return int(ptr.Deref(t.job.Spec.Completions, 0)) }
+func (r *reconciliation) completions() int { return int(ptr.Deref(r.job.Spec.Completions, 0)) }
 
 // indexOf returns a Pod's index, if it has one that the Job has too.
-func (t *turn) indexOf(pod *corev1.Pod) (int, bool) {
+func (r *reconciliation) indexOf(pod *corev1.Pod) (int, bool) {
 	index, err := strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
-	return index, err == nil && index >= 0 && index < t.completions()
+	return index, err == nil && index >= 0 && index < r.completions()
 }
 
-// belongs reports whether a Pod's outcome means anything to the Job.
-func (t *turn) belongs(pod *corev1.Pod) bool {
-	if !t.isIndexed() {
+// belongs reports whether a Pod's outcome counts for the Job. In an Indexed Job, the Pod needs a valid index.
+func (r *reconciliation) belongs(pod *corev1.Pod) bool {
+	if !r.isIndexed() {
 		return true
 	}
-	_, ok := t.indexOf(pod)
+	_, ok := r.indexOf(pod)
 	return ok
 }
 
 // indexesOf returns the indexes of the Pods that pass the test, or of all if that is nil.
-func (t *turn) indexesOf(list []*corev1.Pod, test func(*corev1.Pod) bool) []span {
+func (r *reconciliation) indexesOf(list []*corev1.Pod, test func(*corev1.Pod) bool) []span {
 	var spans []span
 	for _, pod := range list {
-		if index, ok := t.indexOf(pod); ok && (test == nil || test(pod)) {
+		if index, ok := r.indexOf(pod); ok && (test == nil || test(pod)) {
 			spans = append(spans, span{index, index})
 		}
 	}
 	return spans
 }
 
-func (t *turn) tallyIndexes() {
-	status := &t.job.Status
-	t.completedIndexes = union(parseIndexes(status.CompletedIndexes, t.completions()),
-		t.indexesOf(t.tracked, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded && !t.listed.Has(pod.UID) }))
-	if t.job.Spec.BackoffLimitPerIndex != nil {
-		t.tallyFailedIndexes()
+func (r *reconciliation) tallyIndexes() {
+	status := &r.job.Status
+	r.completedIndexes = union(parseIndexes(status.CompletedIndexes, r.completions()),
+		r.indexesOf(r.tracked, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded && !r.listed.Has(pod.UID) }))
+	if r.job.Spec.BackoffLimitPerIndex != nil {
+		r.tallyFailedIndexes()
 	}
-	t.succeeded = t.completedIndexes.size()
-	status.Succeeded, status.CompletedIndexes = int32(t.succeeded), t.completedIndexes.String()
+	r.succeeded = r.completedIndexes.size()
+	status.Succeeded, status.CompletedIndexes = int32(r.succeeded), r.completedIndexes.String()
 }
 
-func (t *turn) tallyFailedIndexes() {
+func (r *reconciliation) tallyFailedIndexes() {
 	// An index ends only once, though a second Pod of it may still end the other way.
-	before := parseIndexes(ptr.Deref(t.job.Status.FailedIndexes, ""), t.completions())
-	t.completedIndexes = t.completedIndexes.without(before)
-	t.failedIndexes = union(before, t.indexesOf(t.tracked, t.failsItsIndex)).without(t.completedIndexes)
-	t.job.Status.FailedIndexes = new(t.failedIndexes.String())
+	before := parseIndexes(ptr.Deref(r.job.Status.FailedIndexes, ""), r.completions())
+	r.completedIndexes = r.completedIndexes.without(before)
+	r.failedIndexes = union(before, r.indexesOf(r.tracked, r.failsItsIndex)).without(r.completedIndexes)
+	r.job.Status.FailedIndexes = new(r.failedIndexes.String())
 
-	t.lastFailures = map[int]*corev1.Pod{}
-	served := union(t.completedIndexes, t.failedIndexes, t.indexesOf(t.active, nil))
-	for _, pod := range t.tracked {
-		if index, ok := t.indexOf(pod); ok && !served.has(index) {
-			if rival := t.lastFailures[index]; rival == nil || earlierTries(rival) < earlierTries(pod) {
-				t.lastFailures[index] = pod
+	r.lastFailures = map[int]*corev1.Pod{}
+	served := union(r.completedIndexes, r.failedIndexes, r.indexesOf(r.active, nil))
+	for _, pod := range r.tracked {
+		if index, ok := r.indexOf(pod); ok && !served.has(index) {
+			if rival := r.lastFailures[index]; rival == nil || earlierTries(rival) < earlierTries(pod) {
+				r.lastFailures[index] = pod
 			}
 		}
 	}
 }
 
-func (t *turn) failsItsIndex(pod *corev1.Pod) bool {
-	if !jobs.PodFailed(t.job, pod) {
+func (r *reconciliation) failsItsIndex(pod *corev1.Pod) bool {
+	if !jobs.PodFailed(r.job, pod) {
 		return false
 	}
-	action, _ := matchFailurePolicy(t.job.Spec.PodFailurePolicy, pod)
+	action, _ := matchFailurePolicy(r.job.Spec.PodFailurePolicy, pod)
 	return action == batchv1.PodFailurePolicyActionFailIndex || action != batchv1.PodFailurePolicyActionIgnore &&
-		annotatedCount(pod, batchv1.JobIndexFailureCountAnnotation) >= int(*t.job.Spec.BackoffLimitPerIndex)
+		annotatedCount(pod, batchv1.JobIndexFailureCountAnnotation) >= int(*r.job.Spec.BackoffLimitPerIndex)
 }
 
-// earlierTries returns how many Pods of the index failed before this one, excused or not.
+// earlierTries returns how many Pods of the index failed before this one, including ignored failures.
 func earlierTries(pod *corev1.Pod) int {
 	return annotatedCount(pod, batchv1.JobIndexFailureCountAnnotation) + annotatedCount(pod, batchv1.JobIndexIgnoredFailureCountAnnotation)
 }
@@ -107,11 +106,11 @@ func annotatedCount(pod *corev1.Pod, annotation string) int {
 }
 
 // assignIndex tells a new Pod its index, in every way that Kubernetes does.
-func (t *turn) assignIndex(pod *corev1.Pod, index int) {
+func (r *reconciliation) assignIndex(pod *corev1.Pod, index int) {
 	text := strconv.Itoa(index)
 	suffix := "-" + text + "-"
-	pod.GenerateName = t.job.Name[:min(len(t.job.Name), names.MaxGeneratedNameLength-len(suffix))] + suffix
-	pod.Spec.Hostname = t.job.Name + "-" + text
+	pod.GenerateName = r.job.Name[:min(len(r.job.Name), names.MaxGeneratedNameLength-len(suffix))] + suffix
+	pod.Spec.Hostname = r.job.Name + "-" + text
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, batchv1.JobCompletionIndexAnnotation, text)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, batchv1.JobCompletionIndexAnnotation, text)
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
@@ -123,25 +122,25 @@ func (t *turn) assignIndex(pod *corev1.Pod, index int) {
 			}
 		}
 	}
-	if t.job.Spec.BackoffLimitPerIndex != nil {
-		t.handDownFailures(pod, t.lastFailures[index])
+	if r.job.Spec.BackoffLimitPerIndex != nil {
+		r.annotateFailures(pod, r.lastFailures[index])
 	}
 }
 
-// handDownFailures notes on a new Pod how often its index has failed. previous may be nil.
-func (t *turn) handDownFailures(pod, previous *corev1.Pod) {
-	var counted, excused int
+// annotateFailures records on a new Pod how often its index has failed. previous may be nil.
+func (r *reconciliation) annotateFailures(pod, previous *corev1.Pod) {
+	var counted, ignored int
 	if previous != nil {
 		counted = annotatedCount(previous, batchv1.JobIndexFailureCountAnnotation)
-		excused = annotatedCount(previous, batchv1.JobIndexIgnoredFailureCountAnnotation)
-		if t.isExcused(previous) {
-			excused++
+		ignored = annotatedCount(previous, batchv1.JobIndexIgnoredFailureCountAnnotation)
+		if r.isIgnored(previous) {
+			ignored++
 		} else {
 			counted++
 		}
 	}
 	pod.Annotations[batchv1.JobIndexFailureCountAnnotation] = strconv.Itoa(counted)
-	if excused > 0 {
-		pod.Annotations[batchv1.JobIndexIgnoredFailureCountAnnotation] = strconv.Itoa(excused)
+	if ignored > 0 {
+		pod.Annotations[batchv1.JobIndexIgnoredFailureCountAnnotation] = strconv.Itoa(ignored)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// indexSet is a set of completion indexes, as spans that are sorted and do not touch. Nothing about it
-// grows with the number of completions.
+// indexSet is a set of completion indexes, stored as sorted spans that neither overlap nor touch. Its size does not
+// depend on the number of completions.
 type indexSet []span
 
 type span struct{ first, last int }
@@ -21,7 +21,8 @@ func parseIndexes(text string, limit int) indexSet {
 		from, to, _ := strings.Cut(item, "-")
 		first, firstErr := strconv.Atoi(from)
 		last, lastErr := strconv.Atoi(cmp.Or(to, from))
-		if last = min(last, limit-1); firstErr == nil && lastErr == nil && first <= last {
+		last = min(last, limit-1)
+		if firstErr == nil && lastErr == nil && first <= last {
 			spans = append(spans, span{first, last})
 		}
 	}
@@ -52,7 +53,8 @@ func (s indexSet) without(other indexSet) indexSet {
 			if cut.first > rest.first {
 				left = append(left, span{rest.first, cut.first - 1})
 			}
-			if rest.first = max(rest.first, cut.last+1); cut.last > rest.last {
+			rest.first = max(rest.first, cut.last+1)
+			if cut.last > rest.last {
 				break // It may reach into the next span too.
 			}
 			other = other[1:]

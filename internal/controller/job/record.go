@@ -20,139 +20,140 @@ import (
 // maxUncounted keeps the status small.
 const maxUncounted = 500
 
-// record writes the status. A Pod that has ended is listed in it, then loses its finalizer, and only
-// then is counted, so that it counts once wherever this is interrupted.
-func (t *turn) record(ctx context.Context) error {
-	status, ready := &t.job.Status, int32(0)
-	for _, pod := range t.active {
+// record writes the status. A finished Pod is first listed in uncountedTerminatedPods, then loses its finalizer, and
+// only then is counted. It is therefore counted exactly once, wherever this is interrupted.
+func (r *reconciliation) record(ctx context.Context) error {
+	status, ready := &r.job.Status, int32(0)
+	for _, pod := range r.active {
 		if pods.IsReady(pod) {
 			ready++
 		}
 	}
-	status.Active, status.Ready, status.Terminating = int32(len(t.active)), &ready, new(int32(len(t.terminating)))
+	status.Active, status.Ready, status.Terminating = int32(len(r.active)), &ready, new(int32(len(r.terminating)))
 
-	held := make(sets.Set[types.UID], len(t.tracked))
+	held := make(sets.Set[types.UID], len(r.tracked))
 	var due []*corev1.Pod
-	for _, pod := range t.tracked {
+	for _, pod := range r.tracked {
 		held.Insert(pod.UID)
-		if t.isDue(pod) {
+		if r.isDue(pod) {
 			due = append(due, pod)
 		}
 	}
-	t.count(held)
-	var refusals error
+	r.count(held)
+	var releaseErr error
 	for batch := range slices.Chunk(due, maxUncounted) {
 		for _, pod := range batch {
-			t.list(pod)
+			r.addUncounted(pod)
 		}
-		if err := t.write(ctx); err != nil {
+		if err := r.write(ctx); err != nil {
 			return err
 		}
-		if refusals = t.release(ctx, batch, held); refusals != nil {
+		if releaseErr = r.release(ctx, batch, held); releaseErr != nil {
 			break
 		}
 	}
-	// The verdict is stored before the final condition, so that those who watch see both steps. So are the
-	// counts of a Job that has never started, whose final condition the API server refuses.
-	if verdict := jobs.Verdict(t.job); verdict != nil && len(held)+len(t.active)+len(t.terminating) == 0 {
-		if jobs.Verdict(t.stored) == nil || status.StartTime == nil {
-			if err := t.write(ctx); err != nil {
+	// Write the interim condition (FailureTarget or SuccessCriteriaMet) before the final one, so that watchers see both.
+	// Also write first if the Job never started: the API server refuses its final condition, and the counts would be
+	// lost.
+	if verdict := jobs.Verdict(r.job); verdict != nil && len(held)+len(r.active)+len(r.terminating) == 0 {
+		if jobs.Verdict(r.stored) == nil || status.StartTime == nil {
+			if err := r.write(ctx); err != nil {
 				return err
 			}
 		}
-		t.finish(*verdict)
+		r.finish(*verdict)
 	}
-	return errors.Join(t.write(ctx), refusals)
+	return errors.Join(r.write(ctx), releaseErr)
 }
 
-func (t *turn) isDue(pod *corev1.Pod) bool {
-	tracking := jobs.Track(pod, t.job)
+func (r *reconciliation) isDue(pod *corev1.Pod) bool {
+	tracking := jobs.Track(pod, r.job)
 	if tracking == jobs.AwaitsReplacement {
-		index, ok := t.indexOf(pod)
-		return !ok || t.lastFailures[index] != pod
+		index, ok := r.indexOf(pod)
+		return !ok || r.lastFailures[index] != pod
 	}
 	return tracking == jobs.Due
 }
 
-// list notes the outcome of a Pod that is about to lose its finalizer.
-func (t *turn) list(pod *corev1.Pod) {
-	uncounted := t.job.Status.UncountedTerminatedPods
+// addUncounted lists a Pod in uncountedTerminatedPods, before it loses its finalizer.
+func (r *reconciliation) addUncounted(pod *corev1.Pod) {
+	uncounted := r.job.Status.UncountedTerminatedPods
 	switch {
-	case t.listed.Has(pod.UID) || !t.belongs(pod):
+	case r.listed.Has(pod.UID) || !r.belongs(pod):
 	case pod.Status.Phase == corev1.PodSucceeded:
-		if !t.isIndexed() {
+		if !r.isIndexed() {
 			uncounted.Succeeded = append(uncounted.Succeeded, pod.UID)
 		}
-	case t.isExcused(pod):
-	// Pods that are cut short fail with their Job, but not when it succeeds without them.
-	case jobs.PodFailed(t.job, pod) || jobs.Condition(t.job, batchv1.JobFailureTarget) != nil:
+	case r.isIgnored(pod):
+		// Pods that are stopped early count as failed if the Job fails, but not if it succeeds without them.
+	case jobs.PodFailed(r.job, pod) || jobs.Condition(r.job, batchv1.JobFailureTarget) != nil:
 		uncounted.Failed = append(uncounted.Failed, pod.UID)
 	}
 }
 
 // release takes the finalizer off Pods that the status has recorded, and counts them.
-func (t *turn) release(ctx context.Context, batch []*corev1.Pod, held sets.Set[types.UID]) (refusal error) {
+func (r *reconciliation) release(ctx context.Context, batch []*corev1.Pod, held sets.Set[types.UID]) (lastErr error) {
 	var released []*corev1.Pod
 	for _, pod := range batch {
-		if err := t.untrack(ctx, pod); err != nil {
-			refusal = err
+		if err := r.untrack(ctx, pod); err != nil {
+			lastErr = err
 			continue
 		}
 		held.Delete(pod.UID)
 		released = append(released, pod)
 	}
-	t.memory.backOff = t.memory.backOff.after(t.job, released)
-	t.count(held)
-	return refusal
+	r.jobState.backOff = r.jobState.backOff.after(r.job, released)
+	r.count(held)
+	return lastErr
 }
 
 // count moves the listed Pods that the finalizer no longer holds into the counters.
-func (t *turn) count(held sets.Set[types.UID]) {
+func (r *reconciliation) count(held sets.Set[types.UID]) {
 	move := func(list *[]types.UID, counter *int32) {
 		before := len(*list)
 		*list = slices.DeleteFunc(*list, func(uid types.UID) bool { return !held.Has(uid) })
 		*counter += int32(before - len(*list))
 	}
-	status := &t.job.Status
+	status := &r.job.Status
 	move(&status.UncountedTerminatedPods.Succeeded, &status.Succeeded)
 	move(&status.UncountedTerminatedPods.Failed, &status.Failed)
 }
 
-func (t *turn) finish(verdict batchv1.JobCondition) {
+func (r *reconciliation) finish(verdict batchv1.JobCondition) {
 	if verdict.Type == batchv1.JobFailureTarget {
-		t.conclude(batchv1.JobFailed, verdict.Reason, verdict.Message)
+		r.conclude(batchv1.JobFailed, verdict.Reason, verdict.Message)
 		return
 	}
-	t.conclude(batchv1.JobComplete, verdict.Reason, verdict.Message)
-	t.job.Status.CompletionTime = t.stamp()
+	r.conclude(batchv1.JobComplete, verdict.Reason, verdict.Message)
+	r.job.Status.CompletionTime = r.stamp()
 }
 
 // write stores the status if it has changed, and records the Events that tell of the change.
-func (t *turn) write(ctx context.Context) error {
-	if equality.Semantic.DeepEqual(&t.job.Status, &t.stored.Status) {
+func (r *reconciliation) write(ctx context.Context) error {
+	if equality.Semantic.DeepEqual(&r.job.Status, &r.stored.Status) {
 		return nil
 	}
-	updated, err := client.UpdateStatus(ctx, t.Client, t.job)
+	updated, err := client.UpdateStatus(ctx, r.Client, r.job)
 	if err != nil {
 		return fmt.Errorf("update status: %w", err)
 	}
-	wasSuspended := jobs.Condition(t.stored, batchv1.JobSuspended) != nil
-	t.stored, t.job.ResourceVersion = updated, updated.ResourceVersion
+	wasSuspended := jobs.Condition(r.stored, batchv1.JobSuspended) != nil
+	r.stored, r.job.ResourceVersion = updated, updated.ResourceVersion
 	switch suspended := jobs.Condition(updated, batchv1.JobSuspended) != nil; {
 	case suspended && !wasSuspended:
-		t.Events.Normal(ctx, updated, "Suspended", "Job suspended")
+		r.Events.Normal(ctx, updated, "Suspended", "Job suspended")
 	case !suspended && wasSuspended:
-		t.Events.Normal(ctx, updated, "Resumed", "Job resumed")
+		r.Events.Normal(ctx, updated, "Resumed", "Job resumed")
 	}
 	switch ending := jobs.Ending(updated); {
 	case ending == nil:
 	case ending.Type == batchv1.JobFailed:
-		t.Events.Warning(ctx, updated, ending.Reason, "%s", ending.Message)
+		r.Events.Warning(ctx, updated, ending.Reason, "%s", ending.Message)
 	default:
 		if wanted := updated.Spec.Completions; wanted != nil && updated.Status.Succeeded > *wanted {
-			t.Events.Warning(ctx, updated, "TooManySucceededPods", "Too many succeeded pods running after completion count reached")
+			r.Events.Warning(ctx, updated, "TooManySucceededPods", "Too many succeeded pods running after completion count reached")
 		}
-		t.Events.Normal(ctx, updated, "Completed", "Job completed")
+		r.Events.Normal(ctx, updated, "Completed", "Job completed")
 	}
 	return nil
 }

@@ -22,107 +22,110 @@ import (
 )
 
 // scale brings the number of active Pods to what the Job wants.
-func (t *turn) scale(ctx context.Context) error {
-	wanted := t.wanted()
-	if surplus := t.surplus(wanted); len(surplus) > 0 {
-		return t.dismiss(ctx, surplus)
+func (r *reconciliation) scale(ctx context.Context) error {
+	wanted := r.wanted()
+	if surplus := r.surplus(wanted); len(surplus) > 0 {
+		return r.deleteSurplus(ctx, surplus)
 	}
-	occupants := t.active
-	if jobs.AwaitsTermination(t.job) {
-		occupants = slices.Concat(t.active, t.terminating)
+	occupants := r.active
+	if jobs.AwaitsTermination(r.job) {
+		occupants = slices.Concat(r.active, r.terminating)
 	}
-	// The Pods that are created bring the next turn, and so the rest.
-	room := min(wanted-len(occupants), podcontrol.MaxPerTurn)
-	if room <= 0 || t.job.Spec.BackoffLimitPerIndex == nil && t.mustWait(t.memory.backOff.after(t.job, t.tracked)) {
+	// The new Pods trigger another reconcile, which creates the rest.
+	room := min(wanted-len(occupants), podcontrol.MaxPerReconcile)
+	if room <= 0 || r.job.Spec.BackoffLimitPerIndex == nil && r.mustWait(r.jobState.backOff.after(r.job, r.tracked)) {
 		return nil
 	}
-	needed := wanted + t.succeeded + int(t.job.Status.Failed)
-	err := t.fill(reconcile.WithGoal(ctx, needed, ""), room, occupants)
+	needed := wanted + r.succeeded + int(r.job.Status.Failed)
+	err := r.fill(reconcile.WithGoal(ctx, needed, ""), room, occupants)
 	if client.IsNamespaceClosed(err) {
 		return nil
 	}
 	return err
 }
 
-func (t *turn) wanted() int {
-	parallelism := int(ptr.Deref(t.job.Spec.Parallelism, 1))
+func (r *reconciliation) wanted() int {
+	parallelism := int(ptr.Deref(r.job.Spec.Parallelism, 1))
 	switch {
-	case t.isSuspended():
+	case r.isSuspended():
 		return 0
-	case t.job.Spec.Completions != nil:
-		return max(0, min(parallelism, t.completions()-t.succeeded))
-	case t.succeeded > 0:
+	case r.job.Spec.Completions != nil:
+		return max(0, min(parallelism, r.completions()-r.succeeded))
+	case r.succeeded > 0:
 		// One success says that a work queue is empty: the other workers finish, and none joins them.
-		return len(t.active)
+		return len(r.active)
 	}
 	return parallelism
 }
 
-// mustWait reports whether a back-off still lasts, and if so asks for a turn at its end.
-func (t *turn) mustWait(b backOff) bool {
-	if !b.until().After(t.now) {
+// mustWait reports whether a back-off is still running, and if so requeues the Job for its end.
+func (r *reconciliation) mustWait(b backOff) bool {
+	if !b.until().After(r.now) {
 		return false
 	}
-	t.wakeAt(b.until())
+	r.requeueAt(b.until())
 	return true
 }
 
-func (t *turn) fill(ctx context.Context, room int, occupants []*corev1.Pod) error {
-	if !t.isIndexed() {
+func (r *reconciliation) fill(ctx context.Context, room int, occupants []*corev1.Pod) error {
+	if !r.isIndexed() {
 		for range room {
-			if err := t.start(ctx, t.newPod()); err != nil {
+			if err := r.start(ctx, r.newPod()); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	// An index that backs off keeps its place, as in Kubernetes, but must not use up the turn.
-	places := t.wanted() - len(occupants)
-	for index := range union(t.completedIndexes, t.failedIndexes, t.indexesOf(occupants, nil)).missing(t.completions()) {
-		if places--; places < 0 || room == 0 {
+	// As in Kubernetes, an index in back-off still counts against parallelism. It does not count against room, the limit
+	// for this reconcile.
+	places := r.wanted() - len(occupants)
+	for index := range union(r.completedIndexes, r.failedIndexes, r.indexesOf(occupants, nil)).missing(r.completions()) {
+		if places <= 0 || room == 0 {
 			break
 		}
-		if last := t.lastFailures[index]; last != nil && t.mustWait(backOff{earlierTries(last) + 1, endOf(last)}) {
+		places--
+		if last := r.lastFailures[index]; last != nil && r.mustWait(backOff{earlierTries(last) + 1, endOf(last)}) {
 			continue
 		}
 		room--
-		pod := t.newPod()
-		t.assignIndex(pod, index)
-		if err := t.start(ctx, pod); err != nil {
+		pod := r.newPod()
+		r.assignIndex(pod, index)
+		if err := r.start(ctx, pod); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *turn) newPod() *corev1.Pod {
-	pod := pods.FromTemplate(&t.job.Spec.Template, t.job.Namespace, adopt.ControllerRef(t.job))
+func (r *reconciliation) newPod() *corev1.Pod {
+	pod := pods.FromTemplate(&r.job.Spec.Template, r.job.Namespace, adopt.ControllerRef(r.job))
 	if !jobs.IsTracked(pod) {
 		pod.Finalizers = append(pod.Finalizers, batchv1.JobTrackingFinalizer)
 	}
 	return pod
 }
 
-func (t *turn) start(ctx context.Context, pod *corev1.Pod) error {
-	created, err := t.Create(ctx, t.job, pod)
+func (r *reconciliation) start(ctx context.Context, pod *corev1.Pod) error {
+	created, err := r.Create(ctx, r.job, pod)
 	if err != nil {
 		return fmt.Errorf("create a Pod: %w", err)
 	}
-	t.active = append(t.active, created)
+	r.active = append(r.active, created)
 	return nil
 }
 
-// surplus returns the active Pods that have no index to themselves, and then the least advanced.
-func (t *turn) surplus(wanted int) []*corev1.Pod {
-	if len(t.active) <= wanted && (!t.isIndexed() || union(t.indexesOf(t.active, nil)).size() == len(t.active)) {
+// surplus returns the active Pods to delete: those with a duplicate or invalid index, and the least advanced of the
+// rest.
+func (r *reconciliation) surplus(wanted int) []*corev1.Pod {
+	if len(r.active) <= wanted && (!r.isIndexed() || union(r.indexesOf(r.active, nil)).size() == len(r.active)) {
 		return nil
 	}
-	slices.SortFunc(t.active, byProgress)
+	slices.SortFunc(r.active, byProgress)
 	var surplus []*corev1.Pod
 	taken, kept := sets.New[int](), 0
-	for _, pod := range slices.Backward(t.active) {
-		index, ok := t.indexOf(pod)
-		if kept == wanted || t.isIndexed() && (!ok || taken.Has(index)) {
+	for _, pod := range slices.Backward(r.active) {
+		index, ok := r.indexOf(pod)
+		if kept == wanted || r.isIndexed() && (!ok || taken.Has(index)) {
 			surplus = append(surplus, pod)
 		} else {
 			taken.Insert(index)
@@ -135,8 +138,17 @@ func (t *turn) surplus(wanted int) []*corev1.Pod {
 // byProgress puts first the Pod whose loss wastes the least work.
 func byProgress(a, b *corev1.Pod) int {
 	stage := func(pod *corev1.Pod) int {
-		return slices.Index([]bool{pod.Spec.NodeName == "", pod.Status.Phase == corev1.PodPending,
-			pod.Status.Phase == corev1.PodUnknown, !pods.IsReady(pod), true}, true)
+		switch {
+		case pod.Spec.NodeName == "":
+			return 0
+		case pod.Status.Phase == corev1.PodPending:
+			return 1
+		case pod.Status.Phase == corev1.PodUnknown:
+			return 2
+		case !pods.IsReady(pod):
+			return 3
+		}
+		return 4
 	}
 	readySince := func(pod *corev1.Pod) time.Time {
 		if !pods.IsReady(pod) {
@@ -148,35 +160,35 @@ func byProgress(a, b *corev1.Pod) int {
 		b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(b.Name, a.Name))
 }
 
-// dismiss deletes Pods that are no longer wanted. They lose their finalizer first, so as not to count
+// deleteSurplus deletes Pods that are no longer wanted. It removes their finalizer first, so that they do not count
 // as failures.
-func (t *turn) dismiss(ctx context.Context, surplus []*corev1.Pod) error {
-	dismissed := sets.New(surplus...)
+func (r *reconciliation) deleteSurplus(ctx context.Context, surplus []*corev1.Pod) error {
+	deleted := sets.New(surplus...)
 	for _, pod := range surplus {
-		if err := t.untrack(ctx, pod); err != nil {
+		if err := r.untrack(ctx, pod); err != nil {
 			return err
 		}
 	}
-	t.tracked = slices.DeleteFunc(t.tracked, dismissed.Has)
-	return t.stop(ctx, surplus)
+	r.tracked = slices.DeleteFunc(r.tracked, deleted.Has)
+	return r.stop(ctx, surplus)
 }
 
 // stop deletes active Pods.
-func (t *turn) stop(ctx context.Context, list []*corev1.Pod) error {
+func (r *reconciliation) stop(ctx context.Context, list []*corev1.Pod) error {
 	stopped := sets.New[*corev1.Pod]()
-	defer func() { t.active = slices.DeleteFunc(t.active, stopped.Has) }()
+	defer func() { r.active = slices.DeleteFunc(r.active, stopped.Has) }()
 	for _, pod := range list {
-		if err := t.Delete(ctx, t.job, pod); err != nil {
+		if err := r.Delete(ctx, r.job, pod); err != nil {
 			return err
 		}
 		stopped.Insert(pod)
-		t.terminating = append(t.terminating, pod)
+		r.terminating = append(r.terminating, pod)
 	}
 	return nil
 }
 
-func (t *turn) untrack(ctx context.Context, pod *corev1.Pod) error {
-	if err := client.RemoveFinalizer(ctx, t.Client, client.RefTo(catalog.Of(pod), pod), batchv1.JobTrackingFinalizer); err != nil {
+func (r *reconciliation) untrack(ctx context.Context, pod *corev1.Pod) error {
+	if err := client.RemoveFinalizer(ctx, r.Client, client.RefTo(catalog.Of(pod), pod), batchv1.JobTrackingFinalizer); err != nil {
 		return fmt.Errorf("remove the tracking finalizer of %s: %w", pod.Name, err)
 	}
 	return nil

@@ -1,5 +1,5 @@
-// Package loadbalancer plays a cloud provider: it gives each LoadBalancer Service an address, at which
-// nothing listens unless Pods are processes.
+// Package loadbalancer simulates a cloud provider: it gives each LoadBalancer Service an address. Nothing listens
+// there unless Pods run as processes.
 package loadbalancer
 
 import (
@@ -29,9 +29,11 @@ type controller struct {
 	onLoopback bool
 }
 
-// Register adds the load balancer controller to a runtime. onLoopback makes the addresses ones of this machine.
+// Register adds the load balancer controller to a runtime. If onLoopback is set, it assigns loopback addresses.
 func Register(rt *reconcile.Runtime, onLoopback bool) {
-	c := &controller{onLoopback: onLoopback, cluster: rt.Client(client.Controller(component)), services: reconcile.CacheOf[*corev1.Service](rt)}
+	c := &controller{
+		onLoopback: onLoopback, cluster: rt.Client(client.Controller(component)), services: reconcile.CacheOf[*corev1.Service](rt),
+	}
 	c.events = rt.Recorder(c.cluster, component)
 	c.services.Enqueue(reconcile.NewQueue(rt, "service", c.reconcile))
 }
@@ -39,7 +41,7 @@ func Register(rt *reconcile.Runtime, onLoopback bool) {
 func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	switch svc := c.services.Get(key); {
 	case svc == nil:
-	// A Service that names a class is some other implementation's.
+		// A Service with a loadBalancerClass belongs to another implementation.
 	case svc.Spec.Type == corev1.ServiceTypeLoadBalancer && svc.Spec.LoadBalancerClass == nil && svc.DeletionTimestamp == nil:
 		return client.IgnoreNotFound(c.ensure(ctx, svc))
 	case slices.Contains(svc.Finalizers, cleanupFinalizer) && svc.Spec.LoadBalancerClass == nil:
@@ -53,7 +55,7 @@ func (c *controller) ensure(ctx context.Context, svc *corev1.Service) (err error
 	if ingress == nil {
 		return nil
 	}
-	// An address that someone else has written stays, so that a test can play the provider itself.
+	// An address that someone else has written stays, so that a test can act as the provider itself.
 	if protected && len(svc.Status.LoadBalancer.Ingress) > 0 &&
 		(svc.Spec.LoadBalancerIP == "" || equality.Semantic.DeepEqual(svc.Status.LoadBalancer.Ingress, ingress)) {
 		return nil
@@ -82,7 +84,8 @@ func (c *controller) ensure(ctx context.Context, svc *corev1.Service) (err error
 func (c *controller) ingressOf(svc *corev1.Service) []corev1.LoadBalancerIngress {
 	address, err := netip.ParseAddr(svc.Spec.LoadBalancerIP)
 	if err != nil {
-		if address, _ = netip.ParseAddr(svc.Spec.ClusterIP); !address.Is4() {
+		address, _ = netip.ParseAddr(svc.Spec.ClusterIP)
+		if !address.Is4() {
 			return nil
 		}
 		octets := address.As4()

@@ -13,12 +13,12 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// remainder is what a pass over a namespace could not remove.
+// remainder is what one reconcile of a namespace could not delete.
 type remainder struct {
 	objects, finalizers map[string]int
 	failures            []error
-	// undiscovered says why there may be further kinds.
-	undiscovered error
+	// discoveryErr is set if discovery failed, in which case there may be further kinds.
+	discoveryErr error
 }
 
 func (r *remainder) add(kind *catalog.Kind, result outcome) {
@@ -38,11 +38,11 @@ func (r *remainder) add(kind *catalog.Kind, result outcome) {
 
 // report sets the namespace's conditions, and reports whether that changed them.
 func (r *remainder) report(namespace *corev1.Namespace, now time.Time) (changed bool) {
-	set := func(name corev1.NamespaceConditionType, okReason, okMessage, reason, lead string, troubles []string) {
+	set := func(name corev1.NamespaceConditionType, okReason, okMessage, reason, lead string, problems []string) {
 		condition := corev1.NamespaceCondition{Type: name, Status: corev1.ConditionFalse, Reason: okReason, Message: okMessage}
-		if len(troubles) > 0 {
-			slices.Sort(troubles)
-			condition.Status, condition.Reason, condition.Message = corev1.ConditionTrue, reason, lead+strings.Join(troubles, ", ")
+		if len(problems) > 0 {
+			slices.Sort(problems)
+			condition.Status, condition.Reason, condition.Message = corev1.ConditionTrue, reason, lead+strings.Join(problems, ", ")
 		}
 		changed = setCondition(&namespace.Status.Conditions, condition, now) || changed
 	}
@@ -50,12 +50,12 @@ func (r *remainder) report(namespace *corev1.Namespace, now time.Time) (changed 
 	for _, err := range r.failures {
 		failures = append(failures, err.Error())
 	}
-	var undiscovered []string
-	if r.undiscovered != nil {
-		undiscovered = []string{r.undiscovered.Error()}
+	var discoveryErr []string
+	if r.discoveryErr != nil {
+		discoveryErr = []string{r.discoveryErr.Error()}
 	}
 	set(corev1.NamespaceDeletionDiscoveryFailure, "ResourcesDiscovered", "All resources successfully discovered",
-		"DiscoveryFailed", fmt.Sprintf("Discovery failed for some groups, %d failing: ", failingGroups(r.undiscovered)), undiscovered)
+		"DiscoveryFailed", fmt.Sprintf("Discovery failed for some groups, %d failing: ", failingGroups(r.discoveryErr)), discoveryErr)
 	// Kinds come from the catalog, so parsing cannot fail.
 	set(corev1.NamespaceDeletionGVParsingFailure, "ParsedGroupVersions", "All legacy kube types successfully parsed", "", "", nil)
 	set(corev1.NamespaceDeletionContentFailure, "ContentDeleted", "All content successfully deleted, may be waiting on finalization",

@@ -1,4 +1,4 @@
-// Package namespace empties terminating namespaces, and then lets them go.
+// Package namespace deletes the contents of terminating namespaces, and then finalizes them.
 package namespace
 
 import (
@@ -32,7 +32,7 @@ const KubernetesPause = 5 * time.Second
 type Config struct {
 	// Pause is how long a deleted namespace keeps its contents.
 	Pause time.Duration
-	// Discover, if set, brings the client's kinds up to date. While it fails, no namespace goes.
+	// Discover, if set, refreshes the client's kinds. While it fails, no namespace is finalized.
 	Discover func(context.Context) error
 }
 
@@ -49,7 +49,7 @@ func Register(rt *reconcile.Runtime, config Config) {
 		name := reconcile.Latest(old, namespace).Name
 		if _, known := emptying[name]; known && !awaitsEmptying(namespace) {
 			delete(emptying, name)
-			queue.CancelTimer(name) // A namesake gets a pause of its own.
+			queue.CancelTimer(name) // A new namespace of the same name gets a pause of its own.
 		} else if !known && awaitsEmptying(namespace) {
 			emptying[name] = rt.Clock().Now().Add(config.Pause)
 			queue.AddAt(name, emptying[name])
@@ -81,21 +81,21 @@ func (c *controller) reconcile(ctx context.Context, name string) error {
 	if !awaitsEmptying(namespace) {
 		return nil
 	}
-	// The cache may not yet show that it was forced out, and its name given to another.
+	// The cache may not show yet that the namespace was force-finalized and recreated under the same name.
 	live, err := client.Get[*corev1.Namespace](ctx, c.client, "", name)
 	if err != nil || !awaitsEmptying(live) {
 		return client.IgnoreNotFound(err)
 	}
 	left := remainder{}
 	if c.discover != nil {
-		left.undiscovered = c.discover(ctx)
+		left.discoveryErr = c.discover(ctx)
 	}
 	pods := catalog.For[*corev1.Pod]()
 	left.add(pods, c.empty(ctx, pods, name))
 	podsRemain := len(left.objects) > 0
 	if podsRemain {
-		// Kubernetes deletes nothing else until the Pods have gone, and says nothing of them.
-		left = remainder{failures: left.failures, undiscovered: left.undiscovered}
+		// Kubernetes deletes nothing else until the Pods are gone, and does not report them in the conditions.
+		left = remainder{failures: left.failures, discoveryErr: left.discoveryErr}
 	} else {
 		for _, kind := range c.client.Kinds().Resources() {
 			if kind != pods && kind.Namespaced && !kind.Unserved && kind.Allows("delete") && kind.Allows("list") {
@@ -104,17 +104,19 @@ func (c *controller) reconcile(ctx context.Context, name string) error {
 		}
 	}
 	_, err = client.EditStatus(ctx, c.client, live, func(live *corev1.Namespace) bool { return left.report(live, c.rt.Clock().Now()) })
-	if err = errors.Join(append(left.failures, left.undiscovered, client.IgnoreNotFound(err))...); err != nil || podsRemain || len(left.objects) > 0 {
+	err = errors.Join(append(left.failures, left.discoveryErr, client.IgnoreNotFound(err))...)
+	if err != nil || podsRemain || len(left.objects) > 0 {
 		return err
 	}
 	_, err = client.EditPart(ctx, c.client, live, "finalize", func(live *corev1.Namespace) bool {
-		live.Spec.Finalizers = slices.DeleteFunc(live.Spec.Finalizers, func(f corev1.FinalizerName) bool { return f == corev1.FinalizerKubernetes })
+		isOurs := func(f corev1.FinalizerName) bool { return f == corev1.FinalizerKubernetes }
+		live.Spec.Finalizers = slices.DeleteFunc(live.Spec.Finalizers, isOurs)
 		return true
 	})
 	return client.IgnoreNotFound(err)
 }
 
-// outcome is what is left of one kind after a pass.
+// outcome is what is left of one kind after its objects were deleted.
 type outcome struct {
 	remaining []catalog.Object
 	err       error
@@ -123,7 +125,8 @@ type outcome struct {
 func (c *controller) empty(ctx context.Context, kind *catalog.Kind, namespace string) outcome {
 	objects, err := c.client.List(ctx, kind, namespace)
 	if kind == catalog.For[*corev1.Pod]() {
-		// Our nodes remove a Pod at once, and the collector would edit its held dependents if they were not yet marked.
+		// Delete Pods that have finalizers first. Our nodes remove a Pod at once, and the garbage collector would then edit
+		// any of its dependents that have finalizers and are not terminating yet.
 		slices.SortStableFunc(objects, func(a, b catalog.Object) int { return len(b.GetFinalizers()) - len(a.GetFinalizers()) })
 	}
 	deleted := false
@@ -132,8 +135,9 @@ func (c *controller) empty(ctx context.Context, kind *catalog.Kind, namespace st
 			continue
 		}
 		options := metav1.DeleteOptions{PropagationPolicy: new(namespaces.Policy)}
-		if failure := client.IgnoreNotFound(c.client.Delete(ctx, client.RefTo(kind, obj), options)); err == nil {
-			err = failure
+		failure := c.client.Delete(ctx, client.RefTo(kind, obj), options)
+		if err == nil {
+			err = client.IgnoreNotFound(failure)
 		}
 		deleted = true
 	}

@@ -47,7 +47,7 @@ func TestEachNamespaceGetsItsWholePause(t *testing.T) {
 	forced.Spec.Finalizers = nil
 	clustertest.Must(namespaces.Finalize(ctx, forced, metav1.UpdateOptions{}))
 
-	// Neither the first one's timer nor a change of the contents cuts the namesake's pause short.
+	// Neither the first one's timer nor a change of the contents cuts the replacement's pause short.
 	createAndDelete("second")
 	check(contents.Delete(ctx, "first", metav1.DeleteOptions{}))
 	expectAfter(4999*time.Millisecond, 1)
@@ -60,19 +60,23 @@ func TestEachNamespaceGetsItsWholePause(t *testing.T) {
 // Kubernetes marks every Pod long before a kubelet has removed one, so its collector never edits a held Pod.
 func TestAHeldPodIsMarkedBeforeItsOwnerGoes(t *testing.T) {
 	c, ctx := clustertest.Start(t), t.Context()
-	clustertest.Must(c.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "old"}}, metav1.CreateOptions{}))
+	old := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "old"}}
+	clustertest.Must(c.CoreV1().Namespaces().Create(ctx, old, metav1.CreateOptions{}))
 	c.Settle()
 	pods := c.CoreV1().Pods("old")
 	create := func(meta metav1.ObjectMeta) *corev1.Pod {
-		return clustertest.Must(pods.Create(ctx, &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "x"}}}}, metav1.CreateOptions{}))
+		spec := corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "x"}}}
+		return clustertest.Must(pods.Create(ctx, &corev1.Pod{ObjectMeta: meta, Spec: spec}, metav1.CreateOptions{}))
 	}
-	lasting := clustertest.Must(c.CoreV1().ConfigMaps("old").Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "lasting"}}, metav1.CreateOptions{}))
+	lasting := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "lasting"}}
+	lasting = clustertest.Must(c.CoreV1().ConfigMaps("old").Create(ctx, lasting, metav1.CreateOptions{}))
 	first := create(metav1.ObjectMeta{Name: "a"})
 	for range 300 {
 		create(metav1.ObjectMeta{GenerateName: "between-"})
 	}
 	create(metav1.ObjectMeta{Name: "held", Finalizers: []string{"example.com/hold"}, OwnerReferences: []metav1.OwnerReference{
-		{APIVersion: "v1", Kind: "ConfigMap", Name: lasting.Name, UID: lasting.UID}, {APIVersion: "v1", Kind: "Pod", Name: first.Name, UID: first.UID},
+		{APIVersion: "v1", Kind: "ConfigMap", Name: lasting.Name, UID: lasting.UID},
+		{APIVersion: "v1", Kind: "Pod", Name: first.Name, UID: first.UID},
 	}})
 	c.Settle()
 	if err := c.CoreV1().Namespaces().Delete(ctx, "old", metav1.DeleteOptions{}); err != nil {

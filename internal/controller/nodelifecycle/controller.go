@@ -21,21 +21,22 @@ type controller struct {
 	nodes                  *reconcile.Cache[*corev1.Node]
 	pods                   *reconcile.Cache[*corev1.Pod]
 	podQueue               *reconcile.Queue[reconcile.Key]
-	sightings              sightings
+	taintTimes             taintTimes
 }
 
 // Register adds the node lifecycle controller to a runtime.
 func Register(rt *reconcile.Runtime) {
 	cluster := rt.Client(client.Controller("node-controller"))
 	c := &controller{
-		rt: rt, client: cluster, events: rt.Recorder(cluster, "node-controller"), evictionEvents: rt.Recorder(cluster, "taint-eviction-controller"),
-		nodes: reconcile.CacheOf[*corev1.Node](rt), pods: reconcile.CacheOf[*corev1.Pod](rt),
+		rt: rt, client: cluster, events: rt.Recorder(cluster, "node-controller"),
+		evictionEvents: rt.Recorder(cluster, "taint-eviction-controller"),
+		nodes:          reconcile.CacheOf[*corev1.Node](rt), pods: reconcile.CacheOf[*corev1.Pod](rt),
 	}
 	c.nodes.Enqueue(reconcile.NewQueue(rt, "nodelifecycle", c.syncNode))
 	c.podQueue = reconcile.NewQueue(rt, "taint-eviction", c.syncPod)
 	podsByNode := c.pods.NewIndex(func(pod *corev1.Pod) string { return pod.Spec.NodeName })
 	c.nodes.OnChange(func(old, node *corev1.Node) {
-		if node == nil || !isTroubled(node) && !isTroubled(old) {
+		if node == nil || !isDownOrTainted(node) && !isDownOrTainted(old) {
 			return
 		}
 		if old == nil || nodes.IsDown(old) != nodes.IsDown(node) || !slices.Equal(evictingTaints(old), evictingTaints(node)) {
@@ -46,8 +47,8 @@ func Register(rt *reconcile.Runtime) {
 	})
 	c.pods.OnChange(func(old, pod *corev1.Pod) {
 		if pod == nil {
-			c.spare(old)
-		} else if node := c.nodeOf(pod); isTroubled(node) {
+			c.cancelEviction(old)
+		} else if node := c.nodeOf(pod); isDownOrTainted(node) {
 			if old == nil || old.Spec.NodeName == "" {
 				c.paceEviction(pod, node)
 			}
@@ -60,8 +61,8 @@ func (c *controller) nodeOf(pod *corev1.Pod) *corev1.Node {
 	return c.nodes.Get(reconcile.Key{Name: pod.Spec.NodeName})
 }
 
-// isTroubled reports whether a node's Pods need looking after.
-func isTroubled(node *corev1.Node) bool {
+// isDownOrTainted reports whether a node's Pods may have to be marked not ready or evicted.
+func isDownOrTainted(node *corev1.Node) bool {
 	return node != nil && (nodes.IsDown(node) || len(evictingTaints(node)) > 0)
 }
 
@@ -72,8 +73,8 @@ func (c *controller) syncNode(ctx context.Context, key reconcile.Key) error {
 	}
 	now := metav1.NewTime(c.rt.Clock().Now())
 	if nodes.IsCutOff(node) && nodes.Readiness(node) != corev1.ConditionUnknown {
-		// Guarded by its version, lest a node that is back already be marked as lost for good.
-		if _, err := client.UpdateStatus(ctx, c.client, silenced(node, now)); err != nil {
+		// The resourceVersion guards this write. Otherwise a node that has already recovered could stay marked as lost.
+		if _, err := client.UpdateStatus(ctx, c.client, withUnknownStatus(node, now)); err != nil {
 			return client.IgnoreNotFound(err)
 		}
 		c.events.Normal(ctx, node, "NodeNotReady", "Node %s status is now: NodeNotReady", node.Name)
@@ -89,10 +90,11 @@ func (c *controller) syncNode(ctx context.Context, key reconcile.Key) error {
 	return client.IgnoreNotFound(err)
 }
 
-// silenced returns the node as it looks once its kubelet has stopped reporting.
-func silenced(node *corev1.Node, now metav1.Time) *corev1.Node {
+// withUnknownStatus returns a copy of the node as it looks once its kubelet has stopped reporting.
+func withUnknownStatus(node *corev1.Node, now metav1.Time) *corev1.Node {
 	node = node.DeepCopy()
-	for _, name := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeReady} {
+	reported := []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeReady}
+	for _, name := range reported {
 		nodes.SetCondition(node, corev1.NodeCondition{
 			Type: name, Status: corev1.ConditionUnknown, Reason: "NodeStatusUnknown", Message: "Kubelet stopped posting node status.",
 			LastHeartbeatTime: now, LastTransitionTime: now,

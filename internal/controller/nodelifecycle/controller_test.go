@@ -79,7 +79,8 @@ func TestTaintsFollowConditionsAndCordons(t *testing.T) {
 	expectTaints(t, c, "node.kubernetes.io/unschedulable:NoSchedule")
 	c.PatchNode("node-1", "spec: {unschedulable: false}")
 	c.PatchNode("node-1", "status: {conditions: [{type: DiskPressure, status: 'True'}, {type: Ready, status: 'False'}]}", "status")
-	expectTaints(t, c, "node.kubernetes.io/disk-pressure:NoSchedule", "node.kubernetes.io/not-ready:NoSchedule", "node.kubernetes.io/not-ready:NoExecute")
+	expectTaints(t, c,
+		"node.kubernetes.io/disk-pressure:NoSchedule", "node.kubernetes.io/not-ready:NoSchedule", "node.kubernetes.io/not-ready:NoExecute")
 	c.Expect("web", "Running app=running")
 	c.PatchNode("node-1", "status: {conditions: [{type: DiskPressure, status: 'False'}, {type: Ready, status: 'True'}]}", "status")
 	expectTaints(t, c)

@@ -16,14 +16,14 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// sightings holds when each Pod that is to be evicted was first seen under a taint. As in Kubernetes,
-// its toleration counts from then, and not from the taint's timeAdded.
-type sightings struct {
+// taintTimes records when each Pod that is due for eviction was first seen under a taint. As in Kubernetes,
+// tolerationSeconds counts from then, not from the taint's timeAdded.
+type taintTimes struct {
 	mu    sync.Mutex
 	times map[types.UID]time.Time
 }
 
-func (s *sightings) first(pod types.UID, now time.Time) time.Time {
+func (s *taintTimes) first(pod types.UID, now time.Time) time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.times == nil {
@@ -35,7 +35,7 @@ func (s *sightings) first(pod types.UID, now time.Time) time.Time {
 	return s.times[pod]
 }
 
-func (s *sightings) drop(pod types.UID) (had bool) {
+func (s *taintTimes) drop(pod types.UID) (had bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, had = s.times[pod]
@@ -55,7 +55,7 @@ func evictingTaints(node *corev1.Node) []corev1.Taint {
 	return taints
 }
 
-// tolerance returns how long a Pod may stay on a node, unless that is for ever.
+// tolerance returns how long a Pod may stay on a node. limited is false if it may stay forever.
 func tolerance(pod *corev1.Pod, node *corev1.Node) (stay time.Duration, limited bool) {
 	seconds := int64(math.MaxInt32)
 	for _, taint := range evictingTaints(node) {
@@ -69,17 +69,17 @@ func tolerance(pod *corev1.Pod, node *corev1.Node) (stay time.Duration, limited 
 	return time.Duration(seconds) * time.Second, limited
 }
 
-// paceEviction gives a second to a controller's Pod that arrives on a node where it may not stay. Its
-// replacement will do the same, and with no rate limits the cluster would never settle.
+// paceEviction delays by one second the eviction of a controller's Pod that lands on a node where it may not stay.
+// Its replacement will land there too, so with no rate limit the cluster would never settle.
 func (c *controller) paceEviction(pod *corev1.Pod, node *corev1.Node) {
 	if stay, limited := tolerance(pod, node); limited && stay == 0 && metav1.GetControllerOfNoCopy(pod) != nil {
-		c.sightings.first(pod.UID, c.rt.Clock().Now().Add(time.Second))
+		c.taintTimes.first(pod.UID, c.rt.Clock().Now().Add(time.Second))
 	}
 }
 
-// spare calls off a Pod's eviction, and reports whether one was planned.
-func (c *controller) spare(pod *corev1.Pod) bool {
-	planned := c.sightings.drop(pod.UID)
+// cancelEviction cancels a Pod's eviction, and reports whether one was scheduled.
+func (c *controller) cancelEviction(pod *corev1.Pod) bool {
+	planned := c.taintTimes.drop(pod.UID)
 	if planned {
 		c.podQueue.CancelTimer(reconcile.KeyOf(pod))
 	}
@@ -103,20 +103,21 @@ func (c *controller) syncPod(ctx context.Context, key reconcile.Key) error {
 	}
 	stay, limited := tolerance(pod, node)
 	if !limited {
-		if c.spare(pod) {
+		if c.cancelEviction(pod) {
 			c.evictionEvents.Normal(ctx, pod, "TaintManagerEviction", "Cancelling deletion of Pod %s", key)
 		}
 		return nil
 	}
-	if due := c.sightings.first(pod.UID, now).Add(stay); due.After(now) {
+	if due := c.taintTimes.first(pod.UID, now).Add(stay); due.After(now) {
 		c.podQueue.AddAt(key, due)
 		return nil
 	}
 	c.evictionEvents.Normal(ctx, pod, "TaintManagerEviction", "Marking for deletion Pod %s", key)
 	if _, err := client.EditStatus(ctx, c.client, pod, func(live *corev1.Pod) bool {
 		return pods.SetCondition(live, corev1.PodCondition{
-			Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(now), ObservedGeneration: live.Generation,
-			Reason: "DeletionByTaintManager", Message: "Taint manager: deleting due to NoExecute taint",
+			Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(now),
+			ObservedGeneration: live.Generation,
+			Reason:             "DeletionByTaintManager", Message: "Taint manager: deleting due to NoExecute taint",
 		})
 	}); err != nil {
 		return client.IgnoreNotFound(err)
@@ -132,7 +133,8 @@ func (c *controller) markNotReady(ctx context.Context, pod *corev1.Pod, now time
 	if err != nil {
 		return err
 	}
-	// If the node came back just before the write, its kubelet has looked already and will not undo it.
+	// If the node recovered just before the write, its kubelet has already synced the Pod, so we must undo the write
+	// ourselves.
 	c.rt.Sync()
 	if node := c.nodeOf(pod); node != nil && !nodes.IsDown(node) {
 		marked.Status = pod.Status

@@ -16,7 +16,7 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// quarantine is how long a Pod waits for a Node that was missing when the Pod came, and may yet join.
+// quarantine is how long to wait for a Node that was missing when its Pod appeared, in case it joins.
 const quarantine = 40 * time.Second
 
 type controller struct {
@@ -27,15 +27,15 @@ type controller struct {
 	queue  *reconcile.Queue[reconcile.Key]
 
 	mu sync.Mutex
-	// due holds when to give up on the Node of each Pod that has none.
+	// due holds, for each Pod whose Node is missing, when to delete the Pod.
 	due map[reconcile.Key]time.Time
 }
 
-// removalPatience lets a delete that is under way make its second write. Webhooks would otherwise hear of
-// writes to the Pod that Kubernetes, which looks only every 20 s, does not make.
-const removalPatience = 5 * time.Second
+// removalTimeout gives a delete that is in progress time to make its second write. Otherwise webhooks would see
+// writes to the Pod that Kubernetes, which checks only every 20 s, does not make.
+const removalTimeout = 5 * time.Second
 
-// Register adds the Pod collector to a runtime.
+// Register adds the Pod garbage collector to a runtime.
 func Register(rt *reconcile.Runtime) {
 	c := &controller{
 		rt: rt, client: rt.Client(client.Controller("pod-garbage-collector")), due: map[reconcile.Key]time.Time{},
@@ -49,16 +49,16 @@ func Register(rt *reconcile.Runtime) {
 		}
 		for _, pod := range podsByNode.Get(reconcile.Latest(old, node).Name) {
 			key := reconcile.KeyOf(pod)
-			c.pardon(key)
+			c.cancelDeletion(key)
 			if node == nil {
-				c.condemn(key, 0)
+				c.scheduleDeletion(key, 0)
 			}
 			c.queue.Add(key)
 		}
 	})
 	c.pods.OnChange(func(old, pod *corev1.Pod) {
 		if pod == nil {
-			c.pardon(reconcile.KeyOf(old))
+			c.cancelDeletion(reconcile.KeyOf(old))
 			if pods.IsHalfRemoved(old) {
 				c.queue.CancelTimer(reconcile.KeyOf(old))
 			}
@@ -67,10 +67,10 @@ func Register(rt *reconcile.Runtime) {
 		key, node := reconcile.KeyOf(pod), c.nodeOf(pod)
 		switch {
 		case pod.Spec.NodeName != "" && node == nil:
-			c.condemn(key, quarantine)
+			c.scheduleDeletion(key, quarantine)
 			c.queue.Add(key)
 		case isAbandoned(pod, node) && old != nil && pods.IsHalfRemoved(pod):
-			c.queue.AddAfter(key, removalPatience)
+			c.queue.AddAfter(key, removalTimeout)
 		case isAbandoned(pod, node):
 			c.queue.Add(key)
 		}
@@ -81,7 +81,7 @@ func (c *controller) nodeOf(pod *corev1.Pod) *corev1.Node {
 	return c.nodes.Get(reconcile.Key{Name: pod.Spec.NodeName})
 }
 
-func (c *controller) condemn(key reconcile.Key, after time.Duration) {
+func (c *controller) scheduleDeletion(key reconcile.Key, after time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if _, already := c.due[key]; !already {
@@ -89,16 +89,16 @@ func (c *controller) condemn(key reconcile.Key, after time.Duration) {
 	}
 }
 
-func (c *controller) pardon(key reconcile.Key) {
+func (c *controller) cancelDeletion(key reconcile.Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if _, condemned := c.due[key]; condemned {
+	if _, scheduled := c.due[key]; scheduled {
 		delete(c.due, key)
 		c.queue.CancelTimer(key)
 	}
 }
 
-// isAbandoned reports whether a Pod is terminating with no kubelet to see it off.
+// isAbandoned reports whether a Pod is terminating and has no kubelet to finish its deletion.
 func isAbandoned(pod *corev1.Pod, node *corev1.Node) bool {
 	return pod.DeletionTimestamp != nil && (pod.Spec.NodeName == "" || nodes.IsOutOfService(node))
 }
@@ -127,8 +127,9 @@ func (c *controller) sync(ctx context.Context, key reconcile.Key) error {
 		live.Status.Phase, live.Status.ObservedGeneration = corev1.PodFailed, live.Generation
 		if orphaned {
 			pods.SetCondition(live, corev1.PodCondition{
-				Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(now), ObservedGeneration: live.Generation,
-				Reason: "DeletionByPodGC", Message: "PodGC: node no longer exists",
+				Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(now),
+				ObservedGeneration: live.Generation,
+				Reason:             "DeletionByPodGC", Message: "PodGC: node no longer exists",
 			})
 		}
 		return true

@@ -41,7 +41,7 @@ func Register(rt *reconcile.Runtime) {
 	}))
 }
 
-// kinds answers the type checker's two questions.
+// kinds is the type checker's RESTMapper and SchemaResolver.
 type kinds struct {
 	meta.RESTMapper
 	ctx     context.Context

@@ -13,8 +13,8 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// census counts each set's Pods as they change, so that a turn need not look at them all. It counts
-// by labels and time of readiness, and so holds whatever the set's spec becomes.
+// census counts each set's Pods as they change, so that a reconcile need not list them. It groups them by labels and
+// by the time they became ready, so the counts stay valid when the set's spec changes.
 type census struct {
 	ownerKind string
 
@@ -28,7 +28,7 @@ type owner struct {
 	uid       types.UID
 }
 
-// cohort is the unfinished Pods of one set that have the same labels: as a rule, all of them.
+// cohort counts one set's unfinished Pods that have the same labels. Most sets have one cohort.
 type cohort struct {
 	owner               owner
 	name                string
@@ -100,19 +100,21 @@ func (c *census) add(m member, n int32) {
 		group.active += n
 	}
 	if m.ready {
-		if group.readySince[m.since] += n; group.readySince[m.since] == 0 {
+		group.readySince[m.since] += n
+		if group.readySince[m.since] == 0 {
 			delete(group.readySince, m.since)
 		}
 	}
 	if group.active+group.terminating > 0 {
 		return
 	}
-	if delete(c.cohorts[group.owner], group.name); len(c.cohorts[group.owner]) == 0 {
+	delete(c.cohorts[group.owner], group.name)
+	if len(c.cohorts[group.owner]) == 0 {
 		delete(c.cohorts, group.owner)
 	}
 }
 
-// tally is a set's Pods in numbers. All but unmatched count only those that its selector matches.
+// tally holds a set's Pod counts. All but unmatched count only the Pods that its selector matches.
 type tally struct {
 	active, fullyLabeled, ready, available, terminating, unmatched int32
 	// nextAvailable is when a Pod will next become available, if any will.

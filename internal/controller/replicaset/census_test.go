@@ -19,18 +19,22 @@ func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.Int
 
 func TestCensusAgreesWithARecountAndForgetsWhatHasGone(t *testing.T) {
 	random, now := rand.New(rand.NewPCG(1, 2)), time.Unix(1000, 0)
-	set, selected, full := &metav1.ObjectMeta{Namespace: "here", UID: "mine"}, labels.Set{"app": "web"}, labels.Set{"app": "web", "tier": "front"}
+	set := &metav1.ObjectMeta{Namespace: "here", UID: "mine"}
+	selected, full := labels.Set{"app": "web"}, labels.Set{"app": "web", "tier": "front"}
 	s := spec{minReadySeconds: 2, template: &corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: full}}}
 	randomPod := func(name string) *corev1.Pod {
 		return &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: "here", Name: name, Labels: oneOf(random, selected, full, nil), DeletionTimestamp: oneOf(random, nil, nil, &metav1.Time{}),
-				OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", UID: oneOf[types.UID](random, "mine", "mine", "other"), Controller: ptr.To(random.IntN(8) > 0)}},
+				OwnerReferences: []metav1.OwnerReference{{
+					Kind: "ReplicaSet", UID: oneOf[types.UID](random, "mine", "mine", "other"), Controller: ptr.To(random.IntN(8) > 0),
+				}},
 			},
 			Status: corev1.PodStatus{
 				Phase: oneOf(random, corev1.PodPending, corev1.PodRunning, corev1.PodFailed),
 				Conditions: []corev1.PodCondition{{
-					Type: corev1.PodReady, Status: oneOf(random, corev1.ConditionTrue, corev1.ConditionFalse), LastTransitionTime: metav1.Unix(1000-random.Int64N(4), 0),
+					Type: corev1.PodReady, Status: oneOf(random, corev1.ConditionTrue, corev1.ConditionFalse),
+					LastTransitionTime: metav1.Unix(1000-random.Int64N(4), 0),
 				}},
 			},
 		}

@@ -22,7 +22,7 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// object lets a missing set be told from one that exists.
+// object is comparable so that a set can be checked for nil.
 type object interface {
 	catalog.Object
 	comparable
@@ -69,7 +69,7 @@ func (c *controller[T]) reconcile(ctx context.Context, key reconcile.Key) error 
 	}
 	reason, failure := c.scale(ctx, set, int(found.active))
 
-	// The status is of the Pods as found. What this turn did to them brings on another.
+	// The status describes the Pods as they were before scaling. Creating or deleting any triggers another reconcile.
 	before, status := c.status(set), c.statusOf(set, found)
 	status.Conditions = withFailure(before.Conditions, reason, failure, c.clock.Now())
 	if !equality.Semantic.DeepEqual(before, status) {
@@ -84,13 +84,13 @@ func (c *controller[T]) reconcile(ctx context.Context, key reconcile.Key) error 
 	return nil
 }
 
-// claim adopts and releases active Pods, if any call for it, and counts those that the set has then.
+// claim adopts and releases active Pods where needed, and then counts the set's Pods.
 func (c *controller[T]) claim(ctx context.Context, set T) (tally, error) {
 	terms := adopt.Terms[*corev1.Pod]{Selector: c.selector(set), Skip: func(pod *corev1.Pod) bool { return !pods.IsActive(pod) }}
-	isStray := func(pod *corev1.Pod) bool { return pods.IsActive(pod) && terms.Match(pod) }
-	// Counted before the strays are sought, a Pod that is orphaned meanwhile is never missed.
+	isOrphan := func(pod *corev1.Pod) bool { return pods.IsActive(pod) && terms.Match(pod) }
+	// Count before looking for orphans, so that a Pod which is orphaned in between is not missed.
 	found := c.census.tally(set, c.spec(set), terms.Selector, c.clock.Now())
-	if set.GetDeletionTimestamp() != nil || found.unmatched == 0 && !slices.ContainsFunc(c.pods.Uncontrolled(set.GetNamespace()), isStray) {
+	if set.GetDeletionTimestamp() != nil || found.unmatched == 0 && !slices.ContainsFunc(c.pods.Uncontrolled(set.GetNamespace()), isOrphan) {
 		return found, nil
 	}
 	if _, err := adopt.Claim(ctx, c.client, c.pods, set, terms); err != nil {
@@ -100,14 +100,14 @@ func (c *controller[T]) claim(ctx context.Context, set T) (tally, error) {
 	return c.census.tally(set, c.spec(set), terms.Selector, c.clock.Now()), nil
 }
 
-// scale returns, with an error, the reason that the ReplicaFailure condition gives for it.
+// scale creates or deletes Pods. If it fails, reason is the one for the ReplicaFailure condition.
 func (c *controller[T]) scale(ctx context.Context, set T, active int) (reason string, err error) {
 	missing := c.spec(set).replicas - active
 	switch {
 	case missing == 0 || set.GetDeletionTimestamp() != nil:
 		return "", nil
 	case missing > 0:
-		return "FailedCreate", c.grow(ctx, set, min(missing, podcontrol.MaxPerTurn))
+		return "FailedCreate", c.grow(ctx, set, min(missing, podcontrol.MaxPerReconcile))
 	default:
 		return "FailedDelete", c.shrink(ctx, set)
 	}
@@ -126,7 +126,7 @@ func (c *controller[T]) grow(ctx context.Context, set T, by int) error {
 	return nil
 }
 
-// shrink tries every Pod, so that one that is protected does not keep the others.
+// shrink deletes surplus Pods. It continues after an error, so that one protected Pod does not block the others.
 func (c *controller[T]) shrink(ctx context.Context, set T) (first error) {
 	selector := c.selector(set)
 	active := slices.DeleteFunc(c.pods.ControlledBy(set.GetNamespace(), set.GetUID()), func(pod *corev1.Pod) bool {
@@ -134,26 +134,27 @@ func (c *controller[T]) shrink(ctx context.Context, set T) (first error) {
 	})
 	by := len(active) - c.spec(set).replicas
 	if by < len(active) {
-		sortForDeletion(active, c.crowding(set), c.clock.Now())
+		sortForDeletion(active, c.podsPerNode(set), c.clock.Now())
 	}
 	for i := 0; i < by && c.isCurrent(set) && ctx.Err() == nil; i++ {
-		if err := c.control.Delete(ctx, set, active[i]); first == nil {
+		err := c.control.Delete(ctx, set, active[i])
+		if first == nil {
 			first = err
 		}
 	}
 	return first
 }
 
-// isCurrent lets a long turn end early when the set is changed or deleted, which queues it again.
+// isCurrent reports whether the set is unchanged, so that a long reconcile can stop early. A change requeues the set.
 func (c *controller[T]) isCurrent(set T) bool {
 	var none T
 	now := c.sets.Get(reconcile.KeyOf(set))
 	return now != none && now.GetUID() == set.GetUID() && now.GetGeneration() == set.GetGeneration()
 }
 
-// crowding counts on each node the active Pods of all the sets that share this one's controller. As
-// in Kubernetes, a set that has no controller takes no account of nodes.
-func (c *controller[T]) crowding(set T) map[string]int {
+// podsPerNode counts, by node, the active Pods of all sets that have the same controller as this one. As in
+// Kubernetes, a set with no controller ignores nodes.
+func (c *controller[T]) podsPerNode(set T) map[string]int {
 	owner := metav1.GetControllerOfNoCopy(set)
 	if owner == nil {
 		return nil

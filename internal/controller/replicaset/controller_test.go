@@ -43,7 +43,8 @@ func (f fixture) status() appsv1.ReplicaSetStatus {
 }
 
 func (f fixture) scale(replicas string) {
-	clustertest.Must(f.sets.Patch(f.t.Context(), "web", types.MergePatchType, []byte(`{"spec":{"replicas":`+replicas+`}}`), metav1.PatchOptions{}))
+	patch := []byte(`{"spec":{"replicas":` + replicas + `}}`)
+	clustertest.Must(f.sets.Patch(f.t.Context(), "web", types.MergePatchType, patch, metav1.PatchOptions{}))
 }
 
 func (f fixture) pods() []corev1.Pod {
@@ -68,7 +69,8 @@ func TestPodsBecomeAvailableEachAtItsOwnTime(t *testing.T) {
 
 func TestTerminatingPodIsCountedApartAndReplacedAtOnce(t *testing.T) {
 	// With no node to confirm it, the deletion of a bound Pod lasts.
-	f := start(t, 1, func(spec *appsv1.ReplicaSetSpec) { spec.Template.Spec.NodeName = "away" }, kinship.WithControllers("replicaset", "serviceaccount"))
+	onMissingNode := func(spec *appsv1.ReplicaSetSpec) { spec.Template.Spec.NodeName = "away" }
+	f := start(t, 1, onMissingNode, kinship.WithControllers("replicaset", "serviceaccount"))
 	if err := f.CoreV1().Pods("default").Delete(t.Context(), f.pods()[0].Name, metav1.DeleteOptions{}); err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +94,8 @@ func TestRefusedPodsAreRetriedWithBackOff(t *testing.T) {
 	f := start(t, math.MaxInt32, func(spec *appsv1.ReplicaSetSpec) { spec.Template.Spec.ServiceAccountName = "robot" })
 	attempts := func() (total int32) {
 		f.Settle()
-		for _, event := range clustertest.Must(f.CoreV1().Events("default").List(t.Context(), metav1.ListOptions{FieldSelector: "reason=FailedCreate"})).Items {
+		failedCreates := metav1.ListOptions{FieldSelector: "reason=FailedCreate"}
+		for _, event := range clustertest.Must(f.CoreV1().Events("default").List(t.Context(), failedCreates)).Items {
 			total += event.Count
 		}
 		return total
@@ -121,7 +124,7 @@ func TestHugeSetReportsProgressAndCanBeScaledBack(t *testing.T) {
 	changes := clustertest.Must(f.sets.Watch(t.Context(), metav1.ListOptions{}))
 	defer changes.Stop()
 	for change := range changes.ResultChan() {
-		if change.Type != watch.Error && change.Object.(*appsv1.ReplicaSet).Status.Replicas >= podcontrol.MaxPerTurn {
+		if change.Type != watch.Error && change.Object.(*appsv1.ReplicaSet).Status.Replicas >= podcontrol.MaxPerReconcile {
 			break
 		}
 	}

@@ -12,10 +12,10 @@ import (
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
-// worth is why a Pod should stay, the weightiest reason first. The Pod with the least goes first.
-type worth [9]int32
+// rank holds the reasons to keep a Pod, most important first. The Pod with the lowest rank is deleted first.
+type rank [9]int32
 
-func worthOf(pod *corev1.Pod, onNode map[string]int, now time.Time) worth {
+func rankOf(pod *corev1.Pod, onNode map[string]int, now time.Time) rank {
 	var assigned, ready, readyFor int32
 	if pod.Spec.NodeName != "" {
 		assigned = 1
@@ -24,7 +24,7 @@ func worthOf(pod *corev1.Pod, onNode map[string]int, now time.Time) worth {
 		ready, readyFor = 1, roughAge(pods.Condition(pod, corev1.PodReady).LastTransitionTime.Time, now)
 	}
 	restarts, sidecarRestarts := mostRestarts(pod)
-	return worth{
+	return rank{
 		assigned,
 		int32(slices.Index([]corev1.PodPhase{corev1.PodUnknown, corev1.PodRunning}, pod.Status.Phase)),
 		ready,
@@ -37,19 +37,19 @@ func worthOf(pod *corev1.Pod, onNode map[string]int, now time.Time) worth {
 	}
 }
 
-// sortForDeletion puts first the Pods that a set should give up first. UIDs decide between equals,
-// so that, as in Kubernetes, no test can rely on which of them goes.
+// sortForDeletion sorts Pods in the order in which a set should delete them. UIDs break ties, so that, as in
+// Kubernetes, no test can rely on which of two equal Pods goes.
 func sortForDeletion(active []*corev1.Pod, onNode map[string]int, now time.Time) {
 	type candidate struct {
-		worth worth
-		pod   *corev1.Pod
+		rank rank
+		pod  *corev1.Pod
 	}
 	candidates := make([]candidate, len(active))
 	for i, pod := range active {
-		candidates[i] = candidate{worthOf(pod, onNode, now), pod}
+		candidates[i] = candidate{rankOf(pod, onNode, now), pod}
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int {
-		if order := slices.Compare(a.worth[:], b.worth[:]); order != 0 {
+		if order := slices.Compare(a.rank[:], b.rank[:]); order != 0 {
 			return order
 		}
 		return cmp.Compare(a.pod.UID, b.pod.UID)
@@ -59,7 +59,7 @@ func sortForDeletion(active []*corev1.Pod, onNode map[string]int, now time.Time)
 	}
 }
 
-// roughAge is an age on a scale of powers of two, on which Pods of about one age are equals.
+// roughAge returns an age on a log2 scale, so that Pods of about the same age compare equal.
 func roughAge(since, now time.Time) int32 {
 	if since.IsZero() {
 		return -1
@@ -72,7 +72,7 @@ func deletionCost(pod *corev1.Pod) int32 {
 	if !ok {
 		return 0
 	}
-	cost, _ := strconv.ParseInt(text, 10, 32) // Validation has refused all else.
+	cost, _ := strconv.ParseInt(text, 10, 32) // Validation has rejected invalid values.
 	return int32(cost)
 }
 

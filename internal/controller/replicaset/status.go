@@ -20,8 +20,8 @@ func (c *controller[T]) statusOf(set T, t tally) appsv1.ReplicaSetStatus {
 	return status
 }
 
-// withFailure returns the conditions after a turn. ReplicaFailure keeps its first message while the
-// failures last: each may name another Pod, and writing it would cut the back-off short.
+// withFailure returns the conditions after a reconcile. ReplicaFailure keeps its first message while the failures
+// last, because each may name another Pod, and a status write would cut the back-off short.
 func withFailure(conditions []appsv1.ReplicaSetCondition, reason string, failure error, now time.Time) []appsv1.ReplicaSetCondition {
 	isFailure := func(c appsv1.ReplicaSetCondition) bool { return c.Type == appsv1.ReplicaSetReplicaFailure }
 	conditions = slices.Clone(conditions)

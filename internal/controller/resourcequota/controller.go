@@ -25,8 +25,8 @@ type controller struct {
 	quotas *reconcile.Cache[*corev1.ResourceQuota]
 	queue  *reconcile.Queue[reconcile.Key]
 
-	// mu guards accounts, each account's map of ledgers, and each ledger's news. All else in an account
-	// belongs to its quota's turn.
+	// mu guards accounts, each account's map of ledgers, and each ledger's pending changes. Only the quota's own
+	// reconcile uses the rest of an account.
 	mu sync.Mutex
 	// accounts is by namespace, then by the quota's name.
 	accounts map[string]map[string]*account
@@ -34,7 +34,7 @@ type controller struct {
 
 // An account has a ledger for each kind that one quota limits.
 type account struct {
-	// spec and kinds are those for which the ledgers were chosen. kinds is nil while one is missing.
+	// spec and kinds are what the ledgers were chosen for. kinds is nil while a ledger is missing.
 	spec    *corev1.ResourceQuotaSpec
 	kinds   *catalog.Catalog
 	ledgers map[schema.GroupResource]*ledger
@@ -48,7 +48,7 @@ func Register(rt *reconcile.Runtime) {
 	}
 	c.queue = reconcile.NewQueue(rt, "resourcequota", c.reconcile)
 	c.quotas.Enqueue(c.queue)
-	// What these cost depends on more than metadata, and the creates and updates of a cached kind come whole.
+	// The usage of these kinds depends on more than metadata. Caching them makes the feed deliver their full objects.
 	reconcile.CacheOf[*corev1.Pod](rt)
 	reconcile.CacheOf[*corev1.Service](rt)
 	reconcile.CacheOf[*corev1.PersistentVolumeClaim](rt)
@@ -80,21 +80,21 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	}
 	a := c.open(key)
 	// A kind that cannot be listed does not keep the others from being counted.
-	unlisted := c.chooseLedgers(ctx, a, q)
+	listErr := c.chooseLedgers(ctx, a, q)
 	_, differs, err := c.status(a, q)
 	if differs {
 		_, err = c.client.Edit(ctx, client.RefTo(catalog.Of(q), q), "status", func(obj catalog.Object) (changed bool, err error) {
-			// By now each write that was charged has ended, so this count misses none of them.
+			// Every write that admission has charged has finished by now, so this count misses none of them.
 			c.rt.Sync()
 			live := obj.(*corev1.ResourceQuota)
 			if !sameScopes(a.spec, &live.Spec) || !amounts.Equals(a.spec.Hard, live.Spec.Hard) {
-				return false, nil // That change brings another turn.
+				return false, nil // That change triggers another reconcile.
 			}
 			live.Status, changed, err = c.status(a, live)
 			return changed, err
 		})
 	}
-	if err = errors.Join(unlisted, client.IgnoreNotFound(err)); err != nil {
+	if err = errors.Join(listErr, client.IgnoreNotFound(err)); err != nil {
 		return fmt.Errorf("count the usage of %s: %w", key, err)
 	}
 	return nil
@@ -118,7 +118,8 @@ func (c *controller) close(key reconcile.Key) {
 	c.queue.CancelTimer(key)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if delete(c.accounts[key.Namespace], key.Name); len(c.accounts[key.Namespace]) == 0 {
+	delete(c.accounts[key.Namespace], key.Name)
+	if len(c.accounts[key.Namespace]) == 0 {
 		delete(c.accounts, key.Namespace)
 	}
 }
@@ -148,7 +149,7 @@ func (c *controller) chooseLedgers(ctx context.Context, a *account, q *corev1.Re
 		}
 		ledgers[kind.GroupResource()] = l
 	}
-	// A ledger takes news from before its list is read, so that no change falls between the two.
+	// A ledger starts receiving changes before its kind is listed, so that no change is missed in between.
 	c.mu.Lock()
 	a.ledgers = ledgers
 	c.mu.Unlock()
@@ -164,16 +165,16 @@ func (c *controller) chooseLedgers(ctx context.Context, a *account, q *corev1.Re
 	return errors.Join(errs...)
 }
 
-// status returns what the quota's status should be, and whether it is something else. As in Kubernetes,
-// a resource that nothing measures keeps the usage that it has, which at first is none.
+// status computes the quota's status, and reports whether it differs from the stored one. As in Kubernetes, a
+// resource with no evaluator keeps its current usage, which is initially unset.
 func (c *controller) status(a *account, q *corev1.ResourceQuota) (status corev1.ResourceQuotaStatus, differs bool, err error) {
 	limited, measured := amounts.ResourceNames(q.Spec.Hard), corev1.ResourceList{}
 	for _, l := range a.ledgers {
 		c.mu.Lock()
-		news := l.news
-		l.news = nil
+		pending := l.pending
+		l.pending = nil
 		c.mu.Unlock()
-		if err := l.update(news, c.rt.Clock().Now()); err != nil {
+		if err := l.update(pending, c.rt.Clock().Now()); err != nil {
 			return status, false, err
 		}
 		if !l.nextLapse.IsZero() {

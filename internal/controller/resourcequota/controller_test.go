@@ -47,7 +47,8 @@ func (f fixture) limit(hard string) {
 }
 
 func (f fixture) patchQuota(patch string, subresource ...string) {
-	clustertest.Must(f.CoreV1().ResourceQuotas("default").Patch(f.t.Context(), "quota", types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...))
+	quotas := f.CoreV1().ResourceQuotas("default")
+	clustertest.Must(quotas.Patch(f.t.Context(), "quota", types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...))
 }
 
 func (f fixture) expectUsed(words string) {
@@ -62,11 +63,13 @@ func (f fixture) expectUsed(words string) {
 }
 
 func podSpec(requests string) corev1.PodSpec {
-	return corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app:1", Resources: corev1.ResourceRequirements{Requests: amounts(requests)}}}}
+	resources := corev1.ResourceRequirements{Requests: amounts(requests)}
+	return corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app:1", Resources: resources}}}
 }
 
 func (f fixture) create(name string, spec corev1.PodSpec) error {
-	_, err := f.CoreV1().Pods("default").Create(f.t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}
+	_, err := f.CoreV1().Pods("default").Create(f.t.Context(), pod, metav1.CreateOptions{})
 	return err
 }
 
@@ -117,7 +120,7 @@ func TestConcurrentCreatesFillAQuotaExactly(t *testing.T) {
 	f.expectUsed("pods=100")
 }
 
-// Deletes and refused namesakes keep the controller recounting while others are being charged.
+// Deletes and refused duplicates keep the controller recounting while others are being charged.
 func TestRecountsNeverLetAQuotaBeOvershot(t *testing.T) {
 	const limit = 4
 	f := start(t, "resourcequota")
@@ -161,7 +164,7 @@ func TestAChargeForAFailedCreateIsGivenBack(t *testing.T) {
 	f.limit("pods=2")
 	f.mustCreate("web", podSpec(""))
 	if err := f.create("web", podSpec("")); !apierrors.IsAlreadyExists(err) {
-		t.Fatalf("create a namesake: %v", err)
+		t.Fatalf("create a duplicate: %v", err)
 	}
 	f.expectUsed("pods=1")
 	f.patchQuota(`{"status": {"used": {"pods": 0}}}`, "status")

@@ -1,5 +1,5 @@
-// Package rootca keeps the ConfigMap kube-root-ca.crt, by which Pods trust the API server, in every
-// active namespace.
+// Package rootca publishes the ConfigMap kube-root-ca.crt in every active namespace. It holds the CA bundle that Pods
+// use to verify the API server.
 package rootca
 
 import (
@@ -21,11 +21,11 @@ const (
 	description           = "The certificate authority by which to trust this cluster's API server."
 )
 
-// Register adds the publisher of a PEM certificate to a runtime.
-func Register(rt *reconcile.Runtime, authority []byte) {
+// Register adds to a runtime the controller that publishes a PEM CA bundle.
+func Register(rt *reconcile.Runtime, caBundle []byte) {
 	cluster := rt.Client(client.Controller("root-ca-cert-publisher"))
 	namespaces := reconcile.CacheOf[*corev1.Namespace](rt)
-	data := map[string]string{corev1.ServiceAccountRootCAKey: string(authority)}
+	data := map[string]string{corev1.ServiceAccountRootCAKey: string(caBundle)}
 	queue := reconcile.NewQueue(rt, "root-ca-cert-publisher", func(ctx context.Context, key reconcile.Key) error {
 		if namespace := namespaces.Get(key); namespace == nil || namespace.DeletionTimestamp != nil {
 			return nil
@@ -33,7 +33,7 @@ func Register(rt *reconcile.Runtime, authority []byte) {
 		return publish(ctx, cluster, key.Name, data)
 	})
 	namespaces.Enqueue(queue)
-	// A cache would hold every ConfigMap whole, for the sake of one in each namespace.
+	// Watch metadata only. A cache would hold every ConfigMap in full, and we need just one in each namespace.
 	configMaps := catalog.For[*corev1.ConfigMap]()
 	rt.OnMetadata(func(change client.Change) {
 		if change.Kind == configMaps && change.Object.GetName() == pods.RootCAConfigMap {

@@ -1,6 +1,6 @@
-// Package roster remembers, between turns, which Pods an owner has in each slot: a StatefulSet's
-// ordinals, or a DaemonSet's nodes. These controllers may act on one Pod a turn, so a turn must cost
-// what has changed, or n Pods would cost n².
+// Package roster remembers, between reconciles, which Pods an owner has in each slot. A slot is a StatefulSet's
+// ordinal or a DaemonSet's node. These controllers may act on only one Pod in each reconcile, so a reconcile must
+// look only at what has changed, or n Pods would cost O(n²).
 package roster
 
 import (
@@ -37,9 +37,9 @@ type Book[K cmp.Ordered, S any] struct {
 	rosters map[reconcile.Key]*Roster[K, S]
 }
 
-// Roster is one owner's Pods. Only that owner's turn may use it.
+// Roster holds one owner's Pods. Only that owner's reconcile may use it.
 type Roster[K cmp.Ordered, S any] struct {
-	// State is the controller's. It lasts as long as the owner.
+	// State is for the controller's own use. It is kept as long as the owner exists.
 	State S
 
 	book    *Book[K, S]
@@ -67,7 +67,7 @@ func NewBook[K cmp.Ordered, S any, O catalog.Object](rt *reconcile.Runtime, c cl
 		rosters: map[reconcile.Key]*Roster[K, S]{},
 	}
 	owners, kindName := reconcile.CacheOf[O](rt), catalog.For[O]().Name
-	// This handler comes first, so that the note is there when the turn starts.
+	// Register this before adopt.Watch, so that the change is recorded before the reconcile starts.
 	b.pods.OnChange(func(old, pod *corev1.Pod) {
 		was, is := controllerOf(old), controllerOf(pod)
 		for _, controller := range [...]*metav1.OwnerReference{was, is} {
@@ -103,7 +103,7 @@ func (b *Book[K, S]) touchPod(owner reconcile.Key, name string) {
 	}
 }
 
-// Touch makes a slot count as changed in the owner's next turn. It does not queue the owner.
+// Touch marks a slot as changed for the owner's next reconcile. It does not enqueue the owner.
 func (b *Book[K, S]) Touch(owner reconcile.Key, slot K) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -122,7 +122,9 @@ func (b *Book[K, S]) Forget(owner reconcile.Key) {
 
 // Open returns the owner's roster, up to date, and the slots that have changed since the last call
 // that succeeded. It adopts and releases Pods by the terms.
-func (b *Book[K, S]) Open(ctx context.Context, owner catalog.Object, terms adopt.Terms[*corev1.Pod]) (*Roster[K, S], map[K]struct{}, error) {
+func (b *Book[K, S]) Open(
+	ctx context.Context, owner catalog.Object, terms adopt.Terms[*corev1.Pod],
+) (*Roster[K, S], map[K]struct{}, error) {
 	r, touched, changed := b.takeNotes(owner)
 	for name := range touched {
 		pod := b.pods.Get(reconcile.Key{Namespace: r.key.Namespace, Name: name})
@@ -146,7 +148,7 @@ func (b *Book[K, S]) Open(ctx context.Context, owner catalog.Object, terms adopt
 			}
 			return nil, nil, fmt.Errorf("claim Pods: %w", err)
 		}
-		// Any Pod that the roster has too many has been touched meanwhile.
+		// Any Pod that the roster should no longer have was touched meanwhile, so the next call removes it.
 		for _, pod := range claimed {
 			r.replace(pod.Name, pod, changed)
 		}
@@ -174,7 +176,7 @@ func (b *Book[K, S]) takeNotes(owner catalog.Object) (r *Roster[K, S], pods map[
 	return r, pods, slots
 }
 
-// replace puts a Pod, or nothing, in the place of the one that has the name.
+// replace stores pod under the name, or removes that entry if pod is nil.
 func (r *Roster[K, S]) replace(name string, pod *corev1.Pod, changed map[K]struct{}) {
 	old := r.byName[name]
 	if old == pod {
@@ -184,10 +186,12 @@ func (r *Roster[K, S]) replace(name string, pod *corev1.Pod, changed map[K]struc
 		slot, revision := r.book.slotOf(old), old.Labels[appsv1.ControllerRevisionHashLabelKey]
 		changed[slot] = struct{}{}
 		delete(r.byName, name)
-		if r.bySlot[slot] = slices.DeleteFunc(r.bySlot[slot], func(peer *corev1.Pod) bool { return peer == old }); len(r.bySlot[slot]) == 0 {
+		r.bySlot[slot] = slices.DeleteFunc(r.bySlot[slot], func(peer *corev1.Pod) bool { return peer == old })
+		if len(r.bySlot[slot]) == 0 {
 			delete(r.bySlot, slot)
 		}
-		if r.revisions[revision]--; r.revisions[revision] == 0 {
+		r.revisions[revision]--
+		if r.revisions[revision] == 0 {
 			delete(r.revisions, revision)
 		}
 	}
@@ -206,7 +210,7 @@ func (r *Roster[K, S]) Slots() map[K][]*corev1.Pod { return r.bySlot }
 // Uses reports whether any Pod has this value in its label controller-revision-hash.
 func (r *Roster[K, S]) Uses(revision string) bool { return r.revisions[revision] > 0 }
 
-// Revisit gives the owner a turn at a time, in which the slot counts as changed. A zero time does nothing.
+// Revisit requeues the owner at the given time, with the slot marked as changed. A zero time does nothing.
 func (r *Roster[K, S]) Revisit(slot K, at time.Time) {
 	if earlier, ok := r.revisits[slot]; at.IsZero() || ok && !at.Before(earlier) {
 		return
@@ -230,7 +234,7 @@ func (r *Roster[K, S]) collectRevisits(changed map[K]struct{}) {
 			}
 		}
 	}
-	// The key has one timer, which a retry may have taken.
+	// A key has only one timer, and a retry may have used it, so set it again.
 	if !r.nextVisit.IsZero() {
 		r.book.queue.AddAt(r.key, r.nextVisit)
 	}

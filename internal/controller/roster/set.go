@@ -58,7 +58,7 @@ func (s *Set[K]) Ascending() iter.Seq[K] { return walk(s.Min, s.tree.AscendGreat
 // Descending yields the slots from the highest.
 func (s *Set[K]) Descending() iter.Seq[K] { return walk(s.Max, s.tree.DescendLessOrEqual) }
 
-// walk seeks afresh at each step, since the tree may not change under its own iterators.
+// walk seeks again at each step, because the tree must not be modified during its own iteration.
 func walk[K cmp.Ordered](first func() (K, bool), from func(K, btree.ItemIterator[K])) iter.Seq[K] {
 	return func(yield func(K) bool) {
 		slot, ok := first()

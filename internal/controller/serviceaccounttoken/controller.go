@@ -26,12 +26,12 @@ import (
 type Config struct {
 	// Issue returns an account's token for the Secret of that name. Without it, no Secret is filled.
 	Issue func(account *corev1.ServiceAccount, secret string) (string, error)
-	// Authority is the PEM certificate by which clients trust the API server.
+	// Authority is the PEM CA bundle that clients use to verify the API server.
 	Authority []byte
 }
 
-// claim is a Secret that names a ServiceAccount. Only its body says whether it is a token.
-type claim struct {
+// candidate is a Secret whose annotation names a ServiceAccount. Its metadata does not show whether it is a token.
+type candidate struct {
 	reconcile.Key
 	uid     types.UID
 	account string
@@ -40,11 +40,11 @@ type claim struct {
 type controller struct {
 	Config
 	cluster client.Client
-	queue   *reconcile.Queue[claim]
-	// claims are filed by namespace and then by Secret. Only handlers use them. A cache would hold every
-	// Secret whole, for the sake of a few.
-	claims map[string]map[string]claim
-	// tokens is the set of the claims that have proved to be tokens.
+	queue   *reconcile.Queue[candidate]
+	// candidates is keyed by namespace and then by name. Only handlers use it. A cache would hold every Secret in full,
+	// and we need only a few.
+	candidates map[string]map[string]candidate
+	// tokens is the set of candidates that are known to be tokens.
 	tokens sync.Map
 }
 
@@ -57,14 +57,14 @@ var (
 func Register(rt *reconcile.Runtime, config Config) {
 	// It has no ServiceAccount in Kubernetes, since that would need a token.
 	identity := client.Identity{User: user.KubeControllerManager, Groups: []string{user.AllAuthenticated}, Manager: "kube-controller-manager"}
-	c := &controller{Config: config, cluster: rt.Client(identity), claims: map[string]map[string]claim{}}
+	c := &controller{Config: config, cluster: rt.Client(identity), candidates: map[string]map[string]candidate{}}
 	c.queue = reconcile.NewQueue(rt, "serviceaccount-token", c.reconcile)
 	rt.OnMetadata(func(change client.Change) {
 		switch change.Kind {
 		case secretKind:
 			c.observeSecret(change.Object, change.Deleted)
 		case accountKind:
-			for _, known := range c.claims[change.Object.GetNamespace()] {
+			for _, known := range c.candidates[change.Object.GetNamespace()] {
 				if known.account == change.Object.GetName() {
 					c.queue.Add(known)
 				}
@@ -75,24 +75,25 @@ func Register(rt *reconcile.Runtime, config Config) {
 
 func (c *controller) observeSecret(secret metav1.Object, deleted bool) {
 	namespace, name := secret.GetNamespace(), secret.GetName()
-	if before, ok := c.claims[namespace][name]; ok {
+	if before, ok := c.candidates[namespace][name]; ok {
 		c.queue.Add(before)
-		if delete(c.claims[namespace], name); len(c.claims[namespace]) == 0 {
-			delete(c.claims, namespace)
+		delete(c.candidates[namespace], name)
+		if len(c.candidates[namespace]) == 0 {
+			delete(c.candidates, namespace)
 		}
 	}
-	now := claim{reconcile.KeyOf(secret), secret.GetUID(), secret.GetAnnotations()[corev1.ServiceAccountNameKey]}
+	now := candidate{reconcile.KeyOf(secret), secret.GetUID(), secret.GetAnnotations()[corev1.ServiceAccountNameKey]}
 	if deleted || now.account == "" {
 		return
 	}
-	if c.claims[namespace] == nil {
-		c.claims[namespace] = map[string]claim{}
+	if c.candidates[namespace] == nil {
+		c.candidates[namespace] = map[string]candidate{}
 	}
-	c.claims[namespace][name] = now
+	c.candidates[namespace][name] = now
 	c.queue.Add(now)
 }
 
-func (c *controller) reconcile(ctx context.Context, key claim) error {
+func (c *controller) reconcile(ctx context.Context, key candidate) error {
 	secret, err := client.Get[*corev1.Secret](ctx, c.cluster, key.Namespace, key.Name)
 	switch {
 	case apierrors.IsNotFound(err) || err == nil && secret.UID != key.uid:
@@ -114,11 +115,12 @@ func (c *controller) reconcile(ctx context.Context, key claim) error {
 		return nil
 	}
 	// Someone may have given the Secret to another account since it was read.
-	return client.Delete(ctx, c.cluster, secret, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &secret.ResourceVersion}})
+	unchanged := &metav1.Preconditions{ResourceVersion: &secret.ResourceVersion}
+	return client.Delete(ctx, c.cluster, secret, metav1.DeleteOptions{Preconditions: unchanged})
 }
 
 // accountOf returns nil if there is no such account.
-func (c *controller) accountOf(ctx context.Context, key claim) (*corev1.ServiceAccount, error) {
+func (c *controller) accountOf(ctx context.Context, key candidate) (*corev1.ServiceAccount, error) {
 	if len(content.IsPathSegmentName(key.account)) > 0 {
 		return nil, nil
 	}
@@ -127,9 +129,13 @@ func (c *controller) accountOf(ctx context.Context, key claim) (*corev1.ServiceA
 }
 
 func (c *controller) fill(ctx context.Context, secret *corev1.Secret, account *corev1.ServiceAccount) error {
-	const tokenKey, namespaceKey, authorityKey = corev1.ServiceAccountTokenKey, corev1.ServiceAccountNamespaceKey, corev1.ServiceAccountRootCAKey
+	const (
+		tokenKey     = corev1.ServiceAccountTokenKey
+		namespaceKey = corev1.ServiceAccountNamespaceKey
+		caKey        = corev1.ServiceAccountRootCAKey
+	)
 	data := secret.Data
-	if c.Issue == nil || len(data[tokenKey]) > 0 && len(data[namespaceKey]) > 0 && bytes.Equal(data[authorityKey], c.Authority) {
+	if c.Issue == nil || len(data[tokenKey]) > 0 && len(data[namespaceKey]) > 0 && bytes.Equal(data[caKey], c.Authority) {
 		return nil
 	}
 	if data == nil {
@@ -145,14 +151,14 @@ func (c *controller) fill(ctx context.Context, secret *corev1.Secret, account *c
 	if len(data[namespaceKey]) == 0 {
 		data[namespaceKey] = []byte(secret.Namespace)
 	}
-	data[authorityKey] = c.Authority
+	data[caKey] = c.Authority
 	secret.Data, secret.Annotations[corev1.ServiceAccountUIDKey] = data, string(account.UID)
 	_, err := client.Update(ctx, c.cluster, secret)
 	return client.IgnoreNotFound(err)
 }
 
-// unlist takes a token that has gone off its account's list of Secrets.
-func (c *controller) unlist(ctx context.Context, key claim) error {
+// unlist removes a deleted token from its ServiceAccount's list of Secrets.
+func (c *controller) unlist(ctx context.Context, key candidate) error {
 	if _, wasToken := c.tokens.Load(key); !wasToken {
 		return nil
 	}

@@ -11,12 +11,12 @@ import (
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
-// A census sorts a set's ordinals by what they need. It lasts while the spec stays the same, and each
-// turn corrects it for the ordinals that have changed.
+// A census groups a StatefulSet's ordinals by what they need. It is kept until the spec changes, and each reconcile
+// updates it only for the ordinals that have changed.
 type census struct {
 	generation     int64
 	updateRevision string
-	// The wanted ordinals are from start up to, and without, end.
+	// The wanted ordinals are the range [start, end).
 	start, end int64
 
 	members          map[int64]member
@@ -24,10 +24,10 @@ type census struct {
 	// byRevision counts the Pods that are not terminating.
 	byRevision map[string]int32
 
-	// frontier is the lowest wanted ordinal that no turn has reached, so that nothing grows with
-	// the replica count.
+	// frontier is the lowest wanted ordinal that no reconcile has reached. Nothing is stored for missing Pods beyond it,
+	// so memory does not grow with spec.replicas.
 	frontier int64
-	// due has the ordinals below the frontier that must be tended again.
+	// due has the ordinals below the frontier that must be synced again.
 	due roster.Set[int64]
 	// unavailable has the wanted ordinals that are known to lack a healthy Pod.
 	unavailable roster.Set[int64]
@@ -35,7 +35,7 @@ type census struct {
 	// that are unavailable too.
 	outdated, broken roster.Set[int64]
 
-	// surplus has the ordinals of unwanted Pods; surplusDue and surplusUnavailable are parts of it.
+	// surplus has the ordinals of unwanted Pods. surplusDue and surplusUnavailable are subsets of it.
 	surplus, surplusDue, surplusUnavailable roster.Set[int64]
 }
 
@@ -50,53 +50,54 @@ func (m member) revision() string { return m.pod.Labels[appsv1.StatefulSetRevisi
 
 func (c *census) wants(ordinal int64) bool { return c.start <= ordinal && ordinal < c.end }
 
-func (t *turn) takeCensus(updateRevision string, changed map[int64]struct{}) {
-	now := t.clock.Now()
-	if t.members != nil && t.generation == t.set.Generation && t.updateRevision == updateRevision {
+func (r *reconciliation) updateCensus(updateRevision string, changed map[int64]struct{}) {
+	now := r.clock.Now()
+	if r.members != nil && r.generation == r.set.Generation && r.updateRevision == updateRevision {
 		for ordinal := range changed {
-			t.assess(ordinal, now)
+			r.updateOrdinal(ordinal, now)
 		}
 		return
 	}
-	start := int64(ptr.Deref(t.set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
-	*t.census = census{
-		generation: t.set.Generation, updateRevision: updateRevision,
-		start: start, end: start + int64(ptr.Deref(t.set.Spec.Replicas, 1)), frontier: start,
+	start := int64(ptr.Deref(r.set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
+	*r.census = census{
+		generation: r.set.Generation, updateRevision: updateRevision,
+		start: start, end: start + int64(ptr.Deref(r.set.Spec.Replicas, 1)), frontier: start,
 		members: map[int64]member{}, byRevision: map[string]int32{},
 	}
-	for ordinal := range t.roster.Slots() {
-		t.assess(ordinal, now)
+	for ordinal := range r.roster.Slots() {
+		r.updateOrdinal(ordinal, now)
 	}
 }
 
-func (t *turn) assess(ordinal int64, now time.Time) {
-	if old, ok := t.members[ordinal]; ok {
-		t.tally(old, -1)
-		delete(t.members, ordinal)
+func (r *reconciliation) updateOrdinal(ordinal int64, now time.Time) {
+	if old, ok := r.members[ordinal]; ok {
+		r.tally(old, -1)
+		delete(r.members, ordinal)
 	}
 	var m member
-	if slot := t.roster.Slots()[ordinal]; len(slot) > 0 {
+	if slot := r.roster.Slots()[ordinal]; len(slot) > 0 {
 		m.pod = slot[0]
-		if m.ready = m.pod.Status.Phase == corev1.PodRunning && pods.IsReady(m.pod); m.ready {
+		m.ready = m.pod.Status.Phase == corev1.PodRunning && pods.IsReady(m.pod)
+		if m.ready {
 			var at time.Time
-			m.available, at = pods.Availability(m.pod, t.set.Spec.MinReadySeconds, now)
-			t.roster.Revisit(ordinal, at)
+			m.available, at = pods.Availability(m.pod, r.set.Spec.MinReadySeconds, now)
+			r.roster.Revisit(ordinal, at)
 		}
-		t.members[ordinal] = m
-		t.tally(m, 1)
+		r.members[ordinal] = m
+		r.tally(m, 1)
 	}
 	exists := m.pod != nil
-	if !t.wants(ordinal) {
-		t.surplus.Put(ordinal, exists)
-		t.surplusDue.Put(ordinal, exists)
-		t.surplusUnavailable.Put(ordinal, exists && !m.healthy())
+	if !r.wants(ordinal) {
+		r.surplus.Put(ordinal, exists)
+		r.surplusDue.Put(ordinal, exists)
+		r.surplusUnavailable.Put(ordinal, exists && !m.healthy())
 		return
 	}
-	outdated := exists && m.pod.DeletionTimestamp == nil && m.revision() != t.updateRevision
-	t.due.Put(ordinal, ordinal < t.frontier)
-	t.unavailable.Put(ordinal, !m.healthy())
-	t.outdated.Put(ordinal, outdated)
-	t.broken.Put(ordinal, outdated && !m.healthy())
+	outdated := exists && m.pod.DeletionTimestamp == nil && m.revision() != r.updateRevision
+	r.due.Put(ordinal, ordinal < r.frontier)
+	r.unavailable.Put(ordinal, !m.healthy())
+	r.outdated.Put(ordinal, outdated)
+	r.broken.Put(ordinal, outdated && !m.healthy())
 }
 
 func (c *census) tally(m member, by int32) {
@@ -111,9 +112,9 @@ func (c *census) tally(m member, by int32) {
 	}
 }
 
-// ordinalsToTend yields the wanted ordinals that need a look, lowest first. Each stays due until the
-// caller says otherwise.
-func (c *census) ordinalsToTend(yield func(int64) bool) {
+// ordinalsToSync yields the wanted ordinals that need a sync, lowest first. Each stays in due until the caller
+// removes it.
+func (c *census) ordinalsToSync(yield func(int64) bool) {
 	for ordinal := range c.due.Ascending() {
 		if !yield(ordinal) {
 			return

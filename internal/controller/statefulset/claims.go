@@ -18,28 +18,28 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-func (t *turn) claimName(template string, ordinal int64) string {
-	return template + "-" + t.podName(ordinal)
+func (r *reconciliation) claimName(template string, ordinal int64) string {
+	return template + "-" + r.podName(ordinal)
 }
 
-func (t *turn) existingClaims(ordinal int64) (claims []*corev1.PersistentVolumeClaim) {
-	for i := range t.set.Spec.VolumeClaimTemplates {
-		name := t.claimName(t.set.Spec.VolumeClaimTemplates[i].Name, ordinal)
-		if claim := t.claims.Get(reconcile.Key{Namespace: t.set.Namespace, Name: name}); claim != nil {
+func (r *reconciliation) existingClaims(ordinal int64) (claims []*corev1.PersistentVolumeClaim) {
+	for i := range r.set.Spec.VolumeClaimTemplates {
+		name := r.claimName(r.set.Spec.VolumeClaimTemplates[i].Name, ordinal)
+		if claim := r.claims.Get(reconcile.Key{Namespace: r.set.Namespace, Name: name}); claim != nil {
 			claims = append(claims, claim)
 		}
 	}
 	return claims
 }
 
-// ensureClaims returns an ordinal's claims, and creates those that are missing.
-func (t *turn) ensureClaims(ctx context.Context, ordinal int64) (claims []*corev1.PersistentVolumeClaim, err error) {
-	for i := range t.set.Spec.VolumeClaimTemplates {
-		template := &t.set.Spec.VolumeClaimTemplates[i]
-		name := t.claimName(template.Name, ordinal)
-		claim := t.claims.Get(reconcile.Key{Namespace: t.set.Namespace, Name: name})
+// ensureClaims returns an ordinal's PVCs, and creates those that are missing.
+func (r *reconciliation) ensureClaims(ctx context.Context, ordinal int64) (claims []*corev1.PersistentVolumeClaim, err error) {
+	for i := range r.set.Spec.VolumeClaimTemplates {
+		template := &r.set.Spec.VolumeClaimTemplates[i]
+		name := r.claimName(template.Name, ordinal)
+		claim := r.claims.Get(reconcile.Key{Namespace: r.set.Namespace, Name: name})
 		if claim == nil {
-			if claim, err = t.createClaim(ctx, template, ordinal); err != nil {
+			if claim, err = r.createClaim(ctx, template, ordinal); err != nil {
 				return nil, fmt.Errorf("failed to create PVC %s: %w", name, err)
 			}
 		}
@@ -51,26 +51,30 @@ func (t *turn) ensureClaims(ctx context.Context, ordinal int64) (claims []*corev
 	return claims, nil
 }
 
-func (t *turn) createClaim(ctx context.Context, template *corev1.PersistentVolumeClaim, ordinal int64) (*corev1.PersistentVolumeClaim, error) {
-	name := t.claimName(template.Name, ordinal)
+func (r *reconciliation) createClaim(
+	ctx context.Context, template *corev1.PersistentVolumeClaim, ordinal int64,
+) (*corev1.PersistentVolumeClaim, error) {
+	name := r.claimName(template.Name, ordinal)
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	claim.Namespace, claim.Name = t.set.Namespace, name
-	claim.Labels = labels.Merge(template.Labels, t.set.Spec.Selector.MatchLabels)
-	claim, err := client.Create(ctx, t.client, claim)
+	claim.Namespace, claim.Name = r.set.Namespace, name
+	claim.Labels = labels.Merge(template.Labels, r.set.Spec.Selector.MatchLabels)
+	claim, err := client.Create(ctx, r.client, claim)
 	switch {
 	case apierrors.IsAlreadyExists(err):
-		return client.Get[*corev1.PersistentVolumeClaim](ctx, t.client, t.set.Namespace, name)
+		return client.Get[*corev1.PersistentVolumeClaim](ctx, r.client, r.set.Namespace, name)
 	case err != nil:
-		t.events.Warning(ctx, t.set, "FailedCreate", "create Claim %s for Pod %s in StatefulSet %s failed error: %v", name, t.podName(ordinal), t.set.Name, err)
+		r.events.Warning(ctx, r.set, "FailedCreate", "create Claim %s for Pod %s in StatefulSet %s failed error: %v",
+			name, r.podName(ordinal), r.set.Name, err)
 	default:
-		t.events.Normal(ctx, t.set, "SuccessfulCreate", "create Claim %s Pod %s in StatefulSet %s success", name, t.podName(ordinal), t.set.Name)
+		r.events.Normal(ctx, r.set, "SuccessfulCreate", "create Claim %s Pod %s in StatefulSet %s success",
+			name, r.podName(ordinal), r.set.Name)
 	}
 	return claim, err
 }
 
-// retention returns when the set's claims are to be deleted.
-func (t *turn) retention() (whenScaled, whenDeleted bool) {
-	policy := t.set.Spec.PersistentVolumeClaimRetentionPolicy
+// retention reports whether the retention policy deletes PVCs on scale-down, and on the StatefulSet's deletion.
+func (r *reconciliation) retention() (whenScaled, whenDeleted bool) {
+	policy := r.set.Spec.PersistentVolumeClaimRetentionPolicy
 	if policy == nil {
 		return false, false
 	}
@@ -78,49 +82,54 @@ func (t *turn) retention() (whenScaled, whenDeleted bool) {
 	return policy.WhenScaled == remove, policy.WhenDeleted == remove
 }
 
-// awaitsCollection reports whether a claim still belongs to the Pod that the ordinal had before it was
-// scaled away. A new Pod must not start on data that is about to be deleted.
-func (t *turn) awaitsCollection(ordinal int64) bool {
-	whenScaled, _ := t.retention()
-	pod := metav1.OwnerReference{APIVersion: "v1", Kind: "Pod", Name: t.podName(ordinal)}
-	return whenScaled && slices.ContainsFunc(t.existingClaims(ordinal), func(claim *corev1.PersistentVolumeClaim) bool {
+// awaitsCollection reports whether a PVC is still owned by the Pod that the ordinal had before a scale-down. A new
+// Pod must not start on data that is about to be deleted.
+func (r *reconciliation) awaitsCollection(ordinal int64) bool {
+	whenScaled, _ := r.retention()
+	pod := metav1.OwnerReference{APIVersion: "v1", Kind: "Pod", Name: r.podName(ordinal)}
+	return whenScaled && slices.ContainsFunc(r.existingClaims(ordinal), func(claim *corev1.PersistentVolumeClaim) bool {
 		return slices.ContainsFunc(claim.OwnerReferences, func(ref metav1.OwnerReference) bool { return sameName(ref, pod) })
 	})
 }
 
-// setClaimOwners makes a Pod's claims follow the retention policy, and reports whether any changed.
-func (t *turn) setClaimOwners(ctx context.Context, claims []*corev1.PersistentVolumeClaim, pod *corev1.Pod, ordinal int64) (changed bool, err error) {
+// setClaimOwners applies the retention policy to a Pod's PVCs, and reports whether any changed.
+func (r *reconciliation) setClaimOwners(
+	ctx context.Context, claims []*corev1.PersistentVolumeClaim, pod *corev1.Pod, ordinal int64,
+) (changed bool, err error) {
 	for _, claim := range claims {
-		owners, contested := t.ownersFor(claim, pod, ordinal)
+		owners, contested := r.ownersFor(claim, pod, ordinal)
 		if contested {
-			// The spelling is Kubernetes'.
-			t.events.Warning(ctx, t.set, "ConflictingController",
-				"PersistentVolumeClaim %s has a conflicting OwnerReference that acts as a manging controller, the retention policy is ignored for this claim", claim.Name)
+			// The misspelling is Kubernetes' own.
+			r.events.Warning(ctx, r.set, "ConflictingController",
+				"PersistentVolumeClaim %s has a conflicting OwnerReference that acts as a manging controller, "+
+					"the retention policy is ignored for this claim", claim.Name)
 		}
 		if equality.Semantic.DeepEqual(owners, claim.OwnerReferences) {
 			continue
 		}
 		changed = true
-		_, err := client.Edit(ctx, t.client, claim, func(live *corev1.PersistentVolumeClaim) bool {
-			live.OwnerReferences, _ = t.ownersFor(live, pod, ordinal)
+		_, err := client.Edit(ctx, r.client, claim, func(live *corev1.PersistentVolumeClaim) bool {
+			live.OwnerReferences, _ = r.ownersFor(live, pod, ordinal)
 			return true
 		})
 		if client.IgnoreNotFound(err) != nil {
-			return changed, fmt.Errorf("set the owners of claim %s: %w", claim.Name, err)
+			return changed, fmt.Errorf("set the owners of PVC %s: %w", claim.Name, err)
 		}
 	}
 	return changed, nil
 }
 
-// ownersFor returns the owner references that a claim should have. The policy works through the
-// garbage collector: the claim belongs to its Pod if it is to go with that, else to the set if it is to
-// go with that. contested says that another controller keeps the policy from working.
-func (t *turn) ownersFor(claim *corev1.PersistentVolumeClaim, pod *corev1.Pod, ordinal int64) (owners []metav1.OwnerReference, contested bool) {
-	setRef, podRef := adopt.ControllerRef(t.set), adopt.ControllerRef(pod)
-	whenScaled, whenDeleted := t.retention()
+// ownersFor returns the owner references that a PVC should have. The retention policy works through the garbage
+// collector: the owner is the Pod if the PVC must be deleted with the Pod, or else the StatefulSet if it must be
+// deleted with that. contested is true if another controller owns the PVC, so that the policy cannot apply.
+func (r *reconciliation) ownersFor(
+	claim *corev1.PersistentVolumeClaim, pod *corev1.Pod, ordinal int64,
+) (owners []metav1.OwnerReference, contested bool) {
+	setRef, podRef := adopt.ControllerRef(r.set), adopt.ControllerRef(pod)
+	whenScaled, whenDeleted := r.retention()
 	var wanted *metav1.OwnerReference
 	switch {
-	case whenScaled && !t.wants(ordinal):
+	case whenScaled && !r.wants(ordinal):
 		wanted = &podRef
 	case whenDeleted:
 		wanted = &setRef
@@ -131,7 +140,7 @@ func (t *turn) ownersFor(claim *corev1.PersistentVolumeClaim, pod *corev1.Pod, o
 			owners, wanted = append(owners, ref), nil
 		case ref.UID == setRef.UID || ref.UID == podRef.UID:
 		case sameName(ref, setRef) || sameName(ref, podRef):
-			// The claim is an earlier namesake's, and the collector's to deal with.
+			// The PVC belongs to an earlier StatefulSet or Pod of the same name, so leave it to the garbage collector.
 			return claim.OwnerReferences, false
 		default:
 			owners = append(owners, ref)

@@ -1,4 +1,4 @@
-// Package statefulset gives each ordinal of a StatefulSet a Pod of that name, with claims of its own.
+// Package statefulset gives each ordinal of a StatefulSet a Pod with a stable name and its own PVCs.
 package statefulset
 
 import (
@@ -46,7 +46,7 @@ func Register(rt *reconcile.Runtime) {
 	}
 	c.events = rt.Recorder(c.client, component)
 	c.queue = reconcile.NewQueue(rt, "statefulset", c.reconcile)
-	// As in Kubernetes, a revision that someone else changes is put right only when the set next has a turn.
+	// As in Kubernetes, a revision that someone else changes is corrected only at the StatefulSet's next reconcile.
 	c.keeper = history.NewKeeper(rt, c.client, revisionHashLabel)
 	c.rosters = roster.NewBook[int64, census](rt, c.client, c.queue, selectorOf, func(pod *corev1.Pod) int64 {
 		_, ordinal, _ := splitName(pod.Name)
@@ -59,19 +59,20 @@ func Register(rt *reconcile.Runtime) {
 
 func selectorOf(set *appsv1.StatefulSet) labels.Selector { return pods.Selector(set.Spec.Selector) }
 
-// podChanged wakes a set when a name that it may be waiting for becomes free, whoever had it.
+// podChanged enqueues a StatefulSet when a Pod name that it may be waiting for becomes free, whoever owned that Pod.
 func (c *controller) podChanged(old, pod *corev1.Pod) {
 	if pod != nil {
 		return
 	}
 	name, _, ok := splitName(old.Name)
-	if key := (reconcile.Key{Namespace: old.Namespace, Name: name}); ok && c.sets.Get(key) != nil {
+	key := reconcile.Key{Namespace: old.Namespace, Name: name}
+	if ok && c.sets.Get(key) != nil {
 		c.queue.Add(key)
 	}
 }
 
-// claimChanged wakes a set when one of its claims has gone. As in Kubernetes, owners that someone else
-// has changed are put right only when the set next has a turn.
+// claimChanged enqueues a StatefulSet when one of its PVCs is deleted. As in Kubernetes, owner references that
+// someone else has changed are corrected only at the StatefulSet's next reconcile.
 func (c *controller) claimChanged(old, claim *corev1.PersistentVolumeClaim) {
 	if old != nil && claim != nil && equality.Semantic.DeepEqual(old.OwnerReferences, claim.OwnerReferences) {
 		return
@@ -83,7 +84,8 @@ func (c *controller) claimChanged(old, claim *corev1.PersistentVolumeClaim) {
 	}
 	// The name is TEMPLATE-SET-ORDINAL, and both may hold dashes.
 	for i := range len(prefix) {
-		if key := (reconcile.Key{Namespace: either.Namespace, Name: prefix[i+1:]}); prefix[i] == '-' && c.sets.Get(key) != nil {
+		key := reconcile.Key{Namespace: either.Namespace, Name: prefix[i+1:]}
+		if prefix[i] == '-' && c.sets.Get(key) != nil {
 			c.rosters.Touch(key, ordinal)
 			if claim == nil {
 				c.queue.Add(key)
@@ -92,8 +94,8 @@ func (c *controller) claimChanged(old, claim *corev1.PersistentVolumeClaim) {
 	}
 }
 
-// A turn is one pass over one set.
-type turn struct {
+// reconciliation holds the state of one reconcile of one StatefulSet.
+type reconciliation struct {
 	*controller
 	*census
 	set     *appsv1.StatefulSet
@@ -101,7 +103,7 @@ type turn struct {
 	history history.History
 	// current is the revision of the Pods that an update has not reached. It is nil if that is the latest.
 	current *appsv1.ControllerRevision
-	// currentTemplate is current's, once it has been needed.
+	// currentTemplate is the template in current, decoded on first use.
 	currentTemplate *corev1.PodTemplateSpec
 	// writes counts the Pods that have been created or deleted.
 	writes int
@@ -113,60 +115,61 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 		c.rosters.Forget(key)
 		return nil
 	}
-	err := (&turn{controller: c, set: set}).run(ctx)
+	err := (&reconciliation{controller: c, set: set}).run(ctx)
 	if client.IsNamespaceClosed(err) {
 		return nil
 	}
 	return err
 }
 
-func (t *turn) run(ctx context.Context) error {
-	set, selector := t.set, selectorOf(t.set)
+func (r *reconciliation) run(ctx context.Context) error {
+	set, selector := r.set, selectorOf(r.set)
 	live := set.DeletionTimestamp == nil
 	status := *set.Status.DeepCopy()
 	status.ObservedGeneration = set.Generation
-	// Kubernetes stops counting for a terminating set once there is a revision that it may not adopt.
-	// Until then it keeps the set's history too.
-	if !live && (slices.Contains(set.Finalizers, metav1.FinalizerOrphanDependents) || t.keeper.HasStrays(set.Namespace, selector)) {
-		return t.writeStatus(ctx, status)
+	// Kubernetes stops updating a terminating StatefulSet's counts once there is a revision that it may not adopt. Until
+	// then it also maintains the history.
+	if !live && (slices.Contains(set.Finalizers, metav1.FinalizerOrphanDependents) || r.keeper.HasOrphans(set.Namespace, selector)) {
+		return r.writeStatus(ctx, status)
 	}
-	// A terminating namespace may take the revisions before the set has counted its Pods out.
-	unrecorded := t.recordRevision(ctx, selector, &status)
-	if unrecorded != nil && (live || !client.IsNamespaceClosed(unrecorded)) {
-		return unrecorded
+	// A terminating namespace may delete the revisions before the status has counted the Pods down to zero.
+	revisionErr := r.recordRevision(ctx, selector, &status)
+	if revisionErr != nil && (live || !client.IsNamespaceClosed(revisionErr)) {
+		return revisionErr
 	}
-	members, changed, err := t.rosters.Open(ctx, set, adopt.Terms[*corev1.Pod]{Selector: selector, Fits: func(pod *corev1.Pod) bool {
+	members, changed, err := r.rosters.Open(ctx, set, adopt.Terms[*corev1.Pod]{Selector: selector, Fits: func(pod *corev1.Pod) bool {
 		name, _, ok := splitName(pod.Name)
 		return ok && name == set.Name
 	}})
 	if err != nil {
 		return err
 	}
-	t.roster, t.census = members, &members.State
-	t.takeCensus(status.UpdateRevision, changed)
-	t.count(&status)
+	r.roster, r.census = members, &members.State
+	r.updateCensus(status.UpdateRevision, changed)
+	r.count(&status)
 	if live {
-		err = t.converge(ctx)
+		err = r.converge(ctx)
 	}
-	if unwritten := t.writeStatus(ctx, status); unwritten != nil || unrecorded != nil {
-		return errors.Join(err, unwritten)
+	if statusErr := r.writeStatus(ctx, status); statusErr != nil || revisionErr != nil {
+		return errors.Join(err, statusErr)
 	}
-	unused := t.history.Unused(func(revision *appsv1.ControllerRevision) bool {
-		return revision.Name == status.CurrentRevision || t.roster.Uses(revision.Name)
+	unused := r.history.Unused(func(revision *appsv1.ControllerRevision) bool {
+		return revision.Name == status.CurrentRevision || r.roster.Uses(revision.Name)
 	})
-	return errors.Join(err, t.keeper.Delete(ctx, unused[:history.Excess(len(unused), set.Spec.RevisionHistoryLimit)]))
+	return errors.Join(err, r.keeper.Delete(ctx, unused[:history.Excess(len(unused), set.Spec.RevisionHistoryLimit)]))
 }
 
-func (t *turn) recordRevision(ctx context.Context, selector labels.Selector, status *appsv1.StatefulSetStatus) (err error) {
-	t.history, err = t.keeper.Record(ctx, history.Owner{
-		Object: t.set, Selector: selector, Template: &t.set.Spec.Template, CollisionCount: status.CollisionCount, NeverReleases: true,
+func (r *reconciliation) recordRevision(ctx context.Context, selector labels.Selector, status *appsv1.StatefulSetStatus) (err error) {
+	r.history, err = r.keeper.Record(ctx, history.Owner{
+		Object: r.set, Selector: selector, Template: &r.set.Spec.Template, CollisionCount: status.CollisionCount, NeverReleases: true,
 	})
 	if err != nil {
 		return err
 	}
-	status.UpdateRevision, status.CollisionCount = t.history.Latest.Name, &t.history.CollisionCount
-	if i := slices.IndexFunc(t.history.Older, func(r *appsv1.ControllerRevision) bool { return r.Name == status.CurrentRevision }); i >= 0 {
-		t.current = t.history.Older[i]
+	status.UpdateRevision, status.CollisionCount = r.history.Latest.Name, &r.history.CollisionCount
+	isCurrent := func(revision *appsv1.ControllerRevision) bool { return revision.Name == status.CurrentRevision }
+	if i := slices.IndexFunc(r.history.Older, isCurrent); i >= 0 {
+		r.current = r.history.Older[i]
 	} else {
 		status.CurrentRevision = status.UpdateRevision
 	}
@@ -174,21 +177,22 @@ func (t *turn) recordRevision(ctx context.Context, selector labels.Selector, sta
 }
 
 // count fills in the status' numbers, and ends a rolling update that is complete.
-func (t *turn) count(status *appsv1.StatefulSetStatus) {
-	status.Replicas, status.ReadyReplicas, status.AvailableReplicas = int32(len(t.members)), t.ready, t.available
-	status.UpdatedReplicas = t.byRevision[status.UpdateRevision]
-	if replicas := t.end - t.start; t.set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType &&
-		int64(status.Replicas) == replicas && status.UpdatedReplicas == status.Replicas && status.ReadyReplicas == status.Replicas {
+func (r *reconciliation) count(status *appsv1.StatefulSetStatus) {
+	status.Replicas, status.ReadyReplicas, status.AvailableReplicas = int32(len(r.members)), r.ready, r.available
+	status.UpdatedReplicas = r.byRevision[status.UpdateRevision]
+	rolling := r.set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType
+	allUpdatedAndReady := status.UpdatedReplicas == status.Replicas && status.ReadyReplicas == status.Replicas
+	if rolling && allUpdatedAndReady && int64(status.Replicas) == r.end-r.start {
 		status.CurrentRevision = status.UpdateRevision
 	}
-	status.CurrentReplicas = t.byRevision[status.CurrentRevision]
+	status.CurrentReplicas = r.byRevision[status.CurrentRevision]
 }
 
-func (t *turn) writeStatus(ctx context.Context, status appsv1.StatefulSetStatus) error {
-	if equality.Semantic.DeepEqual(&status, &t.set.Status) {
+func (r *reconciliation) writeStatus(ctx context.Context, status appsv1.StatefulSetStatus) error {
+	if equality.Semantic.DeepEqual(&status, &r.set.Status) {
 		return nil
 	}
-	_, err := client.EditStatus(ctx, t.client, t.set, func(live *appsv1.StatefulSet) bool {
+	_, err := client.EditStatus(ctx, r.client, r.set, func(live *appsv1.StatefulSet) bool {
 		status.Conditions = live.Status.Conditions
 		live.Status = status
 		return true

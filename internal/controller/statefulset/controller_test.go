@@ -41,7 +41,8 @@ func start(t testing.TB, fields string) fixture {
 
 func (f fixture) create(fields string) {
 	set := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "db"}}
-	spec := `{selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: v1}]}}, ` + fields + `}`
+	spec := `{selector: {matchLabels: {app: db}},
+		template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: v1}]}}, ` + fields + `}`
 	if err := yaml.UnmarshalStrict([]byte(spec), &set.Spec); err != nil {
 		f.t.Fatal(err)
 	}
@@ -99,7 +100,8 @@ func TestOrderedPodsWaitForMinReadySeconds(t *testing.T) {
 }
 
 func TestUpdateKeepsToMaxUnavailableAndPartition(t *testing.T) {
-	f := start(t, `replicas: 6, podManagementPolicy: Parallel, minReadySeconds: 10, updateStrategy: {rollingUpdate: {maxUnavailable: 50%, partition: 1}}`)
+	f := start(t, `replicas: 6, podManagementPolicy: Parallel, minReadySeconds: 10,
+		updateStrategy: {rollingUpdate: {maxUnavailable: 50%, partition: 1}}`)
 	f.Advance(10 * time.Second)
 	f.change(image("v2"))
 	f.expect("v1 v1 v1 v2 v2 v2")
@@ -128,7 +130,8 @@ func TestNewPodWaitsUntilTheLastOnesClaimHasGone(t *testing.T) {
 	clustertest.Must(claims.Patch(t.Context(), "data-db-0", types.MergePatchType, asJSON(letGo), metav1.PatchOptions{}))
 	f.Settle()
 	f.expect("v1")
-	if second := clustertest.Must(claims.Get(t.Context(), "data-db-0", metav1.GetOptions{})); second.UID == first.UID || len(second.OwnerReferences) > 0 {
+	second := clustertest.Must(claims.Get(t.Context(), "data-db-0", metav1.GetOptions{}))
+	if second.UID == first.UID || len(second.OwnerReferences) > 0 {
 		t.Errorf("the claim is %+v, want a new one with no owner", second.ObjectMeta)
 	}
 }
@@ -149,7 +152,7 @@ func TestTakenRevisionNameRaisesTheCollisionCount(t *testing.T) {
 	}
 }
 
-// A turn looks only at what has changed, so what it remembers must never drift from the cluster.
+// A reconcile looks only at what has changed, so what it remembers must never drift from the cluster.
 func TestStatusMatchesThePodsAfterAnyChanges(t *testing.T) {
 	for seed, policy := range []string{"OrderedReady", "Parallel"} {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))

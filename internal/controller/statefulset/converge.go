@@ -15,127 +15,131 @@ import (
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
-// converge takes the set's next steps: the wanted Pods first, then the unwanted, then an update. An
-// ordered set stops at the first thing that it must wait for. Every Pod that it creates or deletes
-// brings another turn.
-func (t *turn) converge(ctx context.Context) error {
+// converge syncs the wanted Pods, then deletes unwanted ones, then continues a rolling update. An OrderedReady
+// StatefulSet stops at the first Pod that it must wait for. Every Pod that it creates or deletes triggers another
+// reconcile.
+func (r *reconciliation) converge(ctx context.Context) error {
 	var failure error
-	end, stuck := t.end, false
-	for ordinal := range t.ordinalsToTend {
+	end, failed := r.end, false
+	for ordinal := range r.ordinalsToSync {
 		if ordinal >= end {
 			break
 		}
-		done, err := t.tend(ctx, ordinal)
+		done, err := r.syncOrdinal(ctx, ordinal)
 		if err != nil {
-			done, stuck, end = false, true, min(end, t.endOfBatch(ordinal))
+			done, failed, end = false, true, min(end, r.endOfBatch(ordinal))
 		}
 		failure = cmp.Or(failure, err)
-		t.due.Put(ordinal, !done)
-		if t.ordered() && !done || t.writes >= podcontrol.MaxPerTurn {
+		r.due.Put(ordinal, !done)
+		if r.ordered() && !done || r.writes >= podcontrol.MaxPerReconcile {
 			return failure
 		}
 	}
-	if stuck {
+	if failed {
 		return failure
 	}
-	if err := t.scaleDown(ctx); err != nil || t.writes > 0 || t.ordered() && t.surplus.Len() > 0 {
+	if err := r.scaleDown(ctx); err != nil || r.writes > 0 || r.ordered() && r.surplus.Len() > 0 {
 		return err
 	}
-	if t.set.Spec.UpdateStrategy.Type != appsv1.RollingUpdateStatefulSetStrategyType {
+	if r.set.Spec.UpdateStrategy.Type != appsv1.RollingUpdateStatefulSetStrategyType {
 		return nil
 	}
-	return t.roll(ctx)
+	return r.roll(ctx)
 }
 
-// endOfBatch returns the first ordinal that a failure holds back. Kubernetes tends a parallel set's ordinals
+// endOfBatch returns the first ordinal that a failure holds back. Kubernetes syncs a Parallel StatefulSet's ordinals
 // in batches of 1, 2, 4 and so on, and stops after the batch in which one fails.
-func (t *turn) endOfBatch(ordinal int64) int64 {
-	return min(t.start+1<<bits.Len64(uint64(ordinal-t.start+1))-1, ordinal+podcontrol.MaxPerTurn)
+func (r *reconciliation) endOfBatch(ordinal int64) int64 {
+	return min(r.start+1<<bits.Len64(uint64(ordinal-r.start+1))-1, ordinal+podcontrol.MaxPerReconcile)
 }
 
-func (t *turn) ordered() bool { return t.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement }
+func (r *reconciliation) ordered() bool {
+	return r.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+}
 
-// tend looks after a wanted ordinal, and reports whether it needs nothing more until it changes.
-func (t *turn) tend(ctx context.Context, ordinal int64) (done bool, err error) {
-	m := t.members[ordinal]
+// syncOrdinal creates, replaces or repairs a wanted ordinal's Pod. done means that it needs nothing more until it
+// changes.
+func (r *reconciliation) syncOrdinal(ctx context.Context, ordinal int64) (done bool, err error) {
+	m := r.members[ordinal]
 	switch {
 	case m.pod == nil:
-		return false, t.createPod(ctx, ordinal)
+		return false, r.createPod(ctx, ordinal)
 	case pods.IsFinished(m.pod):
-		return false, t.deletePod(ctx, m.pod)
+		return false, r.deletePod(ctx, m.pod)
 	case m.pod.Status.Phase == corev1.PodPending:
-		// The Pod cannot start without its claims, and someone may have deleted one.
-		claims, err := t.ensureClaims(ctx, ordinal)
+		// The Pod cannot start without its PVCs, and someone may have deleted one.
+		claims, err := r.ensureClaims(ctx, ordinal)
 		if err == nil {
-			_, err = t.setClaimOwners(ctx, claims, m.pod, ordinal)
+			_, err = r.setClaimOwners(ctx, claims, m.pod, ordinal)
 		}
 		if err != nil {
 			return false, err
 		}
 	}
-	if t.ordered() && !m.healthy() {
+	if r.ordered() && !m.healthy() {
 		return false, nil
 	}
-	return true, t.repairPod(ctx, m.pod, ordinal)
+	return true, r.repairPod(ctx, m.pod, ordinal)
 }
 
-// scaleDown deletes unwanted Pods, from the highest. A claim that is to go with its Pod is handed to
-// it first.
-func (t *turn) scaleDown(ctx context.Context) error {
-	for ordinal := range t.surplusDue.Descending() {
-		if t.writes >= podcontrol.MaxPerTurn {
+// scaleDown deletes unwanted Pods, highest ordinal first. If a PVC must be deleted with its Pod, it first makes the
+// Pod its owner.
+func (r *reconciliation) scaleDown(ctx context.Context) error {
+	for ordinal := range r.surplusDue.Descending() {
+		if r.writes >= podcontrol.MaxPerReconcile {
 			return nil
 		}
-		pod := t.members[ordinal].pod
-		_, err := t.setClaimOwners(ctx, t.existingClaims(ordinal), pod, ordinal)
-		if err == nil && !t.ordered() {
-			err = t.deletePod(ctx, pod)
+		pod := r.members[ordinal].pod
+		_, err := r.setClaimOwners(ctx, r.existingClaims(ordinal), pod, ordinal)
+		if err == nil && !r.ordered() {
+			err = r.deletePod(ctx, pod)
 		}
 		if err != nil {
 			return err
 		}
-		t.surplusDue.Put(ordinal, false)
+		r.surplusDue.Put(ordinal, false)
 	}
-	highest, ok := t.surplus.Max()
-	if !ok || !t.ordered() {
+	highest, ok := r.surplus.Max()
+	if !ok || !r.ordered() {
 		return nil
 	}
 	// An unavailable Pod may go only if no other one is unavailable.
-	if t.surplusUnavailable.Has(highest) && t.surplusUnavailable.Len() > 1 {
+	if r.surplusUnavailable.Has(highest) && r.surplusUnavailable.Len() > 1 {
 		return nil
 	}
-	return t.deletePod(ctx, t.members[highest].pod)
+	return r.deletePod(ctx, r.members[highest].pod)
 }
 
 // roll deletes outdated Pods at or above the partition, from the highest.
-func (t *turn) roll(ctx context.Context) error {
-	strategy := ptr.Deref(t.set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
-	lowest := t.start + int64(ptr.Deref(strategy.Partition, 0))
-	highest, ok := t.outdated.Max()
+func (r *reconciliation) roll(ctx context.Context) error {
+	strategy := ptr.Deref(r.set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
+	lowest := r.start + int64(ptr.Deref(strategy.Partition, 0))
+	highest, ok := r.outdated.Max()
 	if !ok || highest < lowest {
 		return nil
 	}
-	limit, err := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(strategy.MaxUnavailable, intstr.FromInt32(1)), int(t.end-t.start), false)
+	maxUnavailable := intstr.ValueOrDefault(strategy.MaxUnavailable, intstr.FromInt32(1))
+	limit, err := intstr.GetScaledValueFromIntOrPercent(maxUnavailable, int(r.end-r.start), false)
 	if err != nil {
 		return fmt.Errorf("read maxUnavailable: %w", err)
 	}
 	if limit <= 1 {
 		// One at a time: only the Pods that the update has passed can hold it up.
-		if waitingFor, ok := t.unavailable.Max(); ok && waitingFor > highest {
+		if waitingFor, ok := r.unavailable.Max(); ok && waitingFor > highest {
 			return nil
 		}
-		return t.deletePod(ctx, t.members[highest].pod)
+		return r.deletePod(ctx, r.members[highest].pod)
 	}
-	// To replace a Pod that is unavailable already costs nothing.
-	candidates, allowed := &t.broken, podcontrol.MaxPerTurn
-	if ordinal, ok := t.broken.Max(); !ok || ordinal < lowest {
-		candidates, allowed = &t.outdated, min(allowed, limit-t.unavailable.Len())
+	// Replacing a Pod that is already unavailable does not count against maxUnavailable.
+	candidates, allowed := &r.broken, podcontrol.MaxPerReconcile
+	if ordinal, ok := r.broken.Max(); !ok || ordinal < lowest {
+		candidates, allowed = &r.outdated, min(allowed, limit-r.unavailable.Len())
 	}
 	for ordinal := range candidates.Descending() {
-		if ordinal < lowest || t.writes >= allowed {
+		if ordinal < lowest || r.writes >= allowed {
 			break
 		}
-		if err := t.deletePod(ctx, t.members[ordinal].pod); err != nil {
+		if err := r.deletePod(ctx, r.members[ordinal].pod); err != nil {
 			return err
 		}
 	}

@@ -1,5 +1,5 @@
-// Package storageprotection keeps the finalizers that hold claims, volumes and attributes classes while
-// they are in use, and removes them afterwards.
+// Package storageprotection manages the finalizers that protect PVCs, PVs and VolumeAttributesClasses from deletion
+// while they are in use.
 package storageprotection
 
 import (
@@ -17,21 +17,23 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// protect registers a controller for one kind, and returns its queue. It restores the finalizer on live
-// objects, and takes it from terminating ones that are not held by objects of the kinds in users.
-func protect[T catalog.Object](rt *reconcile.Runtime, name, finalizer string, held func(T) bool, users ...*catalog.Kind) *reconcile.Queue[reconcile.Key] {
+// protect registers a controller for one kind, and returns its queue. The controller adds the finalizer to live
+// objects, and removes it from terminating ones once held returns false. users are the kinds that held depends on.
+func protect[T catalog.Object](
+	rt *reconcile.Runtime, name, finalizer string, held func(T) bool, users ...*catalog.Kind,
+) *reconcile.Queue[reconcile.Key] {
 	cluster, cache := rt.Client(client.Controller(name+"-controller")), reconcile.CacheOf[T](rt)
-	wrong := func(obj T) bool {
+	needsUpdate := func(obj T) bool {
 		return (obj.GetDeletionTimestamp() != nil) == slices.Contains(obj.GetFinalizers(), finalizer)
 	}
 	queue := reconcile.NewQueue(rt, name, func(ctx context.Context, key reconcile.Key) error {
-		// A user that has only just come must count.
+		// Do not miss an object that has only just started to use this one.
 		if err := rt.CatchUp(ctx, key.Namespace, users...); err != nil {
 			return err
 		}
 		var none T
 		obj := cache.Get(key)
-		if catalog.Object(obj) == catalog.Object(none) || !wrong(obj) || obj.GetDeletionTimestamp() != nil && held(obj) {
+		if catalog.Object(obj) == catalog.Object(none) || !needsUpdate(obj) || obj.GetDeletionTimestamp() != nil && held(obj) {
 			return nil
 		}
 		next := obj.DeepCopyObject().(T)
@@ -44,19 +46,19 @@ func protect[T catalog.Object](rt *reconcile.Runtime, name, finalizer string, he
 		return client.IgnoreNotFound(err)
 	})
 	cache.OnChange(func(old, obj T) {
-		if latest := reconcile.Latest(old, obj); wrong(latest) {
+		if latest := reconcile.Latest(old, obj); needsUpdate(latest) {
 			queue.Add(reconcile.KeyOf(latest))
 		}
 	})
 	return queue
 }
 
-// RegisterForVolumes adds to a runtime the controller that holds a volume while it is bound.
+// RegisterForVolumes adds the controller that protects a PV while it is bound.
 func RegisterForVolumes(rt *reconcile.Runtime) {
 	protect(rt, "pv-protection", volumes.VolumeFinalizer, volumes.IsHeld, catalog.For[*corev1.PersistentVolume]())
 }
 
-// RegisterForClaims adds to a runtime the controller that holds a claim while a Pod uses it.
+// RegisterForClaims adds the controller that protects a PVC while a Pod uses it.
 func RegisterForClaims(rt *reconcile.Runtime) {
 	users := &claimUsers{byClaim: map[reconcile.Key]map[string]*corev1.Pod{}}
 	queue := protect(rt, "pvc-protection", volumes.ClaimFinalizer, users.hold, catalog.For[*corev1.Pod]())
@@ -73,19 +75,20 @@ func RegisterForClaims(rt *reconcile.Runtime) {
 	})
 }
 
-// claimUsers has the Pods that name each claim.
+// claimUsers has the Pods that reference each PVC.
 type claimUsers struct {
 	mu      sync.Mutex
 	byClaim map[reconcile.Key]map[string]*corev1.Pod
 }
 
-// set records a Pod that names a claim, or with nil, that it has gone.
+// set records a Pod that references a PVC. A nil pod means that it was deleted.
 func (u *claimUsers) set(claim reconcile.Key, name string, pod *corev1.Pod) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	switch users := u.byClaim[claim]; {
 	case pod == nil:
-		if delete(users, name); len(users) == 0 {
+		delete(users, name)
+		if len(users) == 0 {
 			delete(u.byClaim, claim)
 		}
 	case users == nil:
@@ -106,23 +109,26 @@ func (u *claimUsers) hold(claim *corev1.PersistentVolumeClaim) bool {
 	return false
 }
 
-// RegisterForAttributesClasses adds to a runtime the controller that holds a VolumeAttributesClass while
-// a claim or a volume names it.
+// RegisterForAttributesClasses adds the controller that protects a VolumeAttributesClass while a PVC or PV references
+// it.
 func RegisterForAttributesClasses(rt *reconcile.Runtime) {
-	// uses counts the mentions of each class.
+	// uses counts the references to each class.
 	var mu sync.Mutex
 	uses := map[string]int{}
-	queue := protect(rt, "volumeattributesclass-protection", volumes.AttributesClassFinalizer, func(class *storagev1.VolumeAttributesClass) bool {
+	inUse := func(class *storagev1.VolumeAttributesClass) bool {
 		mu.Lock()
 		defer mu.Unlock()
 		return uses[class.Name] > 0
-	}, catalog.For[*corev1.PersistentVolume](), catalog.For[*corev1.PersistentVolumeClaim]())
+	}
+	queue := protect(rt, "volumeattributesclass-protection", volumes.AttributesClassFinalizer, inUse,
+		catalog.For[*corev1.PersistentVolume](), catalog.For[*corev1.PersistentVolumeClaim]())
 	count := func(by int, names ...string) {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, name := range names {
 			if name != "" {
-				if uses[name] += by; uses[name] == 0 {
+				uses[name] += by
+				if uses[name] == 0 {
 					delete(uses, name)
 					queue.Add(reconcile.Key{Name: name})
 				}
@@ -135,8 +141,8 @@ func RegisterForAttributesClasses(rt *reconcile.Runtime) {
 	tally(rt, func(by int, claim *corev1.PersistentVolumeClaim) { count(by, volumes.AttributesClasses(claim)...) })
 }
 
-// tally counts each new version of an object in before it counts the old one out, so that a count that
-// both add to never touches zero.
+// tally adds an object's new version to the count before it subtracts the old one, so that a reference which both
+// have never drops to zero.
 func tally[T any, P interface {
 	*T
 	catalog.Object

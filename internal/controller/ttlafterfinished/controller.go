@@ -37,7 +37,7 @@ func Register(rt *reconcile.Runtime) {
 	})
 }
 
-// expiry returns when a Job is to be deleted, if it exists and is to be.
+// expiry returns when a Job's TTL runs out, or false if the Job is nil or has no TTL running.
 func expiry(job *batchv1.Job, c clock.PassiveClock) (time.Time, bool) {
 	if job == nil || job.Spec.TTLSecondsAfterFinished == nil || job.DeletionTimestamp != nil {
 		return time.Time{}, false

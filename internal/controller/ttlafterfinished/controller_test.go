@@ -17,7 +17,8 @@ func TestTimeToLiveRunsFromTheEndAndCanBeRaised(t *testing.T) {
 	setTTL := func(seconds int) {
 		manifest := fmt.Appendf(nil, `{apiVersion: batch/v1, kind: Job, metadata: {name: work}, spec: {ttlSecondsAfterFinished: %d, template: {
 			metadata: {annotations: {kinship.dev/run-time: 1h}}, spec: {restartPolicy: Never, containers: [{name: task, image: task}]}}}}`, seconds)
-		clustertest.Must(c.BatchV1().Jobs("default").Patch(t.Context(), "work", types.ApplyYAMLPatchType, manifest, metav1.PatchOptions{FieldManager: "test"}))
+		options := metav1.PatchOptions{FieldManager: "test"}
+		clustertest.Must(c.BatchV1().Jobs("default").Patch(t.Context(), "work", types.ApplyYAMLPatchType, manifest, options))
 	}
 	wantAfter := func(wait time.Duration, want int) {
 		t.Helper()

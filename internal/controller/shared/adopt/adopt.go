@@ -1,5 +1,5 @@
-// Package adopt is how every controller comes by its dependents, and lets them go: by selector, and
-// never from another controller.
+// Package adopt adopts and releases a controller's dependents by label selector, as Kubernetes' ControllerRefManager
+// does. It never takes an object from another controller.
 package adopt
 
 import (
@@ -20,7 +20,7 @@ import (
 // Terms say which objects a controller wants.
 type Terms[T catalog.Object] struct {
 	Selector labels.Selector
-	// Fits, if set, is a further test, as of a StatefulSet on a Pod's name. What fails it is released.
+	// Fits is an optional extra test, such as a StatefulSet's check of a Pod's name. Objects that fail it are released.
 	Fits func(T) bool
 	// Skip, if set, names objects that are neither adopted, released nor returned.
 	Skip func(T) bool
@@ -33,11 +33,14 @@ func (t Terms[T]) Match(obj T) bool {
 	return t.Selector.Matches(labels.Set(obj.GetLabels())) && (t.Fits == nil || t.Fits(obj))
 }
 
-// Claim returns the objects that the owner controls, once it has adopted those that match and have no
-// controller, and released those that no longer match. A terminating owner does neither.
-func Claim[T catalog.Object](ctx context.Context, c client.Client, cache *reconcile.Cache[T], owner catalog.Object, terms Terms[T]) ([]T, error) {
+// Claim adopts matching objects that have no controller, releases those that no longer match, and returns the objects
+// that the owner then controls. A terminating owner neither adopts nor releases.
+func Claim[T catalog.Object](
+	ctx context.Context, c client.Client, cache *reconcile.Cache[T], owner catalog.Object, terms Terms[T],
+) ([]T, error) {
 	live := owner.GetDeletionTimestamp() == nil
-	// Read in this order, an object that is orphaned meanwhile is found twice, and never missed.
+	// Read the controlled objects before the orphans. An object that is orphaned in between is then found twice, not
+	// missed.
 	controlled := cache.ControlledBy(owner.GetNamespace(), owner.GetUID())
 	claimed := controlled[:0]
 	for _, obj := range controlled {
@@ -54,39 +57,41 @@ func Claim[T catalog.Object](ctx context.Context, c client.Client, cache *reconc
 	if !live {
 		return claimed, nil
 	}
-	strays := slices.DeleteFunc(cache.Uncontrolled(owner.GetNamespace()), func(obj T) bool {
+	orphans := slices.DeleteFunc(cache.Uncontrolled(owner.GetNamespace()), func(obj T) bool {
 		return obj.GetDeletionTimestamp() != nil || terms.Skip != nil && terms.Skip(obj) || !terms.Match(obj)
 	})
-	if len(strays) == 0 {
+	if len(orphans) == 0 {
 		return claimed, nil
 	}
-	if err := confirm(ctx, c, owner); err != nil {
+	if err := checkCanAdopt(ctx, c, owner); err != nil {
 		return nil, err
 	}
-	for _, stray := range strays {
-		adopted, err := take(ctx, c, stray, owner, terms)
+	for _, orphan := range orphans {
+		adopted, err := adoptOrphan(ctx, c, orphan, owner, terms)
 		if client.IgnoreNotFound(err) != nil {
-			return nil, fmt.Errorf("adopt %s: %w", stray.GetName(), err)
+			return nil, fmt.Errorf("adopt %s: %w", orphan.GetName(), err)
 		}
 		if err == nil && metav1.IsControlledBy(adopted, owner) {
-			claimed = append(slices.DeleteFunc(claimed, func(obj T) bool { return obj.GetUID() == stray.GetUID() }), adopted)
+			claimed = append(slices.DeleteFunc(claimed, func(obj T) bool { return obj.GetUID() == orphan.GetUID() }), adopted)
 		}
 	}
 	return claimed, nil
 }
 
-// confirm keeps an owner that the cache shows too late from taking back what its deletion orphaned.
-func confirm(ctx context.Context, c client.Client, owner catalog.Object) error {
+// checkCanAdopt reads the owner live. Otherwise a stale cache could make a deleted owner adopt the objects that its
+// deletion orphaned.
+func checkCanAdopt(ctx context.Context, c client.Client, owner catalog.Object) error {
 	ref := client.RefTo(catalog.Of(owner), owner)
 	live, err := c.Get(ctx, ref.Kind, ref.Namespace, ref.Name)
-	if apierrors.IsNotFound(err) || err == nil && (live.GetUID() != ref.UID || live.GetDeletionTimestamp() != nil) {
+	deleted := err == nil && (live.GetUID() != ref.UID || live.GetDeletionTimestamp() != nil)
+	if deleted || apierrors.IsNotFound(err) {
 		return client.Stale(ref)
 	}
 	return err
 }
 
-func take[T catalog.Object](ctx context.Context, c client.Client, stray T, owner catalog.Object, terms Terms[T]) (T, error) {
-	return client.Edit(ctx, c, stray, func(live T) bool {
+func adoptOrphan[T catalog.Object](ctx context.Context, c client.Client, orphan T, owner catalog.Object, terms Terms[T]) (T, error) {
+	return client.Edit(ctx, c, orphan, func(live T) bool {
 		if metav1.GetControllerOfNoCopy(live) != nil || live.GetDeletionTimestamp() != nil || !terms.Match(live) {
 			return false
 		}
@@ -121,7 +126,7 @@ func withoutOwner(obj, owner metav1.Object) []metav1.OwnerReference {
 	return slices.DeleteFunc(obj.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() })
 }
 
-// ControllerRef returns the reference by which a dependent names its controller, of a built-in kind.
+// ControllerRef returns a controller owner reference to an object of a built-in kind.
 func ControllerRef(owner catalog.Object) metav1.OwnerReference {
 	return *metav1.NewControllerRef(owner, catalog.Of(owner).GVK())
 }

@@ -1,5 +1,5 @@
-// Package backends holds what the controllers of Endpoints and EndpointSlices share: which Pods a
-// Service selects, and how it lists each.
+// Package backends holds what the Endpoints and EndpointSlice controllers share: which Pods a Service selects, and
+// how each Pod is listed.
 package backends
 
 import (
@@ -16,12 +16,12 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// Index knows the members of each Service: the Pods that it selects, that have an address, and that
-// have not finished. A change to a Pod costs it no more than a look-up for each of the Pod's labels.
+// Index tracks the members of each Service: the selected Pods that have an IP and have not finished. A Pod change
+// costs one map look-up for each of the Pod's labels.
 type Index struct {
 	mu         sync.RWMutex
 	selections map[reconcile.Key]*selection
-	// byAnchor files each selection under one of the labels that it requires.
+	// byAnchor indexes each selection by one of the labels that its selector requires.
 	byAnchor map[label][]*selection
 	pods     *reconcile.Cache[*corev1.Pod]
 	queue    *reconcile.Queue[reconcile.Key]
@@ -34,16 +34,16 @@ type selection struct {
 	selector labels.ValidatedSetSelector
 	anchor   label
 	members  map[string]*corev1.Pod
-	news     News
+	changes  Changes
 }
 
-// News is what has happened to a Service's members.
-type News struct {
-	// Everything is set if any of them may have to be listed differently.
+// Changes describes how a Service's members have changed.
+type Changes struct {
+	// Everything is set if all members must be recomputed.
 	Everything bool
-	// Pods has the names of those that came, changed or went.
+	// Pods has the names of the members that were added, changed or removed.
 	Pods map[string]bool
-	// Trigger is the time of the earliest change that has one.
+	// Trigger is the time of the earliest change, where that is known.
 	Trigger time.Time
 }
 
@@ -63,14 +63,14 @@ func NewIndex(rt *reconcile.Runtime, queue *reconcile.Queue[reconcile.Key]) *Ind
 	return x
 }
 
-// TakeNews returns what has happened since the last call for that Service.
-func (x *Index) TakeNews(service reconcile.Key) (news News) {
+// TakeChanges returns the Service's changes since the last call, and clears them.
+func (x *Index) TakeChanges(service reconcile.Key) (changes Changes) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if s := x.selections[service]; s != nil {
-		news, s.news = s.news, News{}
+		changes, s.changes = s.changes, Changes{}
 	}
-	return news
+	return changes
 }
 
 // Member returns the Service's member of that name, or nil.
@@ -94,13 +94,13 @@ func (x *Index) Members(service reconcile.Key) iter.Seq[*corev1.Pod] {
 	}
 }
 
-// Review asks for every Service that has members to be looked at afresh.
-func (x *Index) Review() {
+// Resync enqueues every Service that has members, to be recomputed in full.
+func (x *Index) Resync() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for key, s := range x.selections {
 		if len(s.members) > 0 {
-			s.news.Everything = true
+			s.changes.Everything = true
 			x.queue.Add(key)
 		}
 	}
@@ -119,9 +119,9 @@ func (x *Index) onService(old, svc *corev1.Service) {
 		if s == nil {
 			s = x.add(key, svc.Spec.Selector)
 		}
-		s.news.Everything = true
+		s.changes.Everything = true
 		if old == nil {
-			s.news.Trigger = svc.CreationTimestamp.Time
+			s.changes.Trigger = svc.CreationTimestamp.Time
 		}
 	}
 	x.queue.Add(key)
@@ -129,9 +129,11 @@ func (x *Index) onService(old, svc *corev1.Service) {
 
 func (x *Index) add(service reconcile.Key, selector map[string]string) *selection {
 	s := &selection{service: service, selector: selector, members: map[string]*corev1.Pod{}}
-	// The rarest label keeps Services that share another, such as their release's, out of one list.
+	// Anchor on the rarest label, so that Services which share a label, such as a release name, do not all land in one
+	// list.
 	for key, value := range selector {
-		if candidate := (label{service.Namespace, key, value}); s.anchor.key == "" || len(x.byAnchor[candidate]) < len(x.byAnchor[s.anchor]) {
+		candidate := label{service.Namespace, key, value}
+		if s.anchor.key == "" || len(x.byAnchor[candidate]) < len(x.byAnchor[s.anchor]) {
 			s.anchor = candidate
 		}
 	}
@@ -175,7 +177,7 @@ func (x *Index) onPod(old, pod *corev1.Pod) {
 		s.members[pod.Name] = pod
 		if matters {
 			x.report(s, pod.Name)
-			s.news.noteReadiness(old, pod)
+			s.changes.noteReadiness(old, pod)
 		}
 	})
 }
@@ -194,14 +196,14 @@ func (x *Index) eachSelecting(pod *corev1.Pod, visit func(*selection)) {
 }
 
 func (x *Index) report(s *selection, pod string) {
-	if s.news.Pods == nil {
-		s.news.Pods = map[string]bool{}
+	if s.changes.Pods == nil {
+		s.changes.Pods = map[string]bool{}
 	}
-	s.news.Pods[pod] = true
+	s.changes.Pods[pod] = true
 	x.queue.Add(s.service)
 }
 
-func (n *News) noteReadiness(old, pod *corev1.Pod) {
+func (n *Changes) noteReadiness(old, pod *corev1.Pod) {
 	ready := pods.Condition(pod, corev1.PodReady)
 	if ready == nil || hasAddress(old) && pods.IsReady(old) == pods.IsReady(pod) {
 		return

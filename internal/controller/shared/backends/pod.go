@@ -45,7 +45,9 @@ func Of(svc *corev1.Service, pod *corev1.Pod) (Backend, bool) {
 	}
 	for _, port := range svc.Spec.Ports {
 		if number := targetPort(pod, port); number != 0 {
-			backend.Ports = append(backend.Ports, corev1.EndpointPort{Name: port.Name, Port: number, Protocol: port.Protocol, AppProtocol: port.AppProtocol})
+			backend.Ports = append(backend.Ports, corev1.EndpointPort{
+				Name: port.Name, Port: number, Protocol: port.Protocol, AppProtocol: port.AppProtocol,
+			})
 		}
 	}
 	return backend, true
@@ -56,7 +58,7 @@ func IsReady(svc *corev1.Service, pod *corev1.Pod) bool {
 	return svc.Spec.PublishNotReadyAddresses || pod.DeletionTimestamp == nil && pods.IsReady(pod)
 }
 
-// targetPort returns the number of the Pod's port to which a Service's port leads, or 0.
+// targetPort resolves a Service port's targetPort to a port number of the Pod, or returns 0.
 func targetPort(pod *corev1.Pod, port corev1.ServicePort) int32 {
 	if port.TargetPort.Type == intstr.Int {
 		return port.TargetPort.IntVal
@@ -77,7 +79,7 @@ func targetPort(pod *corev1.Pod, port corev1.ServicePort) int32 {
 	return 0
 }
 
-// Labels returns a new map of the labels that a Service passes on to the objects that list its backends.
+// Labels returns a new map of the labels that a Service's Endpoints and EndpointSlices inherit from it.
 func Labels(svc *corev1.Service) map[string]string {
 	labels := map[string]string{}
 	maps.Copy(labels, svc.Labels)
@@ -88,7 +90,7 @@ func Labels(svc *corev1.Service) map[string]string {
 	return labels
 }
 
-// StampTrigger records on an object when the change that it is about to show took place, if that is known.
+// StampTrigger sets the last-change-trigger-time annotation, or removes it if the time is unknown.
 func StampTrigger(obj *metav1.ObjectMeta, trigger time.Time) {
 	if trigger.IsZero() {
 		delete(obj.Annotations, corev1.EndpointsLastChangeTriggerTime)

@@ -105,8 +105,7 @@ func Pack(backends []Backend) []Subset {
 	return subsets
 }
 
-// SortPorts puts ports in the order that Kubernetes lists them in, which is by a digest, so that a test
-// cannot come to count on the Service's own.
+// SortPorts sorts ports by hash, as Kubernetes does, so that a test cannot rely on the order in the Service.
 func SortPorts[Port comparable](ports []Port) {
 	if len(ports) < 2 {
 		return
@@ -121,7 +120,7 @@ func SortPorts[Port comparable](ports []Port) {
 	})
 }
 
-// subsetOf returns the subset of the backends at some positions, and a string that tells it from others.
+// subsetOf returns the subset of the backends at the given positions, and a signature that identifies it.
 func subsetOf(backends []Backend, ready map[int]bool) (Subset, string) {
 	var subset Subset
 	var signature []byte

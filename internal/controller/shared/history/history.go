@@ -27,7 +27,7 @@ import (
 // maxPrefix leaves room for a hash in a revision's name.
 const maxPrefix = 223
 
-// Keeper keeps the revisions of one kind of owner.
+// Keeper manages the revisions of one kind of owner.
 type Keeper struct {
 	client    client.Client
 	revisions *reconcile.Cache[*appsv1.ControllerRevision]
@@ -45,20 +45,20 @@ type Owner struct {
 	Selector       labels.Selector
 	Template       *corev1.PodTemplateSpec
 	CollisionCount *int32
-	// NeverReleases leaves a revision that no longer matches with its owner, though out of its history.
+	// NeverReleases keeps the owner reference on a revision that no longer matches, but leaves it out of the history.
 	NeverReleases bool
-	// BreaksTies renumbers the latest revision also when one with another template has the same number.
+	// BreaksTies also renumbers the latest revision if a revision with another template has the same number.
 	BreaksTies bool
 }
 
-// HasStrays reports whether the selector matches a revision that has no controller.
-func (k *Keeper) HasStrays(namespace string, selector labels.Selector) bool {
+// HasOrphans reports whether the selector matches a revision that has no controller.
+func (k *Keeper) HasOrphans(namespace string, selector labels.Selector) bool {
 	return slices.ContainsFunc(k.revisions.Uncontrolled(namespace), func(revision *appsv1.ControllerRevision) bool {
 		return selector.Matches(labels.Set(revision.Labels))
 	})
 }
 
-// History is an owner's revisions. They may be the cache's own.
+// History is an owner's revisions. They may be shared with the cache, so do not modify them.
 type History struct {
 	// Latest holds the owner's template, and has the highest number.
 	Latest *appsv1.ControllerRevision
@@ -66,12 +66,12 @@ type History struct {
 	Older []*appsv1.ControllerRevision
 	// Copies are those of Older that hold the same template as Latest.
 	Copies []*appsv1.ControllerRevision
-	// CollisionCount is the owner's, raised by one for each name that was found taken.
+	// CollisionCount is the owner's count, plus one for each name collision that Record met.
 	CollisionCount int32
 }
 
-// Record adopts and releases revisions, and makes the owner's template the latest: by a new revision,
-// or by a new number for the one that holds it.
+// Record adopts and releases revisions, and makes the owner's template the latest revision. It creates a revision, or
+// renumbers the one that already holds the template.
 func (k *Keeper) Record(ctx context.Context, owner Owner) (History, error) {
 	terms := adopt.Terms[*appsv1.ControllerRevision]{Selector: owner.Selector}
 	if owner.NeverReleases {
@@ -116,7 +116,9 @@ func (k *Keeper) Record(ctx context.Context, owner Owner) (History, error) {
 	return history, nil
 }
 
-func (k *Keeper) create(ctx context.Context, owner Owner, patch []byte, number int64, collisions *int32) (*appsv1.ControllerRevision, error) {
+func (k *Keeper) create(
+	ctx context.Context, owner Owner, patch []byte, number int64, collisions *int32,
+) (*appsv1.ControllerRevision, error) {
 	prefix := owner.GetName()[:min(len(owner.GetName()), maxPrefix)]
 	ctx = reconcile.WithGoal(ctx, 1, "")
 	for ; ; *collisions++ {
@@ -133,7 +135,7 @@ func (k *Keeper) create(ctx context.Context, owner Owner, patch []byte, number i
 			Data: runtime.RawExtension{Raw: patch}, Revision: number,
 		})
 		if apierrors.IsAlreadyExists(err) {
-			// One that holds the template serves, though it may be an earlier namesake's.
+			// Reuse it if it holds the template, even if it belongs to an earlier owner of the same name.
 			revision, err = client.Get[*appsv1.ControllerRevision](ctx, k.client, owner.GetNamespace(), name)
 			if apierrors.IsNotFound(err) {
 				return nil, client.Stale(client.RefTo(catalog.Of(owner.Object), owner))
@@ -167,7 +169,7 @@ func (h History) Unused(inUse func(*appsv1.ControllerRevision) bool) []*appsv1.C
 	return slices.DeleteFunc(slices.Clone(h.Older), inUse)
 }
 
-// Excess returns by how much a number of revisions passes a revisionHistoryLimit.
+// Excess returns how far count exceeds a revisionHistoryLimit.
 func Excess(count int, limit *int32) int {
 	if limit == nil || *limit < 0 {
 		return 0

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Encode returns the strategic merge patch that gives an owner the template. `kubectl rollout undo`
-// compares its own with it byte for byte, so the keys must be sorted, as a map's are.
+// Encode returns the strategic merge patch that sets an owner's template. `kubectl rollout undo` compares it byte for
+// byte with its own patch, so the keys must be sorted, which encoding a map does.
 func Encode(template *corev1.PodTemplateSpec) ([]byte, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(template)
 	if err != nil {
@@ -45,7 +45,7 @@ func holding(revisions []*appsv1.ControllerRevision, patch []byte, template *cor
 	if found != nil {
 		return found
 	}
-	// Other versions of Kubernetes spell the same template differently, which must not start a rollout.
+	// Other Kubernetes versions encode the same template differently, and that must not start a rollout.
 	for _, revision := range revisions {
 		if holds(revision, template) {
 			found = append(found, revision)

@@ -14,17 +14,17 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// MaxPerTurn is how many Pods a controller creates before it lets others have a turn.
-const MaxPerTurn = 2000
+// MaxPerReconcile limits how many Pods a controller creates in one reconcile, so that other keys get a worker too.
+const MaxPerReconcile = 2000
 
-// Control acts for one controller.
+// Control creates and deletes Pods for one controller.
 type Control struct {
 	Client client.Client
 	Events *reconcile.Recorder
 }
 
-// Create creates a Pod for its owner. The error is the server's own, since conditions quote it. One
-// for which client.IsNamespaceClosed holds gets no Event: the caller should stop, and not retry.
+// Create creates a Pod for its owner. It returns the server's error unwrapped, because conditions quote it. If
+// client.IsNamespaceClosed(err), no Event is recorded, and the caller should stop without retrying.
 func (c Control) Create(ctx context.Context, owner catalog.Object, pod *corev1.Pod) (*corev1.Pod, error) {
 	created, err := client.Create(ctx, c.Client, pod)
 	switch {
@@ -36,13 +36,13 @@ func (c Control) Create(ctx context.Context, owner catalog.Object, pod *corev1.P
 	return created, err
 }
 
-// Delete deletes one of the owner's Pods, gracefully. That it has gone already is no error.
+// Delete deletes one of the owner's Pods gracefully. It ignores NotFound.
 func (c Control) Delete(ctx context.Context, owner catalog.Object, pod *corev1.Pod) error {
 	err := c.Client.Delete(ctx, client.RefTo(catalog.For[*corev1.Pod](), pod), metav1.DeleteOptions{})
 	switch {
 	case err == nil:
 		c.Events.Normal(ctx, owner, "SuccessfulDelete", "Deleted pod: %s", pod.Name)
-	case apierrors.IsNotFound(err), apierrors.IsConflict(err): // A conflict means that a namesake has replaced it.
+	case apierrors.IsNotFound(err), apierrors.IsConflict(err): // A conflict means that a Pod of the same name replaced it.
 	default:
 		c.Events.Warning(ctx, owner, "FailedDelete", "Error deleting: %v", err)
 		return fmt.Errorf("unable to delete pods: %w", err)

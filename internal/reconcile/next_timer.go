@@ -2,8 +2,8 @@ package reconcile
 
 import "time"
 
-// NextTimer returns when the first timer is due, if one is set. Whoever moves the clock can stop there,
-// so that the timers which follow from it start at the right time.
+// NextTimer returns when the earliest timer is due, if any is set. A caller that advances a fake clock can stop
+// there, so that any timers which that one sets start from the right time.
 func (r *Runtime) NextTimer() (due time.Time, set bool) {
 	r.timers.mu.Lock()
 	defer r.timers.mu.Unlock()

@@ -14,49 +14,50 @@ import (
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
-// judge gives the Job its verdict, if it is to end before all its Pods have. Failure outranks success.
-func (t *turn) judge() {
-	if reason, message := t.failure(); reason != "" {
-		t.conclude(batchv1.JobFailureTarget, reason, message)
-	} else if policy := t.job.Spec.SuccessPolicy; policy != nil {
-		if i := slices.IndexFunc(policy.Rules, t.meets); i >= 0 {
-			t.conclude(batchv1.JobSuccessCriteriaMet, batchv1.JobReasonSuccessPolicy, fmt.Sprintf("Matched rules at index %d", i))
+// checkTermination sets FailureTarget or SuccessCriteriaMet if the Job must end before all its Pods have. Failure
+// takes precedence.
+func (r *reconciliation) checkTermination() {
+	if reason, message := r.failure(); reason != "" {
+		r.conclude(batchv1.JobFailureTarget, reason, message)
+	} else if policy := r.job.Spec.SuccessPolicy; policy != nil {
+		if i := slices.IndexFunc(policy.Rules, r.meets); i >= 0 {
+			r.conclude(batchv1.JobSuccessCriteriaMet, batchv1.JobReasonSuccessPolicy, fmt.Sprintf("Matched rules at index %d", i))
 		}
 	}
 }
 
-func (t *turn) failure() (reason, message string) {
-	spec := &t.job.Spec
-	for _, pod := range t.tracked {
-		if !jobs.PodFailed(t.job, pod) {
+func (r *reconciliation) failure() (reason, message string) {
+	spec := &r.job.Spec
+	for _, pod := range r.tracked {
+		if !jobs.PodFailed(r.job, pod) {
 			continue
 		}
 		if action, why := matchFailurePolicy(spec.PodFailurePolicy, pod); action == batchv1.PodFailurePolicyActionFailJob {
 			return batchv1.JobReasonPodFailurePolicy, why
 		}
 	}
-	limit, lost := int(ptr.Deref(spec.BackoffLimit, math.MaxInt32)), t.failedIndexes.size()
-	deadline, hasDeadline := t.deadline()
+	limit, lost := int(ptr.Deref(spec.BackoffLimit, math.MaxInt32)), r.failedIndexes.size()
+	deadline, hasDeadline := r.deadline()
 	switch {
-	case t.failed > limit || t.restarts() >= max(limit, 1):
+	case r.failed > limit || r.restarts() >= max(limit, 1):
 		return batchv1.JobReasonBackoffLimitExceeded, "Job has reached the specified backoff limit"
-	case hasDeadline && !deadline.After(t.now):
+	case hasDeadline && !deadline.After(r.now):
 		return batchv1.JobReasonDeadlineExceeded, "Job was active longer than specified deadline"
 	case spec.MaxFailedIndexes != nil && lost > int(*spec.MaxFailedIndexes):
 		return batchv1.JobReasonMaxFailedIndexesExceeded, "Job has exceeded the specified maximal number of failed indexes"
-	case lost > 0 && lost+t.succeeded >= t.completions():
+	case lost > 0 && lost+r.succeeded >= r.completions():
 		return batchv1.JobReasonFailedIndexes, "Job has failed indexes"
 	}
 	return "", ""
 }
 
 // restarts counts the failures that nodes have retried in place.
-func (t *turn) restarts() int {
-	if t.job.Spec.Template.Spec.RestartPolicy != corev1.RestartPolicyOnFailure {
+func (r *reconciliation) restarts() int {
+	if r.job.Spec.Template.Spec.RestartPolicy != corev1.RestartPolicyOnFailure {
 		return 0
 	}
 	total := 0
-	for _, pod := range slices.Concat(t.active, t.terminating) {
+	for _, pod := range slices.Concat(r.active, r.terminating) {
 		total += restartsOf(pod)
 	}
 	return total
@@ -77,28 +78,28 @@ func containersOf(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses)
 }
 
-// deadline returns when the Job runs out of time. Resuming resets the start time, but as in Kubernetes
-// the Job is first judged by the old one.
-func (t *turn) deadline() (time.Time, bool) {
-	seconds, start := t.job.Spec.ActiveDeadlineSeconds, t.job.Status.StartTime
-	if seconds == nil || start == nil || t.isSuspended() {
+// deadline returns when activeDeadlineSeconds runs out. Resuming resets the start time, but as in Kubernetes the Job
+// is first checked against the old one.
+func (r *reconciliation) deadline() (time.Time, bool) {
+	seconds, start := r.job.Spec.ActiveDeadlineSeconds, r.job.Status.StartTime
+	if seconds == nil || start == nil || r.isSuspended() {
 		return time.Time{}, false
 	}
 	return start.Add(pods.Seconds(*seconds)), true
 }
 
-func (t *turn) meets(rule batchv1.SuccessPolicyRule) bool {
+func (r *reconciliation) meets(rule batchv1.SuccessPolicyRule) bool {
 	if rule.SucceededIndexes == nil {
-		return rule.SucceededCount != nil && t.succeeded >= int(*rule.SucceededCount)
+		return rule.SucceededCount != nil && r.succeeded >= int(*rule.SucceededCount)
 	}
-	named := parseIndexes(*rule.SucceededIndexes, t.completions())
-	inBoth := named.size() - named.without(t.completedIndexes).size()
+	named := parseIndexes(*rule.SucceededIndexes, r.completions())
+	inBoth := named.size() - named.without(r.completedIndexes).size()
 	return inBoth > 0 && (inBoth == named.size() || rule.SucceededCount != nil && inBoth >= int(*rule.SucceededCount))
 }
 
-// isExcused reports whether the failure policy leaves a Pod's failure out of the count.
-func (t *turn) isExcused(pod *corev1.Pod) bool {
-	action, _ := matchFailurePolicy(t.job.Spec.PodFailurePolicy, pod)
+// isIgnored reports whether the Pod failure policy ignores a Pod's failure.
+func (r *reconciliation) isIgnored(pod *corev1.Pod) bool {
+	action, _ := matchFailurePolicy(r.job.Spec.PodFailurePolicy, pod)
 	return action == batchv1.PodFailurePolicyActionIgnore
 }
 

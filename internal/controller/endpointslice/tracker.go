@@ -2,24 +2,24 @@ package endpointslice
 
 import "maps"
 
-// A ledger remembers which slice lists each of a Service's Pods, so that a turn can cost what has
-// changed, not what the Service has.
-type ledger struct {
-	// seen has the cached slices of the last turn. A slice that has changed is another pointer.
+// A tracker remembers which slice lists each of a Service's Pods, so that the cost of a reconcile depends on what has
+// changed, not on the size of the Service.
+type tracker struct {
+	// seen has the cached slices as of the last reconcile. A slice that has changed since has a different pointer.
 	seen   map[*slice]bool
 	holder map[string]*slice
 }
 
-// A scope is the part of a Service that a turn must look at.
+// A scope is the part of a Service that one reconcile must examine.
 type scope struct {
 	reviewed, trusted []*slice
-	// pods has all that the reviewed slices list, and none that the trusted ones do.
+	// pods has every Pod that the reviewed slices list, and none that the trusted slices list.
 	pods map[string]bool
 }
 
-// scope brings the ledger up to date, and returns what changes to the slices and the Pods touch. If a
-// Pod is listed twice, neither the result nor the ledger is sound.
-func (l *ledger) scope(current []*slice, changedPods map[string]bool) (work scope, sound bool) {
+// scope updates the tracker, and returns the slices and Pods that the changes affect. If a Pod is listed twice,
+// consistent is false, and neither the result nor the tracker may be used.
+func (l *tracker) scope(current []*slice, changedPods map[string]bool) (work scope, consistent bool) {
 	work.pods = map[string]bool{}
 	maps.Copy(work.pods, changedPods)
 	if l.holder == nil {
@@ -28,7 +28,7 @@ func (l *ledger) scope(current []*slice, changedPods map[string]bool) (work scop
 	present, touched := make(map[*slice]bool, len(current)), map[*slice]bool{}
 	for _, s := range current {
 		present[s] = true
-		// An empty slice has no Pod to bring it up, yet must go once there is another.
+		// No Pod change points to an empty slice, but it must be deleted once there is another slice.
 		if !l.seen[s] || len(s.Endpoints) == 0 {
 			touched[s] = true
 		}
