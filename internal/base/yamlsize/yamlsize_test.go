@@ -3,6 +3,8 @@ package yamlsize
 import (
 	"fmt"
 	"testing"
+
+	"go.yaml.in/yaml/v3"
 )
 
 func TestAliased(t *testing.T) {
@@ -22,5 +24,23 @@ func TestAliased(t *testing.T) {
 		if got, err := Aliased([]byte(document)); got != want || err != nil {
 			t.Errorf("%.40q: got %d and %v, want %d", document, got, err, want)
 		}
+	}
+}
+
+func TestMeterFindsTheAliasesToReport(t *testing.T) {
+	var root yaml.Node
+	if err := yaml.Unmarshal([]byte("a: &a 1234\nb: *a\nc: *a\nd: *a\ne: &e [*e]\n"), &root); err != nil {
+		t.Fatal(err)
+	}
+	meter := Meter{NodeBytes: 6, Limit: 10}
+	meter.Add(&root)
+	if got := meter.Aliased(); got != 30 {
+		t.Errorf("the aliases add %d bytes, want 30", got)
+	}
+	if meter.OverLimit == nil || meter.OverLimit.Line != 3 {
+		t.Errorf("the alias over the limit is %+v, want the one on line 3", meter.OverLimit)
+	}
+	if meter.Recursive == nil || meter.Recursive.Line != 5 {
+		t.Errorf("the recursive alias is %+v, want the one on line 5", meter.Recursive)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	yamlv2 "go.yaml.in/yaml/v2"
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"kinship.dev/kinship/internal/base/yamlsize"
 )
 
 const (
@@ -67,57 +69,35 @@ func (*skipValue) UnmarshalYAML(func(any) error) error { return nil }
 // checkYAML refuses two things that the libraries accept: a duplicate key, of which they silently keep one value, and an
 // alias bomb, which kustomize expands until memory runs out.
 func checkYAML(documents []position) error {
-	checker := yamlChecker{anchorBytes: map[*yaml.Node]int{}}
+	meter := yamlsize.Meter{NodeBytes: nodeBytes, Limit: maxAliasBytes}
 	for _, document := range documents {
-		if _, err := checker.check(document); err != nil {
-			return err
+		if key := findDuplicateKey(document.node); key != nil {
+			return fmt.Errorf("%s: duplicate field %q", positionOf(document.file, key), key.Value)
+		}
+		meter.Add(document.node)
+		if alias := meter.Recursive; alias != nil {
+			return fmt.Errorf("%s: the YAML anchor %q contains an alias to itself", positionOf(document.file, alias), alias.Value)
+		}
+		if alias := meter.OverLimit; alias != nil {
+			return fmt.Errorf("%s: YAML aliases expand to more than %d MiB", positionOf(document.file, alias), maxAliasBytes>>20)
 		}
 	}
 	return nil
 }
 
-type yamlChecker struct {
-	// anchorBytes is the expanded size of each anchored node that has been checked.
-	anchorBytes map[*yaml.Node]int
-	aliasBytes  int
-}
-
-// check returns the size that the node would have with its aliases expanded.
-func (c *yamlChecker) check(at position) (int, error) {
-	node := at.node
-	if node.Kind == yaml.AliasNode {
-		return c.checkAlias(at)
-	}
+// findDuplicateKey returns a repeated key of any mapping at or below node, or nil. It does not follow aliases.
+func findDuplicateKey(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.MappingNode {
 		if key := duplicateKey(node); key != nil {
-			return 0, fmt.Errorf("%s: duplicate field %q", positionOf(at.file, key), key.Value)
+			return key
 		}
 	}
-	size := nodeBytes + len(node.Value)
 	for _, child := range node.Content {
-		childSize, err := c.check(positionOf(at.file, child))
-		if err != nil {
-			return 0, err
+		if key := findDuplicateKey(child); key != nil {
+			return key
 		}
-		size += childSize
 	}
-	if node.Anchor != "" {
-		c.anchorBytes[node] = size
-	}
-	return size, nil
-}
-
-func (c *yamlChecker) checkAlias(at position) (int, error) {
-	// An anchor comes before its aliases, so its size is known unless the alias is inside it.
-	size, known := c.anchorBytes[at.node.Alias]
-	if !known {
-		return 0, fmt.Errorf("%s: the YAML anchor %q contains an alias to itself", at, at.node.Value)
-	}
-	c.aliasBytes += size
-	if c.aliasBytes > maxAliasBytes {
-		return 0, fmt.Errorf("%s: YAML aliases expand to more than %d MiB", at, maxAliasBytes>>20)
-	}
-	return size, nil
+	return nil
 }
 
 func duplicateKey(mapping *yaml.Node) *yaml.Node {
