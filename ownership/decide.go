@@ -10,7 +10,7 @@ import (
 // Standing is what became of the owner that one reference names.
 type Standing int
 
-// The standings. Ignorance is the zero value, so that it can never pass for a deleted owner.
+// The standings. Unknown is the zero value, so that an owner nobody has checked can never pass for a deleted one.
 const (
 	// Unknown: the kind or version is not served, or the lookup failed.
 	Unknown Standing = iota
@@ -18,14 +18,14 @@ const (
 	Solid
 	// Waiting: the owner is in foreground deletion.
 	Waiting
-	// Dangling: no object has that name, or its UID is another.
+	// Dangling: no object has that name, or it has a different UID.
 	Dangling
 	// OutOfScope: a cluster-scoped dependent names a namespaced kind.
 	OutOfScope
 )
 
-// StandingOf returns the standing of a reference, given what was found under its kind and name in
-// the dependent's namespace: nil means certainly nothing.
+// StandingOf returns the standing of a reference. found is the object with that kind and name in the
+// dependent's namespace; pass nil only if there is known to be none.
 func StandingOf(ref metav1.OwnerReference, found *Object) Standing {
 	switch {
 	case found == nil || found.UID != ref.UID:
@@ -60,7 +60,7 @@ const (
 	Release
 )
 
-// Step is the collector's next move for one object.
+// Step is the garbage collector's next action for one object.
 type Step struct {
 	Op         Op
 	Policy     metav1.DeletionPropagation

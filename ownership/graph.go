@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Graph links objects to their owners by UID. The zero value is empty and ready. It is not safe for
-// concurrent use, though readers may share it.
+// Graph links objects to their owners by UID. The zero value is an empty graph. Concurrent reads are safe,
+// but a write must not overlap with any other use.
 type Graph struct {
 	nodes map[types.UID]*node
 }
@@ -17,15 +17,15 @@ type Graph struct {
 // A node stands for a UID that an object has, or that a reference names.
 type node struct {
 	uid types.UID
-	// obj is nil until the object is seen. It outlasts the object for as long as a reference does.
+	// obj is nil until the object is seen. After the object is removed, it is kept for as long as something refers to it.
 	obj     *Object
 	removed bool
-	// waited is set once the object has been seen in foreground deletion, and outlasts that.
+	// waited is set once the object has been seen in foreground deletion, and is never cleared.
 	waited bool
 	// owners has one edge for each of obj.Owners, in their order.
 	owners     []edge
 	dependents []*edge
-	// The counts spare a wide owner a walk over its dependents each time that one of them goes.
+	// With these counts, an owner of many dependents need not scan them all each time one is removed.
 	blockers, liveBlockers int
 }
 
@@ -94,7 +94,8 @@ func (n *node) dependentsWhere(wanted func(*edge) bool) []*Object {
 func (g *Graph) Put(obj *Object, examine func(types.UID)) {
 	n := g.node(obj.UID)
 	old := n.present()
-	n.obj, n.removed, n.waited = obj, false, n.waited || obj.waits()
+	n.obj, n.removed = obj, false
+	n.waited = n.waited || obj.waits()
 	if old != nil && slices.EqualFunc(old.Owners, obj.Owners, sameReference) {
 		for i := range n.owners {
 			n.owners[i].setLive(!obj.Terminating)
@@ -135,7 +136,7 @@ func (g *Graph) Remove(uid types.UID, examine func(types.UID)) {
 	g.dropIfUnused(n)
 }
 
-// relink replaces the node's edges with those of its object's present references.
+// relink rebuilds the node's edges from its object's current owner references.
 func (g *Graph) relink(n *node, examine func(types.UID)) {
 	before := n.owners
 	n.owners = make([]edge, len(n.obj.Owners))
@@ -155,9 +156,11 @@ func (g *Graph) relink(n *node, examine func(types.UID)) {
 		e := &before[i]
 		g.unlink(e)
 		stillBlocks := slices.ContainsFunc(n.owners, func(now edge) bool { return now.owner == e.owner && now.blocks })
-		// Kubernetes examines even a live owner then, and so may find that its own owner waits.
+		// When a dependent stops blocking, Kubernetes examines the owner even if that is not being deleted,
+		// and so may find that the owner's own owner is in foreground deletion.
 		owner := e.owner.present()
-		if e.blocks && !stillBlocks && (owner.waits() || owner != nil && !owner.Terminating && len(owner.Owners) > 0) {
+		liveAndOwned := owner != nil && !owner.Terminating && len(owner.Owners) > 0
+		if e.blocks && !stillBlocks && (owner.waits() || liveAndOwned) {
 			examine(e.owner.uid)
 		}
 	}
@@ -212,8 +215,7 @@ func (g *Graph) dropIfUnused(n *node) {
 	}
 }
 
-// describes reports whether a dependent's reference agrees in every part with the object that has
-// its UID.
+// describes reports whether a dependent's reference matches the owner's apiVersion, kind, name and namespace.
 func describes(ref metav1.OwnerReference, dependent, owner *Object) bool {
 	return owner != nil && ref.APIVersion == owner.APIVersion && ref.Kind == owner.Kind && ref.Name == owner.Name &&
 		(owner.Namespace == "" || owner.Namespace == dependent.Namespace)

@@ -2,9 +2,8 @@
 // decides each next step. It does no I/O and reads no clock, so the same rules can drive a cluster
 // or predict one.
 //
-// A caller reports every change of an object to a [Graph], which names the objects that the change
-// calls into question. For each of those, the caller finds the [Standing] of its owners, asks
-// [Graph.Decide], and performs the [Step].
+// A caller reports every change of an object to a [Graph], which names the objects that now need a decision.
+// For each of those, the caller looks up the [Standing] of its owners, calls [Graph.Decide], and performs the [Step].
 //
 // Ownership is read from ownerReferences alone, and owners are matched by UID.
 package ownership
@@ -16,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Object is what the rules need to know of an API object. Once in a Graph it must not change.
+// Object is the metadata of an API object that the rules need. It must not be changed once it is in a Graph.
 type Object struct {
 	APIVersion, Kind string
 	// Namespace is empty for a cluster-scoped object.
@@ -29,7 +28,7 @@ type Object struct {
 	Terminating bool
 }
 
-// Of returns the Object that has this metadata, with which it shares memory.
+// Of builds an Object from an API object's metadata. The two share memory.
 func Of(apiVersion, kind string, meta metav1.Object) *Object {
 	return &Object{
 		APIVersion: apiVersion, Kind: kind, Namespace: meta.GetNamespace(), Name: meta.GetName(),
@@ -61,8 +60,7 @@ func (o *Object) terminatesWith(policy metav1.DeletionPropagation) bool {
 // waits reports whether the object is in foreground deletion.
 func (o *Object) waits() bool { return o.terminatesWith(metav1.DeletePropagationForeground) }
 
-// WithPolicy returns the finalizers that a DELETE with this policy leaves. It does not change its
-// argument.
+// WithPolicy returns an object's finalizers as they are after a DELETE with this policy. It does not change its argument.
 func WithPolicy(finalizers []string, policy metav1.DeletionPropagation) []string {
 	var wanted string
 	switch policy {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestACertificateCoversTheNameAndTheAddressOfItsListener(t *testing.T) {
-	shared, err := authn.NewServingAuthority()
+	shared, err := authn.NewServingCA()
 	if err != nil {
 		t.Fatal(err)
 	}

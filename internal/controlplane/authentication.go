@@ -62,8 +62,8 @@ func (a *Authentication) restore(ctx context.Context, location *etcd.Location) e
 		value  *[]byte
 		create func() ([]byte, error)
 	}{
-		{"serving-authority", &a.servingAuthority, authn.NewServingAuthority},
-		{"client-authority", &a.signingAuthority, authn.NewClientAuthority},
+		{"serving-authority", &a.servingAuthority, authn.NewServingCA},
+		{"client-authority", &a.signingAuthority, authn.NewClientCA},
 		{"token-signing-key", &a.TokenSigningKey, keyutil.MakeEllipticPrivateKeyPEM},
 		{"administrator-token", &a.administratorToken, func() ([]byte, error) { return []byte(rand.Text()), nil }},
 	} {

@@ -1,8 +1,8 @@
 // Package admission holds the admission plugins that Kubernetes runs by default on Pods, storage,
 // Nodes and Ingresses.
 //
-// Builtin's plugins all run in the mutating phase, even those that only refuse, since one validating
-// plugin would cost every write of every kind a deep copy.
+// Builtin's plugins all run in the mutating phase, even those that only validate, because a single validating
+// plugin would add a deep copy to every write of every kind.
 package admission
 
 import (
@@ -43,10 +43,10 @@ func Builtin(cluster client.Cluster, accountController bool) Plugins {
 // lookup has the plugins that read other objects.
 type lookup struct{ cluster client.Client }
 
-// plugin admits the objects of one Go type. Any error forbids the write.
+// plugin admits the objects of one Go type. Any error is returned to the client as Forbidden.
 type plugin[T runtime.Object] struct {
 	updates bool
-	// admit's old is nil on create.
+	// On create, admit is called with a nil old.
 	admit func(ctx context.Context, obj, old T, namespace string) error
 }
 

@@ -20,7 +20,8 @@ func newPod(account string) *corev1.Pod {
 func TestPodNeedNotWaitForTheDefaultAccount(t *testing.T) {
 	c := clustertest.Start(t, kinship.WithControllers("serviceaccount"))
 	for range 50 {
-		namespace := clustertest.Must(c.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "new-"}}, metav1.CreateOptions{}))
+		wanted := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "new-"}}
+		namespace := clustertest.Must(c.CoreV1().Namespaces().Create(t.Context(), wanted, metav1.CreateOptions{}))
 		if _, err := c.CoreV1().Pods(namespace.Name).Create(t.Context(), newPod(""), metav1.CreateOptions{}); err != nil {
 			t.Fatal(err)
 		}
@@ -38,7 +39,8 @@ func TestWithNoControllersAdmissionIsEnvtests(t *testing.T) {
 	if _, err := pods.Update(t.Context(), pod, metav1.UpdateOptions{}); err != nil {
 		t.Errorf("replace the Pod with what was first sent: %v", err)
 	}
-	node := clustertest.Must(c.CoreV1().Nodes().Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "new"}}, metav1.CreateOptions{}))
+	newNode := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "new"}}
+	node := clustertest.Must(c.CoreV1().Nodes().Create(t.Context(), newNode, metav1.CreateOptions{}))
 	if taints := node.Spec.Taints; len(taints) != 1 || taints[0].ToString() != "node.kubernetes.io/not-ready:NoSchedule" {
 		t.Errorf("the Node has taints %v, want not-ready", taints)
 	}

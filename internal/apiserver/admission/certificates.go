@@ -18,21 +18,21 @@ import (
 
 type signingRequest = *certificatesv1.CertificateSigningRequest
 
-// Certificates returns the plugins that guard what is done in a signer's name.
-func Certificates(decider authorizer.Authorizer) Plugins {
+// Certificates returns the plugins that check who may approve, sign or attest for a signer.
+func Certificates(authz authorizer.Authorizer) Plugins {
 	return Plugins{
-		"CertificateApproval":           {signerGuard{decider, "approve", "approve requests with", approvedFor}},
-		"CertificateSigning":            {signerGuard{decider, "sign", "sign requests with", signedFor}},
-		"ClusterTrustBundleAttest":      {signerGuard{decider, "attest", "attest for", attestedFor}},
+		"CertificateApproval":           {signerGuard{authz, "approve", "approve requests with", approvedFor}},
+		"CertificateSigning":            {signerGuard{authz, "sign", "sign requests with", signedFor}},
+		"ClusterTrustBundleAttest":      {signerGuard{authz, "attest", "attest for", attestedFor}},
 		"CertificateSubjectRestriction": {onCreate(refuseMasters)},
 	}
 }
 
-// signerGuard asks for a verb on the signer for which a write speaks.
+// signerGuard requires the user to have a verb on the signer that a write concerns.
 type signerGuard struct {
-	decider    authorizer.Authorizer
-	verb, deed string
-	// signerOf returns nothing for a write that needs no such permission.
+	authz        authorizer.Authorizer
+	verb, action string
+	// signerOf returns "" for a write that needs no such permission.
 	signerOf func(admission.Attributes) string
 }
 
@@ -47,8 +47,8 @@ func (g signerGuard) Admit(ctx context.Context, a admission.Attributes, _ admiss
 	}
 	domain, _, _ := strings.Cut(signer, "/")
 	for _, name := range []string{signer, domain + "/*"} {
-		// An error beside an allowance is about some other rule, and one without it leaves a refusal.
-		decision, _, _ := g.decider.Authorize(ctx, authorizer.AttributesRecord{
+		// The error can be ignored: with DecisionAllow it concerns some other rule, and otherwise the request is denied anyway.
+		decision, _, _ := g.authz.Authorize(ctx, authorizer.AttributesRecord{
 			User: a.GetUserInfo(), Verb: g.verb, ResourceRequest: true,
 			APIGroup: certificatesv1.GroupName, APIVersion: "*", Resource: "signers", Name: name,
 		})
@@ -56,7 +56,7 @@ func (g signerGuard) Admit(ctx context.Context, a admission.Attributes, _ admiss
 			return nil
 		}
 	}
-	return admission.NewForbidden(a, fmt.Errorf("user not permitted to %s signerName %q", g.deed, signer))
+	return admission.NewForbidden(a, fmt.Errorf("user not permitted to %s signerName %q", g.action, signer))
 }
 
 func approvedFor(a admission.Attributes) string {
@@ -78,7 +78,7 @@ func signedFor(a admission.Attributes) string {
 	return old.Spec.SignerName
 }
 
-// attestedFor exempts a change of owners or finalizers alone, which the collector must be able to make.
+// attestedFor exempts a change to only owner references or finalizers, which the garbage collector must be able to make.
 func attestedFor(a admission.Attributes) string {
 	bundle, ok := a.GetObject().(*certificatesv1.ClusterTrustBundle)
 	if !ok {
@@ -95,8 +95,9 @@ func refuseMasters(_ context.Context, csr signingRequest, _ string) error {
 	if csr.Spec.SignerName != certificatesv1.KubeAPIServerClientSignerName {
 		return nil
 	}
-	// Validation refuses what does not parse.
-	if parsed, _ := certificates.ParseRequest(csr.Spec.Request); parsed != nil && slices.Contains(parsed.Subject.Organization, user.SystemPrivilegedGroup) {
+	// If the request does not parse, validation rejects it.
+	parsed, _ := certificates.ParseRequest(csr.Spec.Request)
+	if parsed != nil && slices.Contains(parsed.Subject.Organization, user.SystemPrivilegedGroup) {
 		return fmt.Errorf("use of %s signer with %s group is not allowed", csr.Spec.SignerName, user.SystemPrivilegedGroup)
 	}
 	return nil

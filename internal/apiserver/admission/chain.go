@@ -9,10 +9,10 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 )
 
-// Plugins holds admission plugins under kube-apiserver's names for them. One may have several parts.
+// Plugins maps kube-apiserver's admission plugin names to their implementations. One plugin may have several parts.
 type Plugins map[string][]admission.Interface
 
-// order is Kubernetes'. NamespaceLifecycle, which comes first, is part of the registry.
+// order is the order in which Kubernetes runs the plugins. NamespaceLifecycle, which comes first, is part of the registry.
 var order = []string{
 	"LimitRanger", "ServiceAccount", "TaintNodesByCondition", "PodSecurity", "Priority", "DefaultTolerationSeconds",
 	"DefaultStorageClass", "StorageObjectInUseProtection", "OwnerReferencesPermissionEnforcement",
@@ -22,11 +22,11 @@ var order = []string{
 	"ResourceQuota",
 }
 
-// Names returns the plugins that can be switched, in the order in which they run.
+// Names returns the plugins that can be enabled or disabled, in the order in which they run.
 func Names() []string { return slices.Clone(order) }
 
-// Chain returns the parts of the plugins that are on, in order. In choices, "Name" turns one on and
-// "-Name" turns one off; the last word on each counts, and one that is not named is on.
+// Chain returns the parts of the enabled plugins, in order. In choices, "Name" enables a plugin and "-Name" disables it.
+// The last choice for each plugin wins, and plugins are enabled by default.
 func (p Plugins) Chain(choices []string) ([]admission.Interface, error) {
 	chosen := maps.Clone(p)
 	for _, choice := range choices {

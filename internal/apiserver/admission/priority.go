@@ -31,14 +31,14 @@ func (l lookup) setPriority(ctx context.Context, pod, old *corev1.Pod) error {
 	}
 	policy := ptr.Deref(class.PreemptionPolicy, corev1.PreemptLowerPriority)
 	if spec.PreemptionPolicy != nil && *spec.PreemptionPolicy != policy {
-		return fmt.Errorf("the string value of PreemptionPolicy (%s) %s %s from the given PriorityClass name", *spec.PreemptionPolicy, computed, policy)
+		return fmt.Errorf("the string value of PreemptionPolicy (%s) %s %s from the given PriorityClass name",
+			*spec.PreemptionPolicy, computed, policy)
 	}
 	spec.PriorityClassName, spec.Priority, spec.PreemptionPolicy = class.Name, ptr.To(class.Value), &policy
 	return nil
 }
 
-// priorityClass returns the class with that name. With no name, it returns the global default, or else
-// a class with no name and no priority.
+// priorityClass returns the class with that name. For an empty name it returns the global default, or an empty class if there is none.
 func (l lookup) priorityClass(ctx context.Context, name string) (*schedulingv1.PriorityClass, error) {
 	if name != "" {
 		class, err := client.Get[*schedulingv1.PriorityClass](ctx, l.cluster, "", name)
@@ -50,7 +50,7 @@ func (l lookup) priorityClass(ctx context.Context, name string) (*schedulingv1.P
 	classes, err := client.List[*schedulingv1.PriorityClass](ctx, l.cluster, "")
 	lowest := &schedulingv1.PriorityClass{}
 	for _, class := range classes {
-		// Two creates at once can both become the default.
+		// Two concurrent creates can both become the default. The lower value wins.
 		if class.GlobalDefault && (lowest.Name == "" || class.Value < lowest.Value) {
 			lowest = class
 		}

@@ -13,8 +13,8 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// NoPrivilege is a plugin that makes privileged containers invalid, as kube-apiserver does without
-// --allow-privileged. There it is part of validation, which here knows nothing of one cluster's settings.
+// NoPrivilege is a plugin that rejects privileged containers, as kube-apiserver does without --allow-privileged.
+// Kubernetes does this in validation, but Kinship's validation has no access to per-cluster settings.
 type NoPrivilege struct{}
 
 // Handles implements admission.Interface.
@@ -61,7 +61,7 @@ func isHostProcess(options *corev1.WindowsSecurityContextOptions) bool {
 	return options != nil && ptr.Deref(options.HostProcess, false)
 }
 
-// podSpecOf returns the Pod that a valid object is or describes, and where that lies in it.
+// podSpecOf returns the Pod spec in a valid Pod or workload, and its field path.
 func podSpecOf(obj runtime.Object) (*corev1.PodSpec, *field.Path) {
 	usual := field.NewPath("spec", "template", "spec")
 	switch obj := obj.(type) {

@@ -57,8 +57,8 @@ func (a accounts) admit(ctx context.Context, pod *corev1.Pod, namespace string) 
 	return nil
 }
 
-// find returns an account. A Pod may come so soon after its namespace that the controller has not yet
-// made the default one. Kubernetes then waits for the controller; this does its work.
+// find returns a ServiceAccount. A Pod may be created so soon after its namespace that the controller has not yet
+// created the default account. Kubernetes waits for the controller then; find creates the account itself.
 func (a accounts) find(ctx context.Context, namespace, name string) (*corev1.ServiceAccount, error) {
 	account, err := client.Get[*corev1.ServiceAccount](ctx, a.cluster, namespace, name)
 	if !a.controllerRuns || name != defaultAccount || !apierrors.IsNotFound(err) {
@@ -97,7 +97,9 @@ func tokenSource() *corev1.ProjectedVolumeSource {
 	return &corev1.ProjectedVolumeSource{
 		DefaultMode: ptr.To(corev1.ProjectedVolumeSourceDefaultMode),
 		Sources: []corev1.VolumeProjection{
-			{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: corev1.ServiceAccountTokenKey, ExpirationSeconds: ptr.To[int64](pods.TokenSeconds)}},
+			{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{
+				Path: corev1.ServiceAccountTokenKey, ExpirationSeconds: ptr.To[int64](pods.TokenSeconds),
+			}},
 			{ConfigMap: &corev1.ConfigMapProjection{
 				LocalObjectReference: corev1.LocalObjectReference{Name: pods.RootCAConfigMap},
 				Items:                []corev1.KeyToPath{{Key: corev1.ServiceAccountRootCAKey, Path: corev1.ServiceAccountRootCAKey}},
@@ -109,7 +111,7 @@ func tokenSource() *corev1.ProjectedVolumeSource {
 	}
 }
 
-// A secretUse is one place where a Pod reads a Secret, in the words of a refusal.
+// A secretUse is one reference from a Pod to a Secret. place is worded for the error message.
 type secretUse struct{ secret, place string }
 
 func secretUses(spec *corev1.PodSpec) []secretUse {
@@ -126,7 +128,8 @@ func secretUses(spec *corev1.PodSpec) []secretUse {
 		}
 		for _, env := range c.Env {
 			if env.ValueFrom != nil && env.ValueFrom.SecretKeyRef != nil {
-				uses = append(uses, secretUse{env.ValueFrom.SecretKeyRef.Name, container + " with envVar " + env.Name + " referencing secret.secretName"})
+				place := container + " with envVar " + env.Name + " referencing secret.secretName"
+				uses = append(uses, secretUse{env.ValueFrom.SecretKeyRef.Name, place})
 			}
 		}
 		for _, source := range c.EnvFrom {
@@ -147,7 +150,8 @@ func checkSecrets(spec *corev1.PodSpec, account *corev1.ServiceAccount) error {
 	}
 	for i, secret := range spec.ImagePullSecrets {
 		if !slices.Contains(account.ImagePullSecrets, secret) {
-			return fmt.Errorf("imagePullSecrets[%d].name=%q is not allowed because service account %s does not reference that imagePullSecret", i, secret.Name, account.Name)
+			return fmt.Errorf("imagePullSecrets[%d].name=%q is not allowed because service account %s does not reference that imagePullSecret",
+				i, secret.Name, account.Name)
 		}
 	}
 	return nil
@@ -158,9 +162,12 @@ func checkMirrorPod(spec *corev1.PodSpec) error {
 		return errors.New("a mirror pod may not reference service accounts")
 	}
 	projects := func(is func(corev1.VolumeProjection) bool) bool {
-		return slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Projected != nil && slices.ContainsFunc(v.Projected.Sources, is) })
+		return slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool {
+			return v.Projected != nil && slices.ContainsFunc(v.Projected.Sources, is)
+		})
 	}
-	if len(spec.ImagePullSecrets) > 0 || len(secretUses(spec)) > 0 || projects(func(p corev1.VolumeProjection) bool { return p.Secret != nil }) {
+	projectsSecret := projects(func(p corev1.VolumeProjection) bool { return p.Secret != nil })
+	if len(spec.ImagePullSecrets) > 0 || len(secretUses(spec)) > 0 || projectsSecret {
 		return errors.New("a mirror pod may not reference secrets")
 	}
 	if projects(func(p corev1.VolumeProjection) bool { return p.ServiceAccountToken != nil }) {

@@ -38,8 +38,11 @@ func protect[T catalog.Object](finalizer string) admission.Interface {
 }
 
 func (l lookup) refuseUnsupportedResize(ctx context.Context, claim, old *corev1.PersistentVolumeClaim) error {
-	// Validation refuses any change to the size of a claim that is not bound.
-	if old == nil || old.Status.Phase != corev1.ClaimBound || claim.Spec.Resources.Requests.Storage().Cmp(*old.Spec.Resources.Requests.Storage()) <= 0 {
+	// Validation rejects any change to the size of an unbound PVC.
+	if old == nil || old.Status.Phase != corev1.ClaimBound {
+		return nil
+	}
+	if claim.Spec.Resources.Requests.Storage().Cmp(*old.Spec.Resources.Requests.Storage()) <= 0 {
 		return nil
 	}
 	if name := storagehelpers.GetPersistentVolumeClaimClass(old); name != "" {

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 )
 
-// Warnings is a plugin that adds itself to the answer to every write.
+// Warnings is a plugin that adds these warnings to the response to every write.
 type Warnings []string
 
 // Handles implements admission.Interface.

@@ -1,5 +1,5 @@
-// Package authn says who a request is, by the administrator's token, a client certificate or a
-// ServiceAccount's token, and issues the last two. It makes no key before one is needed.
+// Package authn authenticates requests by the administrator's token, a client certificate or a ServiceAccount token.
+// It also issues client certificates and ServiceAccount tokens. Keys are generated on first use.
 package authn
 
 import (
@@ -16,8 +16,8 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 )
 
-// Requests returns the authenticator of requests. One that has no credentials is anonymous: on any
-// path, or only on anonymousPaths if there are any.
+// Requests returns the request authenticator. A request without credentials is anonymous. If anonymousPaths is not empty,
+// anonymous requests are accepted only on those paths.
 func Requests(certificates *Certificates, tokens *Tokens, anonymousPaths []string) authenticator.Request {
 	var conditions []apiserver.AnonymousAuthCondition
 	for _, path := range anonymousPaths {
@@ -29,15 +29,15 @@ func Requests(certificates *Certificates, tokens *Tokens, anonymousPaths []strin
 
 var administrator = &user.DefaultInfo{Name: "admin", UID: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
 
-// AuthenticateToken says who holds a token that is meant for the API server.
+// AuthenticateToken authenticates a bearer token whose audience is the API server.
 func (t *Tokens) AuthenticateToken(ctx context.Context, token string) (*authenticator.Response, bool, error) {
-	if t.isAdministrators(token) {
+	if t.isAdminToken(token) {
 		return &authenticator.Response{User: administrator}, true, nil
 	}
 	response, err := t.authenticateAccount(ctx, token, t.config.Audiences)
 	return response, response != nil, err
 }
 
-func (t *Tokens) isAdministrators(token string) bool {
+func (t *Tokens) isAdminToken(token string) bool {
 	return subtle.ConstantTimeCompare([]byte(token), []byte(t.config.Administrator)) == 1
 }

@@ -21,34 +21,34 @@ import (
 // Certificates issues and checks a cluster's client certificates.
 type Certificates struct {
 	clock clock.PassiveClock
-	// trusted holds the given authorities, and the cluster's own once that is made.
+	// trusted holds the configured CAs, and the cluster's own CA once that exists.
 	trusted atomic.Pointer[x509.CertPool]
 	own     func() (tls.Certificate, error)
-	// verified is keyed by a connection's certificate, since a check costs more than most requests.
+	// verified caches results by leaf certificate, since verifying a chain costs more than most requests.
 	verified *lru.Cache
 }
 
-type verdict struct {
+type verifiedChain struct {
 	chain    []*x509.Certificate
 	response *authenticator.Response
 }
 
-// NewCertificates returns what trusts its own certificates, and those of any authorities, given as PEM.
-// own is from NewClientAuthority, or empty to make one when it is first needed.
-func NewCertificates(authorities, own []byte, clock clock.PassiveClock) (*Certificates, error) {
+// NewCertificates returns a Certificates that trusts the cluster's own CA, and the CAs in caBundle, which is PEM.
+// own comes from NewClientCA. If it is empty, a CA is generated on first use.
+func NewCertificates(caBundle, own []byte, clock clock.PassiveClock) (*Certificates, error) {
 	trusted := x509.NewCertPool()
-	if len(authorities) > 0 {
+	if len(caBundle) > 0 {
 		var err error
-		if trusted, err = certutil.NewPoolFromBytes(authorities); err != nil {
-			return nil, fmt.Errorf("the authority of clients' certificates: %w", err)
+		if trusted, err = certutil.NewPoolFromBytes(caBundle); err != nil {
+			return nil, fmt.Errorf("parse the client CA bundle: %w", err)
 		}
 	}
-	c := &Certificates{clock: clock, verified: lru.New(remembered)}
+	c := &Certificates{clock: clock, verified: lru.New(cacheSize)}
 	c.trusted.Store(trusted)
 	c.own = sync.OnceValues(func() (tls.Certificate, error) { return c.adopt(own) })
 	if len(own) > 0 {
 		if _, err := c.own(); err != nil {
-			return nil, fmt.Errorf("the cluster's authority of clients' certificates: %w", err)
+			return nil, fmt.Errorf("load the cluster's client CA: %w", err)
 		}
 	}
 	return c, nil
@@ -56,23 +56,24 @@ func NewCertificates(authorities, own []byte, clock clock.PassiveClock) (*Certif
 
 func (c *Certificates) adopt(text []byte) (own tls.Certificate, err error) {
 	if len(text) == 0 {
-		if text, err = NewClientAuthority(); err != nil {
+		if text, err = NewClientCA(); err != nil {
 			return own, err
 		}
 	}
-	if own, err = tls.X509KeyPair(text, text); err == nil {
-		wider := c.trusted.Load().Clone()
-		wider.AddCert(own.Leaf)
-		c.trusted.Store(wider)
+	if own, err = tls.X509KeyPair(text, text); err != nil {
+		return own, err
 	}
-	return own, err
+	pool := c.trusted.Load().Clone()
+	pool.AddCert(own.Leaf)
+	c.trusted.Store(pool)
+	return own, nil
 }
 
-// Sign returns, as PEM, the cluster's certificate for a template and its PublicKey.
+// Sign issues a PEM certificate for a template and its PublicKey, signed by the cluster's client CA.
 func (c *Certificates) Sign(template *x509.Certificate) ([]byte, error) {
 	own, err := c.own()
 	if err != nil {
-		return nil, fmt.Errorf("make the authority of clients' certificates: %w", err)
+		return nil, fmt.Errorf("generate the client CA: %w", err)
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, own.Leaf, template.PublicKey, own.PrivateKey)
 	if err != nil {
@@ -81,21 +82,21 @@ func (c *Certificates) Sign(template *x509.Certificate) ([]byte, error) {
 	return certutil.EncodeCertificates(&x509.Certificate{Raw: der})
 }
 
-// AuthenticateRequest takes a certificate's common name for the user, and its organisations for the groups.
+// AuthenticateRequest uses the client certificate's common name as the user, and its organisations as the groups.
 func (c *Certificates) AuthenticateRequest(req *http.Request) (*authenticator.Response, bool, error) {
 	if req.TLS == nil || len(req.TLS.PeerCertificates) == 0 {
 		return nil, false, nil
 	}
 	leaf, now := req.TLS.PeerCertificates[0], c.clock.Now()
-	if known, ok := c.verified.Get(leaf); ok && isCurrent(known.(verdict).chain, now) {
-		return known.(verdict).response, true, nil
+	if known, ok := c.verified.Get(leaf); ok && isCurrent(known.(verifiedChain).chain, now) {
+		return known.(verifiedChain).response, true, nil
 	}
 	options := x509request.DefaultVerifyOptions()
 	options.Roots, options.CurrentTime = c.trusted.Load(), now
 	return x509request.New(options, x509request.UserConversionFunc(func(chain []*x509.Certificate) (*authenticator.Response, bool, error) {
 		response, ok, err := x509request.CommonNameUserConversion(chain)
 		if ok {
-			c.verified.Add(leaf, verdict{chain, response})
+			c.verified.Add(leaf, verifiedChain{chain, response})
 		}
 		return response, ok, err
 	})).AuthenticateRequest(req)

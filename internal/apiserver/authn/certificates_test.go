@@ -23,12 +23,15 @@ func issue(t *testing.T, c *clustertest.Cluster) (certificate, key []byte) {
 	csr := must(requests.Create(t.Context(), &certificatesv1.CertificateSigningRequest{
 		ObjectMeta: metav1.ObjectMeta{Name: "ann"},
 		Spec: certificatesv1.CertificateSigningRequestSpec{
-			Request:    must(certutil.MakeCSR(must(keyutil.ParsePrivateKeyPEM(key)), &pkix.Name{CommonName: "ann", Organization: []string{"dev"}}, nil, nil)),
+			Request: must(certutil.MakeCSR(must(keyutil.ParsePrivateKeyPEM(key)),
+				&pkix.Name{CommonName: "ann", Organization: []string{"dev"}}, nil, nil)),
 			SignerName: certificatesv1.KubeAPIServerClientSignerName, ExpirationSeconds: new(int32(600)),
 			Usages: []certificatesv1.KeyUsage{certificatesv1.UsageClientAuth},
 		},
 	}, metav1.CreateOptions{}))
-	csr.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue}}
+	csr.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{
+		{Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue},
+	}
 	must(requests.UpdateApproval(t.Context(), csr.Name, csr, metav1.UpdateOptions{}))
 	c.Settle()
 	return must(requests.Get(t.Context(), csr.Name, metav1.GetOptions{})).Status.Certificate, key

@@ -34,7 +34,8 @@ func withCertificate(admin *rest.Config, certificate, key []byte) kubernetes.Int
 // expectUser checks whom the server takes a client for, and returns all that it says of them.
 func expectUser(t *testing.T, when string, client kubernetes.Interface, want string) authenticationv1.UserInfo {
 	t.Helper()
-	review, err := client.AuthenticationV1().SelfSubjectReviews().Create(t.Context(), &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	reviews := client.AuthenticationV1().SelfSubjectReviews()
+	review, err := reviews.Create(t.Context(), &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	got := review.Status.UserInfo.Username
 	if apierrors.IsUnauthorized(err) {
 		got = nobody

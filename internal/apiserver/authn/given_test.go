@@ -46,14 +46,15 @@ type pair struct {
 	certificate, key []byte
 }
 
-// newPair makes an authority if there is no parent.
+// newPair makes a CA if there is no parent.
 func newPair(template x509.Certificate, parent *pair) *pair {
 	p := &pair{parsed: &template, private: must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
 	if parent == nil {
 		parent, template.IsCA, template.BasicConstraintsValid = p, true, true
 	}
-	p.parsed = must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, &template, parent.parsed, p.private.Public(), parent.private))))
+	der := must(x509.CreateCertificate(rand.Reader, &template, parent.parsed, p.private.Public(), parent.private))
+	p.parsed = must(x509.ParseCertificate(der))
 	p.certificate, p.key = must(certutil.EncodeCertificates(p.parsed)), must(keyutil.MarshalPrivateKeyToPEM(p.private))
 	return p
 }
@@ -63,9 +64,9 @@ func named(name string, groups ...string) x509.Certificate {
 }
 
 func TestAGivenAuthorityVouchesForClients(t *testing.T) {
-	authority := newPair(named("clients"), nil)
+	ca := newPair(named("clients"), nil)
 	admin, _ := start(t, func(c *controlplane.Config) {
-		c.Authentication.ClientAuthority = bytes.ReplaceAll(authority.certificate, []byte("\n"), []byte("\r\n"))
+		c.Authentication.ClientAuthority = bytes.ReplaceAll(ca.certificate, []byte("\n"), []byte("\r\n"))
 	})
 	forServers := named("ann")
 	forServers.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
@@ -73,9 +74,9 @@ func TestAGivenAuthorityVouchesForClients(t *testing.T) {
 		*pair
 		want string
 	}{
-		"its own":             {newPair(named("ann", "system:masters"), authority), "ann"},
-		"another authority's": {newPair(named("ann"), newPair(named("clients"), nil)), nobody},
-		"a server's":          {newPair(forServers, authority), nobody},
+		"its own":      {newPair(named("ann", "system:masters"), ca), "ann"},
+		"another CA's": {newPair(named("ann"), newPair(named("clients"), nil)), nobody},
+		"a server's":   {newPair(forServers, ca), nobody},
 	} {
 		expectUser(t, name, withCertificate(admin, test.certificate, test.key), test.want)
 	}
@@ -109,7 +110,8 @@ func TestGivenKeysSignAndVerifyTokens(t *testing.T) {
 		token := tokenOf(t, admin, authenticationv1.TokenRequestSpec{})
 		expectUser(t, string(algorithm), withToken(config, token), defaultAccount)
 		var claims map[string]any
-		if err := must(jwt.ParseSigned(token, []jose.SignatureAlgorithm{algorithm})).UnsafeClaimsWithoutVerification(&claims); err != nil || claims["iss"] != "new" {
+		parsed := must(jwt.ParseSigned(token, []jose.SignatureAlgorithm{algorithm}))
+		if err := parsed.UnsafeClaimsWithoutVerification(&claims); err != nil || claims["iss"] != "new" {
 			t.Fatalf("%s: the claims are %v, %v", algorithm, claims, err)
 		}
 		signer := must(jose.NewSigner(jose.SigningKey{Algorithm: jose.ES256, Key: earlier.private}, nil))
@@ -124,12 +126,12 @@ func TestBadKeysFailTheStartAndSayWhich(t *testing.T) {
 	bad, good := []byte("not PEM"), newPair(named("nameless"), nil)
 	tooSmall := must(keyutil.MarshalPrivateKeyToPEM(must(ecdsa.GenerateKey(elliptic.P224(), rand.Reader))))
 	for want, given := range map[string]controlplane.Authentication{
-		"serving certificate: tls:":              {ServingCertificate: good.certificate},
-		"names no host":                          {ServingCertificate: good.certificate, ServingKey: good.key},
-		"the authority of clients' certificates": {ClientAuthority: bad},
-		"the key that signs tokens":              {TokenSigningKey: bad},
-		"neither RSA nor ECDSA on P-256":         {TokenSigningKey: tooSmall},
-		"key 2 of those that verify tokens":      {TokenKeys: [][]byte{good.certificate, bad}},
+		"serving certificate: tls:":      {ServingCertificate: good.certificate},
+		"names no host":                  {ServingCertificate: good.certificate, ServingKey: good.key},
+		"parse the client CA bundle":     {ClientAuthority: bad},
+		"load the token signing key":     {TokenSigningKey: bad},
+		"neither RSA nor ECDSA on P-256": {TokenSigningKey: tooSmall},
+		"parse token verification key 2": {TokenKeys: [][]byte{good.certificate, bad}},
 	} {
 		config := controlplane.DefaultConfig()
 		config.Authentication = given

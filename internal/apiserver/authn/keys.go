@@ -25,20 +25,20 @@ type keyring struct {
 	public []jose.JSONWebKey
 }
 
-// loadKeys reads the keys that are given at once, so that a bad one fails the start.
+// loadKeys parses any configured keys immediately, so that a bad key fails at startup. A missing signing key is generated on first use.
 func loadKeys(signingPEM []byte, verifyingPEMs [][]byte) (func() (*keyring, error), error) {
 	var others []jose.JSONWebKey
 	for i, text := range verifyingPEMs {
 		keys, err := parsePublicKeys(text)
 		if err != nil {
-			return nil, fmt.Errorf("key %d of those that verify tokens: %w", i+1, err)
+			return nil, fmt.Errorf("parse token verification key %d: %w", i+1, err)
 		}
 		others = append(others, keys...)
 	}
 	load := sync.OnceValues(func() (*keyring, error) {
 		ring, err := newKeyring(signingPEM, others)
 		if err != nil {
-			return nil, fmt.Errorf("the key that signs tokens: %w", err)
+			return nil, fmt.Errorf("load the token signing key: %w", err)
 		}
 		return ring, nil
 	})
@@ -99,7 +99,7 @@ func signingKey(text []byte) (crypto.Signer, error) {
 	return signer, nil
 }
 
-// describe gives a public key the ID and algorithm that Kubernetes would.
+// describe returns a public key as a JWK, with the key ID and algorithm that Kubernetes would give it.
 func describe(public crypto.PublicKey) (jose.JSONWebKey, error) {
 	var algorithm jose.SignatureAlgorithm
 	switch key := public.(type) {

@@ -11,7 +11,7 @@ import (
 
 const keysPath = "/openid/v1/jwks"
 
-// providerMetadata is as much of OpenID's as a party needs that only verifies tokens.
+// providerMetadata is the part of OpenID provider metadata that is needed to verify tokens.
 type providerMetadata struct {
 	Issuer        string   `json:"issuer"`
 	KeysURL       string   `json:"jwks_uri"`
@@ -20,8 +20,8 @@ type providerMetadata struct {
 	Algorithms    []string `json:"id_token_signing_alg_values_supported"`
 }
 
-// OpenID returns, by path, the documents with which others verify the tokens of the server at a URL.
-// As in Kubernetes, there are none unless the issuer is an HTTPS URL.
+// OpenID returns the handlers, by path, of the OpenID discovery document and the JWKS. server is the API server's URL.
+// As in Kubernetes, they are served only if the issuer is an HTTPS URL.
 func (t *Tokens) OpenID(server string) map[string]http.HandlerFunc {
 	issuer := t.config.Issuers[0]
 	if !strings.HasPrefix(issuer, "https://") {
@@ -48,6 +48,6 @@ func (t *Tokens) document(contentType string, build func([]jose.JSONWebKey) any)
 		}
 		w.Header().Set("Content-Type", contentType)
 		w.Header().Set("Cache-Control", "public, max-age=3600")
-		_ = json.NewEncoder(w).Encode(build(keys.public)) // Only a client that has left makes this fail.
+		_ = json.NewEncoder(w).Encode(build(keys.public)) // This fails only if the client has disconnected.
 	}
 }

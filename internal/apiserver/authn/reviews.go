@@ -15,7 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 )
 
-// AnswerTokenReview says who holds a token, or why nobody does.
+// AnswerTokenReview fills in a TokenReview's status with the token's user, or with the reason that it was rejected.
 func (t *Tokens) AnswerTokenReview(ctx context.Context, _ string, obj runtime.Object) (runtime.Object, error) {
 	review := obj.(*authenticationv1.TokenReview)
 	if review.Spec.Token == "" {
@@ -25,7 +25,7 @@ func (t *Tokens) AnswerTokenReview(ctx context.Context, _ string, obj runtime.Ob
 	if len(wanted) == 0 {
 		wanted = t.config.Audiences
 	}
-	// Kubernetes writes its verdict over the status that was sent, and leaves the rest.
+	// Kubernetes overwrites only some fields of the status that the client sent, and keeps the rest.
 	if verdict := t.review(ctx, review.Spec.Token, wanted); verdict.Authenticated {
 		verdict.Error = review.Status.Error
 		review.Status = verdict
@@ -36,7 +36,7 @@ func (t *Tokens) AnswerTokenReview(ctx context.Context, _ string, obj runtime.Ob
 }
 
 func (t *Tokens) review(ctx context.Context, token string, wanted authenticator.Audiences) authenticationv1.TokenReviewStatus {
-	if own := authenticator.Audiences(t.config.Audiences).Intersect(wanted); len(own) > 0 && t.isAdministrators(token) {
+	if own := authenticator.Audiences(t.config.Audiences).Intersect(wanted); len(own) > 0 && t.isAdminToken(token) {
 		return authenticationv1.TokenReviewStatus{Authenticated: true, User: userInfo(administrator), Audiences: own}
 	}
 	response, err := t.authenticateAccount(ctx, token, wanted)
@@ -48,7 +48,7 @@ func (t *Tokens) review(ctx context.Context, token string, wanted authenticator.
 	return authenticationv1.TokenReviewStatus{Authenticated: true, User: who, Audiences: response.Audiences}
 }
 
-// AnswerSelfReview says who asks.
+// AnswerSelfReview returns a SelfSubjectReview that describes the requesting user.
 func (t *Tokens) AnswerSelfReview(ctx context.Context, _ string, _ runtime.Object) (runtime.Object, error) {
 	who, ok := request.UserFrom(ctx)
 	if !ok {

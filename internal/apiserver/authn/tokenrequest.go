@@ -25,9 +25,9 @@ import (
 )
 
 const (
-	leastSeconds, mostSeconds int64 = 600, 1 << 32
-	// A kubelet asks for a Pod's token with mountedSeconds. Kubernetes makes that one last a year, for
-	// the sake of programs that never read it again.
+	minSeconds, maxSeconds int64 = 600, 1 << 32
+	// A kubelet requests a Pod's token with mountedSeconds. Kubernetes extends such a token to a year,
+	// for programs that never reload it.
 	mountedSeconds = pods.TokenSeconds
 	mountedLife    = 365 * 24 * time.Hour
 )
@@ -40,7 +40,7 @@ var (
 	nodeKind    = catalog.For[*corev1.Node]()
 )
 
-// CompleteRequest fills in and checks a TokenRequest for the named ServiceAccount.
+// CompleteRequest defaults and validates a TokenRequest for the named ServiceAccount.
 func (t *Tokens) CompleteRequest(ctx context.Context, name string, obj runtime.Object) error {
 	req := obj.(*authenticationv1.TokenRequest)
 	invalid := func(name string, path *field.Path, value any, detail string) error {
@@ -66,15 +66,15 @@ func (t *Tokens) CompleteRequest(ctx context.Context, name string, obj runtime.O
 		spec.Audiences = slices.Clone(t.config.Audiences)
 	}
 	switch seconds, path := *spec.ExpirationSeconds, field.NewPath("spec", "expirationSeconds"); {
-	case seconds < leastSeconds:
+	case seconds < minSeconds:
 		return invalid("", path, seconds, "may not specify a duration less than 10 minutes")
-	case seconds > mostSeconds:
+	case seconds > maxSeconds:
 		return invalid("", path, seconds, "may not specify a duration larger than 2^32 seconds")
 	}
 	return nil
 }
 
-// AnswerRequest puts a token into a TokenRequest that CompleteRequest has passed.
+// AnswerRequest issues the token for a TokenRequest that has passed CompleteRequest.
 func (t *Tokens) AnswerRequest(ctx context.Context, _ string, obj runtime.Object) (runtime.Object, error) {
 	req := obj.(*authenticationv1.TokenRequest)
 	bound := &boundClaims{Namespace: req.Namespace, Account: *referTo(req)}
@@ -115,7 +115,7 @@ func (t *Tokens) ForPod(ctx context.Context, pod *corev1.Pod, source *corev1.Ser
 	return req.Status.Token, err
 }
 
-// bind ties a token to the life of an object.
+// bind binds a token to an object, so that the token is valid only while the object exists.
 func (t *Tokens) bind(ctx context.Context, bound *boundClaims, ref *authenticationv1.BoundObjectReference) error {
 	gvk := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
 	bindable := []*catalog.Kind{podKind, secretKind, nodeKind}
@@ -134,7 +134,8 @@ func (t *Tokens) bind(ctx context.Context, bound *boundClaims, ref *authenticati
 		bound.Node = referTo(target)
 	case *corev1.Pod:
 		if target.Spec.ServiceAccountName != bound.Account.Name {
-			return apierrors.NewBadRequest(fmt.Sprintf("cannot bind token for serviceaccount %q to pod running with different serviceaccount name.", bound.Account.Name))
+			const format = "cannot bind token for serviceaccount %q to pod running with different serviceaccount name."
+			return apierrors.NewBadRequest(fmt.Sprintf(format, bound.Account.Name))
 		}
 		bound.Pod = referTo(target)
 		if name := target.Spec.NodeName; name != "" {
@@ -142,13 +143,14 @@ func (t *Tokens) bind(ctx context.Context, bound *boundClaims, ref *authenticati
 		}
 	}
 	if ref.UID != "" && ref.UID != target.GetUID() {
-		return apierrors.NewConflict(schema.GroupResource{Resource: ref.Kind}, ref.Name, fmt.Errorf(
-			"the UID in the bound object reference (%s) does not match the UID in record. The object might have been deleted and then recreated", ref.UID))
+		const format = "the UID in the bound object reference (%s) does not match the UID in record. " +
+			"The object might have been deleted and then recreated"
+		return apierrors.NewConflict(schema.GroupResource{Resource: ref.Kind}, ref.Name, fmt.Errorf(format, ref.UID))
 	}
 	return nil
 }
 
-// uidOfNode returns nothing for a Node that does not exist.
+// uidOfNode returns "" if the Node does not exist.
 func (t *Tokens) uidOfNode(ctx context.Context, name string) types.UID {
 	node, err := t.cluster.Get(ctx, nodeKind, "", name)
 	if err != nil {

@@ -14,10 +14,10 @@ import (
 
 const (
 	defaultIssuer = "https://kubernetes.default.svc"
-	// secretIssuer marks the tokens that are kept in Secrets.
+	// secretIssuer is the issuer of legacy tokens, which are stored in Secrets.
 	secretIssuer = "kubernetes/serviceaccount"
-	// remembered is how many tokens, and how many certificates, are spared a second check of their signature.
-	remembered = 1024
+	// cacheSize is how many verified tokens, and how many verified certificates, are cached.
+	cacheSize = 1024
 )
 
 // TokenConfig says which bearer tokens a cluster accepts. Only Administrator is required.
@@ -26,7 +26,7 @@ type TokenConfig struct {
 	// SigningKey and VerifyingKeys are PEM.
 	SigningKey    []byte
 	VerifyingKeys [][]byte
-	// New tokens name the first of Issuers. Audiences are the API server's own.
+	// New tokens use the first of Issuers. Audiences are the audiences that the API server accepts.
 	Issuers, Audiences []string
 }
 
@@ -36,11 +36,11 @@ type Tokens struct {
 	cluster client.Client
 	clock   clock.PassiveClock
 	keys    func() (*keyring, error)
-	// genuine holds the claims of tokens whose signature is good.
-	genuine *lru.Cache
+	// verified caches the claims of tokens whose signature has been verified.
+	verified *lru.Cache
 }
 
-// NewTokens returns the tokens of the ServiceAccounts that cluster reads.
+// NewTokens returns a Tokens that looks up ServiceAccounts and bound objects through cluster.
 func NewTokens(config TokenConfig, cluster client.Client, clock clock.PassiveClock) (*Tokens, error) {
 	if len(config.Issuers) == 0 {
 		config.Issuers = []string{defaultIssuer}
@@ -52,10 +52,10 @@ func NewTokens(config TokenConfig, cluster client.Client, clock clock.PassiveClo
 	if err != nil {
 		return nil, err
 	}
-	return &Tokens{config: config, cluster: cluster, clock: clock, keys: keys, genuine: lru.New(remembered)}, nil
+	return &Tokens{config: config, cluster: cluster, clock: clock, keys: keys, verified: lru.New(cacheSize)}, nil
 }
 
-// claims are those of both forms of token.
+// claims holds the JWT claims of both bound tokens and legacy Secret tokens.
 type claims struct {
 	jwt.Claims
 	Bound *boundClaims `json:"kubernetes.io,omitempty"`
@@ -66,7 +66,7 @@ type claims struct {
 	AccountUID  types.UID `json:"kubernetes.io/serviceaccount/service-account.uid,omitempty"`
 }
 
-// boundClaims are those of a token from a TokenRequest.
+// boundClaims holds the private claims of a token from a TokenRequest.
 type boundClaims struct {
 	Namespace string           `json:"namespace"`
 	Account   reference        `json:"serviceaccount"`
@@ -96,7 +96,7 @@ func (t *Tokens) sign(c *claims) (string, error) {
 	return token.Serialize()
 }
 
-// ForSecret returns a token that lasts for as long as the Secret of that name holds it.
+// ForSecret returns a legacy token, which is valid for as long as the named Secret holds it.
 func (t *Tokens) ForSecret(account *corev1.ServiceAccount, secret string) (string, error) {
 	return t.sign(&claims{
 		Claims:    jwt.Claims{Issuer: secretIssuer, Subject: serviceaccount.MakeUsername(account.Namespace, account.Name)},

@@ -45,7 +45,8 @@ func TestATokenEndsWithItsAccountAtOnce(t *testing.T) {
 func TestATokenOutlastsALingeringObjectByAMinute(t *testing.T) {
 	c := clustertest.Start(t)
 	secrets := c.CoreV1().Secrets("default")
-	must(secrets.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "anchor", Finalizers: []string{"example.com/hold"}}}, metav1.CreateOptions{}))
+	anchor := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "anchor", Finalizers: []string{"example.com/hold"}}}
+	must(secrets.Create(t.Context(), anchor, metav1.CreateOptions{}))
 	holder := withToken(c.Config(), tokenOf(t, c, authenticationv1.TokenRequestSpec{
 		BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: "anchor"},
 	}))

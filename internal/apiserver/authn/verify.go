@@ -21,14 +21,14 @@ import (
 )
 
 const (
-	// leeway is how long a token outlasts its expiry, or the deletionTimestamp of an object that lingers.
+	// leeway is how long a token stays valid after its expiry, or after the deletionTimestamp of an object that still exists.
 	leeway = time.Minute
 
 	lastUsedLabel     = "kubernetes.io/legacy-token-last-used"
 	invalidSinceLabel = "kubernetes.io/legacy-token-invalid-since"
 )
 
-// authenticateAccount returns neither an answer nor an error for what is not a token of this cluster's issuers.
+// authenticateAccount authenticates a ServiceAccount token. It returns nil, nil for anything that is not a JWT from one of our issuers.
 func (t *Tokens) authenticateAccount(ctx context.Context, token string, wanted authenticator.Audiences) (*authenticator.Response, error) {
 	c, err := t.read(token)
 	if c == nil {
@@ -44,7 +44,7 @@ func (t *Tokens) authenticateAccount(ctx context.Context, token string, wanted a
 	}
 	var account *serviceaccount.ServiceAccountInfo
 	if c.Issuer == secretIssuer {
-		account, err = t.checkKept(ctx, token, c)
+		account, err = t.checkLegacy(ctx, token, c)
 	} else {
 		account, err = t.checkBound(ctx, c)
 	}
@@ -54,15 +54,17 @@ func (t *Tokens) authenticateAccount(ctx context.Context, token string, wanted a
 	return &authenticator.Response{User: account.UserInfo(), Audiences: audiences}, nil
 }
 
-// read returns the claims of a token whose signature is good. They are shared.
+// read verifies a token's signature and returns its claims. The claims are cached, so do not change them.
 func (t *Tokens) read(token string) (*claims, error) {
-	if known, ok := t.genuine.Get(token); ok {
+	if known, ok := t.verified.Get(token); ok {
 		return known.(*claims), nil
 	}
 	c := &claims{}
 	parsed, err := jwt.ParseSigned(token, algorithms)
-	isOurs := err == nil && parsed.UnsafeClaimsWithoutVerification(c) == nil && (c.Issuer == secretIssuer || slices.Contains(t.config.Issuers, c.Issuer))
-	if !isOurs {
+	if err != nil || parsed.UnsafeClaimsWithoutVerification(c) != nil {
+		return nil, nil // It is not a JWT, so another authenticator may accept it.
+	}
+	if c.Issuer != secretIssuer && !slices.Contains(t.config.Issuers, c.Issuer) {
 		return nil, nil
 	}
 	keys, err := t.keys()
@@ -72,7 +74,7 @@ func (t *Tokens) read(token string) (*claims, error) {
 	if !slices.ContainsFunc(keys.public, func(key jose.JSONWebKey) bool { return parsed.Claims(key.Key) == nil }) {
 		return nil, jose.ErrCryptoFailure
 	}
-	t.genuine.Add(token, c)
+	t.verified.Add(token, c)
 	return c, nil
 }
 
@@ -97,12 +99,13 @@ func (t *Tokens) checkBound(ctx context.Context, c *claims) (*serviceaccount.Ser
 	case isLongDeleted(account, now):
 		return nil, fmt.Errorf("service account %s/%s has been deleted", bound.Namespace, bound.Account.Name)
 	}
-	if kind, ref := bound.anchor(); ref != nil {
+	if kind, ref := bound.boundObject(); ref != nil {
 		switch obj, err := t.cluster.Get(ctx, kind, bound.Namespace, ref.Name); {
 		case err != nil:
 			return nil, errInvalidated
 		case obj.GetUID() != ref.UID:
-			return nil, fmt.Errorf("%[1]s UID (%[2]s) does not match service account %[1]s ref claim (%[3]s)", strings.ToLower(kind.Name), obj.GetUID(), ref.UID)
+			return nil, fmt.Errorf("%[1]s UID (%[2]s) does not match service account %[1]s ref claim (%[3]s)",
+				strings.ToLower(kind.Name), obj.GetUID(), ref.UID)
 		case isLongDeleted(obj, now):
 			return nil, errInvalidated
 		}
@@ -120,8 +123,8 @@ func (t *Tokens) checkBound(ctx context.Context, c *claims) (*serviceaccount.Ser
 	return info, nil
 }
 
-// anchor returns the object with which the token ends, if any. A Pod's token only tells of its Node.
-func (b *boundClaims) anchor() (*catalog.Kind, *reference) {
+// boundObject returns the object that the token is bound to, if any. In a Pod's token, the Node claim is only informational.
+func (b *boundClaims) boundObject() (*catalog.Kind, *reference) {
 	switch {
 	case b.Pod != nil:
 		return podKind, b.Pod
@@ -137,10 +140,10 @@ func isLongDeleted(obj metav1.Object, now time.Time) bool {
 	return obj.GetDeletionTimestamp() != nil && isLongPast(obj.GetDeletionTimestamp().Time, now)
 }
 
-// checkKept checks a token against the Secret that should hold it.
+// checkLegacy checks a legacy token against the Secret that should hold it.
 //
 //nolint:staticcheck // The messages are Kubernetes'.
-func (t *Tokens) checkKept(ctx context.Context, token string, c *claims) (*serviceaccount.ServiceAccountInfo, error) {
+func (t *Tokens) checkLegacy(ctx context.Context, token string, c *claims) (*serviceaccount.ServiceAccountInfo, error) {
 	secret, err := client.Get[*corev1.Secret](ctx, t.cluster, c.Namespace, c.SecretName)
 	switch {
 	case err != nil || secret.DeletionTimestamp != nil:
@@ -159,12 +162,15 @@ func (t *Tokens) checkKept(ctx context.Context, token string, c *claims) (*servi
 	}
 	t.noteUse(ctx, secret)
 	if secret.Labels[invalidSinceLabel] != "" {
-		return nil, fmt.Errorf("the token in secret %s/%s for service account %s/%s has been marked invalid. Use tokens from the TokenRequest API "+
-			"or manually created secret-based tokens, or remove the '%s' label from the secret to temporarily allow use of this token",
+		return nil, fmt.Errorf("the token in secret %s/%s for service account %s/%s has been marked invalid. "+
+			"Use tokens from the TokenRequest API or manually created secret-based tokens, "+
+			"or remove the '%s' label from the secret to temporarily allow use of this token",
 			c.Namespace, c.SecretName, c.Namespace, c.AccountName, invalidSinceLabel)
 	}
 	if slices.ContainsFunc(account.Secrets, func(ref corev1.ObjectReference) bool { return ref.Name == secret.Name }) {
-		warning.AddWarning(ctx, "", "Use tokens from the TokenRequest API or manually created secret-based tokens instead of auto-generated secret-based tokens.")
+		const advice = "Use tokens from the TokenRequest API or manually created secret-based tokens " +
+			"instead of auto-generated secret-based tokens."
+		warning.AddWarning(ctx, "", advice)
 	}
 	return &serviceaccount.ServiceAccountInfo{Namespace: c.Namespace, Name: c.AccountName, UID: string(c.AccountUID)}, nil
 }

@@ -13,7 +13,7 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// aggregatedList describes whole groups in one reply.
+// aggregatedList is an aggregated discovery document, with its ETag.
 type aggregatedList struct {
 	groups apidiscoveryv2.APIGroupDiscoveryList
 	etag   string
@@ -46,8 +46,7 @@ func (g *group) aggregated() apidiscoveryv2.APIGroupDiscovery {
 	return described
 }
 
-// aggregatedResource spells out the group and version of a custom kind and not of a built-in one, as
-// Kubernetes does.
+// aggregatedResource includes the group and version in responseKind only for custom kinds, as Kubernetes does.
 func aggregatedResource(kind *catalog.Kind) apidiscoveryv2.APIResourceDiscovery {
 	resource := apidiscoveryv2.APIResourceDiscovery{
 		Resource: kind.Resource, SingularResource: kind.Singular, ResponseKind: &metav1.GroupVersionKind{Kind: kind.Name},

@@ -140,7 +140,9 @@ func TestResourcesMatchKubernetes(t *testing.T) {
 	paths["v1"] = "/api/v1"
 	for groupVersion, path := range paths {
 		got, want := get[metav1.APIResourceList](t, h, path, ""), recorded[groupVersion]
-		got.APIResources = slices.DeleteFunc(got.APIResources, func(r metav1.APIResource) bool { return slices.Contains(newerThanReference, r.Name) })
+		got.APIResources = slices.DeleteFunc(got.APIResources, func(r metav1.APIResource) bool {
+			return slices.Contains(newerThanReference, r.Name)
+		})
 		want.APIResources = only(want.APIResources, got.APIResources, func(r metav1.APIResource) string { return r.Name })
 		for i, resource := range want.APIResources {
 			if v1, differs := betaStorage[resource.StorageVersionHash]; differs {
@@ -207,7 +209,8 @@ func TestEveryEncodingSaysTheSame(t *testing.T) {
 		t.Fatal(err)
 	}
 	decoder, h := serializer.NewCodecFactory(scheme).UniversalDeserializer(), serving(catalog.Builtin())
-	for path, as := range map[string]string{"/apis": strings.TrimPrefix(acceptAggregated, "application/json"), "/apis/": "", "/apis/apps/v1": ""} {
+	accepts := map[string]string{"/apis": strings.TrimPrefix(acceptAggregated, "application/json"), "/apis/": "", "/apis/apps/v1": ""}
+	for path, as := range accepts {
 		var first runtime.Object
 		for _, mediaType := range []string{runtime.ContentTypeJSON, runtime.ContentTypeYAML, runtime.ContentTypeProtobuf} {
 			reply := send(h, http.MethodGet, path, "Accept", mediaType+as)

@@ -1,5 +1,5 @@
 // Package discovery tells clients which groups, versions and resources a cluster serves, in both the
-// legacy and the aggregated form. All that it says comes from the catalog.
+// legacy and the aggregated format. The responses are built from the catalog alone.
 package discovery
 
 import (
@@ -37,9 +37,8 @@ type handler struct {
 	latest    atomic.Pointer[index]
 }
 
-// NewHandler serves /api, /api/v1, /apis, /apis/GROUP and /apis/GROUP/VERSION from the catalog that
-// kinds returns at the time. It answers any other path with the 404 that Kubernetes gives for a route
-// that it does not have. serverAddress is the host and port that /api reports.
+// NewHandler serves /api, /api/v1, /apis, /apis/GROUP and /apis/GROUP/VERSION. It calls kinds on each request for the current
+// catalog. Any other path gets Kubernetes' 404 for an unknown route. serverAddress is the host and port that /api reports.
 func NewHandler(serverAddress string, kinds func() *catalog.Catalog) http.Handler {
 	return &handler{addresses: discovery.DefaultAddresses{DefaultAddress: serverAddress}, kinds: kinds}
 }
@@ -56,7 +55,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// index is correct without a lock: requests that race to build one each use their own.
+// index returns the index of the current catalog. It needs no lock: requests that race to build one each use their own.
 func (h *handler) index() *index {
 	kinds := h.kinds()
 	latest := h.latest.Load()
@@ -80,7 +79,7 @@ func (h *handler) serveCore(w http.ResponseWriter, r *http.Request, all *index, 
 	}
 }
 
-// serveGroups does not look at the method, and nor does Kubernetes above a built-in group's versions.
+// serveGroups ignores the HTTP method, as Kubernetes does for /apis and /apis/GROUP.
 func serveGroups(w http.ResponseWriter, r *http.Request, all *index, rest []string) {
 	if len(rest) == 0 {
 		if wantsAggregated(r) {

@@ -21,8 +21,8 @@ func (all *index) legacyGroups() *metav1.APIGroupList {
 	return list
 }
 
-// firstAPIService is what Kubernetes sorts custom groups by in the legacy list: it registers each
-// version under the name VERSION.GROUP, and a group stands where the first of those does.
+// firstAPIService returns the key by which Kubernetes sorts custom groups in the legacy list. It registers each version
+// as an APIService named VERSION.GROUP, and orders a group by the first of those names.
 func (g *group) firstAPIService() string { return slices.Min(g.versions) + "." + g.name }
 
 func (g *group) legacy() metav1.APIGroup {
@@ -52,8 +52,7 @@ func (g *group) legacyResources(kinds []*catalog.Kind) []metav1.APIResource {
 	return resources
 }
 
-// bodyOf returns the kind that a subresource exchanges, without its group and version if they are
-// the resource's own.
+// bodyOf returns a subresource's request and response kind. It omits the group and version if they are the resource's own.
 func bodyOf(kind *catalog.Kind, sub catalog.Subresource) metav1.GroupVersionKind {
 	body := kind.BodyOf(sub)
 	if body.GroupVersion() == kind.GroupVersion() {

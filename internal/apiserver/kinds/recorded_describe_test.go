@@ -46,7 +46,8 @@ func describeRefusal(a answer) []string {
 }
 
 // preamble is the part of a cause's message that repeats its type and the value sent.
-var preamble = regexp.MustCompile(`^(Required value|Forbidden|Too long|(Invalid|Unsupported|Duplicate) value: ("(\\.|[^"\\])*"|[\[{].*[\]}]|[^:]*))(: |$)`)
+var preamble = regexp.MustCompile(`^(Required value|Forbidden|Too long|` +
+	`(Invalid|Unsupported|Duplicate) value: ("(\\.|[^"\\])*"|[\[{].*[\]}]|[^:]*))(: |$)`)
 
 func comment(message string) string {
 	message = preamble.ReplaceAllString(strings.ReplaceAll(message, "\n", " "), "")
@@ -119,7 +120,8 @@ func leaves(obj object) map[string]string {
 }
 
 var (
-	unsteadyPath        = regexp.MustCompile(`^(apiVersion|kind|metadata\.(namespace|uid|resourceVersion|creationTimestamp|managedFields)|spec\.(username|uid|groups|extra))$`)
+	unsteadyPath = regexp.MustCompile(`^(apiVersion|kind|metadata\.(namespace|uid|resourceVersion|creationTimestamp|managedFields)|` +
+		`spec\.(username|uid|groups|extra))$`)
 	meaningfulWhenEmpty = regexp.MustCompile(`([sS]elector|securityContext|emptyDir|rollingUpdate)$`)
 	nodePortPath        = regexp.MustCompile(`[nN]odePort$`)
 
@@ -161,7 +163,8 @@ func describeTable(a answer) []string {
 			form += ", wide"
 		}
 		cell := nodePort.ReplaceAllString(steady(compact(cells[i])), "PORT")
-		if name == "Age" || name == "Duration" || strings.HasPrefix(name, "Last ") || strings.HasSuffix(name, " Seen") || strings.Contains(cell, " ago)") {
+		isTimeColumn := name == "Age" || name == "Duration" || strings.HasPrefix(name, "Last ") || strings.HasSuffix(name, " Seen")
+		if isTimeColumn || strings.Contains(cell, " ago)") {
 			cell = age.ReplaceAllString(cell, "AGE")
 		}
 		lines = append(lines, fmt.Sprintf("%s (%s): %s", name, form, cell))

@@ -13,7 +13,9 @@ import (
 func ownedMetadata() metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		GenerateName: "web-5d8f7c9b6d-", Namespace: "default", Labels: map[string]string{"app": "web", "pod-template-hash": "5d8f7c9b6d"},
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web-5d8f7c9b6d", UID: "0b9f5a52-7f0c-4a55-9c1e-3f6f1d2c8e47", Controller: new(true)}},
+		OwnerReferences: []metav1.OwnerReference{{
+			APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web-5d8f7c9b6d", UID: "0b9f5a52-7f0c-4a55-9c1e-3f6f1d2c8e47", Controller: new(true),
+		}},
 	}
 }
 
@@ -35,9 +37,14 @@ func runningStatus() corev1.PodStatus {
 	status := corev1.PodStatus{
 		Phase: corev1.PodRunning, StartTime: &now,
 		HostIP: "10.0.0.1", HostIPs: []corev1.HostIP{{IP: "10.0.0.1"}}, PodIP: "10.1.0.7", PodIPs: []corev1.PodIP{{IP: "10.1.0.7"}},
-		ContainerStatuses: []corev1.ContainerStatus{{Name: "web", Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}}}},
+		ContainerStatuses: []corev1.ContainerStatus{
+			{Name: "web", Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}}},
+		},
 	}
-	for _, name := range []corev1.PodConditionType{corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled} {
+	conditions := []corev1.PodConditionType{
+		corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled,
+	}
+	for _, name := range conditions {
 		status.Conditions = append(status.Conditions, corev1.PodCondition{Type: name, Status: corev1.ConditionTrue, LastTransitionTime: now})
 	}
 	return status

@@ -9,11 +9,11 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
-// differ finds the paths at which two values of one shape differ, as their JSON forms would.
+// differ finds the field paths at which the JSON forms of two values would differ. Both values have the same shape.
 type differ struct {
 	changes  tree
 	declined bool
-	// parts is a stack of the elements of the lists and dictionaries that are being compared.
+	// parts is a stack of the elements of the lists and maps that are being compared.
 	parts []part
 	key   []byte
 }
@@ -23,7 +23,7 @@ type part struct {
 	value reflect.Value
 }
 
-// diff returns a tree that lasts until the next call, or false if it met anything unusual.
+// diff returns the changes, which are valid until the next call. It returns false if it meets something that it does not support.
 func (d *differ) diff(s *shape, before, after reflect.Value) (tree, bool) {
 	if s.form != record || !s.divisible {
 		return nil, false
@@ -33,7 +33,7 @@ func (d *differ) diff(s *shape, before, after reflect.Value) (tree, bool) {
 	return d.changes, !d.declined
 }
 
-// compare adds the changes at and below one path. The zero Value stands for a side that lacks it.
+// compare records the changes at and below one path. A side that lacks the path is passed as the zero Value.
 func (d *differ) compare(at step, s *shape, before, after reflect.Value) {
 	mark := unmarked
 	switch {
@@ -44,7 +44,7 @@ func (d *differ) compare(at step, s *shape, before, after reflect.Value) {
 	}
 	before, after = content(before), content(after)
 	if !s.divisible {
-		if s.form == unusual {
+		if s.form == unsupported {
 			d.declined = true
 		} else if mark == unmarked && !d.equal(s, before, after) {
 			mark = set
@@ -109,13 +109,13 @@ func (d *differ) compareParts(s *shape, before, after reflect.Value) {
 	d.parts = d.parts[:base]
 }
 
-// areSameStrings spares labels and annotations the cost of reflection.
+// areSameStrings is a fast path that compares labels and annotations without reflection.
 func areSameStrings(a, b reflect.Value) bool {
 	return a.IsValid() && b.IsValid() && a.Type() == reflect.TypeFor[map[string]string]() &&
 		maps.Equal(a.Interface().(map[string]string), b.Interface().(map[string]string))
 }
 
-// pushParts returns the elements of a list or a dictionary, in order.
+// pushParts pushes the elements of a list or a map onto d.parts, and returns them sorted.
 func (d *differ) pushParts(s *shape, v reflect.Value) []part {
 	if !v.IsValid() {
 		return nil
@@ -145,7 +145,7 @@ func (d *differ) pushParts(s *shape, v reflect.Value) []part {
 	return parts
 }
 
-// equal compares two values whole. The zero Value stands for null.
+// equal compares two values atomically. The zero Value stands for null.
 func (d *differ) equal(s *shape, a, b reflect.Value) bool {
 	if s.form == formatted {
 		return a.Equal(b) || value.Equals(d.format(a), d.format(b))
@@ -177,14 +177,14 @@ func (d *differ) equal(s *shape, a, b reflect.Value) bool {
 		}
 		return same
 	case list:
-		// Within a list, Kubernetes tells apart even what JSON does not, such as nil and empty.
+		// Within a list, Kubernetes distinguishes values that have the same JSON, such as nil and empty.
 		return reflect.DeepEqual(a.Interface(), b.Interface())
 	}
 	d.declined = true
 	return false
 }
 
-// equalParts is equal for parts, of which one may be absent.
+// equalParts is like equal, for fields or map entries. It returns false if either is absent.
 func (d *differ) equalParts(s *shape, a, b reflect.Value) bool {
 	return a.IsValid() && b.IsValid() && d.equal(s, content(a), content(b))
 }

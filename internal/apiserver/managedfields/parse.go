@@ -2,9 +2,9 @@ package managedfields
 
 import "strings"
 
-// parse adds an entry's paths to the tree. It accepts only what Kubernetes' manager would write back
-// unchanged: its own spelling and order, and paths that the shape has. An entry from a dump or from
-// another release may be neither.
+// parse adds the paths of a managedFields entry to the tree. It accepts only text that Kubernetes' field manager would write back
+// unchanged: canonical encoding and order, and only paths that exist in the shape. An entry from a dump or from
+// another release may not qualify.
 func (t *tree) parse(s *shape, fieldsV1 string) bool {
 	p := parser{rest: fieldsV1, tree: *t}
 	ok := p.skip("{") && p.siblings(s) && p.rest == ""
@@ -90,7 +90,7 @@ func (p *parser) key(keys []field) bool {
 	return p.skip("}")
 }
 
-// maxDigits keeps a number exact in the float64 into which Kubernetes reads it.
+// maxDigits ensures that a number is exact as a float64, which is how Kubernetes reads it.
 const maxDigits = 10
 
 func (p *parser) scalar(s *shape) bool {

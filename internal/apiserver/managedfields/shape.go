@@ -24,7 +24,7 @@ import (
 type form uint8
 
 const (
-	unusual form = iota // free-form JSON, or anything else that is left to Kubernetes' manager
+	unsupported form = iota // free-form JSON, or anything else that is left to Kubernetes' field manager
 	textual
 	integer
 	boolean
@@ -35,24 +35,24 @@ const (
 	list
 )
 
-// shape is what a Go type and its schema say about owning its values. It never changes.
+// shape describes how ownership of a Go type's values can be divided, according to its schema. It is immutable.
 type shape struct {
 	form form
 	// divisible values have parts that different managers may own.
 	divisible bool
-	fields    []field // of a record, by name
-	element   *shape  // of a dictionary or a list
-	keys      []field // that identify a list's element, by name; none if the list is a set
+	fields    []field // a struct's fields, sorted by name
+	element   *shape  // the shape of a map's or a list's elements
+	keys      []field // the fields that identify a list's element, sorted by name; none if the list is a set
 }
 
 type field struct {
 	name  string
 	index []int
-	// shape is compiled at first use: most of what a type can reach never appears.
+	// shape is compiled on first use, since most of the types that a kind can reach never appear in an object.
 	shape     func() *shape
 	omitEmpty bool
 	omitZero  func(reflect.Value) bool
-	// fallback stands for the field in a list's key, where it is omitted.
+	// fallback is the schema's default, which is used in a list's key when the field is omitted.
 	fallback reflect.Value
 }
 
@@ -119,13 +119,14 @@ func compile(t reflect.Type, ref schema.TypeRef) *shape {
 		}
 		return &s
 	case kind == reflect.Map && t.Key().Kind() == reflect.String && inline.Map != nil:
-		return &shape{form: dictionary, divisible: inline.Map.ElementRelationship != schema.Atomic, element: compile(t.Elem(), inline.Map.ElementType)}
+		divisible := inline.Map.ElementRelationship != schema.Atomic
+		return &shape{form: dictionary, divisible: divisible, element: compile(t.Elem(), inline.Map.ElementType)}
 	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		return &shape{form: binary}
 	case kind == reflect.Slice && inline.List != nil:
 		return listShape(inline.List, compile(t.Elem(), inline.List.ElementType))
 	}
-	return &shape{form: unusual}
+	return &shape{form: unsupported}
 }
 
 func listShape(described *schema.List, element *shape) *shape {
@@ -133,7 +134,7 @@ func listShape(described *schema.List, element *shape) *shape {
 	for _, name := range slices.Sorted(slices.Values(described.Keys)) {
 		key := element.field(name)
 		if key == nil {
-			return &shape{form: unusual}
+			return &shape{form: unsupported}
 		}
 		s.keys = append(s.keys, *key)
 	}
@@ -146,7 +147,7 @@ var structShapes sync.Map
 func structShape(t reflect.Type) *shape {
 	known, ok := structShapes.Load(t)
 	if !ok {
-		s := &shape{form: unusual}
+		s := &shape{form: unsupported}
 		if described := describe(t); described != nil {
 			s = &shape{form: record, divisible: described.ElementRelationship != schema.Atomic, fields: fieldsOf(t, nil, described)}
 			slices.SortFunc(s.fields, func(a, b field) int { return cmp.Compare(a.name, b.name) })
@@ -192,7 +193,7 @@ func fieldsOf(t reflect.Type, path []int, described *schema.Map) []field {
 		f := field{name: tag[0], index: index, omitEmpty: slices.Contains(tag[1:], "omitempty"), fallback: reflect.ValueOf(property.Default)}
 		f.shape = sync.OnceValue(func() *shape {
 			if !known {
-				return &shape{form: unusual}
+				return &shape{form: unsupported}
 			}
 			return compile(declared.Type, property.Type)
 		})

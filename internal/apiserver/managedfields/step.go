@@ -8,15 +8,15 @@ import (
 	"strings"
 )
 
-// step is one element of a path. Its name is spelled as inside the quotes of FieldsV1, where a list's
-// key is JSON within JSON, as in `k:{\"name\":\"web\"}`. Only keys made of plain strings and natural
-// numbers are handled, since those need no other escapes and can be ordered without being decoded.
+// step is one element of a field path. name is the text as it appears inside the quotes in FieldsV1, where a list's key is
+// JSON within JSON, as in `k:{\"name\":\"web\"}`. Only keys made of plain strings and non-negative integers are supported,
+// since those need no further escaping and can be sorted without decoding them.
 type step struct {
 	by   addressing
 	name string
 }
 
-// addressing is how a value names its parts: the letter before the colon.
+// addressing is the letter before the colon in a FieldsV1 name. It says how a value's parts are identified.
 type addressing byte
 
 const (
@@ -37,7 +37,7 @@ func (s *shape) addressing() addressing {
 	return byValue
 }
 
-// compare orders the names of two parts of one value as FieldsV1 does: keys by their values.
+// compare orders the names of two siblings as FieldsV1 does. List keys sort by their values, not their text.
 func (by addressing) compare(a, b string) int {
 	if by == byName || a == b {
 		return strings.Compare(a, b)
@@ -53,7 +53,7 @@ func (by addressing) compare(a, b string) int {
 	return cmp.Or(cmp.Compare(digitsLength(a), digitsLength(b)), strings.Compare(a, b))
 }
 
-// isPlain has the bytes that stand for themselves in every JSON encoder's strings.
+// isPlain marks the bytes that no JSON encoder escapes in a string.
 var isPlain = func() (plain [256]bool) {
 	for c := ' '; c <= '~'; c++ {
 		plain[c] = !strings.ContainsRune(`"\<>&`, c)
@@ -72,7 +72,7 @@ func plainLength(s string) int {
 
 func digitsLength(s string) int { return len(s) - len(strings.TrimLeft(s, "0123456789")) }
 
-// appendKey spells the name of a list's element.
+// appendKey appends the FieldsV1 name of a list's element.
 func appendKey(text []byte, s *shape, element reflect.Value) (_ []byte, ok bool) {
 	if len(s.keys) == 0 {
 		return appendScalar(text, element)

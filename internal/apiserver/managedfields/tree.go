@@ -1,7 +1,7 @@
 package managedfields
 
-// tree is a set of paths, or of changes to them. Each node is followed by those below it, and
-// siblings are in the order of FieldsV1.
+// tree is a set of field paths, or of changes to them, flattened in pre-order: each node is followed by its descendants.
+// Siblings are in FieldsV1 order.
 type tree []node
 
 type node struct {
@@ -38,11 +38,12 @@ func firstOf[T any](a, b []T, compare func(a, b *T) int) int {
 // self marks, in FieldsV1, a path that is owned and has owned paths below it.
 const self = `".":{},`
 
-// appendFields writes as FieldsV1 the paths that are owned after the changes, or nothing if there
-// are none. Their writer takes the paths that it set; any other change takes a path away.
+// appendFields appends, as FieldsV1, the paths that one manager owns after the changes, or nothing if it owns none.
+// The manager that made the changes (isWriter) gains the paths that it set. Any other change to a path removes it.
 func appendFields(text []byte, owned, changes tree, isWriter bool) []byte {
 	start := len(text)
-	if text = appendSiblings(append(text, '{'), owned, changes, isWriter); len(text) == start+1 {
+	text = appendSiblings(append(text, '{'), owned, changes, isWriter)
+	if len(text) == start+1 {
 		return text[:start]
 	}
 	text[len(text)-1] = '}'
@@ -61,7 +62,8 @@ func appendSiblings(text []byte, owned, changes tree, isWriter bool) []byte {
 			owns = n.mark == set
 		}
 		if order >= 0 {
-			if n, changesBelow, changes = changes.split(); n.mark != unmarked {
+			n, changesBelow, changes = changes.split()
+			if n.mark != unmarked {
 				owns = isWriter && n.mark == set
 			}
 		}
@@ -72,7 +74,8 @@ func appendSiblings(text []byte, owned, changes tree, isWriter bool) []byte {
 			text = append(text, self...)
 		}
 		marked := len(text)
-		switch text = appendSiblings(text, ownedBelow, changesBelow, isWriter); {
+		text = appendSiblings(text, ownedBelow, changesBelow, isWriter)
+		switch {
 		case len(text) > marked:
 			text = append(text[:len(text)-1], "},"...)
 		case owns:

@@ -1,9 +1,8 @@
-// Package managedfields records who wrote which fields of a built-in object. It is a shortcut past the
-// Update of Kubernetes' field manager: it gives the very same managedFields many times sooner, or
-// declines and leaves the object to that manager.
+// Package managedfields is a fast path for updating the managedFields of a built-in object. It either gives exactly the result of
+// Update in Kubernetes' field manager, many times faster, or declines, and the caller falls back to that field manager.
 //
-// It compares the two objects along a shape compiled from their Go type and schema, and merges the
-// changed paths into the text of each entry. Whatever would need more than that makes it decline.
+// It compares the two objects, guided by a shape compiled from their Go type and schema, and merges the
+// changed paths into the text of each entry. It declines any update that needs more than that.
 package managedfields
 
 import (
@@ -21,7 +20,7 @@ import (
 )
 
 const (
-	// maxEntries is where Kubernetes starts to fold the oldest entries into one.
+	// maxEntries is the count at which Kubernetes starts to merge the oldest entries into one.
 	maxEntries = 10
 	fieldsType = "FieldsV1"
 )
@@ -29,19 +28,19 @@ const (
 // Updater serves one resource or subresource. It is safe for concurrent use.
 type Updater struct {
 	apiVersion, subresource string
-	// whole is what entries may name, and written is the part that an update can take over.
+	// whole covers every path that an entry may contain. written covers the paths that an update can take ownership of.
 	whole, written *shape
 }
 
-// NewUpdater returns the updater of a built-in kind, for a subresource that exchanges whole objects,
-// or for "". An update neither takes nor releases the ignored fields, which may be nil.
+// NewUpdater returns the updater of a built-in kind. subresource is "", or a subresource whose body is the whole object.
+// An update never changes who owns the ignored fields, which may be nil.
 func NewUpdater(kind *catalog.Kind, subresource string, ignored *fieldpath.Set) *Updater {
 	whole := withoutIdentity(structShape(reflect.TypeOf(kind.New()).Elem()))
 	written := whole
 	if ignored != nil {
 		written = whole.without(func(name string) bool { return ignored.Members.Has(fieldpath.FieldNameElement(name)) })
 		if !ignored.Children.Empty() {
-			written = &shape{form: unusual}
+			written = &shape{form: unsupported}
 		}
 	}
 	return &Updater{apiVersion: kind.APIVersion(), subresource: subresource, whole: whole, written: written}
@@ -63,7 +62,7 @@ func withoutIdentity(object *shape) *shape {
 	return object
 }
 
-// scratch is the memory of one update.
+// scratch holds the buffers of one update, which are pooled.
 type scratch struct {
 	differ differ
 	owned  tree
@@ -72,11 +71,11 @@ type scratch struct {
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-// Update sets obj's managedFields for a write by manager that replaces live, which is empty for a
-// create. If it returns false it has changed nothing, and Kubernetes' field manager must be asked.
+// Update sets obj's managedFields for a write by manager that replaces live, which is an empty object on create.
+// If it returns false it has changed nothing, and the caller must use Kubernetes' field manager.
 //
-// The entry's time is the wall clock's and never a cluster's own. Times decide the order of entries
-// and which are folded, so they must be comparable with those that Kubernetes' manager gives.
+// Entries are stamped with the wall clock, never with the cluster's clock. Timestamps decide how entries are
+// ordered and merged, so they must be comparable with those that Kubernetes' field manager writes.
 func (u *Updater) Update(live, obj catalog.Object, manager string) bool {
 	entries := obj.GetManagedFields()
 	if entries == nil || u.subresource != "" {
@@ -85,7 +84,7 @@ func (u *Updater) Update(live, obj catalog.Object, manager string) bool {
 		return false // The writer asks for a reset.
 	}
 	if len(entries) == 0 && live.GetUID() != "" {
-		obj.SetManagedFields(nil) // An object that has lost its entries stays without until an apply.
+		obj.SetManagedFields(nil) // Once managedFields has been cleared, it stays empty until the next apply.
 		return true
 	}
 	if len(entries) >= maxEntries || !utf8.ValidString(manager) || !u.areOrdinary(entries) {
@@ -106,9 +105,10 @@ func (u *Updater) Update(live, obj catalog.Object, manager string) bool {
 // areOrdinary reports whether the entries are valid, distinct and in the updater's version.
 func (u *Updater) areOrdinary(entries []metav1.ManagedFieldsEntry) bool {
 	for i, e := range entries {
-		if e.Operation != metav1.ManagedFieldsOperationUpdate && e.Operation != metav1.ManagedFieldsOperationApply ||
-			e.APIVersion != u.apiVersion || e.FieldsType != fieldsType || e.FieldsV1 == nil ||
-			!utf8.ValidString(e.Manager) || !utf8.ValidString(e.Subresource) || indexOf(entries, e) != i {
+		knownOperation := e.Operation == metav1.ManagedFieldsOperationUpdate || e.Operation == metav1.ManagedFieldsOperationApply
+		knownFormat := e.APIVersion == u.apiVersion && e.FieldsType == fieldsType && e.FieldsV1 != nil
+		validText := utf8.ValidString(e.Manager) && utf8.ValidString(e.Subresource)
+		if !knownOperation || !knownFormat || !validText || indexOf(entries, e) != i {
 			return false
 		}
 	}
@@ -121,7 +121,7 @@ func indexOf(entries []metav1.ManagedFieldsEntry, writer metav1.ManagedFieldsEnt
 	})
 }
 
-// record returns new entries, in which the manager has taken what it set, and nobody has what it removed.
+// record returns new entries, in which manager owns the fields that it set, and nobody owns the fields that it removed.
 func (u *Updater) record(s *scratch, before []metav1.ManagedFieldsEntry, changes tree, manager string) ([]metav1.ManagedFieldsEntry, bool) {
 	entries := append(make([]metav1.ManagedFieldsEntry, 0, len(before)+1), before...)
 	writer := -1
@@ -141,7 +141,8 @@ func (u *Updater) record(s *scratch, before []metav1.ManagedFieldsEntry, changes
 		if entry.FieldsV1 != nil && !s.owned.parse(u.whole, entry.FieldsV1.GetRawString()) {
 			return nil, false
 		}
-		if s.text = appendFields(s.text[:0], s.owned, changes, i == writer); len(s.text) > 0 {
+		s.text = appendFields(s.text[:0], s.owned, changes, i == writer)
+		if len(s.text) > 0 {
 			entry.FieldsV1 = &metav1.FieldsV1{}
 			entry.FieldsV1.SetRawBytes(s.text) // It copies.
 			after = append(after, entry)

@@ -55,7 +55,8 @@ func (p pair) update(t *testing.T, live, obj catalog.Object, manager string) (ca
 	case !taken && !reflect.DeepEqual(obj, got):
 		t.Fatalf("the object was declined, but changed:\n%s", cmp.Diff(obj, got))
 	case taken && !reflect.DeepEqual(want, got):
-		t.Fatalf("entries (-library +updater):\n%s\nfor the edit:\n%s", cmp.Diff(want.GetManagedFields(), got.GetManagedFields()), cmp.Diff(live, obj))
+		difference := cmp.Diff(want.GetManagedFields(), got.GetManagedFields())
+		t.Fatalf("entries (-library +updater):\n%s\nfor the edit:\n%s", difference, cmp.Diff(live, obj))
 	}
 	return want, taken
 }

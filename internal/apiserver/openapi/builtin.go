@@ -33,7 +33,7 @@ var builtin = sync.OnceValue(func() builtinFragments {
 	return all
 })
 
-// builtinFragment describes the kinds, and all that any kind's routes refer to. Its digest leaves out
+// builtinFragment describes the kinds, and the common types that every kind's operations refer to. Its digest omits
 // the schemas, since they change only with the server's version.
 func builtinFragment(d dialect, kinds []*catalog.Kind) *fragment {
 	var routes []byte
@@ -60,7 +60,7 @@ func builtinFragment(d dialect, kinds []*catalog.Kind) *fragment {
 	})
 }
 
-// bodiesOf returns the kinds that a kind's routes exchange.
+// bodiesOf returns the kinds that appear in a kind's requests and responses.
 func bodiesOf(kind *catalog.Kind) []schema.GroupVersionKind {
 	bodies := []schema.GroupVersionKind{kind.GVK()}
 	if kind.Allows("list") {

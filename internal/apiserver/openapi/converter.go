@@ -1,6 +1,6 @@
 // Package openapi describes a cluster's kinds: to clients as OpenAPI documents, and to server-side
-// apply as type converters. It builds nothing before it is asked, and what it builds of the built-in
-// kinds is shared by every cluster in the process.
+// apply as type converters. Everything is built on first use, and the results for built-in
+// kinds are shared by every cluster in the process.
 package openapi
 
 import (
@@ -43,8 +43,8 @@ var builtinConverters = sync.OnceValue(func() map[*catalog.Kind]lazyConverter {
 	return converters
 })
 
-// TypeConverter returns what managed fields and server-side apply need to know of a built-in kind,
-// of the other kinds that show the same objects, and of Scale if they have that subresource.
+// TypeConverter returns the schema that managedFields and server-side apply need for a built-in kind. It also covers the
+// other versions of the same objects, and Scale if they have that subresource.
 func TypeConverter(kind *catalog.Kind) (managedfields.TypeConverter, error) {
 	converter := builtinConverters()[kind]
 	if converter == nil {
@@ -68,7 +68,7 @@ func newBuiltinConverter(family []*catalog.Kind) (managedfields.TypeConverter, e
 	return managedfields.NewTypeConverter(m.schemas(), false)
 }
 
-// sharedByCustomKinds is Scale and with it ObjectMeta. Nothing may change the schemas.
+// sharedByCustomKinds holds the schemas of Scale and ObjectMeta. They must not be changed.
 var sharedByCustomKinds = sync.OnceValues(func() (*models, error) {
 	m := newModels(v3RefPrefix)
 	return m, m.addKind(scaleKind)
@@ -95,8 +95,8 @@ func CustomTypeConverter(crd *apiextensionsv1.CustomResourceDefinition) (managed
 	return managedfields.NewTypeConverter(schemas, crd.Spec.PreserveUnknownFields)
 }
 
-// customModel gives the shape that Kubernetes' document builder would, without the routes and
-// unrelated definitions on which that spends nearly all of its time.
+// customModel builds the same schema as Kubernetes' OpenAPI builder, but skips the paths and
+// unrelated definitions on which that builder spends nearly all of its time.
 func customModel(validation *apiextensionsv1.CustomResourceValidation, metadata spec.Schema) (*spec.Schema, error) {
 	if validation == nil || validation.OpenAPIV3Schema == nil {
 		return new(spec.Schema).Typed("object", ""), nil

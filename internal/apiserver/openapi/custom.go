@@ -13,9 +13,9 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// customDefinition holds the fragments of a CustomResourceDefinition's served versions.
-type customDefinition struct {
-	// source is the latest object that gave the digest.
+// crdFragments holds the fragments of a CRD's served versions.
+type crdFragments struct {
+	// source is the CRD from which digest was last computed.
 	source   *apiextensionsv1.CustomResourceDefinition
 	digest   string
 	versions []customVersion
@@ -30,32 +30,32 @@ type customVersion struct {
 // customCache keeps the fragments of a cluster's CustomResourceDefinitions for as long as they are current.
 type customCache struct {
 	mu     sync.Mutex
-	byName map[string]customDefinition
+	byName map[string]crdFragments
 }
 
-// versions returns the served versions of the definitions, in order of name, and forgets all others.
+// versions returns the served versions of the CRDs, sorted by CRD name, and evicts all other CRDs from the cache.
 func (c *customCache) versions(crds []*apiextensionsv1.CustomResourceDefinition) ([]customVersion, error) {
 	crds = slices.SortedFunc(slices.Values(crds), func(a, b *apiextensionsv1.CustomResourceDefinition) int {
 		return strings.Compare(a.Name, b.Name)
 	})
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	current := make(map[string]customDefinition, len(crds))
+	current := make(map[string]crdFragments, len(crds))
 	var versions []customVersion
 	for _, crd := range crds {
-		definition := c.byName[crd.Name]
-		if err := definition.follow(crd); err != nil {
+		fragments := c.byName[crd.Name]
+		if err := fragments.update(crd); err != nil {
 			return nil, fmt.Errorf("describe %s: %w", crd.Name, err)
 		}
-		current[crd.Name] = definition
-		versions = append(versions, definition.versions...)
+		current[crd.Name] = fragments
+		versions = append(versions, fragments.versions...)
 	}
 	c.byName = current
 	return versions, nil
 }
 
-// follow brings d up to date. A change to labels or conditions keeps the fragments.
-func (d *customDefinition) follow(crd *apiextensionsv1.CustomResourceDefinition) error {
+// update brings d up to date with the CRD. A change to only labels or conditions keeps the fragments.
+func (d *crdFragments) update(crd *apiextensionsv1.CustomResourceDefinition) error {
 	if d.source == crd {
 		return nil
 	}

@@ -18,8 +18,8 @@ import (
 type dialect interface {
 	// name is "v2" or "v3".
 	name() string
-	// layout is a format for a whole document. It takes its info, and the members of its paths, schemas
-	// and parameters.
+	// layout is the format string of a whole document. Its arguments are the info object, and the members of
+	// the paths, schemas and parameters objects.
 	layout() string
 	refPrefix() string
 	path(spec.PathItem) json.Marshaler

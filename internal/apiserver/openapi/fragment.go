@@ -12,8 +12,8 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 )
 
-// fragment is a part of a document that is built and encoded once, on first use, and then joined with
-// others. So a new CustomResourceDefinition costs only its own part.
+// fragment is a part of an OpenAPI document. It is built and encoded once, on first use, and then joined with
+// other fragments, so adding a CRD builds only that CRD's part.
 type fragment struct {
 	// digest changes whenever the content would, and is known without building it.
 	digest   string
@@ -77,7 +77,7 @@ func joinMembers(parts [][]byte) []byte {
 	return bytes.Join(slices.DeleteFunc(parts, func(part []byte) bool { return len(part) == 0 }), []byte(","))
 }
 
-// document is the fragments that answer one request. No two of them name the same path or schema.
+// document is the fragments that make up one response. No two of them define the same path or schema.
 type document struct {
 	dialect   dialect
 	version   string
@@ -108,8 +108,8 @@ func (d document) json() ([]byte, error) {
 	return fmt.Appendf(nil, d.dialect.layout(), info, joinMembers(paths), joinMembers(schemas), joinMembers(parameters)), nil
 }
 
-// protobuf relies on a rule of that format: messages that follow each other are read as one, with
-// their lists joined and the last value of every other field.
+// protobuf concatenates the fragments. Protobuf parsers merge concatenated messages: repeated fields are appended,
+// and for any other field the last value wins.
 func (d document) protobuf() ([]byte, error) {
 	var messages [][]byte
 	for _, f := range d.fragments {

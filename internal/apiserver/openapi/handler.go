@@ -24,7 +24,7 @@ type handler struct {
 }
 
 // NewHandler serves /openapi/v2, the index /openapi/v3 and the documents below it. version is the
-// server's. crds returns the established definitions; a changed one must be a new object.
+// server's. crds returns the established CRDs, and must return a new pointer for a CRD that has changed.
 func NewHandler(version string, crds func() []*apiextensionsv1.CustomResourceDefinition) http.Handler {
 	return &handler{version: version, crds: crds}
 }
@@ -102,7 +102,7 @@ func serveGroupVersion(w http.ResponseWriter, r *http.Request, path string, docu
 
 func serveDocument(w http.ResponseWriter, r *http.Request, d document) {
 	protobuf := "application/com.github.proto-openapi.spec." + d.dialect.name() + ".v1.0+protobuf"
-	// client-go asks under this name, which is not a valid media type to answer with.
+	// client-go asks for this name, which is not a valid media type for a response.
 	protobufAlias := strings.Replace(protobuf, ".v1.0", "@v1.0", 1)
 	accept := cmp.Or(r.Header.Get("Accept"), "*/*")
 	w.Header().Set("Vary", "Accept")
@@ -128,7 +128,7 @@ func respond(w http.ResponseWriter, r *http.Request, contentType, etag string, b
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body))
 }
 
-// fail takes back the promise of a hashed URL, so that no client keeps the error.
+// fail removes the caching headers of a hashed URL, so that no client caches the error.
 func fail(w http.ResponseWriter, message string, code int) {
 	w.Header().Del("Cache-Control")
 	w.Header().Del("Expires")

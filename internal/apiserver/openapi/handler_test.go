@@ -246,7 +246,8 @@ func TestURLsFollowTheDefinitions(t *testing.T) {
 	}
 
 	c.crds = nil
-	if c.urls()[zoo] != "" || c.get(after[zoo], nil).Code != http.StatusNotFound || strings.Contains(c.get("/openapi/v2", nil).Body.String(), "zoo.example") {
+	inV2 := strings.Contains(c.get("/openapi/v2", nil).Body.String(), "zoo.example")
+	if c.urls()[zoo] != "" || c.get(after[zoo], nil).Code != http.StatusNotFound || inV2 {
 		t.Error("deleted definitions are still described")
 	}
 }

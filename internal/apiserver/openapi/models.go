@@ -24,7 +24,7 @@ const (
 	deleteOptionsModel = metaPackage + "DeleteOptions"
 )
 
-// models is a set of built-in definitions that holds everything to which they refer.
+// models is a set of built-in OpenAPI definitions, with every definition that they refer to.
 type models struct {
 	refPrefix string
 	byName    map[string]common.OpenAPIDefinition
@@ -54,7 +54,7 @@ func (m *models) add(names ...string) error {
 	return nil
 }
 
-// addKind adds a kind's definition, marked as that kind's.
+// addKind adds a kind's OpenAPI definition, and sets its x-kubernetes-group-version-kind.
 func (m *models) addKind(gvk schema.GroupVersionKind) error {
 	name, err := catalog.Scheme.ToOpenAPIDefinitionName(gvk)
 	if err != nil {
@@ -69,7 +69,7 @@ func (m *models) addKind(gvk schema.GroupVersionKind) error {
 	return nil
 }
 
-// ref remembers its results because making one parses a URL.
+// ref caches its results, because building a reference parses a URL.
 func (m *models) ref(name string) spec.Ref {
 	ref, known := m.refs[name]
 	if !known {

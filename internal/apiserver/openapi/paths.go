@@ -13,7 +13,7 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// pathSet holds the routes of kinds, in OpenAPI v2's terms.
+// pathSet holds the OpenAPI v2 path items of some kinds.
 type pathSet map[string]spec.PathItem
 
 // target is a resource or one of its subresources.
@@ -83,7 +83,7 @@ func (t target) replace() *spec.Operation {
 		t.model(), http.StatusOK, http.StatusCreated)
 }
 
-// patch is where kubectl learns whether a kind takes field validation and strategic merge patches.
+// patch is the operation from which kubectl learns whether a kind supports field validation and strategic merge patches.
 func (t target) patch() *spec.Operation {
 	op := t.operation(verb{name: "patch", action: "patch", word: "patch", options: "PatchOptions", body: patchModel},
 		t.model(), http.StatusOK, http.StatusCreated)
@@ -102,8 +102,8 @@ func (t target) delete() *spec.Operation {
 }
 
 func (t target) deleteCollection() *spec.Operation {
-	op := t.operation(verb{name: "deletecollection", action: "deletecollection", word: "delete", options: "DeleteOptions", body: deleteOptionsModel},
-		statusModel, http.StatusOK)
+	v := verb{name: "deletecollection", action: "deletecollection", word: "delete", options: "DeleteOptions", body: deleteOptionsModel}
+	op := t.operation(v, statusModel, http.StatusOK)
 	if op != nil {
 		op.ID = "delete" + groupVersionWord(t.kind) + "Collection" + t.word()
 		op.Parameters = append(op.Parameters, sharedParameter("ListOptions.fieldSelector"), sharedParameter("ListOptions.labelSelector"))
@@ -118,7 +118,7 @@ type verb struct {
 	options, body string
 }
 
-// operation returns nil if t does not take the verb.
+// operation returns nil if t does not support the verb.
 func (t target) operation(v verb, response string, codes ...int) *spec.Operation {
 	if !slices.Contains(t.sub.Verbs, v.name) {
 		return nil

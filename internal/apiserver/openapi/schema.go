@@ -11,7 +11,7 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 )
 
-// Schema returns a built-in kind's schema, with every reference replaced by what it names.
+// Schema returns a built-in kind's schema, with every $ref resolved.
 func Schema(gvk schema.GroupVersionKind) (*spec.Schema, error) {
 	m := newModels(v3RefPrefix)
 	if err := m.addKind(gvk); err != nil {
@@ -31,7 +31,8 @@ func CustomSchema(crd *apiextensionsv1.CustomResourceDefinition, version string)
 		return nil, err
 	}
 	schemas := shared.schemas()
-	schemas[crd.Name], err = customModel(validation, spec.Schema{SchemaProps: spec.SchemaProps{Ref: shared.refs[metav1.ObjectMeta{}.OpenAPIModelName()]}})
+	metadata := spec.Schema{SchemaProps: spec.SchemaProps{Ref: shared.refs[metav1.ObjectMeta{}.OpenAPIModelName()]}}
+	schemas[crd.Name], err = customModel(validation, metadata)
 	if err != nil {
 		return nil, err
 	}

@@ -9,14 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// AggregationManager is the name in managedFields of the writer of aggregated rules.
+// AggregationManager is the field manager that writes aggregated rules.
 const AggregationManager = "clusterrole-aggregation-controller"
 
-// Aggregate returns copies of the rules that a role's aggregationRule gathers from all: by selector, then
-// by the name of the source, and each rule once.
+// Aggregate returns copies of the rules that a role's aggregationRule selects from all the ClusterRoles, without duplicates.
+// They are ordered by selector, and then by the name of the source role.
 //
-// Kubernetes copies from one aggregated role to the next until nothing changes. Going straight to the
-// sources ends the same, except that roles that select each other cannot pass rules round for ever.
+// Kubernetes copies from one aggregated role to the next until nothing changes. Going straight to the sources gives the
+// same result, except that roles which select each other cannot keep a deleted rule alive.
 func Aggregate(role *rbacv1.ClusterRole, all []*rbacv1.ClusterRole) []rbacv1.PolicyRule {
 	var gathered []rbacv1.PolicyRule
 	visited, seen := map[string]bool{role.Name: true}, map[string]bool{}

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 )
 
-// Authorize allows the group system:masters anything, and others what their bindings grant. Like
-// Kubernetes' RBAC it never denies, but has no opinion.
+// Authorize allows the group system:masters everything, and other users what their bindings grant. Like
+// Kubernetes' RBAC authorizer, it returns DecisionNoOpinion rather than DecisionDeny.
 func (p *Policy) Authorize(_ context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
 	who := a.GetUser()
 	if who == nil {
@@ -42,7 +42,8 @@ func (p *Policy) Authorize(_ context.Context, a authorizer.Attributes) (authoriz
 	return authorizer.DecisionNoOpinion, "", nil
 }
 
-// RulesFor returns what a user's bindings grant in a namespace. With an error, it has all that exists.
+// RulesFor returns the rules that a user's bindings grant in a namespace. If a bound role is missing, it returns
+// an error along with the rules of the other roles.
 func (p *Policy) RulesFor(_ context.Context, who user.Info, namespace string) (
 	resources []authorizer.ResourceRuleInfo, urls []authorizer.NonResourceRuleInfo, incomplete bool, err error,
 ) {
@@ -60,7 +61,7 @@ func (p *Policy) RulesFor(_ context.Context, who user.Info, namespace string) (
 	return resources, urls, false, missingRoles(missing)
 }
 
-// missingRoles names each kind in the singular, as Kubernetes' authorizer does.
+// missingRoles returns a NotFound error for each role. The resource is in the singular, as in Kubernetes' authorizer.
 func missingRoles(roles []rbacv1.RoleRef) error {
 	errs := make([]error, len(roles))
 	for i, role := range roles {

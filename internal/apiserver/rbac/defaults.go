@@ -15,13 +15,13 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// MaxDefaults is at least the number of default roles and bindings.
+// MaxDefaults is an upper bound on the number of default roles and bindings.
 const MaxDefaults = 200
 
 // DefaultNamespaces returns the namespaces that have default roles and bindings.
 func DefaultNamespaces() []string { return []string{metav1.NamespaceSystem, metav1.NamespacePublic} }
 
-// defaultsJSON is what Kubernetes' API server makes at its start, as test/record-default-roles wrote it.
+// defaultsJSON holds the roles and bindings that kube-apiserver creates at startup. test/record-default-roles records it.
 //
 //go:embed defaults.json
 var defaultsJSON []byte
@@ -49,8 +49,8 @@ var recorded = sync.OnceValue(func() (objects []catalog.Object) {
 	return objects
 })
 
-// Defaults returns the default roles and bindings of a cluster that started at a time, as stored objects.
-// With aggregated, they are as the aggregation controller leaves them.
+// Defaults returns the default roles and bindings, ready to be stored, with started as their creation time.
+// If aggregated is true, aggregated roles have their rules, as if the aggregation controller had run.
 func Defaults(started time.Time, aggregated bool) []catalog.Object {
 	objects, at := slices.Clone(recorded()), metav1.NewTime(started)
 	var clusterRoles []*rbacv1.ClusterRole
@@ -73,7 +73,7 @@ func Defaults(started time.Time, aggregated bool) []catalog.Object {
 			})
 		}
 	}
-	// The controller may look at any moment, so a role must follow those from which it gathers.
+	// The aggregation controller may reconcile at any moment, so an aggregated role must be stored after its sources.
 	slices.SortStableFunc(objects, func(a, b catalog.Object) int { return gatheredRules(a) - gatheredRules(b) })
 	return objects
 }

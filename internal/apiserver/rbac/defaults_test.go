@@ -32,11 +32,13 @@ func TestDefaultRolesSeemToHaveBeenThereFromTheStart(t *testing.T) {
 		t.Errorf("the watch began with %s %v", first.Type, first.Object)
 	}
 
-	past := clustertest.Must(roles.List(ctx, metav1.ListOptions{ResourceVersion: before, ResourceVersionMatch: metav1.ResourceVersionMatchExact}))
+	exact := metav1.ListOptions{ResourceVersion: before, ResourceVersionMatch: metav1.ResourceVersionMatchExact}
+	past := clustertest.Must(roles.List(ctx, exact))
 	versions := map[string]bool{}
 	for _, role := range past.Items {
 		if !role.CreationTimestamp.Time.Equal(started) || role.UID == "" || len(role.Rules) == 0 || versions[role.ResourceVersion] {
-			t.Errorf("%s: made at %v, with UID %q, version %s and %d rules", role.Name, role.CreationTimestamp, role.UID, role.ResourceVersion, len(role.Rules))
+			t.Errorf("%s: made at %v, with UID %q, version %s and %d rules",
+				role.Name, role.CreationTimestamp, role.UID, role.ResourceVersion, len(role.Rules))
 		}
 		versions[role.ResourceVersion] = true
 	}
@@ -49,7 +51,8 @@ func TestAnyFirstTouchMeetsTheDefaultRoles(t *testing.T) {
 	const reader = "extension-apiserver-authentication-reader"
 	for name, met := range map[string]func(*testing.T, *clustertest.Cluster) bool{
 		"create": func(t *testing.T, c *clustertest.Cluster) bool {
-			_, err := c.RbacV1().ClusterRoles().Create(t.Context(), &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "view"}}, metav1.CreateOptions{})
+			view := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "view"}}
+			_, err := c.RbacV1().ClusterRoles().Create(t.Context(), view, metav1.CreateOptions{})
 			return apierrors.IsAlreadyExists(err)
 		},
 		"delete": func(t *testing.T, c *clustertest.Cluster) bool {
@@ -76,7 +79,8 @@ func TestAnyFirstTouchMeetsTheDefaultRoles(t *testing.T) {
 func TestWithoutTheControllerAggregatedRolesAreEmpty(t *testing.T) {
 	c := clustertest.Start(t, kinship.WithControllers("*", "-clusterrole-aggregation"))
 	for _, name := range []string{"admin", "edit", "view"} {
-		if role := clustertest.Must(c.RbacV1().ClusterRoles().Get(t.Context(), name, metav1.GetOptions{})); role.Rules != nil || role.AggregationRule == nil {
+		role := clustertest.Must(c.RbacV1().ClusterRoles().Get(t.Context(), name, metav1.GetOptions{}))
+		if role.Rules != nil || role.AggregationRule == nil {
 			t.Errorf("%s has the rules %v, and gathers %v", name, role.Rules, role.AggregationRule)
 		}
 	}

@@ -41,7 +41,7 @@ func (p *Policy) RefuseEscalation(ctx context.Context, obj, old catalog.Object) 
 	return nil
 }
 
-// changesOnlyOwnership lets a garbage collector, which holds few of the rules, do its work.
+// changesOnlyOwnership exempts the garbage collector's updates, since it holds few of the permissions that a role grants.
 func changesOnlyOwnership(obj, old catalog.Object) bool {
 	rest := obj.DeepCopyObject().(catalog.Object)
 	rest.GetObjectKind().SetGroupVersionKind(old.GetObjectKind().GroupVersionKind())
@@ -79,7 +79,7 @@ func (w write) forbid(cause error) error {
 }
 
 func (w write) checkRole(ctx context.Context, rules []rbacv1.PolicyRule, aggregated bool) error {
-	// The name is the URL's, so leave to escalate one role by name does not cover a POST of it.
+	// The name comes from the URL, so an escalate permission with resourceNames does not cover a create.
 	info, _ := request.RequestInfoFrom(ctx)
 	if w.may(ctx, "escalate", catalog.Of(w.obj).GroupResource(), info.Name) {
 		return nil
@@ -120,7 +120,7 @@ func resourceOf(role rbacv1.RoleRef) schema.GroupResource {
 	return rbacv1.Resource(strings.ToLower(role.Kind) + "s")
 }
 
-// mustHold returns an error that lists those of the rules that the user lacks, if there are any.
+// mustHold returns an error that lists the rules that the user lacks, if there are any.
 func (w write) mustHold(rules []rbacv1.PolicyRule) error {
 	held, missing := w.policy.held(w.who, w.namespace)
 	covered, lacking := validation.Covers(held, rules)
@@ -139,7 +139,7 @@ func (w write) mustHold(rules []rbacv1.PolicyRule) error {
 	return errors.New(message)
 }
 
-// describeLacking words rules that have one value in each list. Those for one resource share a line.
+// describeLacking formats rules that have one value in each list. Rules for the same resource share a line.
 func describeLacking(rules []rbacv1.PolicyRule) []string {
 	var lines []string
 	verbs := map[string][]string{}

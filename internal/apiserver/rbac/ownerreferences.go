@@ -18,24 +18,23 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// OwnerReferences is the admission plugin OwnerReferencesPermissionEnforcement. To change an object's
-// owners is a way to delete it, and to block an owner's deletion is a way to set a finalizer on it, so a
-// user needs leave for those.
+// OwnerReferences is the admission plugin OwnerReferencesPermissionEnforcement. Changing an object's owners can get it deleted,
+// and blocking an owner's deletion is like setting a finalizer on the owner, so the user needs permission to do those things.
 type OwnerReferences struct {
 	Authorizer authorizer.UnconditionalAuthorizer
 	Kinds      func() *catalog.Catalog
 }
 
-// Handles is true of creates and updates.
+// Handles returns true for creates and updates.
 func (OwnerReferences) Handles(operation admission.Operation) bool {
 	return operation == admission.Create || operation == admission.Update
 }
 
-// Validate refuses a change of owner references for which the user has no leave.
+// Validate rejects a change to owner references that the user has no permission for.
 func (o OwnerReferences) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
 	resource := a.GetResource()
 	obj, ok := a.GetObject().(metav1.Object)
-	// Nodes write a Pod's status from a copy whose owners may be out of date.
+	// Kubelets write a Pod's status from a copy whose owner references may be out of date.
 	if !ok || resource.GroupResource() == corev1.Resource("pods") && a.GetSubresource() == "status" {
 		return nil
 	}
@@ -70,24 +69,25 @@ func blocks(owner metav1.OwnerReference) bool { return ptr.Deref(owner.BlockOwne
 
 func (o OwnerReferences) requireFinalizers(ctx context.Context, a admission.Attributes, owner metav1.OwnerReference) error {
 	const refusal = "cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on"
-	question := authorizer.AttributesRecord{Verb: "update", APIGroup: "*", Resource: "*", Subresource: "finalizers", Name: "*"}
-	if o.require(ctx, a, refusal, question) == nil {
+	attributes := authorizer.AttributesRecord{Verb: "update", APIGroup: "*", Resource: "*", Subresource: "finalizers", Name: "*"}
+	if o.require(ctx, a, refusal, attributes) == nil {
 		return nil // The owner's kind need not even exist.
 	}
 	gvk := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
 	kind := o.kindOf(gvk)
 	if kind == nil {
-		return admission.NewForbidden(a, fmt.Errorf("cannot set blockOwnerDeletion in this case because cannot find RESTMapping for APIVersion %s Kind %s: %w",
-			owner.APIVersion, owner.Kind, &meta.NoKindMatchError{GroupKind: gvk.GroupKind(), SearchedVersions: []string{gvk.Version}}))
+		const format = "cannot set blockOwnerDeletion in this case because cannot find RESTMapping for APIVersion %s Kind %s: %w"
+		noMatch := &meta.NoKindMatchError{GroupKind: gvk.GroupKind(), SearchedVersions: []string{gvk.Version}}
+		return admission.NewForbidden(a, fmt.Errorf(format, owner.APIVersion, owner.Kind, noMatch))
 	}
-	question.APIGroup, question.Resource, question.Name = kind.Group, kind.Resource, owner.Name
+	attributes.APIGroup, attributes.Resource, attributes.Name = kind.Group, kind.Resource, owner.Name
 	if kind.Namespaced {
-		question.Namespace = a.GetNamespace()
+		attributes.Namespace = a.GetNamespace()
 	}
-	return o.require(ctx, a, refusal, question)
+	return o.require(ctx, a, refusal, attributes)
 }
 
-// kindOf also knows each kind by its name in lower case, as Kubernetes does.
+// kindOf also accepts a kind's name in lower case, as Kubernetes' RESTMapper does.
 func (o OwnerReferences) kindOf(gvk schema.GroupVersionKind) *catalog.Kind {
 	kinds := o.Kinds()
 	if kind := kinds.ByKind(gvk); kind != nil {
@@ -101,9 +101,11 @@ func (o OwnerReferences) kindOf(gvk schema.GroupVersionKind) *catalog.Kind {
 	return nil
 }
 
-func (o OwnerReferences) require(ctx context.Context, a admission.Attributes, refusal string, question authorizer.AttributesRecord) error {
-	question.User, question.ResourceRequest = a.GetUserInfo(), true
-	decision, reason, err := o.Authorizer.Authorize(ctx, question)
+func (o OwnerReferences) require(
+	ctx context.Context, a admission.Attributes, refusal string, attributes authorizer.AttributesRecord,
+) error {
+	attributes.User, attributes.ResourceRequest = a.GetUserInfo(), true
+	decision, reason, err := o.Authorizer.Authorize(ctx, attributes)
 	if decision == authorizer.DecisionAllow {
 		return nil
 	}

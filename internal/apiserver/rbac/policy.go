@@ -29,15 +29,15 @@ func Kinds() []*catalog.Kind {
 	}
 }
 
-// Policy is a cluster's roles and bindings, indexed so that a question costs only as much as its user
-// has bindings. It is safe for concurrent use.
+// Policy holds a cluster's roles and bindings. They are indexed by subject, so that a decision looks only at the
+// bindings of its user. It is safe for concurrent use.
 type Policy struct {
 	complete func()
 
 	mu       sync.RWMutex
 	roles    map[key][]rbacv1.PolicyRule
 	bindings map[key]*binding
-	// granted has each list in the order of its bindings' names.
+	// granted holds each subject's bindings, sorted by name.
 	granted map[grantee][]*binding
 }
 
@@ -50,18 +50,18 @@ type binding struct {
 	subjects []rbacv1.Subject
 }
 
-// grantee is a user or a group, as the bindings of one namespace, or the cluster-wide ones, name it.
+// grantee is a user or a group within one namespace's bindings. The namespace is empty for ClusterRoleBindings.
 type grantee struct {
 	namespace, name string
 	isGroup         bool
 }
 
-// NewPolicy returns an empty policy. It calls complete before each question, which may Observe more.
+// NewPolicy returns an empty policy. It calls complete before each lookup, and complete may call Observe to load more objects.
 func NewPolicy(complete func()) *Policy {
 	return &Policy{complete: complete, roles: map[key][]rbacv1.PolicyRule{}, bindings: map[key]*binding{}, granted: map[grantee][]*binding{}}
 }
 
-// Observe takes in a change to a role or a binding, and keeps parts of the object.
+// Observe records a change to a role or a binding. It keeps references into obj, which must not change afterwards.
 func (p *Policy) Observe(obj catalog.Object, deleted bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -120,7 +120,7 @@ func (b *binding) granteeOf(subject rbacv1.Subject) grantee {
 	return grantee{b.namespace, name, subject.Kind == rbacv1.GroupKind}
 }
 
-// describe words the binding as it applies to a user: by the first of its subjects that does.
+// describe formats the binding for a decision's reason, naming the first of its subjects that matches the user.
 func (b *binding) describe(who user.Info) string {
 	subject := b.subjects[slices.IndexFunc(b.subjects, func(subject rbacv1.Subject) bool {
 		to := b.granteeOf(subject)
@@ -136,15 +136,15 @@ func (b *binding) describe(who user.Info) string {
 	return fmt.Sprintf("%s %q of %s %q to %s %q", kind, name, b.role.Kind, b.role.Name, subject.Kind, subject.Name)
 }
 
-// read locks the complete policy, until the caller runs the result.
+// read calls complete, and takes the read lock. The result releases it.
 func (p *Policy) read() (done func()) {
 	p.complete()
 	p.mu.RLock()
 	return p.mu.RUnlock
 }
 
-// bindingsOf yields the cluster-wide bindings that apply to a user, and then those of the namespace. One
-// that names both the user and a group comes twice. The caller holds the lock.
+// bindingsOf yields the ClusterRoleBindings that apply to a user, and then the namespace's RoleBindings. A binding
+// that names both the user and one of their groups is yielded twice. The caller holds the lock.
 func (p *Policy) bindingsOf(who user.Info, namespace string) iter.Seq[*binding] {
 	return func(yield func(*binding) bool) {
 		each := func(to grantee) bool {
@@ -163,7 +163,7 @@ func (p *Policy) bindingsOf(who user.Info, namespace string) iter.Seq[*binding] 
 	}
 }
 
-// rulesOfRole returns what a binding in the namespace grants by a reference. The caller holds the lock.
+// rulesOfRole resolves the roleRef of a binding in the namespace. The caller holds the lock.
 func (p *Policy) rulesOfRole(role rbacv1.RoleRef, namespace string) (rules []rbacv1.PolicyRule, found bool) {
 	if role.Kind == clusterRoleKind {
 		namespace = ""
@@ -184,7 +184,8 @@ func (p *Policy) held(who user.Info, namespace string) (rules []rbacv1.PolicyRul
 		}
 		seen[b] = true
 		granted, found := p.rulesOfRole(b.role, b.namespace)
-		if rules = append(rules, granted...); !found {
+		rules = append(rules, granted...)
+		if !found {
 			missing = append(missing, b.role)
 		}
 	}

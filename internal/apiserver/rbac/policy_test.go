@@ -42,7 +42,8 @@ func TestTheIndexAgreesWithAScanOfAllBindings(t *testing.T) {
 		}
 		for range rapid.IntRange(1, 40).Draw(t, "changes") {
 			at := key{rapid.SampledFrom(namespaces).Draw(t, "namespace"), rapid.SampledFrom(names).Draw(t, "binding")}
-			live[at] = bindingOf(at.namespace, at.name, rapid.SampledFrom(verbs).Draw(t, "role"), rapid.SliceOfN(subject, 0, 4).Draw(t, "subjects")...)
+			subjects := rapid.SliceOfN(subject, 0, 4).Draw(t, "subjects")
+			live[at] = bindingOf(at.namespace, at.name, rapid.SampledFrom(verbs).Draw(t, "role"), subjects...)
 			deleted := rapid.Bool().Draw(t, "deleted")
 			if policy.Observe(live[at], deleted); deleted {
 				delete(live, at)
@@ -59,8 +60,9 @@ func TestTheIndexAgreesWithAScanOfAllBindings(t *testing.T) {
 				t.Fatalf("in %q the user holds %v, want one rule for each of %v", namespace, rules, want)
 			}
 			for _, verb := range verbs {
-				question := authorizer.AttributesRecord{User: who, Verb: verb, Namespace: namespace, Resource: "pods", ResourceRequest: true}
-				if decision, _, _ := policy.Authorize(t.Context(), question); (decision == authorizer.DecisionAllow) != slices.Contains(want, verb) {
+				attributes := authorizer.AttributesRecord{User: who, Verb: verb, Namespace: namespace, Resource: "pods", ResourceRequest: true}
+				decision, _, _ := policy.Authorize(t.Context(), attributes)
+				if (decision == authorizer.DecisionAllow) != slices.Contains(want, verb) {
 					t.Fatalf("%s in %q: %v, with the roles %v", verb, namespace, decision, want)
 				}
 			}
@@ -83,12 +85,12 @@ func BenchmarkAuthorizeAmong10000Bindings(b *testing.B) {
 		name := fmt.Sprint("user-", i)
 		policy.Observe(bindingOf("shop", name, "edit", rbacv1.Subject{Kind: rbacv1.UserKind, Name: name}), false)
 	}
-	question := authorizer.AttributesRecord{
+	attributes := authorizer.AttributesRecord{
 		User: &user.DefaultInfo{Name: "user-9999", Groups: []string{user.AllAuthenticated}},
 		Verb: "get", Namespace: "shop", Resource: "pods", ResourceRequest: true,
 	}
 	for b.Loop() {
-		if decision, _, _ := policy.Authorize(b.Context(), question); decision != authorizer.DecisionAllow {
+		if decision, _, _ := policy.Authorize(b.Context(), attributes); decision != authorizer.DecisionAllow {
 			b.Fatal(decision)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// Reviews answers the questions of the group authorization.k8s.io.
+// Reviews serves the virtual resources of authorization.k8s.io, such as SubjectAccessReview.
 type Reviews struct {
 	Authorizer authorizer.UnconditionalAuthorizer
 	Resolver   authorizer.RuleResolver
@@ -27,21 +27,21 @@ func ReviewKinds() []*catalog.Kind {
 	}
 }
 
-// Answer returns the review with its status. ctx has the user who asks.
+// Answer returns the review with its status filled in. ctx carries the requesting user.
 func (r Reviews) Answer(ctx context.Context, _ string, obj runtime.Object) (runtime.Object, error) {
 	if err := validateReview(obj); err != nil {
 		return nil, err
 	}
-	asker, _ := request.UserFrom(ctx)
+	requester, _ := request.UserFrom(ctx)
 	switch review := obj.(type) {
 	case *authorizationv1.SubjectAccessReview:
 		review.Status = r.access(ctx, subjectOf(review.Spec), review.Spec.ResourceAttributes, review.Spec.NonResourceAttributes)
 	case *authorizationv1.LocalSubjectAccessReview:
 		review.Status = r.access(ctx, subjectOf(review.Spec), review.Spec.ResourceAttributes, nil)
 	case *authorizationv1.SelfSubjectAccessReview:
-		review.Status = r.access(ctx, asker, review.Spec.ResourceAttributes, review.Spec.NonResourceAttributes)
+		review.Status = r.access(ctx, requester, review.Spec.ResourceAttributes, review.Spec.NonResourceAttributes)
 	case *authorizationv1.SelfSubjectRulesReview:
-		return &authorizationv1.SelfSubjectRulesReview{Status: r.rules(ctx, asker, review.Spec.Namespace)}, nil
+		return &authorizationv1.SelfSubjectRulesReview{Status: r.rules(ctx, requester, review.Spec.Namespace)}, nil
 	}
 	return obj, nil
 }
@@ -53,18 +53,18 @@ func subjectOf(spec authorizationv1.SubjectAccessReviewSpec) user.Info {
 func (r Reviews) access(ctx context.Context, who user.Info, resource *authorizationv1.ResourceAttributes,
 	url *authorizationv1.NonResourceAttributes,
 ) authorizationv1.SubjectAccessReviewStatus {
-	question := authorizer.AttributesRecord{User: who}
+	attributes := authorizer.AttributesRecord{User: who}
 	var problems []string
 	if resource == nil {
-		question.Verb, question.Path = url.Verb, url.Path
+		attributes.Verb, attributes.Path = url.Verb, url.Path
 	} else {
-		question = authorizer.AttributesRecord{
+		attributes = authorizer.AttributesRecord{
 			User: who, ResourceRequest: true, Verb: resource.Verb, Namespace: resource.Namespace, Name: resource.Name,
 			APIGroup: resource.Group, APIVersion: resource.Version, Resource: resource.Resource, Subresource: resource.Subresource,
 		}
 		problems = selectorProblems(resource)
 	}
-	decision, reason, err := r.Authorizer.Authorize(ctx, question)
+	decision, reason, err := r.Authorizer.Authorize(ctx, attributes)
 	if err != nil {
 		problems = append([]string{err.Error()}, problems...)
 	}
@@ -85,7 +85,9 @@ func (r Reviews) rules(ctx context.Context, who user.Info, namespace string) aut
 		})
 	}
 	for _, rule := range urls {
-		status.NonResourceRules = append(status.NonResourceRules, authorizationv1.NonResourceRule{Verbs: rule.GetVerbs(), NonResourceURLs: rule.GetNonResourceURLs()})
+		status.NonResourceRules = append(status.NonResourceRules, authorizationv1.NonResourceRule{
+			Verbs: rule.GetVerbs(), NonResourceURLs: rule.GetNonResourceURLs(),
+		})
 	}
 	if err != nil {
 		status.EvaluationError = err.Error()

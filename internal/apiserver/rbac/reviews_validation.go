@@ -23,14 +23,16 @@ func validateReview(obj runtime.Object) error {
 	errs := check.Run(nil, func(at check.At) {
 		switch review := obj.(type) {
 		case *authorizationv1.SubjectAccessReview:
-			validateQuestion(at.Child("spec"), review.Spec, true)
+			validateReviewSpec(at.Child("spec"), review.Spec, true)
 			validateEmpty(at, review.ObjectMeta, "", "must be empty")
 		case *authorizationv1.SelfSubjectAccessReview:
-			spec := authorizationv1.SubjectAccessReviewSpec{ResourceAttributes: review.Spec.ResourceAttributes, NonResourceAttributes: review.Spec.NonResourceAttributes}
-			validateQuestion(at.Child("spec"), spec, false)
+			spec := authorizationv1.SubjectAccessReviewSpec{
+				ResourceAttributes: review.Spec.ResourceAttributes, NonResourceAttributes: review.Spec.NonResourceAttributes,
+			}
+			validateReviewSpec(at.Child("spec"), spec, false)
 			validateEmpty(at, review.ObjectMeta, "", "must be empty")
 		case *authorizationv1.LocalSubjectAccessReview:
-			validateQuestion(at.Child("spec"), review.Spec, true)
+			validateReviewSpec(at.Child("spec"), review.Spec, true)
 			validateEmpty(at, review.ObjectMeta, review.Namespace, "must be empty except for namespace")
 			if resource := review.Spec.ResourceAttributes; resource != nil && resource.Namespace != review.Namespace {
 				at.Child("spec", "resourceAttributes", "namespace").Invalid(resource.Namespace, "must match metadata.namespace")
@@ -41,7 +43,7 @@ func validateReview(obj runtime.Object) error {
 		}
 	})
 	if len(errs) > 0 {
-		// Kubernetes' answer names no kind.
+		// Kubernetes' error names no kind.
 		return apierrors.NewInvalid(schema.GroupKind{Group: authorizationv1.GroupName}, "", errs)
 	}
 	return nil
@@ -53,7 +55,7 @@ func validateEmpty(at check.At, meta metav1.ObjectMeta, namespace, detail string
 	}
 }
 
-func validateQuestion(at check.At, spec authorizationv1.SubjectAccessReviewSpec, namesSubject bool) {
+func validateReviewSpec(at check.At, spec authorizationv1.SubjectAccessReviewSpec, namesSubject bool) {
 	resource, url := spec.ResourceAttributes, spec.NonResourceAttributes
 	if resource != nil && url != nil {
 		at.Child("nonResourceAttributes").Invalid(url, "cannot be specified in combination with resourceAttributes")
@@ -67,7 +69,7 @@ func validateQuestion(at check.At, spec authorizationv1.SubjectAccessReviewSpec,
 	if resource == nil {
 		return
 	}
-	// An operator that is not known yet is no fault: the requirement is ignored.
+	// An unknown operator is not an error: the requirement is ignored.
 	if selector := resource.FieldSelector; selector != nil {
 		at := validateSelectorForm(at, "fieldSelector", selector.RawSelector, len(selector.Requirements))
 		for i, requirement := range selector.Requirements {
@@ -84,7 +86,7 @@ func validateQuestion(at check.At, spec authorizationv1.SubjectAccessReviewSpec,
 	}
 }
 
-// validateSelectorForm checks that a selector is text or requirements, and returns the latter's field.
+// validateSelectorForm checks that exactly one of rawSelector and requirements is set, and returns the requirements field.
 func validateSelectorForm(spec check.At, name, raw string, requirements int) check.At {
 	at := spec.Child("resourceAttributes", name)
 	if raw != "" && requirements > 0 {
@@ -96,7 +98,7 @@ func validateSelectorForm(spec check.At, name, raw string, requirements int) che
 	return at.Child("requirements")
 }
 
-// selectorProblems says which of a valid review's selectors cannot be read. RBAC has no other use for them.
+// selectorProblems reports which selectors of a valid review cannot be parsed. RBAC otherwise ignores them.
 func selectorProblems(resource *authorizationv1.ResourceAttributes) (problems []string) {
 	if selector := resource.FieldSelector; selector != nil {
 		_, err := fields.ParseSelector(selector.RawSelector)

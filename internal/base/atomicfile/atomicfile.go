@@ -1,4 +1,4 @@
-// Package atomicfile writes private files that appear whole or not at all. It follows symlinks, and never replaces one.
+// Package atomicfile writes files of mode 0600 atomically. It follows symlinks, and never replaces one.
 package atomicfile
 
 import (
@@ -10,15 +10,15 @@ import (
 	"regexp"
 )
 
-// ErrNotRegular says that a path leads to something that a rename must not replace: a device, a FIFO, a folder or a file descriptor.
+// ErrNotRegular means that a path leads to something that a rename must not replace: a device, a FIFO, a folder or a file descriptor.
 var ErrNotRegular = errors.New("it is not a regular file")
 
-// descriptorFolder matches the folders that /dev/stdout and its kind lead to.
+// descriptorFolder matches the folders that paths such as /dev/stdout resolve to.
 var descriptorFolder = regexp.MustCompile(`^(/dev|/proc/\d+(/task/\d+)?)/fd$`)
 
 // Resolve follows symlinks to the regular file that a write to path would replace or create.
 func Resolve(path string) (string, error) {
-	// The kernel goes first: it refuses a loop, and another user's link in /tmp.
+	// Stat first, so that the kernel rejects a symlink loop, or another user's symlink in /tmp.
 	switch info, err := os.Stat(path); {
 	case err == nil && !info.Mode().IsRegular():
 		return "", ErrNotRegular
@@ -56,7 +56,7 @@ func Write(path string, content []byte) error {
 	})
 }
 
-// Stream is Write for content that fill produces. If fill fails, a regular file stays as it was.
+// Stream is like Write, but fill produces the content. If fill fails, a regular file stays as it was.
 // A device, FIFO or file descriptor is written to directly.
 func Stream(path string, fill func(io.Writer) error) error {
 	target, err := Resolve(path)
@@ -82,10 +82,12 @@ func replace(path string, fill func(io.Writer) error) error {
 	if err != nil {
 		return withoutPath(err)
 	}
-	if err = fill(file); err == nil && exists {
-		err = file.Sync() // A loss of power must not take both the old content and the new.
+	err = fill(file)
+	if err == nil && exists {
+		err = file.Sync() // A power failure must not lose both the old content and the new.
 	}
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
@@ -99,7 +101,7 @@ func writeInPlace(path string, fill func(io.Writer) error) error {
 	if err != nil {
 		return withoutPath(err)
 	}
-	// Opening these again would lose their offset, and fails for a socket.
+	// Reopening stdout or stderr would lose its offset, and fails if it is a socket.
 	for _, standard := range []*os.File{os.Stdout, os.Stderr} {
 		if open, err := standard.Stat(); err == nil && os.SameFile(info, open) {
 			return fill(standard)
@@ -112,7 +114,7 @@ func writeInPlace(path string, fill func(io.Writer) error) error {
 	return errors.Join(fill(file), file.Close())
 }
 
-// withoutPath drops a path that the user may never have named. Callers name the right one.
+// withoutPath strips the path from an error, since the user may never have typed that path. Callers add the right one.
 func withoutPath(err error) error {
 	if failed := (*fs.PathError)(nil); errors.As(err, &failed) {
 		return failed.Err

@@ -1,4 +1,4 @@
-// Package shell follows a shell's conventions: in the commands that Kinship suggests, and in exit statuses.
+// Package shell quotes the commands that Kinship suggests, and reports exit statuses as a shell does.
 package shell
 
 import (
@@ -10,7 +10,7 @@ import (
 
 var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
 
-// Quote returns text as one word of a shell command, with nothing in it that a terminal would obey.
+// Quote returns text as one word of a shell command. Control characters are escaped, so the result is safe to print.
 func Quote(text string) string {
 	if plainWord.MatchString(text) {
 		return text
@@ -29,7 +29,7 @@ func Quote(text string) string {
 	return "$'" + word.String() + "'"
 }
 
-// Line returns a command of these words.
+// Line quotes each word and joins them into a command line.
 func Line(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {

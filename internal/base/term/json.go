@@ -9,7 +9,7 @@ import (
 	"unicode/utf16"
 )
 
-// JSON writes a value as indented JSON that is harmless to a terminal.
+// JSON writes a value as indented JSON that is safe to print to a terminal.
 func JSON(w io.Writer, value any) error {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)

@@ -8,7 +8,7 @@ import (
 const (
 	// widestColumn keeps one long cell from pushing every other row to the right.
 	widestColumn = 72
-	// widestParagraph is as long as a line of prose can be, and still be read with ease.
+	// widestParagraph keeps prose readable on a very wide terminal.
 	widestParagraph = 110
 )
 
@@ -31,13 +31,13 @@ func (p *Printer) Table(indent int, rows [][]Text) {
 	}
 	for _, row := range rows {
 		var line Text
-		owed := indent
+		padding := indent
 		for i, cell := range trimRow(row) {
 			if !cell.empty() {
-				line = append(append(line, spaces(owed)...), cell...)
-				owed = max(widths[i]-cell.Width(), 0) + 2
+				line = append(append(line, spaces(padding)...), cell...)
+				padding = max(widths[i]-cell.Width(), 0) + 2
 			} else if widths[i] > 0 {
-				owed += widths[i] + 2
+				padding += widths[i] + 2
 			}
 		}
 		p.Line(line)
@@ -51,16 +51,16 @@ func trimRow(row []Text) []Text {
 	return row
 }
 
-// Paragraph prints text after a lead, such as an indent or a label. On a terminal it is broken at
-// spaces, and later lines start under the first; in a pipe it stays one line. Commands to paste
-// belong in a Line.
+// Paragraph prints text after a prefix, lead, such as an indent or a label. On a terminal the text wraps at spaces, with a
+// hanging indent; in a pipe it stays on one line. Use Line for commands that users will paste.
 func (p *Printer) Paragraph(lead Text, parts ...Text) {
 	line, indent := slices.Clone(lead), lead.Width()
 	used, limit := indent, min(p.width, widestParagraph)
 	for _, s := range slices.Concat(parts...) {
 		for word := range strings.SplitAfterSeq(s.text, " ") {
 			piece := Text{{s.style, word}}
-			if limit > 0 && used > indent && used+piece.Width() > limit && strings.HasSuffix(line[len(line)-1].text, " ") {
+			overflows := limit > 0 && used > indent && used+piece.Width() > limit
+			if overflows && strings.HasSuffix(line[len(line)-1].text, " ") {
 				line[len(line)-1].text = strings.TrimRight(line[len(line)-1].text, " ")
 				p.Line(line)
 				line, used = spaces(indent), indent

@@ -7,14 +7,14 @@ import (
 )
 
 const (
-	// quietStart spares quick work a bar that would only flicker.
+	// quietStart delays the bar, so that it does not flicker when the work is quick.
 	quietStart  = 250 * time.Millisecond
 	redrawEvery = 50 * time.Millisecond
 	barWidth    = 24
 	eraseLine   = "\r\x1b[K"
 )
 
-// Progress is a bar on one line of a terminal. Anywhere else it prints nothing.
+// Progress is a one-line progress bar. It prints nothing unless its output is a terminal.
 type Progress struct {
 	out   io.Writer
 	width int

@@ -1,5 +1,5 @@
-// Package term writes text for a terminal: harmless, in colour where that is wanted, and aligned.
-// A plain string becomes a Text only by being escaped, and a Printer prints only Text.
+// Package term prints escaped, coloured and aligned text to a terminal.
+// A Printer accepts only Text, and every way to make a Text escapes its input, so untrusted strings cannot control the terminal.
 package term
 
 import (
@@ -15,8 +15,8 @@ import (
 	"golang.org/x/term"
 )
 
-// Safe returns text with whatever a terminal would obey or hide written as a Go escape: control
-// characters, line breaks, direction marks and invalid UTF-8.
+// Safe replaces control characters, line breaks, direction marks and invalid UTF-8 with Go escapes,
+// since a terminal would interpret or hide them.
 func Safe(text string) string {
 	unsafe := func(r rune) bool { return r == utf8.RuneError || !strconv.IsGraphic(r) }
 	if !strings.ContainsFunc(text, unsafe) {
@@ -62,7 +62,7 @@ func (s Style) Bolder() Style { return Style(strings.TrimSuffix("1;"+string(s), 
 // Text returns the text, made Safe, in this style.
 func (s Style) Text(text string) Text { return Text{{s, Safe(text)}} }
 
-// Textf is Text for a format.
+// Textf is like Text, but takes a format string.
 func (s Style) Textf(format string, args ...any) Text { return s.Text(fmt.Sprintf(format, args...)) }
 
 // Join returns the parts that are not empty, with a separator between them.
@@ -110,7 +110,7 @@ type Printer struct {
 }
 
 // NewPrinter returns a printer that uses colour if w is a terminal, unless NO_COLOR is set or TERM
-// is "dumb". CLICOLOR_FORCE asks for colour in a pipe.
+// is "dumb". CLICOLOR_FORCE turns colour on in a pipe too.
 func NewPrinter(w io.Writer) *Printer {
 	p := &Printer{out: bufio.NewWriter(w), width: Width(w)}
 	forced := os.Getenv("CLICOLOR_FORCE")
@@ -118,7 +118,7 @@ func NewPrinter(w io.Writer) *Printer {
 	return p
 }
 
-// Width returns the columns of the terminal that w is, or 0 if it is none, or a dumb one.
+// Width returns the terminal's width in columns, or 0 if w is not a terminal or TERM is "dumb".
 func Width(w io.Writer) int {
 	file, isFile := w.(*os.File)
 	if !isFile || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {

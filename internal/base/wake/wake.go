@@ -1,7 +1,7 @@
 // Package wake tells a goroutine that it has work, without waiting for it.
 package wake
 
-// Up wakes the receiver of ch, which must have room for one signal. Signals that it has not yet taken count as one.
+// Up signals ch without blocking. The channel must have a buffer of one, so that pending signals coalesce.
 func Up(ch chan<- struct{}) {
 	select {
 	case ch <- struct{}{}:

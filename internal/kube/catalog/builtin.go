@@ -43,7 +43,7 @@ var (
 	autoscaler = namespaced[autoscalingv2.HorizontalPodAutoscaler]("horizontalpodautoscalers", short("hpa"), inAll, with(status))
 )
 
-// builtinKinds is in discovery order, which decides what an ambiguous name means to kubectl.
+// builtinKinds is in discovery order, which decides how kubectl resolves an ambiguous name.
 var builtinKinds = []*Kind{
 	namespaced[corev1.Binding]("bindings", verbs(createOnly...)),
 	namespaced[corev1.ConfigMap]("configmaps", short("cm")),

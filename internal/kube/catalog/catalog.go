@@ -7,8 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 )
 
-// Catalog is the set of kinds that a cluster has at one moment. It never changes: a new
-// CustomResourceDefinition makes a new Catalog.
+// Catalog is the set of kinds that a cluster has at one moment. It is immutable: when a CRD changes, a new Catalog is built.
 type Catalog struct {
 	served     []*Kind
 	resources  []*Kind
@@ -17,7 +16,7 @@ type Catalog struct {
 	preferred  map[schema.GroupResource]*Kind
 }
 
-// New returns a catalog of the kinds. Where two claim one resource or name, the earlier wins.
+// New returns a catalog of the kinds. If two have the same resource or name, the earlier one wins.
 func New(kinds []*Kind) *Catalog {
 	c := &Catalog{
 		byResource: make(map[schema.GroupVersionResource]*Kind, len(kinds)),
@@ -64,10 +63,10 @@ func WithCustom(custom []*Kind) *Catalog { return New(slices.Concat(builtinKinds
 // Served returns every served version of every resource, in discovery order. Do not change it.
 func (c *Catalog) Served() []*Kind { return c.served }
 
-// Resources returns each resource once, as Preferred gives it. Do not change it.
+// Resources returns the preferred version of each resource. Do not change it.
 func (c *Catalog) Resources() []*Kind { return c.resources }
 
-// ByResource returns the kind served at a route, or nil.
+// ByResource returns the kind that is served as this resource and version, or nil.
 func (c *Catalog) ByResource(gvr schema.GroupVersionResource) *Kind { return c.byResource[gvr] }
 
 // ByKind returns the kind served under exactly this version and name, or nil.

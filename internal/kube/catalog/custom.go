@@ -8,9 +8,8 @@ import (
 // customVerbs is in the order in which Kubernetes lists a custom resource's verbs.
 var customVerbs = []string{"delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"}
 
-// Defined returns the kinds that a CustomResourceDefinition adds: its served versions and its
-// storage version, under the names that the cluster has accepted. It has none until it is
-// established.
+// Defined returns the kinds that a CRD adds: its served versions and its storage version, under its accepted names.
+// A CRD that is not yet established adds none.
 func Defined(crd *apiextensionsv1.CustomResourceDefinition) []*Kind {
 	if !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
 		return nil

@@ -1,5 +1,5 @@
-// Package catalog names the kinds of a cluster: their resources, scope, verbs and default deletion
-// policy. Discovery, routes and controllers all read it. It does no I/O.
+// Package catalog describes a cluster's kinds: their resources, scope, verbs and default deletion
+// policy. Discovery, routing and the controllers all read it. It does no I/O.
 package catalog
 
 import (
@@ -16,14 +16,14 @@ type Object interface {
 	runtime.Object
 }
 
-// Policy says what a DELETE that names no propagation policy does to dependents.
+// Policy is a kind's default propagation policy, which applies when a DELETE specifies none.
 type Policy int
 
 // The default policies.
 const (
 	Background Policy = iota
 	Orphan
-	// Ignored kinds take no policy, and the collector does not watch them.
+	// Ignored kinds have no propagation policy, and the garbage collector does not watch them.
 	Ignored
 )
 
@@ -42,23 +42,24 @@ type Kind struct {
 	Verbs        []string
 	Subresources []Subresource
 	Policy       Policy
-	// ViewOf is set on a built-in kind that shows another's objects in a different shape.
+	// ViewOf is set on a built-in kind that serves another kind's objects in a different group or version,
+	// as events.k8s.io does for core Events. It points to the kind that is stored.
 	ViewOf *Kind
 	// Custom kinds come from a CustomResourceDefinition.
 	Custom bool
 	// Storage marks the version in which a custom kind's objects are stored.
 	Storage bool
-	// Unserved marks the storage version of a custom kind when no route leads to it.
+	// Unserved marks a custom kind's storage version if the CRD does not serve that version.
 	Unserved bool
-	// Terminating marks a custom kind whose definition is being deleted.
+	// Terminating marks a custom kind whose CRD is being deleted.
 	Terminating bool
 }
 
-// Subresource is a route below an object.
+// Subresource describes one subresource of a kind, such as status or scale.
 type Subresource struct {
 	Name  string
 	Verbs []string
-	// Body is the kind that the route exchanges, if that is not the object's own.
+	// Body is the kind of the request and response, if that is not the object's own kind.
 	Body schema.GroupVersionKind
 }
 
@@ -79,10 +80,10 @@ func (k *Kind) GroupResource() schema.GroupResource { return k.GVR().GroupResour
 // APIVersion returns the kind's apiVersion as manifests spell it.
 func (k *Kind) APIVersion() string { return k.GroupVersion().String() }
 
-// Allows reports whether the resource takes the verb.
+// Allows reports whether the resource supports the verb.
 func (k *Kind) Allows(verb string) bool { return slices.Contains(k.Verbs, verb) }
 
-// AdvertisedVerbs returns the verbs that discovery lists. A terminating kind still takes updates.
+// AdvertisedVerbs returns the verbs that discovery lists. A terminating kind still accepts updates, though it does not list them.
 func (k *Kind) AdvertisedVerbs() []string {
 	if k.Terminating {
 		return []string{"delete", "deletecollection", "get", "list", "watch"}
@@ -99,7 +100,7 @@ func (k *Kind) Subresource(name string) (Subresource, bool) {
 	return k.Subresources[i], true
 }
 
-// BodyOf returns the kind that one of k's subresources exchanges.
+// BodyOf returns the request and response kind of one of k's subresources.
 func (k *Kind) BodyOf(s Subresource) schema.GroupVersionKind {
 	if s.Body.Empty() {
 		return k.GVK()

@@ -1,5 +1,5 @@
-// Package jobs answers the questions about a Job that both controllers and the analysis of a cluster
-// ask: whether it has finished, and when its Pods lose their tracking finalizer. It does no I/O.
+// Package jobs holds the Job rules that the controllers and the analysis commands share: whether a Job
+// has finished, and when its Pods lose their tracking finalizer. It does no I/O.
 package jobs
 
 import (
@@ -28,36 +28,36 @@ func Ending(job *batchv1.Job) *batchv1.JobCondition {
 	return Condition(job, batchv1.JobComplete, batchv1.JobFailed)
 }
 
-// Verdict returns the condition that says how a Job will end once its Pods have stopped, or nil.
+// Verdict returns the SuccessCriteriaMet or FailureTarget condition, or nil. It says how the Job will end once its Pods have stopped.
 func Verdict(job *batchv1.Job) *batchv1.JobCondition {
 	return Condition(job, batchv1.JobSuccessCriteriaMet, batchv1.JobFailureTarget)
 }
 
-// IsManagedElsewhere reports whether the Job names another controller than the built-in one.
+// IsManagedElsewhere reports whether spec.managedBy names a controller other than the built-in one.
 func IsManagedElsewhere(job *batchv1.Job) bool {
 	return ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName
 }
 
-// AwaitsTermination reports whether the Job replaces a deleted Pod only once that has stopped.
+// AwaitsTermination reports whether the Job waits for a deleted Pod to stop before replacing it.
 func AwaitsTermination(job *batchv1.Job) bool {
 	return job.Spec.PodFailurePolicy != nil || ptr.Deref(job.Spec.PodReplacementPolicy, "") == batchv1.Failed
 }
 
-// PodFailed reports whether the Job takes one of its Pods for failed.
+// PodFailed reports whether the Job counts one of its Pods as failed.
 func PodFailed(job *batchv1.Job, pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodFailed ||
-		pod.DeletionTimestamp != nil && pod.Status.Phase != corev1.PodSucceeded && !AwaitsTermination(job)
+	deletedEarly := pod.DeletionTimestamp != nil && pod.Status.Phase != corev1.PodSucceeded
+	return pod.Status.Phase == corev1.PodFailed || deletedEarly && !AwaitsTermination(job)
 }
 
-// DefaultBackoffLimit is how often a Job retries, unless it says.
+// DefaultBackoffLimit is the default of spec.backoffLimit.
 const DefaultBackoffLimit = 6
 
-// shortestLife counts from a stored time, which has lost up to a second.
+// shortestLife is measured from creationTimestamp, which is rounded down by up to a second.
 const shortestLife = 2 * time.Second
 
-// KeptUntil returns the time before which a finished Job is not cleaned up. Helm and `kubectl wait` start
-// to watch a Job after they have created it, and fail if it has gone by then, as a real one never has. A
-// test's clock might never reach that time, so it gets none.
+// KeptUntil returns the earliest time at which a finished Job may be cleaned up. Helm and `kubectl wait` start to watch a Job
+// after creating it, and fail if it is already gone; on a real cluster no Job finishes that fast. With a fake clock, which might
+// never reach that time, KeptUntil returns the zero time.
 func KeptUntil(job *batchv1.Job, c clock.PassiveClock) time.Time {
 	switch c.(type) {
 	case clock.RealClock, interface{ KeepsRealPace() }:

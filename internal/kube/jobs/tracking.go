@@ -12,13 +12,12 @@ import (
 type Tracking int
 
 const (
-	// Foreign Pods keep it: their controller is no Job, or a Job that is managed elsewhere.
+	// Foreign Pods keep the finalizer: their controller is not a Job, or is a Job that is managed elsewhere.
 	Foreign Tracking = iota
-	// Running Pods keep it until they end, or their Job does.
+	// Running Pods keep it until they or their Job finish.
 	Running
-	// AwaitsReplacement is for a failed Pod of a Job with a back-off limit for each index. The Pod
-	// carries its index's count of failures, so it keeps the finalizer until the index has a newer Pod
-	// or has ended.
+	// AwaitsReplacement is for a failed Pod of a Job that sets backoffLimitPerIndex. The Pod carries the failure
+	// count of its index, so it keeps the finalizer until the index has a newer Pod or has finished.
 	AwaitsReplacement
 	// Due Pods lose it once their Job's status has recorded them.
 	Due
@@ -39,8 +38,8 @@ func ControllerOf(pod *corev1.Pod) *metav1.OwnerReference {
 	return nil
 }
 
-// Track says what becomes of a Pod's tracking finalizer. job is the Job that has the name which
-// ControllerOf gives, or nil if there is known to be none.
+// Track decides what happens to a Pod's tracking finalizer. job is the Job that ControllerOf names,
+// or nil if that Job is known not to exist.
 func Track(pod *corev1.Pod, job *batchv1.Job) Tracking {
 	ref := ControllerOf(pod)
 	switch {

@@ -37,10 +37,12 @@ func TestTrack(t *testing.T) {
 		"Job about to fail":           {jobs.Due, []change{holds(batchv1.JobFailureTarget)}},
 		"Job terminating":             {jobs.Due, []change{func(_ *corev1.Pod, job *batchv1.Job) { job.DeletionTimestamp = &metav1.Time{} }}},
 		"Job finished":                {jobs.Abandoned, []change{holds(batchv1.JobComplete)}},
-		"Job replaced by a namesake":  {jobs.Abandoned, []change{elsewhere, func(_ *corev1.Pod, job *batchv1.Job) { job.UID = "new" }}},
+		"Job recreated":               {jobs.Abandoned, []change{elsewhere, func(_ *corev1.Pod, job *batchv1.Job) { job.UID = "new" }}},
 		"no controller":               {jobs.Abandoned, []change{func(pod *corev1.Pod, _ *batchv1.Job) { pod.OwnerReferences = nil }}},
 		"finished, managed elsewhere": {jobs.Foreign, []change{elsewhere, holds(batchv1.JobComplete)}},
-		"another group's Job":         {jobs.Foreign, []change{func(pod *corev1.Pod, _ *batchv1.Job) { pod.OwnerReferences[0].APIVersion = "example.com/v1" }}},
+		"another group's Job": {jobs.Foreign, []change{func(pod *corev1.Pod, _ *batchv1.Job) {
+			pod.OwnerReferences[0].APIVersion = "example.com/v1"
+		}}},
 	} {
 		job, pod := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "work", UID: "uid"}}, &corev1.Pod{}
 		pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(job, batchv1.SchemeGroupVersion.WithKind("Job"))}

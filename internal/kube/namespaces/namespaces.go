@@ -1,5 +1,5 @@
 // Package namespaces holds the rules by which a namespace is deleted. It does no I/O, so that the API
-// server, the controller and predictions can share it.
+// server, the namespace controller and the analysis commands can share it.
 package namespaces
 
 import (
@@ -11,7 +11,7 @@ import (
 	"kinship.dev/kinship/ownership"
 )
 
-// Policy is how a namespace's contents are deleted, whatever their own finalizers ask for.
+// Policy is the propagation policy with which a namespace's contents are deleted, whatever their own finalizers ask for.
 const Policy = metav1.DeletePropagationBackground
 
 // IsImmortal reports whether the API server refuses to delete the namespace.
@@ -19,12 +19,12 @@ func IsImmortal(name string) bool {
 	return name == metav1.NamespaceDefault || name == metav1.NamespaceSystem || name == metav1.NamespacePublic
 }
 
-// IsEmptiedFirst reports whether a namespace is emptied before it goes. One whose spec has lost the
-// finalizer abandons its contents.
+// IsEmptiedFirst reports whether a namespace's contents are deleted before it is removed. If the "kubernetes" finalizer
+// has been taken out of its spec, the contents are left behind.
 func IsEmptiedFirst(spec corev1.NamespaceSpec) bool {
 	return slices.Contains(spec.Finalizers, corev1.FinalizerKubernetes)
 }
 
-// NeedsDelete reports whether a pass over a terminating namespace has anything to do to an object.
-// Deleting it again takes away a policy's finalizer, and does nothing else.
+// NeedsDelete reports whether the namespace controller still has to send a DELETE for an object. For one that is
+// already terminating, a second DELETE only removes the orphan or foregroundDeletion finalizer.
 func NeedsDelete(obj *ownership.Object) bool { return !obj.Terminating || obj.Policy() != Policy }

@@ -1,5 +1,5 @@
-// Package quotausage says what each object costs against a ResourceQuota, for admission and the controller
-// alike. It does no I/O.
+// Package quotausage computes how much of a ResourceQuota each object uses. The admission plugin and the
+// controller share it. It does no I/O.
 package quotausage
 
 import (
@@ -19,37 +19,37 @@ import (
 
 // Evaluator measures the objects of one kind. It cannot list them, so UsageStats must not be called.
 type Evaluator struct {
-	// The embedded evaluator counts the objects, and tariff adds what else they cost.
+	// The embedded evaluator counts the objects, and rules adds any other resources that they use.
 	quota.Evaluator
-	tariff tariff
-	clock  clock.PassiveClock
+	rules usageRules
+	clock clock.PassiveClock
 }
 
-// A tariff is what one kind's objects cost beyond their number.
-type tariff interface {
-	// prices reports whether charge can ever name the resource.
-	prices(name corev1.ResourceName) bool
-	charge(usage corev1.ResourceList, obj runtime.Object, now time.Time)
+// usageRules computes the quota usage of one kind, other than its object count.
+type usageRules interface {
+	// tracks reports whether addUsage can ever add this resource.
+	tracks(name corev1.ResourceName) bool
+	addUsage(usage corev1.ResourceList, obj runtime.Object, now time.Time)
 	inScope(scope corev1.ScopedResourceSelectorRequirement, obj runtime.Object) bool
-	// checksUpdate reports whether admission weighs this update.
+	// checksUpdate reports whether admission checks this update against quotas.
 	checksUpdate(subresource string, obj, old runtime.Object) bool
 }
 
-// For returns the evaluator of a kind, or nil if no quota applies to it, as to Events.
+// For returns the evaluator of a kind, or nil if quotas do not apply to the kind, as with Events.
 func For(kind *catalog.Kind, clock clock.PassiveClock) *Evaluator {
 	if !kind.Namespaced || kind.Unserved || !kind.Allows("list") || kind.Policy == catalog.Ignored {
 		return nil
 	}
-	e := &Evaluator{tariff: flatRate{}, clock: clock}
+	e := &Evaluator{rules: countOnly{}, clock: clock}
 	var shortName corev1.ResourceName
 	if kind.Group == corev1.GroupName {
 		switch name := corev1.ResourceName(kind.Resource); name {
 		case corev1.ResourcePods:
-			e.tariff = podTariff{}
+			e.rules = podRules{}
 		case corev1.ResourceServices:
-			e.tariff, shortName = serviceTariff{}, name
+			e.rules, shortName = serviceRules{}, name
 		case corev1.ResourcePersistentVolumeClaims:
-			e.tariff, shortName = claimTariff{}, name
+			e.rules, shortName = pvcRules{}, name
 		case corev1.ResourceConfigMaps, corev1.ResourceSecrets, corev1.ResourceReplicationControllers, corev1.ResourceQuotas:
 			shortName = name
 		}
@@ -58,10 +58,10 @@ func For(kind *catalog.Kind, clock clock.PassiveClock) *Evaluator {
 	return e
 }
 
-// Handles reports whether admission weighs the request.
+// Handles reports whether admission checks the request against quotas.
 func (e *Evaluator) Handles(a admission.Attributes) bool {
 	if a.GetOperation() == admission.Update {
-		return e.tariff.checksUpdate(a.GetSubresource(), a.GetObject(), a.GetOldObject())
+		return e.rules.checksUpdate(a.GetSubresource(), a.GetObject(), a.GetOldObject())
 	}
 	return e.Evaluator.Handles(a)
 }
@@ -70,7 +70,7 @@ func (e *Evaluator) Handles(a admission.Attributes) bool {
 func (e *Evaluator) MatchingResources(names []corev1.ResourceName) []corev1.ResourceName {
 	matching := e.Evaluator.MatchingResources(names)
 	for _, name := range names {
-		if e.tariff.prices(name) {
+		if e.rules.tracks(name) {
 			matching = append(matching, name)
 		}
 	}
@@ -85,15 +85,22 @@ func (e *Evaluator) Matches(q *corev1.ResourceQuota, obj runtime.Object) (bool, 
 // InScope reports whether the object is within every scope of a quota.
 func (e *Evaluator) InScope(spec *corev1.ResourceQuotaSpec, obj runtime.Object) bool {
 	for _, name := range spec.Scopes {
-		if !e.tariff.inScope(corev1.ScopedResourceSelectorRequirement{ScopeName: name, Operator: corev1.ScopeSelectorOpExists}, obj) {
+		if !e.rules.inScope(corev1.ScopedResourceSelectorRequirement{ScopeName: name, Operator: corev1.ScopeSelectorOpExists}, obj) {
 			return false
 		}
 	}
-	return spec.ScopeSelector == nil || !slices.ContainsFunc(spec.ScopeSelector.MatchExpressions,
-		func(scope corev1.ScopedResourceSelectorRequirement) bool { return !e.tariff.inScope(scope, obj) })
+	if spec.ScopeSelector == nil {
+		return true
+	}
+	for _, scope := range spec.ScopeSelector.MatchExpressions {
+		if !e.rules.inScope(scope, obj) {
+			return false
+		}
+	}
+	return true
 }
 
-// Constraints refuses a Pod that does not say how much it needs of a limited resource.
+// Constraints rejects a Pod that does not specify a request or limit for a resource that the quota limits.
 func (e *Evaluator) Constraints(limited []corev1.ResourceName, obj runtime.Object) error {
 	if pod, ok := obj.(*corev1.Pod); ok {
 		return requireAmounts(limited, pod)
@@ -101,28 +108,29 @@ func (e *Evaluator) Constraints(limited []corev1.ResourceName, obj runtime.Objec
 	return nil
 }
 
-// Usage returns what the object costs now.
+// Usage returns the object's current quota usage.
 func (e *Evaluator) Usage(obj runtime.Object) (corev1.ResourceList, error) {
 	usage, err := e.Evaluator.Usage(obj)
 	if err == nil {
-		e.tariff.charge(usage, obj, e.clock.Now())
+		e.rules.addUsage(usage, obj, e.clock.Now())
 	}
 	return usage, err
 }
 
-// flatRate is the tariff of kinds that are only counted. No scope takes them in.
-type flatRate struct{}
+// countOnly is the rules of kinds that are only counted. Such objects match no quota scope.
+type countOnly struct{}
 
-func (flatRate) prices(corev1.ResourceName) bool                                       { return false }
-func (flatRate) charge(corev1.ResourceList, runtime.Object, time.Time)                 {}
-func (flatRate) inScope(corev1.ScopedResourceSelectorRequirement, runtime.Object) bool { return false }
-func (flatRate) checksUpdate(string, runtime.Object, runtime.Object) bool              { return false }
+func (countOnly) tracks(corev1.ResourceName) bool                                       { return false }
+func (countOnly) addUsage(corev1.ResourceList, runtime.Object, time.Time)               {}
+func (countOnly) inScope(corev1.ScopedResourceSelectorRequirement, runtime.Object) bool { return false }
+func (countOnly) checksUpdate(string, runtime.Object, runtime.Object) bool              { return false }
 
 func number(n int) resource.Quantity { return *resource.NewQuantity(int64(n), resource.DecimalSI) }
 
-// selectsClass applies a scope to the name of an object's class, which is empty if it has none.
+// selectsClass matches a scope selector against the name of an object's class, which is empty if it has none.
 func selectsClass(scope corev1.ScopedResourceSelectorRequirement, class string) bool {
-	switch listed := class != "" && slices.Contains(scope.Values, class); scope.Operator {
+	listed := class != "" && slices.Contains(scope.Values, class)
+	switch scope.Operator {
 	case corev1.ScopeSelectorOpIn:
 		return listed
 	case corev1.ScopeSelectorOpNotIn:

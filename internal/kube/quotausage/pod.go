@@ -20,27 +20,30 @@ const (
 	limitsPrefix   = "limits."
 )
 
-type podTariff struct{}
+type podRules struct{}
 
-func (podTariff) prices(name corev1.ResourceName) bool {
+func (podRules) tracks(name corev1.ResourceName) bool {
 	if limited, ok := strings.CutPrefix(string(name), limitsPrefix); ok {
 		return hasQuotaOnLimits(corev1.ResourceName(limited))
 	}
 	requested, prefixed := strings.CutPrefix(string(name), requestsPrefix)
-	return name == corev1.ResourcePods || resourcenames.IsContainerResource(corev1.ResourceName(requested)) || prefixed && !resourcenames.IsNative(name)
+	isExtended := prefixed && !resourcenames.IsNative(name)
+	return name == corev1.ResourcePods || resourcenames.IsContainerResource(corev1.ResourceName(requested)) || isExtended
 }
 
 func hasQuotaOnLimits(name corev1.ResourceName) bool {
 	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage
 }
 
-func (podTariff) charge(usage corev1.ResourceList, obj runtime.Object, now time.Time) {
+func (podRules) addUsage(usage corev1.ResourceList, obj runtime.Object, now time.Time) {
 	pod := obj.(*corev1.Pod)
-	if lapse := Lapse(pod); pods.IsFinished(pod) || !lapse.IsZero() && !now.Before(lapse) {
+	lapse := Lapse(pod)
+	lapsed := !lapse.IsZero() && !now.Before(lapse)
+	if pods.IsFinished(pod) || lapsed {
 		return
 	}
 	usage[corev1.ResourcePods] = number(1)
-	// Until a resize is done, the Pod costs the greater of its two sizes.
+	// Until a resize is done, the Pod is charged for the greater of its two sizes.
 	options := resourcehelper.PodResourcesOptions{UseStatusResources: true}
 	for name, amount := range resourcehelper.PodRequests(pod, options) {
 		usage[requestsPrefix+name] = amount
@@ -55,8 +58,8 @@ func (podTariff) charge(usage corev1.ResourceList, obj runtime.Object, now time.
 	}
 }
 
-// Lapse returns when the object's cost falls though it has not changed, or the zero time. That happens
-// to a Pod that outlasts its deletionTimestamp by a second grace period, as on a lost node.
+// Lapse returns the time at which an object's usage drops without any change to the object, or the zero time. That happens
+// to a Pod that still exists one grace period after its deletionTimestamp, as on a lost node.
 func Lapse(obj runtime.Object) time.Time {
 	pod, ok := obj.(*corev1.Pod)
 	if !ok || pod.DeletionTimestamp == nil || pod.DeletionGracePeriodSeconds == nil {
@@ -65,11 +68,11 @@ func Lapse(obj runtime.Object) time.Time {
 	return pod.DeletionTimestamp.Add(pods.Seconds(*pod.DeletionGracePeriodSeconds))
 }
 
-func (podTariff) checksUpdate(subresource string, obj, old runtime.Object) bool {
+func (podRules) checksUpdate(subresource string, obj, old runtime.Object) bool {
 	return subresource == "resize" || subresource == "" && hasDeadline(obj.(*corev1.Pod)) != hasDeadline(old.(*corev1.Pod))
 }
 
-func (podTariff) inScope(scope corev1.ScopedResourceSelectorRequirement, obj runtime.Object) bool {
+func (podRules) inScope(scope corev1.ScopedResourceSelectorRequirement, obj runtime.Object) bool {
 	switch pod := obj.(*corev1.Pod); scope.ScopeName {
 	case corev1.ResourceQuotaScopeTerminating:
 		return hasDeadline(pod)
@@ -99,33 +102,34 @@ func crossesNamespaces(affinity *corev1.PodAffinity) bool {
 			func(term corev1.WeightedPodAffinityTerm) bool { return crosses(term.PodAffinityTerm) }))
 }
 
-// requireAmounts names the containers that leave open how much CPU or memory they take, where the
-// quota limits that. A Pod with resources of its own need not say.
+// requireAmounts returns an error that names the containers which omit a CPU or memory amount that the quota limits.
+// A Pod with pod-level resources is exempt.
 func requireAmounts(limited []corev1.ResourceName, pod *corev1.Pod) error {
 	if resourcehelper.IsPodLevelResourcesSet(pod) {
 		return nil
 	}
-	var faults []string
+	var problems []string
 	for _, name := range slices.Sorted(slices.Values(limited)) {
-		var silent []string
+		var missing []string
 		for _, containers := range [...][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 			for i := range containers {
-				if leavesOpen(&containers[i].Resources, name) {
-					silent = append(silent, containers[i].Name)
+				if omitsAmount(&containers[i].Resources, name) {
+					missing = append(missing, containers[i].Name)
 				}
 			}
 		}
-		if slices.Sort(silent); len(silent) > 0 {
-			faults = append(faults, fmt.Sprintf("%s for: %s", name, strings.Join(silent, ",")))
+		slices.Sort(missing)
+		if len(missing) > 0 {
+			problems = append(problems, fmt.Sprintf("%s for: %s", name, strings.Join(missing, ",")))
 		}
 	}
-	if len(faults) == 0 {
+	if len(problems) == 0 {
 		return nil
 	}
-	return errors.New("must specify " + strings.Join(faults, "; "))
+	return errors.New("must specify " + strings.Join(problems, "; "))
 }
 
-func leavesOpen(resources *corev1.ResourceRequirements, limited corev1.ResourceName) bool {
+func omitsAmount(resources *corev1.ResourceRequirements, limited corev1.ResourceName) bool {
 	amounts, plain := resources.Requests, strings.TrimPrefix(string(limited), requestsPrefix)
 	if rest, ok := strings.CutPrefix(string(limited), limitsPrefix); ok {
 		amounts, plain = resources.Limits, rest

@@ -8,13 +8,13 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-type serviceTariff struct{ flatRate }
+type serviceRules struct{ countOnly }
 
-func (serviceTariff) prices(name corev1.ResourceName) bool {
+func (serviceRules) tracks(name corev1.ResourceName) bool {
 	return name == corev1.ResourceServicesNodePorts || name == corev1.ResourceServicesLoadBalancers
 }
 
-func (serviceTariff) charge(usage corev1.ResourceList, obj runtime.Object, _ time.Time) {
+func (serviceRules) addUsage(usage corev1.ResourceList, obj runtime.Object, _ time.Time) {
 	spec := &obj.(*corev1.Service).Spec
 	if spec.Type == corev1.ServiceTypeLoadBalancer {
 		usage[corev1.ResourceServicesLoadBalancers] = number(1)
@@ -30,6 +30,6 @@ func (serviceTariff) charge(usage corev1.ResourceList, obj runtime.Object, _ tim
 	usage[corev1.ResourceServicesNodePorts] = number(nodePorts)
 }
 
-func (serviceTariff) checksUpdate(subresource string, _, _ runtime.Object) bool {
+func (serviceRules) checksUpdate(subresource string, _, _ runtime.Object) bool {
 	return subresource == ""
 }

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// IsContainerResource reports whether a name is one of Kubernetes' own for what a container uses.
+// IsContainerResource reports whether a name is a standard container resource: cpu, memory, ephemeral-storage or huge pages.
 func IsContainerResource(name corev1.ResourceName) bool {
 	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
 		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)

@@ -1,4 +1,4 @@
-// Package version says which Kinship this is, and which Kubernetes it serves.
+// Package version reports Kinship's version, and the Kubernetes version that it serves.
 package version
 
 import (
@@ -28,7 +28,7 @@ var Kinship = sync.OnceValue(func() string {
 	return "devel"
 })
 
-// Kubernetes returns what /version answers.
+// Kubernetes returns the response to /version.
 func Kubernetes() version.Info {
 	return version.Info{
 		Major: major, Minor: minor, EmulationMajor: major, EmulationMinor: minor,

@@ -11,15 +11,15 @@ import (
 const (
 	// SimulatedProvisioner names the provisioner that Kinship runs itself.
 	SimulatedProvisioner = "kinship.dev/simulated"
-	// BuiltInClass names the default class with which a cluster starts.
+	// BuiltInClass is the name of the default StorageClass that a new cluster has.
 	BuiltInClass = "standard"
-	// DefaultClassAnnotation marks, with the value "true", the class for claims that name none.
+	// DefaultClassAnnotation marks a StorageClass as the default when its value is "true".
 	DefaultClassAnnotation     = "storageclass.kubernetes.io/is-default-class"
 	betaDefaultClassAnnotation = "storageclass.beta.kubernetes.io/is-default-class"
 )
 
-// DefaultClass returns the name of the class for claims that name none, or nothing. The built-in class
-// counts as the oldest, though a test makes its own within the same second.
+// DefaultClass returns the name of the newest default StorageClass, or "". The built-in class always counts as
+// the oldest, since a test may create its own class within the same second.
 func DefaultClass(classes []*storagev1.StorageClass) string {
 	others := slices.DeleteFunc(slices.Clone(classes), func(class *storagev1.StorageClass) bool {
 		return class.Name == BuiltInClass && class.Provisioner == SimulatedProvisioner
@@ -28,8 +28,8 @@ func DefaultClass(classes []*storagev1.StorageClass) string {
 	return cmp.Or(NewestMarked(others, marks...), NewestMarked(classes, marks...))
 }
 
-// NewestMarked returns the name of the newest class on which one of the annotations is "true", or
-// nothing. Among those of one age, the first name wins.
+// NewestMarked returns the name of the newest class on which one of the annotations is "true", or "".
+// Ties go to the name that sorts first.
 func NewestMarked[T metav1.Object](classes []T, annotations ...string) string {
 	var name string
 	var newest metav1.Time
@@ -47,7 +47,7 @@ func NewestMarked[T metav1.Object](classes []T, annotations ...string) string {
 	return name
 }
 
-// WaitsForConsumer reports whether the claims of a class, which may be nil, are bound only once the
+// WaitsForConsumer reports whether a StorageClass, which may be nil, binds its PVCs only after the
 // scheduler has chosen a node.
 func WaitsForConsumer(class *storagev1.StorageClass) bool {
 	return class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer

@@ -1,5 +1,5 @@
-// Package volumes holds the rules that decide when claims and volumes may go, and what follows. It
-// does no I/O, so that controllers and predictions can share it.
+// Package volumes holds the rules that decide when PVCs and PVs may be removed, and how a PV is reclaimed.
+// It does no I/O, so that the controllers and the analysis commands can share it.
 package volumes
 
 import (
@@ -12,14 +12,14 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// The finalizers that hold storage while it is in use.
+// The finalizers that protect storage while it is in use.
 const (
 	ClaimFinalizer           = "kubernetes.io/pvc-protection"
 	VolumeFinalizer          = "kubernetes.io/pv-protection"
 	AttributesClassFinalizer = "kubernetes.io/vac-protection"
 )
 
-// ClaimNames returns the names of the claims that a Pod mounts, ephemeral ones included.
+// ClaimNames returns the names of the PVCs that a Pod mounts, including those of ephemeral volumes.
 func ClaimNames(pod *corev1.Pod) []string {
 	var names []string
 	for i := range pod.Spec.Volumes {
@@ -32,14 +32,14 @@ func ClaimNames(pod *corev1.Pod) []string {
 	return names
 }
 
-// HoldsClaim reports whether a Pod keeps a terminating claim from going. Any scheduled Pod that names
-// the claim does, even one that has finished.
+// HoldsClaim reports whether a Pod blocks the removal of a terminating PVC. Any scheduled Pod that refers to
+// the PVC does, even one that has finished.
 func HoldsClaim(pod *corev1.Pod, claim metav1.Object) bool {
 	if pod.Spec.NodeName == "" || pod.Namespace != claim.GetNamespace() {
 		return false
 	}
-	// A Pod that is deleted in the foreground waits for its ephemeral claims, so it must let go of them
-	// once it has stopped.
+	// A Pod in foreground deletion waits for its ephemeral PVCs. It must release them once it has stopped,
+	// or each would wait for the other.
 	stopped := pod.DeletionTimestamp != nil && ptr.Equal(pod.DeletionGracePeriodSeconds, ptr.To[int64](0))
 	for i := range pod.Spec.Volumes {
 		volume := &pod.Spec.Volumes[i]
@@ -53,15 +53,15 @@ func HoldsClaim(pod *corev1.Pod, claim metav1.Object) bool {
 	return false
 }
 
-// IsHeld reports whether a terminating volume must stay.
+// IsHeld reports whether a terminating PV must stay because it is still bound.
 func IsHeld(volume *corev1.PersistentVolume) bool { return volume.Status.Phase == corev1.VolumeBound }
 
-// IsReclaimFinalizer reports whether a finalizer keeps a volume until its provisioner has deleted the disk.
+// IsReclaimFinalizer reports whether a finalizer keeps a PV until its provisioner has deleted the disk.
 func IsReclaimFinalizer(name string) bool {
 	return name == storagehelpers.PVDeletionProtectionFinalizer || name == storagehelpers.PVDeletionInTreeProtectionFinalizer
 }
 
-// AttributesClasses returns the VolumeAttributesClasses that a claim has, wants or is moving to.
+// AttributesClasses returns the names of a PVC's current, desired and target VolumeAttributesClasses.
 func AttributesClasses(claim *corev1.PersistentVolumeClaim) []string {
 	names := []string{
 		ptr.Deref(claim.Spec.VolumeAttributesClassName, ""), ptr.Deref(claim.Status.CurrentVolumeAttributesClassName, ""),

@@ -8,23 +8,23 @@ import (
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 )
 
-// Fate is what becomes of a volume once its claim has gone.
+// Fate is what happens to a PV after its PVC is deleted.
 type Fate int
 
 const (
 	// Retained volumes stay Released until someone clears their claimRef.
 	Retained Fate = iota
-	// Deleted volumes are deleted by the binder.
+	// Deleted volumes are deleted by the PV controller.
 	Deleted
 	// LeftToProvisioner volumes stay Released until their provisioner or CSI driver deletes them.
 	LeftToProvisioner
 	// Recycled volumes become Available again.
 	Recycled
-	// Failed volumes ask for something that nothing can do to their sort of storage.
+	// Failed volumes have a reclaim policy that no plugin supports for their volume type.
 	Failed
 )
 
-// Reclaim returns the fate of a released volume, and if that is Failed, Kubernetes' message.
+// Reclaim returns the fate of a released PV. If that is Failed, it also returns Kubernetes' message.
 func Reclaim(volume *corev1.PersistentVolume) (fate Fate, failure string) {
 	switch volume.Spec.PersistentVolumeReclaimPolicy {
 	case corev1.PersistentVolumeReclaimRecycle:
@@ -40,7 +40,8 @@ func Reclaim(volume *corev1.PersistentVolume) (fate Fate, failure string) {
 
 func deletion(volume *corev1.PersistentVolume) (Fate, string) {
 	provisioner := Provisioner(volume)
-	if provisioner != "" && !IsInTree(provisioner) || volume.Spec.CSI != nil || volume.Annotations[storagehelpers.AnnMigratedTo] != "" {
+	external := provisioner != "" && !IsInTree(provisioner)
+	if external || volume.Spec.CSI != nil || volume.Annotations[storagehelpers.AnnMigratedTo] != "" {
 		return LeftToProvisioner, ""
 	}
 	if volume.Spec.HostPath == nil {
@@ -52,10 +53,10 @@ func deletion(volume *corev1.PersistentVolume) (Fate, string) {
 	return Deleted, ""
 }
 
-// Provisioner returns the name of the provisioner that made a volume, or nothing for a static one.
+// Provisioner returns the name of the provisioner that created a PV, or "" for a static PV.
 func Provisioner(volume *corev1.PersistentVolume) string {
 	return volume.Annotations[storagehelpers.AnnDynamicallyProvisioned]
 }
 
-// IsInTree reports whether a provisioner's name is one that Kubernetes keeps for its own plugins.
+// IsInTree reports whether a provisioner's name is reserved for Kubernetes' in-tree plugins.
 func IsInTree(provisioner string) bool { return strings.HasPrefix(provisioner, "kubernetes.io/") }

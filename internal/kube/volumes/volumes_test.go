@@ -17,19 +17,20 @@ func TestHoldsClaim(t *testing.T) {
 	deleted := func(grace int64) func(*corev1.Pod) {
 		return func(pod *corev1.Pod) { pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = &metav1.Time{}, &grace }
 	}
-	claim := &metav1.ObjectMeta{Namespace: "shop", Name: "web-data", OwnerReferences: []metav1.OwnerReference{{UID: "web", Controller: ptr.To(true)}}}
+	owners := []metav1.OwnerReference{{UID: "web", Controller: ptr.To(true)}}
+	claim := &metav1.ObjectMeta{Namespace: "shop", Name: "web-data", OwnerReferences: owners}
 	for name, tc := range map[string]struct {
 		source corev1.VolumeSource
 		change func(*corev1.Pod)
 		holds  bool
 	}{
-		"finished":            {named, func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodSucceeded }, true},
-		"stopped":             {named, deleted(0), true},
-		"unscheduled":         {named, func(pod *corev1.Pod) { pod.Spec.NodeName = "" }, false},
-		"other namespace":     {named, func(pod *corev1.Pod) { pod.Namespace = "bank" }, false},
-		"ephemeral, stopping": {ephemeral, deleted(30), true},
-		"ephemeral, stopped":  {ephemeral, deleted(0), false},
-		"ephemeral, namesake": {ephemeral, func(pod *corev1.Pod) { pod.UID = "other" }, false},
+		"finished":             {named, func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodSucceeded }, true},
+		"stopped":              {named, deleted(0), true},
+		"unscheduled":          {named, func(pod *corev1.Pod) { pod.Spec.NodeName = "" }, false},
+		"other namespace":      {named, func(pod *corev1.Pod) { pod.Namespace = "bank" }, false},
+		"ephemeral, stopping":  {ephemeral, deleted(30), true},
+		"ephemeral, stopped":   {ephemeral, deleted(0), false},
+		"ephemeral, recreated": {ephemeral, func(pod *corev1.Pod) { pod.UID = "other" }, false},
 	} {
 		pod := &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", UID: "web"},
@@ -73,7 +74,9 @@ func TestDefaultClassIsTheNewestAndThenTheFirst(t *testing.T) {
 			Name: name, CreationTimestamp: metav1.Unix(created, 0), Annotations: map[string]string{volumes.DefaultClassAnnotation: isDefault},
 		}}
 	}
-	classes := []*storagev1.StorageClass{class("d", 2, "true"), class("e", 3, "false"), class("b", 2, "true"), class("a", 1, "true"), class("c", 2, "true")}
+	classes := []*storagev1.StorageClass{
+		class("d", 2, "true"), class("e", 3, "false"), class("b", 2, "true"), class("a", 1, "true"), class("c", 2, "true"),
+	}
 	if got := volumes.DefaultClass(classes); got != "b" {
 		t.Errorf("the default class is %q, want b", got)
 	}

@@ -19,10 +19,10 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// The types in this file show the registry as the informers and clients that the dispatchers take.
-// Each has only the methods that those call.
+// The types in this file adapt the registry to the informer and client interfaces that the dispatchers expect.
+// Each implements only the methods that the dispatchers call.
 
-// frozenInformer has synced, and will never change.
+// frozenInformer is an informer that has synced and whose contents never change.
 type frozenInformer struct {
 	cache.SharedIndexInformer
 	objects cache.Indexer
@@ -54,7 +54,7 @@ func freeze[T catalog.Object](factory informers.SharedInformerFactory, objects [
 	return nil
 }
 
-// namespaceReader is the client that the matchers ask for a namespace that their cache lacks, as it always does.
+// namespaceReader is the client that the matchers fall back to when a namespace is not in their cache, which is always empty.
 type namespaceReader struct {
 	kubernetes.Interface
 	live client.Client
@@ -110,7 +110,7 @@ func (p parameters) List(selector labels.Selector) ([]runtime.Object, error) {
 	return selected, err
 }
 
-// typeConverters serves mutations by ApplyConfiguration.
+// typeConverters provides the schemas that ApplyConfiguration mutations need.
 type typeConverters struct{ *cluster }
 
 func (typeConverters) Run(context.Context) {}

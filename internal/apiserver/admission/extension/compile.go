@@ -10,7 +10,7 @@ import (
 	"k8s.io/apiserver/pkg/cel/environment"
 )
 
-// compiler compiles the expressions of one policy, whose variables it knows.
+// compiler compiles the CEL expressions of one policy, with that policy's variables in scope.
 type compiler struct {
 	*cel.CompositedCompiler
 	declared cel.OptionalVariableDeclarations
@@ -18,7 +18,8 @@ type compiler struct {
 
 func newCompiler(params *v1.ParamKind, variables []v1.Variable) (c compiler, err error) {
 	c.declared = cel.OptionalVariableDeclarations{HasParams: params != nil, HasAuthorizer: true}
-	if c.CompositedCompiler, err = cel.NewCompositedCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion())); err != nil {
+	c.CompositedCompiler, err = cel.NewCompositedCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))
+	if err != nil {
 		return c, err
 	}
 	for _, v := range variables {
@@ -72,7 +73,8 @@ func compileMutating(policy *mutating.Policy) mutating.PolicyEvaluator {
 	if err != nil {
 		return mutating.PolicyEvaluator{Error: err}
 	}
-	evaluator := mutating.PolicyEvaluator{CompositedCompiler: c.CompositedCompiler, Matcher: c.matcher(policy.Name, spec.MatchConditions, spec.FailurePolicy)}
+	evaluator := mutating.PolicyEvaluator{CompositedCompiler: c.CompositedCompiler}
+	evaluator.Matcher = c.matcher(policy.Name, spec.MatchConditions, spec.FailurePolicy)
 	c.declared.HasPatchTypes = true
 	compile := func(e cel.ExpressionAccessor) cel.MutatingEvaluator {
 		return c.CompileMutatingEvaluator(e, c.declared, environment.StoredExpressions)

@@ -1,6 +1,6 @@
 // Package extension runs users' admission webhooks and policies, on Kubernetes' own dispatchers.
 //
-// Kubernetes feeds those from informers. Here they read the registry, so a configuration holds for
+// Kubernetes feeds the dispatchers from informers. Here they read the registry, so a configuration applies to
 // every request that starts after its write has returned, and nothing runs in the background.
 package extension
 
@@ -20,11 +20,11 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// Plugins returns the four plugins, by name. CEL expressions put their questions to decider.
-func Plugins(reg *registry.Registry, decider authorizer.Authorizer, disarmed disarm.Set,
+// Plugins returns the four plugins, by name. authz backs the authorizer variable in CEL expressions.
+func Plugins(reg *registry.Registry, authz authorizer.Authorizer, disarmed disarm.Set,
 	log *slog.Logger,
 ) map[string][]admission.Interface {
-	c := &cluster{reg, reg.As(client.APIServer()), decider, disarmed, log}
+	c := &cluster{reg, reg.As(client.APIServer()), authz, disarmed, log}
 	return map[string][]admission.Interface{
 		"MutatingAdmissionPolicy":    {mutator{c.mutatingPolicies(), "MutatingAdmissionPolicy"}},
 		"MutatingAdmissionWebhook":   {mutator{c.mutatingWebhooks(), "MutatingAdmissionWebhook"}},
@@ -44,7 +44,7 @@ type cluster struct {
 
 type dispatch func(context.Context, admission.Attributes, admission.ObjectInterfaces) error
 
-// setup is what the present configuration of a plugin asks for. It never changes.
+// setup is an immutable snapshot of a plugin's configuration: which requests it may match, and how to dispatch them.
 type setup struct {
 	reach    reach
 	dispatch dispatch
@@ -52,7 +52,7 @@ type setup struct {
 
 type plugin struct {
 	registry *registry.Registry
-	// trigger is a kind without whose objects the plugin has nothing to do.
+	// trigger is the kind that configures the plugin. Until an object of that kind exists, the plugin has nothing to do.
 	trigger *catalog.Kind
 	current func() (setup, error)
 }
@@ -91,7 +91,7 @@ type mutator struct {
 	name string
 }
 
-// Admit also tells a controller how its write was changed, so that it can explain a runaway.
+// Admit also records how a controller's write was mutated, so that the controller can explain a runaway reconcile loop.
 func (m mutator) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
 	rewrites := client.RewritesOf(ctx)
 	if rewrites == nil || a.GetObject() == nil || !m.Concerns(a.GetOperation(), a.GetResource().GroupResource(), a.GetSubresource()) {

@@ -101,7 +101,8 @@ func serve(t *testing.T, handler http.HandlerFunc) server {
 	}
 	s := httptest.NewUnstartedServer(handler)
 	s.EnableHTTP2 = true // Hundreds of handshakes at once would time out on a busy machine.
-	s.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}, Certificates: []tls.Certificate{clustertest.Must(tls.X509KeyPair(certificate, key))}}
+	pair := clustertest.Must(tls.X509KeyPair(certificate, key))
+	s.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}, Certificates: []tls.Certificate{pair}}
 	s.Config.ErrorLog = log.New(io.Discard, "", 0)
 	s.StartTLS()
 	t.Cleanup(s.Close)
@@ -122,7 +123,9 @@ func judging(judge func(*http.Request, *admissionv1.AdmissionRequest) string) ht
 			return
 		}
 		refusal := judge(req, review.Request)
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: refusal == "", Result: &metav1.Status{Message: refusal}}
+		review.Response = &admissionv1.AdmissionResponse{
+			UID: review.Request.UID, Allowed: refusal == "", Result: &metav1.Status{Message: refusal},
+		}
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(review)
 	}

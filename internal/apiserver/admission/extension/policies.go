@@ -52,7 +52,7 @@ func (c *cluster) matcher() *matching.Matcher {
 	return matching.NewMatcher(corelisters.NewNamespaceLister(newIndexer()), namespaceReader{live: c.client})
 }
 
-// policies runs the policies of type P, which bindings of type B put in force, and which compile to E.
+// policies runs admission policies. P is the policy type, B the binding type, and E the compiled evaluator.
 type policies[P, B catalog.Object, E any] struct {
 	*cluster
 	policy   func(P) generic.PolicyAccessor
@@ -60,7 +60,7 @@ type policies[P, B catalog.Object, E any] struct {
 	compile  func(P) E
 	dispatch func(context.Context, admission.Attributes, admission.ObjectInterfaces, []generic.PolicyHook[P, B, E]) error
 
-	// compiled passes from each setup to the next, so that a change to one policy compiles no other.
+	// compiled caches evaluators across setups, so that a change to one policy does not recompile the others.
 	compiled map[revision]func() E
 }
 
@@ -92,7 +92,8 @@ func (p *policies[P, B, E]) setUp() (s setup, err error) {
 	var inForce []boundPolicy[P, B, E]
 	compiled := map[revision]func() E{}
 	for _, policy := range all {
-		constraints, key := p.policy(policy).GetMatchConstraints(), revision{policy.GetUID(), policy.GetGeneration()}
+		constraints := p.policy(policy).GetMatchConstraints()
+		key := revision{policy.GetUID(), policy.GetGeneration()}
 		bound := boundPolicy[P, B, E]{policy: policy, bindings: byPolicy[policy.GetName()], evaluator: p.compiled[key]}
 		if len(bound.bindings) == 0 || constraints == nil {
 			continue
@@ -103,7 +104,9 @@ func (p *policies[P, B, E]) setUp() (s setup, err error) {
 		for _, rule := range constraints.ResourceRules {
 			bound.reach = append(bound.reach, rule.RuleWithOperations)
 		}
-		compiled[key], inForce, s.reach = bound.evaluator, append(inForce, bound), append(s.reach, bound.reach...)
+		compiled[key] = bound.evaluator
+		inForce = append(inForce, bound)
+		s.reach = append(s.reach, bound.reach...)
 	}
 	p.compiled = compiled
 	s.dispatch = func(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
@@ -121,7 +124,7 @@ func (p *policies[P, B, E]) setUp() (s setup, err error) {
 	return s, errors.Join(policiesErr, bindingsErr)
 }
 
-// hook finds the kind of the parameters for each request, since its definition may come and go.
+// hook resolves paramKind on each request, since its CRD may be created or deleted at any time.
 func (p *policies[P, B, E]) hook(ctx context.Context, bound boundPolicy[P, B, E]) generic.PolicyHook[P, B, E] {
 	hook := generic.PolicyHook[P, B, E]{Policy: bound.policy, Bindings: bound.bindings, Evaluator: bound.evaluator()}
 	named := p.policy(bound.policy).GetParamKind()
@@ -141,7 +144,7 @@ func (p *policies[P, B, E]) hook(ctx context.Context, bound boundPolicy[P, B, E]
 	return hook
 }
 
-// exempt is what no policy may judge, lest it lock everyone out.
+// exempt lists the resources that policies never apply to, so that a bad policy cannot lock everyone out.
 var exempt = []schema.GroupResource{
 	{Group: v1.GroupName, Resource: "validatingadmissionpolicies"},
 	{Group: v1.GroupName, Resource: "validatingadmissionpolicybindings"},
@@ -155,7 +158,7 @@ var exempt = []schema.GroupResource{
 	{Group: "authorization.k8s.io", Resource: "subjectaccessreviews"},
 }
 
-// audited sends to the log what a policy has for the audit log, which Kinship does not keep.
+// audited writes a policy's audit annotations to the ordinary log, since Kinship keeps no audit log.
 type audited struct {
 	admission.Attributes
 	log *slog.Logger

@@ -19,13 +19,15 @@ import (
 
 func (c cluster) tryPolicy(kind, name, operation, resource, spec string) (*unstructured.Unstructured, error) {
 	return c.try(`{apiVersion: %s, kind: %sAdmissionPolicy, metadata: {name: %s}, spec: {%s,
-		matchConstraints: {resourceRules: [{apiGroups: ['*'], apiVersions: [v1], operations: [%s], resources: [%s]}]}}}`, admissionAPI, kind, name, spec, operation, resource)
+		matchConstraints: {resourceRules: [{apiGroups: ['*'], apiVersions: [v1], operations: [%s], resources: [%s]}]}}}`,
+		admissionAPI, kind, name, spec, operation, resource)
 }
 
 func (c cluster) policy(kind, name, resource, spec, binding string) {
 	c.t.Helper()
 	clustertest.Must(c.tryPolicy(kind, name, "'*'", resource, spec))
-	c.apply("{apiVersion: %s, kind: %sAdmissionPolicyBinding, metadata: {name: %s}, spec: {policyName: %[3]s, %s}}", admissionAPI, kind, name, binding)
+	const manifest = "{apiVersion: %s, kind: %sAdmissionPolicyBinding, metadata: {name: %s}, spec: {policyName: %[3]s, %s}}"
+	c.apply(manifest, admissionAPI, kind, name, binding)
 }
 
 func applying(expression string) string {
@@ -49,7 +51,8 @@ func expectField(t *testing.T, obj *unstructured.Unstructured, path, want string
 func TestAPolicyHoldsForTheNextRequest(t *testing.T) {
 	c := start(t)
 	for i := range 5 {
-		c.policy("Validating", "p", "configmaps", fmt.Sprintf("validations: [{expression: 'false', message: round %d}]", i), "validationActions: [Deny]")
+		spec := fmt.Sprintf("validations: [{expression: 'false', message: round %d}]", i)
+		c.policy("Validating", "p", "configmaps", spec, "validationActions: [Deny]")
 		c.expectOfConfigMap(fmt.Sprintf("round %d", i))
 	}
 	expect(t, c.AdmissionregistrationV1().ValidatingAdmissionPolicies().Delete(t.Context(), "p", metav1.DeleteOptions{}), "")
@@ -80,9 +83,11 @@ func TestTypesOfCustomKindsAreChecked(t *testing.T) {
 	c.defineWidgets("strategy: None")
 	c.apply(`{apiVersion: %s, kind: ValidatingAdmissionPolicy, metadata: {name: p}, spec: {
 		validations: [{expression: 'object.spec.size > size(object.metadata.name)'}, {expression: 'object.spec.weight > 1'}],
-		matchConstraints: {resourceRules: [{apiGroups: [example.com], apiVersions: [v1], operations: [CREATE], resources: [widgets]}]}}}`, admissionAPI)
+		matchConstraints: {resourceRules: [{apiGroups: [example.com], apiVersions: [v1], operations: [CREATE], resources: [widgets]}]}}}`,
+		admissionAPI)
 	c.Settle()
-	got := clustertest.Must(c.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(t.Context(), "p", metav1.GetOptions{})).Status.TypeChecking.ExpressionWarnings
+	policy := clustertest.Must(c.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(t.Context(), "p", metav1.GetOptions{}))
+	got := policy.Status.TypeChecking.ExpressionWarnings
 	if len(got) != 1 || !strings.Contains(got[0].Warning, "undefined field 'weight'") {
 		t.Errorf("the warnings are %v", got)
 	}
@@ -121,7 +126,8 @@ func TestMutations(t *testing.T) {
 			configMap, "metadata.labels", `{"a":"b","x.io/c":"d"}`, "",
 		},
 		"a test that fails leaves the object be": {
-			"configmaps", patching(`[JSONPatch{op: "test", path: "/metadata/name", value: "other"}, JSONPatch{op: "remove", path: "/metadata/labels"}]`),
+			"configmaps", patching(`[JSONPatch{op: "test", path: "/metadata/name", value: "other"}, ` +
+				`JSONPatch{op: "remove", path: "/metadata/labels"}]`),
 			configMap, "metadata.labels", `{"a":"b"}`, "",
 		},
 		"a failure":          {"configmaps", patching(failing), configMap, "", "", "policy 'p' with binding 'p' denied request"},
@@ -133,7 +139,8 @@ func TestMutations(t *testing.T) {
 		},
 		"a built-in kind in another version": {
 			"horizontalpodautoscalers", applying(`Object{spec: Object.spec{maxReplicas: object.spec.targetCPUUtilizationPercentage}}`),
-			"{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: h}, spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}}}",
+			`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: h},
+				spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}}}`,
 			"spec.maxReplicas", "80", "",
 		},
 		"an atomic list": {
@@ -159,7 +166,9 @@ func TestAPolicyMutatesAScale(t *testing.T) {
 	c.apply(`{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web}, spec: {selector: {matchLabels: {a: b}},
 		template: {metadata: {labels: {a: b}}, spec: {containers: [{name: main, image: main}]}}}}`)
 	c.policy("Mutating", "p", "replicasets/scale", once+applying(`Object{spec: Object.spec{replicas: 2}}`), "")
-	scale := clustertest.Must(c.resource("apps/v1", "ReplicaSet").Patch(t.Context(), "web", types.MergePatchType, []byte(`{"spec":{"replicas":9}}`), metav1.PatchOptions{}, "scale"))
+	replicaSets := c.resource("apps/v1", "ReplicaSet")
+	patch := []byte(`{"spec":{"replicas":9}}`)
+	scale := clustertest.Must(replicaSets.Patch(t.Context(), "web", types.MergePatchType, patch, metav1.PatchOptions{}, "scale"))
 	expectField(t, scale, "spec.replicas", "2")
 }
 

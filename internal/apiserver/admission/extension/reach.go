@@ -9,8 +9,8 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 )
 
-// reach is the rules of some webhooks or policies. Kubernetes' matchers read the namespace before
-// they look at a rule, so this keeps from them the requests that no rule could match in any version.
+// reach is the combined rules of some webhooks or policies, used as a cheap pre-filter. Kubernetes' matchers fetch the
+// namespace before they look at any rule, so requests that no rule could match, in any version, are never passed to them.
 type reach []v1.RuleWithOperations
 
 func (r reach) coversRequest(a admission.Attributes) bool {
@@ -18,7 +18,7 @@ func (r reach) coversRequest(a admission.Attributes) bool {
 }
 
 func (r reach) covers(operation admission.Operation, resource schema.GroupResource, subresource string) bool {
-	// Events alone have an equivalent in another group.
+	// Events are the only resource that is also served in another group.
 	anyGroup := resource.Resource == "events"
 	namesResource := func(pattern string) bool {
 		main, sub, _ := strings.Cut(pattern, "/")

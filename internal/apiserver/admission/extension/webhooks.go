@@ -21,7 +21,9 @@ import (
 
 func (c *cluster) mutatingWebhooks() plugin {
 	return webhooks(c, func(configuration *v1.MutatingWebhookConfiguration) (rules reach) {
-		configuration.Webhooks = slices.DeleteFunc(configuration.Webhooks, func(hook v1.MutatingWebhook) bool { return c.disarmed.Has(hook.ClientConfig) })
+		configuration.Webhooks = slices.DeleteFunc(configuration.Webhooks, func(hook v1.MutatingWebhook) bool {
+			return c.disarmed.Has(hook.ClientConfig)
+		})
 		for _, hook := range configuration.Webhooks {
 			rules = append(rules, hook.Rules...)
 		}
@@ -37,7 +39,9 @@ func (c *cluster) mutatingWebhooks() plugin {
 
 func (c *cluster) validatingWebhooks() plugin {
 	return webhooks(c, func(configuration *v1.ValidatingWebhookConfiguration) (rules reach) {
-		configuration.Webhooks = slices.DeleteFunc(configuration.Webhooks, func(hook v1.ValidatingWebhook) bool { return c.disarmed.Has(hook.ClientConfig) })
+		configuration.Webhooks = slices.DeleteFunc(configuration.Webhooks, func(hook v1.ValidatingWebhook) bool {
+			return c.disarmed.Has(hook.ClientConfig)
+		})
 		for _, hook := range configuration.Webhooks {
 			rules = append(rules, hook.Rules...)
 		}
@@ -51,7 +55,7 @@ func (c *cluster) validatingWebhooks() plugin {
 	})
 }
 
-// webhooks gives each set of configurations a plugin of Kubernetes', once a request comes within its reach.
+// webhooks builds one upstream plugin for each set of configurations, lazily, when the first request matches their rules.
 func webhooks[T catalog.Object](c *cluster, reachOf func(T) reach, newUpstream func() (*generic.Webhook, error)) plugin {
 	return c.newPlugin(func() (s setup, err error) {
 		configurations, err := client.List[T](context.Background(), c.client, "")

@@ -39,7 +39,8 @@ func TestParallelClustersKeepTheirOwnWebhooks(t *testing.T) {
 	for i := range 8 {
 		c := start(t)
 		clusters.Go(func() {
-			c.validate("CREATE", "configmaps", fmt.Sprintf("url: '%s/%d', caBundle: %s", hook.URL, i, hook.caBundle), "matchConditions: [{name: all, expression: 'true'}]")
+			target := fmt.Sprintf("url: '%s/%d', caBundle: %s", hook.URL, i, hook.caBundle)
+			c.validate("CREATE", "configmaps", target, "matchConditions: [{name: all, expression: 'true'}]")
 			c.expectOfConfigMap(fmt.Sprintf("denied the request: /%d", i))
 		})
 	}
@@ -52,7 +53,8 @@ func (c cluster) service(name, servedAt string) {
 	if servedAt != "" {
 		annotations = fmt.Sprintf("kinship.dev/served-at: %q", servedAt)
 	}
-	c.apply("{apiVersion: v1, kind: Service, metadata: {name: %s, annotations: {%s}}, spec: {ports: [{name: a, port: 443}, {name: b, port: 8443}]}}", name, annotations)
+	c.apply(`{apiVersion: v1, kind: Service, metadata: {name: %s, annotations: {%s}},
+		spec: {ports: [{name: a, port: 443}, {name: b, port: 8443}]}}`, name, annotations)
 }
 
 func TestAServiceIsServedWhereItsAnnotationSays(t *testing.T) {
@@ -91,7 +93,8 @@ func TestAnUnusableAnnotationIsWarnedAbout(t *testing.T) {
 	config := start(t).Config()
 	config.WarningHandler = &got
 	services := kubernetes.NewForConfigOrDie(config).CoreV1().Services("default")
-	for value, want := range map[string]string{"127.0.0.1:9443": "", "9443": `"9443" is not a loopback address`, "80=127.0.0.1:9443": "has no port 80"} {
+	warnings := map[string]string{"127.0.0.1:9443": "", "9443": `"9443" is not a loopback address`, "80=127.0.0.1:9443": "has no port 80"}
+	for value, want := range warnings {
 		got = nil
 		clustertest.Must(services.Create(t.Context(), &corev1.Service{
 			ObjectMeta: metav1.ObjectMeta{GenerateName: "hook-", Annotations: map[string]string{"kinship.dev/served-at": value}},
@@ -119,7 +122,9 @@ func converting(wait func(*http.Request)) http.HandlerFunc {
 			content["apiVersion"] = review.Request.DesiredAPIVersion
 			objects[i].Raw = clustertest.Must(json.Marshal(content))
 		}
-		review.Response = &apiextensionsv1.ConversionResponse{UID: review.Request.UID, ConvertedObjects: objects, Result: metav1.Status{Status: metav1.StatusSuccess}}
+		review.Response = &apiextensionsv1.ConversionResponse{
+			UID: review.Request.UID, ConvertedObjects: objects, Result: metav1.Status{Status: metav1.StatusSuccess},
+		}
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(review)
 	}
@@ -158,7 +163,8 @@ func TestASlowConversionHoldsNoGate(t *testing.T) {
 func (c cluster) family(owner, kind string, dependents int) {
 	uid := c.apply("{apiVersion: v1, kind: ServiceAccount, metadata: {name: %s}}", owner).GetUID()
 	for range dependents {
-		c.apply("{apiVersion: v1, kind: %s, metadata: {generateName: d-, ownerReferences: [{apiVersion: v1, kind: ServiceAccount, name: %s, uid: '%s'}]}}", kind, owner, uid)
+		c.apply(`{apiVersion: v1, kind: %s, metadata: {generateName: d-,
+			ownerReferences: [{apiVersion: v1, kind: ServiceAccount, name: %s, uid: '%s'}]}}`, kind, owner, uid)
 	}
 }
 
@@ -243,7 +249,8 @@ func TestControllersWriteUnderKubernetesNames(t *testing.T) {
 	c := start(t)
 	c.validate("'*'", "'*/*'", hook.byURL(), "")
 	c.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {a: b}},
-		template: {metadata: {labels: {a: b}}, spec: {nodeSelector: {kubernetes.io/hostname: node-1}, containers: [{name: main, image: main}]}}}}`)
+		template: {metadata: {labels: {a: b}},
+		spec: {nodeSelector: {kubernetes.io/hostname: node-1}, containers: [{name: main, image: main}]}}}}`)
 	c.Settle()
 	expect(t, c.AppsV1().Deployments("default").Delete(t.Context(), "web", metav1.DeleteOptions{}), "")
 	c.Settle()

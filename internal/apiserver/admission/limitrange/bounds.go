@@ -11,8 +11,8 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
-// violations returns how a Pod or a claim breaks one item of a range. Some of the errors are nil.
-func violations(item *corev1.LimitRangeItem, obj runtime.Object) (faults []error) {
+// violations checks a Pod or a PVC against one item of a LimitRange. The result may contain nil errors.
+func violations(item *corev1.LimitRangeItem, obj runtime.Object) (errs []error) {
 	switch obj := obj.(type) {
 	case *corev1.PersistentVolumeClaim:
 		if item.Type == corev1.LimitTypePersistentVolumeClaim {
@@ -23,25 +23,25 @@ func violations(item *corev1.LimitRangeItem, obj runtime.Object) (faults []error
 		switch item.Type {
 		case corev1.LimitTypeContainer:
 			for _, c := range slices.Concat(obj.Spec.Containers, obj.Spec.InitContainers) {
-				faults = append(faults, subject{item.Type, c.Resources.Requests, c.Resources.Limits}.within(item)...)
+				errs = append(errs, subject{item.Type, c.Resources.Requests, c.Resources.Limits}.within(item)...)
 			}
 		case corev1.LimitTypePod:
 			options := resourcehelper.PodResourcesOptions{ExcludeOverhead: true}
 			return subject{item.Type, resourcehelper.PodRequests(obj, options), resourcehelper.PodLimits(obj, options)}.within(item)
 		}
 	}
-	return faults
+	return errs
 }
 
 // each checks the bounds in the order of their names. Kubernetes' order is random.
-func each(bounds corev1.ResourceList, check func(corev1.ResourceName, resource.Quantity) error) (faults []error) {
+func each(bounds corev1.ResourceList, check func(corev1.ResourceName, resource.Quantity) error) (errs []error) {
 	for _, name := range slices.Sorted(maps.Keys(bounds)) {
-		faults = append(faults, check(name, bounds[name]))
+		errs = append(errs, check(name, bounds[name]))
 	}
-	return faults
+	return errs
 }
 
-// subject is what a container, a Pod or a claim asks for.
+// subject is the requests and limits of a container, a Pod or a PVC.
 type subject struct {
 	kind             corev1.LimitType
 	requests, limits corev1.ResourceList
@@ -55,11 +55,11 @@ func (s subject) atLeast(name corev1.ResourceName, bound resource.Quantity) erro
 	request, requested := s.requests[name]
 	switch limit, limited := s.limits[name]; {
 	case !requested:
-		return s.fault("minimum", name, bound, ".  No request is specified")
+		return s.boundError("minimum", name, bound, ".  No request is specified")
 	case request.Cmp(bound) < 0:
-		return s.fault("minimum", name, bound, ", but request is "+request.String())
+		return s.boundError("minimum", name, bound, ", but request is "+request.String())
 	case limited && limit.Cmp(bound) < 0:
-		return s.fault("minimum", name, bound, ", but limit is "+limit.String())
+		return s.boundError("minimum", name, bound, ", but limit is "+limit.String())
 	}
 	return nil
 }
@@ -68,9 +68,9 @@ func (s subject) atMost(name corev1.ResourceName, bound resource.Quantity) error
 	_, requested := s.requests[name]
 	switch limit, limited := s.limits[name]; {
 	case !limited:
-		return s.fault("maximum", name, bound, ".  No limit is specified")
+		return s.boundError("maximum", name, bound, ".  No limit is specified")
 	case limit.Cmp(bound) > 0:
-		return s.fault("maximum", name, bound, ", but limit is "+limit.String())
+		return s.boundError("maximum", name, bound, ", but limit is "+limit.String())
 	case requested:
 		return s.requestsAtMost(name, bound)
 	}
@@ -80,14 +80,14 @@ func (s subject) atMost(name corev1.ResourceName, bound resource.Quantity) error
 func (s subject) requestsAtMost(name corev1.ResourceName, bound resource.Quantity) error {
 	switch request, requested := s.requests[name]; {
 	case !requested:
-		return s.fault("maximum", name, bound, ".  No request is specified")
+		return s.boundError("maximum", name, bound, ".  No request is specified")
 	case request.Cmp(bound) > 0:
-		return s.fault("maximum", name, bound, ", but request is "+request.String())
+		return s.boundError("maximum", name, bound, ", but request is "+request.String())
 	}
 	return nil
 }
 
-func (s subject) fault(end string, name corev1.ResourceName, bound resource.Quantity, rest string) error {
+func (s subject) boundError(end string, name corev1.ResourceName, bound resource.Quantity, rest string) error {
 	return fmt.Errorf("%s %s usage per %s is %s%s", end, name, s.kind, &bound, rest)
 }
 

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// annotation says what the last range that had something to add gave a Pod.
+// annotation records the defaults that a LimitRange applied to a Pod. If several did, the last one wins.
 const annotation = "kubernetes.io/limit-ranger"
 
 // applyDefaults gives each container the requests and limits that it lacks.

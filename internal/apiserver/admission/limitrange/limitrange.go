@@ -1,5 +1,5 @@
 // Package limitrange is the LimitRanger admission plugin, which applies a namespace's LimitRanges to
-// its Pods and claims.
+// its Pods and PVCs.
 package limitrange
 
 import (
@@ -51,23 +51,23 @@ func (p *plugin) Admit(ctx context.Context, a admission.Attributes, _ admission.
 func (p *plugin) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
 	ranges, err := p.rangesFor(ctx, a)
 	for _, r := range ranges {
-		var faults []error
+		var errs []error
 		for i := range r.Spec.Limits {
-			faults = append(faults, violations(&r.Spec.Limits[i], a.GetObject())...)
+			errs = append(errs, violations(&r.Spec.Limits[i], a.GetObject())...)
 		}
-		if fault := utilerrors.NewAggregate(faults); fault != nil {
-			return admission.NewForbidden(a, fault)
+		if invalid := utilerrors.NewAggregate(errs); invalid != nil {
+			return admission.NewForbidden(a, invalid)
 		}
 	}
 	return err
 }
 
-// rangesFor returns the LimitRanges that bear on a request, by name.
+// rangesFor returns the LimitRanges that apply to a request, sorted by name.
 func (p *plugin) rangesFor(ctx context.Context, a admission.Attributes) ([]*corev1.LimitRange, error) {
 	if !setsResources(a) {
 		return nil, nil
 	}
-	// A range that came later must not keep an object from losing its finalizers.
+	// A LimitRange that is newer than a terminating object must not block the removal of its finalizers.
 	if old, ok := a.GetOldObject().(metav1.Object); ok && old.GetDeletionTimestamp() != nil {
 		return nil, nil
 	}

@@ -1,4 +1,4 @@
-// Package podsecurity runs Kubernetes' Pod Security admission, from when a namespace first asks for it.
+// Package podsecurity runs Kubernetes' Pod Security admission. The plugin stays inactive until a namespace has one of its labels.
 package podsecurity
 
 import (
@@ -31,12 +31,12 @@ const labelPrefix = "pod-security.kubernetes.io/"
 // New returns the plugin's parts.
 func New(r *registry.Registry) []admission.Interface {
 	v := &validator{library: sync.OnceValues(func() (*standards.Admission, error) { return newLibrary(r.As(client.APIServer())) })}
-	// A dump's namespaces are stored without admission.
+	// Namespaces that are loaded from a dump bypass admission, so watch the stored ones too.
 	r.Follow(func(namespace catalog.Object, _ bool) { v.notice(namespace) }, catalog.For[*corev1.Namespace]())
 	return []admission.Interface{waker{r, v}, v}
 }
 
-// waker wakes the validator in time to check the write that may bring the first label.
+// waker activates the validator in the mutating phase, in time to validate the write that adds the first label.
 type waker struct {
 	registry  *registry.Registry
 	validator *validator
@@ -53,7 +53,7 @@ func (w waker) Admit(_ context.Context, a admission.Attributes, _ admission.Obje
 	if !ok {
 		return nil
 	}
-	// Users' mutations come later, and may add one.
+	// Mutating webhooks and policies run after this, and may add a label.
 	if w.registry.Changes(catalog.For[*registrationv1.MutatingWebhookConfiguration]()) > 0 ||
 		w.registry.Changes(catalog.For[*registrationv1.MutatingAdmissionPolicy]()) > 0 {
 		w.validator.awake.Store(true)
@@ -104,7 +104,7 @@ func (v *validator) Validate(ctx context.Context, a admission.Attributes, _ admi
 	return nil
 }
 
-// newLibrary has kube-apiserver's default configuration: no exemptions, and no level unless a label sets one.
+// newLibrary uses kube-apiserver's default configuration: no exemptions, and no level unless a label sets one.
 func newLibrary(cluster client.Client) (*standards.Admission, error) {
 	configuration, err := load.LoadFromData(nil)
 	if err != nil {
@@ -123,7 +123,7 @@ func newLibrary(cluster client.Client) (*standards.Admission, error) {
 
 type lookup struct{ cluster client.Client }
 
-// GetNamespace gives a namespace that has gone no labels, so that controllers can edit what it left.
+// GetNamespace treats a deleted namespace as having no labels, so that controllers can still update objects left in it.
 func (l lookup) GetNamespace(ctx context.Context, name string) (*corev1.Namespace, error) {
 	namespace, err := client.Get[*corev1.Namespace](ctx, l.cluster, "", name)
 	if apierrors.IsNotFound(err) {

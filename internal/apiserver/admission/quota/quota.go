@@ -1,5 +1,5 @@
-// Package quota is the ResourceQuota admission plugin. As in Kubernetes, it goes by each quota's status
-// alone, and adds to that what it admits: the controller fills the status in, and takes from it.
+// Package quota is the ResourceQuota admission plugin. As in Kubernetes, it reads only each quota's status, and adds the usage
+// of what it admits to status.used. The quota controller initializes the status, and lowers the usage.
 package quota
 
 import (
@@ -36,7 +36,7 @@ func (p *plugin) Handles(operation admission.Operation) bool {
 	return (operation == admission.Create || operation == admission.Update) && p.registry.Changes(p.kind) > 0
 }
 
-// Concerns spares the controllers' status updates a copy. Only a claim's status can raise a cost.
+// Concerns skips status updates, which saves the controllers a deep copy. Only a PVC's status can increase usage.
 func (*plugin) Concerns(_ admission.Operation, resource schema.GroupResource, subresource string) bool {
 	return subresource != "status" || resource == corev1.Resource("persistentvolumeclaims")
 }
@@ -44,33 +44,35 @@ func (*plugin) Concerns(_ admission.Operation, resource schema.GroupResource, su
 func (p *plugin) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
 	kind := p.registry.Kinds().ByResource(a.GetResource())
 	if kind == nil {
-		return nil // Its definition has just gone.
+		return nil // Its CRD has just been deleted.
 	}
 	evaluator := quotausage.For(kind, p.clock)
 	if evaluator == nil || !evaluator.Handles(a) {
 		return nil
 	}
-	// Only a write that costs something waits for the hold.
+	// Only a write that increases usage waits for the quota lock.
 	changes := p.registry.Changes(p.kind)
-	charged, err := p.weigh(ctx, a, evaluator)
+	charged, err := p.check(ctx, a, evaluator)
 	if err != nil || len(charged) == 0 || a.IsDryRun() || !p.registry.HoldQuotas(ctx, a.GetNamespace()) {
 		return err
 	}
 	if p.registry.Changes(p.kind) != changes {
-		if charged, err = p.weigh(ctx, a, evaluator); err != nil {
+		if charged, err = p.check(ctx, a, evaluator); err != nil {
 			return err
 		}
 	}
-	// The hold does not reach other replicas, so a quota may have been charged since it was weighed.
+	// The lock is local to this replica, so another replica may have charged a quota since it was checked.
 	var paid []string
 	for len(charged) > 0 {
 		q, stale := charged[0], false
 		_, err := client.EditStatus(ctx, p.client, q, func(live *corev1.ResourceQuota) bool {
-			live.Status.Used, stale = q.Status.Used, live.ResourceVersion != q.ResourceVersion
+			stale = live.ResourceVersion != q.ResourceVersion
+			live.Status.Used = q.Status.Used
 			return !stale
 		})
-		if err = client.IgnoreNotFound(err); err == nil && stale {
-			charged, err = p.weigh(ctx, a, evaluator, paid...)
+		err = client.IgnoreNotFound(err)
+		if err == nil && stale {
+			charged, err = p.check(ctx, a, evaluator, paid...)
 		} else {
 			charged, paid = charged[1:], append(paid, q.Name)
 		}
@@ -81,8 +83,11 @@ func (p *plugin) Validate(ctx context.Context, a admission.Attributes, _ admissi
 	return nil
 }
 
-// weigh refuses the request, or returns the quotas that it draws on and has not yet paid, with its cost added.
-func (p *plugin) weigh(ctx context.Context, a admission.Attributes, evaluator *quotausage.Evaluator, paid ...string) ([]*corev1.ResourceQuota, error) {
+// check rejects the request if it exceeds a quota. Otherwise it returns the quotas to charge, with the request's usage added.
+// It skips the quotas named in paid, which have been charged already.
+func (p *plugin) check(
+	ctx context.Context, a admission.Attributes, evaluator *quotausage.Evaluator, paid ...string,
+) ([]*corev1.ResourceQuota, error) {
 	stored, err := client.List[*corev1.ResourceQuota](ctx, p.client, a.GetNamespace())
 	if err != nil {
 		return nil, fmt.Errorf("list the quotas of %s: %w", a.GetNamespace(), err)

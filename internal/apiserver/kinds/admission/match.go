@@ -95,7 +95,10 @@ func validateMatchResources(at check.At, match *v1.MatchResources) {
 		return
 	}
 	validateMatching(at, match.MatchPolicy, match.NamespaceSelector, match.ObjectSelector)
-	for name, list := range map[string][]v1.NamedRuleWithOperations{"resourceRules": match.ResourceRules, "excludeResourceRules": match.ExcludeResourceRules} {
+	lists := map[string][]v1.NamedRuleWithOperations{
+		"resourceRules": match.ResourceRules, "excludeResourceRules": match.ExcludeResourceRules,
+	}
+	for name, list := range lists {
 		for i, rule := range list {
 			validateRule(at.Child(name).Index(i), rule.RuleWithOperations)
 			var names check.Seen[string]

@@ -72,7 +72,9 @@ func defaultPolicy(failure **v1.FailurePolicyType, match *v1.MatchResources) {
 	defaultMatchResources(match)
 }
 
-func validatePolicy(at check.At, failure *v1.FailurePolicyType, params *v1.ParamKind, match *v1.MatchResources, conditions []v1.MatchCondition) {
+func validatePolicy(
+	at check.At, failure *v1.FailurePolicyType, params *v1.ParamKind, match *v1.MatchResources, conditions []v1.MatchCondition,
+) {
 	check.OneOfIfSet(at.Child("failurePolicy"), failure, v1.Fail, v1.Ignore)
 	if params != nil {
 		validateParamKind(at.Child("paramKind"), params)
@@ -92,7 +94,8 @@ func validateParamKind(at check.At, params *v1.ParamKind) {
 			at.Invalid(params.Kind, "may have mixed case, but should otherwise match: "+strings.Join(problems, ","))
 		}
 	}
-	if at = at.Child("apiVersion"); !at.Present(params.APIVersion) {
+	at = at.Child("apiVersion")
+	if !at.Present(params.APIVersion) {
 		return
 	}
 	parsed, err := schema.ParseGroupVersion(params.APIVersion)
@@ -135,7 +138,8 @@ func validateValidating(at check.At, p validating) {
 		} else if strings.ContainsAny(message, "\r\n") {
 			at.Child("message").Invalid(v.Message, "must not contain line breaks")
 		}
-		check.OneOfIfSet(at.Child("reason"), v.Reason, metav1.StatusReasonForbidden, metav1.StatusReasonInvalid, metav1.StatusReasonRequestEntityTooLarge)
+		check.OneOfIfSet(at.Child("reason"), v.Reason,
+			metav1.StatusReasonForbidden, metav1.StatusReasonInvalid, metav1.StatusReasonRequestEntityTooLarge)
 	}
 	var keys check.Seen[string]
 	for i, annotation := range spec.AuditAnnotations {
@@ -169,7 +173,8 @@ func validateMutating(at check.At, p mutating) {
 	}
 	for _, rule := range cmp.Or(spec.MatchConstraints, &v1.MatchResources{}).ResourceRules {
 		if slices.Contains(rule.Operations, v1.Delete) {
-			check.Unsupported(at.Child("matchConstraints", "resourceRules", "operations"), v1.Delete, v1.OperationAll, v1.Connect, v1.Create, v1.Update)
+			operations := at.Child("matchConstraints", "resourceRules", "operations")
+			check.Unsupported(operations, v1.Delete, v1.OperationAll, v1.Connect, v1.Create, v1.Update)
 		}
 	}
 	compiler := newCompiler(at, spec.ParamKind != nil)
@@ -196,7 +201,8 @@ func validateMutation(at check.At, compiler compiler, m v1.Mutation) {
 		compiler.mutation(at.Child("jsonPatch", "expression"), &patch.JSONPatchCondition{Expression: m.JSONPatch.Expression})
 	}
 	if isChosen("applyConfiguration", v1.PatchTypeApplyConfiguration, m.ApplyConfiguration != nil) {
-		compiler.mutation(at.Child("applyConfiguration", "expression"), &patch.ApplyConfigurationCondition{Expression: m.ApplyConfiguration.Expression})
+		mutation := &patch.ApplyConfigurationCondition{Expression: m.ApplyConfiguration.Expression}
+		compiler.mutation(at.Child("applyConfiguration", "expression"), mutation)
 	}
 }
 
@@ -218,7 +224,8 @@ func validateBinding(at check.At, policy string, params *v1.ParamRef, match *v1.
 		at.Child("name").Forbidden("name and selector are mutually exclusive")
 		at.Child("selector").Forbidden("name and selector are mutually exclusive")
 	}
-	check.RequiredOneOf(at.Child("parameterNotFoundAction"), v1.ParameterNotFoundActionType(cell.Optional(params.ParameterNotFoundAction, "")), v1.DenyAction, v1.AllowAction)
+	notFoundAction := v1.ParameterNotFoundActionType(cell.Optional(params.ParameterNotFoundAction, ""))
+	check.RequiredOneOf(at.Child("parameterNotFoundAction"), notFoundAction, v1.DenyAction, v1.AllowAction)
 }
 
 func validateActions(at check.At, actions []v1.ValidationAction) {
@@ -230,7 +237,8 @@ func validateActions(at check.At, actions []v1.ValidationAction) {
 	if len(actions) == 0 {
 		at.Required("at least one validation action is required")
 	} else if slices.Contains(actions, v1.Deny) && slices.Contains(actions, v1.Warn) {
-		at.Invalid(actions, "must not contain both Deny and Warn (repeating the same validation failure information in the API response and headers serves no purpose)")
+		at.Invalid(actions, "must not contain both Deny and Warn "+
+			"(repeating the same validation failure information in the API response and headers serves no purpose)")
 	}
 }
 

@@ -22,7 +22,7 @@ func Rules() []*rules.Bound {
 		configurationRules(asMutating, defaultValidating))
 }
 
-// configurationRules sees both kinds of webhook as mutating ones, which only have one more field.
+// configurationRules handles both kinds of webhook as mutating ones, which differ only by having reinvocationPolicy.
 func configurationRules[T catalog.Object](hooks func(T) []v1.MutatingWebhook, setDefaults func(T)) *rules.Bound {
 	return rules.For[T]{
 		BareFinalizers: true, RequireVersion: true,
@@ -32,7 +32,8 @@ func configurationRules[T catalog.Object](hooks func(T) []v1.MutatingWebhook, se
 			var names check.Seen[string]
 			for i, hook := range hooks(c) {
 				at := root.Child("webhooks").Index(i)
-				if validateWebhook(at, &hook); hook.Name != "" {
+				validateWebhook(at, &hook)
+				if hook.Name != "" {
 					names.Unique(at.Child("name"), hook.Name)
 				}
 			}
@@ -106,7 +107,7 @@ func validateWebhook(at check.At, hook *v1.MutatingWebhook) {
 	case url != nil:
 		at.Add(webhook.ValidateWebhookURL(at.Child("url").Path(), *url, true)...)
 	default:
-		// Kubernetes passes these two in the wrong order, and so blames each for the other's absence.
+		// Kubernetes swaps the name and namespace here, so the error for a missing one names the other.
 		at.Add(webhook.ValidateWebhookService(at.Child("service").Path(), service.Name, service.Namespace, service.Path, *service.Port)...)
 	}
 	validateConditions(at.Child("matchConditions"), hook.MatchConditions, false)

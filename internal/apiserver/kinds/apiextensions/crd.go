@@ -19,36 +19,36 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-type definition = apiextensionsv1.CustomResourceDefinition
+type crdV1 = apiextensionsv1.CustomResourceDefinition
 
 // Rules returns the rules of the group's one kind.
 func Rules() []*rules.Bound {
-	return []*rules.Bound{rules.For[*definition]{
-		// The library's validation checks the name, against the spec.
+	return []*rules.Bound{rules.For[*crdV1]{
+		// The library's validation checks the name against the spec.
 		Name:           func(string, bool) []string { return nil },
 		BareFinalizers: true,
 		Default:        apiextensionsv1.SetObjectDefaults_CustomResourceDefinition,
-		PrepareCreate:  func(crd *definition, _ time.Time) { NoteStorageVersion(crd) },
-		PrepareUpdate:  func(crd, _ *definition) { NoteStorageVersion(crd) },
-		ValidateCreate: func(crd *definition) field.ErrorList {
+		PrepareCreate:  func(crd *crdV1, _ time.Time) { NoteStorageVersion(crd) },
+		PrepareUpdate:  func(crd, _ *crdV1) { NoteStorageVersion(crd) },
+		ValidateCreate: func(crd *crdV1) field.ErrorList {
 			return validate(crd, crd, func(ctx context.Context, crd, _ *apiextensions.CustomResourceDefinition) field.ErrorList {
 				return validation.ValidateCustomResourceDefinition(ctx, crd)
 			})
 		},
-		ValidateUpdate: func(crd, old *definition) field.ErrorList {
+		ValidateUpdate: func(crd, old *crdV1) field.ErrorList {
 			return validate(crd, old, validation.ValidateCustomResourceDefinitionUpdate)
 		},
 		Warn:           warn,
-		Changed:        rules.SpecChanged[*definition],
+		Changed:        rules.SpecChanged[*crdV1],
 		RequireVersion: true,
 		BeginDeletion:  beginDeletion,
-		Parts: map[string]rules.Part[*definition]{"status": {
-			Prepare: func(crd, old *definition) {
+		Parts: map[string]rules.Part[*crdV1]{"status": {
+			Prepare: func(crd, old *crdV1) {
 				rules.KeepMetadata(crd, old)
-				// The stored versions default from the spec, which has only now been put back.
+				// storedVersions defaults from the spec, which has only now been restored.
 				apiextensionsv1.SetDefaults_CustomResourceDefinition(crd)
 			},
-			Validate: func(crd, old *definition) field.ErrorList {
+			Validate: func(crd, old *crdV1) field.ErrorList {
 				return validate(withoutSchemas(crd), withoutSchemas(old), validation.ValidateUpdateCustomResourceDefinitionStatus)
 			},
 			Ignores: []string{"metadata"},
@@ -57,15 +57,15 @@ func Rules() []*rules.Bound {
 	}.Bind()}
 }
 
-// NoteStorageVersion adds the version in which new objects are stored to those that the status lists.
-func NoteStorageVersion(crd *definition) {
+// NoteStorageVersion adds the current storage version to status.storedVersions.
+func NoteStorageVersion(crd *crdV1) {
 	version, err := apihelpers.GetCRDStorageVersion(crd)
 	if err == nil && !slices.Contains(crd.Status.StoredVersions, version) {
 		crd.Status.StoredVersions = append(slices.Clip(crd.Status.StoredVersions), version)
 	}
 }
 
-func beginDeletion(crd *definition, now time.Time) {
+func beginDeletion(crd *crdV1, now time.Time) {
 	if !slices.Contains(crd.Finalizers, apiextensionsv1.CustomResourceCleanupFinalizer) {
 		crd.Finalizers = append(crd.Finalizers, apiextensionsv1.CustomResourceCleanupFinalizer)
 	}
@@ -74,7 +74,9 @@ func beginDeletion(crd *definition, now time.Time) {
 }
 
 // SetCondition sets a condition, and reports whether that changed it.
-func SetCondition(crd *definition, now time.Time, name apiextensionsv1.CustomResourceDefinitionConditionType, holds bool, reason, message string) bool {
+func SetCondition(
+	crd *crdV1, now time.Time, name apiextensionsv1.CustomResourceDefinitionConditionType, holds bool, reason, message string,
+) bool {
 	condition := apiextensionsv1.CustomResourceDefinitionCondition{
 		Type: name, Status: apiextensionsv1.ConditionFalse, Reason: reason, Message: message, LastTransitionTime: metav1.NewTime(now),
 	}
@@ -94,8 +96,8 @@ func SetCondition(crd *definition, now time.Time, name apiextensionsv1.CustomRes
 	return changed
 }
 
-// withoutSchemas spares a status update the conversion of what may be megabytes.
-func withoutSchemas(crd *definition) *definition {
+// withoutSchemas drops the schemas, so that a status update does not convert what may be megabytes.
+func withoutSchemas(crd *crdV1) *crdV1 {
 	light := *crd
 	light.Spec.Versions = slices.Clone(crd.Spec.Versions)
 	for i := range light.Spec.Versions {
@@ -104,22 +106,26 @@ func withoutSchemas(crd *definition) *definition {
 	return &light
 }
 
-func validate(crd, old *definition, check func(ctx context.Context, crd, old *apiextensions.CustomResourceDefinition) field.ErrorList) field.ErrorList {
+// validator is one of the library's validation functions, which take the internal type.
+type validator func(ctx context.Context, crd, old *apiextensions.CustomResourceDefinition) field.ErrorList
+
+func validate(crd, old *crdV1, check validator) field.ErrorList {
 	internal, internalOld, err := toInternal(crd, old)
 	if err != nil {
 		return field.ErrorList{field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())}
 	}
-	// The checks that all kinds share have run already.
+	// The generic metadata validation has already run, so keep only the metadata errors that are specific to CRDs.
 	return slices.DeleteFunc(check(context.Background(), internal, internalOld), func(err *field.Error) bool {
-		own := (err.Field == "metadata.name" || err.Field == "metadata.generateName") && err.Type != field.ErrorTypeRequired || strings.HasPrefix(err.Field, "metadata.annotations[")
-		return strings.HasPrefix(err.Field, "metadata.") && !own
+		aboutName := err.Field == "metadata.name" || err.Field == "metadata.generateName"
+		specific := aboutName && err.Type != field.ErrorTypeRequired || strings.HasPrefix(err.Field, "metadata.annotations[")
+		return strings.HasPrefix(err.Field, "metadata.") && !specific
 	})
 }
 
-func warn(crd, old *definition) []string {
+func warn(crd, old *crdV1) []string {
 	strategy := customresourcedefinition.NewStrategy(catalog.Scheme)
 	if old == nil {
-		old = &definition{}
+		old = &crdV1{}
 	}
 	internal, internalOld, err := toInternal(crd, old)
 	if err != nil {
@@ -129,8 +135,8 @@ func warn(crd, old *definition) []string {
 }
 
 // toInternal converts to the type on which the library's checks work.
-func toInternal(crd, old *definition) (internal, internalOld *apiextensions.CustomResourceDefinition, err error) {
-	convert := func(in *definition) *apiextensions.CustomResourceDefinition {
+func toInternal(crd, old *crdV1) (internal, internalOld *apiextensions.CustomResourceDefinition, err error) {
+	convert := func(in *crdV1) *apiextensions.CustomResourceDefinition {
 		out := &apiextensions.CustomResourceDefinition{}
 		if err == nil {
 			err = apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(in, out, nil)
@@ -138,16 +144,17 @@ func toInternal(crd, old *definition) (internal, internalOld *apiextensions.Cust
 		return out
 	}
 	internal = convert(crd)
-	if internalOld = internal; old != crd {
+	internalOld = internal
+	if old != crd {
 		internalOld = convert(old)
 	}
 	return internal, internalOld, err
 }
 
-func columns() []rules.Column[*definition] {
-	return []rules.Column[*definition]{
-		rules.NameColumn[*definition](),
-		rules.Text("Created At", "When the definition was created.", func(crd *definition) string {
+func columns() []rules.Column[*crdV1] {
+	return []rules.Column[*crdV1]{
+		rules.NameColumn[*crdV1](),
+		rules.Text("Created At", "When the CRD was created.", func(crd *crdV1) string {
 			return crd.CreationTimestamp.UTC().Format(time.RFC3339)
 		}),
 	}

@@ -50,7 +50,7 @@ func validateReplicated(spec check.At, selector *metav1.LabelSelector, template 
 	podspec.ValidateLongRunning(at, &template.Spec, "ReplicaSet")
 }
 
-// selectorText is a selector as a Scale shows it.
+// selectorText formats a selector for the status of a Scale.
 func selectorText(selector *metav1.LabelSelector) string {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {
@@ -76,7 +76,7 @@ func validateAmount(at check.At, amount *intstr.IntOrString) int {
 	return percent
 }
 
-// validateShare is validateAmount for a part of the whole.
+// validateShare is like validateAmount, but also rejects more than 100%.
 func validateShare(at check.At, amount *intstr.IntOrString) int {
 	value := validateAmount(at, amount)
 	if strings.HasSuffix(amount.StrVal, "%") && value > 100 {

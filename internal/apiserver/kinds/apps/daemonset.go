@@ -52,7 +52,7 @@ func daemonSetRules() *rules.Bound {
 }
 
 func defaultDaemonSet(ds *appsv1.DaemonSet) {
-	// As in Kubernetes, whoever writes the set without the annotation comes to manage it.
+	// As in Kubernetes, a client that writes a DaemonSet without this annotation becomes the annotation's field manager.
 	if _, annotated := ds.Annotations[appsv1.DeprecatedTemplateGeneration]; !annotated {
 		ds.Annotations = labels.Merge(ds.Annotations, labels.Set{appsv1.DeprecatedTemplateGeneration: "0"})
 	}
@@ -67,7 +67,7 @@ func defaultDaemonSet(ds *appsv1.DaemonSet) {
 	}
 }
 
-// templateGeneration returns how many templates the set has had, which the server keeps in an annotation.
+// templateGeneration returns the generation of the DaemonSet's template, which the server keeps in an annotation.
 func templateGeneration(ds *appsv1.DaemonSet) int64 {
 	generation, _ := strconv.ParseInt(ds.Annotations[appsv1.DeprecatedTemplateGeneration], 10, 64) // Zero stands for none.
 	return generation
@@ -95,7 +95,8 @@ func countTemplateChange(ds, old *appsv1.DaemonSet) {
 }
 
 func validateTemplateGeneration(at check.At, ds *appsv1.DaemonSet) {
-	if key := appsv1.DeprecatedTemplateGeneration; hasBadTemplateGeneration(ds) {
+	key := appsv1.DeprecatedTemplateGeneration
+	if hasBadTemplateGeneration(ds) {
 		at.Child("metadata", "annotations").Key(key).Invalid(ds.Annotations[key], "must be an integer")
 	}
 }
@@ -122,7 +123,8 @@ func validateDaemonStrategy(at check.At, strategy appsv1.DaemonSetUpdateStrategy
 	case appsv1.RollingUpdateDaemonSetStrategyType:
 		at = at.Child("rollingUpdate")
 		unavailable := validateShare(at.Child("maxUnavailable"), strategy.RollingUpdate.MaxUnavailable)
-		switch surge := validateShare(at.Child("maxSurge"), strategy.RollingUpdate.MaxSurge); {
+		surge := validateShare(at.Child("maxSurge"), strategy.RollingUpdate.MaxSurge)
+		switch {
 		case unavailable != 0 && surge != 0:
 			at.Child("maxSurge").Invalid(strategy.RollingUpdate.MaxSurge, "may not be set when maxUnavailable is non-zero")
 		case unavailable == 0 && surge == 0:

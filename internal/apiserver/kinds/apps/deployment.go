@@ -46,8 +46,12 @@ func deploymentRules() *rules.Bound {
 			rules.Text("Ready", "How many of the wanted Pods are ready.", func(d *appsv1.Deployment) string {
 				return fmt.Sprintf("%d/%d", d.Status.ReadyReplicas, *d.Spec.Replicas)
 			}),
-			rules.Number("Up-to-date", "How many Pods have the current template.", func(d *appsv1.Deployment) int64 { return int64(d.Status.UpdatedReplicas) }).Typed("string"),
-			rules.Number("Available", "How many Pods have been ready for long enough.", func(d *appsv1.Deployment) int64 { return int64(d.Status.AvailableReplicas) }).Typed("string"),
+			rules.Number("Up-to-date", "How many Pods have the current template.", func(d *appsv1.Deployment) int64 {
+				return int64(d.Status.UpdatedReplicas)
+			}).Typed("string"),
+			rules.Number("Available", "How many Pods have been ready for long enough.", func(d *appsv1.Deployment) int64 {
+				return int64(d.Status.AvailableReplicas)
+			}).Typed("string"),
 			rules.AgeColumn[*appsv1.Deployment](),
 		),
 	}.Bind()
@@ -67,7 +71,7 @@ func defaultDeployment(d *appsv1.Deployment) {
 	}
 }
 
-// validateRollback checks the annotation by which old clients ask for a rollback, which Kubernetes reads as part of the spec.
+// validateRollback checks the deprecated rollback annotation, which Kubernetes validates as part of the spec.
 func validateRollback(at check.At, text string) {
 	if revision, err := strconv.ParseInt(text, 10, 64); err == nil {
 		check.NonNegative(at.Child("spec", "rollback", "version"), revision)

@@ -25,7 +25,9 @@ func revisionRules() *rules.Bound {
 		Columns: []rules.Column[*appsv1.ControllerRevision]{
 			rules.NameColumn[*appsv1.ControllerRevision](),
 			rules.Text("Controller", "The object whose history this is part of.", describeController),
-			rules.Number("Revision", "The place in that history.", func(revision *appsv1.ControllerRevision) int64 { return revision.Revision }).Typed("string"),
+			rules.Number("Revision", "The place in that history.", func(revision *appsv1.ControllerRevision) int64 {
+				return revision.Revision
+			}).Typed("string"),
 			rules.AgeColumn[*appsv1.ControllerRevision](),
 		},
 	}.Bind()

@@ -135,7 +135,7 @@ func validateStatefulStrategy(at check.At, strategy appsv1.StatefulSetUpdateStra
 	}
 }
 
-// validateFixedFields checks what no update can change.
+// validateFixedFields checks the immutable fields, which need validating only on create.
 func validateFixedFields(at check.At, set *appsv1.StatefulSet) {
 	if set.Spec.ServiceName != "" {
 		at.Child("spec", "serviceName").DNSLabel(set.Spec.ServiceName)
@@ -162,7 +162,7 @@ func warnStatefulSet(set, old *appsv1.StatefulSet) []string {
 	}
 	claimPath := "spec.volumeClaimTemplates[%d]"
 	if old != nil {
-		claimPath += ".Spec" // So Kubernetes words it.
+		claimPath += ".Spec" // Kubernetes capitalizes it on update.
 	}
 	for i := range set.Spec.VolumeClaimTemplates {
 		warnings = append(warnings, podspec.WarnClaim(fmt.Sprintf(claimPath, i), &set.Spec.VolumeClaimTemplates[i].Spec)...)
@@ -177,6 +177,7 @@ func validateStatefulSetStatus(at check.At, set, old *appsv1.StatefulSet) {
 	at, status := at.Child("status"), &set.Status
 	check.NonNegative(at.Child("observedGeneration"), status.ObservedGeneration)
 	podspec.ValidateReplicaCounts(at, status.Replicas, status.ReadyReplicas, status.AvailableReplicas,
-		podspec.Count{Name: "currentReplicas", Value: status.CurrentReplicas}, podspec.Count{Name: "updatedReplicas", Value: status.UpdatedReplicas})
+		podspec.Count{Name: "currentReplicas", Value: status.CurrentReplicas},
+		podspec.Count{Name: "updatedReplicas", Value: status.UpdatedReplicas})
 	validateCollisions(at, status.CollisionCount, old.Status.CollisionCount)
 }

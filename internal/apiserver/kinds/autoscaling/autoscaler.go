@@ -76,7 +76,9 @@ func setDefaults(a autoscaler) {
 	spec.Behavior.ScaleDown = defaultScaling(spec.Behavior.ScaleDown, nil, all)
 }
 
-func defaultScaling(scaling *autoscalingv2.HPAScalingRules, window *int32, policies ...autoscalingv2.HPAScalingPolicy) *autoscalingv2.HPAScalingRules {
+func defaultScaling(
+	scaling *autoscalingv2.HPAScalingRules, window *int32, policies ...autoscalingv2.HPAScalingPolicy,
+) *autoscalingv2.HPAScalingRules {
 	scaling = cmp.Or(scaling, &autoscalingv2.HPAScalingRules{})
 	scaling.StabilizationWindowSeconds = cmp.Or(scaling.StabilizationWindowSeconds, window)
 	scaling.SelectPolicy = cmp.Or(scaling.SelectPolicy, new(autoscalingv2.MaxChangePolicySelect))

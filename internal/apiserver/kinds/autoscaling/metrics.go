@@ -23,7 +23,9 @@ func metricToV1(m v2.MetricSpec) v1.MetricSpec {
 		out.Pods = &v1.PodsMetricSource{MetricName: s.Metric.Name, Selector: s.Metric.Selector, TargetAverageValue: orZero(s.Target.AverageValue)}
 	}
 	if s := m.Resource; s != nil {
-		out.Resource = &v1.ResourceMetricSource{Name: s.Name, TargetAverageUtilization: s.Target.AverageUtilization, TargetAverageValue: s.Target.AverageValue}
+		out.Resource = &v1.ResourceMetricSource{
+			Name: s.Name, TargetAverageUtilization: s.Target.AverageUtilization, TargetAverageValue: s.Target.AverageValue,
+		}
 	}
 	if s := m.ContainerResource; s != nil {
 		out.ContainerResource = &v1.ContainerResourceMetricSource{
@@ -50,13 +52,17 @@ func metricToV2(m v1.MetricSpec) v2.MetricSpec {
 		}
 	}
 	if s := m.Pods; s != nil {
-		out.Pods = &v2.PodsMetricSource{Metric: v2.MetricIdentifier{Name: s.MetricName, Selector: s.Selector}, Target: targetOf(nil, &s.TargetAverageValue, nil)}
+		out.Pods = &v2.PodsMetricSource{
+			Metric: v2.MetricIdentifier{Name: s.MetricName, Selector: s.Selector},
+			Target: targetOf(nil, &s.TargetAverageValue, nil),
+		}
 	}
 	if s := m.Resource; s != nil {
 		out.Resource = &v2.ResourceMetricSource{Name: s.Name, Target: targetOf(nil, s.TargetAverageValue, s.TargetAverageUtilization)}
 	}
 	if s := m.ContainerResource; s != nil {
-		out.ContainerResource = &v2.ContainerResourceMetricSource{Name: s.Name, Container: s.Container, Target: targetOf(nil, s.TargetAverageValue, s.TargetAverageUtilization)}
+		target := targetOf(nil, s.TargetAverageValue, s.TargetAverageUtilization)
+		out.ContainerResource = &v2.ContainerResourceMetricSource{Name: s.Name, Container: s.Container, Target: target}
 	}
 	if s := m.External; s != nil {
 		out.External = &v2.ExternalMetricSource{
@@ -85,19 +91,25 @@ func statusToV1(m v2.MetricStatus) v1.MetricStatus {
 		}
 	}
 	if s := m.Pods; s != nil {
-		out.Pods = &v1.PodsMetricStatus{MetricName: s.Metric.Name, Selector: s.Metric.Selector, CurrentAverageValue: orZero(s.Current.AverageValue)}
+		out.Pods = &v1.PodsMetricStatus{
+			MetricName: s.Metric.Name, Selector: s.Metric.Selector, CurrentAverageValue: orZero(s.Current.AverageValue),
+		}
 	}
 	if s := m.Resource; s != nil {
-		out.Resource = &v1.ResourceMetricStatus{Name: s.Name, CurrentAverageUtilization: s.Current.AverageUtilization, CurrentAverageValue: orZero(s.Current.AverageValue)}
+		out.Resource = &v1.ResourceMetricStatus{
+			Name: s.Name, CurrentAverageUtilization: s.Current.AverageUtilization, CurrentAverageValue: orZero(s.Current.AverageValue),
+		}
 	}
 	if s := m.ContainerResource; s != nil {
 		out.ContainerResource = &v1.ContainerResourceMetricStatus{
-			Name: s.Name, Container: s.Container, CurrentAverageUtilization: s.Current.AverageUtilization, CurrentAverageValue: orZero(s.Current.AverageValue),
+			Name: s.Name, Container: s.Container,
+			CurrentAverageUtilization: s.Current.AverageUtilization, CurrentAverageValue: orZero(s.Current.AverageValue),
 		}
 	}
 	if s := m.External; s != nil {
 		out.External = &v1.ExternalMetricStatus{
-			MetricName: s.Metric.Name, MetricSelector: s.Metric.Selector, CurrentValue: orZero(s.Current.Value), CurrentAverageValue: s.Current.AverageValue,
+			MetricName: s.Metric.Name, MetricSelector: s.Metric.Selector,
+			CurrentValue: orZero(s.Current.Value), CurrentAverageValue: s.Current.AverageValue,
 		}
 	}
 	return out
@@ -112,14 +124,20 @@ func statusToV2(m v1.MetricStatus) v2.MetricStatus {
 		}
 	}
 	if s := m.Pods; s != nil {
-		out.Pods = &v2.PodsMetricStatus{Metric: v2.MetricIdentifier{Name: s.MetricName, Selector: s.Selector}, Current: v2.MetricValueStatus{AverageValue: &s.CurrentAverageValue}}
+		out.Pods = &v2.PodsMetricStatus{
+			Metric:  v2.MetricIdentifier{Name: s.MetricName, Selector: s.Selector},
+			Current: v2.MetricValueStatus{AverageValue: &s.CurrentAverageValue},
+		}
 	}
 	if s := m.Resource; s != nil {
-		out.Resource = &v2.ResourceMetricStatus{Name: s.Name, Current: v2.MetricValueStatus{AverageValue: &s.CurrentAverageValue, AverageUtilization: s.CurrentAverageUtilization}}
+		out.Resource = &v2.ResourceMetricStatus{
+			Name: s.Name, Current: v2.MetricValueStatus{AverageValue: &s.CurrentAverageValue, AverageUtilization: s.CurrentAverageUtilization},
+		}
 	}
 	if s := m.ContainerResource; s != nil {
 		out.ContainerResource = &v2.ContainerResourceMetricStatus{
-			Name: s.Name, Container: s.Container, Current: v2.MetricValueStatus{AverageValue: &s.CurrentAverageValue, AverageUtilization: s.CurrentAverageUtilization},
+			Name: s.Name, Container: s.Container,
+			Current: v2.MetricValueStatus{AverageValue: &s.CurrentAverageValue, AverageUtilization: s.CurrentAverageUtilization},
 		}
 	}
 	if s := m.External; s != nil {

@@ -16,7 +16,9 @@ import (
 func columns() []rules.Column[autoscaler] {
 	return []rules.Column[autoscaler]{
 		rules.NameColumn[autoscaler](),
-		rules.Text("Reference", "What it scales.", func(a autoscaler) string { return a.Spec.ScaleTargetRef.Kind + "/" + a.Spec.ScaleTargetRef.Name }),
+		rules.Text("Reference", "What it scales.", func(a autoscaler) string {
+			return a.Spec.ScaleTargetRef.Kind + "/" + a.Spec.ScaleTargetRef.Name
+		}),
 		rules.Text("Targets", "Each metric's value and target.", targets),
 		rules.Text("MinPods", "The fewest replicas.", func(a autoscaler) string { return cell.Optional(a.Spec.MinReplicas, cell.Unset) }),
 		rules.Number("MaxPods", "The most replicas.", func(a autoscaler) int64 { return int64(a.Spec.MaxReplicas) }).Typed("string"),
@@ -52,7 +54,8 @@ func metricText(m v2.MetricSpec, status v2.MetricStatus) string {
 	case m.Resource != nil:
 		return resourceText(m.Resource.Name, ptr.Deref(status.Resource, v2.ResourceMetricStatus{}).Current, m.Resource.Target)
 	case m.ContainerResource != nil:
-		return resourceText(m.ContainerResource.Name, ptr.Deref(status.ContainerResource, v2.ContainerResourceMetricStatus{}).Current, m.ContainerResource.Target)
+		current := ptr.Deref(status.ContainerResource, v2.ContainerResourceMetricStatus{}).Current
+		return resourceText(m.ContainerResource.Name, current, m.ContainerResource.Target)
 	}
 	return "<unknown type>"
 }

@@ -60,7 +60,7 @@ func validateReference(at check.At, ref v2.CrossVersionObjectReference, needsGro
 	}
 }
 
-// source is one of a metric's alternatives.
+// source is one member of the union in a MetricSpec.
 type source struct {
 	metricType v2.MetricSourceType
 	field      string
@@ -85,7 +85,9 @@ func sources(m v2.MetricSpec) []source {
 		{v2.PodsMetricSourceType, "pods", m.Pods != nil, func(at check.At) {
 			validateNamed(at, m.Pods.Metric, m.Pods.Target, false, "must specify a positive target averageValue")
 		}},
-		{v2.ResourceMetricSourceType, "resource", m.Resource != nil, func(at check.At) { validateResource(at, m.Resource.Name, m.Resource.Target) }},
+		{v2.ResourceMetricSourceType, "resource", m.Resource != nil, func(at check.At) {
+			validateResource(at, m.Resource.Name, m.Resource.Target)
+		}},
 		{v2.ContainerResourceMetricSourceType, "containerResource", m.ContainerResource != nil, func(at check.At) {
 			validateContainerResource(at, m.ContainerResource)
 		}},
@@ -97,7 +99,8 @@ func validateMetric(at check.At, m v2.MetricSpec) {
 		at.Child("type").Required("must specify a metric source type")
 	}
 	check.OneOf(at.Child("type"), m.Type,
-		v2.ContainerResourceMetricSourceType, v2.ExternalMetricSourceType, v2.ObjectMetricSourceType, v2.PodsMetricSourceType, v2.ResourceMetricSourceType)
+		v2.ContainerResourceMetricSourceType, v2.ExternalMetricSourceType, v2.ObjectMetricSourceType,
+		v2.PodsMetricSourceType, v2.ResourceMetricSourceType)
 	var set []source
 	for _, s := range sources(m) {
 		if s.set {
@@ -186,10 +189,12 @@ func validateScaling(at check.At, scaling *v2.HPAScalingRules) {
 		}
 	}
 	window := ptr.Deref(scaling.StabilizationWindowSeconds, 0)
-	if atMost(at.Child("stabilizationWindowSeconds"), window, maxWindowSeconds); window < 0 {
+	atMost(at.Child("stabilizationWindowSeconds"), window, maxWindowSeconds)
+	if window < 0 {
 		at.Child("stabilizationWindowSeconds").Invalid(window, "must be greater than or equal to zero")
 	}
-	check.OneOfIfSet(at.Child("selectPolicy"), scaling.SelectPolicy, v2.DisabledPolicySelect, v2.MaxChangePolicySelect, v2.MinChangePolicySelect)
+	policyAt := at.Child("selectPolicy")
+	check.OneOfIfSet(policyAt, scaling.SelectPolicy, v2.DisabledPolicySelect, v2.MaxChangePolicySelect, v2.MinChangePolicySelect)
 	if len(scaling.Policies) == 0 {
 		at.Child("policies").Required("must specify at least one Policy")
 	}

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// What v1 has no field for travels in these annotations, so that a v1 client's update loses nothing.
+// These annotations carry the v2 fields that v1 lacks, so that an update from a v1 client loses nothing.
 const (
 	metricsKey        = "autoscaling.alpha.kubernetes.io/metrics"
 	currentMetricsKey = "autoscaling.alpha.kubernetes.io/current-metrics"
@@ -66,7 +66,7 @@ func toV2(v view) autoscaler {
 	return a
 }
 
-// toV2AsSent gives what Kubernetes validates: a behavior from an annotation has no defaults yet.
+// toV2AsSent converts to v2 without defaulting, since Kubernetes validates a behavior annotation before it has defaults.
 func toV2AsSent(v view) autoscaler {
 	a := &autoscalingv2.HorizontalPodAutoscaler{
 		ObjectMeta: withoutCarried(v.ObjectMeta),
@@ -95,14 +95,16 @@ func toV2AsSent(v view) autoscaler {
 	}
 	if current := v.Status.CurrentCPUUtilizationPercentage; current != nil && a.Status.CurrentMetrics == nil {
 		a.Status.CurrentMetrics = []autoscalingv2.MetricStatus{{
-			Type:     autoscalingv2.ResourceMetricSourceType,
-			Resource: &autoscalingv2.ResourceMetricStatus{Name: corev1.ResourceCPU, Current: autoscalingv2.MetricValueStatus{AverageUtilization: current}},
+			Type: autoscalingv2.ResourceMetricSourceType,
+			Resource: &autoscalingv2.ResourceMetricStatus{
+				Name: corev1.ResourceCPU, Current: autoscalingv2.MetricValueStatus{AverageUtilization: current},
+			},
 		}}
 	}
 	return a
 }
 
-// keepCarried restores the annotations that carry a part which this write may not change.
+// keepCarried restores the old values of the annotations that this write may not change.
 func keepCarried(v, old view, keys ...string) {
 	for _, key := range keys {
 		if text, ok := old.Annotations[key]; ok {
@@ -121,7 +123,7 @@ func withoutCarried(meta metav1.ObjectMeta) metav1.ObjectMeta {
 	return meta
 }
 
-// carried ignores an annotation that does not parse, as Kubernetes does.
+// carried decodes an annotation. It ignores one that does not parse, as Kubernetes does.
 func carried[T any](v view, key string) T {
 	var value, none T
 	if json.Unmarshal([]byte(v.Annotations[key]), &value) != nil {

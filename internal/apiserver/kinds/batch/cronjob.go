@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// maxCronJobName leaves room, in a label's 63 characters, for the suffix of its Jobs' names.
+	// maxCronJobName leaves room for the suffix of a Job's name, which must fit in a 63-character label.
 	maxCronJobName    = 52
 	maxZonePartLength = 14
 )
@@ -41,7 +41,9 @@ func cronJobRules() *rules.Bound {
 		Columns: podspec.WideColumns(template, func(cj *batchv1.CronJob) *metav1.LabelSelector { return cj.Spec.JobTemplate.Spec.Selector },
 			rules.NameColumn[*batchv1.CronJob](),
 			rules.Text("Schedule", "When Jobs start.", func(cj *batchv1.CronJob) string { return cj.Spec.Schedule }),
-			rules.Text("Timezone", "The schedule's time zone.", func(cj *batchv1.CronJob) string { return cell.Optional(cj.Spec.TimeZone, cell.None) }),
+			rules.Text("Timezone", "The schedule's time zone.", func(cj *batchv1.CronJob) string {
+				return cell.Optional(cj.Spec.TimeZone, cell.None)
+			}),
 			rules.Text("Suspend", "Whether new Jobs are held back.", func(cj *batchv1.CronJob) string {
 				if *cj.Spec.Suspend {
 					return "True"
@@ -79,7 +81,8 @@ func validateCronJob(at check.At, cj *batchv1.CronJob) {
 	check.NonNegativeIfSet(at.Child("startingDeadlineSeconds"), spec.StartingDeadlineSeconds)
 	check.NonNegativeIfSet(at.Child("successfulJobsHistoryLimit"), spec.SuccessfulJobsHistoryLimit)
 	check.NonNegativeIfSet(at.Child("failedJobsHistoryLimit"), spec.FailedJobsHistoryLimit)
-	check.OneOf(at.Child("concurrencyPolicy"), spec.ConcurrencyPolicy, batchv1.AllowConcurrent, batchv1.ForbidConcurrent, batchv1.ReplaceConcurrent)
+	policyAt := at.Child("concurrencyPolicy")
+	check.OneOf(policyAt, spec.ConcurrencyPolicy, batchv1.AllowConcurrent, batchv1.ForbidConcurrent, batchv1.ReplaceConcurrent)
 
 	at, job := at.Child("jobTemplate", "spec"), &spec.JobTemplate.Spec
 	validateJobSpec(at, job)
@@ -93,7 +96,7 @@ func validateCronJob(at check.At, cj *batchv1.CronJob) {
 
 func validateSchedule(at check.At, schedule string) {
 	namesZone := strings.Contains(schedule, "TZ")
-	// The parser panics on a zone that no space follows.
+	// The cron parser panics if the time zone is not followed by a space.
 	if !namesZone || strings.Contains(schedule, " ") {
 		if _, err := cron.ParseStandard(schedule); err != nil {
 			at.Invalid(schedule, err.Error())

@@ -44,7 +44,7 @@ func jobRules() *rules.Bound {
 
 func jobTemplate(job *batchv1.Job) *corev1.PodTemplateSpec { return &job.Spec.Template }
 
-// defaultJobSpec fills what a CronJob's template gets too.
+// defaultJobSpec sets the defaults that Jobs share with a CronJob's job template.
 func defaultJobSpec(spec *batchv1.JobSpec) {
 	podspec.Default(&spec.Template.Spec)
 	spec.Scheduling = nil // Alpha, so Kubernetes drops it.
@@ -77,12 +77,12 @@ func defaultJob(job *batchv1.Job) {
 	podspec.FillPointer(&spec.Suspend, false)
 	podspec.FillPointer(&spec.ManualSelector, false)
 	if len(job.Labels) == 0 {
-		// One map on purpose: a Job that has no labels of its own gets the generated ones too.
+		// The map is shared on purpose, so that a Job without labels of its own also gets the generated ones.
 		job.Labels = spec.Template.Labels
 	}
 }
 
-// generatedLabels are those that tie a Job's Pods to it.
+// generatedLabels returns the labels that tie a Job's Pods to it.
 func generatedLabels(job *batchv1.Job) labels.Set {
 	return labels.Set{
 		"controller-uid": string(job.UID), batchv1.ControllerUidLabel: string(job.UID),
@@ -100,7 +100,7 @@ func generateSelector(job *batchv1.Job, _ time.Time) {
 		podspec.FillPointer(&spec.Selector, metav1.LabelSelector{})
 		spec.Selector.MatchLabels = labels.Merge(labels.Set{batchv1.ControllerUidLabel: string(job.UID)}, spec.Selector.MatchLabels)
 	}
-	// A name unfit for a label is reported once, in the template.
+	// If the name is not a valid label value, report that only once, on the template.
 	if len(job.Labels) == 0 && len(content.IsLabelValue(job.Name)) == 0 {
 		job.Labels = spec.Template.Labels
 	}
@@ -152,7 +152,7 @@ func validateJobUpdate(at check.At, job, old *batchv1.Job) {
 	}
 	allowed := was.Template
 	if *was.Suspend && old.Status.StartTime == nil {
-		// A queue may still choose where a Job that has never run will go.
+		// A queueing controller may still change the scheduling fields of a suspended Job that has never started.
 		allowed.Labels, allowed.Annotations = spec.Template.Labels, spec.Template.Annotations
 		allowed.Spec.Tolerations, allowed.Spec.SchedulingGates = spec.Template.Spec.Tolerations, spec.Template.Spec.SchedulingGates
 		podspec.CopyNodeChoice(&allowed.Spec, &spec.Template.Spec)

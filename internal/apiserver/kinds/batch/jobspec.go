@@ -25,7 +25,7 @@ func isIndexed(spec *batchv1.JobSpec) bool {
 	return ptr.Deref(spec.CompletionMode, "") == batchv1.IndexedCompletion
 }
 
-// validateJobSpec checks all but the selector. In a CronJob's template, the spec has no defaults.
+// validateJobSpec checks everything but the selector. In a CronJob's template, the spec has not been defaulted.
 func validateJobSpec(at check.At, spec *batchv1.JobSpec) {
 	check.NonNegativeIfSet(at.Child("parallelism"), spec.Parallelism)
 	check.NonNegativeIfSet(at.Child("completions"), spec.Completions)

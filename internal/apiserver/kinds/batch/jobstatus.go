@@ -18,7 +18,7 @@ import (
 	"kinship.dev/kinship/internal/kube/jobs"
 )
 
-func holds(job *batchv1.Job, kind batchv1.JobConditionType) bool {
+func hasCondition(job *batchv1.Job, kind batchv1.JobConditionType) bool {
 	return jobs.Condition(job, kind) != nil
 }
 
@@ -43,7 +43,7 @@ func validateJobStatus(at check.At, job, old *batchv1.Job) {
 	}
 	validateUIDs(at.Child("uncountedTerminatedPods", "succeeded"), uncounted.Succeeded)
 	validateUIDs(at.Child("uncountedTerminatedPods", "failed"), uncounted.Failed)
-	if holds(job, batchv1.JobComplete) || holds(job, batchv1.JobFailed) {
+	if hasCondition(job, batchv1.JobComplete) || hasCondition(job, batchv1.JobFailed) {
 		validateFinished(at, job, len(uncounted.Succeeded)+len(uncounted.Failed))
 	}
 }
@@ -61,7 +61,7 @@ func validateCounts(at check.At, job, old *batchv1.Job) {
 	if status.Failed < old.Status.Failed {
 		at.Child("failed").Invalid(status.Failed, "cannot decrease the failed counter")
 	}
-	// Scaling an indexed Job down forgets the indexes past its new end.
+	// Scaling an indexed Job down discards the indexes beyond the new count, so succeeded may decrease.
 	elastic := isIndexed(&job.Spec) && ptr.Equal(job.Spec.Completions, job.Spec.Parallelism)
 	if status.Succeeded < old.Status.Succeeded && !elastic {
 		at.Child("succeeded").Invalid(status.Succeeded, "cannot decrease the succeeded counter")
@@ -74,8 +74,8 @@ func validateConditions(at check.At, job, old *batchv1.Job) {
 			at.Invalid(field.OmitValueType{}, detail)
 		}
 	}
-	complete, failed := holds(job, batchv1.JobComplete), holds(job, batchv1.JobFailed)
-	succeeding, failing := holds(job, batchv1.JobSuccessCriteriaMet), holds(job, batchv1.JobFailureTarget)
+	complete, failed := hasCondition(job, batchv1.JobComplete), hasCondition(job, batchv1.JobFailed)
+	succeeding, failing := hasCondition(job, batchv1.JobSuccessCriteriaMet), hasCondition(job, batchv1.JobFailureTarget)
 	refuseIf(complete && failed, "cannot set Complete=True and Failed=true conditions")
 	refuseIf(complete && failing, "cannot set Complete=True and FailureTarget=true conditions")
 	refuseIf(failed && !failing, "cannot set Failed=True condition without the FailureTarget=true condition")
@@ -84,9 +84,9 @@ func validateConditions(at check.At, job, old *batchv1.Job) {
 	refuseIf(succeeding && failing, "cannot set SuccessCriteriaMet=True and FailureTarget=true conditions")
 	refuseIf(complete && !succeeding && job.Spec.SuccessPolicy != nil,
 		"cannot set Complete=True for Job with SuccessPolicy unless the Job has SuccessCriteriaMet=True")
-	refuseIf(!succeeding && holds(old, batchv1.JobSuccessCriteriaMet), "cannot disable the SuccessCriteriaMet=True condition")
+	refuseIf(!succeeding && hasCondition(old, batchv1.JobSuccessCriteriaMet), "cannot disable the SuccessCriteriaMet=True condition")
 	for _, kind := range [...]batchv1.JobConditionType{batchv1.JobFailed, batchv1.JobComplete, batchv1.JobFailureTarget} {
-		if holds(old, kind) && !holds(job, kind) {
+		if hasCondition(old, kind) && !hasCondition(job, kind) {
 			refuseIf(true, fmt.Sprintf("cannot disable the terminal %s=True condition", kind))
 		}
 	}
@@ -94,7 +94,7 @@ func validateConditions(at check.At, job, old *batchv1.Job) {
 
 func validateTimes(at check.At, job, old *batchv1.Job) {
 	start, end, completion := job.Status.StartTime, job.Status.CompletionTime, at.Child("completionTime")
-	switch complete := holds(job, batchv1.JobComplete); {
+	switch complete := hasCondition(job, batchv1.JobComplete); {
 	case complete && end == nil:
 		completion.Required("completionTime is required for Complete jobs")
 	case !complete && end != nil:
@@ -106,7 +106,7 @@ func validateTimes(at check.At, job, old *batchv1.Job) {
 	if was := old.Status.CompletionTime; was != nil && end != nil && end.Unix() != was.Unix() {
 		completion.Invalid(end, "field is immutable")
 	}
-	resuming := holds(old, batchv1.JobSuspended) && !holds(job, batchv1.JobSuspended)
+	resuming := hasCondition(old, batchv1.JobSuspended) && !hasCondition(job, batchv1.JobSuspended)
 	if was := old.Status.StartTime; was != nil && (start == nil || start.Unix() != was.Unix()) && !*job.Spec.Suspend && !resuming {
 		at.Child("startTime").Required("startTime cannot be removed for unsuspended job")
 	}
@@ -120,7 +120,8 @@ func validateFinished(at check.At, job *batchv1.Job, uncounted int) {
 	if ptr.Deref(status.Terminating, 0) > 0 {
 		at.Child("terminating").Invalid(*status.Terminating, "terminating>0 is invalid for finished job")
 	}
-	if neverStarts := *job.Spec.Suspend && ptr.Deref(job.Spec.Completions, 1) == 0; status.StartTime == nil && !neverStarts {
+	neverStarts := *job.Spec.Suspend && ptr.Deref(job.Spec.Completions, 1) == 0
+	if status.StartTime == nil && !neverStarts {
 		at.Child("startTime").Required("startTime is required for finished job")
 	}
 	if uncounted > 0 {
@@ -171,7 +172,7 @@ func jobColumns() []rules.Column[*batchv1.Job] {
 func describeJob(job *batchv1.Job) string {
 	first := func(kinds ...batchv1.JobConditionType) string {
 		for _, kind := range kinds {
-			if holds(job, kind) {
+			if hasCondition(job, kind) {
 				return string(kind)
 			}
 		}

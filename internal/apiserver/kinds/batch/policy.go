@@ -46,7 +46,7 @@ func validateFailureRules(list check.At, spec *batchv1.JobSpec) {
 	}
 }
 
-// validateListed is check.RequiredOneOf, but lists the values for a missing one too.
+// validateListed is like check.RequiredOneOf, but also lists the valid values when the value is missing.
 func validateListed[S ~string](at check.At, value S, allowed ...S) {
 	if value == "" {
 		at.Required(fmt.Sprintf("valid values: %q", allowed))
@@ -104,15 +104,16 @@ func validateSuccessRules(list check.At, rules []batchv1.SuccessPolicyRule, comp
 			at.Invalid(count, fmt.Sprintf("must be less than or equal to %d (the number of specified completions)", completions))
 		}
 		if rule.SucceededIndexes != nil && int(count) > listed {
-			at.Invalid(count, fmt.Sprintf("must be less than or equal to %d (the number of indexes in the specified succeededIndexes field)", listed))
+			const format = "must be less than or equal to %d (the number of indexes in the specified succeededIndexes field)"
+			at.Invalid(count, fmt.Sprintf(format, listed))
 		}
 	}
 }
 
-// span is a run of indexes, both ends included.
+// span is an inclusive range of indexes.
 type span struct{ first, last int }
 
-// validateIndexes checks a field of the form "1,3-5", and returns its runs if it is valid.
+// validateIndexes checks a field of the form "1,3-5", and returns its ranges if it is valid.
 func validateIndexes(parent check.At, name, list string, completions int32) []span {
 	spans, err := parseIndexes(list, int(completions))
 	if err != nil {
@@ -130,7 +131,8 @@ func parseIndexes(list string, completions int) ([]span, error) {
 	for fragment := range strings.SplitSeq(list, ",") {
 		ends := strings.Split(fragment, "-")
 		if len(ends) > 2 {
-			return nil, fmt.Errorf("the fragment %q violates the requirement that an index interval can have at most two parts separated by '-'", fragment)
+			const format = "the fragment %q violates the requirement that an index interval can have at most two parts separated by '-'"
+			return nil, fmt.Errorf(format, fragment)
 		}
 		var run span
 		for i, end := range ends {

@@ -1,4 +1,4 @@
-// Package cell writes values as the columns of `kubectl get` show them.
+// Package cell formats values for the columns of `kubectl get`.
 package cell
 
 import (
@@ -17,7 +17,7 @@ const (
 	Unknown = "<unknown>"
 )
 
-// Optional writes a value that may be missing.
+// Optional formats a value, or returns missing if it is nil.
 func Optional[T any](value *T, missing string) string {
 	if value == nil {
 		return missing
@@ -25,7 +25,7 @@ func Optional[T any](value *T, missing string) string {
 	return fmt.Sprint(*value)
 }
 
-// Each writes each item of a list.
+// Each formats each item of a list.
 func Each[T any](items []T, write func(T) string) []string {
 	texts := make([]string, len(items))
 	for i, item := range items {
@@ -37,7 +37,7 @@ func Each[T any](items []T, write func(T) string) []string {
 // List joins texts with commas.
 func List(texts []string, empty string) string { return cmp.Or(strings.Join(texts, ","), empty) }
 
-// Few is List, but only counts what follows the third text.
+// Few is like List, but shows only the first three texts, and a count of the rest.
 func Few(texts []string, empty string) string {
 	const shown = 3
 	if len(texts) > shown {
@@ -46,12 +46,12 @@ func Few(texts []string, empty string) string {
 	return List(texts, empty)
 }
 
-// Set returns the distinct texts that are not empty, in order. It reuses the slice.
+// Set returns the non-empty texts, sorted and without duplicates. It reuses the slice.
 func Set(texts []string) []string {
 	texts = slices.DeleteFunc(texts, func(text string) bool { return text == "" })
 	slices.Sort(texts)
 	return slices.Compact(texts)
 }
 
-// Storage writes the amount of storage in a list of resources.
+// Storage formats the storage quantity in a resource list.
 func Storage(resources corev1.ResourceList) string { return resources.Storage().String() }

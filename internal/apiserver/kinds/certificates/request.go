@@ -36,7 +36,7 @@ func requestRules() *rules.Bound {
 		Ignores:        []string{"spec"},
 		PrepareUpdate:  func(r, old request) { r.Spec = old.Spec },
 		ValidateCreate: check.Object(validateRequest),
-		Warn:           warnOfKubeletSigners,
+		Warn:           warnAboutKubeletSigners,
 		Parts: map[string]rules.Part[request]{
 			"status": {Stamp: stampConditions, Validate: check.Change(validateStatus)},
 			"approval": {
@@ -63,7 +63,7 @@ func requestRules() *rules.Bound {
 	}.Bind()
 }
 
-func warnOfKubeletSigners(r, _ request) []string {
+func warnAboutKubeletSigners(r, _ request) []string {
 	if signer := r.Spec.SignerName; signer == v1.KubeAPIServerClientKubeletSignerName || signer == v1.KubeletServingSignerName {
 		return []string{"kinship: this CertificateSigningRequest is stored, but no built-in controller approves or signs for " + signer}
 	}
@@ -122,11 +122,13 @@ func validateRequest(at check.At, r request) {
 		usages.Unique(at.Child("usages").Index(i), usage)
 		check.OneOf(at.Child("usages").Index(i), usage,
 			v1.UsageAny, v1.UsageCertSign, v1.UsageClientAuth, v1.UsageCodeSigning, v1.UsageContentCommitment, v1.UsageCRLSign,
-			v1.UsageDataEncipherment, v1.UsageDecipherOnly, v1.UsageDigitalSignature, v1.UsageEmailProtection, v1.UsageEncipherOnly, v1.UsageIPsecEndSystem,
+			v1.UsageDataEncipherment, v1.UsageDecipherOnly, v1.UsageDigitalSignature, v1.UsageEmailProtection,
+			v1.UsageEncipherOnly, v1.UsageIPsecEndSystem,
 			v1.UsageIPsecTunnel, v1.UsageIPsecUser, v1.UsageKeyAgreement, v1.UsageKeyEncipherment, v1.UsageMicrosoftSGC,
 			v1.UsageNetscapeSGC, v1.UsageOCSPSigning, v1.UsageSMIME, v1.UsageServerAuth, v1.UsageSigning, v1.UsageTimestamping)
 	}
-	if at.Child("signerName").SignerName(spec.SignerName); spec.SignerName == "kubernetes.io/legacy-unknown" {
+	at.Child("signerName").SignerName(spec.SignerName)
+	if spec.SignerName == "kubernetes.io/legacy-unknown" {
 		at.Child("signerName").Invalid(spec.SignerName, "the legacy signerName is not allowed via this API version")
 	}
 	if seconds := ptr.Deref(spec.ExpirationSeconds, shortestLifetime); seconds < shortestLifetime {

@@ -1,6 +1,6 @@
-// Package check is the vocabulary in which kinds validate their objects.
+// Package check provides the helpers with which the built-in kinds validate their objects.
 //
-// A validator walks an object with an At, which stands for one field and collects what is wrong:
+// A validator walks an object with an At, which points to one field and collects validation errors:
 //
 //	func validateService(at check.At, service *corev1.Service) {
 //		for i, port := range service.Spec.Ports {
@@ -17,19 +17,20 @@ import "k8s.io/apimachinery/pkg/util/validation/field"
 type At struct {
 	path *field.Path
 	errs *field.ErrorList
-	// Building paths costs more than most checks, so it waits until the object is known to be invalid.
-	named bool
+	// Building field paths costs more than most checks, so withPaths is set only once the object is known to be invalid.
+	withPaths bool
 }
 
-// Run returns the faults that validate finds below the path, which is nil for a whole object.
-// It walks an invalid object twice, so validate must have no other effect.
+// Run returns the errors that validate finds below path, which is nil for a whole object.
+// It walks an invalid object twice, so validate must have no side effects.
 func Run(path *field.Path, validate func(At)) field.ErrorList {
 	var errs field.ErrorList
-	if validate(At{errs: &errs}); len(errs) == 0 {
+	validate(At{errs: &errs})
+	if len(errs) == 0 {
 		return nil
 	}
 	errs = nil
-	validate(At{path: path, errs: &errs, named: true})
+	validate(At{path: path, errs: &errs, withPaths: true})
 	return errs
 }
 
@@ -45,7 +46,7 @@ func Change[T any](validate func(at At, obj, old T)) func(obj, old T) field.Erro
 
 // Child returns a field of this one.
 func (at At) Child(name string, more ...string) At {
-	if at.named {
+	if at.withPaths {
 		at.path = at.path.Child(name, more...)
 	}
 	return at
@@ -53,7 +54,7 @@ func (at At) Child(name string, more ...string) At {
 
 // Index returns an item of this list.
 func (at At) Index(i int) At {
-	if at.named {
+	if at.withPaths {
 		at.path = at.path.Index(i)
 	}
 	return at
@@ -61,20 +62,20 @@ func (at At) Index(i int) At {
 
 // Key returns an entry of this map.
 func (at At) Key(key string) At {
-	if at.named {
+	if at.withPaths {
 		at.path = at.path.Key(key)
 	}
 	return at
 }
 
-// Path returns the field's path, to pass to a library's validator. Nothing may be decided by it.
+// Path returns the field's path, to pass to a library's validator. It is nil on the first walk, so never branch on it.
 func (at At) Path() *field.Path { return at.path }
 
-// Add reports faults that a library's validator found.
+// Add reports errors that a library's validator found.
 func (at At) Add(errs ...*field.Error) { *at.errs = append(*at.errs, errs...) }
 
-// Faults returns how many faults the whole object has shown so far.
-func (at At) Faults() int { return len(*at.errs) }
+// ErrorCount returns how many errors have been reported so far for the whole object.
+func (at At) ErrorCount() int { return len(*at.errs) }
 
 // Invalid reports a value that breaks a rule.
 func (at At) Invalid(value any, detail string) { at.Add(field.Invalid(at.path, value, detail)) }
@@ -88,7 +89,7 @@ func (at At) Forbidden(detail string) { at.Add(field.Forbidden(at.path, detail))
 // Duplicate reports a repeated value.
 func (at At) Duplicate(value any) { at.Add(field.Duplicate(at.path, value)) }
 
-// NotFound reports a reference to nothing.
+// NotFound reports a reference to something that does not exist.
 func (at At) NotFound(value any) { at.Add(field.NotFound(at.path, value)) }
 
 // Unsupported reports a value that is none of the allowed ones.

@@ -62,8 +62,8 @@ func (at At) SignerName(name string) {
 	}
 }
 
-// The functions below accept valid names many times faster than the libraries' regular expressions,
-// which word the faults.
+// The functions below are fast paths that accept valid names. For an invalid name, the callers fall back to the
+// libraries' much slower regular expressions, which provide the error messages.
 
 func isDNSWord(s string) bool {
 	for i := range len(s) {

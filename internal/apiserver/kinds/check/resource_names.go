@@ -9,13 +9,14 @@ import (
 	"kinship.dev/kinship/internal/kube/resourcenames"
 )
 
-// IsQuotaResource reports whether a name is one of Kubernetes' own for what a quota limits.
+// IsQuotaResource reports whether a name is one of the standard resources that a ResourceQuota can limit.
 func IsQuotaResource(name corev1.ResourceName) bool {
 	switch name {
 	case corev1.ResourceLimitsCPU, corev1.ResourceLimitsMemory, corev1.ResourceLimitsEphemeralStorage, corev1.ResourceRequestsStorage:
 		return true
 	}
-	return isObjectCount(name) || resourcenames.IsContainerResource(corev1.ResourceName(strings.TrimPrefix(string(name), corev1.DefaultResourceRequestsPrefix)))
+	unprefixed := corev1.ResourceName(strings.TrimPrefix(string(name), corev1.DefaultResourceRequestsPrefix))
+	return isObjectCount(name) || resourcenames.IsContainerResource(unprefixed)
 }
 
 func isObjectCount(name corev1.ResourceName) bool {
@@ -31,7 +32,7 @@ func isObjectCount(name corev1.ResourceName) bool {
 // HasDomain reports whether a resource's name is qualified.
 func HasDomain(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
 
-// IsExtendedResource reports whether a name is fit for a resource defined outside Kubernetes.
+// IsExtendedResource reports whether a name is valid for an extended resource, such as example.com/gpu.
 func IsExtendedResource(name corev1.ResourceName) bool {
 	return !resourcenames.IsNative(name) && !strings.HasPrefix(string(name), corev1.DefaultResourceRequestsPrefix) &&
 		isQualifiedName(corev1.DefaultResourceRequestsPrefix+string(name))

@@ -32,7 +32,7 @@ func (at At) LabelSelector(selector *metav1.LabelSelector) {
 	}
 }
 
-// NodeSelector checks a selector of nodes that must be met.
+// NodeSelector checks a required node selector.
 func (at At) NodeSelector(selector *corev1.NodeSelector) {
 	at = at.Child("nodeSelectorTerms")
 	if len(selector.NodeSelectorTerms) == 0 {
@@ -48,7 +48,7 @@ func (at At) NodeSelector(selector *corev1.NodeSelector) {
 	}
 }
 
-// NodeSelectorTerm checks one term of a preference, in which values need not be valid as labels.
+// NodeSelectorTerm checks one term of a node selector. It does not require valid label values, since preferred terms need not have them.
 func (at At) NodeSelectorTerm(term corev1.NodeSelectorTerm) {
 	for i, requirement := range term.MatchExpressions {
 		at.Child("matchExpressions").Index(i).nodeLabelRequirement(requirement)

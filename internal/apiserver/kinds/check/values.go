@@ -14,7 +14,7 @@ import (
 // Integer is any of the API's whole numbers.
 type Integer interface{ ~int | ~int32 | ~int64 }
 
-// Present reports an empty value as required, and returns whether there is one.
+// Present reports a Required error if the value is empty, and returns whether it is set.
 func (at At) Present(value string) bool {
 	if value == "" {
 		at.Required("")
@@ -72,7 +72,7 @@ func NonNegativeIfSet[N Integer](at At, value *N) {
 	}
 }
 
-// Between checks that a number is within bounds that include their ends.
+// Between checks that a number is between low and high, inclusive.
 func Between[N Integer](at At, value, low, high N) {
 	if value < low || value > high {
 		at.Invalid(value, fmt.Sprintf("must be between %d and %d, inclusive", low, high))
@@ -107,7 +107,7 @@ func Immutable[T any](at At, value, old T) {
 	}
 }
 
-// Seen is a set of the values met so far in a list. Its zero value is ready to use.
+// Seen is the set of values seen so far in a list. Its zero value is ready to use.
 type Seen[K comparable] struct {
 	// Most lists are short, and then the set allocates nothing.
 	few   [8]K
@@ -115,7 +115,7 @@ type Seen[K comparable] struct {
 	rest  map[K]bool
 }
 
-// Has reports whether the value was met.
+// Has reports whether the value has been added.
 func (s *Seen[K]) Has(value K) bool { return slices.Contains(s.few[:s.count], value) || s.rest[value] }
 
 // Repeats adds the value, and reports whether it was there already.

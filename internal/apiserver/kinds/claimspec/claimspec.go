@@ -1,4 +1,4 @@
-// Package claimspec holds the defaults and validation of a claim's spec, which claims, StatefulSets
+// Package claimspec holds the defaults and validation of a PVC spec, which PVCs, StatefulSets
 // and Pods' ephemeral volumes share.
 package claimspec
 
@@ -14,7 +14,7 @@ import (
 
 const claimKind = "PersistentVolumeClaim"
 
-// Default fills what a spec left out.
+// Default sets the defaults of a PVC spec.
 func Default(spec *corev1.PersistentVolumeClaimSpec) {
 	if spec.VolumeMode == nil {
 		spec.VolumeMode = new(corev1.PersistentVolumeFilesystem)
@@ -33,7 +33,7 @@ func RoundUp(lists ...corev1.ResourceList) {
 	}
 }
 
-// Validate checks a spec, at which at stands.
+// Validate checks a PVC spec. at is the spec's own field.
 func Validate(at check.At, spec *corev1.PersistentVolumeClaimSpec) {
 	if len(spec.AccessModes) == 0 {
 		at.Child("accessModes").Required("at least 1 access mode is required")
@@ -55,7 +55,7 @@ func Validate(at check.At, spec *corev1.PersistentVolumeClaimSpec) {
 	validateSources(at, spec.DataSource, spec.DataSourceRef)
 }
 
-// ValidateModes checks the access modes and volume mode in the spec of a claim or a volume.
+// ValidateModes checks the access modes and volume mode in the spec of a PVC or a PV.
 func ValidateModes(spec check.At, access []corev1.PersistentVolumeAccessMode, mode *corev1.PersistentVolumeMode) {
 	shared := false
 	for _, each := range access {

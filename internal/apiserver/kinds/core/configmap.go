@@ -20,7 +20,7 @@ func configMapRules() *rules.Bound {
 		ValidateUpdate: check.Change(func(at check.At, cm, old configMap) {
 			if ptr.Deref(old.Immutable, false) {
 				validateFrozen(at.Child("immutable"), cm.Immutable, old.Immutable)
-				if len(cm.Data)+len(old.Data) > 0 { // Only here is an empty map the same as none.
+				if len(cm.Data)+len(old.Data) > 0 { // For this field alone, an empty map equals nil.
 					validateFrozen(at.Child("data"), cm.Data, old.Data)
 				}
 				validateFrozen(at.Child("binaryData"), cm.BinaryData, old.BinaryData)
@@ -28,7 +28,9 @@ func configMapRules() *rules.Bound {
 		}),
 		Columns: []rules.Column[configMap]{
 			rules.NameColumn[configMap](),
-			rules.Number("Data", "The number of keys.", func(cm configMap) int64 { return int64(len(cm.Data) + len(cm.BinaryData)) }).Typed("string"),
+			rules.Number("Data", "The number of keys.", func(cm configMap) int64 {
+				return int64(len(cm.Data) + len(cm.BinaryData))
+			}).Typed("string"),
 			rules.AgeColumn[configMap](),
 		},
 	}.Bind()
@@ -56,7 +58,7 @@ func validateKeys[V string | []byte](at check.At, data map[string]V) (size int) 
 }
 
 func validateFrozen[T any](at check.At, value, old T) {
-	if !reflect.DeepEqual(value, old) { // To Kubernetes, an empty map is a change from none.
+	if !reflect.DeepEqual(value, old) { // Kubernetes treats nil and an empty map as different here.
 		at.Forbidden("field is immutable when `immutable` is set")
 	}
 }

@@ -26,7 +26,7 @@ func nodeRules() *rules.Bound {
 		KeepStatusOnCreate: true,
 		PrepareCreate:      func(n node, _ time.Time) { dropKubeletConfig(n) },
 		PrepareUpdate:      func(n, _ node) { dropKubeletConfig(n) },
-		Warn:               warnOfNode,
+		Warn:               warnAboutNode,
 		Validate:           check.Object(validateNode),
 		ValidateUpdate:     check.Change(validateNodeUpdate),
 		Parts: map[string]rules.Part[node]{"status": {
@@ -60,7 +60,7 @@ func dropKubeletConfig(n node) {
 
 func externalID(n node) string { return n.Spec.DoNotUseExternalID }
 
-func warnOfNode(n, _ node) []string {
+func warnAboutNode(n, _ node) []string {
 	var warnings []string
 	if externalID(n) != "" {
 		warnings = append(warnings, "spec.externalID: this field is deprecated, and is unused by Kubernetes")
@@ -94,11 +94,12 @@ func validateTaints(list check.At, taints []corev1.Taint) {
 		at := list.Index(i)
 		at.Child("key").QualifiedName(taint.Key)
 		at.Child("value").LabelValue(taint.Value)
-		check.RequiredOneOf(at.Child("effect"), taint.Effect, corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)
+		check.RequiredOneOf(at.Child("effect"), taint.Effect,
+			corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)
 		if seen.Repeats([2]string{taint.Key, string(taint.Effect)}) {
-			fault := field.Duplicate(at.Path(), taint)
-			fault.Detail = "taints must be unique by key and effect pair"
-			at.Add(fault)
+			err := field.Duplicate(at.Path(), taint)
+			err.Detail = "taints must be unique by key and effect pair"
+			at.Add(err)
 		}
 	}
 }
@@ -140,7 +141,9 @@ func nodeColumns() []rules.Column[node] {
 		address("External-IP", corev1.NodeExternalIP),
 		rules.Text("OS-Image", "The operating system.", func(n node) string { return cmp.Or(n.Status.NodeInfo.OSImage, cell.Unknown) }).Wide(),
 		rules.Text("Kernel-Version", "The kernel.", func(n node) string { return cmp.Or(n.Status.NodeInfo.KernelVersion, cell.Unknown) }).Wide(),
-		rules.Text("Container-Runtime", "What runs containers.", func(n node) string { return cmp.Or(n.Status.NodeInfo.ContainerRuntimeVersion, cell.Unknown) }).Wide(),
+		rules.Text("Container-Runtime", "What runs containers.", func(n node) string {
+			return cmp.Or(n.Status.NodeInfo.ContainerRuntimeVersion, cell.Unknown)
+		}).Wide(),
 	}
 }
 

@@ -27,7 +27,7 @@ func secretRules() *rules.Bound {
 				validateFrozen(at.Child("data"), s.Data, old.Data)
 			}
 		}),
-		Warn:   warnOfSecret,
+		Warn:   warnAboutSecret,
 		Fields: map[string]func(secret) string{"type": secretType},
 		Columns: []rules.Column[secret]{
 			rules.NameColumn[secret](),
@@ -89,7 +89,7 @@ func validateSecret(at check.At, s secret) {
 	}
 }
 
-func warnOfSecret(s, _ secret) []string {
+func warnAboutSecret(s, _ secret) []string {
 	if s.Type == corev1.SecretTypeTLS {
 		if _, err := tls.X509KeyPair(s.Data[corev1.TLSCertKey], s.Data[corev1.TLSPrivateKeyKey]); err != nil {
 			return []string{err.Error()}

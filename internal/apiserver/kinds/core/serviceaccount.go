@@ -14,11 +14,13 @@ func serviceAccountRules() *rules.Bound {
 	return rules.For[serviceAccount]{
 		PrepareCreate: func(account serviceAccount, _ time.Time) { keepOnlySecretNames(account) },
 		PrepareUpdate: func(account, _ serviceAccount) { keepOnlySecretNames(account) },
-		Warn:          warnOfMountableSecrets,
+		Warn:          warnAboutMountableSecrets,
 		ReturnDeleted: true,
 		Columns: []rules.Column[serviceAccount]{
 			rules.NameColumn[serviceAccount](),
-			rules.Number("Secrets", "The number of Secrets listed.", func(account serviceAccount) int64 { return int64(len(account.Secrets)) }).Typed("string"),
+			rules.Number("Secrets", "The number of Secrets listed.", func(account serviceAccount) int64 {
+				return int64(len(account.Secrets))
+			}).Typed("string"),
 			rules.AgeColumn[serviceAccount](),
 		},
 	}.Bind()
@@ -30,7 +32,7 @@ func keepOnlySecretNames(account serviceAccount) {
 	}
 }
 
-func warnOfMountableSecrets(account, old serviceAccount) []string {
+func warnAboutMountableSecrets(account, old serviceAccount) []string {
 	const key = "kubernetes.io/enforce-mountable-secrets"
 	annotated := func(account serviceAccount) bool { _, ok := account.Annotations[key]; return ok }
 	if !annotated(account) || old != nil && annotated(old) {

@@ -41,7 +41,7 @@ func sliceRules() *rules.Bound {
 		PrepareCreate: func(s slice, _ time.Time) { dropTopology(s) },
 		PrepareUpdate: func(s, old slice) {
 			if slices.ContainsFunc(s.Endpoints, func(e discoveryv1.Endpoint) bool { return len(e.DeprecatedTopology) > 0 }) {
-				s.Generation = old.Generation + 1 // Kubernetes counts the change before it drops it.
+				s.Generation = old.Generation + 1 // Kubernetes bumps the generation before it drops the field.
 			}
 			dropTopology(s)
 		},
@@ -86,7 +86,8 @@ func slicePortText(port discoveryv1.EndpointPort) string {
 }
 
 func validateSlice(at check.At, s slice) {
-	check.RequiredOneOf(at.Child("addressType"), s.AddressType, discoveryv1.AddressTypeFQDN, discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6)
+	check.RequiredOneOf(at.Child("addressType"), s.AddressType,
+		discoveryv1.AddressTypeFQDN, discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6)
 	if at.Child("endpoints").MaxItems(len(s.Endpoints), maxEndpoints) {
 		for i := range s.Endpoints {
 			validateEndpoint(at.Child("endpoints").Index(i), &s.Endpoints[i], s.AddressType)
@@ -128,8 +129,10 @@ func validateEndpoint(at check.At, endpoint *discoveryv1.Endpoint, addressType d
 		at.Child("hostname").DNSLabel(*endpoint.Hostname)
 	}
 	if hints := endpoint.Hints; hints != nil {
-		validateHints(at.Child("hints", "forZones"), cell.Each(hints.ForZones, func(z discoveryv1.ForZone) string { return z.Name }), check.At.LabelValue)
-		validateHints(at.Child("hints", "forNodes"), cell.Each(hints.ForNodes, func(n discoveryv1.ForNode) string { return n.Name }), check.At.DNSSubdomain)
+		zones := cell.Each(hints.ForZones, func(z discoveryv1.ForZone) string { return z.Name })
+		validateHints(at.Child("hints", "forZones"), zones, check.At.LabelValue)
+		nodes := cell.Each(hints.ForNodes, func(n discoveryv1.ForNode) string { return n.Name })
+		validateHints(at.Child("hints", "forNodes"), nodes, check.At.DNSSubdomain)
 	}
 }
 
@@ -138,7 +141,7 @@ func validateAddress(list check.At, i int, address string, addressType discovery
 	case discoveryv1.AddressTypeFQDN:
 		at.Add(validation.IsFullyQualifiedDomainName(at.Path(), address)...)
 	case discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6:
-		// Only IPv4 addresses are old enough to be allowed ambiguous forms.
+		// Only IPv4 addresses may use the ambiguous legacy forms.
 		if addressType == discoveryv1.AddressTypeIPv6 {
 			if errs := validation.IsValidIP(at.Path(), address); len(errs) > 0 {
 				at.Add(errs...)

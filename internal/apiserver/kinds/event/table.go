@@ -10,14 +10,18 @@ import (
 
 func columns() []rules.Column[event] {
 	return []rules.Column[event]{
-		rules.Timed("Last Seen", "The time since it last happened.", func(e event, now time.Time) string { return rules.Since(lastSeen(e), now) }),
+		rules.Timed("Last Seen", "The time since it last happened.", func(e event, now time.Time) string {
+			return rules.Since(lastSeen(e), now)
+		}),
 		rules.Text("Type", "Normal or Warning.", func(e event) string { return e.Type }),
 		rules.Text("Reason", "Why it happened, in a word.", func(e event) string { return e.Reason }),
 		rules.Text("Object", "What it happened to.", subject),
 		rules.Text("Subobject", "The part of the object.", func(e event) string { return e.InvolvedObject.FieldPath }).Wide(),
 		rules.Text("Source", "Who reported it.", source).Wide(),
 		rules.Text("Message", "What happened.", func(e event) string { return strings.TrimSpace(e.Message) }),
-		rules.Timed("First Seen", "The time since it first happened.", func(e event, now time.Time) string { return rules.Since(firstSeen(e), now) }).Wide(),
+		rules.Timed("First Seen", "The time since it first happened.", func(e event, now time.Time) string {
+			return rules.Since(firstSeen(e), now)
+		}).Wide(),
 		rules.Number("Count", "How often it happened.", count).Typed("string").Wide(),
 		rules.NameColumn[event]().Wide(),
 	}

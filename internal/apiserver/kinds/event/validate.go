@@ -16,8 +16,8 @@ const (
 	maxMessageLength = 1024
 )
 
-// validateReport holds what both groups ask of an Event. In either group, Kubernetes names faults
-// by the core group's fields, except for the reporter's.
+// validateReport runs the checks that both Event groups share. In either group, Kubernetes' errors use
+// the core group's field names, except for the reporting controller.
 func validateReport(at check.At, e event, reporterField string) {
 	if !inRightNamespace(e) {
 		at.Child("involvedObject", "namespace").Invalid(e.InvolvedObject.Namespace, "does not match event.namespace")
@@ -45,7 +45,7 @@ func inRightNamespace(e event) bool {
 	return timed || e.InvolvedObject.Namespace == e.Namespace
 }
 
-// isAbsent tells a time that was left out from the year 1, which Kubernetes takes for a value.
+// isAbsent distinguishes an omitted time from an explicit year 1, which Kubernetes treats as a value.
 func isAbsent(t time.Time) bool { return t == time.Time{} } //nolint:staticcheck // Equal cannot tell them apart.
 
 func validateLength(at check.At, value string, limit int) {

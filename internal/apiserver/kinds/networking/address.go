@@ -41,7 +41,8 @@ func addressRules() *rules.Bound {
 			rules.NameColumn[address](),
 			rules.Text("ParentRef", "What holds the address.", func(a address) string {
 				parent := cmp.Or(a.Spec.ParentRef, &networkingv1.ParentReference{}) // A dump may hold anything.
-				parts := []string{strings.ToLower(schema.GroupResource{Group: parent.Group, Resource: parent.Resource}.String()), parent.Namespace, parent.Name}
+				resource := schema.GroupResource{Group: parent.Group, Resource: parent.Resource}
+				parts := []string{strings.ToLower(resource.String()), parent.Namespace, parent.Name}
 				return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "/")
 			}),
 		},
@@ -68,7 +69,8 @@ func rangeRules() *rules.Bound {
 		KeepStatusOnCreate:    true,
 		Validate:              check.Object(validateRange),
 		ValidateUpdate: check.Change(func(at check.At, r, old addressRange) {
-			if at = at.Child("spec", "cidrs"); len(r.Spec.CIDRs) < len(old.Spec.CIDRs) {
+			at = at.Child("spec", "cidrs")
+			if len(r.Spec.CIDRs) < len(old.Spec.CIDRs) {
 				at.Invalid(r.Spec.CIDRs, "field is immutable")
 				return
 			}

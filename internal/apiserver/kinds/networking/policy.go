@@ -21,12 +21,14 @@ type policy = *networkingv1.NetworkPolicy
 func policyRules() *rules.Bound {
 	return rules.For[policy]{
 		Default:  defaultPolicy,
-		Changed:  func(p, old policy) bool { return !reflect.DeepEqual(p.Spec, old.Spec) }, // An empty list is a change from none.
+		Changed:  func(p, old policy) bool { return !reflect.DeepEqual(p.Spec, old.Spec) }, // An empty list differs from nil here.
 		Validate: check.Object(validatePolicy),
-		Warn:     warnOfBlocks,
+		Warn:     warnAboutBlocks,
 		Columns: []rules.Column[policy]{
 			rules.NameColumn[policy](),
-			rules.Text("Pod-Selector", "The Pods that it applies to.", func(p policy) string { return metav1.FormatLabelSelector(&p.Spec.PodSelector) }),
+			rules.Text("Pod-Selector", "The Pods that it applies to.", func(p policy) string {
+				return metav1.FormatLabelSelector(&p.Spec.PodSelector)
+			}),
 			rules.AgeColumn[policy](),
 		},
 	}.Bind()
@@ -132,7 +134,7 @@ func validateBlock(at check.At, block *networkingv1.IPBlock) {
 	}
 }
 
-func warnOfBlocks(p, _ policy) []string {
+func warnAboutBlocks(p, _ policy) []string {
 	var warnings []string
 	warn := func(list *field.Path, peers []networkingv1.NetworkPolicyPeer) {
 		for i, peer := range peers {

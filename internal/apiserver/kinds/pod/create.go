@@ -33,9 +33,12 @@ func defaultPod(pod *corev1.Pod) {
 		defaultSharedResources(pod)
 	}
 	reconcilePodIPs(&pod.Status)
-	for _, statuses := range [...][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses} {
+	status := &pod.Status
+	all := [...][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses}
+	for _, statuses := range all {
 		for i := range statuses {
-			if claimspec.RoundUp(statuses[i].AllocatedResources); statuses[i].Resources != nil {
+			claimspec.RoundUp(statuses[i].AllocatedResources)
+			if statuses[i].Resources != nil {
 				claimspec.RoundUp(statuses[i].Resources.Limits, statuses[i].Resources.Requests)
 			}
 		}
@@ -55,7 +58,7 @@ func fillResources(list *corev1.ResourceList, from corev1.ResourceList, wanted f
 	}
 }
 
-// defaultSharedResources derives the Pod's own resources from its containers', then from its limits.
+// defaultSharedResources defaults pod-level resources, first from the containers' totals and then from the pod-level limits.
 func defaultSharedResources(pod *corev1.Pod) {
 	shared, options := pod.Spec.Resources, resourcehelper.PodResourcesOptions{}
 	if len(shared.Limits)+len(shared.Requests) == 0 {
@@ -109,7 +112,7 @@ func expandAffinityKeys(affinity *corev1.PodAffinity, labels map[string]string) 
 	}
 }
 
-// expandKeys narrows a selector by the values that the Pod's own labels have for the keys.
+// expandKeys adds to a selector one requirement for each key, with the value of that label on the Pod.
 func expandKeys(selector *metav1.LabelSelector, keys []string, operator metav1.LabelSelectorOperator, labels map[string]string) {
 	for _, key := range keys {
 		if value, set := labels[key]; set && selector != nil {

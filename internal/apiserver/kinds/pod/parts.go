@@ -15,7 +15,7 @@ import (
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
-// keepOnly replaces all that a request sent with the old Pod, but for the given spec.
+// keepOnly resets the Pod's metadata and status to the old Pod's, and gives it this spec.
 func keepOnly(pod, old *corev1.Pod, spec *corev1.PodSpec) {
 	podspec.KeepMetadata(&pod.ObjectMeta, &old.ObjectMeta)
 	pod.Spec, pod.Status = *spec, old.Status
@@ -60,8 +60,8 @@ func prepareResize(pod, old *corev1.Pod) {
 	keepOnly(pod, old, &spec)
 }
 
-// resized returns the old containers with the sizes that were sent. Containers that do not
-// correspond are left as sent, for validation to refuse.
+// resized returns the old containers with the requested resources. If the names do not match, it returns
+// the containers as they were sent, so that validation rejects them.
 func resized(old, sent []corev1.Container) []corev1.Container {
 	if !sameNames(old, sent) {
 		return sent
@@ -94,7 +94,8 @@ func validateResize(at check.At, pod, old *corev1.Pod) {
 	if qosClass(pod) != old.Status.QOSClass {
 		spec.Invalid(old.Status.QOSClass, "Pod QOS Class may not change as a result of resizing")
 	}
-	if slices.ContainsFunc(old.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.State.Running != nil && s.Resources == nil }) {
+	unsupported := func(s corev1.ContainerStatus) bool { return s.State.Running != nil && s.Resources == nil }
+	if slices.ContainsFunc(old.Status.ContainerStatuses, unsupported) {
 		spec.Forbidden("Pod running on node without support for resize")
 	}
 	validateSizes(spec, "containers", pod.Spec.Containers, old.Spec.Containers)
@@ -122,9 +123,10 @@ func validateSizes(spec check.At, list string, containers, old []corev1.Containe
 		if lacksAny(c.Resources.Limits, was.Resources.Limits) {
 			at.Child("resources", "limits").Forbidden("resource limits cannot be removed")
 		}
-		// Kubernetes takes a resizable container's claims for a change, even if they are as they were.
-		if !equality.Semantic.DeepEqual(fixedResources(c.Resources, was.Resources), fixedResources(was.Resources, was.Resources)) ||
-			!slices.Equal(c.ResizePolicy, was.ResizePolicy) || len(was.Resources.Claims) > 0 && (list == "containers" || pods.IsSidecar(c)) {
+		// Kubernetes treats a resizable container's resource claims as changed, even if they are not.
+		hasClaims := len(was.Resources.Claims) > 0 && (list == "containers" || pods.IsSidecar(c))
+		sameFixed := equality.Semantic.DeepEqual(fixedResources(c.Resources, was.Resources), fixedResources(was.Resources, was.Resources))
+		if !sameFixed || !slices.Equal(c.ResizePolicy, was.ResizePolicy) || hasClaims {
 			spec.Forbidden("only cpu and memory resources are mutable")
 		}
 	}
@@ -139,7 +141,7 @@ func lacksAny(list, old corev1.ResourceList) bool {
 	return false
 }
 
-// fixedResources returns what a resize cannot change. Kubernetes lets a list that was absent gain anything.
+// fixedResources returns the resources that a resize cannot change. If the old list was empty, Kubernetes allows anything to be added.
 func fixedResources(r, old corev1.ResourceRequirements) corev1.ResourceRequirements {
 	r.Requests, r.Limits, r.Claims = maps.Clone(r.Requests), maps.Clone(r.Limits), nil
 	if len(old.Requests) == 0 {

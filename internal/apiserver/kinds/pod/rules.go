@@ -42,7 +42,7 @@ func podRules() *rules.Bound {
 			"status.phase":             func(p *corev1.Pod) string { return string(p.Status.Phase) },
 			"status.podIP":             func(p *corev1.Pod) string { return p.Status.PodIP },
 			"status.nominatedNodeName": func(p *corev1.Pod) string { return p.Status.NominatedNodeName },
-			// Kubernetes takes this selector, but gives it no value to match.
+			// Kubernetes accepts this selector, but never gives it a value to match.
 			"status.podIPs": func(*corev1.Pod) string { return "" },
 		},
 		Columns: podColumns(),
@@ -59,7 +59,7 @@ func warn(pod, old *corev1.Pod) []string {
 	return podspec.WarnScript(pod.Annotations)
 }
 
-// grace gives no time to a Pod that has nothing running.
+// grace returns a Pod's deletion grace period in seconds. It is 0 for a Pod that is unscheduled or has finished.
 func grace(pod *corev1.Pod, requested *int64) int64 {
 	if requested == nil {
 		requested = pod.Spec.TerminationGracePeriodSeconds

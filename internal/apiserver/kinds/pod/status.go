@@ -52,8 +52,10 @@ func validateStatus(at check.At, pod, old *corev1.Pod) {
 	if status.QOSClass != old.Status.QOSClass {
 		check.Immutable(at.Child("qosClass"), status.QOSClass, old.Status.QOSClass)
 	}
-	validateStayEnded(at.Child("containerStatuses"), status.ContainerStatuses, old.Status.ContainerStatuses, restartsUnder(&pod.Spec, pod.Spec.Containers))
-	validateStayEnded(at.Child("initContainerStatuses"), status.InitContainerStatuses, old.Status.InitContainerStatuses, restartsUnder(&pod.Spec, pod.Spec.InitContainers))
+	validateStayEnded(at.Child("containerStatuses"), status.ContainerStatuses, old.Status.ContainerStatuses,
+		restartsUnder(&pod.Spec, pod.Spec.Containers))
+	validateStayEnded(at.Child("initContainerStatuses"), status.InitContainerStatuses, old.Status.InitContainerStatuses,
+		restartsUnder(&pod.Spec, pod.Spec.InitContainers))
 	validateStayEnded(at.Child("ephemeralContainerStatuses"), status.EphemeralContainerStatuses, old.Status.EphemeralContainerStatuses,
 		func(string, int32) bool { return false })
 	validateClaimStatuses(at.Child("resourceClaimStatuses"), pod)
@@ -74,7 +76,7 @@ func validateObserved(at check.At, generation int64) {
 	}
 }
 
-// restartsUnder returns whether one of the containers may run again after ending with a status.
+// restartsUnder returns a function that reports whether a container may restart after exiting with that code.
 func restartsUnder(spec *corev1.PodSpec, containers []corev1.Container) func(name string, exitCode int32) bool {
 	return func(name string, exitCode int32) bool {
 		policy := spec.RestartPolicy

@@ -8,7 +8,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 )
 
-// validateUsers checks who a node says that each container runs as.
+// validateUsers checks the user and group IDs that the kubelet reports for each container.
 func validateUsers(status check.At, pod *corev1.Pod) {
 	validate := func(list check.At, statuses []corev1.ContainerStatus) {
 		for i := range statuses {

@@ -41,14 +41,14 @@ func describeGates(pod *corev1.Pod) string {
 	}
 	open := 0
 	for _, gate := range pod.Spec.ReadinessGates {
-		if holds(pod, gate.ConditionType) {
+		if hasCondition(pod, gate.ConditionType) {
 			open++
 		}
 	}
 	return fmt.Sprintf("%d/%d", open, len(pod.Spec.ReadinessGates))
 }
 
-func holds(pod *corev1.Pod, kind corev1.PodConditionType) bool {
+func hasCondition(pod *corev1.Pod, kind corev1.PodConditionType) bool {
 	condition := pods.Condition(pod, kind)
 	return condition != nil && condition.Status == corev1.ConditionTrue
 }
@@ -72,7 +72,7 @@ func (r restarts) describe(now time.Time) string {
 	return fmt.Sprintf("%d (%s ago)", r.count, rules.Since(r.last, now))
 }
 
-// summary is what the columns say of a Pod's containers.
+// summary holds the values of the Ready, Status and Restarts columns.
 type summary struct {
 	ready, total    int
 	status          string
@@ -85,7 +85,7 @@ func summarize(pod *corev1.Pod) summary {
 	if scheduled := pods.Condition(pod, corev1.PodScheduled); scheduled != nil && scheduled.Reason == corev1.PodReasonSchedulingGated {
 		s.status = corev1.PodReasonSchedulingGated
 	}
-	if done := s.readInitContainers(pod); done || holds(pod, corev1.PodInitialized) {
+	if done := s.readInitContainers(pod); done || hasCondition(pod, corev1.PodInitialized) {
 		s.readContainers(pod)
 	}
 	switch {
@@ -98,7 +98,7 @@ func summarize(pod *corev1.Pod) summary {
 	return s
 }
 
-// readInitContainers stops at the first that holds the Pod up, and reports whether there was none.
+// readInitContainers stops at the first init container that blocks the Pod. It returns true if none does.
 func (s *summary) readInitContainers(pod *corev1.Pod) bool {
 	var sidecars []string
 	for i := range pod.Spec.InitContainers {
@@ -134,7 +134,7 @@ func (s *summary) readInitContainers(pod *corev1.Pod) bool {
 	return true
 }
 
-// readContainers lets the first container that is not running speak for the Pod.
+// readContainers takes the Pod's status from the first container that is waiting or terminated.
 func (s *summary) readContainers(pod *corev1.Pod) {
 	s.restarts = s.sidecarRestarts
 	running := false
@@ -153,7 +153,7 @@ func (s *summary) readContainers(pod *corev1.Pod) {
 	}
 	switch {
 	case s.status != "Completed":
-	case running && holds(pod, corev1.PodReady):
+	case running && hasCondition(pod, corev1.PodReady):
 		s.status = "Running"
 	case running:
 		s.status = "NotReady"

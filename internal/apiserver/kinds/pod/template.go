@@ -22,7 +22,9 @@ func templateRules() *rules.Bound {
 		ReturnDeleted:     true,
 		Columns: []rules.Column[*corev1.PodTemplate]{
 			rules.NameColumn[*corev1.PodTemplate](), names, images,
-			rules.Text("Pod Labels", "The labels of the template.", func(t *corev1.PodTemplate) string { return labels.FormatLabels(t.Template.Labels) }),
+			rules.Text("Pod Labels", "The labels of the template.", func(t *corev1.PodTemplate) string {
+				return labels.FormatLabels(t.Template.Labels)
+			}),
 		},
 	}.Bind()
 }

@@ -19,7 +19,7 @@ const onlyTheseMayChange = "pod updates may not change fields other than `spec.c
 	"`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations)," +
 	"`spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)\n"
 
-// specChanged first compares encodings, which settles most updates many times faster than reflection.
+// specChanged first compares protobuf encodings, which decides most updates many times faster than reflection.
 func specChanged(pod, old *corev1.Pod) bool {
 	encoded, err := pod.Spec.Marshal()
 	oldEncoded, oldErr := old.Spec.Marshal()
@@ -35,7 +35,7 @@ func validateUpdate(at check.At, pod, old *corev1.Pod) {
 		return
 	}
 	at = at.Child("spec")
-	// Each allowed change is checked and then undone in this copy, so that any other stands out.
+	// Each allowed change is validated and then undone in this copy, so any difference that remains is forbidden.
 	rest, was := pod.Spec.DeepCopy(), &old.Spec
 	if !undoImages(at.Child("containers"), rest.Containers, was.Containers) ||
 		!undoImages(at.Child("initContainers"), rest.InitContainers, was.InitContainers) ||
@@ -45,7 +45,8 @@ func validateUpdate(at check.At, pod, old *corev1.Pod) {
 	validateTolerationsKept(at.Child("tolerations"), rest.Tolerations, was.Tolerations)
 	for i, gate := range rest.SchedulingGates {
 		if !slices.Contains(was.SchedulingGates, gate) {
-			at.Child("schedulingGates").Index(i).Child("name").Forbidden(fmt.Sprintf("only deletion is allowed, but found new scheduling gate '%s'", gate.Name))
+			detail := fmt.Sprintf("only deletion is allowed, but found new scheduling gate '%s'", gate.Name)
+			at.Child("schedulingGates").Index(i).Child("name").Forbidden(detail)
 		}
 	}
 	rest.ActiveDeadlineSeconds, rest.Tolerations, rest.SchedulingGates = was.ActiveDeadlineSeconds, was.Tolerations, was.SchedulingGates
@@ -58,7 +59,7 @@ func validateUpdate(at check.At, pod, old *corev1.Pod) {
 	}
 }
 
-// validateFixedAnnotations guards the annotations that a node acts on only once.
+// validateFixedAnnotations rejects changes to the annotations that the kubelet reads only once.
 func validateFixedAnnotations(at check.At, pod, old *corev1.Pod) {
 	at = at.Child("metadata", "annotations")
 	for key, was := range old.Annotations {
@@ -95,7 +96,7 @@ func undoImages(at check.At, containers, old []corev1.Container) bool {
 	return true
 }
 
-// validateDeadlineChange reports whether the rest of the update is worth checking.
+// validateDeadlineChange checks an update of activeDeadlineSeconds. It returns false if validation should stop there.
 func validateDeadlineChange(at check.At, deadline, old *int64) bool {
 	switch {
 	case deadline == nil && old != nil:
@@ -120,7 +121,7 @@ func validateTolerationsKept(at check.At, tolerations, old []corev1.Toleration) 
 	}
 }
 
-// validateNarrowerPlacement checks that a gated Pod only gains demands on its node.
+// validateNarrowerPlacement checks that an update of a scheduling-gated Pod only narrows the set of nodes that it can run on.
 func validateNarrowerPlacement(at check.At, spec, old *corev1.PodSpec) {
 	for key, was := range old.NodeSelector {
 		if value, kept := spec.NodeSelector[key]; !kept || value != was {
@@ -144,10 +145,14 @@ func validateNarrowerPlacement(at check.At, spec, old *corev1.PodSpec) {
 }
 
 func requiredNodeTerms(spec *corev1.PodSpec) []corev1.NodeSelectorTerm {
-	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil || spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil {
 		return nil
 	}
-	return spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	required := spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	if required == nil {
+		return nil
+	}
+	return required.NodeSelectorTerms
 }
 
 func startsWith(list, prefix []corev1.NodeSelectorRequirement) bool {

@@ -7,7 +7,8 @@ func dropAlphaFields(spec *corev1.PodSpec) {
 	spec.SchedulingGroup, spec.EvictionResponders = nil, nil
 	for c := range Containers(spec) {
 		if c.Lifecycle != nil && c.Lifecycle.StopSignal != nil {
-			if c.Lifecycle.StopSignal = nil; *c.Lifecycle == (corev1.Lifecycle{}) {
+			c.Lifecycle.StopSignal = nil
+			if *c.Lifecycle == (corev1.Lifecycle{}) {
 				c.Lifecycle = nil
 			}
 		}

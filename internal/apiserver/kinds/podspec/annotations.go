@@ -12,7 +12,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 )
 
-// AppArmorPrefix and a container's name make the annotation that preceded appArmorProfile.
+// AppArmorPrefix, followed by a container's name, is the deprecated annotation that appArmorProfile replaced.
 const AppArmorPrefix = "container.apparmor.security.beta.kubernetes.io/"
 
 const (
@@ -76,7 +76,7 @@ func appArmorProfileOf(annotation string) *corev1.AppArmorProfile {
 	return nil
 }
 
-// seccompProfileOf returns the profile that an annotation names, or nil. Both kinds are spelt alike.
+// seccompProfileOf returns the profile that an annotation names, or nil. The syntax is the same as AppArmor's.
 func seccompProfileOf(annotation string) *corev1.SeccompProfile {
 	if annotation == "docker/default" {
 		return &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}

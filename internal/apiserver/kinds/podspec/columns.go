@@ -27,13 +27,17 @@ func ContainerColumns[T catalog.Object](template func(T) *corev1.PodTemplateSpec
 }
 
 // WideColumns returns a controller's own columns, followed by those that `-o wide` adds.
-func WideColumns[T catalog.Object](template func(T) *corev1.PodTemplateSpec, selector func(T) *metav1.LabelSelector, own ...rules.Column[T]) []rules.Column[T] {
+func WideColumns[T catalog.Object](
+	template func(T) *corev1.PodTemplateSpec, selector func(T) *metav1.LabelSelector, own ...rules.Column[T],
+) []rules.Column[T] {
 	names, images := ContainerColumns(template)
 	return append(own, names.Wide(), images.Wide(),
-		rules.Text("Selector", "The labels of the Pods that it manages.", func(obj T) string { return metav1.FormatLabelSelector(selector(obj)) }).Wide())
+		rules.Text("Selector", "The labels of the Pods that it manages.", func(obj T) string {
+			return metav1.FormatLabelSelector(selector(obj))
+		}).Wide())
 }
 
-// ReplicaColumns returns the own columns of a controller that keeps a number of like Pods.
+// ReplicaColumns returns the columns that ReplicaSets and ReplicationControllers share.
 func ReplicaColumns[T catalog.Object](counts func(T) (desired, current, ready int32)) []rules.Column[T] {
 	return []rules.Column[T]{
 		rules.NameColumn[T](),

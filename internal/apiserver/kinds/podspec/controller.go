@@ -15,7 +15,7 @@ func KeepMetadata(meta, old *metav1.ObjectMeta) {
 	meta.DeletionTimestamp = old.DeletionTimestamp
 }
 
-// ValidateSelects checks that a controller will find the Pods that it makes from its template.
+// ValidateSelects checks that a controller's selector matches the labels of its Pod template.
 func ValidateSelects(at check.At, selector labels.Selector, template *corev1.PodTemplateSpec) {
 	if !selector.Matches(labels.Set(template.Labels)) {
 		at.Child("metadata", "labels").Invalid(template.Labels, "`selector` does not match template `labels`")
@@ -53,8 +53,8 @@ type objectPointer interface {
 	metav1.Object
 }
 
-// WarnOnChange returns the Warn of a kind that holds a template at a dotted path. Only a create, or
-// an update that raises the generation, hears of it.
+// WarnOnChange returns the Warn function of a kind that has a Pod template at a dotted path. It warns only on
+// a create, or on an update that raises the generation.
 func WarnOnChange[T objectPointer](path string, template func(T) *corev1.PodTemplateSpec) func(obj, old T) []string {
 	return func(obj, old T) []string {
 		var none T

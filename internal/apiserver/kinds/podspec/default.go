@@ -10,7 +10,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/claimspec"
 )
 
-// Fill gives a field a value if it has none.
+// Fill sets a field to value if it has the zero value.
 func Fill[T comparable](field *T, value T) {
 	var zero T
 	if *field == zero {
@@ -18,7 +18,7 @@ func Fill[T comparable](field *T, value T) {
 	}
 }
 
-// FillPointer gives an optional field a value if it has none.
+// FillPointer sets an optional field to value if it is nil.
 func FillPointer[T any](field **T, value T) {
 	if *field == nil {
 		*field = new(value)
@@ -47,7 +47,7 @@ func asContainer(c *corev1.EphemeralContainer) *corev1.Container {
 	return (*corev1.Container)(&c.EphemeralContainerCommon)
 }
 
-// Default fills what Pods and their templates have in common.
+// Default sets the defaults that Pods and Pod templates share.
 func Default(spec *corev1.PodSpec) {
 	dropAlphaFields(spec)
 	Fill(&spec.DNSPolicy, corev1.DNSClusterFirst)

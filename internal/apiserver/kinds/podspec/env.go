@@ -21,7 +21,7 @@ var (
 		"status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs",
 	}
 	fileFields = []string{"metadata.annotations", "metadata.labels", "metadata.name", "metadata.namespace", "metadata.uid"}
-	// These are known, which changes the fault, but offered nowhere.
+	// The downward API never offers these, but Kubernetes recognizes them and so gives a different error.
 	withheldFields = []string{"spec.restartPolicy", "spec.schedulerName", "status.phase"}
 
 	exposedResources = []string{
@@ -137,7 +137,7 @@ func validateResourceFieldRef(at check.At, ref *corev1.ResourceFieldSelector) {
 	if !known || ref.Divisor.IsZero() {
 		return
 	}
-	divisor := ref.Divisor // Printing a quantity writes to it.
+	divisor := ref.Divisor // Copy it, since Quantity.String modifies its receiver.
 	switch name {
 	case string(corev1.ResourceCPU):
 		if text := divisor.String(); text != "1m" && text != "1" {

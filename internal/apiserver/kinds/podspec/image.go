@@ -25,7 +25,7 @@ func isRepository(name string) bool {
 	limit := maxRepositoryLength
 	switch host, path, found := strings.Cut(name, "/"); {
 	case !found:
-		limit -= len("library/") // The name is short for one that starts so.
+		limit -= len("library/") // Such a name is short for library/NAME.
 	case !isPathComponent(host) && registryPattern().MatchString(host):
 		name = path
 	}

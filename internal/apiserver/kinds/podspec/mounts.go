@@ -34,7 +34,7 @@ func (s *scope) validateMounts(container check.At, c *corev1.Container) {
 		if mount.SubPath != "" && mount.SubPathExpr != "" {
 			at.Child("subPathExpr").Invalid(mount.SubPathExpr, "subPathExpr and subPath are mutually exclusive")
 		}
-		// Kubernetes names no index in the faults below.
+		// Kubernetes omits the index from the paths of the errors below.
 		validateDescending(list.Child("subPath"), mount.SubPath)
 		validateDescending(list.Child("subPathExpr"), mount.SubPathExpr)
 		validatePropagation(list.Child("mountPropagation"), mount.MountPropagation, c)
@@ -107,7 +107,7 @@ func validateNoBacksteps(at check.At, file string) {
 	}
 }
 
-// validateDescending checks that a path stays below its starting point.
+// validateDescending checks that a path is relative and has no ".." element.
 func validateDescending(at check.At, file string) {
 	if path.IsAbs(file) {
 		at.Invalid(file, "must be a relative path")
@@ -115,7 +115,7 @@ func validateDescending(at check.At, file string) {
 	validateNoBacksteps(at, file)
 }
 
-// validateFilePath checks the place of a file in a volume, where names that start with ".." are the kubelet's.
+// validateFilePath checks a file's path within a volume. Names that start with ".." are reserved for the kubelet.
 func validateFilePath(at check.At, file string) {
 	at.Present(file)
 	validateDescending(at, file)

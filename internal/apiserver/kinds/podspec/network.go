@@ -10,7 +10,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 )
 
-// The limits of a resolver's configuration, and of a host's name.
+// The limits on dnsConfig and on hostnames.
 const (
 	maxNameservers     = 3
 	maxSearchPaths     = 32
@@ -50,7 +50,7 @@ func (s *scope) validateNetwork(at check.At) {
 func (s *scope) validateHostNetworkPorts(list check.At) {
 	for i := range s.spec.Containers {
 		for j, port := range s.spec.Containers[i].Ports {
-			// A template leaves the host's port to be defaulted in its Pods.
+			// A template may omit hostPort, which is then defaulted in its Pods.
 			if port.HostPort != port.ContainerPort && (s.pod != nil || port.HostPort != 0) {
 				list.Index(i).Child("ports").Index(j).Child("hostPort").Invalid(port.HostPort, "must match `containerPort` when `hostNetwork` is true")
 			}
@@ -79,7 +79,8 @@ func validateDNSConfig(at check.At, config *corev1.PodDNSConfig, policy corev1.D
 		searches.Invalid(config.Searches, fmt.Sprintf("must not have more than %d search paths", maxSearchPaths))
 	}
 	if len(strings.Join(config.Searches, " ")) > maxSearchListChars {
-		searches.Invalid(config.Searches, fmt.Sprintf("must not have more than %d characters (including spaces) in the search list", maxSearchListChars))
+		detail := fmt.Sprintf("must not have more than %d characters (including spaces) in the search list", maxSearchListChars)
+		searches.Invalid(config.Searches, detail)
 	}
 	for i, search := range config.Searches {
 		if search != "." {

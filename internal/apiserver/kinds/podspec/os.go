@@ -124,7 +124,7 @@ func windowsUserProblem(name string) string {
 	return ""
 }
 
-// validateHostProcess checks that either all containers run as processes of a Windows host, or none.
+// validateHostProcess checks that either all containers are Windows HostProcess containers, or none are.
 func validateHostProcess(at check.At, spec *corev1.PodSpec) {
 	var shared *bool
 	if spec.SecurityContext != nil && spec.SecurityContext.WindowsOptions != nil {

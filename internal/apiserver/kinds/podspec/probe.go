@@ -66,11 +66,12 @@ func (s *scope) validateHook(at check.At, hook *corev1.LifecycleHandler) {
 	handler := validateHandler(at, hook.Exec, hook.HTTPGet, hook.TCPSocket, hook.Sleep != nil)
 	grace := s.spec.TerminationGracePeriodSeconds
 	if handler.takes("sleep", hook.Sleep != nil) && grace != nil && (hook.Sleep.Seconds < 0 || hook.Sleep.Seconds > *grace) {
-		at.Child("sleep").Invalid(hook.Sleep.Seconds, fmt.Sprintf("must be non-negative and less than terminationGracePeriodSeconds (%d)", *grace))
+		detail := fmt.Sprintf("must be non-negative and less than terminationGracePeriodSeconds (%d)", *grace)
+		at.Child("sleep").Invalid(hook.Sleep.Seconds, detail)
 	}
 }
 
-// validateHandler checks the actions that probes and hooks share. Each has one more of its own.
+// validateHandler checks the actions that probes and hooks share. hasOwn says whether a probe's grpc or a hook's sleep is set.
 func validateHandler(at check.At, exec *corev1.ExecAction, get *corev1.HTTPGetAction, tcp *corev1.TCPSocketAction, hasOwn bool) choice {
 	handler := choice{at: at, excess: "may not specify more than 1 handler type"}
 	if handler.takes("exec", exec != nil) && len(exec.Command) == 0 {

@@ -23,7 +23,7 @@ func validatePodResourceName(at check.At, name corev1.ResourceName) {
 	}
 }
 
-// ValidateOverhead checks what running a Pod costs, which has the rules of a container's limits.
+// ValidateOverhead checks a Pod's overhead, which follows the same rules as a container's limits.
 func ValidateOverhead(at check.At, overhead corev1.ResourceList) {
 	(&scope{spec: &corev1.PodSpec{}}).validateResources(at, &corev1.ResourceRequirements{Limits: overhead}, check.At.ContainerResourceName)
 }
@@ -90,9 +90,9 @@ func (s *scope) validateClaimUses(list check.At, uses []corev1.ResourceClaim) {
 			parts.Unique(at, use.Name+"/"+use.Request)
 		}
 		if !slices.ContainsFunc(s.spec.ResourceClaims, func(claim corev1.PodResourceClaim) bool { return claim.Name == use.Name }) {
-			fault := field.NotFound(at.Path(), use.Name)
-			fault.Detail = "must be one of the names in pod.spec.resourceClaims" + s.describeClaims()
-			at.Add(fault)
+			err := field.NotFound(at.Path(), use.Name)
+			err.Detail = "must be one of the names in pod.spec.resourceClaims" + s.describeClaims()
+			at.Add(err)
 		}
 	}
 }
@@ -131,7 +131,7 @@ func (s *scope) validateResourceClaims(list check.At) {
 	}
 }
 
-// validatePodResources checks the overhead, and the resources that the containers share.
+// validatePodResources checks the overhead and the pod-level resources.
 func (s *scope) validatePodResources(spec check.At) {
 	if s.spec.Overhead != nil {
 		ValidateOverhead(spec.Child("overhead"), s.spec.Overhead)
@@ -150,7 +150,8 @@ func (s *scope) validatePodResources(spec check.At) {
 	pod := &corev1.Pod{Spec: *s.spec}
 	for name, total := range resourcehelper.AggregateContainerRequests(pod, resourcehelper.PodResourcesOptions{}) {
 		if request, set := shared.Requests[name]; set && total.Cmp(request) > 0 {
-			at.Child("requests").Key(string(name)).Invalid(text(request), "must be greater than or equal to aggregate container requests of "+text(total))
+			detail := "must be greater than or equal to aggregate container requests of " + text(total)
+			at.Child("requests").Key(string(name)).Invalid(text(request), detail)
 		}
 	}
 	for name, total := range resourcehelper.AggregateContainerLimits(pod, resourcehelper.PodResourcesOptions{}) {
@@ -161,7 +162,8 @@ func (s *scope) validatePodResources(spec check.At) {
 	for i := range s.spec.Containers {
 		for name, own := range s.spec.Containers[i].Resources.Limits {
 			if limit, set := shared.Limits[name]; set && own.Cmp(limit) > 0 {
-				at.Child("containers").Index(i).Key(string(name)).Child("limits").Invalid(text(own), "must be less than or equal to pod limits of "+text(limit))
+				detail := "must be less than or equal to pod limits of " + text(limit)
+				at.Child("containers").Index(i).Key(string(name)).Child("limits").Invalid(text(own), detail)
 			}
 		}
 	}

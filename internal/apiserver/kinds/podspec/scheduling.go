@@ -137,7 +137,7 @@ func validateMatchLabelKeys(term check.At, keys []string, selector *metav1.Label
 	if selector == nil {
 		return
 	}
-	// Creating a Pod adds one expression for each key, so only a further mention is the user's.
+	// Creating a Pod adds one expression for each key, so only a second occurrence can be the user's.
 	var mentioned check.Seen[string]
 	for _, expression := range selector.MatchExpressions {
 		_, matched := selector.MatchLabels[expression.Key]
@@ -171,7 +171,8 @@ func validateSpreading(list check.At, constraints []corev1.TopologySpreadConstra
 			at.Child("minDomains").Invalid(*c.MinDomains, "must be greater than zero")
 		}
 		if c.MinDomains != nil && c.WhenUnsatisfiable != corev1.DoNotSchedule {
-			at.Child("minDomains").Invalid(*c.MinDomains, "can only use minDomains if whenUnsatisfiable=DoNotSchedule, not "+string(c.WhenUnsatisfiable))
+			detail := "can only use minDomains if whenUnsatisfiable=DoNotSchedule, not " + string(c.WhenUnsatisfiable)
+			at.Child("minDomains").Invalid(*c.MinDomains, detail)
 		}
 		check.OneOfIfSet(at.Child("nodeAffinityPolicy"), c.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor, corev1.NodeInclusionPolicyIgnore)
 		check.OneOfIfSet(at.Child("nodeTaintsPolicy"), c.NodeTaintsPolicy, corev1.NodeInclusionPolicyHonor, corev1.NodeInclusionPolicyIgnore)
@@ -180,7 +181,7 @@ func validateSpreading(list check.At, constraints []corev1.TopologySpreadConstra
 	}
 }
 
-// CopyNodeChoice gives a spec the node selector and node affinity of another. They then share memory.
+// CopyNodeChoice copies the node selector and node affinity from one spec to another. The two then share memory.
 func CopyNodeChoice(spec, from *corev1.PodSpec) {
 	spec.NodeSelector = from.NodeSelector
 	var affinity corev1.Affinity

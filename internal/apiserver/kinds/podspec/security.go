@@ -41,7 +41,8 @@ func validatePodSecurity(spec check.At, pod *corev1.PodSpec) {
 		validateID(at.Child("supplementalGroups").Index(i), &context.SupplementalGroups[i])
 	}
 	validateSysctls(at.Child("sysctls"), pod)
-	check.OneOfIfSet(at.Child("fsGroupChangePolicy"), context.FSGroupChangePolicy, corev1.FSGroupChangeAlways, corev1.FSGroupChangeOnRootMismatch)
+	check.OneOfIfSet(at.Child("fsGroupChangePolicy"), context.FSGroupChangePolicy,
+		corev1.FSGroupChangeAlways, corev1.FSGroupChangeOnRootMismatch)
 	check.OneOfIfSet(at.Child("supplementalGroupsPolicy"), context.SupplementalGroupsPolicy,
 		corev1.SupplementalGroupsPolicyMerge, corev1.SupplementalGroupsPolicyStrict)
 	check.OneOfIfSet(at.Child("seLinuxChangePolicy"), context.SELinuxChangePolicy,

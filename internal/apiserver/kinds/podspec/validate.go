@@ -10,7 +10,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 )
 
-// scope is what the parts of one spec may refer to.
+// scope holds what the fields of one Pod spec may refer to.
 type scope struct {
 	spec *corev1.PodSpec
 	// pod is nil in a template.
@@ -49,7 +49,7 @@ func forbidTokens(list check.At, volumes []corev1.Volume) {
 	}
 }
 
-// validateImageSpacing checks the image of a Pod's container. Templates are spared this rule.
+// validateImageSpacing rejects whitespace around the image of a Pod's container. Templates are exempt.
 func validateImageSpacing(container check.At, image string) {
 	if strings.TrimSpace(image) != image {
 		container.Child("image").Invalid(image, "must not have leading or trailing whitespace")
@@ -126,12 +126,13 @@ type choice struct {
 	count  int
 }
 
-// takes reports whether the member is the one to validate, and refuses any later one.
+// takes reports whether this is the first member that is set, and so should be validated. It forbids any later one.
 func (c *choice) takes(name string, set bool) bool {
 	if !set {
 		return false
 	}
-	if c.count++; c.count > 1 {
+	c.count++
+	if c.count > 1 {
 		c.at.Child(name).Forbidden(c.excess)
 	}
 	return c.count == 1

@@ -16,7 +16,7 @@ const onlyOneVolumeType = "may not specify more than 1 volume type"
 func (s *scope) validateVolumes(list check.At) {
 	for i := range s.spec.Volumes {
 		at, volume := list.Index(i), &s.spec.Volumes[i]
-		before := at.Faults()
+		before := at.ErrorCount()
 		s.validateVolumeSource(at, volume)
 		if name := at.Child("name"); name.Present(volume.Name) {
 			name.DNSLabel(volume.Name)
@@ -24,11 +24,12 @@ func (s *scope) validateVolumes(list check.At) {
 		if s.volumes[volume.Name] != nil {
 			at.Child("name").Duplicate(volume.Name)
 		}
-		if at.Faults() == before {
+		if at.ErrorCount() == before {
 			s.volumes[volume.Name] = &volume.VolumeSource
 		}
 		if claim := volume.PersistentVolumeClaim; claim != nil && s.createsClaim(claim.ClaimName) {
-			at.Child("persistentVolumeClaim", "claimName").Invalid(claim.ClaimName, "must not reference a PVC that gets created for an ephemeral volume")
+			const detail = "must not reference a PVC that gets created for an ephemeral volume"
+			at.Child("persistentVolumeClaim", "claimName").Invalid(claim.ClaimName, detail)
 		}
 	}
 }
@@ -42,7 +43,7 @@ func (s *scope) createsClaim(name string) bool {
 	return false
 }
 
-// validateVolumeSource tries the types in Kubernetes' order, which decides the one that a fault names.
+// validateVolumeSource tries the volume types in Kubernetes' order, which decides the type that an error names.
 func (s *scope) validateVolumeSource(at check.At, v *corev1.Volume) {
 	source := choice{at: at, excess: onlyOneVolumeType}
 	if source.takes("emptyDir", v.EmptyDir != nil) && v.EmptyDir.SizeLimit != nil && v.EmptyDir.SizeLimit.Sign() < 0 {

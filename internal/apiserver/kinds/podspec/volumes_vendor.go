@@ -18,10 +18,11 @@ var iscsiNamePattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(iqn\.\d{4}-\d\d\.[-.[:alnum:]]+:[^,;*&$|\s]+|eui.[[:alnum:]]{16}|naa.[[:alnum:]]{32})$`)
 })
 
-// ISCSINameTooLong is the fault of an iSCSI volume whose name and portal do not fit an interface's name.
-const ISCSINameTooLong = "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters if iscsi.initiatorName is specified."
+// ISCSINameTooLong is the error detail for an iSCSI volume whose name and portal are too long for an interface name.
+const ISCSINameTooLong = "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters " +
+	"if iscsi.initiatorName is specified."
 
-// IsISCSIName reports whether a target or an initiator can have the name.
+// IsISCSIName reports whether a name is valid for an iSCSI target or initiator.
 func IsISCSIName(name string) bool { return iscsiNamePattern().MatchString(name) }
 
 // ValidateVendorSource checks a volume's source, if it is one of those that CSI drivers have replaced.

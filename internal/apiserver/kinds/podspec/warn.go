@@ -33,7 +33,7 @@ func WarnTemplate(path string, template *corev1.PodTemplateSpec) []string {
 	return warnBelow(path+".", template.Annotations, &template.Spec)
 }
 
-// WarnScript names the annotations that a simulated node will not understand.
+// WarnScript returns warnings about Pod script annotations that a simulated node cannot parse.
 func WarnScript(annotations map[string]string) []string {
 	_, problems := podscript.Parse(annotations)
 	for i, problem := range problems {
@@ -42,7 +42,7 @@ func WarnScript(annotations map[string]string) []string {
 	return problems
 }
 
-// WarnName warns about a name that is put to a use for which it should be a DNS label.
+// WarnName warns if a name is not a DNS label. use says where the name ends up, such as "the Pod's hostname".
 func WarnName(name, use string) []string {
 	if len(name) <= validation.DNS1123LabelMaxLength && !strings.Contains(name, ".") {
 		return nil
@@ -82,7 +82,7 @@ func (w *warner) address(path, ip string) {
 	w.warnings = append(w.warnings, validation.GetWarningsForIP(field.NewPath(w.root+path), ip)...)
 }
 
-// retiredNodeLabels says what became of each label that nodes no longer carry.
+// retiredNodeLabels maps each deprecated node label to its warning.
 var retiredNodeLabels = map[string]string{
 	"beta.kubernetes.io/arch":                  `deprecated since v1.14; use "kubernetes.io/arch" instead`,
 	"beta.kubernetes.io/os":                    `deprecated since v1.14; use "kubernetes.io/os" instead`,
@@ -169,7 +169,8 @@ func (w *warner) annotations(annotations map[string]string, spec *corev1.PodSpec
 			retired(seccompContainerPrefix+c.Name, useSeccompField)
 		}
 		key := AppArmorPrefix + c.Name
-		if value, set := annotations[key]; set && !equality.Semantic.DeepEqual(appArmorProfileOf(value), effectiveAppArmor(spec, &corev1.Container{})) {
+		podProfile := effectiveAppArmor(spec, &corev1.Container{})
+		if value, set := annotations[key]; set && !equality.Semantic.DeepEqual(appArmorProfileOf(value), podProfile) {
 			retired(key, `deprecated since v1.30; use the "appArmorProfile" field instead`)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 )
 
-// repeats yields the index and key of each item whose key an earlier one has.
+// repeats yields the index and key of each item whose key duplicates an earlier one.
 func repeats[T any](items []T, key func(T) string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		var seen check.Seen[string]

@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// These functions serve the other kinds that choose nodes by their labels.
+// These functions are for kinds other than Pods that select nodes by label.
 
-// WarnNodeLabel returns the warning about a field that names a label, if nodes no longer carry that.
+// WarnNodeLabel returns a warning if the field at path names a deprecated node label.
 func WarnNodeLabel(path, key string) []string {
 	if advice, retired := retiredNodeLabels[key]; retired {
 		return []string{path + ": " + advice}

@@ -14,13 +14,14 @@ func (w *warner) volumes(volumes []corev1.Volume) {
 			w.warn("spec.volumes[%d].%s: deprecated in %s", i, name, fate)
 		}
 		if v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil {
-			w.warnings = append(w.warnings, WarnClaim(fmt.Sprintf("%sspec.volumes[%d].ephemeral.volumeClaimTemplate.spec", w.root, i), &v.Ephemeral.VolumeClaimTemplate.Spec)...)
+			path := fmt.Sprintf("%sspec.volumes[%d].ephemeral.volumeClaimTemplate.spec", w.root, i)
+			w.warnings = append(w.warnings, WarnClaim(path, &v.Ephemeral.VolumeClaimTemplate.Spec)...)
 		}
 		w.overlappingFiles(&volumes[i])
 	}
 }
 
-// WarnClaim returns the warnings about the spec of a claim template at a dotted path.
+// WarnClaim returns the warnings about the PVC spec at a dotted path.
 func WarnClaim(path string, spec *corev1.PersistentVolumeClaimSpec) []string {
 	var warnings []string
 	warn := func(side string, list corev1.ResourceList) {
@@ -97,7 +98,8 @@ func (w *warner) overlappingFiles(v *corev1.Volume) {
 	for i, later := range files {
 		for _, earlier := range files[:i] {
 			if contains(earlier.path, later.path) || contains(later.path, earlier.path) {
-				w.warnings = append(w.warnings, fmt.Sprintf("volume %q (%s): overlapping paths: %s with %s", v.Name, describeSource(kind, name), later, earlier))
+				warning := fmt.Sprintf("volume %q (%s): overlapping paths: %s with %s", v.Name, describeSource(kind, name), later, earlier)
+				w.warnings = append(w.warnings, warning)
 			}
 		}
 	}

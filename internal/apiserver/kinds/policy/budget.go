@@ -27,7 +27,9 @@ func Rules() []*rules.Bound {
 			rules.NameColumn[budget](),
 			rules.Text("Min Available", "The Pods that must stay.", func(b budget) string { return shareText(b.Spec.MinAvailable) }),
 			rules.Text("Max Unavailable", "The Pods that may be missing.", func(b budget) string { return shareText(b.Spec.MaxUnavailable) }),
-			rules.Number("Allowed Disruptions", "The Pods that may be evicted now.", func(b budget) int64 { return int64(b.Status.DisruptionsAllowed) }),
+			rules.Number("Allowed Disruptions", "The Pods that may be evicted now.", func(b budget) int64 {
+				return int64(b.Status.DisruptionsAllowed)
+			}),
 			rules.AgeColumn[budget](),
 		},
 	}.Bind()}

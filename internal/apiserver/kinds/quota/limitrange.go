@@ -22,7 +22,7 @@ func limitRangeRules() *rules.Bound {
 				defaultLimit(&r.Spec.Limits[i])
 			}
 		},
-		// Alone among kinds, it needs no name.
+		// LimitRange is the only kind that can be created without a name. It is then named after its UID.
 		PrepareCreate: func(r limitRange, _ time.Time) { r.Name = cmp.Or(r.Name, string(r.UID)) },
 		Validate: check.Object(func(root check.At, r limitRange) {
 			var types check.Seen[corev1.LimitType]

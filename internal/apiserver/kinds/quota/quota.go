@@ -48,7 +48,8 @@ func quotaRules() *rules.Bound {
 func validateAmounts(list check.At, amounts corev1.ResourceList) {
 	for name, amount := range amounts {
 		at := list.Key(string(name))
-		if at.ResourceName(name); !check.HasDomain(name) && !check.IsQuotaResource(name) {
+		at.ResourceName(name)
+		if !check.HasDomain(name) && !check.IsQuotaResource(name) {
 			at.Invalid(name, "must be a standard resource for quota")
 		}
 		at.ResourceAmount(name, amount)
@@ -78,7 +79,8 @@ func hasValues(scope corev1.ResourceQuotaScope) bool {
 func validateRequirement(at check.At, r corev1.ScopedResourceSelectorRequirement) {
 	if resourcesOf(r.ScopeName) != nil && !hasValues(r.ScopeName) && r.Operator != corev1.ScopeSelectorOpExists {
 		at.Child("operator").Invalid(r.Operator, "must be 'Exists' when scope is any of ResourceQuotaScopeTerminating, "+
-			"ResourceQuotaScopeNotTerminating, ResourceQuotaScopeBestEffort, ResourceQuotaScopeNotBestEffort or ResourceQuotaScopeCrossNamespacePodAffinity")
+			"ResourceQuotaScopeNotTerminating, ResourceQuotaScopeBestEffort, ResourceQuotaScopeNotBestEffort "+
+			"or ResourceQuotaScopeCrossNamespacePodAffinity")
 	}
 	switch r.Operator {
 	case corev1.ScopeSelectorOpIn, corev1.ScopeSelectorOpNotIn:

@@ -15,8 +15,8 @@ import (
 
 type object = catalog.Object
 
-// Bound is a kind's rules with their Go type taken out, as the registry runs them. Its functions
-// expect objects of that kind, and include what For describes as common to all kinds.
+// Bound is the untyped form of For, which the registry runs. Its functions expect objects of its kind,
+// and include the steps that For describes as common to all kinds.
 type Bound struct {
 	Kind *catalog.Kind
 
@@ -26,7 +26,7 @@ type Bound struct {
 	// Warn is given a nil old on create.
 	Warn        func(obj, old object) []string
 	Deprecation string
-	// Updates has the main resource under "", and each part under its name.
+	// Updates holds the update rules of the main resource under "", and of each subresource under its name.
 	Updates map[string]Part[object]
 
 	CreateOnUpdate, RequireVersion, ReturnDeleted bool
@@ -171,15 +171,14 @@ func (r For[T]) updates(hasStatus bool) map[string]Part[object] {
 		status.Ignores = append([]string{"spec"}, status.Ignores...)
 		updates["status"] = status
 	}
-	for name, part := range updates {
-		if r.AnyFinalizersOnStatus {
-			break
+	if !r.AnyFinalizersOnStatus {
+		for name, part := range updates {
+			validateMore := part.Validate
+			part.Validate = func(obj, old object) field.ErrorList {
+				return append(r.validateFinalizerNames(obj), validateMore(obj, old)...)
+			}
+			updates[name] = part
 		}
-		validateMore := part.Validate
-		part.Validate = func(obj, old object) field.ErrorList {
-			return append(r.validateFinalizerNames(obj), validateMore(obj, old)...)
-		}
-		updates[name] = part
 	}
 	updates[""] = main
 	return updates

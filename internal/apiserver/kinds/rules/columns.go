@@ -6,14 +6,13 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// Typed returns the column, declared to be of another JSON type than its cells are, as some of
-// Kubernetes' columns are.
+// Typed overrides the JSON type that the column declares. Some of Kubernetes' columns declare a type that their cells do not have.
 func (c Column[T]) Typed(jsonType string) Column[T] {
 	c.definition.Type = jsonType
 	return c
 }
 
-// ColumnsThrough returns the columns of a stored kind, for a view of it.
+// ColumnsThrough adapts the columns of a stored kind to another version of it, by converting each object with toStored.
 func ColumnsThrough[View, Stored catalog.Object](toStored func(View) Stored, columns []Column[Stored]) []Column[View] {
 	through := make([]Column[View], len(columns))
 	for i, column := range columns {

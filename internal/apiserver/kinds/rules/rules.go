@@ -1,5 +1,5 @@
-// Package rules is the form in which a built-in kind states its defaults, validation, subresources
-// and table columns. Rules are pure: they read nothing but the objects that they are given.
+// Package rules defines how a built-in kind declares its defaults, validation, subresources and table columns,
+// much like a REST strategy in Kubernetes. Rules are pure: they read nothing but the objects that they are given.
 package rules
 
 import (
@@ -22,17 +22,17 @@ type For[T catalog.Object] struct {
 	Name apivalidation.ValidateNameFunc
 	// BareFinalizers accepts finalizers that have no domain.
 	BareFinalizers bool
-	// AnyFinalizersOnStatus accepts those through subresources alone.
+	// AnyFinalizersOnStatus accepts finalizers that have no domain, but only in writes to subresources.
 	AnyFinalizersOnStatus bool
-	// AnyPrefixOnUpdate spares an update's generateName the check of Name.
+	// AnyPrefixOnUpdate skips the validation of generateName on update.
 	AnyPrefixOnUpdate bool
-	// LateMetadata names the faults of a new object's metadata only if it has no others.
+	// LateMetadata reports errors in a new object's metadata only if the rest of the object is valid.
 	LateMetadata bool
-	// Ignores lists the top-level fields, beyond the status, that a write to the object cannot come to manage.
+	// Ignores lists the top-level fields, besides status, that a write to the main resource never takes over in managedFields.
 	Ignores []string
-	// Default fills what a request left out. Subresources run it too, and it may run twice.
+	// Default sets the fields that a request left out. It also runs for subresources, and may run twice.
 	Default func(obj T)
-	// Restore fills, in an object read from storage, the defaults that protobuf cannot hold.
+	// Restore runs on an object read from storage, and sets the defaults that protobuf does not preserve.
 	Restore func(obj T)
 
 	PrepareCreate func(obj T, now time.Time)
@@ -46,7 +46,7 @@ type For[T catalog.Object] struct {
 	ValidateUpdate func(obj, old T) field.ErrorList
 	// Warn returns Warning headers for an accepted write. On create, old is nil.
 	Warn func(obj, old T) []string
-	// Deprecation, if set, is a Warning header on every answer.
+	// Deprecation, if set, is sent as a Warning header on every response.
 	Deprecation string
 
 	// Changed is set on kinds that have a generation, and says whether an update raises it.
@@ -56,25 +56,25 @@ type For[T catalog.Object] struct {
 	CreateOnUpdate bool
 	// RequireVersion refuses an update that carries no resourceVersion.
 	RequireVersion bool
-	// ReturnDeleted makes DELETE answer with the object instead of a Status.
+	// ReturnDeleted makes DELETE respond with the object instead of a Status.
 	ReturnDeleted bool
-	// Lifetime, if set, is how long an object lasts after its last write.
+	// Lifetime, if set, is the object's TTL, measured from its last write.
 	Lifetime time.Duration
 
 	// Grace is set on kinds that are deleted gracefully. It returns the period in seconds, given the
 	// one that the request named, if any.
 	Grace func(obj T, requested *int64) int64
-	// BeginDeletion, if set, makes the first DELETE only mark the object, through this function.
+	// BeginDeletion, if set, is called by the first DELETE, which then marks the object as terminating instead of removing it.
 	BeginDeletion func(obj T, now time.Time)
-	// Held reports that something other than metadata.finalizers keeps a terminating object.
+	// Held reports whether something other than metadata.finalizers blocks the removal of a terminating object.
 	Held func(obj T) bool
 
 	// Parts are the subresources that edit a part of the object, by name. "status" needs an entry
 	// only to add to the default, which keeps everything but the status as it was.
 	Parts map[string]Part[T]
-	// Scale is required of kinds to which the catalog gives that subresource.
+	// Scale is required if the catalog gives the kind a scale subresource.
 	Scale *Scale[T]
-	// View is required of kinds that the catalog marks as a view of another.
+	// View is required if the catalog sets the kind's ViewOf.
 	View *View[T]
 
 	// Fields are the field selectors beyond metadata.name and metadata.namespace.
@@ -88,10 +88,10 @@ type For[T catalog.Object] struct {
 type Part[T catalog.Object] struct {
 	// Prepare restores from old whatever this subresource may not change.
 	Prepare func(obj, old T)
-	// Stamp runs after Prepare, and fills in the times that the server keeps.
+	// Stamp runs after Prepare, and sets the timestamps that the server maintains.
 	Stamp    func(obj, old T, now time.Time)
 	Validate func(obj, old T) field.ErrorList
-	// Ignores lists the top-level fields that this subresource cannot come to manage.
+	// Ignores lists the top-level fields that a write to this subresource never takes over in managedFields.
 	Ignores []string
 }
 

@@ -40,15 +40,17 @@ func priorityClassRules() *rules.Bound {
 			rules.Number("Value", "The priority of its Pods.", func(c priorityClass) int64 { return int64(c.Value) }),
 			rules.Flag("Global-Default", "Whether Pods that name no class get this one.", func(c priorityClass) bool { return c.GlobalDefault }),
 			rules.AgeColumn[priorityClass](),
-			rules.Text("PreemptionPolicy", "Whether its Pods displace others.", func(c priorityClass) string { return cell.Optional(c.PreemptionPolicy, "") }),
+			rules.Text("PreemptionPolicy", "Whether its Pods displace others.", func(c priorityClass) string {
+				return cell.Optional(c.PreemptionPolicy, "")
+			}),
 		},
 	}.Bind()
 }
 
 func validatePriorityClass(at check.At, c priorityClass) {
 	if strings.HasPrefix(c.Name, "system-") {
-		if fault := systemClassFault(c); fault != "" {
-			at.Child("metadata", "name").Forbidden("priority class names with 'system-' prefix are reserved for system use only. error: " + fault)
+		if problem := systemClassProblem(c); problem != "" {
+			at.Child("metadata", "name").Forbidden("priority class names with 'system-' prefix are reserved for system use only. error: " + problem)
 		}
 	} else if c.Value > highestUserPriority {
 		at.Child("value").Forbidden(fmt.Sprint("maximum allowed value of a user defined priority is ", highestUserPriority))
@@ -56,7 +58,7 @@ func validatePriorityClass(at check.At, c priorityClass) {
 	check.RequiredOneOf(at.Child("preemptionPolicy"), *c.PreemptionPolicy, corev1.PreemptLowerPriority, corev1.PreemptNever)
 }
 
-func systemClassFault(c priorityClass) string {
+func systemClassProblem(c priorityClass) string {
 	value, known := map[string]int32{"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}[c.Name]
 	switch {
 	case !known:

@@ -16,7 +16,7 @@ func runtimeClassRules() *rules.Bound {
 		BareFinalizers: true, CreateOnUpdate: true, RequireVersion: true,
 		Validate:       check.Object(validateRuntimeClass),
 		ValidateUpdate: check.Change(func(at check.At, c, old runtimeClass) { check.Immutable(at.Child("handler"), c.Handler, old.Handler) }),
-		Warn:           warnOfNodeSelector,
+		Warn:           warnAboutNodeSelector,
 		Columns: []rules.Column[runtimeClass]{
 			rules.NameColumn[runtimeClass](),
 			rules.Text("Handler", "The runtime's name for it.", func(c runtimeClass) string { return c.Handler }),
@@ -42,7 +42,7 @@ func validateRuntimeClass(at check.At, c runtimeClass) {
 	}
 }
 
-func warnOfNodeSelector(c, _ runtimeClass) (warnings []string) {
+func warnAboutNodeSelector(c, _ runtimeClass) (warnings []string) {
 	if c.Scheduling != nil {
 		for key := range c.Scheduling.NodeSelector {
 			warnings = append(warnings, podspec.WarnNodeLabel("scheduling.nodeSelector", key)...)

@@ -20,21 +20,21 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 )
 
-// Ranges says what Services are given. A zero field is the usual range: 10.96.0.0/16, or 30000-32767.
+// Ranges configures the ClusterIP and NodePort ranges. A zero field means the default: 10.96.0.0/16, or 30000-32767.
 type Ranges struct {
 	// Addresses is an IPv4 network of at least 8 addresses.
 	Addresses netip.Prefix
 	NodePorts utilnet.PortRange
 }
 
-// Allocator hands out one cluster's Service addresses and node ports. It is safe for concurrent use.
+// Allocator allocates one cluster's ClusterIPs and NodePorts. It is safe for concurrent use.
 type Allocator struct {
 	mu sync.Mutex
-	// hosts holds addresses as numbers. Its first is kept for the Service default/kubernetes.
+	// hosts holds ClusterIPs as integers. The first is reserved for the Service default/kubernetes.
 	hosts, ports pool
 }
 
-// NewAllocator returns an allocator with nothing handed out.
+// NewAllocator returns an allocator with nothing allocated.
 func NewAllocator(ranges Ranges) *Allocator {
 	network := cmp.Or(ranges.Addresses, netip.MustParsePrefix("10.96.0.0/16")).Masked()
 	ports := cmp.Or(ranges.NodePorts, utilnet.PortRange{Base: 30000, Size: 2768})
@@ -47,16 +47,16 @@ func NewAllocator(ranges Ranges) *Allocator {
 	return a
 }
 
-// Begin fills in the IP families, cluster IP and node ports of a defaulted Service that is about to
-// be prepared and validated. On create, old is nil. Unless Begin fails, with an API error, the caller
-// must end the Reservation, after Observe if the write was stored.
+// Begin fills in the IP families, ClusterIP and NodePorts of a defaulted Service that is about to be prepared and validated.
+// On create, old is nil. Any error is an API error. On success the caller must call End on the Reservation;
+// if the write was stored, it must call Observe first.
 func (a *Allocator) Begin(svc, old *corev1.Service, dryRun bool) (Reservation, error) {
-	if err := settleFamilies(svc, old); err != nil {
+	if err := resolveFamilies(svc, old); err != nil {
 		return Reservation{}, err
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	r := &request{Allocator: a, svc: svc, had: a.holdings(old), dryRun: dryRun}
+	r := &request{Allocator: a, svc: svc, had: a.allocations(old), dryRun: dryRun}
 	err := r.takeAddress(old)
 	if err == nil {
 		err = r.takePorts(old)
@@ -72,15 +72,15 @@ func (a *Allocator) Begin(svc, old *corev1.Service, dryRun bool) (Reservation, e
 func (a *Allocator) Observe(before, after *corev1.Service) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, h := range a.holdings(before) {
+	for _, h := range a.allocations(before) {
 		h.pool.count(h.number, -1)
 	}
-	for _, h := range a.holdings(after) {
+	for _, h := range a.allocations(after) {
 		h.pool.count(h.number, +1)
 	}
 }
 
-func settleFamilies(svc, old service) error {
+func resolveFamilies(svc, old service) error {
 	if old != nil {
 		inheritAllocated(svc, old)
 	}
@@ -98,26 +98,26 @@ func settleFamilies(svc, old service) error {
 	return nil
 }
 
-// A holding is one address or node port.
-type holding struct {
+// An allocation is one ClusterIP or NodePort.
+type allocation struct {
 	pool   *pool
 	number int64
 }
 
-func (a *Allocator) holdings(svc service) []holding {
+func (a *Allocator) allocations(svc service) []allocation {
 	if svc == nil || isExternalName(svc) {
 		return nil
 	}
-	all := []holding{{&a.hosts, hostOf(svc.Spec.ClusterIP)}}
+	all := []allocation{{&a.hosts, hostOf(svc.Spec.ClusterIP)}}
 	if hasNodePorts(svc) {
 		for _, port := range svc.Spec.Ports {
-			all = append(all, holding{&a.ports, int64(port.NodePort)})
+			all = append(all, allocation{&a.ports, int64(port.NodePort)})
 		}
 	}
 	if hasHealthCheck(svc) {
-		all = append(all, holding{&a.ports, int64(svc.Spec.HealthCheckNodePort)})
+		all = append(all, allocation{&a.ports, int64(svc.Spec.HealthCheckNodePort)})
 	}
-	return slices.DeleteFunc(all, func(h holding) bool { return h.number == 0 })
+	return slices.DeleteFunc(all, func(h allocation) bool { return h.number == 0 })
 }
 
 // hostOf returns an IPv4 address as a number, and anything else as 0.
@@ -133,30 +133,31 @@ func addressOf(host int64) string {
 	return netip.AddrFrom4([4]byte(binary.BigEndian.AppendUint32(nil, uint32(host)))).String()
 }
 
-// request is one write's dealings with the allocator, whose lock it runs under.
+// request tracks the allocations of one write. Its methods run with the allocator's lock held.
 type request struct {
 	*Allocator
 	svc        service
-	had, taken []holding
+	had, taken []allocation
 	dryRun     bool
 }
 
-// take takes the number wanted, or any if that is 0.
+// take allocates the wanted number, or any free number if wanted is 0.
 func (r *request) take(from *pool, wanted int64) (number int64, err error) {
-	if number = wanted; wanted == 0 {
+	number = wanted
+	if wanted == 0 {
 		number, err = from.takeAny()
 	} else {
 		err = from.take(wanted)
 	}
 	// Kubernetes checks a node port's range only as it stores the port, which a dry run never does.
 	if r.dryRun && errors.Is(err, errOutOfRange) {
-		if slices.Contains(r.taken, holding{from, number}) {
+		if slices.Contains(r.taken, allocation{from, number}) {
 			return number, errTaken
 		}
 		err = nil
 	}
 	if err == nil {
-		r.taken = append(r.taken, holding{from, number})
+		r.taken = append(r.taken, allocation{from, number})
 	}
 	return number, err
 }
@@ -183,7 +184,7 @@ func (r *request) takeAddress(old service) error {
 		spec.ClusterIP = addressOf(host)
 	case wanted < r.hosts.first || wanted > r.hosts.last:
 		return refuse("the provided network does not match the current range")
-	case r.dryRun: // Kubernetes finds that an address is taken only as it stores it.
+	case r.dryRun: // Kubernetes detects a taken address only when it stores it, which a dry run never does.
 	default:
 		if _, err := r.take(&r.hosts, wanted); err != nil {
 			return refuse("provided IP is already allocated")
@@ -214,8 +215,8 @@ func (r *request) takePorts(old service) error {
 	return nil
 }
 
-// takeNodePort lets a new Service's ports share a node port only if they have the same number, and
-// then does so unasked. An update may share any.
+// takeNodePort allocates the NodePort of the i-th port. On create, only ports with the same port number may share a NodePort,
+// and they do so by default. On update, any ports may share one.
 func (r *request) takeNodePort(i int, creating bool) error {
 	ports := r.svc.Spec.Ports
 	port := &ports[i]
@@ -230,7 +231,7 @@ func (r *request) takeNodePort(i int, creating bool) error {
 		if twin >= 0 && twin < i && port.NodePort == ports[twin].NodePort {
 			return nil
 		}
-	} else if h := (holding{&r.ports, int64(port.NodePort)}); slices.Contains(r.had, h) || slices.Contains(r.taken, h) {
+	} else if h := (allocation{&r.ports, int64(port.NodePort)}); slices.Contains(r.had, h) || slices.Contains(r.taken, h) {
 		return nil
 	}
 	number, err := r.take(&r.ports, int64(port.NodePort))
@@ -244,7 +245,7 @@ func (r *request) takeNodePort(i int, creating bool) error {
 	return nil
 }
 
-// explain words a refusal of a node port.
+// explain returns Kubernetes' message for a NodePort that could not be allocated.
 func (r *request) explain(err error) string {
 	switch {
 	case errors.Is(err, errOutOfRange):

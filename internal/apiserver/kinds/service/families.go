@@ -11,7 +11,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 )
 
-// inheritAllocated fills in what the server chose earlier and an update leaves out.
+// inheritAllocated copies from the old Service the allocated values that an update leaves out.
 func inheritAllocated(svc, old service) {
 	spec, was := &svc.Spec, &old.Spec
 	if !isExternalName(svc) && !isExternalName(old) {
@@ -20,7 +20,7 @@ func inheritAllocated(svc, old service) {
 	if len(spec.ClusterIPs) == 0 && (spec.ClusterIP == was.ClusterIP || !isExternalName(svc)) {
 		spec.ClusterIPs = slices.Clone(was.ClusterIPs)
 	}
-	// Clients that know only the singular field change it alone.
+	// Older clients change clusterIP without changing clusterIPs.
 	if spec.ClusterIP != was.ClusterIP && slices.Equal(spec.ClusterIPs, was.ClusterIPs) {
 		spec.ClusterIPs = nil
 	}
@@ -32,7 +32,7 @@ func inheritAllocated(svc, old service) {
 	}
 }
 
-// inheritNodePorts matches ports by name, and leaves out any number that the update has moved.
+// inheritNodePorts matches ports by name. It skips any NodePort that the update has given to another port.
 func inheritNodePorts(ports, old []corev1.ServicePort) {
 	named, byName := map[int32]bool{}, map[string]int32{}
 	for _, port := range ports {
@@ -48,8 +48,8 @@ func inheritNodePorts(ports, old []corev1.ServicePort) {
 	}
 }
 
-// needsNoAddress reports whether the cluster has no part in addressing the Service or its
-// endpoints. Only such a Service may name IPv6, which the cluster lacks.
+// needsNoAddress reports whether the Service is headless and has no selector. Only such a Service
+// may ask for IPv6, which the cluster does not have.
 func needsNoAddress(svc service) bool {
 	return svc.Spec.ClusterIP == corev1.ClusterIPNone && len(svc.Spec.Selector) == 0
 }
@@ -88,10 +88,11 @@ func defaultFamilies(svc service) {
 	}
 }
 
-// validateFamilies checks what a Service asks for against the cluster's one family. Each stage
-// relies on those before it.
+// validateFamilies checks a Service's IP families against the cluster, which is IPv4 only. Each stage
+// assumes that the earlier ones passed.
 func validateFamilies(at check.At, svc, old service) {
-	if validateClusterIPs(at, svc); at.Faults() > 0 {
+	validateClusterIPs(at, svc)
+	if at.ErrorCount() > 0 {
 		return
 	}
 	spec, policy := &svc.Spec, at.Child("ipFamilyPolicy")
@@ -111,7 +112,7 @@ func validateFamilies(at check.At, svc, old service) {
 			at.Child("clusterIPs").Index(i).Invalid(spec.ClusterIPs, "IPv6 is not configured on this cluster")
 		}
 	}
-	if at.Faults() > 0 || needsNoAddress(svc) {
+	if at.ErrorCount() > 0 || needsNoAddress(svc) {
 		return
 	}
 	if *spec.IPFamilyPolicy == corev1.IPFamilyPolicyRequireDualStack {
@@ -143,7 +144,10 @@ func validateClusterIPs(at check.At, svc service) {
 	for i, ip := range spec.ClusterIPs {
 		if i > 0 || ip != corev1.ClusterIPNone {
 			wellFormed = list.Index(i).LegacyIP(ip) && wellFormed
-		} else if wellFormed = false; len(spec.ClusterIPs) > 1 {
+			continue
+		}
+		wellFormed = false
+		if len(spec.ClusterIPs) > 1 {
 			list.Invalid(spec.ClusterIPs, "'None' must be the first and only value")
 		}
 	}

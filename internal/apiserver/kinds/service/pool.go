@@ -11,17 +11,17 @@ var (
 	errFull       = errors.New("range is full")
 )
 
-// pool hands out the numbers from first to last. It picks those below dynamic only when the rest
-// are gone, since users choose their fixed numbers there.
+// pool allocates the numbers from first to last. The numbers below dynamic are the static band, from which users
+// pick fixed values, so the pool uses them only when the rest are taken.
 type pool struct {
 	first, dynamic, last int64
-	// stored counts the stored Services that have each number, of which a dump may bring several.
+	// stored counts the stored Services that use each number. A dump may have several with the same one.
 	stored map[int64]int
-	// pending has the numbers of writes under way.
+	// pending holds the numbers that in-flight writes have reserved.
 	pending map[int64]bool
 }
 
-// newPool keeps for fixed choices, as Kubernetes does, one number in every step, up to a limit.
+// newPool sizes the static band as Kubernetes does: the size of the range divided by step, but between 16 and limit.
 func newPool(first, last, step, limit int64) pool {
 	const least = 16
 	p := pool{first: first, dynamic: first, last: last, stored: map[int64]int{}, pending: map[int64]bool{}}
@@ -42,7 +42,7 @@ func (p *pool) take(number int64) error {
 	return nil
 }
 
-// takeAny starts at a random number, as Kubernetes does, so that no test comes to expect one.
+// takeAny starts at a random number, as Kubernetes does, so that no test comes to depend on a particular one.
 func (p *pool) takeAny() (int64, error) {
 	for _, band := range [][2]int64{{p.dynamic, p.last}, {p.first, p.dynamic - 1}} {
 		size := band[1] - band[0] + 1
@@ -60,7 +60,8 @@ func (p *pool) takeAny() (int64, error) {
 }
 
 func (p *pool) count(number int64, delta int) {
-	if p.stored[number] += delta; p.stored[number] == 0 {
+	p.stored[number] += delta
+	if p.stored[number] == 0 {
 		delete(p.stored, number)
 	}
 }

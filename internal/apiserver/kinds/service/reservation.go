@@ -2,27 +2,27 @@ package service
 
 import "slices"
 
-// A Reservation keeps the numbers that one write has newly taken from this allocator's other writes.
-// Its zero value has none.
+// A Reservation holds the ClusterIPs and NodePorts that one in-flight write has allocated, so that no other write
+// through this allocator gets them. Its zero value is empty.
 type Reservation struct {
 	allocator *Allocator
-	taken     []holding
+	taken     []allocation
 }
 
 // Empty reports whether the write took nothing new.
 func (r Reservation) Empty() bool { return len(r.taken) == 0 }
 
-// Lost reports whether a stored Service has come to have one of the numbers, from another replica's allocator.
+// Lost reports whether another replica has meanwhile stored a Service with one of the reserved numbers.
 func (r Reservation) Lost() bool {
 	if r.Empty() {
 		return false
 	}
 	r.allocator.mu.Lock()
 	defer r.allocator.mu.Unlock()
-	return slices.ContainsFunc(r.taken, func(h holding) bool { return h.pool.stored[h.number] > 0 })
+	return slices.ContainsFunc(r.taken, func(h allocation) bool { return h.pool.stored[h.number] > 0 })
 }
 
-// End gives the numbers up. Call it once.
+// End releases the reservation. Call it once.
 func (r Reservation) End() {
 	if !r.Empty() {
 		r.allocator.mu.Lock()
@@ -31,8 +31,8 @@ func (r Reservation) End() {
 	}
 }
 
-func free(holdings []holding) {
-	for _, h := range holdings {
+func free(allocations []allocation) {
+	for _, h := range allocations {
 		delete(h.pool.pending, h.number)
 	}
 }

@@ -38,10 +38,10 @@ func Rules() []*rules.Bound {
 	}.Bind()}
 }
 
-func isBalanced(svc service) bool     { return svc.Spec.Type == corev1.ServiceTypeLoadBalancer }
+func isLoadBalancer(svc service) bool { return svc.Spec.Type == corev1.ServiceTypeLoadBalancer }
 func isExternalName(svc service) bool { return svc.Spec.Type == corev1.ServiceTypeExternalName }
 func hasNodePorts(svc service) bool {
-	return svc.Spec.Type == corev1.ServiceTypeNodePort || isBalanced(svc)
+	return svc.Spec.Type == corev1.ServiceTypeNodePort || isLoadBalancer(svc)
 }
 
 func isHeadless(svc service) bool {
@@ -50,11 +50,11 @@ func isHeadless(svc service) bool {
 
 // getsNodePorts reports whether ports that name no node port are given one.
 func getsNodePorts(svc service) bool {
-	return hasNodePorts(svc) && (!isBalanced(svc) || ptr.Deref(svc.Spec.AllocateLoadBalancerNodePorts, true))
+	return hasNodePorts(svc) && (!isLoadBalancer(svc) || ptr.Deref(svc.Spec.AllocateLoadBalancerNodePorts, true))
 }
 
 func hasHealthCheck(svc service) bool {
-	return isBalanced(svc) && svc.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
+	return isLoadBalancer(svc) && svc.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
 }
 
 func isExposed(svc service) bool {
@@ -82,7 +82,7 @@ func setDefaults(svc service) {
 	if spec.InternalTrafficPolicy == nil && !isExternalName(svc) {
 		spec.InternalTrafficPolicy = new(corev1.ServiceInternalTrafficPolicyCluster)
 	}
-	if !isBalanced(svc) {
+	if !isLoadBalancer(svc) {
 		return
 	}
 	spec.AllocateLoadBalancerNodePorts = cmp.Or(spec.AllocateLoadBalancerNodePorts, new(true))
@@ -108,18 +108,18 @@ func defaultAffinity(spec *corev1.ServiceSpec) {
 }
 
 func dropIneffective(svc service) {
-	// A bad value stays, to be refused.
+	// An invalid value is kept, so that validation rejects it.
 	policy := ptr.Deref(svc.Spec.InternalTrafficPolicy, "")
 	if isExternalName(svc) && (policy == corev1.ServiceInternalTrafficPolicyCluster || policy == corev1.ServiceInternalTrafficPolicyLocal) {
 		svc.Spec.InternalTrafficPolicy = nil
 	}
-	if !isBalanced(svc) {
+	if !isLoadBalancer(svc) {
 		svc.Status.LoadBalancer = corev1.LoadBalancerStatus{}
 	}
 }
 
-// prepareUpdate clears what only the old type needed, unless the update changes it as well. A
-// patch of the type alone is then valid.
+// prepareUpdate clears the fields that only the old Service type needed, unless the update changes them too.
+// This makes a patch of only spec.type valid.
 func prepareUpdate(svc, old service) {
 	dropIneffective(svc)
 	spec, was := &svc.Spec, &old.Spec
@@ -142,7 +142,7 @@ func prepareUpdate(svc, old service) {
 	if lost(hasHealthCheck) && spec.HealthCheckNodePort == was.HealthCheckNodePort {
 		spec.HealthCheckNodePort = 0
 	}
-	if lost(isBalanced) {
+	if lost(isLoadBalancer) {
 		clearIfKept(&spec.AllocateLoadBalancerNodePorts, was.AllocateLoadBalancerNodePorts)
 		clearIfKept(&spec.LoadBalancerClass, was.LoadBalancerClass)
 	}

@@ -17,9 +17,13 @@ func columns() []rules.Column[service] {
 		rules.Text("Type", "How the Service is exposed.", func(svc service) string { return string(svc.Spec.Type) }),
 		rules.Text("Cluster-IP", "The address inside the cluster.", func(svc service) string { return cmp.Or(svc.Spec.ClusterIP, cell.None) }),
 		rules.Text("External-IP", "The addresses outside the cluster.", externalAddresses),
-		rules.Text("Port(s)", "The ports and their node ports.", func(svc service) string { return cell.List(cell.Each(svc.Spec.Ports, portText), cell.None) }),
+		rules.Text("Port(s)", "The ports and their node ports.", func(svc service) string {
+			return cell.List(cell.Each(svc.Spec.Ports, portText), cell.None)
+		}),
 		rules.AgeColumn[service](),
-		rules.Text("Selector", "The labels of the Pods served.", func(svc service) string { return labels.FormatLabels(svc.Spec.Selector) }).Wide(),
+		rules.Text("Selector", "The labels of the Pods served.", func(svc service) string {
+			return labels.FormatLabels(svc.Spec.Selector)
+		}).Wide(),
 	}
 }
 
@@ -27,7 +31,7 @@ func externalAddresses(svc service) string {
 	switch {
 	case isExternalName(svc):
 		return svc.Spec.ExternalName
-	case isBalanced(svc):
+	case isLoadBalancer(svc):
 		balancers := cell.Set(cell.Each(svc.Status.LoadBalancer.Ingress, func(ingress corev1.LoadBalancerIngress) string {
 			return cmp.Or(ingress.IP, ingress.Hostname)
 		}))

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	maxAffinitySeconds = 86400
-	onlyBalanced       = "may only be used when `type` is 'LoadBalancer'"
+	maxAffinitySeconds  = 86400
+	onlyForLoadBalancer = "may only be used when `type` is 'LoadBalancer'"
 )
 
 func validate(root check.At, svc service) {
@@ -112,21 +112,21 @@ func validatePorts(list check.At, svc service) {
 
 func validateBalancing(root check.At, svc service) {
 	at, spec := root.Child("spec"), &svc.Spec
-	onlyIfBalanced := func(at check.At) {
-		if !isBalanced(svc) {
-			at.Forbidden(onlyBalanced)
+	requireLoadBalancer := func(at check.At) {
+		if !isLoadBalancer(svc) {
+			at.Forbidden(onlyForLoadBalancer)
 		}
 	}
 	const rangesKey = corev1.AnnotationLoadBalancerSourceRangesKey
 	if len(spec.LoadBalancerSourceRanges) > 0 {
 		ranges := at.Child("LoadBalancerSourceRanges")
-		onlyIfBalanced(ranges)
+		requireLoadBalancer(ranges)
 		for i, cidr := range spec.LoadBalancerSourceRanges {
 			ranges.Index(i).LegacyCIDR(strings.TrimSpace(cidr))
 		}
 	} else if list, ok := svc.Annotations[rangesKey]; ok {
 		ranges := root.Child("metadata", "annotations").Key(rangesKey)
-		onlyIfBalanced(ranges)
+		requireLoadBalancer(ranges)
 		if strings.TrimSpace(list) != "" {
 			for cidr := range strings.SplitSeq(list, ",") {
 				ranges.LegacyCIDR(strings.TrimSpace(cidr))
@@ -134,10 +134,11 @@ func validateBalancing(root check.At, svc service) {
 		}
 	}
 	if spec.AllocateLoadBalancerNodePorts != nil {
-		onlyIfBalanced(at.Child("allocateLoadBalancerNodePorts"))
+		requireLoadBalancer(at.Child("allocateLoadBalancerNodePorts"))
 	}
 	if class := spec.LoadBalancerClass; class != nil {
-		if onlyIfBalanced(at.Child("loadBalancerClass")); isBalanced(svc) {
+		requireLoadBalancer(at.Child("loadBalancerClass"))
+		if isLoadBalancer(svc) {
 			at.Child("loadBalancerClass").QualifiedName(*class)
 		}
 	}
@@ -146,7 +147,8 @@ func validateBalancing(root check.At, svc service) {
 func validateTraffic(at check.At, svc service) {
 	spec := &svc.Spec
 	if policy := spec.ExternalTrafficPolicy; isExposed(svc) {
-		check.RequiredOneOf(at.Child("externalTrafficPolicy"), policy, corev1.ServiceExternalTrafficPolicyCluster, corev1.ServiceExternalTrafficPolicyLocal)
+		check.RequiredOneOf(at.Child("externalTrafficPolicy"), policy,
+			corev1.ServiceExternalTrafficPolicyCluster, corev1.ServiceExternalTrafficPolicyLocal)
 	} else if policy != "" {
 		at.Child("externalTrafficPolicy").Invalid(policy, "may only be set for externally-accessible services")
 	}
@@ -156,7 +158,8 @@ func validateTraffic(at check.At, svc service) {
 	} else if spec.HealthCheckNodePort != 0 {
 		at.Child("healthCheckNodePort").Port(spec.HealthCheckNodePort)
 	}
-	check.OneOfIfSet(at.Child("internalTrafficPolicy"), spec.InternalTrafficPolicy, corev1.ServiceInternalTrafficPolicyCluster, corev1.ServiceInternalTrafficPolicyLocal)
+	check.OneOfIfSet(at.Child("internalTrafficPolicy"), spec.InternalTrafficPolicy,
+		corev1.ServiceInternalTrafficPolicyCluster, corev1.ServiceInternalTrafficPolicyLocal)
 	check.OneOfIfSet(at.Child("trafficDistribution"), spec.TrafficDistribution, "PreferClose",
 		corev1.ServiceTrafficDistributionPreferSameZone, corev1.ServiceTrafficDistributionPreferSameNode)
 }
@@ -168,11 +171,12 @@ func validateUpdate(root check.At, svc, old service) {
 		if len(spec.ClusterIPs) > 0 && len(was.ClusterIPs) > 0 && spec.ClusterIPs[0] != was.ClusterIPs[0] {
 			at.Child("clusterIPs").Index(0).Invalid(spec.ClusterIPs, setOnce)
 		}
-		if !isHeadless(svc) && !isHeadless(old) && len(spec.IPFamilies) > 0 && len(was.IPFamilies) > 0 && spec.IPFamilies[0] != was.IPFamilies[0] {
+		familyChanged := len(spec.IPFamilies) > 0 && len(was.IPFamilies) > 0 && spec.IPFamilies[0] != was.IPFamilies[0]
+		if !isHeadless(svc) && !isHeadless(old) && familyChanged {
 			at.Child("ipFamilies").Index(0).Invalid(spec.IPFamilies, setOnce)
 		}
 	}
-	if isBalanced(svc) && isBalanced(old) && !ptr.Equal(spec.LoadBalancerClass, was.LoadBalancerClass) {
+	if isLoadBalancer(svc) && isLoadBalancer(old) && !ptr.Equal(spec.LoadBalancerClass, was.LoadBalancerClass) {
 		at.Child("loadBalancerClass").Invalid(spec.LoadBalancerClass, setOnce)
 	}
 	if hasHealthCheck(svc) && hasHealthCheck(old) && spec.HealthCheckNodePort != was.HealthCheckNodePort {
@@ -182,7 +186,7 @@ func validateUpdate(root check.At, svc, old service) {
 
 func validateStatus(root check.At, svc, _ service) {
 	list := root.Child("status", "loadBalancer", "ingress")
-	if len(svc.Status.LoadBalancer.Ingress) > 0 && !isBalanced(svc) {
+	if len(svc.Status.LoadBalancer.Ingress) > 0 && !isLoadBalancer(svc) {
 		list.Forbidden("may only be used when `spec.type` is 'LoadBalancer'")
 		return
 	}

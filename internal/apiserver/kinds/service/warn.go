@@ -17,7 +17,8 @@ func warn(svc, _ service) []string {
 	}
 	spec, path := &svc.Spec, field.NewPath("spec")
 	_, hinted := svc.Annotations[corev1.DeprecatedAnnotationTopologyAwareHints]
-	add(hinted, "annotation "+corev1.DeprecatedAnnotationTopologyAwareHints+" is deprecated, please use "+corev1.AnnotationTopologyMode+" instead")
+	add(hinted, "annotation "+corev1.DeprecatedAnnotationTopologyAwareHints+" is deprecated, "+
+		"please use "+corev1.AnnotationTopologyMode+" instead")
 	if isHeadless(svc) {
 		add(spec.LoadBalancerIP != "", "spec.loadBalancerIP is ignored for headless services")
 		add(len(spec.ExternalIPs) > 0, "spec.externalIPs is ignored for headless services")

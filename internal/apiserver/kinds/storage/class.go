@@ -42,7 +42,7 @@ func classRules() *rules.Bound {
 			c.VolumeBindingMode = cmp.Or(c.VolumeBindingMode, new(storagev1.VolumeBindingImmediate))
 		},
 		Validate: check.Object(validateClass),
-		Warn:     warnOfTopologies,
+		Warn:     warnAboutTopologies,
 		ValidateUpdate: check.Change(func(at check.At, c, old class) {
 			forbidChange(at, "parameters", maps.Equal(c.Parameters, old.Parameters))
 			forbidChange(at, "provisioner", c.Provisioner == old.Provisioner)
@@ -55,7 +55,9 @@ func classRules() *rules.Bound {
 			rules.Text("Provisioner", "What makes its volumes.", func(c class) string { return c.Provisioner }),
 			rules.Text("ReclaimPolicy", "What follows a claim's deletion.", func(c class) string { return cell.Optional(c.ReclaimPolicy, "") }),
 			rules.Text("VolumeBindingMode", "When a claim is bound.", func(c class) string { return cell.Optional(c.VolumeBindingMode, "") }),
-			rules.Flag("AllowVolumeExpansion", "Whether its volumes can grow.", func(c class) bool { return ptr.Deref(c.AllowVolumeExpansion, false) }).Typed("string"),
+			rules.Flag("AllowVolumeExpansion", "Whether its volumes can grow.", func(c class) bool {
+				return ptr.Deref(c.AllowVolumeExpansion, false)
+			}).Typed("string"),
 			rules.AgeColumn[class](),
 		},
 	}.Bind()
@@ -74,7 +76,8 @@ func validateClass(at check.At, c class) {
 	if *c.ReclaimPolicy != "" {
 		check.OneOf(at.Child("reclaimPolicy"), *c.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete, corev1.PersistentVolumeReclaimRetain)
 	}
-	check.OneOf(at.Child("volumeBindingMode"), *c.VolumeBindingMode, storagev1.VolumeBindingImmediate, storagev1.VolumeBindingWaitForFirstConsumer)
+	check.OneOf(at.Child("volumeBindingMode"), *c.VolumeBindingMode,
+		storagev1.VolumeBindingImmediate, storagev1.VolumeBindingWaitForFirstConsumer)
 	var terms check.Seen[string]
 	for i, term := range c.AllowedTopologies {
 		at := at.Child("allowedTopologies").Index(i).Child("matchLabelExpressions")
@@ -85,7 +88,7 @@ func validateClass(at check.At, c class) {
 	}
 }
 
-func warnOfTopologies(c, _ class) (warnings []string) {
+func warnAboutTopologies(c, _ class) (warnings []string) {
 	for i, term := range c.AllowedTopologies {
 		for j, requirement := range term.MatchLabelExpressions {
 			path := fmt.Sprintf("allowedTopologies[%d].matchLabelExpressions[%d].key", i, j)
@@ -95,7 +98,7 @@ func warnOfTopologies(c, _ class) (warnings []string) {
 	return warnings
 }
 
-// validateTopology checks one term, and returns a text that equivalent terms share.
+// validateTopology checks one term, and returns a key that is equal for equivalent terms.
 func validateTopology(list check.At, requirements []corev1.TopologySelectorLabelRequirement) string {
 	byKey := map[string][]string{}
 	for i, requirement := range requirements {
@@ -121,7 +124,8 @@ func attributesRules() *rules.Bound {
 		Validate: check.Object(func(at check.At, a attributes) {
 			validateProvisioner(at.Child("driverName"), a.DriverName)
 			at = at.Child("parameters")
-			if validateParameters(at, a.Parameters); len(a.Parameters) == 0 {
+			validateParameters(at, a.Parameters)
+			if len(a.Parameters) == 0 {
 				at.Required("must contain at least one key/value pair")
 			}
 		}),

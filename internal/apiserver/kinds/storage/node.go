@@ -31,7 +31,8 @@ func nodeRules() *rules.Bound {
 		ValidateUpdate: check.Change(func(at check.At, n, old node) {
 			for _, was := range old.Spec.Drivers {
 				for _, d := range n.Spec.Drivers {
-					if d.Allocatable = was.Allocatable; d.Name == was.Name {
+					d.Allocatable = was.Allocatable // This field is mutable.
+					if d.Name == was.Name {
 						check.Immutable(at.Child("spec", "drivers"), d, was)
 					}
 				}
@@ -52,7 +53,8 @@ func validateNode(root check.At, n node) {
 		at := root.Child("spec", "drivers").Index(i)
 		at.Child("name").CSIDriverName(d.Name)
 		names.Unique(at.Child("name"), d.Name)
-		if at.Child("nodeID").Present(d.NodeID); len(d.NodeID) > maxNodeIDLength {
+		at.Child("nodeID").Present(d.NodeID)
+		if len(d.NodeID) > maxNodeIDLength {
 			at.Child("nodeID").Invalid(d.NodeID, fmt.Sprintf("must be %d characters or less", maxNodeIDLength))
 		}
 		if d.Allocatable != nil {
@@ -99,12 +101,11 @@ func attachmentRules() *rules.Bound {
 			}
 		}),
 		RequireVersion: true, ReturnDeleted: true,
-		Parts: map[string]rules.Part[attachment]{"status": {Prepare: rules.KeepMetadata[attachment], Ignores: []string{"metadata"}, Validate: check.Change(func(at check.At, a, _ attachment) {
-			at = at.Child("status")
-			validateSize(at.Child("attachmentMetadata"), a.Status.AttachmentMetadata)
-			validateError(at.Child("attachError"), a.Status.AttachError)
-			validateError(at.Child("detachError"), a.Status.DetachError)
-		})}},
+		Parts: map[string]rules.Part[attachment]{"status": {
+			Prepare:  rules.KeepMetadata[attachment],
+			Ignores:  []string{"metadata"},
+			Validate: check.Change(validateAttachmentStatus),
+		}},
 		Columns: []rules.Column[attachment]{
 			rules.NameColumn[attachment](),
 			rules.Text("Attacher", "The driver that attaches.", func(a attachment) string { return a.Spec.Attacher }),
@@ -133,6 +134,13 @@ func validateAttachment(at check.At, a attachment) {
 	if name := a.Spec.Source.PersistentVolumeName; name != nil {
 		at.Child("source", "persistentVolumeName").DNSSubdomain(*name)
 	}
+}
+
+func validateAttachmentStatus(at check.At, a, _ attachment) {
+	at = at.Child("status")
+	validateSize(at.Child("attachmentMetadata"), a.Status.AttachmentMetadata)
+	validateError(at.Child("attachError"), a.Status.AttachError)
+	validateError(at.Child("detachError"), a.Status.DetachError)
 }
 
 func validateError(at check.At, err *storagev1.VolumeError) {

@@ -1,4 +1,4 @@
-// Package volume holds the rules of PersistentVolumes and their claims.
+// Package volume holds the rules of PersistentVolumes and PersistentVolumeClaims.
 package volume
 
 import (
@@ -36,16 +36,15 @@ func claimRules() *rules.Bound {
 		PrepareUpdate:  func(c, old claim) { alignSources(&c.Spec, &old.Spec) },
 		Validate:       check.Object(func(at check.At, c claim) { claimspec.Validate(at.Child("spec"), &c.Spec) }),
 		ValidateUpdate: check.Change(validateClaimUpdate),
-		Warn:           warnOfClaim,
+		Warn:           warnAboutClaim,
 		ReturnDeleted:  true,
 		Parts:          map[string]rules.Part[claim]{"status": {Validate: check.Change(validateClaimStatus)}},
 		Columns:        claimColumns(),
 	}.Bind()
 }
 
-// alignSources makes dataSource and dataSourceRef say the same, having dropped a reference across
-// namespaces, and a dataSource of a kind that only dataSourceRef may name. It drops neither from a field
-// that the old spec used.
+// alignSources keeps dataSource and dataSourceRef in sync. It drops a cross-namespace dataSourceRef, and a dataSource
+// whose kind only dataSourceRef supports, unless the old spec already used that field.
 func alignSources(spec, old *corev1.PersistentVolumeClaimSpec) {
 	if old.DataSourceRef == nil && spec.DataSourceRef != nil && ptr.Deref(spec.DataSourceRef.Namespace, "") != "" {
 		spec.DataSourceRef = nil
@@ -98,7 +97,8 @@ func validateClaimUpdate(at check.At, c, old claim) {
 	check.Immutable(at.Child("volumeMode"), c.Spec.VolumeMode, old.Spec.VolumeMode)
 	if old.Status.CurrentVolumeAttributesClassName != nil && ptr.Deref(old.Spec.VolumeAttributesClassName, "") != "" &&
 		ptr.Deref(c.Spec.VolumeAttributesClassName, "") == "" {
-		at.Child("spec", "volumeAttributesClassName").Forbidden("update to nil is forbidden when status.currentVolumeAttributesClassName is not nil")
+		const detail = "update to nil is forbidden when status.currentVolumeAttributesClassName is not nil"
+		at.Child("spec", "volumeAttributesClassName").Forbidden(detail)
 	}
 }
 
@@ -125,13 +125,14 @@ func validateAllocatedName(at check.At, name corev1.ResourceName) bool {
 	return at.QualifiedName(string(name)) && (!resourcenames.IsNative(name) || check.OneOf(at, name, corev1.ResourceStorage))
 }
 
-func warnOfClaim(c, _ claim) []string {
-	return append(warnOfClassAnnotation(c.Annotations), podspec.WarnClaim("spec", &c.Spec)...)
+func warnAboutClaim(c, _ claim) []string {
+	return append(warnAboutClassAnnotation(c.Annotations), podspec.WarnClaim("spec", &c.Spec)...)
 }
 
-func warnOfClassAnnotation(annotations map[string]string) []string {
+func warnAboutClassAnnotation(annotations map[string]string) []string {
 	if _, ok := annotations[corev1.BetaStorageClassAnnotation]; !ok {
 		return nil
 	}
-	return []string{"metadata.annotations[" + corev1.BetaStorageClassAnnotation + `]: deprecated since v1.8; use "storageClassName" attribute instead`}
+	const advice = `deprecated since v1.8; use "storageClassName" attribute instead`
+	return []string{"metadata.annotations[" + corev1.BetaStorageClassAnnotation + "]: " + advice}
 }

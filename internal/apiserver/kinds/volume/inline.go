@@ -7,13 +7,13 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/claimspec"
 )
 
-// DefaultInline fills in the spec by which a VolumeAttachment describes a volume that only a Pod has.
+// DefaultInline sets the defaults of a VolumeAttachment's inlineVolumeSpec.
 func DefaultInline(spec *corev1.PersistentVolumeSpec) {
 	claimspec.RoundUp(spec.Capacity)
 	defaultSource(&spec.PersistentVolumeSource)
 }
 
-// ValidateInline checks such a spec, which names a CSI driver and has nothing by which a claim could bind it.
+// ValidateInline checks an inlineVolumeSpec. It must name a CSI driver, and have none of the fields that bind a PV to a PVC.
 func ValidateInline(at check.At, spec *corev1.PersistentVolumeSpec) {
 	const where = " in the context of inline volumes"
 	for name, set := range map[string]bool{

@@ -32,7 +32,7 @@ func defaultSource(source *corev1.PersistentVolumeSource) {
 	}
 }
 
-// sourceOrder has the fields of a source in Kubernetes' order, which decides the one that a fault names.
+// sourceOrder lists the volume source fields in Kubernetes' order, which decides the one that an error names.
 var sourceOrder = []struct{ field, name string }{
 	{"HostPath", "hostPath"}, {"GCEPersistentDisk", "gcePersistentDisk"}, {"AWSElasticBlockStore", "awsElasticBlockStore"},
 	{"Glusterfs", "glusterfs"}, {"Flocker", "flocker"}, {"NFS", "nfs"}, {"RBD", "rbd"}, {"Quobyte", "quobyte"}, {"CephFS", "cephFS"},
@@ -41,7 +41,7 @@ var sourceOrder = []struct{ field, name string }{
 	{"AzureDisk", "azureDisk"}, {"ScaleIO", "scaleIO"}, {"Local", "local"}, {"StorageOS", "storageos"}, {"CSI", "csi"},
 }
 
-// validateSource checks that a volume has exactly one source, and what that source says.
+// validateSource checks that a PV has exactly one volume source, and validates that source.
 func validateSource(at check.At, volumeName string, spec *corev1.PersistentVolumeSpec) {
 	found := false
 	for _, source := range sourceOrder {

@@ -27,7 +27,9 @@ func claimColumns() []rules.Column[claim] {
 		rules.Text("Capacity", "The size of that volume.", ifBound(func(c claim) string { return cell.Storage(c.Status.Capacity) })),
 		rules.Text("Access Modes", "How that volume can be mounted.", ifBound(func(c claim) string { return modesText(c.Status.AccessModes) })),
 		rules.Text("StorageClass", "The class asked for.", storagehelpers.GetPersistentVolumeClaimClass),
-		rules.Text("VolumeAttributesClass", "The attributes asked for.", func(c claim) string { return cell.Optional(c.Spec.VolumeAttributesClassName, cell.Unset) }),
+		rules.Text("VolumeAttributesClass", "The attributes asked for.", func(c claim) string {
+			return cell.Optional(c.Spec.VolumeAttributesClassName, cell.Unset)
+		}),
 		rules.AgeColumn[claim](),
 		rules.Text("VolumeMode", "Filesystem or Block.", func(c claim) string { return cell.Optional(c.Spec.VolumeMode, cell.Unset) }).Wide(),
 	}
@@ -38,7 +40,9 @@ func volumeColumns() []rules.Column[volume] {
 		rules.NameColumn[volume](),
 		rules.Text("Capacity", "The volume's size.", func(v volume) string { return cell.Storage(v.Spec.Capacity) }),
 		rules.Text("Access Modes", "How it can be mounted.", func(v volume) string { return modesText(v.Spec.AccessModes) }),
-		rules.Text("Reclaim Policy", "What follows its claim's deletion.", func(v volume) string { return string(v.Spec.PersistentVolumeReclaimPolicy) }),
+		rules.Text("Reclaim Policy", "What follows its claim's deletion.", func(v volume) string {
+			return string(v.Spec.PersistentVolumeReclaimPolicy)
+		}),
 		rules.Text("Status", "The volume's phase.", func(v volume) string { return phaseText(v, string(v.Status.Phase)) }),
 		rules.Text("Claim", "The claim that it is bound to.", func(v volume) string {
 			if v.Spec.ClaimRef == nil {
@@ -47,7 +51,9 @@ func volumeColumns() []rules.Column[volume] {
 			return v.Spec.ClaimRef.Namespace + "/" + v.Spec.ClaimRef.Name
 		}),
 		rules.Text("StorageClass", "The volume's class.", storagehelpers.GetPersistentVolumeClass),
-		rules.Text("VolumeAttributesClass", "The volume's attributes.", func(v volume) string { return cell.Optional(v.Spec.VolumeAttributesClassName, cell.Unset) }),
+		rules.Text("VolumeAttributesClass", "The volume's attributes.", func(v volume) string {
+			return cell.Optional(v.Spec.VolumeAttributesClassName, cell.Unset)
+		}),
 		rules.Text("Reason", "Why it failed.", func(v volume) string { return v.Status.Reason }),
 		rules.AgeColumn[volume](),
 		rules.Text("VolumeMode", "Filesystem or Block.", func(v volume) string { return cell.Optional(v.Spec.VolumeMode, cell.Unset) }).Wide(),

@@ -7,8 +7,8 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 )
 
-// validateVendor checks the sources that CSI drivers have replaced. They have the rules of a Pod's
-// volumes, and others for the fields that only a PersistentVolume has.
+// validateVendor checks the in-tree sources that CSI drivers have replaced. They follow the rules of a Pod's
+// volumes, with extra rules for the fields that only a PV has.
 func validateVendor(spec check.At, name string, s *corev1.PersistentVolumeSource) {
 	podspec.ValidateVendorSource(spec, &corev1.Volume{VolumeSource: asInPod(s)})
 	switch {
@@ -84,7 +84,7 @@ func asInPod(s *corev1.PersistentVolumeSource) corev1.VolumeSource {
 	return v
 }
 
-// takesOptionsByAnnotation reports whether a source is older than the field mountOptions.
+// takesOptionsByAnnotation reports whether a source supports the deprecated mount-options annotation.
 func takesOptionsByAnnotation(s *corev1.PersistentVolumeSource) bool {
 	return s.GCEPersistentDisk != nil || s.AWSElasticBlockStore != nil || s.Glusterfs != nil || s.NFS != nil || s.RBD != nil ||
 		s.Quobyte != nil || s.CephFS != nil || s.ISCSI != nil || s.Cinder != nil || s.AzureFile != nil || s.VsphereVolume != nil ||

@@ -27,7 +27,7 @@ func volumeRules() *rules.Bound {
 		},
 		Validate:       check.Object(validateVolume),
 		ValidateUpdate: check.Change(validateVolumeUpdate),
-		Warn:           warnOfVolume,
+		Warn:           warnAboutVolume,
 		ReturnDeleted:  true,
 		Parts:          map[string]rules.Part[volume]{"status": {Stamp: stampPhase}},
 		Columns:        volumeColumns(),
@@ -60,7 +60,8 @@ func validateVolume(root check.At, v volume) {
 	policy := at.Child("persistentVolumeReclaimPolicy")
 	check.OneOf(policy, spec.PersistentVolumeReclaimPolicy,
 		corev1.PersistentVolumeReclaimDelete, corev1.PersistentVolumeReclaimRecycle, corev1.PersistentVolumeReclaimRetain)
-	if spec.HostPath != nil && path.Clean(spec.HostPath.Path) == "/" && spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRecycle {
+	mountsRoot := spec.HostPath != nil && path.Clean(spec.HostPath.Path) == "/"
+	if mountsRoot && spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRecycle {
 		policy.Forbidden("may not be 'recycle' for a hostPath mount of '/'")
 	}
 	switch affinity := spec.NodeAffinity; {
@@ -131,10 +132,11 @@ func validateVolumeUpdate(at check.At, v, old volume) {
 	}
 }
 
-func warnOfVolume(v, _ volume) []string {
-	warnings := warnOfClassAnnotation(v.Annotations)
+func warnAboutVolume(v, _ volume) []string {
+	warnings := warnAboutClassAnnotation(v.Annotations)
 	if _, ok := v.Annotations[corev1.MountOptionAnnotation]; ok {
-		warnings = append(warnings, "metadata.annotations["+corev1.MountOptionAnnotation+`]: deprecated since v1.31; use "mountOptions" attribute instead`)
+		const advice = `deprecated since v1.31; use "mountOptions" attribute instead`
+		warnings = append(warnings, "metadata.annotations["+corev1.MountOptionAnnotation+"]: "+advice)
 	}
 	if v.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRecycle {
 		warnings = append(warnings, "spec.persistentVolumeReclaimPolicy: The Recycle reclaim policy is deprecated. "+

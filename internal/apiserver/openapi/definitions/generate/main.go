@@ -1,5 +1,5 @@
-// Generate writes generated.go in the current folder: what openapi-gen makes of the catalog's types,
-// with its table of every definition replaced by a function that looks one up.
+// Generate writes generated.go in the current folder. It runs openapi-gen on the catalog's types, and
+// replaces the map of all definitions with a function that looks up one.
 package main
 
 import (
@@ -72,7 +72,7 @@ func apiPackages() []string {
 	return slices.Sorted(maps.Keys(packages))
 }
 
-// runOpenAPIGen names the generator's version itself, which keeps its dependencies out of go.mod.
+// runOpenAPIGen runs the generator at an explicit version, which keeps its dependencies out of go.mod.
 func runOpenAPIGen(packages []string) ([]byte, error) {
 	version, err := exec.Command("go", "list", "-m", "-f", "{{.Version}}", generatorModule).Output()
 	if err != nil {
@@ -101,7 +101,7 @@ var (
 	row   = regexp.MustCompile(`(?m)^\t\t(\S+):\s+(\S+\(ref\)),$`)
 )
 
-// replaceTable spares a caller who wants one kind the cost of building every definition.
+// replaceTable makes the definitions lazy, so that a caller who needs one kind does not build them all.
 func replaceTable(source string) ([]byte, error) {
 	eager := table.FindString(source)
 	rows := row.FindAllStringSubmatch(eager, -1)

@@ -12,20 +12,20 @@ import (
 	"kinship.dev/kinship/internal/kube/volumes"
 )
 
-// perClass joins a StorageClass's name to that of a resource.
+// perClass separates the StorageClass name from the resource name in a per-class quota.
 const perClass = ".storageclass.storage.k8s.io/"
 
-type claimTariff struct{}
+type pvcRules struct{}
 
-func (claimTariff) prices(name corev1.ResourceName) bool {
+func (pvcRules) tracks(name corev1.ResourceName) bool {
 	_, ofClass, _ := strings.Cut(string(name), perClass)
 	return name == corev1.ResourceRequestsStorage ||
 		ofClass == string(corev1.ResourceRequestsStorage) || ofClass == string(corev1.ResourcePersistentVolumeClaims)
 }
 
-func (claimTariff) charge(usage corev1.ResourceList, obj runtime.Object, _ time.Time) {
+func (pvcRules) addUsage(usage corev1.ResourceList, obj runtime.Object, _ time.Time) {
 	claim := obj.(*corev1.PersistentVolumeClaim)
-	// Taking back a request to grow does not give back what was allocated for it.
+	// Cancelling a volume expansion does not release the storage that was already allocated for it.
 	size := claim.Spec.Resources.Requests.Storage().DeepCopy()
 	if allocated := claim.Status.AllocatedResources.Storage(); allocated.Cmp(size) > 0 {
 		size = allocated.DeepCopy()
@@ -38,18 +38,18 @@ func (claimTariff) charge(usage corev1.ResourceList, obj runtime.Object, _ time.
 	}
 }
 
-func (claimTariff) checksUpdate(subresource string, obj, old runtime.Object) bool {
+func (pvcRules) checksUpdate(subresource string, obj, old runtime.Object) bool {
 	claim, was := obj.(*corev1.PersistentVolumeClaim), old.(*corev1.PersistentVolumeClaim)
-	return subresource == "" || !claim.Status.AllocatedResources.Storage().Equal(*was.Status.AllocatedResources.Storage()) ||
-		!slices.Equal(attributesClasses(claim), attributesClasses(was))
+	resized := !claim.Status.AllocatedResources.Storage().Equal(*was.Status.AllocatedResources.Storage())
+	return subresource == "" || resized || !slices.Equal(attributesClasses(claim), attributesClasses(was))
 }
 
-func (claimTariff) inScope(scope corev1.ScopedResourceSelectorRequirement, obj runtime.Object) bool {
+func (pvcRules) inScope(scope corev1.ScopedResourceSelectorRequirement, obj runtime.Object) bool {
 	return scope.ScopeName == corev1.ResourceQuotaScopeVolumeAttributesClass &&
 		slices.ContainsFunc(attributesClasses(obj.(*corev1.PersistentVolumeClaim)), func(class string) bool { return selectsClass(scope, class) })
 }
 
-// attributesClasses returns the classes that a claim has, wants or is moving to, or else one empty name.
+// attributesClasses returns a PVC's current, desired and target VolumeAttributesClasses, or one empty name if it has none.
 func attributesClasses(claim *corev1.PersistentVolumeClaim) []string {
 	if names := volumes.AttributesClasses(claim); len(names) > 0 {
 		return names

@@ -13,23 +13,23 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-// NewClientAuthority returns, as PEM, a certificate that signs those of clients, and its key.
-func NewClientAuthority() ([]byte, error) { return newAuthority("kinship-clients", time.Time{}) }
+// NewClientCA returns the PEM certificate and key of a new CA for client certificates.
+func NewClientCA() ([]byte, error) { return newCA("kinship-clients", time.Time{}) }
 
-// NewServingAuthority returns, as PEM, a certificate that signs those of servers, and its key.
-func NewServingAuthority() ([]byte, error) {
-	// Not every client can read an earlier time.
-	return newAuthority("kinship-servers", time.Unix(0, 0))
+// NewServingCA returns the PEM certificate and key of a new CA for serving certificates.
+func NewServingCA() ([]byte, error) {
+	// Some clients cannot parse a time before 1970.
+	return newCA("kinship-servers", time.Unix(0, 0))
 }
 
-func newAuthority(name string, since time.Time) ([]byte, error) {
+func newCA(name string, since time.Time) ([]byte, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
 	}
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: name},
-		// A test may set the cluster's clock to any time, and a stored authority is never renewed.
+		// A test may set the cluster's clock to any time, and a stored CA is never renewed.
 		NotBefore: since, NotAfter: time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC),
 		KeyUsage: x509.KeyUsageCertSign, IsCA: true, BasicConstraintsValid: true,
 	}
