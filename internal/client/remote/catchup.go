@@ -15,18 +15,18 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// patience is how long to wait for a kind that no controller caches. One whose watch is broken must
-// not hold up the work on all others.
-const patience = 10 * time.Second
+// catchUpTimeout bounds the wait for a kind that no controller caches, so that one broken watch does not block the work on
+// all other kinds.
+const catchUpTimeout = 10 * time.Second
 
 var errBehind = errors.New("its watch is behind")
 
-// CatchUp returns once the feed has every write that was answered before the call, to the kinds (all,
-// if none is given) in a namespace (everywhere, if that is empty). A watch cannot be asked whether it
-// is up to date, so this lists each kind, and waits until its stream agrees.
+// CatchUp returns once the feed has every write that the server acknowledged before the call. It covers the given kinds
+// (all, if none is given) in a namespace (all, if it is empty). A watch cannot be asked whether it is up to date, so CatchUp
+// lists each kind and waits until its stream agrees with the list.
 func (c *Cluster) CatchUp(ctx context.Context, namespace string, kinds ...*catalog.Kind) error {
 	if len(kinds) == 0 {
-		if err := c.catchUpOn(ctx, "", c.runningStreams([]*catalog.Kind{definitionKind})); err != nil {
+		if err := c.catchUpOn(ctx, "", c.runningStreams([]*catalog.Kind{crdKind})); err != nil {
 			return err
 		}
 	}
@@ -54,11 +54,11 @@ func (c *Cluster) catchUpOn(ctx context.Context, namespace string, streams []*st
 }
 
 func (s *stream) catchUp(ctx context.Context, kind *catalog.Kind, namespace string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errBehind)
+	ctx, cancel := context.WithTimeoutCause(ctx, catchUpTimeout, errBehind)
 	defer cancel()
 	objects, version, err := s.cluster.list(ctx, kind, namespace, false)
 	if apierrors.IsConflict(err) {
-		return nil // It has just ceased to be served, or is not yet.
+		return nil // The kind is no longer served, or not yet.
 	}
 	if err != nil {
 		return err
@@ -71,11 +71,13 @@ func (s *stream) catchUp(ctx context.Context, kind *catalog.Kind, namespace stri
 	if err := s.await(ctx, func() bool { return s.revision >= newest }); err != nil {
 		return err
 	}
-	// A removal leaves no version in a list.
+	// A deleted object leaves no resourceVersion in the list, so wait for each cached object that the list lacks to go.
 	var removed []catalog.Object
 	s.update(func() {
 		for key, obj := range s.objects {
-			if (namespace == "" || key.Namespace == namespace) && !listed[obj.GetUID()] && revisionOf(obj.GetResourceVersion()) <= revisionOf(version) {
+			inScope := namespace == "" || key.Namespace == namespace
+			predatesList := revisionOf(obj.GetResourceVersion()) <= revisionOf(version)
+			if inScope && predatesList && !listed[obj.GetUID()] {
 				removed = append(removed, obj)
 			}
 		}
@@ -93,8 +95,8 @@ func (s *stream) uidAt(key types.NamespacedName) types.UID {
 	return ""
 }
 
-// A sighting is what the feed showed under one name before a request about it was sent.
-type sighting struct {
+// cacheState is what a stream had cached under one name before a request for that name was sent.
+type cacheState struct {
 	// stream is nil if the feed does not have the kind.
 	stream *stream
 	whole  bool
@@ -102,39 +104,39 @@ type sighting struct {
 	uid    types.UID
 }
 
-func (c *Cluster) sight(target client.Ref) sighting {
+func (c *Cluster) cached(target client.Ref) cacheState {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s := c.streams[target.Kind.GroupResource()]
 	if s == nil || target.Kind.Policy == catalog.Ignored {
-		return sighting{}
+		return cacheState{}
 	}
 	key := types.NamespacedName{Name: target.Name}
 	if target.Kind.Namespaced {
 		key.Namespace = target.Namespace
 	}
-	return sighting{s, s.whole, key, s.uidAt(key)}
+	return cacheState{s, s.whole, key, s.uidAt(key)}
 }
 
-// follow waits until the feed shows what the request found: this object, or with nil, none.
-func (seen sighting) follow(ctx context.Context, found catalog.Object) error {
-	s := seen.stream
+// awaitResult waits until the feed shows what the request found: that object or, if found is nil, its absence.
+func (before cacheState) awaitResult(ctx context.Context, found catalog.Object) error {
+	s := before.stream
 	if s == nil {
 		return nil
 	}
-	if !seen.whole {
+	if !before.whole {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, patience, errBehind)
+		ctx, cancel = context.WithTimeoutCause(ctx, catchUpTimeout, errBehind)
 		defer cancel()
 	}
 	err := s.await(ctx, func() bool {
 		if found == nil {
-			return seen.uid == "" || s.uidAt(seen.key) != seen.uid
+			return before.uid == "" || s.uidAt(before.key) != before.uid
 		}
 		return s.revision >= revisionOf(found.GetResourceVersion())
 	})
 	if errors.Is(err, errBehind) {
-		return nil // Only the collector acts on such kinds, and it guards each write.
+		return nil // Only the garbage collector acts on such kinds, and each of its writes has preconditions.
 	}
 	return err
 }

@@ -17,8 +17,8 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// editAttempts bounds the race with other writers. The queue tries again after that.
-const editAttempts = 10
+// maxEditAttempts bounds the retries on conflict. After that, the work queue retries the whole reconcile.
+const maxEditAttempts = 10
 
 var namespaceKind = catalog.For[*corev1.Namespace]()
 
@@ -38,25 +38,25 @@ func (c caller) Get(ctx context.Context, kind *catalog.Kind, namespace, name str
 	return obj, err
 }
 
-// read returns the live object that has the target's name, or its Scale, also as it was sent.
+// read returns the live object with the target's name, or its Scale, both decoded and as the server sent it.
 func (c caller) read(ctx context.Context, target client.Ref, subresource string) (catalog.Object, []byte, error) {
 	if target.Name == "" {
 		return nil, nil, apierrors.NewNotFound(target.Kind.GroupResource(), "")
 	}
-	seen := c.sight(target)
+	before := c.cached(target)
 	raw, err := c.send(ctx, c.rest.Get(), target, subresource, nil)
 	if apierrors.IsNotFound(err) {
-		return nil, nil, cmp.Or(seen.follow(ctx, nil), err)
+		return nil, nil, cmp.Or(before.awaitResult(ctx, nil), err)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	obj, err := seen.accept(ctx, target.Kind, subresource, raw)
+	obj, err := before.accept(ctx, target.Kind, subresource, raw)
 	return obj, raw, err
 }
 
-// accept decodes an answer, and waits until the feed has it.
-func (seen sighting) accept(ctx context.Context, kind *catalog.Kind, subresource string, raw []byte) (obj catalog.Object, err error) {
+// accept decodes a response, and waits until the feed has that object.
+func (before cacheState) accept(ctx context.Context, kind *catalog.Kind, subresource string, raw []byte) (obj catalog.Object, err error) {
 	if subresource == "scale" {
 		obj = &autoscalingv1.Scale{}
 		err = json.Unmarshal(raw, obj)
@@ -64,7 +64,7 @@ func (seen sighting) accept(ctx context.Context, kind *catalog.Kind, subresource
 		obj, err = decode(kind, true, raw)
 	}
 	if err == nil {
-		err = seen.follow(ctx, obj)
+		err = before.awaitResult(ctx, obj)
 	}
 	if err != nil {
 		return nil, err
@@ -72,9 +72,9 @@ func (seen sighting) accept(ctx context.Context, kind *catalog.Kind, subresource
 	return obj, nil
 }
 
-// refresh brings the feed up to date with one object, when an answer does not say what became of it.
+// refresh brings the feed up to date with one object, for when a response does not say what became of it.
 func (c caller) refresh(ctx context.Context, target client.Ref) error {
-	if c.sight(target).stream == nil {
+	if c.cached(target).stream == nil {
 		return nil
 	}
 	_, _, err := c.read(ctx, target, "")
@@ -99,15 +99,17 @@ func (c caller) Create(ctx context.Context, kind *catalog.Kind, given catalog.Ob
 	if err != nil {
 		return nil, err
 	}
-	return c.sight(target).accept(ctx, kind, "", raw)
+	return c.cached(target).accept(ctx, kind, "", raw)
 }
 
-func (c caller) Edit(ctx context.Context, target client.Ref, subresource string, change func(catalog.Object) (bool, error)) (catalog.Object, error) {
+func (c caller) Edit(
+	ctx context.Context, target client.Ref, subresource string, change func(catalog.Object) (bool, error),
+) (catalog.Object, error) {
 	source := ""
 	if subresource == "scale" {
 		source = subresource
 	}
-	for range editAttempts {
+	for range maxEditAttempts {
 		live, raw, err := c.read(ctx, target, source)
 		if err != nil {
 			return nil, err
@@ -116,9 +118,11 @@ func (c caller) Edit(ctx context.Context, target client.Ref, subresource string,
 			return nil, apierrors.NewNotFound(target.Kind.GroupResource(), target.Name)
 		}
 		edited := live.DeepCopyObject().(catalog.Object)
-		if changed, err := change(edited); err != nil {
+		changed, err := change(edited)
+		if err != nil {
 			return nil, err
-		} else if !changed {
+		}
+		if !changed {
 			return live, nil
 		}
 		body, err := rewrite(raw, live, edited)
@@ -130,7 +134,7 @@ func (c caller) Edit(ctx context.Context, target client.Ref, subresource string,
 		case err == nil:
 			return c.acceptEdit(ctx, target, subresource, raw)
 		case apierrors.IsNotFound(err) && client.IsNamespaceClosed(err) && target.Kind != namespaceKind:
-			// It lives on in a namespace that was forced out, and cannot be written.
+			// The object outlived its namespace, whose finalizers were removed by force, so it cannot be written.
 			return nil, client.Stale(target)
 		case !apierrors.IsConflict(err) && !apierrors.IsNotFound(err):
 			return nil, err
@@ -140,8 +144,8 @@ func (c caller) Edit(ctx context.Context, target client.Ref, subresource string,
 }
 
 func (c caller) acceptEdit(ctx context.Context, target client.Ref, subresource string, raw []byte) (catalog.Object, error) {
-	obj, err := c.sight(target).accept(ctx, target.Kind, subresource, raw)
-	// An update that removes the object is answered with the state before, finalizers and all.
+	obj, err := c.cached(target).accept(ctx, target.Kind, subresource, raw)
+	// If an update removes the object, the response shows the state before it, finalizers included.
 	if err == nil && obj.GetDeletionTimestamp() != nil {
 		err = c.refresh(ctx, target)
 	}
@@ -151,12 +155,14 @@ func (c caller) acceptEdit(ctx context.Context, target client.Ref, subresource s
 func (c caller) Delete(ctx context.Context, target client.Ref, options metav1.DeleteOptions) error {
 	options.SetGroupVersionKind(schema.GroupVersionKind{Version: "v1", Kind: "DeleteOptions"})
 	target.Guard(&options)
-	seen := c.sight(target)
+	before := c.cached(target)
 	raw, err := c.send(ctx, c.rest.Delete(), target, "", &options)
-	var answer metav1.TypeMeta
+	// The server responds with a Status, and not the object, only if the object is gone.
+	var response metav1.TypeMeta
+	gone := err == nil && json.Unmarshal(raw, &response) == nil && response.Kind == "Status"
 	switch {
-	case apierrors.IsNotFound(err), err == nil && json.Unmarshal(raw, &answer) == nil && answer.Kind == "Status":
-		return cmp.Or(seen.follow(ctx, nil), err)
+	case gone, apierrors.IsNotFound(err):
+		return cmp.Or(before.awaitResult(ctx, nil), err)
 	case err == nil, apierrors.IsConflict(err):
 		return cmp.Or(c.refresh(ctx, target), err)
 	}

@@ -1,9 +1,9 @@
 // Package remote is a client.Cluster for an API server that is reached over HTTP.
 //
-// Each resource has a stream, which lists and then watches it into the one feed. Streams are the
-// feed's only source, so each kind stays in order. A request for an object returns only once its
-// stream has come as far, which is how a controller's next turn sees all that its last one wrote or
-// read. What other clients write may still come late, and out of order across kinds: see CatchUp.
+// Each resource has a stream, which lists and then watches it, and publishes to the one feed. Streams are the feed's only
+// source, so the changes of each kind stay in order. A request for an object returns only once the stream has caught up with
+// the response, so a controller's next reconcile sees everything that its last one wrote or read. Other clients' writes may
+// still arrive late, and out of order across kinds: see CatchUp.
 package remote
 
 import (
@@ -31,16 +31,16 @@ type Cluster struct {
 	rest        *rest.RESTClient
 	discovery   *discovery.DiscoveryClient
 	connections *connrotation.Dialer
-	authority   []byte
+	caBundle    []byte
 	log         *slog.Logger
 	wants       Wants
 
 	life    context.Context
 	end     context.CancelFunc
 	running sync.WaitGroup
-	// ready says that there are changes to read, and doubt that discovery may be out of date.
-	ready, doubt chan struct{}
-	// discovering keeps an older answer from replacing a newer.
+	// ready signals that there are changes to read, and discoveryStale that discovery should be repeated.
+	ready, discoveryStale chan struct{}
+	// discovering keeps an older discovery result from replacing a newer one.
 	discovering sync.Mutex
 
 	// mu guards what follows, and the state of every stream.
@@ -50,13 +50,13 @@ type Cluster struct {
 	pending []client.Change
 }
 
-// Wants says whether the feed must have a kind, and whether it must have its objects whole.
+// Wants says whether the feed must have a kind, and whether it needs whole objects or only their metadata.
 type Wants func(*catalog.Kind) (fed, whole bool)
 
 // New prepares to reach a server, and sends nothing yet.
 func New(given *rest.Config, log *slog.Logger) (*Cluster, error) {
 	config := rest.CopyConfig(given)
-	// To follow changes to these files, client-go would start goroutines that never end.
+	// Load the files now. Otherwise client-go would reload them in goroutines that never end.
 	if err := rest.LoadTLSFiles(config); err != nil {
 		return nil, fmt.Errorf("read the client's certificates: %w", err)
 	}
@@ -66,8 +66,8 @@ func New(given *rest.Config, log *slog.Logger) (*Cluster, error) {
 		dial = new(net.Dialer).DialContext
 	}
 	c := &Cluster{
-		connections: connrotation.NewDialer(dial), authority: config.CAData, log: log,
-		ready: make(chan struct{}, 1), doubt: make(chan struct{}, 1),
+		connections: connrotation.NewDialer(dial), caBundle: config.CAData, log: log,
+		ready: make(chan struct{}, 1), discoveryStale: make(chan struct{}, 1),
 		kinds: newKindSet(), streams: map[schema.GroupResource]*stream{},
 	}
 	config.Dial = c.connections.DialContext
@@ -89,8 +89,8 @@ func New(given *rest.Config, log *slog.Logger) (*Cluster, error) {
 	return c, nil
 }
 
-// Authority returns the PEM certificates by which the server is trusted.
-func (c *Cluster) Authority() []byte { return c.authority }
+// Authority returns the PEM CA bundle that verifies the server.
+func (c *Cluster) Authority() []byte { return c.caBundle }
 
 // Start returns once the feed holds what exists, and its changes are being watched.
 func (c *Cluster) Start(ctx context.Context, wants Wants) error {
@@ -98,8 +98,8 @@ func (c *Cluster) Start(ctx context.Context, wants Wants) error {
 	if err := c.Discover(ctx); err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return err
 	}
-	// The definitions bring further streams.
-	for _, kinds := range [][]*catalog.Kind{{definitionKind}, nil} {
+	// Wait for the CRDs first, because each of them starts another stream.
+	for _, kinds := range [][]*catalog.Kind{{crdKind}, nil} {
 		for _, s := range c.runningStreams(kinds) {
 			if err := s.awaitStart(ctx); err != nil {
 				return err

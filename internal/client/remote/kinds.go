@@ -25,15 +25,14 @@ import (
 const discoveryPeriod = 30 * time.Second
 
 var (
-	definitionKind = catalog.For[*apiextensionsv1.CustomResourceDefinition]()
-	apiServices    = schema.GroupResource{Group: "apiregistration.k8s.io", Resource: "apiservices"}
+	crdKind     = catalog.For[*apiextensionsv1.CustomResourceDefinition]()
+	apiServices = schema.GroupResource{Group: "apiregistration.k8s.io", Resource: "apiservices"}
 )
 
-// kindSet is what is known of the server's kinds. Custom ones are read from their definitions, since
-// discovery follows those only after a while.
+// kindSet holds the kinds that the server serves. Custom kinds come from their CRDs, because discovery lags behind those.
 type kindSet struct {
 	discovered []*catalog.Kind
-	// defined keeps the names of deleted definitions, with no kinds, to overrule discovery.
+	// defined has the kinds of each CRD. A deleted CRD keeps its entry, with no kinds, to override stale discovery.
 	defined map[string][]*catalog.Kind
 	all     []*catalog.Kind
 	catalog *catalog.Catalog
@@ -43,7 +42,7 @@ func newKindSet() kindSet {
 	return kindSet{defined: map[string][]*catalog.Kind{}, catalog: catalog.New(nil)}
 }
 
-// merge reports whether the catalog is a new one.
+// merge combines the discovered kinds with those of the CRDs, and reports whether the catalog changed.
 func (k *kindSet) merge() bool {
 	all := slices.DeleteFunc(slices.Clone(k.discovered), func(kind *catalog.Kind) bool {
 		_, defined := k.defined[kind.String()]
@@ -59,10 +58,9 @@ func (k *kindSet) merge() bool {
 	return true
 }
 
-// Discover brings the kinds up to date. A group that does not answer keeps those that it had, and
-// gives an error.
+// Discover brings the kinds up to date. If a group does not respond, it keeps its kinds and Discover returns an error.
 func (c *Cluster) Discover(ctx context.Context) error {
-	if err := c.catchUpOn(ctx, "", c.runningStreams([]*catalog.Kind{definitionKind})); err != nil {
+	if err := c.catchUpOn(ctx, "", c.runningStreams([]*catalog.Kind{crdKind})); err != nil {
 		return err
 	}
 	c.discovering.Lock()
@@ -92,11 +90,12 @@ func (c *Cluster) Discover(ctx context.Context) error {
 	}
 	slices.SortStableFunc(found, func(a, b *catalog.Kind) int { return strings.Compare(a.GVR().String(), b.GVR().String()) })
 	c.kinds.discovered = found
-	c.reviewKinds()
+	c.syncStreams()
 	return err
 }
 
-// kindsIn gives a kind that Kinship has too as the built-in one, by which controllers know it.
+// kindsIn converts a discovery document. For a built-in kind it returns the catalog's entry, which controllers compare by
+// pointer.
 func kindsIn(list *metav1.APIResourceList) []*catalog.Kind {
 	version, err := schema.ParseGroupVersion(list.GroupVersion)
 	if err != nil {
@@ -133,34 +132,35 @@ func (c *Cluster) keepDiscovering() {
 		select {
 		case <-c.life.Done():
 			return
-		case <-c.doubt:
+		case <-c.discoveryStale:
 		case <-time.After(discoveryPeriod):
 		}
 		if err := c.Discover(c.life); err != nil && c.life.Err() == nil {
-			c.log.Info("discovery will be tried again", "error", err)
+			c.log.Info("discovery failed, will retry", "error", err)
 		}
 	}
 }
 
-// noteKinds follows the objects that add kinds and take them away. It needs c.mu held.
+// noteKinds tracks the CRDs and APIServices, which add and remove kinds. It needs c.mu held.
 func (c *Cluster) noteKinds(change client.Change) {
 	switch change.Kind.GroupResource() {
 	case apiServices:
-		wake.Up(c.doubt)
-	case definitionKind.GroupResource():
+		wake.Up(c.discoveryStale)
+	case crdKind.GroupResource():
 		crd, ok := change.Object.(*apiextensionsv1.CustomResourceDefinition)
 		if !ok {
-			wake.Up(c.doubt)
+			wake.Up(c.discoveryStale)
 			return
 		}
-		if c.kinds.defined[crd.Name] = nil; !change.Deleted {
+		c.kinds.defined[crd.Name] = nil
+		if !change.Deleted {
 			c.kinds.defined[crd.Name] = catalog.Defined(crd)
 		}
 	}
 }
 
-// reviewKinds publishes a new catalog, and gives each of its resources a stream. It needs c.mu held.
-func (c *Cluster) reviewKinds() {
+// syncStreams publishes a new catalog, and gives each of its resources a stream. It needs c.mu held.
+func (c *Cluster) syncStreams() {
 	if !c.kinds.merge() {
 		return
 	}
@@ -169,9 +169,11 @@ func (c *Cluster) reviewKinds() {
 	for _, kind := range c.kinds.catalog.Served() {
 		resource := kind.GroupResource()
 		fed, whole := c.wants(kind)
-		// In its storage version, a custom kind needs no conversion webhook.
-		if (fed || kind == definitionKind) && kind.ViewOf == nil && kind.Allows("list") && kind.Allows("watch") &&
-			(chosen[resource] == nil || whole || kind.Storage) {
+		needed := fed || kind == crdKind
+		watchable := kind.ViewOf == nil && kind.Allows("list") && kind.Allows("watch")
+		// Prefer the storage version, in which a custom resource needs no conversion webhook.
+		preferred := chosen[resource] == nil || whole || kind.Storage
+		if needed && watchable && preferred {
 			chosen[resource] = kind
 		}
 	}
@@ -185,7 +187,7 @@ func (c *Cluster) reviewKinds() {
 			c.streams[resource] = s
 		}
 		_, whole := c.wants(kind)
-		s.kind, s.whole = kind, whole || kind == definitionKind
+		s.kind, s.whole = kind, whole || kind == crdKind
 		if !s.running && c.life.Err() == nil {
 			s.running = true
 			c.running.Go(s.run)

@@ -16,26 +16,20 @@ import (
 	"kinship.dev/kinship/internal/base/wake"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/listwatch"
 )
 
-const (
-	acceptMetadata     = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
-	acceptMetadataList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
-	pageSize           = "500"
-)
-
-// route aims a request at a kind's objects in a namespace, or in all if that is empty.
-func (*Cluster) route(request *rest.Request, kind *catalog.Kind, namespace string) *rest.Request {
-	root := "/apis"
-	if kind.Group == "" {
-		root = "/api"
+// collectionOf returns a kind's objects in a namespace, or in all namespaces if that is empty.
+func collectionOf(kind *catalog.Kind, namespace string, whole bool) listwatch.Collection {
+	if !kind.Namespaced {
+		namespace = ""
 	}
-	return request.AbsPath(root, kind.APIVersion()).NamespaceIfScoped(namespace, kind.Namespaced && namespace != "").Resource(kind.Resource)
+	return listwatch.Collection{Resource: kind.GVR(), Namespace: namespace, MetadataOnly: !whole}
 }
 
-// send aims a request at the target, or at its collection if it has no name, and returns the answer.
+// send sends a request for the target, or for its collection if it has no name, and returns the response body.
 func (c *Cluster) send(ctx context.Context, request *rest.Request, target client.Ref, subresource string, body any) ([]byte, error) {
-	c.route(request, target.Kind, target.Namespace)
+	collectionOf(target.Kind, target.Namespace, true).Route(request)
 	if target.Name != "" {
 		request.Name(target.Name)
 	}
@@ -49,14 +43,20 @@ func (c *Cluster) send(ctx context.Context, request *rest.Request, target client
 		}
 		request.SetHeader("Content-Type", "application/json").Body(encoded)
 	}
+	response, err := do(ctx, request)
+	return response, c.explain(target, err)
+}
+
+func do(ctx context.Context, request *rest.Request) ([]byte, error) {
 	result := request.Do(ctx)
 	if err := result.Error(); err != nil {
-		return nil, c.explain(target, err)
+		return nil, err
 	}
 	return result.Raw()
 }
 
-// explain turns the 404 for a route into a conflict. It would pass for the end of objects that live on.
+// explain turns the 404 for a resource that is not served into a conflict, and returns any other error as it is. Callers
+// would take NotFound to mean that the object is gone, when it may still exist.
 func (c *Cluster) explain(target client.Ref, err error) error {
 	var status *apierrors.StatusError
 	if !apierrors.IsNotFound(err) || !errors.As(err, &status) {
@@ -65,45 +65,25 @@ func (c *Cluster) explain(target client.Ref, err error) error {
 	if details := status.ErrStatus.Details; details != nil && details.Name != "" && !apierrors.IsUnexpectedServerError(err) {
 		return err
 	}
-	wake.Up(c.doubt)
+	wake.Up(c.discoveryStale)
 	return apierrors.NewConflict(target.Kind.GroupResource(), target.Name, errors.New("the server does not serve "+target.Kind.GVR().String()))
 }
 
-// list returns a kind's objects as they are now, and the version of the list.
-func (c *Cluster) list(ctx context.Context, kind *catalog.Kind, namespace string, whole bool) (objects []catalog.Object, version string, _ error) {
-	for next := ""; ; {
-		request := c.rest.Get().Param("limit", pageSize)
-		if next != "" {
-			request.Param("continue", next)
-		}
-		if !whole {
-			request.SetHeader("Accept", acceptMetadataList)
-		}
-		var page struct {
-			Metadata metav1.ListMeta
-			Items    []json.RawMessage
-		}
-		answer, err := c.send(ctx, request, client.Ref{Kind: kind, Namespace: namespace}, "", nil)
-		if err == nil {
-			err = json.Unmarshal(answer, &page)
-		}
-		if err != nil {
-			return nil, "", err
-		}
-		for _, item := range page.Items {
-			obj, err := decode(kind, whole, item)
-			if err != nil {
-				return nil, "", err
-			}
-			objects = append(objects, obj)
-		}
-		if next = page.Metadata.Continue; next == "" {
-			return objects, page.Metadata.ResourceVersion, nil
-		}
+// list returns a kind's current objects, and the list's resourceVersion.
+func (c *Cluster) list(ctx context.Context, kind *catalog.Kind, namespace string, whole bool) ([]catalog.Object, string, error) {
+	lister := listwatch.Lister[catalog.Object]{
+		Client: c.rest,
+		Send:   do,
+		Decode: func(raw []byte) (catalog.Object, error) { return decode(kind, whole, raw) },
 	}
+	objects, version, err := lister.List(ctx, collectionOf(kind, namespace, whole))
+	if err != nil {
+		return nil, "", c.explain(client.Ref{Kind: kind}, err)
+	}
+	return objects, version, nil
 }
 
-// decode gives an object the form that it has in process.
+// decode returns an object in the Go type that the in-process client uses for it.
 func decode(kind *catalog.Kind, whole bool, raw []byte) (catalog.Object, error) {
 	switch {
 	case !whole:

@@ -12,8 +12,8 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// rewrite returns the object that the server sent, changed as edited differs from decoded. A newer
-// server has fields that our types lack, which a plain update would drop.
+// rewrite applies the differences between decoded and edited to the object as the server sent it. A newer server has fields
+// that our types lack, and a plain update would drop them.
 func rewrite(sent []byte, decoded, edited catalog.Object) (any, error) {
 	var original any
 	err := utiljson.Unmarshal(sent, &original)
@@ -30,7 +30,7 @@ func treeOf(obj catalog.Object) (tree any, err error) {
 	return tree, err
 }
 
-// carry returns after, with all that original has and before has lost.
+// carry returns after, plus the fields of original that were lost when it was decoded into before.
 func carry(original, before, after any) any {
 	if reflect.DeepEqual(before, after) {
 		return original
@@ -65,7 +65,8 @@ func carry(original, before, after any) any {
 	return after
 }
 
-// counterpart returns the place of the item that is equal, or else has the same identity, or -1.
+// counterpart returns the index of the item that equals the given one, or else has the same uid, name or type. It returns -1
+// if there is none.
 func counterpart(items []any, item any) int {
 	if i := slices.IndexFunc(items, func(other any) bool { return reflect.DeepEqual(other, item) }); i >= 0 {
 		return i

@@ -2,10 +2,8 @@ package remote
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"time"
 
@@ -16,22 +14,23 @@ import (
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/listwatch"
 )
 
 const (
-	firstBackOff = 5 * time.Millisecond
-	maxBackOff   = 5 * time.Second
+	firstRetryDelay = 5 * time.Millisecond
+	maxRetryDelay   = 5 * time.Second
 )
 
-// A stream feeds the changes of one resource. Cluster.mu guards it.
+// A stream is the informer of one resource: it lists and watches it, and publishes the changes. Cluster.mu guards it.
 //
-// It outlasts its kind, and reports no removal then: objects that are no longer served may well
-// exist. If the kind comes back, the next list says what became of them.
+// When its kind stops being served, the stream keeps its objects and reports no deletes, because they may still exist. If
+// the kind comes back, the next list shows what became of them.
 type stream struct {
 	cluster *Cluster
 	kind    *catalog.Kind
 	whole   bool
-	// A retired stream runs until its watch ends, for the last removals.
+	// A stream is retired when its kind is no longer served. It keeps running until its watch ends, to deliver the last deletes.
 	running, retired bool
 
 	objects map[types.NamespacedName]catalog.Object
@@ -41,8 +40,8 @@ type stream struct {
 	// watched is set once a watch has been accepted, and failure is the last attempt's error.
 	watched bool
 	failure error
-	// moved, unless it is nil, is closed by the next change to any of this.
-	moved chan struct{}
+	// changed, if not nil, is closed at the next change to the stream.
+	changed chan struct{}
 }
 
 func newStream(c *Cluster) *stream {
@@ -53,7 +52,8 @@ func keyOf(obj metav1.Object) types.NamespacedName {
 	return types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}
 }
 
-// revisionOf is zero for the opaque versions that an aggregated API may have, so nothing waits for them.
+// revisionOf parses a resourceVersion. It returns zero for the opaque ones of some aggregated APIs, so nothing waits for
+// those.
 func revisionOf(resourceVersion string) uint64 {
 	revision, _ := strconv.ParseUint(resourceVersion, 10, 64)
 	return revision
@@ -64,23 +64,19 @@ func (s *stream) update(change func()) {
 	s.cluster.mu.Lock()
 	defer s.cluster.mu.Unlock()
 	change()
-	if s.moved != nil {
-		close(s.moved)
-		s.moved = nil
+	if s.changed != nil {
+		close(s.changed)
+		s.changed = nil
 	}
 }
 
+// run lists and watches the resource until the stream is retired or the Cluster is closed.
 func (s *stream) run() {
 	ctx := s.cluster.life
+	backoff := listwatch.Backoff(firstRetryDelay, maxRetryDelay)
 	var listed *catalog.Kind
-	for delay := time.Duration(0); ; {
-		var kind *catalog.Kind
-		var whole bool
-		s.update(func() {
-			if s.running = !s.retired && ctx.Err() == nil; s.running {
-				kind, whole = s.kind, s.whole
-			}
-		})
+	for {
+		kind, whole := s.nextKind(ctx)
 		if kind == nil {
 			return
 		}
@@ -90,26 +86,44 @@ func (s *stream) run() {
 		}
 		began := time.Now()
 		if err == nil {
-			listed, err = kind, s.watch(ctx, kind, whole)
+			listed = kind
+			err = s.watch(ctx, kind, whole)
 		}
-		if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
+		if needsRelist(err) {
 			listed, err = nil, nil
 		}
 		s.update(func() { s.failure = err })
-		if err != nil && ctx.Err() == nil && delay == maxBackOff {
-			s.cluster.log.Info("a kind will be watched again", "kind", kind.String(), "error", err)
+		if err != nil && ctx.Err() == nil && backoff.Duration == maxRetryDelay {
+			s.cluster.log.Info("watch failed, will retry", "kind", kind.String(), "error", err)
 		}
-		if delay = min(max(2*delay, firstBackOff), maxBackOff); time.Since(began) > time.Second {
-			delay = 0
+		if time.Since(began) > time.Second {
+			backoff = listwatch.Backoff(firstRetryDelay, maxRetryDelay)
+			continue
 		}
 		select {
-		case <-time.After(delay):
+		case <-time.After(backoff.Step()):
 		case <-ctx.Done():
 		}
 	}
 }
 
-// list feeds all that differs from what the stream last knew, removals included.
+// nextKind returns the kind to watch next. If the stream should end, it marks it as stopped and returns nil.
+func (s *stream) nextKind(ctx context.Context) (kind *catalog.Kind, whole bool) {
+	s.update(func() {
+		s.running = !s.retired && ctx.Err() == nil
+		if s.running {
+			kind, whole = s.kind, s.whole
+		}
+	})
+	return kind, whole
+}
+
+// needsRelist reports whether a watch failed because the server cannot resume from its resourceVersion.
+func needsRelist(err error) bool {
+	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
+}
+
+// list relists the resource and publishes every difference from the cached objects, including deletes.
 func (s *stream) list(ctx context.Context, kind *catalog.Kind, whole bool) error {
 	objects, version, err := s.cluster.list(ctx, kind, "", whole)
 	if err != nil {
@@ -134,45 +148,20 @@ func (s *stream) list(ctx context.Context, kind *catalog.Kind, whole bool) error
 }
 
 func (s *stream) watch(ctx context.Context, kind *catalog.Kind, whole bool) error {
-	// Only this goroutine writes the version. The server's Retry-After, for a kind that is new, is a
-	// whole second.
-	request := s.cluster.route(s.cluster.rest.Get(), kind, "").MaxRetries(0).
-		Param("watch", "true").Param("allowWatchBookmarks", "true").Param("resourceVersion", s.version)
-	if !whole {
-		request.SetHeader("Accept", acceptMetadata)
-	}
-	body, err := request.Stream(ctx)
+	// Only this goroutine writes s.version, so reading it needs no lock.
+	events, err := collectionOf(kind, "", whole).Watch(ctx, s.cluster.rest, s.version)
 	if err != nil {
 		return fmt.Errorf("watch %s: %w", kind, s.cluster.explain(client.Ref{Kind: kind}, err))
 	}
-	defer body.Close()
 	s.update(func() { s.watched, s.failure = true, nil })
-	for events := json.NewDecoder(body); ; {
-		var event struct {
-			Type   watch.EventType
-			Object json.RawMessage
-		}
-		err := events.Decode(&event)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = s.take(kind, whole, event.Type, event.Object)
-		}
-		if err != nil {
-			return fmt.Errorf("watch %s: %w", kind, err)
-		}
+	err = listwatch.ReadEvents(events, func(event watch.EventType, raw []byte) error { return s.handleEvent(kind, whole, event, raw) })
+	if err != nil {
+		return fmt.Errorf("watch %s: %w", kind, err)
 	}
+	return nil
 }
 
-func (s *stream) take(kind *catalog.Kind, whole bool, event watch.EventType, raw []byte) error {
-	if event == watch.Error {
-		failure := &apierrors.StatusError{}
-		if err := json.Unmarshal(raw, &failure.ErrStatus); err != nil {
-			return err
-		}
-		return failure
-	}
+func (s *stream) handleEvent(kind *catalog.Kind, whole bool, event watch.EventType, raw []byte) error {
 	obj, err := decode(kind, whole, raw)
 	if err != nil {
 		return err
@@ -212,8 +201,8 @@ func (s *stream) feed(kind *catalog.Kind, obj catalog.Object, deleted bool) {
 
 func (s *stream) reach(version string) {
 	s.version, s.revision = version, revisionOf(version)
-	if s.kind == definitionKind {
-		s.cluster.reviewKinds()
+	if s.kind == crdKind {
+		s.cluster.syncStreams()
 	}
 }
 
@@ -225,21 +214,21 @@ func (s *stream) await(ctx context.Context, done func() bool) error {
 			s.cluster.mu.Unlock()
 			return nil
 		}
-		if s.moved == nil {
-			s.moved = make(chan struct{})
+		if s.changed == nil {
+			s.changed = make(chan struct{})
 		}
-		moved := s.moved
+		changed := s.changed
 		s.cluster.mu.Unlock()
 		select {
-		case <-moved:
+		case <-changed:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
 }
 
-// awaitStart does not wait for a kind that is out of order, as with a dead conversion webhook, unless
-// a controller caches it.
+// awaitStart waits until the watch is established. It does not wait for a kind that cannot be read, such as one whose
+// conversion webhook is down, unless a controller caches that kind.
 func (s *stream) awaitStart(ctx context.Context) error {
 	var failure error
 	err := s.await(ctx, func() bool {

@@ -11,10 +11,10 @@ import (
 	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
-// mostRounds bounds the chain of new owners that is followed in a cluster that keeps changing.
-const mostRounds = 8
+// maxRounds bounds how long a chain of new owners is followed in a cluster that keeps changing.
+const maxRounds = 8
 
-// suspect is an owner that no list held.
+// suspect is an owner that was in no list.
 type suspect struct {
 	at  address
 	uid types.UID
@@ -27,13 +27,13 @@ func (r *reader) confirmOwners(ctx context.Context) (*snapshot.Snapshot, error) 
 	for round := 0; ; round++ {
 		snap := snapshot.New(r.found)
 		suspects := r.suspects(snap, asked)
-		if round == mostRounds {
+		if round == maxRounds {
 			for _, s := range suspects {
 				r.found.Unconfirmed = append(r.found.Unconfirmed, s.uid)
 			}
 			return snapshot.New(r.found), nil
 		}
-		// outdated holds the objects whose names have passed to the owners that were found.
+		// outdated holds the listed objects that have since been replaced by an owner of the same name.
 		outdated := map[*snapshot.Object]bool{}
 		changed := false
 		err := each(ctx, suspects, func(ctx context.Context, s suspect) error {

@@ -18,7 +18,7 @@ import (
 func (a *api) discover(ctx context.Context) (kinds []*snapshot.Kind, gaps []snapshot.Gap, _ error) {
 	var groups []*metav1.APIGroup
 	var lists []*metav1.APIResourceList
-	err := patiently(ctx, func() (err error) {
+	err := retryThrottled(ctx, func() (err error) {
 		groups, lists, err = a.discovery.ServerGroupsAndResourcesWithContext(ctx)
 		return err
 	})
@@ -31,7 +31,8 @@ func (a *api) discover(ctx context.Context) (kinds []*snapshot.Kind, gaps []snap
 		if errors.As(cause, &discovery.StaleGroupVersionError{}) {
 			detail = "its server is unavailable"
 		}
-		gaps = append(gaps, snapshot.Gap{Scope: snapshot.Scope{Group: gv.Group}, Version: gv.Version, Cause: snapshot.DiscoveryFailed, Detail: detail})
+		scope := snapshot.Scope{Group: gv.Group}
+		gaps = append(gaps, snapshot.Gap{Scope: scope, Version: gv.Version, Cause: snapshot.DiscoveryFailed, Detail: detail})
 	}
 	if kinds = kindsOf(groups, lists); len(kinds) == 0 {
 		return nil, nil, cmp.Or(err, errors.New("it serves no Kubernetes API"))

@@ -7,12 +7,14 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/listwatch"
 )
 
-// feed is one kind's part of a Mirror, whose lock guards it.
+// feed is the informer of one kind. The Mirror's lock guards it.
 type feed struct {
 	kind    *snapshot.Kind
 	cancel  context.CancelFunc
@@ -21,16 +23,18 @@ type feed struct {
 	listed  []snapshot.Scope
 	version string
 	gaps    []snapshot.Gap
-	// whole is the scope of which objects has all that existed at some time, if there is one. A difference
-	// from the next list of that scope is a change in the cluster.
+	// whole is the scope, if any, for which objects was once a complete list. Any difference from the next list of that scope is
+	// a real change in the cluster.
 	whole []snapshot.Scope
-	// failedWatches counts those in a row that were refused or ended early.
+	// failedWatches counts the consecutive watches that were refused or ended early.
 	failedWatches int
-	// undefined is set once the kind's CustomResourceDefinition is being deleted.
-	undefined bool
+	// crdDeleted is set once the kind's CRD is being deleted.
+	crdDeleted bool
 }
 
 func (f *feed) unwatched() bool { return f.failedWatches > 1 && len(f.listed) > 0 }
+
+func newBackoff() wait.Backoff { return listwatch.Backoff(firstPause, longestPause) }
 
 func anyFailed(gaps []snapshot.Gap) bool {
 	return slices.ContainsFunc(gaps, func(gap snapshot.Gap) bool { return gap.Cause == snapshot.Failed })
@@ -38,13 +42,14 @@ func anyFailed(gaps []snapshot.Gap) bool {
 
 // follow watches a kind, and lists it afresh whenever the watch cannot go on.
 func (m *Mirror) follow(ctx context.Context, f *feed) {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	backoff := newBackoff()
+	for {
 		m.mu.Lock()
 		listed, version, failed, recovered := f.listed, f.version, anyFailed(f.gaps), m.recovered
 		m.mu.Unlock()
 		if len(listed) > 0 {
 			if m.watch(ctx, f, listed[0].Namespace, version, failed) {
-				pause = firstPause
+				backoff = newBackoff()
 			} else {
 				m.countFailedWatches(f, 1)
 			}
@@ -53,8 +58,8 @@ func (m *Mirror) follow(ctx context.Context, f *feed) {
 		case <-ctx.Done():
 			return
 		case <-recovered:
-			pause = firstPause
-		case <-time.After(pause):
+			backoff = newBackoff()
+		case <-time.After(backoff.Step()):
 		}
 		if m.relist(ctx, f) != nil {
 			m.askForDiscovery()
@@ -62,8 +67,8 @@ func (m *Mirror) follow(ctx context.Context, f *feed) {
 	}
 }
 
-// watch reports whether the watch worked. One of a single namespace ends when it is worth listing all of
-// them again: after a while if that failed, and otherwise once it is allowed.
+// watch watches a kind, and reports whether the watch worked. A watch of a single namespace ends when it is worth listing
+// all namespaces again: after a delay if that list failed, or as soon as it is allowed if it was forbidden.
 func (m *Mirror) watch(ctx context.Context, f *feed, namespace, version string, failedElsewhere bool) bool {
 	const proven = 5 * time.Second
 	ctx, cancel := context.WithCancel(ctx)
@@ -86,13 +91,15 @@ func (m *Mirror) watch(ctx context.Context, f *feed, namespace, version string, 
 }
 
 func (m *Mirror) awaitWiderAccess(ctx context.Context, kind *snapshot.Kind) {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	backoff := newBackoff()
+	everywhere := addressOf(kind, "", "").collection(false)
+	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pause):
+		case <-time.After(backoff.Step()):
 		}
-		if _, err := send(ctx, request(m.api.client, addressOf(kind, "", ""), false, "PartialObjectMetadataList").Param("limit", "1")); err == nil {
+		if _, err := send(ctx, everywhere.ListRequest(m.api.client).Param("limit", "1")); err == nil {
 			return
 		}
 	}
@@ -103,7 +110,8 @@ func (m *Mirror) countFailedWatches(f *feed, more int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	before := f.unwatched()
-	if f.failedWatches += more; more == 0 {
+	f.failedWatches += more
+	if more == 0 {
 		f.failedWatches = 0
 	}
 	if f.unwatched() != before {
@@ -129,7 +137,7 @@ func (m *Mirror) apply(f *feed, event watch.EventType, obj *snapshot.Object) {
 	case "CustomResourceDefinition":
 		for _, defined := range m.feeds {
 			if defined.kind.String() == obj.Name {
-				defined.undefined = obj.Terminating || event == watch.Deleted
+				defined.crdDeleted = obj.Terminating || event == watch.Deleted
 			}
 		}
 		m.askForDiscovery()
@@ -137,13 +145,13 @@ func (m *Mirror) apply(f *feed, event watch.EventType, obj *snapshot.Object) {
 		m.askForDiscovery()
 	case "Lease":
 		if event == watch.Modified && !obj.Terminating {
-			return // Heartbeats would keep every reader busy.
+			return // Do not wake every reader for a heartbeat.
 		}
 	}
 	m.advance()
 }
 
-// relist fails only if the cluster cannot be asked at all.
+// relist lists a kind again. It returns an error only if no request to the cluster can succeed.
 func (m *Mirror) relist(ctx context.Context, f *feed) error {
 	r := &reader{opts: m.opts, api: m.api}
 	if m.opts.Namespace != "" {
@@ -163,18 +171,20 @@ func (m *Mirror) relist(ctx context.Context, f *feed) error {
 		return err
 	}
 	news := !slices.Equal(f.gaps, r.found.Gaps) || len(r.found.Listed) > 0
-	m.take(f, r.found.Record, objects)
-	if f.version = r.version; news {
+	m.applyList(f, r.found.Record, objects)
+	f.version = r.version
+	if news {
 		m.advance()
 	}
 	return err
 }
 
-// take gives a feed the result of a list. Neither a failure nor a lost right is taken for a delete.
-func (m *Mirror) take(f *feed, record snapshot.Record, objects map[types.UID]*snapshot.Object) {
+// applyList stores the result of a list. Objects that are missing because of an error or a lost permission are not reported
+// as deleted.
+func (m *Mirror) applyList(f *feed, record snapshot.Record, objects map[types.UID]*snapshot.Object) {
 	switch {
 	case anyFailed(record.Gaps) && len(record.Listed) == 0 && len(objects) == 0:
-		// What was last seen stands.
+		// Keep the objects that were last seen.
 	case len(record.Listed) > 0 && slices.Equal(f.whole, record.Listed):
 		m.reportDifferences(f.objects, objects)
 		fallthrough

@@ -21,7 +21,7 @@ const parallelism = 8
 // Options says what to read.
 type Options struct {
 	snapshot.Needs
-	// Namespace is the user's own: where a kind is listed if listing it everywhere is forbidden.
+	// Namespace is the user's namespace. A kind is listed there if listing it across all namespaces is forbidden.
 	Namespace string
 	Keep      snapshot.Keep
 	// Progress, if set, is called after each page, by one goroutine at a time.
@@ -34,7 +34,7 @@ type Progress struct{ KindsDone, Kinds, Objects int }
 type reader struct {
 	opts Options
 	api  *api
-	// index knows the cluster's kinds, and none of its objects but their definitions.
+	// index knows the cluster's kinds, and none of its objects but the CRDs.
 	index *snapshot.Snapshot
 	// own are the namespaces to fall back on. With narrow, no others are read.
 	own    []string
@@ -66,11 +66,11 @@ func (r *reader) read(ctx context.Context) (_ *snapshot.Snapshot, err error) {
 	if r.found.Kinds, r.found.Gaps, err = r.api.discover(ctx); err != nil {
 		return nil, err
 	}
-	// The definitions come first, so that Needs.Bodies can tell the kinds that they define.
+	// The CRDs come first, so that Needs.Bodies can tell the kinds that they define.
 	r.index = snapshot.New(r.found)
-	definitions := r.index.Kind(snapshot.CustomResourceDefinition)
-	if listable(definitions) {
-		if err := r.listKind(ctx, definitions); err != nil {
+	crds := r.index.Kind(snapshot.CustomResourceDefinition)
+	if listable(crds) {
+		if err := r.listKind(ctx, crds); err != nil {
 			return nil, err
 		}
 		r.index = snapshot.New(r.found)
@@ -132,8 +132,8 @@ func (o Options) wantsBody(kind *snapshot.Kind) bool {
 	return kind.GroupKind() == snapshot.CustomResourceDefinition || o.Bodies != nil && o.Bodies(kind)
 }
 
-// listKind lists a kind everywhere, or else in the user's own namespaces: one that cannot be listed
-// everywhere may be allowed there, or have no broken object there.
+// listKind lists a kind across all namespaces or, if that fails, in the user's own. The user may have access there, and the
+// object that broke the list may be elsewhere.
 func (r *reader) listKind(ctx context.Context, kind *snapshot.Kind) error {
 	defer r.advance(1, 0)
 	if !kind.Namespaced || !r.narrow {
@@ -151,7 +151,8 @@ func (r *reader) listKind(ctx context.Context, kind *snapshot.Kind) error {
 
 // list records a list's objects or its gap, and reports whether it was read.
 func (r *reader) list(ctx context.Context, kind *snapshot.Kind, namespace string) (bool, error) {
-	objects, version, err := r.api.list(ctx, addressOf(kind, namespace, ""), r.opts.wantsBody(kind), func(page int) { r.advance(0, page) })
+	lister := r.api.lister(kind, func(added int) { r.advance(0, added) })
+	objects, version, err := lister.List(ctx, addressOf(kind, namespace, "").collection(r.opts.wantsBody(kind)))
 	if fatal(ctx, err) {
 		return false, err
 	}
@@ -173,21 +174,21 @@ func (r *reader) list(ctx context.Context, kind *snapshot.Kind, namespace string
 	return err == nil, nil
 }
 
-// salvage lists a custom kind in its other versions, since the one in which its objects are stored
-// needs no conversion webhook. The kind's gap stands: the cluster's controllers cannot list it either.
+// salvage lists a custom resource in its other versions, because its storage version needs no conversion webhook. The kind
+// still counts as a gap, since the cluster's controllers cannot list it either.
 func (r *reader) salvage(ctx context.Context, kind *snapshot.Kind, namespace string) []*snapshot.Object {
 	for i := 1; i < len(kind.Versions); i++ {
 		other := *kind
 		other.Versions = kind.Versions[i:]
-		if objects, _, err := r.api.list(ctx, addressOf(&other, namespace, ""), r.opts.wantsBody(kind), func(int) {}); err == nil {
+		collection := addressOf(&other, namespace, "").collection(r.opts.wantsBody(kind))
+		if objects, _, err := r.api.lister(&other, nil).List(ctx, collection); err == nil {
 			return objects
 		}
 	}
 	return nil
 }
 
-// getUnlisted reads an object by name if its kind was not listed. Whether or not that is allowed,
-// the kind's gap stands.
+// getUnlisted reads an object by name if its kind was not listed. Either way, the kind still counts as a gap.
 func (r *reader) getUnlisted(ctx context.Context, at address) error {
 	gk := at.kind.GroupKind()
 	if slices.Contains(r.found.Listed, snapshot.ScopeOf(gk, "")) || slices.Contains(r.found.Listed, snapshot.ScopeOf(gk, at.namespace)) {

@@ -15,26 +15,27 @@ import (
 	"kinship.dev/kinship/internal/base/wake"
 )
 
-// Failed requests, and discovery, are repeated after pauses that double from the first to the longest.
+// Failed requests and discovery are retried with exponential backoff, from firstPause up to longestPause. While the cluster
+// is unreachable, discovery is retried at least every longestPauseLost.
 const (
 	firstPause       = 250 * time.Millisecond
 	longestPause     = 30 * time.Second
 	longestPauseLost = 2 * time.Second
 )
 
-// Observer is told of each change, by one goroutine at a time. Before is nil for a new object, and after
-// for one that went. The version is the change's resourceVersion, or empty if a fresh list revealed it.
+// Observer is called for each change, by one goroutine at a time. before is nil for a new object, and after is nil for a
+// deleted one. version is the change's resourceVersion, or empty if a relist revealed the change.
 type Observer func(before, after *snapshot.Object, version string)
 
-// Mirror keeps a copy of a cluster up to date by watching it, and outlasts lost connections.
+// Mirror keeps a copy of a cluster up to date by watching it, and survives lost connections.
 type Mirror struct {
 	opts    Options
 	api     *api
 	observe Observer
-	// doubt asks for discovery, which also tells whether the cluster answers at all.
-	doubt   chan struct{}
-	cancel  context.CancelFunc
-	workers sync.WaitGroup
+	// discoveryStale triggers discovery, which also shows whether the cluster is reachable.
+	discoveryStale chan struct{}
+	cancel         context.CancelFunc
+	workers        sync.WaitGroup
 
 	mu           sync.Mutex
 	kinds        []*snapshot.Kind
@@ -64,7 +65,7 @@ func Follow(ctx context.Context, config *rest.Config, opts Options, observe Obse
 		return nil, fmt.Errorf("connect to the cluster: %w", err)
 	}
 	m := &Mirror{
-		opts: opts, api: client, observe: observe, doubt: make(chan struct{}, 1),
+		opts: opts, api: client, observe: observe, discoveryStale: make(chan struct{}, 1),
 		feeds: map[schema.GroupKind]*feed{}, hidden: map[schema.GroupKind]bool{},
 		changed: make(chan struct{}), recovered: make(chan struct{}),
 	}
@@ -106,7 +107,7 @@ func (m *Mirror) State() State {
 		}
 	}
 	m.mu.Unlock()
-	// A snapshot takes its objects over, so each has copies of its own.
+	// snapshot.New modifies its objects, so each snapshot gets copies.
 	copies := make([]snapshot.Object, len(found.Objects))
 	for i, obj := range found.Objects {
 		copies[i] = *obj
@@ -134,16 +135,16 @@ func (m *Mirror) advance() {
 }
 
 func (m *Mirror) askForDiscovery() {
-	wake.Up(m.doubt)
+	wake.Up(m.discoveryStale)
 }
 
-// supervise repeats discovery: often after a doubt, since a new kind takes a moment to be served.
+// supervise repeats discovery. After a trigger it does so quickly at first, because a new kind takes a moment to be served.
 func (m *Mirror) supervise(ctx context.Context) {
 	for pause := longestPause; ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-m.doubt:
+		case <-m.discoveryStale:
 			pause = firstPause
 		case <-time.After(pause):
 			pause = min(2*pause, longestPause)
@@ -168,7 +169,8 @@ func (m *Mirror) setLost(err error) {
 	if (err == nil) == (m.lost == nil) {
 		return
 	}
-	if m.lost = err; err == nil {
+	m.lost = err
+	if err == nil {
 		close(m.recovered)
 		m.recovered = make(chan struct{})
 	}
@@ -207,8 +209,9 @@ func (m *Mirror) replaceFeeds(served map[schema.GroupKind]*snapshot.Kind, kinds 
 			continue
 		}
 		f.cancel()
-		// The objects of a kind that is merely not served are out of sight, and not gone.
-		if m.hidden[gk] = !f.undefined; f.undefined {
+		// If a kind is no longer served but its CRD was not deleted, its objects may still exist.
+		m.hidden[gk] = !f.crdDeleted
+		if f.crdDeleted {
 			m.reportDifferences(f.objects, nil)
 		}
 		delete(m.feeds, gk)
@@ -229,7 +232,8 @@ func (m *Mirror) replaceFeeds(served map[schema.GroupKind]*snapshot.Kind, kinds 
 		}
 		m.feeds[gk], fresh = f, append(fresh, f)
 	}
-	if m.kinds, m.undiscovered = kinds, gaps; changed {
+	m.kinds, m.undiscovered = kinds, gaps
+	if changed {
 		m.advance()
 	}
 	return fresh
