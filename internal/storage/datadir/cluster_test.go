@@ -53,12 +53,14 @@ func (c cluster) issueCredentials(t *testing.T) credentials {
 			SignerName: certificatesv1.KubeAPIServerClientSignerName, Usages: []certificatesv1.KeyUsage{certificatesv1.UsageClientAuth},
 		},
 	}, metav1.CreateOptions{}))
-	request.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue}}
+	approved := certificatesv1.CertificateSigningRequestCondition{Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue}
+	request.Status.Conditions = append(request.Status.Conditions, approved)
 	must(requests.UpdateApproval(ctx, request.Name, request, metav1.UpdateOptions{}))
 	check(t, c.Settle(ctx))
+	token := must(c.CoreV1().ServiceAccounts("default").CreateToken(ctx, "default", &authenticationv1.TokenRequest{}, metav1.CreateOptions{}))
 	return credentials{
 		Authority: c.Config().CAData, Administrator: c.Config().BearerToken,
-		AccountToken: must(c.CoreV1().ServiceAccounts("default").CreateToken(ctx, "default", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})).Status.Token,
+		AccountToken: token.Status.Token,
 		Certificate:  must(requests.Get(ctx, request.Name, metav1.GetOptions{})).Status.Certificate, Key: key,
 	}
 }

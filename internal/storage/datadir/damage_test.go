@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"go.etcd.io/bbolt"
 )
 
 var (
@@ -39,27 +40,27 @@ func newSpecimen(t *testing.T) specimen {
 		}
 	}
 	deleted := must(client.Delete(t.Context(), "key7")).Header.Revision
-	testified := func(holds func(testimony) bool) {
-		await(t, func() bool { now, err := readTestimony(d.file(witnessFile)); return err == nil && holds(now) })
+	awaitCheckpoint := func(holds func(checkpoint) bool) {
+		await(t, func() bool { now, err := readCheckpoint(d.file(checkpointFile)); return err == nil && holds(now) })
 	}
-	testified(func(now testimony) bool { return now.Revision == deleted })
-	await(t, func() bool { return must(fixedOf(d.member.server)) != 0 })
+	awaitCheckpoint(func(now checkpoint) bool { return now.Revision == deleted })
+	await(t, func() bool { return d.member.server.StorageVersion() != nil })
 	d.end()
 	d.running.Wait()
-	check(t, d.witness.commit())
-	before := d.witness.testimony
+	check(t, d.checkpointer.commit())
+	before := d.checkpointer.current
 	// While this is held etcd commits nothing.
 	tx := d.member.server.Backend().BatchTx()
 	tx.LockOutsideApply()
 	database := must(os.ReadFile(d.file(databaseFile)))
 	tx.Unlock()
 
-	before.Latest, before.Logged = must(client.Put(t.Context(), "last", lastValue)).Header.Revision, d.member.server.CommittedIndex()
+	before.Latest, before.WALIndex = must(client.Put(t.Context(), "last", lastValue)).Header.Revision, d.member.server.CommittedIndex()
 	s.keys = contents(t, d)
 	check(t, d.Close())
 	s.killed = copyOf(t, s.stopped)
 	check(t, os.WriteFile(filepath.Join(s.killed, databaseFile), trimmed(database), 0o600))
-	check(t, os.WriteFile(filepath.Join(s.killed, witnessFile), before.encode(), 0o600))
+	check(t, os.WriteFile(filepath.Join(s.killed, checkpointFile), before.encode(), 0o600))
 	return s
 }
 
@@ -76,7 +77,7 @@ func copyOf(t *testing.T, folder string) string {
 }
 
 func logFiles(folder string) []string {
-	return must(filepath.Glob(filepath.Join(folder, logFolder, "*.wal")))
+	return must(filepath.Glob(filepath.Join(folder, walFolder, "*.wal")))
 }
 
 func rewrite(t *testing.T, path string, change func([]byte) []byte) {
@@ -96,6 +97,7 @@ func TestDamage(t *testing.T) {
 	t.Run("whole files", s.testWholeFiles)
 	t.Run("the end of the log", s.testEndOfLog)
 	t.Run("single bits", s.testSingleBits)
+	t.Run("etcd's metadata", s.testMetadata)
 }
 
 func (s specimen) testWholeFiles(t *testing.T) {
@@ -116,7 +118,8 @@ func (s specimen) testWholeFiles(t *testing.T) {
 	if len(logs) < 2 {
 		t.Fatalf("the log has only %v", logs)
 	}
-	files := []string{formatFile, witnessFile, databaseFile, must(filepath.Rel(s.killed, logs[0])), must(filepath.Rel(s.killed, logs[len(logs)-1]))}
+	oldest, newest := must(filepath.Rel(s.killed, logs[0])), must(filepath.Rel(s.killed, logs[len(logs)-1]))
+	files := []string{formatFile, checkpointFile, databaseFile, oldest, newest}
 	for _, name := range files {
 		for harm, change := range harms {
 			t.Run(filepath.Base(name)+" "+harm, func(t *testing.T) {
@@ -130,7 +133,7 @@ func (s specimen) testWholeFiles(t *testing.T) {
 			})
 		}
 	}
-	for _, name := range []string{etcdFolder, logFolder} {
+	for _, name := range []string{etcdFolder, walFolder} {
 		path := copyOf(t, s.killed)
 		check(t, os.RemoveAll(filepath.Join(path, name)))
 		expectRefusal(t, path, "is missing")
@@ -158,7 +161,7 @@ func (s specimen) testEndOfLog(t *testing.T) {
 	})
 	s.expectWhole(t, mustOpen(t, torn))
 	s.expectWhole(t, mustOpen(t, torn))
-	if left := must(filepath.Glob(filepath.Join(torn, logFolder, "*.broken"))); len(left) > 0 {
+	if left := must(filepath.Glob(filepath.Join(torn, walFolder, "*.broken"))); len(left) > 0 {
 		t.Errorf("the repair has left %v", left)
 	}
 
@@ -168,6 +171,33 @@ func (s specimen) testEndOfLog(t *testing.T) {
 		return before
 	})
 	expectRefusal(t, shortened, "were acknowledged")
+}
+
+// Records that etcd cannot load are refused. Records that another version of etcd might add are not.
+func (s specimen) testMetadata(t *testing.T) {
+	withRecord := func(bucket, key, value string) string {
+		path := copyOf(t, s.killed)
+		db := must(bbolt.Open(filepath.Join(path, databaseFile), 0o600, &bbolt.Options{NoFreelistSync: true}))
+		check(t, db.Update(func(tx *bbolt.Tx) error {
+			return must(tx.CreateBucketIfNotExists([]byte(bucket))).Put([]byte(key), []byte(value))
+		}))
+		check(t, db.Close())
+		return path
+	}
+	for _, record := range [][3]string{
+		{"meta", "term", "1"},
+		{"meta", "storageVersion", "7.7.0"},
+		{"cluster", "clusterVersion", "3/7.0"},
+		{"cluster", "clusterVersion", "7.7.0"},
+		{"members", "1", "{"},
+		{"auth", "authRevision", "1"},
+		{"lease", "12345678", "?"},
+		{"alarm", "?", ""},
+	} {
+		expectRefusal(t, withRecord(record[0], record[1], record[2]), "it is damaged: ")
+	}
+	s.expectWhole(t, mustOpen(t, withRecord("meta", "newKey", "1")))
+	s.expectWhole(t, mustOpen(t, withRecord("newBucket", "key", "1")))
 }
 
 // Much of a file is padding and free pages, so a flip is either refused or harmless.

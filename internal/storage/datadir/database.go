@@ -1,24 +1,16 @@
 package datadir
 
 import (
-	"bytes"
-	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"math"
 	"os"
 	"reflect"
-	"slices"
 	"time"
 
 	"go.etcd.io/bbolt"
-	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
-	"go.etcd.io/etcd/client/pkg/v3/types"
-	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
-	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/mvcc"
 	"go.etcd.io/etcd/server/v3/storage/schema"
 	"google.golang.org/protobuf/proto"
@@ -26,8 +18,8 @@ import (
 	"kinship.dev/kinship/internal/storage/etcd"
 )
 
-// verifyDatabase may panic, as bbolt does on a damaged page.
-func verifyDatabase(path string, t testimony, log logSummary) error {
+// verifyDatabase checks the bbolt file without changing it. It may panic, because bbolt does on a corrupt page.
+func verifyDatabase(path string, last checkpoint, log walSummary) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
@@ -35,7 +27,8 @@ func verifyDatabase(path string, t testimony, log logSummary) error {
 	if info.Size() == 0 {
 		return errors.New("it is empty")
 	}
-	// Offsets have 32 bits. With so much mapped past the end, a wrong one faults and reads no other memory.
+	// bbolt's offsets have 32 bits. With 4 GiB mapped past the end of the file, a corrupt offset causes a fault, and cannot read
+	// unrelated memory.
 	mapped := int(min(info.Size()+math.MaxUint32, math.MaxInt/2))
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true, Timeout: time.Second, InitialMmapSize: mapped})
 	if err != nil {
@@ -48,23 +41,22 @@ func verifyDatabase(path string, t testimony, log logSummary) error {
 		if err := verifyPages(tx); err != nil {
 			return err
 		}
-		return errors.Join(verifyMember(tx, t, log), verifyKeys(tx, t, log))
+		return errors.Join(verifyMetadata(readOnlyBackend{tx: tx}, last, log), verifyKeys(tx, last, log))
 	})
-	if errors.Is(err, errTangled) {
-		return err // A goroutine of bbolt's check is still reading, and closing would pull the pages from under it.
+	if errors.Is(err, errInconsistent) {
+		return err // A goroutine of bbolt's check may still be reading, and Close would unmap the file under it.
 	}
 	return errors.Join(err, db.Close())
 }
 
-var errTangled = errors.New("its pages are tangled")
+var errInconsistent = errors.New("its pages are inconsistent")
 
-// verifyPages visits all that bbolt's check will, since a fault in that one's goroutines cannot be caught.
+// verifyPages runs bbolt's consistency check. That check runs in goroutines of its own, where a bad memory access
+// would crash the process, so everything that it will read is read here first, where guarded can recover.
 func verifyPages(tx *bbolt.Tx) error {
-	err := tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
-		if !slices.ContainsFunc(schema.AllBuckets, func(known backend.Bucket) bool { return bytes.Equal(known.Name(), name) }) {
-			return fmt.Errorf("it has the unknown bucket %.20q", name)
-		}
+	err := tx.ForEach(func(_ []byte, bucket *bbolt.Bucket) error {
 		return bucket.ForEach(func(key, value []byte) error {
+			// Unlike bytes.Equal, a checksum reads the bytes even when both slices are the same memory.
 			if crc32.ChecksumIEEE(bucket.Get(key)) != crc32.ChecksumIEEE(value) {
 				return errors.New("its index is out of order")
 			}
@@ -79,8 +71,8 @@ func verifyPages(tx *bbolt.Tx) error {
 	if int64(pages)*int64(tx.DB().Info().PageSize) > tx.Size() {
 		return errors.New("it claims more pages than it has")
 	}
-	for fault := range tx.Check() {
-		err = fmt.Errorf("%w (%.200s)", errTangled, fault.Error())
+	for problem := range tx.Check() {
+		err = fmt.Errorf("%w (%.200s)", errInconsistent, problem.Error())
 	}
 	if err != nil {
 		return err
@@ -88,7 +80,8 @@ func verifyPages(tx *bbolt.Tx) error {
 	return tx.Bucket(schema.Key.Name()).ForEach(func(_, value []byte) error { return verifyNotFree(tx, value) })
 }
 
-// verifyNotFree finds what bbolt's check does not: a page that understates its length, whose end would be written over.
+// verifyNotFree covers a gap in bbolt's check. etcd stores no freelist, so bbolt takes every unreachable page for free. If a
+// page understates its length, the check passes, and the end of a value is later overwritten.
 func verifyNotFree(tx *bbolt.Tx, value []byte) error {
 	mapping := tx.DB().Info()
 	end := uint64(reflect.ValueOf(value).Pointer()-mapping.Data) + uint64(len(value)) - 1
@@ -102,40 +95,24 @@ func verifyNotFree(tx *bbolt.Tx, value []byte) error {
 	return err
 }
 
-func verifyMember(tx *bbolt.Tx, t testimony, log logSummary) error {
-	applied := binary.BigEndian.Uint64(tx.Bucket(schema.Meta.Name()).Get(schema.MetaConsistentIndexKeyName))
-	if least := max(t.Applied, log.snapshot); applied < least || applied > log.last {
-		return fmt.Errorf("it has reached entry %d of the log, and should be between %d and %d", applied, least, log.last)
-	}
-	var member membership.Member
-	record := tx.Bucket(schema.Members.Name()).Get(schema.BackendMemberKey(types.ID(log.member)))
-	if err := json.Unmarshal(record, &member); err != nil || uint64(member.ID) != log.member || member.IsLearner {
-		return errors.New("it does not belong with the log")
-	}
-	fixed, err := sumOfFixed(func(bucket backend.Bucket, visit func(key, value []byte) error) error {
-		return tx.Bucket(bucket.Name()).ForEach(visit)
-	})
-	if err != nil || t.Fixed != 0 && fixed != t.Fixed || len(tx.Bucket(schema.Meta.Name()).Get(schema.MetaTermKeyName)) != 8 {
-		return errors.New("etcd's own records fail their checksum")
-	}
-	return tx.Bucket(schema.Alarm.Name()).ForEach(func(alarm, _ []byte) error { return proto.Unmarshal(alarm, &etcdserverpb.AlarmMember{}) })
-}
-
-func verifyKeys(tx *bbolt.Tx, t testimony, log logSummary) error {
+// verifyKeys checks every revision in the database, and compares the keys at the checkpoint's revision with its digest.
+func verifyKeys(tx *bbolt.Tx, last checkpoint, log walSummary) error {
 	var keys digest
 	err := tx.Bucket(schema.Key.Name()).ForEach(func(row, value []byte) error {
 		kv, revision, deleted := &mvccpb.KeyValue{}, mvcc.BytesToRev(row).Main, mvcc.IsTombstone(row)
-		// Each revision takes an entry, and Kinship uses none of etcd's leases.
-		if err := proto.Unmarshal(value, kv); err != nil || uint64(revision) > log.last || kv.Lease != 0 || !deleted && kv.ModRevision != revision {
-			return fmt.Errorf("revision %d is garbled", revision)
+		err := proto.Unmarshal(value, kv)
+		// Each revision takes a WAL entry, and Kinship uses no etcd leases.
+		plausible := uint64(revision) <= log.last && kv.Lease == 0 && (deleted || kv.ModRevision == revision)
+		if err != nil || !plausible {
+			return fmt.Errorf("revision %d is corrupt", revision)
 		}
-		if revision <= t.Revision {
+		if revision <= last.Revision {
 			keys.apply(kv, deleted)
 		}
 		if deleted {
 			return nil
 		}
-		// The digest covers neither the last writes before a crash, nor history.
+		// The digest covers neither history nor the last writes before a crash, so check each object's own checksum too.
 		return etcd.Location{Prefix: etcd.DefaultPrefix}.CheckEntry(kv.Key, kv.Value)
 	})
 	if err != nil {
@@ -150,8 +127,8 @@ func verifyKeys(tx *bbolt.Tx, t testimony, log logSummary) error {
 	switch {
 	case uint64(compacted) > log.last:
 		return fmt.Errorf("it is compacted to revision %d, which it never had", compacted)
-	case compacted <= t.Revision && keys.sum != t.Digest:
-		return fmt.Errorf("its contents at revision %d fail their checksum", t.Revision)
+	case compacted <= last.Revision && keys.sum != last.Digest:
+		return fmt.Errorf("its contents at revision %d fail their checksum", last.Revision)
 	}
 	return nil
 }

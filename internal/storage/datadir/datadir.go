@@ -1,4 +1,4 @@
-// Package datadir keeps a cluster in a folder, by running etcd in the process.
+// Package datadir stores a cluster in a folder, by running etcd in the process.
 package datadir
 
 import (
@@ -15,40 +15,39 @@ import (
 	"kinship.dev/kinship/internal/storage/etcd"
 )
 
-// DefaultQuota is etcd's own.
+// DefaultQuota is etcd's default database quota.
 const DefaultQuota = 2 << 30
 
 // Dir is an open data folder.
 type Dir struct {
 	path string
-	// lock is the folder itself, so that taking it changes nothing in there.
-	lock    *os.File
-	member  *member
-	room    *room
-	witness *witness
-	// replayed is the number of log entries that etcd reads again at this start.
+	// lock is the folder itself, so that locking creates no file in it.
+	lock         *os.File
+	member       *member
+	quota        *quotaEnforcer
+	checkpointer *checkpointer
+	// replayed is the number of WAL entries that etcd replays at this start.
 	replayed uint64
 
-	// end stops all in running.
+	// end stops the goroutines in running.
 	end     context.CancelFunc
 	running sync.WaitGroup
 }
 
-// Open starts etcd on the folder at path, which it makes if it is missing or empty. A folder that it refuses
-// stays as it was. quota bounds the database, in bytes.
+// Open starts etcd on the folder at path, and initializes the folder if it is missing or empty. If Open refuses a folder, it
+// leaves it unchanged. quota bounds the database, in bytes.
 func Open(ctx context.Context, path string, quota int64) (*Dir, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
 	d := &Dir{path: path}
-	if d.lock, err = lock(path); err == nil {
-		if err = d.open(ctx, quota); err != nil {
-			err = errors.Join(err, d.Close())
-		}
-	}
+	d.lock, err = lock(path)
 	if err != nil {
 		return nil, fmt.Errorf("data folder %s: %w", path, err)
+	}
+	if err := d.open(ctx, quota); err != nil {
+		return nil, fmt.Errorf("data folder %s: %w", path, errors.Join(err, d.Close()))
 	}
 	return d, nil
 }
@@ -58,7 +57,7 @@ func (d *Dir) open(ctx context.Context, quota int64) error {
 	if err != nil {
 		return err
 	}
-	var last testimony
+	var last checkpoint
 	if fresh {
 		err = d.beginFirstStart()
 	} else if err = d.checkFormat(); err == nil {
@@ -71,38 +70,38 @@ func (d *Dir) open(ctx context.Context, quota int64) error {
 	if err := d.lock.Chmod(0o700); err != nil {
 		return err
 	}
-	if d.witness, err = openWitness(d.file(witnessFile), last); err != nil {
+	if d.checkpointer, err = openCheckpointer(d.file(checkpointFile), last); err != nil {
 		return err
 	}
 	if d.member, err = startMember(ctx, d.file(etcdFolder), d.replayed, d.log()); err != nil {
 		return err
 	}
-	d.room = &room{member: d.member, quota: quota}
-	if err := errors.Join(d.sweep(), d.witness.start(ctx, d.member.server), d.room.start(ctx)); err != nil {
+	d.quota = &quotaEnforcer{member: d.member, quota: quota}
+	if err := errors.Join(d.sweep(), d.checkpointer.start(ctx, d.member.server), d.quota.start(ctx)); err != nil {
 		return err
 	}
 	life, end := context.WithCancel(context.Background())
 	d.end = end
-	d.running.Go(func() { d.witness.follow(life) })
-	d.running.Go(func() { d.room.keep(life) })
+	d.running.Go(func() { d.checkpointer.follow(life) })
+	d.running.Go(func() { d.quota.maintain(life) })
 	if fresh {
 		return d.endFirstStart()
 	}
 	return nil
 }
 
-// Path is absolute.
+// Path returns the folder's absolute path.
 func (d *Dir) Path() string { return d.path }
 
-// Location has a client that calls etcd directly: it listens nowhere.
+// Location returns where the cluster is stored. Its client calls etcd directly, since etcd listens on no port.
 func (d *Dir) Location() *etcd.Location {
-	return &etcd.Location{Client: d.member.client, Prefix: etcd.DefaultPrefix, Quota: d.room}
+	return &etcd.Location{Client: d.member.client, Prefix: etcd.DefaultPrefix, Quota: d.quota}
 }
 
 // RuntimeFolder returns the place for Pods' volumes, which may not exist yet.
 func (d *Dir) RuntimeFolder() string { return d.file(runtimeFolder) }
 
-// LastPort returns the port at which the cluster was last served, or nothing.
+// LastPort returns the port at which the cluster was last served, or "".
 func (d *Dir) LastPort() string {
 	text, _ := os.ReadFile(d.file(portFile)) // Without it, any port will do.
 	if port, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 16); err == nil {
@@ -133,11 +132,11 @@ func (d *Dir) Close() (err error) {
 	if served {
 		var seal uint64
 		if seal, err = d.seal(); err == nil {
-			err = d.witness.seal(seal)
+			err = d.checkpointer.seal(seal)
 		}
 	}
-	if d.witness != nil {
-		err = errors.Join(err, d.witness.file.Close())
+	if d.checkpointer != nil {
+		err = errors.Join(err, d.checkpointer.file.Close())
 	}
 	return errors.Join(err, d.lock.Close())
 }

@@ -117,7 +117,8 @@ func TestWhatIsNotOursIsRefused(t *testing.T) {
 }
 
 func TestAnInterruptedFirstStartIsBegunAgain(t *testing.T) {
-	for _, left := range [][]string{{}, {witnessFile}, {witnessFile, databaseFile}, {witnessFile, databaseFile, logFolder + ".tmp/0.wal", formatFile}} {
+	files := []string{checkpointFile, databaseFile, walFolder + ".tmp/0.wal", formatFile}
+	for _, left := range [][]string{{}, files[:1], files[:2], files} {
 		path := t.TempDir()
 		for _, name := range append(left, firstStartFile) {
 			check(t, os.MkdirAll(filepath.Dir(filepath.Join(path, name)), 0o700))

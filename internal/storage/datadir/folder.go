@@ -13,25 +13,25 @@ import (
 	"kinship.dev/kinship/internal/base/filelock"
 )
 
-// format is the version of the folder. It must also rise when that of the keys in etcd does, which
-// cannot be read without starting etcd and so changing the folder.
+// format is the version of the folder's layout. It must also rise when the layout of the keys in etcd changes, because
+// reading that version means starting etcd, which changes the folder.
 const format = 1
 
 // What a data folder holds.
 const (
-	formatFile   = "format"
-	etcdFolder   = "etcd"
-	logFolder    = "etcd/member/wal"
-	databaseFile = "etcd/member/snap/db"
-	witnessFile  = "witness"
-	portFile     = "port"
+	formatFile     = "format"
+	etcdFolder     = "etcd"
+	walFolder      = "etcd/member/wal"
+	databaseFile   = "etcd/member/snap/db"
+	checkpointFile = "witness"
+	portFile       = "port"
 	// runtimeFolder is there once Pods have run as processes.
 	runtimeFolder = "runtime"
-	// firstStartFile is there until the folder is whole. Until then no write has been acknowledged.
+	// firstStartFile exists until the folder is fully initialized. Until then, no write has been acknowledged.
 	firstStartFile = "kinship-first-start"
 )
 
-// lock makes the folder if need be, and holds it until the file is closed or the process ends.
+// lock creates the folder if need be, and locks it until the file is closed or the process ends.
 func lock(path string) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
 		return nil, errors.New("it is a file, not a folder")
@@ -56,7 +56,7 @@ func RanProcesses(path string) bool {
 	return formatErr == nil && runtimeErr == nil
 }
 
-// isFresh reports whether the folder has yet to hold a cluster.
+// isFresh reports whether the folder holds no cluster yet.
 func (d *Dir) isFresh() (bool, error) {
 	names, err := d.lock.Readdirnames(0)
 	if err != nil {
@@ -68,7 +68,7 @@ func (d *Dir) isFresh() (bool, error) {
 		return true, nil
 	case slices.Contains(names, formatFile):
 		return false, nil
-	case slices.Contains(names, witnessFile):
+	case slices.Contains(names, checkpointFile):
 		return false, damaged("the file %s is missing", formatFile)
 	}
 	return false, fmt.Errorf("it is not empty (it holds %q) and has no file %s, so it is not Kinship's: name an empty or a new folder",
@@ -90,7 +90,7 @@ func (d *Dir) checkFormat() error {
 	return nil
 }
 
-// beginFirstStart also clears away what an interrupted first start left.
+// beginFirstStart marks the folder as incomplete, and removes what an interrupted first start left.
 func (d *Dir) beginFirstStart() error {
 	if err := d.writeDurably(firstStartFile, nil); err != nil {
 		return err
@@ -100,7 +100,7 @@ func (d *Dir) beginFirstStart() error {
 
 func (d *Dir) endFirstStart() error {
 	// etcd syncs its files, but not all the folders that lead to them.
-	for _, folder := range []string{filepath.Dir(databaseFile), filepath.Dir(logFolder), etcdFolder, ".."} {
+	for _, folder := range []string{filepath.Dir(databaseFile), filepath.Dir(walFolder), etcdFolder, ".."} {
 		if err := syncFolder(d.file(folder)); err != nil && !errors.Is(err, fs.ErrPermission) {
 			return err
 		}
@@ -123,9 +123,9 @@ func (d *Dir) writeDurably(name string, content []byte) error {
 	return errors.Join(err, file.Sync(), file.Close(), d.lock.Sync())
 }
 
-// sweep removes what etcd leaves for good when it repairs a torn log, or is killed as it defragments.
+// sweep removes the files that etcd leaves behind when it repairs a torn WAL, or is killed while it defragments.
 func (d *Dir) sweep() error {
-	for _, pattern := range []string{logFolder + "/*.broken", databaseFile + ".tmp*"} {
+	for _, pattern := range []string{walFolder + "/*.broken", databaseFile + ".tmp*"} {
 		names, err := fs.Glob(os.DirFS(d.path), pattern)
 		for _, name := range names {
 			err = errors.Join(err, os.Remove(d.file(name)))

@@ -95,9 +95,9 @@ func TestHistoryAloneDoesNotKeepAFolderFull(t *testing.T) {
 		await(t, func() bool {
 			must(d.member.client.Put(t.Context(), "key", strings.Repeat("x", smallQuota/10)))
 			d.member.server.Backend().ForceCommit()
-			return d.room.Full()
+			return d.quota.Full()
 		})
-		await(t, func() bool { return !d.room.Full() })
+		await(t, func() bool { return !d.quota.Full() })
 	}
 }
 

@@ -23,7 +23,7 @@ import (
 
 const memberName = "kinship"
 
-// etcd allocates each log file whole, and one more ahead: at its own 64 MB, an empty cluster takes 128.
+// etcd preallocates each WAL segment, and the next one too. With its default of 64 MB, an empty cluster would take 128 MB.
 func init() { wal.SegmentSizeBytes = 8 << 20 }
 
 // member is an etcd cluster of one.
@@ -50,20 +50,21 @@ func startMember(ctx context.Context, path string, replayed uint64, log *zap.Log
 }
 
 func memberConfig(path string, replayed uint64, log *zap.Logger) config.ServerConfig {
-	// A member must name an address for its peers. It has none, and nothing listens or dials there.
+	// etcd requires a peer URL. There are no peers, and nothing listens on it or dials it.
 	nowhere := types.MustNewURLs([]string{"http://127.0.0.1:0"})
 	return config.ServerConfig{
 		Name: memberName, DataDir: path, Logger: log, ServerFeatureGate: features.NewDefaultServerFeatureGate(memberName, log),
 		NewCluster: true, PeerURLs: nowhere, InitialPeerURLsMap: types.URLsMap{memberName: nowhere}, InitialClusterToken: memberName,
 		// It elects itself after one or two ticks.
 		TickMs: 20, ElectionTicks: 2,
-		// The log is needed only back to the last snapshot, since no follower will ask for more.
+		// The WAL is needed only back to the last snapshot, since there is no follower to ask for more.
 		SnapshotCount: 1000, MaxSnapFiles: 1,
-		// etcd may compact the entries that it has replayed before raft hears that they are applied. An election just then panics.
+		// Keep the replayed entries. Otherwise etcd may compact them before raft learns that they are applied, and an election at
+		// that moment panics.
 		SnapshotCatchUpEntries: replayed + 1,
-		// The witness commits the database sooner.
+		// The checkpointer commits the database sooner than this.
 		BackendBatchInterval: 10 * commitDelay,
-		// Kinship enforces the quota itself. See room.
+		// Kinship enforces the quota itself: see quotaEnforcer.
 		QuotaBackendBytes: -1, BackendFreelistType: bbolt.FreelistMapType, BootstrapDefragThresholdMegabytes: 64,
 		// These are etcd's defaults, so that the same writes fit here as there.
 		MaxTxnOps: 128, MaxRequestBytes: 1536 << 10,
@@ -71,15 +72,15 @@ func memberConfig(path string, replayed uint64, log *zap.Logger) config.ServerCo
 	}
 }
 
-// log is silent until etcd cannot go on, as when the disk is full.
+// log returns a logger for etcd that prints only fatal errors, such as a full disk.
 func (d *Dir) log() *zap.Logger {
-	return zap.NewNop().WithOptions(zap.WithFatalHook(lastWords(d.path)), zap.WithPanicHook(lastWords(d.path)))
+	return zap.NewNop().WithOptions(zap.WithFatalHook(exitHook(d.path)), zap.WithPanicHook(exitHook(d.path)))
 }
 
-// lastWords ends the program, as etcd insists, but with one line about the folder at this path.
-type lastWords string
+// exitHook exits the program, as etcd requires after a fatal error, with one line that names the folder at this path.
+type exitHook string
 
-func (path lastWords) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
+func (path exitHook) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
 	message := fmt.Sprintf("data folder %s: etcd cannot go on: %s", path, entry.Message)
 	for _, field := range fields {
 		if cause, ok := field.Interface.(error); ok {

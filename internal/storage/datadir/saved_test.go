@@ -102,9 +102,10 @@ func (c cluster) expectAddressesTaken(t *testing.T, saved record) {
 	services := c.CoreV1().Services("default")
 	web := must(services.Get(t.Context(), "web", metav1.GetOptions{}))
 	create := func(address string, nodePort int32) (*corev1.Service, error) {
+		ports := []corev1.ServicePort{{Port: 80, NodePort: nodePort}}
 		return services.Create(t.Context(), &corev1.Service{
 			ObjectMeta: metav1.ObjectMeta{Name: "new"},
-			Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeNodePort, ClusterIP: address, Ports: []corev1.ServicePort{{Port: 80, NodePort: nodePort}}},
+			Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeNodePort, ClusterIP: address, Ports: ports},
 		}, metav1.CreateOptions{})
 	}
 	if _, err := create(web.Spec.ClusterIP, 0); !apierrors.IsInvalid(err) {
@@ -120,7 +121,8 @@ func (c cluster) expectAddressesTaken(t *testing.T, saved record) {
 		}
 	}
 
-	must(c.AppsV1().Deployments("default").Patch(t.Context(), "web", types.MergePatchType, []byte(`{"spec": {"replicas": 9}}`), metav1.PatchOptions{}))
+	scaleUp := []byte(`{"spec": {"replicas": 9}}`)
+	must(c.AppsV1().Deployments("default").Patch(t.Context(), "web", types.MergePatchType, scaleUp, metav1.PatchOptions{}))
 	check(t, c.Settle(t.Context()))
 	addresses := map[string]bool{}
 	for _, pod := range must(c.CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{})).Items {
@@ -148,7 +150,8 @@ func (c cluster) expectCascadesToFinish(t *testing.T) {
 		}
 	}
 	verify := expectGone("ConfigMap", "Kennel", "Secret")
-	must(c.CoreV1().Secrets("default").Patch(t.Context(), "held", types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`), metav1.PatchOptions{}))
+	release := []byte(`{"metadata": {"finalizers": null}}`)
+	must(c.CoreV1().Secrets("default").Patch(t.Context(), "held", types.MergePatchType, release, metav1.PatchOptions{}))
 	verify()
 
 	verify = expectGone(slices.Concat([]string{"Deployment", "Kennel"}, slices.Repeat([]string{"Pod"}, 9), []string{"ReplicaSet"})...)
@@ -168,7 +171,8 @@ func saveFolder(t *testing.T, archive string) {
 			references[0].UID = uids[references[0].Name]
 			obj.SetOwnerReferences(references)
 		}
-		uids[obj.GetName()] = must(c.resource(obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace()).Create(t.Context(), obj, metav1.CreateOptions{})).GetUID()
+		resource := c.resource(obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace())
+		uids[obj.GetName()] = must(resource.Create(t.Context(), obj, metav1.CreateOptions{})).GetUID()
 		check(t, c.Settle(t.Context()))
 	}
 	check(t, c.kennels().Delete(t.Context(), "closing", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))

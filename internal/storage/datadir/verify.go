@@ -16,44 +16,45 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// verify reads the whole folder and changes nothing. etcd repairs as it reads, and panics at what it cannot.
-func (d *Dir) verify() (testimony, error) {
-	t, err := readTestimony(d.file(witnessFile))
+// verify checks the whole folder without changing it. etcd cannot be left to do that: it repairs files as it reads them, and
+// panics at what it cannot repair.
+func (d *Dir) verify() (checkpoint, error) {
+	last, err := readCheckpoint(d.file(checkpointFile))
 	if err == nil {
-		err = d.compareWith(t)
+		err = d.compareWith(last)
 	}
 	var unread *fs.PathError
 	switch {
 	case err == nil:
-		return t, nil
+		return last, nil
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
-		return t, err
+		return last, err
 	case errors.Is(err, fs.ErrNotExist) && errors.As(err, &unread):
-		return t, damaged("%s is missing", unread.Path)
+		return last, damaged("%s is missing", unread.Path)
 	}
-	return t, damaged("%w", err)
+	return last, damaged("%w", err)
 }
 
-func (d *Dir) compareWith(t testimony) error {
-	var log logSummary
-	if err := guarded(func() error { return log.read(d.file(logFolder), t) }); err != nil {
-		return fmt.Errorf("the log in %s: %w", logFolder, err)
+func (d *Dir) compareWith(last checkpoint) error {
+	var log walSummary
+	if err := guarded(func() error { return log.read(d.file(walFolder), last) }); err != nil {
+		return fmt.Errorf("the WAL in %s: %w", walFolder, err)
 	}
 	d.replayed = log.last - log.snapshot
-	if err := guarded(func() error { return verifyDatabase(d.file(databaseFile), t, log) }); err != nil {
+	if err := guarded(func() error { return verifyDatabase(d.file(databaseFile), last, log) }); err != nil {
 		return fmt.Errorf("the database %s: %w", databaseFile, err)
 	}
-	if t.Seal == 0 {
+	if last.Seal == 0 {
 		return nil
 	}
 	seal, err := d.seal()
-	if err == nil && seal != t.Seal {
-		err = fmt.Errorf("the database %s or the log in %s has changed since the cluster stopped", databaseFile, logFolder)
+	if err == nil && seal != last.Seal {
+		err = fmt.Errorf("the database %s or the WAL in %s has changed since the cluster stopped", databaseFile, walFolder)
 	}
 	return err
 }
 
-// guarded turns a panic into an error, even that from a wild pointer into a mapped file.
+// guarded turns a panic into an error, including the fault from a bad pointer into a mapped file.
 func guarded(read func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -64,28 +65,29 @@ func guarded(read func() error) (err error) {
 	return read()
 }
 
-// logSummary is what the database must agree with.
-type logSummary struct {
+// walSummary describes the WAL. The database must agree with it.
+type walSummary struct {
 	member uint64
-	// The log has the entries after snapshot, up to last.
+	// The WAL has the entries after the index snapshot, up to the index last.
 	snapshot, last uint64
 }
 
-// read accepts a torn last record, unless the witness has seen it whole.
-func (s *logSummary) read(path string, t testimony) error {
+// read reads the WAL with etcd's reader, which verifies the CRCs. It accepts a torn last record, unless the checkpoint says
+// that it was acknowledged.
+func (s *walSummary) read(path string, last checkpoint) error {
 	snapshots, err := wal.ValidSnapshotEntries(zap.NewNop(), path)
 	if err != nil {
 		return err
 	}
 	if len(snapshots) == 0 {
-		return errors.New("its beginning is gone")
+		return errors.New("its first segment is missing")
 	}
 	newest := snapshots[len(snapshots)-1]
 	log, err := wal.OpenForRead(zap.NewNop(), path, newest)
 	if err != nil {
 		return err
 	}
-	// Reading all of it closes its files.
+	// ReadAll also closes the files.
 	header, state, entries, err := log.ReadAll()
 	if err != nil {
 		return err
@@ -95,15 +97,15 @@ func (s *logSummary) read(path string, t testimony) error {
 		return err
 	}
 	s.member, s.snapshot, s.last = metadata.GetNodeID(), newest.GetIndex(), newest.GetIndex()+uint64(len(entries))
-	if acknowledged := max(t.Logged, state.GetCommit()); s.last < acknowledged {
+	if acknowledged := max(last.WALIndex, state.GetCommit()); s.last < acknowledged {
 		return fmt.Errorf("it ends at entry %d, but %d were acknowledged", s.last, acknowledged)
 	}
 	return nil
 }
 
-// seal returns a checksum of the database and the log, which is never zero.
+// seal returns a checksum of the database and the WAL. It is never zero.
 func (d *Dir) seal() (uint64, error) {
-	logs, err := fs.Glob(os.DirFS(d.path), logFolder+"/*.wal")
+	logs, err := fs.Glob(os.DirFS(d.path), walFolder+"/*.wal")
 	if err != nil {
 		return 0, err
 	}
