@@ -96,7 +96,7 @@ func (f *storeFlags) openDataDir(ctx context.Context) (*store, error) {
 
 func (f *storeFlags) connect(ctx context.Context) (*store, error) {
 	config := f.etcd
-	config.Prefix, config.Patience = path.Clean("/"+config.Prefix), etcdclient.Patience
+	config.Prefix, config.Timeout = path.Clean("/"+config.Prefix), etcdclient.StartTimeout
 	if config.Prefix == "/" {
 		return nil, fmt.Errorf("--etcd-prefix %q would take all of etcd: give a name, such as %s", f.etcd.Prefix, etcd.DefaultPrefix)
 	}

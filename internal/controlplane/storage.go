@@ -31,7 +31,7 @@ func (c *Cluster) openStore(ctx context.Context) (err error) {
 		}
 		return nil
 	}
-	c.etcd, err = etcd.Open(ctx, *c.config.Etcd, etcd.Options{Mirror: options, ResourceOf: registry.ResourceOf, Log: c.config.Log})
+	c.etcd, err = etcd.Open(ctx, *c.config.Etcd, etcd.Options{Cache: options, ResourceOf: registry.ResourceOf, Log: c.config.Log})
 	if err == nil {
 		c.db = c.etcd.DB()
 	}

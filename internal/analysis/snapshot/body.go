@@ -6,8 +6,8 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-// body is an object's JSON, without its kind and metadata. Objects of one kind are much alike, so
-// most are compressed against an earlier one.
+// body is an object's JSON, without its kind and metadata. Objects of one kind are similar, so most are compressed with an
+// earlier one, the model, as the dictionary.
 type body struct {
 	packed []byte
 	model  *s2.Dict
@@ -26,7 +26,7 @@ func (b body) json() []byte {
 	return text
 }
 
-// A model costs about 32 KiB, so a kind gets its first only once it has proved common.
+// A model costs about 32 KiB, so a kind gets its first one only once it has many objects.
 const (
 	firstModel    = 32
 	bodiesAModel  = 1024

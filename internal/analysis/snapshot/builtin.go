@@ -10,7 +10,7 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// Kinds that are asked for by name. For gives the others.
+// These kinds are used often enough to have names. For returns the other built-in kinds.
 var (
 	APIService               = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
 	CustomResourceDefinition = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
@@ -20,7 +20,7 @@ var (
 	Secret                   = schema.GroupKind{Kind: "Secret"}
 )
 
-// Current returns the name of a kind that another group shows too, or used to.
+// Current returns the present name of a kind that another API group serves too, or used to serve.
 func Current(gk schema.GroupKind) schema.GroupKind {
 	switch {
 	case gk.Group == "events.k8s.io" && gk.Kind == "Event":

@@ -8,9 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// Custom resources follow conventions, not a schema that we know. Analysis reads by these, and redaction keeps what they find.
+// We do not know the schemas of custom resources, so analysis reads them by the conventions in this file. Redaction keeps
+// the fields that those conventions match.
 
-// GuardWords are how controllers say that they wait on purpose. Its one group is the free text between those words.
+// GuardWords matches the phrases with which controllers say that they block a deletion on purpose. Its one capture group is
+// the free text between the words.
 var GuardWords = regexp.MustCompile(`(?i)DeletionIsBlocked|Deletion ?Blocked|Has ?Dependents|deletion[- ]?protect|will not be deleted|` +
 	`(?:still|is) in use|InUse|waiting (?:for|on|until) (.*)(?:delet|remov|drain|releas)`)
 
@@ -46,7 +48,7 @@ func ReferenceAt(key string, value any) (Reference, bool) {
 		ref.Name, _ = value["name"].(string)
 		ref.Namespace, _ = value["namespace"].(string)
 	}
-	// What is no name may be a value, such as a cloud key in a field serviceAccount.
+	// A string that is not a valid name may be a secret, such as a cloud key in a field called serviceAccount.
 	isName := len(validation.IsDNS1123Subdomain(ref.Name)) == 0
 	return ref, isName && (ref.Namespace == "" || len(validation.IsDNS1123Label(ref.Namespace)) == 0)
 }

@@ -11,15 +11,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Record is what a reader knows about its own reading. A snapshot file keeps it.
+// Record says what a reader saw and what it could not see. A snapshot file stores it.
 type Record struct {
 	Time time.Time `json:"time,omitzero"`
-	// Kinds are those that the cluster's discovery gave. With them, Listed is all that was seen.
-	// Without, Listed means nothing: any dump may be a selection.
+	// Kinds are the result of the cluster's discovery. If it is set, Listed is everything that was seen. If not, Listed means
+	// nothing, because any dump may be partial.
 	Kinds  []*Kind `json:"kinds,omitempty"`
 	Listed []Scope `json:"listed,omitempty"`
 	Gaps   []Gap   `json:"gaps,omitempty"`
-	// Unconfirmed are owners that no list held, and that could not be asked for again.
+	// Unconfirmed are the owners that were in no list, and could not be read by name either.
 	Unconfirmed []types.UID `json:"unconfirmed,omitempty"`
 }
 
@@ -128,11 +128,10 @@ func (s *Snapshot) indexCoverage() {
 // Record returns what the reader recorded.
 func (s *Snapshot) Record() Record { return s.record }
 
-// Discovered reports whether the cluster itself said which kinds it has: in a live read, or in the
-// one that a snapshot file saved.
+// Discovered reports whether the kinds come from the cluster's discovery, in a live read or as saved in a snapshot file.
 func (s *Snapshot) Discovered() bool { return len(s.record.Kinds) > 0 }
 
-// Partial reports whether this is a dump that may lack anything, without a record of what.
+// Partial reports whether this is a dump that may lack any object, with no record of which.
 func (s *Snapshot) Partial() bool { return !s.complete && !s.Discovered() }
 
 // Sees reports whether every object of the kind in the namespace is here. An empty namespace asks

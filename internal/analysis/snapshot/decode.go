@@ -20,7 +20,7 @@ import (
 // Lenient accepts the JSON that Kubernetes accepts.
 var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-// Keep says what to hold that no analysis reads.
+// Keep selects values to keep in memory although no analysis reads them.
 type Keep struct {
 	// Applied keeps the value of kubectl's last-applied-configuration annotation.
 	Applied bool
@@ -28,13 +28,13 @@ type Keep struct {
 	Secrets bool
 }
 
-// Decoder reads objects from JSON. It is for one goroutine.
+// Decoder reads objects from JSON. It is not safe for concurrent use.
 type Decoder struct {
 	keep    Keep
 	tokens  jsontext.Decoder
 	rest    []byte
 	packers map[string]*packer
-	// shared holds recent labels and annotations by their JSON, since siblings have the same.
+	// shared caches recent labels and annotations by their JSON, since sibling objects often have the same ones.
 	shared map[string]map[string]string
 }
 
@@ -64,8 +64,8 @@ type metadata struct {
 	} `json:"managedFields"`
 }
 
-// Decode reads a JSON object. What has no name is no API object, and one that has no kind needs
-// Assume. With an error, the object holds what was read, so that the caller can name it.
+// Decode reads a JSON object. A result without a name is not an API object, and one without a kind needs Assume. With an
+// error, the object holds what was read so far, so that the caller can name it.
 func (d *Decoder) Decode(raw []byte) (*Object, error) {
 	obj := &Object{}
 	var meta metadata
@@ -82,7 +82,7 @@ func (d *Decoder) Decode(raw []byte) (*Object, error) {
 		default:
 			return true
 		}
-		faults = cmp.Or(faults, misfit(name, json.Unmarshal(value, into, Lenient)))
+		faults = cmp.Or(faults, fieldError(name, json.Unmarshal(value, into, Lenient)))
 		return false
 	})
 	if err = cmp.Or(err, faults, d.describe(obj, &meta)); err != nil {
@@ -127,7 +127,7 @@ func (d *Decoder) split(raw []byte, stays func(name string, value jsontext.Value
 		if len(d.rest) > 1 {
 			d.rest = append(d.rest, ',')
 		}
-		d.rest, _ = jsontext.AppendQuote(d.rest, name) // The decoder has mended invalid UTF-8.
+		d.rest, _ = jsontext.AppendQuote(d.rest, name) // The decoder has replaced invalid UTF-8.
 		if d.rest, err = jsontext.AppendFormat(append(d.rest, ':'), value, Lenient); err != nil {
 			return err
 		}
@@ -160,7 +160,7 @@ func (d *Decoder) describe(obj *Object, meta *metadata) error {
 	var labelsErr, annotationsErr error
 	obj.Labels, labelsErr = d.share(meta.Labels)
 	obj.Annotations, annotationsErr = d.share(meta.Annotations)
-	return cmp.Or(misfit("metadata.labels", labelsErr), misfit("metadata.annotations", annotationsErr))
+	return cmp.Or(fieldError("metadata.labels", labelsErr), fieldError("metadata.annotations", annotationsErr))
 }
 
 // managedFinalizers is the part of a managedFields entry that names finalizers, each as v:"NAME".
@@ -206,8 +206,8 @@ func (d *Decoder) share(raw jsontext.Value) (map[string]string, error) {
 	return values, nil
 }
 
-// misfit words an error in a field by its path. It never quotes the value, which may be secret.
-func misfit(field string, err error) error {
+// fieldError describes a decoding error by the path of its field. It never quotes the value, which may be secret.
+func fieldError(field string, err error) error {
 	var semantic *json.SemanticError
 	if !errors.As(err, &semantic) {
 		return err

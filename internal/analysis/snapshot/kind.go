@@ -10,10 +10,10 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// Origin is how a kind is known.
+// Origin says how the snapshot learned of a kind.
 type Origin int
 
-// The origins. Where several hold, a kind has the last.
+// The origins. If several apply, a kind has the last of them.
 const (
 	// Seen: there are objects of the kind, from which its names and scope are guessed.
 	Seen Origin = iota
@@ -25,7 +25,7 @@ const (
 	Builtin
 )
 
-// Kind is a kind in all its versions. Within a Snapshot, each has one address.
+// Kind is a kind in all its versions. Within a Snapshot, kinds can be compared by pointer.
 type Kind struct {
 	Group string `json:"group,omitempty"`
 	// Name is the kind as manifests spell it, such as "Deployment".
@@ -59,7 +59,7 @@ func (k *Kind) GVR() schema.GroupVersionResource {
 	return gvr
 }
 
-// Allows reports whether the kind takes the verb, as it is taken to where its verbs are not known.
+// Allows reports whether the kind supports the verb. If its verbs are not known, it returns true.
 func (k *Kind) Allows(verb string) bool { return k.Verbs == nil || slices.Contains(k.Verbs, verb) }
 
 // Argument returns the kind as kubectl prints it, such as "deployment.apps".

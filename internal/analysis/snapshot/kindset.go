@@ -15,8 +15,8 @@ type kindSet struct {
 	all          []*Kind
 	byName       map[schema.GroupKind]*Kind
 	byDefinition map[string]*Kind
-	// spelled holds each apiVersion and kind in which the cluster has given out an object, or
-	// that it served although Kubernetes has since removed it.
+	// spelled holds each apiVersion and kind under which the cluster returned an object, or which it served although Kubernetes
+	// has since removed it.
 	spelled map[schema.GroupVersionKind]bool
 }
 
@@ -51,7 +51,7 @@ func newKindSet(discovered []*Kind, objects []*Object) kindSet {
 	return set
 }
 
-// spell returns the kind that a reference means: the collector also knows each by its name in lower case.
+// spell returns the kind that a reference means. Like the garbage collector, it also accepts the name in lower case.
 func (set *kindSet) spell(gvk schema.GroupVersionKind) schema.GroupVersionKind {
 	if set.byName[gvk.GroupKind()] != nil {
 		return gvk
@@ -64,7 +64,7 @@ func (set *kindSet) spell(gvk schema.GroupVersionKind) schema.GroupVersionKind {
 	return gvk
 }
 
-// add returns the kind that is known under the name, which is this one if it is the first.
+// add registers a kind unless its name is already known, and returns the registered kind.
 func (set *kindSet) add(kind *Kind) *Kind {
 	if known := set.byName[kind.GroupKind()]; known != nil {
 		return known

@@ -26,7 +26,7 @@ type Object struct {
 	GenerateName        string
 	Labels, Annotations map[string]string
 	Created             time.Time
-	// Deletion is the deletionTimestamp, which for a Pod lies Grace after the request.
+	// Deletion is the deletionTimestamp. For a Pod, that is Grace after the delete request.
 	Deletion time.Time
 	// Grace is deletionGracePeriodSeconds.
 	Grace      int64
@@ -35,7 +35,7 @@ type Object struct {
 	FinalizerManagers map[string]string
 	// PolicyManagers names the field managers that wrote HelmPolicyAnnotation, where that is recorded.
 	PolicyManagers []string
-	// Summary is nil but for Helm's and Argo CD's own records, where their values could be read.
+	// Summary is set only for the records of Helm and Argo CD, and only if their values could be read.
 	Summary *Summary
 	// Manifest means that the object came without a UID. Its UID is made up, and not for display.
 	Manifest bool
@@ -119,7 +119,7 @@ func (o *Object) Unstructured() *unstructured.Unstructured {
 	return whole
 }
 
-// describe gives the object's kind and metadata to another form of it.
+// describe copies the object's kind and metadata to another representation of it.
 func (o *Object) describe(to catalog.Object) {
 	to.GetObjectKind().SetGroupVersionKind(o.GroupVersionKind())
 	to.SetName(o.Name)
@@ -148,13 +148,14 @@ func (o *Object) compareName(namespace, name string) int {
 	return strings.Compare(o.Name, name)
 }
 
-// supersedes reports whether o is a better copy of one object than its rival: of the better known
-// kind, else later, else fuller, else in the preferred version.
+// supersedes reports whether o is a better copy of an object than rival. It prefers the better known kind, then the later
+// copy, then the more complete one, then the preferred version.
 func (o *Object) supersedes(rival *Object) bool {
 	if o.Type.Origin != rival.Type.Origin {
 		return o.Type.Origin > rival.Type.Origin
 	}
-	// A view of a part has the UID of the whole, and adds to its name: the ImageStreamTag app:1 of the ImageStream app.
+	// A view of part of an object has that object's UID and a longer name, such as the ImageStreamTag app:1 of the ImageStream
+	// app.
 	if o.Type != rival.Type && len(o.Name) != len(rival.Name) {
 		return len(o.Name) < len(rival.Name)
 	}

@@ -11,10 +11,10 @@ import (
 	"kinship.dev/kinship/ownership"
 )
 
-// Verdict refines the standing of a reference. Each belongs to the standing that its comment names.
+// Verdict says in more detail than ownership's standing what became of an owner. Each verdict's comment names its standing.
 type Verdict int
 
-// The verdicts. Ignorance is the zero value.
+// The verdicts. The zero value is Unseen, so that an unchecked owner never looks deleted.
 const (
 	// Unseen (Unknown): the owner could not have been seen. The cluster's collector knows more.
 	Unseen Verdict = iota
@@ -43,8 +43,8 @@ type Owner struct {
 	Verdict  Verdict
 	// Object has the reference's UID, wherever it is and whatever the verdict. It may be nil.
 	Object *Object
-	// Namesake has the reference's kind and name, but not its UID. It may be nil.
-	Namesake *Object
+	// Replacement has the reference's kind and name, but another UID. It may be nil.
+	Replacement *Object
 	// Reason explains any verdict but Found, as a clause. It may hold text from the cluster.
 	Reason string
 }
@@ -76,7 +76,7 @@ func (s *Snapshot) Owner(namespace string, ref metav1.OwnerReference) Owner {
 	gvk := s.kinds.spell(KindOf(ref))
 	kind := s.Kind(gvk.GroupKind())
 	if named := s.Find(gvk.GroupKind(), namespace, ref.Name); named != owner.Object {
-		owner.Namesake = named
+		owner.Replacement = named
 	}
 	undiscovered, failed := s.gaps[Scope{Group: gvk.Group}]
 	switch {
@@ -112,9 +112,9 @@ func (s *Snapshot) locate(owner Owner, kind *Kind, namespace string) Owner {
 	switch _, unconfirmed := slices.BinarySearch(s.record.Unconfirmed, ref.UID); {
 	case unconfirmed:
 		return owner.is(Unseen, "%s %s was not listed, and could not be read again", ref.Kind, ref.Name)
-	case owner.Namesake != nil && owner.Namesake.Manifest:
+	case owner.Replacement != nil && owner.Replacement.Manifest:
 		return owner.is(Unseen, "%s %s is a manifest, which has no UID yet", ref.Kind, ref.Name)
-	case owner.Namesake != nil:
+	case owner.Replacement != nil:
 		return owner.is(Replaced, "%s %s exists, but with another UID", ref.Kind, ref.Name)
 	}
 	if gap := s.Unseen(kind.GroupKind(), namespace); gap != nil {

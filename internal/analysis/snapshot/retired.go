@@ -71,8 +71,8 @@ func (r removal) versions() []schema.GroupVersionKind {
 // upgradeYears is how long after a release a cluster of unknown version may still run an earlier one.
 const upgradeYears = 3
 
-// serveRetiredVersions adds the API versions that a dump's cluster still served. A dump has no discovery
-// data, so the cluster's release is told from its objects' versions, else its kubelets', else its date.
+// serveRetiredVersions adds the removed API versions that a dump's cluster still served. A dump has no discovery data, so
+// the cluster's release is inferred from its objects' API versions, or else its kubelets' versions, or else its date.
 func (s *Snapshot) serveRetiredVersions() {
 	kubelet, taken := s.newestKubelet(), s.Time()
 	all := removals()

@@ -1,6 +1,6 @@
-// Package snapshot is what a cluster held at one moment, and what of it could not be seen. It does
-// no I/O and reads no clock: packages dump and live read a Snapshot, and snapshottest makes one from
-// inline YAML. A Snapshot never changes, and nor may anything that it returns.
+// Package snapshot holds the objects of a cluster at one moment, and a record of what could not be seen. It does no I/O and
+// reads no clock: packages dump and live read a Snapshot, and snapshottest makes one from inline YAML. A Snapshot is
+// immutable, and callers must not modify anything that it returns.
 //
 // Objects. Every [Object] has its metadata. Find one with [Snapshot.Get] or [Snapshot.Find], and many
 // with [Snapshot.Objects], [Snapshot.OfKind], [Snapshot.In] and [Snapshot.InNamespace]; all lists are
@@ -15,9 +15,8 @@
 //
 // Kinds. A [Kind] is built in, defined by a CustomResourceDefinition, discovered, or merely seen.
 //
-// Ignorance. That an object is not here means that it does not exist only if [Snapshot.Sees] its
-// kind in its namespace. [Snapshot.Unseen] gives the reason if not, and [Snapshot.Gaps] lists all
-// that is missing from a namespace or from the cluster.
+// Gaps. An absent object is known not to exist only if [Snapshot.Sees] its kind in its namespace. Otherwise
+// [Snapshot.Unseen] gives the reason. [Snapshot.Gaps] lists everything that is missing from a namespace or from the cluster.
 package snapshot
 
 import (
@@ -33,8 +32,8 @@ import (
 	"kinship.dev/kinship/ownership"
 )
 
-// Needs says what a command wants of a live cluster. The zero value reads the metadata of every
-// object in every namespace, and only what the user's own namespace holds where that is forbidden.
+// Needs says what a command needs from a live cluster. The zero value reads the metadata of every object in every namespace.
+// Where that is forbidden, it reads the user's own namespace.
 type Needs struct {
 	// Bodies chooses the kinds that are read whole. CustomResourceDefinitions always are.
 	Bodies func(*Kind) bool
@@ -55,10 +54,10 @@ func BodiesOf(names ...string) func(*Kind) bool {
 
 // Input is what a reader found.
 type Input struct {
-	// Objects may hold one object several times. New takes them over.
+	// Objects may hold several copies of one object. New takes ownership of them.
 	Objects []*Object
 	Record
-	// Complete says that every object which exists is here, but for Record.Gaps.
+	// Complete says that every existing object is here, apart from Record.Gaps.
 	Complete bool
 	// Namespace is given to manifests that need one and name none. The default is "default".
 	Namespace string
@@ -157,7 +156,7 @@ func (s *Snapshot) merge(objects []*Object, namespace string) {
 	}
 }
 
-// dropRestatedManifests drops each manifest whose object is here too.
+// dropRestatedManifests drops each manifest for which the snapshot also has the live object.
 func (s *Snapshot) dropRestatedManifests() {
 	restated := func(obj *Object) bool { return s.byUID[obj.UID] == nil }
 	for _, obj := range s.objects {

@@ -23,7 +23,8 @@ const summaryAnnotation = "kinship.dev/summary"
 // maxReleaseSize bounds a decompressed release record. A larger one counts as unreadable.
 const maxReleaseSize = 64 << 20
 
-// Summary is what the answers need from the values of a tool's own Secret or ConfigMap. It holds only names.
+// Summary is what analysis needs from the data of a Secret or ConfigMap that belongs to Helm or Argo CD. It holds only
+// names.
 type Summary struct {
 	// Manifest lists the objects in the manifest that a Helm release record stores.
 	Manifest []StoredObject `json:"manifest,omitempty"`

@@ -17,13 +17,13 @@ type topic struct{ lead, noun, clause string }
 
 var (
 	unservedKind   = topic{"left out", "kind", "that cannot be served, with objects in brackets"}
-	namesake       = topic{"left out", "object", "whose name a newer one has"}
+	replaced       = topic{"left out", "object", "replaced by a newer one of the same name"}
 	retiredVersion = topic{"converted", "retired version", "of which only the fields that still exist were kept"}
-	bodiless       = topic{"idle", "workload", "without a template, which only deletion affects"}
+	noTemplate     = topic{"idle", "workload", "without a template, which only deletion affects"}
 	presumedOwner  = topic{"presumed live", "owner", "not loaded, through which no delete cascades"}
-	presumedClaim  = topic{"presumed live", "claim", "not in the dump, whose volumes stay bound"}
+	presumedClaim  = topic{"presumed live", "PVC", "not in the dump, whose PVs stay bound"}
 	heldDeletion   = topic{"left terminating", "object", "that may be waiting for something that the dump lacks"}
-	deadAPI        = topic{"still down", "APIService", "because of which no namespace can go"}
+	deadAPI        = topic{"still down", "APIService", "blocking the deletion of every namespace"}
 	disarmed       = topic{"disarmed", "object", "whose webhooks are never called, and so refuse and change nothing"}
 	goneAtStart    = topic{"deleted at the start", "object", "already terminating, or with no owner left"}
 )
@@ -61,7 +61,7 @@ func (r *Rehearsal) noteWebhooks() {
 	}
 }
 
-// Report says how the cluster, once it has started, differs from the dump. The lines may hold text from it.
+// Report says how the started cluster differs from the dump. The lines may contain untrusted text from the dump.
 func (r *Rehearsal) Report() []string {
 	n := &r.notes
 	n.mu.Lock()
@@ -77,7 +77,8 @@ func (r *Rehearsal) Report() []string {
 	}
 	for _, about := range n.topics {
 		names := slices.Sorted(maps.Keys(n.names[about]))
-		line := fmt.Sprintf("%s: %s %s: %s", about.lead, term.Count(len(names), about.noun), about.clause, strings.Join(names[:min(len(names), namesShown)], ", "))
+		shown := strings.Join(names[:min(len(names), namesShown)], ", ")
+		line := fmt.Sprintf("%s: %s %s: %s", about.lead, term.Count(len(names), about.noun), about.clause, shown)
 		if len(names) > namesShown {
 			line += fmt.Sprintf(" and %d more", len(names)-namesShown)
 		}

@@ -20,11 +20,11 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// Check says why no cluster could hold an object. The analysis commands pass over such faults.
+// Check returns an error for an object that no cluster could store. The analysis commands tolerate such objects.
 func Check(obj *snapshot.Object) error {
 	for _, name := range []string{obj.Name, obj.Namespace} {
-		if faults := content.IsPathSegmentName(name); len(faults) > 0 {
-			return fmt.Errorf("the name %q %s", name, faults[0])
+		if problems := content.IsPathSegmentName(name); len(problems) > 0 {
+			return fmt.Errorf("the name %q %s", name, problems[0])
 		}
 	}
 	kind := catalog.Builtin().ByKind(obj.GroupVersionKind())
@@ -39,23 +39,25 @@ func Check(obj *snapshot.Object) error {
 		return nil
 	}
 	// The value may be secret, so neither message quotes it.
-	if mismatch := (*json.UnmarshalTypeError)(nil); errors.As(err, &mismatch) {
+	var mismatch *json.UnmarshalTypeError
+	if errors.As(err, &mismatch) {
 		what, _, _ := strings.Cut(mismatch.Value, " ")
 		return fmt.Errorf("%s cannot be this %s", mismatch.Field, what)
 	}
 	// A time, a quantity or base64 did not parse. Only this decoder says in which field.
-	if malformed := (*jsonv2.SemanticError)(nil); errors.As(jsonv2.Unmarshal(text, kind.New(), snapshot.Lenient), &malformed) {
+	var malformed *jsonv2.SemanticError
+	if errors.As(jsonv2.Unmarshal(text, kind.New(), snapshot.Lenient), &malformed) {
 		return fmt.Errorf("%s is malformed", strings.Join(slices.Collect(malformed.JSONPointer.Tokens()), "."))
 	}
 	return errors.New("a time, a quantity or a base64 value is malformed")
 }
 
-// takeKind loads the objects of one kind, or says why not.
-func (r *Rehearsal) takeKind(kind *snapshot.Kind) {
+// loadKind loads the objects of one kind, or notes in the report why it cannot.
+func (r *Rehearsal) loadKind(kind *snapshot.Kind) {
 	objects := r.snap.OfKind(kind.GroupKind())
 	if len(objects) == 0 || kind.GroupKind() == snapshot.CustomResourceDefinition {
 		for _, obj := range objects {
-			r.takeDefinition(obj)
+			r.loadCRD(obj)
 		}
 		return
 	}
@@ -67,19 +69,19 @@ func (r *Rehearsal) takeKind(kind *snapshot.Kind) {
 		r.notes.add(unservedKind, fmt.Sprintf("%s (%d)", kind.GroupKind(), len(objects)))
 		return
 	default:
-		versions = r.define(kind)
+		versions = r.ensureCRD(kind)
 	}
 	for _, obj := range objects {
 		switch {
 		case r.isSuperseded(obj):
 		case builtin != nil:
-			r.takeBuiltin(obj, builtin)
+			r.loadBuiltin(obj, builtin)
 		default:
 			live := obj.Unstructured()
 			if !slices.Contains(versions, obj.GroupVersionKind().Version) {
 				live.SetGroupVersionKind(kind.GroupKind().WithVersion(versions[0]))
 			}
-			r.keep(obj, live)
+			r.add(obj, live)
 		}
 	}
 }
@@ -95,47 +97,48 @@ func builtinFor(gk schema.GroupKind) *catalog.Kind {
 func (r *Rehearsal) isSuperseded(obj *snapshot.Object) bool {
 	superseded := r.snap.Find(obj.Type.GroupKind(), obj.Namespace, obj.Name) != obj
 	if superseded {
-		r.notes.add(namesake, obj.String())
+		r.notes.add(replaced, obj.String())
 	}
 	return superseded
 }
 
-// workloads gives, for each kind whose controller makes objects, the field that they are made from.
+// workloads maps each kind whose controller creates objects to the field that holds their template.
 var workloads = map[string]string{
 	"CronJob": "jobTemplate", "DaemonSet": "template", "Deployment": "template", "Job": "template",
 	"ReplicaSet": "template", "ReplicationController": "template", "StatefulSet": "template",
 }
 
-func (r *Rehearsal) takeBuiltin(obj *snapshot.Object, preferred *catalog.Kind) catalog.Object {
+func (r *Rehearsal) loadBuiltin(obj *snapshot.Object, preferred *catalog.Kind) catalog.Object {
 	kind := catalog.Builtin().ByKind(obj.GroupVersionKind())
 	if kind == nil {
 		kind = preferred
 		r.notes.add(retiredVersion, obj.Kind+" "+obj.APIVersion)
 	}
 	live := kind.New()
-	text, _ := obj.JSON()          // Check has seen to this.
+	text, _ := obj.JSON()          // Check has already verified this.
 	_ = json.Unmarshal(text, live) // A retired version keeps the fields that still fit.
 	live.GetObjectKind().SetGroupVersionKind(kind.GVK())
 	live.SetManagedFields(nil)
-	r.keep(obj, live)
+	r.add(obj, live)
 
 	var body struct{ Spec, Status map[string]json.RawMessage }
 	obj.Decode(&body)
 	if field, makes := workloads[kind.Name]; makes && body.Spec[field] == nil {
 		r.past.Opaque[live.GetUID()] = true
-		r.notes.add(bodiless, obj.String())
+		r.notes.add(noTemplate, obj.String())
 	}
 	rules := kinds.Rules(kind)
 	rules.Default(live)
-	// A Namespace that lacks its finalizer would go without its contents.
-	if _, isNamespace := live.(*corev1.Namespace); len(body.Status) == 0 && !obj.Terminating && (obj.Manifest || isNamespace) {
+	// Without its finalizer, a Namespace would be removed and leave its contents behind.
+	_, isNamespace := live.(*corev1.Namespace)
+	if len(body.Status) == 0 && !obj.Terminating && (obj.Manifest || isNamespace) {
 		rules.PrepareCreate(live, r.clock.Now())
 	}
 	return live
 }
 
-// keep gives an object what its first write would have.
-func (r *Rehearsal) keep(obj *snapshot.Object, live catalog.Object) {
+// add records an object as loaded, and sets the fields that the API server sets on a create.
+func (r *Rehearsal) add(obj *snapshot.Object, live catalog.Object) {
 	live.SetUID(r.uidOf(obj))
 	live.SetResourceVersion("")
 	if obj.Created.IsZero() {

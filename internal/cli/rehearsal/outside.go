@@ -20,10 +20,10 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// register plays the programs outside the control plane that take part in a delete, as plan predicts them.
+// register simulates the programs outside the control plane that take part in a delete, as plan predicts them.
 func (r *Rehearsal) register(rt *reconcile.Runtime, config *controller.Config) {
-	r.playProvisioners(rt)
-	config.Namespaces.Discover = r.playAggregatedAPIs(rt.Client(client.APIServer()))
+	r.simulateProvisioners(rt)
+	config.Namespaces.Discover = r.simulateAggregatedAPIs(rt.Client(client.APIServer()))
 	rt.OnMetadata(func(change client.Change) {
 		if obj := change.Object; change.Deleted && change.Kind.Policy != catalog.Ignored && r.snap.Get(obj.GetUID()) != nil {
 			r.notes.add(goneAtStart, client.RefTo(change.Kind, obj).String())
@@ -31,8 +31,8 @@ func (r *Rehearsal) register(rt *reconcile.Runtime, config *controller.Config) {
 	})
 }
 
-// playProvisioners deletes the volumes that were bound in the dump, once they are released.
-func (r *Rehearsal) playProvisioners(rt *reconcile.Runtime) {
+// simulateProvisioners deletes the PVs that were bound in the dump, once they are released.
+func (r *Rehearsal) simulateProvisioners(rt *reconcile.Runtime) {
 	bound := map[types.UID]bool{}
 	for _, obj := range r.objects {
 		if volume, ok := obj.(*corev1.PersistentVolume); ok {
@@ -46,7 +46,8 @@ func (r *Rehearsal) playProvisioners(rt *reconcile.Runtime) {
 			return nil
 		}
 		if fate, _ := volumes.Reclaim(volume); fate == volumes.LeftToProvisioner && volume.DeletionTimestamp == nil {
-			return client.Delete(ctx, cluster, volume, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &volume.ResourceVersion}})
+			unchanged := &metav1.Preconditions{ResourceVersion: &volume.ResourceVersion}
+			return client.Delete(ctx, cluster, volume, metav1.DeleteOptions{Preconditions: unchanged})
 		}
 		_, err := client.Edit(ctx, cluster, volume, func(live *corev1.PersistentVolume) bool {
 			before := len(live.Finalizers)
@@ -57,9 +58,11 @@ func (r *Rehearsal) playProvisioners(rt *reconcile.Runtime) {
 	}))
 }
 
-// playAggregatedAPIs returns a discovery that fails until each APIService that was down has been deleted.
-func (r *Rehearsal) playAggregatedAPIs(cluster client.Client) func(context.Context) error {
-	down := slices.DeleteFunc(availability.APIs(r.snap), func(api availability.API) bool { return api.Health != availability.Down || r.loaded[api.Object] == nil })
+// simulateAggregatedAPIs returns a discovery function that fails until each APIService that was down has been deleted.
+func (r *Rehearsal) simulateAggregatedAPIs(cluster client.Client) func(context.Context) error {
+	down := slices.DeleteFunc(availability.APIs(r.snap), func(api availability.API) bool {
+		return api.Health != availability.Down || r.loaded[api.Object] == nil
+	})
 	for _, api := range down {
 		r.notes.add(deadAPI, api.Object.Name)
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -13,8 +14,8 @@ import (
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
-// link makes an object's references mean in the cluster what they meant in the dump. It reports whether
-// they leave the collector nothing to do.
+// link rewrites an object's owner references so that they mean the same in the cluster as in the dump. It reports whether
+// they leave the garbage collector nothing to do.
 func (r *Rehearsal) link(obj *snapshot.Object, live metav1.Object) (sound bool) {
 	if len(obj.Owners) == 0 {
 		return true
@@ -61,7 +62,7 @@ func (r *Rehearsal) namespaceOf(ref metav1.OwnerReference, dependent *snapshot.O
 	return dependent.Namespace
 }
 
-// isAtRest reports whether the controllers are to leave an object alone until it changes.
+// isAtRest reports whether the controllers should leave an object alone until it changes.
 func (r *Rehearsal) isAtRest(obj *snapshot.Object) bool {
 	switch {
 	case obj.Terminating:
@@ -69,10 +70,11 @@ func (r *Rehearsal) isAtRest(obj *snapshot.Object) bool {
 		if held {
 			r.notes.add(heldDeletion, obj.String())
 		}
-		// One that waits for other deletions must not give those a turn.
+		// A foreground delete whose dependents are all terminating must not be reconciled, since that would reconcile them too.
 		dependents := r.snap.Dependents(obj.UID)
-		return held || r.snap.Partial() && obj.Policy() == metav1.DeletePropagationForeground && len(dependents) > 0 &&
-			!slices.ContainsFunc(dependents, func(dependent *snapshot.Object) bool { return !dependent.Terminating })
+		anyLive := slices.ContainsFunc(dependents, func(dependent *snapshot.Object) bool { return !dependent.Terminating })
+		waitsForDependents := obj.Policy() == metav1.DeletePropagationForeground && len(dependents) > 0 && !anyLive
+		return held || r.snap.Partial() && waitsForDependents
 	case obj.Is(snapshot.Namespace):
 		// The API server makes its own objects once it sees the namespace default.
 		return obj.Name != metav1.NamespaceDefault &&
@@ -81,8 +83,8 @@ func (r *Rehearsal) isAtRest(obj *snapshot.Object) bool {
 	return !obj.Manifest
 }
 
-// mayBeHeld reports whether a terminating object may be waiting for something that the dump lacks.
-// Any other deletion goes on.
+// mayBeHeld reports whether a terminating object may be waiting for something that the dump lacks. Any other deletion
+// continues.
 func (r *Rehearsal) mayBeHeld(obj *snapshot.Object) bool {
 	switch live := r.loaded[obj].(type) {
 	case *corev1.Pod:
@@ -93,7 +95,7 @@ func (r *Rehearsal) mayBeHeld(obj *snapshot.Object) bool {
 		return !r.snap.Sees(snapshot.For[*corev1.Pod](), obj.Namespace)
 	case *corev1.Namespace:
 		return len(r.snap.Gaps(obj.Name)) > 0 && len(r.snap.InNamespace(obj.Name)) == 0
-	case *definition:
+	case *apiextensionsv1.CustomResourceDefinition:
 		kind := r.snap.DefinedBy(obj)
 		return kind != nil && len(r.snap.OfKind(kind.GroupKind())) == 0 && !r.snap.Sees(kind.GroupKind(), "")
 	}

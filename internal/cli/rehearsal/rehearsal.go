@@ -1,8 +1,8 @@
 // Package rehearsal turns a dump into the contents of a cluster on which a delete can be tried.
 //
-// The dump's cluster is taken to have been at rest, so its objects give no controller a turn until they
-// change, and time goes on from the moment of the dump. What the dump refers to and lacks is either
-// stood in for, or presumed to exist.
+// The dump's cluster is assumed to have been settled, so no controller reconciles an object until it changes, and the clock
+// continues from the time of the dump. An object that the dump refers to but lacks either gets a stand-in, or is presumed to
+// exist.
 package rehearsal
 
 import (
@@ -25,17 +25,17 @@ type Rehearsal struct {
 	clock clock.Clock
 	notes notes
 
-	// loaded has what became of each of the dump's objects, unless it was left out.
+	// loaded maps each of the dump's objects to its copy in the cluster, unless it was left out.
 	loaded  map[*snapshot.Object]catalog.Object
 	objects []catalog.Object
 	past    reconcile.Past
-	// newUIDs has those given to manifests.
+	// newUIDs maps the made-up UIDs of manifests to the UIDs that they get in the cluster.
 	newUIDs map[types.UID]types.UID
 	// redacted counts the loaded objects that lack values.
 	redacted int
 }
 
-// New prepares a dump that was read with Check, and with all that Keep can keep.
+// New prepares a rehearsal. The dump must have been read with Check, and with every option of snapshot.Keep set.
 func New(snap *snapshot.Snapshot) *Rehearsal {
 	r := &Rehearsal{
 		snap: snap, clock: clock.RealClock{}, loaded: map[*snapshot.Object]catalog.Object{}, newUIDs: map[types.UID]types.UID{},
@@ -45,7 +45,7 @@ func New(snap *snapshot.Snapshot) *Rehearsal {
 		r.clock = shiftedClock{behind: time.Since(taken)}
 	}
 	for _, kind := range snap.Kinds() {
-		r.takeKind(kind)
+		r.loadKind(kind)
 	}
 	for _, obj := range snap.Objects() {
 		if live := r.loaded[obj]; live != nil {
@@ -62,7 +62,7 @@ func New(snap *snapshot.Snapshot) *Rehearsal {
 	r.standInForAccounts()
 	r.standInForSettings()
 	r.noteWebhooks()
-	// What gives a controller a turn must find all else in the caches.
+	// Load the settled objects first, so that the informer caches have them before any reconcile starts.
 	slices.SortStableFunc(r.objects, func(a, b catalog.Object) int { return r.rank(a) - r.rank(b) })
 	return r
 }

@@ -11,8 +11,8 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// standInForSettings lets a running Pod's replacement start. The Pod could not have started without its ConfigMaps and
-// Secrets, so those that the dump lacks get stand-ins, and Secrets that lost their keys get them back.
+// standInForSettings lets the replacement of a running Pod start. The Pod could not have started without its ConfigMaps and
+// Secrets, so the missing ones get stand-ins, and redacted Secrets get their keys back.
 func (r *Rehearsal) standInForSettings() {
 	configMaps, secrets := map[reconcile.Key]*corev1.ConfigMap{}, map[reconcile.Key]*corev1.Secret{}
 	for _, pod := range all[*corev1.Pod](r) {

@@ -28,7 +28,7 @@ import (
 
 var nodeKind = catalog.For[*corev1.Node]()
 
-// standIn adds an object that the dump refers to and lacks.
+// standIn adds a placeholder for an object that the dump refers to but lacks.
 func (r *Rehearsal) standIn(obj catalog.Object) {
 	kind := catalog.Of(obj)
 	obj.GetObjectKind().SetGroupVersionKind(kind.GVK())
@@ -36,7 +36,8 @@ func (r *Rehearsal) standIn(obj catalog.Object) {
 	obj.SetCreationTimestamp(metav1.NewTime(r.clock.Now()))
 	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{nodes.StandInAnnotation: "true"}))
 	kinds.Rules(kind).Default(obj)
-	r.objects, r.past.Settled[obj.GetUID()] = append(r.objects, obj), true
+	r.objects = append(r.objects, obj)
+	r.past.Settled[obj.GetUID()] = true
 	r.notes.add(topic{"stood in", kind.Name, "that the dump lacks"}, strings.TrimPrefix(obj.GetNamespace()+"/"+obj.GetName(), "/"))
 }
 
@@ -55,8 +56,9 @@ func mayStandIn[T catalog.Object](r *Rehearsal, key reconcile.Key) bool {
 func (r *Rehearsal) standInForNamespaces() {
 	lacking := map[string]bool{}
 	for _, obj := range r.objects {
-		// The cluster makes the system's own.
-		if name := obj.GetNamespace(); name != "" && !has[*corev1.Namespace](r, "", name) && !slices.Contains(controlplane.SystemNamespaces(), name) {
+		// The cluster creates the system namespaces itself.
+		name := obj.GetNamespace()
+		if name != "" && !has[*corev1.Namespace](r, "", name) && !slices.Contains(controlplane.SystemNamespaces(), name) {
 			lacking[name] = true
 		}
 	}
@@ -91,7 +93,8 @@ func (r *Rehearsal) standInForNodes() {
 func (r *Rehearsal) standInForRevisions() {
 	for _, set := range all[*appsv1.StatefulSet](r) {
 		name := set.Status.UpdateRevision
-		if name == "" || set.Status.ObservedGeneration != set.Generation || r.past.Opaque[set.UID] || has[*appsv1.ControllerRevision](r, set.Namespace, name) {
+		upToDate := name != "" && set.Status.ObservedGeneration == set.Generation
+		if !upToDate || r.past.Opaque[set.UID] || has[*appsv1.ControllerRevision](r, set.Namespace, name) {
 			continue
 		}
 		if data, err := history.Encode(&set.Spec.Template); err == nil {
@@ -106,7 +109,7 @@ func (r *Rehearsal) standInForRevisions() {
 	}
 }
 
-// standInForAccounts lets Pods be replaced, and keeps tokens from being deleted as their account's.
+// standInForAccounts adds the missing ServiceAccounts, so that Pods can be replaced and token Secrets are not deleted.
 func (r *Rehearsal) standInForAccounts() {
 	lacking := map[reconcile.Key]types.UID{}
 	for _, pod := range all[*corev1.Pod](r) {

@@ -14,7 +14,7 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// standInForVolumes keeps bound claims from being lost.
+// standInForVolumes adds the missing PVs of bound PVCs, which would otherwise become Lost.
 func (r *Rehearsal) standInForVolumes() {
 	made := map[string]bool{}
 	for _, claim := range all[*corev1.PersistentVolumeClaim](r) {
@@ -37,8 +37,8 @@ func (r *Rehearsal) standInForVolumes() {
 	}
 }
 
-// likelyPolicy returns the reclaim policy that a claim's volume got from its StorageClass. Where the dump does not show
-// that, it is Delete, so that a rehearsal never shows data surviving a delete that may destroy it.
+// likelyPolicy returns the reclaim policy that a PVC's PV got from its StorageClass. If the dump lacks the class, it returns
+// Delete, so that a rehearsal never shows data surviving a delete that may destroy it.
 func (r *Rehearsal) likelyPolicy(claim *corev1.PersistentVolumeClaim) corev1.PersistentVolumeReclaimPolicy {
 	obj := r.snap.Find(snapshot.For[*storagev1.StorageClass](), "", storagehelpers.GetPersistentVolumeClaimClass(claim))
 	if class, ok := r.loaded[obj].(*storagev1.StorageClass); ok {
@@ -47,8 +47,8 @@ func (r *Rehearsal) likelyPolicy(claim *corev1.PersistentVolumeClaim) corev1.Per
 	return corev1.PersistentVolumeReclaimDelete
 }
 
-// standInForClaims keeps a volume from being reclaimed for want of its claim, and lets a delete of the claim's
-// namespace reach it. Where a stand-in would be deleted at once, or its name is taken, the claim is only presumed live.
+// standInForClaims adds the missing PVCs of bound PVs, so that a PV is not reclaimed at the start, but is once its PVC's
+// namespace is deleted. If a stand-in would be deleted at once, or its name is taken, the PVC is only presumed to exist.
 func (r *Rehearsal) standInForClaims() {
 	made := map[reconcile.Key]bool{}
 	for _, volume := range all[*corev1.PersistentVolume](r) {

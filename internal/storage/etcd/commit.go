@@ -19,45 +19,45 @@ type (
 	handoverKey struct{}
 )
 
-// AsLeader returns the context of the controllers' writes. Unless identity is empty, etcd refuses them
-// if the last handover was to another.
+// AsLeader returns the context for the controllers' writes. Unless identity is empty, the writes are fenced: etcd refuses
+// them once another replica has become the leader.
 func AsLeader(ctx context.Context, identity string) context.Context {
 	return context.WithValue(ctx, leaderKey{}, identity)
 }
 
-// HandingOver returns a context whose write, in the same transaction, makes identity the leader.
+// HandingOver returns a context whose write also makes identity the leader, in the same transaction.
 func HandingOver(ctx context.Context, identity string) context.Context {
 	return context.WithValue(ctx, handoverKey{}, identity)
 }
 
-// ErrDeposed is the answer to a write by a replica that is no longer the leader.
+// ErrDeposed is the error for a write by a replica that is no longer the leader.
 var ErrDeposed = errors.New("another replica has become the leader")
 
-// Commit makes a write in etcd, and returns once the mirror has it. After a timeout the write may have
-// been made. A client's may also land later, and a controller's may not.
-func (s *Store) Commit(asked context.Context, p memory.Proposal) (_ uint64, err error) {
-	// A writer that is cancelled still waits for the outcome, so that it holds its locks until then.
+// Commit writes to etcd, and returns once the watch cache has the write. After a timeout, the write may or may not have been
+// applied. A client's write may even be applied later, but a controller's cannot: see barrierClaim.
+func (s *Store) Commit(request context.Context, p memory.Proposal) (_ uint64, err error) {
+	// A cancelled writer still waits for the outcome, so that it holds its locks until then.
 	deadline := time.Now().Add(writeTimeout)
-	if own, has := asked.Deadline(); has && own.Before(deadline) {
+	if own, has := request.Deadline(); has && own.Before(deadline) {
 		deadline = own
 	}
 	ctx, cancel := context.WithDeadline(s.life, deadline)
 	defer cancel()
 	conditions, operations := s.conditions(p), s.operations(p)
-	leader, byController := asked.Value(leaderKey{}).(string)
+	leader, byController := request.Value(leaderKey{}).(string)
 	if err := s.checkQuota(p, byController); err != nil {
 		return 0, err
 	}
 	if byController {
-		if s.doubts.open() {
-			// A full store must still take the deletes that make room in it.
-			if err := s.settleDoubts(ctx); !errors.Is(err, rpctypes.ErrNoSpace) {
-				return 0, unavailable(cmp.Or(err, errWasInDoubt))
+		if s.unconfirmed.pending() {
+			// A full store must still accept the deletes that free space in it.
+			if err := s.writeBarrier(ctx); !errors.Is(err, rpctypes.ErrNoSpace) {
+				return 0, unavailable(cmp.Or(err, errEarlierTimeout))
 			}
 		}
 		defer func() {
 			if apierrors.IsTimeout(err) {
-				s.raiseDoubt(asked)
+				s.resolveTimeout(request)
 			}
 		}()
 		conditions = append(conditions, revisionOf(s.claimKey(barrierClaim), "<", p.Seen+1))
@@ -65,29 +65,31 @@ func (s *Store) Commit(asked context.Context, p memory.Proposal) (_ uint64, err 
 	if leader != "" {
 		conditions = append(conditions, clientv3.Compare(clientv3.Value(s.leaderKey()), "=", leader))
 	}
-	if next, handing := asked.Value(handoverKey{}).(string); handing {
+	if next, handing := request.Value(handoverKey{}).(string); handing {
 		operations = append(operations, clientv3.OpPut(s.leaderKey(), next))
 	}
 	send := func(operations []clientv3.Op) (*clientv3.TxnResponse, error) {
 		return s.Client.Txn(ctx).If(conditions...).Then(operations...).Else(clientv3.OpGet(s.headKey()), clientv3.OpGet(s.leaderKey())).Commit()
 	}
-	answer, err := send(operations)
+	response, err := send(operations)
 	if errors.Is(err, rpctypes.ErrNoSpace) && p.Remove && p.Claim.Name == "" {
-		answer, err = send(s.removalWithoutPuts(p.Key))
+		response, err = send(s.removalWithoutPuts(p.Key))
 	}
 	if err != nil {
-		return 0, refusal(err)
+		return 0, writeError(err)
 	}
-	if answer.Succeeded {
-		if err := s.await(ctx, answer.Header.Revision); err != nil {
-			return 0, refusal(err)
+	if response.Succeeded {
+		if err := s.await(ctx, response.Header.Revision); err != nil {
+			return 0, writeError(err)
 		}
-		return uint64(answer.Header.Revision), nil
+		return uint64(response.Header.Revision), nil
 	}
-	if current := answer.Responses[1].GetResponseRange().Kvs; leader != "" && (len(current) == 0 || string(current[0].Value) != leader) {
+	current := response.Responses[1].GetResponseRange().Kvs
+	if leader != "" && (len(current) == 0 || string(current[0].Value) != leader) {
 		return 0, ErrDeposed
 	}
-	return 0, s.learnWhatCameFirst(ctx, p, &clientv3.GetResponse{Header: answer.Header, Kvs: answer.Responses[0].GetResponseRange().Kvs})
+	head := &clientv3.GetResponse{Header: response.Header, Kvs: response.Responses[0].GetResponseRange().Kvs}
+	return 0, s.awaitConflictingWrite(ctx, p, head)
 }
 
 func revisionOf(key, relation string, revision uint64) clientv3.Cmp {
@@ -119,12 +121,13 @@ func (s *Store) operations(p memory.Proposal) []clientv3.Op {
 	return append(operations, s.headOperations()...)
 }
 
-// learnWhatCameFirst returns memory.ErrOutdated once another attempt can fare better.
-func (s *Store) learnWhatCameFirst(ctx context.Context, p memory.Proposal, head *clientv3.GetResponse) error {
+// awaitConflictingWrite waits until the cache has the write that made the transaction fail, and then returns
+// memory.ErrOutdated so that the caller retries.
+func (s *Store) awaitConflictingWrite(ctx context.Context, p memory.Proposal, head *clientv3.GetResponse) error {
 	if uint64(head.Header.Revision) <= p.Seen {
-		// Nothing has been written since the checks, so the mirror is wrong.
-		s.progress.interrupt(errAstray)
-		return unavailable(errAstray)
+		// Nothing has been written since the checks, so the watch cache is wrong.
+		s.progress.interrupt(errOutOfSync)
+		return unavailable(errOutOfSync)
 	}
 	if err := s.reach(ctx, head); err != nil {
 		return unavailable(err)
@@ -132,11 +135,11 @@ func (s *Store) learnWhatCameFirst(ctx context.Context, p memory.Proposal, head 
 	return memory.ErrOutdated
 }
 
-// refusal returns the API error for a write that etcd refused, or did not answer.
-func refusal(cause error) error {
+// writeError returns the API error for a write that etcd refused or did not respond to.
+func writeError(cause error) error {
 	switch {
 	case errors.Is(cause, rpctypes.ErrRequestTooLarge):
-		return rpctypes.ErrRequestTooLarge // The API's handlers know this very error.
+		return rpctypes.ErrRequestTooLarge // The API's handlers compare with this exact error.
 	case errors.Is(cause, rpctypes.ErrNoSpace):
 		return storeFull(cause)
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// compactionPeriod is kube-apiserver's.
+	// compactionPeriod is the same as in kube-apiserver.
 	compactionPeriod = 5 * time.Minute
 	minGrowth        = 1 << 20
 	// entryOverhead is about what etcd adds to a key and its value.
@@ -25,9 +25,9 @@ type compaction struct {
 	due    chan struct{}
 }
 
-// noteGrowth calls for a compaction when the writes since the last amount to half of the cluster. A
-// compaction reads the whole database, so its cost for each write then stays the same at any size.
-func (s *Store) noteGrowth(writes []memory.Mirrored) {
+// noteGrowth triggers a compaction when the writes since the last one add up to half the size of the cluster. A compaction
+// reads the whole database, so this keeps its cost per write the same at any size.
+func (s *Store) noteGrowth(writes []memory.BackendWrite) {
 	if s.Shared {
 		return
 	}
@@ -41,8 +41,8 @@ func (s *Store) noteGrowth(writes []memory.Mirrored) {
 	}
 }
 
-// compact drops etcd's history until Close. An etcd of our own needs none that the mirror has seen. A shared
-// one keeps a whole period, for the other replicas and programs.
+// compact compacts etcd's history until Close. An embedded etcd needs no revision that the watch cache has seen. A shared
+// etcd keeps one period of history, for the other replicas and programs.
 func (s *Store) compact() {
 	ticker := time.NewTicker(compactionPeriod)
 	defer ticker.Stop()

@@ -14,7 +14,7 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// format is the version of all in this file, and of the objects' encodings. Under the prefix:
+// format is the version of the key layout and of the objects' encodings. These keys are under the prefix:
 //
 //	/registry/[GROUP/]RESOURCE/[NAMESPACE/]NAME   an object: checksum, expiry, and protobuf or (custom kinds) JSON
 //	/settings/NAME                                the format, the credentials, what was made once, and the stored flags
@@ -35,12 +35,14 @@ func (l Location) leaderKey() string             { return l.Prefix + "/leader" }
 func (l Location) checkFormat(ctx context.Context) error {
 	found, err := l.Keep(ctx, "format", func() ([]byte, error) { return []byte(format), nil })
 	if err == nil && string(found) != format {
-		err = fmt.Errorf("the cluster under %q has format %.20q, and this version of Kinship reads only format %s: use a newer one", l.Prefix, found, format)
+		const tooNew = "the cluster under %q has format %.20q, and this version of Kinship reads only format %s: use a newer one"
+		err = fmt.Errorf(tooNew, l.Prefix, found, format)
 	}
 	return err
 }
 
-// checkNesting refuses a prefix among another cluster's objects, which that cluster would then find damaged.
+// checkNesting refuses a prefix that lies among another cluster's objects, because that cluster would take the new keys for
+// damage.
 func (l Location) checkNesting(ctx context.Context) error {
 	prefix, _, nested := strings.Cut(l.Prefix+"/", objectsRoot)
 	if !nested {
@@ -92,13 +94,13 @@ func (l Location) CheckEntry(etcdKey, entry []byte) error {
 	return nil
 }
 
-// appendObject appends what kv says of an object, if it is about one.
-func (s *Store) appendObject(objects []memory.Mirrored, kv *mvccpb.KeyValue, deleted bool) ([]memory.Mirrored, error) {
+// appendObject appends the change that kv describes, if kv is an object.
+func (s *Store) appendObject(objects []memory.BackendWrite, kv *mvccpb.KeyValue, deleted bool) ([]memory.BackendWrite, error) {
 	key, isObject := s.objectAt(kv.Key)
 	if !isObject {
 		return objects, nil
 	}
-	m := memory.Mirrored{Prefix: s.resourceOf(key), Key: key, Revision: uint64(kv.ModRevision), Deleted: deleted}
+	m := memory.BackendWrite{Prefix: s.resourceOf(key), Key: key, Revision: uint64(kv.ModRevision), Deleted: deleted}
 	if !deleted {
 		if err := s.CheckEntry(kv.Key, kv.Value); err != nil {
 			return nil, err

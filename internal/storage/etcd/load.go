@@ -15,16 +15,16 @@ const (
 	// Even with the largest objects, a page stays under gRPC's limit of 2 GiB.
 	pageSize    = 1000
 	pageTimeout = 30 * time.Second
-	// replayedRevisions is how far back a new mirror's history goes, if etcd's does.
+	// replayedRevisions is how far back a new watch cache's history goes, if etcd's does.
 	replayedRevisions = 5000
 )
 
-// loadWithHistory loads a recent past and replays the rest, so that clients' watches and paged lists can
-// go on where they were before a restart, or on another replica.
+// loadWithHistory loads a recent revision and replays the changes since, so that clients can resume their watches and paged
+// lists after a restart, or on another replica.
 func (s *Store) loadWithHistory(ctx context.Context) error {
 	replaying, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
-	// History is a courtesy: the present alone tells whether etcd can be read.
+	// History is optional. Only a failure to load the current state is an error.
 	if s.replay(replaying) != nil {
 		return s.load(ctx, 0)
 	}
@@ -44,7 +44,7 @@ func (s *Store) replay(ctx context.Context) error {
 		last = head.Kvs[0].ModRevision
 	}
 	if err = s.load(ctx, from); errors.Is(err, rpctypes.ErrCompacted) {
-		// Only a watch tells how much is left.
+		// Only a watch reports the compacted revision.
 		asking, cancel := context.WithCancel(ctx)
 		from = (<-s.Client.Watch(asking, s.headKey(), clientv3.WithRev(from))).CompactRevision
 		cancel()
@@ -56,9 +56,9 @@ func (s *Store) replay(ctx context.Context) error {
 	return s.watch(ctx, last)
 }
 
-// load replaces the mirror's contents with etcd's at a revision, or at its newest if that is zero.
+// load replaces the watch cache's contents with etcd's at a revision, or at its newest if that is zero.
 func (s *Store) load(ctx context.Context, revision int64) error {
-	var objects []memory.Mirrored
+	var objects []memory.BackendWrite
 	from, end := s.objectKey(objectsRoot), clientv3.GetPrefixRangeEnd(s.objectKey(objectsRoot))
 	for {
 		reading, cancel := context.WithTimeout(ctx, pageTimeout)

@@ -1,8 +1,8 @@
-// Package etcd keeps a cluster's objects in etcd, and a mirror of them in memory.
+// Package etcd stores a cluster's objects in etcd, with a memory.DB as their watch cache.
 //
-// One watch of the cluster's whole prefix feeds the mirror, so the mirror is always a state that the
-// cluster was in, across all kinds. Reads, watches and controllers use the mirror. A write is one
-// transaction, conditional on all that its checks read there, and returns once the mirror has it.
+// One etcd watch of the cluster's whole prefix feeds the cache, so the cache always shows a state that the cluster was in,
+// across all kinds. Reads, watches and controllers use the cache. A write is one transaction, conditional on everything that
+// its checks read from the cache, and returns once the cache has it.
 package etcd
 
 import clientv3 "go.etcd.io/etcd/client/v3"
@@ -10,7 +10,7 @@ import clientv3 "go.etcd.io/etcd/client/v3"
 // DefaultPrefix starts every key, unless the user chooses another.
 const DefaultPrefix = "/kinship"
 
-// Location is where in etcd a cluster is.
+// Location says where in etcd a cluster is stored.
 type Location struct {
 	Client *clientv3.Client
 	Prefix string

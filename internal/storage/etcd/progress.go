@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// position is a state of the mirror.
+// position is a state of the watch cache.
 type position struct {
 	revision int64
 	objects  int64
@@ -14,17 +14,17 @@ type position struct {
 	headless bool
 }
 
-// progress is how far the watch has brought the mirror.
+// progress is how far the watch has brought the watch cache.
 type progress struct {
 	mu sync.Mutex
 	at position
-	// fault is why the mirror is being loaded anew, or nil.
-	fault   error
-	waiting map[int64]chan struct{}
-	// whole ends when the mirror breaks off from the history that it has followed.
-	whole      context.Context
-	breakWhole context.CancelFunc
-	stopWatch  context.CancelCauseFunc
+	// reloadCause is why the cache is being reloaded, or nil.
+	reloadCause error
+	waiting     map[int64]chan struct{}
+	// unbroken ends when the cache is about to skip part of history.
+	unbroken    context.Context
+	endUnbroken context.CancelFunc
+	stopWatch   context.CancelCauseFunc
 }
 
 func (p *progress) reached() int64 { return p.position().revision }
@@ -47,11 +47,12 @@ func (p *progress) advance(to position) {
 	}
 }
 
-// arrival returns nil if the mirror is sound and has the revision, or else a channel that closes when that is so.
+// arrival returns nil if the cache is in sync and has the revision. Otherwise it returns a channel that is closed once it
+// does.
 func (p *progress) arrival(revision int64) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.fault == nil && revision <= p.at.revision {
+	if p.reloadCause == nil && revision <= p.at.revision {
 		return nil
 	}
 	if p.waiting == nil {
@@ -63,19 +64,19 @@ func (p *progress) arrival(revision int64) <-chan struct{} {
 	return p.waiting[revision]
 }
 
-// fail marks the mirror as unsound.
+// fail marks the cache as out of sync.
 func (p *progress) fail(cause error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.fault = cause
-	p.breakWhole()
+	p.reloadCause = cause
+	p.endUnbroken()
 }
 
-// restart marks the mirror as sound, and newly loaded at a position.
+// restart marks the cache as in sync, after a load at a position.
 func (p *progress) restart(at position) {
 	p.mu.Lock()
-	p.fault = nil
-	p.whole, p.breakWhole = context.WithCancel(context.Background())
+	p.reloadCause = nil
+	p.unbroken, p.endUnbroken = context.WithCancel(context.Background())
 	p.mu.Unlock()
 	p.advance(at)
 }
@@ -91,7 +92,7 @@ func (p *progress) interrupt(cause error) {
 
 var errLagging = errors.New("its watch is behind")
 
-// await returns once the mirror has the revision, which must be that of a write under the prefix.
+// await returns once the watch cache has the revision, which must be that of a write under the prefix.
 func (s *Store) await(ctx context.Context, revision int64) error {
 	arrived := s.progress.arrival(revision)
 	if arrived == nil {
@@ -107,20 +108,20 @@ func (s *Store) await(ctx context.Context, revision int64) error {
 	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return ctx.Err()
 	}
-	// One member has answered, so the watch may be with another that has stopped.
+	// The member that took the request responded, so the watch may be on another member that has stalled.
 	s.progress.interrupt(errLagging)
 	s.progress.mu.Lock()
 	defer s.progress.mu.Unlock()
-	if s.progress.fault != nil {
-		return s.progress.fault
+	if s.progress.reloadCause != nil {
+		return s.progress.reloadCause
 	}
 	return errLagging
 }
 
-// Unbroken returns a context that has ended before the mirror skips any part of history, as it must when
-// etcd has compacted that away. Whoever relies on the order of changes then starts again, after CatchUp.
+// Unbroken returns a context that ends before the watch cache skips any part of history, as it must when etcd has compacted
+// that part. A caller that relies on the order of changes must then call CatchUp and start again.
 func (s *Store) Unbroken() context.Context {
 	s.progress.mu.Lock()
 	defer s.progress.mu.Unlock()
-	return s.progress.whole
+	return s.progress.unbroken
 }

@@ -21,23 +21,23 @@ const (
 
 // Options configure a Store.
 type Options struct {
-	// Mirror configures the DB, all but its Origin.
-	Mirror memory.Options
+	// Cache configures the watch cache. Open sets its Backend.
+	Cache memory.Options
 	// ResourceOf returns the prefix of the resource that an object's key belongs to.
 	ResourceOf func(key string) string
 	Log        *slog.Logger
 }
 
-// Store is one cluster in etcd, and its mirror.
+// Store is one cluster in etcd, and its watch cache.
 type Store struct {
 	Location
-	db         *memory.DB
-	resourceOf func(string) string
-	log        *slog.Logger
-	progress   progress
-	compaction compaction
-	doubts     doubts
-	warnedFull atomic.Bool
+	db          *memory.DB
+	resourceOf  func(string) string
+	log         *slog.Logger
+	progress    progress
+	compaction  compaction
+	unconfirmed unconfirmedWrites
+	warnedFull  atomic.Bool
 
 	// life ends at Close.
 	life    context.Context
@@ -45,11 +45,11 @@ type Store struct {
 	running sync.WaitGroup
 }
 
-// Open returns once the mirror is up to date. ctx bounds that alone.
+// Open returns once the watch cache is up to date. ctx bounds only that wait.
 func Open(ctx context.Context, location Location, opts Options) (*Store, error) {
 	s := &Store{Location: location, resourceOf: opts.ResourceOf, log: opts.Log, compaction: compaction{due: make(chan struct{}, 1)}}
-	opts.Mirror.Origin = s
-	s.db = memory.New(opts.Mirror)
+	opts.Cache.Backend = s
+	s.db = memory.New(opts.Cache)
 	s.life, s.end = context.WithCancel(context.Background())
 	if err := s.start(ctx); err != nil {
 		s.Close()
@@ -75,18 +75,18 @@ func (s *Store) start(ctx context.Context) error {
 	return nil
 }
 
-// DB returns the mirror, through which all objects are read and written.
+// DB returns the watch cache, through which all objects are read and written.
 func (s *Store) DB() *memory.DB { return s.db }
 
-// Close abandons the writes under way, and closes the mirror. It leaves the client open.
+// Close abandons the writes under way, and closes the watch cache. It leaves the client open.
 func (s *Store) Close() {
 	s.end()
 	s.running.Wait()
 	s.db.Close()
 }
 
-// CatchUp returns once the mirror has every write that any replica had answered before the call. If etcd
-// does not answer, it returns an API error.
+// CatchUp returns once the watch cache has every write that any replica acknowledged before the call. If etcd does not
+// respond, it returns an API error.
 func (s *Store) CatchUp(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()

@@ -20,8 +20,8 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// Patience is how long a start waits for etcd.
-const Patience = 10 * time.Second
+// StartTimeout is how long Kinship waits for etcd when it starts.
+const StartTimeout = 10 * time.Second
 
 const connectTimeout = 3 * time.Second
 
@@ -29,15 +29,15 @@ const connectTimeout = 3 * time.Second
 type Config struct {
 	URLs                      []string
 	CAFile, CertFile, KeyFile string
-	// Prefix is read once, to learn that etcd answers and lets this client in.
-	Prefix   string
-	Patience time.Duration
+	// Prefix is read once, to check that etcd responds and accepts this client.
+	Prefix  string
+	Timeout time.Duration
 }
 
 // Where names the endpoints, for a message.
 func (c Config) Where() string { return strings.Join(c.URLs, ", ") }
 
-// Connect returns a client once etcd has answered it. ctx bounds the wait alone.
+// Connect returns a client once etcd has responded to it. ctx bounds only that wait.
 func Connect(ctx context.Context, config Config) (*clientv3.Client, error) {
 	endpoints, secure, err := parseURLs(config.URLs)
 	if err != nil {
@@ -59,8 +59,8 @@ func Connect(ctx context.Context, config Config) (*clientv3.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to etcd: %w", err)
 	}
-	if err = members.watchOver(client, config.Prefix+"/"); err == nil {
-		err = awaitAnswer(ctx, client, config)
+	if err = members.startHealthChecks(client, config.Prefix+"/"); err == nil {
+		err = awaitResponse(ctx, client, config)
 	}
 	if err != nil {
 		_ = client.Close() // It reports only that it was closed.
@@ -69,17 +69,17 @@ func Connect(ctx context.Context, config Config) (*clientv3.Client, error) {
 	return client, nil
 }
 
-func awaitAnswer(ctx context.Context, client *clientv3.Client, config Config) error {
-	patient, cancel := context.WithTimeout(ctx, config.Patience)
+func awaitResponse(ctx context.Context, client *clientv3.Client, config Config) error {
+	waiting, cancel := context.WithTimeout(ctx, config.Timeout)
 	defer cancel()
-	// The client's own methods would replace the reason why no connection came about with "deadline exceeded".
+	// Call gRPC directly: the client's own methods would replace the cause of a failed connection with "deadline exceeded".
 	keys, where := etcdserverpb.NewKVClient(client.ActiveConnection()), config.Where()
 	cause := "it gave no answer, as when it has no quorum"
 	for {
-		// An attempt may go to a member that has just gone silent.
-		attempt, giveUp := context.WithTimeout(patient, connectTimeout+time.Second)
+		// Each attempt has its own timeout, because it may go to a member that has just stopped responding.
+		attempt, cancelAttempt := context.WithTimeout(waiting, connectTimeout+time.Second)
 		_, err := keys.Range(attempt, &etcdserverpb.RangeRequest{Key: []byte(config.Prefix + "/"), CountOnly: true})
-		giveUp()
+		cancelAttempt()
 		switch status.Code(err) {
 		case codes.OK:
 			return nil
@@ -91,11 +91,11 @@ func awaitAnswer(ctx context.Context, client *clientv3.Client, config Config) er
 		}
 		select {
 		case <-time.After(50 * time.Millisecond):
-		case <-patient.Done():
+		case <-waiting.Done():
 			if ctx.Err() != nil {
 				return fmt.Errorf("wait for etcd at %s: %w", where, context.Cause(ctx))
 			}
-			return fmt.Errorf("cannot reach etcd at %s after %s of trying: %s", where, config.Patience, cause)
+			return fmt.Errorf("cannot reach etcd at %s after %s of trying: %s", where, config.Timeout, cause)
 		}
 	}
 }

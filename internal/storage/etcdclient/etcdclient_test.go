@@ -65,7 +65,8 @@ func TestAStartNamesWhatKeepsItFromEtcd(t *testing.T) {
 	closed := must(net.Listen("tcp", "127.0.0.1:0"))
 	closed.Close()
 	pem := filepath.Join(t.TempDir(), "saved on Windows.pem")
-	if err := os.WriteFile(pem, bytes.ReplaceAll(slices.Concat([]byte("\ufeff"), key, certificate), []byte("\n"), []byte("\r\n")), 0o600); err != nil {
+	savedOnWindows := bytes.ReplaceAll(slices.Concat([]byte("\ufeff"), key, certificate), []byte("\n"), []byte("\r\n"))
+	if err := os.WriteFile(pem, savedOnWindows, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for want, config := range map[string]Config{
@@ -73,16 +74,17 @@ func TestAStartNamesWhatKeepsItFromEtcd(t *testing.T) {
 		"unknown authority":  {URLs: []string{"https://" + secure.address}},
 		"http or https":      {URLs: []string{"http://" + secure.address}},
 	} {
-		config.Patience = time.Second
+		config.Timeout = time.Second
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			if _, err := Connect(t.Context(), config); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), config.URLs[0]) {
+			_, err := Connect(t.Context(), config)
+			if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), config.URLs[0]) {
 				t.Errorf("got %v", err)
 			}
 		})
 	}
 
-	good := Config{URLs: []string{"https://" + secure.address + "/"}, CAFile: pem, CertFile: pem, KeyFile: pem, Patience: time.Minute}
+	good := Config{URLs: []string{"https://" + secure.address + "/"}, CAFile: pem, CertFile: pem, KeyFile: pem, Timeout: time.Minute}
 	must(Connect(t.Context(), good)).Close()
 	interrupted, interrupt := context.WithCancel(t.Context())
 	interrupt()
@@ -95,7 +97,7 @@ func TestAClientLeavesASilentMemberAndReturnsToIt(t *testing.T) {
 	t.Parallel()
 	steady, fickle := startMember(t), startMember(t)
 	urls := []string{"http://" + steady.address, "http://" + fickle.address}
-	client := must(Connect(t.Context(), Config{URLs: urls, Patience: time.Minute}))
+	client := must(Connect(t.Context(), Config{URLs: urls, Timeout: time.Minute}))
 	defer client.Close()
 	await := func(want []string) {
 		t.Helper()

@@ -20,8 +20,8 @@ const (
 	probeTimeout = 2 * time.Second
 )
 
-// members keeps a client on the members that answer. By itself gRPC takes 12 s to leave one that has gone
-// silent, which is longer than a leader may take to renew its Lease, and never leaves one that has no quorum.
+// members keeps a client on the healthy etcd members. By itself, gRPC takes 12 s to leave an unresponsive member, which is
+// longer than the leader has to renew its Lease, and it never leaves a member that has lost quorum.
 type members struct {
 	mu sync.Mutex
 	// open has the address of each connection.
@@ -52,44 +52,45 @@ func (c *connection) Close() error {
 	return c.Conn.Close()
 }
 
-// hangUp ends the requests and watches that wait for an endpoint, so that they are made again elsewhere.
-func (m *members) hangUp(endpoint string) {
+// disconnect closes the connections to an endpoint, so that its requests and watches are retried on another.
+func (m *members) disconnect(endpoint string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for c, address := range m.open {
 		if strings.HasSuffix(endpoint, "//"+address) {
-			_ = c.Conn.Close() // gRPC may have been first.
+			_ = c.Conn.Close() // gRPC may have closed it already.
 		}
 	}
 }
 
-// follow runs until the client is closed. probes has a connection to each of the client's endpoints.
-func (m *members) follow(client *clientv3.Client, probes []*grpc.ClientConn, key string) {
+// checkHealth probes the members until the client is closed. probes has a connection to each of its endpoints.
+func (m *members) checkHealth(client *clientv3.Client, probes []*grpc.ClientConn, key string) {
 	all := client.Endpoints()
-	for before := make([]codes.Code, len(all)); ; {
+	before := make([]codes.Code, len(all))
+	for {
 		select {
 		case <-client.Ctx().Done():
 			return
 		case <-time.After(probePeriod):
 		}
 		answers := probe(client.Ctx(), probes, key)
-		var sound []string
+		var healthy []string
 		for i, endpoint := range all {
 			if answers[i] == codes.OK {
-				sound = append(sound, endpoint)
+				healthy = append(healthy, endpoint)
 			}
 		}
-		use := sound
-		if len(sound) == 0 {
+		use := healthy
+		if len(healthy) == 0 {
 			use = all
 		}
 		if !slices.Equal(use, client.Endpoints()) {
 			client.SetEndpoints(use...)
 		}
 		for i, endpoint := range all {
-			// When all are late once, it is more likely this process that was held up.
-			if answers[i] == codes.DeadlineExceeded && (len(sound) > 0 || before[i] == codes.DeadlineExceeded) {
-				m.hangUp(endpoint)
+			// If all members time out once, it is more likely that this process was paused.
+			if answers[i] == codes.DeadlineExceeded && (len(healthy) > 0 || before[i] == codes.DeadlineExceeded) {
+				m.disconnect(endpoint)
 			}
 		}
 		before = answers
@@ -111,8 +112,8 @@ func probe(ctx context.Context, probes []*grpc.ClientConn, key string) []codes.C
 	return answers
 }
 
-// watchOver starts follow.
-func (m *members) watchOver(client *clientv3.Client, key string) error {
+// startHealthChecks runs checkHealth in the background.
+func (m *members) startHealthChecks(client *clientv3.Client, key string) error {
 	var probes []*grpc.ClientConn
 	for _, endpoint := range client.Endpoints() {
 		conn, err := client.Dial(endpoint)
@@ -122,6 +123,6 @@ func (m *members) watchOver(client *clientv3.Client, key string) error {
 		context.AfterFunc(client.Ctx(), func() { _ = conn.Close() })
 		probes = append(probes, conn)
 	}
-	go m.follow(client, probes, key)
+	go m.checkHealth(client, probes, key)
 	return nil
 }

@@ -17,7 +17,7 @@ type Reservation struct {
 	first, last uint64
 }
 
-// Reserve skips count revisions, so that objects can later be stored as if they had been all along.
+// Reserve skips count revisions, so that objects can be stored later as if they had always existed.
 func (db *DB) Reserve(count int) Reservation {
 	db.mu.Lock()
 	defer db.mu.Unlock()
@@ -26,9 +26,9 @@ func (db *DB) Reserve(count int) Reservation {
 	return Reservation{db, first, db.revision}
 }
 
-// Fill stores the objects at the reserved revisions, except those whose keys are taken. Call it once,
-// before any of the keys is read or watched. Observers hear of the objects; watchers do not, and the
-// history of their resources then starts after the reservation.
+// Fill stores the objects at the reserved revisions, except those whose keys are taken. Call it once, before any of the keys
+// is read or watched. Observers are told of the objects. Watchers are not, so the history of those resources then starts
+// after the reservation.
 func (r Reservation) Fill(objects []Backdated) {
 	if r.first+uint64(len(objects)) > r.last+1 {
 		panic("more objects than reserved revisions")
@@ -52,7 +52,7 @@ func (r Reservation) Fill(objects []Backdated) {
 	}
 }
 
-// Seed stores an object unless its key is taken. It is what a mirror has in place of Fill.
+// Seed stores an object unless its key is taken. A watch cache uses it instead of Fill.
 func (db *DB) Seed(ctx context.Context, obj Backdated) error {
 	db.mu.Lock()
 	t := db.table(obj.Prefix)

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// batchSize bounds what a stalled watcher keeps alive.
+	// batchSize bounds how many changes a stalled watcher keeps in memory.
 	batchSize = 32
 	// scanSize bounds how long a watcher holds the lock.
 	scanSize = 1024
@@ -44,8 +44,8 @@ type batch struct {
 	final bool
 }
 
-// take moves the watcher's cursor past its next changes, and returns them in
-// buffer. If more are waiting, it leaves the watcher a signal.
+// take moves the watcher's cursor past its next changes, and returns them in buffer. If more are waiting, it signals the
+// watcher.
 func (w *watcher) take(buffer []change) (batch, error) {
 	s := w.store
 	s.db.mu.Lock()

@@ -7,7 +7,7 @@
 // when they ask for the past; watches are cursors into the log. One lock orders
 // all commits, and nothing is encoded or decoded while it is held.
 //
-// With an Origin, the DB is a mirror: a write is made there, and returns once it has come back.
+// With a Backend (etcd), the DB is a watch cache: a write goes to the Backend, and returns once the cache has seen it.
 package memory
 
 import (
@@ -25,15 +25,15 @@ import (
 
 // Options configure a DB.
 type Options struct {
-	// Clock decides when objects with a TTL expire. Nil means the real clock.
-	// Bookmarks and the age of history concern connections, and follow real time.
+	// Clock decides when objects with a TTL expire. Nil means the real clock. Bookmarks and the age of history always follow
+	// real time.
 	Clock clock.Clock
 	// MaxObjects refuses a create that would pass this number. Zero means no limit.
 	MaxObjects int
 	// MaxBytes refuses a create once the stored objects take this many. Zero means no limit.
 	MaxBytes int64
-	// Origin, if set, keeps the objects.
-	Origin Origin
+	// Backend, if set, stores the objects, and the DB is its watch cache.
+	Backend Backend
 }
 
 // Commit is one change, as an observer sees it.
@@ -51,7 +51,7 @@ type Commit struct {
 // DB holds every resource of one cluster, under one revision counter.
 type DB struct {
 	clock            clock.Clock
-	origin           Origin
+	backend          Backend
 	maxObjects       int
 	maxBytes         int64
 	retention        retention
@@ -63,7 +63,7 @@ type DB struct {
 	stop       context.CancelFunc
 	goroutines sync.WaitGroup
 
-	// claiming spares this DB's writes from outdating each other's claims.
+	// claiming serializes this DB's writes that make claims, so that they do not conflict with each other.
 	claiming sync.Mutex
 
 	mu        sync.Mutex
@@ -85,7 +85,7 @@ type DB struct {
 func New(opts Options) *DB {
 	db := &DB{
 		clock:            opts.Clock,
-		origin:           opts.Origin,
+		backend:          opts.Backend,
 		maxObjects:       opts.MaxObjects,
 		maxBytes:         opts.MaxBytes,
 		retention:        defaultRetention(),
@@ -209,7 +209,7 @@ var (
 
 // commit applies w, unless the guard, which may be nil, or check refuses it.
 func (db *DB) commit(ctx context.Context, t *table, w write, guard Guard) error {
-	if db.origin != nil {
+	if db.backend != nil {
 		return db.propose(ctx, t, w, guard)
 	}
 	if err := ctx.Err(); err != nil {

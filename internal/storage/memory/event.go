@@ -12,7 +12,8 @@ import (
 // each record once. A record's slot follows from its revision.
 type decodeCache [256]atomic.Pointer[decoding]
 
-// Large records share the first few slots, or the cache would keep hundreds of them alive after history has dropped them.
+// Large records share the first few slots. Otherwise the cache could keep hundreds of them in memory after history has
+// dropped them.
 const (
 	largeRecordBytes = 32 << 10
 	largeRecordSlots = 8
@@ -25,8 +26,8 @@ type decoding struct {
 	err    error
 }
 
-// selected returns r as an object that the watcher's client may change, or nil if
-// r is nil or the watcher does not select it.
+// selected returns r as an object that the watcher's client may modify, or nil if r is nil or does not match the watcher's
+// selectors.
 func (w *watcher) selected(r *record) (runtime.Object, error) {
 	obj, shared, err := w.match(r)
 	if obj != nil && shared {
@@ -36,7 +37,7 @@ func (w *watcher) selected(r *record) (runtime.Object, error) {
 	return obj, err
 }
 
-// match is selected without the copy: nobody may change an object that is shared.
+// match is like selected, but does not copy the object. A shared object must not be modified.
 func (w *watcher) match(r *record) (obj runtime.Object, shared bool, err error) {
 	if r == nil {
 		return nil, false, nil

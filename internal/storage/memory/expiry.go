@@ -50,18 +50,17 @@ type expiry struct {
 	sooner chan struct{}
 }
 
-// Expire removes the objects whose TTL has passed on the DB's clock. A timer
-// does the same; Expire is for a caller that has moved the clock and cannot wait.
-// A mirror leaves it to the timer.
+// Expire removes the objects whose TTL has passed on the DB's clock. A timer does the same; Expire is for a caller that has
+// advanced the clock and cannot wait. In a watch cache, only the timer removes objects.
 func (db *DB) Expire() {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	if db.origin == nil {
+	if db.backend == nil {
 		db.expire()
 	}
 }
 
-// expire is called with the lock, which a mirror gives up while it writes to its Origin.
+// expire is called with the lock held. A watch cache releases the lock while it writes to its Backend.
 func (db *DB) expire() {
 	now := db.clock.Now()
 	for len(db.expiry.queue) > 0 && !db.expiry.queue[0].at.After(now) && db.running.Err() == nil {
@@ -71,7 +70,7 @@ func (db *DB) expire() {
 			continue
 		}
 		removal := write{key: due.key, expected: r, remove: true}
-		if db.origin == nil {
+		if db.backend == nil {
 			db.apply(due.table, removal)
 			continue
 		}

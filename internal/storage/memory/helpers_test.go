@@ -42,7 +42,9 @@ func (protobufCodec) Encode(obj runtime.Object, w io.Writer) error {
 	return err
 }
 
-func (protobufCodec) Decode(data []byte, _ *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+func (protobufCodec) Decode(
+	data []byte, _ *schema.GroupVersionKind, into runtime.Object,
+) (runtime.Object, *schema.GroupVersionKind, error) {
 	return into, nil, into.(*corev1.ConfigMap).Unmarshal(data)
 }
 

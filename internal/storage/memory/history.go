@@ -23,8 +23,8 @@ func (c change) last() *record {
 // changeOverhead is about what a change and its record take, beside the value.
 const changeOverhead = 128
 
-// retained returns the bytes that only history keeps alive on c's account. The
-// new value is either still stored, or counted by the change that replaced it.
+// retained returns the bytes that stay in memory only because c is in history. The new value does not count: it is either
+// still stored, or counted by the change that replaced it.
 func (c change) retained() int {
 	if c.before == nil {
 		return changeOverhead
@@ -36,8 +36,8 @@ func (c change) retained() int {
 type history struct {
 	changes []change
 	bytes   int
-	// compacted is the revision of the newest change that was dropped. The state
-	// at that revision, and every later change, can still be told.
+	// compacted is the revision of the newest change that was dropped. The state at that revision, and every later change, can
+	// still be served.
 	compacted uint64
 }
 

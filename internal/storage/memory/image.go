@@ -4,7 +4,7 @@ import "time"
 
 // Image is everything that a DB holds at one revision, apart from its watch history.
 type Image struct {
-	Objects  []Mirrored
+	Objects  []BackendWrite
 	Revision uint64
 }
 
@@ -16,10 +16,10 @@ func (db *DB) Image() Image {
 	for _, d := range db.expiry.queue {
 		expires[d.revision] = d.at
 	}
-	image := Image{Revision: db.revision, Objects: make([]Mirrored, 0, db.objects)}
+	image := Image{Revision: db.revision, Objects: make([]BackendWrite, 0, db.objects)}
 	for _, c := range db.existing() {
 		image.Objects = append(image.Objects,
-			Mirrored{Prefix: c.Prefix, Key: c.Key, Value: c.Value, Revision: c.Revision, Expires: expires[c.Revision]})
+			BackendWrite{Prefix: c.Prefix, Key: c.Key, Value: c.Value, Revision: c.Revision, Expires: expires[c.Revision]})
 	}
 	return image
 }

@@ -87,7 +87,9 @@ func expiredContinue(directory, resumeAt string) error {
 
 // fill sets the items of list to the page's matching objects, up to the limit.
 // It returns the last key that it read, and whether any key follows.
-func (s *Store) fill(ctx context.Context, list runtime.Object, p page, predicate storage.SelectionPredicate) (last string, more bool, err error) {
+func (s *Store) fill(
+	ctx context.Context, list runtime.Object, p page, predicate storage.SelectionPredicate,
+) (last string, more bool, err error) {
 	itemsPtr, err := meta.GetItemsPtr(list)
 	if err != nil {
 		return "", false, fmt.Errorf("list %s: %w", s.resource.GroupResource, err)
@@ -98,7 +100,8 @@ func (s *Store) fill(ctx context.Context, list runtime.Object, p page, predicate
 	obj := s.resource.New()
 	item := reflect.ValueOf(obj).Elem()
 	p.span.each(p.records, func(r *record) bool {
-		if more = predicate.Limit > 0 && int64(items.Len()) == predicate.Limit; more {
+		more = predicate.Limit > 0 && int64(items.Len()) == predicate.Limit
+		if more {
 			return false
 		}
 		if ctx.Err() != nil {

@@ -24,7 +24,7 @@ func defaultRetention() retention {
 // agingInterval is how often the history of tables that nobody writes to is checked for age.
 const agingInterval = 30 * time.Second
 
-// mayAge reports whether h has more than a table keeps for ever.
+// mayAge reports whether h has more changes than a table keeps regardless of age.
 func (r retention) mayAge(h *history) bool {
 	return len(h.changes) > r.minChanges || h.bytes > r.minBytes
 }
@@ -33,8 +33,8 @@ func (r retention) mayAge(h *history) bool {
 func (db *DB) trimHistory(t *table, now time.Duration) {
 	db.trimTable(t, now)
 	for db.historyBytes > db.retention.maxBytes {
-		// The largest history pays, so that one busy resource does not expire the watches of the others.
-		// It gives up more than is needed, so that the next writes need not search for it again.
+		// Trim the largest history, so that one busy resource does not expire the watches of the others. Trim more than is needed,
+		// so that the next writes need not search for it again.
 		largest := t
 		for _, other := range db.tables {
 			if other.history.bytes > largest.history.bytes {
@@ -73,7 +73,7 @@ func (db *DB) ageHistory() {
 		before := len(h.changes)
 		db.trimTable(t, time.Since(db.opened))
 		if len(h.changes) < before/2 {
-			h.changes = slices.Clone(h.changes) // Or the dropped part of the array would stay.
+			h.changes = slices.Clone(h.changes) // This frees the dropped part of the array.
 		}
 		more = more || db.retention.mayAge(h)
 	}

@@ -157,7 +157,9 @@ func (c *transformingCodec) Encode(obj runtime.Object, w io.Writer) error {
 	return err
 }
 
-func (c *transformingCodec) Decode(stored []byte, kind *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+func (c *transformingCodec) Decode(
+	stored []byte, kind *schema.GroupVersionKind, into runtime.Object,
+) (runtime.Object, *schema.GroupVersionKind, error) {
 	if plain, ok := c.echoes.LoadAndDelete(string(stored)); ok {
 		return c.Codec.Decode(plain.([]byte), kind, into)
 	}

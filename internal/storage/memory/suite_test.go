@@ -18,12 +18,14 @@ import (
 
 // leftOut names each function of the suite that is not run, and why.
 var leftOut = map[string]string{
-	"RunTestGetListWithErrorAggregation":    "Needs etcd3's wrapper that gathers corrupt objects into one error, for the repair of a damaged disk or a lost encryption key. Memory has neither.",
-	"RunTestWatchWithUnsafeDelete":          "Expects the error type that is private to the same wrapper.",
-	"RunTestGetListWithoutErrorAggregation": "Expects etcd3's message for a value that a transformer, given its key, cannot decrypt. RunTestTransformationFailure covers a list that meets an unreadable object.",
-	"RunBenchmarkStoreList":                 "A benchmark, not a test; bench_test.go has ours.",
-	"RunBenchmarkStoreStats":                "A benchmark, not a test.",
-	"RunBenchmarkWriteThroughput":           "A benchmark, not a test; bench_test.go has ours.",
+	"RunTestGetListWithErrorAggregation": "Needs etcd3's wrapper that gathers corrupt objects into one error, " +
+		"for the repair of a damaged disk or a lost encryption key. Memory has neither.",
+	"RunTestWatchWithUnsafeDelete": "Expects the error type that is private to the same wrapper.",
+	"RunTestGetListWithoutErrorAggregation": "Expects etcd3's message for a value that a transformer, given its key, cannot decrypt. " +
+		"RunTestTransformationFailure covers a list that meets an unreadable object.",
+	"RunBenchmarkStoreList":       "A benchmark, not a test; bench_test.go has ours.",
+	"RunBenchmarkStoreStats":      "A benchmark, not a test.",
+	"RunBenchmarkWriteThroughput": "A benchmark, not a test; bench_test.go has ours.",
 }
 
 type suiteTest func(context.Context, *testing.T, *subject)
@@ -97,8 +99,9 @@ var suiteTests = map[string]suiteTest{
 	"RunTestListPaginationRareObject":   counting(suite.RunTestListPaginationRareObject),
 	"RunTestListContinuationWithFilter": counting(suite.RunTestListContinuationWithFilter),
 
-	"RunTestDeleteExpectedTransformOrDecodeError":                       corrupting(suite.RunTestDeleteExpectedTransformOrDecodeError),
-	"RunTestDeleteWithConflictAndMissingExpectedTransformOrDecodeError": corrupting(suite.RunTestDeleteWithConflictAndMissingExpectedTransformOrDecodeError),
+	"RunTestDeleteExpectedTransformOrDecodeError": corrupting(suite.RunTestDeleteExpectedTransformOrDecodeError),
+	"RunTestDeleteWithConflictAndMissingExpectedTransformOrDecodeError": corrupting(
+		suite.RunTestDeleteWithConflictAndMissingExpectedTransformOrDecodeError),
 
 	"RunTestDeleteWithSuggestionAndMissingExpectedTransformOrDecodeError": func(ctx context.Context, t *testing.T, s *subject) {
 		suite.RunTestDeleteWithSuggestionAndMissingExpectedTransformOrDecodeError(ctx, t, s)

@@ -6,7 +6,7 @@ import (
 	"k8s.io/utils/third_party/forked/golang/btree"
 )
 
-// record is one version of one object. Only superseded ever changes.
+// record is one version of one object. It is immutable, except for superseded.
 type record struct {
 	key      string
 	value    []byte
@@ -23,7 +23,7 @@ type entry struct {
 
 type tree = btree.BTree[entry]
 
-// span is the keys from from up to, but without, to.
+// span is the half-open range of keys [from, to).
 type span struct{ from, to string }
 
 // spanOf returns the keys under the directory key, which ends in a slash, or

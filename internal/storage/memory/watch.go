@@ -78,8 +78,7 @@ func (s *Store) RequestWatchProgress(context.Context) error {
 	return nil
 }
 
-// opening places the cursor, and returns what sends the events that come before
-// the first change. The caller holds the lock.
+// opening positions the cursor, and returns a function that sends the initial events. The caller holds the lock.
 func (w *watcher) opening(opts storage.ListOptions) func(context.Context) error {
 	asked, current := w.position, w.store.db.revision
 	if !ptr.Deref(opts.SendInitialEvents, asked == 0) {

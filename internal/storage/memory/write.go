@@ -43,10 +43,9 @@ func (s *Store) Create(ctx context.Context, key string, obj, out runtime.Object,
 	return err
 }
 
-// GuaranteedUpdate stores what tryUpdate makes of the object at key, calling it
-// again whenever another write comes first. A suggestion that is current is given
-// to tryUpdate in place of a newly decoded object. As in etcd, an update without
-// a TTL removes the one that the object had. out may be nil.
+// GuaranteedUpdate stores the result of tryUpdate on the object at key, and calls it again after each conflict. If the
+// suggested object is current, tryUpdate gets that instead of a newly decoded one. As in etcd, an update without a TTL
+// removes the TTL that the object had. out may be nil.
 func (s *Store) GuaranteedUpdate(
 	ctx context.Context, key string, out runtime.Object, ignoreNotFound bool,
 	preconditions *storage.Preconditions, tryUpdate storage.UpdateFunc, suggestion runtime.Object,
@@ -134,8 +133,8 @@ func (s *Store) Delete(
 	}
 }
 
-// lastState decodes r into out and returns out. For the delete of an unreadable
-// object it insists that decoding fails, and returns nil.
+// lastState decodes r into out and returns out. For the unsafe delete of a corrupt object, it requires that decoding fails,
+// and returns nil.
 func (s *Store) lastState(r *record, out runtime.Object, opts storage.DeleteOptions) (runtime.Object, error) {
 	err := s.decodeRecord(r, out)
 	switch {
@@ -166,7 +165,7 @@ type marshaler interface {
 // put commits a new value. It decodes the value first, so that nothing is stored
 // that cannot be read.
 func (s *Store) put(ctx context.Context, w write) error {
-	// The API's handlers know these very errors, and retry without managed fields.
+	// The API's handlers compare with these exact errors, and retry without managed fields.
 	switch size := len(w.key) + len(w.value); {
 	case size > maxSendBytes:
 		return status.Errorf(codes.ResourceExhausted, "trying to send message larger than max (%d vs. %d)", size, maxSendBytes)
@@ -181,8 +180,8 @@ func (s *Store) put(ctx context.Context, w write) error {
 	return s.commit(ctx, w)
 }
 
-// A Guard takes what a write must hold while it commits, or refuses the write. Either way, release is
-// called. It runs after all encoding and decoding, which may wait on a conversion webhook.
+// A Guard acquires the locks that a write must hold while it commits, or refuses the write. Either way, release is called.
+// It runs after all encoding and decoding, because those may wait for a conversion webhook.
 type Guard func(*Premises) (release func(), err error)
 
 type guardKey struct{}

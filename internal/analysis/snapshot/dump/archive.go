@@ -15,16 +15,16 @@ import (
 // compressed reads a file through a decompressor, unless opening that gave an error.
 func (w *walker) compressed(f *file, expanded io.Reader, err error) error {
 	if err != nil {
-		return f.fault(err)
+		return f.wrap(err)
 	}
 	f.layers++
 	inner := &metered{io.NopCloser(expanded), w}
 	if err := w.stream(f, inner); err != nil {
 		return err
 	}
-	// The checksum lies past the end of a tar.
+	// Read to the end, because the checksum comes after the end of the tar.
 	if _, err := io.Copy(io.Discard, inner); err != nil {
-		return f.fault(err)
+		return f.wrap(err)
 	}
 	return nil
 }
@@ -35,12 +35,12 @@ func (w *walker) tar(f *file, source io.Reader) error {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			if ending.zeros < tarBlock {
-				return f.fault(errTruncated)
+				return f.wrap(errTruncated)
 			}
 			return nil
 		}
 		if err != nil {
-			return f.fault(err)
+			return f.wrap(err)
 		}
 		mode := fs.ModeIrregular
 		if header.Typeflag == tar.TypeReg {
@@ -52,7 +52,8 @@ func (w *walker) tar(f *file, source io.Reader) error {
 	}
 }
 
-// zip reads a file in place. From a pipe or another archive it must be held, as its index is at its end.
+// zip reads a zip file in place. One from a pipe or another archive is first read into memory, because its index is at the
+// end.
 func (w *walker) zip(f *file, source, buffered io.Reader) error {
 	var whole io.ReaderAt
 	var size int64
@@ -63,17 +64,18 @@ func (w *walker) zip(f *file, source, buffered io.Reader) error {
 	}
 	if whole == nil {
 		held, err := io.ReadAll(io.LimitReader(buffered, w.limits.heldZip+1))
-		if size = int64(len(held)); size > w.limits.heldZip {
+		size = int64(len(held))
+		if size > w.limits.heldZip {
 			err = tooLarge("a zip in a pipe or in another archive", w.limits.heldZip)
 		}
 		if err != nil {
-			return f.fault(err)
+			return f.wrap(err)
 		}
 		whole = bytes.NewReader(held)
 	}
 	archive, err := zip.NewReader(whole, size)
 	if err != nil {
-		return f.fault(fmt.Errorf("it is truncated or damaged: %w", err))
+		return f.wrap(fmt.Errorf("it is truncated or damaged: %w", err))
 	}
 	for _, member := range archive.File {
 		err := w.entry(f.member(strings.ReplaceAll(member.Name, `\`, "/")), member.Mode(), func() (io.ReadCloser, error) {
@@ -95,7 +97,8 @@ type metered struct {
 
 func (m *metered) Read(p []byte) (int, error) {
 	n, err := m.ReadCloser.Read(p)
-	if m.walker.expanded += int64(n); m.walker.expanded > m.walker.limits.expanded {
+	m.walker.expanded += int64(n)
+	if m.walker.expanded > m.walker.limits.expanded {
 		return n, tooLarge("what the dump expands to", m.walker.limits.expanded)
 	}
 	return n, err
@@ -103,8 +106,8 @@ func (m *metered) Read(p []byte) (int, error) {
 
 const tarBlock = 512
 
-// zeroTail counts the zero bytes that were read last. A tar ends in blocks of them, and
-// archive/tar does not miss those when the file was cut between two members.
+// zeroTail counts the trailing zero bytes that were read. A tar ends in blocks of zeros, and archive/tar does not notice
+// that they are missing if the file was truncated between two members.
 type zeroTail struct {
 	io.Reader
 	zeros int

@@ -20,13 +20,12 @@ type collector struct {
 	sawList bool
 	// complete is the user's claim that the dump omits nothing.
 	complete bool
-	// inSnapshot is set while the items of a snapshot file that records its coverage are taken.
-	// selection means that the dump's objects are not exactly those of such files.
+	// selection means that the dump's objects are not exactly those that such files saved, so it may be partial.
 	inSnapshot, selection bool
 	// untyped are the objects whose kind only their file's path can tell.
 	untyped []untyped
 
-	// file is being judged, and stray is the first thing in it that is not an object.
+	// file is the file being collected, and stray is the first value in it that is not an object.
 	file  *file
 	stray error
 }
@@ -44,7 +43,7 @@ func newCollector(opts Options) *collector {
 	}
 }
 
-// collect fails for a file that the user chose. It notes the error of any other in that file.
+// collect returns the error of a file that the user named. For any other file, it records the error in the file.
 func (c *collector) collect(files []*file) error {
 	for _, f := range files {
 		if f.err != nil {
@@ -52,10 +51,10 @@ func (c *collector) collect(files []*file) error {
 		}
 		found, untyped := c.found, c.untyped
 		if err := c.takeFile(f); err != nil {
-			c.found, c.untyped, f.err = found, untyped, f.fault(err)
+			c.found, c.untyped, f.err = found, untyped, f.wrap(err)
 		}
 	}
-	// The dump's definitions may themselves have lacked a kind.
+	// The dump's CRDs may themselves have lacked a kind.
 	c.typeByPath(c.builtin)
 	index := c.builtin
 	if len(c.untyped) > 0 || slices.ContainsFunc(files, func(f *file) bool { return f.err != nil }) {
@@ -83,7 +82,7 @@ func (c *collector) takeFile(f *file) error {
 			return err
 		}
 	}
-	// A file of something else is passed over. One that has objects, or should have, may not lose any.
+	// A file without objects is skipped. In a file that has objects, or should have, a stray value is an error.
 	if c.stray == nil || f.chosen || len(c.found.Objects) > before {
 		return c.stray
 	}
@@ -103,17 +102,17 @@ func (c *collector) definedKinds() *snapshot.Snapshot {
 	return snapshot.New(snapshot.Input{Objects: definitions})
 }
 
-// refuseUntyped fails the files whose objects came from a cluster, but are of no kind that can be told.
+// refuseUntyped fails the files that have objects from a cluster whose kind cannot be determined.
 func (c *collector) refuseUntyped(bundles bundles) {
 	for _, u := range c.untyped {
 		f, obj := u.file, u.value.object
 		if f.err == nil && (f.chosen || obj.UID != "" && !bundles.isCollectorOutput(f)) {
-			f.err = f.fault(&lineError{u.value.line, fmt.Errorf("%q has no kind, and neither its list nor its file's name gives one", obj.Name)})
+			f.err = f.wrap(&lineError{u.value.line, fmt.Errorf("%q has no kind, and neither its list nor its file's name gives one", obj.Name)})
 		}
 	}
 }
 
-// take judges a value. list is the list that holds it, if any.
+// take collects the objects in a value. list is the list that contains the value, if any.
 func (c *collector) take(v *value, list *snapshot.Object) error {
 	switch obj := v.object; {
 	case v.malformed != nil:
@@ -174,10 +173,10 @@ func (c *collector) takeObject(v *value) error {
 	obj := v.object
 	gk := obj.GroupVersionKind().GroupKind()
 	switch {
-	case v.misfit != nil && (obj.APIVersion != "" && obj.Kind != "" || obj.UID != ""):
-		return &lineError{v.line, fmt.Errorf("%s: %w", strings.TrimSpace(obj.Kind+" "+obj.Name), v.misfit)}
-	case v.misfit != nil:
-		c.noteStray(v.line, v.misfit)
+	case v.invalid != nil && (obj.APIVersion != "" && obj.Kind != "" || obj.UID != ""):
+		return &lineError{v.line, fmt.Errorf("%s: %w", strings.TrimSpace(obj.Kind+" "+obj.Name), v.invalid)}
+	case v.invalid != nil:
+		c.noteStray(v.line, v.invalid)
 	case obj.Name == "" && obj.APIVersion != "" && c.builtin.Kind(gk) != nil:
 		return &lineError{v.line, fmt.Errorf("this %s has no metadata.name", obj.Kind)}
 	case obj.Name == "":
@@ -234,7 +233,7 @@ func (c *collector) typeByPath(index *snapshot.Snapshot) {
 		if kind == nil {
 			left = append(left, u)
 		} else if err := c.adopt(u.value, kind); err != nil && u.file.err == nil {
-			u.file.err = u.file.fault(err)
+			u.file.err = u.file.wrap(err)
 		}
 	}
 	c.untyped = left

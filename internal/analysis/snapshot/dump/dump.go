@@ -1,9 +1,8 @@
 // Package dump reads saved objects into a snapshot, and saves one.
 //
-// Reading has three steps. One goroutine walks folders and archives, and cuts each file into pieces
-// of about one object (walk.go, text.go, json.go, yaml.go). Workers parse the pieces (parse.go).
-// Then the results are judged in the order of the input (collect.go), so that neither the objects
-// nor the first error depend on the workers' pace.
+// Reading has three steps. One goroutine walks folders and archives, and cuts each file into pieces of about one object
+// (walk.go, text.go, json.go, yaml.go). Workers parse the pieces (parse.go). Then the results are collected in input order
+// (collect.go), so that neither the objects nor the first error depend on the workers' timing.
 package dump
 
 import (
@@ -15,7 +14,7 @@ import (
 	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
-// Options says how to take a dump.
+// Options says how to read a dump.
 type Options struct {
 	// Complete says that the dump omits no owner.
 	Complete bool
@@ -24,7 +23,7 @@ type Options struct {
 	// Stdin is what the path "-" reads.
 	Stdin io.Reader
 	Keep  snapshot.Keep
-	// Check, if set, may refuse an object, and so its file.
+	// Check, if set, can reject an object, which fails its file.
 	Check func(*snapshot.Object) error
 	// Unreadable, if set, is told of each file in a folder or archive that cannot be read, and the
 	// snapshot has a gap in its place. If it is nil, such files are an error.
@@ -37,9 +36,9 @@ type limits struct {
 	piece int
 	// anchored is the size of a YAML List whose items may share anchors.
 	anchored int
-	// expanded is all that compressed files may hold, and heldZip a zip that is not a file of its own.
+	// expanded bounds the total size of decompressed data, and heldZip a zip that must be read into memory.
 	expanded, heldZip int64
-	// aliased is all that YAML aliases may add.
+	// aliased bounds the total size that YAML aliases add.
 	aliased int64
 	// layers counts archives and compression around a file.
 	layers        int
@@ -62,7 +61,8 @@ func read(paths []string, opts Options, bounds limits) (*snapshot.Snapshot, erro
 	w := &walker{limits: bounds, parser: startParser(opts.Keep)}
 	var walkErr error
 	for _, path := range paths {
-		if walkErr = w.root(path, opts.Stdin); walkErr != nil {
+		walkErr = w.root(path, opts.Stdin)
+		if walkErr != nil {
 			break
 		}
 	}
@@ -94,7 +94,7 @@ func displayName(path string) string {
 	return path
 }
 
-// lineError is a fault at a line of the file that is being read.
+// lineError is an error at a line of the file that is being read.
 type lineError struct {
 	line int
 	err  error

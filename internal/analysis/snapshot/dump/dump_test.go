@@ -27,9 +27,11 @@ const (
   "data": {"script": "---\n- é\n\nkind: Pod\n"}}`
 	listJSON = "{\n\"apiVersion\": \"v1\",\n\"items\": [\n" + podJSON + ",\n" + mapJSON + "\n],\n\"kind\": \"List\"\n}\n"
 
-	podYAML  = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: p\n  namespace: a\n  uid: p\n"
-	mapYAML  = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c, namespace: a, uid: c}\ndata:\n  script: |\n    ---\n    - é\n\n    kind: Pod\n"
-	logBlock = "==== START logs for container x of pod a/p ====\n{\"broken\n---\nkind: [\nno newline==== END logs for container x of pod a/p ====\n"
+	podYAML = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: p\n  namespace: a\n  uid: p\n"
+	mapYAML = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c, namespace: a, uid: c}\n" +
+		"data:\n  script: |\n    ---\n    - é\n\n    kind: Pod\n"
+	logBlock = "==== START logs for container x of pod a/p ====\n{\"broken\n---\nkind: [\nno newline" +
+		"==== END logs for container x of pod a/p ====\n"
 )
 
 func items(indent string, documents ...string) string {

@@ -81,7 +81,8 @@ func TestSecretValuesAreKeptOnlyOnRequest(t *testing.T) {
 		for keep, want := range map[bool]int{false: 0, true: 4} {
 			opts := Options{Stdin: strings.NewReader(text), Keep: snapshot.Keep{Applied: true, Secrets: keep}}
 			saved := written(t, must(Read([]string{"-"}, opts)))
-			if strings.Count(saved, "hunter2") != want || !strings.Contains(saved, "type: Opaque") || !strings.Contains(saved, "release-name: shop") {
+			keepsStructure := strings.Contains(saved, "type: Opaque") && strings.Contains(saved, "release-name: shop")
+			if strings.Count(saved, "hunter2") != want || !keepsStructure {
 				t.Errorf("keeping values is %v, and it saves:\n%s", keep, saved)
 			}
 		}
@@ -110,7 +111,8 @@ func TestObjectsThatLackValuesHaveNoServedVersion(t *testing.T) {
 	for _, item := range lines[1:3] {
 		// An item that is cut out of the file keeps its mark, however it is saved again.
 		snap := must(readText(strings.TrimSuffix(item, ","), defaultLimits()))
-		if obj := snap.Objects()[0]; !obj.Redacted || obj.APIVersion != "v1" || !strings.Contains(written(t, snap), "- apiVersion: v1+redacted\n") {
+		obj := snap.Objects()[0]
+		if !obj.Redacted || obj.APIVersion != "v1" || !strings.Contains(written(t, snap), "- apiVersion: v1+redacted\n") {
 			t.Errorf("%s is read as %s, and saved as:\n%s", item, obj.APIVersion, written(t, snap))
 		}
 	}

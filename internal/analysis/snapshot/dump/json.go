@@ -151,7 +151,7 @@ func (f *jsonFeed) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// fill relies on this: no line of JSON starts inside a string.
+// fill relies on the fact that no line of JSON starts inside a string.
 func (f *jsonFeed) fill() {
 	f.pending, f.err = f.lines.next()
 	switch {

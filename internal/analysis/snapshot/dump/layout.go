@@ -10,7 +10,7 @@ import (
 // layout is what a file's path says that it holds: a type as kubectl takes it, and a namespace.
 type layout struct {
 	typ, namespace string
-	// guessed means that the path may be anyone's choice, so the file may hold other objects too.
+	// guessed means that the path follows no tool's layout, so the file may hold other objects too.
 	guessed bool
 }
 

@@ -36,11 +36,11 @@ type value struct {
 	object   *snapshot.Object
 	list     *listHead
 	isScalar bool
-	// malformed is an error of syntax. misfit is one of meaning, which matters only in an object.
-	malformed, misfit error
+	// malformed is a syntax error. invalid is an error in a field, which matters only if the value is an object.
+	malformed, invalid error
 }
 
-// listHead is what a list says of itself.
+// listHead is the fields of a list other than its items.
 type listHead struct {
 	Items jsontext.Value `json:"items"`
 	// Record is set in a snapshot file.
@@ -51,7 +51,7 @@ type listHead struct {
 type piece struct {
 	text   []byte
 	isYAML bool
-	// line is where the text starts. From line skipAt, skipped lines of the file are not in it.
+	// line is where the text starts in the file. The text omits skipped lines of the file, starting at line skipAt.
 	line, skipAt, skipped int
 	into                  *value
 }
@@ -134,7 +134,7 @@ func toJSON(document []byte) ([]byte, error) {
 }
 
 func (v *value) hasMisfit() bool {
-	return v.misfit != nil || slices.ContainsFunc(v.items, (*value).hasMisfit)
+	return v.invalid != nil || slices.ContainsFunc(v.items, (*value).hasMisfit)
 }
 
 func (v *value) fill(decoder *snapshot.Decoder, text jsontext.Value, depth int) {
@@ -144,7 +144,7 @@ func (v *value) fill(decoder *snapshot.Decoder, text jsontext.Value, depth int) 
 		v.isArray = true
 		v.fillItems(decoder, text, depth)
 	case '{':
-		v.object, v.misfit = decoder.Decode(text)
+		v.object, v.invalid = decoder.Decode(text)
 		if v.object.Name != "" {
 			return
 		}

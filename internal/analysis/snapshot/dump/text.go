@@ -73,7 +73,8 @@ func (w *walker) checkAliases(p piece) error {
 	case added > 0 && added+int64(len(p.text)) > int64(w.limits.piece):
 		return &lineError{p.line, tooLarge("an object with its YAML aliases expanded", int64(w.limits.piece))}
 	}
-	if w.aliased += added; w.aliased > w.limits.aliased {
+	w.aliased += added
+	if w.aliased > w.limits.aliased {
 		return &lineError{p.line, tooLarge("what the dump's YAML aliases expand to", w.limits.aliased)}
 	}
 	return nil
@@ -109,7 +110,8 @@ func (l *lines) next() ([]byte, error) {
 	case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull):
 		return nil, &lineError{l.number + 1, explainEOF(err)}
 	}
-	if l.first, l.ended = l.ended, !errors.Is(err, bufio.ErrBufferFull); l.first {
+	l.first, l.ended = l.ended, !errors.Is(err, bufio.ErrBufferFull)
+	if l.first {
 		l.number++
 		// Files that were joined have marks in the middle.
 		part = bytes.TrimPrefix(part, byteOrderMark)

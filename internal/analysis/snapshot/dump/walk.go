@@ -29,7 +29,7 @@ type file struct {
 	err error
 }
 
-func (f *file) fault(err error) error {
+func (f *file) wrap(err error) error {
 	if at := (*lineError)(nil); errors.As(err, &at) {
 		return fmt.Errorf("%s, %w", f.name, err)
 	}
@@ -70,7 +70,7 @@ func (w *walker) root(name string, stdin io.Reader) error {
 	}
 	absolute, err := filepath.Abs(name)
 	if err != nil {
-		return f.fault(err)
+		return f.wrap(err)
 	}
 	f.path = filepath.ToSlash(absolute)
 	if info, err := os.Stat(name); err == nil && info.IsDir() {
@@ -83,21 +83,21 @@ func (w *walker) root(name string, stdin io.Reader) error {
 func (w *walker) folder(top *file) error {
 	root, err := os.OpenRoot(top.name)
 	if err != nil {
-		return top.fault(err)
+		return top.wrap(err)
 	}
 	defer root.Close()
 	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		f := &file{name: filepath.Join(top.name, name), path: path.Join(top.path, name)}
 		switch {
 		case err != nil && name == ".":
-			return f.fault(err)
+			return f.wrap(err)
 		case err != nil:
 			f.path = "" // A folder's path does not say which kind it holds.
-			return w.skip(f, f.fault(err))
+			return w.skip(f, f.wrap(err))
 		case entry.Type() == fs.ModeSymlink && promiseOf(name) >= structured:
-			// What a link leads to within the folder is read under its own name.
+			// A link's target within the folder is read under its own name.
 			if _, err := root.Stat(name); err != nil {
-				return w.skip(f, f.fault(errors.New("it is a symbolic link to no file in the folder")))
+				return w.skip(f, f.wrap(errors.New("it is a symbolic link to no file in the folder")))
 			}
 		case entry.IsDir() && entry.Name() == ".git":
 			return fs.SkipDir
@@ -106,10 +106,10 @@ func (w *walker) folder(top *file) error {
 	})
 }
 
-// entry reads a member of a folder or archive, if its name allows that it holds objects.
+// entry reads a member of a folder or archive, if its name suggests that it may hold objects.
 func (w *walker) entry(f *file, mode fs.FileMode, open func() (io.ReadCloser, error)) error {
 	if w.entries++; w.entries > w.limits.files {
-		return f.fault(fmt.Errorf("the dump has more than the limit of %d files", w.limits.files))
+		return f.wrap(fmt.Errorf("the dump has more than the limit of %d files", w.limits.files))
 	}
 	if !mode.IsRegular() || promiseOf(f.path) == noObjects {
 		return nil
@@ -134,18 +134,18 @@ func (w *walker) skip(f *file, err error) error {
 	return nil
 }
 
-// promise is what a file's name says of its contents.
-type promise int
+// nameHint is what a file's name says about its contents.
+type nameHint int
 
 const (
-	noObjects promise = iota
+	noObjects nameHint = iota
 	// maybeObjects: the file is read if it starts as an object does.
 	maybeObjects
 	structured
 	archived
 )
 
-func promiseOf(name string) promise {
+func promiseOf(name string) nameHint {
 	name = trimCompression(strings.ToLower(path.Base(name)))
 	switch extension := path.Ext(name); {
 	case strings.HasPrefix(name, "._"), name == "logs.txt":
@@ -167,7 +167,7 @@ func trimCompression(name string) string {
 func (w *walker) open(f *file, open func() (io.ReadCloser, error)) error {
 	source, err := open()
 	if err != nil {
-		return f.fault(err)
+		return f.wrap(err)
 	}
 	defer source.Close()
 	return w.stream(f, source)
@@ -176,14 +176,14 @@ func (w *walker) open(f *file, open func() (io.ReadCloser, error)) error {
 // stream tells archives from text by their first bytes, since standard input has no name.
 func (w *walker) stream(f *file, source io.Reader) error {
 	if f.layers > w.limits.layers {
-		return f.fault(fmt.Errorf("archives and compression are nested deeper than the limit of %d", w.limits.layers))
+		return f.wrap(fmt.Errorf("archives and compression are nested deeper than the limit of %d", w.limits.layers))
 	}
 	const tarMagicAt = 257
 	buffered := bufio.NewReader(source)
 	head, err := buffered.Peek(tarMagicAt + len("ustar\x00"))
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
-		return f.fault(err)
+		return f.wrap(err)
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
 		expanded, err := gzip.NewReader(buffered)
 		return w.compressed(f, expanded, err)
@@ -198,7 +198,7 @@ func (w *walker) stream(f *file, source io.Reader) error {
 		return w.tar(f, buffered) // An empty tar is only zeros.
 	}
 	if err := w.text(f, buffered); err != nil {
-		return f.fault(err)
+		return f.wrap(err)
 	}
 	if len(f.values) > 0 {
 		w.files = append(w.files, f)

@@ -100,7 +100,7 @@ func WriteYAML(w io.Writer, snap *snapshot.Snapshot, values Values) error {
 	return out.Flush()
 }
 
-// toYAML does not take JSON for YAML, whose parser refuses some strings that JSON allows.
+// toYAML converts JSON to YAML. It does not pass the JSON to the YAML parser, which rejects some strings that JSON allows.
 func toYAML(text []byte) ([]byte, error) {
 	var tree any
 	if err := utiljson.Unmarshal(text, &tree); err != nil {

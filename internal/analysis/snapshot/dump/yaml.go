@@ -27,7 +27,8 @@ func (w *walker) cutYAML(f *file, in *lines) error {
 		if err != nil {
 			return err
 		}
-		if line = append(line, part...); len(line) > w.limits.piece {
+		line = append(line, part...)
+		if len(line) > w.limits.piece {
 			return &lineError{in.number, tooLarge("a line", int64(w.limits.piece))}
 		}
 		if !in.ended {
@@ -85,8 +86,8 @@ func (w *walker) newDocument(f *file, line int) *document {
 	return &document{walker: w, file: f, value: &value{}, line: line, head: piece{line: line, isYAML: true}}
 }
 
-// repeats notes the document's apiVersion and kind, and reports a second of either. That is where
-// output was appended to a file without a marker, and a parser would keep only the last part.
+// repeats records the document's apiVersion and kind, and reports whether a line repeats either. That happens where output
+// was appended to a file without a document marker, and a parser would keep only the last part.
 func (d *document) repeats(line []byte) (repeated bool) {
 	switch {
 	case hasWord(line, "apiVersion:"):
@@ -101,7 +102,8 @@ func (d *document) add(line []byte) error {
 	if d.cutting {
 		return d.cut(line)
 	}
-	if d.held = append(d.held, line...); len(d.held) > d.limits.anchored {
+	d.held = append(d.held, line...)
+	if len(d.held) > d.limits.anchored {
 		return d.cutHeld()
 	}
 	return nil
@@ -133,7 +135,8 @@ func (d *document) cut(line []byte) error {
 		to = &d.item
 		d.head.skipped++
 	}
-	if to.text = append(to.text, line...); len(to.text) > d.limits.piece {
+	to.text = append(to.text, line...)
+	if len(to.text) > d.limits.piece {
 		return &lineError{to.line, tooLarge("an object", int64(d.limits.piece))}
 	}
 	d.line++

@@ -34,7 +34,8 @@ func (a *api) discover(ctx context.Context) (kinds []*snapshot.Kind, gaps []snap
 		scope := snapshot.Scope{Group: gv.Group}
 		gaps = append(gaps, snapshot.Gap{Scope: scope, Version: gv.Version, Cause: snapshot.DiscoveryFailed, Detail: detail})
 	}
-	if kinds = kindsOf(groups, lists); len(kinds) == 0 {
+	kinds = kindsOf(groups, lists)
+	if len(kinds) == 0 {
 		return nil, nil, cmp.Or(err, errors.New("it serves no Kubernetes API"))
 	}
 	return kinds, gaps, nil

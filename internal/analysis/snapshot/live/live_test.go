@@ -56,7 +56,8 @@ func object(name string, owners ...string) string {
 		}
 		owners[i] = fmt.Sprintf(`{"apiVersion": %q, "kind": %q, "name": %q, "uid": %[3]q}`, apiVersion, kind, name)
 	}
-	return fmt.Sprintf(`{"metadata": {"name": %q, "uid": %[1]q, "namespace": "shop", "ownerReferences": [%s]}}`, name, strings.Join(owners, ","))
+	references := strings.Join(owners, ",")
+	return fmt.Sprintf(`{"metadata": {"name": %q, "uid": %[1]q, "namespace": "shop", "ownerReferences": [%s]}}`, name, references)
 }
 
 const (
@@ -92,15 +93,17 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	if next.code != 0 {
 		w.WriteHeader(next.code)
-		next.body = fmt.Sprintf(`{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "message": "%s"}`, next.code, http.StatusText(next.code))
+		const status = `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "message": "%s"}`
+		next.body = fmt.Sprintf(status, next.code, http.StatusText(next.code))
 	}
 	fmt.Fprint(w, next.body)
 }
 
 func tryRead(t *testing.T, replies script, needs snapshot.Needs) (*snapshot.Snapshot, *mock, error) {
+	const groups = `{"groups": [{"name": "example.com", "versions": [{"groupVersion": "example.com/v1", "version": "v1"}]}]}`
 	for path, answer := range map[string]reply{
 		"/api":                 {body: `{"versions": ["v1"]}`},
-		"/apis":                {body: `{"groups": [{"name": "example.com", "versions": [{"groupVersion": "example.com/v1", "version": "v1"}]}]}`},
+		"/apis":                {body: groups},
 		"/api/v1":              resources("v1", "Namespace", "ConfigMap", "Secret"),
 		"/apis/example.com/v1": resources("example.com/v1", "Widget"),
 	} {
@@ -274,7 +277,8 @@ func TestANarrowReadKnowsWhatItLeftOut(t *testing.T) {
 		t.Errorf("the gap reads %q", got)
 	}
 	elsewhere := snap.Gaps("blog")
-	if len(snap.Gaps("shop")) > 0 || len(elsewhere) != 3 || slices.ContainsFunc(elsewhere, func(g snapshot.Gap) bool { return g.Cause != snapshot.NotRead }) {
+	otherCause := slices.ContainsFunc(elsewhere, func(g snapshot.Gap) bool { return g.Cause != snapshot.NotRead })
+	if len(snap.Gaps("shop")) > 0 || len(elsewhere) != 3 || otherCause {
 		t.Errorf("the gaps are %v in shop, and %v in blog", snap.Gaps("shop"), elsewhere)
 	}
 }

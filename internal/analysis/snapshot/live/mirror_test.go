@@ -28,7 +28,8 @@ func follow(t *testing.T, namespace string, first reply) *watched {
 	w := &watched{t: t, lists: make(chan reply, 1), watches: make(chan reply), changes: make(chan string, 100)}
 	w.lists <- first
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		answer, fixed := script{"/api": {{body: `{"versions": ["v1"]}`}}, "/apis": {{body: "{}"}}, "/api/v1": {resources("v1", "ConfigMap")}}[r.URL.Path]
+		discovery := script{"/api": {{body: `{"versions": ["v1"]}`}}, "/apis": {{body: "{}"}}, "/api/v1": {resources("v1", "ConfigMap")}}
+		answer, fixed := discovery[r.URL.Path]
 		if !fixed {
 			select {
 			case next := <-map[bool]chan reply{false: w.lists, true: w.watches}[r.URL.Query().Has("watch")]:
@@ -43,7 +44,8 @@ func follow(t *testing.T, namespace string, first reply) *watched {
 	}))
 	t.Cleanup(server.Close)
 	var err error
-	w.Mirror, err = Follow(t.Context(), &rest.Config{Host: server.URL}, Options{Namespace: namespace}, func(before, after *snapshot.Object, version string) {
+	config, opts := &rest.Config{Host: server.URL}, Options{Namespace: namespace}
+	w.Mirror, err = Follow(t.Context(), config, opts, func(before, after *snapshot.Object, version string) {
 		switch {
 		case before == nil:
 			w.changes <- "+" + after.Name + "@" + version

@@ -195,7 +195,7 @@ func (r *Redactor) builtinMap(values map[string]any, elem reflect.Type, at posit
 func (r *Redactor) builtinList(items []any, elem reflect.Type, at position) []any {
 	kept := make([]any, 0, len(items))
 	for i, item := range items {
-		// A finalizer's controller is recognised by its program having the name of the finalizer's field manager.
+		// kinship why identifies a finalizer's controller by a program whose name is that of the finalizer's field manager.
 		if program, ok := item.(string); ok && i == 0 && at.id == "Container.command" && r.managers[path.Base(program)] {
 			kept = append(kept, path.Base(program))
 		} else if value := r.builtinValue(item, elem, at); value != nil {

@@ -56,7 +56,7 @@ func under(parent, children string) []string {
 
 // scope is where a value of a custom resource lies.
 type scope struct {
-	// paths are the rests of the kept paths that lead through here. An empty one ends here.
+	// paths are the remainders of the kept paths that pass through this value. An empty one ends here.
 	paths []string
 	// key is the value's field. referrer is the same, but the enclosing field for the name and namespace of a reference.
 	key, referrer string
@@ -110,7 +110,7 @@ func (r *Redactor) customFields(object map[string]any, at scope) map[string]any 
 		if value := r.customValue(object[key], inner); value != nil {
 			kept[key] = value
 		}
-		// Why looks for references to what has gone, which may keep a finalizer's controller from finishing.
+		// kinship why looks for references to deleted objects, which may keep a finalizer's controller from finishing.
 		if ref, ok := snapshot.ReferenceAt(key, object[key]); ok && len(r.obj.Finalizers) > 0 {
 			kept[key] = referenceTo(ref, object[key])
 		}
@@ -133,10 +133,11 @@ func (r *Redactor) customValue(value any, at scope) any {
 			return kept
 		}
 	case []any:
-		// Items keep their places, which why prints.
+		// Items keep their indexes, because kinship why prints them.
 		kept, needed := make([]any, len(value)), listed || at.inExpression
 		for i, item := range value {
-			if kept[i] = r.customValue(item, at); kept[i] != nil {
+			kept[i] = r.customValue(item, at)
+			if kept[i] != nil {
 				needed = true
 			} else if _, isMapping := item.(map[string]any); isMapping {
 				kept[i] = map[string]any{}

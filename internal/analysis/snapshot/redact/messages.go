@@ -19,7 +19,7 @@ var phrases = sync.OnceValue(func() *regexp.Regexp {
 		group = name + `/v\d\w*`
 	)
 	all := regexp.MustCompile(strings.Join([]string{
-		// Discovery, and lists that fail. Why reads the groups and kinds out of these.
+		// Discovery, and lists that fail. kinship why reads the groups and kinds out of these.
 		`Discovery failed for some groups, \d+ failing`,
 		`unable to retrieve the complete list of server APIs: ` + group + `: `,
 		`, ` + group + `: `,
@@ -97,7 +97,7 @@ func (r *Redactor) keptSpans(text string) [][]int {
 	return spans
 }
 
-// message keeps the parts of a message that the answers read or show, and the punctuation between them.
+// message keeps the parts of a message that the analysis commands read or show, and the punctuation between them.
 func (r *Redactor) message(text string) string {
 	if kept, known := r.messages[text]; known {
 		return kept
@@ -115,7 +115,7 @@ func (r *Redactor) message(text string) string {
 	return kept.String()
 }
 
-// unknownText is numbered, since why drops an Event whose message it has already shown.
+// unknownText is numbered, because kinship why drops an Event whose message it has already shown.
 func (r *Redactor) unknownText(text string) string {
 	const punctuation = ` .,:;"`
 	words := strings.Trim(text, punctuation)

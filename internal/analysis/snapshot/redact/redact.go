@@ -19,7 +19,7 @@ import (
 // placeholder replaces a string that validation may require. It is a valid DNS label.
 const placeholder = "redacted"
 
-// Redactor redacts the objects of one snapshot. It is for one goroutine.
+// Redactor redacts the objects of one snapshot. It is not safe for concurrent use.
 type Redactor struct {
 	snap      *snapshot.Snapshot
 	admission admission
@@ -60,7 +60,8 @@ func (r *Redactor) Object(obj *snapshot.Object) (*snapshot.Object, error) {
 	annotations := make(map[string]string, len(obj.Annotations))
 	for key, value := range obj.Annotations {
 		// An empty value, unlike a placeholder, does not trip a reader that expects JSON, such as kubectl apply.
-		if annotations[key] = ""; snapshot.IsSafeAnnotation(key) || r.isReadByAdmission(key, value) {
+		annotations[key] = ""
+		if snapshot.IsSafeAnnotation(key) || r.isReadByAdmission(key, value) {
 			annotations[key] = value
 		}
 	}

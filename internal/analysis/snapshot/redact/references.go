@@ -27,7 +27,7 @@ func referenceTo(ref snapshot.Reference, original any) any {
 	return fields
 }
 
-// referencedNames returns the names in the references of terminating custom resources. Why looks for them in messages.
+// referencedNames returns the names in the references of terminating custom resources. kinship why looks for them in messages.
 func referencedNames(snap *snapshot.Snapshot) map[string]bool {
 	names := map[string]bool{}
 	var visit func(value any)

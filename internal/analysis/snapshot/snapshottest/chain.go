@@ -22,7 +22,8 @@ func Chain(t testing.TB, length int, ring bool) *snapshot.Snapshot {
 		if i > 0 {
 			text.WriteByte(',')
 		}
-		fmt.Fprintf(&text, `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"namespace":"ns","name":"c%d","uid":"c%[1]d","ownerReferences":[%s]}}`, i, owner)
+		metadata := fmt.Sprintf(`{"namespace":"ns","name":"c%d","uid":"c%[1]d","ownerReferences":[%s]}`, i, owner)
+		fmt.Fprintf(&text, `{"apiVersion":"v1","kind":"ConfigMap","metadata":%s}`, metadata)
 	}
 	return Complete(t, text.String()+"]}")
 }

@@ -8,16 +8,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// An Origin keeps the objects of a DB that only mirrors them. It orders the writes, gives them their
-// revisions, and hands them to Mirror.
-type Origin interface {
-	// Commit returns once the DB has the write. After ErrOutdated the DB has what came first, and after
-	// another error the write may still be made.
+// A Backend stores the objects of a DB that is its watch cache. It orders the writes, assigns their revisions, and passes
+// them to Ingest.
+type Backend interface {
+	// Commit returns once the DB has the write. After ErrOutdated, the DB has the conflicting write. After any other error, the
+	// write may still be applied.
 	Commit(context.Context, Proposal) (revision uint64, err error)
 }
 
-// ErrOutdated is an Origin's answer to a Proposal that rests on something which has changed.
-var ErrOutdated = errors.New("the write rests on an outdated state")
+// ErrOutdated is a Backend's error for a Proposal whose preconditions no longer hold.
+var ErrOutdated = errors.New("the write is based on an outdated state")
 
 // A Proposal is a compare-and-swap of one key.
 type Proposal struct {
@@ -39,14 +39,14 @@ type Proposal struct {
 	Claim Premise
 }
 
-// A Premise is something that a guard read at a revision.
+// A Premise is a precondition of a write: something that its guard read at a revision.
 type Premise struct {
 	Name     string
 	Revision uint64
 }
 
-// Premises collects what a guard's decision rests on, since its locks do not reach the Origin's other
-// writers. In a DB that has no Origin, guards are given nil.
+// Premises collects the preconditions of a guard's decision, because its locks do not exclude other replicas' writes. In a
+// DB without a Backend, guards are given nil.
 type Premises struct {
 	db       *DB
 	proposal *Proposal
@@ -57,13 +57,14 @@ func (p *Premises) RelyOn(prefix, name string) {
 	p.proposal.Unchanged = append(p.proposal.Unchanged, Premise{prefix + "/" + name, p.db.Revision()})
 }
 
-// Claim keeps every other write with this claim from coming between the call and the commit. Call it at most once.
+// Claim makes the write fail if another write with the same claim commits between this call and its own commit. It guards
+// values that replicas allocate concurrently, such as ClusterIPs. Call it at most once.
 func (p *Premises) Claim(name string) {
 	p.db.claiming.Lock()
 	p.proposal.Claim = Premise{name, p.db.Revision()}
 }
 
-// propose is commit for a DB with an Origin.
+// propose is commit for a DB with a Backend.
 func (db *DB) propose(ctx context.Context, t *table, w write, guard Guard) error {
 	for {
 		if err := ctx.Err(); err != nil {
@@ -103,5 +104,5 @@ func (db *DB) proposeOnce(ctx context.Context, t *table, w write, guard Guard) (
 	if err != nil {
 		return 0, err
 	}
-	return db.origin.Commit(ctx, p)
+	return db.backend.Commit(ctx, p)
 }

@@ -8,8 +8,8 @@ import (
 	"kinship.dev/kinship/internal/base/wake"
 )
 
-// Mirrored is one write to an Origin, or one object in it.
-type Mirrored struct {
+// BackendWrite is one write to a Backend, or one object in it.
+type BackendWrite struct {
 	Prefix, Key string
 	Value       []byte
 	Revision    uint64
@@ -17,13 +17,13 @@ type Mirrored struct {
 	Expires     time.Time
 }
 
-// Mirrors reports whether the DB has an Origin.
-func (db *DB) Mirrors() bool { return db.origin != nil }
+// IsWatchCache reports whether the DB has a Backend.
+func (db *DB) IsWatchCache() bool { return db.backend != nil }
 
-// Mirror applies the Origin's next writes, and then stands at the revision through, or stays at a later one.
-// It stops and returns false at a write whose revision the DB has already reached: watchers could not
-// be told of it, so the DB needs Replace.
-func (db *DB) Mirror(writes []Mirrored, through uint64) bool {
+// Ingest applies the Backend's next writes, and advances the DB to the revision through, unless it is already past that. It
+// stops and returns false at a write whose revision the DB has already reached. Watchers could not be told of such a write,
+// so the caller must then use Replace.
+func (db *DB) Ingest(writes []BackendWrite, through uint64) bool {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	for _, m := range writes {
@@ -37,17 +37,17 @@ func (db *DB) Mirror(writes []Mirrored, through uint64) bool {
 	return true
 }
 
-func (db *DB) mirror(m Mirrored) {
+func (db *DB) mirror(m BackendWrite) {
 	t := db.table(m.Prefix)
 	if current := t.get(m.Key); current != nil || !m.Deleted {
 		db.applyAt(m.Revision, t, write{key: m.Key, expected: current, value: m.Value, remove: m.Deleted}, m.Expires)
 	}
 }
 
-// Replace makes the DB hold just the objects, at the revision. Observers hear of the differences, in an
-// order in which they need not have come about. History starts anew, so every watch ends with 410.
-func (db *DB) Replace(objects []Mirrored, revision uint64) {
-	slices.SortFunc(objects, func(a, b Mirrored) int { return cmp.Compare(a.Revision, b.Revision) })
+// Replace sets the DB's contents to the objects, at the revision. Observers are told of the differences, though not in the
+// order in which they happened. History is dropped, so every watch ends with 410.
+func (db *DB) Replace(objects []BackendWrite, revision uint64) {
+	slices.SortFunc(objects, func(a, b BackendWrite) int { return cmp.Compare(a.Revision, b.Revision) })
 	kept := make(map[string]bool, len(objects))
 	for _, m := range objects {
 		kept[m.Key] = true
@@ -56,7 +56,7 @@ func (db *DB) Replace(objects []Mirrored, revision uint64) {
 	defer db.mu.Unlock()
 	for _, c := range db.existing() {
 		if !kept[c.Key] {
-			db.mirror(Mirrored{Prefix: c.Prefix, Key: c.Key, Revision: revision, Deleted: true})
+			db.mirror(BackendWrite{Prefix: c.Prefix, Key: c.Key, Revision: revision, Deleted: true})
 		}
 	}
 	for _, m := range objects {
@@ -74,7 +74,7 @@ func (db *DB) Replace(objects []Mirrored, revision uint64) {
 	}
 }
 
-// is compares values too, since an Origin that was restored from a backup uses its revisions again.
-func (r *record) is(m Mirrored) bool {
+// is compares values too, because a Backend that was restored from a backup reuses revisions.
+func (r *record) is(m BackendWrite) bool {
 	return r.revision == m.Revision && slices.Equal(r.value, m.Value)
 }

@@ -9,8 +9,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// Keep returns the cluster's setting of that name. If there is none yet, it stores what create returns,
-// unless another replica is first.
+// Keep returns the cluster's setting of that name. If there is none yet, it stores what create returns. If another replica
+// stores one first, Keep returns that.
 func (l Location) Keep(ctx context.Context, name string, create func() ([]byte, error)) ([]byte, error) {
 	key := l.settingKey(name)
 	stored, err := l.Client.Get(ctx, key)

@@ -14,20 +14,19 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-type definition = apiextensionsv1.CustomResourceDefinition
-
-// takeDefinition loads a CustomResourceDefinition, with what v1 requires and an older one may lack.
-func (r *Rehearsal) takeDefinition(obj *snapshot.Object) {
+// loadCRD loads a CRD, and fills in the fields that v1 requires and an older version may lack.
+func (r *Rehearsal) loadCRD(obj *snapshot.Object) {
 	kind := r.snap.DefinedBy(obj)
 	if r.isSuperseded(obj) {
 		return
 	}
 	var body struct{ Spec struct{ Group string } }
-	if obj.Decode(&body); body.Spec.Group == "" {
+	obj.Decode(&body)
+	if body.Spec.Group == "" {
 		r.notes.add(unservedKind, obj.String()+" (it has no spec)")
 		return
 	}
-	crd := r.takeBuiltin(obj, catalog.For[*definition]()).(*definition)
+	crd := r.loadBuiltin(obj, catalog.For[*apiextensionsv1.CustomResourceDefinition]()).(*apiextensionsv1.CustomResourceDefinition)
 	if len(crd.Spec.Versions) == 0 && kind != nil {
 		crd.Spec.Versions = servedVersions(kind.Versions)
 	}
@@ -48,16 +47,17 @@ func (r *Rehearsal) takeDefinition(obj *snapshot.Object) {
 func servedVersions(names []string) []apiextensionsv1.CustomResourceDefinitionVersion {
 	versions := make([]apiextensionsv1.CustomResourceDefinitionVersion, len(names))
 	for i, name := range names {
-		versions[i] = apiextensionsv1.CustomResourceDefinitionVersion{Name: name, Served: true, Storage: i == 0, Schema: apiextensions.OpenSchema()}
+		versions[i] = apiextensionsv1.CustomResourceDefinitionVersion{Name: name, Served: true, Storage: i == 0}
+		versions[i].Schema = apiextensions.OpenSchema()
 	}
 	return versions
 }
 
-// define returns the versions in which a custom kind's objects can be stored. It stands in for a
-// definition that the dump lacks, also where the kind came from Kubernetes or an aggregated API.
-func (r *Rehearsal) define(kind *snapshot.Kind) []string {
-	// Definitions are built in, so they were taken before any custom kind.
-	if crd, ok := r.loaded[r.snap.Definition(kind)].(*definition); ok && len(crd.Spec.Versions) > 0 {
+// ensureCRD returns the versions in which a custom kind's objects can be stored. If the dump has no CRD for the kind, it
+// creates a stand-in, even if the kind came from Kubernetes itself or from an aggregated API.
+func (r *Rehearsal) ensureCRD(kind *snapshot.Kind) []string {
+	// CRDs are a built-in kind, so they were loaded before any custom kind.
+	if crd, ok := r.loaded[r.snap.Definition(kind)].(*apiextensionsv1.CustomResourceDefinition); ok && len(crd.Spec.Versions) > 0 {
 		stored, _ := apihelpers.GetCRDStorageVersion(crd)
 		return append([]string{stored}, kind.Versions...)
 	}
@@ -65,12 +65,13 @@ func (r *Rehearsal) define(kind *snapshot.Kind) []string {
 	if len(versions) == 0 {
 		versions = []string{r.snap.OfKind(kind.GroupKind())[0].GroupVersionKind().Version}
 	}
-	crd := &definition{ObjectMeta: metav1.ObjectMeta{Name: kind.String()}, Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: kind.String()}}
+	crd.Spec = apiextensionsv1.CustomResourceDefinitionSpec{
 		Group: kind.Group, Scope: apiextensionsv1.ClusterScoped, Versions: servedVersions(versions),
 		Names: apiextensionsv1.CustomResourceDefinitionNames{
 			Kind: kind.Name, Plural: kind.Resource, Singular: strings.ToLower(kind.Name), ShortNames: kind.ShortNames, Categories: kind.Categories,
 		},
-	}}
+	}
 	if kind.Namespaced {
 		crd.Spec.Scope = apiextensionsv1.NamespaceScoped
 	}
@@ -82,7 +83,7 @@ func (r *Rehearsal) define(kind *snapshot.Kind) []string {
 	return versions
 }
 
-// servedVersion returns an apiVersion by which the cluster finds a loaded object: the one given, if it does.
+// servedVersion returns an apiVersion under which the cluster serves a loaded object. It prefers the reference's own.
 func (r *Rehearsal) servedVersion(obj *snapshot.Object, ref metav1.OwnerReference) string {
 	live, named := r.loaded[obj], snapshot.KindOf(ref)
 	if builtin := catalog.Of(live); builtin != nil {

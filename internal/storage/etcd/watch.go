@@ -12,20 +12,20 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// errAstray is every reason for which the watch cannot go on from where the mirror is.
-var errAstray = errors.New("the mirror has lost track of etcd")
+// errOutOfSync is wrapped by every error after which the watch cannot resume, so that the cache must be reloaded.
+var errOutOfSync = errors.New("the watch cache is out of sync with etcd")
 
 var (
-	errWentBack = fmt.Errorf("%w, whose revision has gone back", errAstray)
-	errForeign  = fmt.Errorf("%w, where another program has changed objects", errAstray)
+	errWentBack = fmt.Errorf("%w, whose revision has gone back", errOutOfSync)
+	errForeign  = fmt.Errorf("%w, where another program has changed objects", errOutOfSync)
 )
 
-// follow feeds the mirror until Close.
+// follow feeds the watch cache until Close.
 func (s *Store) follow() {
 	for s.life.Err() == nil {
 		err := s.watch(s.life, 0)
-		if errors.Is(err, errAstray) {
-			s.log.Warn("reading the whole cluster again", "cause", err)
+		if errors.Is(err, errOutOfSync) {
+			s.log.Warn("reloading the cluster from etcd", "cause", err)
 			s.reload(err)
 		} else if !errors.Is(err, errLagging) {
 			s.pause(retryPause)
@@ -55,7 +55,7 @@ func (s *Store) pause(duration time.Duration) {
 	}
 }
 
-// watch applies changes until it fails or, if last is not zero, until the mirror has that revision.
+// watch applies changes until it fails or, if last is not zero, until the watch cache has that revision.
 func (s *Store) watch(ctx context.Context, last int64) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -63,11 +63,11 @@ func (s *Store) watch(ctx context.Context, last int64) error {
 	s.progress.stopWatch = stop
 	s.progress.mu.Unlock()
 
-	// A member that is cut off from the others would otherwise keep the watch, and say nothing.
+	// Without WithRequireLeader, a member that is cut off from the others would keep the watch open and send nothing.
 	changes := s.Client.Watch(clientv3.WithRequireLeader(ctx), s.Prefix+"/", clientv3.WithPrefix(), clientv3.WithRev(s.progress.reached()+1))
 	for response := range changes {
 		if err := response.Err(); errors.Is(err, rpctypes.ErrCompacted) {
-			return fmt.Errorf("%w: %w", errAstray, err)
+			return fmt.Errorf("%w: %w", errOutOfSync, err)
 		} else if err != nil && ctx.Err() == nil {
 			return err
 		}
@@ -88,12 +88,12 @@ func (s *Store) apply(events []*clientv3.Event) (err error) {
 	if len(events) == 0 {
 		return nil
 	}
-	writes := make([]memory.Mirrored, 0, len(events))
+	writes := make([]memory.BackendWrite, 0, len(events))
 	next, headKey := s.progress.position(), s.headKey()
 	for _, event := range events {
 		deleted, before := event.Type == clientv3.EventTypeDelete, len(writes)
 		if writes, err = s.appendObject(writes, event.Kv, deleted); err != nil {
-			return fmt.Errorf("%w: %w", errAstray, err)
+			return fmt.Errorf("%w: %w", errOutOfSync, err)
 		}
 		switch isObject := len(writes) > before; {
 		case isObject && deleted:
@@ -105,7 +105,7 @@ func (s *Store) apply(events []*clientv3.Event) (err error) {
 		}
 		next.revision = event.Kv.ModRevision
 	}
-	if !s.db.Mirror(writes, uint64(next.revision)) {
+	if !s.db.Ingest(writes, uint64(next.revision)) {
 		return errForeign
 	}
 	s.progress.advance(next)
