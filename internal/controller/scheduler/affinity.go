@@ -17,7 +17,7 @@ type term struct {
 	topologyKey                 string
 }
 
-// domain is the nodes that share a value of one label.
+// domain is a topology domain: the nodes that share a value of one label.
 type domain struct{ key, value string }
 
 func termOf(pod *corev1.Pod, given corev1.PodAffinityTerm) term {
@@ -62,28 +62,29 @@ func (s *scheduler) matchesAll(terms []term, namespace string, podLabels labels.
 	return !slices.ContainsFunc(terms, func(t term) bool { return !t.selector.Matches(podLabels) || !s.covers(t, namespace) })
 }
 
-// countMatches adds weight, for each Pod that matches all of the terms, to its domain under each.
+// countMatches finds the Pods that match all the terms. For each, it adds weight to the Pod's topology domain under
+// every term.
 func (s *scheduler) countMatches(counts tally[domain], weight int64, terms ...term) {
-	for namespace, flocks := range s.ledger.flocks {
+	for namespace, groups := range s.nodeCache.groups {
 		if !s.covers(terms[0], namespace) {
 			continue
 		}
-		for _, f := range flocks {
-			if s.matchesAll(terms, namespace, f.labels) {
+		for _, g := range groups {
+			if s.matchesAll(terms, namespace, g.labels) {
 				for _, t := range terms {
-					f.countIn(counts, t.topologyKey, weight)
+					g.countIn(counts, t.topologyKey, weight)
 				}
 			}
 		}
 	}
 }
 
-func (f *flock) countIn(counts tally[domain], topologyKey string, weight int64) {
-	for s, count := range f.sites {
-		if s.node == nil {
+func (g *podGroup) countIn(counts tally[domain], topologyKey string, weight int64) {
+	for n, count := range g.nodeInfos {
+		if n.node == nil {
 			continue
 		}
-		if value, labelled := s.node.Labels[topologyKey]; labelled {
+		if value, labelled := n.node.Labels[topologyKey]; labelled {
 			counts.add(domain{topologyKey, value}, count*weight)
 		}
 	}
@@ -99,49 +100,53 @@ func sumFor(node *corev1.Node, counts tally[domain]) (sum int64) {
 	return sum
 }
 
-// company is where the Pods are that a Pod must be with, must avoid, or is avoided by.
-type company struct {
-	seeks                       []term
-	sought, shunned, shunningIt tally[domain]
-	// pioneer is true of the first of Pods that seek each other, which has to go somewhere.
-	pioneer bool
+// podAffinity counts, by topology domain, the Pods that this Pod must be near, must avoid, or is avoided by.
+type podAffinity struct {
+	required                      []term
+	attracting, avoided, avoiding tally[domain]
+	// firstInGroup is set if no existing Pod matches the affinity terms but this Pod does. It may then go in any domain.
+	firstInGroup bool
 }
 
-func (a *attempt) readCompany() company {
+func (a *attempt) readPodAffinity() podAffinity {
 	pod := a.pod
-	if pod.Spec.Affinity == nil && len(a.ledger.wary) == 0 {
-		return company{}
+	if pod.Spec.Affinity == nil && len(a.nodeCache.withAntiAffinity) == 0 {
+		return podAffinity{}
 	}
-	c := company{seeks: termsOf(pod, requiredAffinity(pod)), sought: tally[domain]{}, shunned: tally[domain]{}, shunningIt: tally[domain]{}}
-	if len(c.seeks) > 0 {
-		a.countMatches(c.sought, 1, c.seeks...)
-		c.pioneer = len(c.sought) == 0 && a.matchesAll(c.seeks, pod.Namespace, pod.Labels)
+	c := podAffinity{
+		required:   termsOf(pod, requiredAffinity(pod)),
+		attracting: tally[domain]{}, avoided: tally[domain]{}, avoiding: tally[domain]{},
+	}
+	if len(c.required) > 0 {
+		a.countMatches(c.attracting, 1, c.required...)
+		c.firstInGroup = len(c.attracting) == 0 && a.matchesAll(c.required, pod.Namespace, pod.Labels)
 	}
 	for _, t := range termsOf(pod, requiredAntiAffinity(pod)) {
-		a.countMatches(c.shunned, 1, t)
+		a.countMatches(c.avoided, 1, t)
 	}
-	for f := range a.ledger.wary {
-		for i, t := range f.shuns {
-			if a.matchesAll(f.shuns[i:i+1], pod.Namespace, pod.Labels) {
-				f.countIn(c.shunningIt, t.topologyKey, 1)
+	for g := range a.nodeCache.withAntiAffinity {
+		for i, t := range g.antiAffinity {
+			if a.matchesAll(g.antiAffinity[i:i+1], pod.Namespace, pod.Labels) {
+				g.countIn(c.avoiding, t.topologyKey, 1)
 			}
 		}
 	}
 	return c
 }
 
-func (a *attempt) wrongCompany(s *site) objection {
-	c := &a.company
-	for _, t := range c.seeks {
-		if value, labelled := s.node.Labels[t.topologyKey]; !labelled || !c.pioneer && c.sought[domain{t.topologyKey, value}] == 0 {
-			return object("node(s) didn't match pod affinity rules", podsMoved)
+func (a *attempt) filterPodAffinity(n *nodeInfo) filterResult {
+	c := &a.podAffinity
+	for _, t := range c.required {
+		value, labelled := n.node.Labels[t.topologyKey]
+		if !labelled || !c.firstInGroup && c.attracting[domain{t.topologyKey, value}] == 0 {
+			return reject("node(s) didn't match pod affinity rules", podsMoved)
 		}
 	}
 	switch {
-	case sumFor(s.node, c.shunned) > 0:
-		return object("node(s) didn't match pod anti-affinity rules", podLeft)
-	case sumFor(s.node, c.shunningIt) > 0:
-		return object("node(s) didn't satisfy existing pods anti-affinity rules", podLeft)
+	case sumFor(n.node, c.avoided) > 0:
+		return reject("node(s) didn't match pod anti-affinity rules", podLeft)
+	case sumFor(n.node, c.avoiding) > 0:
+		return reject("node(s) didn't satisfy existing pods anti-affinity rules", podLeft)
 	}
-	return objection{}
+	return filterResult{}
 }

@@ -13,7 +13,7 @@ import (
 	"kinship.dev/kinship/internal/kube/nodes"
 )
 
-// attempt is one try at placing a Pod. It writes nothing.
+// attempt is one scheduling cycle for one Pod. It writes nothing to the cluster.
 type attempt struct {
 	*scheduler
 	pod *corev1.Pod
@@ -21,55 +21,58 @@ type attempt struct {
 	nodeAffinity nodeaffinity.RequiredNodeAffinity
 	storage      storage
 	spreads      []spread
-	company      company
+	podAffinity  podAffinity
 
-	// chosen names the node. If it is empty, refusal says why.
+	// chosen is the name of the selected node. If it is empty, refusal says why.
 	chosen, refusal string
-	hopes           change
+	retryOn         change
 	couldPreempt    bool
 }
 
-// objection is why a Pod cannot go on a node. It has no reasons if the Pod can.
-type objection struct {
+// filterResult says why a Pod cannot go on a node. It has no reasons if the Pod can.
+type filterResult struct {
 	reasons []string
-	// hope is what might lift it, besides a change to the nodes.
-	hope change
+	// retryOn has the changes that might make the node fit, besides a change to the nodes.
+	retryOn change
 }
 
-func object(reason string, hope change) objection { return objection{[]string{reason}, hope} }
+func reject(reason string, retryOn change) filterResult {
+	return filterResult{[]string{reason}, retryOn}
+}
 
 func (s *scheduler) newAttempt(pod *corev1.Pod) *attempt {
 	return &attempt{scheduler: s, pod: pod, demand: demandOf(pod), nodeAffinity: nodeaffinity.GetRequiredNodeAffinity(pod)}
 }
 
-// choose prefers the site that the Pod had reserved, if any.
-func (a *attempt) choose(reserved *site) {
-	if len(a.ledger.present) == 0 {
+// choose filters and scores the nodes. It prefers the node that the Pod had reserved, if any.
+func (a *attempt) choose(reserved *nodeInfo) {
+	if len(a.nodeCache.present) == 0 {
 		a.refusal = "no nodes available to schedule pods"
 		return
 	}
 	if problem := a.readStorage(); problem != "" {
 		// The last two words are Kubernetes' own.
-		a.hopes, a.refusal = storageChanged, fmt.Sprintf("0/%d nodes are available: %s. not found", len(a.ledger.present), problem)
+		a.retryOn, a.refusal = storageChanged, fmt.Sprintf("0/%d nodes are available: %s. not found", len(a.nodeCache.present), problem)
 		return
 	}
-	a.spreads, a.company = a.spreadsOf(corev1.DoNotSchedule), a.readCompany()
+	a.spreads, a.podAffinity = a.spreadsOf(corev1.DoNotSchedule), a.readPodAffinity()
 	candidates := a.candidates()
 	reasons, evictable := tally[string]{}, 0
-	reasons.add("node(s) didn't satisfy plugin(s) [NodeAffinity]", int64(len(a.ledger.present)-len(candidates)))
-	fit := make([]*site, 0, len(candidates))
-	for _, s := range candidates {
-		o := a.objectionTo(s)
+	reasons.add("node(s) didn't satisfy plugin(s) [NodeAffinity]", int64(len(a.nodeCache.present)-len(candidates)))
+	fit := make([]*nodeInfo, 0, len(candidates))
+	for _, n := range candidates {
+		o := a.filter(n)
 		if len(o.reasons) == 0 {
-			fit = append(fit, s)
+			fit = append(fit, n)
 			continue
 		}
 		for _, reason := range o.reasons {
 			reasons[reason]++
 		}
-		if a.hopes |= o.hope; o.hope&podLeft != 0 {
+		a.retryOn |= o.retryOn
+		if o.retryOn&podLeft != 0 {
 			evictable++
-			a.couldPreempt = a.couldPreempt || a.outranksAnyOn(s)
+			a.couldPreempt = a.couldPreempt || a.outranksAnyOn(n)
 		}
 	}
 	if len(fit) == 0 {
@@ -80,51 +83,55 @@ func (a *attempt) choose(reserved *site) {
 	if !slices.Contains(fit, reserved) {
 		best = a.best(fit)
 	}
-	a.chosen, a.hopes = best.name, storageChanged
+	a.chosen, a.retryOn = best.name, storageChanged
 	a.storage.plan(best.node)
 }
 
 // candidates narrows the nodes to those that the Pod names, as a DaemonSet's Pod does.
-func (a *attempt) candidates() []*site {
+func (a *attempt) candidates() []*nodeInfo {
 	affinity := a.pod.Spec.Affinity
 	if affinity == nil || affinity.NodeAffinity == nil || affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
-		return a.ledger.present
+		return a.nodeCache.present
 	}
-	var named []*site
+	var named []*nodeInfo
 	for _, term := range affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
 		i := slices.IndexFunc(term.MatchFields, func(r corev1.NodeSelectorRequirement) bool {
 			return r.Key == metav1.ObjectNameField && r.Operator == corev1.NodeSelectorOpIn
 		})
 		if i < 0 {
-			return a.ledger.present
+			return a.nodeCache.present
 		}
 		for _, name := range term.MatchFields[i].Values {
-			if s := a.ledger.sites[name]; s != nil && s.node != nil && !slices.Contains(named, s) {
-				named = append(named, s)
+			if n := a.nodeCache.nodeInfos[name]; n != nil && n.node != nil && !slices.Contains(named, n) {
+				named = append(named, n)
 			}
 		}
 	}
 	return named
 }
 
-// objectionTo returns the first objection, in the order in which Kubernetes looks for them.
-func (a *attempt) objectionTo(s *site) objection {
-	switch node := s.node; {
-	case node.Spec.Unschedulable && nodes.Toleration(a.pod, &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}) == nil:
-		return object("node(s) were unschedulable", 0)
-	case a.isRepelledBy(node):
-		return object("node(s) had untolerated taint(s)", 0)
+// filter returns the result of the first filter that fails, in Kubernetes' order.
+func (a *attempt) filter(n *nodeInfo) filterResult {
+	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+	switch node := n.node; {
+	case node.Spec.Unschedulable && nodes.Toleration(a.pod, &cordon) == nil:
+		return reject("node(s) were unschedulable", 0)
+	case a.hasUntoleratedTaint(node):
+		return reject("node(s) had untolerated taint(s)", 0)
 	case !a.selects(node):
-		return object("node(s) didn't match Pod's node affinity/selector", 0)
-	case slices.ContainsFunc(a.ports, s.hasTaken):
-		return object("node(s) didn't have free ports for the requested pod ports", podLeft)
+		return reject("node(s) didn't match Pod's node affinity/selector", 0)
+	case slices.ContainsFunc(a.ports, n.portInUse):
+		return reject("node(s) didn't have free ports for the requested pod ports", podLeft)
 	}
-	for _, check := range [...]func(*attempt, *site) objection{(*attempt).lackOfRoom, (*attempt).volumeConflict, (*attempt).skew, (*attempt).wrongCompany} {
-		if o := check(a, s); len(o.reasons) > 0 {
+	filters := [...]func(*attempt, *nodeInfo) filterResult{
+		(*attempt).filterResources, (*attempt).filterVolumes, (*attempt).filterSpread, (*attempt).filterPodAffinity,
+	}
+	for _, check := range filters {
+		if o := check(a, n); len(o.reasons) > 0 {
 			return o
 		}
 	}
-	return objection{}
+	return filterResult{}
 }
 
 func (a *attempt) selects(node *corev1.Node) bool {
@@ -132,7 +139,7 @@ func (a *attempt) selects(node *corev1.Node) bool {
 	return matches
 }
 
-func (a *attempt) isRepelledBy(node *corev1.Node) bool {
+func (a *attempt) hasUntoleratedTaint(node *corev1.Node) bool {
 	return a.untolerated(node, corev1.TaintEffectNoSchedule)+a.untolerated(node, corev1.TaintEffectNoExecute) > 0
 }
 
@@ -145,26 +152,27 @@ func (a *attempt) untolerated(node *corev1.Node, effect corev1.TaintEffect) (cou
 	return count
 }
 
-func (s *site) hasTaken(wanted hostPort) bool {
-	for taken := range s.ports {
-		if taken.port == wanted.port && taken.protocol == wanted.protocol && (taken.address == wanted.address || taken.address == "" || wanted.address == "") {
+func (n *nodeInfo) portInUse(wanted hostPort) bool {
+	for taken := range n.ports {
+		addressesOverlap := taken.address == wanted.address || taken.address == "" || wanted.address == ""
+		if taken.port == wanted.port && taken.protocol == wanted.protocol && addressesOverlap {
 			return true
 		}
 	}
 	return false
 }
 
-func (a *attempt) lackOfRoom(s *site) objection {
-	o := objection{hope: podLeft}
-	if s.pods >= s.room[corev1.ResourcePods] {
+func (a *attempt) filterResources(n *nodeInfo) filterResult {
+	o := filterResult{retryOn: podLeft}
+	if n.pods >= n.allocatable[corev1.ResourcePods] {
 		o.reasons = append(o.reasons, "Too many pods")
 	}
 	for _, r := range a.requests {
-		if r.amount > s.room[r.name]-s.used[r.name] {
+		if r.amount > n.allocatable[r.name]-n.used[r.name] {
 			o.reasons = append(o.reasons, "Insufficient "+string(r.name))
 		}
-		if r.amount > s.room[r.name] {
-			o.hope = 0
+		if r.amount > n.allocatable[r.name] {
+			o.retryOn = 0
 		}
 	}
 	return o
@@ -174,8 +182,8 @@ func (a *attempt) mayPreempt() bool {
 	return ptr.Deref(a.pod.Spec.PreemptionPolicy, "") != corev1.PreemptNever
 }
 
-func (a *attempt) outranksAnyOn(s *site) bool {
-	for priority := range s.priorities {
+func (a *attempt) outranksAnyOn(n *nodeInfo) bool {
+	for priority := range n.priorities {
 		if priority < a.priority {
 			return a.mayPreempt()
 		}
@@ -183,14 +191,14 @@ func (a *attempt) outranksAnyOn(s *site) bool {
 	return false
 }
 
-// explain words the refusal as Kubernetes does. evictable counts the nodes on which other Pods are
-// in the way.
+// explain sets the refusal message, in Kubernetes' words. evictable counts the nodes on which other Pods are in the
+// way.
 func (a *attempt) explain(problem string, evictable int) {
-	nodes := len(a.ledger.present)
-	outlook := tally[string]{}
-	outlook.add("No preemption victims found for incoming pod", int64(evictable))
-	outlook.add("Preemption is not helpful for scheduling", int64(nodes-evictable))
-	preemption := fmt.Sprintf("0/%d nodes are available: %s.", nodes, histogram(outlook))
+	nodes := len(a.nodeCache.present)
+	preemptionReasons := tally[string]{}
+	preemptionReasons.add("No preemption victims found for incoming pod", int64(evictable))
+	preemptionReasons.add("Preemption is not helpful for scheduling", int64(nodes-evictable))
+	preemption := fmt.Sprintf("0/%d nodes are available: %s.", nodes, histogram(preemptionReasons))
 	if !a.mayPreempt() {
 		preemption = "not eligible due to preemptionPolicy=Never."
 	} else if a.couldPreempt {

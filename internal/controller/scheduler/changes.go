@@ -11,7 +11,7 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// change is a set of the things that can make room for a Pod.
+// change is a bit set of the cluster events that can make a Pod schedulable.
 type change uint8
 
 const (
@@ -25,11 +25,11 @@ const (
 type waiter struct {
 	priority int32
 	created  int64
-	hopes    change
+	retryOn  change
 }
 
-// note needs s.mu held. The empty key stands for all waiting Pods, so that a wave of changes costs one
-// look at them.
+// note records a change, and needs s.mu held. It enqueues the empty key, which stands for all waiting Pods, so that a
+// burst of changes costs one pass over them.
 func (s *scheduler) note(what change) {
 	if len(s.waiting) > 0 {
 		s.happened |= what
@@ -48,7 +48,7 @@ func (s *scheduler) watch() {
 	reconcile.CacheOf[*corev1.Node](s.rt).OnChange(func(old, node *corev1.Node) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.ledger.setNode(reconcile.Latest(old, node).Name, node)
+		s.nodeCache.setNode(reconcile.Latest(old, node).Name, node)
 		if old == nil || node == nil || !maps.Equal(old.Labels, node.Labels) ||
 			!equality.Semantic.DeepEqual(old.Spec, node.Spec) || !equality.Semantic.DeepEqual(old.Status.Allocatable, node.Status.Allocatable) {
 			s.note(nodeChanged)
@@ -77,13 +77,14 @@ func (s *scheduler) podChanged(old, pod *corev1.Pod) {
 	defer s.mu.Unlock()
 	if old != nil {
 		delete(s.waiting, reconcile.KeyOf(old))
-		// A Pod that is still to be placed keeps its reservation until its turn.
-		if stays := isOurs(pod) && pod.UID == old.UID; !stays && s.ledger.remove(old.UID) != nil {
+		// A Pod that is still unscheduled keeps its reservation until its next scheduling attempt.
+		stays := isOurs(pod) && pod.UID == old.UID
+		if !stays && s.nodeCache.remove(old.UID) != nil {
 			s.note(podsMoved | podLeft)
 		}
 	}
 	if occupies(pod) {
-		s.ledger.add(pod, pod.Spec.NodeName)
+		s.nodeCache.add(pod, pod.Spec.NodeName)
 		s.note(podsMoved)
 	} else if isOurs(pod) {
 		s.queue.Add(reconcile.KeyOf(pod))

@@ -1,5 +1,5 @@
-// Package scheduler assigns Pods to nodes, one at a time. It keeps its own account of what each node
-// holds, so that placing a Pod does not mean looking at every other.
+// Package scheduler assigns Pods to nodes, one at a time. It keeps running totals for each node, so that scheduling
+// one Pod does not have to look at all the others.
 package scheduler
 
 import (
@@ -23,7 +23,7 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// The allowance of Scheduled Events, each of which costs about as much as the binding.
+// Scheduled Events are rate-limited, because each costs about as much as the binding.
 const (
 	eventsPerSecond = 50
 	eventBurst      = 500
@@ -41,15 +41,16 @@ type scheduler struct {
 	claims     *reconcile.Cache[*corev1.PersistentVolumeClaim]
 	volumes    *reconcile.Cache[*corev1.PersistentVolume]
 	classes    *reconcile.Cache[*storagev1.StorageClass]
-	// unboundVolumes finds, by class, the volumes that a claim might take.
+	// unboundVolumes indexes, by StorageClass, the PVs that a PVC might bind to.
 	unboundVolumes *reconcile.Index[*corev1.PersistentVolume]
 
-	// mu is held for the whole of a decision, so that no change slips between it and the Pod's waiting.
-	mu     sync.Mutex
-	ledger ledger
-	// waiting has the Pods that could not be placed, and what might help each.
+	// mu is held for a whole scheduling attempt, so that no change is missed between a failed attempt and the Pod joining
+	// waiting.
+	mu        sync.Mutex
+	nodeCache nodeCache
+	// waiting has the Pods that could not be scheduled, with the changes that might help each.
 	waiting map[reconcile.Key]waiter
-	// happened is what has changed since waiting Pods were last looked at.
+	// happened has the changes since the waiting Pods were last retried.
 	happened change
 }
 
@@ -61,8 +62,8 @@ func Register(rt *reconcile.Runtime) {
 		eventBudget: flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(eventsPerSecond, eventBurst, rt.Clock()),
 		pods:        reconcile.CacheOf[*corev1.Pod](rt), namespaces: reconcile.CacheOf[*corev1.Namespace](rt),
 		claims: reconcile.CacheOf[*corev1.PersistentVolumeClaim](rt), volumes: reconcile.CacheOf[*corev1.PersistentVolume](rt),
-		classes: reconcile.CacheOf[*storagev1.StorageClass](rt),
-		ledger:  newLedger(), waiting: map[reconcile.Key]waiter{},
+		classes:   reconcile.CacheOf[*storagev1.StorageClass](rt),
+		nodeCache: newNodeCache(), waiting: map[reconcile.Key]waiter{},
 	}
 	s.unboundVolumes = s.volumes.NewIndex(func(v *corev1.PersistentVolume) string {
 		if v.Status.Phase == corev1.VolumeBound || v.Status.Phase == corev1.VolumeReleased {
@@ -119,7 +120,7 @@ func (s *scheduler) schedule(ctx context.Context, key reconcile.Key) error {
 	return nil
 }
 
-// decide returns nil if the Pod is not to be placed.
+// decide runs a scheduling attempt. It returns nil if the Pod does not need scheduling.
 func (s *scheduler) decide(key reconcile.Key) *attempt {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -127,16 +128,16 @@ func (s *scheduler) decide(key reconcile.Key) *attempt {
 	if !isOurs(pod) {
 		return nil
 	}
-	reserved := s.ledger.remove(pod.UID)
+	reserved := s.nodeCache.remove(pod.UID)
 	a := s.newAttempt(pod)
 	a.choose(reserved)
 	delete(s.waiting, key)
 	if a.chosen == "" || len(a.storage.unbound) > 0 {
-		s.waiting[key] = waiter{corev1helpers.PodPriority(pod), pod.CreationTimestamp.Unix(), a.hopes | nodeChanged}
+		s.waiting[key] = waiter{corev1helpers.PodPriority(pod), pod.CreationTimestamp.Unix(), a.retryOn | nodeChanged}
 	}
-	// Its room is kept while its volumes are made, which may tie it to the node.
+	// Reserve the Pod's resources while its volumes are provisioned, because they may tie it to this node.
 	if a.chosen != "" && len(a.storage.unbound) > 0 {
-		s.ledger.add(pod, a.chosen)
+		s.nodeCache.add(pod, a.chosen)
 	}
 	if reserved != nil && reserved.name != a.chosen {
 		s.note(podsMoved | podLeft)
@@ -147,12 +148,14 @@ func (s *scheduler) decide(key reconcile.Key) *attempt {
 func (s *scheduler) refuse(ctx context.Context, a *attempt) error {
 	changed, err := s.report(ctx, a.pod, corev1.PodReasonUnschedulable, a.refusal)
 	if changed && a.couldPreempt {
-		s.events.Warning(ctx, a.pod, "NotHonoured", "Kinship does not preempt: Kubernetes might evict Pods of lower priority to make room for this one")
+		s.events.Warning(ctx, a.pod, "NotHonoured",
+			"Kinship does not preempt: Kubernetes might evict Pods of lower priority to make room for this one")
 	}
 	return err
 }
 
-// report says why a Pod is not placed, unless its status says so already.
+// report sets the PodScheduled condition to False and records an Event, unless the condition has that message
+// already.
 func (s *scheduler) report(ctx context.Context, pod *corev1.Pod, reason, message string) (changed bool, err error) {
 	if said := pods.Condition(pod, corev1.PodScheduled); said != nil && said.Message == message {
 		return false, nil
@@ -175,10 +178,16 @@ func (s *scheduler) report(ctx context.Context, pod *corev1.Pod, reason, message
 func (s *scheduler) retryWaiting() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	keys := slices.DeleteFunc(slices.Collect(maps.Keys(s.waiting)), func(key reconcile.Key) bool { return s.waiting[key].hopes&s.happened == 0 })
+	unaffected := func(key reconcile.Key) bool { return s.waiting[key].retryOn&s.happened == 0 }
+	keys := slices.DeleteFunc(slices.Collect(maps.Keys(s.waiting)), unaffected)
 	slices.SortFunc(keys, func(a, b reconcile.Key) int {
 		x, y := s.waiting[a], s.waiting[b]
-		return cmp.Or(cmp.Compare(y.priority, x.priority), cmp.Compare(x.created, y.created), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(
+			cmp.Compare(y.priority, x.priority),
+			cmp.Compare(x.created, y.created),
+			cmp.Compare(a.Namespace, b.Namespace),
+			cmp.Compare(a.Name, b.Name),
+		)
 	})
 	s.happened = 0
 	for _, key := range keys {

@@ -30,8 +30,9 @@ func TestControllersPodsAreSpreadWhateverElseRuns(t *testing.T) {
 	for i := range 5 {
 		c.Run(fmt.Sprint("other-", i), "", "nodeName: node-1")
 	}
-	c.Settled(c.AppsV1().ReplicaSets("default").Create(t.Context(), kubelettest.Decode[appsv1.ReplicaSet](`metadata: {name: web}, spec: {replicas: 9,
-		selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: 'app:1'}]}}}`), metav1.CreateOptions{}))
+	set := kubelettest.Decode[appsv1.ReplicaSet](`metadata: {name: web}, spec: {replicas: 9,
+		selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: 'app:1'}]}}}`)
+	c.Settled(c.AppsV1().ReplicaSets("default").Create(t.Context(), set, metav1.CreateOptions{}))
 	got := map[string]int{}
 	for _, pod := range clustertest.Must(c.Pods.List(t.Context(), metav1.ListOptions{LabelSelector: "app=web"})).Items {
 		got[pod.Spec.NodeName]++
@@ -57,13 +58,15 @@ func TestPreferences(t *testing.T) {
 		c.Run(name, "", prefer("podAntiAffinity"))
 		expectNode(t, c, name, "node-3")
 	}
-	c.Run("db-2", "", "topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {app: db}}}]")
+	c.Run("db-2", "", "topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname, "+
+		"whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {app: db}}}]")
 	expectNode(t, c, "db-2", "node-3")
 }
 
 func TestFreedRoomGoesToTheHighestPriority(t *testing.T) {
 	c := kubelettest.Start(t, kinship.WithNodes(1))
-	c.Settled(c.SchedulingV1().PriorityClasses().Create(t.Context(), kubelettest.Decode[schedulingv1.PriorityClass]("metadata: {name: high}, value: 10"), metav1.CreateOptions{}))
+	high := kubelettest.Decode[schedulingv1.PriorityClass]("metadata: {name: high}, value: 10")
+	c.Settled(c.SchedulingV1().PriorityClasses().Create(t.Context(), high, metav1.CreateOptions{}))
 	c.Run("holder", "run-time=1s", "restartPolicy: Never, "+wholeNode)
 	c.Run("humble", "", wholeNode)
 	c.Run("urgent", "", "priorityClassName: high, priority: 10, "+wholeNode)
@@ -95,7 +98,8 @@ func TestRoomIsKeptWhileAVolumeIsMade(t *testing.T) {
 	c.Settled(c.StorageV1().StorageClasses().Create(t.Context(), kubelettest.Decode[storagev1.StorageClass](
 		"metadata: {name: slow}, provisioner: example.com/slow, volumeBindingMode: WaitForFirstConsumer"), metav1.CreateOptions{}))
 	c.Settled(c.CoreV1().PersistentVolumeClaims("default").Create(t.Context(), kubelettest.Decode[corev1.PersistentVolumeClaim](
-		"metadata: {name: data}, spec: {storageClassName: slow, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"), metav1.CreateOptions{}))
+		"metadata: {name: data}, spec: {storageClassName: slow, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"),
+		metav1.CreateOptions{}))
 	c.Run("db", "", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}], "+wholeNode)
 	c.Run("rival", "", wholeNode)
 	expectNode(t, c, "db", "")

@@ -15,9 +15,9 @@ import (
 type spread struct {
 	topologyKey string
 	counts      map[string]int64
-	// limit is the most that a domain may hold before the Pod joins it.
+	// limit is the most Pods that a domain may already hold for this Pod to join it.
 	limit int64
-	// most is what the fullest domain holds.
+	// most is the number of Pods in the fullest domain.
 	most int64
 }
 
@@ -34,19 +34,19 @@ func (a *attempt) spreadsOf(action corev1.UnsatisfiableConstraintAction) []sprea
 
 func (a *attempt) spreadOf(c corev1.TopologySpreadConstraint, all []corev1.TopologySpreadConstraint) spread {
 	selector := pods.Selector(c.LabelSelector)
-	perSite := tally[*site]{}
-	for _, f := range a.ledger.flocks[a.pod.Namespace] {
-		if !f.terminating && !selector.Empty() && selector.Matches(f.labels) {
-			for s, count := range f.sites {
-				perSite[s] += count
+	perNode := tally[*nodeInfo]{}
+	for _, g := range a.nodeCache.groups[a.pod.Namespace] {
+		if !g.terminating && !selector.Empty() && selector.Matches(g.labels) {
+			for n, count := range g.nodeInfos {
+				perNode[n] += count
 			}
 		}
 	}
 	result := spread{topologyKey: c.TopologyKey, counts: map[string]int64{}, limit: int64(c.MaxSkew)}
-	for _, s := range a.ledger.present {
-		if a.isEligible(s.node, c, all) {
-			value := s.node.Labels[c.TopologyKey]
-			result.counts[value] += perSite[s]
+	for _, n := range a.nodeCache.present {
+		if a.isEligible(n.node, c, all) {
+			value := n.node.Labels[c.TopologyKey]
+			result.counts[value] += perNode[n]
 			result.most = max(result.most, result.counts[value])
 		}
 	}
@@ -64,17 +64,17 @@ func (a *attempt) isEligible(node *corev1.Node, c corev1.TopologySpreadConstrain
 	const honour = corev1.NodeInclusionPolicyHonor
 	return !slices.ContainsFunc(all, func(c corev1.TopologySpreadConstraint) bool { return !labels.Set(node.Labels).Has(c.TopologyKey) }) &&
 		(ptr.Deref(c.NodeAffinityPolicy, honour) != honour || a.selects(node)) &&
-		(ptr.Deref(c.NodeTaintsPolicy, "") != honour || !a.isRepelledBy(node))
+		(ptr.Deref(c.NodeTaintsPolicy, "") != honour || !a.hasUntoleratedTaint(node))
 }
 
-func (a *attempt) skew(s *site) objection {
+func (a *attempt) filterSpread(n *nodeInfo) filterResult {
 	for _, spread := range a.spreads {
-		switch value, labelled := s.node.Labels[spread.topologyKey]; {
+		switch value, labelled := n.node.Labels[spread.topologyKey]; {
 		case !labelled:
-			return object("node(s) didn't match pod topology spread constraints (missing required label)", 0)
+			return reject("node(s) didn't match pod topology spread constraints (missing required label)", 0)
 		case spread.counts[value] > spread.limit:
-			return object("node(s) didn't match pod topology spread constraints", podLeft|podsMoved)
+			return reject("node(s) didn't match pod topology spread constraints", podLeft|podsMoved)
 		}
 	}
-	return objection{}
+	return filterResult{}
 }

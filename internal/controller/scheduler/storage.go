@@ -16,25 +16,25 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// storage is what a Pod's claims ask of a node.
+// storage is what a Pod's PVCs require of a node.
 type storage struct {
-	// bound has nil for a volume that no longer exists.
+	// bound has the PVs of the bound PVCs, with nil for a PV that no longer exists.
 	bound   []*corev1.PersistentVolume
 	unbound []unboundClaim
-	// taken means that another Pod has a claim that only one may use.
+	// taken is set if another Pod uses one of the Pod's ReadWriteOncePod PVCs.
 	taken bool
 }
 
-// unboundClaim waits for its first consumer.
+// unboundClaim is a WaitForFirstConsumer PVC that has no PV yet.
 type unboundClaim struct {
 	claim      *corev1.PersistentVolumeClaim
 	class      *storagev1.StorageClass
 	candidates []*corev1.PersistentVolume
-	// match is the volume that the last plan found, or nil if one is to be provisioned.
+	// match is the PV that the last call of plan found, or nil if one must be provisioned.
 	match *corev1.PersistentVolume
 }
 
-// readStorage returns a problem that rules out every node, or nothing.
+// readStorage looks up the Pod's PVCs. It returns a problem that rules out every node, or "".
 func (a *attempt) readStorage() (problem string) {
 	var seen []string
 	for i := range a.pod.Spec.Volumes {
@@ -46,7 +46,7 @@ func (a *attempt) readStorage() (problem string) {
 			continue
 		}
 		seen = append(seen, claim.Name)
-		if slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) && a.ledger.claimUsers[reconcile.KeyOf(claim)] > 0 {
+		if slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) && a.nodeCache.claimUsers[reconcile.KeyOf(claim)] > 0 {
 			a.storage.taken = true
 		}
 		class := a.classes.Get(reconcile.Key{Name: volume.GetPersistentVolumeClaimClass(claim)})
@@ -59,14 +59,14 @@ func (a *attempt) readStorage() (problem string) {
 			problem = "pod has unbound immediate PersistentVolumeClaims"
 		}
 	}
-	// Small claims choose first, since each takes the smallest volume that will do.
+	// Small PVCs choose first, because each takes the smallest PV that fits.
 	slices.SortStableFunc(a.storage.unbound, func(x, y unboundClaim) int {
 		return x.claim.Spec.Resources.Requests.Storage().Cmp(*y.claim.Spec.Resources.Requests.Storage())
 	})
 	return problem
 }
 
-// claimOf returns nil and no problem for a volume that uses no claim.
+// claimOf returns a volume's PVC, or nil and no problem if the volume uses none.
 func (a *attempt) claimOf(v *corev1.Volume) (claim *corev1.PersistentVolumeClaim, problem string) {
 	var name string
 	switch {
@@ -101,23 +101,24 @@ func (a *attempt) candidatesFor(claim *corev1.PersistentVolumeClaim, class *stor
 	return a.unboundVolumes.Get(class.Name)
 }
 
-func (a *attempt) volumeConflict(s *site) objection {
+func (a *attempt) filterVolumes(n *nodeInfo) filterResult {
 	if a.storage.taken {
-		return object("node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod", podLeft)
+		return reject("node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod", podLeft)
 	}
-	o := objection{hope: storageChanged}
+	o := filterResult{retryOn: storageChanged}
+	unreachable := func(v *corev1.PersistentVolume) bool { return volume.CheckNodeAffinity(v, n.node.Labels) != nil }
 	if slices.Contains(a.storage.bound, nil) {
 		o.reasons = append(o.reasons, "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)")
-	} else if slices.ContainsFunc(a.storage.bound, func(v *corev1.PersistentVolume) bool { return volume.CheckNodeAffinity(v, s.node.Labels) != nil }) {
+	} else if slices.ContainsFunc(a.storage.bound, unreachable) {
 		o.reasons = append(o.reasons, "node(s) didn't match PersistentVolume's node affinity")
 	}
-	if !a.storage.plan(s.node) {
+	if !a.storage.plan(n.node) {
 		o.reasons = append(o.reasons, "node(s) didn't find available persistent volumes to bind")
 	}
 	return o
 }
 
-// plan reports whether each unbound claim can have a volume on the node, and notes which.
+// plan reports whether every unbound PVC can get a PV on the node, and records the matches.
 func (s *storage) plan(node *corev1.Node) bool {
 	if len(s.unbound) == 0 {
 		return true
@@ -128,8 +129,9 @@ func (s *storage) plan(node *corev1.Node) bool {
 		if selected, has := u.claim.Annotations[volume.AnnSelectedNode]; has && selected != node.Name {
 			return false
 		}
-		// A claim whose selector does not parse matches nothing.
-		if u.match, _ = volume.FindMatchingVolume(u.claim, u.candidates, node, matched, true, true); u.match != nil {
+		// A PVC whose selector does not parse matches nothing.
+		u.match, _ = volume.FindMatchingVolume(u.claim, u.candidates, node, matched, true, true)
+		if u.match != nil {
 			matched[u.match.Name] = u.match
 		} else if u.class.Provisioner == volume.NotSupportedProvisioner || !allows(u.class.AllowedTopologies, node) {
 			return false
@@ -139,16 +141,17 @@ func (s *storage) plan(node *corev1.Node) bool {
 }
 
 func allows(topologies []corev1.TopologySelectorTerm, node *corev1.Node) bool {
+	excludesNode := func(r corev1.TopologySelectorLabelRequirement) bool {
+		value, labelled := node.Labels[r.Key]
+		return !labelled || !slices.Contains(r.Values, value)
+	}
 	return len(topologies) == 0 || slices.ContainsFunc(topologies, func(t corev1.TopologySelectorTerm) bool {
-		return len(t.MatchLabelExpressions) > 0 && !slices.ContainsFunc(t.MatchLabelExpressions, func(r corev1.TopologySelectorLabelRequirement) bool {
-			value, labelled := node.Labels[r.Key]
-			return !labelled || !slices.Contains(r.Values, value)
-		})
+		return len(t.MatchLabelExpressions) > 0 && !slices.ContainsFunc(t.MatchLabelExpressions, excludesNode)
 	})
 }
 
-// requestVolumes points each matched volume at its claim, and tells the provisioners of the other
-// claims the node. The Pod has its next turn when a claim changes.
+// requestVolumes pre-binds each matched PV to its PVC, and sets the selected-node annotation on the other PVCs for
+// their provisioners. The Pod is retried when a PVC changes.
 func (s *scheduler) requestVolumes(ctx context.Context, a *attempt) error {
 	for _, u := range a.storage.unbound {
 		var err error

@@ -8,20 +8,20 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// preference is one of a Pod's soft wishes, with Kubernetes' default weight for it.
+// preference scores nodes for one of a Pod's soft constraints, with Kubernetes' default weight.
 type preference struct {
 	weight int64
 	score  func(*corev1.Node) int64
 }
 
-// best returns the site that the Pod prefers. Among equals it is the one with the fewest Pods of the
-// same controller, then the least load, then the first name.
-func (a *attempt) best(fit []*site) *site {
+// best returns the node with the highest score. Ties go to the node with the fewest Pods of the same controller, then
+// the least load, then the first name.
+func (a *attempt) best(fit []*nodeInfo) *nodeInfo {
 	scores := make([]int64, len(fit))
 	for _, p := range a.preferences(fit) {
 		raw := make([]int64, len(fit))
-		for i, s := range fit {
-			raw[i] = p.score(s.node)
+		for i, n := range fit {
+			raw[i] = p.score(n.node)
 		}
 		low, high := slices.Min(raw), slices.Max(raw)
 		for i := range raw {
@@ -29,28 +29,30 @@ func (a *attempt) best(fit []*site) *site {
 		}
 	}
 	best := 0
-	for i, s := range fit {
-		if leader := fit[best]; cmp.Or(
-			cmp.Compare(scores[best], scores[i]), cmp.Compare(s.controllers[a.controller], leader.controllers[a.controller]),
-			cmp.Compare(a.loadOn(s), a.loadOn(leader)), cmp.Compare(s.pods, leader.pods),
-		) < 0 {
+	for i, n := range fit {
+		leader := fit[best]
+		order := cmp.Or(
+			cmp.Compare(scores[best], scores[i]), cmp.Compare(n.controllers[a.controller], leader.controllers[a.controller]),
+			cmp.Compare(a.loadOn(n), a.loadOn(leader)), cmp.Compare(n.pods, leader.pods),
+		)
+		if order < 0 {
 			best = i
 		}
 	}
 	return fit[best]
 }
 
-// loadOn adds up the shares that would be in use of the resources that the Pod asks for.
-func (a *attempt) loadOn(s *site) (load float64) {
+// loadOn sums, over the resources that the Pod requests, the fraction of the node that would be in use.
+func (a *attempt) loadOn(n *nodeInfo) (load float64) {
 	for _, r := range a.requests {
-		load += float64(s.used[r.name]+r.amount) / float64(s.room[r.name])
+		load += float64(n.used[r.name]+r.amount) / float64(n.allocatable[r.name])
 	}
 	return load
 }
 
-func (a *attempt) preferences(fit []*site) []preference {
+func (a *attempt) preferences(fit []*nodeInfo) []preference {
 	var all []preference
-	if slices.ContainsFunc(fit, func(s *site) bool { return len(s.node.Spec.Taints) > 0 }) {
+	if slices.ContainsFunc(fit, func(n *nodeInfo) bool { return len(n.node.Spec.Taints) > 0 }) {
 		all = append(all, preference{3, func(node *corev1.Node) int64 { return -a.untolerated(node, corev1.TaintEffectPreferNoSchedule) }})
 	}
 	if spreads := a.spreadsOf(corev1.ScheduleAnyway); len(spreads) > 0 {
@@ -70,14 +72,15 @@ func (a *attempt) preferences(fit []*site) []preference {
 		return all
 	}
 	if affinity.NodeAffinity != nil {
-		if terms, err := nodeaffinity.NewPreferredSchedulingTerms(affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution); err == nil {
+		preferred := affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
+		if terms, err := nodeaffinity.NewPreferredSchedulingTerms(preferred); err == nil {
 			all = append(all, preference{2, terms.Score})
 		}
 	}
-	appeal := tally[domain]{}
+	weights := tally[domain]{}
 	weigh := func(sign int64, terms []corev1.WeightedPodAffinityTerm) {
 		for _, t := range terms {
-			a.countMatches(appeal, sign*int64(t.Weight), termOf(a.pod, t.PodAffinityTerm))
+			a.countMatches(weights, sign*int64(t.Weight), termOf(a.pod, t.PodAffinityTerm))
 		}
 	}
 	if affinity.PodAffinity != nil {
@@ -86,5 +89,5 @@ func (a *attempt) preferences(fit []*site) []preference {
 	if affinity.PodAntiAffinity != nil {
 		weigh(-1, affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
-	return append(all, preference{2, func(node *corev1.Node) int64 { return sumFor(node, appeal) }})
+	return append(all, preference{2, func(node *corev1.Node) int64 { return sumFor(node, weights) }})
 }
