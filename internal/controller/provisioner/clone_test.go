@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 
-	"kinship.dev/kinship/internal/apiserver/kinds/service"
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
@@ -25,7 +24,8 @@ func TestCloneStaysPendingWhereVolumesHoldData(t *testing.T) {
 	ctx, log := t.Context(), slog.New(slog.DiscardHandler)
 	db := memory.New(memory.Options{Clock: clock.RealClock{}})
 	t.Cleanup(db.Close)
-	rt := reconcile.New(registry.New(db, service.Ranges{}, clock.RealClock{}, log), clock.RealClock{}, log)
+	reg := clustertest.Must(registry.New(ctx, registry.Config{DB: db, Clock: clock.RealClock{}, Log: log}))
+	rt := reconcile.New(reg, clock.RealClock{}, log)
 	selection := clustertest.Must(controller.Select([]string{"provisioner", "persistentvolume-binder"}))
 	selection.RegisterChosen(rt, controller.Config{EmptyVolume: func(string) error { return nil }})
 
