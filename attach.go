@@ -30,12 +30,12 @@ type Attachment struct {
 	stop    func()
 }
 
-// Attach runs controllers against the API server that config names, such as envtest's, which has none.
-// They are named as for [WithControllers]; by default they are "garbagecollector" and "namespace". They
-// act as config's user, and really delete: attach only to a server that is for tests.
+// Attach runs controllers against the API server that config points to, such as envtest's, which runs none itself.
+// Controllers are named as for [WithControllers]. The default is "garbagecollector" and "namespace". They act as config's
+// user and really delete objects, so attach only to a test server.
 //
-// Attach returns once the controllers know all that exists. ctx bounds that alone: they run until
-// Stop. They report their retries to ctx's logr or slog logger, if it has one.
+// Attach returns once the controllers' caches have synced. ctx applies only to that wait: the controllers run until Stop.
+// They log their retries to ctx's logr or slog logger, if it has one.
 func Attach(ctx context.Context, config *rest.Config, controllers ...string) (*Attachment, error) {
 	if config == nil {
 		return nil, errors.New("attach: the configuration is nil")
@@ -55,7 +55,7 @@ func Attach(ctx context.Context, config *rest.Config, controllers ...string) (*A
 	runtime := reconcile.New(cluster, clock.RealClock{}, log)
 	chosen.RegisterChosen(runtime, controller.Config{
 		Nodes: controlplane.DefaultConfig().Nodes, Authority: cluster.Authority(),
-		// Another server admits creates for a moment after a namespace has begun to terminate.
+		// kube-apiserver still admits creates for a moment after a namespace has started to terminate.
 		Namespaces: namespace.Config{Pause: namespace.KubernetesPause, Discover: cluster.Discover},
 	})
 	ctx = quiet.Context(ctx)
@@ -97,10 +97,9 @@ func chooseToAttach(names []string) (controller.Selection, error) {
 	return chosen, nil
 }
 
-// Settle returns when the controllers have done all that follows from the writes that the server has
-// answered. It lists every kind to learn of those, and fails if it cannot. As for [Cluster.Settle],
-// timers and other clients do not count: among them are the 5 s before a namespace is emptied, and the
-// server's own work on CustomResourceDefinitions.
+// Settle returns when the controllers have finished reacting to every write that the server has acknowledged. It lists every
+// kind to find those writes, and fails if it cannot. Like [Cluster.Settle], it does not wait for timers or other clients.
+// That includes the 5 s before a namespace is emptied, and the server's own CRD controllers.
 func (a *Attachment) Settle(ctx context.Context) error {
 	if a.life.Err() != nil {
 		return reconcile.ErrStopped
@@ -111,6 +110,5 @@ func (a *Attachment) Settle(ctx context.Context) error {
 	return a.runtime.Settle(ctx)
 }
 
-// Stop ends the controllers, and returns once their connections are closed. Calling it again does
-// nothing.
+// Stop stops the controllers, and returns once their connections are closed. Calling it again does nothing.
 func (a *Attachment) Stop() { a.stop() }

@@ -55,7 +55,8 @@ func (n *network) RoundTrip(req *http.Request) (*http.Response, error) {
 	n.mu.Unlock()
 	if intercept != nil {
 		if code, body := intercept(req); code != 0 {
-			return &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(body))}, nil
+			header := http.Header{"Content-Type": {"application/json"}}
+			return &http.Response{StatusCode: code, Header: header, Body: io.NopCloser(strings.NewReader(body))}, nil
 		}
 	}
 	response, err := n.next.RoundTrip(req)

@@ -59,7 +59,8 @@ func (a *attached) settle() {
 type object = *unstructured.Unstructured
 
 func (a *attached) at(obj object) dynamic.ResourceInterface {
-	return a.Dynamic.Resource(obj.GroupVersionKind().GroupVersion().WithResource(strings.ToLower(obj.GetKind()) + "s")).Namespace(obj.GetNamespace())
+	resource := obj.GroupVersionKind().GroupVersion().WithResource(strings.ToLower(obj.GetKind()) + "s")
+	return a.Dynamic.Resource(resource).Namespace(obj.GetNamespace())
 }
 
 func (a *attached) create(text string, owners ...object) object {
@@ -78,9 +79,11 @@ func (a *attached) plain(apiVersion, kind, name string, owners ...object) object
 }
 
 func (a *attached) define() object {
-	return a.create(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: ships.example.com}, spec: {group: example.com,
+	return a.create(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: ships.example.com},
+  spec: {group: example.com,
   scope: Namespaced, names: {kind: Ship, plural: ships}, versions: [{name: v1, served: true, storage: true, subresources: {scale: {
-  specReplicasPath: .spec.replicas, statusReplicasPath: .status.replicas}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`)
+  specReplicasPath: .spec.replicas, statusReplicasPath: .status.replicas}},
+  schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`)
 }
 
 func (a *attached) delete(obj object, policy metav1.DeletionPropagation) {
@@ -100,7 +103,8 @@ func (a *attached) live(obj object) object {
 
 func (a *attached) await(what string, holds func() bool) {
 	a.t.Helper()
-	if wait.PollUntilContextTimeout(a.t.Context(), 5*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return holds(), nil }) != nil {
+	condition := func(context.Context) (bool, error) { return holds(), nil }
+	if wait.PollUntilContextTimeout(a.t.Context(), 5*time.Millisecond, time.Minute, true, condition) != nil {
 		a.t.Fatal("never happened: " + what)
 	}
 }
@@ -139,7 +143,8 @@ func TestAttachNeverActsOnAStaleView(t *testing.T) {
 				release := a.hold(late)
 				a.define()
 				owner := a.plain("v1", "ConfigMap", "owner")
-				ship := a.create("{apiVersion: example.com/v1, kind: Ship, metadata: {namespace: default, name: tern, finalizers: [example.com/hold]}, cargo: tea}", owner)
+				ship := a.create(`{apiVersion: example.com/v1, kind: Ship, metadata: {namespace: default, name: tern, finalizers: [example.com/hold]},
+					cargo: tea}`, owner)
 				// The watch is let go once the collector has either acted or asked for the truth.
 				a.answer(func(req *http.Request) (int, string) {
 					if req.Method == http.MethodPut || !isWatch(req) && strings.HasSuffix(req.URL.Path, "/"+late) {
@@ -219,11 +224,13 @@ func TestAttachKeepsANamespaceWhileAGroupIsUnknown(t *testing.T) {
 	a.attach()
 	shop := a.create("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}")
 	values := a.create("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: values}}")
-	job := a.create("{apiVersion: batch/v1, kind: Job, metadata: {namespace: shop, name: job}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}")
+	job := a.create(`{apiVersion: batch/v1, kind: Job, metadata: {namespace: shop, name: job},
+		spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}`)
 	a.delete(shop, metav1.DeletePropagationBackground)
 	a.await("the namespace reports the failure", func() bool {
 		conditions := clustertest.Must(a.CoreV1().Namespaces().Get(t.Context(), "shop", metav1.GetOptions{})).Status.Conditions
-		return len(conditions) > 0 && conditions[0].Type == corev1.NamespaceDeletionDiscoveryFailure && conditions[0].Status == corev1.ConditionTrue
+		return len(conditions) > 0 && conditions[0].Type == corev1.NamespaceDeletionDiscoveryFailure &&
+			conditions[0].Status == corev1.ConditionTrue
 	})
 	if a.live(values) != nil || a.live(job) == nil {
 		t.Errorf("the ConfigMap is %v, and the Job %v", a.live(values), a.live(job))
@@ -238,27 +245,38 @@ func TestAttachKeepsANamespaceWhileAGroupIsUnknown(t *testing.T) {
 func TestAttachRunsEveryWorkload(t *testing.T) {
 	a := bare(t).attach("*")
 	const pod = "selector: {matchLabels: {app: NAME}}, template: {metadata: {labels: {app: NAME}}, spec: {containers: [{name: a, image: a}]}}"
+	const pvc = "{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
 	workload := func(kind, name, spec string) object {
-		return a.create(strings.ReplaceAll("{apiVersion: apps/v1, kind: "+kind+", metadata: {namespace: default, name: NAME}, spec: {"+pod+spec+"}}", "NAME", name))
+		manifest := "{apiVersion: apps/v1, kind: " + kind + ", metadata: {namespace: default, name: NAME}, spec: {" + pod + spec + "}}"
+		return a.create(strings.ReplaceAll(manifest, "NAME", name))
 	}
 	a.define()
 	owners := []object{
 		workload("Deployment", "web", ", replicas: 20"), workload("DaemonSet", "agent", ""),
-		workload("StatefulSet", "db", ", replicas: 2, volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]"),
-		a.create("{apiVersion: batch/v1, kind: Job, metadata: {namespace: default, name: job}, spec: {completions: 4, parallelism: 2, template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}"),
+		workload("StatefulSet", "db", ", replicas: 2, volumeClaimTemplates: ["+pvc+"]"),
+		a.create(`{apiVersion: batch/v1, kind: Job, metadata: {namespace: default, name: job},
+			spec: {completions: 4, parallelism: 2, template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}`),
 		a.create("{apiVersion: example.com/v1, kind: Ship, metadata: {namespace: default, name: tern}, spec: {replicas: 7}}"),
 	}
-	a.create("{apiVersion: v1, kind: Pod, metadata: {namespace: default, name: sailor, labels: {app: crew}}, spec: {containers: [{name: a, image: a}]}}", owners[4])
-	service := a.create("{apiVersion: v1, kind: Service, metadata: {namespace: default, name: web}, spec: {selector: {app: web}, ports: [{port: 80}]}}")
-	budget := a.create("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {namespace: default, name: crew}, spec: {maxUnavailable: 1, selector: {matchLabels: {app: crew}}}}")
+	a.create(`{apiVersion: v1, kind: Pod, metadata: {namespace: default, name: sailor, labels: {app: crew}},
+		spec: {containers: [{name: a, image: a}]}}`, owners[4])
+	service := a.create(`{apiVersion: v1, kind: Service, metadata: {namespace: default, name: web},
+		spec: {selector: {app: web}, ports: [{port: 80}]}}`)
+	budget := a.create(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {namespace: default, name: crew},
+		spec: {maxUnavailable: 1, selector: {matchLabels: {app: crew}}}}`)
 	a.settle()
-	for field, obj := range map[string]object{"readyReplicas": owners[0], "numberReady": owners[1], "availableReplicas": owners[2], "succeeded": owners[3], "expectedPods": budget} {
+	counted := map[string]object{
+		"readyReplicas": owners[0], "numberReady": owners[1], "availableReplicas": owners[2],
+		"succeeded": owners[3], "expectedPods": budget,
+	}
+	for field, obj := range counted {
 		want := map[string]int64{"Deployment": 20, "DaemonSet": 3, "StatefulSet": 2, "Job": 4, "PodDisruptionBudget": 7}[obj.GetKind()]
 		if got, _, _ := unstructured.NestedInt64(a.live(obj).Object, "status", field); got != want {
 			t.Errorf("the %s has %s %d, want %d", obj.GetKind(), field, got, want)
 		}
 	}
-	listed := clustertest.Must(a.DiscoveryV1().EndpointSlices("default").List(t.Context(), metav1.ListOptions{LabelSelector: "kubernetes.io/service-name=" + service.GetName()})).Items
+	ofService := metav1.ListOptions{LabelSelector: "kubernetes.io/service-name=" + service.GetName()}
+	listed := clustertest.Must(a.DiscoveryV1().EndpointSlices("default").List(t.Context(), ofService)).Items
 	if len(listed) != 1 || len(listed[0].Endpoints) != 20 {
 		t.Errorf("the Service's slices are %v", listed)
 	}
@@ -273,7 +291,8 @@ func TestAttachRunsEveryWorkload(t *testing.T) {
 	// A controller that had missed its own writes would have made more Pods.
 	pods := a.Dynamic.Resource(schema.GroupVersionResource{Version: "v1", Resource: "pods"})
 	last := a.create("{apiVersion: v1, kind: Pod, metadata: {namespace: default, name: last}, spec: {containers: [{name: a, image: a}]}}")
-	history, made := clustertest.Must(pods.Watch(t.Context(), metav1.ListOptions{ResourceVersion: owners[0].GetResourceVersion()})), map[types.UID]bool{}
+	history := clustertest.Must(pods.Watch(t.Context(), metav1.ListOptions{ResourceVersion: owners[0].GetResourceVersion()}))
+	made := map[types.UID]bool{}
 	defer history.Stop()
 	for event := range history.ResultChan() {
 		if made[event.Object.(object).GetUID()] = true; made[last.GetUID()] {
@@ -294,8 +313,10 @@ func TestAttachSaysWhyItCannot(t *testing.T) {
 		config.Impersonate.UserName = user
 		return config
 	}
-	a.create("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}, rules: [{apiGroups: ['*'], resources: ['*'], verbs: [get, list, watch, update]}]}")
-	a.create("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: reader}, roleRef: {kind: ClusterRole, name: reader}, subjects: [{kind: User, name: reader}]}")
+	a.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader},
+		rules: [{apiGroups: ['*'], resources: ['*'], verbs: [get, list, watch, update]}]}`)
+	a.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: reader},
+		roleRef: {kind: ClusterRole, name: reader}, subjects: [{kind: User, name: reader}]}`)
 	for _, c := range []struct {
 		config      *rest.Config
 		controllers []string

@@ -5,7 +5,7 @@
 //	if err != nil { … }
 //	defer cluster.Stop()
 //	clientset := kubernetes.NewForConfigOrDie(cluster.Config())
-//	// Create and delete objects, then wait for all that follows:
+//	// Create and delete objects, then wait for the controllers to finish:
 //	err = cluster.Settle(ctx)
 //
 // Clusters share nothing, so a process may hold many.
@@ -24,8 +24,7 @@ type Cluster controlplane.Cluster
 
 func (c *Cluster) plane() *controlplane.Cluster { return (*controlplane.Cluster)(c) }
 
-// Start returns a cluster that is ready and settled. ctx bounds the start alone: the cluster runs
-// until Stop.
+// Start returns a cluster that is ready and settled. ctx applies only to start-up: the cluster runs until Stop.
 func Start(ctx context.Context, options ...Option) (*Cluster, error) {
 	config := controlplane.DefaultConfig()
 	for _, option := range options {
@@ -38,11 +37,11 @@ func Start(ctx context.Context, options ...Option) (*Cluster, error) {
 // Config returns a new client configuration for the cluster's administrator, with no rate limit.
 func (c *Cluster) Config() *rest.Config { return c.plane().Config() }
 
-// Settle returns when the cluster's controllers have done all that follows from the writes that have
-// been answered, and from the time on its clock. Timers that are not yet due, retries that wait out
-// a back-off, and the work of other clients, such as an operator under test, do not count.
+// Settle returns when the controllers have finished reacting to every acknowledged write, and to the current time on the
+// cluster's clock. It does not wait for timers that are not yet due, for retries that are backing off, or for other clients,
+// such as the operator under test.
 func (c *Cluster) Settle(ctx context.Context) error { return c.plane().Settle(ctx) }
 
-// Stop ends the cluster, and returns once its port is free and its goroutines have ended. All that it
-// held is lost. Calling it again does nothing.
+// Stop shuts the cluster down, and returns once its port is free and its goroutines have ended. All its objects are lost.
+// Calling it again does nothing.
 func (c *Cluster) Stop() error { return c.plane().Stop() }

@@ -16,8 +16,8 @@ func WithListen(address string) Option {
 	return Option{func(config *controlplane.Config) { config.Listen = address }}
 }
 
-// WithControllers chooses the controllers: "*" is all, which is the default, "namespace" turns one
-// on, and "-namespace" turns one off. With no arguments, none runs.
+// WithControllers chooses which controllers run. "*", the default, means all of them. A name, such as "namespace", turns one
+// on, and "-namespace" turns it off. With no arguments, no controller runs.
 func WithControllers(names ...string) Option {
 	return Option{func(config *controlplane.Config) { config.Controllers = names }}
 }
@@ -34,14 +34,13 @@ func WithNodes(count int) Option {
 	return Option{func(config *controlplane.Config) { config.Nodes = count }}
 }
 
-// WithClock sets the clock from which the cluster takes timestamps and timers. After stepping a fake
-// one, call Settle.
+// WithClock sets the clock for the cluster's timestamps and timers. After stepping a fake clock, call Settle.
 func WithClock(c clock.Clock) Option {
 	return Option{func(config *controlplane.Config) { config.Clock = c }}
 }
 
-// WithLogger sets where the cluster reports its faults (at Error) and its controllers' retries (at
-// Info). By default it is silent.
+// WithLogger sets the logger for the cluster's errors (at level Error) and its controllers' retries (at level Info). By
+// default nothing is logged.
 func WithLogger(log *slog.Logger) Option {
 	return Option{func(config *controlplane.Config) { config.Log = log }}
 }

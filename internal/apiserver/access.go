@@ -14,12 +14,14 @@ import (
 	"kinship.dev/kinship/internal/apiserver/registry"
 )
 
-// PublicPaths returns the routes of health and version, which tell nothing of a cluster's objects.
+// PublicPaths returns the health and version paths, which reveal nothing about a cluster's objects.
 func PublicPaths() []string { return append([]string{"/version", "/version/"}, healthPaths...) }
 
 // withAccess authenticates, impersonates and authorizes, in that order.
 func withAccess(next http.Handler, backend Backend) http.Handler {
-	checked := sync.OnceValue(func() http.Handler { return filters.WithAuthorization(next, backend.Authorizer, registry.Serializer()) })
+	checked := sync.OnceValue(func() http.Handler {
+		return filters.WithAuthorization(next, backend.Authorizer, registry.Serializer())
+	})
 	authorize := http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if who, _ := request.UserFrom(req.Context()); slices.Contains(who.GetGroups(), user.SystemPrivilegedGroup) {
 			next.ServeHTTP(w, req)
@@ -30,12 +32,12 @@ func withAccess(next http.Handler, backend Backend) http.Handler {
 	return withAuthentication(impersonation.WithImpersonation(authorize, backend.Authorizer, registry.Serializer()), backend)
 }
 
-// withAuthentication stands in for the library's filter, which logs each refusal to the process's klog.
+// withAuthentication replaces the library's filter, which logs each failure to the process-wide klog.
 func withAuthentication(next http.Handler, backend Backend) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		response, ok, err := backend.Authenticator.AuthenticateRequest(req)
 		if req.ProtoMajor == 2 && (!ok || response.User.GetName() == user.Anonymous) {
-			// Like Kubernetes, give a client with no credentials one request for each connection, against floods of HTTP/2 streams.
+			// Like Kubernetes, allow an unauthenticated client one request per connection, to stop HTTP/2 stream floods.
 			w.Header().Set("Connection", "close")
 		}
 		if !ok {

@@ -14,31 +14,32 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
 
 const certificateLife = 10 * 365 * 24 * time.Hour
 
-// Identity is how a server proves who it is, and knows its administrator. What is left out is generated.
+// Identity holds the server's TLS material and the administrator's bearer token. Empty fields are generated.
 type Identity struct {
 	// Certificate and Key, as PEM, are served as they are.
 	Certificate, Key []byte
-	// Authority, a certificate and its key as PEM, signs a generated certificate.
+	// Authority is the CA that signs a generated certificate: its certificate and key, as PEM.
 	Authority []byte
 	Token     string
 }
 
 type credentials struct {
 	serving tls.Certificate
-	// authority is what clients trust, as PEM.
+	// authority is the CA bundle that clients trust, as PEM.
 	authority []byte
 	// serverName is set if the certificate does not name the server's address.
 	serverName string
 	token      string
 }
 
-// newCredentials returns those of a server that its own clients reach at address, and others at hosts.
+// newCredentials returns the credentials of a server that local clients reach at address, and other clients at hosts.
 func newCredentials(identity Identity, address net.IP, hosts []string) (*credentials, error) {
 	c := &credentials{token: cmp.Or(identity.Token, rand.Text())}
 	var trusted tls.Certificate
@@ -66,6 +67,7 @@ func newCredentials(identity Identity, address net.IP, hosts []string) (*credent
 	return c, nil
 }
 
+// nameInPlaceOf returns the TLS server name that clients must use if the certificate does not cover address, or else "".
 func nameInPlaceOf(address net.IP, certificate *x509.Certificate) (string, error) {
 	switch {
 	case certificate.VerifyHostname(address.String()) == nil:
@@ -75,10 +77,10 @@ func nameInPlaceOf(address net.IP, certificate *x509.Certificate) (string, error
 	case len(certificate.IPAddresses) > 0:
 		return certificate.IPAddresses[0].String(), nil
 	}
-	return "", errors.New("it names no host or address, so no client could trust it")
+	return "", errors.New("it has no DNS name or IP address, so no client could verify it")
 }
 
-// hostsOf returns the names and addresses that lead to a listener, which was asked for as requested.
+// hostsOf returns the host names and IP addresses that reach a listener. requested is the address given to net.Listen.
 func hostsOf(requested string, bound net.IP) ([]string, error) {
 	if !bound.IsUnspecified() {
 		host, _, err := net.SplitHostPort(requested)
@@ -93,7 +95,7 @@ func hostsOf(requested string, bound net.IP) ([]string, error) {
 		return nil, err
 	}
 	hosts := []string{bound.String(), net.IPv4zero.String()}
-	// A certificate has no room for other names.
+	// A certificate's DNS names must be printable ASCII.
 	if !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		hosts = append(hosts, name)
 	}
@@ -110,14 +112,14 @@ func SelfSigned(listening net.IP) (tls.Certificate, error) {
 	return issue(nil, []string{listening.String()})
 }
 
-// issue returns a serving certificate for hosts and for loopback, which is its own authority if it is given
-// none. It uses ECDSA, since an RSA key takes longer to make than all the rest of a start.
+// issue returns a serving certificate for hosts and for loopback. It is self-signed if no CA is given. It uses ECDSA, since
+// generating an RSA key takes longer than all the rest of start-up.
 func issue(authority *tls.Certificate, hosts []string) (tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	// Clients check these times against the wall clock, whatever the cluster's says.
+	// Clients check these times against the wall clock, not the cluster's clock.
 	now := time.Now()
 	template := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: "kinship"},
@@ -126,7 +128,8 @@ func issue(authority *tls.Certificate, hosts []string) (tls.Certificate, error) 
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, BasicConstraintsValid: true,
 	}
 	named := map[string]bool{}
-	for _, host := range append([]string{"localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc", "127.0.0.1", "::1"}, hosts...) {
+	defaultHosts := []string{"localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc", "127.0.0.1", "::1"}
+	for _, host := range slices.Concat(defaultHosts, hosts) {
 		switch address, err := netip.ParseAddr(host); {
 		case named[host]:
 		case err == nil:

@@ -28,7 +28,8 @@ import (
 
 func newHandler(backend Backend, address string) http.Handler {
 	reg, counts := backend.Registry, &requestCounts{}
-	resources := awaitNamesakes(counts.around(resourceHandler{reg, backend.Processes, backend.Authorizer}), reg.As(client.APIServer()), backend.Settle)
+	counted := counts.around(resourceHandler{reg, backend.Processes, backend.Authorizer})
+	resources := awaitReplacements(counted, reg.As(client.APIServer()), backend.Settle)
 	others := sync.OnceValue(func() http.Handler { return otherRoutes(backend, address, counts) })
 	var handler http.Handler = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if info, _ := request.RequestInfoFrom(req.Context()); info.IsResourceRequest {
@@ -56,7 +57,7 @@ func otherRoutes(backend Backend, address string, counts *requestCounts) http.Ha
 	for _, pattern := range []string{"/api", "/api/", "/apis", "/apis/"} {
 		mux.Handle(pattern, groups)
 	}
-	mux.Handle("/openapi/", openapi.NewHandler(version.Kubernetes().GitVersion, reg.Definitions))
+	mux.Handle("/openapi/", openapi.NewHandler(version.Kubernetes().GitVersion, reg.CRDs))
 	mux.Handle("GET /version", asJSON(version.Kubernetes()))
 	mux.Handle("GET /version/{$}", asJSON(version.Kubernetes()))
 	metrics := sync.OnceValue(func() http.Handler { return metricsHandler(reg, counts) })
@@ -82,7 +83,7 @@ func asJSON(value any) http.Handler {
 		w.Header().Set("Content-Type", "application/json")
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
-		_ = encoder.Encode(value) // Only a client that has left makes this fail.
+		_ = encoder.Encode(value) // This fails only if the client has disconnected.
 	})
 }
 

@@ -15,7 +15,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/registry"
 )
 
-// These limits are the defaults of k8s.io/apiserver. The registry has those on bodies and objects.
+// These limits are the defaults of k8s.io/apiserver. The limits on bodies and objects are in package registry.
 const (
 	maxPatchCopyBytes = 3 << 20
 	maxHeaderBytes    = 1 << 20
@@ -30,19 +30,20 @@ const (
 	maxQueueWait      = requestTimeout / 4
 )
 
-// errorGrace is the time that a request has, after its timeout, to send its error.
+// errorGrace is how long a request that has timed out may take to send its error.
 const errorGrace = 5 * time.Second
 
-// The library has only this process-wide setting, which also covers the patches of mutating webhooks and policies.
-// It reads it with no lock, so this is the one safe time to write it.
+// The JSON patch library has only this process-wide setting, which also covers the patches of mutating webhooks and
+// policies. The library reads it without a lock, so init is the only safe place to set it.
 func init() { jsonpatch.AccumulatedCopySizeLimit = maxPatchCopyBytes }
 
 func isLongRunning(_ *http.Request, info *request.RequestInfo) bool {
 	return info.IsResourceRequest && (info.Verb == "watch" || isProcessRoute(info))
 }
 
-// withTimeout ends a request's context after requestTimeout, or its own shorter ?timeout=, and then cuts off a client
-// that is not reading the response. Unlike the library's timeout filter, it costs no goroutine.
+// withTimeout cancels a request's context after requestTimeout, or after its ?timeout= if that is shorter. After the grace
+// period it also disconnects a client that is not reading the response. Unlike the library's timeout filter, it needs no
+// extra goroutine.
 func withTimeout(next http.Handler, grace time.Duration) http.Handler {
 	cutOff := http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if deadline, ok := req.Context().Deadline(); ok {

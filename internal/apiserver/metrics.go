@@ -15,7 +15,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/registry"
 )
 
-// requestCounts counts the answers to requests for objects.
+// requestCounts counts completed resource requests, for apiserver_request_total.
 type requestCounts struct {
 	mu     sync.Mutex
 	counts map[requestClass]uint64
@@ -32,7 +32,7 @@ func (c *requestCounts) around(next resourceHandler) http.Handler {
 		next.ServeHTTP(responsewriter.WrapForHTTP1Or2(status), req)
 		info, _ := request.RequestInfoFrom(req.Context())
 		class := requestClass{verb: info.Verb, code: status.code}
-		// A path that names no kind must not add a series.
+		// An unknown resource must not add a time series, or clients could create any number of them.
 		if kind := next.kindOf(info); kind != nil {
 			class.group, class.version, class.resource = kind.Group, kind.Version, kind.Resource
 			subresource, _ := kind.Subresource(info.Subresource)
@@ -59,7 +59,7 @@ func (s *statusRecorder) WriteHeader(code int) {
 	s.ResponseWriter.WriteHeader(code)
 }
 
-// metricsHandler serves this cluster's own metrics, under Kubernetes' names, and the process's.
+// metricsHandler serves this cluster's metrics under Kubernetes' names, and the Go and process metrics.
 func metricsHandler(reg *registry.Registry, requests *requestCounts) http.Handler {
 	requestTotal := prometheus.NewDesc("apiserver_request_total", "Requests for objects that have been answered.",
 		[]string{"verb", "group", "version", "resource", "subresource", "code"}, nil)

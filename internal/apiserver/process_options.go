@@ -16,7 +16,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 )
 
-// isOn reads a switch as Kubernetes does: all but 0 and false turn it on.
+// isOn reads a boolean query parameter as Kubernetes does: any value except 0 and false is true.
 func isOn(query url.Values, name string) bool {
 	return query.Has(name) && query.Get(name) != "0" && !strings.EqualFold(query.Get(name), "false")
 }
@@ -30,15 +30,18 @@ func logOptions(query url.Values, pod *corev1.Pod) (options *corev1.PodLogOption
 		}
 		value, err := strconv.ParseInt(query.Get(name), 10, 64)
 		if err != nil || value < least {
-			problems = append(problems, field.Invalid(field.NewPath(name), query.Get(name), fmt.Sprintf("must be a whole number, at least %d", least)))
+			detail := fmt.Sprintf("must be a whole number, at least %d", least)
+			problems = append(problems, field.Invalid(field.NewPath(name), query.Get(name), detail))
 		}
 		return &value
 	}
-	options.TailLines, options.LimitBytes, options.SinceSeconds = number("tailLines", 0), number("limitBytes", 1), number("sinceSeconds", 1)
+	options.TailLines = number("tailLines", 0)
+	options.LimitBytes = number("limitBytes", 1)
+	options.SinceSeconds = number("sinceSeconds", 1)
 	if text, path := query.Get("sinceTime"), field.NewPath("sinceTime"); text != "" {
 		options.SinceTime = &metav1.Time{}
 		if err := options.SinceTime.UnmarshalQueryParameter(text); err != nil {
-			problems = append(problems, field.Invalid(path, text, "must be a time as RFC 3339 writes it"))
+			problems = append(problems, field.Invalid(path, text, "must be a time in RFC 3339 format"))
 		} else if options.SinceSeconds != nil {
 			problems = append(problems, field.Forbidden(path, "may not be given with sinceSeconds"))
 		}
@@ -74,7 +77,7 @@ func portForwardOptions(query url.Values) (*corev1.PodPortForwardOptions, error)
 		for text := range strings.SplitSeq(list, ",") {
 			port, err := strconv.ParseUint(text, 10, 16)
 			if err != nil || port == 0 {
-				return nil, apierrors.NewBadRequest(fmt.Sprintf("%q is not a port's number", text))
+				return nil, apierrors.NewBadRequest(fmt.Sprintf("%q is not a port number", text))
 			}
 			options.Ports = append(options.Ports, int32(port))
 		}

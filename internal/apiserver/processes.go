@@ -20,8 +20,8 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// Processes serves the routes that lead to a Pod's processes. The options name a container that the Pod has. A method
-// that returns an error has written nothing.
+// Processes serves a Pod's log, exec and portforward subresources. The container in the options is known to exist. A method
+// that returns an error has not written a response.
 type Processes interface {
 	ServeLog(w http.ResponseWriter, req *http.Request, pod *corev1.Pod, options *corev1.PodLogOptions) error
 	ServeExec(w http.ResponseWriter, req *http.Request, pod *corev1.Pod, options *corev1.PodExecOptions) error
@@ -37,7 +37,8 @@ func isProcessRoute(info *request.RequestInfo) bool {
 func (h resourceHandler) processRoute(kind *catalog.Kind, info *request.RequestInfo) (http.Handler, error) {
 	switch route := info.Subresource; {
 	case h.processes == nil:
-		return nil, apierrors.NewBadRequest("kinship: Pods are simulated, so there is no process to serve " + route + ": start with --runtime process")
+		message := "kinship: Pods are simulated, so there is no process to serve " + route + ": start with --runtime process"
+		return nil, apierrors.NewBadRequest(message)
 	case route == "attach":
 		return nil, apierrors.NewBadRequest("kinship: attach is not served: use kubectl logs --follow, or kubectl exec")
 	case route == "proxy":
@@ -87,8 +88,8 @@ func (h resourceHandler) serveProcess(w http.ResponseWriter, req *http.Request, 
 	return h.processes.ServePortForward(w, req, pod, options)
 }
 
-// admitConnection puts a connection to webhooks and policies. A WebSocket begins with GET, but takes the right to
-// create all the same, or leave to read everything would be leave to run anything.
+// admitConnection runs admission for a CONNECT. A WebSocket starts with GET, but still requires the create verb: otherwise
+// permission to read everything would be permission to run anything.
 func (h resourceHandler) admitConnection(ctx context.Context, info *request.RequestInfo, options runtime.Object) error {
 	who, _ := request.UserFrom(ctx)
 	if info.Verb == "get" && !slices.Contains(who.GetGroups(), user.SystemPrivilegedGroup) {
@@ -105,7 +106,8 @@ func (h resourceHandler) admitConnection(ctx context.Context, info *request.Requ
 		return err
 	}
 	scope, chain := resource.Endpoint("").Scope, h.registry.Admission()
-	attributes := admission.NewAttributesRecord(options, nil, kinds[0], info.Namespace, info.Name, scope.Resource, info.Subresource, admission.Connect, nil, false, who)
+	attributes := admission.NewAttributesRecord(options, nil, kinds[0], info.Namespace, info.Name, scope.Resource, info.Subresource,
+		admission.Connect, nil, false, who)
 	if mutating, ok := chain.(admission.MutationInterface); ok {
 		if err := mutating.Admit(ctx, attributes, scope); err != nil {
 			return err

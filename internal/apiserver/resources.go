@@ -22,7 +22,7 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// minWatchTimeout is Kubernetes': a watch with no timeout of its own lasts between it and twice it.
+// minWatchTimeout is Kubernetes' default. A watch that sets no timeout lasts between one and two times this long.
 const minWatchTimeout = 30 * time.Minute
 
 var (
@@ -30,7 +30,7 @@ var (
 	builtinPatchTypes = slices.Insert(slices.Clone(customPatchTypes), 2, string(types.StrategicMergePatchType))
 )
 
-// resourceHandler routes requests for objects, by the catalog.
+// resourceHandler routes resource requests to the registry's endpoints.
 type resourceHandler struct {
 	registry   *registry.Registry
 	processes  Processes
@@ -51,7 +51,7 @@ func (h resourceHandler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	case isBuiltinGroup(info.APIGroup):
 		writeError(w, req, registry.NotServed())
 	default:
-		// With no Status to show, clients word their own message, which names the resource.
+		// Without a Status in the body, clients write their own message, which names the resource.
 		http.NotFound(w, req)
 	}
 }
@@ -63,7 +63,8 @@ func isBuiltinGroup(group string) bool {
 }
 
 func (h resourceHandler) kindOf(info *request.RequestInfo) *catalog.Kind {
-	return h.registry.Kinds().ByResource(schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource})
+	resource := schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}
+	return h.registry.Kinds().ByResource(resource)
 }
 
 func (h resourceHandler) route(req *http.Request, info *request.RequestInfo) (http.Handler, error) {
@@ -86,7 +87,7 @@ func (h resourceHandler) route(req *http.Request, info *request.RequestInfo) (ht
 	}
 	endpoint := resource.Endpoint(info.Subresource)
 	if endpoint == nil {
-		return nil, errNoRoute // Its definition has just changed.
+		return nil, errNoRoute // The CRD has just changed.
 	}
 	if info.Verb == "create" {
 		return h.createHandlerOf(endpoint, req.UserAgent())
@@ -94,7 +95,7 @@ func (h resourceHandler) route(req *http.Request, info *request.RequestInfo) (ht
 	return h.handlerOf(kind, endpoint, info.Verb)
 }
 
-// checkRoute says why the kind has no such path or verb.
+// checkRoute returns an error if the kind does not serve the request's path or verb.
 func checkRoute(kind *catalog.Kind, info *request.RequestInfo) error {
 	// info.Name may come from a field selector.
 	named := len(info.Parts) > 1
@@ -110,7 +111,9 @@ func checkRoute(kind *catalog.Kind, info *request.RequestInfo) error {
 		verbs = subresource.Verbs
 	}
 	acrossNamespaces := kind.Namespaced && info.Namespace == ""
-	if len(info.Parts) > 3 || acrossNamespaces && named || !kind.Namespaced && info.Namespace != "" && !isNamespace {
+	missingNamespace := acrossNamespaces && named
+	unexpectedNamespace := !kind.Namespaced && info.Namespace != "" && !isNamespace
+	if len(info.Parts) > 3 || missingNamespace || unexpectedNamespace {
 		return errNoRoute
 	}
 	fits := slices.Contains(verbs, info.Verb)
@@ -137,8 +140,8 @@ func checkRoute(kind *catalog.Kind, info *request.RequestInfo) error {
 	return nil
 }
 
-// handlerOf makes a handler for each request, since the library's wrap their admission chain anew
-// each time that they run.
+// handlerOf makes a new handler for each request. The library's handlers wrap their admission chain again each time that
+// they run, so a reused one would grow without bound.
 func (h resourceHandler) handlerOf(kind *catalog.Kind, endpoint *registry.Endpoint, verb string) (http.Handler, error) {
 	storage, admit := endpoint.Storage, h.registry.Admission()
 	switch verb {
@@ -147,7 +150,8 @@ func (h resourceHandler) handlerOf(kind *catalog.Kind, endpoint *registry.Endpoi
 	case "list":
 		return handlers.ListResource(storage.(rest.Lister), storage.(rest.Watcher), endpoint.Scope, false, minWatchTimeout), nil
 	case "watch":
-		return cutWhenStalled(handlers.ListResource(storage.(rest.Lister), storage.(rest.Watcher), endpoint.Scope, true, minWatchTimeout), stallLimit), nil
+		watch := handlers.ListResource(storage.(rest.Lister), storage.(rest.Watcher), endpoint.Scope, true, minWatchTimeout)
+		return cutWhenStalled(watch, stallLimit), nil
 	case "delete":
 		return handlers.DeleteResource(storage.(rest.GracefulDeleter), true, endpoint.Scope, admit), nil
 	case "deletecollection":
@@ -181,9 +185,11 @@ func (h resourceHandler) createHandlerOf(endpoint *registry.Endpoint, userAgent 
 	return handlers.CreateNamedResource(action, scope, admit), nil
 }
 
-// namedByBody serves an action, such as a binding, whose URL does not name its object.
+// namedByBody serves a create-only resource, such as bindings, whose name is in the body and not in the URL.
 type namedByBody struct{ rest.NamedCreater }
 
-func (n namedByBody) Create(ctx context.Context, obj runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+func (n namedByBody) Create(ctx context.Context, obj runtime.Object, validate rest.ValidateObjectFunc,
+	options *metav1.CreateOptions,
+) (runtime.Object, error) {
 	return n.NamedCreater.Create(ctx, obj.(metav1.Object).GetName(), obj, validate, options)
 }

@@ -1,4 +1,4 @@
-// Package apiserver serves a registry over HTTPS, as Kubernetes' API.
+// Package apiserver serves the Kubernetes API over HTTPS, backed by a registry.
 package apiserver
 
 import (
@@ -28,21 +28,21 @@ type Server struct {
 
 	// running counts the accept loop, the connections and the handlers.
 	running sync.WaitGroup
-	// closing keeps a handler from joining running once Close waits for that.
+	// closing keeps a handler from being added to running once Close has started to wait for it.
 	closing sync.RWMutex
 	closed  bool
 }
 
-// Listen takes the address. Connections wait until Serve.
+// Listen binds the address. Connections are not answered until Serve is called.
 func Listen(address string, identity Identity) (*Server, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, err // It names the address and the cause.
+		return nil, err // The error already names the address and the cause.
 	}
 	bound := *listener.Addr().(*net.TCPAddr)
 	hosts, err := hostsOf(address, bound.IP)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("find the addresses to certify: %w", err), listener.Close())
+		return nil, errors.Join(fmt.Errorf("find the addresses for the serving certificate: %w", err), listener.Close())
 	}
 	if bound.IP.IsUnspecified() {
 		bound.IP = net.IPv4(127, 0, 0, 1)
@@ -68,7 +68,7 @@ func (s *Server) Config() *rest.Config {
 	}
 }
 
-// Backend is what a server serves, and to whom.
+// Backend holds everything that a server needs to answer requests.
 type Backend struct {
 	Registry *registry.Registry
 	Store    Store
@@ -77,7 +77,7 @@ type Backend struct {
 	Authenticator authenticator.Request
 	// Authorizer is not asked about the group system:masters, which may do anything.
 	Authorizer authorizer.Authorizer
-	// Documents are further routes for GET, by path.
+	// Documents holds extra GET handlers, by path.
 	Documents map[string]http.HandlerFunc
 	// Processes is nil if Pods are simulated.
 	Processes Processes
@@ -106,7 +106,7 @@ func (s *Server) Serve(backend Backend) {
 		ConnState:         s.countConnections,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: readHeaderTimeout,
-		ReadTimeout:       requestTimeout, // This bounds the request's body, and so ends no watch.
+		ReadTimeout:       requestTimeout, // This limits reading the request, so it does not end watches.
 		IdleTimeout:       idleTimeout,
 		HTTP2: &http.HTTP2Config{
 			MaxConcurrentStreams: 1000, MaxReadFrameSize: http2BufferBytes, MaxReceiveBufferPerStream: http2BufferBytes,
@@ -138,7 +138,7 @@ func (s *Server) countConnections(_ net.Conn, state http.ConnState) {
 	}
 }
 
-// Close ends every connection, and returns once no handler runs.
+// Close closes every connection, and returns once all handlers have returned.
 func (s *Server) Close() error {
 	s.closing.Lock()
 	s.closed = true
@@ -149,7 +149,7 @@ func (s *Server) Close() error {
 		err = s.http.Close()
 		s.running.Wait()
 	}
-	// The HTTP server closes the listener only if it came to use it.
+	// The HTTP server closes the listener only if it has started to serve on it.
 	if closeErr := s.listener.Close(); !errors.Is(closeErr, net.ErrClosed) {
 		err = errors.Join(err, closeErr)
 	}

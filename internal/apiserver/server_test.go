@@ -56,12 +56,16 @@ func TestAccess(t *testing.T) {
 		{request: "GET /version", header: http.Header{"Authorization": {"Bearer wrong"}}, code: 401, want: "Unauthorized"},
 		{request: "GET /api/v1/secrets", header: http.Header{"Authorization": {"Bearer "}}, code: 403, want: "system:anonymous"},
 		{request: "GET /api/v1/secrets", header: http.Header{"Authorization": {"Basic YTpi"}}, code: 403, want: "system:anonymous"},
-		{request: "GET /api/v1/secrets", header: http.Header{"Impersonate-User": {"admin"}}, code: 403, want: `cannot impersonate resource \"users\"`},
+		{
+			request: "GET /api/v1/secrets", header: http.Header{"Impersonate-User": {"admin"}},
+			code: 403, want: `cannot impersonate resource \"users\"`,
+		},
 		{request: "GET /openid/v1/jwks", code: 403},
 	} {
 		e.check(t, rest.AnonymousClientConfig(cluster.Config()))
 	}
-	exchange{request: "GET /api/v1/secrets", header: http.Header{"Impersonate-User": {"ann"}}, code: 403, want: `User \"ann\" cannot list`}.check(t, cluster.Config())
+	asAnn := http.Header{"Impersonate-User": {"ann"}}
+	exchange{request: "GET /api/v1/secrets", header: asAnn, code: 403, want: `User \"ann\" cannot list`}.check(t, cluster.Config())
 }
 
 func TestAnHTTP2ConnectionIsKeptOnlyForAClientWithCredentials(t *testing.T) {
@@ -95,12 +99,27 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 	}
 	tooMany := "[" + strings.Repeat(`{"op":"test","path":"/data/k","value":"v"},`, 10_000) + `{"op":"remove","path":"/data"}]`
 	for _, e := range []exchange{
-		{request: "PATCH " + maps + "/a?fieldManager=m", header: patch("apply-patch+yaml"), body: "{apiVersion: v1, kind: ConfigMap, data: {k: v}, metadata: {name: a}}", code: 201},
+		{
+			request: "PATCH " + maps + "/a?fieldManager=m", header: patch("apply-patch+yaml"),
+			body: "{apiVersion: v1, kind: ConfigMap, data: {k: v}, metadata: {name: a}}", code: 201,
+		},
 		{request: "POST " + maps, body: `{"metadata":`, code: 400, want: "BadRequest"},
-		{request: "POST " + maps, body: `{"apiVersion":"v1","kind":"Secret","metadata":{"name":"b"}}`, code: 400, want: "cannot be handled as a ConfigMap"},
-		{request: "POST " + maps + "?fieldValidation=Strict", body: `{"metadata":{"name":"b"},"date":{}}`, code: 400, want: `unknown field \"date\"`},
-		{request: "POST " + maps, body: `{"metadata":{"name":"b","ownerReferences":[{"name":"x"}]}}`, code: 422, want: `"field":"metadata.ownerReferences`},
-		{request: "POST " + maps, body: `{"metadata":{"name":"b"},"data":{"k":"` + strings.Repeat("x", 3<<20) + `"}}`, code: 413, want: "RequestEntityTooLarge"},
+		{
+			request: "POST " + maps, body: `{"apiVersion":"v1","kind":"Secret","metadata":{"name":"b"}}`,
+			code: 400, want: "cannot be handled as a ConfigMap",
+		},
+		{
+			request: "POST " + maps + "?fieldValidation=Strict", body: `{"metadata":{"name":"b"},"date":{}}`,
+			code: 400, want: `unknown field \"date\"`,
+		},
+		{
+			request: "POST " + maps, body: `{"metadata":{"name":"b","ownerReferences":[{"name":"x"}]}}`,
+			code: 422, want: `"field":"metadata.ownerReferences`,
+		},
+		{
+			request: "POST " + maps, body: `{"metadata":{"name":"b"},"data":{"k":"` + strings.Repeat("x", 3<<20) + `"}}`,
+			code: 413, want: "RequestEntityTooLarge",
+		},
 		{request: "POST " + maps, header: patch("xml"), body: "<b/>", code: 415},
 		{request: "PUT " + maps + "/a", body: `{"metadata":{"name":"a","resourceVersion":"1"}}`, code: 409, want: "Conflict"},
 		{request: "PATCH " + maps + "/a", header: patch("merge-patch+json"), body: `{"data":{"k":1}}`, code: 422},
@@ -109,7 +128,10 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		{request: "DELETE " + maps + "/a?timeout=soon", code: 400, want: "invalid timeout"},
 		{request: "DELETE " + maps + "/a", body: `{"propagationPolicy":"Sideways"}`, code: 422, want: "propagationPolicy"},
 		{request: "DELETE /api/v1/namespaces/default", code: 403, want: "this namespace may not be deleted"},
-		{request: "DELETE /api/v1/namespaces/kube-node-lease", body: `{"preconditions":{"uid":"other"}}`, code: 409, want: "UID in precondition: other"},
+		{
+			request: "DELETE /api/v1/namespaces/kube-node-lease", body: `{"preconditions":{"uid":"other"}}`,
+			code: 409, want: "UID in precondition: other",
+		},
 		{request: "DELETE /api/v1/namespaces", code: 405},
 		{request: "DELETE /api/v1/configmaps", code: 405},
 		{request: "POST " + maps + "/a", body: "{}", code: 405},
@@ -125,7 +147,10 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		{request: "GET " + maps + "/a", code: 200, want: `"data":{"k":"v"}`},
 		{request: "GET " + maps + "/b", code: 404},
 		{request: "GET /metrics", code: 200, want: `apiserver_storage_objects{resource="configmaps"} 1`},
-		{request: "GET /metrics", code: 200, want: `apiserver_request_total{code="413",group="",resource="configmaps",subresource="",verb="POST",version="v1"} 1`},
+		{
+			request: "GET /metrics", code: 200,
+			want: `apiserver_request_total{code="413",group="",resource="configmaps",subresource="",verb="POST",version="v1"} 1`,
+		},
 	} {
 		e.check(t, cluster.Config())
 	}

@@ -10,8 +10,8 @@ import (
 // stallLimit is how long one write to a watcher may block.
 const stallLimit = 30 * time.Second
 
-// cutWhenStalled ends a watch whose client has stopped reading. No writer waits for such a client,
-// but its handler would otherwise hold a connection and a batch of events for as long as that lasts.
+// cutWhenStalled ends a watch whose client has stopped reading. Such a client blocks no writes, but its handler would
+// otherwise hold a connection and a batch of events indefinitely.
 func cutWhenStalled(next http.Handler, limit time.Duration) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		timer, done := cutOffAfter(w, limit)
@@ -24,13 +24,13 @@ func cutWhenStalled(next http.Handler, limit time.Duration) http.Handler {
 	})
 }
 
-// cutOffAfter makes all writes to w fail once the timer fires. If it has, the handler must wait for done, since w
-// may not be used after the handler has returned.
+// cutOffAfter makes all writes to w fail after the delay. If the timer has fired, the handler must wait for done before it
+// returns, since w may not be used after that.
 func cutOffAfter(w http.ResponseWriter, delay time.Duration) (timer *time.Timer, done <-chan struct{}) {
 	cut := make(chan struct{})
 	return time.AfterFunc(delay, func() {
 		defer close(cut)
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // Both versions of HTTP have it.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // HTTP/1 and HTTP/2 both support this.
 	}), cut
 }
 

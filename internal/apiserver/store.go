@@ -9,18 +9,19 @@ import (
 	"k8s.io/apiserver/pkg/server/healthz"
 )
 
-// Store is what a server asks of the etcd behind its registry. A cluster in memory sets neither.
+// Store holds the server's checks on etcd. Both are nil for a cluster in memory.
 type Store struct {
-	// Ready fails while etcd cannot be used.
+	// Ready returns an error while etcd is unavailable.
 	Ready func(context.Context) error
-	// CatchUp, set if there are other replicas, returns once the registry shows all that they have answered.
+	// CatchUp waits until the watch cache has every write that any replica has acknowledged. It is nil if etcd is not shared.
 	CatchUp func(context.Context) error
 }
 
-// readyTimeout is kube-apiserver's.
+// readyTimeout is kube-apiserver's timeout for its etcd check.
 const readyTimeout = 2 * time.Second
 
-// caughtUp comes before authentication, since tokens, roles and kinds are stored objects too.
+// caughtUp runs CatchUp before each request. It must come before authentication, since tokens, roles and CRDs are stored
+// too.
 func (s Store) caughtUp(next http.Handler) http.Handler {
 	if s.CatchUp == nil {
 		return next
@@ -37,7 +38,7 @@ func (s Store) caughtUp(next http.Handler) http.Handler {
 	})
 }
 
-// checks returns those of a health route. /livez leaves etcd out: to restart the server would not bring that back.
+// checks returns the health checks for a path. /livez does not check etcd, since restarting the server would not fix etcd.
 func (s Store) checks(path string) []healthz.HealthChecker {
 	if s.Ready == nil || path == "/livez" {
 		return []healthz.HealthChecker{healthz.PingHealthz}

@@ -15,7 +15,7 @@ import (
 // maxYAMLBytes is the limit on a request's body. The library applies it before YAML aliases are expanded.
 const maxYAMLBytes = 3 << 20
 
-// checkYAMLAliases refuses a YAML body whose aliases expand past the limit. It leaves the body to be read again.
+// checkYAMLAliases refuses a YAML body whose aliases expand past the limit. The body can still be read afterwards.
 func checkYAMLAliases(req *http.Request) error {
 	if !strings.Contains(strings.ToLower(req.Header.Get("Content-Type")), "yaml") || req.Body == nil {
 		return nil

@@ -52,7 +52,8 @@ func (c *Cluster) defaultPluginChoices() []string {
 	if !c.controllers["serviceaccount"] {
 		choices = append(choices, "-ServiceAccount")
 	}
-	// Nothing would lift the taint from simulated nodes. Without those, it stays, as it does in envtest.
+	// Without the node lifecycle controller, nothing would remove the not-ready taint from simulated nodes. If there are no
+	// simulated nodes, the plugin stays on, as it does in envtest.
 	if c.controllers["node"] && !c.controllers["nodelifecycle"] {
 		choices = append(choices, "-TaintNodesByCondition")
 	}

@@ -21,24 +21,24 @@ import (
 
 const restoreTimeout = 10 * time.Second
 
-// Authentication says how the server and its clients prove who they are.
+// Authentication configures the serving certificate, client certificates and ServiceAccount tokens.
 type Authentication struct {
 	// ServingCertificate and ServingKey, as PEM, replace the generated pair.
 	ServingCertificate, ServingKey []byte
-	// ClientAuthority, as PEM, signs clients' certificates: the common name is the user, and the
-	// organisations are the groups.
+	// ClientAuthority is the CA bundle, as PEM, that verifies client certificates. A certificate's common name is the user, and
+	// its organizations are the groups.
 	ClientAuthority []byte
 	// TokenSigningKey, as PEM, replaces the generated key that signs ServiceAccounts' tokens.
 	TokenSigningKey []byte
-	// TokenKeys, as PEM, also verify tokens.
+	// TokenKeys are further PEM keys that verify tokens.
 	TokenKeys [][]byte
-	// Issuers are those that tokens may name; new ones name the first.
+	// Issuers lists the accepted token issuers. New tokens use the first.
 	Issuers []string
-	// Audiences are those for which the server accepts a token. The default is Issuers.
+	// Audiences lists the accepted token audiences. The default is Issuers.
 	Audiences []string
 
-	// These come from etcd. Without it each start makes its own, when it first needs them.
-	servingAuthority, signingAuthority, administratorToken []byte
+	// These are stored in etcd. A cluster in memory generates them on first use.
+	servingCA, signingCA, administratorToken []byte
 }
 
 func (c *Cluster) listen(ctx context.Context) (*apiserver.Server, error) {
@@ -49,11 +49,11 @@ func (c *Cluster) listen(ctx context.Context) (*apiserver.Server, error) {
 		}
 	}
 	return apiserver.Listen(c.config.Listen, apiserver.Identity{
-		Certificate: a.ServingCertificate, Key: a.ServingKey, Authority: a.servingAuthority, Token: string(a.administratorToken),
+		Certificate: a.ServingCertificate, Key: a.ServingKey, Authority: a.servingCA, Token: string(a.administratorToken),
 	})
 }
 
-// restore fills in the credentials that are not given with those in etcd, which the first start makes.
+// restore reads from etcd the credentials that were not configured. The first start generates and stores them.
 func (a *Authentication) restore(ctx context.Context, location *etcd.Location) error {
 	ctx, cancel := context.WithTimeout(ctx, restoreTimeout)
 	defer cancel()
@@ -62,8 +62,8 @@ func (a *Authentication) restore(ctx context.Context, location *etcd.Location) e
 		value  *[]byte
 		create func() ([]byte, error)
 	}{
-		{"serving-authority", &a.servingAuthority, authn.NewServingCA},
-		{"client-authority", &a.signingAuthority, authn.NewClientCA},
+		{"serving-authority", &a.servingCA, authn.NewServingCA},
+		{"client-authority", &a.signingCA, authn.NewClientCA},
 		{"token-signing-key", &a.TokenSigningKey, keyutil.MakeEllipticPrivateKeyPEM},
 		{"administrator-token", &a.administratorToken, func() ([]byte, error) { return []byte(rand.Text()), nil }},
 	} {
@@ -97,14 +97,14 @@ func addTokenResources(virtual map[registry.Route]registry.Virtual, tokens *auth
 // setUpAuthentication returns the API server's authenticator, and lets the controllers issue tokens and certificates.
 func (c *Cluster) setUpAuthentication(controllers *controller.Config) (authenticator.Request, error) {
 	given := c.config.Authentication
-	certificates, err := authn.NewCertificates(given.ClientAuthority, given.signingAuthority, c.config.Clock)
+	certificates, err := authn.NewCertificates(given.ClientAuthority, given.signingCA, c.config.Clock)
 	if err != nil {
 		return nil, err
 	}
 	controllers.Tokens.Issue, controllers.Tokens.Authority = c.tokens.ForSecret, controllers.Authority
 	controllers.Signing.Sign = certificates.Sign
 
-	// Where every user may do anything, a stranger must not count as one.
+	// If every user may do anything, anonymous requests must be limited to the public paths.
 	var anonymousPaths []string
 	if c.config.Authorization.AllowAll {
 		anonymousPaths = apiserver.PublicPaths()

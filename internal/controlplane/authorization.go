@@ -15,7 +15,7 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// Authorization says who may do what.
+// Authorization selects the authorization mode. The default is RBAC.
 type Authorization struct {
 	// AllowAll lets every authenticated user do anything, in place of RBAC.
 	AllowAll bool

@@ -53,7 +53,8 @@ func TestAllowAllNeedsNoRoles(t *testing.T) {
 	config := startForAuthorization(t, Authorization{AllowAll: true}).Config()
 	config.Impersonate.UserName = "ann"
 	ann, all := kubernetes.NewForConfigOrDie(config), []string{"*"}
-	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "all"}, Rules: []rbacv1.PolicyRule{{APIGroups: all, Resources: all, Verbs: all}}}
+	rules := []rbacv1.PolicyRule{{APIGroups: all, Resources: all, Verbs: all}}
+	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "all"}, Rules: rules}
 	if _, err := ann.RbacV1().ClusterRoles().Create(t.Context(), role, metav1.CreateOptions{}); err != nil {
 		t.Error(err)
 	}

@@ -13,7 +13,7 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// Contents is what a cluster holds at its start.
+// Contents is the initial state of a cluster, such as a rehearsal's dump.
 type Contents struct {
 	// Objects are stored as they are, in this order. No webhook that they name is ever called. See registry.Config.Objects.
 	Objects []catalog.Object

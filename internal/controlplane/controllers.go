@@ -13,15 +13,15 @@ import (
 )
 
 const (
-	// writesInFlight lets many workers share each of etcd's flushes to disk.
+	// writesInFlight is how many controller writes may be sent at once, so that they share etcd's fsyncs.
 	writesInFlight = 64
-	// settlePatience bounds the wait for the work that a stored cluster has left over. That may need
-	// a webhook whose server waits for the API.
-	settlePatience = 3 * time.Second
-	catchUpRetry   = 200 * time.Millisecond
+	// settleTimeout limits how long start-up waits for the work left over in a stored cluster. That work may need a webhook
+	// whose server is itself waiting for the API server.
+	settleTimeout = 3 * time.Second
+	catchUpRetry  = 200 * time.Millisecond
 )
 
-// newRuntime returns controllers that know only what is stored, and follow the cluster until life ends.
+// newRuntime returns a new set of controllers, which start from the stored objects and watch the cluster until life ends.
 func (c *Cluster) newRuntime(life context.Context, config controller.Config) *reconcile.Runtime {
 	rt := reconcile.New(c.registry.Until(life), c.config.Clock, c.config.Log)
 	c.registerDefaultRoles(rt)
@@ -31,7 +31,7 @@ func (c *Cluster) newRuntime(life context.Context, config controller.Config) *re
 	return rt
 }
 
-// startControllers returns once the cluster has settled, or is another replica's to settle.
+// startControllers returns once the cluster has settled, or another replica is known to be the leader.
 func (c *Cluster) startControllers(ctx context.Context, config controller.Config) error {
 	if c.etcd == nil {
 		if c.config.Restored != nil {
@@ -45,14 +45,14 @@ func (c *Cluster) startControllers(ctx context.Context, config controller.Config
 	decided := make(chan struct{})
 	decide := sync.OnceFunc(func() { close(decided) })
 	lead := func(term context.Context, identity string) { c.lead(term, identity, config, decide) }
-	c.running.Go(func() { c.registry.KeepDefinitions(c.life) })
+	c.running.Go(func() { c.registry.RunCRDController(c.life) })
 	c.running.Go(func() {
 		if !c.etcd.Shared {
 			lead(c.life, "")
 			return
 		}
 		election.Candidate{
-			// No user's webhook may keep the controllers from running.
+			// Skip admission, so that no webhook can block the election.
 			Address: c.server.Address().String(), Client: c.registry.Unadmitted(client.APIServer()),
 			CatchUp: c.etcd.CatchUp, Lead: lead, Follow: decide, Log: c.config.Log,
 		}.Run(c.life)
@@ -60,14 +60,14 @@ func (c *Cluster) startControllers(ctx context.Context, config controller.Config
 
 	select {
 	case <-decided:
-	case <-time.After(settlePatience):
+	case <-time.After(settleTimeout):
 	case <-ctx.Done():
 	}
 	return ctx.Err()
 }
 
-// lead runs the controllers until the term ends, and starts them anew whenever the mirror has skipped
-// changes. With an identity, their writes land only while that is the leader.
+// lead runs the controllers until the term ends. It restarts them whenever the watch cache has missed changes. If identity
+// is set, their writes are fenced: they succeed only while that identity is the leader.
 func (c *Cluster) lead(term context.Context, identity string, config controller.Config, settled func()) {
 	for term.Err() == nil {
 		life, end := context.WithCancel(c.etcd.Unbroken())
@@ -83,12 +83,12 @@ func (c *Cluster) lead(term context.Context, identity string, config controller.
 	}
 }
 
-// runStored runs the controllers of a cluster in etcd until life ends, unless they cannot start.
+// runStored runs the controllers of a cluster on etcd until life ends. It returns an error if they cannot start.
 func (c *Cluster) runStored(life context.Context, config controller.Config, settled func()) error {
 	if err := c.etcd.CatchUp(life); err != nil {
 		return err
 	}
-	firsts, err := c.leaveOutWhatWasMade(life, &config)
+	toRecord, err := c.skipCreatedDefaults(life, &config)
 	if err != nil {
 		return err
 	}
@@ -101,13 +101,13 @@ func (c *Cluster) runStored(life context.Context, config controller.Config, sett
 	defer running.Wait()
 	running.Go(func() { rt.Run(life) })
 	if rt.Settle(life) == nil {
-		c.recordAsMade(life, firsts)
+		c.recordCreatedDefaults(life, toRecord)
 		settled()
 	}
 	return nil
 }
 
-// settleControllers returns at once on a replica that runs none.
+// settleControllers waits for the controllers. It returns at once on a replica that is not the leader.
 func (c *Cluster) settleControllers(ctx context.Context) error {
 	if rt := c.runtime.Load(); rt != nil {
 		return rt.Settle(ctx)
@@ -115,6 +115,7 @@ func (c *Cluster) settleControllers(ctx context.Context) error {
 	return nil
 }
 
+// makeRoom adds a controller worker while another is blocked on a stalled webhook.
 func (c *Cluster) makeRoom() (release func()) {
 	if rt := c.runtime.Load(); rt != nil {
 		return rt.MakeRoom()

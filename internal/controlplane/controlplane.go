@@ -1,5 +1,5 @@
-// Package controlplane wires a cluster together: its store, registry, admission, access control, API
-// server and controllers. The root package shows users a part of it.
+// Package controlplane wires a cluster together: its store, registry, admission, access control, API server and controllers.
+// The root package is its public interface.
 package controlplane
 
 import (
@@ -26,7 +26,7 @@ import (
 
 const maxNodes = 5000
 
-// Config says what cluster to start. The zero value of each struct in it is the usual choice.
+// Config describes the cluster to start. The zero value of each nested struct gives the default behaviour.
 type Config struct {
 	Listen      string
 	Controllers []string
@@ -35,11 +35,11 @@ type Config struct {
 	Log         *slog.Logger
 	// AdmissionPlugins changes the default set: "Name" turns one on, and "-Name" turns one off.
 	AdmissionPlugins []string
-	// Etcd, if set, keeps the cluster. Its client is the caller's to close, after Stop.
+	// Etcd, if set, stores the cluster. The caller closes its client, after Stop.
 	Etcd *etcd.Location
 	// Restored, if set, is the Image of a stopped cluster, which this one continues in memory.
 	Restored *memory.Image
-	// Processes, if set, runs the Pods. It is the caller's to close, after Stop.
+	// Processes, if set, runs the Pods. The caller closes it, after Stop.
 	Processes Processes
 
 	Authentication Authentication
@@ -48,7 +48,7 @@ type Config struct {
 	Tuning         Tuning
 }
 
-// DefaultConfig returns a silent cluster on a free port, with every controller.
+// DefaultConfig describes a cluster on a free port, with every controller and no logging.
 func DefaultConfig() Config {
 	return Config{
 		Listen: "127.0.0.1:0", Controllers: []string{"*"}, Nodes: 3,
@@ -70,13 +70,13 @@ type Cluster struct {
 	// runtime is nil while this replica runs no controllers.
 	runtime atomic.Pointer[reconcile.Runtime]
 
-	// life ends when Stop begins, and Stop waits for all in running.
+	// life is cancelled when Stop begins. Stop then waits for the goroutines in running.
 	life    context.Context
 	running sync.WaitGroup
 	stop    func() error
 }
 
-// Start returns a cluster that is ready and settled. ctx bounds the start alone.
+// Start returns a cluster that is ready and settled. ctx applies only to start-up.
 func Start(ctx context.Context, config Config) (*Cluster, error) {
 	controllers, err := controller.Select(config.Controllers)
 	if err != nil {
@@ -141,7 +141,7 @@ func (c *Cluster) start(ctx context.Context) error {
 // Config returns a new client configuration for the cluster's administrator.
 func (c *Cluster) Config() *rest.Config { return c.server.Config() }
 
-// Settle returns when the controllers have done all that is due.
+// Settle returns when the controllers have no work left that is due.
 func (c *Cluster) Settle(ctx context.Context) error {
 	c.db.Expire()
 	return c.settleControllers(ctx)

@@ -38,7 +38,8 @@ func check(t *testing.T, err error) {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	err := wait.PollUntilContextTimeout(t.Context(), 5*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return holds(), nil })
+	condition := func(context.Context) (bool, error) { return holds(), nil }
+	err := wait.PollUntilContextTimeout(t.Context(), 5*time.Millisecond, time.Minute, true, condition)
 	if err != nil {
 		t.Fatalf("waited in vain until %s", what)
 	}
@@ -129,11 +130,13 @@ func (t *heldTxn) If(conditions ...clientv3.Cmp) clientv3.Txn {
 }
 
 func (t *heldTxn) Then(operations ...clientv3.Op) clientv3.Txn {
-	if held := t.link.trap.Load(); held != nil && strings.HasSuffix(string(operations[0].KeyBytes()), held.key) && t.link.trap.CompareAndSwap(held, nil) {
+	held := t.link.trap.Load()
+	if held != nil && strings.HasSuffix(string(operations[0].KeyBytes()), held.key) && t.link.trap.CompareAndSwap(held, nil) {
 		close(held.sprung)
 		<-held.released
 	}
-	if next := t.link.loss.Load(); next != nil && strings.Contains(string(operations[0].KeyBytes()), next.key) && t.link.loss.CompareAndSwap(next, nil) {
+	next := t.link.loss.Load()
+	if next != nil && strings.Contains(string(operations[0].KeyBytes()), next.key) && t.link.loss.CompareAndSwap(next, nil) {
 		// It has to outlive its writer's context.
 		return lostTxn{t.link.KV.Txn(context.Background()).If(t.conditions...).Then(operations...), next.lost}
 	}
@@ -189,7 +192,8 @@ func (r replica) leads() bool { return r.runtime.Load() != nil }
 func (r replica) createConfigMap(ctx context.Context, namespace, name string, owners ...*corev1.ConfigMap) (*corev1.ConfigMap, error) {
 	created := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	for _, owner := range owners {
-		created.OwnerReferences = append(created.OwnerReferences, metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID})
+		ref := metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID}
+		created.OwnerReferences = append(created.OwnerReferences, ref)
 	}
 	return r.CoreV1().ConfigMaps(namespace).Create(ctx, created, metav1.CreateOptions{})
 }

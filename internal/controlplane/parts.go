@@ -7,7 +7,7 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// Parts is what kinshiptest needs of a cluster beyond its API.
+// Parts holds the internals of a cluster that kinshiptest needs.
 type Parts struct {
 	Clock    clock.Clock
 	Registry *registry.Registry

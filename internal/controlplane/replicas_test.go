@@ -67,7 +67,8 @@ func TestTwoReplicasDoNotBothSpendTheLastOfAQuota(t *testing.T) {
 	a, b := startPair(t, func(c *Config) { c.Controllers = nil })
 	ctx, quotas := t.Context(), a.CoreV1().ResourceQuotas("default")
 	count := func(n string) corev1.ResourceList { return corev1.ResourceList{"configmaps": resource.MustParse(n)} }
-	quota := ok(quotas.Create(ctx, &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "one"}, Spec: corev1.ResourceQuotaSpec{Hard: count("1")}}, metav1.CreateOptions{}))
+	wanted := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "one"}, Spec: corev1.ResourceQuotaSpec{Hard: count("1")}}
+	quota := ok(quotas.Create(ctx, wanted, metav1.CreateOptions{}))
 	quota.Status = corev1.ResourceQuotaStatus{Hard: count("1"), Used: count("0")}
 	ok(quotas.UpdateStatus(ctx, quota, metav1.UpdateOptions{}))
 	finish := b.holdWrite("/resourcequotas/default/one", func() error {
@@ -88,14 +89,15 @@ func TestTwoReplicasDoNotGiveTwoDefinitionsOneKind(t *testing.T) {
 		group := fmt.Sprintf("r%d.example.com", round)
 		for plural, r := range map[string]replica{"widgets": a, "gadgets": b} {
 			creating.Go(func() {
-				if err := r.create(ctx, definitions, strings.NewReplacer("widgets", plural, "example.com", group).Replace(widgetDefinition)); err != nil {
+				crd := strings.NewReplacer("widgets", plural, "example.com", group).Replace(widgetDefinition)
+				if err := r.create(ctx, definitions, crd); err != nil {
 					t.Error(err)
 				}
 			})
 		}
 		creating.Wait()
 		check(t, a.etcd.CatchUp(ctx))
-		if established := len(a.registry.Definitions()); established != round+1 {
+		if established := len(a.registry.CRDs()); established != round+1 {
 			t.Fatalf("%d groups have %d definitions of Widget", round+1, established)
 		}
 	}
@@ -179,7 +181,8 @@ func TestALeaderWhoseLeaseIsTakenStopsItsControllersAndGoesOnServing(t *testing.
 	eventually(t, "it leads", leader.leads)
 	give := func(holder string) {
 		patch := `{"spec": {"holderIdentity": "` + holder + `", "leaseDurationSeconds": 3600}}`
-		ok(leader.CoordinationV1().Leases("kube-system").Patch(t.Context(), "kinship-controllers", types.MergePatchType, []byte(patch), metav1.PatchOptions{}))
+		leases := leader.CoordinationV1().Leases("kube-system")
+		ok(leases.Patch(t.Context(), "kinship-controllers", types.MergePatchType, []byte(patch), metav1.PatchOptions{}))
 	}
 	give("another")
 	eventually(t, "it has stepped down", func() bool { return !leader.leads() })
@@ -193,7 +196,8 @@ func TestAReplicaWhoseWatchIsCompactedAwayReadsAllAgain(t *testing.T) {
 	check(t, follower.create(ctx, definitions, widgetDefinition))
 	owner := ok(follower.createConfigMap(ctx, "default", "owner"))
 	ok(follower.createConfigMap(ctx, "default", "orphan", owner))
-	watcher := ok(leader.CoreV1().ConfigMaps("default").Watch(ctx, metav1.ListOptions{ResourceVersion: ok(configMaps.List(ctx, metav1.ListOptions{})).ResourceVersion}))
+	fromNow := metav1.ListOptions{ResourceVersion: ok(configMaps.List(ctx, metav1.ListOptions{})).ResourceVersion}
+	watcher := ok(leader.CoreV1().ConfigMaps("default").Watch(ctx, fromNow))
 	defer watcher.Stop()
 
 	restore := leader.cutWatch()

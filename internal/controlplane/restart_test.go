@@ -34,7 +34,8 @@ func TestAWatchGoesOnAcrossARestart(t *testing.T) {
 
 		after := startOn(t, client, shared).CoreV1().ConfigMaps("kube-public")
 		watcher := ok(after.Watch(ctx, metav1.ListOptions{ResourceVersion: seen.ResourceVersion, FieldSelector: "metadata.name=missed"}))
-		if event := <-watcher.ResultChan(); event.Type != watch.Added || event.Object.(*corev1.ConfigMap).ResourceVersion != missed.ResourceVersion {
+		event := <-watcher.ResultChan()
+		if event.Type != watch.Added || event.Object.(*corev1.ConfigMap).ResourceVersion != missed.ResourceVersion {
 			t.Errorf("shared %t: the watch got %v, want %s added", shared, event, missed.Name)
 		}
 		watcher.Stop()
@@ -54,15 +55,18 @@ func TestARestartOfASettledClusterChangesNoObject(t *testing.T) {
 	check(t, before.CoreV1().Nodes().Delete(ctx, "node-3", metav1.DeleteOptions{}))
 	check(t, before.StorageV1().StorageClasses().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 	check(t, before.Settle(ctx))
-	check(t, before.AppsV1().Deployments("default").Delete(ctx, "held", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
+	foreground := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}
+	check(t, before.AppsV1().Deployments("default").Delete(ctx, "held", foreground))
 	check(t, before.Settle(ctx))
-	ok(before.CoreV1().Nodes().Patch(ctx, "node-2", types.MergePatchType, []byte(`{"metadata": {"annotations": {"kinship.dev/unreachable": "true"}}}`), metav1.PatchOptions{}))
+	unreachable := []byte(`{"metadata": {"annotations": {"kinship.dev/unreachable": "true"}}}`)
+	ok(before.CoreV1().Nodes().Patch(ctx, "node-2", types.MergePatchType, unreachable, metav1.PatchOptions{}))
 	for range 20 {
 		check(t, before.Settle(ctx))
 		clock.Step(7 * time.Second)
 	}
 	// As in Kubernetes, a DaemonSet's status shows a new taint only at its next turn, which a restart would give it.
-	ok(before.AppsV1().DaemonSets("default").Patch(ctx, "agent", types.MergePatchType, []byte(`{"metadata": {"labels": {"turn": "now"}}}`), metav1.PatchOptions{}))
+	relabel := []byte(`{"metadata": {"labels": {"turn": "now"}}}`)
+	ok(before.AppsV1().DaemonSets("default").Patch(ctx, "agent", types.MergePatchType, relabel, metav1.PatchOptions{}))
 	check(t, before.Settle(ctx))
 	podsBefore := ok(before.CoreV1().Pods("default").List(ctx, metav1.ListOptions{})).Items
 	check(t, before.Stop())

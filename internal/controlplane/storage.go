@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	// These two keep a runaway controller from exhausting the machine. The second is etcd's default quota.
+	// These limits keep a runaway controller from exhausting the machine's memory. maxBytes is etcd's default quota.
 	maxObjects = 2_000_000
 	maxBytes   = 2 << 30
-	// stopPatience is how long Stop waits for etcd to answer the last writes.
-	stopPatience = 2 * time.Second
+	// stopTimeout is how long Stop waits for etcd to answer the last writes.
+	stopTimeout = 2 * time.Second
 )
 
 func (c *Cluster) openStore(ctx context.Context) (err error) {
@@ -38,19 +38,19 @@ func (c *Cluster) openStore(ctx context.Context) (err error) {
 	return err
 }
 
-// closeStore closes the store after all that uses it has been told to end, and awaitUsers has returned.
+// closeStore calls awaitUsers, and then closes the store. The store's users must already have been told to stop.
 func (c *Cluster) closeStore(awaitUsers func()) {
 	if c.etcd == nil {
 		awaitUsers()
 		c.db.Close()
 		return
 	}
-	defer time.AfterFunc(stopPatience, c.etcd.Close).Stop()
+	defer time.AfterFunc(stopTimeout, c.etcd.Close).Stop()
 	awaitUsers()
 	c.etcd.Close()
 }
 
-// retryIfUnavailable repeats a step of the start, which must be safe to repeat, if etcd leaves it unanswered.
+// retryIfUnavailable retries an idempotent start-up step if etcd times out or is unavailable.
 func retryIfUnavailable(step func() error) error {
 	return retry.OnError(wait.Backoff{Steps: 3, Duration: catchUpRetry}, func(err error) bool {
 		return apierrors.IsTimeout(err) || apierrors.IsServiceUnavailable(err)

@@ -8,7 +8,7 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// Tuning holds the settings in which a stand-in for kube-apiserver differs from a usual cluster.
+// Tuning holds the settings that Kinship changes when it replaces the kube-apiserver binary in envtest.
 type Tuning struct {
 	Services service.Ranges
 	// NamespacePause is how long a deleted namespace keeps its contents.
@@ -17,9 +17,9 @@ type Tuning struct {
 	PodRemovalGap time.Duration
 	// RefusePrivileged makes a privileged container invalid.
 	RefusePrivileged bool
-	// ServerRecords adds the objects in which kube-apiserver describes itself. It needs Services.Addresses.
+	// ServerRecords adds the objects that kube-apiserver creates to describe itself. It needs Services.Addresses.
 	ServerRecords bool
-	// Warnings come with the answer to every write.
+	// Warnings are sent with the response to every write.
 	Warnings []string
 }
 

@@ -18,8 +18,8 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// A Destination is where a webhook is called: a host and port, or a Service. Load disarms destinations
-// and not objects, so that editing an object, or deleting it and applying it again, cannot arm its webhook.
+// A Destination is where a webhook is called: a host and port, or a Service. Destinations are disarmed rather than objects,
+// so that editing an object, or deleting it and applying it again, cannot re-enable its webhook.
 type Destination string
 
 func destinationOf(config admissionv1.WebhookClientConfig) Destination {

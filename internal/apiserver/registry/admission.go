@@ -13,9 +13,8 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// Selective is an admission plugin that can tell, without the objects, that it will let a request be.
-// That spares a controller's write the copies that are made for it. Concerns is asked only if the
-// plugin handles the operation.
+// Selective is an admission plugin that can tell from the resource alone that it will ignore a request. A controller's write
+// then skips the deep copies that admission needs. Concerns is called only if the plugin handles the operation.
 type Selective interface {
 	Concerns(operation admission.Operation, resource schema.GroupResource, subresource string) bool
 }
@@ -25,20 +24,21 @@ type chain interface {
 	admission.ValidationInterface
 }
 
-// reinvoking runs the mutating plugins a second time if a webhook or policy has changed the object, so
-// that a container which one adds gets what the earlier plugins give.
+// reinvoking runs the mutating plugins a second time if a webhook or policy has changed the object. For example, an injected
+// container then gets what the earlier plugins add to every container.
 type reinvoking struct{ chain }
 
 func (r reinvoking) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
 	err := r.chain.Admit(ctx, a, o)
-	if state := a.GetReinvocationContext(); err == nil && state.ShouldReinvoke() {
+	state := a.GetReinvocationContext()
+	if err == nil && state.ShouldReinvoke() {
 		state.SetIsReinvoke()
 		err = r.chain.Admit(ctx, a, o)
 	}
 	return err
 }
 
-// equivalents tells matchPolicy Equivalent through which other routes a kind's objects can be reached.
+// equivalents lists the other groups and versions that serve a kind's objects, for matchPolicy: Equivalent.
 type equivalents struct {
 	registry *Registry
 	kind     *catalog.Kind
@@ -48,12 +48,12 @@ func (e equivalents) family() []*catalog.Kind {
 	if !e.kind.Custom {
 		return familyOf(e.kind)
 	}
-	defined := e.registry.definitions.Load().of(e.kind)
-	if defined == nil {
+	entry := e.registry.crds.Load().of(e.kind)
+	if entry == nil {
 		return nil
 	}
 	// A webhook may ask for a version that is not served.
-	crd := *defined.source
+	crd := *entry.source
 	crd.Spec.Versions = slices.Clone(crd.Spec.Versions)
 	for i := range crd.Spec.Versions {
 		crd.Spec.Versions[i].Served = true
@@ -80,10 +80,10 @@ func (e equivalents) KindFor(resource schema.GroupVersionResource, subresource s
 	return schema.GroupVersionKind{}
 }
 
-// TypeConverter returns what is known of the shape of a request's body.
+// TypeConverter returns the schema of a request body, in the form that server-side apply uses.
 func (r *Registry) TypeConverter(body schema.GroupVersionKind) (managedfields.TypeConverter, error) {
 	if body == scaleKind {
-		return openapi.TypeConverter(catalog.For[*appsv1.Deployment]()) // Any kind that has a Scale knows it.
+		return openapi.TypeConverter(catalog.For[*appsv1.Deployment]()) // Any scalable kind's schema includes Scale.
 	}
 	for _, kind := range r.Kinds().Resources() {
 		if kind.Group != body.Group || kind.Name != body.Kind {

@@ -21,7 +21,7 @@ import (
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
-// actionEndpoint returns the endpoint of a body that is acted on, and not stored.
+// actionEndpoint returns a create-only endpoint, such as binding or eviction, whose body is not stored.
 func (r *Registry) actionEndpoint(action rest.Storage, kind *catalog.Kind, subresource string, body schema.GroupVersionKind) *Endpoint {
 	deduced := func() (managedfields.TypeConverter, error) { return managedfields.NewDeducedTypeConverter(), nil }
 	return newEndpoint(action, r.newScope(kind, subresource, body, plainWire, nil), plainWire, deduced, nil)
@@ -37,10 +37,12 @@ type bindings struct{ registry *Registry }
 func (bindings) New() runtime.Object { return &corev1.Binding{} }
 func (bindings) Destroy()            {}
 
-// PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate keeps the UID, which guards the Pod.
+// PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate keeps the UID, which is a precondition on the Pod.
 func (bindings) PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate() bool { return true }
 
-func (b bindings) Create(ctx context.Context, name string, obj runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+func (b bindings) Create(ctx context.Context, name string, obj runtime.Object, validate rest.ValidateObjectFunc,
+	options *metav1.CreateOptions,
+) (runtime.Object, error) {
 	binding := obj.(*corev1.Binding)
 	if name != binding.Name {
 		return nil, apierrors.NewBadRequest("name in URL does not match name in Binding object")
@@ -58,23 +60,26 @@ func (b bindings) Create(ctx context.Context, name string, obj runtime.Object, v
 	if err != nil {
 		return nil, err
 	}
-	var guard storage.Preconditions
+	var preconditions storage.Preconditions
 	if binding.UID != "" {
-		guard.UID = &binding.UID
+		preconditions.UID = &binding.UID
 	}
 	if binding.ResourceVersion != "" {
-		guard.ResourceVersion = &binding.ResourceVersion
+		preconditions.ResourceVersion = &binding.ResourceVersion
 	}
-	var unread runtime.Object // Nobody reads the result, but a dry run must have somewhere to put it.
-	if dryrun.IsDryRun(options.DryRun) {
-		unread = &corev1.Pod{}
+	// The result is unused, but a dry run needs somewhere to put it.
+	var result runtime.Object
+	dryRun := dryrun.IsDryRun(options.DryRun)
+	if dryRun {
+		result = &corev1.Pod{}
 	}
-	err = store.Storage.GuaranteedUpdate(ctx, key, unread, false, &guard, storage.SimpleUpdate(func(pod runtime.Object) (runtime.Object, error) {
+	bind := storage.SimpleUpdate(func(pod runtime.Object) (runtime.Object, error) {
 		if err := assign(pod.(*corev1.Pod), binding, metav1.NewTime(b.registry.clock.Now())); err != nil {
 			return nil, apierrors.NewConflict(corev1.Resource("pods/binding"), name, err)
 		}
 		return pod, nil
-	}), dryrun.IsDryRun(options.DryRun), nil)
+	})
+	err = store.Storage.GuaranteedUpdate(ctx, key, result, false, &preconditions, bind, dryRun, nil)
 	if err != nil {
 		return nil, storageerrors.InterpretUpdateError(err, podKind.GroupResource(), name)
 	}

@@ -84,7 +84,7 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 	return resource
 }
 
-// strategy runs a built-in kind's rules for the generic store.
+// strategy adapts a built-in kind's rules to the generic store's strategy interfaces.
 type strategy struct {
 	runtime.ObjectTyper
 	names.NameGenerator
@@ -120,7 +120,7 @@ func (s strategy) DefaultGarbageCollectionPolicy(context.Context) rest.GarbageCo
 // predicate reads from each object only the fields that the selector names.
 func (s strategy) predicate(byLabel labels.Selector, byField fields.Selector) storage.SelectionPredicate {
 	requirements := byField.Requirements()
-	return storage.SelectionPredicate{Label: byLabel, Field: byField, GetAttrs: func(stored runtime.Object) (labels.Set, fields.Set, error) {
+	getAttrs := func(stored runtime.Object) (labels.Set, fields.Set, error) {
 		obj := stored.(catalog.Object)
 		values := make(fields.Set, len(requirements))
 		for _, requirement := range requirements {
@@ -131,7 +131,8 @@ func (s strategy) predicate(byLabel labels.Selector, byField fields.Selector) st
 			values[requirement.Field] = get(obj)
 		}
 		return obj.GetLabels(), values, nil
-	}}
+	}
+	return storage.SelectionPredicate{Label: byLabel, Field: byField, GetAttrs: getAttrs}
 }
 
 func fieldGetter(bound *rules.Bound, name string) func(catalog.Object) string {
@@ -139,7 +140,7 @@ func fieldGetter(bound *rules.Bound, name string) func(catalog.Object) string {
 	case "metadata.name":
 		return catalog.Object.GetName
 	case "metadata.namespace":
-		// Cluster-scoped kinds that list selectors of their own leave this one out.
+		// A cluster-scoped kind with field selectors of its own does not support this one.
 		if bound.Kind.Namespaced || len(bound.Fields) == 0 {
 			return catalog.Object.GetNamespace
 		}
@@ -155,7 +156,7 @@ func (s gracefulStrategy) CheckGracefulDelete(_ context.Context, obj runtime.Obj
 	return true
 }
 
-// partStrategy updates the main resource or one subresource.
+// partStrategy is the update strategy of the main resource or of one subresource.
 type partStrategy struct {
 	strategy
 	part   rules.Part[catalog.Object]
@@ -170,7 +171,7 @@ func (s partStrategy) AllowCreateOnUpdate(context.Context) bool {
 func (s partStrategy) AllowUnconditionalUpdate(context.Context) bool { return !s.rules.RequireVersion }
 
 func (s partStrategy) PrepareForUpdate(_ context.Context, obj, old runtime.Object) {
-	// A request's object has a kind and a stored one has none, which would pass for a change.
+	// The request's object has apiVersion and kind set, and the stored one does not. That must not count as a change.
 	obj.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 	s.part.Prepare(obj.(catalog.Object), old.(catalog.Object))
 	if s.part.Stamp != nil {
@@ -179,7 +180,8 @@ func (s partStrategy) PrepareForUpdate(_ context.Context, obj, old runtime.Objec
 }
 
 func (s partStrategy) ValidateUpdate(_ context.Context, obj, old runtime.Object) field.ErrorList {
-	return s.loaded.dropExistingErrors(s.part.Validate(obj.(catalog.Object), old.(catalog.Object)), old.(catalog.Object), s.part.Validate)
+	errs := s.part.Validate(obj.(catalog.Object), old.(catalog.Object))
+	return s.loaded.dropExistingErrors(errs, old.(catalog.Object), s.part.Validate)
 }
 
 func (s partStrategy) WarningsOnUpdate(_ context.Context, obj, old runtime.Object) []string {
@@ -201,7 +203,7 @@ func (s partStrategy) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
 	return byVersion
 }
 
-// familyOf returns the kinds that show the same objects as this one, itself included.
+// familyOf returns all groups and versions that serve the same stored objects as kind, including kind itself.
 func familyOf(kind *catalog.Kind) []*catalog.Kind {
 	if kind.ViewOf != nil {
 		kind = kind.ViewOf

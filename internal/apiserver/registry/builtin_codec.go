@@ -23,7 +23,7 @@ type protoMessage interface {
 	Reset()
 }
 
-// protoCodec stores a built-in kind as bare protobuf: its place in the store says what it is.
+// protoCodec stores a built-in kind as protobuf with no envelope, since the storage key identifies the type.
 type protoCodec struct{ rules *rules.Bound }
 
 func (protoCodec) Identifier() runtime.Identifier { return "kinship-protobuf" }
@@ -80,7 +80,7 @@ func textMediaTypes() []runtime.SerializerInfo {
 // plainWire serves bodies that are never stored, such as Scale and Status.
 var plainWire = builtinWire(nil)
 
-// Serializer encodes answers that belong to no resource.
+// Serializer encodes responses that belong to no resource, such as errors.
 func Serializer() runtime.NegotiatedSerializer { return plainWire.serializer }
 
 func builtinWire(bound *rules.Bound) wireFormat {
@@ -88,8 +88,8 @@ func builtinWire(bound *rules.Bound) wireFormat {
 	return wireFormat{serializer: format, creater: catalog.Scheme, defaulter: format, convertor: format, unsafeConvertor: format}
 }
 
-// builtinFormat negotiates, defaults and converts one built-in kind. There is no internal version:
-// objects pass through the server in the type in which they came.
+// builtinFormat serializes, defaults and converts one built-in kind. There is no internal version: an object keeps its
+// versioned Go type all the way through the server.
 type builtinFormat struct{ rules *rules.Bound }
 
 func (builtinFormat) SupportedMediaTypes() []runtime.SerializerInfo { return mediaTypes() }
@@ -107,12 +107,12 @@ func (f builtinFormat) Default(obj runtime.Object) {
 	case f.rules == nil || kind == nil:
 	case kind == f.rules.Kind:
 		f.rules.Default(obj.(catalog.Object))
-	case slices.Contains(familyOf(f.rules.Kind), kind): // A webhook has patched it in this form.
+	case slices.Contains(familyOf(f.rules.Kind), kind): // A webhook patched it in another version.
 		kinds.Rules(kind).Default(obj.(catalog.Object))
 	}
 }
 
-// Convert serves admission, which copies an object to and from the version that a webhook asks for.
+// Convert is used by admission, to copy an object to and from the version that a webhook asks for.
 func (builtinFormat) Convert(in, out, context any) (err error) {
 	if in == out {
 		return nil // A deep copy onto itself would empty its maps.

@@ -11,14 +11,14 @@ import (
 	"k8s.io/utils/clock"
 )
 
-// The generic store reads the wall clock. This file gives its timestamps the cluster's time.
+// The generic store reads the wall clock. This file makes its timestamps follow the cluster's clock instead.
 
 func (r *Registry) stampCreation(obj runtime.Object) {
 	obj.(metav1.Object).SetCreationTimestamp(metav1.NewTime(r.clock.Now()))
 }
 
-// onOwnClock returns the store to use for deletes.
-func (r *Registry) onOwnClock(store *genericregistry.Store) *genericregistry.Store {
+// onClusterClock returns a store whose deletes take deletionTimestamp from the cluster's clock.
+func (r *Registry) onClusterClock(store *genericregistry.Store) *genericregistry.Store {
 	if _, isWallClock := r.clock.(clock.RealClock); isWallClock {
 		return store
 	}
@@ -27,8 +27,8 @@ func (r *Registry) onOwnClock(store *genericregistry.Store) *genericregistry.Sto
 	return &shifted
 }
 
-// shiftedStorage shows deletionTimestamp to an update as it would be on the wall clock, so that the
-// generic store's arithmetic on grace periods holds on any other.
+// shiftedStorage shifts deletionTimestamp to wall-clock time for the length of an update, and back afterwards. The generic
+// store's grace period arithmetic is then right on a fake clock too.
 type shiftedStorage struct {
 	storage.Interface
 	clock clock.PassiveClock
@@ -40,7 +40,7 @@ func (s shiftedStorage) GuaranteedUpdate(ctx context.Context, key string, out ru
 	return s.Interface.GuaranteedUpdate(ctx, key, out, ignoreNotFound, preconditions,
 		func(existing runtime.Object, meta storage.ResponseMeta) (runtime.Object, *uint64, error) {
 			skew := time.Since(s.clock.Now())
-			if _, isText := existing.(runtime.Unstructured); isText {
+			if _, isUnstructured := existing.(runtime.Unstructured); isUnstructured {
 				// A custom resource keeps whole seconds only.
 				skew = time.Duration(time.Now().Unix()-s.clock.Now().Unix()) * time.Second
 			}

@@ -16,9 +16,10 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers/fieldmanager"
 )
 
-// ForCreate returns what the library's create handler needs for one request. That handler takes no other field
-// manager than its own, which would cost a quarter of the request. So where it can, the scope idles that manager,
-// and the fields are recorded by the step that follows it, admission.
+// ForCreate returns the scope and admission chain that handlers.CreateResource needs for one request.
+//
+// That handler accepts only the library's field manager, which would take a quarter of the request's time. So where
+// possible, the scope makes that field manager do nothing, and the first admission step sets managedFields instead.
 func (e *Endpoint) ForCreate(userAgent string, admit admission.Interface) (*handlers.RequestScope, admission.Interface, error) {
 	agent, _, _ := strings.Cut(userAgent, "/")
 	if e.updater == nil || !utf8.ValidString(agent) || len(validation.ValidateFieldManager(agent, nil)) > 0 {
@@ -27,16 +28,18 @@ func (e *Endpoint) ForCreate(userAgent string, admit admission.Interface) (*hand
 	}
 	scope := *e.Scope
 	scope.FieldManager, scope.Creater = &managedfields.FieldManager{}, noMetadata{}
-	// A webhook that spoils the recorded fields has them put back.
+	// If a webhook makes managedFields invalid, this wrapper restores them.
 	return &scope, tracking{fieldmanager.NewManagedFieldsValidatingAdmissionController(admit).(chain), e, agent}, nil
 }
 
-// noMetadata makes previous states that the field manager cannot read, so that it leaves the new object alone.
+// noMetadata gives the field manager a live object with no ObjectMeta. The field manager then fails to read its
+// managedFields, discards the error, and returns the new object unchanged. The library does not document this, so
+// TestTheLibrarysFieldManagerSkipsALiveObjectWithoutMetadata pins it.
 type noMetadata struct{}
 
 func (noMetadata) New(schema.GroupVersionKind) (runtime.Object, error) { return &metav1.Status{}, nil }
 
-// tracking records a new object's fields before any plugin sees it.
+// tracking sets a new object's managedFields before any admission plugin sees it.
 type tracking struct {
 	chain
 	endpoint *Endpoint

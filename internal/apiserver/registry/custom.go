@@ -71,7 +71,7 @@ func newCustomKind(crd *apiextensionsv1.CustomResourceDefinition, hooks *webhook
 
 func newCustomVersion(source *apiextensionsv1.CustomResourceDefinitionVersion) (v customVersion, err error) {
 	v = customVersion{CustomResourceDefinitionVersion: source, schema: &apiextensions.JSONSchemaProps{}}
-	// Validation has made sure that there is a schema.
+	// CRD validation guarantees that there is a schema.
 	err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(source.Schema.OpenAPIV3Schema, v.schema, nil)
 	if err != nil {
 		return v, err
@@ -79,30 +79,31 @@ func newCustomVersion(source *apiextensionsv1.CustomResourceDefinitionVersion) (
 	if v.structural, err = structuralschema.NewStructural(v.schema); err != nil {
 		return v, err
 	}
-	v.structural = v.structural.DeepCopy() // Its defaults are shared with schema.
+	v.structural = v.structural.DeepCopy() // It shares its defaults with v.schema, and pruning changes them.
 	return v, defaulting.PruneDefaults(v.structural)
 }
 
 func (r *Registry) newCustom(c *customKind, kind *catalog.Kind, g *gate) (*Resource, error) {
 	v := c.versions[kind.Version]
-	whole, _, err := validation.NewSchemaValidator(v.schema)
+	objectValidator, _, err := validation.NewSchemaValidator(v.schema)
 	if err != nil {
 		return nil, fmt.Errorf("compile the schema of %s: %w", kind, err)
 	}
 	var subresources apiextensions.CustomResourceSubresources
 	if v.Subresources != nil {
-		err = apiextensionsv1.Convert_v1_CustomResourceSubresources_To_apiextensions_CustomResourceSubresources(v.Subresources, &subresources, nil)
+		toInternal := apiextensionsv1.Convert_v1_CustomResourceSubresources_To_apiextensions_CustomResourceSubresources
+		err = toInternal(v.Subresources, &subresources, nil)
 	}
-	var ofStatus validation.SchemaValidator
+	var statusValidator validation.SchemaValidator
 	if status, ok := v.schema.Properties["status"]; ok && subresources.Status != nil && err == nil {
-		ofStatus, _, err = validation.NewSchemaValidator(&status)
+		statusValidator, _, err = validation.NewSchemaValidator(&status)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("prepare the subresources of %s: %w", kind, err)
 	}
-	strategy := customresource.NewStrategy(catalog.Scheme, kind.Namespaced, kind.GVK(), whole, ofStatus, v.structural,
+	strategy := customresource.NewStrategy(catalog.Scheme, kind.Namespaced, kind.GVK(), objectValidator, statusValidator, v.structural,
 		subresources.Status, subresources.Scale, v.SelectableFields)
-	// A column that cannot be parsed still leaves a convertor, with the columns before it.
+	// If a column cannot be parsed, New still returns a convertor for the columns before it.
 	table, _ := tableconvertor.New(v.columns())
 	format := customFormat{c, kind.GVK()}
 	b := behaviour{
@@ -156,7 +157,8 @@ func (c *customKind) deprecation(v customVersion) string {
 	warning := fmt.Sprintf("%s/%s %s is deprecated", spec.Group, v.Name, spec.Names.Kind)
 	best := v.Name
 	for _, other := range spec.Versions {
-		if apihelpers.HasServedCRDVersion(c.crd, other.Name) && !other.Deprecated && version.CompareKubeAwareVersionStrings(other.Name, best) > 0 {
+		usable := apihelpers.HasServedCRDVersion(c.crd, other.Name) && !other.Deprecated
+		if usable && version.CompareKubeAwareVersionStrings(other.Name, best) > 0 {
 			best = other.Name
 		}
 	}

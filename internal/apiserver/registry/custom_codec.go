@@ -24,7 +24,7 @@ func newUnstructured(gvk schema.GroupVersionKind) *unstructured.Unstructured {
 	return obj
 }
 
-// customFormat negotiates, creates and defaults one version of a custom kind.
+// customFormat serializes, creates and defaults one version of a custom kind.
 type customFormat struct {
 	*customKind
 	gvk schema.GroupVersionKind
@@ -40,7 +40,7 @@ func (customFormat) EncoderForVersion(encoder runtime.Encoder, version runtime.G
 	return customEncoder{encoder, plainWire.serializer.EncoderForVersion(encoder, version)}
 }
 
-// customEncoder passes on custom resources as they are, since they carry their own kind.
+// customEncoder encodes custom resources unconverted, since they carry their own apiVersion and kind.
 type customEncoder struct {
 	runtime.Encoder
 	typed runtime.Encoder
@@ -72,7 +72,7 @@ func (f customFormat) schemaOf(u *unstructured.Unstructured) *structuralschema.S
 	return f.versions[gvk.Version].structural
 }
 
-// prune removes what the schema does not have, and returns the paths if they are wanted.
+// prune removes the fields that are not in the schema. It returns their paths if wantPaths is set.
 func (f customFormat) prune(u *unstructured.Unstructured, wantPaths bool) []string {
 	s := f.schemaOf(u)
 	if s == nil {
@@ -83,16 +83,18 @@ func (f customFormat) prune(u *unstructured.Unstructured, wantPaths bool) []stri
 	return unknown
 }
 
-// conform prunes, and gives all metadata in the object the form of ObjectMeta.
+// conform prunes the object, and coerces its metadata and that of embedded resources to ObjectMeta.
 func (f customFormat) conform(u *unstructured.Unstructured, wantPaths bool) ([]string, error) {
-	metadata, found, unknown, err := objectmeta.GetObjectMetaWithOptions(u.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: wantPaths})
+	metaOptions := objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: wantPaths}
+	metadata, found, unknown, err := objectmeta.GetObjectMetaWithOptions(u.Object, metaOptions)
 	if err != nil {
 		return nil, err
 	}
 	unknown = append(unknown, f.prune(u, wantPaths)...)
-	fault, embedded := objectmeta.CoerceWithOptions(nil, u.Object, f.schemaOf(u), false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: wantPaths})
-	if fault != nil {
-		return nil, fault
+	coerceOptions := objectmeta.CoerceOptions{ReturnUnknownFieldPaths: wantPaths}
+	fieldErr, embedded := objectmeta.CoerceWithOptions(nil, u.Object, f.schemaOf(u), false, coerceOptions)
+	if fieldErr != nil {
+		return nil, fieldErr
 	}
 	if found {
 		err = objectmeta.SetObjectMeta(u.Object, metadata)
@@ -106,16 +108,18 @@ type customDecoder struct {
 	text   runtime.Decoder
 }
 
-func (d customDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+func (d customDecoder) Decode(data []byte, defaults *schema.GroupVersionKind,
+	into runtime.Object,
+) (runtime.Object, *schema.GroupVersionKind, error) {
 	text, ok := d.text.(*jsonserializer.Serializer)
 	if !ok {
 		return nil, nil, errors.New("a custom resource must be sent as JSON or YAML")
 	}
 	u := &unstructured.Unstructured{}
 	_, gvk, err := text.Decode(data, defaults, u)
-	var faults []error
+	var strictErrs []error
 	if strict, ok := runtime.AsStrictDecodingError(err); ok {
-		faults = strict.Errors()
+		strictErrs = strict.Errors()
 	} else if err != nil {
 		return nil, gvk, err
 	}
@@ -128,10 +132,10 @@ func (d customDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, in
 		target.Object, u = u.Object, target
 	}
 	for _, path := range unknown {
-		faults = append(faults, fmt.Errorf(`unknown field "%s"`, path))
+		strictErrs = append(strictErrs, fmt.Errorf(`unknown field "%s"`, path))
 	}
-	if len(faults) > 0 {
-		return u, gvk, runtime.NewStrictDecodingError(faults)
+	if len(strictErrs) > 0 {
+		return u, gvk, runtime.NewStrictDecodingError(strictErrs)
 	}
 	return u, gvk, nil
 }
@@ -151,7 +155,7 @@ func (c customCodec) Encode(obj runtime.Object, w io.Writer) error {
 		u = converted.(*unstructured.Unstructured)
 		c.prune(u, false)
 	}
-	// Server-side apply leaves metadata as it was sent. Tidy it here, once, and not on every read.
+	// Server-side apply leaves metadata as it was sent. Normalize it here, so that reads do not have to.
 	metadata, _, err := objectmeta.GetObjectMeta(u.Object, true)
 	if err != nil {
 		return err
@@ -163,8 +167,10 @@ func (c customCodec) Encode(obj runtime.Object, w io.Writer) error {
 	return json.NewEncoder(w).Encode(content)
 }
 
-// Decode applies the schema as it is now, which may not be the one under which the object was stored.
-func (c customCodec) Decode(data []byte, _ *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+// Decode prunes and defaults by the current schema, which may differ from the one that the object was stored under.
+func (c customCodec) Decode(data []byte, _ *schema.GroupVersionKind,
+	into runtime.Object,
+) (runtime.Object, *schema.GroupVersionKind, error) {
 	u := &unstructured.Unstructured{}
 	if err := utiljson.Unmarshal(data, &u.Object); err != nil {
 		return nil, nil, err

@@ -17,7 +17,7 @@ import (
 	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
-var definitions = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+var crds = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 
 func parse(format string, args ...any) *unstructured.Unstructured {
 	obj := &unstructured.Unstructured{}
@@ -41,7 +41,7 @@ func remove(t *testing.T, in dynamic.ResourceInterface, name string) {
 // define adds a kind named Widget in two versions, and returns the older in the default namespace.
 func define(t *testing.T, c *clustertest.Cluster, plural string) dynamic.ResourceInterface {
 	const open = "schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}"
-	create(t, c.Dynamic.Resource(definitions), parse(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+	create(t, c.Dynamic.Resource(crds), parse(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
 		metadata: {name: %[1]s.example.com}, spec: {group: example.com, scope: Namespaced, names: {plural: %[1]s, kind: Widget},
 		versions: [{name: v1, served: true, storage: false, %[2]s}, {name: v2, served: true, storage: true, %[2]s}]}}`, plural, open))
 	return c.Dynamic.Resource(schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: plural}).Namespace("default")
@@ -58,11 +58,11 @@ func TestANameThatIsGivenUpGoesToTheDefinitionThatWaitsForIt(t *testing.T) {
 	if _, err := rivals.Create(t.Context(), widgetA(), metav1.CreateOptions{}); !apierrors.IsNotFound(err) {
 		t.Fatalf("while its kind is taken: %v", err)
 	}
-	status := clustertest.Must(c.Dynamic.Resource(definitions).Get(t.Context(), "rivals.example.com", metav1.GetOptions{})).Object["status"]
+	status := clustertest.Must(c.Dynamic.Resource(crds).Get(t.Context(), "rivals.example.com", metav1.GetOptions{})).Object["status"]
 	if !strings.Contains(fmt.Sprint(status), `"WidgetList" is already in use`) {
 		t.Errorf("status: %v", status)
 	}
-	remove(t, c.Dynamic.Resource(definitions), "widgets.example.com")
+	remove(t, c.Dynamic.Resource(crds), "widgets.example.com")
 	c.Settle()
 	create(t, rivals, widgetA())
 }
@@ -78,7 +78,7 @@ func TestDeletingADefinitionReportsItsInstancesThenEndsTheWatch(t *testing.T) {
 			ownerReferences: [{apiVersion: example.com/v1, kind: Widget, name: a, uid: "%s"}]}}`, i, owner.GetUID()))
 	}
 	watcher := clustertest.Must(widgets.Watch(t.Context(), metav1.ListOptions{ResourceVersion: owner.GetResourceVersion()}))
-	remove(t, c.Dynamic.Resource(definitions), "widgets.example.com")
+	remove(t, c.Dynamic.Resource(crds), "widgets.example.com")
 	var seen []watch.EventType
 	for event := range watcher.ResultChan() {
 		seen = append(seen, event.Type)
@@ -117,7 +117,7 @@ func TestAnInstanceThatItsDefinitionLeftBehindHoldsNoOwner(t *testing.T) {
 		create(t, define(t, c, "widgets"), parse(`{apiVersion: example.com/v1, kind: Widget, metadata: {name: a,
 			ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: "%s", blockOwnerDeletion: true}]}}`, owner.GetUID()))
 		// As in Kubernetes, deleting definitions as a collection skips their clean-up.
-		if err := c.Dynamic.Resource(definitions).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
+		if err := c.Dynamic.Resource(crds).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
 			t.Fatal(err)
 		}
 		define(t, c, "renamed")

@@ -7,12 +7,12 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// Changes counts the writes to a built-in kind, among them every one that has returned. It takes no
-// lock, so a plugin can ask on each request whether the kind that configures it was ever used.
+// Changes returns the number of writes to a built-in kind, including every write that has returned. It takes no lock, so an
+// admission plugin can check on each request whether the kind that configures it has ever been used.
 func (r *Registry) Changes(kind *catalog.Kind) uint64 { return r.changes[kind].Load() }
 
-// Derive returns a function that gives what build makes of the objects of some built-in kinds. It
-// calls build on first use, and again after one of those objects has changed or build has failed.
+// Derive caches a value that build computes from the objects of some built-in kinds. The returned function calls build on
+// first use, and again after one of those objects has changed or build has failed.
 func Derive[V any](r *Registry, build func() (V, error), kinds ...*catalog.Kind) func() (V, error) {
 	type result struct {
 		value   V

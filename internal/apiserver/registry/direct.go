@@ -21,11 +21,10 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// As returns a client that calls the registry in process. It skips HTTP and encoding, but not
-// defaults, managed fields, admission or validation.
+// As returns an in-process client. It skips HTTP and encoding, but not defaulting, managedFields, admission or validation.
 func (r *Registry) As(identity client.Identity) client.Client { return r.newDirect(identity, true) }
 
-// Unadmitted is As without admission.
+// Unadmitted is like As, but also skips admission.
 func (r *Registry) Unadmitted(identity client.Identity) client.Client {
 	return r.newDirect(identity, false)
 }
@@ -34,6 +33,7 @@ func (r *Registry) newDirect(identity client.Identity, admitted bool) *direct {
 	return &direct{r, &user.DefaultInfo{Name: identity.User, Groups: identity.Groups}, identity.Manager, admitted}
 }
 
+// direct is the in-process client.
 type direct struct {
 	registry *Registry
 	user     user.Info
@@ -63,7 +63,7 @@ func (d *direct) begin(ctx context.Context, kind *catalog.Kind, subresource, nam
 	}
 	resource, err := d.registry.Resource(kind)
 	if apierrors.IsNotFound(err) {
-		// Its definition has just changed. NotFound would pass for the end of objects that live on.
+		// The CRD has just changed. NotFound would tell the caller that the object is gone, and it may not be.
 		return call{}, client.Stale(client.Ref{Kind: kind, Namespace: namespace, Name: name})
 	}
 	if err != nil {
@@ -76,7 +76,7 @@ func (d *direct) begin(ctx context.Context, kind *catalog.Kind, subresource, nam
 	if !kind.Namespaced {
 		namespace = ""
 	}
-	// Admission plugins call in the middle of a request, whose resource is not this call's.
+	// An admission plugin calls this client during an HTTP request, whose RequestInfo is for another resource.
 	if _, nested := request.RequestInfoFrom(ctx); nested {
 		ctx = request.WithRequestInfo(ctx, &request.RequestInfo{IsResourceRequest: true, APIGroup: kind.Group, Resource: kind.Resource})
 	}
@@ -88,7 +88,8 @@ func (c call) attributes(operation admission.Operation, obj, old, options runtim
 	if scope.Resource == namespaceKind.GVR() {
 		namespace = c.name
 	}
-	return admission.NewAttributesRecord(obj, old, scope.Kind, namespace, c.name, scope.Resource, scope.Subresource, operation, options, false, c.user)
+	return admission.NewAttributesRecord(obj, old, scope.Kind, namespace, c.name, scope.Resource, scope.Subresource,
+		operation, options, false, c.user)
 }
 
 func (c call) mutate(attributes admission.Attributes) error {
@@ -104,7 +105,8 @@ func (c call) mutate(attributes admission.Attributes) error {
 	return err
 }
 
-// repairMetadata mends what the HTTP handlers mend in an object that a webhook or policy has changed.
+// repairMetadata does what the HTTP handlers do after a webhook or policy has changed an object: it restores invalid
+// managedFields, and removes duplicate owner references.
 func repairMetadata(obj metav1.Object, managersBefore []metav1.ManagedFieldsEntry) {
 	if managedfields.ValidateManagedFields(obj.GetManagedFields()) != nil {
 		obj.SetManagedFields(managersBefore)
@@ -118,8 +120,8 @@ func repairMetadata(obj metav1.Object, managersBefore []metav1.ManagedFieldsEntr
 	obj.SetOwnerReferences(owners)
 }
 
-// heeds reports whether a plugin may have something to say about the call.
-func (c call) heeds(plugin admission.Interface, operation admission.Operation) bool {
+// concerns reports whether a plugin might change or refuse the call.
+func (c call) concerns(plugin admission.Interface, operation admission.Operation) bool {
 	if !c.admitted || !plugin.Handles(operation) {
 		return false
 	}
@@ -127,11 +129,11 @@ func (c call) heeds(plugin admission.Interface, operation admission.Operation) b
 	return !ok || selective.Concerns(operation, c.endpoint.Scope.Resource.GroupResource(), c.endpoint.Scope.Subresource)
 }
 
-// validates spares the generic store the copies that it makes for validating plugins, if none listens.
+// validates reports whether the call concerns any validating plugin. If not, the generic store can skip its deep copies.
 func (c call) validates(operation admission.Operation) bool {
 	return slices.ContainsFunc(c.registry.extensions.Admission, func(plugin admission.Interface) bool {
 		_, ok := plugin.(admission.ValidationInterface)
-		return ok && c.heeds(plugin, operation)
+		return ok && c.concerns(plugin, operation)
 	})
 }
 
@@ -193,7 +195,9 @@ func (d *direct) Create(ctx context.Context, kind *catalog.Kind, given catalog.O
 	return asObject(c.endpoint.Storage.(rest.Creater).Create(c.ctx, obj, c.createValidation(attributes), options))
 }
 
-func (d *direct) Edit(ctx context.Context, target client.Ref, subresource string, change func(catalog.Object) (bool, error)) (catalog.Object, error) {
+func (d *direct) Edit(ctx context.Context, target client.Ref, subresource string,
+	change func(catalog.Object) (bool, error),
+) (catalog.Object, error) {
 	c, err := d.begin(ctx, target.Kind, subresource, target.Namespace, target.Name)
 	if err != nil {
 		return nil, err
@@ -201,7 +205,8 @@ func (d *direct) Edit(ctx context.Context, target client.Ref, subresource string
 	e := &edit{call: c, target: target, change: change, options: &metav1.UpdateOptions{TypeMeta: updateType}}
 	var validate rest.ValidateObjectUpdateFunc
 	if c.validates(admission.Update) {
-		validate = rest.AdmissionToValidateObjectUpdateFunc(d.registry.admit, c.attributes(admission.Update, nil, nil, e.options), c.endpoint.Scope)
+		attributes := c.attributes(admission.Update, nil, nil, e.options)
+		validate = rest.AdmissionToValidateObjectUpdateFunc(d.registry.admit, attributes, c.endpoint.Scope)
 	} else if subresource == "scale" {
 		validate = rest.ValidateAllObjectUpdateFunc
 	}
@@ -214,7 +219,7 @@ func (d *direct) Edit(ctx context.Context, target client.Ref, subresource string
 
 var errUnchanged = errors.New("nothing to write")
 
-// edit makes the updated object from the live one, each time that the store tries.
+// edit is a rest.UpdatedObjectInfo that applies a change to the live object, again on each retry.
 type edit struct {
 	call
 	target    client.Ref
@@ -255,8 +260,10 @@ func (d *direct) Delete(ctx context.Context, target client.Ref, given metav1.Del
 	options.TypeMeta = deleteType
 	target.Guard(options)
 	validate := rest.ValidateAllObjectFunc
-	if slices.ContainsFunc(d.registry.extensions.Admission, func(plugin admission.Interface) bool { return c.heeds(plugin, admission.Delete) }) {
-		validate = rest.AdmissionToValidateObjectDeleteFunc(d.registry.admit, c.attributes(admission.Delete, nil, nil, options), c.endpoint.Scope)
+	concerned := func(plugin admission.Interface) bool { return c.concerns(plugin, admission.Delete) }
+	if slices.ContainsFunc(d.registry.extensions.Admission, concerned) {
+		attributes := c.attributes(admission.Delete, nil, nil, options)
+		validate = rest.AdmissionToValidateObjectDeleteFunc(d.registry.admit, attributes, c.endpoint.Scope)
 	} else if unread := c.resource.main.unread; unread != nil && len(options.DryRun) == 0 {
 		return unread.delete(c.ctx, target.Name, options)
 	}

@@ -31,7 +31,7 @@ func (r *Registry) evictionEndpoint(store *objects) *Endpoint {
 	return r.actionEndpoint(action, podKind, "eviction", policyv1.SchemeGroupVersion.WithKind("Eviction"))
 }
 
-// evictions deletes Pods as far as their disruption budgets allow.
+// evictions deletes a Pod if its PodDisruptionBudget allows it.
 type evictions struct {
 	pods   *objects
 	client client.Client
@@ -40,7 +40,9 @@ type evictions struct {
 func (evictions) New() runtime.Object { return &policyv1.Eviction{} }
 func (evictions) Destroy()            {}
 
-func (e evictions) Create(ctx context.Context, name string, obj runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+func (e evictions) Create(ctx context.Context, name string, obj runtime.Object, validate rest.ValidateObjectFunc,
+	options *metav1.CreateOptions,
+) (runtime.Object, error) {
 	eviction := obj.(*policyv1.Eviction)
 	if name != eviction.Name {
 		return nil, apierrors.NewBadRequest("name in URL does not match name in Eviction object")
@@ -49,14 +51,15 @@ func (e evictions) Create(ctx context.Context, name string, obj runtime.Object, 
 	if len(deletion.DryRun) == 0 {
 		deletion.DryRun = options.DryRun
 	} else if len(options.DryRun) > 0 && !slices.Equal(options.DryRun, deletion.DryRun) {
-		return nil, fmt.Errorf("Non-matching dry-run options in request and content: %v and %v", options.DryRun, deletion.DryRun) //nolint:staticcheck // Kubernetes' words.
+		//nolint:staticcheck // This is Kubernetes' message, capital included.
+		return nil, fmt.Errorf("Non-matching dry-run options in request and content: %v and %v", options.DryRun, deletion.DryRun)
 	}
 	if validate != nil {
 		if err := validate(ctx, eviction.DeepCopy()); err != nil {
 			return nil, err
 		}
 	}
-	// A Pod that changes between the decision and the deletion is judged again.
+	// If the Pod changes between the check and the delete, check it again.
 	err := errPodChanged
 	for errors.Is(err, errPodChanged) {
 		err = e.evict(ctx, name, deletion)
@@ -74,7 +77,7 @@ func (e evictions) evict(ctx context.Context, name string, deletion metav1.Delet
 	if err != nil {
 		return err
 	}
-	// Options that the deletion would refuse must not cost the budget anything.
+	// Reject invalid delete options now, before the budget is charged.
 	if _, _, err := rest.BeforeDelete(e.pods.DeleteStrategy, ctx, pod.DeepCopy(), deletion.DeepCopy()); err != nil {
 		return err
 	}
@@ -93,16 +96,17 @@ func (e evictions) evict(ctx context.Context, name string, deletion metav1.Delet
 	return err
 }
 
-// markDisrupted writes to the storage, since admission is to see only the Eviction. A Pod that its
-// state made exempt from its budget must still be in that state.
+// markDisrupted sets the DisruptionTarget condition. It writes straight to storage, since admission must see only the
+// Eviction. If the Pod was exempt from its budget, its phase and readiness must not have changed since.
 func (e evictions) markDisrupted(ctx context.Context, pod *corev1.Pod, exempt bool) error {
 	key, err := e.pods.KeyFunc(ctx, pod.Name)
 	if err != nil {
 		return err
 	}
-	err = e.pods.Storage.GuaranteedUpdate(ctx, key, &corev1.Pod{}, false, nil, storage.SimpleUpdate(func(stored runtime.Object) (runtime.Object, error) {
+	mark := storage.SimpleUpdate(func(stored runtime.Object) (runtime.Object, error) {
 		live := stored.(*corev1.Pod)
-		if live.UID != pod.UID || exempt && (live.Status.Phase != pod.Status.Phase || pods.IsReady(live) != pods.IsReady(pod)) {
+		stateChanged := live.Status.Phase != pod.Status.Phase || pods.IsReady(live) != pods.IsReady(pod)
+		if live.UID != pod.UID || exempt && stateChanged {
 			return nil, errPodChanged
 		}
 		pods.SetCondition(live, corev1.PodCondition{
@@ -110,11 +114,12 @@ func (e evictions) markDisrupted(ctx context.Context, pod *corev1.Pod, exempt bo
 			Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting",
 		})
 		return live, nil
-	}), false, nil)
+	})
+	err = e.pods.Storage.GuaranteedUpdate(ctx, key, &corev1.Pod{}, false, nil, mark, false, nil)
 	return storageerrors.InterpretUpdateError(err, podKind.GroupResource(), pod.Name)
 }
 
-// chargeBudget takes one disruption from the Pod's budget, if it has one and its state does not exempt it.
+// chargeBudget takes one disruption from the Pod's budget, unless it has none or is exempt because of its state.
 func (e evictions) chargeBudget(ctx context.Context, pod *corev1.Pod, dryRun bool) (exempt bool, err error) {
 	if !pods.IsActive(pod) || pod.Status.Phase == corev1.PodPending {
 		return true, nil
@@ -139,7 +144,8 @@ func (e evictions) chargeBudget(ctx context.Context, pod *corev1.Pod, dryRun boo
 	target := client.RefTo(catalog.Of(budgets[0]), budgets[0])
 	_, err = e.client.Edit(ctx, target, "status", func(live catalog.Object) (bool, error) {
 		budget := live.(*policyv1.PodDisruptionBudget)
-		if exempt = isFreeToGo(pod, budget); exempt {
+		exempt = isExemptAsUnready(pod, budget)
+		if exempt {
 			return false, nil
 		}
 		return !dryRun, spend(budget, pod.Name, metav1.NewTime(e.pods.registry.clock.Now()))
@@ -147,13 +153,14 @@ func (e evictions) chargeBudget(ctx context.Context, pod *corev1.Pod, dryRun boo
 	return exempt, err
 }
 
-// isFreeToGo reports whether the Pod is unready, and its budget lets such Pods go uncounted.
-func isFreeToGo(pod *corev1.Pod, budget *policyv1.PodDisruptionBudget) bool {
+// isExemptAsUnready reports whether the Pod is unready and its budget lets unready Pods be evicted without counting them.
+func isExemptAsUnready(pod *corev1.Pod, budget *policyv1.PodDisruptionBudget) bool {
 	always := ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
-	return !pods.IsReady(pod) && (always || budget.Status.CurrentHealthy >= budget.Status.DesiredHealthy && budget.Status.DesiredHealthy > 0)
+	healthy := budget.Status.CurrentHealthy >= budget.Status.DesiredHealthy && budget.Status.DesiredHealthy > 0
+	return !pods.IsReady(pod) && (always || healthy)
 }
 
-// maxDisruptedPods is how many evictions a budget may list that its controller has yet to confirm.
+// maxDisruptedPods limits the evictions in a budget's status that the disruption controller has not yet confirmed.
 const maxDisruptedPods = 2000
 
 func spend(budget *policyv1.PodDisruptionBudget, pod string, now metav1.Time) error {
@@ -168,7 +175,8 @@ func spend(budget *policyv1.PodDisruptionBudget, pod string, now metav1.Time) er
 		return overBudget(0, fmt.Sprintf("The disruption budget %s needs %d healthy pods and has %d currently",
 			budget.Name, status.DesiredHealthy, status.CurrentHealthy))
 	}
-	if status.DisruptionsAllowed--; status.DisruptionsAllowed == 0 {
+	status.DisruptionsAllowed--
+	if status.DisruptionsAllowed == 0 {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 			Type: policyv1.DisruptionAllowedCondition, Status: metav1.ConditionFalse, Reason: policyv1.InsufficientPodsReason,
 			ObservedGeneration: status.ObservedGeneration, LastTransitionTime: now,

@@ -15,13 +15,13 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// Feed returns the objects that exist and every later change, though of Events only their removal.
+// Feed returns a stream of the existing objects and all later changes. For Events it has only the deletions.
 func (r *Registry) Feed() client.Feed {
 	f, _ := r.newFeed()
 	return f
 }
 
-// Until returns the registry as a cluster whose feed ends with ctx, for controllers that will stop before it does.
+// Until returns a view of the registry whose feeds end with ctx. It is for controllers that stop before the cluster does.
 func (r *Registry) Until(ctx context.Context) client.Cluster { return limited{r, ctx} }
 
 type limited struct {
@@ -36,28 +36,30 @@ func (l limited) Feed() client.Feed {
 }
 
 func (r *Registry) newFeed() (_ *feed, stop func()) {
-	f, told := &feed{ready: make(chan struct{}, 1)}, catalog.Builtin()
+	f := &feed{ready: make(chan struct{}, 1)}
+	lastKinds := catalog.Builtin()
 	return f, r.db.Observe(func(commit memory.Commit) {
-		if kinds := r.Kinds(); kinds != told {
-			told = kinds
+		if kinds := r.Kinds(); kinds != lastKinds {
+			lastKinds = kinds
 			f.append(pendingChange{kinds: kinds})
 		}
-		// No controller follows Events, but a namespace may be waiting for one to go.
+		// No controller watches Events, but a terminating namespace may be waiting for one to be deleted.
 		if kind := r.kindAt(commit.Prefix); kind != nil && (kind.Policy != catalog.Ignored || commit.Deleted) {
 			f.append(pendingChange{kind: kind, value: commit.Value, revision: commit.Revision, deleted: commit.Deleted})
 		}
 	})
 }
 
-// feed holds changes undecoded, so that a writer pays only for an append.
+// feed queues changes without decoding them, so that a write costs only an append.
 type feed struct {
 	mu      sync.Mutex
 	pending []pendingChange
 	ready   chan struct{}
-	// spare is the reader's last batch, for the writers to fill again.
+	// spare is the reader's previous batch, kept so that writers can reuse its memory.
 	spare []pendingChange
 }
 
+// pendingChange is either a new catalog, if kinds is set, or a write to one object.
 type pendingChange struct {
 	kinds    *catalog.Catalog
 	kind     *catalog.Kind

@@ -7,9 +7,9 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// Follow gives handle each object of some built-in kinds, and each change to them before its write
-// returns. The objects are the handler's own, and have no managedFields or resourceVersion. It runs
-// under the store's lock, so it must be quick, and must not use the registry.
+// Follow calls handle for each existing object of some built-in kinds, and then for each write to one, before that write
+// returns. handle may keep the objects, which have no managedFields or resourceVersion. It runs under the store's lock, so
+// it must be quick and must not use the registry.
 func (r *Registry) Follow(handle func(obj catalog.Object, deleted bool), kinds ...*catalog.Kind) {
 	prefixes := make([]string, len(kinds))
 	for i, kind := range kinds {

@@ -11,8 +11,8 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// A Guard may refuse a write, after mutating admission and before validation. old is nil if the object
-// is new. ctx has the request's user, namespace and RequestInfo.
+// A Guard may refuse a write. It runs after mutating admission and before validation. old is nil on a create. ctx carries
+// the request's user, namespace and RequestInfo.
 type Guard func(ctx context.Context, obj, old catalog.Object) error
 
 type guarded struct {
@@ -30,7 +30,9 @@ func (g guarded) check(ctx context.Context, obj, old catalog.Object) error {
 	return g.guard(ctx, obj, old)
 }
 
-func (g guarded) Create(ctx context.Context, obj runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+func (g guarded) Create(ctx context.Context, obj runtime.Object, validate rest.ValidateObjectFunc,
+	options *metav1.CreateOptions,
+) (runtime.Object, error) {
 	if err := g.check(ctx, obj.(catalog.Object), nil); err != nil {
 		return nil, err
 	}

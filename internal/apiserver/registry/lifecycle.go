@@ -21,16 +21,16 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// A gate lets objects into a namespace or a custom kind until that starts to terminate.
+// A gate admits new objects to a namespace, or of a custom kind, until that namespace or CRD starts to terminate.
 //
-// Kubernetes waits 5 s before it empties a namespace, in the hope that creates under way have landed
-// by then. Here a create holds the gate from its last check to its commit, and the write that closes
-// the gate waits for it, so emptying can start at once and miss nothing. Other replicas do not share
-// the lock, so in etcd the create is also conditional on the namespace or definition being as it was checked.
+// Kubernetes waits 5 s before it empties a namespace, in the hope that creates in flight have finished by then. Here a
+// create holds the gate's read lock from its last check to its commit, and the write that closes the gate takes the write
+// lock. So emptying can start at once and miss nothing. Replicas do not share the lock, so on etcd the create's transaction
+// also requires that the namespace or CRD has not changed since it was checked.
 type gate struct {
-	passage sync.RWMutex
-	closed  atomic.Bool
-	// quotas is the lock of a namespace's quotaHold.
+	mu     sync.RWMutex
+	closed atomic.Bool
+	// quotas is the lock that a quotaHold takes for this namespace.
 	quotas sync.Mutex
 }
 
@@ -62,7 +62,7 @@ func (n *namespaceGates) observe(namespace *corev1.Namespace, deleted bool) {
 	}
 }
 
-// namespaceRefusal returns why the namespace with this gate takes no new object, or nil.
+// namespaceRefusal returns an error if the gate's namespace is missing or terminating.
 func namespaceRefusal(g *gate, resource schema.GroupResource, namespace, name string) error {
 	if g == nil {
 		return apierrors.NewNotFound(namespaceKind.GroupResource(), namespace)
@@ -73,12 +73,14 @@ func namespaceRefusal(g *gate, resource schema.GroupResource, namespace, name st
 	err := apierrors.NewForbidden(resource, name,
 		fmt.Errorf("unable to create new content in namespace %s because it is being terminated", namespace))
 	err.ErrStatus.Details.Causes = append(err.ErrStatus.Details.Causes, metav1.StatusCause{
-		Type: corev1.NamespaceTerminatingCause, Message: fmt.Sprintf("namespace %s is being terminated", namespace), Field: "metadata.namespace",
+		Type:    corev1.NamespaceTerminatingCause,
+		Message: fmt.Sprintf("namespace %s is being terminated", namespace),
+		Field:   "metadata.namespace",
 	})
 	return err
 }
 
-// kindRefusal returns why the custom kind with this gate takes no new object, or nil.
+// kindRefusal returns an error if the gate's CRD is terminating.
 func kindRefusal(g *gate, resource schema.GroupResource, name string) error {
 	if g == nil || !g.closed.Load() {
 		return nil
@@ -86,8 +88,8 @@ func kindRefusal(g *gate, resource schema.GroupResource, name string) error {
 	return apierrors.NewForbidden(resource, name, errors.New("create not allowed while custom resource definition is terminating"))
 }
 
-// lifecycle is the admission plugin that refuses a create at a closed gate before any other work, and
-// a request to update what a removed namespace has left behind.
+// lifecycle is the first admission plugin. It refuses a create in a terminating namespace or of a terminating CRD, and an
+// update to an object whose namespace no longer exists.
 type lifecycle struct{ registry *Registry }
 
 func (lifecycle) Handles(operation admission.Operation) bool {
@@ -102,21 +104,21 @@ func (l lifecycle) Admit(ctx context.Context, a admission.Attributes, _ admissio
 	if obj, ok := a.GetObject().(metav1.Object); ok && name == "" {
 		name = obj.GetGenerateName()
 	}
-	if definitions := l.registry.definitions.Load(); len(definitions.byName) > 0 {
-		if defined := definitions.byName[resource.String()]; defined != nil {
-			if err := kindRefusal(defined.gate, resource, name); err != nil {
+	if crds := l.registry.crds.Load(); len(crds.byName) > 0 {
+		if entry := crds.byName[resource.String()]; entry != nil {
+			if err := kindRefusal(entry.gate, resource, name); err != nil {
 				return err
 			}
 		}
 	}
-	// An access review must not tell whether its namespace exists.
+	// An access review must not reveal whether its namespace exists.
 	if a.GetNamespace() == "" || resource == namespaceKind.GroupResource() || resource.Group == authorizationv1.GroupName {
 		return nil
 	}
 	return namespaceRefusal(l.registry.namespaces.get(a.GetNamespace()), resource, a.GetNamespace(), name)
 }
 
-// admitUpdate exempts the controllers, which would take this NotFound for the end of the object.
+// admitUpdate exempts the controllers, which would take this NotFound to mean that the object is gone.
 func (l lifecycle) admitUpdate(ctx context.Context, namespace string) error {
 	if _, overHTTP := request.RequestInfoFrom(ctx); overHTTP && namespace != "" && l.registry.namespaces.get(namespace) == nil {
 		return apierrors.NewNotFound(namespaceKind.GroupResource(), namespace)
@@ -124,7 +126,7 @@ func (l lifecycle) admitUpdate(ctx context.Context, namespace string) error {
 	return nil
 }
 
-// gatedStorage holds gates across commits.
+// gatedStorage holds the relevant gates' locks while a write commits.
 type gatedStorage struct {
 	storage.Interface
 	registry *Registry
@@ -146,14 +148,15 @@ func (s gatedStorage) Create(ctx context.Context, key string, obj, out runtime.O
 func (s gatedStorage) GuaranteedUpdate(ctx context.Context, key string, out runtime.Object, mayCreate bool,
 	preconditions *storage.Preconditions, update storage.UpdateFunc, cached runtime.Object,
 ) error {
-	if !mayCreate && s.kind != namespaceKind && s.kind != definitionKind && s.kind != serviceKind {
+	if !mayCreate && s.kind != namespaceKind && s.kind != crdKind && s.kind != serviceKind {
 		return s.Interface.GuaranteedUpdate(ctx, key, out, false, preconditions, update, cached)
 	}
 	var creating bool
 	var updated runtime.Object
 	guarded := memory.WithGuard(ctx, func(premises *memory.Premises) (_ func(), err error) {
 		held := &heldGates{}
-		if obj := updated.(metav1.Object); creating {
+		obj := updated.(metav1.Object)
+		if creating {
 			err = s.enter(held, premises, obj)
 		} else if obj.GetDeletionTimestamp() != nil {
 			held.close(s.gateOwnedBy(obj.GetName()))
@@ -171,23 +174,24 @@ func (s gatedStorage) GuaranteedUpdate(ctx context.Context, key string, out runt
 		}, cached)
 }
 
-// confirm claims what the write takes from a supply that other replicas draw on too.
+// confirm rechecks ClusterIPs, NodePorts and CRD names, which replicas allocate concurrently.
 func (s gatedStorage) confirm(ctx context.Context, premises *memory.Premises) error {
 	switch {
 	case premises == nil:
 	case s.kind == serviceKind:
 		return confirmReservation(ctx, premises)
-	case s.kind == definitionKind:
+	case s.kind == crdKind:
 		return s.registry.confirmNames(ctx, premises)
 	}
 	return nil
 }
 
+// enter read-locks the gates that a new object must pass, and returns an error if one of them is closed.
 func (s gatedStorage) enter(held *heldGates, premises *memory.Premises, obj metav1.Object) error {
 	resource := s.kind.GroupResource()
 	held.pass(s.kindGate)
 	if premises != nil && s.kindGate != nil {
-		premises.RelyOn(prefixOf(definitionKind), resource.String())
+		premises.RelyOn(prefixOf(crdKind), resource.String())
 	}
 	if err := kindRefusal(s.kindGate, resource, obj.GetName()); err != nil || !s.kind.Namespaced {
 		return err
@@ -200,18 +204,20 @@ func (s gatedStorage) enter(held *heldGates, premises *memory.Premises, obj meta
 	return namespaceRefusal(g, resource, obj.GetNamespace(), obj.GetName())
 }
 
+// gateOwnedBy returns the gate that deleting the named object closes. Only namespaces and CRDs have one.
 func (s gatedStorage) gateOwnedBy(name string) *gate {
 	switch s.kind {
 	case namespaceKind:
 		return s.registry.namespaces.get(name)
-	case definitionKind:
-		if defined := s.registry.definitions.Load().byName[name]; defined != nil {
-			return defined.gate
+	case crdKind:
+		if entry := s.registry.crds.Load().byName[name]; entry != nil {
+			return entry.gate
 		}
 	}
 	return nil
 }
 
+// heldGates lists the gates that one write has locked.
 type heldGates struct {
 	passing [2]*gate
 	count   int
@@ -220,7 +226,7 @@ type heldGates struct {
 
 func (h *heldGates) pass(g *gate) {
 	if g != nil {
-		g.passage.RLock()
+		g.mu.RLock()
 		h.passing[h.count] = g
 		h.count++
 	}
@@ -228,16 +234,16 @@ func (h *heldGates) pass(g *gate) {
 
 func (h *heldGates) close(g *gate) {
 	if g != nil && !g.closed.Load() {
-		g.passage.Lock()
+		g.mu.Lock()
 		h.closing = g
 	}
 }
 
 func (h *heldGates) release() {
 	for _, g := range h.passing[:h.count] {
-		g.passage.RUnlock()
+		g.mu.RUnlock()
 	}
 	if h.closing != nil {
-		h.closing.passage.Unlock()
+		h.closing.mu.Unlock()
 	}
 }

@@ -21,7 +21,8 @@ func TestCreatesThatRaceANamespacesDeletionLeaveNothing(t *testing.T) {
 	c := clustertest.Start(t)
 	for round := range 20 {
 		name := fmt.Sprint("racing-", round)
-		clustertest.Must(c.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}))
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		clustertest.Must(c.CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{}))
 		maps := c.CoreV1().ConfigMaps(name)
 		var writing, begun sync.WaitGroup
 		for writer := range 6 {
@@ -102,7 +103,8 @@ func TestANamespaceGoesWithTheEventThatHeldIt(t *testing.T) {
 	namespaces, events := c.CoreV1().Namespaces(), c.CoreV1().Events("held")
 	clustertest.Must(namespaces.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "held"}}, metav1.CreateOptions{}))
 	clustertest.Must(events.Create(t.Context(), &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{Name: "e", Finalizers: []string{"example.com/hold"}}, InvolvedObject: corev1.ObjectReference{Namespace: "held"},
+		ObjectMeta:     metav1.ObjectMeta{Name: "e", Finalizers: []string{"example.com/hold"}},
+		InvolvedObject: corev1.ObjectReference{Namespace: "held"},
 	}, metav1.CreateOptions{}))
 	if err := namespaces.Delete(t.Context(), "held", metav1.DeleteOptions{}); err != nil {
 		t.Fatal(err)

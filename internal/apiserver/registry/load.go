@@ -26,7 +26,7 @@ func (r *Registry) load(ctx context.Context, objects []catalog.Object) error {
 	for _, obj := range objects {
 		r.loaded[obj.GetUID()] = true
 		if svc, ok := obj.(*corev1.Service); ok {
-			// One that lacks an address must not be given that of a later one.
+			// Reserve its addresses now, or an earlier Service with no ClusterIP could be given one of them.
 			given := svc.DeepCopy()
 			r.services.Observe(nil, given)
 			defer r.services.Observe(given, nil)
@@ -35,7 +35,7 @@ func (r *Registry) load(ctx context.Context, objects []catalog.Object) error {
 	// CRDs go first, so that they are established before their custom resources are stored.
 	for _, wantCRDs := range []bool{true, false} {
 		for _, obj := range objects {
-			if (catalog.Of(obj) == definitionKind) != wantCRDs {
+			if (catalog.Of(obj) == crdKind) != wantCRDs {
 				continue
 			}
 			gvk := obj.GetObjectKind().GroupVersionKind()
@@ -43,7 +43,7 @@ func (r *Registry) load(ctx context.Context, objects []catalog.Object) error {
 				return fmt.Errorf("load %s: %w", client.RefTo(&catalog.Kind{Name: gvk.Kind}, obj), err)
 			}
 		}
-		r.reviewDefinitions(ctx)
+		r.reconcileCRDs(ctx)
 	}
 	return nil
 }
@@ -52,10 +52,10 @@ func (r *Registry) put(ctx context.Context, obj catalog.Object) error {
 	gvk, kinds := obj.GetObjectKind().GroupVersionKind(), r.Kinds()
 	kind := kinds.ByKind(gvk)
 	if kind == nil {
-		// It is in a storage version that is not served. Any other can store it.
+		// The object's version is not served. Any served version of the kind can store it.
 		i := slices.IndexFunc(kinds.Resources(), func(other *catalog.Kind) bool { return other.GVK().GroupKind() == gvk.GroupKind() })
 		if i < 0 {
-			return fmt.Errorf("no CustomResourceDefinition of %s is established: its names may be taken", gvk.GroupKind())
+			return fmt.Errorf("no CustomResourceDefinition of %s is established: another CRD may have its names", gvk.GroupKind())
 		}
 		kind = kinds.Resources()[i]
 	}
@@ -65,7 +65,7 @@ func (r *Registry) put(ctx context.Context, obj catalog.Object) error {
 	}
 	if svc, ok := obj.(*corev1.Service); ok && svc.Spec.ClusterIP == "" && svc.Spec.Type != corev1.ServiceTypeExternalName {
 		given := svc.DeepCopy()
-		r.services.Observe(given, nil) // Its own node ports would count as taken.
+		r.services.Observe(given, nil) // Otherwise its own NodePorts would count as taken.
 		reservation, err := r.services.Begin(svc, nil, false)
 		r.services.Observe(nil, given)
 		if err != nil {

@@ -11,7 +11,7 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// decodeMetadata reads a stored object's metadata without managedFields, which are most of the work.
+// decodeMetadata decodes a stored object's metadata. It skips managedFields, which would take most of the time.
 func decodeMetadata(kind *catalog.Kind, data []byte, into *metav1.ObjectMeta) error {
 	if kind.Custom {
 		return decodeCustomMetadata(data, into)
@@ -33,7 +33,7 @@ const (
 func splitStored(data []byte) (metadata, rest []byte, err error) {
 	number, _, tagLength := protowire.ConsumeTag(data)
 	if number != metadataField {
-		return nil, nil, errors.New("it does not start with metadata")
+		return nil, nil, errors.New("the stored object does not start with metadata")
 	}
 	metadata, length := protowire.ConsumeBytes(data[tagLength:])
 	if length < 0 {
@@ -53,7 +53,7 @@ func splitStored(data []byte) (metadata, rest []byte, err error) {
 	return metadata[:kept], data[tagLength+length:], nil
 }
 
-// decodeCustomMetadata reads only what names an object, and what selects it or decides its deletion.
+// decodeCustomMetadata decodes only the fields that identify an object, select it, or affect its deletion.
 func decodeCustomMetadata(data []byte, into *metav1.ObjectMeta) error {
 	var stored struct {
 		Metadata struct {

@@ -21,26 +21,28 @@ import (
 	"kinship.dev/kinship/ownership"
 )
 
-// objects is the generic store of one kind, with what that cannot be told to do.
+// objects wraps one kind's generic store, and adds the behaviour that the store has no hooks for.
 type objects struct {
 	*genericregistry.Store
 	registry *Registry
 	kind     *catalog.Kind
-	// deleter is Store, made to stamp deletions from the cluster's clock.
+	// deleter is a copy of Store that takes deletionTimestamp from the cluster's clock.
 	deleter *genericregistry.Store
-	// unread may be nil.
+	// unread is the fast path for controllers' deletes. It is nil for kinds that cannot use it.
 	unread *unreadDeleter
 
-	// These are as in rules.For.
+	// See BeginDeletion and Held in rules.For.
 	beginDeletion func(catalog.Object, time.Time)
 	held          func(catalog.Object) bool
 }
 
-func (o *objects) Create(ctx context.Context, obj runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (created runtime.Object, err error) {
+func (o *objects) Create(ctx context.Context, obj runtime.Object, validate rest.ValidateObjectFunc,
+	options *metav1.CreateOptions,
+) (created runtime.Object, err error) {
 	err = o.write(ctx, func(ctx context.Context) error {
 		attempt := obj
 		if o.kind == serviceKind {
-			attempt = obj.DeepCopyObject() // The next attempt must not find this one's numbers in it.
+			attempt = obj.DeepCopyObject() // A retry must not see the ClusterIPs and NodePorts that this attempt allocates.
 		}
 		created, err = o.Store.Create(ctx, attempt, validate, options)
 		return err
@@ -68,7 +70,9 @@ func (o *objects) DeleteCollection(ctx context.Context, validate rest.ValidateOb
 	return deleted, err
 }
 
-func (o *objects) Delete(ctx context.Context, name string, validate rest.ValidateObjectFunc, options *metav1.DeleteOptions) (result runtime.Object, gone bool, err error) {
+func (o *objects) Delete(ctx context.Context, name string, validate rest.ValidateObjectFunc,
+	options *metav1.DeleteOptions,
+) (result runtime.Object, gone bool, err error) {
 	err = o.write(ctx, func(ctx context.Context) error {
 		if o.beginDeletion != nil {
 			if result, err = o.mark(ctx, name, validate, options); !errors.Is(err, errAlreadyMarked) {
@@ -81,7 +85,7 @@ func (o *objects) Delete(ctx context.Context, name string, validate rest.Validat
 	return result, gone, err
 }
 
-// write runs a write with what must surround it for some kinds.
+// write runs a write with what its kind needs around it: a quota hold, a Service's reservation, or reconciling CRDs.
 func (o *objects) write(ctx context.Context, run func(context.Context) error) error {
 	if o.kind.Namespaced && o.registry.Changes(quotaKind) > 0 {
 		var release func()
@@ -91,16 +95,18 @@ func (o *objects) write(ctx context.Context, run func(context.Context) error) er
 	switch o.kind {
 	case serviceKind:
 		return withReservation(ctx, run)
-	case definitionKind:
-		defer o.registry.reviewDefinitions(ctx)
+	case crdKind:
+		defer o.registry.reconcileCRDs(ctx)
 	}
 	return run(ctx)
 }
 
 var errAlreadyMarked = errors.New("the object is already terminating")
 
-// mark is the first DELETE of a kind that has contents to lose before it can go.
-func (o *objects) mark(ctx context.Context, name string, validate rest.ValidateObjectFunc, options *metav1.DeleteOptions) (runtime.Object, error) {
+// mark handles the first DELETE of an object that must be emptied before it is removed: a namespace or a CRD.
+func (o *objects) mark(ctx context.Context, name string, validate rest.ValidateObjectFunc,
+	options *metav1.DeleteOptions,
+) (runtime.Object, error) {
 	if o.kind == namespaceKind && namespaces.IsImmortal(name) {
 		return nil, apierrors.NewForbidden(o.kind.GroupResource(), name, errors.New("this namespace may not be deleted"))
 	}
@@ -109,7 +115,7 @@ func (o *objects) mark(ctx context.Context, name string, validate rest.ValidateO
 		return nil, err
 	}
 	marked := o.NewFunc()
-	err = o.Storage.GuaranteedUpdate(ctx, key, marked, false, nil, storage.SimpleUpdate(func(existing runtime.Object) (runtime.Object, error) {
+	terminate := storage.SimpleUpdate(func(existing runtime.Object) (runtime.Object, error) {
 		obj := existing.(catalog.Object)
 		if err := o.checkPreconditions(obj, options.Preconditions); err != nil {
 			return nil, err
@@ -125,13 +131,14 @@ func (o *objects) mark(ctx context.Context, name string, validate rest.ValidateO
 		}
 		now := o.registry.clock.Now()
 		obj.SetDeletionTimestamp(&metav1.Time{Time: now})
-		// A definition's first DELETE ignores the policy.
-		if policy := requestedPolicy(options); policy != "" && o.kind != definitionKind {
+		// A CRD's first DELETE ignores the propagation policy.
+		if policy := requestedPolicy(options); policy != "" && o.kind != crdKind {
 			obj.SetFinalizers(ownership.WithPolicy(obj.GetFinalizers(), policy))
 		}
 		o.beginDeletion(obj, now)
 		return obj, nil
-	}), dryrun.IsDryRun(options.DryRun), nil)
+	})
+	err = o.Storage.GuaranteedUpdate(ctx, key, marked, false, nil, terminate, dryrun.IsDryRun(options.DryRun), nil)
 	if err != nil {
 		return nil, storageerrors.InterpretUpdateError(err, o.kind.GroupResource(), name)
 	}
@@ -162,7 +169,7 @@ func requestedPolicy(options *metav1.DeleteOptions) metav1.DeletionPropagation {
 	return ""
 }
 
-// part is a subresource that edits a part of an object.
+// part is a subresource, such as status, that updates part of an object.
 type part struct{ objects *objects }
 
 func (p part) New() runtime.Object { return p.objects.New() }

@@ -16,14 +16,14 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// Preset describes built-in objects that a cluster has from its start, but that few clusters use.
+// Preset describes built-in objects that every cluster starts with but few use, such as the default roles.
 type Preset struct {
-	// Kinds and Namespaces say where the objects are. The namespaces must be ones that cannot go.
+	// Kinds and Namespaces list where the objects are. The namespaces must be ones that cannot be deleted.
 	Kinds      []*catalog.Kind
 	Namespaces []string
-	// Max is at least their number.
+	// Max is an upper bound on the number of objects.
 	Max int
-	// Objects returns them as they are to be stored, for a cluster that started at that time.
+	// Objects returns the objects in their stored form, for a cluster that started at the given time.
 	Objects func(started time.Time) []catalog.Object
 }
 
@@ -79,7 +79,7 @@ func (p Preset) encode(started time.Time) ([]memory.Backdated, error) {
 	return encoded, nil
 }
 
-// attach hooks the functions by which the generic store finds its keys, since every verb starts there.
+// attach stores the preset on the first request that could see it. It wraps the key functions, which every verb calls first.
 func (p preset) attach(main *objects) {
 	touch := func(ctx context.Context) {
 		if namespace := request.NamespaceValue(ctx); namespace == "" || slices.Contains(p.Namespaces, namespace) {

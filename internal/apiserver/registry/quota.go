@@ -11,17 +11,17 @@ import (
 
 var quotaKind = catalog.For[*corev1.ResourceQuota]()
 
-// A quotaHold keeps all other writes from the status of one namespace's ResourceQuotas.
+// A quotaHold gives one write exclusive access to the status of a namespace's ResourceQuotas.
 //
-// Admission charges a quota before the object is stored. In Kubernetes, a recount that falls between
-// the two wipes out the charge, and the quota can be overshot. Here the write keeps its hold from the
-// charge to the commit, and each update of a quota's status takes one before it reads.
+// Admission charges a quota before the object is stored. In Kubernetes, if the quota controller recounts between those two
+// steps, the charge is lost and the quota can be exceeded. Here a write holds the lock from the charge to the commit, and
+// every update of a quota's status takes the lock before it reads.
 type quotaHold struct{ lock *sync.Mutex }
 
 type quotaHoldKey struct{}
 
-// allowQuotaHold returns the context of a write that may call HoldQuotas, and the end of its hold.
-// A write that is nested in one with a hold shares that.
+// allowQuotaHold returns a context in which a write may call HoldQuotas, and a function that releases the hold. A write
+// nested inside one that has a hold shares it.
 func allowQuotaHold(ctx context.Context) (_ context.Context, release func()) {
 	if outer, ok := ctx.Value(quotaHoldKey{}).(*quotaHold); ok && outer.lock != nil {
 		return ctx, func() {}
@@ -34,9 +34,8 @@ func allowQuotaHold(ctx context.Context) (_ context.Context, release func()) {
 	}
 }
 
-// HoldQuotas lets only the write that is being validated in ctx change the status of its namespace's
-// quotas, until it ends. It returns false if the write began before the cluster had any quota, or its
-// namespace has gone.
+// HoldQuotas locks the status of a namespace's quotas for the write that ctx belongs to, until that write ends. It returns
+// false if the write began before the cluster had any quota, or if the namespace no longer exists.
 func (r *Registry) HoldQuotas(ctx context.Context, namespace string) bool {
 	hold, ok := ctx.Value(quotaHoldKey{}).(*quotaHold)
 	g := r.namespaces.get(namespace)

@@ -1,6 +1,6 @@
-// Package registry gives each kind of a cluster its verbs: it joins the kind's rules, or its
-// CustomResourceDefinition, to Kubernetes' generic store. The HTTP server and the controllers'
-// in-process client both go through it. It builds nothing for a kind before that is used.
+// Package registry implements the REST storage of every kind, by connecting a built-in kind's rules, or a CRD, to
+// Kubernetes' generic store. Both the HTTP server and the controllers' in-process client go through it. Nothing is built for
+// a kind until its first use.
 package registry
 
 import (
@@ -29,11 +29,11 @@ import (
 )
 
 var (
-	namespaceKind  = catalog.For[*corev1.Namespace]()
-	podKind        = catalog.For[*corev1.Pod]()
-	serviceKind    = catalog.For[*corev1.Service]()
-	bindingKind    = catalog.For[*corev1.Binding]()
-	definitionKind = catalog.For[*apiextensionsv1.CustomResourceDefinition]()
+	namespaceKind = catalog.For[*corev1.Namespace]()
+	podKind       = catalog.For[*corev1.Pod]()
+	serviceKind   = catalog.For[*corev1.Service]()
+	bindingKind   = catalog.For[*corev1.Binding]()
+	crdKind       = catalog.For[*apiextensionsv1.CustomResourceDefinition]()
 )
 
 // Registry holds the kinds of one cluster.
@@ -45,8 +45,8 @@ type Registry struct {
 	builtin     map[*catalog.Kind]func() *Resource
 	changes     map[*catalog.Kind]*atomic.Uint64
 	apiWrites   atomic.Uint64
-	definitions atomic.Pointer[definitions]
-	naming      naming
+	crds        atomic.Pointer[crdSet]
+	establisher establisher
 	namespaces  namespaceGates
 	services    *service.Allocator
 	webhooks    *webhook.Dialer
@@ -66,16 +66,16 @@ func New(ctx context.Context, config Config) (*Registry, error) {
 	r := &Registry{
 		db: config.DB, clock: config.Clock, log: config.Log,
 		podRemovalGap: config.PodRemovalGap, serveCRDAs: config.ServeCRDAs,
-		builtin: map[*catalog.Kind]func() *Resource{},
-		changes: map[*catalog.Kind]*atomic.Uint64{},
-		naming:  naming{due: make(chan struct{}, 1)},
+		builtin:     map[*catalog.Kind]func() *Resource{},
+		changes:     map[*catalog.Kind]*atomic.Uint64{},
+		establisher: establisher{due: make(chan struct{}, 1)},
 	}
 	for _, kind := range catalog.Builtin().Served() {
 		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withPresetAndGuard(kind, r.newBuiltin(kind)) })
 		r.changes[kind] = new(atomic.Uint64)
 	}
 	r.webhooks = webhook.NewDialer(r.As(client.APIServer()), config.OnWebhookStall)
-	r.definitions.Store(&definitions{kinds: catalog.Builtin()})
+	r.crds.Store(&crdSet{kinds: catalog.Builtin()})
 	r.db.Observe(r.observe)
 	r.allocateFrom(config.Services)
 	r.preset = r.reservePreset(config.Preset)
@@ -111,7 +111,7 @@ func (r *Registry) Webhooks() *webhook.Dialer { return r.webhooks }
 // Close cancels the webhook calls in flight, and makes all later ones fail.
 func (r *Registry) Close() { r.webhooks.Close() }
 
-// withPresetAndGuard joins a new built-in resource to its preset objects and its guard.
+// withPresetAndGuard connects a new built-in resource to its preset objects and its guard, if it has them.
 func (r *Registry) withPresetAndGuard(kind *catalog.Kind, resource *Resource) *Resource {
 	if slices.Contains(r.preset.Kinds, kind) {
 		r.preset.attach(resource.main)
@@ -126,20 +126,20 @@ func (r *Registry) withPresetAndGuard(kind *catalog.Kind, resource *Resource) *R
 func (r *Registry) Admission() admission.Interface { return r.admit }
 
 // Kinds returns the kinds that the cluster has now.
-func (r *Registry) Kinds() *catalog.Catalog { return r.definitions.Load().kinds }
+func (r *Registry) Kinds() *catalog.Catalog { return r.crds.Load().kinds }
 
-// Definitions returns the established CustomResourceDefinitions, by name. Do not change them.
-func (r *Registry) Definitions() []*apiextensionsv1.CustomResourceDefinition {
-	return r.definitions.Load().established
+// CRDs returns the established CRDs, sorted by name. Do not modify them.
+func (r *Registry) CRDs() []*apiextensionsv1.CustomResourceDefinition {
+	return r.crds.Load().established
 }
 
-// Resource returns the verbs of a kind.
+// Resource returns a kind's endpoints, and builds them on first use.
 func (r *Registry) Resource(kind *catalog.Kind) (*Resource, error) {
 	if !kind.Custom {
 		return r.builtin[kind](), nil
 	}
-	if defined := r.definitions.Load().of(kind); defined != nil {
-		if build := defined.versions[kind.Version]; build != nil {
+	if entry := r.crds.Load().of(kind); entry != nil {
+		if build := entry.versions[kind.Version]; build != nil {
 			return build()
 		}
 	}
@@ -163,7 +163,7 @@ func NotServed() error {
 	return apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)
 }
 
-// prefixOf returns where a kind's objects are kept. As in Kubernetes, all versions share the place.
+// prefixOf returns the storage key prefix of a kind. As in Kubernetes, all versions share it.
 func prefixOf(kind *catalog.Kind) string {
 	if kind.ViewOf != nil {
 		kind = kind.ViewOf
@@ -176,7 +176,7 @@ func prefixOf(kind *catalog.Kind) string {
 
 // ResourceOf returns the prefix of the resource that a stored object's key belongs to.
 func ResourceOf(key string) string {
-	// The parts are nothing, "registry", and either a core resource or a group and its resource.
+	// The parts are "", "registry", and then either a core resource, or a group and a resource.
 	parts := strings.SplitN(key, "/", 5)
 	if core := strings.Join(parts[:min(3, len(parts))], "/"); builtinByPrefix()[core] != nil {
 		return core
@@ -184,12 +184,12 @@ func ResourceOf(key string) string {
 	return strings.Join(parts[:min(4, len(parts))], "/")
 }
 
-// kindAt returns the kind whose objects are kept under a prefix, or nil if its definition has gone.
+// kindAt returns the kind that is stored under a prefix, or nil if its CRD has been deleted.
 func (r *Registry) kindAt(prefix string) *catalog.Kind {
 	if kind := builtinByPrefix()[prefix]; kind != nil {
 		return kind
 	}
-	return r.definitions.Load().byPrefix[prefix]
+	return r.crds.Load().byPrefix[prefix]
 }
 
 var builtinByPrefix = sync.OnceValue(func() map[string]*catalog.Kind {
@@ -202,7 +202,7 @@ var builtinByPrefix = sync.OnceValue(func() map[string]*catalog.Kind {
 	return byPrefix
 })
 
-// observe keeps all that the registry knows in step with the store. It runs under the store's lock.
+// observe updates the change counters, namespace gates and CRDs after a commit. It runs under the store's lock.
 func (r *Registry) observe(commit memory.Commit) {
 	kind := builtinByPrefix()[commit.Prefix]
 	if kind == nil {
@@ -213,8 +213,8 @@ func (r *Registry) observe(commit memory.Commit) {
 	switch kind {
 	case namespaceKind:
 		err = observeAs(commit, r.namespaces.observe)
-	case definitionKind:
-		err = observeAs(commit, r.observeDefinition)
+	case crdKind:
+		err = observeAs(commit, r.observeCRD)
 	}
 	if err != nil {
 		r.log.Error("cannot read a stored object", "key", commit.Key, "error", err)

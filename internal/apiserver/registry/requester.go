@@ -13,7 +13,7 @@ import (
 
 var signingRequestKind = catalog.For[*certificatesv1.CertificateSigningRequest]()
 
-// requesterStrategy writes into a CertificateSigningRequest who made it, whatever its body says.
+// requesterStrategy sets a CertificateSigningRequest's user fields from the authenticated user, ignoring those in the body.
 type requesterStrategy struct{ strategy }
 
 func (s requesterStrategy) PrepareForCreate(ctx context.Context, obj runtime.Object) {

@@ -26,13 +26,13 @@ import (
 // maxBodyBytes is Kubernetes' limit on the body of a request.
 const maxBodyBytes = 3 << 20
 
-// maxPods is the most that Kubernetes supports in a cluster. A runaway replica count meets it long
-// before the store is full, and so leaves room for everything else.
+// maxPods is the most Pods that Kubernetes supports in a cluster. A runaway replica count hits this limit long before the
+// store is full, which leaves room for other objects.
 const maxPods = 150_000
 
 // Resource is one version of one kind, ready to serve.
 type Resource struct {
-	// Warning, if set, goes with every answer.
+	// Warning, if set, is sent with every response.
 	Warning string
 
 	main          *objects
@@ -43,18 +43,18 @@ type Resource struct {
 
 // Endpoint is a resource or one of its subresources.
 type Endpoint struct {
-	// Storage has, of the interfaces in package rest, those of the verbs that the catalog lists.
+	// Storage implements the interfaces of package rest for the verbs that the catalog lists.
 	Storage rest.Storage
 	// Scope serves reads and deletes.
 	Scope *handlers.RequestScope
 	// WriteScope is Scope with a field manager, which takes a millisecond or two to build.
 	WriteScope func() (*handlers.RequestScope, error)
 
-	// updater, if set, spares most creates and direct writes the field manager.
+	// updater, if set, is a faster substitute for the field manager that handles most creates and in-process writes.
 	updater func() *managedfields.Updater
 }
 
-// trackFields returns obj with the managedFields of a write by manager that replaces live.
+// trackFields returns obj with managedFields updated for a write by manager that replaces live.
 func (e *Endpoint) trackFields(live, obj runtime.Object, manager string) (runtime.Object, error) {
 	if e.updater != nil && e.updater().Update(live.(catalog.Object), obj.(catalog.Object), manager) {
 		return obj, nil
@@ -66,10 +66,10 @@ func (e *Endpoint) trackFields(live, obj runtime.Object, manager string) (runtim
 	return scope.FieldManager.UpdateNoErrors(live, obj, manager), nil
 }
 
-// Endpoint returns a subresource, or the resource itself for "", or nil.
+// Endpoint returns the named subresource, or nil if there is none. The name "" means the resource itself.
 func (r *Resource) Endpoint(subresource string) *Endpoint { return r.endpoints[subresource] }
 
-// behaviour is all in which built-in and custom kinds differ.
+// behaviour holds everything that differs between built-in and custom kinds.
 type behaviour struct {
 	kind               *catalog.Kind
 	newObject, newList func() runtime.Object
@@ -80,13 +80,13 @@ type behaviour struct {
 	typeConverter      func() (apimanagedfields.TypeConverter, error)
 
 	create rest.RESTCreateStrategy
-	// updates has the main resource under "", and each subresource that edits a part of the object.
+	// updates holds the strategy of each subresource that updates part of the object, and of the main resource under "".
 	updates  map[string]updateStrategy
 	deletion rest.RESTDeleteStrategy
 	scaler   *scaler
-	// gate, if set, closes when the kind takes no more objects.
+	// gate is set for a custom kind, and closes when its CRD starts to terminate.
 	gate *gate
-	// convertsByWebhook means that to decode an object may fail, and so hold up its deletion.
+	// convertsByWebhook means that decoding an object may fail, which must then block its deletion.
 	convertsByWebhook bool
 }
 
@@ -100,12 +100,12 @@ type wireFormat struct {
 	serializer runtime.NegotiatedSerializer
 	creater    runtime.ObjectCreater
 	defaulter  runtime.ObjectDefaulter
-	// convertor leaves its argument as it was; unsafeConvertor need not.
+	// convertor does not modify its argument. unsafeConvertor may.
 	convertor, unsafeConvertor runtime.ObjectConvertor
 	unstructured               bool
 }
 
-// newResource builds the endpoints. adjust, if set, completes the generic store before it is shared.
+// newResource builds a kind's endpoints. adjust, if set, may change the generic store before it is copied for subresources.
 func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 	kind, prefix := b.kind, prefixOf(b.kind)
 	stored := memory.Resource{Prefix: prefix, GroupResource: kind.GroupResource(), Codec: b.codec, New: b.newObject}
@@ -141,7 +141,7 @@ func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 	if adjust != nil {
 		adjust(main)
 	}
-	main.deleter = r.onOwnClock(main.Store)
+	main.deleter = r.onClusterClock(main.Store)
 	if kind == podKind && r.podRemovalGap > 0 {
 		main.deleter = withRemovalGap(main.deleter, r.podRemovalGap)
 	}
@@ -172,7 +172,9 @@ func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 
 func finishNothing(context.Context, bool) {}
 
-func (r *Registry) newScope(kind *catalog.Kind, subresource string, body schema.GroupVersionKind, wire wireFormat, table rest.TableConvertor) *handlers.RequestScope {
+func (r *Registry) newScope(kind *catalog.Kind, subresource string, body schema.GroupVersionKind, wire wireFormat,
+	table rest.TableConvertor,
+) *handlers.RequestScope {
 	scope := &handlers.RequestScope{
 		Namer:      handlers.ContextBasedNaming{Namer: meta.NewAccessor(), ClusterScoped: !kind.Namespaced},
 		Serializer: wire.serializer, ParameterCodec: metav1.ParameterCodec,

@@ -21,14 +21,14 @@ import (
 
 var scaleKind = autoscalingv1.SchemeGroupVersion.WithKind("Scale")
 
-// scaler shows a kind's objects as Scales.
+// scaler converts between a kind's objects and the Scale subresource.
 type scaler struct {
 	// get fills the spec and status.
 	get func(obj catalog.Object, scale *autoscalingv1.Scale) error
-	// check, if set, says why an object has no Scale to read, though it may be given one.
+	// check, if set, returns an error if an object's Scale cannot be read. It can still be written.
 	check func(obj catalog.Object) error
 	set   func(obj catalog.Object, replicas int32) error
-	// paths says where each version keeps the number of replicas.
+	// paths holds the path of the replica count in each version.
 	paths managedfields.ResourcePathMappings
 }
 
@@ -113,7 +113,7 @@ func (s scaleStorage) Update(ctx context.Context, name string, info rest.Updated
 	return scale, false, err
 }
 
-// scaling turns a change to a Scale into one to its parent, and carries over who manages the number.
+// scaling applies an update of a Scale to its parent object, including the field manager of the replica count.
 type scaling struct {
 	rest.UpdatedObjectInfo
 	storage scaleStorage

@@ -16,7 +16,7 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// allocateFrom makes the allocator of Services' addresses and node ports, and shows it the stored Services.
+// allocateFrom creates the ClusterIP and NodePort allocator, and keeps it in sync with the stored Services.
 func (r *Registry) allocateFrom(ranges service.Ranges) {
 	r.services = service.NewAllocator(ranges)
 	prefix := prefixOf(serviceKind)
@@ -45,10 +45,10 @@ func (r *Registry) storedService(value []byte) *corev1.Service {
 
 type reservationKey struct{}
 
-var errReservationLost = errors.New("another replica has given out the address or node port")
+var errReservationLost = errors.New("another replica has allocated the ClusterIP or NodePort")
 
-// withReservation holds the addresses and ports of a write to a Service until that ends. The generic
-// store would give them up before an update commits, when that can still fail or be tried again.
+// withReservation keeps a Service's ClusterIPs and NodePorts reserved until the write ends. The generic store's own hooks
+// would release them before an update commits, while it can still fail or be retried.
 func withReservation(ctx context.Context, write func(context.Context) error) error {
 	for {
 		held := &service.Reservation{}
@@ -60,7 +60,7 @@ func withReservation(ctx context.Context, write func(context.Context) error) err
 	}
 }
 
-// confirmReservation keeps two replicas from storing the same address or node port.
+// confirmReservation keeps two replicas from storing the same ClusterIP or NodePort.
 func confirmReservation(ctx context.Context, premises *memory.Premises) error {
 	held, ok := ctx.Value(reservationKey{}).(*service.Reservation)
 	if !ok || held.Empty() {
@@ -73,6 +73,7 @@ func confirmReservation(ctx context.Context, premises *memory.Premises) error {
 	return nil
 }
 
+// allocateFor makes the Services' store allocate ClusterIPs and NodePorts on each create and update.
 func (r *Registry) allocateFor(services *objects) {
 	reserve := func(ctx context.Context, svc, old *corev1.Service, dryRun []string) (_ genericregistry.FinishFunc, err error) {
 		webhook.WarnAboutServedAt(ctx, svc)
@@ -80,7 +81,7 @@ func (r *Registry) allocateFor(services *objects) {
 		held.End()
 		*held = service.Reservation{}
 		if old != nil && r.loaded[old.UID] && equality.Semantic.DeepEqual(&svc.Spec, &old.Spec) {
-			return finishNothing, nil // Its own cluster may have had families that this one lacks.
+			return finishNothing, nil // A loaded Service may use IP families that this cluster lacks.
 		}
 		*held, err = r.services.Begin(svc, old, dryrun.IsDryRun(dryRun))
 		return finishNothing, err
@@ -89,7 +90,9 @@ func (r *Registry) allocateFor(services *objects) {
 		r.stampCreation(obj)
 		return reserve(ctx, obj.(*corev1.Service), nil, options.DryRun)
 	}
-	services.BeginUpdate = func(ctx context.Context, obj, old runtime.Object, options *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
+	services.BeginUpdate = func(ctx context.Context, obj, old runtime.Object,
+		options *metav1.UpdateOptions,
+	) (genericregistry.FinishFunc, error) {
 		return reserve(ctx, obj.(*corev1.Service), old.(*corev1.Service), options.DryRun)
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// unreadDeleter serves a controller's delete that no admission plugin wants to see. Nobody reads its
-// result, so it makes the generic store's writes with less of the decoding, which is most of their cost.
+// unreadDeleter is the fast path for a controller's delete that concerns no admission plugin. The result is never read, so
+// it makes the same writes as the generic store but skips much of the decoding, which is most of their cost.
 type unreadDeleter struct {
 	generic  *genericregistry.Store
 	metadata *memory.Store
@@ -38,7 +38,7 @@ func (r *Registry) newUnreadDeleter(main *objects, b behaviour) *unreadDeleter {
 	return &unreadDeleter{&generic, metadata, graceful}
 }
 
-var errHeld = errors.New("the object may have to stay")
+var errHeld = errors.New("the object has finalizers or is already terminating")
 
 func (d *unreadDeleter) delete(ctx context.Context, name string, options *metav1.DeleteOptions) error {
 	if !d.graceful && requestedPolicy(options) == metav1.DeletePropagationBackground {
@@ -55,16 +55,18 @@ func (d *unreadDeleter) removeUnlessHeld(ctx context.Context, name string, given
 	if err != nil {
 		return err
 	}
-	err = d.metadata.Delete(ctx, key, &metav1.PartialObjectMetadata{}, (*storage.Preconditions)(given), func(_ context.Context, stored runtime.Object) error {
+	refuseIfHeld := func(_ context.Context, stored runtime.Object) error {
 		if obj := stored.(metav1.Object); len(obj.GetFinalizers()) > 0 || obj.GetDeletionTimestamp() != nil {
 			return errHeld
 		}
 		return nil
-	}, nil, storage.DeleteOptions{})
+	}
+	preconditions := (*storage.Preconditions)(given)
+	err = d.metadata.Delete(ctx, key, &metav1.PartialObjectMetadata{}, preconditions, refuseIfHeld, nil, storage.DeleteOptions{})
 	return storageerrors.InterpretDeleteError(err, d.generic.DefaultQualifiedResource, name)
 }
 
-// unreadStorage leaves the results of its writes empty, where it can.
+// unreadStorage does not decode the results of its writes, where that is safe.
 type unreadStorage struct {
 	storage.Interface
 	metadata *memory.Store
@@ -73,7 +75,7 @@ type unreadStorage struct {
 func (s unreadStorage) GuaranteedUpdate(ctx context.Context, key string, out runtime.Object, ignoreNotFound bool,
 	preconditions *storage.Preconditions, update storage.UpdateFunc, cached runtime.Object,
 ) error {
-	// Otherwise the generic store reads the new version, to guard a removal that follows.
+	// With a resourceVersion precondition, the generic store needs the result's version for the removal that follows.
 	if preconditions == nil || preconditions.ResourceVersion == nil {
 		out = nil
 	}
@@ -89,6 +91,8 @@ func (s unreadStorage) Delete(ctx context.Context, key string, _ runtime.Object,
 // metadataDecoder reads any stored object of its kind as *metav1.PartialObjectMetadata.
 type metadataDecoder struct{ kind *catalog.Kind }
 
-func (d metadataDecoder) Decode(data []byte, _ *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+func (d metadataDecoder) Decode(data []byte, _ *schema.GroupVersionKind,
+	into runtime.Object,
+) (runtime.Object, *schema.GroupVersionKind, error) {
 	return into, nil, decodeMetadata(d.kind, data, &into.(*metav1.PartialObjectMetadata).ObjectMeta)
 }

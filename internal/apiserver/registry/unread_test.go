@@ -26,7 +26,10 @@ func TestAnUnreadDeleteWritesWhatTheGenericStoreWould(t *testing.T) {
 		&corev1.ConfigMap{}, &corev1.Pod{Spec: spec}, bound, &batchv1.Job{Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: spec}}},
 	}
 	requests := []metav1.DeleteOptions{{}, *metav1.NewDeleteOptions(0)}
-	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan} {
+	policies := []metav1.DeletionPropagation{
+		metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan,
+	}
+	for _, policy := range policies {
 		requests = append(requests, metav1.DeleteOptions{PropagationPolicy: &policy})
 	}
 	for _, obj := range objects {
@@ -71,7 +74,8 @@ func deleteTwice(t *testing.T, obj catalog.Object, request metav1.DeleteOptions,
 	})
 	for range 2 {
 		if guard != "none" {
-			request.Preconditions = &metav1.Preconditions{ResourceVersion: new(map[string]string{"current": fmt.Sprint(db.Revision()), "stale": "1"}[guard])}
+			versions := map[string]string{"current": fmt.Sprint(db.Revision()), "stale": "1"}
+			request.Preconditions = &metav1.Preconditions{ResourceVersion: new(versions[guard])}
 		}
 		err := direct.Delete(ctx, client.RefTo(kind, obj), *request.DeepCopy())
 		fmt.Fprintln(&story, err == nil, apierrors.ReasonForError(err))
@@ -81,7 +85,8 @@ func deleteTwice(t *testing.T, obj catalog.Object, request metav1.DeleteOptions,
 
 func TestACustomObjectsMetadataTellsOfAGeneratedName(t *testing.T) {
 	var meta metav1.ObjectMeta
-	if err := decodeCustomMetadata([]byte(`{"metadata": {"name": "a-x", "generateName": "a-"}}`), &meta); err != nil || meta.GenerateName != "a-" {
+	err := decodeCustomMetadata([]byte(`{"metadata": {"name": "a-x", "generateName": "a-"}}`), &meta)
+	if err != nil || meta.GenerateName != "a-" {
 		t.Errorf("got %+v and %v", meta, err)
 	}
 }

@@ -44,7 +44,7 @@ func (r *Registry) virtualEndpoint(kind *catalog.Kind, subresource string, body 
 	return endpoint
 }
 
-// virtualFormat adds the defaults of bodies that are no kind of the catalog's, and so have no rules.
+// virtualFormat sets the defaults of bodies, such as TokenRequest, that are not in the catalog and so have no rules.
 type virtualFormat struct{ builtinFormat }
 
 func (virtualFormat) Default(obj runtime.Object) {
@@ -58,16 +58,18 @@ func (f virtualFormat) DecoderToVersion(decoder runtime.Decoder, version runtime
 }
 
 func (v virtualStorage) New() runtime.Object {
-	obj, _ := catalog.Scheme.New(v.body) // The catalog names only bodies that it knows.
+	obj, _ := catalog.Scheme.New(v.body) // Every body in the catalog is in its scheme.
 	return obj
 }
 
 func (virtualStorage) Destroy() {}
 
-// PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate keeps the UID, which guards the parent.
+// PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate keeps the UID, which is a precondition on the parent object.
 func (virtualStorage) PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate() bool { return true }
 
-func (v virtualStorage) Create(ctx context.Context, name string, obj runtime.Object, validate rest.ValidateObjectFunc, _ *metav1.CreateOptions) (runtime.Object, error) {
+func (v virtualStorage) Create(ctx context.Context, name string, obj runtime.Object, validate rest.ValidateObjectFunc,
+	_ *metav1.CreateOptions,
+) (runtime.Object, error) {
 	if v.Answer == nil {
 		return nil, apierrors.NewMethodNotSupported(v.kind.GroupResource(), "create")
 	}

@@ -25,14 +25,15 @@ func TestStopHangsUpOnAConversionWebhook(t *testing.T) {
 		close(dropped)
 	}))
 	defer hook.Close()
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: hook.Certificate().Raw})
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: hook.Certificate().Raw})
 
 	c := clustertest.Start(t)
 	widgets := define(t, c, "widgets")
 	create(t, widgets, widgetA())
 	conversion := fmt.Appendf(nil, `{"spec":{"conversion":{"strategy":"Webhook","webhook":{"conversionReviewVersions":["v1"],
-		"clientConfig":{"url":%q,"caBundle":%q}}}}}`, hook.URL, base64.StdEncoding.EncodeToString(authority))
-	clustertest.Must(c.Dynamic.Resource(definitions).Patch(t.Context(), "widgets.example.com", types.MergePatchType, conversion, metav1.PatchOptions{}))
+		"clientConfig":{"url":%q,"caBundle":%q}}}}}`, hook.URL, base64.StdEncoding.EncodeToString(ca))
+	crdClient := c.Dynamic.Resource(crds)
+	clustertest.Must(crdClient.Patch(t.Context(), "widgets.example.com", types.MergePatchType, conversion, metav1.PatchOptions{}))
 	go func() { _, _ = widgets.Get(t.Context(), "a", metav1.GetOptions{}) }()
 	<-called
 

@@ -19,12 +19,12 @@ import (
 	"kinship.dev/kinship/internal/client"
 )
 
-// servedAtAnnotation says which loopback address stands in for a Service's endpoints: "127.0.0.1:9443"
-// for every port, or "443=127.0.0.1:9443, 8443=127.0.0.1:9444".
+// servedAtAnnotation gives the loopback address to use instead of a Service's endpoints: "127.0.0.1:9443" for every port, or
+// "443=127.0.0.1:9443, 8443=127.0.0.1:9444".
 const servedAtAnnotation = "kinship.dev/served-at"
 
-// ResolveEndpoint returns where to call a webhook's Service. Its errors are Kubernetes' wherever that
-// would fail too.
+// ResolveEndpoint returns the URL at which to call a webhook's Service. Where Kubernetes would fail too, it returns the same
+// error.
 func (w *Dialer) ResolveEndpoint(namespace, name string, port int32) (*url.URL, error) {
 	svc, err := client.Get[*corev1.Service](context.Background(), w.services, namespace, name)
 	if apierrors.IsNotFound(err) {
@@ -43,7 +43,8 @@ func (w *Dialer) ResolveEndpoint(namespace, name string, port int32) (*url.URL, 
 	return &url.URL{Scheme: "https", Host: address.String()}, nil
 }
 
-// serviceAt reads the address that ResolveEndpoint gives a Service whose Pods serve it. That name is never looked up.
+// serviceAt parses the NAME.NAMESPACE.svc:PORT address that ResolveEndpoint returns for a Service backed by running Pods.
+// That name is never looked up in DNS.
 func (w *Dialer) serviceAt(address string) (service types.NamespacedName, port int32, ok bool) {
 	host, digits, _ := strings.Cut(address, ".svc:")
 	service.Name, service.Namespace, ok = strings.Cut(host, ".")
@@ -63,12 +64,14 @@ func addressOf(svc *corev1.Service, port int32) (none netip.AddrPort, err error)
 	}
 	text, annotated := svc.Annotations[servedAtAnnotation]
 	if !annotated {
-		if address, err := parseLoopback(net.JoinHostPort(svc.Spec.ExternalName, strconv.Itoa(int(port)))); external && err == nil {
+		address, err := parseLoopback(net.JoinHostPort(svc.Spec.ExternalName, strconv.Itoa(int(port))))
+		if external && err == nil {
 			return address, nil
 		}
-		// Validation has left nothing in these names that a shell would read.
+		// These names have been validated, so they need no shell quoting.
 		return none, fmt.Errorf("%[4]w %[1]s/%[2]s: say which loopback address serves it, as in "+
-			"`kubectl annotate service -n %[1]s %[2]s %[3]s=127.0.0.1:9443`", svc.Namespace, svc.Name, servedAtAnnotation, errNothingRuns)
+			"`kubectl annotate service -n %[1]s %[2]s %[3]s=127.0.0.1:9443`",
+			svc.Namespace, svc.Name, servedAtAnnotation, errNothingRuns)
 	}
 	byPort, err := parseServedAt(text)
 	if err != nil {
@@ -87,7 +90,8 @@ func hasPort(svc *corev1.Service, port int32) bool {
 }
 
 func unusable(svc *corev1.Service, cause error) error {
-	return fmt.Errorf("kinship: the annotation %s of the Service %s/%s cannot be used: %w", servedAtAnnotation, svc.Namespace, svc.Name, cause)
+	return fmt.Errorf("kinship: the annotation %s of the Service %s/%s cannot be used: %w",
+		servedAtAnnotation, svc.Namespace, svc.Name, cause)
 }
 
 const anyPort = 0
@@ -99,7 +103,7 @@ func parseServedAt(text string) (map[int32]netip.AddrPort, error) {
 		if before, after, named := strings.Cut(entry, "="); named {
 			number, err := strconv.ParseUint(strings.TrimSpace(before), 10, 16)
 			if err != nil || number == 0 {
-				return nil, fmt.Errorf("%q is not a port's number", strings.TrimSpace(before))
+				return nil, fmt.Errorf("%q is not a port number", strings.TrimSpace(before))
 			}
 			port, entry = int32(number), after
 		}
@@ -115,7 +119,7 @@ func parseServedAt(text string) (map[int32]netip.AddrPort, error) {
 	return byPort, nil
 }
 
-// parseLoopback looks up no name, not even localhost.
+// parseLoopback parses a loopback address and port. It does no DNS lookup, not even for localhost.
 func parseLoopback(text string) (netip.AddrPort, error) {
 	literal := text
 	if port, ok := strings.CutPrefix(text, "localhost:"); ok {
@@ -128,7 +132,7 @@ func parseLoopback(text string) (netip.AddrPort, error) {
 	return address, nil
 }
 
-// WarnAboutServedAt tells the writer of a Service what the first call to its webhook would.
+// WarnAboutServedAt warns the client that writes a Service if its served-at annotation would make webhook calls fail.
 func WarnAboutServedAt(ctx context.Context, svc *corev1.Service) {
 	text, annotated := svc.Annotations[servedAtAnnotation]
 	if !annotated {

@@ -32,13 +32,17 @@ func TestAddressOfAService(t *testing.T) {
 		"127.0.0.1:1, 443 = 127.0.0.2:2":  "127.0.0.2:2",
 		"80=127.0.0.1:1,127.0.0.1:2":      "127.0.0.1:2",
 		"80=127.0.0.1:1":                  "no address for port 443",
-		"https=127.0.0.1:1":               `"https" is not a port's number`,
+		"https=127.0.0.1:1":               `"https" is not a port number`,
 		"443=127.0.0.1:1,443=127.0.0.1:2": "two addresses",
 		"-":                               "say which loopback address serves it",
 	} {
 		check(servedAt, usual, want)
 	}
-	for _, servedAt := range []string{"", "127.0.0.1", "127.0.0.1:0", ":9443", "0.0.0.0:9443", "10.96.0.7:443", "example.com:443", "localhost.example.com:443", "https://127.0.0.1:9443"} {
+	invalid := []string{
+		"", "127.0.0.1", "127.0.0.1:0", ":9443", "0.0.0.0:9443", "10.96.0.7:443",
+		"example.com:443", "localhost.example.com:443", "https://127.0.0.1:9443",
+	}
+	for _, servedAt := range invalid {
 		check(servedAt, usual, "is not a loopback address and port")
 	}
 	headless := usual

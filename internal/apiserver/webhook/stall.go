@@ -6,11 +6,11 @@ import (
 	"time"
 )
 
-// stallTimeout is how long a webhook may answer nobody before its calls count as stalled. One that is only
-// busy keeps answering, and must not be sent yet more at once. Like its timeout, this is real time.
+// stallTimeout is how long a webhook may go without answering any call before its calls count as stalled. A webhook that is
+// merely busy keeps answering, and must not be sent even more calls at once. Like timeoutSeconds, this is wall-clock time.
 const stallTimeout = 200 * time.Millisecond
 
-// stallWatch is the transport to one webhook.
+// stallWatch is the transport to one webhook. It calls onStall for each request that stalls.
 type stallWatch struct {
 	next    http.RoundTripper
 	onStall func() (ended func())
@@ -18,7 +18,7 @@ type stallWatch struct {
 }
 
 func (s *stallWatch) RoundTrip(req *http.Request) (*http.Response, error) {
-	go s.watch(req.Context().Done(), s.answers.Load()) // The client ends the context once it has read the answer.
+	go s.watch(req.Context().Done(), s.answers.Load()) // The client cancels the context once it has read the response.
 	response, err := s.next.RoundTrip(req)
 	if err == nil {
 		s.answers.Add(1)

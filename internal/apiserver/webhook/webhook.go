@@ -18,9 +18,9 @@ import (
 	"kinship.dev/kinship/internal/client"
 )
 
-// Dialer connects to admission and conversion webhooks. The library keeps its connections, and calls
-// a conversion webhook without the request's context, so only closing those ends a call that hangs, or
-// an idle one's goroutines.
+// Dialer connects to admission and conversion webhooks. It tracks its connections so that Close can close them.
+// k8s.io/apiserver never closes its own, and calls conversion webhooks without the request's context, so nothing else would
+// end a call that hangs, or the goroutines of an idle connection.
 type Dialer struct {
 	services client.Client
 	open     context.Context
@@ -33,7 +33,7 @@ type Dialer struct {
 // ServiceDialer connects to one of the Pods behind a Service's port.
 type ServiceDialer func(ctx context.Context, service types.NamespacedName, port int32) (net.Conn, error)
 
-// ReachPodsBy lets webhooks run in Pods. Call it before the registry is used.
+// ReachPodsBy lets webhooks run in Pods. Call it before the first webhook is called.
 func (w *Dialer) ReachPodsBy(dial ServiceDialer) { w.dialService = dial }
 
 var errClosed = errors.New("the cluster has stopped")
@@ -48,8 +48,8 @@ func NewDialer(services client.Client, onStall func() (ended func())) *Dialer {
 // Close cancels the webhook calls in flight, and makes all later ones fail.
 func (w *Dialer) Close() { w.close(errClosed) }
 
-// Configure makes the clients of webhooks connect through w. It has no use for the library's defaults,
-// which would lend a webhook the credentials of the Pod in which the process runs.
+// Configure makes webhook clients connect through w. It ignores the library's default resolver, which would send a webhook
+// the credentials of the Pod that this process runs in.
 func (w *Dialer) Configure(webhookutil.AuthenticationInfoResolver) webhookutil.AuthenticationInfoResolver {
 	return &webhookutil.AuthenticationInfoResolverDelegator{
 		ClientConfigForFunc: func(string) (*rest.Config, error) { return w.config(routeToURL, dialHost), nil },
@@ -59,8 +59,7 @@ func (w *Dialer) Configure(webhookutil.AuthenticationInfoResolver) webhookutil.A
 	}
 }
 
-// config takes route as the choice of a proxy, since that sees each request, redirected ones included,
-// before any name is looked up.
+// config installs route as the proxy function, because that sees every request, including redirects, before any DNS lookup.
 func (w *Dialer) config(route func(*http.Request) (*url.URL, error), dial dialFunc) *rest.Config {
 	config := &rest.Config{UserAgent: "kube-apiserver-admission", Timeout: 30 * time.Second, Proxy: route}
 	config.Dial = func(ctx context.Context, _, address string) (net.Conn, error) { return w.dial(ctx, dial, address) }
@@ -70,7 +69,7 @@ func (w *Dialer) config(route func(*http.Request) (*url.URL, error), dial dialFu
 	return config
 }
 
-// simulated holds the addresses of nodes, Services and Pods.
+// simulated is the range of the addresses of nodes, Services and Pods.
 var simulated = netip.MustParsePrefix("10.0.0.0/8")
 
 func routeToURL(req *http.Request) (*url.URL, error) {
@@ -114,7 +113,7 @@ func (w *Dialer) dial(ctx context.Context, dial dialFunc, address string) (net.C
 	if err != nil {
 		return nil, err
 	}
-	// Whoever uses the connection learns of its end.
+	// Close's error is dropped, since whoever is using the connection gets one too.
 	return webhookConn{conn, context.AfterFunc(w.open, func() { _ = conn.Close() })}, nil
 }
 

@@ -58,7 +58,7 @@ func (c *Cluster) Advance(by time.Duration) {
 	c.Settle()
 }
 
-// Must returns the result of a call that may not fail, as in Must(pods.Get(…)).
+// Must returns the result of a call, and panics if the call failed, as in Must(pods.Get(…)).
 func Must[T any](result T, err error) T {
 	if err != nil {
 		panic(err)

@@ -1,4 +1,4 @@
-// Package election chooses, by a Lease, the one replica of a cluster that runs the controllers.
+// Package election uses a Lease to elect the one replica that runs the controllers.
 package election
 
 import (
@@ -22,11 +22,11 @@ const (
 
 // Candidate is one replica.
 type Candidate struct {
-	// Address starts the replica's identity, so that the Lease tells people who leads.
+	// Address is the first part of the replica's identity, so that people can tell from the Lease which replica leads.
 	Address string
 	// Client writes the Lease.
 	Client client.Client
-	// CatchUp returns once Client shows the other replicas' writes.
+	// CatchUp waits until Client can read the other replicas' writes.
 	CatchUp func(context.Context) error
 	// Lead runs the controllers, and returns once its context has ended and they have stopped.
 	Lead func(term context.Context, identity string)
@@ -35,14 +35,14 @@ type Candidate struct {
 	Log    *slog.Logger
 }
 
-// Run stands for election, again after each term, until ctx ends. It then gives up the Lease if it has it.
+// Run campaigns for leadership, again after each term, until ctx ends. It then releases the Lease if it holds it.
 func (c Candidate) Run(ctx context.Context) {
 	identity := c.Address + "_" + rand.Text()
 	for ctx.Err() == nil {
 		c.campaign(ctx, identity)
 	}
 	if err := release(context.WithoutCancel(ctx), c.Client, identity); err != nil {
-		c.Log.Warn("cannot give up the Lease, so the next leader will wait for it to run out", "error", err)
+		c.Log.Warn("cannot release the Lease, so the next leader will wait for it to expire", "error", err)
 	}
 }
 

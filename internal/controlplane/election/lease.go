@@ -15,12 +15,12 @@ import (
 
 var leaseRef = client.Ref{Kind: catalog.For[*coordinationv1.Lease](), Namespace: metav1.NamespaceSystem, Name: "kinship-controllers"}
 
-// lease is client-go's lock for one campaign. Each write of it is a handover in etcd, so from the moment
-// that a replica holds the Lease, no former leader's write can land.
+// lease is client-go's resource lock for one campaign. Each write to it also sets the fencing key in etcd, in the same
+// transaction. So once a replica holds the Lease, no former leader's write can succeed.
 type lease struct {
 	Candidate
 	identity string
-	// lost ends the term. client-go would go on until the renew deadline, even once it has seen another holder.
+	// lost ends the term. Without it, client-go would keep leading until the renew deadline, even after seeing another holder.
 	lost func()
 
 	seenVersion string

@@ -13,7 +13,7 @@ import (
 // Life is one object, from its creation to its removal.
 type Life struct {
 	Kind *catalog.Kind
-	// Object has the latest metadata. Do not change it.
+	// Object holds the latest metadata. Do not modify it.
 	catalog.Object
 	Gone bool
 }
@@ -21,13 +21,13 @@ type Life struct {
 // String returns Kind/namespace/name.
 func (l Life) String() string { return l.Kind.Name + "/" + l.GetNamespace() + "/" + l.GetName() }
 
-// Lives records the order in which objects were created, which their timestamps are too coarse to tell.
+// Lives lists objects in order of creation. Their timestamps are too coarse to give that order.
 type Lives struct {
 	mu  sync.Mutex
 	all []Life
-	// present gives the index in all of each key that exists.
+	// present maps the storage key of each existing object to its index in all.
 	present map[string]int
-	// undecoded holds the latest writes by index, so that a writer pays only for a map's entry.
+	// undecoded holds each object's latest write by index, so that a write costs only a map entry.
 	undecoded map[int]registry.Write
 	err       error
 }
@@ -53,7 +53,7 @@ func (l *Lives) observe(write registry.Write) {
 	}
 	l.undecoded[index] = write
 	if write.Deleted {
-		l.decode(index) // Or every object that ever went would be held whole.
+		l.decode(index) // Otherwise every deleted object would stay in memory in full.
 		l.all[index].Gone = true
 		delete(l.present, write.Key)
 	}
@@ -69,14 +69,14 @@ func (l *Lives) decode(index int) {
 	delete(l.undecoded, index)
 }
 
-// Count returns how many lives have begun.
+// Count returns how many objects have been recorded.
 func (l *Lives) Count() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return len(l.all)
 }
 
-// All returns every life so far, oldest first. It shows every write that has returned.
+// All returns every object so far, oldest first. It reflects every write that has returned.
 func (l *Lives) All() ([]Life, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

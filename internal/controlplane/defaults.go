@@ -9,10 +9,10 @@ import (
 	"kinship.dev/kinship/internal/storage/etcd"
 )
 
-// madeNodes, with a number after it, names the setting that says that so many nodes were made.
+// madeNodes followed by a number is the name of the etcd setting which records that this many nodes were created.
 const madeNodes = "made-nodes-"
 
-// NodesMade returns the highest number of nodes that a stored cluster has been started with, or false for a new cluster.
+// NodesMade returns the highest node count that a stored cluster has been started with. made is false for a new cluster.
 func NodesMade(ctx context.Context, location *etcd.Location) (nodes int, made bool, err error) {
 	settings, err := location.Settings(ctx, madeNodes)
 	for name := range settings {
@@ -23,12 +23,12 @@ func NodesMade(ctx context.Context, location *etcd.Location) (nodes int, made bo
 	return nodes, made, err
 }
 
-// leaveOutWhatWasMade keeps a restart or an election from bringing back the nodes or the StorageClass
-// that a user has deleted. It returns the names of what these controllers will be the first to make.
-func (c *Cluster) leaveOutWhatWasMade(ctx context.Context, config *controller.Config) (firsts []string, err error) {
+// skipCreatedDefaults keeps a restart or a new leader from recreating the nodes or the default StorageClass after a user has
+// deleted them. It returns the settings to record for those that are now created for the first time.
+func (c *Cluster) skipCreatedDefaults(ctx context.Context, config *controller.Config) (toRecord []string, err error) {
 	for _, once := range []struct {
 		controller, name string
-		leaveOut         func()
+		skip             func()
 	}{
 		{"node", madeNodes + strconv.Itoa(config.Nodes), func() { config.Nodes = 0 }},
 		{"provisioner", "made-storage-class", func() { config.HadClass = true }},
@@ -37,18 +37,18 @@ func (c *Cluster) leaveOutWhatWasMade(ctx context.Context, config *controller.Co
 		case err != nil:
 			return nil, err
 		case made:
-			once.leaveOut()
+			once.skip()
 		case c.controllers[once.controller]:
-			firsts = append(firsts, once.name)
+			toRecord = append(toRecord, once.name)
 		}
 	}
-	return firsts, nil
+	return toRecord, nil
 }
 
-func (c *Cluster) recordAsMade(ctx context.Context, names []string) {
+func (c *Cluster) recordCreatedDefaults(ctx context.Context, names []string) {
 	for _, name := range names {
 		if _, err := c.etcd.Keep(ctx, name, func() ([]byte, error) { return nil, nil }); err != nil && ctx.Err() == nil {
-			c.config.Log.Warn("cannot record what has been made", "error", err)
+			c.config.Log.Warn("cannot record that the default nodes or StorageClass were created", "error", err)
 		}
 	}
 }

@@ -21,26 +21,26 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// naming establishes CustomResourceDefinitions. Kubernetes does that in the background; here it is
-// done before the write that calls for it returns, so that a new kind can be used at once.
-type naming struct {
-	// reviewing keeps two definitions from being given one name.
-	reviewing sync.Mutex
-	// due has a signal after a definition has changed.
+// establisher holds the state for accepting CRDs' names and establishing them. Kubernetes does that in background
+// controllers. Here it is done before the write to the CRD returns, so that a new kind can be used at once.
+type establisher struct {
+	// reconciling is held during reconcileCRDs, so that two CRDs cannot be given the same name.
+	reconciling sync.Mutex
+	// due is signalled whenever a CRD has changed.
 	due chan struct{}
 
 	mu      sync.Mutex
 	retired []*serving
 }
 
-// retire notes watches to end, which cannot be done under the store's lock.
-func (n *naming) retire(s *serving) {
+// retire queues s to have its watches closed later, since that cannot be done under the store's lock.
+func (n *establisher) retire(s *serving) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.retired = append(n.retired, s)
 }
 
-func (n *naming) endRetiredWatches() {
+func (n *establisher) endRetiredWatches() {
 	n.mu.Lock()
 	retired := n.retired
 	n.retired = nil
@@ -50,92 +50,94 @@ func (n *naming) endRetiredWatches() {
 	}
 }
 
-func (n *naming) callForReview() {
+func (n *establisher) requestReconcile() {
 	wake.Up(n.due)
 }
 
-const reviewRetry = time.Second
+const crdRetryDelay = time.Second
 
-// KeepDefinitions reviews, until ctx ends, the changes to definitions that no request of this registry's
-// sees through: those of another replica, and those that a crash or a failed write has left half done.
-func (r *Registry) KeepDefinitions(ctx context.Context) {
+// RunCRDController reconciles CRDs until ctx ends. It handles the changes that no local request finishes: those of other
+// replicas, and those that a crash or a failed write left half done.
+func (r *Registry) RunCRDController(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-r.naming.due:
-			r.reviewDefinitions(ctx)
+		case <-r.establisher.due:
+			r.reconcileCRDs(ctx)
 		}
 	}
 }
 
-type reviewingKey struct{}
+type reconcilingKey struct{}
 
-// reviewDefinitions follows every write to a definition.
-func (r *Registry) reviewDefinitions(ctx context.Context) {
-	if ctx.Value(reviewingKey{}) != nil {
+// reconcileCRDs brings every CRD's status up to date. It runs after each write to a CRD, except its own status updates.
+func (r *Registry) reconcileCRDs(ctx context.Context) {
+	if ctx.Value(reconcilingKey{}) != nil {
 		return
 	}
-	// The request's values and deadline are not this work's.
-	ctx = context.WithValue(context.Background(), reviewingKey{}, true)
-	r.naming.reviewing.Lock()
-	defer r.naming.reviewing.Unlock()
-	defer r.naming.endRetiredWatches()
-	// A name that one definition gives up may be what another waits for.
+	// This work must not inherit the request's values or deadline.
+	ctx = context.WithValue(context.Background(), reconcilingKey{}, true)
+	r.establisher.reconciling.Lock()
+	defer r.establisher.reconciling.Unlock()
+	defer r.establisher.endRetiredWatches()
+	// Repeat until nothing changes: one CRD may release a name that another is waiting for.
 	for again := true; again; {
 		again = false
-		for _, name := range slices.Sorted(maps.Keys(r.definitions.Load().byName)) {
-			wrote, err := r.review(ctx, name)
-			if errors.Is(err, errJudgedTooEarly) {
+		for _, name := range slices.Sorted(maps.Keys(r.crds.Load().byName)) {
+			wrote, err := r.reconcileCRD(ctx, name)
+			if errors.Is(err, errCRDsChanged) {
 				again = true
 			} else if client.IgnoreNotFound(err) != nil {
 				r.log.Error("cannot establish a CustomResourceDefinition", "name", name, "error", err)
-				time.AfterFunc(reviewRetry, r.naming.callForReview)
+				time.AfterFunc(crdRetryDelay, r.establisher.requestReconcile)
 			}
 			again = again || wrote
 		}
 	}
 }
 
-func (r *Registry) review(ctx context.Context, name string) (wrote bool, err error) {
-	all := r.definitions.Load()
-	defined := all.byName[name]
-	if defined == nil {
+func (r *Registry) reconcileCRD(ctx context.Context, name string) (wrote bool, err error) {
+	all := r.crds.Load()
+	entry := all.byName[name]
+	if entry == nil {
 		return false, nil
 	}
-	trial := *defined.crd
+	trial := *entry.crd
 	trial.Status = *trial.Status.DeepCopy()
-	if !all.judge(&trial, r.clock.Now()) {
+	if !all.updateStatus(&trial, r.clock.Now()) {
 		return false, nil
 	}
-	// A webhook that saw this write would hold up every other definition's, and could not be tried again.
-	written, err := client.EditStatus(context.WithValue(ctx, judgedKey{}, all), r.Unadmitted(client.APIServer()), defined.crd, func(live *apiextensionsv1.CustomResourceDefinition) bool {
-		wrote = all.judge(live, r.clock.Now())
+	// Skip admission. A webhook on this write would block every other CRD, and a refusal could not be retried.
+	cluster := r.Unadmitted(client.APIServer())
+	ctx = context.WithValue(ctx, checkedCRDsKey{}, all)
+	written, err := client.EditStatus(ctx, cluster, entry.crd, func(live *apiextensionsv1.CustomResourceDefinition) bool {
+		wrote = all.updateStatus(live, r.clock.Now())
 		return wrote
 	})
 	return wrote && written != nil, err
 }
 
-// judgedKey gives the definitions among which a write's names were found to be free.
-type judgedKey struct{}
+// checkedCRDsKey is the context key for the crdSet in which a write's names were found to be free.
+type checkedCRDsKey struct{}
 
-var errJudgedTooEarly = errors.New("a definition has changed since the names were judged")
+var errCRDsChanged = errors.New("a CRD has changed since the names were checked")
 
-// confirmNames keeps two replicas from giving two definitions one name.
+// confirmNames keeps two replicas from giving the same name to different CRDs.
 func (r *Registry) confirmNames(ctx context.Context, premises *memory.Premises) error {
-	judged, ok := ctx.Value(judgedKey{}).(*definitions)
+	checked, ok := ctx.Value(checkedCRDsKey{}).(*crdSet)
 	if !ok {
 		return nil
 	}
 	premises.Claim("definitions")
-	if r.definitions.Load() != judged {
-		return errJudgedTooEarly
+	if r.crds.Load() != checked {
+		return errCRDsChanged
 	}
 	return nil
 }
 
-// judge brings a definition's status up to date, and reports whether that changed it.
-func (d *definitions) judge(crd *apiextensionsv1.CustomResourceDefinition, now time.Time) (changed bool) {
+// updateStatus sets a CRD's accepted names and conditions, and reports whether they changed.
+func (d *crdSet) updateStatus(crd *apiextensionsv1.CustomResourceDefinition, now time.Time) (changed bool) {
 	set := func(name apiextensionsv1.CustomResourceDefinitionConditionType, holds bool, reason, message string) {
 		changed = apiextensions.SetCondition(crd, now, name, holds, reason, message) || changed
 	}
@@ -164,9 +166,9 @@ func (d *definitions) judge(crd *apiextensionsv1.CustomResourceDefinition, now t
 	return changed
 }
 
-// acceptNames gives a definition each name that it asks for and no other in its group has, and
-// describes the last conflict.
-func (d *definitions) acceptNames(crd *apiextensionsv1.CustomResourceDefinition) (reason, message string) {
+// acceptNames accepts each name that a CRD asks for and that no other CRD in its group has. It returns the reason and
+// message of the last conflict, if any.
+func (d *crdSet) acceptNames(crd *apiextensionsv1.CustomResourceDefinition) (reason, message string) {
 	resources, kinds := sets.New[string](), sets.New[string]()
 	for name, other := range d.byName {
 		if taken := other.crd.Status.AcceptedNames; name != crd.Name && other.crd.Spec.Group == crd.Spec.Group {

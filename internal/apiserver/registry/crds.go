@@ -11,25 +11,27 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// definitions is every CustomResourceDefinition at one revision. It never changes.
-type definitions struct {
-	byName      map[string]*definition
+// crdSet is an immutable view of all CRDs at one revision.
+type crdSet struct {
+	byName      map[string]*crdEntry
 	established []*apiextensionsv1.CustomResourceDefinition
 	kinds       *catalog.Catalog
 	byPrefix    map[string]*catalog.Kind
 }
 
-type definition struct {
+// crdEntry is one CRD in a crdSet.
+type crdEntry struct {
 	crd  *apiextensionsv1.CustomResourceDefinition
 	gate *gate
-	// serving lasts until the spec or the accepted names change.
+	// serving is reused until the spec or the accepted names change.
 	*serving
 }
 
-func (d *definition) terminating() bool { return d.crd.DeletionTimestamp != nil }
+func (d *crdEntry) terminating() bool { return d.crd.DeletionTimestamp != nil }
 
+// serving holds the lazily built resources of one CRD's versions.
 type serving struct {
-	// source is the definition as it was when it came to be served so.
+	// source is the CRD that these resources are built from.
 	source   *apiextensionsv1.CustomResourceDefinition
 	kinds    []*catalog.Kind
 	versions map[string]func() (*Resource, error)
@@ -39,19 +41,20 @@ type serving struct {
 	retired bool
 }
 
-func (d *definitions) of(kind *catalog.Kind) *definition {
+func (d *crdSet) of(kind *catalog.Kind) *crdEntry {
 	return d.byName[kind.Resource+"."+kind.Group]
 }
 
-func (r *Registry) observeDefinition(crd *apiextensionsv1.CustomResourceDefinition, deleted bool) {
-	defer r.naming.callForReview()
-	before := r.definitions.Load()
+// observeCRD replaces the crdSet after a CRD has been written or deleted. It runs under the store's lock.
+func (r *Registry) observeCRD(crd *apiextensionsv1.CustomResourceDefinition, deleted bool) {
+	defer r.establisher.requestReconcile()
+	before := r.crds.Load()
 	after := *before
-	after.byName = make(map[string]*definition, len(before.byName)+1)
+	after.byName = make(map[string]*crdEntry, len(before.byName)+1)
 	maps.Copy(after.byName, before.byName)
 	old := before.byName[crd.Name]
 
-	current := &definition{crd: crd, gate: &gate{}}
+	current := &crdEntry{crd: crd, gate: &gate{}}
 	if old != nil {
 		current.gate = old.gate
 	}
@@ -60,44 +63,46 @@ func (r *Registry) observeDefinition(crd *apiextensionsv1.CustomResourceDefiniti
 	switch {
 	case deleted:
 		delete(after.byName, crd.Name)
-	case old != nil && old.servesAlike(crd, kinds):
+	case old != nil && old.matches(crd, kinds):
 		current.serving = old.serving
 		after.byName[crd.Name] = current
 		if current.terminating() && !old.terminating() {
 			after.index()
 		}
-		r.definitions.Store(&after)
+		r.crds.Store(&after)
 		return
 	default:
 		current.serving = r.newServing(crd, kinds, current.gate)
 		after.byName[crd.Name] = current
 	}
 	if old != nil {
-		r.naming.retire(old.serving)
+		r.establisher.retire(old.serving)
 	}
 	after.index()
-	r.definitions.Store(&after)
+	r.crds.Store(&after)
 }
 
-func (s *serving) servesAlike(crd *apiextensionsv1.CustomResourceDefinition, kinds []*catalog.Kind) bool {
+// matches reports whether s can serve the updated CRD without being rebuilt.
+func (s *serving) matches(crd *apiextensionsv1.CustomResourceDefinition, kinds []*catalog.Kind) bool {
 	return len(kinds) == len(s.kinds) &&
 		equality.Semantic.DeepEqual(&crd.Status.AcceptedNames, &s.source.Status.AcceptedNames) &&
 		equality.Semantic.DeepEqual(&crd.Spec, &s.source.Spec)
 }
 
-func (d *definitions) index() {
+// index rebuilds the fields that are derived from byName.
+func (d *crdSet) index() {
 	var custom []*catalog.Kind
 	d.established = nil
 	for _, name := range slices.Sorted(maps.Keys(d.byName)) {
-		if defined := d.byName[name]; len(defined.kinds) > 0 {
-			for _, kind := range defined.kinds {
-				if defined.terminating() {
+		if entry := d.byName[name]; len(entry.kinds) > 0 {
+			for _, kind := range entry.kinds {
+				if entry.terminating() {
 					kind = new(*kind)
 					kind.Terminating = true
 				}
 				custom = append(custom, kind)
 			}
-			d.established = append(d.established, defined.source)
+			d.established = append(d.established, entry.source)
 		}
 	}
 	d.kinds = catalog.WithCustom(custom)
@@ -125,7 +130,7 @@ func (r *Registry) newServing(crd *apiextensionsv1.CustomResourceDefinition, kin
 			}
 			resource, err := r.newCustom(custom, kind, g)
 			if err == nil {
-				s.adopt(resource)
+				s.track(resource)
 			}
 			return resource, err
 		})
@@ -133,7 +138,8 @@ func (r *Registry) newServing(crd *apiextensionsv1.CustomResourceDefinition, kin
 	return s
 }
 
-func (s *serving) adopt(resource *Resource) {
+// track remembers a resource, so that its watches can be closed when the CRD changes.
+func (s *serving) track(resource *Resource) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.built = append(s.built, resource)
@@ -142,7 +148,7 @@ func (s *serving) adopt(resource *Resource) {
 	}
 }
 
-// endWatches makes clients watch again, and so see the kind as it is now.
+// endWatches closes all watches, so that clients reconnect and get the CRD's new schema.
 func (s *serving) endWatches() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

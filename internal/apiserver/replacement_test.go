@@ -24,7 +24,7 @@ func (twoOwners) Get(_ context.Context, kind *catalog.Kind, _, name string) (cat
 	return &appsv1.StatefulSet{}, nil
 }
 
-func TestOnlyDeletingWhatANamesakeReplacesWaitsForTheControllers(t *testing.T) {
+func TestOnlyDeletingAnObjectWithASameNameReplacementWaitsForTheControllers(t *testing.T) {
 	for _, test := range []struct {
 		verb, group, resource, name string
 		waits                       bool
@@ -38,12 +38,14 @@ func TestOnlyDeletingWhatANamesakeReplacesWaitsForTheControllers(t *testing.T) {
 		{"get", "", "pods", "my-db-0", false},
 	} {
 		var served, waited bool
-		handler := awaitNamesakes(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { served = true }), twoOwners{}, func(ctx context.Context) error {
+		next := http.HandlerFunc(func(http.ResponseWriter, *http.Request) { served = true })
+		handler := awaitReplacements(next, twoOwners{}, func(ctx context.Context) error {
 			_, bounded := ctx.Deadline()
 			waited = served && bounded
 			return nil
 		})
-		ctx := request.WithRequestInfo(t.Context(), &request.RequestInfo{Verb: test.verb, APIGroup: test.group, Resource: test.resource, Name: test.name})
+		info := &request.RequestInfo{Verb: test.verb, APIGroup: test.group, Resource: test.resource, Name: test.name}
+		ctx := request.WithRequestInfo(t.Context(), info)
 		handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodDelete, "/", nil))
 		if !served || waited != test.waits {
 			t.Errorf("%+v: served is %v, and waited is %v", test, served, waited)
