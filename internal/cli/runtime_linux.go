@@ -10,28 +10,44 @@ import (
 	"kinship.dev/kinship/internal/kubelet/sandbox"
 )
 
-// keeperNamed returns what the program does when the runtime has started it again under that name, or nil.
+// keeperNamed returns the keeper's main function if the runtime has started the program again under that name, or else nil.
 func keeperNamed(program string) func(args []string) error {
 	if program == sandbox.KeeperName {
-		return func(args []string) error { return sandbox.Keep(args) }
+		return process.Keep
 	}
 	return nil
 }
 
-func openProcesses(imageFlags []string, folder, kubeconfig string, log *slog.Logger) (processes, error) {
-	images, err := process.ParseImages(imageFlags)
+func usedImages(runtimeFolder string) bool { return process.UsedImages(runtimeFolder) }
+
+func pruneImages() (folder string, err error) { return process.Prune() }
+
+func openProcesses(flags runtimeFlags, folder, kubeconfig string, log *slog.Logger) (processes, error) {
+	programs, err := process.ParsePrograms(flags.images)
 	if err != nil {
 		return nil, fmt.Errorf("--image: %w", err)
 	}
-	for _, private := range []string{kubeconfig, folder, os.TempDir()} {
+	useImages := flags.name == containerRuntime
+	if !useImages {
+		if err := checkHidden(kubeconfig, folder, os.TempDir()); err != nil {
+			return nil, err
+		}
+	}
+	config := process.Config{UseImages: useImages, Programs: programs, Offline: flags.offline || !useImages, Folder: folder, Log: log}
+	runtime, err := process.Open(config)
+	if err != nil {
+		return nil, fmt.Errorf("--runtime %s: %w", flags.name, err)
+	}
+	return runtime, nil
+}
+
+// checkHidden refuses a private path that is among the host's programs. Empty paths are skipped.
+func checkHidden(paths ...string) error {
+	for _, private := range paths {
 		if path, err := filepath.Abs(private); err == nil && private != "" && sandbox.Exposes(path) {
-			return nil, fmt.Errorf("--runtime process: every Pod could read %s, which is among the host's programs: "+
+			return fmt.Errorf("--runtime process: every Pod could read %s, which is among the host's programs: "+
 				"keep --kubeconfig, --data-dir and $TMPDIR elsewhere", path)
 		}
 	}
-	runtime, err := process.Open(process.Config{Images: images, Folder: folder, Log: log})
-	if err != nil {
-		return nil, fmt.Errorf("--runtime process: %w", err)
-	}
-	return runtime, nil
+	return nil
 }

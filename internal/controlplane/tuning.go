@@ -3,14 +3,12 @@ package controlplane
 import (
 	"time"
 
-	"kinship.dev/kinship/internal/apiserver/admission"
 	"kinship.dev/kinship/internal/apiserver/kinds/service"
-	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controller/bootstrap"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// Tuning holds the settings in which a stand-in for kube-apiserver differs from a usual cluster.
+// Tuning holds the settings that Kinship changes when it replaces the kube-apiserver binary in envtest.
 type Tuning struct {
 	Services service.Ranges
 	// NamespacePause is how long a deleted namespace keeps its contents.
@@ -19,22 +17,10 @@ type Tuning struct {
 	PodRemovalGap time.Duration
 	// RefusePrivileged makes a privileged container invalid.
 	RefusePrivileged bool
-	// ServerRecords adds the objects in which kube-apiserver describes itself. It needs Services.Addresses.
+	// ServerRecords adds the objects that kube-apiserver creates to describe itself. It needs Services.Addresses.
 	ServerRecords bool
-	// Warnings come with the answer to every write.
+	// Warnings are sent with the response to every write.
 	Warnings []string
-}
-
-func (c *Cluster) tune(forControllers *controller.Config) {
-	tuning := c.config.Tuning
-	forControllers.Namespaces.Pause = tuning.NamespacePause
-	c.registry.DelayPodRemoval(tuning.PodRemovalGap)
-	if len(tuning.Warnings) > 0 {
-		c.registry.Admit(admission.Warnings(tuning.Warnings))
-	}
-	if tuning.RefusePrivileged {
-		c.registry.Admit(admission.NoPrivilege{})
-	}
 }
 
 func (c *Cluster) registerRecords(rt *reconcile.Runtime) {

@@ -7,9 +7,9 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// Follow gives handle each object of some built-in kinds, and each change to them before its write
-// returns. The objects are the handler's own, and have no managedFields or resourceVersion. It runs
-// under the store's lock, so it must be quick, and must not use the registry.
+// Follow calls handle for each existing object of some built-in kinds, and then for each write to one, before that write
+// returns. handle may keep the objects, which have no managedFields or resourceVersion. It runs under the store's lock, so
+// it must be quick and must not use the registry.
 func (r *Registry) Follow(handle func(obj catalog.Object, deleted bool), kinds ...*catalog.Kind) {
 	prefixes := make([]string, len(kinds))
 	for i, kind := range kinds {
@@ -26,5 +26,29 @@ func (r *Registry) Follow(handle func(obj catalog.Object, deleted bool), kinds .
 			return
 		}
 		handle(obj, commit.Deleted)
+	})
+}
+
+// A Write is one committed change to an object. The object stays encoded until it is asked for.
+type Write struct {
+	Kind *catalog.Kind
+	// Key is the object's storage key.
+	Key     string
+	Deleted bool
+	value   []byte
+}
+
+// Metadata decodes the object's metadata, without managedFields and resourceVersion.
+func (w Write) Metadata() (catalog.Object, error) {
+	return pendingChange{kind: w.Kind, value: w.value}.decode(false)
+}
+
+// ObserveWrites calls handle for each existing object of any kind, and then for each write before that write returns.
+// handle runs under the store's lock, so it must be quick and must not use the registry.
+func (r *Registry) ObserveWrites(handle func(Write)) {
+	r.db.Observe(func(commit memory.Commit) {
+		if kind := r.kindAt(commit.Prefix); kind != nil {
+			handle(Write{Kind: kind, Key: commit.Key, Deleted: commit.Deleted, value: commit.Value})
+		}
 	})
 }

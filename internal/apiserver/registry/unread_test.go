@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"kinship.dev/kinship/internal/apiserver/kinds/service"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/storage/memory"
@@ -27,7 +26,10 @@ func TestAnUnreadDeleteWritesWhatTheGenericStoreWould(t *testing.T) {
 		&corev1.ConfigMap{}, &corev1.Pod{Spec: spec}, bound, &batchv1.Job{Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: spec}}},
 	}
 	requests := []metav1.DeleteOptions{{}, *metav1.NewDeleteOptions(0)}
-	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan} {
+	policies := []metav1.DeletionPropagation{
+		metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan,
+	}
+	for _, policy := range policies {
 		requests = append(requests, metav1.DeleteOptions{PropagationPolicy: &policy})
 	}
 	for _, obj := range objects {
@@ -49,7 +51,10 @@ func deleteTwice(t *testing.T, obj catalog.Object, request metav1.DeleteOptions,
 	clock := clocktesting.NewFakeClock(time.Unix(1e9, 0))
 	db := memory.New(memory.Options{Clock: clock})
 	defer db.Close()
-	r := New(db, service.Ranges{}, clock, slog.New(slog.DiscardHandler))
+	r, err := New(t.Context(), Config{DB: db, Clock: clock, Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
 	ctx, kind, direct := t.Context(), catalog.Of(obj), r.Unadmitted(client.APIServer())
 	obj.SetNamespace("a")
 	obj.SetName("a")
@@ -69,7 +74,8 @@ func deleteTwice(t *testing.T, obj catalog.Object, request metav1.DeleteOptions,
 	})
 	for range 2 {
 		if guard != "none" {
-			request.Preconditions = &metav1.Preconditions{ResourceVersion: new(map[string]string{"current": fmt.Sprint(db.Revision()), "stale": "1"}[guard])}
+			versions := map[string]string{"current": fmt.Sprint(db.Revision()), "stale": "1"}
+			request.Preconditions = &metav1.Preconditions{ResourceVersion: new(versions[guard])}
 		}
 		err := direct.Delete(ctx, client.RefTo(kind, obj), *request.DeepCopy())
 		fmt.Fprintln(&story, err == nil, apierrors.ReasonForError(err))
@@ -79,7 +85,8 @@ func deleteTwice(t *testing.T, obj catalog.Object, request metav1.DeleteOptions,
 
 func TestACustomObjectsMetadataTellsOfAGeneratedName(t *testing.T) {
 	var meta metav1.ObjectMeta
-	if err := decodeCustomMetadata([]byte(`{"metadata": {"name": "a-x", "generateName": "a-"}}`), &meta); err != nil || meta.GenerateName != "a-" {
+	err := decodeCustomMetadata([]byte(`{"metadata": {"name": "a-x", "generateName": "a-"}}`), &meta)
+	if err != nil || meta.GenerateName != "a-" {
 		t.Errorf("got %+v and %v", meta, err)
 	}
 }

@@ -30,6 +30,8 @@ const (
 
 // cache is the part of the shared cache that belongs to one id mapping.
 type cache struct {
+	// inUse holds a shared lock on the whole cache, which keeps [Prune] out.
+	inUse       *os.File
 	namespace   Namespace
 	mappedIDs   int
 	layers, tmp string
@@ -40,32 +42,42 @@ func openCache(options Options) (*cache, error) {
 	if options.Namespace == nil || options.IDMap.Size < 1 {
 		return nil, errors.New("a user namespace and its id mapping are required")
 	}
-	root := options.CacheDir
-	if root == "" {
-		base, err := os.UserCacheDir()
-		if err != nil {
-			return nil, err
-		}
-		root = filepath.Join(base, "kinship", "images")
-	}
-	root, err := filepath.Abs(root)
+	root, err := cacheRoot(options)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkFormat(root); err != nil {
 		return nil, err
 	}
+	inUse, err := os.Open(root)
+	if err != nil {
+		return nil, err
+	}
+	if err := filelock.Share(inUse); err != nil {
+		return nil, errors.Join(err, inUse.Close())
+	}
 	mapping := filepath.Join(root, digest.FromString(fmt.Sprintf("%d %s", options.IDMap.Size, options.IDMap.Key)).Encoded()[:12])
 	c := &cache{
-		namespace: options.Namespace, mappedIDs: options.IDMap.Size,
+		inUse: inUse, namespace: options.Namespace, mappedIDs: options.IDMap.Size,
 		layers: filepath.Join(mapping, "layers"), tmp: filepath.Join(mapping, "tmp"),
 		limits: limits{bytes: maxBytes, files: maxFiles},
 	}
 	if err := c.makeFolders(); err != nil {
-		return nil, err
+		return nil, errors.Join(err, inUse.Close())
 	}
 	c.sweep()
 	return c, nil
+}
+
+func cacheRoot(options Options) (string, error) {
+	if options.CacheDir != "" {
+		return filepath.Abs(options.CacheDir)
+	}
+	base, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(filepath.Join(base, "kinship", "images"))
 }
 
 func checkFormat(root string) error {

@@ -11,29 +11,27 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// EmptyVolume removes the data of a PersistentVolume that no claim has.
+// EmptyVolume removes the data of a PV that no PVC is bound to.
 func (r *Runtime) EmptyVolume(name string) error { return r.discard(r.path(volumesFolder, name)) }
 
-// volumeChanged keeps the data of a deleted volume unless its policy was Delete, for a new one of that name to find.
+// volumeChanged removes the data of a deleted PV only if its reclaim policy was Delete. Otherwise a new PV of that name finds it.
 func (r *Runtime) volumeChanged(old, volume *corev1.PersistentVolume) {
 	if volume == nil && old.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete {
 		r.discardOrWarn(r.path(volumesFolder, old.Name))
 	}
 }
 
-// discard frees a folder's name at once, and its space in the background.
+// discard frees a folder's name at once, and its disk space in the background.
 func (r *Runtime) discard(folder string) error {
-	trash := r.path(trashFolder, rand.Text())
-	// A container may have taken its own permissions away, and a folder that moves is written to.
-	err := os.Chmod(folder, 0o700)
-	if errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(folder); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err := errors.Join(err, os.Rename(folder, trash)); err != nil {
+	trash := r.path(trashFolder, rand.Text())
+	if err := r.keeper.do(moveRequest{From: folder, To: trash}); err != nil {
 		return err
 	}
-	r.running.Go(func() { r.warn(removeAll(trash)) })
-	return nil
+	r.running.Go(func() { r.warn(r.keeper.Remove(trash)) })
+	return os.RemoveAll(r.unownedMark(folder))
 }
 
 func (r *Runtime) discardOrWarn(folder string) { r.warn(r.discard(folder)) }
@@ -42,23 +40,4 @@ func (r *Runtime) warn(err error) {
 	if err != nil && r.life.Err() == nil {
 		r.config.Log.Warn("a volume's files could not be removed", "error", err)
 	}
-}
-
-// removeAll also removes the folders that a container has made read-only.
-func removeAll(folder string) error {
-	if os.RemoveAll(folder) == nil {
-		return nil
-	}
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			err = root.Chmod(name, 0o700)
-		}
-		return err
-	})
-	return errors.Join(err, os.RemoveAll(folder))
 }

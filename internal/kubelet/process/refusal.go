@@ -13,8 +13,8 @@ import (
 	"kinship.dev/kinship/internal/kubelet/process/probe"
 )
 
-// Refusal says how a Pod would reach out of its sandbox, or nothing. An ephemeral container spoils only itself.
-func (*Runtime) Refusal(object *corev1.Pod, own *corev1.Container) string {
+// Refusal says how a Pod would reach out of its sandbox, or nothing. What an ephemeral container asks for refuses only that container.
+func (r *Runtime) Refusal(object *corev1.Pod, own *corev1.Container) string {
 	spec, asked := &object.Spec, ""
 	switch {
 	case spec.HostNetwork:
@@ -31,6 +31,9 @@ func (*Runtime) Refusal(object *corev1.Pod, own *corev1.Container) string {
 		if c.SecurityContext != nil && ptr.Deref(c.SecurityContext.Privileged, false) {
 			asked = cmp.Or(asked, fmt.Sprintf("privileged, in the container %q", c.Name))
 		}
+		if i := slices.IndexFunc(addedCapabilities(&c), isPrivileged); i >= 0 && r.config.UseImages {
+			asked = cmp.Or(asked, fmt.Sprintf("the capability %s, in the container %q", addedCapabilities(&c)[i], c.Name))
+		}
 		if host := probe.OtherHost(&c); host != "" {
 			asked = cmp.Or(asked, fmt.Sprintf("the host %q, in a probe or hook of the container %q", host, c.Name))
 		}
@@ -41,18 +44,15 @@ func (*Runtime) Refusal(object *corev1.Pod, own *corev1.Container) string {
 	return "kinship: nothing of a Pod may reach beyond its sandbox, and this one asks for " + asked
 }
 
-// unhonoured names what a container asks for, and runs without.
-func unhonoured(object *corev1.Pod, c *corev1.Container) (fields []string) {
-	security := ptr.Deref(c.SecurityContext, corev1.SecurityContext{})
+// ignoredFields names what a container asks for, and runs without.
+func (r *Runtime) ignoredFields(c *corev1.Container) (fields []string) {
+	// With images, Kinship says once as it starts that limits are not enforced.
+	ignoresLimits := !r.config.UseImages && r.host.LimitsError() != nil
 	for field, asked := range map[string]bool{
-		"shareProcessNamespace": ptr.Deref(object.Spec.ShareProcessNamespace, false),
-		"sysctls":               object.Spec.SecurityContext != nil && len(object.Spec.SecurityContext.Sysctls) > 0,
-		"hostPort":              slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 }),
-		"capabilities.add":      security.Capabilities != nil && len(security.Capabilities.Add) > 0,
-		"resources.limits":      len(c.Resources.Limits) > 0,
-		"stdin":                 c.Stdin,
-		"tty":                   c.TTY,
-		"volumeDevices":         len(c.VolumeDevices) > 0,
+		"hostPort":         slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 }),
+		"CAP_SYS_ADMIN":    slices.ContainsFunc(addedCapabilities(c), isPrivileged),
+		"resources.limits": len(c.Resources.Limits) > 0 && ignoresLimits,
+		"volumeDevices":    len(c.VolumeDevices) > 0,
 	} {
 		if asked {
 			fields = append(fields, field)

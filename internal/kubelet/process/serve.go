@@ -32,7 +32,9 @@ func (r *Runtime) ServeLog(w http.ResponseWriter, req *http.Request, object *cor
 	if err != nil {
 		return err
 	}
-	chosen := containerlog.Selection{Tail: options.TailLines, Bytes: ptr.Deref(options.LimitBytes, 0), Follow: options.Follow, Timestamps: options.Timestamps}
+	chosen := containerlog.Selection{
+		Tail: options.TailLines, Bytes: ptr.Deref(options.LimitBytes, 0), Follow: options.Follow, Timestamps: options.Timestamps,
+	}
 	if options.SinceTime != nil {
 		chosen.Since = options.SinceTime.Time
 	} else if options.SinceSeconds != nil {
@@ -40,7 +42,7 @@ func (r *Runtime) ServeLog(w http.ResponseWriter, req *http.Request, object *cor
 	}
 	w.Header().Set("Content-Type", "text/plain")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	_ = found.log.Copy(req.Context(), flushwriter.Wrap(w), chosen) // Only a client that has left makes this fail.
+	_ = found.output.log.Copy(req.Context(), flushwriter.Wrap(w), chosen) // Only a client that has left makes this fail.
 	return nil
 }
 
@@ -66,25 +68,45 @@ func (r *Runtime) runToShow(object *corev1.Pod, container string, previous bool)
 	}
 	specs := slices.Collect(podspec.Containers(&object.Spec))
 	if slices.ContainsFunc(specs, func(c *corev1.Container) bool { return c.Name == container && !r.Runs(c) }) {
-		return nil, badRequest("kinship: container %q in pod %q is simulated, so there is no process: give it a command, or map its image with --image",
-			container, object.Name)
+		return nil, badRequest("kinship: container %q in pod %q is simulated, so there is no process: "+
+			"give it a command, or map its image with --image", container, object.Name)
 	}
-	return nil, badRequest("kinship: that run of container %q in pod %q has left no process and no log, as after a restart of Kinship", container, object.Name)
+	return nil, badRequest("kinship: that run of container %q in pod %q has left no process and no log, as after a restart of Kinship",
+		container, object.Name)
+}
+
+// runningRun returns a container's current run.
+func (r *Runtime) runningRun(object *corev1.Pod, container string) (*run, error) {
+	found, err := r.runToShow(object, container, false)
+	if err == nil && (found.process == nil || found.process.HasExited()) {
+		return nil, badRequest("container %q in pod %q is not running", container, object.Name)
+	}
+	return found, err
 }
 
 // ServeExec answers kubectl exec and cp.
 func (r *Runtime) ServeExec(w http.ResponseWriter, req *http.Request, object *corev1.Pod, options *corev1.PodExecOptions) error {
-	found, err := r.runToShow(object, options.Container, false)
+	found, err := r.runningRun(object, options.Container)
 	if err != nil {
 		return err
 	}
-	if found.process == nil || found.process.HasEnded() {
-		return badRequest("container %q in pod %q is not running", options.Container, object.Name)
-	}
-	streams.ServeExec(w, req, options, func(ctx context.Context, session streams.Session) (int, error) {
+	streams.ServeExec(w, req, options, func(ctx context.Context, client streams.Session) (int, error) {
 		return found.exec(ctx, sandbox.Command{
-			Args: options.Command, Stdin: session.Stdin, Stdout: session.Stdout, Stderr: session.Stderr, Terminal: options.TTY, Sizes: session.Sizes,
+			Args: options.Command, Stdin: client.Stdin, Stdout: client.Stdout, Stderr: client.Stderr, Terminal: options.TTY, Sizes: client.Sizes,
 		})
+	})
+	return nil
+}
+
+// ServeAttach answers kubectl attach, and so also run -i and debug -i.
+func (r *Runtime) ServeAttach(w http.ResponseWriter, req *http.Request, object *corev1.Pod, options *corev1.PodAttachOptions) error {
+	found, err := r.runningRun(object, options.Container)
+	if err != nil {
+		return err
+	}
+	streams.ServeAttach(w, req, options, func(ctx context.Context, client streams.Session) (int, error) {
+		found.attach(ctx, client)
+		return 0, nil
 	})
 	return nil
 }

@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -15,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/ephemeral"
+	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/pods"
@@ -33,20 +32,31 @@ type token struct {
 	renewAt time.Time
 }
 
-func (p *pod) mountsOf(ctx context.Context, wanted kubelet.Run, env map[string]string) (mounts []sandbox.Mount, err error) {
+// A mountError says that a volume is not available yet.
+type mountError struct{ error }
+
+// preparedVolume is a volume whose folder is ready to be mounted.
+type preparedVolume struct {
+	folder   string
+	readOnly bool
+	// keepsData says that containers write to it, and that it may be from an earlier start.
+	keepsData bool
+}
+
+func (p *pod) mountsOf(ctx context.Context, wanted kubelet.Run, env map[string]string, user sandbox.User) ([]sandbox.Mount, error) {
+	var mounts []sandbox.Mount
 	for _, asked := range wanted.Spec.VolumeMounts {
-		volumes := wanted.Pod.Spec.Volumes
-		i := slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == asked.Name })
-		if i < 0 {
-			return nil, fmt.Errorf("the Pod has no volume %q", asked.Name)
+		volume, err := p.volume(ctx, asked.Name)
+		if err == nil && volume.keepsData {
+			err = p.runtime.adoptVolume(volume.folder, user)
 		}
-		mount, err := p.prepare(ctx, &volumes[i])
 		if err != nil {
 			return nil, err
 		}
-		mount.Inside, mount.Target, mount.ReadOnly = asked.SubPath, absolute(asked.MountPath), mount.ReadOnly || asked.ReadOnly
+		mount := sandbox.Mount{Source: volume.folder, SubPath: asked.SubPath, Target: absolute(asked.MountPath)}
+		mount.ReadOnly = volume.readOnly || asked.ReadOnly
 		if asked.SubPathExpr != "" {
-			if mount.Inside, err = downward.Expand(asked.SubPathExpr, env); err != nil {
+			if mount.SubPath, err = downward.Expand(asked.SubPathExpr, env); err != nil {
 				return nil, fmt.Errorf("subPathExpr: %w", err)
 			}
 		}
@@ -55,37 +65,73 @@ func (p *pod) mountsOf(ctx context.Context, wanted kubelet.Run, env map[string]s
 	return mounts, nil
 }
 
-// prepare returns the Folder of a volume, and whether it is always ReadOnly.
-func (p *pod) prepare(ctx context.Context, volume *corev1.Volume) (mount sandbox.Mount, err error) {
-	mount.Folder = p.folderOf(volume)
-	switch {
-	case volume.EmptyDir != nil:
-	case volume.PersistentVolumeClaim != nil:
-		mount.ReadOnly = volume.PersistentVolumeClaim.ReadOnly
-		mount.Folder, err = p.folderOfClaim(ctx, volume.PersistentVolumeClaim.ClaimName)
-	case volume.Ephemeral != nil:
-		mount.Folder, err = p.folderOfClaim(ctx, ephemeral.VolumeClaimName(p.object, volume))
-	case pods.Projection(volume) != nil:
-		if mount.ReadOnly = true; p.projected[volume.Name] == nil {
-			err = p.project(ctx, volume)
-		}
-	default:
-		return mount, fmt.Errorf("kinship: the volume %q is of a kind that cannot be mounted: use a claim or emptyDir", volume.Name)
+// volume prepares one of the Pod's volumes, the first time that a container mounts it.
+func (p *pod) volume(ctx context.Context, name string) (preparedVolume, error) {
+	if prepared, found := p.volumes[name]; found {
+		return prepared, nil
+	}
+	i := slices.IndexFunc(p.object.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
+	if i < 0 {
+		return preparedVolume{}, fmt.Errorf("the Pod has no volume %q", name)
+	}
+	volume := &p.object.Spec.Volumes[i]
+	prepared, err := p.locate(ctx, volume)
+	if errors.Is(err, errVolumeKind) {
+		return prepared, err
 	}
 	if err == nil {
-		err = os.MkdirAll(mount.Folder, 0o777)
+		err = p.setUp(ctx, volume, prepared)
 	}
 	if err != nil {
-		return mount, unmountedError{fmt.Errorf("MountVolume.SetUp failed for volume %q : %w", volume.Name, err)}
+		return prepared, mountError{fmt.Errorf("MountVolume.SetUp failed for volume %q : %w", name, err)}
 	}
-	return mount, nil
+	p.volumes[name] = prepared
+	return prepared, nil
+}
+
+var errVolumeKind = errors.New("is of a kind that cannot be mounted: use a PVC or emptyDir")
+
+func (p *pod) locate(ctx context.Context, volume *corev1.Volume) (preparedVolume, error) {
+	switch {
+	case isInMemory(volume):
+		return preparedVolume{folder: p.sandbox.MemoryVolume(volume.Name)}, nil
+	case volume.EmptyDir != nil:
+		return preparedVolume{folder: p.folderOf(volume), keepsData: true}, nil
+	case volume.PersistentVolumeClaim != nil:
+		folder, err := p.folderOfClaim(ctx, volume.PersistentVolumeClaim.ClaimName)
+		return preparedVolume{folder: folder, readOnly: volume.PersistentVolumeClaim.ReadOnly, keepsData: true}, err
+	case volume.Ephemeral != nil:
+		folder, err := p.folderOfClaim(ctx, ephemeral.VolumeClaimName(p.object, volume))
+		return preparedVolume{folder: folder, keepsData: true}, err
+	case pods.Projection(volume) != nil:
+		return preparedVolume{folder: p.folderOf(volume), readOnly: true}, nil
+	}
+	return preparedVolume{}, fmt.Errorf("kinship: the volume %q %w", volume.Name, errVolumeKind)
+}
+
+func isInMemory(volume *corev1.Volume) bool {
+	return volume.EmptyDir != nil && volume.EmptyDir.Medium == corev1.StorageMediumMemory
+}
+
+// setUp makes a volume's folder, applies the Pod's fsGroup, and writes projected files.
+func (p *pod) setUp(ctx context.Context, volume *corev1.Volume, prepared preparedVolume) error {
+	request, security := volumeRequest{Folder: prepared.folder}, podSecurity(p.object)
+	isProjected := pods.Projection(volume) != nil
+	if group := security.FSGroup; group != nil && *group < int64(p.runtime.host.IDs().Count) && (isProjected || !prepared.readOnly) {
+		request.FSGroup = new(int(*group))
+		request.OnRootMismatch = ptr.Deref(security.FSGroupChangePolicy, "") == corev1.FSGroupChangeOnRootMismatch
+	}
+	if err := p.runtime.keeper.do(request); err != nil || !isProjected {
+		return err
+	}
+	return p.project(ctx, volume)
 }
 
 func (p *pod) folderOf(volume *corev1.Volume) string {
 	return filepath.Join(p.folder, volumesFolder, volume.Name)
 }
 
-// folderOfClaim goes by the PersistentVolume's name alone. The storage that the volume names is never touched.
+// folderOfClaim goes only by the PV's name. The storage that the PV names, such as a hostPath, is never touched.
 func (p *pod) folderOfClaim(ctx context.Context, name string) (string, error) {
 	claim, err := client.Get[*corev1.PersistentVolumeClaim](ctx, p.cluster().client, p.object.Namespace, name)
 	if err != nil {
@@ -96,7 +142,7 @@ func (p *pod) folderOfClaim(ctx context.Context, name string) (string, error) {
 		return "", err
 	}
 	if ref := volume.Spec.ClaimRef; ref == nil || ref.UID != claim.UID {
-		return "", fmt.Errorf("the volume %s is not bound to the claim %s", volume.Name, name)
+		return "", fmt.Errorf("the PV %s is not bound to the PVC %s", volume.Name, name)
 	}
 	return p.runtime.path(volumesFolder, volume.Name), nil
 }
@@ -113,8 +159,8 @@ func (p *pod) projects(obj metav1.Object) bool {
 
 // refreshVolumes leaves a volume as it was if its source has gone.
 func (p *pod) refreshVolumes(ctx context.Context) (err error) {
-	p.building.Lock()
-	defer p.building.Unlock()
+	p.starting.Lock()
+	defer p.starting.Unlock()
 	for i := range p.object.Spec.Volumes {
 		if volume := &p.object.Spec.Volumes[i]; !p.released && p.projected[volume.Name] != nil {
 			err = errors.Join(err, p.project(ctx, volume))
@@ -133,10 +179,13 @@ func (p *pod) project(ctx context.Context, volume *corev1.Volume) error {
 		return p.token(ctx, volume.Name, asked)
 	}
 	files, err := source.Files(pods.Projection(volume))
-	if written := p.projected[volume.Name]; err != nil || written != nil && maps.Equal(files, written) {
+	if err != nil {
 		return err
 	}
-	if err := files.Write(p.folderOf(volume)); err != nil {
+	if written := p.projected[volume.Name]; written != nil && files.Equal(written) {
+		return nil
+	}
+	if err := p.runtime.keeper.do(projectRequest{Folder: p.folderOf(volume), Files: files}); err != nil {
 		return err
 	}
 	p.projected[volume.Name] = files

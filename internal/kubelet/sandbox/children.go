@@ -83,7 +83,6 @@ func (k *Keeper) Start(cmd *exec.Cmd) (<-chan int, error) {
 		if err := cmd.Start(); err != nil {
 			return 0, err
 		}
-		pid := cmd.Process.Pid
-		return pid, cmd.Process.Release()
+		return cmd.Process.Pid, nil
 	})
 }

@@ -1,10 +1,10 @@
 //go:build linux
 
-// Package sandbox runs programs in bubblewrap, where they see the host's programs and nothing else of it.
+// Package sandbox runs containers with crun, an OCI runtime. A container's root is an image's layers, or else the host's programs.
 //
-// Every sandbox lives below the keeper: this same program, started again as the first process of a user and a PID
-// namespace. The keeper ends when its parent does, however that ends, and the kernel then kills all below it. Being
-// root in its own namespace, it can also make networks and enter them, which an ordinary user cannot.
+// Every container lives below the keeper: this same program, started again as PID 1 of new user, PID, mount and network namespaces.
+// The keeper exits when its parent does, even after SIGKILL, and the kernel then kills everything below it and drops its mounts.
+// It is root in its user namespace, so it does the work that an ordinary user cannot, such as mounting and chown. See [Request].
 package sandbox
 
 import (
@@ -14,56 +14,52 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
-	"slices"
+	"runtime"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// Host starts sandboxes. Its methods are safe for concurrent use.
+const requirements = "Kinship needs Linux 5.12 or later, and a user who may create user namespaces " +
+	"(see the sysctls user.max_user_namespaces and kernel.apparmor_restrict_unprivileged_userns)"
+
+// Host starts containers. Its methods are safe for concurrent use.
 type Host struct {
-	bwrap, nsenter string
-	// scratch is a private folder, which the keeper removes as it ends.
+	crun string
+	// scratch is a private folder, which the keeper removes as it exits.
 	scratch string
-	system  system
 	keeper  *exec.Cmd
-	// lastInherited is the highest descriptor that this process was given, and would pass on unasked.
-	lastInherited int
-	ids           IDs
-	control       *net.UnixConn
+	control *net.UnixConn
+	ids     IDs
+	cgroups cgroups
+	// lastID numbers Pods and containers.
+	lastID atomic.Int64
 }
 
-// Open starts the keeper, and proves with a first sandbox that this machine can run them.
+// Open finds crun and starts the keeper.
 func Open() (*Host, error) {
-	inherited, err := lastInherited()
+	crun, err := exec.LookPath("crun")
+	if err != nil {
+		return nil, errors.New("crun is not on PATH: install it, as with `apt-get install crun`")
+	}
+	h := &Host{crun: crun, cgroups: findCgroups()}
+	temp, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{lastInherited: inherited}
-	if h.bwrap, err = exec.LookPath("bwrap"); err != nil {
-		return nil, errors.New("bwrap is not on PATH: install bubblewrap, as with `apt-get install bubblewrap`")
-	}
-	if h.nsenter, err = exec.LookPath("nsenter"); err != nil {
-		return nil, errors.New("nsenter is not on PATH: install util-linux, as with `apt-get install util-linux`")
-	}
-	if h.scratch, err = os.MkdirTemp("", "kinship-pods-"); err != nil {
+	if h.scratch, err = os.MkdirTemp(temp, "kinship-pods-"); err != nil {
 		return nil, err
 	}
-	if h.system, err = readSystem(filepath.Join(h.scratch, "alternatives")); err == nil {
-		err = h.startKeeper()
-	}
-	if err != nil {
+	if err := h.startKeeper(); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(h.scratch))
-	}
-	if err := h.try(); err != nil {
-		return nil, errors.Join(fmt.Errorf("a trial sandbox failed (%w): %s", err, requirements), h.Close())
 	}
 	return h, nil
 }
 
+// lastInherited returns the highest file descriptor that this process was given, and would pass on to a child.
 func lastInherited() (last int, err error) {
 	open, err := os.ReadDir("/proc/self/fd")
 	for _, entry := range open {
@@ -75,16 +71,12 @@ func lastInherited() (last int, err error) {
 	return last, err
 }
 
-// only returns a command's ExtraFiles. The nil ones close what this process inherited.
-func (h *Host) only(files []*os.File) []*os.File {
-	return append(files, make([]*os.File, max(0, h.lastInherited-2-len(files)))...)
-}
-
-const requirements = "install bubblewrap 0.10 or later, and let this user create user namespaces " +
-	"(see the sysctls user.max_user_namespaces and kernel.apparmor_restrict_unprivileged_userns)"
-
 func (h *Host) startKeeper() error {
 	capabilities, err := allCapabilities()
+	if err != nil {
+		return err
+	}
+	inherited, err := lastInherited()
 	if err != nil {
 		return err
 	}
@@ -94,8 +86,10 @@ func (h *Host) startKeeper() error {
 	}
 	defer theirs.Close()
 	h.control = control
+	// The nil files close the descriptors that this process inherited, which containers would otherwise get too.
+	files := append([]*os.File{theirs}, make([]*os.File, max(0, inherited-3))...)
 	h.keeper = &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{KeeperName, h.scratch}, Env: []string{}, Dir: "/", ExtraFiles: h.only([]*os.File{theirs}),
+		Path: "/proc/self/exe", Args: []string{KeeperName, h.scratch}, Env: []string{}, Dir: "/", ExtraFiles: files,
 		SysProcAttr: &syscall.SysProcAttr{
 			// In a session of its own, Ctrl-C does not reach it.
 			Setsid:     true,
@@ -104,7 +98,7 @@ func (h *Host) startKeeper() error {
 			AmbientCaps: capabilities,
 		},
 	}
-	if err := h.keeper.Start(); err != nil {
+	if err := startWithOwnKeyring(h.keeper); err != nil {
 		return errors.Join(fmt.Errorf("cannot create a user namespace (%w): %s", errors.Unwrap(err), requirements), control.Close())
 	}
 	if h.ids, err = mapIDs(h.keeper.Process.Pid); err == nil {
@@ -131,47 +125,62 @@ func allCapabilities() (all []uintptr, err error) {
 // IDs returns the ids that containers can have.
 func (h *Host) IDs() IDs { return h.ids }
 
-func (h *Host) try() error {
-	network, err := h.NewNetwork()
-	if err != nil {
-		return err
-	}
-	defer network.Close()
-	var output bytes.Buffer
-	trial, err := h.Start(Spec{
-		Command: []string{"/bin/sh", "-c", ":"}, Hostname: "trial", Network: network, Output: &output,
-		Mounts: []Mount{{Folder: h.scratch, Inside: "alternatives", Target: "/trial", ReadOnly: true}},
-	})
-	if err != nil {
-		return err
-	}
-	if exit := trial.Exit(); exit.Code != 0 {
-		return fmt.Errorf("status %d: %s", exit.Code, bytes.TrimSpace(output.Bytes()))
+// startWithOwnKeyring keeps the user's session keyring from a command. All containers share the new one, since a keyring for each
+// would soon use up an ordinary user's quota.
+func startWithOwnKeyring(cmd *exec.Cmd) error {
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread()                                              // A keyring belongs to a thread. This one is never unlocked, so it ends with the goroutine.
+		_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0) // The kernel may have no keyrings, or forbid the call.
+		started <- cmd.Start()
+	}()
+	return <-started
+}
+
+// Check proves with a trial container that this machine can run containers, and if withImages is set, that it can mount their layers.
+func (h *Host) Check(withImages bool) error {
+	if err := h.runTrial(withImages); err != nil {
+		return fmt.Errorf("a trial container failed (%w): %s", err, requirements)
 	}
 	return nil
 }
 
-// Scratch returns a private folder that lasts as long as the host, even if this process is killed.
+func (h *Host) runTrial(withImages bool) error {
+	pod, err := h.NewPod(PodSpec{Hostname: "trial"})
+	if err != nil {
+		return err
+	}
+	defer pod.Close()
+	var output bytes.Buffer
+	spec := Spec{Command: []string{"/bin/sh", "-c", ":"}, HostPrograms: true, Stderr: &output}
+	if withImages {
+		empty, err := os.MkdirTemp(h.scratch, "layer-")
+		if err != nil {
+			return err
+		}
+		spec.Layers = []string{empty}
+	}
+	trial, err := pod.Start(spec)
+	if err != nil {
+		return err
+	}
+	if exit := trial.Wait(); exit.Code != 0 {
+		return fmt.Errorf("exit code %d: %s", exit.Code, bytes.TrimSpace(output.Bytes()))
+	}
+	return nil
+}
+
+func (h *Host) newID(prefix string) string {
+	return prefix + "-" + strconv.FormatInt(h.lastID.Add(1), 10)
+}
+
+// Scratch returns a private folder that is removed when the host closes, or this process is killed.
 func (h *Host) Scratch() string { return h.scratch }
 
-// Close kills every sandbox, and returns once they have gone.
+// Close kills every container, and returns once they have gone.
 func (h *Host) Close() error {
 	if err := errors.Join(h.control.Close(), h.keeper.Wait()); err != nil {
-		return fmt.Errorf("stop the sandboxes: %w", err)
+		return fmt.Errorf("stop the containers: %w", err)
 	}
 	return nil
-}
-
-// belowKeeper returns a command that runs in the keeper's namespaces, with no environment. It must never be killed:
-// its child would pass to a parent that may not reap it, and the keeper could then not end.
-func (h *Host) belowKeeper(files []*os.File, args ...string) *exec.Cmd {
-	enter := []string{"--target", strconv.Itoa(h.keeper.Process.Pid), "--user", "--mount", "--pid", "--preserve-credentials"}
-	line := slices.Concat([]string{h.nsenter}, enter, args)
-	if signal.Ignored(unix.SIGHUP) {
-		// Under nohup, containers would inherit that, and a shell cannot trap a signal that was ignored at its start.
-		line = append([]string{"/usr/bin/env", "--default-signal=HUP"}, line...)
-	}
-	cmd := exec.Command(line[0], line[1:]...)
-	cmd.Env, cmd.Dir, cmd.ExtraFiles, cmd.SysProcAttr = []string{}, "/", h.only(files), &syscall.SysProcAttr{Setsid: true}
-	return cmd
 }

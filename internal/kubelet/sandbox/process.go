@@ -3,164 +3,101 @@
 package sandbox
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
-	"time"
+	"slices"
 
-	"golang.org/x/sys/unix"
-
-	"kinship.dev/kinship/internal/base/shell"
+	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-const (
-	// ExitNotStarted is what container runtimes report of a program that they could not start.
-	ExitNotStarted = 128
-	// buildPatience ends a sandbox that hangs as it is built, as on a mount point that is a named pipe.
-	buildPatience = 30 * time.Second
-)
-
-// Process is the program of one sandbox. All else in the sandbox ends with it.
+// Process is a container's main process. Unless the container shares a PID namespace, all its other processes end with it.
 type Process struct {
-	host *Host
-	env  map[string]string
-	dir  string
-	// pid is its number in the keeper's namespace, and folder its entry in the keeper's /proc, which no later process
-	// of that number inherits. Neither is set if it ended at once.
-	pid    int
-	folder *os.File
-	ended  chan struct{}
-	exit   Exit
+	*child
+	host   *Host
+	launch launch
+	spec   Spec
+	cgroup cgroup
+
+	// finished is closed once exit is set.
+	finished chan struct{}
+	exit     Exit
 }
 
-// Exit is how a Process ended.
+// Exit is how a container ended.
 type Exit struct {
-	Code int
-	// NotStarted means that the program never ran. Its output then says why.
-	NotStarted bool
+	Code      int
+	OOMKilled bool
 }
 
-// report is a line that bubblewrap writes: one once it has forked, and one once a program that did start has ended.
-type report struct {
-	PID      int  `json:"child-pid"`
-	ExitCode *int `json:"exit-code"`
-}
-
-// Start returns once the program is running, or has ended.
-func (h *Host) Start(spec Spec) (*Process, error) {
-	network, err := spec.Network.openNamespace()
+// Start returns once the container's program is running. It may have exited again by then.
+func (p *Pod) Start(spec Spec) (*Process, error) {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	if p.namespaces == nil {
+		return nil, errors.New("the Pod's sandbox is gone")
+	}
+	h, files := p.host, slices.Clone(p.namespaces)
+	joined := []specs.LinuxNamespaceType{specs.IPCNamespace, specs.UTSNamespace, specs.NetworkNamespace}[:len(files)]
+	if target := cmp.Or(p.pause, spec.Target); target != nil {
+		namespace, err := target.openPIDNamespace()
+		if err != nil {
+			return nil, err
+		}
+		defer namespace.Close()
+		joined, files = append(joined, specs.PIDNamespace), append(files, namespace)
+	}
+	id := h.newID("container")
+	group, err := h.cgroups.create(id, spec.Limits)
 	if err != nil {
+		return nil, fmt.Errorf("create the container's cgroup: %w", err)
+	}
+	shared := []Mount{{Source: runPath(h.scratch, p.id, "shm"), Target: "/dev/shm"}}
+	if group != "" {
+		// Language runtimes read their limits there.
+		shared = append(shared, Mount{Source: string(group), Target: cgroupRoot, ReadOnly: true})
+	}
+	spec.Mounts = append(shared, spec.Mounts...)
+
+	process := &Process{host: h, launch: launch{h.crun, id, string(group)}, spec: spec, cgroup: group, finished: make(chan struct{})}
+	request := runRequest{launch: process.launch, Spec: spec, IDs: h.ids, Joined: joined}
+	if process.child, err = h.startChild(request, stdio{spec.Stdin, spec.Terminal, spec.Stdout, spec.Stderr}, files...); err != nil {
+		group.remove()
 		return nil, err
 	}
-	defer network.Close()
-	cmd, reports, err := h.launch(spec, fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), network.Fd()))
-	if err != nil {
-		return nil, err
-	}
-	p := &Process{host: h, env: spec.Env, dir: spec.Dir, ended: make(chan struct{})}
-	decoder := json.NewDecoder(reports)
-	var first report
-	if decoder.Decode(&first) == nil {
-		p.pid = first.PID
-		p.folder, _ = os.Open(p.procPath()) // It may have gone already.
-	}
-	go p.wait(cmd, decoder, reports)
-	p.awaitProgram()
-	return p, nil
+	go func() {
+		<-process.done
+		process.exit = Exit{Code: process.code, OOMKilled: group.sawOOMKill()}
+		close(process.finished)
+		group.remove()
+	}()
+	return process, nil
 }
 
-func (h *Host) launch(spec Spec, network string) (cmd *exec.Cmd, reports *os.File, err error) {
-	var l launch
-	defer func() { closeAll(l.files...) }()
-	if err := l.describe(spec, h.system); err != nil {
-		return nil, nil, err
+func (p *Process) openPIDNamespace() (*os.File, error) {
+	_, files, err := Call(p.host, pidNamespaceRequest{PID: p.pid})
+	// This check comes second, since another process may have been given the PID.
+	if err != nil || p.HasExited() {
+		closeAll(files...)
+		return nil, errors.New("the container whose process namespace it should join is not running")
 	}
-	reports, reporting, err := os.Pipe()
-	if err != nil {
-		return nil, nil, err
-	}
-	l.add("--json-status-fd", l.pass(reporting))
-	options, err := l.passOptions()
-	if err == nil {
-		cmd = h.belowKeeper(l.files, append([]string{"--net=" + network, "--", h.bwrap, "--args", options, "--"}, spec.Command...)...)
-		cmd.Stdout, cmd.Stderr = spec.Output, spec.Output
-		err = cmd.Start()
-	}
-	if err != nil {
-		closeAll(reports)
-		return nil, nil, err
-	}
-	return cmd, reports, nil
+	return files[0], nil
 }
 
-func (p *Process) procPath(parts ...string) string {
-	return filepath.Join(fmt.Sprintf("/proc/%d/root/proc/%d", p.host.keeper.Process.Pid, p.pid), filepath.Join(parts...))
+// pidNamespaceRequest returns the PID namespace of a process.
+type pidNamespaceRequest struct{ PID int }
+
+func (r pidNamespaceRequest) Serve(*Keeper, []*os.File) (None, []*os.File, error) {
+	namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/pid", r.PID))
+	return None{}, []*os.File{namespace}, err
 }
 
-func (p *Process) wait(cmd *exec.Cmd, decoder *json.Decoder, reports *os.File) {
-	defer close(p.ended)
-	// Reading comes first, since that takes no thread.
-	var last report
-	for err := error(nil); err == nil; {
-		err = decoder.Decode(&last)
-	}
-	_ = cmd.Wait() // The status is read below.
-	closeAll(reports, p.folder)
-	switch code := shell.Status(cmd.ProcessState); {
-	case last.ExitCode != nil:
-		p.exit.Code = *last.ExitCode
-	case code > ExitNotStarted:
-		p.exit.Code = code // Bubblewrap itself was killed.
-	default:
-		p.exit = Exit{Code: ExitNotStarted, NotStarted: true}
-	}
-}
-
-// awaitProgram waits until bubblewrap's child has built the sandbox and become the program. Nothing announces that.
-func (p *Process) awaitProgram() {
-	defer time.AfterFunc(buildPatience, func() { p.Signal(unix.SIGKILL) }).Stop()
-	building := []byte(p.host.bwrap + "\x00--args\x00")
-	for pause := time.Millisecond; ; pause = min(2*pause, 16*time.Millisecond) {
-		if line, _ := os.ReadFile(p.procPath("cmdline")); len(line) > 0 && !bytes.HasPrefix(line, building) {
-			return
-		}
-		select {
-		case <-p.ended:
-			return
-		case <-time.After(pause):
-		}
-	}
-}
-
-// HasEnded reports whether the sandbox is empty, and all its output written.
-func (p *Process) HasEnded() bool {
-	select {
-	case <-p.ended:
-		return true
-	default:
-		return false
-	}
-}
-
-// Exit waits for the end.
-func (p *Process) Exit() Exit {
-	<-p.ended
+// Wait returns once the container has exited, and all its output has been written.
+func (p *Process) Wait() Exit {
+	<-p.finished
 	return p.exit
 }
 
-// Signal signals the program, if it still runs. Being the first process of its namespace, it gets only SIGKILL and
-// the signals that it handles.
-func (p *Process) Signal(signal unix.Signal) {
-	if conn, err := p.folder.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { _ = unix.PidfdSendSignal(int(fd), signal, nil, 0) })
-	}
-}
-
-// Explanation returns the cause in the output of a sandbox whose program did not start.
-func Explanation(output string) string {
-	return strings.TrimPrefix(strings.TrimSpace(output), "bwrap: ")
-}
+// SetLimits changes the limits of a running container.
+func (p *Process) SetLimits(limits Limits) error { return p.cgroup.setLimits(limits) }
