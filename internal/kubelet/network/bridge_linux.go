@@ -1,0 +1,253 @@
+package network
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"sync"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	bridgeName = "pods"
+	podLink    = "eth0"
+	// maxPods is how many ports a Linux bridge has.
+	maxPods = 1023
+)
+
+// linkLocal holds cloud metadata services, which give out the host's credentials.
+var linkLocal = netip.MustParsePrefix("169.254.0.0/16")
+
+// Bridge is the Pod network. Its methods are safe for concurrent use.
+type Bridge struct {
+	mu      sync.Mutex
+	netlink *netlink.Handle
+	link    netlink.Link
+	table   *table
+	// pods has the ID of the Pod at each address. An ID gives a Pod its interface name and MAC address.
+	pods map[netip.Addr]uint32
+	lastID        uint32
+	nodeAddresses map[netip.Addr]bool
+}
+
+// NewBridge builds the Pod network in the network namespace of this process, which must be new.
+func NewBridge() (*Bridge, error) {
+	handle, err := netlink.NewHandle(unix.NETLINK_ROUTE, unix.NETLINK_NETFILTER)
+	if err != nil {
+		return nil, missingFeature("netlink", "nfnetlink", err)
+	}
+	// Anything but loopback means that this is somebody's real network.
+	if links, err := net.Interfaces(); err != nil || hasActiveLink(links) {
+		return nil, errors.Join(errors.New("the Pod network needs a network namespace of its own"), err)
+	}
+	b := &Bridge{netlink: handle, pods: map[netip.Addr]uint32{}, nodeAddresses: map[netip.Addr]bool{}}
+	if err := b.setUp(); err != nil {
+		return nil, err
+	}
+	if b.table, err = newTable(); err != nil {
+		return nil, missingFeature("nftables", "nf_tables, nft_chain_nat, nft_nat, nft_masq, nft_numgen, nft_fib_ipv4, nft_reject_ipv4", err)
+	}
+	return b, nil
+}
+
+func hasActiveLink(links []net.Interface) bool {
+	for _, link := range links {
+		if link.Flags&net.FlagUp != 0 && link.Flags&net.FlagLoopback == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func missingFeature(feature, modules string, err error) error {
+	return fmt.Errorf("the Pod network cannot use %s (%w): install and load the kernel modules %s", feature, err, modules)
+}
+
+func (b *Bridge) setUp() error {
+	// A new namespace inherits some of these from the host.
+	err := setSysctls(map[string]string{
+		"ipv4/ip_forward": "1", "ipv4/conf/all/forwarding": "1", "ipv4/conf/default/forwarding": "1",
+		"ipv4/conf/all/send_redirects": "0", "ipv4/conf/default/send_redirects": "0",
+		"ipv4/conf/all/route_localnet": "0", "ipv4/conf/default/route_localnet": "0",
+		"ipv4/icmp_ratelimit":             "0",
+		"ipv4/ip_unprivileged_port_start": "0",
+		"ipv6/conf/default/disable_ipv6":  "1",
+		"bridge/bridge-nf-call-iptables":  "0",
+	})
+	if err != nil {
+		return fmt.Errorf("configure the Pod network: %w", err)
+	}
+	b.link = &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: bridgeName, HardwareAddr: macOf(0), Flags: net.FlagUp}}
+	if err := b.netlink.LinkAdd(b.link); err != nil {
+		return missingFeature("a bridge", "bridge and veth", err)
+	}
+	index := b.link.Attrs().Index
+	err = errors.Join(
+		b.netlink.LinkSetUp(loopback()),
+		b.netlink.AddrAdd(b.link, &netlink.Addr{IPNet: hostNet(Gateway)}),
+		b.netlink.RouteAdd(localRoute(ClusterDNS)),
+		b.netlink.RouteAdd(&netlink.Route{LinkIndex: index, Dst: ipNet(podRange), Scope: netlink.SCOPE_LINK}),
+		// A socket in this namespace needs a route to a cluster IP before NAT can translate it.
+		b.netlink.RouteAdd(&netlink.Route{LinkIndex: index, Dst: ipNet(serviceRange), Scope: netlink.SCOPE_LINK}),
+		b.netlink.RouteAdd(&netlink.Route{Dst: ipNet(linkLocal), Type: unix.RTN_UNREACHABLE}),
+	)
+	if err != nil {
+		return fmt.Errorf("set up the bridge: %w", err)
+	}
+	return nil
+}
+
+// AddPod returns a new network namespace that is connected to the bridge, and an ID for RemovePod.
+func (b *Bridge) AddPod(pod Pod) (namespace *os.File, id uint32, err error) {
+	if !podRange.Contains(pod.Address) || pod.Address == Gateway {
+		return nil, 0, fmt.Errorf("%s is not a Pod address in %s", pod.Address, podRange)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.lastID++
+	id = b.lastID
+	namespace, inPod, err := newPodNamespace()
+	if err != nil {
+		return nil, 0, err
+	}
+	defer inPod.Close()
+	err = b.addVeth(id, namespace)
+	if err == nil {
+		err = configurePod(inPod, pod.Address)
+	}
+	if err == nil {
+		err = b.netlink.NeighSet(neighbor(b.link, pod.Address, id))
+	}
+	if err == nil {
+		err = b.table.setClient(pod.Address, pod.Node)
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, namespace.Close())
+	}
+	b.pods[pod.Address] = id
+	return namespace, id, nil
+}
+
+func newPodNamespace() (namespace *os.File, inPod *netlink.Handle, err error) {
+	err = onOwnThread(func() error {
+		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+			return os.NewSyscallError("create a network namespace", err)
+		}
+		// Any user may listen on any port, as under containerd. Loopback keeps IPv6, and eth0 gets none.
+		err := setSysctls(map[string]string{"ipv4/ip_unprivileged_port_start": "0", "ipv6/conf/default/disable_ipv6": "1"})
+		if err != nil {
+			return err
+		}
+		if inPod, err = netlink.NewHandle(unix.NETLINK_ROUTE); err != nil {
+			return err
+		}
+		if namespace, err = os.Open(threadNamespace); err != nil {
+			inPod.Close()
+		}
+		return err
+	})
+	return namespace, inPod, err
+}
+
+func (b *Bridge) addVeth(id uint32, namespace *os.File) error {
+	veth := netlink.NewVeth(netlink.NewLinkAttrs())
+	veth.Name, veth.Flags, veth.MasterIndex = fmt.Sprintf("veth%x", id), net.FlagUp, b.link.Attrs().Index
+	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = podLink, macOf(id), netlink.NsFd(namespace.Fd())
+	// With no number given, the kernel makes a queue for each CPU.
+	veth.NumTxQueues, veth.NumRxQueues = 1, 1
+	switch err := b.netlink.LinkAdd(veth); {
+	case errors.Is(err, unix.EXFULL):
+		return fmt.Errorf("the Pod network is full: its bridge holds %d Pods", maxPods)
+	case errors.Is(err, unix.EOPNOTSUPP):
+		return missingFeature("a veth pair", "bridge and veth", err)
+	case err != nil:
+		return fmt.Errorf("add a veth pair: %w", err)
+	}
+	// If br_netfilter is loaded later, it bridges translated packets, which may have to leave by the port that they came in on.
+	return b.netlink.LinkSetHairpin(veth, true)
+}
+
+func configurePod(inPod *netlink.Handle, address netip.Addr) error {
+	link, err := inPod.LinkByName(podLink)
+	if err != nil {
+		return fmt.Errorf("find the Pod's interface: %w", err)
+	}
+	return errors.Join(
+		inPod.LinkSetUp(loopback()),
+		inPod.LinkSetUp(link),
+		inPod.AddrAdd(link, &netlink.Addr{IPNet: hostNet(address)}),
+		inPod.NeighSet(neighbor(link, Gateway, 0)),
+		inPod.RouteAdd(&netlink.Route{LinkIndex: link.Attrs().Index, Gw: Gateway.AsSlice(), Flags: int(netlink.FLAG_ONLINK)}),
+	)
+}
+
+// RemovePod forgets a Pod, unless a later one has taken its address. The kernel removes the veth pair with the Pod's namespace.
+func (b *Bridge) RemovePod(address netip.Addr, id uint32) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.pods[address] != id {
+		return nil
+	}
+	delete(b.pods, address)
+	err := b.netlink.NeighDel(neighbor(b.link, address, id))
+	if errors.Is(err, unix.ENOENT) {
+		err = nil
+	}
+	return errors.Join(err, b.table.deleteClient(address))
+}
+
+// SetNodeAddress says whether an address is a node's, and so has node ports.
+func (b *Bridge) SetNodeAddress(address netip.Addr, present bool) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if present == b.nodeAddresses[address] || podRange.Contains(address) || serviceRange.Contains(address) {
+		return nil
+	}
+	change := b.netlink.RouteDel
+	if present {
+		change = b.netlink.RouteReplace
+	}
+	if err := change(localRoute(address)); err != nil {
+		return fmt.Errorf("route the node address %s: %w", address, err)
+	}
+	b.nodeAddresses[address] = present
+	return nil
+}
+
+// SetRule replaces a frontend's rule in one transaction, or removes the frontend if the rule is nil.
+// Established TCP connections keep their endpoint.
+func (b *Bridge) SetRule(frontend Frontend, rule *Rule) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := b.table.setRule(frontend, rule); err != nil {
+		return fmt.Errorf("program nftables for %s port %d of %s: %w", frontend.Protocol, frontend.Port, frontend.Address, err)
+	}
+	return b.deleteStaleFlows(frontend, rule)
+}
+
+func loopback() netlink.Link { return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "lo", Index: 1}} }
+
+func localRoute(address netip.Addr) *netlink.Route {
+	return &netlink.Route{
+		LinkIndex: loopback().Attrs().Index, Dst: hostNet(address), Table: unix.RT_TABLE_LOCAL, Type: unix.RTN_LOCAL, Scope: netlink.SCOPE_HOST,
+	}
+}
+
+// neighbor returns a permanent ARP entry. Learned entries would count against a limit that the whole host shares.
+func neighbor(link netlink.Link, address netip.Addr, id uint32) *netlink.Neigh {
+	return &netlink.Neigh{LinkIndex: link.Attrs().Index, IP: address.AsSlice(), HardwareAddr: macOf(id), State: netlink.NUD_PERMANENT}
+}
+
+// macOf returns the locally administered MAC address for a Pod's ID. The bridge's ID is 0.
+func macOf(id uint32) net.HardwareAddr { return binary.BigEndian.AppendUint32([]byte{0x0a, 0x58}, id) }
+
+func ipNet(prefix netip.Prefix) *net.IPNet {
+	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), 32)}
+}
+
+func hostNet(address netip.Addr) *net.IPNet { return ipNet(netip.PrefixFrom(address, 32)) }
