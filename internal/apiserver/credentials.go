@@ -14,6 +14,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -126,7 +127,9 @@ func issue(authority *tls.Certificate, hosts []string) (tls.Certificate, error) 
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, BasicConstraintsValid: true,
 	}
 	named := map[string]bool{}
-	for _, host := range append([]string{"localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc", "127.0.0.1", "::1"}, hosts...) {
+	// Pods reach the server through the Service default/kubernetes.
+	inCluster := []string{"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local", "10.96.0.1"}
+	for _, host := range slices.Concat([]string{"localhost", "127.0.0.1", "::1"}, inCluster, hosts) {
 		switch address, err := netip.ParseAddr(host); {
 		case named[host]:
 		case err == nil:

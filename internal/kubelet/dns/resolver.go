@@ -51,7 +51,8 @@ func (r Resolver) resolve(ctx context.Context, query *dns.Msg, aliasesLeft int) 
 	}
 
 	records, exists := recordsAt(cluster, name)
-	reply := answer(query, zone, records, exists)
+	// CoreDNS never says NXDOMAIN to a TXT query in its zone.
+	reply := answer(query, zone, records, exists || question.Qtype == dns.TypeTXT)
 	for _, record := range reply.Answer {
 		switch record := record.(type) {
 		case *dns.SRV:

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/vishvananda/netlink"
+	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
 )
 
@@ -30,7 +31,7 @@ type Bridge struct {
 	link    netlink.Link
 	table   *table
 	// pods has the ID of the Pod at each address. An ID gives a Pod its interface name and MAC address.
-	pods map[netip.Addr]uint32
+	pods          map[netip.Addr]uint32
 	lastID        uint32
 	nodeAddresses map[netip.Addr]bool
 }
@@ -70,7 +71,7 @@ func missingFeature(feature, modules string, err error) error {
 
 func (b *Bridge) setUp() error {
 	// A new namespace inherits some of these from the host.
-	err := setSysctls(map[string]string{
+	err := SetSysctls(map[string]string{
 		"ipv4/ip_forward": "1", "ipv4/conf/all/forwarding": "1", "ipv4/conf/default/forwarding": "1",
 		"ipv4/conf/all/send_redirects": "0", "ipv4/conf/default/send_redirects": "0",
 		"ipv4/conf/all/route_localnet": "0", "ipv4/conf/default/route_localnet": "0",
@@ -102,56 +103,26 @@ func (b *Bridge) setUp() error {
 	return nil
 }
 
-// AddPod returns a new network namespace that is connected to the bridge, and an ID for RemovePod.
-func (b *Bridge) AddPod(pod Pod) (namespace *os.File, id uint32, err error) {
+// AddPod connects a new network namespace to the bridge, and returns an ID for RemovePod. After an error, discard the namespace.
+func (b *Bridge) AddPod(pod Pod, namespace *os.File) (id uint32, err error) {
 	if !podRange.Contains(pod.Address) || pod.Address == Gateway {
-		return nil, 0, fmt.Errorf("%s is not a Pod address in %s", pod.Address, podRange)
+		return 0, fmt.Errorf("%s is not a Pod address in %s", pod.Address, podRange)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.lastID++
 	id = b.lastID
-	namespace, inPod, err := newPodNamespace()
-	if err != nil {
-		return nil, 0, err
+	if err := b.addVeth(id, namespace); err != nil {
+		return 0, err
 	}
-	defer inPod.Close()
-	err = b.addVeth(id, namespace)
-	if err == nil {
-		err = configurePod(inPod, pod.Address)
+	if err := configurePod(namespace, pod.Address); err != nil {
+		return 0, fmt.Errorf("configure the Pod's interface: %w", err)
 	}
-	if err == nil {
-		err = b.netlink.NeighSet(neighbor(b.link, pod.Address, id))
-	}
-	if err == nil {
-		err = b.table.setClient(pod.Address, pod.Node)
-	}
-	if err != nil {
-		return nil, 0, errors.Join(err, namespace.Close())
+	if err := errors.Join(b.netlink.NeighSet(neighbor(b.link, pod.Address, id)), b.table.setClient(pod.Address, pod.Node)); err != nil {
+		return 0, fmt.Errorf("register the Pod's address: %w", err)
 	}
 	b.pods[pod.Address] = id
-	return namespace, id, nil
-}
-
-func newPodNamespace() (namespace *os.File, inPod *netlink.Handle, err error) {
-	err = onOwnThread(func() error {
-		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
-			return os.NewSyscallError("create a network namespace", err)
-		}
-		// Any user may listen on any port, as under containerd. Loopback keeps IPv6, and eth0 gets none.
-		err := setSysctls(map[string]string{"ipv4/ip_unprivileged_port_start": "0", "ipv6/conf/default/disable_ipv6": "1"})
-		if err != nil {
-			return err
-		}
-		if inPod, err = netlink.NewHandle(unix.NETLINK_ROUTE); err != nil {
-			return err
-		}
-		if namespace, err = os.Open(threadNamespace); err != nil {
-			inPod.Close()
-		}
-		return err
-	})
-	return namespace, inPod, err
+	return id, nil
 }
 
 func (b *Bridge) addVeth(id uint32, namespace *os.File) error {
@@ -172,13 +143,17 @@ func (b *Bridge) addVeth(id uint32, namespace *os.File) error {
 	return b.netlink.LinkSetHairpin(veth, true)
 }
 
-func configurePod(inPod *netlink.Handle, address netip.Addr) error {
+func configurePod(namespace *os.File, address netip.Addr) error {
+	inPod, err := netlink.NewHandleAt(netns.NsHandle(namespace.Fd()), unix.NETLINK_ROUTE)
+	if err != nil {
+		return err
+	}
+	defer inPod.Close()
 	link, err := inPod.LinkByName(podLink)
 	if err != nil {
-		return fmt.Errorf("find the Pod's interface: %w", err)
+		return err
 	}
 	return errors.Join(
-		inPod.LinkSetUp(loopback()),
 		inPod.LinkSetUp(link),
 		inPod.AddrAdd(link, &netlink.Addr{IPNet: hostNet(address)}),
 		inPod.NeighSet(neighbor(link, Gateway, 0)),
@@ -230,7 +205,9 @@ func (b *Bridge) SetRule(frontend Frontend, rule *Rule) error {
 	return b.deleteStaleFlows(frontend, rule)
 }
 
-func loopback() netlink.Link { return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "lo", Index: 1}} }
+func loopback() netlink.Link {
+	return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "lo", Index: 1}}
+}
 
 func localRoute(address netip.Addr) *netlink.Route {
 	return &netlink.Route{
@@ -251,3 +228,13 @@ func ipNet(prefix netip.Prefix) *net.IPNet {
 }
 
 func hostNet(address netip.Addr) *net.IPNet { return ipNet(netip.PrefixFrom(address, 32)) }
+
+// SetSysctls sets values below /proc/sys/net, in the calling thread's namespace. It skips those of features that the kernel lacks.
+func SetSysctls(values map[string]string) error {
+	for name, value := range values {
+		if err := os.WriteFile("/proc/sys/net/"+name, []byte(value), 0); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}

@@ -50,9 +50,13 @@ func destinationPort(register uint32) expr.Any {
 	return &expr.Payload{DestRegister: register, Base: expr.PayloadBaseTransportHeader, Offset: 2, Len: 2}
 }
 
-func protocol(register uint32) expr.Any { return &expr.Meta{Key: expr.MetaKeyL4PROTO, Register: register} }
+func protocol(register uint32) expr.Any {
+	return &expr.Meta{Key: expr.MetaKeyL4PROTO, Register: register}
+}
 
-func constant(register, value uint32) expr.Any { return &expr.Immediate{Register: register, Data: number(value)} }
+func constant(register, value uint32) expr.Any {
+	return &expr.Immediate{Register: register, Data: number(value)}
+}
 
 func equals(register uint32, value []byte) expr.Any {
 	return &expr.Cmp{Op: expr.CmpOpEq, Register: register, Data: value}

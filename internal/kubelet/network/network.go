@@ -17,6 +17,8 @@ var (
 	Gateway = netip.MustParseAddr("10.244.0.1")
 	// ClusterDNS is where most clusters have their DNS Service.
 	ClusterDNS = netip.MustParseAddr("10.96.0.10")
+	// APIService is the cluster IP and port of the Service default/kubernetes.
+	APIService = netip.MustParseAddrPort("10.96.0.1:443")
 	// APIServer is where a relay to the API server listens.
 	APIServer = netip.AddrPortFrom(Gateway, 6443)
 

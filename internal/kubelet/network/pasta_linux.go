@@ -27,7 +27,8 @@ func PastaCommand(namespace string) ([]string, error) {
 			"load the kernel module tun and let this user open %s, or pass --offline", err, tunDevice)
 	}
 	return []string{
-		pasta, "--quiet", "--stderr", "--netns", namespace, "--netns-only", "--ipv4-only", "--config-net", "--ns-ifname", uplinkName,
+		pasta, "--quiet", "--stderr", "--netns", namespace, "--netns-only", "--runas", "0:0",
+		"--ipv4-only", "--config-net", "--ns-ifname", uplinkName,
 		// Nothing is copied from the host's interfaces, so it does not matter whether the host is online yet.
 		"--interface", "lo", "--address", "169.254.1.2", "--netmask", "30", "--gateway", "169.254.1.1", "--mac-addr", "0a:59:00:00:00:01",
 		// By default pasta leads the gateway's address to the host's loopback, and forwards loopback ports both ways.

@@ -4,11 +4,8 @@ package process
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"net"
 	"os"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -38,7 +35,7 @@ type cluster struct {
 // Attach makes the runtime follow a cluster. Processes carry on from one Attach to the next.
 func (r *Runtime) Attach(rt *reconcile.Runtime, kubelets kubelet.Kubelets) {
 	c := &cluster{
-		Kubelets: kubelets, client: rt.Client(client.APIServer()), proxy: serviceproxy.Register(rt, r.dialPod),
+		Kubelets: kubelets, client: rt.Client(client.APIServer()), proxy: r.attachNetwork(rt),
 		pods: reconcile.CacheOf[*corev1.Pod](rt), nodes: reconcile.CacheOf[*corev1.Node](rt), services: reconcile.CacheOf[*corev1.Service](rt),
 	}
 	c.stale = reconcile.NewQueue(rt, "kubelet", func(ctx context.Context, uid types.UID) error {
@@ -128,28 +125,4 @@ func (c *cluster) sourceFor(ctx context.Context, object *corev1.Pod, forFiles bo
 		return data, nil
 	}
 	return source
-}
-
-// linksFor returns the variables that announce the API server to a Pod, and the Services of its namespace.
-func (c *cluster) linksFor(object *corev1.Pod) map[string]string {
-	links := map[string]string{}
-	if wanted := object.Spec.EnableServiceLinks; wanted == nil || *wanted {
-		for _, svc := range c.services.In(object.Namespace) {
-			if !slices.Contains([]string{"", corev1.ClusterIPNone}, svc.Spec.ClusterIP) && svc.Name != apiService {
-				downward.AddLinks(links, svc.Name, svc.Spec.ClusterIP, svc.Spec.Ports)
-			}
-		}
-	}
-	downward.AddLinks(links, apiService, apiInPod.Addr().String(), []corev1.ServicePort{
-		{Name: "https", Protocol: corev1.ProtocolTCP, Port: int32(apiInPod.Port())},
-	})
-	return links
-}
-
-// DialService connects to one of the Pods behind a Service's port.
-func (r *Runtime) DialService(ctx context.Context, service types.NamespacedName, port int32) (net.Conn, error) {
-	if c := r.cluster.Load(); c != nil {
-		return c.proxy.Dial(ctx, service, port)
-	}
-	return nil, errors.New("kinship: no Pod runs, since the node controller does not")
 }

@@ -11,34 +11,37 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/kubelet"
+	"kinship.dev/kinship/internal/kubelet/dns"
 	"kinship.dev/kinship/internal/kubelet/process/downward"
 	"kinship.dev/kinship/internal/kubelet/sandbox"
 )
 
 const (
 	// usualID is the user and group of a container that names none, since no image says.
-	usualID     = 1000
-	home        = "/home/app"
-	searchPath  = imageFolder + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-	maxHostname = 63
+	usualID    = 1000
+	home       = "/home/app"
+	searchPath = imageFolder + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 )
 
 // describe gets ready all that a run's sandbox needs.
 func (p *pod) describe(ctx context.Context, wanted kubelet.Run) (sandbox.Spec, error) {
 	object, c, cluster, images := wanted.Pod, wanted.Spec, p.cluster(), p.runtime.config.Images
 	security := ptr.Deref(c.SecurityContext, corev1.SecurityContext{})
-	spec := sandbox.Spec{Dir: absolute(c.WorkingDir), Hostname: hostnameOf(object), ReadOnlyRoot: ptr.Deref(security.ReadOnlyRootFilesystem, false)}
+	spec := sandbox.Spec{Dir: absolute(c.WorkingDir), ReadOnlyRoot: ptr.Deref(security.ReadOnlyRootFilesystem, false)}
 	var err error
+	if spec.Hostname, err = dns.Hostname(object); err != nil {
+		return spec, err
+	}
 	if spec.UID, spec.GID, err = userOf(object, security); err != nil {
 		return spec, err
 	}
-	spec.Files = etcFiles(object, spec)
+	spec.Files = etcFiles(spec)
+	maps.Copy(spec.Files, p.networkFiles(object, spec.Hostname))
 
 	// References see none of the variables that an image would have set.
 	declared, err := cluster.sourceFor(ctx, object, false).Environment(c, cluster.linksFor(object))
@@ -75,11 +78,6 @@ func (p *pod) describe(ctx context.Context, wanted kubelet.Run) (sandbox.Spec, e
 
 func absolute(inContainer string) string { return path.Join("/", inContainer) }
 
-func hostnameOf(object *corev1.Pod) string {
-	name := cmp.Or(ptr.Deref(object.Spec.HostnameOverride, ""), object.Spec.Hostname, object.Name)
-	return strings.TrimRight(name[:min(len(name), maxHostname)], "-.")
-}
-
 func userOf(object *corev1.Pod, own corev1.SecurityContext) (uid, gid int64, err error) {
 	shared := ptr.Deref(object.Spec.SecurityContext, corev1.PodSecurityContext{})
 	uid, gid = ptr.Deref(cmp.Or(own.RunAsUser, shared.RunAsUser), usualID), ptr.Deref(cmp.Or(own.RunAsGroup, shared.RunAsGroup), usualID)
@@ -90,13 +88,8 @@ func userOf(object *corev1.Pod, own corev1.SecurityContext) (uid, gid int64, err
 }
 
 // etcFiles returns what programs expect of /etc, which has nothing of the host's.
-func etcFiles(object *corev1.Pod, spec sandbox.Spec) map[string]string {
-	hosts := fmt.Sprintf("%s\tlocalhost\n::1\tlocalhost\n%s\t%s\n", localhost, podSide, spec.Hostname)
-	for _, alias := range object.Spec.HostAliases {
-		hosts += alias.IP + "\t" + strings.Join(alias.Hostnames, "\t") + "\n"
-	}
+func etcFiles(spec sandbox.Spec) map[string]string {
 	return map[string]string{
-		"/etc/hosts": hosts, "/etc/hostname": spec.Hostname + "\n", "/etc/resolv.conf": "",
 		"/etc/passwd": fmt.Sprintf("root:x:0:0::%s:/bin/sh\napp:x:%d:%d::%[1]s:/bin/sh\n", home, spec.UID, spec.GID),
 		"/etc/group":  fmt.Sprintf("root:x:0:\napp:x:%d:\n", spec.GID),
 		// This makes the home folder.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"net"
 	"strings"
 	"sync"
 	"time"
@@ -102,7 +101,7 @@ func (r *run) kill(why string, graceSeconds *int64) {
 func (r *run) target() probe.Target {
 	return probe.Target{
 		Spec: r.Spec, Address: r.Pod.Status.PodIP, Exec: r.execQuietly,
-		Dial: func(ctx context.Context, port int32) (net.Conn, error) { return r.pod.dial(ctx, podSide, port) },
+		Dial: r.pod.dialFromNode,
 	}
 }
 

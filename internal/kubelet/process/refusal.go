@@ -47,7 +47,6 @@ func unhonoured(object *corev1.Pod, c *corev1.Container) (fields []string) {
 	for field, asked := range map[string]bool{
 		"shareProcessNamespace": ptr.Deref(object.Spec.ShareProcessNamespace, false),
 		"sysctls":               object.Spec.SecurityContext != nil && len(object.Spec.SecurityContext.Sysctls) > 0,
-		"hostPort":              slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 }),
 		"capabilities.add":      security.Capabilities != nil && len(security.Capabilities.Add) > 0,
 		"resources.limits":      len(c.Resources.Limits) > 0,
 		"stdin":                 c.Stdin,

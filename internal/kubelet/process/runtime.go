@@ -39,6 +39,8 @@ type Config struct {
 	Images Images
 	// Folder keeps volumes from one start to the next. Without it, they end with this process.
 	Folder string
+	// Egress lets Pods reach the outside, through pasta.
+	Egress bool
 	Log    *slog.Logger
 }
 
@@ -46,8 +48,9 @@ type Config struct {
 type Runtime struct {
 	config Config
 	host   *sandbox.Host
-	api    *net.TCPAddr
-	token  func(context.Context, *corev1.Pod, *corev1.ServiceAccountTokenProjection) (string, error)
+	// network connects the Pods.
+	network *podNetwork
+	token   func(context.Context, *corev1.Pod, *corev1.ServiceAccountTokenProjection) (string, error)
 	// cluster is nil until the kubelets have started.
 	cluster atomic.Pointer[cluster]
 
@@ -78,6 +81,9 @@ func Open(config Config) (*Runtime, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("prepare the folder for volumes: %w", err), r.Close())
 	}
+	if err := r.startNetwork(); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
 	return r, nil
 }
 
@@ -91,6 +97,9 @@ func (r *Runtime) Close() error {
 			network.Close()
 		}
 	}
+	if r.network != nil {
+		r.network.node.Close()
+	}
 	if c := r.cluster.Load(); c != nil {
 		c.proxy.Wait()
 	}
@@ -99,7 +108,8 @@ func (r *Runtime) Close() error {
 
 // UseAPI says where Pods reach the API server, and how they get their tokens.
 func (r *Runtime) UseAPI(address *net.TCPAddr, token func(context.Context, *corev1.Pod, *corev1.ServiceAccountTokenProjection) (string, error)) {
-	r.api, r.token = address, token
+	r.network.api.Store(address)
+	r.token = token
 }
 
 func (r *Runtime) path(parts ...string) string {

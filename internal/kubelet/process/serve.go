@@ -5,7 +5,6 @@ package process
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"slices"
 	"time"
@@ -95,6 +94,6 @@ func (r *Runtime) ServePortForward(w http.ResponseWriter, req *http.Request, obj
 	if p == nil || p.life.Err() != nil {
 		return badRequest("kinship: pod %q is simulated or not running, so there is no process to forward to", object.Name)
 	}
-	streams.ServePortForward(w, req, options, func(ctx context.Context, port int32) (net.Conn, error) { return p.dial(ctx, localhost, port) })
+	streams.ServePortForward(w, req, options, p.dialLocalhost)
 	return nil
 }

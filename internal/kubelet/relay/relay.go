@@ -1,4 +1,4 @@
-// Package relay passes TCP connections on.
+// Package relay forwards TCP connections and UDP datagrams from one network namespace to another.
 package relay
 
 import (
@@ -10,12 +10,14 @@ import (
 	"time"
 )
 
-// acceptPause is the rest after a failed accept, as when the process has run out of files.
-const acceptPause = 100 * time.Millisecond
+// retryDelay is the wait after a failed accept or read, as when the process has run out of files.
+const retryDelay = 100 * time.Millisecond
 
-// Serve joins each connection to one that dial makes, or resets it. When ctx ends it closes them and the listener, and
-// returns.
-func Serve(ctx context.Context, listener net.Listener, dial func(context.Context) (net.Conn, error)) {
+// A Dialer connects to the destination.
+type Dialer func(context.Context) (net.Conn, error)
+
+// ServeTCP forwards each connection, or resets it if dial fails. When ctx ends it closes the connections and the listener, and returns.
+func ServeTCP(ctx context.Context, listener net.Listener, dial Dialer) {
 	var joined sync.WaitGroup
 	defer joined.Wait()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
@@ -24,7 +26,7 @@ func Serve(ctx context.Context, listener net.Listener, dial func(context.Context
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
-			time.Sleep(acceptPause)
+			time.Sleep(retryDelay)
 			continue
 		}
 		joined.Go(func() {
@@ -54,7 +56,7 @@ func join(ctx context.Context, a, b net.Conn) {
 	sending.Wait()
 }
 
-// Send copies to a TCP connection, and then tells its other end that no more will come.
+// Send copies to a TCP connection, and then closes its write side.
 func Send(to net.Conn, from io.Reader) error {
 	if _, err := io.Copy(to, from); err != nil {
 		return err

@@ -9,8 +9,11 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"kinship.dev/kinship/internal/kubelet/network"
 )
 
 // KeeperName is the name under which a program that uses this package is started again. It must then call Keep.
@@ -24,6 +27,7 @@ type Keeper struct {
 	scratch  string
 	handlers map[string]Handler
 	children *children
+	bridge   atomic.Pointer[network.Bridge]
 	// setupErr is why the keeper is of no use. It is the answer to every request.
 	setupErr error
 }

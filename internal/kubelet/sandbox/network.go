@@ -12,20 +12,24 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"kinship.dev/kinship/internal/kubelet/network"
 )
 
-// Network is a network namespace with loopback alone, which sandboxes can share.
+// Network is a network namespace, which sandboxes can share.
 type Network struct {
 	host *Host
 	// mu keeps the descriptor from being closed, and its number given to another file, while it is in use.
 	mu sync.RWMutex
 	// namespace is nil once the network is closed.
 	namespace *os.File
+	// disconnect is set for a Pod's network.
+	disconnect *removePodRequest
 }
 
 var errNetworkClosed = errors.New("the Pod's network has gone")
 
-// NewNetwork returns a network, which the caller closes once its sandboxes have ended.
+// NewNetwork returns a network that has only loopback. The caller closes it once its sandboxes have ended.
 func (h *Host) NewNetwork() (*Network, error) {
 	_, files, err := Call(h, newNetworkRequest{})
 	if err != nil {
@@ -34,26 +38,31 @@ func (h *Host) NewNetwork() (*Network, error) {
 	return &Network{host: h, namespace: files[0]}, nil
 }
 
-// Dial connects to an IPv4 address inside the network.
-func (n *Network) Dial(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
-	return (&net.Dialer{Control: n.moveIn}).DialContext(ctx, "tcp4", address.String())
+// Dial connects to an IPv4 address from inside the network, by "tcp" or "udp".
+func (n *Network) Dial(ctx context.Context, transport string, address netip.AddrPort) (net.Conn, error) {
+	return (&net.Dialer{Control: n.moveIn}).DialContext(ctx, transport+"4", address.String())
 }
 
-// Listen listens on an IPv4 address inside the network.
+// Listen listens for TCP on an IPv4 address inside the network.
 func (n *Network) Listen(ctx context.Context, address netip.AddrPort) (net.Listener, error) {
 	config := net.ListenConfig{Control: n.moveIn}
 	config.SetMultipathTCP(false)
 	return config.Listen(ctx, "tcp4", address.String())
 }
 
+// ListenUDP listens for UDP on an IPv4 address inside the network.
+func (n *Network) ListenUDP(ctx context.Context, address netip.AddrPort) (net.PacketConn, error) {
+	return (&net.ListenConfig{Control: n.moveIn}).ListenPacket(ctx, "udp4", address.String())
+}
+
 // moveIn replaces a new socket of the host's, before it is used, with one of this network's.
-func (n *Network) moveIn(_, _ string, conn syscall.RawConn) error {
+func (n *Network) moveIn(transport, _ string, conn syscall.RawConn) error {
 	n.mu.RLock()
 	defer n.mu.RUnlock()
 	if n.namespace == nil {
 		return errNetworkClosed
 	}
-	_, files, err := Call(n.host, socketRequest{}, n.namespace)
+	_, files, err := Call(n.host, socketRequest{UDP: transport == "udp4"}, n.namespace)
 	if err != nil {
 		return err
 	}
@@ -83,13 +92,19 @@ func (n *Network) openNamespace() (*os.File, error) {
 func (n *Network) Close() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if n.disconnect != nil {
+		_, _, _ = Call(n.host, *n.disconnect) // This fails if the keeper has ended, and the bridge with it.
+	}
 	closeAll(n.namespace)
-	n.namespace = nil
+	n.namespace, n.disconnect = nil, nil
 }
 
-// networkHandlers lists this file's requests for the keeper.
+// networkHandlers lists the network's requests for the keeper.
 func networkHandlers() []Handler {
-	return []Handler{Handle(newNetworkRequest{}), Handle(socketRequest{})}
+	return []Handler{
+		Handle(newNetworkRequest{}), Handle(socketRequest{}), Handle(newBridgeRequest{}),
+		Handle(addPodRequest{}), Handle(removePodRequest{}), Handle(ruleRequest{}), Handle(nodeAddressRequest{}),
+	}
 }
 
 // newNetworkRequest returns a network namespace that has only loopback, in which any user may bind any port.
@@ -101,7 +116,9 @@ func (newNetworkRequest) Serve(*Keeper, []*os.File) (None, []*os.File, error) {
 		if err := bringUpLoopback(); err != nil {
 			return err
 		}
-		if err := os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0); err != nil {
+		// Loopback keeps IPv6, and interfaces that are added later get none.
+		sysctls := map[string]string{"ipv4/ip_unprivileged_port_start": "0", "ipv6/conf/default/disable_ipv6": "1"}
+		if err := network.SetSysctls(sysctls); err != nil {
 			return err
 		}
 		namespace, err = CurrentNamespace("net")
@@ -124,13 +141,17 @@ func bringUpLoopback() error {
 	return os.NewSyscallError("bring loopback up", unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback))
 }
 
-// socketRequest is given a network namespace, and returns a TCP socket that stays in it, whichever process uses it.
-type socketRequest struct{}
+// socketRequest is given a network namespace, and returns a TCP or UDP socket that stays in it, whichever process uses it.
+type socketRequest struct{ UDP bool }
 
-func (socketRequest) Serve(_ *Keeper, files []*os.File) (None, []*os.File, error) {
+func (r socketRequest) Serve(_ *Keeper, files []*os.File) (None, []*os.File, error) {
+	kind := unix.SOCK_STREAM
+	if r.UDP {
+		kind = unix.SOCK_DGRAM
+	}
 	var socket *os.File
 	err := InNamespace("net", files[0], func() error {
-		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		fd, err := unix.Socket(unix.AF_INET, kind|unix.SOCK_CLOEXEC, 0)
 		if err == nil {
 			socket = os.NewFile(uintptr(fd), "socket")
 		}
