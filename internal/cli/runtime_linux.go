@@ -33,8 +33,9 @@ func openProcesses(flags runtimeFlags, folder, kubeconfig string, log *slog.Logg
 			return nil, err
 		}
 	}
-	config := process.Config{UseImages: useImages, Programs: programs, Offline: flags.offline || !useImages, Folder: folder, Log: log}
-	runtime, err := process.Open(config)
+	runtime, err := process.Open(process.Config{
+		UseImages: useImages, Programs: programs, Offline: flags.offline, Egress: useImages && !flags.offline, Folder: folder, Log: log,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("--runtime %s: %w", flags.name, err)
 	}

@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/kubelet"
 	"kinship.dev/kinship/internal/kubelet/images"
@@ -22,16 +21,13 @@ import (
 	"kinship.dev/kinship/internal/kubelet/sandbox"
 )
 
-const (
-	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-	maxHostname = 63
-)
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // containerSpec describes a run of a container, and prepares the volumes that it mounts.
 func (p *pod) containerSpec(ctx context.Context, wanted kubelet.Run, image images.Image) (sandbox.Spec, error) {
 	object, c, cluster := wanted.Pod, wanted.Spec, p.cluster()
 	spec := sandbox.Spec{
-		Dir: absolute(cmp.Or(c.WorkingDir, image.Config.WorkingDir)), Layers: image.Layers, Files: etcFiles(object),
+		Dir: absolute(cmp.Or(c.WorkingDir, image.Config.WorkingDir)), Layers: image.Layers, Files: p.networkFiles(object, p.hostname),
 		Stdin: c.Stdin, Terminal: c.TTY, Limits: limitsOf(c),
 	}
 	for _, volume := range image.Config.Volumes {
@@ -45,7 +41,7 @@ func (p *pod) containerSpec(ctx context.Context, wanted kubelet.Run, image image
 	if err != nil {
 		return spec, err
 	}
-	spec.Env = environment(map[string]string{"PATH": defaultPath, "HOME": home, "HOSTNAME": hostnameOf(object)}, image.Config.Env, declared)
+	spec.Env = environment(map[string]string{"PATH": defaultPath, "HOME": home, "HOSTNAME": p.hostname}, image.Config.Env, declared)
 	if spec.Command, err = commandOf(c, image.Config, declared); err != nil {
 		return spec, err
 	}
@@ -118,19 +114,4 @@ func (p *pod) targetOf(wanted kubelet.Run) (*sandbox.Process, error) {
 
 func limitsOf(c *corev1.Container) sandbox.Limits {
 	return sandbox.Limits{MemoryBytes: c.Resources.Limits.Memory().Value(), MilliCPU: c.Resources.Limits.Cpu().MilliValue()}
-}
-
-func hostnameOf(object *corev1.Pod) string {
-	name := cmp.Or(ptr.Deref(object.Spec.HostnameOverride, ""), object.Spec.Hostname, object.Name)
-	return strings.TrimRight(name[:min(len(name), maxHostname)], "-.")
-}
-
-// etcFiles returns the files that a kubelet puts in /etc.
-func etcFiles(object *corev1.Pod) map[string]string {
-	hostname := hostnameOf(object)
-	hosts := fmt.Sprintf("%s\tlocalhost\n::1\tlocalhost\n%s\t%s\n", localhost, podSide, hostname)
-	for _, alias := range object.Spec.HostAliases {
-		hosts += alias.IP + "\t" + strings.Join(alias.Hostnames, "\t") + "\n"
-	}
-	return map[string]string{"/etc/hosts": hosts, "/etc/hostname": hostname + "\n", "/etc/resolv.conf": ""}
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"net"
 	"strings"
 	"sync"
 	"time"
@@ -110,8 +109,7 @@ func (r *run) kill(why string, graceSeconds *int64) {
 
 func (r *run) target() probe.Target {
 	return probe.Target{
-		Spec: r.Spec, Address: r.Pod.Status.PodIP, Exec: r.execForOutput,
-		Dial: func(ctx context.Context, port int32) (net.Conn, error) { return r.pod.dial(ctx, podSide, port) },
+		Spec: r.Spec, Address: r.Pod.Status.PodIP, Exec: r.execForOutput, Dial: r.pod.dialFromNode,
 	}
 }
 

@@ -83,6 +83,7 @@ func (r projectRequest) Serve(*sandbox.Keeper, []*os.File) (sandbox.None, []*os.
 // volumeRequest makes a volume's folder, if it is new, and applies a Pod's fsGroup to it.
 type volumeRequest struct {
 	Folder  string
+	Mode    fs.FileMode
 	FSGroup *int
 	// OnRootMismatch leaves the volume alone if its top folder is right already.
 	OnRootMismatch bool
@@ -91,7 +92,7 @@ type volumeRequest struct {
 func (r volumeRequest) Serve(*sandbox.Keeper, []*os.File) (sandbox.None, []*os.File, error) {
 	err := os.Mkdir(r.Folder, 0o700)
 	if err == nil {
-		err = os.Chmod(r.Folder, 0o777)
+		err = os.Chmod(r.Folder, r.Mode)
 	} else if errors.Is(err, fs.ErrExist) {
 		err = nil
 	}

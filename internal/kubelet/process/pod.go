@@ -19,6 +19,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/kubelet"
+	"kinship.dev/kinship/internal/kubelet/dns"
 	"kinship.dev/kinship/internal/kubelet/process/projection"
 	"kinship.dev/kinship/internal/kubelet/sandbox"
 )
@@ -41,7 +42,8 @@ type pod struct {
 	// starting is held while a container is started, or volumes are written.
 	starting sync.Mutex
 	released bool
-	// sandbox is nil until a container starts.
+	// sandbox and hostname are set when the first container starts.
+	hostname  string
 	sandbox   *sandbox.Pod
 	volumes   map[string]preparedVolume
 	projected map[string]projection.Files
@@ -159,11 +161,14 @@ func waiting(reason, message string) kubelet.Observation {
 }
 
 // openSandbox makes the Pod's folder and namespaces, once.
-func (p *pod) openSandbox() error {
+func (p *pod) openSandbox() (err error) {
 	if p.sandbox != nil {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Join(p.folder, volumesFolder), 0o700); err != nil {
+		return err
+	}
+	if p.hostname, err = dns.Hostname(p.object); err != nil {
 		return err
 	}
 	network, err := p.openNetwork()
@@ -171,7 +176,7 @@ func (p *pod) openSandbox() error {
 		return err
 	}
 	spec := sandbox.PodSpec{
-		Hostname: hostnameOf(p.object), Network: network, ShareProcesses: ptr.Deref(p.object.Spec.ShareProcessNamespace, false),
+		Hostname: p.hostname, Network: network, ShareProcesses: ptr.Deref(p.object.Spec.ShareProcessNamespace, false),
 		Sysctls: sysctlsOf(p.object), MemoryVolumes: map[string]int64{},
 	}
 	for _, volume := range p.object.Spec.Volumes {

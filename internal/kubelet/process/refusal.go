@@ -49,7 +49,6 @@ func (r *Runtime) ignoredFields(c *corev1.Container) (fields []string) {
 	// With images, Kinship says once as it starts that limits are not enforced.
 	ignoresLimits := !r.config.UseImages && r.host.LimitsError() != nil
 	for field, asked := range map[string]bool{
-		"hostPort":         slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 }),
 		"CAP_SYS_ADMIN":    slices.ContainsFunc(addedCapabilities(c), isPrivileged),
 		"resources.limits": len(c.Resources.Limits) > 0 && ignoresLimits,
 		"volumeDevices":    len(c.VolumeDevices) > 0,

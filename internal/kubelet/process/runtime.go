@@ -47,6 +47,8 @@ type Config struct {
 	Offline bool
 	// Folder keeps volumes from one start to the next. Without it, they end with this process.
 	Folder string
+	// Egress lets Pods reach the outside, through pasta.
+	Egress bool
 	Log    *slog.Logger
 }
 
@@ -57,8 +59,9 @@ type Runtime struct {
 	keeper keeper
 	// images is nil if containers run the host's programs.
 	images *images.Store
-	api    *net.TCPAddr
-	token  tokenIssuer
+	// network connects the Pods.
+	network *podNetwork
+	token   tokenIssuer
 	// cluster is nil until the kubelets have started.
 	cluster atomic.Pointer[cluster]
 
@@ -105,7 +108,7 @@ func (r *Runtime) prepare() (err error) {
 	if err := errors.Join(err, r.markOldVolumes()); err != nil {
 		return fmt.Errorf("prepare the folder for volumes: %w", err)
 	}
-	return nil
+	return r.startNetwork()
 }
 
 // Shortcomings says what containers lack on this machine, and how to get it.
@@ -128,6 +131,9 @@ func (r *Runtime) Close() error {
 	for _, p := range r.allPods() {
 		p.closeSandbox()
 	}
+	if r.network != nil {
+		r.network.node.Close()
+	}
 	if c := r.cluster.Load(); c != nil {
 		c.proxy.Wait()
 	}
@@ -142,7 +148,8 @@ type tokenIssuer = func(context.Context, *corev1.Pod, *corev1.ServiceAccountToke
 
 // UseAPI says where Pods reach the API server, and how they get their tokens.
 func (r *Runtime) UseAPI(address *net.TCPAddr, token tokenIssuer) {
-	r.api, r.token = address, token
+	r.network.api.Store(address)
+	r.token = token
 }
 
 func (r *Runtime) path(parts ...string) string {

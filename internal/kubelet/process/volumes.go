@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"time"
@@ -115,8 +116,11 @@ func isInMemory(volume *corev1.Volume) bool {
 
 // setUp makes a volume's folder, applies the Pod's fsGroup, and writes projected files.
 func (p *pod) setUp(ctx context.Context, volume *corev1.Volume, prepared preparedVolume) error {
-	request, security := volumeRequest{Folder: prepared.folder}, podSecurity(p.object)
+	request, security := volumeRequest{Folder: prepared.folder, Mode: 0o777}, podSecurity(p.object)
 	isProjected := pods.Projection(volume) != nil
+	if isProjected && volume.ConfigMap == nil {
+		request.Mode |= fs.ModeSticky // A kubelet keeps these in a tmpfs, which has this mode.
+	}
 	if group := security.FSGroup; group != nil && *group < int64(p.runtime.host.IDs().Count) && (isProjected || !prepared.readOnly) {
 		request.FSGroup = new(int(*group))
 		request.OnRootMismatch = ptr.Deref(security.FSGroupChangePolicy, "") == corev1.FSGroupChangeOnRootMismatch

@@ -35,6 +35,8 @@ type Host struct {
 	control *net.UnixConn
 	ids     IDs
 	cgroups cgroups
+	// lastInherited is the highest file descriptor that this process was given.
+	lastInherited int
 	// lastID numbers Pods and containers.
 	lastID atomic.Int64
 }
@@ -71,13 +73,17 @@ func lastInherited() (last int, err error) {
 	return last, err
 }
 
+// only returns a command's ExtraFiles. The nil ones close what this process inherited, which containers would otherwise get too.
+func (h *Host) only(files []*os.File) []*os.File {
+	return append(files, make([]*os.File, max(0, h.lastInherited-2-len(files)))...)
+}
+
 func (h *Host) startKeeper() error {
 	capabilities, err := allCapabilities()
 	if err != nil {
 		return err
 	}
-	inherited, err := lastInherited()
-	if err != nil {
+	if h.lastInherited, err = lastInherited(); err != nil {
 		return err
 	}
 	control, theirs, err := socketPair(unix.SOCK_SEQPACKET)
@@ -86,10 +92,8 @@ func (h *Host) startKeeper() error {
 	}
 	defer theirs.Close()
 	h.control = control
-	// The nil files close the descriptors that this process inherited, which containers would otherwise get too.
-	files := append([]*os.File{theirs}, make([]*os.File, max(0, inherited-3))...)
 	h.keeper = &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{KeeperName, h.scratch}, Env: []string{}, Dir: "/", ExtraFiles: files,
+		Path: "/proc/self/exe", Args: []string{KeeperName, h.scratch}, Env: []string{}, Dir: "/", ExtraFiles: h.only([]*os.File{theirs}),
 		SysProcAttr: &syscall.SysProcAttr{
 			// In a session of its own, Ctrl-C does not reach it.
 			Setsid:     true,

@@ -88,7 +88,9 @@ func ownIDs(kind string, _ int) (idMap, error) {
 	var mapped idMap
 	for _, extent := range extents {
 		if extent.ID == mapped.count() {
-			mapped = append(mapped, user.IDMap{ID: extent.ID, ParentID: extent.ID, Count: extent.Count})
+			// Kubernetes allows no higher id. With every id mapped, crun would also not see that it is in a user namespace.
+			count := min(extent.Count, math.MaxInt32+1-extent.ID)
+			mapped = append(mapped, user.IDMap{ID: extent.ID, ParentID: extent.ID, Count: count})
 		}
 	}
 	if mapped.count() < 2 {

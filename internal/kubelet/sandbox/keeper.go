@@ -10,8 +10,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"kinship.dev/kinship/internal/kubelet/network"
 )
 
 // KeeperName is the name under which a program that uses this package is started again. It must then call Keep.
@@ -25,6 +28,7 @@ type Keeper struct {
 	scratch  string
 	handlers map[string]Handler
 	children *children
+	bridge   atomic.Pointer[network.Bridge]
 	// setupErr is why the keeper is of no use. It is the answer to every request.
 	setupErr error
 }
@@ -43,7 +47,7 @@ func Keep(args []string, handlers ...Handler) error {
 	}
 	k := &Keeper{scratch: args[0], handlers: map[string]Handler{}, children: reapChildren()}
 	own := []Handler{
-		Handle(newPodRequest{}), Handle(removePodRequest{}), Handle(runRequest{}), Handle(execRequest{}), Handle(pidNamespaceRequest{}),
+		Handle(newPodRequest{}), Handle(unmountPodRequest{}), Handle(runRequest{}), Handle(execRequest{}), Handle(pidNamespaceRequest{}),
 	}
 	for _, handler := range slices.Concat(own, networkHandlers(), handlers) {
 		k.handlers[handler.name] = handler
@@ -80,17 +84,6 @@ func (k *Keeper) cleanUp() (err error) {
 
 // setUpMounts changes only the keeper's own mount namespace, from which those of containers are copied.
 func (k *Keeper) setUpMounts() error {
-	// Containers share these devices with the host. On a read-only mount they can still be written, but not given another mode.
-	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
-		device := "/dev/" + name
-		err := unix.Mount(device, device, "", unix.MS_BIND, "")
-		if err == nil {
-			err = unix.MountSetattr(unix.AT_FDCWD, device, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
-		}
-		if err != nil {
-			return os.NewSyscallError("protect "+device, err)
-		}
-	}
 	// crun refuses a machine that mounts cgroups v1 and v2 at once, even when it is told to use neither.
 	if !hasCgroupV2() {
 		if err := unix.Mount("tmpfs", cgroupRoot, "tmpfs", unix.MS_RDONLY, ""); err != nil {

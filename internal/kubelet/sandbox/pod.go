@@ -68,7 +68,8 @@ func (h *Host) NewPod(spec PodSpec) (*Pod, error) {
 	}
 	// With SIGCHLD ignored, the kernel reaps the orphans that PID 1 inherits.
 	pause := Spec{
-		Command: []string{"/usr/bin/env", "--ignore-signal=CHLD", "/bin/sleep", "2147483647"}, HostPrograms: true, ReadOnlyRoot: true,
+		Command:      []string{"/usr/bin/env", "--ignore-signal=CHLD", "/bin/sleep", "2147483647"},
+		HostPrograms: true, ReadOnlyRoot: true, NoNewPrivileges: true,
 	}
 	if nobody := (User{UID: pauseUser, GID: pauseUser}); h.ids.Maps(nobody) {
 		pause.User = nobody
@@ -95,7 +96,7 @@ func (p *Pod) Close() {
 	}
 	closeAll(p.namespaces...)
 	p.namespaces = nil
-	_, _, _ = Call(p.host, removePodRequest{ID: p.id}) // This fails if the keeper has exited, and its mounts are then gone too.
+	_, _, _ = Call(p.host, unmountPodRequest{ID: p.id}) // This fails if the keeper has exited, and its mounts are then gone too.
 }
 
 // newPodRequest may be given a network namespace. It returns new IPC and UTS namespaces.
@@ -172,8 +173,8 @@ func (r newPodRequest) mount(folder string) error {
 	return nil
 }
 
-type removePodRequest struct{ ID string }
+type unmountPodRequest struct{ ID string }
 
-func (r removePodRequest) Serve(k *Keeper, _ []*os.File) (None, []*os.File, error) {
+func (r unmountPodRequest) Serve(k *Keeper, _ []*os.File) (None, []*os.File, error) {
 	return None{}, nil, removeTmpfs(runPath(k.scratch, r.ID))
 }

@@ -98,6 +98,8 @@ func (s Spec) config(ids IDs, joined map[specs.LinuxNamespaceType]string) (*spec
 		},
 		ReadonlyPaths: []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"},
 	}
+	// Containers share these devices with the host. On a read-only mount they can still be written, but not given another mode or owner.
+	linux.ReadonlyPaths = append(linux.ReadonlyPaths, "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty")
 	for _, kind := range []specs.LinuxNamespaceType{
 		specs.MountNamespace, specs.PIDNamespace, specs.NetworkNamespace, specs.IPCNamespace, specs.UTSNamespace, specs.CgroupNamespace,
 	} {
