@@ -47,7 +47,7 @@ func TestCommandsAnswerAUserWhoMayViewOneNamespace(t *testing.T) {
 	}
 	for command, wants := range map[string][]string{
 		"tree --as ann":                       {`ConfigMap/parent.*\n└─ ConfigMap/child`, `Secret/key +unknown`},
-		"plan configmap/parent --as ann":      {`ConfigMap child +owned by ConfigMap parent`, `may not be listed`},
+		"plan configmap/parent --as ann":      {`ConfigMap child +owned by ConfigMap parent`, `could not be listed`},
 		"why configmap/child --as ann":        {`ConfigMap default/parent +owns it`},
 		"audit -A --fail-on warning --as ann": {`its owner Secret key is unknown`},
 		"audit -A --fail-on info":             {`no findings`},

@@ -20,21 +20,21 @@ type Severity string
 const (
 	// Info is worth knowing, or could not be seen.
 	Info Severity = "info"
-	// Warning will go wrong when something is deleted, or has stalled.
+	// Warning means that a future delete will go wrong, or that a deletion has stalled.
 	Warning Severity = "warning"
-	// Error will lose an object with no further action.
+	// Error means that an object will be lost even if nobody does anything.
 	Error Severity = "error"
 )
 
-// Severities lists them from the least to the worst.
+// Severities lists the severities in increasing order.
 var Severities = []Severity{Info, Warning, Error}
 
-// AtLeast reports whether s is as bad as other.
+// AtLeast reports whether s is at least as severe as other.
 func (s Severity) AtLeast(other Severity) bool {
 	return slices.Index(Severities, s) >= slices.Index(Severities, other)
 }
 
-// Finding is one fault of one object.
+// Finding is one problem with one object.
 type Finding struct {
 	Code       Code      `json:"code"`
 	Object     string    `json:"object"`
@@ -56,7 +56,7 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 	// Examined counts the objects in scope.
 	Examined int `json:"examined"`
-	// Partial means that the dump may lack any owner, so that fewer faults can be proved.
+	// Partial means that the dump may lack any owner, so fewer problems can be proved.
 	Partial bool `json:"partial"`
 }
 
@@ -101,7 +101,8 @@ func Run(snap *snapshot.Snapshot, options Options) Report {
 	for _, gap := range snap.Gaps(a.Namespace) {
 		if gap.Cause != snapshot.NotInDump {
 			a.findings = append(a.findings, Finding{
-				Code: NotSeen, Object: cmp.Or(gap.Kind, gap.Group) + "/" + gap.Namespace + "/", Severity: Info, Reason: gap.String(), Advice: NotSeen.advice(),
+				Code: NotSeen, Object: cmp.Or(gap.Kind, gap.Group) + "/" + gap.Namespace + "/",
+				Severity: Info, Reason: gap.String(), Advice: NotSeen.advice(),
 			})
 		}
 	}
@@ -116,7 +117,7 @@ func (a *auditor) report(obj *snapshot.Object, code Code, severity Severity, rea
 	a.advise(obj, code, severity, fmt.Sprintf(reason, args...), code.advice())
 }
 
-// advise is report for a finding whose advice is not its code's usual one.
+// advise is like report, but overrides the code's default advice.
 func (a *auditor) advise(obj *snapshot.Object, code Code, severity Severity, reason, advice string) {
 	if a.Namespace != "" && obj.Namespace != a.Namespace {
 		return

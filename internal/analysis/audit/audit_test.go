@@ -18,7 +18,8 @@ import (
 // object writes one document. kind is APIVERSION:KIND, and the name serves as the UID.
 func object(kind, name, metadata, body string) string {
 	apiVersion, kind, _ := strings.Cut(kind, ":")
-	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: %s, uid: %[3]s, namespace: ns, %s}, %s}\n", apiVersion, kind, name, metadata, body)
+	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: %s, uid: %[3]s, namespace: ns, %s}, %s}\n", apiVersion, kind, name,
+		metadata, body)
 }
 
 func clusterWide(kind, name, metadata, body string) string {
@@ -76,7 +77,8 @@ func TestFindings(t *testing.T) {
 				configMap("kept", "v1:ConfigMap:gone", "v1:ConfigMap:a"), configMap("misnamed", "v1:Secret:a"),
 				object("v1:ConfigMap", "going", `deletionTimestamp: "2020-01-01T00:00:00Z", `+owners("v1:ConfigMap:gone"), ""),
 			},
-			[]string{"error dangling-owner lost", "error dangling-owner restored", "error misnamed-owner misnamed", "warning dangling-owner kept", "info dangling-owner going"},
+			[]string{"error dangling-owner lost", "error dangling-owner restored", "error misnamed-owner misnamed", "warning dangling-owner kept",
+				"info dangling-owner going"},
 		},
 		"retired version": {
 			[]string{object("apps/v1:Deployment", "d", "", ""), configMap("c", "extensions/v1beta1:Deployment:d")},
@@ -87,7 +89,8 @@ func TestFindings(t *testing.T) {
 				workload("apps/v1:Deployment", "wide", web, "app: web"), workload("batch/v1:Job", "migrate", "null", "app: web"),
 				workload("apps/v1:StatefulSet", "narrow", "{matchLabels: {app: web, tier: db}}", "app: web, tier: db"),
 				workload("apps/v1:Deployment", "apart", "{matchExpressions: [{key: app, operator: In, values: [a, b]}]}", "app: a"),
-				workload("v1:ReplicationController", "old-1", "{app: old}", "app: old"), workload("v1:ReplicationController", "old-2", "null", "app: old"),
+				workload("v1:ReplicationController", "old-1", "{app: old}", "app: old"),
+				workload("v1:ReplicationController", "old-2", "null", "app: old"),
 			},
 			[]string{
 				"warning overlapping-selectors wide", "warning overlapping-selectors old-1",
@@ -140,16 +143,19 @@ func TestFindings(t *testing.T) {
 		},
 		"GitOps": {
 			[]string{
-				object("argoproj.io/v1alpha1:Application", "argo", "finalizers: [resources-finalizer.argocd.argoproj.io]", "status: {resources: [{kind: Secret, name: s}]}"),
+				object("argoproj.io/v1alpha1:Application", "argo", "finalizers: [resources-finalizer.argocd.argoproj.io]",
+					"status: {resources: [{kind: Secret, name: s}]}"),
 				object("argoproj.io/v1alpha1:Application", "gentle", "", "status: {resources: [{kind: Secret, name: s}]}"),
-				object("kustomize.toolkit.fluxcd.io/v1:Kustomization", "flux", "", "spec: {prune: true}, status: {inventory: {entries: [{id: ns_s__Secret}]}}"),
+				object("kustomize.toolkit.fluxcd.io/v1:Kustomization", "flux", "",
+					"spec: {prune: true}, status: {inventory: {entries: [{id: ns_s__Secret}]}}"),
 			},
 			[]string{"info gitops-cascade argo", "info gitops-cascade flux"},
 		},
 		"volume deleted first": {
 			[]string{
 				volume("leaks", `deletionTimestamp: "2020-01-01T00:00:00Z"`, "Delete"),
-				volume("guarded", `deletionTimestamp: "2020-01-01T00:00:00Z", finalizers: [external-provisioner.volume.kubernetes.io/finalizer]`, "Delete"),
+				volume("guarded", `deletionTimestamp: "2020-01-01T00:00:00Z", finalizers: [external-provisioner.volume.kubernetes.io/finalizer]`,
+					"Delete"),
 			},
 			[]string{"warning volume-will-leak leaks"},
 		},

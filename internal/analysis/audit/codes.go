@@ -26,19 +26,21 @@ const (
 func (c Code) advice() string { return advice[c] }
 
 var advice = map[Code]string{
-	DanglingOwner:        "To keep the object, remove the reference or give it the owner's present UID, before the collector runs.",
-	CrossNamespaceOwner:  "Remove the reference. Across namespaces, tie objects together with labels and a finalizer.",
-	MisnamedOwner:        "Correct the reference's kind and name, before the collector runs.",
-	NamespacedOwner:      "Name a cluster-scoped owner, or remove the reference and clean up with a finalizer.",
-	UnknownOwnerKind:     "Remove the reference, or delete the object if its owner is gone for good. Installing the kind again gets the object collected.",
+	DanglingOwner:       "To keep the object, remove the reference or give it the owner's current UID, before the garbage collector runs.",
+	CrossNamespaceOwner: "Remove the reference. Across namespaces, tie objects together with labels and a finalizer.",
+	MisnamedOwner:       "Correct the reference's kind and name, before the garbage collector runs.",
+	NamespacedOwner:     "Name a cluster-scoped owner, or remove the reference and clean up with a finalizer.",
+	UnknownOwnerKind: "Remove the reference, or delete the object if its owner is gone for good. " +
+		"If the kind is installed again, the object is garbage collected.",
 	UnservedOwnerVersion: "Change the reference's apiVersion to one that is served.",
 	OwnerInManifest:      "Remove ownerReferences from the manifest.",
-	OwnerNotSeen:         "Audit a source that holds the owners. For a dump that omits nothing, add --complete.",
+	OwnerNotSeen:         "Audit a cluster or dump that includes the owners. For a dump that omits nothing, add --complete.",
 	OwnershipCycle:       "Remove one reference in the cycle.",
-	OverlappingSelectors: "Give each controller a selector that matches only its own Pods. That takes a new one: plan the delete first.",
-	StuckDeletion:        "Ask kinship why about the object before you remove any finalizer.",
-	ShortLivedOwner:      "Give the object a lasting owner, or none. For a claim, set its volume's reclaim policy to Retain.",
-	DefinitionAtRisk:     "Remove the owner reference, and see that nothing puts it back. No annotation stops the garbage collector.",
-	VolumeWillLeak:       "Note which disk it names now. Once the claim has gone, delete that at its provider if the data is not needed.",
-	NotSeen:              "Nothing is claimed about these objects, or about what they own.",
+	OverlappingSelectors: "Give each controller a selector that matches only its own Pods. " +
+		"That means replacing the controller, so run kinship plan on the delete first.",
+	StuckDeletion:    "Run kinship why on the object before you remove any finalizer.",
+	ShortLivedOwner:  "Give the object a long-lived owner, or none. For a PVC, set its PV's reclaim policy to Retain.",
+	DefinitionAtRisk: "Remove the owner reference, and make sure that nothing puts it back. No annotation stops the garbage collector.",
+	VolumeWillLeak:   "Note the PV's disk ID now. Once the PVC is gone, delete the disk at its provider if the data is not needed.",
+	NotSeen:          "The audit does not cover these objects, or what they own.",
 }

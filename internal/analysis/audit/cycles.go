@@ -11,7 +11,7 @@ type visit struct {
 	obj *snapshot.Object
 	// owners are those that are still to be followed.
 	owners []*snapshot.Object
-	// order is its place in open; reach is the earliest such place that it leads back to.
+	// order is the object's index in the open stack, and reach is the lowest index that it leads back to (Tarjan's lowlink).
 	order, reach int
 	closed       bool
 }
@@ -36,12 +36,14 @@ func (a *auditor) checkCycles(objects []*snapshot.Object) {
 					enter(v.owners[0]) // It is looked at again on the way back.
 					continue
 				}
-				if v.owners = v.owners[1:]; !owner.closed {
+				v.owners = v.owners[1:]
+				if !owner.closed {
 					v.reach = min(v.reach, owner.reach)
 				}
 				continue
 			}
-			if path = path[:len(path)-1]; v.reach == v.order {
+			path = path[:len(path)-1]
+			if v.reach == v.order {
 				a.reportCycle(open[v.order:], visits)
 				open = open[:v.order]
 			}
@@ -69,7 +71,8 @@ func (a *auditor) reportCycle(members []*visit, visits map[*snapshot.Object]*vis
 		case len(members) == 1:
 			a.report(v.obj, OwnershipCycle, Warning, "it owns itself, so it is never collected, and a foreground delete may hang")
 		default:
-			a.report(v.obj, OwnershipCycle, Warning, "it is owned by %s %s in a cycle of %d, whose members keep each other alive and go together",
+			a.report(v.obj, OwnershipCycle, Warning,
+				"it is owned by %s %s in a cycle of %d, whose members keep each other alive and are deleted together",
 				owners[i].Kind, owners[i].Name, len(members))
 		}
 	}

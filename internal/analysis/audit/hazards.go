@@ -28,10 +28,11 @@ func (a *auditor) checkDeletion(obj *snapshot.Object) {
 	if len(obj.Finalizers) > 0 {
 		held = ", with the finalizers " + strings.Join(obj.Finalizers, ", ")
 	}
-	a.report(obj, StuckDeletion, Warning, "it has been terminating for %s%s", duration.HumanDuration(a.snap.Time().Sub(obj.DeletionRequested())), held)
+	elapsed := duration.HumanDuration(a.snap.Time().Sub(obj.DeletionRequested()))
+	a.report(obj, StuckDeletion, Warning, "it has been terminating for %s%s", elapsed, held)
 }
 
-// checkHazards finds what works today, and loses more than is meant on the day of a delete.
+// checkHazards finds setups that work today, but lose more than intended when something is deleted.
 func (a *auditor) checkHazards(obj *snapshot.Object) {
 	switch {
 	case obj.Is(claimKind) || obj.Is(snapshot.Secret):
@@ -54,7 +55,7 @@ func (a *auditor) checkInventory(obj *snapshot.Object) {
 
 func (a *auditor) checkDataOwners(obj *snapshot.Object) {
 	if obj.Terminating || len(obj.Owners) == 0 || slices.ContainsFunc(obj.Owners, func(ref metav1.OwnerReference) bool {
-		return !links.IsFleeting(obj, ref)
+		return !links.IsShortLived(obj, ref)
 	}) {
 		return
 	}
@@ -62,12 +63,12 @@ func (a *auditor) checkDataOwners(obj *snapshot.Object) {
 	if claim, ok := snapshot.As[*corev1.PersistentVolumeClaim](obj); ok {
 		volume, seen := snapshot.As[*corev1.PersistentVolume](a.snap.Find(volumeKind, "", claim.Spec.VolumeName))
 		if seen && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain {
-			severity, fate = Info, ", though its volume is retained"
+			severity, fate = Info, ", though its PV is retained"
 		} else if seen {
-			fate = ", and its volume's data with it"
+			fate = ", and its PV's data with it"
 		}
 	}
-	a.report(obj, ShortLivedOwner, severity, "it goes when %s %s is cleaned up%s", owner.Kind, owner.Name, fate)
+	a.report(obj, ShortLivedOwner, severity, "it is deleted when %s %s is cleaned up%s", owner.Kind, owner.Name, fate)
 }
 
 func (a *auditor) checkVolume(obj *snapshot.Object) {
@@ -75,8 +76,11 @@ func (a *auditor) checkVolume(obj *snapshot.Object) {
 		return
 	}
 	volume, ok := snapshot.As[*corev1.PersistentVolume](obj)
-	if ok && volume.Status.Phase == corev1.VolumeBound && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete {
-		a.report(obj, VolumeWillLeak, Warning, "it was deleted before its claim, and no provisioner's finalizer holds it until the disk is deleted")
+	if !ok || volume.Status.Phase != corev1.VolumeBound {
+		return
+	}
+	if volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete {
+		a.report(obj, VolumeWillLeak, Warning, "it was deleted before its PVC, and no provisioner finalizer keeps it until the disk is deleted")
 	}
 }
 
@@ -92,13 +96,13 @@ func (a *auditor) checkDefinition(crd *snapshot.Object) {
 	instances := term.Count(count, "instance")
 	if len(crd.Owners) > 0 {
 		owner := crd.Owners[0]
-		a.report(crd, DefinitionAtRisk, Warning, "it goes with its owner %s %s, and takes its %s along", owner.Kind, owner.Name, instances)
+		a.report(crd, DefinitionAtRisk, Warning, "deleting its owner %s %s deletes it, and its %s", owner.Kind, owner.Name, instances)
 	}
 	if release, installed := links.ReleaseOf(crd); installed && !a.tools.HelmKeeps(crd) {
 		reason := fmt.Sprintf("uninstalling the Helm release %s deletes it, and its %s", release.Name, instances)
 		if links.AsksHelmToKeep(crd) {
 			reason += ": its keep annotation is not known to be in the release's stored manifest"
 		}
-		a.advise(crd, DefinitionAtRisk, Info, reason, links.HelmKeepRemedy) // Many healthy clusters are so.
+		a.advise(crd, DefinitionAtRisk, Info, reason, links.HelmKeepRemedy) // This is common in healthy clusters.
 	}
 }

@@ -27,7 +27,8 @@ func (a *auditor) checkReferences(obj *snapshot.Object) {
 			a.reportUnresolved(obj, UnservedOwnerVersion, owner, owners)
 		case snapshot.Unseen:
 			if obj.Manifest {
-				a.report(obj, OwnerInManifest, Warning, "it names %s %s by UID, and is collected at once wherever that UID does not exist", owner.Ref.Kind, owner.Ref.Name)
+				a.report(obj, OwnerInManifest, Warning, "it names %s %s by UID, and is garbage collected in any cluster that lacks that UID",
+					owner.Ref.Kind, owner.Ref.Name)
 			} else {
 				a.report(obj, OwnerNotSeen, Info, "its owner %s %s is unknown: %s", owner.Ref.Kind, owner.Ref.Name, owner.Reason)
 			}
@@ -35,8 +36,8 @@ func (a *auditor) checkReferences(obj *snapshot.Object) {
 	}
 }
 
-// reportUnresolved is for a reference that the collector cannot follow. That may be all that keeps the object, and then
-// the usual repair would get it deleted.
+// reportUnresolved reports a reference that the garbage collector cannot resolve. That reference may be the only
+// thing that keeps the object, in which case the usual fix would get it deleted.
 func (a *auditor) reportUnresolved(obj *snapshot.Object, code Code, unresolved snapshot.Owner, owners []snapshot.Owner) {
 	reason, advice := unresolved.Reason+", so it will never be collected", code.advice()
 	if code == UnservedOwnerVersion {
@@ -55,7 +56,7 @@ func (a *auditor) reportUnresolved(obj *snapshot.Object, code Code, unresolved s
 	a.advise(obj, code, Warning, reason, advice)
 }
 
-// reportAbsent says what the collector will do about an owner that it cannot find.
+// reportAbsent says what the garbage collector will do about an owner that it cannot find.
 func (a *auditor) reportAbsent(obj *snapshot.Object, code Code, absent snapshot.Owner, owners []snapshot.Owner) {
 	standings := make([]ownership.Standing, len(owners))
 	for i, owner := range owners {
@@ -63,17 +64,17 @@ func (a *auditor) reportAbsent(obj *snapshot.Object, code Code, absent snapshot.
 	}
 	unseen := slices.ContainsFunc(owners, func(owner snapshot.Owner) bool { return owner.Verdict == snapshot.Unseen })
 	if obj.Terminating {
-		a.report(obj, code, Info, "%s; it is being deleted already", absent.Reason)
+		a.report(obj, code, Info, "%s; it is already being deleted", absent.Reason)
 		return
 	}
 	switch op := a.snap.Graph().Decide(&obj.Object, standings).Op; {
 	case op == ownership.Delete:
-		a.report(obj, code, Error, "%s; the collector will delete it", absent.Reason)
+		a.report(obj, code, Error, "%s; the garbage collector will delete it", absent.Reason)
 	case op == ownership.Disown:
-		a.report(obj, code, Warning, "%s; another owner keeps it, and the collector will remove this reference", absent.Reason)
+		a.report(obj, code, Warning, "%s; another owner keeps it, and the garbage collector will remove this reference", absent.Reason)
 	case unseen:
-		a.report(obj, code, Warning, "%s; the collector will delete it unless an owner that was not seen exists", absent.Reason)
+		a.report(obj, code, Warning, "%s; the garbage collector will delete it unless an owner that was not seen exists", absent.Reason)
 	default:
-		a.report(obj, code, Warning, "%s; only another bad reference keeps the collector from acting", absent.Reason)
+		a.report(obj, code, Warning, "%s; only another bad reference keeps the garbage collector from acting", absent.Reason)
 	}
 }

@@ -18,7 +18,8 @@ var (
 	statefulSetKind = snapshot.For[*appsv1.StatefulSet]()
 	jobKind         = snapshot.For[*batchv1.Job]()
 	selectingKinds  = []schema.GroupKind{
-		snapshot.For[*appsv1.DaemonSet](), deploymentKind, jobKind, snapshot.For[*appsv1.ReplicaSet](), snapshot.For[*corev1.ReplicationController](), statefulSetKind,
+		snapshot.For[*appsv1.DaemonSet](), deploymentKind, jobKind,
+		snapshot.For[*appsv1.ReplicaSet](), snapshot.For[*corev1.ReplicationController](), statefulSetKind,
 	}
 )
 
@@ -28,14 +29,14 @@ type selection struct {
 	controllers []*snapshot.Object
 }
 
-// checkSelectors reports controllers of which one selects the Pods that the other makes.
+// checkSelectors reports pairs of controllers where one selects the other's Pods.
 func (a *auditor) checkSelectors() {
 	templates := links.NewLabelIndex[*snapshot.Object]()
 	byText := map[[3]string]*selection{}
 	var selections []*selection
 	for _, kind := range selectingKinds {
 		for _, obj := range a.snap.OfKind(kind) {
-			// A Deployment answers for its ReplicaSets, which it keeps apart by a hash.
+			// Skip a Deployment's ReplicaSets: the Deployment is checked instead, and pod-template-hash keeps them apart.
 			owner := obj.Controller()
 			if obj.Terminating || owner != nil && snapshot.Current(snapshot.KindOf(*owner).GroupKind()) == deploymentKind {
 				continue
@@ -59,7 +60,8 @@ func (a *auditor) checkSelectors() {
 			i := slices.IndexFunc(others, func(other *snapshot.Object) bool { return other.Type != obj.Type || other.Name != obj.Name })
 			if i >= 0 && !reported[obj] {
 				reported[obj] = true
-				a.report(obj, OverlappingSelectors, Warning, reason+", so an orphan delete of one can lose Pods to the other", others[i].Kind, others[i].Name)
+				a.report(obj, OverlappingSelectors, Warning, reason+", so deleting one with --cascade=orphan can lose Pods to the other",
+					others[i].Kind, others[i].Name)
 			}
 		}
 	}

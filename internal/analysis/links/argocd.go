@@ -60,12 +60,12 @@ func (t *Tools) application(app *snapshot.Object) *Inventory {
 	for _, r := range body.Status.Resources {
 		listed = append(listed, Member{schema.GroupKind{Group: r.Group, Kind: r.Kind}, r.Namespace, r.Name})
 	}
-	// An Application outside Argo CD's own namespace marks its objects with both of its names.
+	// An Application outside Argo CD's own namespace annotates its objects with NAMESPACE_NAME.
 	marked := t.tracked()[app.Namespace+"_"+app.Name]
 	if marked == nil {
 		marked = t.tracked()[app.Name]
 	}
-	// Argo CD may know this cluster by any name or URL. Then only its marks show that it deploys here.
+	// Argo CD may know this cluster by any name or URL. Then only its tracking annotations show that it deploys here.
 	local := len(marked) > 0 || t.isLocal(body.Spec.Destination.Server, body.Spec.Destination.Name)
 	t.gather(in, marked, listed, func(obj *snapshot.Object) bool { return local || hasInstanceLabel(obj, app) })
 
@@ -113,7 +113,7 @@ func trackingApplication(obj *snapshot.Object) string {
 	return app
 }
 
-// hasInstanceLabel is for Argo CD's other way of tracking. Helm's charts use one of those labels too.
+// hasInstanceLabel supports Argo CD's label tracking. Helm charts set one of these labels too, so it ignores Helm's objects.
 func hasInstanceLabel(obj, app *snapshot.Object) bool {
 	if _, byHelm := ReleaseOf(obj); byHelm || obj.Annotations[argoTrackingID] != "" {
 		return false
@@ -122,7 +122,8 @@ func hasInstanceLabel(obj, app *snapshot.Object) bool {
 	return instance == app.Name || instance == app.Namespace+"_"+app.Name
 }
 
-// argoSpares reports whether an object outlasts its Application. Unlike Helm, Argo CD reads keep from the live object.
+// argoSpares reports whether an object survives the deletion of its Application.
+// Unlike Helm, Argo CD reads the keep annotation from the live object.
 func argoSpares(obj *snapshot.Object, applicationOptions []string) bool {
 	items := func(annotation string) []string {
 		list := strings.Split(obj.Annotations[annotation], ",")
@@ -142,7 +143,7 @@ func isApproved(app *snapshot.Object) bool {
 	return err == nil && !approved.Before(app.Deletion)
 }
 
-// applicationRemedy allows for an ApplicationSet, which puts a removed finalizer back on a live Application.
+// applicationRemedy says how to remove the finalizer for good: an ApplicationSet puts it back on a live Application.
 func (t *Tools) applicationRemedy(app *snapshot.Object, finalizer string) string {
 	ref := app.Controller()
 	if app.Terminating || ref == nil || ref.Kind != "ApplicationSet" {
@@ -158,7 +159,7 @@ func (t *Tools) applicationRemedy(app *snapshot.Object, finalizer string) string
 	}
 	remedy := "set spec.syncPolicy.preserveResourcesOnDeletion to true in its ApplicationSet, "
 	if slices.Contains(set.Spec.Template.Metadata.Finalizers, finalizer) {
-		remedy += "take the finalizer out of that one's template, "
+		remedy += "remove the finalizer from the ApplicationSet's template, "
 	}
-	return remedy + "and see that the Application has lost the finalizer " + finalizer
+	return remedy + "and check that the Application has lost the finalizer " + finalizer
 }

@@ -7,7 +7,7 @@ import (
 	"kinship.dev/kinship/internal/kube/volumes"
 )
 
-// AttributesClasses returns the VolumeAttributesClasses that a claim or a volume keeps from going.
+// AttributesClasses returns the VolumeAttributesClasses that a PVC or PV protects from deletion.
 func AttributesClasses(obj *snapshot.Object) []string {
 	if claim, ok := snapshot.As[*corev1.PersistentVolumeClaim](obj); ok {
 		return volumes.AttributesClasses(claim)

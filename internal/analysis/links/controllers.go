@@ -13,10 +13,10 @@ import (
 	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
-// Nothing in a cluster says which workload serves a finalizer. This file has the clues.
+// Kubernetes does not record which workload handles a finalizer. This file finds the evidence for a guess.
 
-// Programs returns the names under which a workload's controller may write: its own, and those of its
-// containers' images and commands.
+// Programs returns the field manager names that a workload's controller may use: the workload's own name,
+// and those of its containers' images and commands.
 func Programs(workload string, spec *corev1.PodSpec) []string {
 	names := []string{workload}
 	for _, container := range spec.Containers {
@@ -35,10 +35,11 @@ type Grant struct {
 	Role, Binding *snapshot.Object
 }
 
-// GrantsOver returns the grants whose roles single out a kind, as those of its controller would.
+// GrantsOver returns the grants whose roles specifically allow updates to a kind, as its controller's would.
 func GrantsOver(snap *snapshot.Snapshot, kind *snapshot.Kind) (grants []Grant) {
 	fits := map[*snapshot.Object]bool{nil: false}
-	for _, binding := range slices.Concat(snap.OfKind(snapshot.For[*rbacv1.ClusterRoleBinding]()), snap.OfKind(snapshot.For[*rbacv1.RoleBinding]())) {
+	bindings := slices.Concat(snap.OfKind(snapshot.For[*rbacv1.ClusterRoleBinding]()), snap.OfKind(snapshot.For[*rbacv1.RoleBinding]()))
+	for _, binding := range bindings {
 		var body rbacv1.RoleBinding
 		binding.Decode(&body)
 		role := snap.Find(rbacv1.SchemeGroupVersion.WithKind(body.RoleRef.Kind).GroupKind(), binding.Namespace, body.RoleRef.Name)
@@ -47,15 +48,16 @@ func GrantsOver(snap *snapshot.Snapshot, kind *snapshot.Kind) (grants []Grant) {
 		}
 		for _, subject := range body.Subjects {
 			if fits[role] && subject.Kind == rbacv1.ServiceAccountKind {
-				grants = append(grants, Grant{types.NamespacedName{Namespace: cmp.Or(subject.Namespace, binding.Namespace), Name: subject.Name}, role, binding})
+				account := types.NamespacedName{Namespace: cmp.Or(subject.Namespace, binding.Namespace), Name: subject.Name}
+				grants = append(grants, Grant{account, role, binding})
 			}
 		}
 	}
 	return grants
 }
 
-// singlesOut reports whether a role is that of a kind's controller. Many may update a built-in kind,
-// so there only a rule for its finalizers counts.
+// singlesOut reports whether a role looks like that of a kind's controller. Many roles can update a built-in kind,
+// so for those only a rule on the finalizers subresource counts.
 func singlesOut(role *snapshot.Object, kind *snapshot.Kind) bool {
 	var body rbacv1.Role
 	role.Decode(&body)

@@ -34,7 +34,7 @@ type fluxBody struct {
 	}
 }
 
-// listed reads the inventory's NAMESPACE_NAME_GROUP_KIND, in whose name two underscores stand for a colon.
+// listed parses the inventory's IDs, NAMESPACE_NAME_GROUP_KIND. Within NAME, two underscores stand for a colon.
 func (b *fluxBody) listed() (members []Member) {
 	for _, entry := range b.Status.Inventory.Entries {
 		parts := strings.Split(entry.ID, "_")
@@ -80,7 +80,7 @@ func (t *Tools) kustomization(obj *snapshot.Object) *Inventory {
 	return in
 }
 
-// installingHelmRelease returns the namespace/name of the HelmRelease that installed an object, or nothing.
+// installingHelmRelease returns the namespace/name of the HelmRelease that installed an object, or "".
 func installingHelmRelease(obj *snapshot.Object) string {
 	// Labels are copied to Endpoints and the like, but Helm's annotations are not.
 	if _, installed := ReleaseOf(obj); !installed {
@@ -110,14 +110,15 @@ func (t *Tools) helmRelease(obj *snapshot.Object) *Inventory {
 		if t.HelmKeeps(member) {
 			continue
 		}
-		if in.Pruned = append(in.Pruned, member); AsksHelmToKeep(member) {
+		in.Pruned = append(in.Pruned, member)
+		if AsksHelmToKeep(member) {
 			in.NotKept = append(in.NotKept, member)
 		}
 	}
 	return in
 }
 
-// fluxStorage returns the namespace in which Flux stores the release that installed an object, or nothing.
+// fluxStorage returns the namespace in which Flux stores the release that installed an object, or "".
 func (t *Tools) fluxStorage(obj *snapshot.Object) string {
 	var body fluxBody
 	namespace, name := fluxSource(obj, HelmRelease)

@@ -29,8 +29,8 @@ func AsksHelmToKeep(obj *snapshot.Object) bool {
 	return strings.EqualFold(strings.TrimSpace(obj.Annotations[snapshot.HelmPolicyAnnotation]), "keep")
 }
 
-// HelmKeeps reports whether an object is known to outlast the uninstall of its release. Only the stored manifest
-// decides that. Where it was not read, an annotation that Helm itself wrote must have come from there.
+// HelmKeeps reports whether an object is known to survive the uninstall of its release. Only the stored manifest decides
+// that. If the manifest was not read, the live annotation counts only if Helm wrote it, since it then came from there.
 func (t *Tools) HelmKeeps(obj *snapshot.Object) bool {
 	if keep, stored := t.manifestOf(obj)[memberOf(obj)]; stored {
 		return keep
@@ -39,7 +39,8 @@ func (t *Tools) HelmKeeps(obj *snapshot.Object) bool {
 	return AsksHelmToKeep(obj) && slices.ContainsFunc(obj.PolicyManagers, isHelm)
 }
 
-// manifestOf says of each object in the stored manifest of obj's release whether it is kept. It is empty if that was not read.
+// manifestOf maps each object in the stored manifest of obj's release to whether Helm keeps it.
+// It is empty if the manifest was not read.
 func (t *Tools) manifestOf(obj *snapshot.Object) map[Member]bool {
 	release, _ := ReleaseOf(obj)
 	record := t.records()[release]

@@ -26,10 +26,10 @@ type Inventory struct {
 	Members []*snapshot.Object
 	// Unseen counts the others, which may be in another cluster.
 	Unseen int
-	// Heals means that the tool puts back a member that is deleted.
+	// Heals means that the tool recreates a member that is deleted.
 	Heals bool
 
-	// Finalizer is the tool's own. All that its clean-up does is to delete Pruned, and only if Cascades is set.
+	// Finalizer is the tool's own. Its cleanup only deletes Pruned, and only if Cascades is set.
 	Finalizer string
 	Cascades  bool
 	Policy    metav1.DeletionPropagation
@@ -53,17 +53,17 @@ func InventoryKinds() []schema.GroupKind {
 	return []schema.GroupKind{Application, Kustomization, HelmRelease}
 }
 
-// Tools answers questions about Helm, Argo CD and Flux in one snapshot. It is for one goroutine.
+// Tools answers questions about Helm, Argo CD and Flux in one snapshot. It is not safe for concurrent use.
 type Tools struct {
 	snap        *snapshot.Snapshot
 	inventories map[*snapshot.Object]*Inventory
-	// tracked has the objects by the Application that their annotation names, and installed by their HelmRelease.
+	// tracked indexes objects by the Application that their annotation names, and installed by their HelmRelease.
 	tracked, installed func() map[string][]*snapshot.Object
 	// localClusters has the names that Argo CD's cluster Secrets give to this cluster.
 	localClusters func() []string
 	// records has each Helm release's newest record, by the namespace that stores it.
 	records func() map[Release]*snapshot.Object
-	// manifests says, for each record that was asked about, whether it keeps each of its objects.
+	// manifests caches manifestOf, by release record.
 	manifests map[*snapshot.Object]map[Member]bool
 }
 
@@ -114,7 +114,7 @@ func (t *Tools) find(member Member) *snapshot.Object {
 	return t.snap.Find(member.Kind, member.Namespace, member.Name)
 }
 
-// gather sets Members and Unseen. The marked objects are members, and so is each listed one that isHere accepts.
+// gather sets Members and Unseen. The members are the marked objects, plus each listed one that isHere accepts.
 func (t *Tools) gather(in *Inventory, marked []*snapshot.Object, listed []Member, isHere func(*snapshot.Object) bool) {
 	known := map[*snapshot.Object]bool{}
 	for _, obj := range marked {

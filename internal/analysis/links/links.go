@@ -1,5 +1,5 @@
-// Package links finds the ties between objects that look like ownership and are not: the garbage
-// collector follows none of them.
+// Package links finds the relations between objects that look like ownership but are not, such as selectors, mounts
+// and GitOps inventories. The garbage collector follows none of them.
 package links
 
 import (
@@ -39,7 +39,8 @@ var (
 
 // NeedsBody reports whether All reads more than the metadata of a kind.
 func NeedsBody(kind *snapshot.Kind) bool {
-	return slices.Contains([]schema.GroupKind{podKind, claimKind, serviceKind, policyKind, budgetKind, Application, Kustomization}, kind.GroupKind())
+	kinds := []schema.GroupKind{podKind, claimKind, serviceKind, policyKind, budgetKind, Application, Kustomization}
+	return slices.Contains(kinds, kind.GroupKind())
 }
 
 type finder struct {
@@ -120,7 +121,7 @@ func eachMountedSetting(volume corev1.Volume, use func(schema.GroupKind, string)
 		use(snapshot.Secret, volume.Secret.SecretName)
 	case volume.Projected != nil:
 		for _, source := range volume.Projected.Sources {
-			// Admission gives every Pod the root certificate, so that says nothing of this one.
+			// Admission mounts the root CA certificate in every Pod, so that link would only be noise.
 			if source.ConfigMap != nil && source.ConfigMap.Name != pods.RootCAConfigMap {
 				use(configMapKind, source.ConfigMap.Name)
 			} else if source.Secret != nil {

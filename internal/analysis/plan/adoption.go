@@ -18,7 +18,7 @@ import (
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
-// workload is what the kinds that make Pods have in common.
+// workload holds the fields that all Pod controllers share.
 type workload struct {
 	replicas int
 	selector labels.Selector
@@ -43,21 +43,21 @@ func (f *facts) workload(obj *snapshot.Object) *workload {
 	})
 }
 
-// adopt gives each orphan that has lost its controller to another whose selector matches, and lets
-// those scale down.
+// adopt lets controllers adopt the orphans that their selectors match, and then scale down.
 func (r *run) adopt() {
 	adopted := map[*snapshot.Object][]*state{}
 	var adopters []*snapshot.Object
 	candidates := memo[indexKey, []*snapshot.Object]{}
 	for _, st := range r.loaded {
-		if !st.reached || st.doomed() || slices.ContainsFunc(st.now.Owners, func(ref metav1.OwnerReference) bool { return ptr.Deref(ref.Controller, false) }) {
+		if !st.trace.reached || st.isDeleted() || slices.ContainsFunc(st.now.Owners, isController) {
 			continue
 		}
 		// Siblings have the same labels, so most orphans need no search of their own.
 		key := indexKey{st.obj.Type.String() + " " + labels.Set(st.obj.Labels).String(), st.obj.Namespace}
 		for _, adopter := range candidates.get(key, func() []*snapshot.Object { return r.selectorsOf(st.obj) }) {
 			if r.takes(adopter, st.obj) {
-				if st.adopter = adopter; adopted[adopter] == nil {
+				st.trace.adopter = adopter
+				if adopted[adopter] == nil {
 					adopters = append(adopters, adopter)
 				}
 				adopted[adopter] = append(adopted[adopter], st)
@@ -66,14 +66,16 @@ func (r *run) adopt() {
 		}
 	}
 	for _, adopter := range adopters {
-		w := adopted[adopter][0].leads(Surplus)
-		w.by = &state{obj: adopter, influenced: true}
+		w := adopted[adopter][0].trace.leads(Surplus)
+		w.by = &trace{obj: adopter, influenced: true}
 		for _, pod := range r.surplus(adopter, adopted[adopter]) {
-			r.order(pod, w)
+			r.enqueueDelete(pod, w)
 		}
 	}
 	r.settle()
 }
+
+func isController(ref metav1.OwnerReference) bool { return ptr.Deref(ref.Controller, false) }
 
 // selectorsOf returns the live controllers whose selectors match an object.
 func (r *run) selectorsOf(obj *snapshot.Object) []*snapshot.Object {
@@ -129,10 +131,10 @@ func (r *run) surplus(adopter *snapshot.Object, adopted []*state) []*snapshot.Ob
 		}
 		return slices.DeleteFunc(family, func(pod *snapshot.Object) bool { return oldest[r.pod(pod).Spec.NodeName] == pod })
 	case replicaSetKind, replicationKind:
-		// The newest usually go, but readiness and placement count too: each run tries another choice.
+		// The newest Pods are usually deleted, but readiness and placement count too, so each run tries a different choice.
 		r.chose = true
 		count := max(len(family)-max(r.workload(adopter).replicas, 0), 0)
-		from := int(r.agenda.seed) * cmp.Or(count, 1) % len(family)
+		from := int(r.queue.seed) * cmp.Or(count, 1) % len(family)
 		return slices.Concat(family[from:], family[:from])[:count]
 	}
 	return nil
@@ -146,8 +148,8 @@ func (r *run) controlledBy(controller *snapshot.Object) []*snapshot.Object {
 	})
 }
 
-// supersededPods returns the Pods of all a Deployment's ReplicaSets, which come newest first, but the
-// oldest that has its template.
+// supersededPods returns the Pods that a Deployment scales away. sets are its ReplicaSets, newest first.
+// Only the oldest one with the Deployment's template keeps its Pods.
 func (r *run) supersededPods(deployment *snapshot.Object, sets []*snapshot.Object) []*snapshot.Object {
 	var superseded []*snapshot.Object
 	found := false

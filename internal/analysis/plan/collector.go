@@ -10,7 +10,7 @@ import (
 	"kinship.dev/kinship/ownership"
 )
 
-// collect performs the collector's next step for an object.
+// collect performs the garbage collector's next step for an object.
 func (r *run) collect(st *state) {
 	if !collected(st.obj) || st.stillBlocked() {
 		return
@@ -34,14 +34,14 @@ func (r *run) collect(st *state) {
 	case ownership.Orphan:
 		for _, dependent := range step.Dependents {
 			orphan := r.open(r.Get(dependent.UID))
-			if r.disown(orphan, []types.UID{st.obj.UID}, st.leads(OwnerOrphans)) {
-				r.agenda.examine(st)
+			if r.disown(orphan, []types.UID{st.obj.UID}, st.trace.leads(OwnerOrphans)) {
+				r.queue.reconcile(st)
 			}
 		}
 	case ownership.Release:
-		// The collector takes these up first, but nothing makes it finish with them first.
+		// The garbage collector queues these dependents first, but in other timings it may finish them after the release.
 		for _, dependent := range step.Dependents {
-			if other := r.open(r.Get(dependent.UID)); r.agenda.usual() && !other.doomed() {
+			if other := r.open(r.Get(dependent.UID)); r.queue.isFIFO() && !other.isDeleted() {
 				r.wake(other, st)
 				r.collect(other)
 			}
@@ -59,8 +59,7 @@ func (r *run) standings(st *state) []ownership.Standing {
 			r.nudge(owner.Object)
 			standings[i] = ownership.StandingOf(ref, r.load(owner.Object).now)
 		case snapshot.Unseen:
-			// Had it gone, the collector would have removed the reference by now. The plan warns of the doubt.
-			standings[i] = ownership.Solid
+			standings[i] = r.unseenStanding(st, i)
 		default:
 			standings[i] = owner.Standing
 		}
@@ -68,33 +67,24 @@ func (r *run) standings(st *state) []ownership.Standing {
 	return standings
 }
 
-// lastOwner returns a why that starts from the owner, among these, to which the request came last.
-func (r *run) lastOwner(st *state, owners []types.UID, cause Cause) why {
-	last := why{cause: Dangling, by: st.why.by, stage: st.why.stage}
-	for _, uid := range owners {
-		owner := r.states[r.Get(uid)]
-		if owner == nil || !owner.doomed() {
-			continue
-		}
-		if last.cause == Dangling || owner.influenced && (!last.by.influenced || owner.why.stage >= last.stage) {
-			last = owner.leads(cause)
-		}
+// unseenStanding decides whether the object's i-th owner, which the snapshot lacks, counts as existing.
+// Normally it does: had it been deleted, the garbage collector would have removed the reference by now.
+func (r *run) unseenStanding(st *state, i int) ownership.Standing {
+	if !st.trace.lostOwner() {
+		return ownership.Solid
 	}
-	return last
+	// The request removed another of its owners, so the object's survival may rest on this one.
+	r.metUnseenOwner = true
+	if !r.unseenOwnersGone {
+		return ownership.Solid
+	}
+	st.trace.unseenOwner = &st.now.Owners[i]
+	return ownership.Dangling
 }
 
 func (r *run) collectDependent(st *state, step ownership.Step, ownerWaits bool) {
-	owners := make([]types.UID, len(st.now.Owners))
-	for i, ref := range st.now.Owners {
-		owners[i] = ref.UID
-	}
-	o := order{why: r.lastOwner(st, owners, OwnerDeleted)}
-	if o.policy = step.Policy; ownerWaits && o.cause == OwnerDeleted && !o.by.gone() {
-		o.cause = OwnerWaits
-	}
-	if st.reached && (o.by == nil || !o.by.influenced) {
-		o.by = st.lostWhy.by // The request took away the owner that kept it.
-	}
+	call := deleteCall{why: r.whyCollected(st, ownerWaits)}
+	call.policy = step.Policy
 	if step.Unblock {
 		if !r.mayUpdate(st) {
 			return
@@ -104,30 +94,26 @@ func (r *run) collectDependent(st *state, step ownership.Step, ownerWaits bool) 
 		for i := range next.Owners {
 			next.Owners[i].BlockOwnerDeletion = nil
 		}
-		// The delete is a second request, and the owner that was unblocked may be gone by then.
-		if r.write(st, &next); !r.agenda.usual() {
+		r.write(st, &next)
+		// The delete is a second request, and in other timings the unblocked owner may be gone by then.
+		if !r.queue.isFIFO() {
 			return
 		}
 	}
-	r.delete(st, o)
+	r.delete(st, call)
 }
 
-// disown removes references from an object, and reports whether admission let it.
+// disown removes owner references from an object. It reports false if a webhook refuses the update.
 func (r *run) disown(st *state, owners []types.UID, w why) bool {
 	r.tangled = r.tangled || len(st.obj.Owners) > 1
 	if !r.mayUpdate(st) {
 		return false
 	}
-	if w.by != nil && w.by.influenced {
-		if st.lostWhy.by == nil {
-			st.lostWhy = w
-		}
-		if !st.reached {
-			st.influenced, st.reached, st.why = true, true, w
-		}
-	}
+	st.trace.recordDisowned(w)
 	next := *st.now
-	next.Owners = slices.DeleteFunc(slices.Clone(next.Owners), func(ref metav1.OwnerReference) bool { return slices.Contains(owners, ref.UID) })
+	next.Owners = slices.DeleteFunc(slices.Clone(next.Owners), func(ref metav1.OwnerReference) bool {
+		return slices.Contains(owners, ref.UID)
+	})
 	r.write(st, &next)
 	return true
 }
@@ -139,20 +125,26 @@ func (r *run) wait(st *state, live []*ownership.Object) {
 	if st.waited {
 		return
 	}
-	// If the deletion began before the snapshot, nothing else leads to the dependents.
+	// If the deletion began before the snapshot was taken, nothing else queues the dependents.
 	st.waited = true
 	for _, dependent := range r.graph.Dependents(st.obj.UID) {
 		other := r.stateOf(dependent.UID)
-		if r.nudge(other.obj); st.reached {
+		r.nudge(other.obj)
+		if st.trace.reached {
 			r.wake(other, st)
-			other.reached = other.reached || other.doomed()
+			if other.isDeleted() {
+				other.trace.recordInvolved()
+			}
 		}
 	}
 }
 
-// stillBlocked spares an owner a walk over all its dependents each time that one of them goes.
+// stillBlocked checks the last known blocker, to avoid a scan of all the owner's dependents each time one is deleted.
 func (st *state) stillBlocked() bool {
-	return st.blocker != nil && !st.blocker.doomed() && blocks(st.blocker.now, st.obj.UID) && st.now.Policy() == metav1.DeletePropagationForeground
+	if st.blocker == nil || st.blocker.isDeleted() {
+		return false
+	}
+	return blocks(st.blocker.now, st.obj.UID) && st.now.Policy() == metav1.DeletePropagationForeground
 }
 
 func blocks(dependent *ownership.Object, owner types.UID) bool {

@@ -8,7 +8,7 @@ import (
 	"kinship.dev/kinship/internal/kube/namespaces"
 )
 
-// The passes over a namespace.
+// The namespace controller's passes, as counted by state.passes.
 const (
 	podsDeleted = iota + 1
 	restDeleted
@@ -18,7 +18,7 @@ const (
 func (f *facts) namespaceSpec(obj *snapshot.Object) corev1.NamespaceSpec {
 	return f.namespaceSpecs.get(obj, func() corev1.NamespaceSpec {
 		var body struct{ Spec corev1.NamespaceSpec }
-		// A manifest is yet to be given its finalizer.
+		// A manifest does not have the finalizer yet: the API server adds it on create.
 		if obj.Decode(&body) && (obj.Terminating || len(body.Spec.Finalizers) > 0) {
 			return body.Spec
 		}
@@ -53,12 +53,13 @@ func (r *run) emptyNamespace(st *state) {
 			return
 		}
 		st.passes, st.cursor = st.passes+1, 0
-		w := st.leads(InNamespace)
-		if w.policy = namespaces.Policy; st.passes == restDeleted {
+		w := st.trace.leads(InNamespace)
+		w.policy = namespaces.Policy
+		if st.passes == restDeleted {
 			w.stage++
 		}
 		for _, obj := range r.contents(st) {
-			r.order(obj, w)
+			r.enqueueDelete(obj, w)
 		}
 	}
 	if len(st.now.Finalizers) == 0 && !r.specHolds(st) {
@@ -66,7 +67,7 @@ func (r *run) emptyNamespace(st *state) {
 	}
 }
 
-// contents returns what a namespace's present pass deletes.
+// contents returns the objects that the namespace's current pass deletes.
 func (r *run) contents(st *state) []*snapshot.Object {
 	switch st.passes {
 	case podsDeleted:
@@ -83,7 +84,7 @@ func (r *run) awaitContents(st *state) *hold {
 	}))
 }
 
-// awaitAPIs returns what keeps the namespace controller from making sure that a namespace is empty.
+// awaitAPIs returns the API failure, if any, that stops the namespace controller from confirming that a namespace is empty.
 func (r *run) awaitAPIs(st *state) *hold {
 	if r.released || !r.awaitsEmptying(st) {
 		return nil
@@ -94,8 +95,11 @@ func (r *run) awaitAPIs(st *state) *hold {
 		}
 	}
 	for _, c := range r.conversions {
-		if c.Needed && r.exists(c.definition) && r.isDown(c.Backend) && len(r.In(r.DefinedBy(c.definition).GroupKind(), st.obj.Name)) > 0 {
-			return &hold{code: HeldByWebhook, on: c.definition, detail: "for conversion"}
+		if !c.Needed || !r.exists(c.crd) || !r.isDown(c.Backend) {
+			continue
+		}
+		if len(r.In(r.DefinedBy(c.crd).GroupKind(), st.obj.Name)) > 0 {
+			return &hold{code: HeldByWebhook, on: c.crd, detail: "for conversion"}
 		}
 	}
 	if hook := r.refuser(availability.Update(st.obj, "").On("finalize")); hook != nil {
@@ -112,8 +116,8 @@ func (r *run) awaitAPIs(st *state) *hold {
 	return nil
 }
 
-// emptyDefinition deletes the instances of a CustomResourceDefinition, each by its own policy.
-func (r *run) emptyDefinition(st *state) *hold {
+// emptyCRD deletes a CRD's custom resources, each with its own default propagation policy.
+func (r *run) emptyCRD(st *state) *hold {
 	kind := r.DefinedBy(st.obj)
 	if kind == nil {
 		return nil
@@ -122,7 +126,7 @@ func (r *run) emptyDefinition(st *state) *hold {
 	if st.passes == 0 {
 		st.passes++
 		for _, obj := range instances {
-			r.order(obj, st.leads(InstanceOf))
+			r.enqueueDelete(obj, st.trace.leads(InstanceOf))
 		}
 	}
 	if gap := r.Unseen(kind.GroupKind(), ""); gap != nil && gap.Cause == snapshot.Failed && !r.released {
@@ -131,12 +135,12 @@ func (r *run) emptyDefinition(st *state) *hold {
 	return r.awaitObject(r.await(st, HeldByInstance, instances, r.exists))
 }
 
-// dropEndpoints deletes what belongs to a Service without a reference to it.
+// dropEndpoints deletes a Service's Endpoints and IPAddresses, which have no owner reference to it.
 func (r *run) dropEndpoints(st *state) {
-	r.order(r.Find(endpointsKind, st.obj.Namespace, st.obj.Name), st.leads(OfService))
+	r.enqueueDelete(r.Find(endpointsKind, st.obj.Namespace, st.obj.Name), st.trace.leads(OfService))
 	if service := typed[*corev1.Service](r.facts, st.obj); service != nil {
 		for _, ip := range service.Spec.ClusterIPs {
-			r.order(r.Find(addressKind, "", ip), st.leads(OfService))
+			r.enqueueDelete(r.Find(addressKind, "", ip), st.trace.leads(OfService))
 		}
 	}
 }
@@ -156,7 +160,7 @@ func (r *run) dropTokens(st *state) {
 	})
 	for _, token := range tokens[st.obj.Name] {
 		if uid := token.Annotations[corev1.ServiceAccountUIDKey]; uid == "" || uid == string(st.obj.UID) {
-			r.order(token, st.leads(OfAccount))
+			r.enqueueDelete(token, st.trace.leads(OfAccount))
 		}
 	}
 }

@@ -25,7 +25,7 @@ func outcomes() []Outcome {
 	return []Outcome{Deleted, Stuck, OrphanedLater, Later, Orphaned, Untouched}
 }
 
-// loss orders the outcomes. A stuck object is as lost as a deleted one, since nothing can bring it back.
+// loss ranks the outcomes. Stuck ranks the same as Deleted, since a deletion cannot be cancelled.
 func (o Outcome) loss() int {
 	switch o {
 	case Deleted, Stuck:
@@ -40,49 +40,52 @@ func (o Outcome) loss() int {
 	return 0
 }
 
-// lost reports whether the object goes, now or later.
+// lost reports whether the object is deleted, now or later.
 func (o Outcome) lost() bool { return o.loss() >= Later.loss() }
 
-// Other orders are tried until there have been mostRuns, or they have made mostMoves. There are never
-// fewer than leastRuns, and a plan that rests on fewer than enoughRuns says so.
+// explore stops after maxRuns runs or maxTasks tasks, but never before minRuns runs.
+// A plan that is based on fewer than enoughRuns runs gets a warning.
 const (
-	leastRuns  = 4
+	minRuns    = 4
 	enoughRuns = 32
-	mostRuns   = 400
-	mostMoves  = 400_000
+	maxRuns    = 400
+	maxTasks   = 400_000
 )
 
 // result is what one run did to one object.
 type result struct {
 	outcome Outcome
-	// st is the object at the end of the run, and first as it was before the holds were released.
-	st    *state
+	// trace is as the run left it at the end. first is the trace's why before the holds were released.
+	trace *trace
 	first why
 	holds []hold
-	// seen holds the outcomes of all runs, of which runs have touched the object.
+	// seen lists the outcomes of all runs, and runs counts the runs that affected the object.
 	seen []Outcome
 	runs int
 }
 
-// findings are the worst result for each object, over all the runs.
+// findings holds the worst result for each object, over all the runs.
 type findings struct {
 	results map[*snapshot.Object]*result
-	// usual is the run in the usual order, and refused what that could not delete.
+	// usual is the run in FIFO order, and refused lists the deletes that were refused in it.
 	usual   *run
 	refused []refusal
-	// cut means that the delete is too large for all the orders to have been tried.
+	// cut means that the delete is too large to try enough orders.
 	cut  bool
 	runs int
+	// metUnseenOwner is set if it is set in any run.
+	metUnseenOwner bool
 }
 
+// explore simulates a request in FIFO order and, if timing can change the result, in other seeded orders.
 func explore(f *facts, begin func(*run)) *findings {
 	found := &findings{results: map[*snapshot.Object]*result{}}
-	for moves := 0; found.runs == 0 || found.runs < mostRuns && found.usual.orderMatters(); found.runs++ {
-		if found.runs >= leastRuns && moves > mostMoves {
+	for tasks := 0; found.runs == 0 || found.runs < maxRuns && found.usual.orderMatters(); found.runs++ {
+		if found.runs >= minRuns && tasks > maxTasks {
 			found.cut = found.runs < enoughRuns
 			break
 		}
-		r := &run{facts: f, states: map[*snapshot.Object]*state{}, agenda: newAgenda(uint64(found.runs))}
+		r := &run{facts: f, states: map[*snapshot.Object]*state{}, queue: newWorkQueue(uint64(found.runs))}
 		begin(r)
 		r.settle()
 		r.adopt()
@@ -92,7 +95,8 @@ func explore(f *facts, begin func(*run)) *findings {
 		for _, res := range r.conclude() {
 			found.merge(res)
 		}
-		moves += r.agenda.turns + len(r.loaded)
+		found.metUnseenOwner = found.metUnseenOwner || r.metUnseenOwner
+		tasks += r.queue.added + len(r.loaded)
 	}
 	for _, res := range found.results {
 		if res.runs < found.runs {
@@ -102,21 +106,21 @@ func explore(f *facts, begin func(*run)) *findings {
 	return found
 }
 
-// conclude notes what a settled run has done, releases its holds, and notes what more that does.
+// conclude records the outcomes of a settled run. Then it releases every hold, and records what is deleted later.
 func (r *run) conclude() []result {
 	var results []result
 	place := map[*state]int{}
 	for _, st := range r.loaded {
-		res := result{st: st, first: st.why}
+		res := result{trace: &st.trace, first: st.trace.why}
 		switch {
-		case !st.reached:
+		case !st.trace.reached:
 			continue
 		case st.gone():
 			res.outcome = Deleted
-		case st.doomed():
+		case st.isDeleted():
 			res.outcome, res.holds = Stuck, r.holds(st)
 		default:
-			res.outcome, st.kept = Orphaned, st.now.Owners
+			res.outcome, st.trace.kept = Orphaned, st.now.Owners
 		}
 		place[st], results = len(results), append(results, res)
 	}
@@ -124,9 +128,9 @@ func (r *run) conclude() []result {
 	for _, st := range r.loaded {
 		i, listed := place[st]
 		switch {
-		case !st.reached || !st.doomed() || st.obj.Terminating:
+		case !st.trace.reached || !st.isDeleted() || st.obj.Terminating:
 		case !listed:
-			results = append(results, result{outcome: Later, st: st})
+			results = append(results, result{outcome: Later, trace: &st.trace})
 		case results[i].outcome == Orphaned:
 			results[i].outcome = OrphanedLater
 		}
@@ -135,16 +139,17 @@ func (r *run) conclude() []result {
 }
 
 func (found *findings) merge(res result) {
-	worst := found.results[res.st.obj]
+	worst := found.results[res.trace.obj]
 	if worst == nil {
 		worst = &result{}
-		found.results[res.st.obj] = worst
+		found.results[res.trace.obj] = worst
 	}
 	if res.outcome.loss() > worst.outcome.loss() {
 		res.seen, res.runs = worst.seen, worst.runs
 		*worst = res
 	}
-	if worst.runs++; !slices.Contains(worst.seen, res.outcome) {
+	worst.runs++
+	if !slices.Contains(worst.seen, res.outcome) {
 		worst.seen = append(worst.seen, res.outcome)
 	}
 }
@@ -157,7 +162,7 @@ func (found *findings) outcome(obj *snapshot.Object) Outcome {
 	return Untouched
 }
 
-// lists sorts the results into lists.
+// lists sorts the results into a Plan's Deleted, Stuck, Orphaned and Later lists.
 func (found *findings) lists() *Plan {
 	p := &Plan{}
 	for obj, res := range found.results {
@@ -166,7 +171,7 @@ func (found *findings) lists() *Plan {
 			race = slices.DeleteFunc(outcomes(), func(o Outcome) bool { return !slices.Contains(res.seen, o) })
 		}
 		entry := func(w why) Entry {
-			e := Entry{Object: obj, Stage: w.stage, Cause: w.cause, Reason: w.explain(res.st), Race: race}
+			e := Entry{Object: obj, Stage: w.stage, Cause: w.cause, Reason: w.explain(res.trace), Race: race}
 			if w.by != nil {
 				e.By = w.by.obj
 			}
@@ -182,10 +187,10 @@ func (found *findings) lists() *Plan {
 			}
 			p.Stuck = append(p.Stuck, e)
 		case Orphaned, OrphanedLater:
-			p.Orphaned = append(p.Orphaned, entry(res.st.lostWhy))
+			p.Orphaned = append(p.Orphaned, entry(res.trace.lostWhy))
 		}
 		if res.outcome == Later || res.outcome == OrphanedLater {
-			p.Later = append(p.Later, entry(res.st.why))
+			p.Later = append(p.Later, entry(res.trace.why))
 		}
 	}
 	numberStages(p.Deleted, p.Orphaned, p.Stuck)
@@ -193,7 +198,7 @@ func (found *findings) lists() *Plan {
 	return p
 }
 
-// numberStages renumbers the stages that some lists share from 1 without gaps, and sorts each list.
+// numberStages renumbers the stages of the lists together, from 1 and without gaps, and sorts each list.
 func numberStages(lists ...[]Entry) {
 	number := map[int]int{}
 	for _, list := range lists {

@@ -44,8 +44,8 @@ var (
 	attributesKind     = schema.GroupKind{Group: "storage.k8s.io", Kind: "VolumeAttributesClass"}
 )
 
-// Needs returns what a plan must read of a live cluster. It reads every namespace that it may, since
-// webhooks and operators act across them.
+// Needs returns what a plan must read from a live cluster. It asks for every namespace that the user can read,
+// since webhooks and operators act across namespaces.
 func Needs(targets []string) snapshot.Needs {
 	return snapshot.Needs{Targets: targets, Releases: true, Bodies: func(kind *snapshot.Kind) bool {
 		switch kind.GroupKind() {
@@ -58,13 +58,14 @@ func Needs(targets []string) snapshot.Needs {
 	}}
 }
 
-// memo holds the answers of a function.
+// memo caches the results of a function.
 type memo[K comparable, V any] map[K]V
 
 func (m *memo[K, V]) get(key K, compute func() V) V {
 	value, known := (*m)[key]
 	if !known {
-		if value = compute(); *m == nil {
+		value = compute()
+		if *m == nil {
 			*m = memo[K, V]{}
 		}
 		(*m)[key] = value
@@ -72,7 +73,7 @@ func (m *memo[K, V]) get(key K, compute func() V) V {
 	return value
 }
 
-// groups files objects by a name.
+// groups indexes objects by a string key.
 type groups map[string][]*snapshot.Object
 
 func groupBy(objects []*snapshot.Object, names func(*snapshot.Object) []string) groups {
@@ -85,7 +86,7 @@ func groupBy(objects []*snapshot.Object, names func(*snapshot.Object) []string) 
 	return filed
 }
 
-// facts is a snapshot, with what all runs share of it. Each part is decoded when it is first needed.
+// facts is a snapshot plus the caches that all runs share. Each entry is computed on first use.
 type facts struct {
 	*snapshot.Snapshot
 	typed          memo[*snapshot.Object, catalog.Object]
@@ -110,7 +111,8 @@ func newFacts(snap *snapshot.Snapshot) *facts {
 	}
 }
 
-// index returns the objects of a kind in a namespace, or in all, by the names that a function gives them.
+// index groups the objects of a kind by the keys that names returns, and caches the result under name.
+// An empty namespace means all namespaces.
 func (f *facts) index(name string, kind schema.GroupKind, namespace string, names func(*snapshot.Object) []string) groups {
 	return f.indexes.get(indexKey{name, namespace}, func() groups {
 		if namespace == "" {

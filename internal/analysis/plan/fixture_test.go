@@ -74,7 +74,8 @@ func pod(name string, claims ...string) item {
 	for i, claim := range claims {
 		claims[i] = fmt.Sprintf("{name: v%d, persistentVolumeClaim: {claimName: %s}}", i, claim)
 	}
-	return a("Pod", name, "spec: {nodeName: node, volumes: ["+strings.Join(claims, ", ")+"]}", `status: {phase: Running, conditions: [{type: Ready, status: "True"}]}`)
+	return a("Pod", name, "spec: {nodeName: node, volumes: ["+strings.Join(claims, ", ")+"]}",
+		`status: {phase: Running, conditions: [{type: Ready, status: "True"}]}`)
 }
 
 func lostNode() item {
@@ -97,12 +98,14 @@ func workload(kind, name string) item {
 
 func widgets(more ...string) item {
 	return a("CustomResourceDefinition", "widgets.shop.example.com", "status: {storedVersions: [v0]}",
-		"spec: {group: shop.example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true}], "+strings.Join(more, ", ")+"}")
+		"spec: {group: shop.example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true}], "+
+			strings.Join(more, ", ")+"}")
 }
 
 // webhook is called at the Service ns/server.
 func webhook(operation, resource string, more ...string) item {
-	return a("ValidatingWebhookConfiguration", "policy", fmt.Sprintf(`webhooks: [{name: check, clientConfig: {service: {namespace: ns, name: server}},
+	return a("ValidatingWebhookConfiguration", "policy", fmt.Sprintf(`webhooks: [{name: check,
+  clientConfig: {service: {namespace: ns, name: server}},
   rules: [{operations: [%s], apiGroups: ["*"], apiVersions: ["*"], resources: [%s]}], %s}]`, operation, resource, strings.Join(more, ", ")))
 }
 

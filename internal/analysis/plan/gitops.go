@@ -7,34 +7,35 @@ import (
 	"kinship.dev/kinship/internal/base/term"
 )
 
-// prune does what a GitOps controller does before it removes its finalizer.
+// prune deletes the objects that Argo CD or Flux deletes before removing its finalizer.
 func (r *run) prune(st *state, finalizer string) {
 	in := r.tools.InventoryOf(st.obj)
 	if in == nil || !in.Cascades || in.Finalizer != finalizer {
 		return
 	}
-	w := st.leads(Pruned)
+	w := st.trace.leads(Pruned)
 	w.policy = in.Policy
 	for _, member := range in.Pruned {
-		r.order(member, w)
+		r.enqueueDelete(member, w)
 	}
 }
 
 func (v *review) warnOfGitOps() {
 	for _, e := range v.lost {
 		in := v.tools.InventoryOf(e.Object)
-		// A finalizer that is removed by hand deletes nothing.
-		if in == nil || !in.Deletes() || !slices.Contains(v.results[e.Object].st.foreign, in.Finalizer) {
+		// If the finalizer is removed by hand, the controller deletes nothing.
+		if in == nil || !in.Deletes() || !slices.Contains(v.results[e.Object].trace.foreign, in.Finalizer) {
 			continue
 		}
 		what := "objects"
 		if count := len(in.Pruned) + in.Unseen; count > 0 {
 			what = term.Count(count, "object")
 		}
-		message := "The controller of %s deletes the %s that it manages, though no owner reference ties them to it. To keep them, first %s."
+		message := "The controller of %s deletes the %s that it manages, even without owner references. To keep them, first %s."
 		args := []any{name(e.Object, nil), what, in.Remedy}
 		if in.Unseen > 0 {
-			message, args = message+" The plan lacks %d of them, which were not seen or are in another cluster.", append(args, in.Unseen)
+			message += " The plan omits %d of them, which were not seen or are in another cluster."
+			args = append(args, in.Unseen)
 		}
 		if len(in.NotKept) > 0 {
 			message += " The keep annotation of %s is not known to be in the stored manifest. %s"

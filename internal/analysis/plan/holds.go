@@ -32,7 +32,7 @@ const (
 
 const loadBalancerFinalizer = "service.kubernetes.io/load-balancer-cleanup"
 
-// hold is a Hold that has not been put into words.
+// hold is a Hold without its Reason text.
 type hold struct {
 	code      HoldCode
 	finalizer string
@@ -47,7 +47,7 @@ func (r *run) holdOf(st *state, finalizer string) *hold {
 	var held *hold
 	switch {
 	case finalizer == cleanupFinalizer && obj.Is(snapshot.CustomResourceDefinition):
-		held = r.emptyDefinition(st)
+		held = r.emptyCRD(st)
 	case finalizer == volumes.ClaimFinalizer && obj.Is(claimKind):
 		held = r.awaitUsers(st)
 	case isVolumeFinalizer(finalizer) && obj.Is(volumeKind):
@@ -65,10 +65,10 @@ func (r *run) holdOf(st *state, finalizer string) *hold {
 	if held == nil {
 		return nil
 	}
-	if held.code == HeldByFinalizer && !slices.Contains(st.foreign, finalizer) {
-		st.foreign = append(st.foreign, finalizer)
+	if held.code == HeldByFinalizer {
+		st.trace.recordForeign(finalizer)
 	}
-	if held.code == HeldByFinalizer && (r.released || r.served[service{obj.Type, finalizer}]) {
+	if held.code == HeldByFinalizer && (r.released || r.served[kindFinalizer{obj.Type, finalizer}]) {
 		r.prune(st, finalizer)
 		return nil
 	}
@@ -76,14 +76,13 @@ func (r *run) holdOf(st *state, finalizer string) *hold {
 	return held
 }
 
-// isVolumeFinalizer is true of the finalizers that Kubernetes and its CSI sidecars remove from a volume
-// once its claim has gone.
+// isVolumeFinalizer reports whether Kubernetes or a CSI sidecar removes this finalizer from a PV once its PVC is gone.
 func isVolumeFinalizer(name string) bool {
 	return name == volumes.VolumeFinalizer || volumes.IsReclaimFinalizer(name) || strings.HasPrefix(name, "external-attacher/")
 }
 
-// await returns a hold on the first of some objects that still holds st, and lets that one go on with
-// what it was doing. None may come to hold st again, so each is passed only once.
+// await returns a hold on the first of objects that still holds st, and resumes any deletion of that object.
+// An object that has stopped holding st never holds it again, so st.cursor skips those already checked.
 func (r *run) await(st *state, code HoldCode, objects []*snapshot.Object, holds func(*snapshot.Object) bool) *hold {
 	for ; st.cursor < len(objects); st.cursor++ {
 		if obj := objects[st.cursor]; holds(obj) {
@@ -94,7 +93,7 @@ func (r *run) await(st *state, code HoldCode, objects []*snapshot.Object, holds 
 	return nil
 }
 
-// holds returns all that a terminating object waits for, once the run has settled.
+// holds returns everything that a terminating object waits for, once the run has settled.
 func (r *run) holds(st *state) []hold {
 	var holds []hold
 	add := func(held *hold) {
@@ -129,7 +128,8 @@ func (r *run) awaitDependents(st *state, finalizer string) *hold {
 	var first *snapshot.Object
 	for _, dependent := range r.graph.Dependents(st.obj.UID) {
 		obj := r.Get(dependent.UID)
-		if (finalizer == metav1.FinalizerOrphanDependents || blocks(dependent, st.obj.UID)) && (first == nil || snapshot.Compare(obj, first) < 0) {
+		awaited := finalizer == metav1.FinalizerOrphanDependents || blocks(dependent, st.obj.UID)
+		if awaited && (first == nil || snapshot.Compare(obj, first) < 0) {
 			first = obj
 		}
 	}
@@ -142,16 +142,19 @@ func (r *run) awaitDependents(st *state, finalizer string) *hold {
 	return r.awaitObject(&hold{code: HeldByDependent, finalizer: finalizer, on: first})
 }
 
-// awaitObject turns a hold on an object that a webhook keeps alive into a hold by that webhook.
+// awaitObject blames a webhook instead of the awaited object, if that webhook refused to let the object be deleted.
 func (r *run) awaitObject(held *hold) *hold {
-	if held != nil && r.lives(held.on) && r.load(held.on).refuser != nil {
-		return heldBy(r.load(held.on).refuser)
+	if held == nil || !r.lives(held.on) {
+		return held
+	}
+	if hook := r.load(held.on).trace.refusedBy; hook != nil {
+		return heldBy(hook)
 	}
 	return held
 }
 
-// releaseAll is the second part of a run. First the root causes give way. Whatever is still held after
-// that, such as a claim in use or a cycle that waits for itself, has its finalizers taken off.
+// releaseAll is the second phase of a run. It first assumes that every root cause is fixed. Then it removes the
+// finalizers of whatever is still stuck, such as a PVC in use or a cycle of foreground deletions.
 func (r *run) releaseAll() {
 	r.released = true
 	r.retryRefused()
@@ -159,7 +162,7 @@ func (r *run) releaseAll() {
 		r.settle()
 		forced = false
 		for _, st := range r.loaded {
-			if st.reached && !st.gone() && st.now.Terminating && r.force(st) {
+			if st.trace.reached && !st.gone() && st.now.Terminating && r.force(st) {
 				forced = true
 			}
 		}
@@ -167,7 +170,7 @@ func (r *run) releaseAll() {
 }
 
 // force removes an object's finalizers, and reports whether there were any.
-// A definition is left to wait, since nothing would then delete its instances.
+// A CRD keeps its cleanup finalizer, since nothing else would delete its custom resources.
 func (r *run) force(st *state) (forced bool) {
 	for _, finalizer := range st.now.Finalizers {
 		if finalizer != cleanupFinalizer && st.has(finalizer) {

@@ -15,8 +15,8 @@ func heldBy(hook *availability.Webhook) *hold {
 	return &hold{code: HeldByWebhook, on: hook.Config, detail: hook.Hook}
 }
 
-// refuser returns a webhook that refuses a request for want of its server, or nil. One that may not be
-// called is taken to let the request through, which is the larger loss.
+// refuser returns a fail-closed webhook that refuses a request because its server is down, or nil.
+// If it is uncertain whether a webhook is called, the request is assumed to pass, since that is the larger loss.
 func (r *run) refuser(request availability.Request) *availability.Webhook {
 	failing := func(hook *availability.Webhook) bool {
 		return hook.FailsClosed && r.exists(hook.Config) && r.isDown(hook.Backend)
@@ -30,29 +30,29 @@ func (r *run) refuser(request availability.Request) *availability.Webhook {
 		case call.Certain:
 			return call.Webhook
 		default:
-			r.load(request.Object).doubter = call.Webhook
+			r.load(request.Object).trace.maybeRefusedBy = call.Webhook
 		}
 	}
 	return nil
 }
 
-// conversion is a definition's conversion webhook.
+// conversion is a CRD's conversion webhook.
 type conversion struct {
-	definition *snapshot.Object
+	crd *snapshot.Object
 	availability.Conversion
 }
 
 func readConversions(snap *snapshot.Snapshot) []conversion {
 	var found []conversion
-	for _, definition := range snap.OfKind(snapshot.CustomResourceDefinition) {
-		if webhook, has := availability.ConversionOf(snap, definition); has && snap.DefinedBy(definition) != nil {
-			found = append(found, conversion{definition, webhook})
+	for _, crd := range snap.OfKind(snapshot.CustomResourceDefinition) {
+		if webhook, has := availability.ConversionOf(snap, crd); has && snap.DefinedBy(crd) != nil {
+			found = append(found, conversion{crd, webhook})
 		}
 	}
 	return found
 }
 
-// server is what stands behind a Service in the snapshot. Either part may be missing.
+// server is a Service and the Pods that it selects. The snapshot may lack either.
 type server struct {
 	service *snapshot.Object
 	pods    []*snapshot.Object
@@ -79,7 +79,7 @@ func (r *run) isDown(backend availability.Backend) bool {
 	return backend.Health == availability.Down || r.goesDown(backend)
 }
 
-// goesDown reports whether the run has taken away a Service that worked, or all its Pods for good.
+// goesDown reports whether the run has deleted a working Service, or all of its Pods with nothing to replace them.
 func (r *run) goesDown(backend availability.Backend) bool {
 	behind := r.serverOf(backend)
 	if behind.service == nil || backend.Health == availability.Down {
@@ -90,13 +90,14 @@ func (r *run) goesDown(backend availability.Backend) bool {
 	})
 }
 
-// isReplaced reports whether a Pod has a controller, or one above that, left to make another.
+// isReplaced reports whether a Pod's controller, or that controller's own, is still there to recreate it.
 func (r *run) isReplaced(pod *snapshot.Object) bool {
 	controller := r.controllerOf(pod)
 	return controller != nil && r.mayCreateIn(pod) && (r.lives(controller) || r.lives(r.controllerOf(controller)))
 }
 
-// breaksWebhook reports whether the run has stopped a webhook, which may then refuse the rest of it.
+// breaksWebhook reports whether the run takes a fail-closed webhook down, or deletes one that is down.
+// The rest of the run then depends on timing.
 func (r *run) breaksWebhook() bool {
 	return slices.ContainsFunc(r.webhooks.All, func(hook *availability.Webhook) bool {
 		return hook.FailsClosed && (r.goesDown(hook.Backend) || hook.Health == availability.Down && !r.exists(hook.Config))

@@ -1,9 +1,12 @@
 // Package plan predicts what a delete will do, by running Kubernetes' deletion rules on a copy of a
 // snapshot. It does no I/O and reads no clock.
 //
-// A run plays the API server and the built-in controllers until nothing more follows, and then again
-// with every hold released, which gives what goes later. Where the order of the controllers' moves can
-// matter, there are more runs in other orders, and each object is given its worst outcome.
+// A run simulates the API server and the built-in controllers until the cluster has settled. It then releases
+// every stuck object and settles again, which shows what is deleted later. If the order of the controllers' work
+// can matter, there are more runs in other orders, and each object gets its worst outcome.
+//
+// The simulation (run.go) keeps a state for each object. Why each thing happened is recorded apart, in a trace
+// (provenance.go). The review (review.go, warn_*.go) turns outcomes and traces into warnings.
 package plan
 
 import (
@@ -30,11 +33,11 @@ type Plan struct {
 	Deleted []Entry
 	// Orphaned objects are live, and have lost an owner reference. Some may be in Later too.
 	Orphaned []Entry
-	// Stuck objects are terminating, and wait for something that Kubernetes does not do by itself.
+	// Stuck objects are terminating, and wait for something that Kubernetes will not do by itself.
 	Stuck []Entry
-	// Later objects are live, and go once the stuck ones are released.
+	// Later objects are live, and are deleted once the stuck ones are released.
 	Later []Entry
-	// Recreated objects are deleted, and By makes another in their place.
+	// Recreated objects are deleted, and By creates a replacement.
 	Recreated []Entry
 	// Adopted objects are orphaned, and By becomes their controller.
 	Adopted  []Entry
@@ -48,10 +51,10 @@ type Entry struct {
 	Object *snapshot.Object
 	// Stage counts the steps from the request, from 1. Later has stages of its own.
 	Stage int
-	// Cause is the rule that reaches the object, and By the object from which it does. By may be nil.
+	// Cause is the rule that affects the object, and By is the object that triggers the rule. By may be nil.
 	Cause Cause
 	By    *snapshot.Object
-	// Reason says the same as a clause. It may hold text from the cluster.
+	// Reason is Cause and By as a clause. It may contain text from the cluster.
 	Reason string
 	// Holds are what a stuck object waits for.
 	Holds []Hold
@@ -59,7 +62,7 @@ type Entry struct {
 	Race []Outcome
 }
 
-// Hold is one thing that keeps a terminating object from going.
+// Hold is one thing that blocks the removal of a terminating object.
 type Hold struct {
 	Code HoldCode
 	// Finalizer and On may be empty.
@@ -90,13 +93,13 @@ type Finalizer struct {
 	Name   string
 }
 
-// Intervention is what someone does about a deletion that is stuck.
+// Intervention is a manual action on a stuck deletion.
 type Intervention struct {
 	Request
-	// Removed are taken off by hand, so without their controllers' clean-up. Those of live objects are left.
+	// Removed finalizers are removed by hand, which skips their controllers' cleanup. Those of live objects are ignored.
 	Removed []Finalizer
-	// Served are those whose controllers now clean up and remove them, as they then do on any object of the same kind
-	// that the intervention goes on to delete.
+	// Served finalizers are removed by their controllers, after cleanup. So is the same finalizer on any other object
+	// of that kind that the intervention deletes.
 	Served []Finalizer
 }
 
@@ -105,13 +108,14 @@ func Intervene(snap *snapshot.Snapshot, change Intervention) *Plan {
 	return predict(snap, func(r *run) {
 		resume := func(obj *snapshot.Object) *state {
 			st := r.open(obj)
-			st.influenced, st.reached, st.why = true, true, why{cause: Unfinalized, stage: 1}
+			st.trace.recordReached(why{cause: Unfinalized, stage: 1})
 			return st
 		}
-		r.served = map[service]bool{}
+		r.served = map[kindFinalizer]bool{}
 		for _, finalizer := range change.Served {
-			if r.served[service{finalizer.Object.Type, finalizer.Name}] = true; finalizer.Object.Terminating {
-				r.agenda.examine(resume(finalizer.Object))
+			r.served[kindFinalizer{finalizer.Object.Type, finalizer.Name}] = true
+			if finalizer.Object.Terminating {
+				r.queue.reconcile(resume(finalizer.Object))
 			}
 		}
 		r.request(change.Request)
@@ -124,9 +128,7 @@ func Intervene(snap *snapshot.Snapshot, change Intervention) *Plan {
 }
 
 func predict(snap *snapshot.Snapshot, begin func(*run)) *Plan {
-	f := newFacts(snap)
-	found := explore(f, begin)
-	p := found.lists()
-	(&review{facts: f, findings: found, plan: p}).complete()
-	return p
+	v := newReview(newFacts(snap), begin)
+	v.complete()
+	return v.plan
 }

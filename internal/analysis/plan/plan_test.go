@@ -28,12 +28,15 @@ func TestCollector(t *testing.T) {
 			items: []item{cm("a").held("orphan"), cm("b").under("a")}, targets: "a", want: "deleted a b",
 		},
 		"an orphan goes with its stuck second owner": {
-			items: []item{cm("a"), cm("b").held(hold), cm("c").under("a").under("b")}, targets: "a b", want: "deleted a; stuck b:finalizer; later c; orphaned c",
+			items: []item{cm("a"), cm("b").held(hold), cm("c").under("a").under("b")}, targets: "a b",
+			want: "deleted a; stuck b:finalizer; later c; orphaned c",
 		},
 		"a cycle is broken": {
 			items: []item{cm("a").blocking("b"), cm("b").blocking("a")}, targets: "a", cascade: foreground, want: "deleted a b",
 		},
-		"an object that blocks itself hangs": {items: []item{cm("a").blocking("a")}, targets: "a", cascade: foreground, want: "stuck a:dependent"},
+		"an object that blocks itself hangs": {
+			items: []item{cm("a").blocking("a")}, targets: "a", cascade: foreground, want: "stuck a:dependent",
+		},
 		"a reference that cannot be followed keeps its object": {
 			items: []item{cm("a"), cm("b").under("a").of("Gone", "x")}, targets: "a", want: "deleted a; notes never-collected",
 		},
@@ -56,7 +59,8 @@ func TestWhatWasUnderWay(t *testing.T) {
 	waiting := []item{cm("a").terminating().held("foregroundDeletion"), cm("b").blocking("a").terminating().held(hold), cm("c").under("b")}
 	checkAll(t, map[string]scenario{
 		"is left out where the delete has no part in it": {
-			items: []item{cm("a"), cm("stuck").terminating().held(hold), cm("child").under("stuck"), cm("doomed").under("gone")}, targets: "a", want: "deleted a",
+			items: []item{cm("a"), cm("stuck").terminating().held(hold), cm("child").under("stuck"), cm("doomed").under("gone")}, targets: "a",
+			want: "deleted a",
 		},
 		"frees a claim": {items: []item{stopping, claim("data"), disk("Retain")}, targets: "data", want: "deleted data; notes volume-kept"},
 		"may have been a foreground deletion, which the collector takes for a cycle": {
@@ -74,7 +78,8 @@ func TestWhatWasUnderWay(t *testing.T) {
 func TestNamespacesAndDefinitions(t *testing.T) {
 	ns := a("Namespace", "ns")
 	api := func(available string) item {
-		return a("APIService", "metrics", "spec: {service: {namespace: ns, name: server}}", `status: {conditions: [{type: Available, status: "`+available+`"}]}`)
+		return a("APIService", "metrics", "spec: {service: {namespace: ns, name: server}}",
+			`status: {conditions: [{type: Available, status: "`+available+`"}]}`)
 	}
 	conversion := "conversion: {strategy: Webhook, webhook: {clientConfig: {service: {namespace: ns, name: server}}}}"
 	checkAll(t, map[string]scenario{
@@ -82,7 +87,8 @@ func TestNamespacesAndDefinitions(t *testing.T) {
 			items: []item{ns, pod("p").held(hold), pod("q"), cm("a")}, targets: "ns", want: "deleted q; stuck ns:content p:finalizer; later a",
 		},
 		"the contents' own policies do not count": {
-			items: []item{ns, cm("a").held("foregroundDeletion"), cm("b").blocking("a").held(hold)}, targets: "ns", want: "deleted a; stuck b:finalizer ns:content",
+			items: []item{ns, cm("a").held("foregroundDeletion"), cm("b").blocking("a").held(hold)}, targets: "ns",
+			want: "deleted a; stuck b:finalizer ns:content",
 		},
 		"another finalizer in the spec": {
 			items:   []item{a("Namespace", "ns", "spec: {finalizers: [kubernetes, example.com/x]}"), a("ClusterRole", "r").of("Namespace", "ns")},
@@ -123,7 +129,8 @@ func TestPodsAndStorage(t *testing.T) {
 		},
 		"a Node takes its Pods": {items: []item{lostNode(), pod("p")}, targets: "node", want: "deleted node p"},
 		"a taint alone tells of a lost Node": {
-			items: []item{a("Node", "node", "spec: {taints: [{key: node.kubernetes.io/unreachable}]}"), pod("p")}, targets: "p", want: "stuck p:node-unreachable",
+			items: []item{a("Node", "node", "spec: {taints: [{key: node.kubernetes.io/unreachable}]}"), pod("p")}, targets: "p",
+			want: "stuck p:node-unreachable",
 		},
 		"a Job lets its Pods go": {items: []item{a("Job", "j"), worker("p")}, targets: "j", want: "deleted j p"},
 		"a Job retries":          {items: []item{a("Job", "j"), worker("p"), worker("q")}, targets: "p", want: "deleted p; recreated p"},
@@ -134,12 +141,15 @@ func TestPodsAndStorage(t *testing.T) {
 			items: []item{a("Job", "j", "spec: {managedBy: example.com/queue}"), worker("p")}, targets: "p", want: "stuck p:finalizer; recreated p",
 		},
 		"a claim in use": {
-			items: []item{pod("p", "data"), claim("data"), disk("Delete")}, targets: "data", want: "stuck data:claim-in-use; later disk; warns data-loss",
+			items: []item{pod("p", "data"), claim("data"), disk("Delete")}, targets: "data",
+			want: "stuck data:claim-in-use; later disk; warns data-loss",
 		},
 		"a claim goes after its Pod": {
 			items: []item{pod("p", "data"), claim("data"), disk("Delete")}, targets: "data p", want: "deleted data disk p; warns data-loss",
 		},
-		"a volume before its claim leaks": {items: []item{claim("data"), disk("Delete")}, targets: "disk", want: "stuck disk:volume-bound; warns disk-leak"},
+		"a volume before its claim leaks": {
+			items: []item{claim("data"), disk("Delete")}, targets: "disk", want: "stuck disk:volume-bound; warns disk-leak",
+		},
 		"unless its provisioner holds it": {
 			items: []item{claim("data"), disk("Delete", "external-provisioner.volume.kubernetes.io/finalizer")}, targets: "disk data",
 			want: "deleted data disk; warns data-loss",
@@ -149,12 +159,14 @@ func TestPodsAndStorage(t *testing.T) {
 			want: "deleted db; notes claims-kept",
 		},
 		"a StatefulSet makes an empty claim": {
-			items: []item{a("StatefulSet", "db", "spec: {volumeClaimTemplates: [{metadata: {name: data}}]}"), claim("data-db-0")}, targets: "data-db-0",
-			want: "deleted data-db-0; recreated data-db-0; warns data-loss",
+			items:   []item{a("StatefulSet", "db", "spec: {volumeClaimTemplates: [{metadata: {name: data}}]}"), claim("data-db-0")},
+			targets: "data-db-0",
+			want:    "deleted data-db-0; recreated data-db-0; warns data-loss",
 		},
 		"a class goes after its claim": {
 			items: []item{
-				a("VolumeAttributesClass", "fast").held("kubernetes.io/vac-protection"), a("PersistentVolumeClaim", "data", "spec: {volumeAttributesClassName: fast}"),
+				a("VolumeAttributesClass", "fast").held("kubernetes.io/vac-protection"),
+				a("PersistentVolumeClaim", "data", "spec: {volumeAttributesClassName: fast}"),
 			}, targets: "fast data", want: "deleted data fast",
 		},
 		"a claim keeps the class that it is leaving": {
@@ -164,11 +176,13 @@ func TestPodsAndStorage(t *testing.T) {
 			}, targets: "fast", want: "stuck fast:volume-bound",
 		},
 		"a device goes after its Pod": {
-			items:   []item{a("ResourceClaim", "gpu", "status: {reservedFor: [{uid: p}]}").held("resource.kubernetes.io/delete-protection"), pod("p")},
+			items: []item{a("ResourceClaim", "gpu", "status: {reservedFor: [{uid: p}]}").held("resource.kubernetes.io/delete-protection"),
+				pod("p")},
 			targets: "gpu p", want: "deleted gpu p",
 		},
 		"a Service takes its address": {
-			items:   []item{a("Service", "s", "spec: {clusterIPs: [10.96.0.9]}").held("service.kubernetes.io/load-balancer-cleanup"), a("IPAddress", "10.96.0.9")},
+			items: []item{a("Service", "s", "spec: {clusterIPs: [10.96.0.9]}").held("service.kubernetes.io/load-balancer-cleanup"),
+				a("IPAddress", "10.96.0.9")},
 			targets: "s", want: "deleted 10.96.0.9 s",
 		},
 		"an account takes its tokens": {items: []item{a("ServiceAccount", "robot"), token}, targets: "robot", want: "deleted robot token"},

@@ -13,8 +13,7 @@ import (
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
-// pod returns the few fields of a Pod that the rules read. A whole Pod is too big to keep for each of
-// very many.
+// pod returns only the fields of a Pod that the rules read. Whole Pods would take too much memory in a large cluster.
 func (f *facts) pod(obj *snapshot.Object) *corev1.Pod {
 	return f.pods.get(obj, func() *corev1.Pod {
 		var body struct {
@@ -54,14 +53,15 @@ func (r *run) podNow(st *state) *corev1.Pod {
 		pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = &metav1.Time{}, new(int64(1))
 	}
 	if st.now.Terminating && !st.inGrace {
-		if *pod.DeletionGracePeriodSeconds = 0; !pods.IsFinished(&pod) {
+		*pod.DeletionGracePeriodSeconds = 0
+		if !pods.IsFinished(&pod) {
 			pod.Status.Phase = corev1.PodFailed
 		}
 	}
 	return &pod
 }
 
-// hasGrace reports whether a delete leaves the object for a node to stop.
+// hasGrace reports whether the object is a Pod whose deletion waits for its kubelet.
 func (f *facts) hasGrace(obj *snapshot.Object) bool {
 	if !obj.Is(podKind) {
 		return false
@@ -83,7 +83,7 @@ func (r *run) awaitNode(st *state) *hold {
 	return nil
 }
 
-// stop is the node's last delete of a Pod.
+// stop simulates the kubelet's final delete of a Pod.
 func (r *run) stop(st *state) {
 	st.inGrace = false
 	if st.gone() {
@@ -91,15 +91,17 @@ func (r *run) stop(st *state) {
 	}
 	r.write(st, st.now)
 	if st.afterGrace != nil {
-		r.agenda.delete(st, *st.afterGrace)
+		r.queue.delete(st, *st.afterGrace)
 	}
 }
 
-// dropPods removes the Pods of a Node that has gone.
+// dropPods removes the Pods of a deleted Node, as the Pod garbage collector does.
 func (r *run) dropPods(node *state) {
-	byNode := r.index("pods by node", podKind, "", func(obj *snapshot.Object) []string { return []string{r.pod(obj).Spec.NodeName} })
+	byNode := r.index("pods by node", podKind, "", func(obj *snapshot.Object) []string {
+		return []string{r.pod(obj).Spec.NodeName}
+	})
 	for _, obj := range byNode[node.obj.Name] {
-		r.agenda.delete(r.load(obj), order{why: node.leads(OnNode), force: true})
+		r.queue.delete(r.load(obj), deleteCall{why: node.trace.leads(OnNode), force: true})
 	}
 }
 
@@ -142,12 +144,13 @@ func (r *run) countFailure(st *state) {
 		return
 	}
 	owner := r.load(obj)
-	if owner.failures++; owner.failures != max(retriesLeft(job), 0)+1 {
+	owner.failures++
+	if owner.failures != max(retriesLeft(job), 0)+1 {
 		return
 	}
 	for _, sibling := range r.Dependents(obj.UID) {
 		if sibling.Is(podKind) && r.lives(sibling) && r.controllerOf(sibling) == obj && !pods.IsFinished(r.pod(sibling)) {
-			r.order(sibling, st.leads(JobFails))
+			r.enqueueDelete(sibling, st.trace.leads(JobFails))
 		}
 	}
 }

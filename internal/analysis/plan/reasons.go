@@ -12,7 +12,7 @@ import (
 // Cause is the rule by which a request reaches an object.
 type Cause string
 
-// The causes. Entry.By is the object that the name speaks of.
+// The causes. Entry.By is the owner, namespace, CRD or other object that the cause refers to.
 const (
 	Requested    Cause = "requested"
 	Unfinalized  Cause = "finalizer-removed"
@@ -35,7 +35,7 @@ const (
 	Selected     Cause = "adopted"
 )
 
-// name writes an object for a sentence about another, leaving out a namespace that they share.
+// name formats obj for a sentence about another object, and omits the namespace if they share it.
 func name(obj, about *snapshot.Object) string {
 	if obj.Namespace == "" || about != nil && (obj.Namespace == about.Namespace || about.IsNamespace() && about.Name == obj.Namespace) {
 		return obj.Kind + " " + obj.Name
@@ -43,15 +43,15 @@ func name(obj, about *snapshot.Object) string {
 	return obj.Kind + " " + obj.Namespace + "/" + obj.Name
 }
 
-func (w why) explain(st *state) string {
+func (w why) explain(t *trace) string {
 	var by string
 	if w.by != nil {
-		by = name(w.by.obj, st.obj)
+		by = name(w.by.obj, t.obj)
 	}
-	reason := w.clause(st, by)
+	reason := w.clause(t, by)
 	switch {
-	case st.obj.Terminating && w.cause != Resumed && w.cause != Unfinalized:
-		return reason + "; it is terminating already"
+	case t.obj.Terminating && w.cause != Resumed && w.cause != Unfinalized:
+		return reason + "; it is already terminating"
 	case w.policy == metav1.DeletePropagationOrphan:
 		return reason + "; its dependents stay"
 	case w.policy == metav1.DeletePropagationForeground:
@@ -60,7 +60,7 @@ func (w why) explain(st *state) string {
 	return reason
 }
 
-func (w why) clause(st *state, by string) string {
+func (w why) clause(t *trace, by string) string {
 	switch w.cause {
 	case Requested:
 		return "named in the request"
@@ -69,11 +69,11 @@ func (w why) clause(st *state, by string) string {
 	case OwnerDeleted, OwnerWaits:
 		return "owned by " + by
 	case OwnerOrphans:
-		return "released by " + by + keptBy(st)
+		return "orphaned by " + by + keptBy(t)
 	case Disowned:
-		return "loses " + by + keptBy(st)
+		return "loses its owner " + by + keptBy(t)
 	case Dangling:
-		return "its owners were missing already"
+		return "its owners were already missing"
 	case InNamespace:
 		return "in " + by
 	case InstanceOf:
@@ -89,17 +89,17 @@ func (w why) clause(st *state, by string) string {
 	case JobFails:
 		return "its Job fails: the loss of " + by + " exceeds the backoffLimit"
 	case Surplus:
-		return by + " adopts more than it wants, and scales down"
+		return by + " has too many replicas after adopting orphans, and scales down"
 	case Pruned:
 		return "managed by " + by + ", whose controller deletes it"
 	}
-	return "terminating already, and tied to " + by
+	return "already terminating, and linked to " + by
 }
 
-// keptBy names the owners that an orphan has left.
-func keptBy(st *state) string {
+// keptBy names an orphan's remaining owners.
+func keptBy(t *trace) string {
 	var kept []string
-	for _, ref := range st.kept {
+	for _, ref := range t.kept {
 		kept = append(kept, ref.Kind+" "+ref.Name)
 	}
 	if len(kept) == 0 {
@@ -108,13 +108,13 @@ func keptBy(st *state) string {
 	return "; still owned by " + listed(kept)
 }
 
-const mostListed = 3
+const maxListed = 3
 
 // listed joins a few words for a sentence, and counts the rest.
 func listed(words []string) string {
 	switch n := len(words); {
-	case n > mostListed+1:
-		return fmt.Sprintf("%s and %d more", strings.Join(words[:mostListed], ", "), n-mostListed)
+	case n > maxListed+1:
+		return fmt.Sprintf("%s and %d more", strings.Join(words[:maxListed], ", "), n-maxListed)
 	case n > 1:
 		return strings.Join(words[:n-1], ", ") + " and " + words[n-1]
 	}
@@ -137,7 +137,7 @@ func (h hold) explain(obj *snapshot.Object) string {
 	case HeldByClaim:
 		return on + ", which is bound to it"
 	case HeldByNode:
-		return on + ", which is not ready and cannot confirm that it has stopped"
+		return on + ", which is not ready and cannot confirm that the Pod has stopped"
 	case HeldByAPI:
 		return on + ", which is unavailable"
 	case HeldByWebhook:
@@ -150,7 +150,7 @@ func (h hold) explain(obj *snapshot.Object) string {
 		return "its instances, such as " + on
 	}
 	if h.on.Is(podKind) {
-		return "its Pods, such as " + on + ": nothing else in it is deleted until they have gone"
+		return "its Pods, such as " + on + ": nothing else in it is deleted until they are gone"
 	}
 	return "its contents, such as " + on
 }

@@ -18,7 +18,7 @@ import (
 
 // stays reports whether an object, which may be nil, is live once the delete has settled.
 func (v *review) stays(obj *snapshot.Object) bool {
-	return obj != nil && !obj.Terminating && !v.goesNow(obj)
+	return obj != nil && !obj.Terminating && !v.deletedNow(obj)
 }
 
 func (v *review) findRecreated() {
@@ -26,7 +26,9 @@ func (v *review) findRecreated() {
 	healers := v.healers()
 	for _, e := range slices.Concat(v.plan.Deleted, v.plan.Stuck) {
 		obj := e.Object
-		if namespace := v.namespaceOf(obj); namespace != nil && !v.stays(namespace) || v.goesNow(v.Definition(obj.Type)) || e.Cause == Surplus || e.Cause == JobFails {
+		namespace := v.namespaceOf(obj)
+		cannotCreate := namespace != nil && !v.stays(namespace) || v.deletedNow(v.Definition(obj.Type))
+		if cannotCreate || e.Cause == Surplus || e.Cause == JobFails {
 			continue
 		}
 		by, reason := v.recreator(obj)
@@ -38,7 +40,7 @@ func (v *review) findRecreated() {
 			continue
 		}
 		if v.outcome(obj) == Stuck && obj.GenerateName == "" {
-			reason += ", once it has gone"
+			reason += ", once it is gone"
 		}
 		v.recreated[obj] = true
 		v.plan.Recreated = append(v.plan.Recreated, Entry{Object: obj, Stage: e.Stage, Cause: Replaced, By: by, Reason: reason})
@@ -46,7 +48,7 @@ func (v *review) findRecreated() {
 	sortEntries(v.plan.Recreated)
 }
 
-// healers returns the GitOps object that puts back each object that has one.
+// healers maps each object that Argo CD or Flux would recreate to its Application, Kustomization or HelmRelease.
 func (v *review) healers() map[*snapshot.Object]*snapshot.Object {
 	healers := map[*snapshot.Object]*snapshot.Object{}
 	for _, kind := range links.InventoryKinds() {
@@ -61,38 +63,38 @@ func (v *review) healers() map[*snapshot.Object]*snapshot.Object {
 	return healers
 }
 
-// recreator returns what makes another object in the place of one, and a clause that says so. The
-// clause is empty if nothing does. Entries come in stages, so an object's controller has been judged.
+// recreator returns the object that recreates obj, and a clause that says so. The clause is empty if nothing does.
+// Entries are visited in stage order, so v.recreated already covers obj's controller.
 func (v *review) recreator(obj *snapshot.Object) (*snapshot.Object, string) {
 	controller := v.controllerOf(obj)
 	switch {
 	case obj.Is(accountKind) && obj.Name == "default", obj.Is(configMapKind) && obj.Name == pods.RootCAConfigMap,
 		obj.Is(serviceKind) && obj.Namespace == metav1.NamespaceDefault && obj.Name == "kubernetes":
-		return nil, "Kubernetes makes it again"
+		return nil, "Kubernetes recreates it"
 	case obj.Is(endpointsKind):
 		owner := v.Find(serviceKind, obj.Namespace, obj.Name)
 		if service := typed[*corev1.Service](v.facts, owner); v.stays(owner) && service != nil && len(service.Spec.Selector) > 0 {
-			return owner, name(owner, obj) + " makes it again"
+			return owner, name(owner, obj) + " recreates it"
 		}
 	case obj.Is(claimKind):
 		if set := v.setOfClaim(obj); set != nil {
-			return set, name(set, obj) + " makes an empty one for its next Pod"
+			return set, name(set, obj) + " creates an empty one for its next Pod"
 		}
 	}
 	switch {
 	case controller == nil || obj.Terminating:
 	case v.recreated[controller] && v.replaces(controller, obj):
-		return controller, "the new " + controller.Kind + " makes another"
+		return controller, "the new " + controller.Kind + " creates a replacement"
 	case !v.stays(controller):
 	case controller.Type.Origin != snapshot.Builtin:
-		return controller, "the controller of " + name(controller, obj) + " probably makes another"
+		return controller, "the controller of " + name(controller, obj) + " probably creates a replacement"
 	case v.replaces(controller, obj):
-		return controller, name(controller, obj) + " makes another"
+		return controller, name(controller, obj) + " creates a replacement"
 	}
 	return nil, ""
 }
 
-// replaces reports whether a built-in controller wants another like one of its objects.
+// replaces reports whether a built-in controller creates a replacement for obj.
 func (v *review) replaces(controller, obj *snapshot.Object) bool {
 	switch controller.Type.GroupKind() {
 	case replicaSetKind, replicationKind:
@@ -115,7 +117,7 @@ func (v *review) replaces(controller, obj *snapshot.Object) bool {
 	return false
 }
 
-// setOfClaim returns the StatefulSet that stays and wants a claim of this name, or nil.
+// setOfClaim returns the surviving StatefulSet that would recreate a PVC of this name, or nil.
 func (v *review) setOfClaim(claim *snapshot.Object) *snapshot.Object {
 	stem := strings.TrimRight(claim.Name, "0123456789")
 	ordinal, err := strconv.Atoi(claim.Name[len(stem):])
@@ -141,12 +143,12 @@ func (v *review) setOfClaim(claim *snapshot.Object) *snapshot.Object {
 
 func (v *review) findAdopted() {
 	for _, e := range v.plan.Orphaned {
-		adopted := Entry{Object: e.Object, Stage: e.Stage, Cause: Selected, By: v.results[e.Object].st.adopter}
+		adopted := Entry{Object: e.Object, Stage: e.Stage, Cause: Selected, By: v.results[e.Object].trace.adopter}
 		switch former := v.controllerOf(e.Object); {
 		case adopted.By != nil:
 			adopted.Reason = "the selector of " + name(adopted.By, e.Object) + " matches it"
 		case v.recreated[former] && v.replaces(former, e.Object):
-			adopted.By, adopted.Reason = former, "the new "+name(former, e.Object)+" takes it back"
+			adopted.By, adopted.Reason = former, "the new "+name(former, e.Object)+" adopts it"
 		default:
 			continue
 		}

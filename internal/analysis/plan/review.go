@@ -39,23 +39,32 @@ const (
 	Survives   WarningCode = "never-collected"
 )
 
-// review adds to a plan what is read off its lists.
+// review derives a plan's warnings, notes, and Recreated and Adopted lists from the findings of the runs.
 type review struct {
 	*facts
 	*findings
-	plan *Plan
-	// lost is all that goes, now or later.
+	// begin starts a run of the request.
+	begin func(*run)
+	plan  *Plan
+	// lost is every object that is deleted, now or later.
 	lost      []Entry
 	recreated map[*snapshot.Object]bool
 }
 
+// newReview simulates a request, and sorts the results into the plan's lists.
+func newReview(f *facts, begin func(*run)) *review {
+	found := explore(f, begin)
+	p := found.lists()
+	return &review{facts: f, findings: found, begin: begin, plan: p, lost: slices.Concat(p.Deleted, p.Stuck, p.Later)}
+}
+
 func (v *review) complete() {
-	v.lost = slices.Concat(v.plan.Deleted, v.plan.Stuck, v.plan.Later)
 	v.findRecreated()
 	v.findAdopted()
 	v.warnOfRefusals()
 	v.warnOfStorage()
-	v.warnOfDefinitions()
+	v.warnOfStorageKeptByUnseen()
+	v.warnOfCRDs()
 	v.warnOfGitOps()
 	v.warnOfOwners()
 	v.warnOfControllers()
@@ -76,33 +85,35 @@ func (v *review) note(code WarningCode, obj *snapshot.Object, related []*snapsho
 	v.plan.Notes = append(v.plan.Notes, warning(code, obj, related, format, args...))
 }
 
-// goesNow reports whether an object, which may be nil, is deleted without any hold being released.
-func (v *review) goesNow(obj *snapshot.Object) bool { return v.outcome(obj).loss() == Deleted.loss() }
+// deletedNow reports whether an object, which may be nil, is deleted without any hold being released.
+func (v *review) deletedNow(obj *snapshot.Object) bool {
+	return v.outcome(obj).loss() == Deleted.loss()
+}
 
-// when qualifies the loss of an object that goes only later.
+// when returns the words to add to a sentence about an object that is only deleted later.
 func (v *review) when(obj *snapshot.Object) string {
-	if v.goesNow(obj) {
+	if v.deletedNow(obj) {
 		return ""
 	}
 	return " once the stuck objects are released"
 }
 
-// names writes a few objects for a sentence about another, and counts the rest.
+// names formats the first few objects for a sentence about another object, and counts the rest.
 func names(objects []*snapshot.Object, about *snapshot.Object) string {
 	words := make([]string, len(objects))
-	for i, obj := range objects[:min(len(objects), mostListed+1)] {
+	for i, obj := range objects[:min(len(objects), maxListed+1)] {
 		words[i] = name(obj, about)
 	}
 	return listed(words)
 }
 
-// filing collects objects under keys, and remembers the order in which the keys came.
-type filing[K comparable] struct {
+// orderedGroups groups objects by key, and iterates over the keys in insertion order.
+type orderedGroups[K comparable] struct {
 	keys    []K
 	objects map[K][]*snapshot.Object
 }
 
-func (f *filing[K]) add(key K, obj *snapshot.Object) {
+func (f *orderedGroups[K]) add(key K, obj *snapshot.Object) {
 	if f.objects == nil {
 		f.objects = map[K][]*snapshot.Object{}
 	}
@@ -115,7 +126,7 @@ func (f *filing[K]) add(key K, obj *snapshot.Object) {
 	}
 }
 
-func (f *filing[K]) all(yield func(K, []*snapshot.Object) bool) {
+func (f *orderedGroups[K]) all(yield func(K, []*snapshot.Object) bool) {
 	for _, key := range f.keys {
 		if !yield(key, f.objects[key]) {
 			return
@@ -131,12 +142,14 @@ func (v *review) warnOfRaces() {
 		}
 	}
 	slices.SortFunc(racing, snapshot.Compare)
-	if racing = slices.Compact(racing); len(racing) > 0 {
-		v.warn(Race, nil, racing, "What becomes of %s depends on the order in which Kubernetes' controllers act. The plan shows the larger loss for each.",
-			names(racing, nil))
+	racing = slices.Compact(racing)
+	if len(racing) > 0 {
+		v.warn(Race, nil, racing, "What happens to %s depends on the order in which Kubernetes' controllers act. "+
+			"The plan shows the larger loss for each.", names(racing, nil))
 	}
 	if v.cut {
-		v.warn(Race, nil, nil, "The delete is large and the order of its steps can matter, but only %s were tried. Another may lose more.", term.Count(v.runs, "order"))
+		v.warn(Race, nil, nil, "The order of this delete's steps can matter, but it is so large that only %s were tried. "+
+			"Another order may delete more.", term.Count(v.runs, "order"))
 	}
 }
 

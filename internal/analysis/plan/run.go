@@ -6,86 +6,78 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kinship.dev/kinship/internal/analysis/availability"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/ownership"
 )
 
-// A run is one way in which the cluster may go. It copies an object only on reaching it, so that it
-// costs what the delete touches, and not what the cluster holds.
+// A run simulates one possible order of events. It copies an object only when the delete reaches it,
+// so its cost depends on the size of the delete and not of the cluster.
 type run struct {
 	*facts
 	graph  ownership.Graph
 	states map[*snapshot.Object]*state
 	loaded []*state
-	agenda agenda
-	// released is set for the second part of the run, in which holds give way.
+	queue  workQueue
+	// released is set in the second phase of the run, which assumes that every hold is fixed.
 	released bool
-	// served has the finalizers whose controllers are taken to work from the start.
-	served map[service]bool
-	// refused are the deletes that did not get through.
+	// served has the finalizers whose controllers are assumed to work from the start.
+	served map[kindFinalizer]bool
+	// refused lists the deletes that the API server refused.
 	refused []refusal
-	// The order of moves can matter only if the run has met a policy other than Background and also
-	// something that can be reached in two ways, or if it has made a choice.
-	metPolicy, tangled, chose bool
-	targets                   int
+	// metUnseenOwner means that an object lost an owner to the request, and has another that the snapshot lacks.
+	// unseenOwnersGone makes the run assume that such owners no longer exist.
+	metUnseenOwner, unseenOwnersGone bool
+	raceSigns
 }
 
-// service is a finalizer on the objects of one kind.
-type service struct {
+// raceSigns records what a run has met that can make its result depend on timing.
+type raceSigns struct {
+	// metPolicy means that some deletion is Foreground or Orphan.
+	metPolicy bool
+	// tangled means that some object can be reached in two ways.
+	tangled bool
+	// chose means that a controller had to choose which Pods to delete.
+	chose bool
+	// targets counts the objects that the request names.
+	targets int
+}
+
+// kindFinalizer is a finalizer on the objects of one kind.
+type kindFinalizer struct {
 	kind      *snapshot.Kind
 	finalizer string
 }
 
-// state is one object in a run.
+// state is what the simulated API server and controllers know about one object.
 type state struct {
 	obj *snapshot.Object
-	// now is nil once the object has gone.
+	// now is the object's current metadata, or nil once it is gone.
 	now *ownership.Object
-	// id counts the states of a run.
+	// id is the index in run.loaded.
 	id int
-	// inGrace means that a Pod waits for its node to stop it. afterGrace is a delete to repeat then.
-	inGrace    bool
-	afterGrace *order
-	// refuser is the last webhook to have refused to delete the object, and doubter one that might have.
-	refuser, doubter *availability.Webhook
-	// foreign are the object's finalizers that Kubernetes does not remove.
-	foreign []string
-
+	// opened, nudged and queued make open, nudge and workQueue.reconcile idempotent.
 	opened, nudged, queued bool
-	// influenced means that the request has led to the object, and reached that it has acted on it.
-	// What else happens in a run was under way before, and is left out of the plan.
-	influenced, reached bool
-	why                 why
-	// lostWhy is why the object first lost a reference, and kept those that it had left when the run
-	// first settled.
-	lostWhy why
-	kept    []metav1.OwnerReference
 
-	// blocker is a live dependent for which a foreground deletion waits.
+	// inGrace means that a Pod waits for its kubelet to stop it. afterGrace is a delete to repeat after that.
+	inGrace    bool
+	afterGrace *deleteCall
+	// blocker is a live dependent that a foreground deletion waits for. waited means that its dependents have been queued.
 	blocker *state
 	waited  bool
-	// passes and cursor say how far a namespace, definition or claim has come through what it waits for.
+	// passes and cursor track how far a namespace, CRD or PVC has got through the objects that it waits for.
 	passes, cursor int
-	adopter        *snapshot.Object
 	// failures counts the Pods that a Job has lost.
 	failures int32
+
+	// trace records why all this happened.
+	trace trace
 }
 
-// why is how the request comes to an object.
-type why struct {
-	cause  Cause
-	by     *state
-	policy metav1.DeletionPropagation
-	stage  int
-}
+func (st *state) gone() bool { return st.now == nil }
 
-// leads returns the why of an object to which st leads.
-func (st *state) leads(cause Cause) why { return why{cause: cause, by: st, stage: st.why.stage + 1} }
-
-func (st *state) gone() bool   { return st.now == nil }
-func (st *state) doomed() bool { return st.now == nil || st.now.Terminating }
+// isDeleted reports whether the object is terminating or gone.
+func (st *state) isDeleted() bool { return st.now == nil || st.now.Terminating }
 
 func (st *state) has(finalizer string) bool {
 	return st.now != nil && slices.Contains(st.now.Finalizers, finalizer)
@@ -95,7 +87,7 @@ func (st *state) refersTo(owner *state) bool {
 	return st.now != nil && slices.ContainsFunc(st.now.Owners, func(ref metav1.OwnerReference) bool { return ref.UID == owner.obj.UID })
 }
 
-// collected reports whether the collector watches the object.
+// collected reports whether the garbage collector watches the object's kind.
 func collected(obj *snapshot.Object) bool { return obj.Type.Policy != catalog.Ignored }
 
 func ignore(types.UID) {}
@@ -104,28 +96,29 @@ func ignore(types.UID) {}
 func (r *run) load(obj *snapshot.Object) *state {
 	st := r.states[obj]
 	if st == nil {
-		st = &state{obj: obj, now: &obj.Object, id: len(r.loaded), inGrace: obj.Terminating && obj.Grace > 0 && obj.Is(podKind)}
+		st = &state{obj: obj, now: &obj.Object, id: len(r.loaded), trace: trace{obj: obj}}
+		st.inGrace = obj.Terminating && obj.Grace > 0 && obj.Is(podKind)
 		r.states[obj], r.loaded = st, append(r.loaded, st)
 		if collected(obj) {
-			r.guessPast(st)
+			r.guessForeground(st)
 			r.graph.Put(st.now, ignore)
 		}
 	}
 	return st
 }
 
-// guessPast has some runs take a terminating object for one that was deleted in the foreground. The
-// collector remembers that, and no snapshot shows it.
-func (r *run) guessPast(st *state) {
+// guessForeground makes some runs assume that an already terminating object was once in foreground deletion.
+// The garbage collector remembers that, but no snapshot shows it.
+func (r *run) guessForeground(st *state) {
 	r.tangled = r.tangled || st.obj.Terminating
-	if st.obj.Terminating && !r.agenda.usual() && r.agenda.random.IntN(2) == 0 {
+	if st.obj.Terminating && !r.queue.isFIFO() && r.queue.random.IntN(2) == 0 {
 		past := *st.now
 		past.Finalizers = ownership.WithPolicy(past.Finalizers, metav1.DeletePropagationForeground)
 		r.graph.Put(&past, ignore)
 	}
 }
 
-// open loads an object with its owners and dependents, as the graph needs before it changes or decides.
+// open loads an object with its owners and dependents. The graph needs those before it can change or decide on the object.
 func (r *run) open(obj *snapshot.Object) *state {
 	st := r.load(obj)
 	if st.opened {
@@ -152,21 +145,19 @@ func (r *run) exists(obj *snapshot.Object) bool {
 
 // lives reports whether an object, which may be nil, is still there and not terminating.
 func (r *run) lives(obj *snapshot.Object) bool {
-	return obj != nil && !obj.Terminating && (r.states[obj] == nil || !r.states[obj].doomed())
+	return obj != nil && !obj.Terminating && (r.states[obj] == nil || !r.states[obj].isDeleted())
 }
 
-// mayCreateIn reports whether the namespace of an object still takes new ones.
+// mayCreateIn reports whether an object's namespace still accepts new objects.
 func (r *run) mayCreateIn(obj *snapshot.Object) bool {
 	namespace := r.namespaceOf(obj)
 	return namespace == nil || r.lives(namespace)
 }
 
-// wake has the controllers look at st, because of something that happened to another.
+// wake queues a reconcile of st because of a change to another object.
 func (r *run) wake(st, by *state) {
-	if by.influenced && !st.influenced {
-		st.influenced, st.why = true, by.leads(Resumed)
-	}
-	r.agenda.examine(st)
+	st.trace.recordWoken(&by.trace)
+	r.queue.reconcile(st)
 }
 
 // wakeIfTerminating wakes an object that may be waiting for another. obj may be nil.
@@ -176,24 +167,24 @@ func (r *run) wakeIfTerminating(obj *snapshot.Object, by *state) {
 	}
 }
 
-// nudge lets what was already under way for an object go on, since the outcome depends on it.
+// nudge queues one reconcile of an object that the outcome depends on, so that a deletion already under way continues.
 func (r *run) nudge(obj *snapshot.Object) {
 	if st := r.load(obj); !st.nudged {
 		st.nudged = true
-		r.agenda.examine(st)
+		r.queue.reconcile(st)
 	}
 }
 
 func (r *run) orderMatters() bool { return r.chose || r.metPolicy && r.tangled || r.breaksWebhook() }
 
-// settle makes moves until there is none left.
+// settle runs tasks until the queue is empty.
 func (r *run) settle() {
-	for next, more := r.agenda.next(); more; next, more = r.agenda.next() {
+	for next, more := r.queue.next(); more; next, more = r.queue.next() {
 		st := r.open(next.st.obj)
 		switch {
-		case next.order != nil:
-			r.tangled = r.tangled || len(st.obj.Owners) > 0 && (r.targets > 1 || next.order.cause != Requested)
-			r.delete(st, *next.order)
+		case next.call != nil:
+			r.tangled = r.tangled || len(st.obj.Owners) > 0 && (r.targets > 1 || next.call.cause != Requested)
+			r.delete(st, *next.call)
 		case st.gone():
 		case st.now.Terminating:
 			st.nudged = true
@@ -204,7 +195,7 @@ func (r *run) settle() {
 	}
 }
 
-// finish makes the next move for a terminating object.
+// finish reconciles a terminating object.
 func (r *run) finish(st *state) {
 	if st.now.Policy() != metav1.DeletePropagationBackground {
 		r.collect(st)

@@ -20,64 +20,56 @@ func isPolicy(finalizer string) bool {
 	return finalizer == metav1.FinalizerOrphanDependents || finalizer == metav1.FinalizerDeleteDependents
 }
 
-// An order is a DELETE.
-type order struct {
+// A deleteCall is one DELETE request.
+type deleteCall struct {
 	why
 	force bool
 	// rest are the targets that kubectl deletes next.
 	rest []*snapshot.Object
 }
 
-// refusal is a delete that the API server turned down. webhook is nil if it always will.
+// refusal is a delete that the API server refused. webhook is nil for a protected namespace.
 type refusal struct {
 	st      *state
-	order   order
+	call    deleteCall
 	webhook *availability.Webhook
 }
 
 func (r *run) request(request Request) {
-	o := order{why: why{cause: Requested, policy: request.Cascade, stage: 1}, force: request.Force}
+	o := deleteCall{why: why{cause: Requested, policy: request.Cascade, stage: 1}, force: request.Force}
 	r.targets = len(request.Targets)
 	for _, target := range request.Targets {
-		// A target counts even if it would have gone anyway, and does so before its turn.
-		st := r.load(target)
-		st.influenced, st.why = true, o.why
+		r.load(target).trace.recordTargeted(o.why)
 	}
 	for i, target := range request.Targets {
-		if !r.agenda.usual() && !request.AnyOrder {
+		if !r.queue.isFIFO() && !request.AnyOrder {
 			o.rest = request.Targets[i+1:]
-			r.agenda.delete(r.load(target), o)
+			r.queue.delete(r.load(target), o)
 			return
 		}
-		r.agenda.delete(r.load(target), o)
+		r.queue.delete(r.load(target), o)
 	}
 }
 
-// order has a controller delete an object, which may be nil.
-func (r *run) order(obj *snapshot.Object, w why) {
+// enqueueDelete queues a controller's delete of an object, which may be nil.
+func (r *run) enqueueDelete(obj *snapshot.Object, w why) {
 	if r.exists(obj) {
-		r.agenda.delete(r.load(obj), order{why: w})
+		r.queue.delete(r.load(obj), deleteCall{why: w})
 	}
 }
 
 // delete does what the API server does with a DELETE.
-func (r *run) delete(st *state, o order) {
+func (r *run) delete(st *state, o deleteCall) {
 	if len(o.rest) > 0 {
 		next := o
 		next.rest = o.rest[1:]
-		r.agenda.delete(r.load(o.rest[0]), next)
+		r.queue.delete(r.load(o.rest[0]), next)
 		o.rest = nil
 	}
 	if st.gone() || !r.admit(st, o) {
 		return
 	}
 	first := !st.now.Terminating
-	switch ours := o.by == nil && o.cause == Requested || o.by != nil && o.by.influenced; {
-	case ours && first, ours && !st.reached && (o.by == nil || o.by.reached):
-		st.influenced, st.reached, st.why = true, true, o.why
-	case first:
-		st.why = o.why
-	}
 	next := *st.now
 	next.Terminating = true
 	switch {
@@ -93,9 +85,7 @@ func (r *run) delete(st *state, o order) {
 		st.inGrace = first && !o.force && r.hasGrace(st.obj)
 	}
 	r.metPolicy = r.metPolicy || slices.ContainsFunc(st.obj.Finalizers, isPolicy) || next.Policy() != metav1.DeletePropagationBackground
-	if first {
-		st.why.policy = next.Policy()
-	}
+	st.trace.recordDelete(o.why, first, next.Policy())
 	r.write(st, &next)
 	if first && st.obj.Is(podKind) {
 		r.countFailure(st)
@@ -103,33 +93,33 @@ func (r *run) delete(st *state, o order) {
 }
 
 // admit reports whether a delete gets past admission, and records it if not.
-func (r *run) admit(st *state, o order) bool {
-	refused := refusal{st: st, order: o}
+func (r *run) admit(st *state, o deleteCall) bool {
+	refused := refusal{st: st, call: o}
 	if !st.obj.IsNamespace() || !namespaces.IsImmortal(st.obj.Name) {
 		if refused.webhook = r.refuser(availability.Deletion(st.obj)); refused.webhook == nil {
 			return true
 		}
 	}
 	r.refused = append(r.refused, refused)
-	st.refuser = refused.webhook
+	st.trace.refusedBy = refused.webhook
 	return false
 }
 
-// retryRefused repeats the deletes of controllers, which never give up. kubectl does.
+// retryRefused repeats the deletes that controllers made, since controllers retry forever. kubectl does not retry.
 func (r *run) retryRefused() {
 	r.refused = slices.DeleteFunc(r.refused, func(refused refusal) bool {
-		switch refused.order.cause {
+		switch refused.call.cause {
 		case Requested:
 			return false
 		case OwnerDeleted, OwnerWaits, Dangling: // The collector decides again.
 		default:
-			r.agenda.delete(refused.st, refused.order)
+			r.queue.delete(refused.st, refused.call)
 		}
 		return true
 	})
 	for _, st := range r.loaded {
 		if st.opened {
-			r.agenda.examine(st)
+			r.queue.reconcile(st)
 		}
 	}
 }
@@ -149,7 +139,7 @@ func policyFor(st *state, asked metav1.DeletionPropagation) metav1.DeletionPropa
 // mayUpdate reports whether an update of the object gets past admission.
 func (r *run) mayUpdate(st *state) bool { return r.refuser(availability.Update(st.obj, "")) == nil }
 
-// release is a controller's removal of its finalizer.
+// release removes a finalizer as its controller would, unless a webhook refuses the update.
 func (r *run) release(st *state, finalizer string) {
 	if r.refuser(availability.Update(st.obj, finalizer)) == nil {
 		r.dropFinalizer(st, finalizer)
@@ -162,32 +152,33 @@ func (r *run) dropFinalizer(st *state, finalizer string) {
 	r.write(st, &next)
 }
 
-// write stores an object's next form, or removes it if it is terminating and nothing holds it.
+// write stores an update to an object, or removes the object if it is terminating and nothing holds it.
 func (r *run) write(st *state, next *ownership.Object) {
 	examine := func(uid types.UID) {
 		other := r.stateOf(uid)
 		r.wake(other, st)
-		if st.reached && other.doomed() && other.refersTo(st) {
-			other.reached = true
+		if st.trace.reached && other.isDeleted() && other.refersTo(st) {
+			other.trace.recordInvolved()
 		}
 	}
 	st.now = next
 	if next.Terminating && len(next.Finalizers) == 0 && !st.inGrace && !r.specHolds(st) {
-		st.now, st.reached = nil, st.influenced
+		st.now = nil
+		st.trace.recordRemoved()
 		r.graph.Remove(next.UID, examine)
 		r.follow(st)
 	} else {
 		if collected(st.obj) {
 			r.graph.Put(next, examine)
 		}
-		r.agenda.examine(st)
+		r.queue.reconcile(st)
 	}
 	if st.obj.Is(podKind) {
 		r.wakeClaims(st)
 	}
 }
 
-// follow does what controllers other than the collector do when an object has gone.
+// follow runs the controllers, other than the garbage collector, that react to an object's removal.
 func (r *run) follow(st *state) {
 	r.wakeIfTerminating(r.namespaceOf(st.obj), st)
 	r.wakeIfTerminating(r.Definition(st.obj.Type), st)

@@ -10,16 +10,18 @@ import (
 	"kinship.dev/kinship/internal/kube/volumes"
 )
 
-// awaitUsers returns a Pod that keeps a claim.
+// awaitUsers returns a hold on a Pod that still uses a PVC.
 func (r *run) awaitUsers(st *state) *hold {
-	users := r.index("pods by claim", podKind, st.obj.Namespace, func(obj *snapshot.Object) []string { return volumes.ClaimNames(r.pod(obj)) })
+	users := r.index("pods by claim", podKind, st.obj.Namespace, func(obj *snapshot.Object) []string {
+		return volumes.ClaimNames(r.pod(obj))
+	})
 	claim := &metav1.ObjectMeta{Namespace: st.obj.Namespace, Name: st.obj.Name, OwnerReferences: st.now.Owners}
 	return r.await(st, HeldByPod, users[st.obj.Name], func(obj *snapshot.Object) bool {
 		return r.exists(obj) && volumes.HoldsClaim(r.podNow(r.load(obj)), claim)
 	})
 }
 
-// wakeClaims wakes the terminating claims, of storage or of devices, that a Pod may have let go.
+// wakeClaims wakes the terminating PVCs and ResourceClaims that a Pod may have stopped using.
 func (r *run) wakeClaims(st *state) {
 	for _, name := range volumes.ClaimNames(r.pod(st.obj)) {
 		r.wakeIfTerminating(r.Find(claimKind, st.obj.Namespace, name), st)
@@ -41,7 +43,7 @@ func (f *facts) consumers(obj *snapshot.Object) []string {
 	return uids
 }
 
-// awaitConsumers returns a Pod that keeps a ResourceClaim.
+// awaitConsumers returns a hold on a Pod that still reserves a ResourceClaim.
 func (r *run) awaitConsumers(st *state) *hold {
 	var users []*snapshot.Object
 	if claim := typed[*resourcev1.ResourceClaim](r.facts, st.obj); claim != nil {
@@ -52,14 +54,14 @@ func (r *run) awaitConsumers(st *state) *hold {
 	return r.await(st, HeldByPod, users, func(obj *snapshot.Object) bool { return r.lives(obj) || r.exists(obj) && r.load(obj).inGrace })
 }
 
-// awaitClassUsers returns a claim or volume that keeps a VolumeAttributesClass.
+// awaitClassUsers returns a hold on a PVC or PV that still uses a VolumeAttributesClass.
 func (r *run) awaitClassUsers(st *state) *hold {
 	users := append([]*snapshot.Object{}, r.index("claims by class", claimKind, "", links.AttributesClasses)[st.obj.Name]...)
 	users = append(users, r.index("volumes by class", volumeKind, "", links.AttributesClasses)[st.obj.Name]...)
 	return r.await(st, HeldByClaim, users, r.exists)
 }
 
-// volumesOf returns the volumes that are bound to a claim. There is seldom more than one.
+// volumesOf returns the PVs that are bound to a PVC. There is seldom more than one.
 func (f *facts) volumesOf(claim *snapshot.Object) []*snapshot.Object {
 	return f.index("volumes by claim", volumeKind, "", func(obj *snapshot.Object) []string {
 		if volume := typed[*corev1.PersistentVolume](f, obj); volume != nil && volume.Spec.ClaimRef != nil {
@@ -69,7 +71,7 @@ func (f *facts) volumesOf(claim *snapshot.Object) []*snapshot.Object {
 	})[string(claim.UID)]
 }
 
-// awaitClaim returns the claim that keeps a volume.
+// awaitClaim returns a hold on the PVC that is still bound to a PV.
 func (r *run) awaitClaim(st *state, finalizer string) *hold {
 	volume := typed[*corev1.PersistentVolume](r.facts, st.obj)
 	if volume == nil || volume.Spec.ClaimRef == nil || !volumes.IsHeld(volume) {
@@ -87,24 +89,23 @@ func (r *run) awaitClaim(st *state, finalizer string) *hold {
 	return nil
 }
 
-// isDestroyed reports whether a volume is deleted, with its data, once its claim has gone. The
-// provisioner of a volume is taken to be running.
+// isDestroyed reports whether a PV is deleted, with its data, once its PVC is gone. It assumes that the provisioner is running.
 func isDestroyed(volume *corev1.PersistentVolume) bool {
 	fate, _ := volumes.Reclaim(volume)
 	return fate == volumes.Deleted || fate == volumes.LeftToProvisioner
 }
 
-// reclaim releases the volume of a claim that has gone.
+// reclaim applies the reclaim policy of the PV whose PVC has been removed.
 func (r *run) reclaim(claim *state) {
 	for _, obj := range r.volumesOf(claim.obj) {
 		if r.lives(obj) && isDestroyed(typed[*corev1.PersistentVolume](r.facts, obj)) {
-			r.order(obj, claim.leads(Reclaimed))
+			r.enqueueDelete(obj, claim.trace.leads(Reclaimed))
 		}
 		r.wakeIfTerminating(obj, claim)
 	}
 }
 
-// wakeClass wakes the VolumeAttributesClass of a claim or volume that has gone.
+// wakeClass wakes the VolumeAttributesClass of a PVC or PV that has been removed.
 func (r *run) wakeClass(st *state) {
 	if len(r.OfKind(attributesKind)) > 0 {
 		for _, name := range links.AttributesClasses(st.obj) {

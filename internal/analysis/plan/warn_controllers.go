@@ -13,28 +13,28 @@ import (
 	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
-// duty is a finalizer that some controller outside Kubernetes must remove from objects of a kind.
-type duty struct {
+// pendingFinalizer is a finalizer that a third-party controller must remove from objects of one kind.
+type pendingFinalizer struct {
 	kind               *snapshot.Kind
 	finalizer, manager string
-	// now is false for objects that go only later.
+	// now is false for objects that are only deleted later.
 	now bool
 }
 
-// warnOfControllers finds what the delete takes away although its own finalizers need it. Nothing in a
-// cluster says which workload serves a finalizer, so each warning gives its evidence.
+// warnOfControllers warns if the delete removes a controller, or its credentials, that the delete's own finalizers need.
+// Kubernetes does not record which workload handles a finalizer, so each warning gives its evidence.
 func (v *review) warnOfControllers() {
-	var duties filing[duty]
+	var pending orderedGroups[pendingFinalizer]
 	for _, e := range v.lost {
-		foreign := v.results[e.Object].st.foreign
+		foreign := v.results[e.Object].trace.foreign
 		for _, finalizer := range foreign {
-			duties.add(duty{e.Object.Type, finalizer, e.Object.FinalizerManagers[finalizer], v.goesNow(e.Object)}, e.Object)
+			pending.add(pendingFinalizer{e.Object.Type, finalizer, e.Object.FinalizerManagers[finalizer], v.deletedNow(e.Object)}, e.Object)
 		}
 		if len(foreign) > 0 {
 			v.warnOfNamedCredentials(e.Object, foreign[0])
 		}
 	}
-	for d, held := range duties.all {
+	for d, held := range pending.all {
 		grants := v.grantsOver(d.kind)
 		for _, kind := range []schema.GroupKind{deploymentKind, statefulSetKind, daemonSetKind} {
 			for _, obj := range v.OfKind(kind) {
@@ -44,12 +44,12 @@ func (v *review) warnOfControllers() {
 	}
 }
 
-// goesTooSoon reports whether something may be gone before a finalizer that needs it has been removed.
-func (v *review) goesTooSoon(needed *snapshot.Object, now bool) bool {
-	return v.goesNow(needed) && !v.recreated[needed] || !now && v.outcome(needed).lost()
+// deletedTooSoon reports whether something may be gone before a finalizer that needs it has been removed.
+func (v *review) deletedTooSoon(needed *snapshot.Object, now bool) bool {
+	return v.deletedNow(needed) && !v.recreated[needed] || !now && v.outcome(needed).lost()
 }
 
-func (v *review) warnOfController(d duty, held []*snapshot.Object, obj *snapshot.Object, grants groups) {
+func (v *review) warnOfController(d pendingFinalizer, held []*snapshot.Object, obj *snapshot.Object, grants groups) {
 	spec := &v.workload(obj).template.Spec
 	account := cmp.Or(spec.ServiceAccountName, "default")
 	granted := grants[obj.Namespace+"/"+account]
@@ -60,9 +60,11 @@ func (v *review) warnOfController(d duty, held []*snapshot.Object, obj *snapshot
 	if evidence == "" {
 		return
 	}
+	const advice = "Delete those first, and wait until they are gone."
 	// A namespace deletes its Pods before anything else.
-	if v.goesTooSoon(obj, d.now) || v.goesTooSoon(v.namespaceOf(obj), d.now) {
-		v.warn(RemovesController, obj, held, "%s goes too, and seems to be what removes the finalizer %s from %s (%s). Delete those first, and wait until they have gone.",
+	if v.deletedTooSoon(obj, d.now) || v.deletedTooSoon(v.namespaceOf(obj), d.now) {
+		v.warn(RemovesController, obj, held, "%s is deleted too, and seems to be the controller that removes the finalizer %s from %s (%s). "+
+			advice,
 			name(obj, nil), d.finalizer, names(held, nil), evidence)
 		return
 	}
@@ -72,19 +74,21 @@ func (v *review) warnOfController(d duty, held []*snapshot.Object, obj *snapshot
 			needs = append(needs, v.Find(kind, obj.Namespace, name))
 		}
 	})
-	needs = slices.DeleteFunc(needs, func(needed *snapshot.Object) bool { return !v.goesTooSoon(needed, d.now) })
+	needs = slices.DeleteFunc(needs, func(needed *snapshot.Object) bool { return !v.deletedTooSoon(needed, d.now) })
 	slices.SortFunc(needs, snapshot.Compare)
-	if needs = slices.Compact(needs); len(needs) > 0 {
-		v.warn(RemovesCredentials, obj, needs, "%s loses %s, and seems to be what removes the finalizer %s from %s (%s). Delete those first, and wait until they have gone.",
+	needs = slices.Compact(needs)
+	if len(needs) > 0 {
+		v.warn(RemovesCredentials, obj, needs, "%s loses %s, and seems to be the controller that removes the finalizer %s from %s (%s). "+advice,
 			name(obj, nil), names(needs, obj), d.finalizer, names(held, nil), evidence)
 	}
 }
 
-// nameEvidence says how a workload's names tie it to a finalizer, or nothing if they do not.
-func nameEvidence(d duty, obj *snapshot.Object, spec *corev1.PodSpec) string {
+// nameEvidence says how a workload's names match a finalizer. It is empty if they do not.
+func nameEvidence(d pendingFinalizer, obj *snapshot.Object, spec *corev1.PodSpec) string {
 	known := links.Programs(obj.Name, spec)
+	genericWords := []string{"", "manager", "controller", "operator", "main", "app", "k8s", "x-k8s", "kubernetes", "example"}
 	mentions := func(word string) bool {
-		generic := slices.Contains([]string{"", "manager", "controller", "operator", "main", "app", "k8s", "x-k8s", "kubernetes", "example"}, word)
+		generic := slices.Contains(genericWords, word)
 		return !generic && slices.ContainsFunc(known, func(name string) bool { return strings.Contains("-"+name+"-", "-"+word+"-") })
 	}
 	if mentions(d.manager) {
@@ -92,13 +96,12 @@ func nameEvidence(d duty, obj *snapshot.Object, spec *corev1.PodSpec) string {
 	}
 	domain, _, _ := strings.Cut(d.finalizer, "/")
 	if labels := strings.Split(domain, "."); len(labels) > 1 && mentions(labels[len(labels)-2]) {
-		return "its name is in the finalizer's"
+		return "its name matches the finalizer's domain"
 	}
 	return ""
 }
 
-// grantsOver returns the roles and bindings that single out a kind for updates, by the namespace/name
-// of each ServiceAccount that has them.
+// grantsOver returns the roles and bindings that specifically allow updates to a kind, keyed by ServiceAccount namespace/name.
 func (f *facts) grantsOver(kind *snapshot.Kind) groups {
 	return f.indexes.get(indexKey{name: "grants over " + kind.String()}, func() groups {
 		grants := groups{}
@@ -109,23 +112,25 @@ func (f *facts) grantsOver(kind *snapshot.Kind) groups {
 	})
 }
 
-// warnOfNamedCredentials is about what a custom object's spec names for its controller to use.
+// warnOfNamedCredentials warns if the delete removes credentials that a custom resource's spec refers to.
 func (v *review) warnOfNamedCredentials(obj *snapshot.Object, finalizer string) {
 	var body struct{ Spec any }
 	if obj.Type.Origin == snapshot.Builtin || !obj.Decode(&body) {
 		return
 	}
 	needs := slices.DeleteFunc(v.namedIn(body.Spec, "", obj.Namespace), func(needed *snapshot.Object) bool {
-		return needed == obj || !v.goesTooSoon(needed, v.goesNow(obj))
+		return needed == obj || !v.deletedTooSoon(needed, v.deletedNow(obj))
 	})
 	slices.SortFunc(needs, snapshot.Compare)
-	if needs = slices.Compact(needs); len(needs) > 0 {
-		v.warn(RemovesCredentials, obj, needs, "%s names %s, which the delete takes too. Without that, its controller may never remove the finalizer %s. Delete it first, and wait until it has gone.",
+	needs = slices.Compact(needs)
+	if len(needs) > 0 {
+		v.warn(RemovesCredentials, obj, needs, "%s refers to %s, which this also deletes. "+
+			"Its controller may then never remove the finalizer %s. Delete %[1]s first, and wait until it is gone.",
 			name(obj, nil), names(needs, obj), finalizer)
 	}
 }
 
-// namedIn returns the credentials that a field of a spec names, some of which may be nil.
+// namedIn returns the credentials that a spec field refers to. Those that were not found are nil.
 func (f *facts) namedIn(value any, field, namespace string) []*snapshot.Object {
 	var found []*snapshot.Object
 	switch value := value.(type) {
