@@ -7,7 +7,7 @@ import (
 	"net/url"
 )
 
-// policy lets the page load its own files and ask its own server, and nothing else.
+// policy is the Content-Security-Policy: the page may load its own files and call its own server, and nothing else.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
@@ -17,8 +17,8 @@ func IsLoopback(host string) bool {
 	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
-// guard refuses what another site could make a browser send: a request from its own origin, or to a name
-// of its own that it has pointed at loopback. Any port will do, for the sake of tunnels.
+// guard refuses cross-origin requests, and DNS rebinding: a request to another site's name that resolves to loopback.
+// It accepts any port, so that SSH tunnels work.
 func guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()

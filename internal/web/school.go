@@ -16,10 +16,10 @@ import (
 	"kinship.dev/kinship/internal/web/lesson"
 )
 
-// School runs the lessons. Each gets its cluster when it is first opened. Those are the only clusters to
-// which the page can write, and then only what a lesson's file says.
+// School runs the lessons. Each gets its own cluster when it is first opened. The web UI can write only to
+// those clusters, and only the actions in the lesson's file.
 type School struct {
-	// life ends the watches.
+	// life is the context whose end stops the watches.
 	life    context.Context
 	lessons []*lesson.Lesson
 	// folder holds a kubeconfig for each lesson.
@@ -27,10 +27,11 @@ type School struct {
 	writeKubeconfig func(path string, config *rest.Config) error
 
 	mu      sync.Mutex
-	classes map[string]*class
+	running map[string]*runningLesson
 }
 
-type class struct {
+// runningLesson is a lesson that has been started.
+type runningLesson struct {
 	session    *lesson.Session
 	source     *Source
 	kubeconfig string
@@ -38,37 +39,37 @@ type class struct {
 
 // NewSchool returns a School in which no lesson has begun.
 func NewSchool(ctx context.Context, lessons []*lesson.Lesson, folder string, writeKubeconfig func(string, *rest.Config) error) *School {
-	return &School{life: ctx, lessons: lessons, folder: folder, writeKubeconfig: writeKubeconfig, classes: map[string]*class{}}
+	return &School{life: ctx, lessons: lessons, folder: folder, writeKubeconfig: writeKubeconfig, running: map[string]*runningLesson{}}
 }
 
 // Stop ends every lesson's cluster.
 func (s *School) Stop() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for id := range s.classes {
-		err = errors.Join(err, s.dismiss(id))
+	for id := range s.running {
+		err = errors.Join(err, s.stopLesson(id))
 	}
 	return err
 }
 
-func (s *School) dismiss(id string) error {
-	c := s.classes[id]
+func (s *School) stopLesson(id string) error {
+	c := s.running[id]
 	if c == nil {
 		return nil
 	}
-	delete(s.classes, id)
+	delete(s.running, id)
 	c.source.Stop()
 	return c.session.Stop()
 }
 
-// classFor needs the lock. Without an ID it gives the first lesson.
-func (s *School) classFor(id string) (*lesson.Lesson, *class, error) {
+// startedLesson returns a lesson, and starts it if needed. An empty ID means the first lesson. The caller must hold s.mu.
+func (s *School) startedLesson(id string) (*lesson.Lesson, *runningLesson, error) {
 	i := slices.IndexFunc(s.lessons, func(l *lesson.Lesson) bool { return l.ID == id || id == "" })
 	if i < 0 {
 		return nil, nil, badRequest{fmt.Errorf("there is no lesson %q", id)}
 	}
 	l := s.lessons[i]
-	if c := s.classes[l.ID]; c != nil {
+	if c := s.running[l.ID]; c != nil {
 		return l, c, nil
 	}
 	kubeconfig := filepath.Join(s.folder, l.ID)
@@ -76,7 +77,7 @@ func (s *School) classFor(id string) (*lesson.Lesson, *class, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	c := &class{session: session, kubeconfig: kubeconfig}
+	c := &runningLesson{session: session, kubeconfig: kubeconfig}
 	if err = s.writeKubeconfig(kubeconfig, session.Config()); err == nil {
 		c.source, err = Follow(s.life, session.Config(), Options{
 			Title: "a throw-away cluster", Namespace: l.Namespace, Insist: true, lesson: true,
@@ -86,26 +87,26 @@ func (s *School) classFor(id string) (*lesson.Lesson, *class, error) {
 	if err != nil {
 		return nil, nil, errors.Join(err, session.Stop())
 	}
-	s.classes[l.ID] = c
+	s.running[l.ID] = c
 	return l, c, nil
 }
 
 func (s *School) sourceFor(r *http.Request) (*Source, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, c, err := s.classFor(r.URL.Query().Get("lesson"))
+	_, c, err := s.startedLesson(r.URL.Query().Get("lesson"))
 	if err != nil {
 		return nil, err
 	}
 	return c.source, nil
 }
 
-// blackboard is the open page of a lesson.
-type blackboard struct {
+// lessonScreen is the open page of a lesson.
+type lessonScreen struct {
 	Lessons []lessonTitle `json:"lessons"`
 	ID      string        `json:"id"`
 	Page    lesson.Shown  `json:"page"`
-	// Connect is the command that takes a terminal's kubectl to the lesson's cluster.
+	// Connect is the shell command that points kubectl at the lesson's cluster.
 	Connect string `json:"connect"`
 }
 
@@ -115,12 +116,12 @@ type lessonTitle struct {
 }
 
 func (s *School) addRoutes(routes *http.ServeMux) {
-	routes.Handle("GET /api/lesson", s.after(func(*http.Request, string, *class) error { return nil }))
-	routes.Handle("POST /api/lesson/reset", s.after(func(_ *http.Request, id string, _ *class) error { return s.dismiss(id) }))
-	routes.Handle("POST /api/lesson/next", s.after(func(r *http.Request, _ string, c *class) error {
+	routes.Handle("GET /api/lesson", s.after(func(*http.Request, string, *runningLesson) error { return nil }))
+	routes.Handle("POST /api/lesson/reset", s.after(func(_ *http.Request, id string, _ *runningLesson) error { return s.stopLesson(id) }))
+	routes.Handle("POST /api/lesson/next", s.after(func(r *http.Request, _ string, c *runningLesson) error {
 		query := r.URL.Query()
 		if query.Get("page") != strconv.Itoa(c.session.Shown().Number) {
-			return nil // A second click, or a second tab, must not do what the reader has not seen.
+			return nil // A second click, or a second tab, must not run a step that the reader has not seen.
 		}
 		// A step that has begun is finished, even if the page is closed.
 		if err := c.session.Next(s.life, query.Has("done")); err != nil {
@@ -130,22 +131,22 @@ func (s *School) addRoutes(routes *http.ServeMux) {
 	}))
 }
 
-// after returns the handler that acts on a lesson, and answers with its open page.
-func (s *School) after(act func(r *http.Request, id string, c *class) error) http.Handler {
-	return answer(func(r *http.Request) (blackboard, error) {
+// after returns a handler that runs act on a lesson, and responds with the lesson's open page.
+func (s *School) after(act func(r *http.Request, id string, c *runningLesson) error) http.Handler {
+	return answer(func(r *http.Request) (lessonScreen, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		l, c, err := s.classFor(r.URL.Query().Get("lesson"))
+		l, c, err := s.startedLesson(r.URL.Query().Get("lesson"))
 		if err == nil {
 			err = act(r, l.ID, c)
 		}
 		if err == nil {
-			_, c, err = s.classFor(l.ID)
+			_, c, err = s.startedLesson(l.ID)
 		}
 		if err != nil {
-			return blackboard{}, err
+			return lessonScreen{}, err
 		}
-		board := blackboard{ID: l.ID, Page: c.session.Shown(), Connect: "export KUBECONFIG=" + shell.Quote(c.kubeconfig)}
+		board := lessonScreen{ID: l.ID, Page: c.session.Shown(), Connect: "export KUBECONFIG=" + shell.Quote(c.kubeconfig)}
 		for _, l := range s.lessons {
 			board.Lessons = append(board.Lessons, lessonTitle{l.ID, l.Title})
 		}

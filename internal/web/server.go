@@ -1,5 +1,5 @@
-// Package web serves the page that shows ownership. The page lays out and draws what package scene
-// answers. Its source is in page/, and dist/ is built from that by page/build.
+// Package web serves the web UI. The browser lays out and draws the graphs that package view computes.
+// The UI's source is in page/, and page/build builds dist/ from it.
 package web
 
 import (
@@ -18,25 +18,26 @@ import (
 //go:embed dist
 var built embed.FS
 
-// Server is the page, on a loopback address.
+// Server serves the web UI on a loopback address.
 type Server struct {
 	http     http.Server
 	listener net.Listener
 	token    string
 }
 
-// Listen takes the address, so that a bad one is refused before any work is done.
+// Listen binds the address, so that a bad one is refused before any work is done.
 func Listen(address string) (*Server, error) {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
-		return nil, fmt.Errorf("the page's address: %w", err)
+		return nil, fmt.Errorf("the web UI's address: %w", err)
 	}
 	if !IsLoopback(host) {
-		return nil, fmt.Errorf("the page is served only on loopback, such as 127.0.0.1, and not on %q: reach it from elsewhere through an SSH tunnel", address)
+		return nil, fmt.Errorf("the web UI is served only on loopback, such as 127.0.0.1, and not on %q: "+
+			"reach it from elsewhere through an SSH tunnel", address)
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("serve the page: %w", err)
+		return nil, fmt.Errorf("serve the web UI: %w", err)
 	}
 	return &Server{listener: listener, token: rand.Text()}, nil
 }
@@ -53,12 +54,12 @@ func (s *Server) URL(view url.Values) string {
 // Close frees the address of a server that has not served.
 func (s *Server) Close() { _ = s.listener.Close() } // It fails only if Serve has closed it.
 
-// Show serves the page for one cluster or dump until ctx ends.
+// Show serves the web UI for one cluster or dump until ctx ends.
 func (s *Server) Show(ctx context.Context, source *Source) error {
 	return s.serve(ctx, viewRoutes(func(*http.Request) (*Source, error) { return source, nil }))
 }
 
-// Teach serves the page with lessons until ctx ends.
+// Teach serves the web UI with lessons until ctx ends.
 func (s *Server) Teach(ctx context.Context, school *School) error {
 	routes := viewRoutes(school.sourceFor)
 	school.addRoutes(routes)

@@ -25,20 +25,20 @@ import (
 type Options struct {
 	// Title names the cluster or dump.
 	Title string
-	// Namespace is the user's own. The page opens on it with Insist, on every namespace with All, and
-	// otherwise on what is most worth a look.
+	// Namespace is the user's default namespace. The web UI opens on it if Insist is set, on all namespaces if All is set,
+	// and otherwise on the one that view.Moment.Opening picks.
 	Namespace   string
 	Insist, All bool
-	// lesson hides what every namespace is given, and puts the lesson beside the drawing.
+	// lesson hides the default objects of every namespace, and shows the lesson beside the graph.
 	lesson bool
-	// KubectlFlags take a suggested command to the cluster.
+	// KubectlFlags select the cluster in suggested commands.
 	KubectlFlags []string
 }
 
-// Source is a cluster or a dump, as the page sees it.
+// Source is a cluster or a dump that the web UI shows.
 type Source struct {
 	options Options
-	// id tells this source's versions from those of the one that it replaced.
+	// id distinguishes this source's versions from those of the source that it replaced.
 	id string
 	// mirror is nil for a dump.
 	mirror  *live.Mirror
@@ -81,7 +81,7 @@ func (s *Source) Stop() {
 	}
 }
 
-// watch returns the source's version, and a channel that is closed at the next. A dump's never is.
+// watch returns the source's version, and a channel that is closed when it changes. For a dump the channel is nil.
 func (s *Source) watch() (int, <-chan struct{}) {
 	if s.mirror == nil {
 		return 0, nil
@@ -91,7 +91,7 @@ func (s *Source) watch() (int, <-chan struct{}) {
 
 func (s *Source) tag(version int) string { return s.id + "." + strconv.Itoa(version) }
 
-// read returns the source as it is now. A snapshot is made only when a page asks.
+// read returns the source's current state. It builds a snapshot only on demand.
 func (s *Source) read() *reading {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -106,13 +106,13 @@ func (s *Source) read() *reading {
 	return s.latest
 }
 
-// whole returns an object with its body, if that can be had. A Secret's is never asked for.
+// whole returns an object with its body, if that can be fetched. It never fetches a Secret's body.
 func (s *Source) whole(ctx context.Context, obj *snapshot.Object) *snapshot.Object {
 	if s.mirror == nil || obj.HasBody() || obj.Is(snapshot.Secret) {
 		return obj
 	}
-	const patience = 3 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	const timeout = 3 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if whole, err := s.mirror.Whole(ctx, obj); err == nil {
 		return whole
@@ -129,7 +129,7 @@ type overview struct {
 	Objects    int          `json:"objects"`
 	Namespaces []view.Tally `json:"namespaces"`
 	Opening    string       `json:"opening"`
-	// Lost is why the cluster does not answer, and Gaps is what else cannot be seen.
+	// Lost is the error if the cluster does not answer, and Gaps lists what else cannot be seen.
 	Lost string   `json:"lost,omitempty"`
 	Gaps []string `json:"gaps"`
 }

@@ -16,14 +16,14 @@ import (
 	"kinship.dev/kinship/internal/web/view"
 )
 
-// longestWait is how long the server holds a request for news when there is none.
+// longestWait is the timeout of a long poll for changes.
 const longestWait = 25 * time.Second
 
-// badRequest is an error in what was asked.
+// badRequest is an error that gets status 400.
 type badRequest struct{ error }
 
-// screen is all that the page draws, from one reading. It has the view that was asked for, or else the
-// graph from which to choose that view's subject.
+// screen is everything that the page draws, from one reading. It has the requested view or, if that view
+// needs a subject and has none, the graph from which to choose one.
 type screen struct {
 	Overview overview `json:"overview"`
 	// Namespace is the one that is shown, or "" for all.
@@ -52,7 +52,7 @@ func viewRoutes(sourceFor func(*http.Request) (*Source, error)) *http.ServeMux {
 		if err != nil {
 			return "", err
 		}
-		return source.awaitNews(r), nil
+		return source.awaitChange(r), nil
 	}))
 	return routes
 }
@@ -77,8 +77,8 @@ func answer[T any](compute func(*http.Request) (T, error)) http.Handler {
 	})
 }
 
-// awaitNews returns the source's version, once that is not the one which the page has.
-func (s *Source) awaitNews(r *http.Request) string {
+// awaitChange is a long poll: it returns the source's version once that differs from the one in the request.
+func (s *Source) awaitChange(r *http.Request) string {
 	version, changed := s.watch()
 	if s.tag(version) == r.URL.Query().Get("version") {
 		select {
@@ -91,7 +91,7 @@ func (s *Source) awaitNews(r *http.Request) string {
 	return s.tag(version)
 }
 
-// number returns a parameter that counts from 0, or -1 without one.
+// number parses a non-negative query parameter. It returns -1 if the parameter is absent.
 func number(query url.Values, name string) (int, error) {
 	if !query.Has(name) {
 		return -1, nil
@@ -103,7 +103,7 @@ func number(query url.Values, name string) (int, error) {
 	return n, nil
 }
 
-// screen takes the parameters of the page's own URL.
+// screen builds the screen for the query parameters of the page's own URL.
 func (s *Source) screen(r *http.Request) (screen, error) {
 	query, now := r.URL.Query(), s.read()
 	step, stepErr := number(query, "step")
@@ -134,7 +134,7 @@ func (s *Source) screen(r *http.Request) (screen, error) {
 	case tab == "graph", tab == "plan", tab == "why":
 		shown.Graph = new(now.Graph(view.Filter{
 			Namespace: shown.Namespace, Kind: query.Get("kind"), Search: query.Get("search"), Family: subject,
-			Links: query.Has("links"), Unrelated: query.Has("unrelated"), Unfurnished: s.options.lesson,
+			Links: query.Has("links"), Unrelated: query.Has("unrelated"), HideDefaults: s.options.lesson,
 		}, unfolding))
 	default:
 		return screen{}, badRequest{fmt.Errorf("view=%q is none of graph, plan, why, audit and timeline", tab)}

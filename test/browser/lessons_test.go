@@ -53,13 +53,13 @@ var lessons = []struct {
 		web(2, ""),
 		web(2, "").and("Application/shop"),
 		web(2, "(deleted)").and("Application/shop(deleted) owns Deployment/web(deleted)").saying("5 deleted"),
-		{says: "Deployment web went"},
+		{says: "Deployment web was removed"},
 	}},
 	{"names", []page{
 		web(1, "").and("Deployment/web owns ConfigMap/settings"),
 		drawing(heldByOldWeb),
 		web(1, "").and(heldByOldWeb),
-		{says: "ConfigMap restored went"},
+		{says: "ConfigMap restored was removed"},
 	}},
 	{"time", []page{
 		drawing("ConfigMap/older"),
@@ -97,7 +97,7 @@ var lessons = []struct {
 		),
 		drawing("ConfigMap/ledger(terminating)"),
 		drawing("ConfigMap/ledger(terminating)"),
-		{says: "ConfigMap ledger lost the finalizer example.com/archive, and went"},
+		{says: "ConfigMap ledger lost the finalizer example.com/archive, and was removed"},
 	}},
 	{"rollout", []page{
 		web(3, ""),

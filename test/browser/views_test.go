@@ -90,7 +90,7 @@ func TestADeleteArrivesLiveAndCanBeReplayed(t *testing.T) {
 	r.click(".changes button", "StatefulSet db was marked for deletion, and gained the finalizer foregroundDeletion")
 	r.sees(card("StatefulSet/db")+".current", "Terminating")
 	r.sees(card("Pod/db-0")+":not([data-mark])", "")
-	r.click(".changes button", "Pod db-0 went")
+	r.click(".changes button", "Pod db-0 was removed")
 	r.sees(card("Pod/db-0")+".current", "gone")
 	r.sees(card("StatefulSet/db"), "Terminating")
 	r.screenshot("replay")

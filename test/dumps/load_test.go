@@ -21,12 +21,14 @@ import (
 
 // object writes one YAML document. Its UID is its name, and it was made long ago.
 func object(apiVersion, kind, name, metadata, body string) string {
-	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: %[3]s, uid: %[3]s, creationTimestamp: '2020-01-01T00:00:00Z', %s}, %s}\n",
+	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, "+
+		"metadata: {name: %[3]s, uid: %[3]s, creationTimestamp: '2020-01-01T00:00:00Z', %s}, %s}\n",
 		apiVersion, kind, name, metadata, body)
 }
 
 func ownedBy(apiVersion, kind, name string) string {
-	return fmt.Sprintf("namespace: shop, ownerReferences: [{apiVersion: %s, kind: %s, name: %[3]s, uid: %[3]s, controller: true, blockOwnerDeletion: true}]", apiVersion, kind, name)
+	return fmt.Sprintf("namespace: shop, ownerReferences: [{apiVersion: %s, kind: %s, name: %[3]s, uid: %[3]s, controller: true, "+
+		"blockOwnerDeletion: true}]", apiVersion, kind, name)
 }
 
 func TestADumpsWebhooksAreNeverCalled(t *testing.T) {
@@ -47,15 +49,19 @@ func TestADumpsWebhooksAreNeverCalled(t *testing.T) {
 	hooks := "webhooks: [" + hook("url", byURL) + ", " + hook("service", byService) + "]"
 	converted := func(kind, config string) string {
 		plural := strings.ToLower(kind) + "s"
-		return object("apiextensions.k8s.io/v1", "CustomResourceDefinition", plural+".example.com", "", fmt.Sprintf(`spec: {group: example.com, scope: Namespaced,
-            names: {kind: %s, plural: %s}, conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: %s}}, versions: [
+		return object("apiextensions.k8s.io/v1", "CustomResourceDefinition", plural+".example.com", "",
+			fmt.Sprintf(`spec: {group: example.com, scope: Namespaced,
+            names: {kind: %s, plural: %s},
+            conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: %s}}, versions: [
             {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {old: {type: string}}}}},
-            {name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object, properties: {new: {type: string}}}}}]}`, kind, plural, config)) +
+            {name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object, properties: {new: {type: string}}}}}]}`,
+				kind, plural, config)) +
 			object("example.com/v2", kind, "my-"+plural, "namespace: shop", "new: kept")
 	}
 	s := load(t, object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutating", "", hooks)+
 		object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "validating", "", hooks)+
-		object("v1", "Service", "hooks", fmt.Sprintf("namespace: shop, annotations: {kinship.dev/served-at: '%s'}", listener.Addr()), "spec: {ports: [{port: 443}]}")+
+		object("v1", "Service", "hooks", fmt.Sprintf("namespace: shop, annotations: {kinship.dev/served-at: '%s'}", listener.Addr()),
+			"spec: {ports: [{port: 443}]}")+
 		converted("Ship", byURL)+converted("Boat", byService), false)
 	s.wantReport("disarmed: 4 objects")
 
@@ -71,7 +77,7 @@ func TestADumpsWebhooksAreNeverCalled(t *testing.T) {
 		}
 	}
 	use()
-	// Neither an edit nor a copy arms them.
+	// Editing or copying them must not enable them again.
 	s.patch("", "customresourcedefinition/ships.example.com", `{"spec":{"names":{"shortNames":["sh"]}}}`)
 	configurations, name := s.at("", "validatingwebhookconfiguration/validating")
 	again := s.get("", "validatingwebhookconfiguration/validating")
@@ -93,14 +99,19 @@ const task = "template: {metadata: {labels: {job: x}}, spec: {restartPolicy: Nev
 
 func TestTimeGoesOnFromTheDump(t *testing.T) {
 	const then = "'2020-01-01T00:00:00Z'"
-	s := load(t, object("batch/v1", "CronJob", "nightly", "namespace: shop", "spec: {schedule: '0 3 * * *', concurrencyPolicy: Replace, jobTemplate: {spec: {"+task+"}}}, "+
-		"status: {lastScheduleTime: "+then+", active: [{name: running, uid: running}]}")+
-		object("batch/v1", "Job", "done", ownedBy("batch/v1", "CronJob", "nightly"), "spec: {ttlSecondsAfterFinished: 600, selector: {matchLabels: {job: x}}, "+task+"}, "+
-			"status: {conditions: [{type: Complete, status: 'True', lastTransitionTime: "+then+"}]}")+
-		object("batch/v1", "Job", "running", ownedBy("batch/v1", "CronJob", "nightly"), "spec: {activeDeadlineSeconds: 86400, selector: {matchLabels: {job: x}}, "+task+"}, "+
-			"status: {active: 1, startTime: "+then+"}")+
-		object("v1", "Pod", "worker", "labels: {job: x}, "+ownedBy("batch/v1", "Job", "running"), "spec: {nodeName: far, restartPolicy: Never, containers: [{name: a, image: a}]}, "+
-			"status: {phase: Running, startTime: "+then+", podIP: 10.1.1.1, containerStatuses: [{name: a, state: {running: {startedAt: "+then+"}}}]}"), false)
+	s := load(t, object("batch/v1", "CronJob", "nightly", "namespace: shop",
+		"spec: {schedule: '0 3 * * *', concurrencyPolicy: Replace, jobTemplate: {spec: {"+task+"}}}, "+
+			"status: {lastScheduleTime: "+then+", active: [{name: running, uid: running}]}")+
+		object("batch/v1", "Job", "done", ownedBy("batch/v1", "CronJob", "nightly"),
+			"spec: {ttlSecondsAfterFinished: 600, selector: {matchLabels: {job: x}}, "+task+"}, "+
+				"status: {conditions: [{type: Complete, status: 'True', lastTransitionTime: "+then+"}]}")+
+		object("batch/v1", "Job", "running", ownedBy("batch/v1", "CronJob", "nightly"),
+			"spec: {activeDeadlineSeconds: 86400, selector: {matchLabels: {job: x}}, "+task+"}, "+
+				"status: {active: 1, startTime: "+then+"}")+
+		object("v1", "Pod", "worker", "labels: {job: x}, "+ownedBy("batch/v1", "Job", "running"),
+			"spec: {nodeName: far, restartPolicy: Never, containers: [{name: a, image: a}]}, "+
+				"status: {phase: Running, startTime: "+then+", podIP: 10.1.1.1, containerStatuses: [{name: a, state: {running: {startedAt: "+then+
+				"}}}]}"), false)
 	s.wantReport("2020-01-01T00:00:00Z", "stood in: 1 Node that the dump lacks: far")
 	s.delete("shop", "cronjob/nightly", "orphan")
 	s.want(question{Deleted: []string{"CronJob/shop/nightly"}, Orphaned: []string{"Job/shop/done", "Job/shop/running"}})
@@ -111,15 +122,18 @@ func TestTimeGoesOnFromTheDump(t *testing.T) {
 func TestADaemonKeepsItsPodsOnStandInNodes(t *testing.T) {
 	s := load(t, object("apps/v1", "DaemonSet", "agent", "namespace: shop, annotations: {deprecated.daemonset.template.generation: '4'}",
 		`spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}],
-        affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: gpu, operator: Exists}]}]}}}}}}`)+
-		object("v1", "Pod", "agent-x", "labels: {a: b, controller-revision-hash: theirs, pod-template-generation: '4'}, "+ownedBy("apps/v1", "DaemonSet", "agent"),
+        affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {
+          nodeSelectorTerms: [{matchExpressions: [{key: gpu, operator: Exists}]}]}}}}}}`)+
+		object("v1", "Pod", "agent-x", "labels: {a: b, controller-revision-hash: theirs, pod-template-generation: '4'}, "+
+			ownedBy("apps/v1", "DaemonSet", "agent"),
 			"spec: {nodeName: far, containers: [{name: a, image: a}]}, status: {phase: Running}"), false)
 	s.nudge()
 	s.wantDeleted()
 }
 
 func TestServicesKeepTheirAddressesAndPorts(t *testing.T) {
-	s := load(t, object("v1", "Service", "inside", "namespace: shop", "spec: {type: NodePort, clusterIP: 10.96.3.3, ports: [{port: 80, nodePort: 30333}]}")+
+	s := load(t, object("v1", "Service", "inside", "namespace: shop",
+		"spec: {type: NodePort, clusterIP: 10.96.3.3, ports: [{port: 80, nodePort: 30333}]}")+
 		object("v1", "Service", "kubernetes", "namespace: default", "spec: {clusterIP: 172.20.0.1, ports: [{port: 443}]}")+
 		object("v1", "Service", "six", "namespace: shop, finalizers: [example.com/hold]",
 			"spec: {clusterIP: 'fd00::1', clusterIPs: ['fd00::1'], ipFamilies: [IPv6], ipFamilyPolicy: SingleStack, ports: [{port: 80}]}"), false)
@@ -145,24 +159,29 @@ func TestIncompleteObjectsStillLoseOwnersAndFinalizers(t *testing.T) {
 		object("apps/v1", "ReplicaSet", "web-1", ownedBy("apps/v1", "Deployment", "web"), "")+
 		object("v1", "Pod", "web-1-a", ownedBy("apps/v1", "ReplicaSet", "web-1"), "")+
 		object("v1", "Secret", "redacted", ownedBy("apps/v1", "ReplicaSet", "web-1"), "type: kubernetes.io/tls")+
-		object("v1", "Secret", "token", "namespace: shop, annotations: {kubernetes.io/service-account.name: default, kubernetes.io/service-account.uid: theirs}",
+		object("v1", "Secret", "token", "namespace: shop, "+
+			"annotations: {kubernetes.io/service-account.name: default, kubernetes.io/service-account.uid: theirs}",
 			"type: kubernetes.io/service-account-token"), false)
 	s.wantReport("idle: 2 workloads")
 	s.nudge()
 	s.delete("shop", "replicaset/web-1", "orphan")
 	s.delete("shop", "deployment/web", "foreground")
-	s.want(question{Deleted: []string{"Deployment/shop/web", "ReplicaSet/shop/web-1"}, Orphaned: []string{"Pod/shop/web-1-a", "Secret/shop/redacted"}})
+	s.want(question{Deleted: []string{"Deployment/shop/web", "ReplicaSet/shop/web-1"},
+		Orphaned: []string{"Pod/shop/web-1-a", "Secret/shop/redacted"}})
 }
 
 func TestKindsAndVersionsThatAreNotServed(t *testing.T) {
-	s := load(t, object("batch/v1beta1", "CronJob", "old", "namespace: shop", "spec: {schedule: '0 3 * * *', jobTemplate: {spec: {"+task+"}}}")+
+	s := load(t, object("batch/v1beta1", "CronJob", "old", "namespace: shop",
+		"spec: {schedule: '0 3 * * *', jobTemplate: {spec: {"+task+"}}}")+
 		object("v1", "ConfigMap", "of-old", ownedBy("batch/v1beta1", "CronJob", "old"), "")+
 		object("policy/v1beta1", "PodSecurityPolicy", "psp", "", "")+
 		object("v1", "ConfigMap", "of-psp", ownedBy("policy/v1beta1", "PodSecurityPolicy", "psp"), "")+
 		object("resource.k8s.io/v1", "ResourceClaim", "gpu", ownedBy("v1", "ConfigMap", "of-old"), "")+
-		object("apiextensions.k8s.io/v1beta1", "CustomResourceDefinition", "gears.example.com", "", "spec: {group: example.com, version: v1, names: {kind: Gear, plural: gears}}")+
+		object("apiextensions.k8s.io/v1beta1", "CustomResourceDefinition", "gears.example.com", "",
+			"spec: {group: example.com, version: v1, names: {kind: Gear, plural: gears}}")+
 		object("example.com/v1", "Gear", "gear", ownedBy("resource.k8s.io/v1", "ResourceClaim", "gpu"), "teeth: 9"), true)
-	s.wantReport("left out: 1 kind", "PodSecurityPolicy.policy (1)", "CronJob batch/v1beta1", "resourceclaims.resource.k8s.io", "presumed live: 1 owner")
+	s.wantReport("left out: 1 kind", "PodSecurityPolicy.policy (1)", "CronJob batch/v1beta1", "resourceclaims.resource.k8s.io",
+		"presumed live: 1 owner")
 	if gear := s.get("shop", "gear/gear"); gear.Object["teeth"] != int64(9) {
 		t.Errorf("the Gear is %v", gear)
 	}
@@ -175,7 +194,8 @@ func TestAVolumeGoesAsItsProvisionerWouldHaveIt(t *testing.T) {
 	s := load(t, object("v1", "PersistentVolumeClaim", "data", "namespace: shop, annotations: {pv.kubernetes.io/bind-completed: 'yes'}",
 		"spec: {volumeName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}, status: {phase: Bound}")+
 		object("v1", "PersistentVolume", "disk", "finalizers: [kubernetes.io/pv-protection, external-provisioner.volume.kubernetes.io/finalizer]",
-			`spec: {csi: {driver: disks.example.com, volumeHandle: x}, persistentVolumeReclaimPolicy: Delete, accessModes: [ReadWriteOnce], capacity: {storage: 1Gi},
+			`spec: {csi: {driver: disks.example.com, volumeHandle: x}, persistentVolumeReclaimPolicy: Delete,
+            accessModes: [ReadWriteOnce], capacity: {storage: 1Gi},
             claimRef: {namespace: shop, name: data, uid: data}}, status: {phase: Bound}`), false)
 	s.delete("shop", "persistentvolumeclaim/data", "background")
 	s.wantDeleted("PersistentVolumeClaim/shop/data", "PersistentVolume//disk")
@@ -209,7 +229,8 @@ func TestManifestsStartAsIfApplied(t *testing.T) {
 ---
 {apiVersion: v1, kind: Service, metadata: {name: web, namespace: shop}, spec: {selector: {a: b}, ports: [{port: 80}]}}
 ---
-{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: shop, ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web}]}, stringData: {k: v}}
+{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: shop,
+  ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web}]}, stringData: {k: v}}
 `, false)
 	s.wait(time.Second)
 	if ready, _, _ := unstructured.NestedInt64(s.get("shop", "deployment/web").Object, "status", "readyReplicas"); ready != 2 {

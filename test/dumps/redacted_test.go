@@ -79,7 +79,7 @@ func TestADefaultSnapshotGivesItsDumpsAnswers(t *testing.T) {
 	})
 }
 
-// An operator's own words are left out, but not what why concludes from them.
+// A snapshot omits the messages that an operator wrote, but why must reach the same conclusions without them.
 func TestADefaultSnapshotKeepsWhysDiagnosis(t *testing.T) {
 	for message, want := range map[string]why.Diagnosis{
 		"waiting for the replica at hunter2 to be deleted": why.Guarded,

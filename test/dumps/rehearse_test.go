@@ -50,7 +50,7 @@ func TestDumpsAreLoadedAsTheyAreAndStaySo(t *testing.T) {
 			}
 			before, after := was.Unstructured(), is.Unstructured()
 			after.SetResourceVersion(before.GetResourceVersion())
-			// The controllers go on with what was terminating, and a cluster has its own authority.
+			// The controllers continue the deletions that were under way, and each cluster has its own CA.
 			if was.Terminating || was.Name == "kube-root-ca.crt" {
 				before.Object, after.Object = before.Object["metadata"].(map[string]any), after.Object["metadata"].(map[string]any)
 			}
@@ -64,7 +64,7 @@ func TestDumpsAreLoadedAsTheyAreAndStaySo(t *testing.T) {
 	})
 }
 
-// onlyAdds allows for the defaults of a newer Kubernetes.
+// onlyAdds accepts added fields, since a newer Kubernetes has more defaults.
 func onlyAdds(diff string) bool { return !strings.Contains(diff, "\n-") }
 
 func TestACompleteDumpLosesWhatDangles(t *testing.T) {
@@ -81,7 +81,7 @@ func TestACompleteDumpLosesWhatDangles(t *testing.T) {
 	})
 }
 
-// nudge gives every object a turn with its controller.
+// nudge makes each controller reconcile every one of its objects.
 func (s *stage) nudge() {
 	for _, obj := range s.dump.Objects() {
 		if !obj.Is(snapshot.Event) {
@@ -93,9 +93,11 @@ func (s *stage) nudge() {
 func TestNothingIsDeletedForWhatADumpLacks(t *testing.T) {
 	for _, without := range [][]string{
 		{}, {"Node/"}, {"Node//node-1"}, {"Namespace/"}, {"CustomResourceDefinition/"}, {"Widget/"}, {"CustomResourceDefinition/", "Widget/"},
-		{"Deployment/"}, {"Deployment/shop/web"}, {"ReplicaSet/"}, {"ReplicaSet/shop/web"}, {"StatefulSet/"}, {"ControllerRevision/"}, {"Job/"}, {"Pod/"},
+		{"Deployment/"}, {"Deployment/shop/web"}, {"ReplicaSet/"}, {"ReplicaSet/shop/web"}, {"StatefulSet/"}, {"ControllerRevision/"}, {"Job/"},
+		{"Pod/"},
 		{"PersistentVolumeClaim/"}, {"PersistentVolume/"}, {"Service/"}, {"ServiceAccount/", "ConfigMap/"},
-		{"Node/", "Namespace/", "ControllerRevision/", "PersistentVolume", "ServiceAccount/", "ConfigMap/", "Endpoint", "CustomResourceDefinition/"},
+		{"Node/", "Namespace/", "ControllerRevision/", "PersistentVolume", "ServiceAccount/", "ConfigMap/", "Endpoint",
+			"CustomResourceDefinition/"},
 	} {
 		t.Run(fmt.Sprint(without), func(t *testing.T) {
 			t.Parallel()
@@ -129,7 +131,8 @@ func TestStuckDeletionsStayUntilTheirCauseGoes(t *testing.T) {
 	}{
 		{"why-pod-on-unreachable-node", nil, func(s *stage) { s.delete("", "node/node-4", "background") }, "Pod/"},
 		{"why-pod-on-unreachable-node", []string{"Node/"}, func(s *stage) { s.delete("", "node/node-4", "background") }, "Pod/"},
-		{"why-namespace-api-unavailable", nil, func(s *stage) { s.delete("", "apiservice/v1beta1.metrics.example.com", "background") }, "Namespace/"},
+		{"why-namespace-api-unavailable", nil, func(s *stage) { s.delete("", "apiservice/v1beta1.metrics.example.com", "background") },
+			"Namespace/"},
 		{"why-claim-held-by-pod", []string{"Pod/"}, nil, ""},
 		{"why-volume-held-by-claim", []string{"PersistentVolumeClaim/"}, nil, ""},
 		{"why-foreground-three-levels", []string{"Pod/"}, nil, ""},

@@ -61,7 +61,8 @@ func load(t *testing.T, text string, complete bool) *stage {
 	quiet := s.Config()
 	quiet.WarningHandler = rest.NoWarnings{}
 	s.report, s.objects = strings.Join(staged.Report(), "\n"), dynamic.NewForConfigOrDie(quiet)
-	s.mapper = restmapper.NewDiscoveryRESTMapper(clustertest.Must(restmapper.GetAPIGroupResources(discovery.NewDiscoveryClientForConfigOrDie(s.Config()))))
+	groups := clustertest.Must(restmapper.GetAPIGroupResources(discovery.NewDiscoveryClientForConfigOrDie(s.Config())))
+	s.mapper = restmapper.NewDiscoveryRESTMapper(groups)
 	return s
 }
 
@@ -102,10 +103,11 @@ func (s *stage) check(err error) {
 	}
 }
 
-// at takes kubectl's TYPE/NAME.
+// at returns the client and the name for a kubectl-style TYPE/NAME.
 func (s *stage) at(namespace, target string) (dynamic.ResourceInterface, string) {
 	resource, name, _ := strings.Cut(target, "/")
-	return s.objects.Resource(clustertest.Must(s.mapper.ResourceFor(schema.ParseGroupResource(resource).WithVersion("")))).Namespace(namespace), name
+	gvr := clustertest.Must(s.mapper.ResourceFor(schema.ParseGroupResource(resource).WithVersion("")))
+	return s.objects.Resource(gvr).Namespace(namespace), name
 }
 
 func (s *stage) get(namespace, target string) *unstructured.Unstructured {
@@ -143,7 +145,7 @@ func (s *stage) now() *snapshot.Snapshot {
 	}))
 }
 
-// outcome compares the cluster with its dump, as the cases' plans do. Stuck has only what was live.
+// outcome compares the cluster with its dump, as the cases' plans do. Stuck lists only objects that were live in the dump.
 func (s *stage) outcome() (got question) {
 	now := s.now()
 	for _, was := range s.dump.Objects() {

@@ -15,8 +15,8 @@ type API struct {
 	Backend
 }
 
-// APIs returns the APIServices that name a Service. One that is Down fails discovery, and so keeps
-// every terminating namespace from going.
+// APIs returns the APIServices that name a Service. One that is Down fails discovery, and so blocks
+// the deletion of every namespace.
 func APIs(snap *snapshot.Snapshot) []API {
 	var apis []API
 	for _, obj := range snap.OfKind(snapshot.APIService) {
@@ -33,7 +33,7 @@ func APIs(snap *snapshot.Snapshot) []API {
 			continue
 		}
 		api := API{obj, body.Spec.Group, body.Spec.Version, body.Spec.backend(snap)}
-		// The aggregator has really called it, so its word outweighs ours.
+		// The aggregator has really called it, so its condition overrides our guess.
 		for _, c := range body.Status.Conditions {
 			switch {
 			case c.Type != "Available":
@@ -48,15 +48,15 @@ func APIs(snap *snapshot.Snapshot) []API {
 	return apis
 }
 
-// Conversion is the conversion webhook of a CustomResourceDefinition.
+// Conversion is a CRD's conversion webhook.
 type Conversion struct {
 	Backend
-	// Needed means that objects may be stored in another version than the preferred one, which the
-	// controllers ask for. They can then list the kind only while the webhook answers.
+	// Needed means that objects may be stored in a version other than the preferred one, which controllers request.
+	// Controllers can then list the kind only while the webhook answers.
 	Needed bool
 }
 
-// ConversionOf returns the webhook of a CustomResourceDefinition, which may be nil, if it has one.
+// ConversionOf returns a CRD's conversion webhook, if it has one. crd may be nil.
 func ConversionOf(snap *snapshot.Snapshot, crd *snapshot.Object) (Conversion, bool) {
 	var body struct {
 		Spec struct {

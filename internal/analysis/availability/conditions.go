@@ -19,10 +19,11 @@ import (
 
 // conditions are a webhook's matchConditions.
 type conditions struct {
-	// evaluator is for those that do not depend on who asks. It is nil if there are none.
+	// evaluator evaluates the conditions that do not depend on the requesting user. It is nil if there are none.
 	evaluator func() cel.ConditionEvaluator
-	personal  bool
-	// parsesValues means that one looks inside a value that redaction may have replaced.
+	// dependsOnUser means that some condition depends on the requesting user.
+	dependsOnUser bool
+	// parsesValues means that some condition looks inside a value that redaction may have replaced.
 	parsesValues bool
 }
 
@@ -36,7 +37,7 @@ func newConditions(specs []admissionv1.MatchCondition) (c conditions) {
 	var expressions []cel.ExpressionAccessor
 	for _, spec := range specs {
 		if strings.Contains(spec.Expression, "userInfo") || strings.Contains(spec.Expression, "authorizer") {
-			c.personal = true
+			c.dependsOnUser = true
 		} else {
 			expressions = append(expressions, (*matchconditions.MatchCondition)(&spec))
 			c.parsesValues = c.parsesValues || redactable.MatchString(spec.Expression) && parsingValues.MatchString(spec.Expression)
@@ -51,11 +52,11 @@ func newConditions(specs []admissionv1.MatchCondition) (c conditions) {
 	return c
 }
 
-// met reports whether no condition is false. One that fails to evaluate leaves that unsure, since the
+// met reports whether no condition is false. If one fails to evaluate, the answer is not sure, since the
 // snapshot may lack the part of the object that it reads.
 func (c conditions) met(request Request) (met, sure bool) {
 	if c.evaluator == nil {
-		return true, !c.personal
+		return true, !c.dependsOnUser
 	}
 	if c.parsesValues && request.Object.Redacted {
 		return true, false
@@ -74,9 +75,11 @@ func (c conditions) met(request Request) (met, sure bool) {
 		Attributes: attributes, VersionedKind: attributes.GetKind(),
 		VersionedObject: admission.NewLazyObject(after), VersionedOldObject: admission.NewLazyObject(before),
 	}
-	review := cel.CreateAdmissionRequest(attributes, metav1.GroupVersionResource(attributes.GetResource()), metav1.GroupVersionKind(attributes.GetKind()))
-	results, _, err := c.evaluator().ForInput(context.Background(), input, review, cel.OptionalVariableBindings{}, nil, celconfig.RuntimeCELCostBudgetMatchConditions)
-	sure = err == nil && !c.personal
+	resource, kind := metav1.GroupVersionResource(attributes.GetResource()), metav1.GroupVersionKind(attributes.GetKind())
+	review := cel.CreateAdmissionRequest(attributes, resource, kind)
+	const budget = celconfig.RuntimeCELCostBudgetMatchConditions
+	results, _, err := c.evaluator().ForInput(context.Background(), input, review, cel.OptionalVariableBindings{}, nil, budget)
+	sure = err == nil && !c.dependsOnUser
 	for _, result := range results {
 		if result.Error != nil {
 			sure = false

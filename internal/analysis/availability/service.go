@@ -25,7 +25,7 @@ func NeedsBody(kind *snapshot.Kind) bool {
 // Health is whether a server answers.
 type Health int
 
-// The states of health. Ignorance is the zero value.
+// The health states. The zero value is Unknown.
 const (
 	Unknown Health = iota
 	Up
@@ -41,7 +41,7 @@ type Backend struct {
 	Reason string
 }
 
-// clientConfig is how either sort of webhook names its server.
+// clientConfig is how an admission or conversion webhook names its server.
 type clientConfig struct {
 	URL     string
 	Service *struct{ Namespace, Name string }
@@ -49,7 +49,7 @@ type clientConfig struct {
 
 func (c clientConfig) backend(snap *snapshot.Snapshot) Backend {
 	if c.Service == nil {
-		return Backend{Reason: "it is called by URL, so the cluster holds no sign of its health"}
+		return Backend{Reason: "it is called by URL, so its health cannot be seen from the cluster"}
 	}
 	return serviceBackend(snap, c.Service.Namespace, c.Service.Name)
 }
@@ -70,13 +70,14 @@ func judgeService(snap *snapshot.Snapshot, namespace, name string) (Health, stri
 	case !read || obj.Manifest:
 		return Unknown, "was not seen"
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
-		return Unknown, "leads out of the cluster"
+		return Unknown, "is an ExternalName that points outside the cluster"
 	}
 	health := judgeEndpoints(snap, service)
 	if health == Unknown {
 		health = judgePods(snap, service)
 	}
-	return health, [...]string{Unknown: "exists, but its endpoints were not seen", Up: "has ready endpoints", Down: "has no ready endpoint"}[health]
+	findings := [...]string{Unknown: "exists, but its endpoints were not seen", Up: "has ready endpoints", Down: "has no ready endpoint"}
+	return health, findings[health]
 }
 
 func judgeEndpoints(snap *snapshot.Snapshot, service *corev1.Service) Health {

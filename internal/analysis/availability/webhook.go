@@ -17,7 +17,7 @@ import (
 
 // Webhook is one admission webhook.
 type Webhook struct {
-	// Config is its Validating- or MutatingWebhookConfiguration, and Index its place there.
+	// Config is its Validating- or MutatingWebhookConfiguration, and Index its position in the webhooks list.
 	Config *snapshot.Object
 	Index  int
 	Hook   string
@@ -33,7 +33,7 @@ type Webhook struct {
 	conditions          conditions
 }
 
-// Request is a write that the API server puts to webhooks.
+// Request is a write that the API server sends to admission webhooks.
 type Request struct {
 	Object    *snapshot.Object
 	Operation admission.Operation
@@ -60,7 +60,7 @@ func (r Request) On(subresource string) Request {
 // Call is a webhook that a request goes to.
 type Call struct {
 	*Webhook
-	// Certain is false if that depends on who asks, or on something that was not seen.
+	// Certain is false if the call depends on the requesting user, or on something that was not seen.
 	Certain bool
 }
 
@@ -159,7 +159,7 @@ func (hook *Webhook) covers(request Request) bool {
 	return false
 }
 
-// selects applies a namespaceSelector. Of a namespace that was not seen, only the name is known.
+// selects applies a namespaceSelector. If the namespace was not seen, only its name label is known.
 func (w *Webhooks) selects(selector labels.Selector, obj *snapshot.Object) (matches, sure bool) {
 	namespace := obj
 	if !obj.IsNamespace() {

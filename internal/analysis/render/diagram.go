@@ -57,7 +57,9 @@ func caption(node *tree.Node, escape func(string) string) []string {
 func DOT(w io.Writer, t *tree.Tree) error {
 	out := bufio.NewWriter(w)
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace
-	fmt.Fprintln(out, "digraph ownership {\n  node [shape=box, style=\"rounded,filled\", fontname=Helvetica];\n  edge [fontname=Helvetica, fontsize=10];")
+	fmt.Fprintln(out, "digraph ownership {")
+	fmt.Fprintln(out, `  node [shape=box, style="rounded,filled", fontname=Helvetica];`)
+	fmt.Fprintln(out, "  edge [fontname=Helvetica, fontsize=10];")
 	for i := range t.Nodes {
 		node, extra := &t.Nodes[i], ""
 		if node.Presence != tree.Present {
@@ -65,7 +67,8 @@ func DOT(w io.Writer, t *tree.Tree) error {
 		} else if node.Target {
 			extra = ", penwidth=3"
 		}
-		fmt.Fprintf(out, "  n%d [label=\"%s\", fillcolor=%q%s];\n", node.ID, strings.Join(caption(node, escape), `\n`), lookOf(node).colour, extra)
+		label := strings.Join(caption(node, escape), `\n`)
+		fmt.Fprintf(out, "  n%d [label=\"%s\", fillcolor=%q%s];\n", node.ID, label, lookOf(node).colour, extra)
 	}
 	for _, edge := range t.Edges {
 		width := 1
@@ -75,7 +78,8 @@ func DOT(w io.Writer, t *tree.Tree) error {
 		fmt.Fprintf(out, "  n%d -> n%d [label=%q, penwidth=%d];\n", edge.Owner, edge.Dependent, " "+referenceMarks(edge), width)
 	}
 	for _, link := range t.Links {
-		fmt.Fprintf(out, "  n%d -> n%d [label=%q, style=dotted, color=\"#0e7490\", fontcolor=\"#0e7490\", arrowhead=open];\n", link.From, link.To, " "+link.Relation)
+		const linkStyle = `style=dotted, color="#0e7490", fontcolor="#0e7490", arrowhead=open`
+		fmt.Fprintf(out, "  n%d -> n%d [label=%q, %s];\n", link.From, link.To, " "+link.Relation, linkStyle)
 	}
 	fmt.Fprintln(out, "}")
 	return out.Flush()
@@ -109,7 +113,7 @@ func Mermaid(w io.Writer, t *tree.Tree) error {
 	return out.Flush()
 }
 
-// escapeMermaid writes as an entity whatever Mermaid might read as HTML, Markdown or its own syntax.
+// escapeMermaid replaces with an entity each character that Mermaid might read as HTML, Markdown or its own syntax.
 func escapeMermaid(text string) string {
 	var escaped strings.Builder
 	for _, r := range text {

@@ -1,5 +1,4 @@
-// Package render writes the answers of tree and why for people to read, in the program and in a
-// failing test alike.
+// Package render formats the results of tree and why as text, for the command line and for test failures.
 package render
 
 import (
@@ -57,7 +56,7 @@ func Tree(w io.Writer, t *tree.Tree, expand bool) error {
 
 const gapsShown = 3
 
-// treeCells returns the namespace, which is left empty, the name, reference, status, age and notes.
+// treeCells returns a row's cells: namespace (left empty for the caller), name, reference, status, age and notes.
 func treeCells(row tree.Row, now time.Time) []term.Text {
 	node, cells := row.Node, make([]term.Text, 6)
 	name := term.Plain.Text(node.Kind + "/" + node.Name)
@@ -72,7 +71,7 @@ func treeCells(row tree.Row, now time.Time) []term.Text {
 	case tree.Cycle:
 		cells[5] = term.Yellow.Text("↺ a cycle: it is above this line")
 	case tree.Continued:
-		cells[5] = term.Dim.Text("↓ goes on below")
+		cells[5] = term.Dim.Text("↓ continued below")
 	case tree.LinkOut, tree.LinkIn:
 		name, cells[2] = term.Cyan.Text(node.Kind+"/"+node.Name), term.Cyan.Text(relationWords(row))
 		cells[3] = statusText(node)
@@ -116,7 +115,7 @@ func referenceMarks(edge tree.Edge) string {
 	return "plain"
 }
 
-// relationWords says what the row's object is to the one that it hangs from.
+// relationWords says how the row's object is linked to its parent row.
 func relationWords(row tree.Row) string {
 	words := map[links.Relation][2]string{
 		links.Selects: {"selected", "selects it"}, links.Mounts: {"mounted", "mounts it"}, links.Reads: {"read", "reads it"},
@@ -166,7 +165,8 @@ func foldNotes(fold *tree.Fold) term.Text {
 		}
 		return style.Textf("%d %s", count, what)
 	}
-	return term.Join(", ", part(term.Yellow, fold.NotReady, "not ready"), part(term.Red, fold.Terminating, "terminating"), part(term.Dim, fold.Below, "below them"))
+	return term.Join(", ",
+		part(term.Yellow, fold.NotReady, "not ready"), part(term.Red, fold.Terminating, "terminating"), part(term.Dim, fold.Below, "below them"))
 }
 
 func age(since, now time.Time) string {

@@ -24,7 +24,7 @@ type whyPrinter struct {
 	expand bool
 }
 
-// Spoken turns Kind/namespace/name into words for a sentence.
+// Spoken turns "Kind/namespace/name" into "Kind namespace/name", for use in a sentence.
 func Spoken(object string) string {
 	kind, rest, _ := strings.Cut(object, "/")
 	return kind + " " + strings.TrimPrefix(rest, "/")
@@ -50,7 +50,8 @@ func Why(w io.Writer, a *why.Answer, expand bool) error {
 		if c.Latent {
 			label = strings.TrimPrefix(label+", will hold it next", ", ")
 		}
-		findings = append(findings, whyFinding{why.Problem{Code: c.Code, Ref: c.Ref, Reason: c.Reason, Evidence: c.Evidence, Advice: c.Advice}, label})
+		problem := why.Problem{Code: c.Code, Ref: c.Ref, Reason: c.Reason, Evidence: c.Evidence, Advice: c.Advice}
+		findings = append(findings, whyFinding{problem, label})
 	}
 	for _, problem := range a.Problems {
 		findings = append(findings, whyFinding{Problem: problem})
@@ -73,9 +74,9 @@ func verdict(a *why.Answer) term.Text {
 	case a.State == why.Stuck:
 		return append(term.Red.Textf("is stuck terminating, with %s.", term.Count(len(a.Causes), "root cause")), term.Plain.Text(ago)...)
 	case a.State == why.Terminating && len(a.NotSeen) > 0:
-		return append(term.Yellow.Text("is terminating. Nothing that could be seen holds it."), term.Plain.Text(ago)...)
+		return append(term.Yellow.Text("is terminating. No cause was found in what could be seen."), term.Plain.Text(ago)...)
 	case a.State == why.Terminating:
-		return append(term.Green.Text("is terminating, and should go by itself."), term.Plain.Text(ago)...)
+		return append(term.Green.Text("is terminating, and should finish by itself."), term.Plain.Text(ago)...)
 	case len(a.Problems) > 0:
 		return term.Yellow.Textf("is not being deleted, but has %s.", term.Count(len(a.Problems), "problem"))
 	}
@@ -119,7 +120,9 @@ func (p whyPrinter) outline(hops []why.Hop) {
 	var last []bool
 	var earlier []int
 	row := func(cells ...term.Text) {
-		rows = append(rows, append([]term.Text{append(branches(tree.Row{Last: last[1:min(len(last), levelsShown+2)]}), cells[0]...)}, cells[1:]...))
+		lines := branches(tree.Row{Last: last[1:min(len(last), levelsShown+2)]})
+		cells[0] = slices.Concat(lines, cells[0])
+		rows = append(rows, cells)
 	}
 	for i := 0; i < len(hops); i++ {
 		hop := hops[i]
@@ -197,7 +200,7 @@ func (p whyPrinter) findings(all []whyFinding) {
 	}
 	if shownGroups < len(order) {
 		p.Line()
-		p.Line(term.Dim.Textf("… and %d more sorts (--expand shows them)", len(order)-shownGroups))
+		p.Line(term.Dim.Textf("… and %d more groups (--expand shows them)", len(order)-shownGroups))
 	}
 }
 
@@ -241,7 +244,7 @@ func (p whyPrinter) step(number int, step why.Step) {
 		}
 	}
 	say("That would remove %s.", step.Effect.Deletes)
-	say("Once the rest is released, %s would go.", step.Effect.Later)
+	say("Once everything else is released, %s would be deleted.", step.Effect.Later)
 	say("It would orphan %s.", step.Effect.Orphans)
 	if len(sentences) == 0 {
 		sentences = append(sentences, "That alone deletes no object.")

@@ -8,16 +8,16 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Phrases say what the change did to the object, each as a predicate. They may hold text from the cluster.
+// Phrases describe the change, each as a verb phrase such as "was created". They may contain text from the cluster.
 func (c Change) Phrases() []string {
 	switch {
 	case c.Before == nil:
 		return []string{"was created"}
 	case c.After == nil && c.Before.Terminating && len(c.Before.Finalizers) > 0:
 		// The write that removes the last finalizer is reported only as a delete.
-		return []string{"lost the finalizer " + strings.Join(c.Before.Finalizers, ", "), "went"}
+		return []string{"lost the finalizer " + strings.Join(c.Before.Finalizers, ", "), "was removed"}
 	case c.After == nil:
-		return []string{"went"}
+		return []string{"was removed"}
 	}
 	var phrases []string
 	if c.After.Terminating && !c.Before.Terminating {

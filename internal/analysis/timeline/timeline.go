@@ -1,5 +1,5 @@
-// Package timeline remembers what a watch has seen happen to ownership: who was made, marked, released
-// or removed, and in what order. It does no I/O and reads no clock.
+// Package timeline records the ownership changes that a watch has seen, in order: creations, deletions, and changes
+// to finalizers and owner references. It does no I/O and reads no clock.
 package timeline
 
 import (
@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// Kept is how many changes a Log holds at least. It drops older ones in batches.
+	// Kept is the minimum number of changes that a Log retains. It drops older ones in batches.
 	Kept = 50_000
 	// quiet is the pause that ends an episode.
 	quiet = 2 * time.Second
@@ -21,13 +21,13 @@ const (
 
 // Change is one write to one object.
 type Change struct {
-	// Before is nil for a new object, and After for one that went. Their Type is not set.
+	// Before is nil for a new object, and After is nil for a removed one. Their Type is not set.
 	Before, After *snapshot.Object
 	// Seen is when the watch reported it.
 	Seen time.Time
 	// number counts the changes of a Log, in the order of their arrival.
 	number int
-	// revision is zero where the change was missed, and found by comparing lists.
+	// revision is the resourceVersion, or zero if the watch missed the change and a relist found it.
 	revision uint64
 }
 
@@ -44,7 +44,7 @@ type Log struct {
 	count   int
 }
 
-// Record keeps a change if it bears on ownership or deletion.
+// Record keeps a change if it concerns ownership or deletion.
 func (l *Log) Record(before, after *snapshot.Object, resourceVersion string, seen time.Time) {
 	change := Change{Before: before, After: after, Seen: seen}
 	if snapshot.Current(change.Object().GroupVersionKind().GroupKind()) == snapshot.Event || len(change.Phrases()) == 0 {
@@ -94,8 +94,8 @@ func (l *Log) Episodes(namespace string) []Episode {
 	return episodes
 }
 
-// orderByRevision undoes the race between the watches of different kinds. A missed change stays where it
-// arrived, and nothing moves past it.
+// orderByRevision sorts changes by resourceVersion, since the watches of different kinds race with each other.
+// A missed change stays where it arrived, and nothing moves past it.
 func orderByRevision(changes []Change) {
 	for len(changes) > 0 {
 		end := slices.IndexFunc(changes, Change.Missed)

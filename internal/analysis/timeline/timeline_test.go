@@ -74,7 +74,9 @@ func TestALogDropsItsOldestChanges(t *testing.T) {
 func TestPhrasesNameEveryDifference(t *testing.T) {
 	before, after := object("shop", "a"), object("shop", "a")
 	before.Finalizers, after.Finalizers, after.Terminating = []string{"kept", "old"}, []string{"kept", "new"}, true
-	before.Owners = []metav1.OwnerReference{{Kind: "Job", Name: "same", UID: "1"}, {Kind: "Pod", Name: "p", UID: "2", BlockOwnerDeletion: new(true)}}
+	before.Owners = []metav1.OwnerReference{
+		{Kind: "Job", Name: "same", UID: "1"}, {Kind: "Pod", Name: "p", UID: "2", BlockOwnerDeletion: new(true)},
+	}
 	after.Owners = []metav1.OwnerReference{{Kind: "Job", Name: "same", UID: "3"}, {Kind: "Pod", Name: "p", UID: "2"}}
 	want := []string{
 		"was marked for deletion", "lost the finalizer old", "gained the finalizer new",

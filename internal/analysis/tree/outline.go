@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// maxDepth is where an outline stops indenting, and goes on from the margin.
+// maxDepth is the depth at which an outline stops indenting, and continues from the left margin.
 const maxDepth = 24
 
 // A group of siblings of one kind is folded once it has more than foldAbove, down to foldTo.
@@ -20,13 +20,13 @@ const (
 	Shown Form = iota
 	// Repeated refers to a node that came earlier, under another owner.
 	Repeated
-	// Cycle refers to a node that the row hangs from.
+	// Cycle refers to a node that is one of the row's own ancestors.
 	Cycle
 	// Continued refers to a node that is too deep, and comes later at the margin.
 	Continued
 	// Folded stands for several siblings like the node.
 	Folded
-	// LinkOut and LinkIn are links from and to the node that the row hangs from.
+	// LinkOut and LinkIn are links from and to the parent row's node.
 	LinkOut
 	LinkIn
 )
@@ -37,7 +37,7 @@ type Row struct {
 	Node *Node
 	// Last has, for each level of indentation, whether the row's ancestor there is a last child.
 	Last []bool
-	// Edge is the reference by which the row hangs, if it does so by one.
+	// Edge is the owner reference to the parent row, if there is one.
 	Edge *Edge
 	// Link is set for links, and for a Folded row of them.
 	Link *Link
@@ -57,7 +57,7 @@ type outliner struct {
 	expand     bool
 	dependents [][]*Edge
 	links      [][]Row
-	// rank orders siblings for folding: what leads to a target or to trouble is kept first.
+	// rank orders siblings for folding: those that lead to a target, or to an unhealthy object, are kept first.
 	rank         []int
 	placed, open []bool
 	margin       []int
@@ -92,7 +92,7 @@ func (t *Tree) Outline(expand bool) []Row {
 			o.fromMargin(id)
 		}
 	}
-	// What is left hangs from cycles. Going up from it must come round to a member of one.
+	// The remaining nodes are in or below cycles. Following owners upward from one must reach a member of a cycle.
 	for _, id := range order {
 		if !o.placed[id] && !t.Nodes[id].Linked {
 			for passed := map[int]bool{}; !passed[id]; id = owners[id][0] {
@@ -108,7 +108,7 @@ func byName(a, b *Node) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), a.ID-b.ID)
 }
 
-// indexLinks hangs a link from its source, unless only its end has a row of its own.
+// indexLinks puts a link under its source's row, or under its destination's if the source has no row of its own.
 func (o *outliner) indexLinks() {
 	reached := make([]bool, len(o.Nodes))
 	for i := range o.Links {
@@ -132,7 +132,8 @@ func (o *outliner) raise(rank int, owners [][]int, chosen func(*Node) bool) {
 	}
 	for len(pending) > 0 {
 		id := pending[len(pending)-1]
-		if pending = pending[:len(pending)-1]; o.rank[id] < rank {
+		pending = pending[:len(pending)-1]
+		if o.rank[id] < rank {
 			o.rank[id] = rank
 			pending = append(pending, owners[id]...)
 		}
@@ -182,7 +183,7 @@ func (o *outliner) hang(parent Row, children []Row) {
 	}
 }
 
-// fold sorts siblings, and replaces the least remarkable of each large group with a count.
+// fold sorts siblings, and replaces the lowest ranked of each large group with a count.
 func (o *outliner) fold(siblings []Row) []Row {
 	byGroup := func(a, b Row) int {
 		if a.Link != nil && (a.Form != b.Form || a.Link.Relation != b.Link.Relation) {
@@ -201,7 +202,8 @@ func (o *outliner) fold(siblings []Row) []Row {
 			size++
 		}
 		group := siblings[:size]
-		if siblings = siblings[size:]; size <= foldAbove {
+		siblings = siblings[size:]
+		if size <= foldAbove {
 			kept = append(kept, group...)
 			continue
 		}
@@ -210,7 +212,8 @@ func (o *outliner) fold(siblings []Row) []Row {
 		for shown < size && o.rank[group[shown].Node.ID] == 2 {
 			shown++
 		}
-		if kept = append(kept, group[:shown]...); shown < size {
+		kept = append(kept, group[:shown]...)
+		if shown < size {
 			kept = append(kept, o.hide(group[shown:]))
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
-// Readiness is what an object's status says of it. Both fields are empty if it says nothing.
+// Readiness summarizes an object's status. Both fields are empty if the status says nothing about it.
 type Readiness struct {
 	Ready *bool `json:"ready,omitempty"`
 	// Status is a few words, such as "2/3" or "CrashLoopBackOff".

@@ -1,5 +1,5 @@
-// Package tree picks from a snapshot who owns what, above and below an object or in a whole
-// namespace. The answer is a graph, since objects may have several owners and form cycles.
+// Package tree extracts the ownership graph from a snapshot, around some objects or for a whole namespace.
+// The result is a graph and not strictly a tree, since objects may have several owners and form cycles.
 package tree
 
 import (
@@ -19,15 +19,15 @@ type Presence string
 // The presences.
 const (
 	Present Presence = "present"
-	// Absent owners are those that the collector finds to be gone.
+	// Absent owners are those that the garbage collector treats as deleted.
 	Absent Presence = "absent"
 	// Unknown owners could not be seen, or cannot be looked up.
 	Unknown Presence = "unknown"
 )
 
-// Node is an object, or an owner that is only named.
+// Node is an object, or an owner that appears only in an owner reference.
 type Node struct {
-	// ID is the node's place in Tree.Nodes.
+	// ID is the node's index in Tree.Nodes.
 	ID         int       `json:"id"`
 	Object     string    `json:"object"`
 	APIVersion string    `json:"apiVersion"`
@@ -56,14 +56,14 @@ type Edge struct {
 	Blocking   bool `json:"blocking"`
 }
 
-// Link is a tie that is not ownership.
+// Link is a relation that is not ownership.
 type Link struct {
 	From     int            `json:"from"`
 	To       int            `json:"to"`
 	Relation links.Relation `json:"relation"`
 }
 
-// Tree is the answer.
+// Tree is the result of Build.
 type Tree struct {
 	Nodes []Node `json:"nodes"`
 	Edges []Edge `json:"edges"`
@@ -80,15 +80,15 @@ type Tree struct {
 
 // Options choose what a Tree holds.
 type Options struct {
-	// Targets come with all that they own, and all that owns any of that. With none, the tree has the
-	// whole namespace.
+	// Targets are shown with all their dependents, and all the owners of any of those.
+	// With no targets, the tree covers the whole namespace.
 	Targets []*snapshot.Object
 	// Namespace is empty for all.
 	Namespace string
 	Links     bool
 	// MoreLinks are drawn beside those that Links finds.
 	MoreLinks []links.Link
-	// Readiness may stand in for ReadinessOf, to remember its answers.
+	// Readiness, if set, replaces ReadinessOf, so that the caller can cache it.
 	Readiness func(*snapshot.Object) Readiness
 	// Unrelated keeps objects that have no owner or dependent.
 	Unrelated bool
@@ -135,7 +135,7 @@ func Build(snap *snapshot.Snapshot, options Options) *Tree {
 	return &b.Tree
 }
 
-// addFamilies returns the namespace that can hold the targets' dependents, or "" for any.
+// addFamilies adds the targets and all their dependents. It returns the namespace that dependents can be in, or "" for any.
 func (b *builder) addFamilies(targets []*snapshot.Object) (scope string) {
 	scope = targets[0].Namespace
 	for _, target := range targets {
@@ -211,7 +211,9 @@ func (b *builder) addOwner(dependent *snapshot.Object, owner snapshot.Owner) int
 		return b.add(owner.Object)
 	}
 	ref := owner.Ref
-	node := Node{ID: len(b.Nodes), APIVersion: ref.APIVersion, Kind: ref.Kind, Name: ref.Name, UID: ref.UID, Presence: Unknown, Reason: owner.Reason}
+	node := Node{
+		ID: len(b.Nodes), APIVersion: ref.APIVersion, Kind: ref.Kind, Name: ref.Name, UID: ref.UID, Presence: Unknown, Reason: owner.Reason,
+	}
 	if kind := b.snap.Kind(snapshot.KindOf(ref).GroupKind()); kind == nil || kind.Namespaced {
 		node.Namespace = dependent.Namespace
 	}
@@ -227,7 +229,7 @@ func (b *builder) addOwner(dependent *snapshot.Object, owner snapshot.Owner) int
 	return node.ID
 }
 
-// addLinks adds the links that touch the tree, and the volumes of the claims that those reach.
+// addLinks adds the links that touch the tree, and the PVs of the PVCs that those links reach.
 func (b *builder) addLinks(all []links.Link) {
 	owned := len(b.Nodes)
 	for _, link := range all {

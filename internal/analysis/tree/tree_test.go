@@ -43,7 +43,8 @@ func TestEveryObjectOfARandomGraphIsShownOnce(t *testing.T) {
 			for _, owner := range random.Perm(size + 1)[:random.IntN(3)] {
 				refs = append(refs, fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, name: o%d, uid: o%[1]d}", owner/(1+int(seed%2)*8)))
 			}
-			fmt.Fprintf(&dump, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: o%d, uid: o%[1]d, namespace: ns, ownerReferences: [%s]}}\n", i, strings.Join(refs, ","))
+			fmt.Fprintf(&dump, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: o%d, uid: o%[1]d, namespace: ns, ownerReferences: [%s]}}\n",
+				i, strings.Join(refs, ","))
 		}
 		snap := snapshottest.Complete(t, dump.String())
 		for _, options := range []tree.Options{{Unrelated: true}, {Targets: []*snapshot.Object{snap.Objects()[0]}}} {

@@ -23,7 +23,7 @@ type refusal struct {
 	evidence  []string
 }
 
-// admit blames the webhooks that refuse a request. due says that the request should have succeeded by now.
+// admit records a cause for each webhook that refuses a request. due means that the request should have succeeded by now.
 func (w *walk) admit(v *visit, request availability.Request, due bool) {
 	for _, r := range w.refusals(request, due) {
 		if w.mentions(v, WebhookUnavailable, r.Config) && w.blamed[r.Webhook] {
@@ -41,7 +41,7 @@ func (w *walk) admit(v *visit, request availability.Request, due bool) {
 	}
 }
 
-// mentions reports whether a cause is among the last lines under a visit that is being examined.
+// mentions reports whether a cause is already among the last few path lines under v.
 func (w *walk) mentions(v *visit, code Code, obj *snapshot.Object) bool {
 	const recent = 8
 	return slices.ContainsFunc(w.answer.Path[max(v.line, len(w.answer.Path)-recent):], func(hop Hop) bool {
@@ -49,7 +49,7 @@ func (w *walk) mentions(v *visit, code Code, obj *snapshot.Object) bool {
 	})
 }
 
-// refusals returns the webhooks that are known to refuse a request. If there are none and it is due,
+// refusals returns the webhooks that are known to refuse a request. If there are none and the request is overdue,
 // it returns those that might.
 func (q *inquiry) refusals(request availability.Request, due bool) []refusal {
 	q.sees(q.snap.Unseen(snapshot.For[*admissionv1.ValidatingWebhookConfiguration](), ""),
@@ -60,8 +60,8 @@ func (q *inquiry) refusals(request availability.Request, due bool) []refusal {
 		if call.FailsClosed {
 			r.evidence = append(r.evidence, "its failurePolicy is Fail, and its rules and selectors match")
 		}
-		failed, denied := q.testimony(request.Object, "failed calling webhook "+strconv.Quote(call.Hook)),
-			q.testimony(request.Object, "admission webhook "+strconv.Quote(call.Hook)+" denied")
+		failed := q.reportContaining(request.Object, "failed calling webhook "+strconv.Quote(call.Hook))
+		denied := q.reportContaining(request.Object, "admission webhook "+strconv.Quote(call.Hook)+" denied")
 		switch {
 		case call.Refuses() || call.FailsClosed && call.Health != availability.Up && failed != nil:
 			r.diagnosis, r.evidence = Down, append(r.evidence, failed...)
@@ -83,13 +83,14 @@ func (q *inquiry) refusals(request availability.Request, due bool) []refusal {
 		strict = lenient
 	}
 	for i := range strict {
-		strict[i].evidence = append(strict[i].evidence, "a built-in controller should have made this request by now, and nothing else was seen that could stop it")
+		strict[i].evidence = append(strict[i].evidence,
+			"a built-in controller should have made this request by now, and nothing else was seen that could stop it")
 	}
 	return strict
 }
 
-// testimony returns what an object's Events or its terminating namespace say with a phrase in it.
-func (f *facts) testimony(obj *snapshot.Object, phrase string) []string {
+// reportContaining returns the first line that contains phrase, from the object's Warning Events or its namespace's condition.
+func (f *facts) reportContaining(obj *snapshot.Object, phrase string) []string {
 	var lines []string
 	for _, warning := range f.warnings(obj) {
 		lines = append(lines, warning.String())
@@ -103,7 +104,7 @@ func (f *facts) testimony(obj *snapshot.Object, phrase string) []string {
 	return nil
 }
 
-// reason says what is refused. The request's object is "it" if that is the topic.
+// reason says what is refused. It calls the request's object "it" if that object is topic.
 func (r refusal) reason(request availability.Request, topic *snapshot.Object) string {
 	what := name(request.Object)
 	if request.Object == topic {
@@ -114,25 +115,25 @@ func (r refusal) reason(request availability.Request, topic *snapshot.Object) st
 	case request.Operation == admission.Delete:
 		return verb + " to let " + what + " be deleted"
 	case request.Finalizer != "":
-		return verb + " to let " + what + " lose " + request.Finalizer
+		return verb + " to let " + what + " lose the finalizer " + request.Finalizer
 	case request.Subresource != "":
 		return verb + " the " + request.Subresource + " request for " + what
 	}
 	return verb + " to let " + what + " lose its owner reference"
 }
 
-// bypass is the advice about a webhook.
+// bypass returns the advice about a webhook that refuses a request.
 func (q *inquiry) bypass(r refusal, request availability.Request) []Step {
 	at := fmt.Sprintf("/webhooks/%d", r.Index)
 	guard := operation{"test", at + "/name", r.Hook}
 	if r.diagnosis == Down {
 		return append(q.repair(r.Backend, r.Config), Step{
-			writes: true, Text: "Let requests pass while " + r.Hook + " does not answer. " +
-				"What it checks goes unchecked, so set it back to Fail afterwards.",
-			Command: q.patch(r.Config, guard, operation{"add", at + "/failurePolicy", admissionv1.Ignore}), outcome: q.afterDisarming(r.Config),
-		}, q.clearing(r.Config, "If its product is gone for good, delete the configuration."))
+			writes: true, Text: "Set the failurePolicy of " + r.Hook + " to Ignore while it does not answer. " +
+				"Requests then pass unchecked, so set it back to Fail afterwards.",
+			Command: q.patch(r.Config, guard, operation{"add", at + "/failurePolicy", admissionv1.Ignore}), outcome: q.afterBypassing(r.Config),
+		}, q.clearing(r.Config, "If the webhook is uninstalled for good, delete the configuration."))
 	}
-	trial := Step{Text: "Hear its answer from a dry run, which changes nothing."}
+	trial := Step{Text: "See the webhook's answer with a dry run, which changes nothing."}
 	if request.Operation == admission.Delete {
 		trial.Command = q.on(request.Object, "delete", "--dry-run=server", "--wait=false")
 	} else {
@@ -145,11 +146,11 @@ func (q *inquiry) bypass(r refusal, request availability.Request) []Step {
 	}
 	return []Step{trial, {
 		writes: true, Text: fmt.Sprintf("If it refuses by mistake, exempt %s from %s.", scope, r.Hook),
-		Command: q.patch(r.Config, guard, add), outcome: q.afterDisarming(r.Config),
+		Command: q.patch(r.Config, guard, add), outcome: q.afterBypassing(r.Config),
 	}}
 }
 
-// exemptionFor returns a match condition that lets a request by, and says what else it does.
+// exemptionFor returns a matchCondition that exempts a request from a webhook, and describes everything that it exempts.
 func exemptionFor(request availability.Request) (scope string, exemption admissionv1.MatchCondition) {
 	obj := request.Object
 	switch {
@@ -158,10 +159,10 @@ func exemptionFor(request availability.Request) (scope string, exemption admissi
 			Name: "exempt-terminating", Expression: "oldObject == null || !has(oldObject.metadata.deletionTimestamp)",
 		}
 	case request.Operation == admission.Update && request.Finalizer != "":
+		const expression = `request.operation != "UPDATE" || !(%[1]q in oldObject.metadata.?finalizers.orValue([])) || ` +
+			`%[1]q in object.metadata.?finalizers.orValue([])`
 		return "the updates that remove " + request.Finalizer, admissionv1.MatchCondition{
-			Name: "exempt-finalizer-removal",
-			Expression: fmt.Sprintf(`request.operation != "UPDATE" || !(%[1]q in oldObject.metadata.?finalizers.orValue([])) || %[1]q in object.metadata.?finalizers.orValue([])`,
-				request.Finalizer),
+			Name: "exempt-finalizer-removal", Expression: fmt.Sprintf(expression, request.Finalizer),
 		}
 	case request.Operation == admission.Delete && obj.Namespace != "":
 		return "deletes in namespace " + obj.Namespace, admissionv1.MatchCondition{
@@ -174,22 +175,22 @@ func exemptionFor(request availability.Request) (scope string, exemption admissi
 	}
 }
 
-// shortUID tells one condition's name from another's.
+// shortUID makes the name of a matchCondition unique.
 func shortUID(obj *snapshot.Object) string {
 	short, _, _ := strings.Cut(string(obj.UID), "-")
 	return short
 }
 
-// repair is the advice about a server that is down. registration is the object by which the API server calls it.
+// repair returns the advice about a server that is down. registration is its webhook configuration, APIService or CRD.
 func (q *inquiry) repair(backend availability.Backend, registration *snapshot.Object) []Step {
-	outcome := q.afterDisarming(registration)
+	outcome := q.afterBypassing(registration)
 	if backend.Name == "" {
 		return []Step{{Text: "Bring its server back.", outcome: outcome}}
 	}
 	place := backend.Namespace + "/" + backend.Name
 	service, ok := snapshot.As[*corev1.Service](q.snap.Find(snapshot.For[*corev1.Service](), backend.Namespace, backend.Name))
 	if !ok || len(service.Spec.Selector) == 0 {
-		return []Step{{Text: "Bring back what should be behind the Service " + place + ".", outcome: outcome}}
+		return []Step{{Text: "Restore the backend of the Service " + place + ".", outcome: outcome}}
 	}
 	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
 	for _, obj := range q.snap.In(snapshot.For[*appsv1.Deployment](), backend.Namespace) {
@@ -204,7 +205,7 @@ func (q *inquiry) repair(backend availability.Backend, registration *snapshot.Ob
 	}
 }
 
-// revive is the advice about a workload that has no ready Pod.
+// revive returns the advice about a workload that has no ready Pod.
 func (q *inquiry) revive(workload *snapshot.Object, outcome *prediction) []Step {
 	var body struct{ Spec struct{ Replicas *int } }
 	if workload.Decode(&body) && body.Spec.Replicas != nil && *body.Spec.Replicas == 0 && !workload.Terminating {

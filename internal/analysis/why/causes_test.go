@@ -12,23 +12,28 @@ import (
 const (
 	terminatingNamespace = "Namespace/ns | DELETED | spec: {finalizers: [kubernetes]}"
 	terminatingClaim     = "PersistentVolumeClaim/data | DELETED, PROTECTED"
-	terminatingVolume    = "PersistentVolume/disk | DELETED, finalizers: [kubernetes.io/pv-protection] | spec: {claimRef: {namespace: ns, name: data}}, status: {phase: Bound}"
-	goodNode             = "Node/good | | status: {conditions: [{type: Ready, status: 'True'}]}"
-	lostNode             = "Node/lost | | status: {conditions: [{type: Ready, status: Unknown}]}"
-	deadAPI              = "APIService/v1.metrics.io | | spec: {group: metrics.io, version: v1, service: {namespace: ns, name: absent}}, status: {conditions: [{type: Available, status: 'False'}]}"
-	deadServer           = "clientConfig: {service: {namespace: ns, name: absent}}"
-	unknownServer        = "clientConfig: {url: 'https://hooks.example.com'}"
-	gone                 = "finalizer:controller-gone "
+	terminatingVolume    = "PersistentVolume/disk | DELETED, finalizers: [kubernetes.io/pv-protection] | " +
+		"spec: {claimRef: {namespace: ns, name: data}}, status: {phase: Bound}"
+	goodNode = "Node/good | | status: {conditions: [{type: Ready, status: 'True'}]}"
+	lostNode = "Node/lost | | status: {conditions: [{type: Ready, status: Unknown}]}"
+	deadAPI  = "APIService/v1.metrics.io | | spec: {group: metrics.io, version: v1, " +
+		"service: {namespace: ns, name: absent}}, status: {conditions: [{type: Available, status: 'False'}]}"
+	deadServer    = "clientConfig: {service: {namespace: ns, name: absent}}"
+	unknownServer = "clientConfig: {url: 'https://hooks.example.com'}"
+	gone          = "finalizer:controller-gone "
 )
 
 func webhook(operation, resource, fields string) string {
-	return fmt.Sprintf("ValidatingWebhookConfiguration/hook | | webhooks: [{name: check, %s, rules: [{apiGroups: ['*'], apiVersions: ['*'], operations: [%s], resources: [%s]}]}]",
+	return fmt.Sprintf("ValidatingWebhookConfiguration/hook | | "+
+		"webhooks: [{name: check, %s, rules: [{apiGroups: ['*'], apiVersions: ['*'], operations: [%s], resources: [%s]}]}]",
 		fields, operation, resource)
 }
 
 func definition(metadata, conversion string) string {
-	return "CustomResourceDefinition/gadgets.example.com | " + metadata + " | spec: {group: example.com, scope: Namespaced, names: {kind: Gadget, plural: gadgets}, " +
-		"versions: [{name: v1, served: true, storage: true}, {name: v2, served: true}], conversion: {" + conversion + "}}, status: {storedVersions: [v1]}"
+	return "CustomResourceDefinition/gadgets.example.com | " + metadata +
+		" | spec: {group: example.com, scope: Namespaced, names: {kind: Gadget, plural: gadgets}, " +
+		"versions: [{name: v1, served: true, storage: true}, {name: v2, served: true}], conversion: {" + conversion +
+		"}}, status: {storedVersions: [v1]}"
 }
 
 func TestForegroundAndOrphan(t *testing.T) {
@@ -43,17 +48,21 @@ func TestForegroundAndOrphan(t *testing.T) {
 		{"its own finalizer counts too", list("ConfigMap/top | DELETED, finalizers: [foregroundDeletion, example.com/keep]",
 			"Secret/blocker | DELETED, KEEP, ownerReferences: [BLOCKS(ConfigMap/top)]"), list(gone+"top", gone+"blocker")},
 		{"a diamond has one cause", list(top,
-			"Secret/left | FOREGROUND, ownerReferences: [BLOCKS(ConfigMap/top)]", "Secret/right | FOREGROUND, ownerReferences: [BLOCKS(ConfigMap/top)]",
+			"Secret/left | FOREGROUND, ownerReferences: [BLOCKS(ConfigMap/top)]",
+			"Secret/right | FOREGROUND, ownerReferences: [BLOCKS(ConfigMap/top)]",
 			"Secret/end | DELETED, KEEP, ownerReferences: [BLOCKS(Secret/left), BLOCKS(Secret/right)]"), list(gone + "end")},
 		{"a cascade under way is followed to its end", list(top,
-			"Secret/middle | ownerReferences: [BLOCKS(ConfigMap/top)]", "Secret/end | KEEP, ownerReferences: [BLOCKS(Secret/middle)]"), list(gone + "end")},
+			"Secret/middle | ownerReferences: [BLOCKS(ConfigMap/top)]", "Secret/end | KEEP, ownerReferences: [BLOCKS(Secret/middle)]"),
+			list(gone + "end")},
 		{"a blocker with another owner is only disowned", list(top, "ConfigMap/other",
 			"Secret/shared | KEEP, ownerReferences: [BLOCKS(ConfigMap/top), OWNED(ConfigMap/other)]"), nil},
 		{"a retired version", list("Deployment/web | FOREGROUND",
-			"Secret/old | ownerReferences: [{apiVersion: extensions/v1beta1, kind: Deployment, name: web, uid: web, blockOwnerDeletion: true}]"), list("unresolvable-owner old")},
+			"Secret/old | ownerReferences: [{apiVersion: extensions/v1beta1, kind: Deployment, name: web, uid: web, blockOwnerDeletion: true}]"),
+			list("unresolvable-owner old")},
 		{"a cluster-scoped blocker", list(top, "ClusterRole/wide | ownerReferences: [BLOCKS(ConfigMap/top)]"), list("unresolvable-owner wide")},
 		{"a second owner behind a dead API", list(top, deadAPI,
-			"Secret/s | ownerReferences: [BLOCKS(ConfigMap/top), {apiVersion: metrics.io/v1, kind: Meter, name: m, uid: m}]"), list("api-unavailable v1.metrics.io")},
+			"Secret/s | ownerReferences: [BLOCKS(ConfigMap/top), {apiVersion: metrics.io/v1, kind: Meter, name: m, uid: m}]"),
+			list("api-unavailable v1.metrics.io")},
 		{"a blocking self-reference", list("ConfigMap/top | FOREGROUND, ownerReferences: [BLOCKS(ConfigMap/top)]"), list("blocking-cycle top")},
 		{"a cycle with a live member is broken by the collector", list("ConfigMap/top | FOREGROUND, ownerReferences: [BLOCKS(Secret/s)]",
 			"Secret/s | ownerReferences: [BLOCKS(ConfigMap/top)]"), nil},
@@ -63,7 +72,8 @@ func TestForegroundAndOrphan(t *testing.T) {
 		{"new blockers go with the old", list(top, "Secret/new | LATER, ownerReferences: [BLOCKS(ConfigMap/top)]",
 			"Secret/old | DELETED, KEEP, ownerReferences: [BLOCKS(ConfigMap/top)]"), list(gone + "old")},
 		{"orphaning needs to update dependents, not to delete them", list("ConfigMap/top | DELETED, finalizers: [orphan]",
-			"Secret/s | KEEP, ownerReferences: [BLOCKS(ConfigMap/top)]", webhook("UPDATE", "secrets", deadServer)), list("webhook-unavailable:down hook")},
+			"Secret/s | KEEP, ownerReferences: [BLOCKS(ConfigMap/top)]", webhook("UPDATE", "secrets", deadServer)),
+			list("webhook-unavailable:down hook")},
 	})
 }
 
@@ -73,19 +83,22 @@ func TestNamespacesAndDefinitions(t *testing.T) {
 	check(t, []verdictCase{
 		{"what waits behind a Pod counts if it will hold", list(terminatingNamespace, goodNode, "ConfigMap/next | KEEP", "ConfigMap/plain",
 			"PersistentVolumeClaim/data | PROTECTED", "Pod/p | DELETED, KEEP | spec: {nodeName: good, MOUNTS}"), list(gone+"p", gone+"next")},
-		{"a dead API and content", list(terminatingNamespace, deadAPI, "Secret/s | DELETED, KEEP"), list("api-unavailable v1.metrics.io", gone+"s")},
+		{"a dead API and content", list(terminatingNamespace, deadAPI, "Secret/s | DELETED, KEEP"),
+			list("api-unavailable v1.metrics.io", gone+"s")},
 		{"once emptied, only its own finalizers count", list("Namespace/ns | DELETED, KEEP | spec: {}", deadAPI), list(gone + "ns")},
 		{"spec.finalizers", list("Namespace/ns | DELETED | spec: {finalizers: [example.com/audit]}"), list(gone + "ns")},
 		{"a second delete breaks a cycle", list(terminatingNamespace, "Pod/p | DELETED, KEEP",
 			"ConfigMap/c | FOREGROUND, ownerReferences: [BLOCKS(ConfigMap/c)]"), list(gone + "p")},
-		{"a refused delete", list(terminatingNamespace, "Secret/s", webhook("DELETE", "secrets", deadServer)), list("webhook-unavailable:down hook")},
+		{"a refused delete", list(terminatingNamespace, "Secret/s", webhook("DELETE", "secrets", deadServer)),
+			list("webhook-unavailable:down hook")},
 		{"finalize is a subresource", list(terminatingNamespace, webhook("UPDATE", "namespaces", deadServer)), nil},
 		{"a refused finalize", list(terminatingNamespace, webhook("UPDATE", "namespaces/*", deadServer)), list("webhook-unavailable:down hook")},
 		{"the namespace names a webhook whose health is unknown", list(terminatingNamespace+
 			`, status: {conditions: [{type: NamespaceDeletionContentFailure, status: 'True', message: 'failed calling webhook "check": refused'}]}`,
 			"Secret/s", webhook("DELETE", "secrets", unknownServer)), list("webhook-unavailable:down hook")},
 		{"the namespace names a kind that cannot be converted", list(terminatingNamespace+
-			", status: {conditions: [{type: NamespaceDeletionContentFailure, status: 'True', message: 'conversion webhook for example.com/v1, Kind=Gadget failed'}]}",
+			", status: {conditions: [{type: NamespaceDeletionContentFailure, status: 'True', message: 'conversion webhook for example.com/v1, "+
+			"Kind=Gadget failed'}]}",
 			definition("", converter)), list("conversion-unavailable gadgets.example.com")},
 		{"a dead converter with nothing to convert", list(terminatingNamespace, definition("", converter)), nil},
 		{"instances are deleted past webhooks", list(definition(cleanup, ""), "Gadget/g", webhook("DELETE", "gadgets", deadServer)), nil},
@@ -98,25 +111,31 @@ func TestStorageAndPods(t *testing.T) {
 	check(t, []verdictCase{
 		{"a finished Pod holds a claim, and an unscheduled one does not", list(terminatingClaim, goodNode,
 			"Pod/done | | spec: {nodeName: good, MOUNTS}, status: {phase: Succeeded}", "Pod/waiting | | spec: {MOUNTS}"), list("claim-in-use done")},
-		{"links are not causes", list(terminatingVolume, terminatingClaim, lostNode, "Pod/p | STOPPING | spec: {nodeName: lost, MOUNTS}"), list("node-unreachable:down lost")},
-		{"what will hold a live claim", list(terminatingVolume, liveClaim, goodNode, "Pod/p | | spec: {nodeName: good, MOUNTS}"), list("volume-bound data", "claim-in-use p")},
+		{"links are not causes", list(terminatingVolume, terminatingClaim, lostNode, "Pod/p | STOPPING | spec: {nodeName: lost, MOUNTS}"),
+			list("node-unreachable:down lost")},
+		{"what will hold a live claim", list(terminatingVolume, liveClaim, goodNode, "Pod/p | | spec: {nodeName: good, MOUNTS}"),
+			list("volume-bound data", "claim-in-use p")},
 		{"a claim that its namespace will delete", list(terminatingVolume, liveClaim, terminatingNamespace, goodNode,
 			"Pod/p | DELETED, KEEP | spec: {nodeName: good, MOUNTS}"), list(gone + "p")},
-		{"a node and a finalizer", list("Pod/p | STOPPING, KEEP | spec: {nodeName: lost}", lostNode), list("node-unreachable:down lost", gone+"p")},
+		{"a node and a finalizer", list("Pod/p | STOPPING, KEEP | spec: {nodeName: lost}", lostNode),
+			list("node-unreachable:down lost", gone+"p")},
 		{"a stopped Pod does not wait for its node", list("Pod/p | DELETED, KEEP | spec: {nodeName: lost}", lostNode), list(gone + "p")},
 		{"within its grace period", list("Pod/p | STOPPING | spec: {nodeName: good}", goodNode), nil},
-		{"long past it", list("Pod/p | STOPPING | spec: {nodeName: good}", goodNode, "Secret/clock | LATER"), list("node-unreachable:suspected good")},
+		{"long past it", list("Pod/p | STOPPING | spec: {nodeName: good}", goodNode, "Secret/clock | LATER"),
+			list("node-unreachable:suspected good")},
 		{"a refused confirmation", list("Pod/p | STOPPING | spec: {nodeName: good}", goodNode, "Secret/clock | LATER",
 			webhook("DELETE", "pods", deadServer)), list("webhook-unavailable:down hook")},
 		{"a Job lets go of its Pod", list("Pod/p | DELETED, TRACKED, ownerReferences: [BLOCKS(Job/j)]", "Job/j"), nil},
-		{"unless it is managed elsewhere", list("Pod/p | DELETED, TRACKED, ownerReferences: [BLOCKS(Job/j)]", "Job/j | | spec: {managedBy: example.com/queue}"),
+		{"unless it is managed elsewhere", list("Pod/p | DELETED, TRACKED, ownerReferences: [BLOCKS(Job/j)]",
+			"Job/j | | spec: {managedBy: example.com/queue}"),
 			list("finalizer:controller-unknown p")},
 		{"a built-in finalizer on the wrong kind", list("ConfigMap/c | DELETED, PROTECTED"), list("finalizer:controller-unknown c")},
 		{"an attributes class", list("VolumeAttributesClass/fast | DELETED, finalizers: [kubernetes.io/vac-protection]",
 			liveClaim+" | spec: {volumeAttributesClassName: fast}"), list("in-use data")},
 		{"a range", list("ServiceCIDR/extra | DELETED, finalizers: [networking.k8s.io/service-cidr-finalizer] | spec: {cidrs: [10.1.0.0/16]}",
 			"Service/inside | | spec: {clusterIPs: [10.1.0.5]}", "Service/outside | | spec: {clusterIPs: [10.2.0.5]}"), list("in-use inside")},
-		{"a device", list("ResourceClaim/gpu | DELETED, finalizers: [resource.kubernetes.io/delete-protection] | status: {reservedFor: [{uid: p}]}",
+		{"a device", list("ResourceClaim/gpu | DELETED, finalizers: [resource.kubernetes.io/delete-protection] | "+
+			"status: {reservedFor: [{uid: p}]}",
 			"Pod/p | | spec: {nodeName: good}", goodNode), list("claim-in-use p")},
 	})
 }
@@ -144,16 +163,21 @@ func TestWebhooks(t *testing.T) {
 		{"a condition that holds", onClaim(condition(`object.metadata.name == "data"`)), blamed},
 		{"a condition that exempts", onClaim(condition("!has(oldObject.metadata.deletionTimestamp)")), nil},
 		{"a condition on the user", onClaim(condition(`request.userInfo.username != "x"`)), list("webhook-unavailable:suspected hook")},
-		{"it answers, and nothing else explains the hold", onClaim(deadServer, service, endpoints(true)), list("webhook-unavailable:suspected hook")},
-		{"it answers, and something else does", onClaim(deadServer, service, endpoints(true), "Pod/p | | spec: {nodeName: good, MOUNTS}"), list("claim-in-use p")},
+		{"it answers, and nothing else explains the hold", onClaim(deadServer, service, endpoints(true)),
+			list("webhook-unavailable:suspected hook")},
+		{"it answers, and something else does", onClaim(deadServer, service, endpoints(true), "Pod/p | | spec: {nodeName: good, MOUNTS}"),
+			list("claim-in-use p")},
 		{"an Event says that it denies", onClaim(unknownServer,
-			`Event/e | | type: Warning, involvedObject: {uid: data}, message: 'admission webhook "check" denied the request'`), list("webhook-unavailable:denying hook")},
-		{"it comes before the patch that it would refuse", list("Secret/s | DELETED, KEEP", webhook("UPDATE", "secrets", deadServer)), append(blamed, gone+"s")},
+			`Event/e | | type: Warning, involvedObject: {uid: data}, message: 'admission webhook "check" denied the request'`),
+			list("webhook-unavailable:denying hook")},
+		{"it comes before the patch that it would refuse", list("Secret/s | DELETED, KEEP", webhook("UPDATE", "secrets", deadServer)),
+			append(blamed, gone+"s")},
 	})
 }
 
 func TestAFinalizersController(t *testing.T) {
-	const gadget = `Gadget/g | DELETED, KEEP, managedFields: [{manager: gadgeteer, fieldsV1: {"f:metadata": {"f:finalizers": {'v:"example.com/keep"': {}}}}}]`
+	const gadget = `Gadget/g | DELETED, KEEP, managedFields: [{manager: gadgeteer, ` +
+		`fieldsV1: {"f:metadata": {"f:finalizers": {'v:"example.com/keep"': {}}}}}]`
 	const running = "Deployment/gadgeteer | | status: {readyReplicas: 1}"
 	const guarded = gadget + " | status: {conditions: [{type: DeletionIsBlocked, status: 'True', reason: ObjectHasDependents}]}"
 	lease := func(renewed string) string {
@@ -162,10 +186,13 @@ func TestAFinalizersController(t *testing.T) {
 	check(t, []verdictCase{
 		{"none", list(gadget, "Deployment/web | | status: {readyReplicas: 1}"), list(gone + "g")},
 		{"by its name", list(gadget, running), list("finalizer:controller-running g")},
-		{"by its image", list(gadget, "Deployment/d | | spec: {template: {spec: {containers: [{image: 'example.com/gadgeteer:1'}]}}}"), list("finalizer:controller-down g")},
-		{"by its role", list(gadget, "Deployment/d | | spec: {template: {spec: {serviceAccountName: a}}}, status: {readyReplicas: 1}", "ServiceAccount/a",
+		{"by its image", list(gadget, "Deployment/d | | spec: {template: {spec: {containers: [{image: 'example.com/gadgeteer:1'}]}}}"),
+			list("finalizer:controller-down g")},
+		{"by its role", list(gadget, "Deployment/d | | spec: {template: {spec: {serviceAccountName: a}}}, status: {readyReplicas: 1}",
+			"ServiceAccount/a",
 			"ClusterRole/r | | rules: [{apiGroups: [example.com], resources: [gadgets], verbs: [patch]}]",
-			"ClusterRoleBinding/b | | roleRef: {kind: ClusterRole, name: r}, subjects: [{kind: ServiceAccount, namespace: ns, name: a}]"), list("finalizer:controller-running g")},
+			"ClusterRoleBinding/b | | roleRef: {kind: ClusterRole, name: r}, subjects: [{kind: ServiceAccount, namespace: ns, name: a}]"),
+			list("finalizer:controller-running g")},
 		{"by a fresh Lease", list(gadget, lease("01:59:55")), list("finalizer:controller-running g")},
 		{"not by a stale one", list(gadget, lease("01:00:00")), list(gone + "g")},
 		{"a missing Secret", list(gadget+" | spec: {auth: [{secretRef: {name: cloud}}]}", running), list("finalizer:credentials-gone g")},
@@ -175,7 +202,8 @@ func TestAFinalizersController(t *testing.T) {
 		{"a guard that nobody keeps", list(guarded), list(gone + "g")},
 	})
 	for name, objects := range map[string][]string{"guarded": list(guarded, running), "live": list(terminatingNamespace, "Secret/s | KEEP")} {
-		if advice := explain(t, objects...).Causes[0].Advice; slices.ContainsFunc(advice, func(step why.Step) bool { return strings.Contains(step.Command, "patch") }) {
+		advice := explain(t, objects...).Causes[0].Advice
+		if slices.ContainsFunc(advice, func(step why.Step) bool { return strings.Contains(step.Command, "patch") }) {
 			t.Errorf("the %s finalizer is not left alone: %+v", name, advice)
 		}
 	}

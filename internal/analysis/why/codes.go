@@ -7,21 +7,21 @@ type Code string
 const (
 	// WebhookUnavailable: the configuration of a webhook that refuses a delete or a finalizer's removal.
 	WebhookUnavailable Code = "webhook-unavailable"
-	// ConversionUnavailable: the CustomResourceDefinition whose objects cannot be read.
+	// ConversionUnavailable: the CRD whose custom resources cannot be read.
 	ConversionUnavailable Code = "conversion-unavailable"
 	// APIUnavailable: the APIService that fails discovery.
 	APIUnavailable Code = "api-unavailable"
 	// NodeUnreachable: the Node that does not confirm that its Pod has stopped.
 	NodeUnreachable Code = "node-unreachable"
-	// UnresolvableOwner: the blocking dependent that has a reference which the collector cannot follow.
+	// UnresolvableOwner: the blocking dependent with an owner reference that the garbage collector cannot resolve.
 	UnresolvableOwner Code = "unresolvable-owner"
 	// BlockingCycle: the dependent whose blocking reference closes a cycle.
 	BlockingCycle Code = "blocking-cycle"
 	// DependentsRecreated: the foreground owner whose blockers are newer than its deletion.
 	DependentsRecreated Code = "dependents-recreated"
-	// ClaimInUse: the Pod that uses the claim.
+	// ClaimInUse: the Pod that uses the PVC or ResourceClaim.
 	ClaimInUse Code = "claim-in-use"
-	// VolumeBound: the claim that is bound to the volume.
+	// VolumeBound: the PVC that is bound to the PV.
 	VolumeBound Code = "volume-bound"
 	// InUse: the object that needs a VolumeAttributesClass or a ServiceCIDR.
 	InUse Code = "in-use"
@@ -29,7 +29,7 @@ const (
 	Finalizer Code = "finalizer"
 )
 
-// urgency orders causes: a repair comes before the writes that need it, and may make them needless.
+// urgency orders causes. Repairs come first, since later steps may need them or become unnecessary.
 func (c Code) urgency() int {
 	switch c {
 	case WebhookUnavailable:
@@ -76,7 +76,7 @@ const (
 	ControllerRunning Diagnosis = "controller-running"
 	// ControllerUnknown: too little was seen to tell.
 	ControllerUnknown Diagnosis = "controller-unknown"
-	// CredentialsGone: the object or its controller names something that no longer exists.
+	// CredentialsGone: the object or its controller refers to a Secret, ServiceAccount or the like that no longer exists.
 	CredentialsGone Diagnosis = "credentials-gone"
 	// Guarded: its controller says that it waits on purpose.
 	Guarded Diagnosis = "guarded"

@@ -20,9 +20,9 @@ type Risk string
 
 // The risks.
 const (
-	// Safe steps lose nothing except objects that are terminating already, and have no command that writes.
+	// Safe steps delete only objects that are already terminating, and have no command that writes.
 	Safe Risk = "safe"
-	// Reversible steps lose no more than that, and have a command that writes.
+	// Reversible steps delete only objects that are already terminating, and have a command that writes.
 	Reversible Risk = "reversible"
 	// Destructive steps lose a live object or data, now or later, or do something else that cannot be undone.
 	Destructive Risk = "destructive"
@@ -32,7 +32,7 @@ const (
 type Step struct {
 	Risk Risk   `json:"risk"`
 	Text string `json:"text"`
-	// Command is for a shell. One that writes fails if the object is no longer the one that was seen.
+	// Command is a shell command. One that writes has a precondition, and fails if the object has been replaced.
 	Command string `json:"command,omitempty"`
 	// Effect is nil only if too many steps come before it. The step then counts as destructive.
 	Effect *Effect `json:"effect,omitempty"`
@@ -40,7 +40,7 @@ type Step struct {
 	writes bool
 	// outcome is nil if the step neither deletes nor releases anything.
 	outcome *prediction
-	// harm is a sentence about a cost that cannot be undone, and that no list of objects shows.
+	// harm describes an irreversible cost that the lists of objects do not show.
 	harm string
 }
 
@@ -63,7 +63,7 @@ func (c commands) kubectl(namespace string, words ...string) string {
 	return c.line("kubectl", namespace, words)
 }
 
-// on runs a verb of kubectl on an object.
+// on returns the kubectl command that applies a verb to an object.
 func (c commands) on(obj *snapshot.Object, verb string, words ...string) string {
 	return c.kubectl(obj.Namespace, append([]string{verb, obj.Target()}, words...)...)
 }
@@ -79,7 +79,7 @@ type operation struct {
 	Value any    `json:"value,omitempty"`
 }
 
-// patch changes an object, but not a namesake that has replaced it.
+// patch returns a JSON patch command. It tests the UID, so it cannot change a same-name replacement.
 func (c commands) patch(obj *snapshot.Object, operations ...operation) string {
 	guarded := append([]operation{{"test", "/metadata/uid", obj.UID}}, operations...)
 	return c.on(obj, "patch", "--type=json", "-p", encode(guarded))
@@ -90,13 +90,13 @@ func (c commands) removeAt(obj *snapshot.Object, at string, item any) string {
 	return c.patch(obj, operation{"test", at, item}, operation{Op: "remove", Path: at})
 }
 
-// remove deletes an object by a raw request, since kubectl has no flag for a precondition.
+// remove returns a delete command. It is a raw request, since kubectl has no flag for a UID precondition.
 func (c commands) remove(obj *snapshot.Object, options metav1.DeleteOptions) string {
 	options.Preconditions = metav1.NewUIDPreconditions(string(obj.UID))
 	return "printf %s " + shell.Quote(encode(options)) + " | " + c.kubectl("", "delete", "--raw", urlOf(obj), "-f", "-")
 }
 
-// annotate sets one annotation, but not on a namesake.
+// annotate returns a command that sets one annotation. It includes the UID, so it cannot change a same-name replacement.
 func (c commands) annotate(obj *snapshot.Object, key, value string) string {
 	metadata := map[string]any{"uid": obj.UID, "annotations": map[string]string{key: value}}
 	return c.on(obj, "patch", "--type=merge", "-p", encode(map[string]any{"metadata": metadata}))
@@ -110,7 +110,7 @@ func (c commands) deletion(obj *snapshot.Object, text string) Step {
 	}
 }
 
-// clearing is the deletion of something that stands in the way of the target's.
+// clearing returns the step that deletes an obstacle to the target's deletion.
 func (q *inquiry) clearing(obstacle *snapshot.Object, text string) Step {
 	step := q.deletion(obstacle, text)
 	step.outcome = q.afterClearing(obstacle)
@@ -122,7 +122,8 @@ func urlOf(obj *snapshot.Object) string {
 	if obj.Type.Group == "" {
 		root = "/api"
 	}
-	if root = path.Join(root, obj.Type.APIVersion()); obj.Namespace != "" {
+	root = path.Join(root, obj.Type.APIVersion())
+	if obj.Namespace != "" {
 		root += "/namespaces/" + url.PathEscape(obj.Namespace)
 	}
 	return root + "/" + obj.Type.Resource + "/" + url.PathEscape(obj.Name)

@@ -15,7 +15,7 @@ import (
 	"kinship.dev/kinship/internal/base/term"
 )
 
-// checkNamespace follows spec.finalizers, which only the subresource "finalize" changes.
+// checkNamespace examines spec.finalizers, which can only be changed through the finalize subresource.
 func (w *walk) checkNamespace(v *visit) {
 	finalizers := []corev1.FinalizerName{corev1.FinalizerKubernetes}
 	var body struct{ Spec corev1.NamespaceSpec }
@@ -59,50 +59,52 @@ func (w *walk) checkContent(v *visit) bool {
 		})
 	}
 	if len(pods) > 0 && untouched > 0 {
-		w.note(fmt.Sprintf("Pods go first: while namespace %s has any, its other content (%s) stays live, and its conditions may say that nothing remains.",
+		w.note(fmt.Sprintf("Pods are deleted first: while namespace %s has any, its other content (%s) stays live, "+
+			"and its conditions may say that nothing remains.",
 			namespace, term.Count(untouched, "object")))
 	}
 	readable := true
-	complaint := conditionOf(v.obj, string(corev1.NamespaceDeletionContentFailure))
+	failure := conditionOf(v.obj, string(corev1.NamespaceDeletionContentFailure))
 	for _, kind := range w.snap.Kinds() {
 		if kind.Namespaced && kind.Origin == snapshot.Defined {
-			readable = w.checkListing(v, kind, namespace, complaint) && readable
+			readable = w.checkListing(v, kind, namespace, failure) && readable
 		}
 	}
-	if complaint.Status == "True" && readable {
-		w.note(fmt.Sprintf("Namespace %s has the %s", namespace, complaint))
+	if failure.Status == "True" && readable {
+		w.note(fmt.Sprintf("Namespace %s has the %s", namespace, failure))
 	}
 	return w.seesEveryKind(namespace) && readable && len(content) == 0
 }
 
-// checkDiscovery reports whether every API answers. One that does not might hold content in any
-// namespace, so it holds them all.
+// checkDiscovery reports whether every API answers. An API that does not might have objects in any namespace,
+// so it blocks the deletion of every namespace.
 func (w *walk) checkDiscovery(v *visit) bool {
-	const reason = "does not answer, so the namespace cannot be shown to be empty"
-	complaint := conditionOf(v.obj, string(corev1.NamespaceDeletionDiscoveryFailure))
+	const reason = "does not answer, so Kubernetes cannot confirm that the namespace is empty"
+	failure := conditionOf(v.obj, string(corev1.NamespaceDeletionDiscoveryFailure))
 	var apis []availability.API
 	for _, api := range w.apis() {
 		if dead := w.deadAPI(api.Group + "/" + api.Version); dead != nil {
 			apis = append(apis, *dead)
 		}
 	}
-	if !w.sees(w.snap.Unseen(snapshot.APIService, "")) && complaint.Status == "True" {
-		for _, gv := range failingGroups(complaint.Message) {
+	if !w.sees(w.snap.Unseen(snapshot.APIService, "")) && failure.Status == "True" {
+		for _, gv := range failingGroups(failure.Message) {
 			apis = append(apis, availability.API{Group: gv.Group, Version: gv.Version})
 		}
 	}
 	for _, api := range apis {
-		if cause, first := w.holdByAPI(v, api, reason); first && complaint.Status == "True" {
-			cause.Evidence = append(cause.Evidence, "the namespace has the "+complaint.String())
+		if cause, first := w.holdByAPI(v, api, reason); first && failure.Status == "True" {
+			cause.Evidence = append(cause.Evidence, "the namespace has the "+failure.String())
 		}
 	}
-	if len(apis) == 0 && complaint.Status == "True" {
-		w.note(fmt.Sprintf("Namespace %s reports a failed discovery, but no APIService is down now. Its controller tries again after a back-off.", v.obj.Name))
+	if len(apis) == 0 && failure.Status == "True" {
+		w.note(fmt.Sprintf("Namespace %s reports a failed discovery, but no APIService is down now. "+
+			"Its controller tries again after a back-off.", v.obj.Name))
 	}
-	return len(apis) == 0 && complaint.Status != "True"
+	return len(apis) == 0 && failure.Status != "True"
 }
 
-// failingGroups reads the message of a failed discovery, in which each "group/version: error" starts a clause.
+// failingGroups extracts the group versions from a discovery failure message, which lists "group/version: error" clauses.
 func failingGroups(message string) []schema.GroupVersion {
 	_, list, _ := strings.Cut(message, "server APIs: ")
 	var groups []schema.GroupVersion
@@ -122,7 +124,8 @@ func (f *facts) deadAPI(apiVersion string) *availability.API {
 			continue
 		}
 		for _, gap := range f.snap.Record().Gaps {
-			if api.Health != availability.Down && gap.Cause == snapshot.DiscoveryFailed && gap.Group == api.Group && gap.Version == api.Version {
+			failed := gap.Cause == snapshot.DiscoveryFailed && gap.Group == api.Group && gap.Version == api.Version
+			if failed && api.Health != availability.Down {
 				api.Health, api.Reason = availability.Down, gap.String()
 			}
 		}
@@ -133,7 +136,7 @@ func (f *facts) deadAPI(apiVersion string) *availability.API {
 	return nil
 }
 
-// holdByAPI takes an API without its object if that was not seen.
+// holdByAPI records an unavailable API as a cause. api.Object is nil if the APIService was not seen.
 func (w *walk) holdByAPI(v *visit, api availability.API, reason string) (*Cause, bool) {
 	ref := Ref{Object: "APIService//" + api.Version + "." + api.Group, APIVersion: snapshot.APIService.Group + "/v1"}
 	if api.Object != nil {
@@ -144,18 +147,19 @@ func (w *walk) holdByAPI(v *visit, api availability.API, reason string) (*Cause,
 	case !first:
 	case api.Object == nil:
 		cause.Advice = append(cause.Advice, Step{
-			Text:    "Have someone who may read APIServices look at it. Do not empty spec.finalizers: that abandons the namespace's content.",
+			Text:    "Ask someone who can read APIServices to look at it. Do not empty spec.finalizers: that abandons the namespace's content.",
 			Command: w.kubectl("", "describe", "apiservice", api.Version+"."+api.Group),
 		}, Step{Text: "Have it repaired.", outcome: w.afterResuming()})
 	default:
 		cause.Evidence = append(cause.Evidence, api.Reason)
 		cause.Advice = append(w.repair(api.Backend, api.Object), w.clearing(api.Object,
-			"If its product is gone for good, delete the APIService. Do not empty a namespace's spec.finalizers: that abandons its content, and the next one hangs too."))
+			"If its server is uninstalled for good, delete the APIService. "+
+				"Do not empty a namespace's spec.finalizers: that abandons its content, and the next namespace gets stuck too."))
 	}
 	return cause, first
 }
 
-// checkInstances reports whether a CustomResourceDefinition has no objects left.
+// checkInstances reports whether a CRD has no custom resources left.
 func (w *walk) checkInstances(v *visit) bool {
 	kind := w.snap.DefinedBy(v.obj)
 	if kind == nil {
@@ -163,19 +167,19 @@ func (w *walk) checkInstances(v *visit) bool {
 	}
 	instances := w.snap.OfKind(kind.GroupKind())
 	for _, obj := range instances {
-		v.waits = append(v.waits, wait{obj: obj, reason: "an instance", policy: obj.Policy(), unadmitted: true})
+		v.waits = append(v.waits, wait{obj: obj, reason: "an instance", policy: obj.Policy(), skipsAdmission: true})
 	}
 	readable := w.checkListing(v, kind, "", conditionOf(v.obj, "Terminating"))
 	return w.sees(w.snap.Unseen(kind.GroupKind(), "")) && readable && len(instances) == 0
 }
 
-// checkListing reports whether a controller can list a custom kind, given the condition in which it would complain.
-func (w *walk) checkListing(v *visit, kind *snapshot.Kind, namespace string, complaint condition) bool {
+// checkListing reports whether a controller can list a custom kind. complaint is the condition that would report a failure.
+func (w *walk) checkListing(v *visit, kind *snapshot.Kind, namespace string, failure condition) bool {
 	var proof string
 	gap := w.snap.Unseen(kind.GroupKind(), namespace)
 	switch {
-	case complaint.Status == "True" && namesKind(complaint.Message, kind):
-		proof = name(v.obj) + " has the " + complaint.String()
+	case failure.Status == "True" && namesKind(failure.Message, kind):
+		proof = name(v.obj) + " has the " + failure.String()
 	case gap != nil && gap.Cause == snapshot.Failed:
 		proof = gap.String()
 	case namespace != "" && len(w.snap.In(kind.GroupKind(), namespace)) == 0, len(w.snap.OfKind(kind.GroupKind())) == 0:
@@ -191,7 +195,7 @@ func namesKind(message string, kind *snapshot.Kind) bool {
 	})
 }
 
-// checkConversion reports whether objects of a kind can be read. proof, unless empty, shows that someone could not.
+// checkConversion reports whether objects of a kind can be read. proof, if not empty, is evidence that a read has failed.
 func (w *walk) checkConversion(v *visit, kind *snapshot.Kind, proof string) bool {
 	crd := w.snap.Definition(kind)
 	conversion, known := w.conversions[kind]
@@ -201,12 +205,18 @@ func (w *walk) checkConversion(v *visit, kind *snapshot.Kind, proof string) bool
 		}
 		w.conversions[kind] = conversion
 	}
-	if conversion == nil || conversion.Health == availability.Up || proof == "" && (conversion.Health != availability.Down || !conversion.Needed) {
+	if conversion == nil || conversion.Health == availability.Up {
 		return true
 	}
-	cause, first := w.hold(v, ConversionUnavailable, refTo(crd), "has a conversion webhook that does not answer, so "+kind.Resource+" cannot be read")
+	mustFail := conversion.Health == availability.Down && conversion.Needed
+	if proof == "" && !mustFail {
+		return true
+	}
+	reason := "has a conversion webhook that does not answer, so " + kind.Resource + " cannot be read"
+	cause, first := w.hold(v, ConversionUnavailable, refTo(crd), reason)
 	if first {
-		cause.Evidence = append(cause.Evidence, conversion.Reason, cmp.Or(proof, "objects may be stored in another version than "+kind.APIVersion()))
+		proof = cmp.Or(proof, "objects may be stored in a version other than "+kind.APIVersion())
+		cause.Evidence = append(cause.Evidence, conversion.Reason, proof)
 		cause.Advice = append(w.repair(conversion.Backend, crd), Step{
 			Text: "If it is gone for good, turn conversion off.", writes: true,
 			harm: "Every " + kind.Name + " in the cluster is then read as it is stored, " +

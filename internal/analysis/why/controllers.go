@@ -17,7 +17,7 @@ import (
 	"kinship.dev/kinship/internal/base/term"
 )
 
-// workload is something that may run a controller.
+// workload is a Deployment, StatefulSet or DaemonSet that may run a controller.
 type workload struct {
 	obj     *snapshot.Object
 	ready   int
@@ -26,8 +26,8 @@ type workload struct {
 	programs []string
 }
 
-// sighting is what was found of a finalizer's controller.
-type sighting struct {
+// controllerMatch is the result of the search for a finalizer's controller.
+type controllerMatch struct {
 	// diagnosis is ControllerRunning, ControllerDown, ControllerGone or ControllerUnknown.
 	diagnosis Diagnosis
 	// workload may be nil.
@@ -40,17 +40,19 @@ type search struct {
 	finalizer, manager string
 }
 
-// controllers guesses who removes a finalizer. Kubernetes does not record that.
+// controllers guesses which workload removes a finalizer, since Kubernetes does not record that.
 type controllers struct {
 	snap      *snapshot.Snapshot
 	workloads []*workload
-	found     map[search]sighting
+	found     map[search]controllerMatch
 }
 
 func newControllers(snap *snapshot.Snapshot) *controllers {
-	c := &controllers{snap: snap, found: map[search]sighting{}}
+	c := &controllers{snap: snap, found: map[search]controllerMatch{}}
 	for _, obj := range slices.Concat(
-		snap.OfKind(snapshot.For[*appsv1.Deployment]()), snap.OfKind(snapshot.For[*appsv1.StatefulSet]()), snap.OfKind(snapshot.For[*appsv1.DaemonSet]()),
+		snap.OfKind(snapshot.For[*appsv1.Deployment]()),
+		snap.OfKind(snapshot.For[*appsv1.StatefulSet]()),
+		snap.OfKind(snapshot.For[*appsv1.DaemonSet]()),
 	) {
 		var body struct {
 			Spec   struct{ Template corev1.PodTemplateSpec }
@@ -58,13 +60,17 @@ func newControllers(snap *snapshot.Snapshot) *controllers {
 		}
 		obj.Decode(&body)
 		spec := body.Spec.Template.Spec
-		found := &workload{obj, body.Status.ReadyReplicas + body.Status.NumberReady, types.NamespacedName{Namespace: obj.Namespace, Name: spec.ServiceAccountName}, links.Programs(obj.Name, &spec)}
-		c.workloads = append(c.workloads, found)
+		c.workloads = append(c.workloads, &workload{
+			obj:      obj,
+			ready:    body.Status.ReadyReplicas + body.Status.NumberReady,
+			account:  types.NamespacedName{Namespace: obj.Namespace, Name: spec.ServiceAccountName},
+			programs: links.Programs(obj.Name, &spec),
+		})
 	}
 	return c
 }
 
-func (c *controllers) of(obj *snapshot.Object, finalizer string) sighting {
+func (c *controllers) of(obj *snapshot.Object, finalizer string) controllerMatch {
 	key := search{obj.Type, finalizer, obj.FinalizerManagers[finalizer]}
 	found, known := c.found[key]
 	if !known {
@@ -74,8 +80,8 @@ func (c *controllers) of(obj *snapshot.Object, finalizer string) sighting {
 	return found
 }
 
-func (c *controllers) look(s search) sighting {
-	found := sighting{diagnosis: ControllerGone}
+func (c *controllers) look(s search) controllerMatch {
+	found := controllerMatch{diagnosis: ControllerGone}
 	if s.manager != "" {
 		found.evidence = append(found.evidence, fmt.Sprintf("%s was added by the field manager %q", s.finalizer, s.manager))
 	}
@@ -91,7 +97,8 @@ func (c *controllers) look(s search) sighting {
 		if fresh {
 			state = "is fresh"
 		}
-		found.evidence = append(found.evidence, fmt.Sprintf("%s %s: it was renewed at %s", name(lease), state, renewed.UTC().Format(time.RFC3339)))
+		at := renewed.UTC().Format(time.RFC3339)
+		found.evidence = append(found.evidence, fmt.Sprintf("%s %s: it was renewed at %s", name(lease), state, at))
 		if fresh && found.workload == nil {
 			found.diagnosis = ControllerRunning
 		}
@@ -102,12 +109,14 @@ func (c *controllers) look(s search) sighting {
 	switch gap := c.snap.Unseen(snapshot.For[*appsv1.Deployment](), ""); {
 	case gap != nil:
 		found.diagnosis = ControllerUnknown
-		found.evidence = append(found.evidence, "its controller may be in what was not seen: "+gap.String())
+		found.evidence = append(found.evidence, "its controller may be among the objects that were not seen: "+gap.String())
 	case strings.HasSuffix("."+domainOf(s.finalizer), ".kubernetes.io"):
 		found.diagnosis = ControllerUnknown
-		found.evidence = append(found.evidence, s.finalizer+" belongs to a cloud provider, a storage driver or the control plane, which may run out of sight")
+		found.evidence = append(found.evidence,
+			s.finalizer+" belongs to a cloud provider, a storage driver or the control plane, which may run outside the cluster")
 	default:
-		found.evidence = append(found.evidence, "no workload or fresh Lease looks like the controller of "+s.finalizer+", though one could run outside the cluster")
+		found.evidence = append(found.evidence,
+			"no workload or fresh Lease looks like the controller of "+s.finalizer+", though one could run outside the cluster")
 	}
 	return found
 }
@@ -125,14 +134,15 @@ func isDistinctive(word string) bool {
 	}, word)
 }
 
-// likeliest returns the workload with the strongest clue, and of those the one with most ready Pods.
+// likeliest returns the workload with the strongest evidence. A tie goes to the one with the most ready Pods.
 func (c *controllers) likeliest(s search) (best *workload, bestClue string) {
 	accounts := c.accountsFor(s.kind)
 	words := slices.DeleteFunc(strings.Split(domainOf(s.finalizer), "."), func(word string) bool { return !isDistinctive(word) })
 	bestScore := 0
 	for _, candidate := range c.workloads {
 		score, clue := 0, ""
-		if i := slices.IndexFunc(words, func(word string) bool { return strings.Contains("-"+candidate.obj.Name+"-", "-"+word+"-") }); i >= 0 && !candidate.obj.Terminating {
+		i := slices.IndexFunc(words, func(word string) bool { return strings.Contains("-"+candidate.obj.Name+"-", "-"+word+"-") })
+		if i >= 0 && !candidate.obj.Terminating {
 			score, clue = 1, fmt.Sprintf("has %q in its name, as the finalizer does", words[i])
 		}
 		if accounts[candidate.account] {
@@ -152,10 +162,10 @@ func (c *controllers) likeliest(s search) (best *workload, bestClue string) {
 func (c *controllers) accountsFor(kind *snapshot.Kind) map[types.NamespacedName]bool {
 	accounts := map[types.NamespacedName]bool{}
 	if kind.Origin == snapshot.Builtin {
-		return accounts // Too many may write those.
+		return accounts // Too many ServiceAccounts can write built-in kinds for this to be evidence.
 	}
 	for _, grant := range links.GrantsOver(c.snap, kind) {
-		// Every custom kind is aggregated into these two.
+		// The admin and edit roles aggregate the rules of most custom kinds.
 		if grant.Role.Name != "admin" && grant.Role.Name != "edit" {
 			accounts[grant.Account] = true
 		}
@@ -163,17 +173,18 @@ func (c *controllers) accountsFor(kind *snapshot.Kind) map[types.NamespacedName]
 	return accounts
 }
 
-// lease returns the last renewed Lease that is named after the finalizer's domain or manager, or nil.
+// lease returns the most recently renewed Lease that is named after the finalizer's domain or field manager, or nil.
 func (c *controllers) lease(s search) (found *snapshot.Object, renewed time.Time, fresh bool) {
 	for _, obj := range c.snap.OfKind(snapshot.For[*coordinationv1.Lease]()) {
 		domain := domainOf(s.finalizer)
-		named := strings.Contains(domain, ".") && strings.HasSuffix("."+obj.Name, "."+domain) || isDistinctive(s.manager) && strings.Contains(obj.Name, s.manager)
-		if !named || obj.Namespace == corev1.NamespaceNodeLease {
+		byDomain := strings.Contains(domain, ".") && strings.HasSuffix("."+obj.Name, "."+domain)
+		byManager := isDistinctive(s.manager) && strings.Contains(obj.Name, s.manager)
+		if !byDomain && !byManager || obj.Namespace == corev1.NamespaceNodeLease {
 			continue
 		}
 		if lease, ok := snapshot.As[*coordinationv1.Lease](obj); ok && lease.Spec.RenewTime != nil && lease.Spec.RenewTime.After(renewed) {
 			found, renewed = obj, lease.Spec.RenewTime.Time
-			// Reading a cluster takes time, in which a Lease that was read early seems to age.
+			// Allow a minute extra: reading a cluster takes time, so a Lease that was read early looks older than it is.
 			lasts := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second + time.Minute
 			fresh = c.snap.Time().Sub(renewed) < lasts
 		}

@@ -14,13 +14,13 @@ import (
 	"kinship.dev/kinship/ownership"
 )
 
-// checkPolicy follows the collector's two finalizers.
+// checkPolicy examines the garbage collector's finalizers, orphan and foregroundDeletion.
 func (w *walk) checkPolicy(v *visit) {
 	obj, policy := v.obj, v.policy
 	if obj.Terminating {
 		policy = obj.Policy()
 	}
-	// The namespace controller deletes everything again in the background, which drops both.
+	// The namespace controller deletes everything again with the Background policy, which removes both finalizers.
 	if policy == metav1.DeletePropagationBackground || obj.Is(snapshot.Event) ||
 		w.emptied[obj.Namespace] && len(w.webhooks().Refusing(availability.Deletion(obj))) == 0 {
 		return
@@ -43,7 +43,7 @@ func (w *walk) checkPolicy(v *visit) {
 	w.admit(v, availability.Update(obj, finalizer), free && w.overdue(obj))
 }
 
-// blockingIndex returns the place of a dependent's blocking reference to an owner, or -1.
+// blockingIndex returns the index of a dependent's blocking reference to an owner, or -1.
 func blockingIndex(dependent, owner *snapshot.Object) int {
 	return slices.IndexFunc(dependent.Owners, func(ref metav1.OwnerReference) bool {
 		return ref.UID == owner.UID && ptr.Deref(ref.BlockOwnerDeletion, false)
@@ -54,7 +54,7 @@ func (w *walk) checkBlocker(v *visit, dependent *snapshot.Object) {
 	next := wait{obj: dependent, reason: "a blocking dependent", blocks: true}
 	newer := v.obj.Terminating && dependent.Created.After(v.obj.DeletionRequested())
 	if !dependent.Terminating {
-		// The collector does not look at a new dependent until something else wakes it.
+		// The garbage collector does not process a new dependent until something else queues it.
 		next.due = w.overdue(v.obj) && !newer
 		switch step, lost := w.decide(dependent); {
 		case lost != nil:
@@ -73,12 +73,13 @@ func (w *walk) checkBlocker(v *visit, dependent *snapshot.Object) {
 	v.waits = append(v.waits, next)
 }
 
-// decide returns the collector's step for a live object, and the reference that it cannot follow, if any.
+// decide returns the garbage collector's step for a live object, or else an owner that it cannot resolve.
 func (w *walk) decide(obj *snapshot.Object) (ownership.Step, *snapshot.Owner) {
 	owners := w.snap.Owners(obj)
 	standings := make([]ownership.Standing, len(owners))
 	for i, owner := range owners {
-		switch standings[i] = owner.Standing; {
+		standings[i] = owner.Standing
+		switch {
 		case owner.Verdict == snapshot.Found && w.foreground[owner.Object]:
 			standings[i] = ownership.Waiting
 		case owner.Verdict == snapshot.Unseen && w.deadAPI(snapshot.KindOf(owner.Ref).GroupVersion().String()) == nil:
@@ -91,8 +92,8 @@ func (w *walk) decide(obj *snapshot.Object) (ownership.Step, *snapshot.Owner) {
 	return w.snap.Graph().Decide(&obj.Object, standings), nil
 }
 
-// doom reports whether an object is terminating or bound to be deleted, and in the latter case how.
-func (w *walk) doom(obj *snapshot.Object) (metav1.DeletionPropagation, bool) {
+// willBeDeleted reports whether an object is terminating or certain to be deleted, and with which policy.
+func (w *walk) willBeDeleted(obj *snapshot.Object) (metav1.DeletionPropagation, bool) {
 	if obj.Terminating || w.terminatingNamespace(obj) != nil {
 		return metav1.DeletePropagationBackground, true
 	}
@@ -102,27 +103,28 @@ func (w *walk) doom(obj *snapshot.Object) (metav1.DeletionPropagation, bool) {
 
 func (w *walk) holdByReference(v *visit, dependent *snapshot.Object, lost snapshot.Owner) {
 	if api := w.deadAPI(lost.Ref.APIVersion); api != nil {
-		w.holdByAPI(v, *api, fmt.Sprintf("serves an owner of the blocking dependent %s, which the collector cannot look up", name(dependent)))
+		reason := fmt.Sprintf("serves an owner of the blocking dependent %s, which the garbage collector cannot look up", name(dependent))
+		w.holdByAPI(v, *api, reason)
 		return
 	}
 	cause, first := w.hold(v, UnresolvableOwner, refTo(dependent), "blocks its owner, and is never collected: "+lost.Reason)
 	if first {
 		cause.Evidence = append(cause.Evidence,
 			fmt.Sprintf("it names the owner %s %s as %s", lost.Ref.Kind, lost.Ref.Name, lost.Ref.APIVersion),
-			"the collector leaves an object alone if it cannot look up even one of its owners")
+			"the garbage collector leaves an object alone if it cannot look up even one of its owners")
 	}
 	cause.Advice = append(cause.Advice, w.unblock(dependent, v.obj, "It stays, and nothing will collect it."))
 	if first {
-		cause.Advice = append(cause.Advice, w.deletion(dependent, "Or delete it, as the cascade meant to."))
+		cause.Advice = append(cause.Advice, w.deletion(dependent, "Or delete it, as the cascading delete would have."))
 	}
 }
 
 func (w *walk) unblock(dependent, owner *snapshot.Object, outcome string) Step {
 	at := fmt.Sprintf("/metadata/ownerReferences/%d", blockingIndex(dependent, owner))
 	return Step{
-		writes: true, Text: fmt.Sprintf("Let %s go without waiting for %s. %s", name(owner), name(dependent), outcome),
+		writes: true, Text: fmt.Sprintf("Let %s be removed without waiting for %s. %s", name(owner), name(dependent), outcome),
 		Command: w.patch(dependent, operation{"test", at + "/uid", owner.UID}, operation{"replace", at + "/blockOwnerDeletion", false}),
-		outcome: afterUnblocking(owner), harm: "The owner no longer outlasts this dependent, whose clean-up may need it.",
+		outcome: afterUnblocking(owner), harm: "The owner may then be removed before this dependent, whose cleanup may need it.",
 	}
 }
 
@@ -130,9 +132,9 @@ func (w *walk) unblock(dependent, owner *snapshot.Object, outcome string) Step {
 func (w *walk) closeCycle(v *visit, back wait) {
 	head := w.open[back.obj]
 	if !head.obj.Terminating || v.live > head.live {
-		return // The collector unblocks a live member of a cycle before it deletes it.
+		return // The garbage collector unblocks a live member of a cycle before it deletes it.
 	}
-	// A cycle may pass through a claim, but cannot do without a blocking reference.
+	// A cycle may pass through a PVC, but it always includes a blocking reference. Find that one.
 	dependent, owner := back, v
 	for !dependent.blocks && owner != head {
 		dependent, owner = owner.wait, owner.parent
@@ -152,26 +154,26 @@ func (w *walk) closeCycle(v *visit, back wait) {
 			names = append(names, fmt.Sprintf("%d more", len(members)-shown))
 		}
 		cause.Evidence = append(cause.Evidence, "each waits for the next: "+strings.Join(append(names, name(head.obj)), " → "),
-			"the collector breaks a cycle only while one of its members is live")
+			"the garbage collector breaks a cycle only while one of its members is live")
 	}
 	cause.Advice = append(cause.Advice, w.unblock(dependent.obj, owner.obj, "Every member of the cycle is already being deleted."))
 }
 
-// checkRecreation blames an owner's new blockers, unless something else holds it: releasing that wakes
-// the collector, which then deletes them.
+// checkRecreation blames blocking dependents that were created after their owner was deleted. It only adds a note if
+// something else holds the owner, since releasing that wakes the garbage collector, which then deletes them.
 func (w *walk) checkRecreation(v *visit) {
 	if len(v.newer) == 0 {
 		return
 	}
-	sign := fmt.Sprintf("has %s made after its deletion, such as %s", term.Count(len(v.newer), "blocking dependent"), name(v.newer[0]))
+	sign := fmt.Sprintf("has %s created after its deletion, such as %s", term.Count(len(v.newer), "blocking dependent"), name(v.newer[0]))
 	if v.held {
-		w.note(fmt.Sprintf("%s %s. If something goes on making them, they will hold it next.", name(v.obj), sign))
+		w.note(fmt.Sprintf("%s %s. If something keeps creating them, they will hold it next.", name(v.obj), sign))
 		return
 	}
 	cause, _ := w.hold(v, DependentsRecreated, refTo(v.obj), sign)
-	cause.Evidence = append(cause.Evidence, fmt.Sprintf("it was deleted %s ago, and %s was made %s ago",
+	cause.Evidence = append(cause.Evidence, fmt.Sprintf("it was deleted %s ago, and %s was created %s ago",
 		w.since(v.obj.DeletionRequested()), name(v.newer[0]), w.since(v.newer[0].Created)))
 	cause.Advice = append(cause.Advice,
-		Step{Text: "Its controller should stop making dependents for an owner that has a deletionTimestamp.", outcome: w.afterResuming()},
-		w.deletion(v.obj, "Delete it again, in the background. It then goes first, and its dependents after it."))
+		Step{Text: "Its controller should stop creating dependents for an owner that has a deletionTimestamp.", outcome: w.afterResuming()},
+		w.deletion(v.obj, "Delete it again, in the background. It is then removed first, and its dependents after it."))
 }

@@ -7,26 +7,26 @@ import (
 	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
-// Each prediction may cover all of a namespace, so there is no new one after so many, and no effect once they have
-// named so many objects.
+// One prediction may cover a whole namespace, so an answer makes at most maxPredictions of them,
+// and stops giving effects once they have named maxPredicted objects.
 const maxPredictions, maxPredicted = 25, 10_000
 
-// The harms of a finalizer whose clean-up is not known.
+// The warnings for running, or skipping, a finalizer whose cleanup is unknown.
 const (
-	runsCleanUp  = "The controller's clean-up runs. It may delete more than is listed, such as data outside the cluster."
-	skipsCleanUp = "The controller's clean-up never runs, so what the finalizer stands for may be left behind."
+	runsCleanUp  = "The controller's cleanup runs. It may delete more than is listed, such as data outside the cluster."
+	skipsCleanUp = "The controller's cleanup never runs, so whatever it would have cleaned up may be left behind."
 )
 
 // Effect is what follows from a step, with objects as Kind/namespace/name.
 type Effect struct {
 	// Deletes are gone, or newly terminating, once the cluster has settled.
 	Deletes []string `json:"deletes"`
-	// Later stay as they are until what else is stuck has been released, and go then.
+	// Later are deleted once the other stuck objects have been released.
 	Later []string `json:"later"`
 	// Orphans stay, but lose an owner.
 	Orphans  []string `json:"orphans"`
 	Warnings []string `json:"warnings"`
-	// destroys means that a live object or data is lost, or that there is another cost which cannot be undone.
+	// destroys means that a live object or data is lost, or that there is another irreversible cost.
 	destroys bool
 }
 
@@ -41,29 +41,29 @@ func riskOf(step *Step) Risk {
 	return Safe
 }
 
-// forecast gives steps their effects, within the limits.
+// forecast computes the effects of steps, within maxPredictions and maxPredicted.
 type forecast struct {
 	*inquiry
 	made, named int
 }
 
-// foresee gives each step of the answer its effect and its risk, and puts the least risk first.
-func (q *inquiry) foresee() {
+// assessSteps gives each step of the answer its effect and its risk, and sorts each list of steps by risk.
+func (q *inquiry) assessSteps() {
 	f := &forecast{inquiry: q}
 	for _, cause := range q.answer.Causes {
-		f.judge(cause.Advice, cause.holds)
+		f.assess(cause.Advice, cause.holds)
 	}
 	for _, problem := range q.answer.Problems {
-		f.judge(problem.Advice, nil)
+		f.assess(problem.Advice, nil)
 	}
 }
 
-// judge is for the steps of one cause, or of a problem if holds is nil.
-func (f *forecast) judge(advice []Step, holds *visit) {
+// assess assesses the steps of one cause, or of a problem if holds is nil.
+func (f *forecast) assess(advice []Step, holds *visit) {
 	for i := range advice {
 		step := &advice[i]
 		if p := step.outcome; p != nil && (f.named > maxPredicted || p.result == nil && f.made >= maxPredictions) {
-			f.note("Only the first steps say what they would go on to delete, and the others count as destructive. Ask again once those are done.")
+			f.note("Only the first steps show what they would delete, and the others count as destructive. Ask again once those are done.")
 		} else {
 			step.Effect = f.effectOf(step, holds)
 			f.named += len(step.Effect.Deletes) + len(step.Effect.Later)
@@ -81,9 +81,9 @@ func (f *forecast) predict(p *prediction) *plan.Plan {
 	return p.result
 }
 
-// ending predicts the end of the target's deletion, which every step brings nearer.
+// ending predicts what is deleted when the target's deletion finally completes, since every step works towards that.
 func (f *forecast) ending(change plan.Intervention) *plan.Plan {
-	// Without its GitOps finalizer, an object no longer takes what it manages along.
+	// Without its GitOps finalizer, deleting an object no longer deletes what it manages.
 	if slices.ContainsFunc(change.Removed, f.isKnown) {
 		change.Targets = []*snapshot.Object{f.target}
 		return f.predict(after(change))
@@ -91,7 +91,7 @@ func (f *forecast) ending(change plan.Intervention) *plan.Plan {
 	return f.predict(f.afterResuming())
 }
 
-// isKnown reports whether plan knows all that a finalizer's clean-up does.
+// isKnown reports whether plan knows everything that a finalizer's cleanup does.
 func (f *facts) isKnown(finalizer plan.Finalizer) bool {
 	return f.inventoryHeldBy(finalizer.Object, finalizer.Name) != nil
 }
@@ -137,7 +137,7 @@ func (t tally) add(list *[]string, obj *snapshot.Object) {
 
 func (t tally) addHarm(sentence string) { t.Warnings, t.destroys = append(t.Warnings, sentence), true }
 
-// isLoss reports whether a warning is of a loss that the lists may not show.
+// isLoss reports whether a warning describes a loss that the lists of objects may not show.
 func isLoss(warning plan.Warning) bool {
 	return warning.Code == plan.DataLoss || warning.Code == plan.GitOpsCascade || warning.Code == plan.DefinitionGoes
 }
@@ -170,7 +170,7 @@ func (t tally) addPlan(p *plan.Plan) {
 	}
 }
 
-// addWaiting adds what goes once the target's other causes have been dealt with too.
+// addWaiting adds what is deleted once the target's other causes have been fixed too.
 func (t tally) addWaiting(holds *visit, ending *plan.Plan) {
 	for v := holds; v != nil; v = v.parent {
 		t.add(&t.Later, v.obj)

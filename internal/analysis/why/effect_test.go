@@ -56,17 +56,17 @@ func TestAStepsRiskFollowsFromItsEffect(t *testing.T) {
 		},
 		"waiting for a running one prunes too": {
 			list(application("a", theClaim), "StatefulSet/argocd | | status: {readyReplicas: 1}", liveClaim, boundDisk),
-			"Give it time", why.Destructive, true,
+			"Give the controller time", why.Destructive, true,
 		},
 		"an unknown clean-up cannot be undone": {list("Gadget/g | DELETED, KEEP"), "Run the controller", why.Destructive, false},
-		"nor can skipping it":                  {list("Gadget/g | DELETED, KEEP"), "remove the one finalizer", why.Destructive, false},
-		"ignoring a webhook frees a claim":     {list(terminatingClaim, boundDisk, deadHook), "Let requests pass", why.Destructive, true},
-		"so does repairing it":                 {list(terminatingClaim, boundDisk, deadHook), "Bring back", why.Destructive, true},
+		"nor can skipping it":                  {list("Gadget/g | DELETED, KEEP"), "remove only the finalizer", why.Destructive, false},
+		"ignoring a webhook frees a claim":     {list(terminatingClaim, boundDisk, deadHook), "Set the failurePolicy", why.Destructive, true},
+		"so does repairing it":                 {list(terminatingClaim, boundDisk, deadHook), "Restore the backend", why.Destructive, true},
 		"and one that was not asked about": {
 			list("PersistentVolumeClaim/other | DELETED, PROTECTED", terminatingClaim, boundDisk, deadHook),
-			"Let requests pass", why.Destructive, true,
+			"Set the failurePolicy", why.Destructive, true,
 		},
-		"with no volume it loses nothing": {list(terminatingClaim+" | spec: {}", deadHook), "Let requests pass", why.Reversible, false},
+		"with no volume it loses nothing": {list(terminatingClaim+" | spec: {}", deadHook), "Set the failurePolicy", why.Reversible, false},
 		"a node that comes back frees a claim": {
 			list("Pod/p | STOPPING | spec: {nodeName: lost, MOUNTS}", lostNode, terminatingClaim, boundDisk),
 			"Bring the machine", why.Destructive, true,

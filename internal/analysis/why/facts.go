@@ -18,8 +18,8 @@ import (
 	"kinship.dev/kinship/internal/kube/volumes"
 )
 
-// patience is how long a built-in controller may take over a step that is due.
-const patience = 15 * time.Second
+// overdueAfter is how long a built-in controller may take over a step before it counts as overdue.
+const overdueAfter = 15 * time.Second
 
 // facts are the indexes of a snapshot, each built on first use.
 type facts struct {
@@ -27,7 +27,7 @@ type facts struct {
 	webhooks func() *availability.Webhooks
 	apis     func() []availability.API
 	events   func() map[types.UID][]event
-	// mounts has the Pods that name each claim.
+	// mounts indexes Pods by the PVCs that they use.
 	mounts      func() map[types.NamespacedName][]*snapshot.Object
 	controllers func() *controllers
 	tools       *links.Tools
@@ -62,7 +62,7 @@ func indexMounts(snap *snapshot.Snapshot) map[types.NamespacedName][]*snapshot.O
 	return mounts
 }
 
-// event has the fields of an Event under the names of both its APIs.
+// event has the fields of both core/v1 and events.k8s.io/v1 Events.
 type event struct {
 	Type, Reason, Message, Note string
 	InvolvedObject, Regarding   struct{ UID types.UID }
@@ -135,10 +135,10 @@ func conditionOf(obj *snapshot.Object, name string) condition {
 	return condition{}
 }
 
-// longAgo reports whether the controllers have had their time since something happened. A plain dump
-// does not say when it was taken, so they are taken to have.
+// longAgo reports whether the controllers have had time to react to something. A plain dump does not say when
+// it was taken, so the answer for one is always yes.
 func (f *facts) longAgo(then time.Time) bool {
-	return !f.snap.Discovered() || f.snap.Time().Sub(then) >= patience
+	return !f.snap.Discovered() || f.snap.Time().Sub(then) >= overdueAfter
 }
 
 func (f *facts) overdue(obj *snapshot.Object) bool { return obj.Terminating && f.longAgo(obj.Deletion) }
@@ -147,7 +147,7 @@ func (f *facts) since(then time.Time) string {
 	return duration.HumanDuration(max(f.snap.Time().Sub(then), 0))
 }
 
-// terminatingNamespace returns an object's namespace if that is being emptied, else nil.
+// terminatingNamespace returns an object's namespace if that is terminating, else nil.
 func (f *facts) terminatingNamespace(obj *snapshot.Object) *snapshot.Object {
 	if namespace := f.snap.NamespaceNamed(obj.Namespace); namespace != nil && namespace.Terminating {
 		return namespace
@@ -155,7 +155,7 @@ func (f *facts) terminatingNamespace(obj *snapshot.Object) *snapshot.Object {
 	return nil
 }
 
-// name writes an object for a sentence.
+// name formats an object for a sentence.
 func name(obj *snapshot.Object) string {
 	return obj.Kind + " " + strings.TrimPrefix(obj.Namespace+"/"+obj.Name, "/")
 }

@@ -22,7 +22,7 @@ func (w *walk) holdByFinalizers(v *visit, finalizers []string) {
 	}
 	cause, _ := w.hold(v, Finalizer, refTo(obj), reason+strings.Join(finalizers, ", "))
 	cause.Latent = !obj.Terminating
-	// The last comes first, so that removing one does not move the next.
+	// Go from last to first, so that removing one finalizer does not shift the index in the next command.
 	for _, finalizer := range slices.Backward(finalizers) {
 		diagnosis, evidence, advice := w.diagnose(obj, finalizer)
 		if cause.Diagnosis != Guarded {
@@ -74,14 +74,14 @@ func (w *walk) diagnose(obj *snapshot.Object, finalizer string) (Diagnosis, []st
 	}
 	if slices.ContainsFunc(reports, snapshot.GuardWords.MatchString) {
 		return Guarded, evidence, []Step{leaveGuard(finalizer), {
-			Text: "If the deletion is meant, remove what the controller says that it waits for.", outcome: afterServing(obj, finalizer),
+			Text: "If the deletion is intended, remove whatever the controller says it is waiting for.", outcome: afterServing(obj, finalizer),
 		}}
 	}
 	look := Step{Text: "Find the controller of " + finalizer + ", and read its log."}
 	if found.workload != nil {
-		look = Step{Text: "Read what its controller says.", Command: w.on(found.workload.obj, "logs", "--all-containers", "--tail=100")}
+		look = Step{Text: "Read its controller's log.", Command: w.on(found.workload.obj, "logs", "--all-containers", "--tail=100")}
 	}
-	finish := Step{Text: "Give it time to clean up and let go.", outcome: afterServing(obj, finalizer)}
+	finish := Step{Text: "Give the controller time to clean up and remove the finalizer.", outcome: afterServing(obj, finalizer)}
 	return found.diagnosis, evidence, w.orRelease(obj, finalizer, look, finish)
 }
 
@@ -89,33 +89,34 @@ func leaveGuard(finalizer string) Step {
 	return Step{Text: "Leave " + finalizer + " alone: its controller waits on purpose, and removing it would bypass the guard."}
 }
 
-// restart is the advice about a finalizer whose controller is gone or down.
-func (q *inquiry) restart(finalizer string, found sighting) []Step {
+// restart returns the advice about a finalizer whose controller is gone or down.
+func (q *inquiry) restart(finalizer string, found controllerMatch) []Step {
 	if found.workload != nil {
 		return q.revive(found.workload.obj, q.afterStarting(found.workload.obj, nil))
 	}
 	return []Step{{
-		Text: "Run the controller of " + finalizer + " again, so that it cleans up and lets go.", outcome: q.afterReinstalling(finalizer),
+		Text:    "Run the controller of " + finalizer + " again, so that it cleans up and removes the finalizer.",
+		outcome: q.afterReinstalling(finalizer),
 	}}
 }
 
-// orRelease adds to some advice the step that removes a finalizer by hand. A live object's is left alone.
+// orRelease adds the step that removes a finalizer by hand, unless the object is live.
 func (q *inquiry) orRelease(obj *snapshot.Object, finalizer string, advice ...Step) []Step {
 	if !obj.Terminating {
 		return advice
 	}
 	step := Step{
-		Text:    "Failing that, clean up by hand what it stands for, then remove the one finalizer " + finalizer + ".",
+		Text:    "Failing that, do the controller's cleanup by hand, then remove only the finalizer " + finalizer + ".",
 		Command: q.removeAt(obj, fmt.Sprintf("/metadata/finalizers/%d", slices.Index(obj.Finalizers, finalizer)), finalizer),
 		writes:  true, outcome: afterReleasing(obj, finalizer), harm: skipsCleanUp,
 	}
 	switch in := q.inventoryHeldBy(obj, finalizer); {
 	case in == nil:
 	case in.Deletes():
-		step.Text, step.harm = "To keep what it manages, remove the one finalizer "+finalizer+". Those objects stay, unmanaged.", ""
+		step.Text, step.harm = "To keep what it manages, remove only the finalizer "+finalizer+". Those objects stay, unmanaged.", ""
 		return append([]Step{step}, advice...)
 	default:
-		step.Text, step.harm = "Remove the one finalizer "+finalizer+". Its controller would delete nothing that it manages.", ""
+		step.Text, step.harm = "Remove only the finalizer "+finalizer+". Its controller would delete nothing that it manages.", ""
 	}
 	return append(advice, step)
 }
@@ -125,7 +126,7 @@ var (
 	troubleWhenFalse = regexp.MustCompile(`^(Ready|Synced|Available|Reconciled|Healthy)$|Succe`)
 )
 
-// reports returns what a terminating object's conditions and Events say of its deletion.
+// reports returns what a terminating object's conditions and Events say about its deletion.
 func (f *facts) reports(obj *snapshot.Object) []string {
 	if !obj.Terminating {
 		return nil
@@ -139,14 +140,15 @@ func (f *facts) reports(obj *snapshot.Object) []string {
 		}
 	}
 	for _, e := range f.eventsOf(obj) {
-		if !e.LastTimestamp.Before(obj.DeletionRequested()) && (e.Type == corev1.EventTypeWarning || snapshot.GuardWords.MatchString(e.String())) {
+		relevant := e.Type == corev1.EventTypeWarning || snapshot.GuardWords.MatchString(e.String())
+		if relevant && !e.LastTimestamp.Before(obj.DeletionRequested()) {
 			lines = append(lines, e.String())
 		}
 	}
 	return lines
 }
 
-// holdBySpec is for an entry of a namespace's spec.finalizers that is not Kubernetes' own.
+// holdBySpec records a third-party entry in a namespace's spec.finalizers as a cause.
 func (w *walk) holdBySpec(v *visit, all []corev1.FinalizerName, finalizer corev1.FinalizerName) {
 	cause, _ := w.hold(v, Finalizer, refTo(v.obj), fmt.Sprintf("has %s in spec.finalizers", finalizer))
 	found := w.controllers().of(v.obj, string(finalizer))
@@ -158,9 +160,9 @@ func (w *walk) holdBySpec(v *visit, all []corev1.FinalizerName, finalizer corev1
 	edit := w.removeAt(v.obj, at, finalizer) + " --dry-run=client -o json"
 	command := edit + " | " + w.kubectl("", "replace", "--raw", urlOf(v.obj)+"/finalize", "-f", "-")
 	cause.Advice = append(cause.Advice,
-		Step{Text: fmt.Sprintf("Have the controller of %s clean up and let go.", finalizer), outcome: w.afterResuming(), harm: runsCleanUp},
+		Step{Text: fmt.Sprintf("Have the controller of %s clean up and remove it.", finalizer), outcome: w.afterResuming(), harm: runsCleanUp},
 		Step{
-			writes: true, Text: fmt.Sprintf("Failing that, clean up by hand what it stands for, then remove the one entry %s.", finalizer),
+			writes: true, Text: fmt.Sprintf("Failing that, do the controller's cleanup by hand, then remove only the entry %s.", finalizer),
 			Command: command, outcome: w.afterResuming(), harm: skipsCleanUp,
 		})
 }

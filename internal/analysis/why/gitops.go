@@ -10,7 +10,7 @@ import (
 	"kinship.dev/kinship/internal/base/term"
 )
 
-// inventoryHeldBy returns what an object manages if the finalizer is the GitOps tool's own, whose clean-up is known. Else it is nil.
+// inventoryHeldBy returns what an object manages if the finalizer is Argo CD's or Flux's own, else nil.
 func (f *facts) inventoryHeldBy(obj *snapshot.Object, finalizer string) *links.Inventory {
 	if in := f.tools.InventoryOf(obj); in != nil && in.Finalizer == finalizer {
 		return in
@@ -24,10 +24,10 @@ func unconfirmed(in *links.Inventory) string {
 		term.Count(len(in.Unconfirmed), "object"), first.Kind.Kind, strings.TrimPrefix(first.Namespace+"/"+first.Name, "/"))
 }
 
-// confirmation is the advice about an Application whose deletion Argo CD waits to have confirmed.
-func (q *inquiry) confirmation(app *snapshot.Object, finalizer string, found sighting) []Step {
+// confirmation returns the advice about an Application whose deletion Argo CD wants confirmed.
+func (q *inquiry) confirmation(app *snapshot.Object, finalizer string, found controllerMatch) []Step {
 	advice := []Step{leaveGuard(finalizer), {
-		Text: "If the deletion is meant, confirm it with the annotation " + links.ArgoApproval +
+		Text: "If the deletion is intended, confirm it with the annotation " + links.ArgoApproval +
 			". To keep an object, first give it the sync option Delete=false.",
 		Command: q.annotate(app, links.ArgoApproval, app.Deletion.Format(time.RFC3339)), writes: true, outcome: afterServing(app, finalizer),
 	}}

@@ -15,7 +15,7 @@ import (
 	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
-// need is something that a controller must read to clean up.
+// need is an object that a controller must read in order to clean up.
 type need struct {
 	kind            schema.GroupKind
 	namespace, name string
@@ -32,8 +32,8 @@ func (f *facts) lacks(n need) bool {
 	return n.name != "" && n.namespace != "" && f.snap.Find(n.kind, n.namespace, n.name) == nil && f.snap.Sees(n.kind, n.namespace)
 }
 
-// missingNeeds returns what an object, or its controller if that is known, names in vain. A name in a
-// spec may be that of something which the controller makes, so without a controller it takes a report.
+// missingNeeds returns the missing objects that obj, or its controller, refers to. A spec may also name something that
+// the controller creates, so if no controller was found, a name counts only if a condition or Event mentions it.
 func (f *facts) missingNeeds(obj *snapshot.Object, controller *workload, reports []string) []need {
 	var needs []need
 	if obj.Type.Origin != snapshot.Builtin && obj.Terminating {
@@ -41,7 +41,8 @@ func (f *facts) missingNeeds(obj *snapshot.Object, controller *workload, reports
 		needs = needsIn(spec, "spec", obj.Namespace)
 		if fields, ok := spec.(map[string]any); ok && obj.Is(links.Application) {
 			project, _ := fields["project"].(string)
-			needs = append(needs, need{schema.GroupKind{Group: links.Application.Group, Kind: "AppProject"}, obj.Namespace, project, "spec.project"})
+			projectKind := schema.GroupKind{Group: links.Application.Group, Kind: "AppProject"}
+			needs = append(needs, need{projectKind, obj.Namespace, project, "spec.project"})
 		}
 	}
 	needs = slices.DeleteFunc(needs, func(n need) bool {
@@ -77,7 +78,8 @@ func needsIn(value any, at, namespace string) []need {
 func (q *inquiry) recreate(n need, outcome *prediction) Step {
 	step := Step{Text: fmt.Sprintf("Create %s again, as it was, so that the controller can finish.", n), outcome: outcome}
 	if namespace := q.snap.NamespaceNamed(n.namespace); namespace != nil && namespace.Terminating {
-		step.Text = fmt.Sprintf("%s cannot be created again, since its namespace is terminating. If the object can name one elsewhere, make it do so.", n)
+		step.Text = fmt.Sprintf("%s cannot be created again, since its namespace is terminating. "+
+			"If the object can refer to one in another namespace, change it to do so.", n)
 	} else if n.kind == snapshot.For[*corev1.ServiceAccount]() && len(validation.IsDNS1123Subdomain(n.name)) == 0 {
 		step.writes, step.Command = true, q.kubectl(n.namespace, "create", "serviceaccount", n.name)
 	}

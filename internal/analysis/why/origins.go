@@ -12,7 +12,7 @@ import (
 	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
-// origin is a line of the outline, and its object if that is here.
+// origin is a line of the outline, and its object if the snapshot has it.
 type origin struct {
 	Hop
 	obj *snapshot.Object
@@ -72,7 +72,7 @@ func refNamed(snap *snapshot.Snapshot, dependent *snapshot.Object, ref metav1.Ow
 	return Ref{Object: ref.Kind + "/" + namespace + "/" + ref.Name, APIVersion: ref.APIVersion, UID: ref.UID}
 }
 
-// managersOf returns the tools that keep a record of an object, or else those that have marked it.
+// managersOf returns the Helm, Argo CD and Flux records that list an object, or else those that its labels and annotations name.
 func (f *facts) managersOf(obj *snapshot.Object, records []*snapshot.Object) []origin {
 	var found []origin
 	for _, record := range records {
@@ -84,12 +84,12 @@ func (f *facts) managersOf(obj *snapshot.Object, records []*snapshot.Object) []o
 			reason = "applies it, through Flux"
 		}
 		if in := f.tools.InventoryOf(record); in != nil && in.Cascades && slices.Contains(in.Pruned, obj) {
-			reason += ", and takes it along if deleted"
+			reason += ", and deleting that deletes it too"
 		}
 		found = append(found, origin{Hop{Ref: refTo(record), Reason: reason}, record})
 	}
 	if obj.Controller() != nil {
-		return found // It may have inherited its marks.
+		return found // It may have inherited its controller's labels and annotations.
 	}
 	marked := func(kind, namespace, name, reason string) {
 		if name != "" && !slices.ContainsFunc(records, func(record *snapshot.Object) bool {
@@ -99,11 +99,13 @@ func (f *facts) managersOf(obj *snapshot.Object, records []*snapshot.Object) []o
 		}
 	}
 	release, _ := links.ReleaseOf(obj)
-	marked("Release", cmp.Or(release.Namespace, obj.Namespace), release.Name, "installed it, by Helm's annotations; no record of the release was seen")
+	marked("Release", cmp.Or(release.Namespace, obj.Namespace), release.Name,
+		"installed it, according to Helm's annotations; no record of the release was seen")
 	application, _, _ := strings.Cut(obj.Annotations["argocd.argoproj.io/tracking-id"], ":")
-	marked(links.Application.Kind, "", application, "applied it, by Argo CD's annotation; no Application was seen to list it")
+	marked(links.Application.Kind, "", application, "applied it, according to Argo CD's annotation; no Application was seen to list it")
 	const kustomize, helm = "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/"
-	marked(links.Kustomization.Kind, obj.Labels[kustomize+"namespace"], obj.Labels[kustomize+"name"], "applied it, by Flux's labels; no Kustomization was seen to list it")
-	marked("HelmRelease", obj.Labels[helm+"namespace"], obj.Labels[helm+"name"], "asks Flux for its Helm release, by Flux's labels")
+	marked(links.Kustomization.Kind, obj.Labels[kustomize+"namespace"], obj.Labels[kustomize+"name"],
+		"applied it, according to Flux's labels; no Kustomization was seen to list it")
+	marked("HelmRelease", obj.Labels[helm+"namespace"], obj.Labels[helm+"name"], "defines its Helm release, according to Flux's labels")
 	return found
 }

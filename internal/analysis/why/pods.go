@@ -17,10 +17,10 @@ import (
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
-// stopPatience is how long after a Pod's deadline a healthy node may still be cleaning up.
-const stopPatience = time.Minute
+// podCleanupTimeout is how long after a Pod's deadline a healthy node may still be cleaning up.
+const podCleanupTimeout = time.Minute
 
-// checkNode follows a Pod's grace period, which only its node's confirmation ends.
+// checkNode examines a Pod's graceful deletion, which ends only when its kubelet confirms that it has stopped.
 func (w *walk) checkNode(v *visit) {
 	obj := v.obj
 	pod, ok := snapshot.As[*corev1.Pod](obj)
@@ -30,17 +30,17 @@ func (w *walk) checkNode(v *visit) {
 	kind := snapshot.For[*corev1.Node]()
 	host := w.snap.Find(kind, "", pod.Spec.NodeName)
 	node, seen := snapshot.As[*corev1.Node](host)
-	late := obj.Terminating && w.snap.Time().Sub(obj.Deletion) > stopPatience
+	late := obj.Terminating && w.snap.Time().Sub(obj.Deletion) > podCleanupTimeout
 	if obj.Terminating {
 		w.admit(v, availability.Deletion(obj), late && seen && !nodes.IsLost(node))
 	}
 	switch {
 	case !seen:
 		if w.sees(w.snap.Unseen(kind, "")) && host == nil {
-			w.note(fmt.Sprintf("Node %s no longer exists, so the Pod collector removes its Pods, in about a minute.", pod.Spec.NodeName))
+			w.note(fmt.Sprintf("Node %s no longer exists, so the Pod garbage collector removes its Pods, in about a minute.", pod.Spec.NodeName))
 		}
 	case nodes.IsLost(node) && nodes.HasTaint(node, corev1.TaintNodeOutOfService):
-		w.note(fmt.Sprintf("Node %s is marked out of service, so the Pod collector removes its terminating Pods.", node.Name))
+		w.note(fmt.Sprintf("Node %s is marked out of service, so the Pod garbage collector removes its terminating Pods.", node.Name))
 	case nodes.IsLost(node):
 		w.holdByNode(v, host, node, Down)
 	case obj.Terminating:
@@ -67,7 +67,7 @@ func (f *facts) nodeEvidence(host *snapshot.Object, node *corev1.Node) []string 
 	}
 	evidence := []string{conditionOf(host, string(corev1.NodeReady)).String()}
 	if !ready.LastTransitionTime.IsZero() && nodes.IsLost(node) && f.snap.Time().After(ready.LastTransitionTime.Time) {
-		evidence = append(evidence, "it has been so for "+f.since(ready.LastTransitionTime.Time))
+		evidence = append(evidence, "it has been in this state for "+f.since(ready.LastTransitionTime.Time))
 	}
 	return evidence
 }
@@ -83,7 +83,7 @@ func (w *walk) holdByNode(v *visit, host *snapshot.Object, node *corev1.Node, di
 	}
 	if v.obj.Terminating && diagnosis == Suspected {
 		cause.Advice = append(cause.Advice, Step{
-			writes: true, Text: "Only once you know that its containers have stopped, remove " + name(v.obj) + " without the node's word.",
+			writes: true, Text: "Only once you know that its containers have stopped, force delete " + name(v.obj) + ".",
 			Command: w.remove(v.obj, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}),
 			outcome: afterDeleting(plan.Request{Targets: []*snapshot.Object{v.obj}, Force: true}),
 			harm:    "If they still run, they and a replacement may write to one disk.",
@@ -118,7 +118,7 @@ func (q *inquiry) nodeAdvice(host *snapshot.Object, node *corev1.Node) []Step {
 	}}
 }
 
-// tracking returns what the Job controller does about a Pod's finalizer, and the Pod's Job if there is one.
+// tracking returns what the Job controller does about a Pod's tracking finalizer, and the Pod's Job if there is one.
 func (f *facts) tracking(obj *snapshot.Object) (jobs.Tracking, *snapshot.Object) {
 	pod, ok := snapshot.As[*corev1.Pod](obj)
 	if !ok {

@@ -13,17 +13,17 @@ import (
 	"kinship.dev/kinship/internal/kube/nodes"
 )
 
-// prediction says, in plan's terms, what a step does.
+// prediction describes a step as a plan.Intervention, and caches the resulting plan.
 type prediction struct {
 	// change is a function, since finding what a step reaches may take a pass over the cluster.
 	change func() plan.Intervention
-	// spared is an object that change deletes to stand for its repair, and that the step in fact keeps.
+	// spared is an object that change deletes to simulate its repair. The real step keeps it.
 	spared *snapshot.Object
 	// result is set once the prediction has been made.
 	result *plan.Plan
 }
 
-// predictionKey names a prediction that many steps may share: a sort of step, and what it acts on.
+// predictionKey identifies a prediction that many steps may share: the type of step, and what it acts on.
 type predictionKey struct {
 	step, name    string
 	object, other *snapshot.Object
@@ -48,12 +48,12 @@ func afterReleasing(obj *snapshot.Object, finalizer string) *prediction {
 	return after(plan.Intervention{Removed: []plan.Finalizer{{Object: obj, Name: finalizer}}})
 }
 
-// afterUnblocking takes the owner's other blockers to go too, so as not to understate.
+// afterUnblocking assumes that the owner's other blockers are released too, so as not to understate the loss.
 func afterUnblocking(owner *snapshot.Object) *prediction {
 	return afterReleasing(owner, metav1.FinalizerDeleteDependents)
 }
 
-// afterStopping is for a node whose terminating Pods go. A taint, unless nil, also removes those that do not tolerate it.
+// afterStopping predicts the removal of a node's terminating Pods. A taint, if given, also evicts the Pods that do not tolerate it.
 func (q *inquiry) afterStopping(node string, taint *corev1.Taint) *prediction {
 	return &prediction{change: sync.OnceValue(func() plan.Intervention {
 		request := plan.Request{Cascade: metav1.DeletePropagationBackground, Force: true}
@@ -67,26 +67,26 @@ func (q *inquiry) afterStopping(node string, taint *corev1.Taint) *prediction {
 	})}
 }
 
-// afterResuming is for a step that lets the target's deletion go on.
+// afterResuming predicts a step that lets the target's deletion continue.
 func (q *inquiry) afterResuming() *prediction {
 	return q.shared(predictionKey{step: "resume"}, nil, func() plan.Intervention { return q.resuming(nil) })
 }
 
-// afterClearing is for the deletion of a webhook's configuration or an APIService.
+// afterClearing predicts the deletion of a webhook configuration or an APIService.
 func (q *inquiry) afterClearing(obstacle *snapshot.Object) *prediction {
 	return q.shared(predictionKey{step: "clear", object: obstacle}, nil, func() plan.Intervention { return q.resuming(obstacle) })
 }
 
-// afterDisarming is for a step after which a webhook or an API no longer stands in the way, though its registration stays.
-func (q *inquiry) afterDisarming(registration *snapshot.Object) *prediction {
+// afterBypassing predicts a step after which a webhook or an API is still registered, but no longer blocks anything.
+func (q *inquiry) afterBypassing(registration *snapshot.Object) *prediction {
 	key := predictionKey{step: "disarm", object: registration}
 	return q.shared(key, registration, func() plan.Intervention { return q.resuming(registration) })
 }
 
-// resuming deletes an obstacle, which may be nil, and repeats the deletions that it holds: the target's, and any other.
+// resuming deletes an obstacle, which may be nil, and repeats the target's deletion and any other that the obstacle blocks.
 func (q *inquiry) resuming(obstacle *snapshot.Object) plan.Intervention {
 	var targets []*snapshot.Object
-	// Deleting a CustomResourceDefinition cannot stand for the repair of its conversion webhook.
+	// Deleting a CRD does not simulate the repair of its conversion webhook: it would delete the custom resources.
 	if obstacle != nil && !obstacle.Is(snapshot.CustomResourceDefinition) {
 		targets = append(targets, obstacle)
 	}
@@ -101,7 +101,7 @@ func (q *inquiry) resuming(obstacle *snapshot.Object) plan.Intervention {
 	return plan.Intervention{Request: plan.Request{Targets: targets}}
 }
 
-// isHeldBy reports whether a webhook configuration, or a definition's conversion webhook, holds a terminating object.
+// isHeldBy reports whether a webhook configuration, or a CRD's conversion webhook, holds a terminating object.
 func (f *facts) isHeldBy(obj, obstacle *snapshot.Object) bool {
 	refuses := func(request availability.Request) bool {
 		return slices.ContainsFunc(f.webhooks().Refusing(request), func(call availability.Call) bool { return call.Config == obstacle })
@@ -109,16 +109,16 @@ func (f *facts) isHeldBy(obj, obstacle *snapshot.Object) bool {
 	holds := func(obj *snapshot.Object, request availability.Request) bool {
 		return f.snap.Definition(obj.Type) == obstacle || refuses(request)
 	}
-	return holds(obj, availability.Update(obj, "")) || obj.IsNamespace() &&
-		slices.ContainsFunc(f.snap.InNamespace(obj.Name), func(content *snapshot.Object) bool { return holds(content, availability.Deletion(content)) })
+	holdsContent := func(content *snapshot.Object) bool { return holds(content, availability.Deletion(content)) }
+	return holds(obj, availability.Update(obj, "")) || obj.IsNamespace() && slices.ContainsFunc(f.snap.InNamespace(obj.Name), holdsContent)
 }
 
-// afterServing is for a step that lets a controller finish with one object.
+// afterServing predicts a step that lets a controller finish its cleanup of one object.
 func afterServing(obj *snapshot.Object, finalizer string) *prediction {
 	return after(plan.Intervention{Served: []plan.Finalizer{{Object: obj, Name: finalizer}}})
 }
 
-// afterReinstalling is for a controller that is gone. It finishes every deletion that waits for its finalizer.
+// afterReinstalling predicts the return of a missing controller, which finishes every deletion that waits for its finalizer.
 func (q *inquiry) afterReinstalling(finalizer string) *prediction {
 	return q.shared(predictionKey{step: "reinstall", name: finalizer}, nil, func() plan.Intervention {
 		return plan.Intervention{Served: q.awaited(func(f plan.Finalizer) bool {
@@ -127,8 +127,8 @@ func (q *inquiry) afterReinstalling(finalizer string) *prediction {
 	})
 }
 
-// afterStarting is for a workload that gets a ready Pod. It finishes every deletion that waits for one of its finalizers,
-// and answers for a registration unless that is nil.
+// afterStarting predicts that a workload gets a ready Pod. It then finishes every deletion that waits for one of its
+// finalizers, and serves the webhook or API of registration, if that is not nil.
 func (q *inquiry) afterStarting(workload, registration *snapshot.Object) *prediction {
 	return q.shared(predictionKey{step: "start", object: workload, other: registration}, registration, func() (change plan.Intervention) {
 		if registration != nil {

@@ -16,7 +16,7 @@ import (
 	"kinship.dev/kinship/internal/kube/jobs"
 )
 
-// findProblems examines a live target, and all that it owns.
+// findProblems examines a live target and everything that it owns.
 func (q *inquiry) findProblems() {
 	if namespace := q.terminatingNamespace(q.target); namespace != nil {
 		q.note("Its namespace is terminating, so it will be deleted, after the last Pod there. To see what holds that: " + q.why(namespace))
@@ -25,7 +25,7 @@ func (q *inquiry) findProblems() {
 	for pending := []*snapshot.Object{q.target}; len(pending) > 0; pending = pending[1:] {
 		obj := pending[0]
 		if obj.Terminating {
-			q.examineLeaver(obj)
+			q.examineTerminating(obj)
 			continue
 		}
 		if !q.examineLive(obj) {
@@ -39,7 +39,7 @@ func (q *inquiry) findProblems() {
 	}
 }
 
-// problem records one, with the object's Warning Events as further evidence.
+// problem records a problem, and adds the object's Warning Events to the evidence.
 func (q *inquiry) problem(code Code, obj *snapshot.Object, reason string, evidence []string, advice ...Step) {
 	evidence = append([]string{}, evidence...)
 	for _, warning := range q.warnings(obj) {
@@ -47,10 +47,12 @@ func (q *inquiry) problem(code Code, obj *snapshot.Object, reason string, eviden
 			evidence = append(evidence, warning.String())
 		}
 	}
-	q.answer.Problems = append(q.answer.Problems, Problem{Code: code, Ref: refTo(obj), Reason: reason, Evidence: evidence, Advice: append([]Step{}, advice...)})
+	q.answer.Problems = append(q.answer.Problems, Problem{
+		Code: code, Ref: refTo(obj), Reason: reason, Evidence: evidence, Advice: append([]Step{}, advice...),
+	})
 }
 
-// examineLive reports whether what the object owns is of interest too.
+// examineLive examines one live object, and reports whether its dependents need examining too.
 func (q *inquiry) examineLive(obj *snapshot.Object) bool {
 	if obj.Type.Origin != snapshot.Builtin {
 		if ready := conditionOf(obj, "Ready"); ready.Status == "False" {
@@ -61,7 +63,7 @@ func (q *inquiry) examineLive(obj *snapshot.Object) bool {
 	switch obj.Kind {
 	case "Pod":
 		q.examinePod(obj)
-		return false // It speaks for its own claims.
+		return false // examinePod has covered its PVCs.
 	case "PersistentVolumeClaim":
 		q.examineClaim(obj)
 		return false
@@ -89,7 +91,8 @@ func (q *inquiry) examineDeployment(obj *snapshot.Object) {
 	}
 	q.sees(q.snap.Unseen(snapshot.For[*appsv1.ReplicaSet](), obj.Namespace))
 	status := deployment.Status
-	progress := fmt.Sprintf("of %d Pods wanted, %d are up to date and %d available", ptr.Deref(deployment.Spec.Replicas, 1), status.UpdatedReplicas, status.AvailableReplicas)
+	progress := fmt.Sprintf("of %d desired Pods, %d are up to date and %d available",
+		ptr.Deref(deployment.Spec.Replicas, 1), status.UpdatedReplicas, status.AvailableReplicas)
 	if deployment.Spec.Paused {
 		resume := q.resume(obj, "paused")
 		if outdated := status.Replicas - status.UpdatedReplicas; outdated > 0 {
@@ -99,7 +102,7 @@ func (q *inquiry) examineDeployment(obj *snapshot.Object) {
 	}
 	if c := conditionOf(obj, string(appsv1.DeploymentProgressing)); c.Reason == "ProgressDeadlineExceeded" {
 		q.problem(DeadlineExceeded, obj, "has made no progress within its deadline", []string{progress, c.String()},
-			Step{Text: "Deal with what keeps its new Pods from becoming ready, or pick a revision to go back to.",
+			Step{Text: "Fix whatever keeps its new Pods from becoming ready, or pick a revision to roll back to.",
 				Command: q.kubectl(obj.Namespace, "rollout", "history", obj.Target())})
 	}
 }
@@ -108,7 +111,7 @@ func (q *inquiry) resume(obj *snapshot.Object, field string) Step {
 	return Step{writes: true, Text: "Resume it.", Command: q.patch(obj, operation{"replace", "/spec/" + field, false})}
 }
 
-// examineSet is for StatefulSets and DaemonSets.
+// examineSet examines a StatefulSet or a DaemonSet.
 func (q *inquiry) examineSet(obj *snapshot.Object) {
 	var body struct {
 		Spec struct {
@@ -136,7 +139,7 @@ func (q *inquiry) examineSet(obj *snapshot.Object) {
 	case partition > 0:
 		next := max(min(partition, body.Spec.Replicas)-1, 0)
 		lower := Step{
-			Text: "If the trial has gone well, lower the partition by one Pod.", writes: true, harm: "That Pod is replaced.",
+			Text: "If the updated Pods are healthy, lower the partition by one.", writes: true, harm: "One more Pod is replaced.",
 			Command: q.patch(obj, operation{"replace", "/spec/updateStrategy/rollingUpdate/partition", next}),
 		}
 		podName := fmt.Sprintf("%s-%d", obj.Name, body.Spec.Ordinals.Start+next)
@@ -150,7 +153,7 @@ func (q *inquiry) examineSet(obj *snapshot.Object) {
 	}
 }
 
-// examineJob reports whether the Job's Pods may say more.
+// examineJob examines a Job, and reports whether its Pods need examining too.
 func (q *inquiry) examineJob(obj *snapshot.Object) bool {
 	job, ok := snapshot.As[*batchv1.Job](obj)
 	if !ok {
@@ -174,12 +177,12 @@ func (f *facts) failsToCreate(obj *snapshot.Object) bool {
 }
 
 func (q *inquiry) refusedCreation(obj *snapshot.Object, evidence ...string) {
-	q.problem(CreateRefused, obj, "may not create its Pods", evidence,
-		Step{Text: "Mend what the message names: often a quota, a ServiceAccount or a webhook. The controller then tries again."})
+	q.problem(CreateRefused, obj, "cannot create its Pods", evidence,
+		Step{Text: "Fix what the message names: often a quota, a ServiceAccount or a webhook. The controller then tries again."})
 }
 
-// examineLeaver is for a terminating dependent, which may hold up its replacement.
-func (q *inquiry) examineLeaver(obj *snapshot.Object) {
+// examineTerminating examines a terminating dependent, which may block its replacement.
+func (q *inquiry) examineTerminating(obj *snapshot.Object) {
 	inner := &inquiry{
 		facts: q.facts, commands: q.commands, target: obj, answer: &Answer{},
 		said: map[string]bool{}, everyKind: q.everyKind, predictions: map[predictionKey]*prediction{},

@@ -43,7 +43,7 @@ func (q *inquiry) examinePod(obj *snapshot.Object) {
 	}
 }
 
-// isNew reports whether a problem that many Pods may share has yet to be recorded, and notes that it will be.
+// isNew reports whether a problem that many Pods may share is seen for the first time, and marks it as seen.
 func (q *inquiry) isNew(code Code, obj *snapshot.Object) bool {
 	key := string(code) + " " + obj.String()
 	known := q.said[key]
@@ -82,7 +82,7 @@ func (q *inquiry) examineFinished(obj *snapshot.Object, pod *corev1.Pod) {
 }
 
 func exit(ended *corev1.ContainerStateTerminated) string {
-	return strings.TrimSuffix(fmt.Sprintf("ended with status %d (%s)", ended.ExitCode, ended.Reason), " ()")
+	return strings.TrimSuffix(fmt.Sprintf("exited with code %d (%s)", ended.ExitCode, ended.Reason), " ()")
 }
 
 func (q *inquiry) examineUnscheduled(obj *snapshot.Object, pod *corev1.Pod) {
@@ -92,7 +92,7 @@ func (q *inquiry) examineUnscheduled(obj *snapshot.Object, pod *corev1.Pod) {
 			gates = append(gates, gate.Name)
 		}
 		q.problem(SchedulingGated, obj, "waits at the scheduling gates "+strings.Join(gates, ", "), nil,
-			Step{Text: "Whatever added a gate removes it when the Pod may run, as a queue does once there is quota."})
+			Step{Text: "The controller that added a gate removes it when the Pod may run, as a job queue does once there is quota."})
 		return
 	}
 	if q.examineMounts(obj, pod) {
@@ -101,14 +101,14 @@ func (q *inquiry) examineUnscheduled(obj *snapshot.Object, pod *corev1.Pod) {
 	scheduled := conditionOf(obj, string(corev1.PodScheduled))
 	if scheduled.Status == "False" {
 		q.problem(Unschedulable, obj, "fits no node", append([]string{scheduled.String()}, constraints(pod)...),
-			Step{Text: "Compare what it asks for with what the nodes offer.", Command: q.kubectl("", "describe", "nodes")})
+			Step{Text: "Compare its requirements with what the nodes offer.", Command: q.kubectl("", "describe", "nodes")})
 	} else if q.longAgo(obj.Created) {
-		q.problem(NoScheduler, obj, "has not been looked at by the scheduler "+cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName),
-			[]string{"it has no PodScheduled condition"}, Step{Text: "See whether a scheduler of that name runs."})
+		q.problem(NoScheduler, obj, "has not been picked up by the scheduler "+cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName),
+			[]string{"it has no PodScheduled condition"}, Step{Text: "Check that a scheduler of that name is running."})
 	}
 }
 
-// constraints says what a Pod asks of a node.
+// constraints describes a Pod's node selector and resource requests.
 func constraints(pod *corev1.Pod) []string {
 	var lines []string
 	if len(pod.Spec.NodeSelector) > 0 {
@@ -118,13 +118,14 @@ func constraints(pod *corev1.Pod) []string {
 	for resource, quantity := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
 		requests = append(requests, string(resource)+"="+quantity.String())
 	}
-	if slices.Sort(requests); len(requests) > 0 {
+	slices.Sort(requests)
+	if len(requests) > 0 {
 		lines = append(lines, "it requests "+strings.Join(requests, ", "))
 	}
 	return lines
 }
 
-// examineMounts reports whether one of a Pod's claims keeps it from being scheduled.
+// examineMounts reports whether one of a Pod's PVCs keeps it from being scheduled.
 func (q *inquiry) examineMounts(obj *snapshot.Object, pod *corev1.Pod) (found bool) {
 	kind := snapshot.For[*corev1.PersistentVolumeClaim]()
 	for _, claimName := range volumes.ClaimNames(pod) {
@@ -132,12 +133,12 @@ func (q *inquiry) examineMounts(obj *snapshot.Object, pod *corev1.Pod) (found bo
 		case claim == nil && !q.sees(q.snap.Unseen(kind, obj.Namespace)):
 		case claim == nil:
 			found = true
-			q.problem(ClaimMissing, obj, "mounts the claim "+claimName+", which does not exist", nil,
-				Step{Text: "Create the claim, or correct its name."})
+			q.problem(ClaimMissing, obj, "mounts the PVC "+claimName+", which does not exist", nil,
+				Step{Text: "Create the PVC, or correct its name."})
 		case claim.Terminating:
 			found = true
-			q.problem(ClaimTerminating, obj, "mounts the claim "+claimName+", which is being deleted", nil,
-				Step{Text: "A new claim of that name can be made once the old one has gone. See what holds it.", Command: q.why(claim)})
+			q.problem(ClaimTerminating, obj, "mounts the PVC "+claimName+", which is being deleted", nil,
+				Step{Text: "A new PVC of that name can be created once the old one is gone. See what holds it.", Command: q.why(claim)})
 		default:
 			found = q.examineClaim(claim) || found
 		}
@@ -145,7 +146,7 @@ func (q *inquiry) examineMounts(obj *snapshot.Object, pod *corev1.Pod) (found bo
 	return found
 }
 
-// examineClaim reports whether a claim is unbound, and not merely waiting for the scheduler.
+// examineClaim reports whether a PVC is unbound, and not merely waiting for the scheduler.
 func (q *inquiry) examineClaim(obj *snapshot.Object) bool {
 	claim, ok := snapshot.As[*corev1.PersistentVolumeClaim](obj)
 	if !ok || obj.Manifest || claim.Status.Phase == corev1.ClaimBound {
@@ -153,35 +154,35 @@ func (q *inquiry) examineClaim(obj *snapshot.Object) bool {
 	}
 	kind, className := snapshot.For[*storagev1.StorageClass](), ptr.Deref(claim.Spec.StorageClassName, "")
 	class, seen := snapshot.As[*storagev1.StorageClass](q.snap.Find(kind, "", className))
-	reason := "is not bound to a volume"
+	reason := "is not bound to a PV"
 	switch {
 	case claim.Status.Phase == corev1.ClaimLost:
-		reason = "has lost its volume " + claim.Spec.VolumeName
+		reason = "has lost its PV " + claim.Spec.VolumeName
 	case claim.Spec.VolumeName != "":
-		reason = "waits for the volume " + claim.Spec.VolumeName
+		reason = "waits for the PV " + claim.Spec.VolumeName
 	case className == "":
-		reason = "has no storage class, and no volume fits it"
+		reason = "has no storage class, and no PV fits it"
 	case !seen && q.sees(q.snap.Unseen(kind, "")):
 		reason = "names the storage class " + className + ", which does not exist"
 	case !seen:
 	case volumes.WaitsForConsumer(class) && claim.Annotations[storagehelpers.AnnSelectedNode] == "":
 		if obj == q.target {
-			q.note("Its storage class binds a claim only once a Pod that mounts it has been given a node.")
+			q.note("Its storage class binds a PVC only once a Pod that mounts it is scheduled (WaitForFirstConsumer).")
 		}
 		return false
 	default:
 		reason = "waits for a volume from the provisioner " + class.Provisioner
 	}
 	if q.isNew(ClaimUnbound, obj) {
-		q.problem(ClaimUnbound, obj, reason, nil, Step{Text: "Compare it with the classes and volumes that there are.",
+		q.problem(ClaimUnbound, obj, reason, nil, Step{Text: "Compare it with the existing storage classes and PVs.",
 			Command: q.kubectl("", "get", "storageclasses,persistentvolumes")})
 	}
 	return true
 }
 
-// examineUnready is for a Pod on a healthy node. The first container in trouble speaks for it.
+// examineUnready examines an unready Pod on a healthy node. It reports only the first container that has a problem.
 func (q *inquiry) examineUnready(obj *snapshot.Object, pod *corev1.Pod) {
-	describe := Step{Text: "Read what its node says of it.", Command: q.on(obj, "describe")}
+	describe := Step{Text: "Read its status and Events.", Command: q.on(obj, "describe")}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		container := "container " + status.Name
 		log := Step{Text: "Read its log.", Command: q.on(obj, "logs", "--container="+status.Name)}
@@ -193,15 +194,16 @@ func (q *inquiry) examineUnready(obj *snapshot.Object, pod *corev1.Pod) {
 				Step{Text: "Check the image's name and tag, and the Pod's imagePullSecrets."})
 		case strings.HasSuffix(waiting.Reason, "Error"):
 			q.problem(ContainerConfig, obj, "cannot start "+container, evidence,
-				Step{Text: "Mend what the message names: often a missing Secret, ConfigMap or key."})
+				Step{Text: "Fix what the message names: often a missing Secret, ConfigMap or key."})
 		case waiting.Reason == "CrashLoopBackOff":
 			if last := status.LastTerminationState.Terminated; last != nil {
 				evidence = []string{"it last " + exit(last)}
 			}
 			log.Command = q.on(obj, "logs", "--container="+status.Name, "--previous")
-			q.problem(CrashLoop, obj, "keeps restarting "+container, append(evidence, fmt.Sprintf("its restart count is %d", status.RestartCount)), log)
+			evidence = append(evidence, fmt.Sprintf("its restart count is %d", status.RestartCount))
+			q.problem(CrashLoop, obj, "keeps restarting "+container, evidence, log)
 		case ended != nil && ended.ExitCode != 0:
-			q.problem(CrashLoop, obj, "has lost "+container, []string{"it " + exit(ended)}, log)
+			q.problem(CrashLoop, obj, "has a failed "+container, []string{"it " + exit(ended)}, log)
 		case status.State.Running != nil && !status.Ready && pod.Status.Phase == corev1.PodPending:
 			q.problem(NotStarted, obj, "waits for init "+container, nil, log)
 		case status.State.Running != nil && !status.Ready:
@@ -214,7 +216,7 @@ func (q *inquiry) examineUnready(obj *snapshot.Object, pod *corev1.Pod) {
 	for _, gate := range pod.Spec.ReadinessGates {
 		if pod.Status.Phase == corev1.PodRunning && conditionOf(obj, string(gate.ConditionType)).Status != "True" {
 			q.problem(NotReady, obj, "waits at the readiness gate "+string(gate.ConditionType), nil,
-				Step{Text: "See whether the controller that sets that condition runs."})
+				Step{Text: "Check that the controller that sets that condition is running."})
 			return
 		}
 	}

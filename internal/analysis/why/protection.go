@@ -18,14 +18,14 @@ import (
 	"kinship.dev/kinship/internal/kube/volumes"
 )
 
-// More finalizers by which built-in controllers protect what is in use.
+// More finalizers with which built-in controllers protect objects that are in use.
 const (
 	reclaimFinalizer = storagehelpers.PVDeletionInTreeProtectionFinalizer
 	deviceFinalizer  = "resource.kubernetes.io/delete-protection"
 	rangeFinalizer   = "networking.k8s.io/service-cidr-finalizer"
 )
 
-// checkClaim reports whether no Pod holds a claim.
+// checkClaim reports whether no Pod holds a PVC.
 func (w *walk) checkClaim(v *visit) bool {
 	free := w.sees(w.snap.Unseen(snapshot.For[*corev1.Pod](), v.obj.Namespace))
 	claim := v.obj.Unstructured()
@@ -53,10 +53,14 @@ func (w *walk) checkDeviceClaim(v *visit) bool {
 }
 
 func (w *walk) holdByPod(v *visit, obj *snapshot.Object) {
-	if w.follow(v, obj, "uses the claim") {
+	noun := "ResourceClaim"
+	if v.obj.Is(snapshot.For[*corev1.PersistentVolumeClaim]()) {
+		noun = "PVC"
+	}
+	if w.follow(v, obj, "uses the "+noun) {
 		return
 	}
-	cause, first := w.hold(v, ClaimInUse, refTo(obj), "uses the claim "+v.obj.Name)
+	cause, first := w.hold(v, ClaimInUse, refTo(obj), "uses the "+noun+" "+v.obj.Name)
 	if !first {
 		return
 	}
@@ -64,36 +68,42 @@ func (w *walk) holdByPod(v *visit, obj *snapshot.Object) {
 	cause.Evidence = append(cause.Evidence, fmt.Sprintf("it is %s on node %s", pod.Status.Phase, pod.Spec.NodeName))
 	text := "Delete the Pod."
 	if pods.IsFinished(pod) {
-		cause.Evidence = append(cause.Evidence, "a Pod holds its claims even after it has finished")
+		cause.Evidence = append(cause.Evidence, "a Pod holds its PVCs even after it has finished")
 		text = "Delete the Pod, and its logs with it."
 	} else {
 		cause.Advice = append(cause.Advice, Step{
 			Text: "Leave it if the Pod is still needed: it keeps its data while it runs. The deletion cannot be undone, so copy the data now.",
 		})
 		if ref := obj.Controller(); ref != nil {
-			text = fmt.Sprintf("Delete the Pod. %s %s will replace it, with one that cannot start until there is a new claim.", ref.Kind, ref.Name)
+			text = fmt.Sprintf("Delete the Pod. %s %s will replace it, with one that cannot start until there is a new %s.",
+				ref.Kind, ref.Name, noun)
 		}
 	}
 	if claim, ok := snapshot.As[*corev1.PersistentVolumeClaim](v.obj); ok {
-		cause.Advice = append(cause.Advice, w.retain(w.snap.Find(snapshot.For[*corev1.PersistentVolume](), "", claim.Spec.VolumeName))...)
+		volume := w.snap.Find(snapshot.For[*corev1.PersistentVolume](), "", claim.Spec.VolumeName)
+		cause.Advice = append(cause.Advice, w.retain(volume)...)
 	}
 	cause.Advice = append(cause.Advice, w.deletion(obj, text))
 }
 
-// retain returns the step that saves a volume's data, if the volume, which may be nil, needs one.
+// retain returns the step that sets a PV's reclaim policy to Retain, if it needs one. obj may be nil.
 func (q *inquiry) retain(obj *snapshot.Object) []Step {
 	volume, ok := snapshot.As[*corev1.PersistentVolume](obj)
-	if !ok || volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain || volume.Spec.PersistentVolumeReclaimPolicy == "" {
+	if !ok {
+		return nil
+	}
+	policy := volume.Spec.PersistentVolumeReclaimPolicy
+	if policy == corev1.PersistentVolumeReclaimRetain || policy == "" {
 		return nil
 	}
 	return []Step{{
 		writes:  true,
-		Text:    fmt.Sprintf("To keep the data, first change the reclaim policy of %s from %s to Retain.", name(obj), volume.Spec.PersistentVolumeReclaimPolicy),
+		Text:    fmt.Sprintf("To keep the data, first change the reclaim policy of %s from %s to Retain.", name(obj), policy),
 		Command: q.patch(obj, operation{"replace", "/spec/persistentVolumeReclaimPolicy", corev1.PersistentVolumeReclaimRetain}),
 	}}
 }
 
-// checkVolume reports whether no claim holds a volume.
+// checkVolume reports whether no PVC holds a PV.
 func (w *walk) checkVolume(v *visit) bool {
 	volume, ok := snapshot.As[*corev1.PersistentVolume](v.obj)
 	if !ok || !volumes.IsHeld(volume) || volume.Spec.ClaimRef == nil {
@@ -103,36 +113,37 @@ func (w *walk) checkVolume(v *visit) bool {
 	claim := w.snap.Find(kind, named.Namespace, named.Name)
 	unseen := claim == nil && !w.sees(w.snap.Unseen(kind, named.Namespace))
 	gone := !unseen && (claim == nil || named.UID != "" && claim.UID != named.UID)
-	w.admit(v, availability.Update(v.obj, "").On("status"), gone && w.overdue(v.obj)) // The binder marks it Released.
+	w.admit(v, availability.Update(v.obj, "").On("status"), gone && w.overdue(v.obj)) // The PV controller marks it Released.
 	switch {
 	case unseen:
 		ref := Ref{Object: kind.Kind + "/" + named.Namespace + "/" + named.Name, APIVersion: "v1", UID: named.UID}
-		cause, _ := w.hold(v, VolumeBound, ref, "is bound to the volume")
-		cause.Evidence = append(cause.Evidence, "the volume is Bound, and its claimRef names this claim, which was not seen")
-		cause.Advice = append(cause.Advice, Step{Text: "Look at the claim.",
+		cause, _ := w.hold(v, VolumeBound, ref, "is bound to the PV")
+		cause.Evidence = append(cause.Evidence, "the PV is Bound, and its claimRef names this PVC, which was not seen")
+		cause.Advice = append(cause.Advice, Step{Text: "Look at the PVC.",
 			Command: w.kubectl(named.Namespace, "describe", "persistentvolumeclaim/"+named.Name)})
-	case !gone && !w.follow(v, claim, "bound to the volume"):
+	case !gone && !w.follow(v, claim, "bound to the PV"):
 		w.holdByClaim(v, volume, claim)
 	}
 	return false
 }
 
 func (w *walk) holdByClaim(v *visit, volume *corev1.PersistentVolume, claim *snapshot.Object) {
-	cause, first := w.hold(v, VolumeBound, refTo(claim), "is bound to the volume "+volume.Name)
+	cause, first := w.hold(v, VolumeBound, refTo(claim), "is bound to the PV "+volume.Name)
 	if !first {
 		return
 	}
 	policy := volume.Spec.PersistentVolumeReclaimPolicy
-	cause.Evidence = append(cause.Evidence, fmt.Sprintf("the volume is Bound, and its reclaim policy is %s", policy))
+	cause.Evidence = append(cause.Evidence, fmt.Sprintf("the PV is Bound, and its reclaim policy is %s", policy))
 	if policy == corev1.PersistentVolumeReclaimDelete && !slices.ContainsFunc(volume.Finalizers, volumes.IsReclaimFinalizer) {
-		cause.Evidence = append(cause.Evidence, "it was deleted before its claim and has no provisioner's finalizer, so its disk may be left behind")
+		cause.Evidence = append(cause.Evidence,
+			"the PV was deleted before its PVC and has no provisioner finalizer, so its disk may be left behind")
 	}
 	cause.Advice = slices.Concat(
-		[]Step{{Text: "Leave it if the claim is still needed: the volume works for as long as it is bound."}},
-		w.retain(v.obj), []Step{w.deletion(claim, "Delete the claim.")})
+		[]Step{{Text: "Leave it if the PVC is still needed: the PV works for as long as it is bound."}},
+		w.retain(v.obj), []Step{w.deletion(claim, "Delete the PVC.")})
 }
 
-// checkReclaim reports false if the binder has given up deleting a volume's disk, and so its finalizer.
+// checkReclaim reports false if the PV controller has given up deleting a PV's disk, and so will never remove its finalizer.
 func (w *walk) checkReclaim(v *visit) bool {
 	volume, ok := snapshot.As[*corev1.PersistentVolume](v.obj)
 	if ok && volume.Status.Phase == corev1.VolumeFailed {
@@ -145,7 +156,7 @@ func (w *walk) checkReclaim(v *visit) bool {
 	return true
 }
 
-// checkAttributesClass reports whether no claim or volume names a VolumeAttributesClass.
+// checkAttributesClass reports whether no PVC or PV uses a VolumeAttributesClass.
 func (w *walk) checkAttributesClass(v *visit) bool {
 	free := true
 	for _, kind := range []schema.GroupKind{snapshot.For[*corev1.PersistentVolumeClaim](), snapshot.For[*corev1.PersistentVolume]()} {
@@ -153,8 +164,8 @@ func (w *walk) checkAttributesClass(v *visit) bool {
 		for _, obj := range w.snap.OfKind(kind) {
 			if slices.Contains(links.AttributesClasses(obj), v.obj.Name) {
 				free = false
-				w.holdByUser(v, obj, "names the class",
-					Step{Text: "Leave it: the class works for as long as it is named."}, Step{Text: "Or move the claim to another class."})
+				w.holdByUser(v, obj, "uses the class",
+					Step{Text: "Leave it: the class works for as long as it is in use."}, Step{Text: "Or move the PVC to another class."})
 			}
 		}
 	}
@@ -168,7 +179,8 @@ func (w *walk) checkRange(v *visit) bool {
 		var body struct {
 			Spec struct{ CIDRs []netip.Prefix }
 		}
-		if obj.Decode(&body); obj == v.obj {
+		obj.Decode(&body)
+		if obj == v.obj {
 			own = body.Spec.CIDRs
 		} else if !obj.Terminating {
 			others = append(others, body.Spec.CIDRs...)
@@ -187,7 +199,8 @@ func (w *walk) checkRange(v *visit) bool {
 			free = false
 			w.holdByUser(v, obj, "has an address in the range",
 				Step{Text: "Leave it if the Service needs its address: that works for as long as the range is held."},
-				w.deletion(obj, "Save the Service's manifest, delete it, and create it without its clusterIP, so that it gets one from another range."))
+				w.deletion(obj, "Save the Service's manifest, delete the Service, "+
+					"and create it again without its clusterIP, so that it gets one from another range."))
 		}
 	}
 	return free

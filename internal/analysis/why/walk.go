@@ -15,8 +15,8 @@ import (
 	"kinship.dev/kinship/internal/kube/volumes"
 )
 
-// wait is an object that must go before another can. If it is still live, a controller is bound to
-// delete it, and what will hold it then holds the target as surely as what holds anything now.
+// wait is an object that must be removed before another can be. If it is still live, a controller is certain to
+// delete it, so whatever will hold it then is a cause for the target too.
 type wait struct {
 	obj    *snapshot.Object
 	reason string
@@ -26,24 +26,24 @@ type wait struct {
 	policy metav1.DeletionPropagation
 	// due means that a live object should have been deleted by now.
 	due bool
-	// unadmitted means that its deletion will not be put to webhooks.
-	unadmitted bool
+	// skipsAdmission means that its deletion will bypass admission webhooks.
+	skipsAdmission bool
 }
 
-// visit is an object on the way from the target to where the walk is.
+// visit is an object on the path from the target to the walk's current position.
 type visit struct {
 	wait
 	// parent is nil for the target.
 	parent *visit
 	depth  int
-	// line is its place in the path.
+	// line is its index in Answer.Path.
 	line  int
 	waits []wait
 	// held means that there is a cause at or below it.
 	held bool
 	// live counts the live objects from the target down to this one.
 	live int
-	// newer are its blockers that were made after it was deleted.
+	// newer are its blocking dependents that were created after it was deleted.
 	newer []*snapshot.Object
 }
 
@@ -52,20 +52,20 @@ type causeKey struct {
 	object string
 }
 
-// walk is a depth-first search along waits.
+// walk is a depth-first search from a terminating object through everything that it waits for.
 type walk struct {
 	*inquiry
 	stack []*visit
 	open  map[*snapshot.Object]*visit
-	// closed says of each object that has been left whether it is held.
+	// closed records, for each object that the walk has finished, whether it is held.
 	closed map[*snapshot.Object]bool
 	// foreground has the live objects that will wait for their dependents.
 	foreground map[*snapshot.Object]bool
-	// emptied has the namespaces whose content the walk is about.
+	// emptied has the namespaces whose content the walk examines.
 	emptied map[string]bool
 	causes  map[causeKey]*Cause
 	blamed  map[*availability.Webhook]bool
-	// conversions has the webhook of each kind that has been asked about, or nil.
+	// conversions caches each kind's conversion webhook, or nil if it has none.
 	conversions map[*snapshot.Kind]*availability.Conversion
 }
 
@@ -106,7 +106,7 @@ func (w *walk) run(target *snapshot.Object) {
 	}
 	slices.SortStableFunc(w.answer.Causes, func(a, b *Cause) int { return cmp.Compare(rank(a), rank(b)) })
 	if len(w.answer.Causes) == 0 && w.overdue(target) {
-		w.note("If it stays, see whether kube-controller-manager runs and what it logs: an admission policy, or RBAC, may refuse its writes.")
+		w.note("If it stays, check that kube-controller-manager is running, and read its log: an admission policy or RBAC may refuse its writes.")
 	}
 }
 
@@ -134,11 +134,11 @@ func (w *walk) leave(v *visit) {
 		v.parent.held = true
 	}
 	if !v.held && !v.obj.Terminating && v.line == len(w.answer.Path)-1 {
-		w.answer.Path = w.answer.Path[:v.line] // It will go without trouble.
+		w.answer.Path = w.answer.Path[:v.line] // Nothing will block its deletion.
 	}
 }
 
-// hold puts a cause under a visit. It returns the cause, and whether this is its first mention.
+// hold records a cause under a visit. It returns the cause, and whether this is its first mention.
 func (w *walk) hold(v *visit, code Code, ref Ref, reason string) (cause *Cause, first bool) {
 	v.held = true
 	w.answer.Path = append(w.answer.Path, Hop{Ref: ref, Depth: v.depth + 1, Reason: reason, Code: code})
@@ -152,10 +152,10 @@ func (w *walk) hold(v *visit, code Code, ref Ref, reason string) (cause *Cause, 
 	return cause, true
 }
 
-// examine finds all that keeps one object from going.
+// examine finds everything that blocks the removal of one object.
 func (w *walk) examine(v *visit) {
 	obj := v.obj
-	if !obj.Terminating && !v.unadmitted {
+	if !obj.Terminating && !v.skipsAdmission {
 		w.admit(v, availability.Deletion(obj), v.due)
 	}
 	if obj.Is(snapshot.For[*corev1.Pod]()) {
@@ -181,8 +181,8 @@ func (w *walk) examine(v *visit) {
 	}
 }
 
-// checkBuiltin follows a finalizer that a built-in controller removes. It reports false for any other,
-// and that includes one of theirs on a kind which they do not watch.
+// checkBuiltin examines a finalizer that a built-in controller removes. It reports false for any other finalizer,
+// including a built-in one on a kind that its controller does not watch.
 func (w *walk) checkBuiltin(v *visit, finalizer string) bool {
 	obj, removal := v.obj, availability.Update(v.obj, finalizer)
 	var free bool
@@ -214,10 +214,10 @@ func (w *walk) checkBuiltin(v *visit, finalizer string) bool {
 	return true
 }
 
-// follow waits for an object that uses another, and reports whether it is on its way out. If not, it is
-// itself a cause, and so is whatever will hold it once it has been deleted by hand.
+// follow adds a wait for an object that uses v, and reports whether that object is certain to be deleted. If it is not,
+// it is itself a cause, and so is whatever will hold it once it is deleted by hand.
 func (w *walk) follow(v *visit, user *snapshot.Object, reason string) bool {
-	policy, doomed := w.doom(user)
+	policy, deleted := w.willBeDeleted(user)
 	v.waits = append(v.waits, wait{obj: user, reason: reason, policy: cmp.Or(policy, metav1.DeletePropagationBackground)})
-	return doomed
+	return deleted
 }

@@ -29,18 +29,18 @@ func refTo(obj *snapshot.Object) Ref {
 	return ref
 }
 
-// State is how far an object is from being gone.
+// State says whether an object is being deleted, and whether that is stuck.
 type State string
 
 // The states.
 const (
 	Live State = "live"
-	// Terminating objects have no cause that was seen: they should go by themselves.
+	// Terminating means that no cause was seen, so the deletion should finish by itself.
 	Terminating State = "terminating"
 	Stuck       State = "stuck"
 )
 
-// Answer is all that is said of an object. Its strings may hold text from the cluster.
+// Answer is the whole explanation of an object. Its strings may contain text from the cluster.
 type Answer struct {
 	Ref
 	State   State     `json:"state"`
@@ -55,19 +55,19 @@ type Answer struct {
 	// Problems keep a live object, or something that it owns, from working.
 	Problems []Problem `json:"problems"`
 	Notes    []string  `json:"notes"`
-	// NotSeen may hide further causes.
+	// NotSeen lists what could not be read, and may hide further causes.
 	NotSeen []string `json:"notSeen"`
 }
 
-// Hop is one line of an outline. It hangs from the last line before it that is less deep.
+// Hop is one line of an outline. Its parent is the last line before it with a smaller Depth.
 type Hop struct {
 	Ref
 	Depth int `json:"depth"`
-	// Reason says what the object has to do with the line that it hangs from.
+	// Reason says how the object relates to its parent.
 	Reason string `json:"reason"`
 	// Code is set where the line stands for a cause.
 	Code Code `json:"code,omitempty"`
-	// Repeated means that what hangs from the object was given earlier.
+	// Repeated means that the object's children were listed earlier.
 	Repeated bool `json:"repeated,omitempty"`
 }
 
@@ -97,7 +97,7 @@ type Problem struct {
 
 // Options adapt the suggested commands to their reader.
 type Options struct {
-	// Flags are the words that take kubectl to the cluster, such as --context and its value.
+	// Flags are the kubectl flags that select the cluster, such as --context and its value.
 	Flags []string
 }
 
@@ -119,11 +119,11 @@ type inquiry struct {
 	said   map[string]bool
 	// everyKind remembers the results of seesEveryKind.
 	everyKind map[string]bool
-	// predictions has those that several steps may share.
+	// predictions caches those that several steps may share.
 	predictions map[predictionKey]*prediction
 }
 
-// Explain answers for one object of the snapshot.
+// Explain explains one object of the snapshot.
 func Explain(snap *snapshot.Snapshot, target *snapshot.Object, options Options) *Answer {
 	answer := &Answer{
 		Ref: refTo(target), State: Live, Time: snap.Time(), Deleted: target.DeletionRequested(),
@@ -143,7 +143,7 @@ func Explain(snap *snapshot.Snapshot, target *snapshot.Object, options Options) 
 	if len(answer.Causes) > 0 {
 		answer.State = Stuck
 	}
-	q.foresee()
+	q.assessSteps()
 	return answer
 }
 
@@ -156,7 +156,7 @@ func (q *inquiry) once(list *[]string, text string) {
 	}
 }
 
-// sees reports whether nothing is missing, and otherwise records what is.
+// sees reports whether all the gaps are nil. It adds the others to the answer's NotSeen.
 func (q *inquiry) sees(gaps ...*snapshot.Gap) bool {
 	all := true
 	for _, gap := range gaps {
@@ -168,7 +168,7 @@ func (q *inquiry) sees(gaps ...*snapshot.Gap) bool {
 	return all
 }
 
-// seesEveryKind is sees for a namespace, or for the cluster if that is empty.
+// seesEveryKind is like sees, for every kind in a namespace. An empty namespace means the whole cluster.
 func (q *inquiry) seesEveryKind(namespace string) bool {
 	if q.snap.Partial() {
 		q.once(&q.answer.NotSeen, "the dump may lack objects of any kind; if it omits nothing, add --complete")

@@ -31,8 +31,9 @@ var apiVersions = map[string]string{
 	"Deployment": "apps/v1", "ReplicaSet": "apps/v1", "StatefulSet": "apps/v1", "Job": "batch/v1", "Lease": "coordination.k8s.io/v1",
 	"APIService": "apiregistration.k8s.io/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1", "Gadget": "example.com/v1",
 	"ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
-	"ClusterRole": "rbac.authorization.k8s.io/v1", "ClusterRoleBinding": "rbac.authorization.k8s.io/v1", "EndpointSlice": "discovery.k8s.io/v1",
-	"StorageClass": "storage.k8s.io/v1", "VolumeAttributesClass": "storage.k8s.io/v1", "ServiceCIDR": "networking.k8s.io/v1",
+	"ClusterRole": "rbac.authorization.k8s.io/v1", "ClusterRoleBinding": "rbac.authorization.k8s.io/v1",
+	"EndpointSlice": "discovery.k8s.io/v1",
+	"StorageClass":  "storage.k8s.io/v1", "VolumeAttributesClass": "storage.k8s.io/v1", "ServiceCIDR": "networking.k8s.io/v1",
 	"ResourceClaim": "resource.k8s.io/v1", "Application": "argoproj.io/v1alpha1",
 }
 
@@ -102,8 +103,10 @@ func list(items ...string) []string { return items }
 func TestOriginsLeadThroughOwnersToTheToolsThatInstalledThem(t *testing.T) {
 	answer := explain(t,
 		"Pod/p | ownerReferences: [BLOCKS(ReplicaSet/rs), OWNED(ConfigMap/lost)]",
-		"ReplicaSet/rs | ownerReferences: [BLOCKS(Deployment/web)], annotations: {meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: ns}",
-		"Deployment/web | annotations: {meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: ns}, labels: {kustomize.toolkit.fluxcd.io/name: apps}",
+		"ReplicaSet/rs | ownerReferences: [BLOCKS(Deployment/web)], "+
+			"annotations: {meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: ns}",
+		"Deployment/web | annotations: {meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: ns}, "+
+			"labels: {kustomize.toolkit.fluxcd.io/name: apps}",
 		"Secret/record | labels: {owner: helm, name: shop, version: '1'}",
 		"Application/store | | status: {resources: [{group: apps, kind: Deployment, namespace: ns, name: web}]}")
 	var got []string

@@ -92,8 +92,9 @@ func (a Action) perform(ctx context.Context, client dynamic.Interface, s scope) 
 	objects := client.Resource(obj.Type.GVR()).Namespace(obj.Namespace)
 	switch {
 	case a.Delete != "":
-		policy := cmp.Or(a.Cascade, "background")
-		err = objects.Delete(ctx, obj.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletionPropagation(strings.ToUpper(policy[:1]) + policy[1:]))})
+		cascade := cmp.Or(a.Cascade, "background")
+		policy := metav1.DeletionPropagation(strings.ToUpper(cascade[:1]) + cascade[1:])
+		err = objects.Delete(ctx, obj.Name, metav1.DeleteOptions{PropagationPolicy: &policy})
 	case a.Patch != "":
 		_, err = objects.Patch(ctx, obj.Name, types.MergePatchType, []byte(a.With), metav1.PatchOptions{})
 	case a.Undo != "":
@@ -122,11 +123,12 @@ func create(ctx context.Context, client dynamic.Interface, s scope, manifest str
 	if kind.Namespaced {
 		namespace = s.namespace
 	}
-	_, err := client.Resource(kind.GVR()).Namespace(namespace).Create(ctx, &obj, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+	options := metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict}
+	_, err := client.Resource(kind.GVR()).Namespace(namespace).Create(ctx, &obj, options)
 	return err
 }
 
-// undoPatch gives a Deployment the template of its last revision but one.
+// undoPatch returns the patch that rolls a Deployment back to its previous revision.
 func undoPatch(s scope, deployment *snapshot.Object) ([]byte, error) {
 	var sets []*appsv1.ReplicaSet
 	for _, dependent := range s.Dependents(deployment.UID) {

@@ -12,7 +12,7 @@ import (
 	"kinship.dev/kinship/internal/controlplane"
 )
 
-// Session is a lesson under way, on its own cluster. It is for one goroutine at a time.
+// Session is a running lesson with its own cluster. It is not safe for concurrent use.
 type Session struct {
 	lesson     *Lesson
 	cluster    *controlplane.Cluster
@@ -37,8 +37,8 @@ type Shown struct {
 	Setup string `json:"setup"`
 }
 
-// Start makes a cluster, sets the lesson up in it, and opens the first page. The commands that it shows
-// name the kubeconfig, which is the caller's to write.
+// Start starts a cluster, sets the lesson up in it, and opens the first page.
+// The commands that it shows refer to kubeconfig, which the caller must write.
 func Start(ctx context.Context, lesson *Lesson, kubeconfig string) (*Session, error) {
 	cluster, err := controlplane.Start(ctx, controlplane.DefaultConfig())
 	if err != nil {
@@ -57,7 +57,7 @@ func Start(ctx context.Context, lesson *Lesson, kubeconfig string) (*Session, er
 	return s, nil
 }
 
-// Config reaches the session's cluster.
+// Config returns the client configuration of the session's cluster.
 func (s *Session) Config() *rest.Config { return s.cluster.Config() }
 
 // Shown returns the open page.
@@ -110,7 +110,9 @@ func (s *Session) open(ctx context.Context, number int) error {
 		return err
 	}
 	page := s.lesson.Pages[number-1]
-	shown := Shown{Number: number, Pages: len(s.lesson.Pages), Text: page.Text, Show: page.Show, Do: page.Do, Setup: strings.Join(s.setup, "\n")}
+	shown := Shown{
+		Number: number, Pages: len(s.lesson.Pages), Text: page.Text, Show: page.Show, Do: page.Do, Setup: strings.Join(s.setup, "\n"),
+	}
 	if err := now.fill(&shown.Text); err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ type FindingGroup struct {
 	Findings List[Finding]  `json:"findings"`
 }
 
-// Finding is one fault. It has no ID if it is about what was not seen.
+// Finding is one problem with one object. It has no ID if it is about something that was not seen.
 type Finding struct {
 	Ref
 	Reason string `json:"reason"`
@@ -41,9 +41,8 @@ func (m *Moment) Audit(namespace string, unfolding Unfolding) Audit {
 		if size < 0 {
 			size = len(rest)
 		}
-		drawn.Groups = append(drawn.Groups, FindingGroup{first.Code, first.Severity, first.Advice, listOf(rest[:size], func(f audit.Finding) Finding {
-			return Finding{m.named(f.UID, f.Object), f.Reason}
-		})})
+		findings := listOf(rest[:size], func(f audit.Finding) Finding { return Finding{m.named(f.UID, f.Object), f.Reason} })
+		drawn.Groups = append(drawn.Groups, FindingGroup{first.Code, first.Severity, first.Advice, findings})
 		rest = rest[size:]
 	}
 	var faulty []*snapshot.Object

@@ -53,7 +53,7 @@ type Event struct {
 	Message string    `json:"message"`
 }
 
-// Detail describes an object. Whole is the same object, with its body if that could be read.
+// Detail describes an object. whole is the same object, with its body if that could be read.
 func (m *Moment) Detail(obj, whole *snapshot.Object) (Detail, error) {
 	detail := Detail{
 		Node: m.NodeOf(obj), Deleted: obj.DeletionRequested(), Owners: []Reference{}, Events: listOf(m.eventsOf(obj), same),
@@ -65,7 +65,10 @@ func (m *Moment) Detail(obj, whole *snapshot.Object) (Detail, error) {
 	}
 	for _, owner := range m.Owners(obj) {
 		ref := owner.Ref
-		line := Reference{Ref{Kind: ref.Kind, Name: ref.Name}, ref.UID, ptr.Deref(ref.Controller, false), ptr.Deref(ref.BlockOwnerDeletion, false), owner.Reason}
+		line := Reference{
+			Ref: Ref{Kind: ref.Kind, Name: ref.Name}, UID: ref.UID, Fault: owner.Reason,
+			Controller: ptr.Deref(ref.Controller, false), Blocking: ptr.Deref(ref.BlockOwnerDeletion, false),
+		}
 		if owner.Verdict == snapshot.Found {
 			line.Ref = RefTo(owner.Object)
 		}
@@ -88,7 +91,7 @@ func (m *Moment) Detail(obj, whole *snapshot.Object) (Detail, error) {
 	return detail, err
 }
 
-// eventsOf has the newest first.
+// eventsOf returns an object's Events, newest first.
 func (m *Moment) eventsOf(obj *snapshot.Object) (events []Event) {
 	for _, event := range m.In(snapshot.Event, cmp.Or(obj.Namespace, corev1.NamespaceDefault)) {
 		var body struct {

@@ -10,14 +10,14 @@ const (
 	siblingsShown = 6
 	// familiesShown is the same for objects that have dependents and no owner.
 	familiesShown = 12
-	// troubledShown of a fold's objects are drawn beside it, if they are in trouble.
+	// troubledShown is how many unhealthy objects are drawn beside their fold.
 	troubledShown = 2
-	// unfoldedAtOnce more are drawn each time that a fold is opened.
+	// unfoldedAtOnce is how many more objects are drawn each time a fold is opened.
 	unfoldedAtOnce = 12
 	// Past this many nodes, all that is left of each kind makes one fold.
-	mostNodes = 150
-	// mostPinned bounds the nodes that are spared from folding.
-	mostPinned = 60
+	maxNodes = 150
+	// maxPinned bounds the nodes that are spared from folding.
+	maxPinned = 60
 )
 
 // Fold stands for several objects.
@@ -48,7 +48,7 @@ type Unfolding struct {
 
 type folder struct {
 	*Scene
-	// spared counts, by fold, the objects that are yet to be taken out of it.
+	// spared counts, for each fold, how many more objects to draw outside it.
 	spared     map[string]int
 	pinned     []bool
 	dependents [][]int
@@ -100,7 +100,7 @@ func (f *folder) pin(owners [][]int, selected string) {
 	count := 0
 	var climb func(int)
 	climb = func(i int) {
-		if !f.pinned[i] && count < mostPinned {
+		if !f.pinned[i] && count < maxPinned {
 			f.pinned[i] = true
 			count++
 			for _, owner := range owners[i] {
@@ -155,7 +155,7 @@ func (f *folder) place(parent string, siblings []int) {
 func (f *folder) placeAlike(parent, foldID string, members []int) {
 	limit, troubled := siblingsShown, troubledShown
 	switch {
-	case len(f.drawn) >= mostNodes && f.spared[foldID] == 0:
+	case len(f.drawn) >= maxNodes && f.spared[foldID] == 0:
 		foldID, limit, troubled = "fold:rest:"+f.nodes[members[0]].Kind, 0, 0
 	case f.folds[parent] != nil:
 		limit, troubled = 1, 0
@@ -226,8 +226,8 @@ func (fold *Fold) count(label string) {
 	}
 }
 
-// foldEdges gives one edge to each pair of drawn nodes and relation. It controls or blocks if any of those
-// that it stands for does, and is cut if all are.
+// foldEdges merges the edges that have the same drawn ends and relation. A merged edge is a controller or
+// blocking edge if any of its parts is, and is cut only if all are.
 func (f *folder) foldEdges() []Edge {
 	edges, at := []Edge{}, map[Edge]int{}
 	for _, edge := range f.edges {
@@ -238,7 +238,9 @@ func (f *folder) foldEdges() []Edge {
 		key := Edge{From: edge.From, To: edge.To, Relation: edge.Relation}
 		if i, known := at[key]; known {
 			merged := &edges[i]
-			merged.Controller, merged.Blocking, merged.Cut = merged.Controller || edge.Controller, merged.Blocking || edge.Blocking, merged.Cut && edge.Cut
+			merged.Controller = merged.Controller || edge.Controller
+			merged.Blocking = merged.Blocking || edge.Blocking
+			merged.Cut = merged.Cut && edge.Cut
 		} else {
 			at[key], edges = len(edges), append(edges, edge)
 		}

@@ -11,10 +11,13 @@ import (
 	"kinship.dev/kinship/internal/analysis/tree"
 )
 
-// matchesPinned of a search's matches are kept out of folds.
+// matchesPinned is how many of a search's matches are kept out of folds.
 const matchesPinned = 8
 
-var furniture = []string{"ConfigMap/kube-root-ca.crt", "ServiceAccount/default", "Service/kubernetes", "Endpoints/kubernetes", "EndpointSlice/kubernetes"}
+// defaultObjects are those that Kubernetes creates in every namespace or cluster.
+var defaultObjects = []string{
+	"ConfigMap/kube-root-ca.crt", "ServiceAccount/default", "Service/kubernetes", "Endpoints/kubernetes", "EndpointSlice/kubernetes",
+}
 
 // Filter chooses what a graph shows.
 type Filter struct {
@@ -27,8 +30,8 @@ type Filter struct {
 	Links  bool
 	// Unrelated also draws the objects that have no owner or dependent.
 	Unrelated bool
-	// Unfurnished leaves out those of them that every namespace or cluster is given.
-	Unfurnished bool
+	// HideDefaults leaves out the objects that Kubernetes creates in every namespace or cluster.
+	HideDefaults bool
 }
 
 // Graph is who owns what.
@@ -41,7 +44,7 @@ type Graph struct {
 	// Matches are those of the search, and Elsewhere counts the matches in other namespaces.
 	Matches   List[Node] `json:"matches"`
 	Elsewhere int        `json:"elsewhere"`
-	// Troubled are terminating or not ready. The former come first, and of each those with no owner.
+	// Troubled lists the terminating objects, then the unready ones. Within each, those with no owner come first.
 	Troubled List[Node] `json:"troubled"`
 }
 
@@ -63,7 +66,9 @@ func (m *Moment) Graph(filter Filter, unfolding Unfolding) Graph {
 	}
 	graph.Matches = listOf(matches, m.NodeOf)
 
-	options := tree.Options{Namespace: filter.Namespace, Targets: chosen, Links: filter.Links, Unrelated: filter.Unrelated, Readiness: m.readinessOf}
+	options := tree.Options{
+		Namespace: filter.Namespace, Targets: chosen, Links: filter.Links, Unrelated: filter.Unrelated, Readiness: m.readinessOf,
+	}
 	if filter.Family != nil {
 		options.Targets = []*snapshot.Object{filter.Family}
 	} else if len(chosen) == 0 && (filter.Kind != "" || len(words) > 0) {
@@ -82,8 +87,8 @@ func (m *Moment) Graph(filter Filter, unfolding Unfolding) Graph {
 	if filter.Kind != "" && filter.Family == nil {
 		s = s.keepWithOwners(func(node Node) bool { return node.Kind == filter.Kind })
 	}
-	if filter.Unfurnished && options.Targets == nil {
-		s = s.keepWithOwners(func(node Node) bool { return !slices.Contains(furniture, node.Kind+"/"+node.Name) })
+	if filter.HideDefaults && options.Targets == nil {
+		s = s.keepWithOwners(func(node Node) bool { return !slices.Contains(defaultObjects, node.Kind+"/"+node.Name) })
 	}
 	for i, obj := range matches {
 		if node := s.node(string(obj.UID)); node != nil {
@@ -104,7 +109,7 @@ func matching(objects []*snapshot.Object, kind string, words []string) (found []
 }
 
 func mentions(obj *snapshot.Object, word string) bool {
-	// A short word would be found in many a UID.
+	// A short word would match many UIDs by chance.
 	const shortestUID = 6
 	if strings.Contains(strings.ToLower(obj.String()), word) || len(word) >= shortestUID && strings.HasPrefix(string(obj.UID), word) {
 		return true
@@ -157,8 +162,8 @@ func (m *Moment) Namespaces() []Tally {
 	})
 }
 
-// Opening returns the namespace that is most worth a first look, or "" for all: the one with the most
-// that is terminating, else the user's own if anything there is owned, else the one with the most that is.
+// Opening returns the namespace to show first, or "" for all. It is the one with the most terminating objects.
+// Failing that, it is the user's own if any object there has an owner, and otherwise the one with the most owned objects.
 func (m *Moment) Opening(own string) string {
 	terminating, owned := map[string]int{}, map[string]int{}
 	for _, obj := range m.inScope("") {

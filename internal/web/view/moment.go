@@ -9,11 +9,11 @@ import (
 	"kinship.dev/kinship/internal/analysis/tree"
 )
 
-// Moment is a snapshot, with what has been worked out about it. It is safe for concurrent use.
+// Moment is a snapshot plus cached readiness and plans. It is safe for concurrent use.
 type Moment struct {
 	*snapshot.Snapshot
 	readiness map[types.UID]tree.Readiness
-	// KubectlFlags take a suggested command to the cluster.
+	// KubectlFlags select the cluster in suggested commands.
 	KubectlFlags []string
 
 	mu sync.Mutex
@@ -21,7 +21,7 @@ type Moment struct {
 	planned *policyPlans
 }
 
-// NewMoment reads the status of each object that has changed since the moment before, which may be nil.
+// NewMoment returns the Moment of a snapshot. It reuses the readiness of unchanged objects from before, which may be nil.
 func NewMoment(snap *snapshot.Snapshot, before *Moment, kubectlFlags []string) *Moment {
 	m := &Moment{Snapshot: snap, readiness: make(map[types.UID]tree.Readiness, len(snap.Objects())), KubectlFlags: kubectlFlags}
 	for _, obj := range snap.Objects() {
@@ -41,7 +41,7 @@ func (m *Moment) readinessOf(obj *snapshot.Object) tree.Readiness { return m.rea
 // NodeOf returns an object as it is drawn.
 func (m *Moment) NodeOf(obj *snapshot.Object) Node { return nodeOf(obj, m.readinessOf(obj)) }
 
-// families returns the scene of some objects, with all that they own and all that owns any of that.
+// families returns the scene of some objects, all their dependents, and all the owners of any of those.
 func (m *Moment) families(objects []*snapshot.Object) *Scene {
 	if len(objects) == 0 {
 		return newScene()

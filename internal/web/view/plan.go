@@ -16,7 +16,9 @@ import (
 var Policies = []string{"background", "foreground", "orphan"}
 
 var propagation = map[string]metav1.DeletionPropagation{
-	"background": metav1.DeletePropagationBackground, "foreground": metav1.DeletePropagationForeground, "orphan": metav1.DeletePropagationOrphan,
+	"background": metav1.DeletePropagationBackground,
+	"foreground": metav1.DeletePropagationForeground,
+	"orphan":     metav1.DeletePropagationOrphan,
 }
 
 // Plan is a delete before it happens.
@@ -61,7 +63,7 @@ type policyPlans struct {
 	byPolicy map[string]*plan.Plan
 }
 
-// plansFor remembers its last answer, for stepping through it.
+// plansFor returns the plan for each policy. It caches the last result, since the user steps through it.
 func (m *Moment) plansFor(subject *snapshot.Object) map[string]*plan.Plan {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -75,7 +77,7 @@ func (m *Moment) plansFor(subject *snapshot.Object) map[string]*plan.Plan {
 	return m.planned.byPolicy
 }
 
-// outcome is one of a plan's lists, whose stages count from after.
+// outcome is one of a plan's lists. after is the offset to add to its stages.
 type outcome struct {
 	name    string
 	mark    Mark
@@ -87,8 +89,12 @@ type outcome struct {
 func outcomesOf(p *plan.Plan) (_ []outcome, stages int) {
 	stages = lastStage(slices.Concat(p.Deleted, p.Stuck, p.Orphaned))
 	return []outcome{
-		{"deleted", Deleted, p.Deleted, 0}, {"stuck", Stuck, p.Stuck, 0}, {"orphaned", Orphaned, p.Orphaned, 0}, {"later", Later, p.Later, stages},
-		{"recreated", "", p.Recreated, 0}, {"adopted", "", p.Adopted, 0},
+		{"deleted", Deleted, p.Deleted, 0},
+		{"stuck", Stuck, p.Stuck, 0},
+		{"orphaned", Orphaned, p.Orphaned, 0},
+		{"later", Later, p.Later, stages},
+		{"recreated", "", p.Recreated, 0},
+		{"adopted", "", p.Adopted, 0},
 	}, stages
 }
 
@@ -110,7 +116,8 @@ func (m *Moment) Plan(subject *snapshot.Object, policy string, step int, unfoldi
 		Stages: stages, Steps: stages + lastStage(p.Later), Sections: []PlanSection{},
 		Warnings: listOf(p.Warnings, message), Notes: listOf(p.Notes, message),
 	}
-	if drawn.Step = min(step, drawn.Steps); step < 0 {
+	drawn.Step = min(step, drawn.Steps)
+	if step < 0 {
 		drawn.Step = drawn.Steps
 	}
 	// All policies draw the same objects, so that they can be compared.
@@ -142,8 +149,10 @@ func (s *Scene) markOutcome(o outcome, step int, stepping bool) (reached []plan.
 			continue
 		}
 		node.class += o.name
-		// A namespace takes all that is in it, which lines would not make clearer.
-		if by := entry.By; by != nil && o.mark != "" && len(entry.Object.Owners) == 0 && !by.Is(snapshot.Namespace) && s.node(string(by.UID)) != nil {
+		// A namespace deletes everything in it, so edges from it would only add clutter.
+		by := entry.By
+		hasDrawnCause := by != nil && !by.Is(snapshot.Namespace) && s.node(string(by.UID)) != nil
+		if hasDrawnCause && o.mark != "" && len(entry.Object.Owners) == 0 {
 			s.edges = append(s.edges, Edge{From: string(by.UID), To: node.ID, Relation: Takes})
 		}
 		if stepping && at > step {

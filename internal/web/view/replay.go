@@ -28,7 +28,7 @@ type Replay struct {
 	Changes []ChangeLine `json:"changes"`
 }
 
-// EpisodeTitle tells an episode from the others.
+// EpisodeTitle identifies an episode in the list of episodes.
 type EpisodeTitle struct {
 	ID    int        `json:"id"`
 	Began time.Time  `json:"began"`
@@ -60,7 +60,8 @@ func (m *Moment) Replay(episodes []timeline.Episode, id, step int, unfolding Unf
 		episode := episodes[max(0, slices.IndexFunc(episodes, func(e timeline.Episode) bool { return e.ID == id }))]
 		drawn.Episode, drawn.Steps, changes = episode.ID, len(episode.Changes), episode.Changes
 	}
-	if drawn.Step = min(step, drawn.Steps); step < 0 {
+	drawn.Step = min(step, drawn.Steps)
+	if step < 0 {
 		drawn.Step = drawn.Steps
 	}
 	from := max(0, min(drawn.Step-listed/2, drawn.Steps-listed))
@@ -73,7 +74,8 @@ func (m *Moment) Replay(episodes []timeline.Episode, id, step int, unfolding Unf
 
 // history is one object in an episode.
 type history struct {
-	// now is the object at the step, or nil if it does not exist then. Last is its latest form by then, else its first.
+	// now is the object at the step, or nil if it does not exist then.
+	// last is its latest version up to the step, or its first if it is created later.
 	now, last *snapshot.Object
 	changed   bool
 	// owners are all that it had in the episode.
@@ -114,7 +116,8 @@ func (m *Moment) replayScene(changes []timeline.Change, step int) *Scene {
 	s, histories := newScene(), historiesOf(changes, step)
 	for _, h := range histories {
 		node := nodeOf(h.last, tree.Readiness{})
-		if node.Created = (time.Time{}); h.now == nil {
+		node.Created = time.Time{}
+		if h.now == nil {
 			node.Mark, node.State, node.Finalizers = Unborn, "", nil
 			if h.changed {
 				node.Mark = Gone

@@ -10,7 +10,7 @@ import (
 	"kinship.dev/kinship/internal/analysis/tree"
 )
 
-// State is what an object says of itself.
+// State summarizes an object's own status.
 type State string
 
 // The states. An object with no status has none.
@@ -18,12 +18,12 @@ const (
 	Ready       State = "ready"
 	Unready     State = "unready"
 	Terminating State = "terminating"
-	// Absent and Unknown are for owners that are only named.
+	// Absent and Unknown are for owners that appear only in owner references.
 	Absent  State = "absent"
 	Unknown State = "unknown"
 )
 
-// Mark is what a view says of an object.
+// Mark is a view's verdict on an object.
 type Mark string
 
 // The marks. An audit uses its severities.
@@ -38,9 +38,9 @@ const (
 	Unborn   Mark = "unborn"
 )
 
-// Ref leads to an object.
+// Ref identifies an object.
 type Ref struct {
-	// ID is the UID of an object that is there.
+	// ID is the object's UID, if the object exists.
 	ID        string `json:"id"`
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
@@ -59,14 +59,14 @@ type Node struct {
 	Status     string    `json:"status,omitempty"`
 	Finalizers []string  `json:"finalizers,omitempty"`
 	Mark       Mark      `json:"mark,omitempty"`
-	// Note explains the mark, or an owner that is only named.
+	// Note explains the mark, or why an owner is absent or unknown.
 	Note string `json:"note,omitempty"`
 	// Current nodes are what the view is about at this step. Context nodes are only there to place others.
 	Current bool  `json:"current,omitempty"`
 	Context bool  `json:"context,omitempty"`
 	Fold    *Fold `json:"fold,omitempty"`
 
-	// class keeps apart, in folds, the objects that end differently.
+	// class keeps objects with different outcomes in separate folds.
 	class string
 	// pinned nodes are not folded, and nor are their owners.
 	pinned bool
@@ -79,7 +79,7 @@ type Relation string
 const (
 	Owns     Relation = "owns"
 	WaitsFor Relation = "waits-for"
-	// Takes is a delete that follows from another without a reference, as a volume's from its claim's.
+	// Takes is a delete that follows from another without an owner reference, as a PV's does from its PVC's.
 	Takes Relation = "takes"
 )
 
@@ -90,7 +90,7 @@ type Edge struct {
 	Relation   Relation `json:"relation"`
 	Controller bool     `json:"controller,omitempty"`
 	Blocking   bool     `json:"blocking,omitempty"`
-	// Cut references are not there at this step.
+	// Cut means that the reference does not exist at this step.
 	Cut bool `json:"cut,omitempty"`
 }
 
@@ -107,14 +107,14 @@ type Scene struct {
 
 func newScene() *Scene { return &Scene{index: map[string]int{}} }
 
-// add keeps the first node with an ID.
+// add adds a node, unless its ID is already taken.
 func (s *Scene) add(node Node) {
 	if _, known := s.index[node.ID]; !known {
 		s.index[node.ID], s.nodes = len(s.nodes), append(s.nodes, node)
 	}
 }
 
-// node returns nil for an unknown ID. The result is good until the next add.
+// node returns nil for an unknown ID. The pointer is valid until the next add.
 func (s *Scene) node(id string) *Node {
 	if i, known := s.index[id]; known {
 		return &s.nodes[i]
@@ -126,7 +126,8 @@ func fromTree(t *tree.Tree) *Scene {
 	s := &Scene{nodes: make([]Node, 0, len(t.Nodes)), index: make(map[string]int, len(t.Nodes))}
 	ids := make([]string, len(t.Nodes))
 	for i, from := range t.Nodes {
-		node := Node{Ref: Ref{"named:" + from.Object + ":" + string(from.UID), from.Kind, from.Namespace, from.Name}, UID: string(from.UID), State: State(from.Presence), Note: from.Reason}
+		ref := Ref{"named:" + from.Object + ":" + string(from.UID), from.Kind, from.Namespace, from.Name}
+		node := Node{Ref: ref, UID: string(from.UID), State: State(from.Presence), Note: from.Reason}
 		if obj := t.Objects[i]; obj != nil {
 			node = nodeOf(obj, from.Readiness)
 		}
@@ -134,7 +135,9 @@ func fromTree(t *tree.Tree) *Scene {
 		s.add(node)
 	}
 	for _, edge := range t.Edges {
-		s.edges = append(s.edges, Edge{From: ids[edge.Owner], To: ids[edge.Dependent], Relation: Owns, Controller: edge.Controller, Blocking: edge.Blocking})
+		s.edges = append(s.edges, Edge{
+			From: ids[edge.Owner], To: ids[edge.Dependent], Relation: Owns, Controller: edge.Controller, Blocking: edge.Blocking,
+		})
 	}
 	for _, link := range t.Links {
 		s.edges = append(s.edges, Edge{From: ids[link.From], To: ids[link.To], Relation: Relation(link.Relation)})
@@ -170,7 +173,7 @@ func (s *Scene) owners() [][]int {
 	return owners
 }
 
-// keepWithOwners drops all but the wanted nodes and what owns them, which becomes context.
+// keepWithOwners returns a scene of only the wanted nodes and their owners. The owners are marked as context.
 func (s *Scene) keepWithOwners(wanted func(Node) bool) *Scene {
 	kept, owners := newScene(), s.owners()
 	for _, node := range s.nodes {

@@ -23,12 +23,14 @@ func randomMoment(t *testing.T, seed uint64) *Moment {
 	for i := range size {
 		var refs, finalizers []string
 		for _, owner := range random.Perm(owners)[:min(owners, random.IntN(3))] {
-			refs = append(refs, fmt.Sprintf(`{"apiVersion": "v1", "kind": %q, "name": "o%d", "uid": "o%[2]d", "blockOwnerDeletion": %t}`, kind(owner), owner, random.IntN(2) == 0))
+			refs = append(refs, fmt.Sprintf(`{"apiVersion": "v1", "kind": %q, "name": "o%d", "uid": "o%[2]d", "blockOwnerDeletion": %t}`,
+				kind(owner), owner, random.IntN(2) == 0))
 		}
 		if random.IntN(10) == 0 {
 			finalizers = []string{`"example.com/hold"`}
 		}
-		items = append(items, fmt.Sprintf(`{"apiVersion": "v1", "kind": %q, "metadata": {"namespace": "ns", "name": "o%d", "uid": "o%[2]d", "ownerReferences": [%s], "finalizers": [%s]}}`,
+		items = append(items, fmt.Sprintf(`{"apiVersion": "v1", "kind": %q, `+
+			`"metadata": {"namespace": "ns", "name": "o%d", "uid": "o%[2]d", "ownerReferences": [%s], "finalizers": [%s]}}`,
 			kind(i), i, strings.Join(refs, ","), strings.Join(finalizers, ",")))
 	}
 	return NewMoment(snapshottest.Complete(t, `{"apiVersion": "v1", "kind": "List", "items": [`+strings.Join(items, ",")+"]}"), nil, nil)
@@ -62,7 +64,7 @@ func tallyOf(t *testing.T, drawing Drawing) (counts map[string]int, objects int)
 			t.Errorf("the edge %v lacks an end", edge)
 		}
 	}
-	if most := mostNodes + mostPinned + 2*familiesShown; len(ids) > most {
+	if most := maxNodes + maxPinned + 2*familiesShown; len(ids) > most {
 		t.Errorf("%d nodes are drawn, of at most %d", len(ids), most)
 	}
 	return counts, objects
@@ -78,7 +80,8 @@ func TestFoldingLosesNoObject(t *testing.T) {
 		selected := string(m.Objects()[len(m.Objects())-1].UID)
 		drawing := m.Graph(Filter{Unrelated: true}, Unfolding{Selected: selected}).Drawing
 		if counts, drawn := tallyOf(t, drawing); drawn-counts[string(Absent)] != len(m.Objects()) || !isDrawn(drawing, selected) {
-			t.Errorf("seed %d: of %d objects, %d are drawn (%v), and the selected one: %t", seed, len(m.Objects()), drawn, counts, isDrawn(drawing, selected))
+			t.Errorf("seed %d: of %d objects, %d are drawn (%v), and the selected one: %t", seed, len(m.Objects()), drawn, counts,
+				isDrawn(drawing, selected))
 		}
 	}
 }

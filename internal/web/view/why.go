@@ -130,19 +130,20 @@ func (m *Moment) pathScene(path []why.Hop, causes []RootCause) *Scene {
 	return s
 }
 
-// waitEdge is the reference by which an object waits for a dependent, if it has one.
+// waitEdge returns the edge from an object to one that it waits for. It is an Owns edge if there is an owner reference.
 func waitEdge(from, to string, awaited *snapshot.Object) Edge {
 	if awaited != nil && string(awaited.UID) == to {
 		for _, ref := range awaited.Owners {
 			if string(ref.UID) == from {
-				return Edge{From: from, To: to, Relation: Owns, Controller: ptr.Deref(ref.Controller, false), Blocking: ptr.Deref(ref.BlockOwnerDeletion, false)}
+				controller, blocking := ptr.Deref(ref.Controller, false), ptr.Deref(ref.BlockOwnerDeletion, false)
+				return Edge{From: from, To: to, Relation: Owns, Controller: controller, Blocking: blocking}
 			}
 		}
 	}
 	return Edge{From: from, To: to, Relation: WaitsFor}
 }
 
-// problemScene draws a live object's family, with each problem below the object that has it.
+// problemScene draws a live object's owners and dependents, with each problem below the object that has it.
 func (m *Moment) problemScene(subject *snapshot.Object, problems []RootCause) *Scene {
 	s := m.families([]*snapshot.Object{subject})
 	for _, problem := range problems {
