@@ -173,7 +173,7 @@ func (w *walk) checkInstances(v *visit) bool {
 	return w.sees(w.snap.Unseen(kind.GroupKind(), "")) && readable && len(instances) == 0
 }
 
-// checkListing reports whether a controller can list a custom kind. complaint is the condition that would report a failure.
+// checkListing reports whether a controller can list a custom kind. failure is the condition that would say why not.
 func (w *walk) checkListing(v *visit, kind *snapshot.Kind, namespace string, failure condition) bool {
 	var proof string
 	gap := w.snap.Unseen(kind.GroupKind(), namespace)
