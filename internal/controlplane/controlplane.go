@@ -1,5 +1,5 @@
-// Package controlplane wires a cluster together: its store, registry, admission, access control, API
-// server and controllers. The root package shows users a part of it.
+// Package controlplane wires a cluster together: its store, registry, admission, access control, API server and controllers.
+// The root package is its public interface.
 package controlplane
 
 import (
@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/apiserver"
+	"kinship.dev/kinship/internal/apiserver/authn"
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
@@ -25,7 +26,7 @@ import (
 
 const maxNodes = 5000
 
-// Config says what cluster to start. The zero value of each struct in it is the usual choice.
+// Config describes the cluster to start. The zero value of each nested struct gives the default behaviour.
 type Config struct {
 	Listen      string
 	Controllers []string
@@ -34,11 +35,11 @@ type Config struct {
 	Log         *slog.Logger
 	// AdmissionPlugins changes the default set: "Name" turns one on, and "-Name" turns one off.
 	AdmissionPlugins []string
-	// Etcd, if set, keeps the cluster. Its client is the caller's to close, after Stop.
+	// Etcd, if set, stores the cluster. The caller closes its client, after Stop.
 	Etcd *etcd.Location
 	// Restored, if set, is the Image of a stopped cluster, which this one continues in memory.
 	Restored *memory.Image
-	// Processes, if set, runs the Pods. It is the caller's to close, after Stop.
+	// Processes, if set, runs the Pods. The caller closes it, after Stop.
 	Processes Processes
 
 	Authentication Authentication
@@ -47,7 +48,7 @@ type Config struct {
 	Tuning         Tuning
 }
 
-// DefaultConfig returns a silent cluster on a free port, with every controller.
+// DefaultConfig describes a cluster on a free port, with every controller and no logging.
 func DefaultConfig() Config {
 	return Config{
 		Listen: "127.0.0.1:0", Controllers: []string{"*"}, Nodes: 3,
@@ -63,19 +64,19 @@ type Cluster struct {
 	db          *memory.DB
 	registry    *registry.Registry
 	authorizer  authorizer.Authorizer
+	tokens      *authn.Tokens
 	// etcd is nil for a cluster in memory.
 	etcd *etcd.Store
 	// runtime is nil while this replica runs no controllers.
-	runtime           atomic.Pointer[reconcile.Runtime]
-	storeDefaultRoles func()
+	runtime atomic.Pointer[reconcile.Runtime]
 
-	// life ends when Stop begins, and Stop waits for all in running.
+	// life is cancelled when Stop begins. Stop then waits for the goroutines in running.
 	life    context.Context
 	running sync.WaitGroup
 	stop    func() error
 }
 
-// Start returns a cluster that is ready and settled. ctx bounds the start alone.
+// Start returns a cluster that is ready and settled. ctx applies only to start-up.
 func Start(ctx context.Context, config Config) (*Cluster, error) {
 	controllers, err := controller.Select(config.Controllers)
 	if err != nil {
@@ -92,7 +93,11 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 		c.closeStore(func() {})
 		return nil, err
 	}
-	c.registry = registry.New(c.db, config.Tuning.Services, config.Clock, config.Log)
+	if err := c.openRegistry(ctx); err != nil {
+		err = errors.Join(err, c.server.Close())
+		c.closeStore(func() {})
+		return nil, err
+	}
 	life, end := context.WithCancel(context.Background())
 	c.life = life
 	c.stop = sync.OnceValue(func() (err error) {
@@ -112,22 +117,13 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 
 func (c *Cluster) start(ctx context.Context) error {
 	forControllers := controller.Config{Nodes: c.config.Nodes, Address: c.server.Address(), Authority: c.server.Config().CAData}
-	c.tune(&forControllers)
-	if err := c.setUpAuthorization(ctx); err != nil {
-		return err
-	}
-	tokens, authenticator, err := c.setUpAuthentication(&forControllers)
+	forControllers.Namespaces.Pause = c.config.Tuning.NamespacePause
+	authenticator, err := c.setUpAuthentication(&forControllers)
 	if err != nil {
 		return err
 	}
-	c.setUpProcesses(&forControllers, tokens)
-	if err := c.setUpAdmission(); err != nil {
-		return err
-	}
-	if err := c.load(ctx); err != nil {
-		return err
-	}
-	err = persist(func() error { return createSystemNamespaces(ctx, c.registry.Unadmitted(client.APIServer())) })
+	c.setUpProcesses(&forControllers, c.tokens)
+	err = retryIfUnavailable(func() error { return createSystemNamespaces(ctx, c.registry.Unadmitted(client.APIServer())) })
 	if err == nil {
 		err = c.startControllers(ctx, forControllers)
 	}
@@ -135,7 +131,8 @@ func (c *Cluster) start(ctx context.Context) error {
 		return fmt.Errorf("start the cluster: %w", err)
 	}
 	c.server.Serve(apiserver.Backend{
-		Registry: c.registry, Store: c.storeChecks(), Settle: c.settleControllers, Log: c.config.Log, Documents: tokens.OpenID(c.Config().Host),
+		Registry: c.registry, Store: c.storeChecks(), Settle: c.settleControllers, Log: c.config.Log,
+		Documents:     c.tokens.OpenID(c.Config().Host),
 		Authenticator: authenticator, Authorizer: c.authorizer, Processes: c.config.Processes,
 	})
 	return nil
@@ -144,7 +141,7 @@ func (c *Cluster) start(ctx context.Context) error {
 // Config returns a new client configuration for the cluster's administrator.
 func (c *Cluster) Config() *rest.Config { return c.server.Config() }
 
-// Settle returns when the controllers have done all that is due.
+// Settle returns when the controllers have no work left that is due.
 func (c *Cluster) Settle(ctx context.Context) error {
 	c.db.Expire()
 	return c.settleControllers(ctx)

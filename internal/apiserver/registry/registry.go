@@ -1,9 +1,10 @@
-// Package registry gives each kind of a cluster its verbs: it joins the kind's rules, or its
-// CustomResourceDefinition, to Kubernetes' generic store. The HTTP server and the controllers'
-// in-process client both go through it. It builds nothing for a kind before that is used.
+// Package registry implements the REST storage of every kind, by connecting a built-in kind's rules, or a CRD, to
+// Kubernetes' generic store. Both the HTTP server and the controllers' in-process client go through it. Nothing is built for
+// a kind until its first use.
 package registry
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -17,22 +18,22 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/service"
+	"kinship.dev/kinship/internal/apiserver/webhook"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
 var (
-	namespaceKind  = catalog.For[*corev1.Namespace]()
-	podKind        = catalog.For[*corev1.Pod]()
-	serviceKind    = catalog.For[*corev1.Service]()
-	bindingKind    = catalog.For[*corev1.Binding]()
-	definitionKind = catalog.For[*apiextensionsv1.CustomResourceDefinition]()
+	namespaceKind = catalog.For[*corev1.Namespace]()
+	podKind       = catalog.For[*corev1.Pod]()
+	serviceKind   = catalog.For[*corev1.Service]()
+	bindingKind   = catalog.For[*corev1.Binding]()
+	crdKind       = catalog.For[*apiextensionsv1.CustomResourceDefinition]()
 )
 
 // Registry holds the kinds of one cluster.
@@ -44,86 +45,101 @@ type Registry struct {
 	builtin     map[*catalog.Kind]func() *Resource
 	changes     map[*catalog.Kind]*atomic.Uint64
 	apiWrites   atomic.Uint64
-	definitions atomic.Pointer[definitions]
-	naming      naming
+	crds        atomic.Pointer[crdSet]
+	establisher establisher
 	namespaces  namespaceGates
 	services    *service.Allocator
-	webhooks    *Webhooks
-	questions   questions
+	webhooks    *webhook.Dialer
 	preset      preset
-	guards      map[*catalog.Kind]Guard
-
-	inherited inheritance
+	loaded      loadedObjects
 
 	podRemovalGap time.Duration
+	serveCRDAs    func(*apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition
 
-	plugins    []admission.Interface
-	admit      admission.Interface
-	authorizer authorizer.Authorizer
+	extensions Extensions
+	// admit is the chain of extensions.Admission.
+	admit admission.Interface
 }
 
-// New returns the registry of the objects in db.
-func New(db *memory.DB, services service.Ranges, clock clock.PassiveClock, log *slog.Logger) *Registry {
+// New returns a registry that is ready for requests. ctx bounds only the storing of config.Objects.
+func New(ctx context.Context, config Config) (*Registry, error) {
 	r := &Registry{
-		db: db, clock: clock, log: log,
-		builtin:    map[*catalog.Kind]func() *Resource{},
-		changes:    map[*catalog.Kind]*atomic.Uint64{},
-		preset:     preset{store: func() {}},
-		guards:     map[*catalog.Kind]Guard{},
-		authorizer: authorizerfactory.NewAlwaysAllowAuthorizer(),
-		naming:     naming{due: make(chan struct{}, 1)},
+		db: config.DB, clock: config.Clock, log: config.Log,
+		podRemovalGap: config.PodRemovalGap, serveCRDAs: config.ServeCRDAs,
+		builtin:     map[*catalog.Kind]func() *Resource{},
+		changes:     map[*catalog.Kind]*atomic.Uint64{},
+		establisher: establisher{due: make(chan struct{}, 1)},
 	}
 	for _, kind := range catalog.Builtin().Served() {
-		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withHooks(kind, r.newBuiltin(kind)) })
+		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withPresetAndGuard(kind, r.newBuiltin(kind)) })
 		r.changes[kind] = new(atomic.Uint64)
 	}
-	r.webhooks = newWebhooks(r.As(client.APIServer()))
-	r.definitions.Store(&definitions{kinds: catalog.Builtin()})
-	r.Admit(lifecycle{r})
-	db.Observe(r.observe)
-	r.allocateFrom(services)
-	return r
+	r.webhooks = webhook.NewDialer(r.As(client.APIServer()), config.OnWebhookStall)
+	r.crds.Store(&crdSet{kinds: catalog.Builtin()})
+	r.db.Observe(r.observe)
+	r.allocateFrom(config.Services)
+	r.preset = r.reservePreset(config.Preset)
+
+	err := r.extend(config.Extend)
+	if err == nil {
+		err = r.load(ctx, config.Objects)
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
 }
 
-// withHooks joins a new built-in resource to its preset objects and its guard.
-func (r *Registry) withHooks(kind *catalog.Kind, resource *Resource) *Resource {
+func (r *Registry) extend(build func(*Registry) (Extensions, error)) (err error) {
+	if build != nil {
+		if r.extensions, err = build(r); err != nil {
+			return err
+		}
+	}
+	if r.extensions.Authorizer == nil {
+		r.extensions.Authorizer = authorizerfactory.NewAlwaysAllowAuthorizer()
+	}
+	r.extensions.Admission = append([]admission.Interface{lifecycle{r}}, r.extensions.Admission...)
+	r.admit = reinvoking{admission.NewChainHandler(r.extensions.Admission...)}
+	return nil
+}
+
+// Webhooks returns the dialer for the cluster's admission and conversion webhooks.
+func (r *Registry) Webhooks() *webhook.Dialer { return r.webhooks }
+
+// Close cancels the webhook calls in flight, and makes all later ones fail.
+func (r *Registry) Close() { r.webhooks.Close() }
+
+// withPresetAndGuard connects a new built-in resource to its preset objects and its guard, if it has them.
+func (r *Registry) withPresetAndGuard(kind *catalog.Kind, resource *Resource) *Resource {
 	if slices.Contains(r.preset.Kinds, kind) {
 		r.preset.attach(resource.main)
 	}
-	if guard := r.guards[kind]; guard != nil {
+	if guard := r.extensions.Guards[kind]; guard != nil {
 		resource.Endpoint("").Storage = guarded{resource.main, guard}
 	}
 	return resource
 }
 
-// Admit appends admission plugins. Call it before the registry is used.
-func (r *Registry) Admit(plugins ...admission.Interface) {
-	r.plugins = append(r.plugins, plugins...)
-	r.admit = reinvoking{admission.NewChainHandler(r.plugins...)}
-}
-
-// Authorize sets who decides whether an update or an apply may create its object. Call it before the
-// registry is used.
-func (r *Registry) Authorize(decider authorizer.Authorizer) { r.authorizer = decider }
-
 // Admission returns the chain of plugins that every write must pass.
 func (r *Registry) Admission() admission.Interface { return r.admit }
 
 // Kinds returns the kinds that the cluster has now.
-func (r *Registry) Kinds() *catalog.Catalog { return r.definitions.Load().kinds }
+func (r *Registry) Kinds() *catalog.Catalog { return r.crds.Load().kinds }
 
-// Definitions returns the established CustomResourceDefinitions, by name. Do not change them.
-func (r *Registry) Definitions() []*apiextensionsv1.CustomResourceDefinition {
-	return r.definitions.Load().established
+// CRDs returns the established CRDs, sorted by name. Do not modify them.
+func (r *Registry) CRDs() []*apiextensionsv1.CustomResourceDefinition {
+	return r.crds.Load().established
 }
 
-// Resource returns the verbs of a kind.
+// Resource returns a kind's endpoints, and builds them on first use.
 func (r *Registry) Resource(kind *catalog.Kind) (*Resource, error) {
 	if !kind.Custom {
 		return r.builtin[kind](), nil
 	}
-	if defined := r.definitions.Load().of(kind); defined != nil {
-		if build := defined.versions[kind.Version]; build != nil {
+	if entry := r.crds.Load().of(kind); entry != nil {
+		if build := entry.versions[kind.Version]; build != nil {
 			return build()
 		}
 	}
@@ -132,7 +148,7 @@ func (r *Registry) Resource(kind *catalog.Kind) (*Resource, error) {
 
 // Counts returns how many objects each resource has.
 func (r *Registry) Counts() map[schema.GroupResource]int {
-	r.preset.store()
+	r.StorePreset()
 	byPrefix, counts := r.db.Counts(), map[schema.GroupResource]int{}
 	for _, kind := range r.Kinds().Resources() {
 		if kind.ViewOf == nil && kind.Allows("list") {
@@ -147,7 +163,7 @@ func NotServed() error {
 	return apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)
 }
 
-// prefixOf returns where a kind's objects are kept. As in Kubernetes, all versions share the place.
+// prefixOf returns the storage key prefix of a kind. As in Kubernetes, all versions share it.
 func prefixOf(kind *catalog.Kind) string {
 	if kind.ViewOf != nil {
 		kind = kind.ViewOf
@@ -160,7 +176,7 @@ func prefixOf(kind *catalog.Kind) string {
 
 // ResourceOf returns the prefix of the resource that a stored object's key belongs to.
 func ResourceOf(key string) string {
-	// The parts are nothing, "registry", and either a core resource or a group and its resource.
+	// The parts are "", "registry", and then either a core resource, or a group and a resource.
 	parts := strings.SplitN(key, "/", 5)
 	if core := strings.Join(parts[:min(3, len(parts))], "/"); builtinByPrefix()[core] != nil {
 		return core
@@ -168,12 +184,12 @@ func ResourceOf(key string) string {
 	return strings.Join(parts[:min(4, len(parts))], "/")
 }
 
-// kindAt returns the kind whose objects are kept under a prefix, or nil if its definition has gone.
+// kindAt returns the kind that is stored under a prefix, or nil if its CRD has been deleted.
 func (r *Registry) kindAt(prefix string) *catalog.Kind {
 	if kind := builtinByPrefix()[prefix]; kind != nil {
 		return kind
 	}
-	return r.definitions.Load().byPrefix[prefix]
+	return r.crds.Load().byPrefix[prefix]
 }
 
 var builtinByPrefix = sync.OnceValue(func() map[string]*catalog.Kind {
@@ -186,7 +202,7 @@ var builtinByPrefix = sync.OnceValue(func() map[string]*catalog.Kind {
 	return byPrefix
 })
 
-// observe keeps all that the registry knows in step with the store. It runs under the store's lock.
+// observe updates the change counters, namespace gates and CRDs after a commit. It runs under the store's lock.
 func (r *Registry) observe(commit memory.Commit) {
 	kind := builtinByPrefix()[commit.Prefix]
 	if kind == nil {
@@ -197,8 +213,8 @@ func (r *Registry) observe(commit memory.Commit) {
 	switch kind {
 	case namespaceKind:
 		err = observeAs(commit, r.namespaces.observe)
-	case definitionKind:
-		err = observeAs(commit, r.observeDefinition)
+	case crdKind:
+		err = observeAs(commit, r.observeCRD)
 	}
 	if err != nil {
 		r.log.Error("cannot read a stored object", "key", commit.Key, "error", err)

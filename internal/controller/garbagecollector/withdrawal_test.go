@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"kinship.dev/kinship/internal/apiserver/kinds/service"
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/crdcleanup"
@@ -57,13 +56,17 @@ func TestDefinitionOutlastsItsInstancesDependents(t *testing.T) {
 			now, log := clocktesting.NewFakeClock(time.Now()), slog.New(slog.DiscardHandler)
 			db := memory.New(memory.Options{Clock: now})
 			defer db.Close()
-			cluster := registry.New(db, service.Ranges{}, now, log)
+			cluster, err := registry.New(t.Context(), registry.Config{DB: db, Clock: now, Log: log})
+			if err != nil {
+				t.Fatal(err)
+			}
 			ctx, admin := t.Context(), cluster.As(client.APIServer())
 			clustertest.Must(client.Create(ctx, admin, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "here"}}))
 			definition := clustertest.Must(client.Create(ctx, admin, &apiextensionsv1.CustomResourceDefinition{
 				ObjectMeta: metav1.ObjectMeta{Name: "pets.example.com"},
 				Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-					Group: "example.com", Scope: apiextensionsv1.ClusterScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "Pet", Plural: "pets"},
+					Group: "example.com", Scope: apiextensionsv1.ClusterScoped,
+					Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "Pet", Plural: "pets"},
 					Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
 						Name: "v1", Served: true, Storage: true,
 						Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object"}},

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/vishvananda/netlink"
@@ -53,20 +54,33 @@ func NewBridge() (*Bridge, error) {
 	if b.table, err = newTable(); err != nil {
 		return nil, missingFeature("nftables", "nf_tables, nft_chain_nat, nft_nat, nft_masq, nft_numgen, nft_fib_ipv4, nft_reject_ipv4", err)
 	}
-	return b, nil
+	if err := b.checkKernel(); err != nil {
+		return nil, err
+	}
+	// Without this, a late TCP segment counts as invalid and skips NAT, and its receiver resets the connection.
+	return b, SetSysctls(map[string]string{"netfilter/nf_conntrack_tcp_be_liberal": "1"})
 }
 
 func hasActiveLink(links []net.Interface) bool {
-	for _, link := range links {
-		if link.Flags&net.FlagUp != 0 && link.Flags&net.FlagLoopback == 0 {
-			return true
-		}
+	return slices.ContainsFunc(links, func(link net.Interface) bool { return link.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp })
+}
+
+// checkKernel tries the features that only later calls would use, so that a kernel without them fails at the start.
+func (b *Bridge) checkKernel() error {
+	// The pair stays down. Deleting it would take longer than all the rest of the setup.
+	trial := netlink.NewVeth(netlink.NewLinkAttrs())
+	trial.Name, trial.PeerName = "trial0", "trial1"
+	if err := b.netlink.LinkAdd(trial); err != nil {
+		return missingFeature("veth pairs", "veth", err)
 	}
-	return false
+	if err := b.netlink.ConntrackTableFlush(netlink.ConntrackTable); err != nil {
+		return missingFeature("connection tracking", "nf_conntrack and nf_conntrack_netlink", err)
+	}
+	return nil
 }
 
 func missingFeature(feature, modules string, err error) error {
-	return fmt.Errorf("the Pod network cannot use %s (%w): install and load the kernel modules %s", feature, err, modules)
+	return fmt.Errorf("the Pod network cannot use %s (%w): install and load these kernel modules: %s", feature, err, modules)
 }
 
 func (b *Bridge) setUp() error {
@@ -85,7 +99,7 @@ func (b *Bridge) setUp() error {
 	}
 	b.link = &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: bridgeName, HardwareAddr: macOf(0), Flags: net.FlagUp}}
 	if err := b.netlink.LinkAdd(b.link); err != nil {
-		return missingFeature("a bridge", "bridge and veth", err)
+		return missingFeature("a bridge", "bridge", err)
 	}
 	index := b.link.Attrs().Index
 	err = errors.Join(
@@ -134,8 +148,6 @@ func (b *Bridge) addVeth(id uint32, namespace *os.File) error {
 	switch err := b.netlink.LinkAdd(veth); {
 	case errors.Is(err, unix.EXFULL):
 		return fmt.Errorf("the Pod network is full: its bridge holds %d Pods", maxPods)
-	case errors.Is(err, unix.EOPNOTSUPP):
-		return missingFeature("a veth pair", "bridge and veth", err)
 	case err != nil:
 		return fmt.Errorf("add a veth pair: %w", err)
 	}

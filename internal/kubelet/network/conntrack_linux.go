@@ -13,20 +13,19 @@ import (
 
 // deleteStaleFlows removes the conntrack entries that send a UDP frontend's traffic anywhere but to its endpoints.
 // A UDP flow never closes, so a client that kept sending would otherwise stay with an endpoint that has gone.
+// As under kube-proxy, flows are left alone while there is no endpoint to move them to.
 func (b *Bridge) deleteStaleFlows(frontend Frontend, rule *Rule) error {
-	if frontend.Protocol != corev1.ProtocolUDP {
+	if frontend.Protocol != corev1.ProtocolUDP || rule == nil || len(rule.Endpoints) == 0 {
 		return nil
 	}
 	stale := staleFlows{bridge: b, frontend: frontend, endpoints: map[netip.AddrPort]bool{}}
-	if rule != nil {
-		for _, endpoint := range rule.Endpoints {
-			stale.endpoints[endpoint] = true
-		}
+	for _, endpoint := range rule.Endpoints {
+		stale.endpoints[endpoint] = true
 	}
 	_, err := b.netlink.ConntrackDeleteFilters(netlink.ConntrackTable, unix.AF_INET, stale)
 	// A flow may expire between the listing and its deletion.
 	if err != nil && !errors.Is(err, unix.ENOENT) {
-		return fmt.Errorf("delete stale UDP flows, which needs the kernel module nf_conntrack_netlink: %w", err)
+		return fmt.Errorf("delete stale UDP flows: %w", err)
 	}
 	return nil
 }
