@@ -17,7 +17,9 @@ require (
 require (
 	github.com/chromedp/cdproto v0.160.1 // indirect
 	github.com/chromedp/chromedp v0.24.0 // indirect
+	github.com/distribution/reference v0.6.0 // indirect
 	github.com/go-json-experiment/json v1.27.2 // indirect
+	github.com/opencontainers/go-digest v1.0.0 // indirect
 )
 
 require (

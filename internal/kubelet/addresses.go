@@ -13,7 +13,7 @@ const (
 	highestAddress = 11<<24 - 1
 )
 
-// addressPool hands out Pod addresses in turn, so that one is not reused soon.
+// addressPool hands out Pod addresses in sequence, so that one is not reused soon.
 type addressPool struct {
 	mu   sync.Mutex
 	next uint32
@@ -31,7 +31,8 @@ func (p *addressPool) take() string {
 	for {
 		var octets [4]byte
 		binary.BigEndian.PutUint32(octets[:], p.next)
-		if p.next++; p.next > highestAddress {
+		p.next++
+		if p.next > highestAddress {
 			p.next = lowestAddress
 		}
 		address := netip.AddrFrom4(octets)
@@ -41,7 +42,7 @@ func (p *addressPool) take() string {
 	}
 }
 
-// moved notes that a Pod's address has changed. Either may be empty.
+// moved records that a Pod's address has changed. Either may be empty.
 func (p *addressPool) moved(from, to string) {
 	if from == to {
 		return

@@ -11,76 +11,112 @@ import (
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
-// verdict is a condition without its type and times.
-type verdict struct {
+// conditionState is a condition without its type and times.
+type conditionState struct {
 	holds           bool
 	reason, message string
 }
 
-func (t *turn) setConditions() {
-	initialized := unless(t.incompleteInits(), "ContainersNotInitialized", "incomplete")
-	containersReady := unless(t.unreadyContainers(), "ContainersNotReady", "unready")
-	switch t.pod.Status.Phase {
-	case corev1.PodSucceeded:
-		initialized.reason, containersReady = "PodCompleted", verdict{reason: "PodCompleted"}
-	case corev1.PodFailed:
-		containersReady = verdict{reason: "PodFailed"}
+func (s *podSync) setConditions() {
+	initialized := unless(s.incompleteInits(), "ContainersNotInitialized", "incomplete")
+	containersReady := unless(s.unreadyContainers(), "ContainersNotReady", "unready")
+	switch phase := s.pod.Status.Phase; {
+	case phase == corev1.PodSucceeded:
+		initialized.reason = "PodCompleted"
+		containersReady = conditionState{reason: "PodCompleted"}
+	case phase == corev1.PodFailed && !s.cutShort:
+		containersReady = conditionState{reason: "PodFailed"}
 	}
 	ready := containersReady
 	if ready.holds {
-		ready = t.gatesVerdict()
+		ready = s.gatesState()
 	}
-	if ready.holds && (t.lost || nodes.IsDown(t.node)) {
-		ready = verdict{}
+	if ready.holds && (s.lost || nodes.IsDown(s.node)) {
+		ready = conditionState{}
 	}
 
 	// A kubelet lists its conditions after others', in this order.
-	own := [...]corev1.PodCondition{
-		t.condition(corev1.PodReadyToStartContainers, verdict{holds: t.pod.Status.PodIP != "" && !pods.IsFinished(t.pod)}),
-		t.condition(corev1.PodInitialized, initialized),
-		t.condition(corev1.PodReady, ready),
-		t.condition(corev1.ContainersReady, containersReady),
-		t.condition(corev1.PodScheduled, verdict{holds: true}),
+	own := append(make([]corev1.PodCondition, 0, 6),
+		s.condition(corev1.PodReadyToStartContainers, conditionState{holds: s.hasSandbox()}),
+		s.condition(corev1.PodInitialized, initialized),
+		s.condition(corev1.PodReady, ready),
+		s.condition(corev1.ContainersReady, containersReady),
+		s.condition(corev1.PodScheduled, conditionState{holds: true}),
+	)
+	if slices.ContainsFunc(s.inits, container.mayRestartAll) || slices.ContainsFunc(s.mains, container.mayRestartAll) {
+		switch {
+		case pods.IsFinished(s.pod):
+			own = append(own, s.condition(corev1.AllContainersRestarting, containersReady))
+		case s.isRestartingAll():
+			own = append(own, *pods.Condition(s.pod, corev1.AllContainersRestarting))
+		default:
+			own = append(own, s.condition(corev1.AllContainersRestarting, conditionState{}))
+		}
 	}
-	t.pod.Status.Conditions = slices.DeleteFunc(t.pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return slices.ContainsFunc(own[:], func(o corev1.PodCondition) bool { return o.Type == c.Type })
-	})
-	t.pod.Status.Conditions = append(t.pod.Status.Conditions, own[:]...)
+	s.pod.Status.Conditions = append(withoutKubeletConditions(s.pod.Status.Conditions), own...)
 }
 
-func (t *turn) condition(name corev1.PodConditionType, v verdict) corev1.PodCondition {
-	condition := corev1.PodCondition{
-		Type: name, Status: corev1.ConditionFalse, Reason: v.reason, Message: v.message,
-		LastTransitionTime: t.now, ObservedGeneration: t.pod.Generation,
+func isKubeletCondition(name corev1.PodConditionType) bool {
+	switch name {
+	case corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled,
+		corev1.AllContainersRestarting:
+		return true
 	}
-	if v.holds {
+	return false
+}
+
+func withoutKubeletConditions(conditions []corev1.PodCondition) []corev1.PodCondition {
+	return slices.DeleteFunc(conditions, func(c corev1.PodCondition) bool { return isKubeletCondition(c.Type) })
+}
+
+// hasSandbox reports whether a real kubelet would have said that the Pod's sandbox is ready. It says so only after its
+// first attempt to start containers, which includes their postStart hooks.
+func (s *podSync) hasSandbox() bool {
+	if s.pod.Status.PodIP == "" || pods.IsFinished(s.pod) {
+		return false
+	}
+	if s.processes == nil || slices.ContainsFunc(s.inits, container.hasRun) || slices.ContainsFunc(s.mains, container.hasRun) {
+		return true
+	}
+	return !s.inHook && !s.awaitsAddress
+}
+
+func (s *podSync) condition(name corev1.PodConditionType, state conditionState) corev1.PodCondition {
+	condition := corev1.PodCondition{
+		Type: name, Status: corev1.ConditionFalse, Reason: state.reason, Message: state.message,
+		LastTransitionTime: s.now, ObservedGeneration: s.pod.Generation,
+	}
+	if state.holds {
 		condition.Status = corev1.ConditionTrue
 	}
-	if old := pods.Condition(t.pod, name); old != nil && old.Status == condition.Status {
+	if old := pods.Condition(s.pod, name); old != nil && old.Status == condition.Status {
 		condition.LastTransitionTime = old.LastTransitionTime
 	}
 	return condition
 }
 
-// unless returns a verdict that holds unless there are containers to blame.
-func unless(blamed []string, reason, state string) verdict {
+// unless returns a condition that is true unless some containers are to blame.
+func unless(blamed []string, reason, state string) conditionState {
 	if len(blamed) == 0 {
-		return verdict{holds: true}
+		return conditionState{holds: true}
 	}
-	return verdict{reason: reason, message: fmt.Sprintf("containers with %s status: %s", state, blamed)}
+	return conditionState{reason: reason, message: fmt.Sprintf("containers with %s status: %s", state, blamed)}
 }
 
-func (t *turn) incompleteInits() []string {
-	if slices.ContainsFunc(t.mains, container.hasRun) {
+func (s *podSync) incompleteInits() []string {
+	if slices.ContainsFunc(s.mains, container.hasRun) {
 		return nil
 	}
-	// A sidecar has ended only if the Pod is ending, and by then it had done its part.
-	return names(t.inits, func(c container) bool { return !c.letsNextStart() && (c.role != roleSidecar || !c.hasEnded()) })
+	return names(s.inits, func(c container) bool {
+		// A sidecar stays terminated only when the Pod is ending. If it has an ID, it had started by then.
+		hadStarted := c.role == roleSidecar && c.hasEnded() && c.status.ContainerID != ""
+		return !c.letsNextStart() && !hadStarted
+	})
 }
 
-func (t *turn) unreadyContainers() []string {
+func (s *podSync) unreadyContainers() []string {
 	unready := func(c container) bool { return c.role != roleInit && !c.status.Ready }
-	return append(names(t.inits, unready), names(t.mains, unready)...)
+	return append(names(s.inits, unready), names(s.mains, unready)...)
 }
 
 func names(containers []container, chosen func(container) bool) []string {
@@ -93,18 +129,19 @@ func names(containers []container, chosen func(container) bool) []string {
 	return result
 }
 
-func (t *turn) gatesVerdict() verdict {
+func (s *podSync) gatesState() conditionState {
 	var closed []string
-	for _, gate := range t.pod.Spec.ReadinessGates {
-		switch condition := pods.Condition(t.pod, gate.ConditionType); {
+	for _, gate := range s.pod.Spec.ReadinessGates {
+		switch condition := pods.Condition(s.pod, gate.ConditionType); {
 		case condition == nil:
 			closed = append(closed, fmt.Sprintf("corresponding condition of pod readiness gate %q does not exist.", gate.ConditionType))
 		case condition.Status != corev1.ConditionTrue:
-			closed = append(closed, fmt.Sprintf(`the status of pod readiness gate %q is not "True", but %s`, gate.ConditionType, condition.Status))
+			const format = `the status of pod readiness gate %q is not "True", but %s`
+			closed = append(closed, fmt.Sprintf(format, gate.ConditionType, condition.Status))
 		}
 	}
 	if len(closed) > 0 {
-		return verdict{reason: "ReadinessGatesNotReady", message: strings.Join(closed, ", ")}
+		return conditionState{reason: "ReadinessGatesNotReady", message: strings.Join(closed, ", ")}
 	}
-	return verdict{holds: true}
+	return conditionState{holds: true}
 }

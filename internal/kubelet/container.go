@@ -1,10 +1,8 @@
 package kubelet
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,16 +23,38 @@ const (
 	healthyRun = 10 * time.Minute
 )
 
+// role is the kind of a container within its Pod.
+type role int
+
+const (
+	roleMain role = iota
+	roleInit
+	roleSidecar
+	roleEphemeral
+)
+
+// container is one container of a Pod. A runtime only reads it.
+type container struct {
+	pod    *corev1.Pod
+	spec   *corev1.Container
+	status *corev1.ContainerStatus
+	role   role
+	// podEnds is set when the container is stopped because the whole Pod is.
+	podEnds bool
+}
+
 // containersOf pairs specs with their statuses, and adds the statuses that are missing.
 func containersOf(pod *corev1.Pod, specs []corev1.Container, statuses *[]corev1.ContainerStatus, part role) []container {
 	find := func(name string) int {
 		return slices.IndexFunc(*statuses, func(s corev1.ContainerStatus) bool { return s.Name == name })
 	}
 	for i := range specs {
-		if find(specs[i].Name) >= 0 {
+		spec := &specs[i]
+		if find(spec.Name) >= 0 {
 			continue
 		}
-		*statuses = append(*statuses, corev1.ContainerStatus{Name: specs[i].Name, Image: specs[i].Image, Started: new(false)})
+		status := corev1.ContainerStatus{Name: spec.Name, Image: spec.Image, Started: new(false), VolumeMounts: mountStatuses(spec)}
+		*statuses = append(*statuses, status)
 		// A kubelet lists init containers in their order, and others by name.
 		if part != roleInit {
 			slices.SortFunc(*statuses, func(a, b corev1.ContainerStatus) int { return strings.Compare(a.Name, b.Name) })
@@ -57,13 +77,52 @@ func containersOf(pod *corev1.Pod, specs []corev1.Container, statuses *[]corev1.
 	return containers
 }
 
+func mountStatuses(spec *corev1.Container) []corev1.VolumeMountStatus {
+	var statuses []corev1.VolumeMountStatus
+	for _, mount := range spec.VolumeMounts {
+		status := corev1.VolumeMountStatus{Name: mount.Name, MountPath: mount.MountPath, ReadOnly: mount.ReadOnly}
+		if mount.ReadOnly {
+			status.RecursiveReadOnly = new(corev1.RecursiveReadOnlyDisabled)
+			if ptr.Deref(mount.RecursiveReadOnly, "") == corev1.RecursiveReadOnlyEnabled {
+				status.RecursiveReadOnly = new(corev1.RecursiveReadOnlyEnabled)
+			}
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses
+}
+
+func (c container) isWaiting() bool { return c.status.State.Waiting != nil }
 func (c container) isRunning() bool { return c.status.State.Running != nil }
 func (c container) hasEnded() bool  { return c.status.State.Terminated != nil }
 func (c container) hasSucceeded() bool {
 	return c.hasEnded() && c.status.State.Terminated.ExitCode == 0
 }
 
-// letsNextStart reports whether an init container has done its part.
+func (c container) isFailedInit() bool {
+	return c.role == roleInit && c.hasEnded() && !c.hasSucceeded()
+}
+
+// hasRun reports whether the container has ever been started.
+func (c container) hasRun() bool {
+	return !c.isWaiting() || c.status.LastTerminationState.Terminated != nil
+}
+
+// run returns the number of the container's current run, or of the next one if it is waiting. The first run is zero.
+func (c container) run() int32 {
+	if c.isWaiting() && c.hasRun() {
+		return c.status.RestartCount + 1
+	}
+	return c.status.RestartCount
+}
+
+// runID returns the container ID of that run.
+func (c container) runID() string {
+	sum := sha256.Sum256([]byte(string(c.pod.UID) + c.spec.Name + "/" + strconv.Itoa(int(c.run()))))
+	return containerScheme + hex.EncodeToString(sum[:])
+}
+
+// letsNextStart reports whether an init container has succeeded, or a sidecar has started.
 func (c container) letsNextStart() bool {
 	if c.role == roleSidecar {
 		return c.isRunning() && ptr.Deref(c.status.Started, true)
@@ -71,17 +130,26 @@ func (c container) letsNextStart() bool {
 	return c.hasSucceeded()
 }
 
-// isOutdated reports whether the container ran with another image than it now asks for. Other
-// runtimes, such as a dump's, respell image names.
+// isOutdated reports whether the container's image has been changed since it started. It is false for a container that
+// another runtime started, as in a dump, because those normalize image names.
 func (c container) isOutdated() bool {
 	return c.status.Image != c.spec.Image && strings.HasPrefix(c.status.ContainerID, containerScheme)
 }
 
-func (c container) restartsAfter(exitCode int32) bool {
+// ruleFor returns the action of the first restart rule that matches an exit code, or "".
+func (c container) ruleFor(exitCode int32) corev1.ContainerRestartRuleAction {
 	for _, rule := range c.spec.RestartPolicyRules {
-		if codes := rule.ExitCodes; codes != nil && slices.Contains(codes.Values, exitCode) == (codes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
-			return true
+		codes := rule.ExitCodes
+		if codes != nil && slices.Contains(codes.Values, exitCode) == (codes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
+			return rule.Action
 		}
+	}
+	return ""
+}
+
+func (c container) restartsAfter(exitCode int32) bool {
+	if c.ruleFor(exitCode) != "" {
+		return true
 	}
 	policy := corev1.RestartPolicy(ptr.Deref(c.spec.RestartPolicy, corev1.ContainerRestartPolicy(c.pod.Spec.RestartPolicy)))
 	if c.role == roleEphemeral || policy == corev1.RestartPolicyNever {
@@ -90,141 +158,20 @@ func (c container) restartsAfter(exitCode int32) bool {
 	return exitCode != 0 || policy == corev1.RestartPolicyAlways && c.role != roleInit
 }
 
-// backOff returns how long a waiting container must rest after its last run.
+// backOff returns how long a waiting container must wait after its last run.
 func (c container) backOff() time.Duration {
 	last := c.status.LastTerminationState.Terminated
-	if last == nil || c.status.RestartCount <= 0 || c.isOutdated() || last.FinishedAt.Sub(last.StartedAt.Time) >= healthyRun {
+	switch {
+	case last == nil, c.status.RestartCount <= 0, c.isOutdated(), last.FinishedAt.Sub(last.StartedAt.Time) >= healthyRun:
 		return 0
+	case c.awaitsInitAgain(), last.Reason == ReasonUnknown:
+		return 0 // The container did not crash, or the kubelet that counted its crashes has gone.
 	}
 	return min(firstBackOff<<min(c.status.RestartCount-1, 8), maxBackOff)
 }
 
-// advance takes a container through ending, restarting and starting until it has to wait. The
-// back-off ends the loop for one that keeps crashing.
-func (t *turn) advance(c container) {
-	if c.isRunning() && c.isOutdated() {
-		if !t.stop(c) {
-			return
-		}
-		c.awaitRestart()
-	} else if c.isRunning() {
-		t.follow(c, t.containers.observe(c))
-	}
-	for !c.isRunning() {
-		if c.hasEnded() {
-			if !c.restartsAfter(c.status.State.Terminated.ExitCode) {
-				return
-			}
-			c.awaitRestart()
-		}
-		if waiting := t.start(c); waiting != nil {
-			if *waiting != *c.status.State.Waiting {
-				c.status.State.Waiting = waiting
-				t.sayWhyWaiting(c)
-			}
-			return
-		}
-	}
-}
-
-// follow is note for a container that nobody has asked to stop.
-func (t *turn) follow(c container, seen Observation) {
-	if t.note(c, seen); seen.Unhealthy && c.hasSucceeded() && c.restartsAfter(exitKilled) {
-		c.awaitRestart()
-	}
-}
-
+// awaitRestart makes an ended container wait for its next run.
 func (c container) awaitRestart() {
 	c.status.LastTerminationState = c.status.State
 	c.status.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reasonCreating}}
-}
-
-// start starts a waiting container, or returns why it has to go on waiting.
-func (t *turn) start(c container) *corev1.ContainerStateWaiting {
-	if rest := c.backOff(); rest > 0 {
-		if due := c.status.LastTerminationState.Terminated.FinishedAt.Add(rest); due.After(t.now.Time) {
-			t.next = earlier(t.next, due)
-			return &corev1.ContainerStateWaiting{
-				Reason: reasonCrashLoop, Message: fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", rest, c.spec.Name, describe(t.pod)),
-			}
-		}
-	}
-	if !t.containers.isLaunched(c) {
-		if t.inHook {
-			return c.status.State.Waiting
-		}
-		if problem := t.environmentProblem(c.spec); problem != "" {
-			return &corev1.ContainerStateWaiting{Reason: reasonConfigError, Message: problem}
-		}
-	}
-	seen := t.containers.start(t.ctx, c)
-	if seen.Waiting != nil {
-		t.next, t.inHook = earlier(t.next, seen.Next), t.inHook || seen.InHook
-		return seen.Waiting
-	}
-	t.begin(c, seen)
-	if seen.Reason == ReasonStartError {
-		t.events = append(t.events, event{warning, c, "Failed", "Error: " + seen.Message})
-	} else {
-		t.sayStarted(c)
-	}
-	t.follow(c, seen)
-	return nil
-}
-
-// begin puts a new run in a waiting container's status.
-func (t *turn) begin(c container, seen Observation) {
-	status := c.status
-	status.RestartCount = c.run()
-	id := sha256.Sum256([]byte(string(t.pod.UID) + c.spec.Name + "/" + strconv.Itoa(int(status.RestartCount))))
-	status.ContainerID, status.Image, status.ImageID = containerScheme+hex.EncodeToString(id[:]), c.spec.Image, c.spec.Image
-	status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: t.now}}
-	if !seen.Began.IsZero() {
-		status.State.Running.StartedAt, status.Image, status.ImageID = wholeSeconds(seen.Began), seen.Image, seen.Image
-		if c.isOutdated() {
-			t.next = t.now.Time
-		}
-	}
-}
-
-// stop reports whether the container is no longer running.
-func (t *turn) stop(c container) bool {
-	if c.status.State.Waiting != nil && t.containers.isLaunched(c) {
-		t.begin(c, Observation{})
-	}
-	if !c.isRunning() {
-		return true
-	}
-	grace := ptr.Deref(t.pod.DeletionGracePeriodSeconds, ptr.Deref(t.pod.Spec.TerminationGracePeriodSeconds, 0))
-	if t.firstToStop || c.role == roleSidecar {
-		t.events = append(t.events, event{kind: routine, about: c, reason: "Killing", message: "Stopping container " + c.spec.Name})
-	}
-	t.note(c, t.containers.stop(c, pods.Seconds(grace)))
-	return !c.isRunning()
-}
-
-// note puts in a running container's status what the runtime has seen of it.
-func (t *turn) note(c container, seen Observation) {
-	status, running := c.status, seen.Ended.IsZero()
-	t.next, t.lost = earlier(t.next, seen.Next), t.lost || seen.lost
-	status.Started = new(running && !seen.Starting)
-	if running {
-		status.Ready = seen.Ready && (c.role == roleMain || c.role == roleSidecar)
-		// A resize takes effect at once.
-		status.Resources, status.AllocatedResources = c.spec.Resources.DeepCopy(), c.spec.Resources.Requests.DeepCopy()
-		return
-	}
-	ended := &corev1.ContainerStateTerminated{
-		ExitCode: seen.ExitCode, Reason: "Completed", Message: seen.Message, ContainerID: status.ContainerID,
-		StartedAt: status.State.Running.StartedAt, FinishedAt: wholeSeconds(seen.Ended),
-	}
-	if seen.ExitCode != 0 {
-		ended.Reason = cmp.Or(seen.Reason, "Error")
-	}
-	status.State, status.Ready = corev1.ContainerState{Terminated: ended}, c.role == roleInit && seen.ExitCode == 0
-}
-
-// describe names a Pod as a kubelet's messages do.
-func describe(pod *corev1.Pod) string {
-	return fmt.Sprintf("%s_%s(%s)", pod.Name, pod.Namespace, pod.UID)
 }

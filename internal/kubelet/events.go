@@ -8,10 +8,10 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// event is something to say about a Pod once its status is written.
+// event is an Event about a Pod, which is recorded once the Pod's status is written.
 type event struct {
 	kind eventKind
-	// about is unset if the event is about the whole Pod.
+	// about is unset if the Event is about the whole Pod.
 	about           container
 	reason, message string
 }
@@ -20,62 +20,83 @@ type eventKind int
 
 const (
 	warning eventKind = iota
+	// A notable Event is of type Normal, and is always recorded.
 	notable
-	// Routine events are dropped when the node has used up its allowance.
+	// This kind and those below are dropped when the node exceeds its rate limit.
 	routine
-	// started stands for the routine events of one start, which are kept or dropped together.
+	// These stand for the Events of a container's start up to that step, which are kept or dropped together.
+	pulled
+	created
 	started
 )
 
-func (t *turn) sayStarted(c container) {
-	t.events = append(t.events, event{kind: started, about: c})
-	if t.processes != nil && !t.processes.Runs(c.spec) {
-		t.events = append(t.events, event{notable, c, "Simulated", fmt.Sprintf(
-			"Container %s is simulated: it has no command, and no --image flag gives a program for %q", c.spec.Name, c.spec.Image)})
+func (s *podSync) record(e event) { s.events = append(s.events, e) }
+
+func (s *podSync) recordStart(c container) {
+	s.record(event{kind: started, about: c})
+	if s.processes != nil && !s.processes.Runs(c.spec) {
+		const format = "Container %s is simulated: it has no command, and no --image flag gives a program for %q"
+		s.record(event{notable, c, "Simulated", fmt.Sprintf(format, c.spec.Name, c.spec.Image)})
 	}
 }
 
-func (t *turn) sayWhyWaiting(c container) {
-	say := func(kind eventKind, reason, message string) {
-		t.events = append(t.events, event{kind, c, reason, message})
-	}
-	switch waiting := c.status.State.Waiting; waiting.Reason {
+// recordWaiting records the Events that go with a container's new reason for waiting.
+func (s *podSync) recordWaiting(c container) {
+	waiting := c.status.State.Waiting
+	failure := "Error: " + waiting.Reason
+	switch waiting.Reason {
 	case reasonCreating:
+		return
 	case reasonCrashLoop:
-		say(warning, "BackOff", fmt.Sprintf("Back-off restarting failed container %s in pod %s", c.spec.Name, describe(t.pod)))
+		s.record(event{warning, c, "BackOff", fmt.Sprintf("Back-off restarting failed container %s in pod %s", c.spec.Name, describe(s.pod))})
+		return
+	case reasonInvalidImage:
+		s.record(event{warning, c, "InspectFailed", waiting.Message})
 	case reasonPullError:
-		say(warning, "Failed", fmt.Sprintf("Failed to pull image %q: %s", c.spec.Image, waiting.Message))
-		say(warning, "Failed", "Error: "+waiting.Reason)
+		s.record(event{notable, c, "Pulling", fmt.Sprintf("Pulling image %q", c.spec.Image)})
+		s.record(event{warning, c, "Failed", fmt.Sprintf("Failed to pull image %q: %s", c.spec.Image, waiting.Message)})
 	case reasonPullBackOff:
-		say(notable, "BackOff", waiting.Message)
-		say(warning, "Failed", "Error: "+waiting.Reason)
+		s.record(event{notable, c, "BackOff", fmt.Sprintf("Back-off pulling image %q", c.spec.Image)})
 	case reasonNeverPull:
-		say(warning, waiting.Reason, waiting.Message)
+		s.record(event{warning, c, waiting.Reason, waiting.Message})
 	default:
-		say(warning, "Failed", "Error: "+waiting.Message)
+		s.record(event{kind: pulled, about: c})
+		failure = "Error: " + waiting.Message
 	}
+	s.record(event{warning, c, "Failed", failure})
 }
 
-func (t *turn) recordEvents() {
-	for _, e := range t.events {
-		if e.kind >= routine && !t.host.eventBudget.TryAccept() {
+func (s *podSync) recordEvents() {
+	for _, e := range s.events {
+		if e.kind >= routine && !s.host.eventBudget.TryAccept() {
 			continue
 		}
-		about, events := reconcile.Involved(t.pod), t.host.events
+		about := reconcile.Involved(s.pod)
 		if e.about.spec != nil {
 			about.FieldPath = e.about.fieldPath()
 		}
 		switch e.kind {
 		case warning:
-			events.Record(t.ctx, about, corev1.EventTypeWarning, e.reason, e.message)
-		case started:
-			spec := e.about.spec
-			events.Record(t.ctx, about, corev1.EventTypeNormal, "Pulled", fmt.Sprintf("Container image %q already present on machine", spec.Image))
-			events.Record(t.ctx, about, corev1.EventTypeNormal, "Created", "Created container: "+spec.Name)
-			events.Record(t.ctx, about, corev1.EventTypeNormal, "Started", "Started container "+spec.Name)
+			s.host.events.Record(s.ctx, about, corev1.EventTypeWarning, e.reason, e.message)
+		case notable, routine:
+			s.host.events.Record(s.ctx, about, corev1.EventTypeNormal, e.reason, e.message)
 		default:
-			events.Record(t.ctx, about, corev1.EventTypeNormal, e.reason, e.message)
+			s.recordStartSteps(about, e)
 		}
+	}
+}
+
+func (s *podSync) recordStartSteps(about corev1.ObjectReference, e event) {
+	normal := func(reason, message string) {
+		s.host.events.Record(s.ctx, about, corev1.EventTypeNormal, reason, message)
+	}
+	spec := e.about.spec
+	normal("Pulled", fmt.Sprintf("Container image %q already present on machine", spec.Image))
+	if e.kind >= created {
+		normal("Created", "Created container: "+spec.Name)
+	}
+	if e.kind >= started {
+		normal("Started", "Started container "+spec.Name)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -16,6 +17,9 @@ import (
 const (
 	hold     = "metadata: {finalizers: [example.com/hold]}"
 	withInit = "initContainers: [{name: proxy, image: 'proxy:1', restartPolicy: Always}, {name: setup, image: 'setup:1'}]"
+
+	restartsAll = `containers: [{name: app, image: 'app:1', restartPolicy: Never,
+		restartPolicyRules: [{action: RestartAllContainers, exitCodes: {operator: In, values: [42]}}]}]`
 )
 
 // TestScripts follows one Pod through time: each step waits, and then expects a state.
@@ -44,16 +48,32 @@ func TestScripts(t *testing.T) {
 			{s, "Running app=CrashLoopBackOff*3"}, {40 * s, "Running app=CrashLoopBackOff*4"}, {80 * s, "Running app=CrashLoopBackOff*5"},
 			{160 * s, "Running app=CrashLoopBackOff*6"}, {300 * s, "Running app=CrashLoopBackOff*7"},
 		}},
-		"long runs need no back-off": {"run-time=10m", "", []step{{600 * s, "Running ready app=running*1"}, {600 * s, "Running ready app=running*2"}}},
+		"long runs need no back-off": {"run-time=10m", "", []step{
+			{600 * s, "Running ready app=running*1"}, {600 * s, "Running ready app=running*2"},
+		}},
+		"restart of all containers": {"init-run-time=2s run-time=5s exit-code=42", withInit + ", " + restartsAll, []step{
+			{2 * s, "Running ready proxy=running setup=0 app=running"},
+			{5 * s, "Running proxy=RestartingAllContainers setup=RestartingAllContainers app=RestartingAllContainers"},
+			{s, "Running proxy=running*1 setup=running*1 app=RestartingAllContainers"},
+			{2 * s, "Running ready proxy=running*1 setup=0*1 app=running*1"},
+		}},
+		"restart of all containers, again and again": {"exit-code=42", "restartPolicy: Never, " + restartsAll, []step{
+			{0, "Running app=RestartingAllContainers"}, {s, "Running app=RestartingAllContainers*1"},
+		}},
+		"no restart of all containers": {"exit-code=1", "restartPolicy: Never, " + restartsAll, []step{{0, "Failed app=1"}}},
 		"restart rule": {"exit-code=42", "restartPolicy: Never, containers: [{name: app, image: 'app:1', restartPolicy: Never," +
 			" restartPolicyRules: [{action: Restart, exitCodes: {operator: In, values: [42]}}]}]", []step{{0, "Running app=CrashLoopBackOff*1"}}},
 		"init and sidecar": {"init-run-time=5s run-time=5s", "restartPolicy: Never, " + withInit, []step{
 			{0, "Pending proxy=running setup=running app=PodInitializing"}, {5 * s, "Running ready proxy=running setup=0 app=running"},
 			{5 * s, "Succeeded proxy=0 setup=0 app=0"},
 		}},
-		"init fails for good": {"init-exit-code=2", "restartPolicy: Never, " + withInit, []step{{0, "Failed proxy=0 setup=2 app=PodInitializing"}}},
-		"init is retried":     {"init-exit-code=2", withInit, []step{{10 * s, "Pending proxy=running setup=CrashLoopBackOff*2 app=PodInitializing"}}},
-		"deadline":            {"", "activeDeadlineSeconds: 60", []step{{59 * s, "Running ready app=running"}, {s, "Failed app=0"}}},
+		"init fails for good": {"init-exit-code=2", "restartPolicy: Never, " + withInit, []step{
+			{0, "Failed proxy=0 setup=2 app=PodInitializing"},
+		}},
+		"init is retried": {"init-exit-code=2", withInit, []step{
+			{10 * s, "Pending proxy=running setup=CrashLoopBackOff*2 app=PodInitializing"},
+		}},
+		"deadline": {"", "activeDeadlineSeconds: 60", []step{{59 * s, "Running ready app=running"}, {s, "Failed app=0"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := kubelettest.Start(t)
@@ -90,7 +110,8 @@ func TestPlainPodCostsFewWrites(t *testing.T) {
 
 func TestShutdown(t *testing.T) {
 	c := kubelettest.Start(t)
-	for name, script := range map[string]string{"slow": "shutdown-delay=10s", "deaf": "shutdown-delay=1h", "busy": "run-time=1h", "late": "start-delay=1h"} {
+	scripts := map[string]string{"slow": "shutdown-delay=10s", "deaf": "shutdown-delay=1h", "busy": "run-time=1h", "late": "start-delay=1h"}
+	for name, script := range scripts {
 		c.Run(name, script, withInit)
 		c.PatchPod(name, hold)
 		c.Delete(name)
@@ -121,10 +142,12 @@ func TestShorterGraceCutsShutdownShort(t *testing.T) {
 func TestPodWaitsForWhatItUses(t *testing.T) {
 	c := kubelettest.Start(t)
 	c.Run("web", "", `volumes: [{name: login, secret: {secretName: login}}, {name: extra, configMap: {name: absent, optional: true}}],
-		containers: [{name: app, image: 'app:1', env: [{name: MODE, valueFrom: {configMapKeyRef: {name: settings, key: mode}}}]}]`)
+		containers: [{name: app, image: 'app:1', volumeMounts: [{name: login, mountPath: /login}, {name: extra, mountPath: /extra}],
+		env: [{name: MODE, valueFrom: {configMapKeyRef: {name: settings, key: mode}}}]}]`)
 	c.Expect("web", "Pending app=ContainerCreating")
 	c.ExpectEvent("web", "FailedMount", `MountVolume.SetUp failed for volume "login" : secret "login" not found`)
-	c.Settled(c.CoreV1().Secrets("default").Create(t.Context(), kubelettest.Decode[corev1.Secret]("metadata: {name: login}"), metav1.CreateOptions{}))
+	login := kubelettest.Decode[corev1.Secret]("metadata: {name: login}")
+	c.Settled(c.CoreV1().Secrets("default").Create(t.Context(), login, metav1.CreateOptions{}))
 	c.Expect("web", "Pending app=CreateContainerConfigError")
 	c.ExpectEvent("web", "Failed", `Error: configmap "settings" not found`)
 	configMaps, settings := c.CoreV1().ConfigMaps("default"), kubelettest.Decode[corev1.ConfigMap]("metadata: {name: settings}")
@@ -140,7 +163,8 @@ func TestPodWaitsForWhatItUses(t *testing.T) {
 
 func TestRunningPodFollowsChanges(t *testing.T) {
 	c := kubelettest.Start(t)
-	c.Run("web", "image-pull=fail", "readinessGates: [{conditionType: example.com/open}], containers: [{name: app, image: 'app:1', resources: {requests: {cpu: 1}}}]")
+	c.Run("web", "image-pull=fail", `readinessGates: [{conditionType: example.com/open}],
+		containers: [{name: app, image: 'app:1', resources: {requests: {cpu: 1}}}]`)
 	c.ExpectEvent("web", "Failed", "Error: ErrImagePull")
 	c.PatchPod("web", "metadata: {annotations: null}")
 	c.ExpectCondition("web", corev1.PodReady, "False ReadinessGatesNotReady")
@@ -156,6 +180,35 @@ func TestRunningPodFollowsChanges(t *testing.T) {
 	c.PatchPod("web", "metadata: {annotations: {kinship.dev/ready: 'false'}}")
 	c.Expect("web", "Running app=running*1 debug=running")
 	c.ExpectCondition("web", corev1.PodReady, "False ContainersNotReady")
+}
+
+func TestInlineVolumeWaitsForItsDriver(t *testing.T) {
+	c := kubelettest.Start(t)
+	c.Run("web", "", `volumes: [{name: s, csi: {driver: example.com}}],
+		containers: [{name: app, image: 'app:1', volumeMounts: [{name: s, mountPath: /s}]}]`)
+	c.Expect("web", "Pending app=ContainerCreating")
+	driver := kubelettest.Decode[storagev1.CSIDriver]("metadata: {name: example.com}, spec: {volumeLifecycleModes: [Ephemeral]}")
+	c.Settled(c.StorageV1().CSIDrivers().Create(t.Context(), driver, metav1.CreateOptions{}))
+	c.Expect("web", "Running ready app=running")
+}
+
+func TestOverwrittenStatusIsCorrected(t *testing.T) {
+	c := kubelettest.Start(t)
+	c.Run("web", "", "")
+	address := c.Pod("web").Status.PodIP
+	c.PatchPod("web", "status: {podIP: null, podIPs: null, containerStatuses: null, conditions: [{type: Ready, status: 'False'}]}", "status")
+	c.Advance(9 * time.Second)
+	c.Expect("web", "Running")
+	c.Advance(time.Second)
+	c.Expect("web", "Running ready app=running")
+	if got := c.Pod("web").Status.PodIP; got != address {
+		t.Errorf("the address is %s, want %s", got, address)
+	}
+	c.PatchPod("web", "status: {phase: Failed}", "status")
+	c.Advance(time.Minute)
+	if got := c.Pod("web").Status.Phase; got != corev1.PodFailed {
+		t.Errorf("the Pod has left its final phase for %s", got)
+	}
 }
 
 func TestAddresses(t *testing.T) {

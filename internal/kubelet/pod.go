@@ -1,281 +1,231 @@
 package kubelet
 
 import (
-	"context"
-	"maps"
+	"cmp"
+	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/kube/pods"
-	"kinship.dev/kinship/internal/reconcile"
 )
 
-const reasonDeadline = "DeadlineExceeded"
+const (
+	reasonDeadline = "DeadlineExceeded"
+	// maxFQDN is the kernel's limit on a host name.
+	maxFQDN = 64
+)
 
-func (k *kubelets) podChanged(old, pod *corev1.Pod) {
-	switch {
-	case pod == nil:
-		k.addresses.moved(old.Status.PodIP, "")
-		k.forget(old)
-		return
-	case old == nil:
-		k.addresses.moved("", pod.Status.PodIP)
-	default:
-		k.addresses.moved(old.Status.PodIP, pod.Status.PodIP)
+// advancePod is the state machine: it takes an admitted Pod's status from what was last reported to what is true now.
+func (s *podSync) advancePod() {
+	if s.pod.DeletionTimestamp != nil && s.awaitsHook() {
+		return // A real kubelet runs postStart hooks synchronously, so a deletion waits for them.
 	}
-	if pod.Spec.NodeName != "" && (old == nil || isNews(old, pod)) {
-		k.podQueue.Add(reconcile.KeyOf(pod))
+	s.loadContainers()
+	status := &s.pod.Status
+	s.announceStops = status.ObservedGeneration != s.pod.Generation
+	status.ObservedGeneration = s.pod.Generation
+	if status.StartTime == nil {
+		status.StartTime = new(s.now)
+		s.setHostIP()
 	}
+	if s.memory.inherited {
+		s.memory.inherited = false
+		s.recoverFromReboot()
+	}
+	s.enforceDeadline()
+	if !s.isEnding() && s.setUpSandbox() {
+		s.runContainers()
+	}
+	stopped := s.isEnding() && s.stopContainers()
+	status.Phase = s.phase(stopped)
+	s.setConditions()
 }
 
-// isNews reports whether a change gives a kubelet something to do. Its own writes do not.
-func isNews(old, pod *corev1.Pod) bool {
-	return old.UID != pod.UID || old.Spec.NodeName == "" || old.Generation != pod.Generation || len(pod.Spec.ReadinessGates) > 0 ||
-		!ptr.Equal(old.DeletionGracePeriodSeconds, pod.DeletionGracePeriodSeconds) || !maps.Equal(old.Annotations, pod.Annotations) ||
-		awaitsConfirmation(pod) && pods.IsFinished(pod) && !pods.IsFinished(old)
-}
-
-func awaitsConfirmation(pod *corev1.Pod) bool {
-	return ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0
-}
-
-func (k *kubelets) forget(pod *corev1.Pod) {
-	if key := reconcile.KeyOf(pod); pod.Spec.NodeName != "" {
-		k.podQueue.CancelTimer(key)
-		k.waiters.drop(key)
-		k.containers.forget(pod.UID)
-	}
-}
-
-func (k *kubelets) syncPod(ctx context.Context, key reconcile.Key) error {
-	pod := k.pods.Get(key)
-	if pod == nil {
-		return nil
-	}
-	node := k.nodes.Get(reconcile.Key{Name: pod.Spec.NodeName})
-	if !answers(node) {
-		return nil
-	}
-	h := k.host(node.Name)
-	finished := pods.IsFinished(pod)
-	if !finished {
-		t := k.newTurn(ctx, node, h, pod)
-		if t.play(); t.err != nil {
-			return t.err
-		}
-		if err := t.publish(pod); client.IgnoreNotFound(err) != nil {
-			return err
-		} else if err != nil {
-			k.forget(pod) // It went during the turn, which may have started something since.
-			return nil
-		}
-		finished = pods.IsFinished(t.pod)
-	}
-	if finished && (awaitsConfirmation(pod) || pods.IsHalfRemoved(pod)) {
-		return client.Delete(ctx, h.client, pod, *metav1.NewDeleteOptions(0))
-	}
-	return nil
-}
-
-// turn takes one Pod as far as it can go now, so that all of it costs one write. The Pod's status is
-// the state machine's only memory.
-type turn struct {
-	*kubelets
-	ctx  context.Context
-	node *corev1.Node
-	host *host
-	// pod shares all but its status with the cache.
-	pod *corev1.Pod
-	// now has whole seconds, as stored times do.
-	now                     metav1.Time
-	inits, mains, ephemeral []container
-
-	// firstToStop is false in the later turns of a slow shutdown, which has been announced.
-	firstToStop bool
-	// inHook means that a container waits for its postStart hook, so that no other starts.
-	inHook bool
-	lost   bool
-	next   time.Time
-	events []event
-	// err is a failure to read what the Pod needs.
-	err error
-}
-
-func (k *kubelets) newTurn(ctx context.Context, node *corev1.Node, h *host, cached *corev1.Pod) *turn {
-	pod := &corev1.Pod{ObjectMeta: cached.ObjectMeta, Spec: cached.Spec, Status: *cached.Status.DeepCopy()}
-	t := &turn{kubelets: k, ctx: ctx, node: node, host: h, pod: pod, now: wholeSeconds(k.rt.Clock().Now())}
-	t.inits = containersOf(pod, pod.Spec.InitContainers, &pod.Status.InitContainerStatuses, roleInit)
-	t.mains = containersOf(pod, pod.Spec.Containers, &pod.Status.ContainerStatuses, roleMain)
+func (s *podSync) loadContainers() {
+	pod := s.pod
+	s.inits = containersOf(pod, pod.Spec.InitContainers, &pod.Status.InitContainerStatuses, roleInit)
+	s.mains = containersOf(pod, pod.Spec.Containers, &pod.Status.ContainerStatuses, roleMain)
 	var ephemeral []corev1.Container
 	for _, c := range pod.Spec.EphemeralContainers {
 		ephemeral = append(ephemeral, corev1.Container(c.EphemeralContainerCommon))
 	}
-	t.ephemeral = containersOf(pod, ephemeral, &pod.Status.EphemeralContainerStatuses, roleEphemeral)
-	return t
+	s.ephemeral = containersOf(pod, ephemeral, &pod.Status.EphemeralContainerStatuses, roleEphemeral)
 }
 
-func wholeSeconds(t time.Time) metav1.Time { return metav1.NewTime(t.Truncate(time.Second)) }
-
-func (t *turn) play() {
-	status := &t.pod.Status
-	t.firstToStop = status.ObservedGeneration != t.pod.Generation
-	status.ObservedGeneration = t.pod.Generation
-	if status.StartTime == nil {
-		status.StartTime = new(t.now)
-		t.reportHost()
+// awaitsHook reports whether a container is still running its postStart hook.
+func (s *podSync) awaitsHook() bool {
+	if s.memory.hook == "" {
+		return false
 	}
-	t.enforceDeadline()
-	if !t.isEnding() && t.setUp() {
-		t.runContainers()
-	}
-	stopped := t.isEnding() && t.stopContainers()
-	status.Phase = t.phase(stopped)
-	t.setConditions()
+	s.loadContainers()
+	return slices.ContainsFunc(slices.Concat(s.inits, s.mains), func(c container) bool {
+		return c.isWaiting() && s.containers.isLaunched(c) && s.containers.observe(c).InHook
+	})
 }
 
-func (t *turn) reportHost() {
-	for _, address := range t.node.Status.Addresses {
+func (s *podSync) setHostIP() {
+	for _, address := range s.node.Status.Addresses {
 		if address.Type == corev1.NodeInternalIP {
-			t.pod.Status.HostIP, t.pod.Status.HostIPs = address.Address, []corev1.HostIP{{IP: address.Address}}
+			s.pod.Status.HostIP, s.pod.Status.HostIPs = address.Address, []corev1.HostIP{{IP: address.Address}}
 			return
 		}
 	}
 }
 
-func (t *turn) enforceDeadline() {
-	status, limit := &t.pod.Status, t.pod.Spec.ActiveDeadlineSeconds
+func (s *podSync) enforceDeadline() {
+	status, limit := &s.pod.Status, s.pod.Spec.ActiveDeadlineSeconds
 	if limit == nil || status.Reason == reasonDeadline {
 		return
 	}
-	if deadline := status.StartTime.Add(pods.Seconds(*limit)); deadline.After(t.now.Time) {
-		t.next = earlier(t.next, deadline)
+	if deadline := status.StartTime.Add(pods.Seconds(*limit)); deadline.After(s.now.Time) {
+		s.syncAt(deadline)
 		return
 	}
 	status.Reason, status.Message = reasonDeadline, "Pod was active on the node longer than the specified deadline"
-	t.firstToStop = true
-	t.events = append(t.events, event{kind: notable, reason: status.Reason, message: status.Message})
+	s.announceStops = true
+	s.record(event{kind: notable, reason: status.Reason, message: status.Message})
 }
 
 // isEnding reports whether the Pod will start no more containers.
-func (t *turn) isEnding() bool {
-	return t.pod.DeletionTimestamp != nil || t.pod.Status.Reason == reasonDeadline ||
-		slices.ContainsFunc(t.inits, func(c container) bool { return c.role == roleInit && c.hasEnded() && !c.hasSucceeded() }) ||
-		all(t.mains, container.hasEnded)
+func (s *podSync) isEnding() bool {
+	if s.pod.DeletionTimestamp != nil || s.pod.Status.Reason == reasonDeadline {
+		return true
+	}
+	if s.isRestartingAll() {
+		return false
+	}
+	return slices.ContainsFunc(s.inits, container.isFailedInit) || all(s.mains, container.hasEnded)
 }
 
-// setUp mounts the Pod's volumes and gives it an address, once, and reports whether that is done.
-func (t *turn) setUp() bool {
-	status := &t.pod.Status
+// setUpSandbox mounts the Pod's volumes and gives it an address, once. It reports whether containers can start.
+func (s *podSync) setUpSandbox() bool {
+	status := &s.pod.Status
 	if status.PodIP != "" {
 		return true
 	}
-	if problem := t.mountProblem(); problem != "" {
-		t.events = append(t.events, event{kind: warning, reason: "FailedMount", message: problem})
+	if !s.mountVolumes() {
 		return false
 	}
-	if status.PodIP = status.HostIP; !t.pod.Spec.HostNetwork || status.HostIP == "" {
-		status.PodIP = t.addresses.take()
+	if problem := hostnameProblem(s.pod); problem != "" {
+		s.record(event{kind: warning, reason: "FailedCreatePodSandBox", message: "Failed to create pod sandbox: " + problem})
+		return false
+	}
+	if s.pod.Spec.HostNetwork && status.HostIP != "" {
+		status.PodIP = status.HostIP
+	} else {
+		status.PodIP = s.addresses.take()
 	}
 	status.PodIPs = []corev1.PodIP{{IP: status.PodIP}}
-	if t.processes != nil {
+	if s.processes != nil {
 		// A process may be told the address, which is the Pod's only once it is written.
-		t.next = t.now.Time
+		s.awaitsAddress = true
+		s.syncAt(s.now.Time)
 		return false
 	}
 	return true
 }
 
-func (t *turn) runContainers() {
-	for _, c := range t.ephemeral {
-		t.advance(c)
+// hostnameProblem returns why a Pod cannot have its fully qualified name as its host name, or "".
+func hostnameProblem(pod *corev1.Pod) string {
+	if !ptr.Deref(pod.Spec.SetHostnameAsFQDN, false) || pod.Spec.Subdomain == "" || pod.Spec.HostNetwork {
+		return ""
 	}
-	initialized := slices.ContainsFunc(t.mains, container.hasRun)
-	for _, c := range t.inits {
+	fqdn := fmt.Sprintf("%s.%s.%s.svc.cluster.local", cmp.Or(pod.Spec.Hostname, pod.Name), pod.Spec.Subdomain, pod.Namespace)
+	if len(fqdn) <= maxFQDN {
+		return ""
+	}
+	return fmt.Sprintf("failed to construct FQDN from pod hostname and cluster domain, "+
+		"FQDN %s is too long (%d characters is the max, %d characters requested)", fqdn, maxFQDN, len(fqdn))
+}
+
+func (s *podSync) runContainers() {
+	for _, c := range s.ephemeral {
+		s.advance(c)
+	}
+	if s.isRestartingAll() && !s.finishRestartingAll() {
+		return
+	}
+	s.advanceInOrder()
+	if s.isRestartingAll() {
+		s.finishRestartingAll() // This kills the other containers at once.
+	}
+}
+
+// advanceInOrder runs the init containers one at a time, and then the regular ones. After that, only sidecars restart.
+func (s *podSync) advanceInOrder() {
+	initialized := slices.ContainsFunc(s.mains, container.hasRun) && !slices.ContainsFunc(s.mains, container.awaitsInitAgain)
+	for _, c := range s.inits {
 		if !initialized || c.role == roleSidecar {
-			t.advance(c)
+			s.advance(c)
 		}
 		if !initialized && !c.letsNextStart() {
 			return
 		}
 	}
-	for _, c := range t.mains {
-		t.advance(c)
+	for _, c := range s.mains {
+		s.advance(c)
 	}
 }
 
-// stopContainers reports whether all have stopped. Sidecars outlive the others, and go in reverse.
-func (t *turn) stopContainers() bool {
+// stopContainers reports whether all containers have stopped. Sidecars stop last, in reverse order.
+func (s *podSync) stopContainers() bool {
+	wasInitialized := len(s.incompleteInits()) == 0
 	stopped := true
-	every := slices.Concat(t.inits, t.mains, t.ephemeral)
+	every := slices.Concat(s.inits, s.mains, s.ephemeral)
 	for _, c := range every {
-		if c.podEnds = true; c.role != roleSidecar {
-			stopped = t.stop(c) && stopped
+		if c.role != roleSidecar {
+			stopped = s.stopWithPod(c) && stopped
 		}
 	}
-	for _, c := range slices.Backward(t.inits) {
-		c.podEnds = true
-		stopped = stopped && t.stop(c)
+	for _, c := range slices.Backward(s.inits) {
+		stopped = stopped && s.stopWithPod(c)
 	}
-	if !stopped {
-		return false
+	if stopped {
+		s.endWaitingContainers(wasInitialized)
 	}
-	wouldHaveStarted := len(t.incompleteInits()) == 0
-	for _, c := range every {
+	return stopped
+}
+
+// endWaitingContainers gives the waiting containers of a stopped Pod their final states. One that has run gets its last
+// exit back. One that has not is reported as lost if it was next to start, and otherwise goes on waiting.
+func (s *podSync) endWaitingContainers(wasInitialized bool) {
+	failedForGood := s.pod.Spec.RestartPolicy == corev1.RestartPolicyNever && slices.ContainsFunc(s.inits, container.isFailedInit)
+	s.cutShort = s.pod.Status.Reason != reasonDeadline && !failedForGood && !all(s.mains, container.hasRun)
+	for i, c := range slices.Concat(s.inits, s.mains, s.ephemeral) {
 		switch {
 		case c.hasEnded():
 		case c.hasRun():
 			c.status.State, c.status.LastTerminationState = c.status.LastTerminationState, corev1.ContainerState{}
-		case wouldHaveStarted:
+		case wasInitialized || i == 0:
 			c.status.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
 				ExitCode: exitKilled, Reason: "ContainerStatusUnknown", Message: "The container could not be located when the pod was terminated",
 			}}
 		}
 	}
-	return true
 }
 
-func (t *turn) phase(stopped bool) corev1.PodPhase {
+func (s *podSync) stopWithPod(c container) bool {
+	c.podEnds = true
+	if c.isRunning() && (s.announceStops || c.role == roleSidecar) {
+		s.record(event{routine, c, "Killing", "Stopping container " + c.spec.Name})
+	}
+	return s.stop(c, s.gracePeriod())
+}
+
+func (s *podSync) phase(stopped bool) corev1.PodPhase {
 	switch {
-	case stopped && t.pod.Status.Reason != reasonDeadline && all(t.mains, container.hasSucceeded):
+	case stopped && s.pod.Status.Reason != reasonDeadline && all(s.mains, container.hasSucceeded):
 		return corev1.PodSucceeded
 	case stopped:
 		return corev1.PodFailed
-	case t.lost:
+	case s.lost:
 		return corev1.PodUnknown
-	case all(t.mains, container.hasRun):
+	case all(s.mains, container.hasRun):
 		return corev1.PodRunning
 	}
 	return corev1.PodPending
-}
-
-// publish writes what the turn has made of the cached Pod, and arranges the next turn.
-func (t *turn) publish(cached *corev1.Pod) error {
-	status := &t.pod.Status
-	if status.Phase != cached.Status.Phase || !equality.Semantic.DeepEqual(status, &cached.Status) {
-		target := client.RefTo(catalog.For[*corev1.Pod](), cached)
-		_, err := t.host.client.Edit(t.ctx, target, "status", func(live catalog.Object) (bool, error) {
-			if live.GetResourceVersion() != cached.ResourceVersion {
-				return false, client.Stale(target)
-			}
-			live.(*corev1.Pod).Status = *status
-			return true, nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	t.recordEvents()
-	if !t.next.IsZero() && !pods.IsFinished(t.pod) {
-		t.podQueue.AddAt(reconcile.KeyOf(cached), t.next)
-	}
-	return nil
 }
 
 func all(containers []container, is func(container) bool) bool {

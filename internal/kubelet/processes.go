@@ -10,11 +10,11 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// Processes runs containers for real. Start, Observe, Stop and Forget keep to the contract of containerRuntime.
+// Processes runs containers for real. Start, Observe, Stop and Forget have the contracts of containerRuntime's methods.
 type Processes interface {
-	// Attach comes first, before rt runs, and again whenever the controllers start anew.
+	// Attach is called before rt runs, and again whenever the controllers restart.
 	Attach(rt *reconcile.Runtime, kubelets Kubelets)
-	// Refusal says why a container may not start, even if it is simulated, or nothing.
+	// Refusal says why a container may not start, even if it is simulated, or returns "".
 	Refusal(pod *corev1.Pod, spec *corev1.Container) string
 	// Runs reports whether there is a program for a container. The others are simulated.
 	Runs(spec *corev1.Container) bool
@@ -41,7 +41,7 @@ type Run struct {
 
 // Kubelets is what Processes may ask of the kubelets, from any goroutine.
 type Kubelets interface {
-	// Wake gives a Pod a turn.
+	// Wake asks for a sync of a Pod.
 	Wake(pod *corev1.Pod)
 	// Record writes an Event about a container.
 	Record(ctx context.Context, about Run, eventType, reason, message string)
@@ -65,21 +65,22 @@ func (k *kubelets) Record(ctx context.Context, run Run, eventType, reason, messa
 	k.host(run.Pod.Spec.NodeName).events.Record(ctx, about, eventType, reason, message)
 }
 
-// mixture is the runtime that runs the containers that have a program, and simulates the others.
-type mixture struct {
+// mixedRuntime is the runtime that runs the containers that have a program, and simulates the others.
+type mixedRuntime struct {
 	processes Processes
 	simulated containerRuntime
 }
 
 func runOf(c container) Run {
-	// The turn goes on changing the rest of its Pod's status.
+	// The sync goes on changing the rest of its Pod's status.
 	status := &c.pod.Status
-	pod := &corev1.Pod{ObjectMeta: c.pod.ObjectMeta, Spec: c.pod.Spec, Status: corev1.PodStatus{PodIP: status.PodIP, HostIP: status.HostIP}}
+	pod := &corev1.Pod{ObjectMeta: c.pod.ObjectMeta, Spec: c.pod.Spec}
+	pod.Status.PodIP, pod.Status.HostIP = status.PodIP, status.HostIP
 	return Run{Pod: pod, Spec: c.spec, Number: c.run(), PodEnds: c.podEnds, fieldPath: c.fieldPath()}
 }
 
-// isReal goes by the image that a running container started with, which may have been changed since.
-func (m mixture) isReal(c container) bool {
+// isReal reports whether a container runs as a process. For a running one, the image that it started with decides.
+func (m mixedRuntime) isReal(c container) bool {
 	spec := *c.spec
 	if c.isRunning() {
 		spec.Image = c.status.Image
@@ -87,7 +88,14 @@ func (m mixture) isReal(c container) bool {
 	return m.processes.Runs(&spec) || m.isLaunched(c)
 }
 
-func (m mixture) start(ctx context.Context, c container) Observation {
+func (m mixedRuntime) pull(ctx context.Context, c container) Observation {
+	if m.isReal(c) {
+		return Observation{}
+	}
+	return m.simulated.pull(ctx, c)
+}
+
+func (m mixedRuntime) start(ctx context.Context, c container) Observation {
 	if refusal := m.processes.Refusal(c.pod, c.spec); refusal != "" {
 		return Misconfigured(refusal)
 	}
@@ -97,23 +105,36 @@ func (m mixture) start(ctx context.Context, c container) Observation {
 	return m.simulated.start(ctx, c)
 }
 
-func (m mixture) observe(c container) Observation {
+func (m mixedRuntime) observe(c container) Observation {
 	if m.isReal(c) {
 		return m.processes.Observe(runOf(c))
 	}
 	return m.simulated.observe(c)
 }
 
-func (m mixture) stop(c container, grace time.Duration) Observation {
+func (m mixedRuntime) stop(c container, grace time.Duration) Observation {
 	if m.isReal(c) {
 		return m.processes.Stop(runOf(c), grace)
 	}
 	return m.simulated.stop(c, grace)
 }
 
-func (m mixture) isLaunched(c container) bool { return m.processes.IsLaunched(runOf(c)) }
+func (m mixedRuntime) isLaunched(c container) bool { return m.processes.IsLaunched(runOf(c)) }
 
-func (m mixture) forget(pod types.UID) {
+func (m mixedRuntime) hasLost(containers []container) bool {
+	lost := false
+	for _, c := range containers {
+		latest := runOf(c)
+		latest.Number = c.status.RestartCount
+		if m.processes.IsLaunched(latest) || m.isLaunched(c) {
+			return false // Only the controllers have restarted.
+		}
+		lost = lost || c.hasRun() && m.isReal(c)
+	}
+	return lost
+}
+
+func (m mixedRuntime) forget(pod types.UID) {
 	m.processes.Forget(pod)
 	m.simulated.forget(pod)
 }

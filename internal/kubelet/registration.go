@@ -17,8 +17,43 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// join creates a Node, unless the store has it from an earlier run.
-func (k *kubelets) join(ctx context.Context, number int) error {
+// manageNodes registers the nodes node-1 to node-count, and reports the health of any node that becomes reachable again.
+func (k *kubelets) manageNodes(count int, resumed bool) {
+	registrations := reconcile.NewQueue(k.rt, "node", k.registerNode)
+	for i := range count {
+		registrations.Add(i + 1)
+	}
+	reconnected := reconcile.NewQueue(k.rt, "node", k.reconnect)
+	annotated := reconcile.NewQueue(k.rt, "node", k.checkAnnotation)
+	k.nodes.OnChange(func(old, node *corev1.Node) {
+		if old == nil || node == nil {
+			return
+		}
+		if nodes.IsCutOff(old) && !nodes.IsCutOff(node) {
+			reconnected.Add(reconcile.KeyOf(node))
+		}
+		if old.Annotations[nodes.UnreachableAnnotation] != node.Annotations[nodes.UnreachableAnnotation] {
+			annotated.Add(reconcile.KeyOf(node))
+		}
+	})
+	if !resumed {
+		return
+	}
+	// A node's annotation may have been removed while no controller ran.
+	findReconnected := func(context.Context, struct{}) error {
+		for _, node := range k.nodes.All() {
+			ready := nodes.Condition(node, corev1.NodeReady)
+			if !nodes.IsCutOff(node) && ready != nil && ready.Reason == "NodeStatusUnknown" {
+				reconnected.Add(reconcile.KeyOf(node))
+			}
+		}
+		return nil
+	}
+	reconcile.NewQueue(k.rt, "node", findReconnected).Add(struct{}{})
+}
+
+// registerNode creates a Node, unless the store has it from an earlier run.
+func (k *kubelets) registerNode(ctx context.Context, number int) error {
 	node := New(fmt.Sprintf("node-%d", number), number, metav1.NewTime(k.rt.Clock().Now()))
 	cluster := k.host(node.Name).client
 	node, err := client.Create(ctx, cluster, node)
@@ -28,9 +63,10 @@ func (k *kubelets) join(ctx context.Context, number int) error {
 	if err != nil || len(node.Spec.Taints) == 0 {
 		return err
 	}
-	// Admission taints a new Node as not ready, and the controller that would see otherwise may be off.
+	// Admission taints a new Node as not ready, and the controller that removes the taint may be turned off.
 	_, err = client.Edit(ctx, cluster, node, func(live *corev1.Node) bool {
-		live.Spec.Taints = slices.DeleteFunc(live.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady })
+		isNotReady := func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady }
+		live.Spec.Taints = slices.DeleteFunc(live.Spec.Taints, isNotReady)
 		return true
 	})
 	return err
@@ -38,7 +74,7 @@ func (k *kubelets) join(ctx context.Context, number int) error {
 
 // New returns a healthy simulated Node, whose address follows from its number.
 func New(name string, number int, now metav1.Time) *corev1.Node {
-	room := corev1.ResourceList{
+	capacity := corev1.ResourceList{
 		corev1.ResourceCPU: resource.MustParse("64"), corev1.ResourceMemory: resource.MustParse("256Gi"),
 		corev1.ResourceEphemeralStorage: resource.MustParse("1Ti"), corev1.ResourcePods: resource.MustParse("100000"),
 	}
@@ -47,7 +83,7 @@ func New(name string, number int, now metav1.Time) *corev1.Node {
 			corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: goruntime.GOARCH,
 		}},
 		Status: corev1.NodeStatus{
-			Capacity: room, Allocatable: room, Conditions: healthy(now),
+			Capacity: capacity, Allocatable: capacity, Conditions: healthyConditions(now),
 			Addresses: []corev1.NodeAddress{
 				{Type: corev1.NodeInternalIP, Address: fmt.Sprintf("10.0.%d.%d", (number-1)/250, (number-1)%250+1)},
 				{Type: corev1.NodeHostName, Address: name},
@@ -60,17 +96,16 @@ func New(name string, number int, now metav1.Time) *corev1.Node {
 	}
 }
 
-func healthy(now metav1.Time) []corev1.NodeCondition {
-	conditions := []corev1.NodeCondition{
-		{Type: corev1.NodeMemoryPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientMemory", Message: "kubelet has sufficient memory available"},
-		{Type: corev1.NodeDiskPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasNoDiskPressure", Message: "kubelet has no disk pressure"},
-		{Type: corev1.NodePIDPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientPID", Message: "kubelet has sufficient PID available"},
-		{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "kubelet is posting ready status"},
+func healthyConditions(now metav1.Time) []corev1.NodeCondition {
+	condition := func(name corev1.NodeConditionType, status corev1.ConditionStatus, reason, message string) corev1.NodeCondition {
+		return corev1.NodeCondition{Type: name, Status: status, Reason: reason, Message: message, LastHeartbeatTime: now, LastTransitionTime: now}
 	}
-	for i := range conditions {
-		conditions[i].LastHeartbeatTime, conditions[i].LastTransitionTime = now, now
+	return []corev1.NodeCondition{
+		condition(corev1.NodeMemoryPressure, corev1.ConditionFalse, "KubeletHasSufficientMemory", "kubelet has sufficient memory available"),
+		condition(corev1.NodeDiskPressure, corev1.ConditionFalse, "KubeletHasNoDiskPressure", "kubelet has no disk pressure"),
+		condition(corev1.NodePIDPressure, corev1.ConditionFalse, "KubeletHasSufficientPID", "kubelet has sufficient PID available"),
+		condition(corev1.NodeReady, corev1.ConditionTrue, "KubeletReady", "kubelet is posting ready status"),
 	}
-	return conditions
 }
 
 // reconnect reports the health of a node that is no longer cut off.
@@ -82,7 +117,7 @@ func (k *kubelets) reconnect(ctx context.Context, key reconcile.Key) error {
 	h, changed := k.host(node.Name), false
 	_, err := client.EditStatus(ctx, h.client, node, func(live *corev1.Node) bool {
 		changed = false
-		for _, condition := range healthy(metav1.NewTime(k.rt.Clock().Now())) {
+		for _, condition := range healthyConditions(metav1.NewTime(k.rt.Clock().Now())) {
 			changed = nodes.SetCondition(live, condition) || changed
 		}
 		changed = changed && !nodes.IsCutOff(live)
@@ -94,12 +129,14 @@ func (k *kubelets) reconnect(ctx context.Context, key reconcile.Key) error {
 	return client.IgnoreNotFound(err)
 }
 
-func (k *kubelets) warnOfAnnotation(ctx context.Context, key reconcile.Key) error {
-	if node := k.nodes.Get(key); node != nil {
-		if value := node.Annotations[nodes.UnreachableAnnotation]; !slices.Contains([]string{"", "true", "false"}, value) {
-			k.host(node.Name).events.Warning(ctx, node, "InvalidAnnotation",
-				`annotation %s=%q is ignored: it must be "true" or "false"`, nodes.UnreachableAnnotation, value)
-		}
+func (k *kubelets) checkAnnotation(ctx context.Context, key reconcile.Key) error {
+	node := k.nodes.Get(key)
+	if node == nil {
+		return nil
+	}
+	if value := node.Annotations[nodes.UnreachableAnnotation]; value != "" && value != "true" && value != "false" {
+		const format = `annotation %s=%q is ignored: it must be "true" or "false"`
+		k.host(node.Name).events.Warning(ctx, node, "InvalidAnnotation", format, nodes.UnreachableAnnotation, value)
 	}
 	return nil
 }

@@ -1,15 +1,17 @@
 package kubelet
 
 import (
+	"cmp"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// waiters gives Pods a turn when an object that they wait for changes.
+// waiters queues Pods again when an object that they are waiting for changes.
 type waiters struct {
 	mu      sync.Mutex
 	pods    map[client.Ref]sets.Set[reconcile.Key]
@@ -21,12 +23,28 @@ func newWaiters(rt *reconcile.Runtime, queue *reconcile.Queue[reconcile.Key]) *w
 	rt.OnMetadata(func(change client.Change) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		for pod := range w.pods[client.Ref{Kind: change.Kind, Namespace: change.Object.GetNamespace(), Name: change.Object.GetName()}] {
+		changed := client.Ref{Kind: change.Kind, Namespace: change.Object.GetNamespace(), Name: change.Object.GetName()}
+		for pod := range w.pods[changed] {
 			w.remove(pod)
 			queue.Add(pod)
 		}
 	})
 	return w
+}
+
+// await returns the problem that check finds with a live object, or with nil if it does not exist. If there is a problem,
+// the Pod is synced again when the object changes. Live reads save the cluster a cache of every ConfigMap and Secret.
+func (s *podSync) await(target client.Ref, check func(catalog.Object) string) string {
+	read := func() string {
+		obj, err := s.host.client.Get(s.ctx, target.Kind, target.Namespace, target.Name)
+		s.err = cmp.Or(s.err, client.IgnoreNotFound(err))
+		return check(obj)
+	}
+	if read() == "" {
+		return ""
+	}
+	s.waiters.add(reconcile.KeyOf(s.pod), target)
+	return read() // The object may have changed before the Pod was on the list.
 }
 
 func (w *waiters) add(pod reconcile.Key, object client.Ref) {
@@ -52,7 +70,8 @@ func (w *waiters) drop(pod reconcile.Key) {
 // remove needs w.mu held.
 func (w *waiters) remove(pod reconcile.Key) {
 	for object := range w.objects[pod] {
-		if w.pods[object].Delete(pod).Len() == 0 {
+		w.pods[object].Delete(pod)
+		if w.pods[object].Len() == 0 {
 			delete(w.pods, object)
 		}
 	}

@@ -105,3 +105,14 @@ lookup() {
   kubectl -n "$NS" exec -q "$1" -- nslookup "-type=$2" "$3" 2>&1 |
     sed -En '3,$ {s/^Address: *//p; s/.*(service|name) = //p; s/.*(NXDOMAIN).*/\1/p}' | sed "$names" | LC_ALL=C sort -u | paste -sd ' '
 }
+
+# messages POD [REASON]: the node's distinct Events about the Pod, one a line, each with its container and its message.
+messages() {
+  get events --field-selector "involvedObject.kind=Pod,involvedObject.name=$1,source=kubelet${2:+,reason=$2}" \
+    -o 'jsonpath={range .items[*]}{.type} {.reason} [{.involvedObject.fieldPath}] {.message}{"\n"}{end}' |
+    grep -v 'failed to sync .* cache' | LC_ALL=C sort -u
+}
+
+# keys POD [TEMPLATE]: the names of the fields in the Pod's status, or in the part of the Pod that TEMPLATE selects.
+# Only newer container runtimes report a container's user, so that is left out.
+keys() { get "pod/$1" -o "go-template={{range \$key, \$_ := ${2:-.status}}}{{if ne \$key \"user\"}}{{\$key}} {{end}}{{end}}" | xargs; }

@@ -61,6 +61,7 @@ func New(snap *snapshot.Snapshot) *Rehearsal {
 	r.standInForRevisions()
 	r.standInForAccounts()
 	r.standInForSettings()
+	r.standInForDrivers()
 	r.noteWebhooks()
 	// Load the settled objects first, so that the informer caches have them before any reconcile starts.
 	slices.SortStableFunc(r.objects, func(a, b catalog.Object) int { return r.rank(a) - r.rank(b) })

@@ -83,3 +83,20 @@ func claimFor(volume *corev1.PersistentVolume) *corev1.PersistentVolumeClaim {
 		Status: corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, AccessModes: spec.AccessModes, Capacity: spec.Capacity},
 	}
 }
+
+// standInForDrivers lets a running Pod's replacement start: the CSI drivers of its inline volumes must be installed.
+func (r *Rehearsal) standInForDrivers() {
+	made := map[string]bool{}
+	for _, pod := range all[*corev1.Pod](r) {
+		for _, volume := range pod.Spec.Volumes {
+			if volume.CSI == nil || pod.Status.Phase != corev1.PodRunning {
+				continue
+			}
+			if name := volume.CSI.Driver; !made[name] && name != "" && !has[*storagev1.CSIDriver](r, "", name) {
+				made[name] = true
+				modes := []storagev1.VolumeLifecycleMode{storagev1.VolumeLifecyclePersistent, storagev1.VolumeLifecycleEphemeral}
+				r.standIn(&storagev1.CSIDriver{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: storagev1.CSIDriverSpec{VolumeLifecycleModes: modes}})
+			}
+		}
+	}
+}

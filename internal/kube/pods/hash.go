@@ -10,10 +10,10 @@ import (
 )
 
 // TemplateHash returns the value that names one revision of a template, as in the label
-// pod-template-hash. It has the alphabet and length of Kubernetes' own, but is not equal to it. A
-// controller that finds the name taken raises its collisionCount, which may be nil, to get another.
+// pod-template-hash. It looks like Kubernetes' hash, but has a different value. If the name is taken,
+// a controller increments its collisionCount, which may be nil, to get another.
 func TemplateHash(template *corev1.PodTemplateSpec, collisionCount *int32) string {
-	// The generated encoder sorts map keys, and has no way to fail on a template.
+	// The generated encoder sorts map keys, and cannot fail on a template.
 	encoded, _ := template.Marshal()
 	if collisionCount != nil && *collisionCount != 0 {
 		encoded = binary.BigEndian.AppendUint32(encoded, uint32(*collisionCount))

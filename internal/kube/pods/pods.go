@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Seconds returns a period of a Pod's or a Job's as a duration, which stops short of overflowing.
+// Seconds converts a Pod's or a Job's number of seconds to a duration. It caps the value, so that it cannot overflow.
 func Seconds[N int32 | int64](count N) time.Duration {
 	return time.Duration(min(count, math.MaxInt32)) * time.Second
 }
@@ -24,7 +24,7 @@ func IsFinished(pod *corev1.Pod) bool {
 // IsActive reports whether the Pod is neither finished nor terminating.
 func IsActive(pod *corev1.Pod) bool { return !IsFinished(pod) && pod.DeletionTimestamp == nil }
 
-// Condition returns the Pod's own condition of that type, or nil.
+// Condition returns a pointer to the Pod's condition of that type, or nil.
 func Condition(pod *corev1.Pod, name corev1.PodConditionType) *corev1.PodCondition {
 	for i := range pod.Status.Conditions {
 		if pod.Status.Conditions[i].Type == name {
@@ -69,8 +69,7 @@ func Availability(pod *corev1.Pod, minReadySeconds int32, now time.Time) (availa
 	return false, at
 }
 
-// FromTemplate returns the Pod that a controller in a namespace makes from a template, with a name
-// to be generated from the controller's.
+// FromTemplate returns the Pod that a controller creates from a template. Its name is generated from the controller's.
 func FromTemplate(template *corev1.PodTemplateSpec, namespace string, controller metav1.OwnerReference) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
@@ -82,8 +81,8 @@ func FromTemplate(template *corev1.PodTemplateSpec, namespace string, controller
 	}
 }
 
-// IsHalfRemoved reports whether nothing holds a deleted Pod. A delete with no grace period is two writes,
-// of which a crash may leave only the first. Another delete finishes it.
+// IsHalfRemoved reports whether a deleted Pod is still stored although nothing holds it. A delete with no grace period
+// takes two writes, and a crash can come between them. Another delete removes the Pod.
 func IsHalfRemoved(pod *corev1.Pod) bool {
 	grace := pod.DeletionGracePeriodSeconds
 	return grace != nil && *grace == 0 && len(pod.Finalizers) == 0

@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// Selector converts a selector that has passed validation. One that has not matches nothing.
+// Selector converts a label selector. An invalid one matches nothing.
 func Selector(selector *metav1.LabelSelector) labels.Selector {
 	converted, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {

@@ -9,14 +9,17 @@ import (
 	"time"
 )
 
-// Prefix begins every annotation of a script.
+// Prefix is the prefix of every script annotation.
 const Prefix = "kinship.dev/"
+
+const knownNames = "exit-code, image-pull, init-exit-code, init-run-time, phase, ready, ready-delay, run-time, " +
+	"shutdown-delay and start-delay"
 
 // Script is how a simulated Pod behaves. Its zero value is a Pod with no annotations.
 type Script struct {
 	// NeverReady keeps running containers from becoming ready.
 	NeverReady bool
-	// ExitCode, if set, is the status with which containers end.
+	// ExitCode, if set, is the exit code of regular containers.
 	ExitCode *int32
 	// StartDelay is how long containers wait before they run.
 	StartDelay time.Duration
@@ -26,7 +29,7 @@ type Script struct {
 	ShutdownDelay time.Duration
 	// ReadyDelay is how long containers run before they are ready.
 	ReadyDelay time.Duration
-	// InitExitCode is the status with which init containers end.
+	// InitExitCode is the exit code of init containers.
 	InitExitCode int32
 	// InitRunTime is how long each init container runs.
 	InitRunTime time.Duration
@@ -36,8 +39,8 @@ type Script struct {
 	PhaseUnknown bool
 }
 
-// Parse returns the script in a Pod's annotations, and a sorted sentence about each one that it
-// ignored as malformed or unknown.
+// Parse returns the script in a Pod's annotations, and a sorted list of warnings about those that
+// are malformed or unknown.
 func Parse(annotations map[string]string) (Script, []string) {
 	var script Script
 	var problems []string
@@ -62,7 +65,8 @@ func (s *Script) set(name, value string) (problem string) {
 		s.NeverReady = value == "false"
 	case "exit-code":
 		var code int32
-		if code, problem = parseExitCode(value); problem == "" {
+		code, problem = parseExitCode(value)
+		if problem == "" {
 			s.ExitCode = &code
 		}
 	case "init-exit-code":
@@ -77,7 +81,8 @@ func (s *Script) set(name, value string) (problem string) {
 		s.ShutdownDelay, problem = parseDuration(value)
 	case "run-time":
 		var runTime time.Duration
-		if runTime, problem = parseDuration(value); problem == "" {
+		runTime, problem = parseDuration(value)
+		if problem == "" {
 			s.RunTime = &runTime
 		}
 	case "image-pull":
@@ -85,7 +90,7 @@ func (s *Script) set(name, value string) (problem string) {
 	case "phase":
 		s.PhaseUnknown, problem = parseWord(value, "Unknown")
 	default:
-		return "the known names are exit-code, image-pull, init-exit-code, init-run-time, phase, ready, ready-delay, run-time, shutdown-delay and start-delay"
+		return "the known names are " + knownNames
 	}
 	return problem
 }

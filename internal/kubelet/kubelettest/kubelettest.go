@@ -1,4 +1,4 @@
-// Package kubelettest gives tests short ways to make and look at Pods and Nodes. Each change settles.
+// Package kubelettest has helpers that create, change and check Pods and Nodes. Each change waits for the cluster to settle.
 package kubelettest
 
 import (
@@ -44,11 +44,12 @@ func Decode[T any](fields string) *T {
 }
 
 // Run creates a Pod. script is its annotations, as in "ready=false run-time=1s", and spec is as for
-// Decode. The Pod has a container named app unless spec gives others, and is labelled app=NAME, less
-// any suffix from a dash.
+// Decode. The Pod has a container named app unless spec gives others, and is labelled app=NAME, where NAME
+// is its name up to the first dash.
 func (c *Cluster) Run(name, script, spec string) {
 	app, _, _ := strings.Cut(name, "-")
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"app": app}}, Spec: *Decode[corev1.PodSpec](spec)}
+	pod := &corev1.Pod{Spec: *Decode[corev1.PodSpec](spec)}
+	pod.Name, pod.Labels = name, map[string]string{"app": app}
 	for setting := range strings.FieldsSeq(script) {
 		key, value, _ := strings.Cut(setting, "=")
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "kinship.dev/"+key, value)
@@ -85,7 +86,8 @@ func (c *Cluster) PatchPod(name, fields string, subresource ...string) {
 
 // PatchNode is PatchPod for a Node.
 func (c *Cluster) PatchNode(name, fields string, subresource ...string) {
-	c.Settled(c.CoreV1().Nodes().Patch(c.t.Context(), name, types.StrategicMergePatchType, patch(fields), metav1.PatchOptions{}, subresource...))
+	nodes := c.CoreV1().Nodes()
+	c.Settled(nodes.Patch(c.t.Context(), name, types.StrategicMergePatchType, patch(fields), metav1.PatchOptions{}, subresource...))
 }
 
 func patch(fields string) []byte {
@@ -132,7 +134,8 @@ func summary(pod *corev1.Pod) string {
 func (c *Cluster) ExpectEvent(name, reason, text string) {
 	c.t.Helper()
 	var seen []string
-	for _, e := range clustertest.Must(c.CoreV1().Events("").List(c.t.Context(), metav1.ListOptions{FieldSelector: "involvedObject.name=" + name})).Items {
+	about := metav1.ListOptions{FieldSelector: "involvedObject.name=" + name}
+	for _, e := range clustertest.Must(c.CoreV1().Events("").List(c.t.Context(), about)).Items {
 		if e.Reason == reason && strings.Contains(e.Message, text) {
 			return
 		}

@@ -1,4 +1,5 @@
 # activeDeadlineSeconds fails a Pod whatever its restart policy and exit code, even one that never started.
+# Needs a process: no
 source "${BASH_SOURCE%/*}/../lib.sh"
 pod runs "$(box app "$idle")"
 pod waits "$(box app "$idle" 'envFrom: [{configMapRef: {name: absent}}]')" "activeDeadlineSeconds: 5"

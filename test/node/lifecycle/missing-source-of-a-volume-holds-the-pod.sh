@@ -1,4 +1,5 @@
 # A volume from a missing ConfigMap, Secret or key holds the whole Pod in ContainerCreating, unless it is optional or no container mounts it.
+# Needs a process: no
 source "${BASH_SOURCE%/*}/../lib.sh"
 k create configmap present --from-literal=a=1
 from() { pod "$1" "$(box app "$idle" "$mounted")" "volumes: [{name: s, $2}]${3:+, $3}"; }

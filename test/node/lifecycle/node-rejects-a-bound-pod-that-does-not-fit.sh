@@ -1,4 +1,5 @@
 # A Pod that names its node skips the scheduler, but the kubelet fails it if it does not fit or match.
+# Needs a process: no
 source "${BASH_SOURCE%/*}/../lib.sh"
 bound() { pod "$1" "$(box app "$idle" "$2")" "nodeName: node-1${3:+, $3}"; }
 bound fits
