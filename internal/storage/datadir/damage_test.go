@@ -196,6 +196,13 @@ func (s specimen) testMetadata(t *testing.T) {
 	} {
 		expectRefusal(t, withRecord(record[0], record[1], record[2]), "it is damaged: ")
 	}
+	// An empty bucket is stored as its name, a header of 16 bytes, and a page whose flags follow an ID of 8 bytes.
+	notLeaf, emptyBucket := copyOf(t, s.killed), "lease"+strings.Repeat("\x00", 24)
+	rewrite(t, filepath.Join(notLeaf, databaseFile), func(b []byte) []byte {
+		return bytes.ReplaceAll(b, []byte(emptyBucket+"\x02"), []byte(emptyBucket+"\x00"))
+	})
+	expectRefusal(t, notLeaf, `its bucket "lease" is corrupt`)
+
 	s.expectWhole(t, mustOpen(t, withRecord("meta", "newKey", "1")))
 	s.expectWhole(t, mustOpen(t, withRecord("newBucket", "key", "1")))
 }

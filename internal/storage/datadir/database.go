@@ -54,7 +54,11 @@ var errInconsistent = errors.New("its pages are inconsistent")
 // verifyPages runs bbolt's consistency check. That check runs in goroutines of its own, where a bad memory access
 // would crash the process, so everything that it will read is read here first, where guarded can recover.
 func verifyPages(tx *bbolt.Tx) error {
-	err := tx.ForEach(func(_ []byte, bucket *bbolt.Bucket) error {
+	err := tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
+		// bbolt's check skips inline buckets, and a cursor never returns from one whose page is not a leaf.
+		if bucket.Root() == 0 && bucket.Stats().InlineBucketInuse == 0 {
+			return fmt.Errorf("its bucket %.20q is corrupt", name)
+		}
 		return bucket.ForEach(func(key, value []byte) error {
 			// Unlike bytes.Equal, a checksum reads the bytes even when both slices are the same memory.
 			if crc32.ChecksumIEEE(bucket.Get(key)) != crc32.ChecksumIEEE(value) {

@@ -17,9 +17,6 @@ type BackendWrite struct {
 	Expires     time.Time
 }
 
-// IsWatchCache reports whether the DB has a Backend.
-func (db *DB) IsWatchCache() bool { return db.backend != nil }
-
 // Ingest applies the Backend's next writes, and advances the DB to the revision through, unless it is already past that. It
 // stops and returns false at a write whose revision the DB has already reached. Watchers could not be told of such a write,
 // so the caller must then use Replace.
