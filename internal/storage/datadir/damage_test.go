@@ -186,6 +186,7 @@ func (s specimen) testMetadata(t *testing.T) {
 	}
 	for _, record := range [][3]string{
 		{"meta", "term", "1"},
+		{"meta", "\x00\x00\x00", "1"},
 		{"meta", "storageVersion", "7.7.0"},
 		{"cluster", "clusterVersion", "3/7.0"},
 		{"cluster", "clusterVersion", "7.7.0"},
@@ -202,6 +203,13 @@ func (s specimen) testMetadata(t *testing.T) {
 		return bytes.ReplaceAll(b, []byte(emptyBucket+"\x02"), []byte(emptyBucket+"\x00"))
 	})
 	expectRefusal(t, notLeaf, `its bucket "lease" is corrupt`)
+
+	// A record's header ends with the sizes of its key and its value. etcd never reads this record.
+	tooLong := withRecord("meta", "bb", "1234567")
+	rewrite(t, filepath.Join(tooLong, databaseFile), func(b []byte) []byte {
+		return bytes.ReplaceAll(b, []byte("\x02\x00\x00\x00\x07\x00\x00\x00"), []byte("\x02\x00\x00\x00\x0f\x00\x00\x00"))
+	})
+	expectRefusal(t, tooLong, `its bucket "meta" is corrupt`)
 
 	s.expectWhole(t, mustOpen(t, withRecord("meta", "newKey", "1")))
 	s.expectWhole(t, mustOpen(t, withRecord("newBucket", "key", "1")))

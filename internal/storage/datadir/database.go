@@ -55,8 +55,7 @@ var errInconsistent = errors.New("its pages are inconsistent")
 // would crash the process, so everything that it will read is read here first, where guarded can recover.
 func verifyPages(tx *bbolt.Tx) error {
 	err := tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
-		// bbolt's check skips inline buckets, and a cursor never returns from one whose page is not a leaf.
-		if bucket.Root() == 0 && bucket.Stats().InlineBucketInuse == 0 {
+		if bucket.Root() == 0 && !isInlineBucketIntact(bucket) {
 			return fmt.Errorf("its bucket %.20q is corrupt", name)
 		}
 		return bucket.ForEach(func(key, value []byte) error {
@@ -82,6 +81,22 @@ func verifyPages(tx *bbolt.Tx) error {
 		return err
 	}
 	return tx.Bucket(schema.Key.Name()).ForEach(func(_, value []byte) error { return verifyNotFree(tx, value) })
+}
+
+// isInlineBucketIntact checks a bucket that is stored within its parent's page, which bbolt's check skips.
+func isInlineBucketIntact(bucket *bbolt.Bucket) bool {
+	// In bbolt's file format, a page and each of its records have a header of this size.
+	const headerSize = 16
+	stated := bucket.Stats().InlineBucketInuse
+	if stated == 0 {
+		return false // Its page is not a leaf, and a cursor would loop forever.
+	}
+	size := headerSize
+	cursor := bucket.Cursor()
+	for key, value := cursor.First(); key != nil; key, value = cursor.Next() {
+		size += headerSize + len(key) + len(value)
+	}
+	return size == stated
 }
 
 // verifyNotFree covers a gap in bbolt's check. etcd stores no freelist, so bbolt takes every unreachable page for free. If a

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"go.etcd.io/bbolt"
 	"go.etcd.io/etcd/client/pkg/v3/types"
@@ -19,6 +20,9 @@ import (
 // they agree with the WAL. Those functions panic on a corrupt record.
 func verifyMetadata(db readOnlyBackend, last checkpoint, log walSummary) error {
 	logger := zap.NewNop().WithOptions(zap.WithFatalHook(zapcore.WriteThenPanic))
+	if err := verifyRecordNames(db); err != nil {
+		return err
+	}
 	applied, _ := schema.ReadConsistentIndex(db)
 	if least := max(last.AppliedIndex, log.snapshot); applied < least || applied > log.last {
 		return fmt.Errorf("it has applied the WAL up to entry %d, and should be between %d and %d", applied, least, log.last)
@@ -44,6 +48,25 @@ func verifyMetadata(db readOnlyBackend, last checkpoint, log walSummary) error {
 	}
 	_, err := schema.NewAlarmBackend(logger, db).GetAllAlarms()
 	return err
+}
+
+var recordName = regexp.MustCompile(`^[[:alpha:]][[:graph:]]*$`)
+
+// verifyRecordNames finds a record whose offset is corrupt. etcd's readers would take it for absent, and bbolt would
+// crash when it next rewrites the bucket.
+func verifyRecordNames(db readOnlyBackend) error {
+	for _, bucket := range []backend.Bucket{schema.Meta, schema.Cluster, schema.Auth} {
+		err := db.UnsafeForEach(bucket, func(key, _ []byte) error {
+			if !recordName.Match(key) {
+				return fmt.Errorf("its bucket %q is corrupt", bucket.Name())
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // readOnlyMembers keeps SetBackend from creating buckets.
