@@ -36,7 +36,7 @@ func (s suite) Run() int {
 }
 
 func TestMain(m *testing.M) {
-	testscript.Main(suite{m}, map[string]func(){"server": server, "fetch": fetch, "stream": stream})
+	testscript.Main(suite{m}, map[string]func(){"server": server, "fetch": fetch, "stream": stream, "echo-udp": echoUDP, "ask": ask, "isolated": isolated})
 }
 
 func TestScripts(t *testing.T) {

@@ -110,6 +110,7 @@ func (b *Bridge) setUp() error {
 		// A socket in this namespace needs a route to a cluster IP before NAT can translate it.
 		b.netlink.RouteAdd(&netlink.Route{LinkIndex: index, Dst: ipNet(serviceRange), Scope: netlink.SCOPE_LINK}),
 		b.netlink.RouteAdd(&netlink.Route{Dst: ipNet(linkLocal), Type: unix.RTN_UNREACHABLE}),
+		b.netlink.RouteAdd(&netlink.Route{Dst: hostNet(uplinkGateway), Type: unix.RTN_UNREACHABLE}),
 	)
 	if err != nil {
 		return fmt.Errorf("set up the bridge: %w", err)

@@ -60,13 +60,14 @@ func (n NodeNetwork) SetNodeAddress(address netip.Addr, present bool) error {
 // pasta needs the host's network namespace, which the keeper has left, so this process starts it. It joins the keeper's PID namespace,
 // so that the kernel kills it when the keeper ends.
 func (n NodeNetwork) StartEgress() error {
-	keeper := strconv.Itoa(n.host.keeper.Process.Pid)
-	pasta, err := network.PastaCommand("/proc/" + keeper + "/ns/net")
+	pasta, err := network.PastaCommand()
 	if err != nil {
 		return err
 	}
+	keeper := strconv.Itoa(n.host.keeper.Process.Pid)
 	cmd := exec.Command("nsenter", append([]string{"--target", keeper, "--user", "--pid", "--preserve-credentials"}, pasta...)...)
 	cmd.Env, cmd.Dir, cmd.ExtraFiles, cmd.SysProcAttr = []string{}, "/", n.host.only(nil), &syscall.SysProcAttr{Setsid: true}
+	cmd.Stdin = n.namespace
 	// Some versions' daemon keeps standard error open.
 	cmd.WaitDelay = 100 * time.Millisecond
 	switch output, err := cmd.CombinedOutput(); {
