@@ -62,6 +62,7 @@ func otherRoutes(backend Backend, address string, counts *requestCounts) http.Ha
 	mux.Handle("GET /version/{$}", asJSON(version.Kubernetes()))
 	metrics := sync.OnceValue(func() http.Handler { return metricsHandler(reg, counts) })
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, req *http.Request) { metrics().ServeHTTP(w, req) })
+	mux.Handle("POST "+LoadPath, loadHandler(backend.Processes))
 	for _, path := range healthPaths {
 		healthz.InstallPathHandler(mux, path, backend.Store.checks(path)...)
 	}

@@ -38,7 +38,7 @@ const errorGrace = 5 * time.Second
 func init() { jsonpatch.AccumulatedCopySizeLimit = maxPatchCopyBytes }
 
 func isLongRunning(_ *http.Request, info *request.RequestInfo) bool {
-	return info.IsResourceRequest && (info.Verb == "watch" || isProcessRoute(info))
+	return info.Path == LoadPath || info.IsResourceRequest && (info.Verb == "watch" || isProcessRoute(info))
 }
 
 // withTimeout cancels a request's context after requestTimeout, or after its ?timeout= if that is shorter. After the grace

@@ -16,6 +16,8 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 )
 
+const noStreams = "you must specify at least 1 of stdin, stdout, stderr"
+
 // isOn reads a boolean query parameter as Kubernetes does: any value except 0 and false is true.
 func isOn(query url.Values, name string) bool {
 	return query.Has(name) && query.Get(name) != "0" && !strings.EqualFold(query.Get(name), "false")
@@ -65,7 +67,20 @@ func completeExecOptions(options *corev1.PodExecOptions, pod *corev1.Pod) (err e
 	case len(options.Command) == 0:
 		return apierrors.NewBadRequest("you must specify a command")
 	case !options.Stdin && !options.Stdout && !options.Stderr:
-		return apierrors.NewBadRequest("you must specify at least 1 of stdin, stdout, stderr")
+		return apierrors.NewBadRequest(noStreams)
+	}
+	options.Container, err = chooseContainer(pod, options.Container)
+	return err
+}
+
+func attachOptions(query url.Values) *corev1.PodAttachOptions {
+	exec := execOptions(query)
+	return &corev1.PodAttachOptions{Container: exec.Container, Stdin: exec.Stdin, Stdout: exec.Stdout, Stderr: exec.Stderr, TTY: exec.TTY}
+}
+
+func completeAttachOptions(options *corev1.PodAttachOptions, pod *corev1.Pod) (err error) {
+	if !options.Stdin && !options.Stdout && !options.Stderr {
+		return apierrors.NewBadRequest(noStreams)
 	}
 	options.Container, err = chooseContainer(pod, options.Container)
 	return err

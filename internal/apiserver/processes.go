@@ -3,6 +3,7 @@ package apiserver
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"slices"
 
@@ -20,12 +21,15 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// Processes serves a Pod's log, exec and portforward subresources. The container in the options is known to exist. A method
-// that returns an error has not written a response.
+// Processes serves a Pod's log, exec, attach and portforward subresources. The container in the options is known to exist.
+// A method that returns an error has not written a response.
 type Processes interface {
 	ServeLog(w http.ResponseWriter, req *http.Request, pod *corev1.Pod, options *corev1.PodLogOptions) error
 	ServeExec(w http.ResponseWriter, req *http.Request, pod *corev1.Pod, options *corev1.PodExecOptions) error
+	ServeAttach(w http.ResponseWriter, req *http.Request, pod *corev1.Pod, options *corev1.PodAttachOptions) error
 	ServePortForward(w http.ResponseWriter, req *http.Request, pod *corev1.Pod, options *corev1.PodPortForwardOptions) error
+	// LoadImages adds the images of an archive, and returns their names.
+	LoadImages(ctx context.Context, archive io.Reader) ([]string, error)
 }
 
 var processRoutes = []string{"log", "exec", "attach", "portforward", "proxy"}
@@ -37,10 +41,8 @@ func isProcessRoute(info *request.RequestInfo) bool {
 func (h resourceHandler) processRoute(kind *catalog.Kind, info *request.RequestInfo) (http.Handler, error) {
 	switch route := info.Subresource; {
 	case h.processes == nil:
-		message := "kinship: Pods are simulated, so there is no process to serve " + route + ": start with --runtime process"
+		message := "kinship: Pods are simulated, so there is no process to serve " + route + ": start with --runtime process or container"
 		return nil, apierrors.NewBadRequest(message)
-	case route == "attach":
-		return nil, apierrors.NewBadRequest("kinship: attach is not served: use kubectl logs --follow, or kubectl exec")
 	case route == "proxy":
 		return nil, apierrors.NewBadRequest("kinship: proxy is not served: use kubectl port-forward")
 	case len(info.Parts) > 3 || info.Namespace == "":
@@ -77,6 +79,15 @@ func (h resourceHandler) serveProcess(w http.ResponseWriter, req *http.Request, 
 			return err
 		}
 		return h.processes.ServeExec(w, req, pod, options)
+	case "attach":
+		options := attachOptions(query)
+		if err := h.admitConnection(ctx, info, options); err != nil {
+			return err
+		}
+		if err := completeAttachOptions(options, pod); err != nil {
+			return err
+		}
+		return h.processes.ServeAttach(w, req, pod, options)
 	}
 	options, err := portForwardOptions(query)
 	if err == nil {

@@ -112,7 +112,7 @@ func (f *clusterFlags) startOnStore(ctx context.Context, cmd *cobra.Command, s *
 	if s.recalled, err = f.recall(ctx, cmd, s.store.location); err != nil {
 		return err
 	}
-	if s.processes, err = f.openRuntime(s.store, log); err != nil {
+	if s.processes, err = f.openRuntime(ctx, cmd, s.store, log); err != nil {
 		if len(s.recalled) > 0 {
 			return fmt.Errorf("%w (from an earlier start: %s)", err, shell.Line(s.recalled...))
 		}

@@ -16,3 +16,6 @@ func Try(file *os.File) error {
 	}
 	return err
 }
+
+// Share waits for a shared lock on a file or folder. Many can hold that at once, and Try fails while any does.
+func Share(file *os.File) error { return syscall.Flock(int(file.Fd()), syscall.LOCK_SH) }

@@ -120,7 +120,7 @@ type Store struct {
 	table table
 }
 
-// Open opens the cache, removes what killed processes left in it, and reads the cluster's saved names. There is nothing to close.
+// Open opens the cache, removes what killed processes left in it, and reads the cluster's saved names.
 func Open(options Options) (*Store, error) {
 	cache, err := openCache(options)
 	if err != nil {
@@ -147,6 +147,9 @@ func Open(options Options) (*Store, error) {
 	}
 	return s, nil
 }
+
+// Close releases the cache. Call it once no container runs on the store's images.
+func (s *Store) Close() error { return s.cache.inUse.Close() }
 
 // Normalize returns an image's full name as containerd has it, such as docker.io/library/nginx:latest for nginx.
 func Normalize(name string) (string, error) {

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	umoci "github.com/opencontainers/umoci/oci/layer"
+	"golang.org/x/sys/unix"
 )
 
 // Unpack creates a folder, and unpacks into it the tar stream that a [Store] gave to its [Namespace].
@@ -24,7 +25,7 @@ func Unpack(layer io.Reader, folder string) error {
 	for {
 		header, err := entries.Next()
 		if err == io.EOF {
-			return nil
+			return syncFileSystem(folder)
 		}
 		if err != nil {
 			return err
@@ -33,6 +34,16 @@ func Unpack(layer io.Reader, folder string) error {
 			return fmt.Errorf("unpack %.200q: %w", header.Name, err)
 		}
 	}
+}
+
+// syncFileSystem flushes a layer before the cache lists it. After a power cut, its files could otherwise be there but empty.
+func syncFileSystem(folder string) error {
+	opened, err := os.Open(folder)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	return os.NewSyscallError("syncfs", unix.Syncfs(int(opened.Fd())))
 }
 
 // Remove removes a folder that holds unpacked files, if it exists. It must run as root of the namespace that they were unpacked in.

@@ -51,7 +51,7 @@ func (r *Runtime) Attach(rt *reconcile.Runtime, kubelets kubelet.Kubelets) {
 		case p == nil:
 		case pods.IsFinished(object):
 			r.running.Go(p.release)
-		case old == nil || old.Generation != object.Generation || !maps.Equal(old.Labels, object.Labels) || !maps.Equal(old.Annotations, object.Annotations):
+		case old == nil || changesDownwardAPI(old, object):
 			c.stale.Add(object.UID)
 		}
 	})
@@ -68,6 +68,10 @@ func (r *Runtime) Attach(rt *reconcile.Runtime, kubelets kubelet.Kubelets) {
 	reconcile.CacheOf[*corev1.PersistentVolume](rt).OnChange(r.volumeChanged)
 	reconcile.NewQueue(rt, "kubelet", func(context.Context, struct{}) error { return r.sweep(c) }).Add(struct{}{})
 	r.cluster.Store(c)
+}
+
+func changesDownwardAPI(old, object *corev1.Pod) bool {
+	return old.Generation != object.Generation || !maps.Equal(old.Labels, object.Labels) || !maps.Equal(old.Annotations, object.Annotations)
 }
 
 // sweep forgets the Pods that went while the runtime was not following the cluster.

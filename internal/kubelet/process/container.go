@@ -11,88 +11,107 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/kubelet"
-	"kinship.dev/kinship/internal/kubelet/dns"
+	"kinship.dev/kinship/internal/kubelet/images"
 	"kinship.dev/kinship/internal/kubelet/process/downward"
 	"kinship.dev/kinship/internal/kubelet/sandbox"
 )
 
-const (
-	// usualID is the user and group of a container that names none, since no image says.
-	usualID    = 1000
-	home       = "/home/app"
-	searchPath = imageFolder + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-)
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-// describe gets ready all that a run's sandbox needs.
-func (p *pod) describe(ctx context.Context, wanted kubelet.Run) (sandbox.Spec, error) {
-	object, c, cluster, images := wanted.Pod, wanted.Spec, p.cluster(), p.runtime.config.Images
-	security := ptr.Deref(c.SecurityContext, corev1.SecurityContext{})
-	spec := sandbox.Spec{Dir: absolute(c.WorkingDir), ReadOnlyRoot: ptr.Deref(security.ReadOnlyRootFilesystem, false)}
-	var err error
-	if spec.Hostname, err = dns.Hostname(object); err != nil {
+// containerSpec describes a run of a container, and prepares the volumes that it mounts.
+func (p *pod) containerSpec(ctx context.Context, wanted kubelet.Run, image images.Image) (sandbox.Spec, error) {
+	object, c, cluster := wanted.Pod, wanted.Spec, p.cluster()
+	spec := sandbox.Spec{
+		Dir: absolute(cmp.Or(c.WorkingDir, image.Config.WorkingDir)), Layers: image.Layers, Files: p.networkFiles(object, p.hostname),
+		Stdin: c.Stdin, Terminal: c.TTY, Limits: limitsOf(c),
+	}
+	for _, volume := range image.Config.Volumes {
+		spec.ImageVolumes = append(spec.ImageVolumes, absolute(volume))
+	}
+	home, err := p.runtime.applySecurityContext(&spec, wanted, image)
+	if err != nil {
 		return spec, err
 	}
-	if spec.UID, spec.GID, err = userOf(object, security); err != nil {
-		return spec, err
-	}
-	spec.Files = etcFiles(spec)
-	maps.Copy(spec.Files, p.networkFiles(object, spec.Hostname))
-
-	// References see none of the variables that an image would have set.
 	declared, err := cluster.sourceFor(ctx, object, false).Environment(c, cluster.linksFor(object))
 	if err != nil {
 		return spec, err
 	}
-	spec.Env = map[string]string{"PATH": searchPath, "HOME": home, "HOSTNAME": spec.Hostname}
-	maps.Copy(spec.Env, declared)
-	if spec.Command, err = downward.ExpandAll(slices.Concat(c.Command, c.Args), declared); err != nil {
+	spec.Env = environment(map[string]string{"PATH": defaultPath, "HOME": home, "HOSTNAME": p.hostname}, image.Config.Env, declared)
+	if spec.Command, err = commandOf(c, image.Config, declared); err != nil {
 		return spec, err
 	}
-	if spec.Mounts, err = p.mountsOf(ctx, wanted, declared); err != nil {
+	if spec.Target, err = p.targetOf(wanted); err != nil {
 		return spec, err
 	}
-	if program := images.program(c.Image); program != "" {
-		if len(c.Command) == 0 {
-			spec.Command = slices.Insert(spec.Command, 0, program)
-		}
-		file, err := filepath.EvalSymlinks(program)
-		if err != nil {
-			return spec, fmt.Errorf("the program for the image %q: %w", c.Image, err)
-		}
-		spec.Command = images.locate(c.Image, spec.Command)
-		spec.Mounts = append(spec.Mounts, sandbox.Mount{Folder: filepath.Dir(file), Inside: filepath.Base(file), Target: inImage(program), ReadOnly: true})
-	}
-	message, err := p.newMessageFile(c)
-	if err != nil {
+	if spec.Mounts, err = p.mountsOf(ctx, wanted, declared, spec.User); err != nil {
 		return spec, err
 	}
-	spec.Mounts = append(spec.Mounts, message)
-	spec.Network, err = p.openNetwork()
+	message := messageFile(p.folder, c.Name)
+	if err := replaceFile(message, nil, 0o666); err != nil {
+		return spec, fmt.Errorf("make the termination log: %w", err)
+	}
+	spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: message, Target: absolute(c.TerminationMessagePath)})
+	if p.runtime.config.UseImages {
+		return spec, nil
+	}
+	err = p.runtime.config.Programs.complete(&spec, c.Image, filepath.Join(p.folder, "containers", c.Name))
 	return spec, err
 }
 
 func absolute(inContainer string) string { return path.Join("/", inContainer) }
 
-func userOf(object *corev1.Pod, own corev1.SecurityContext) (uid, gid int64, err error) {
-	shared := ptr.Deref(object.Spec.SecurityContext, corev1.PodSecurityContext{})
-	uid, gid = ptr.Deref(cmp.Or(own.RunAsUser, shared.RunAsUser), usualID), ptr.Deref(cmp.Or(own.RunAsGroup, shared.RunAsGroup), usualID)
-	if uid == 0 && ptr.Deref(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot), false) {
-		err = errors.New("container's runAsUser breaks non-root policy")
+// environment puts an image's variables over the defaults, and the container's own over both.
+func environment(defaults map[string]string, fromImage []string, declared map[string]string) (env []string) {
+	for _, entry := range fromImage {
+		name, value, _ := strings.Cut(entry, "=")
+		defaults[name] = value
 	}
-	return uid, gid, err
+	maps.Copy(defaults, declared)
+	for _, name := range slices.Sorted(maps.Keys(defaults)) {
+		env = append(env, name+"="+defaults[name])
+	}
+	return env
 }
 
-// etcFiles returns what programs expect of /etc, which has nothing of the host's.
-func etcFiles(spec sandbox.Spec) map[string]string {
-	return map[string]string{
-		"/etc/passwd": fmt.Sprintf("root:x:0:0::%s:/bin/sh\napp:x:%d:%d::%[1]s:/bin/sh\n", home, spec.UID, spec.GID),
-		"/etc/group":  fmt.Sprintf("root:x:0:\napp:x:%d:\n", spec.GID),
-		// This makes the home folder.
-		home + "/.profile": "",
+// commandOf expands references only in the container's own command and args, and only to the variables that it declares.
+func commandOf(c *corev1.Container, image images.Config, declared map[string]string) ([]string, error) {
+	command, err := downward.ExpandAll(slices.Concat(c.Command, c.Args), declared)
+	switch {
+	case err != nil || len(c.Command) > 0:
+		return command, err
+	case len(c.Args) == 0:
+		command = image.Cmd
 	}
+	// An entrypoint of one empty string is how a Dockerfile resets it.
+	if !slices.Equal(image.Entrypoint, []string{""}) {
+		command = slices.Concat(image.Entrypoint, command)
+	}
+	if len(command) == 0 {
+		return nil, createError{errors.New("failed to generate spec: no command specified")}
+	}
+	return command, nil
+}
+
+// targetOf returns the container whose processes an ephemeral container is to see, or nil.
+func (p *pod) targetOf(wanted kubelet.Run) (*sandbox.Process, error) {
+	for _, c := range wanted.Pod.Spec.EphemeralContainers {
+		if c.Name != wanted.Spec.Name || c.TargetContainerName == "" {
+			continue
+		}
+		target := p.latestRun(c.TargetContainerName)
+		if target == nil || target.process == nil || target.process.HasExited() {
+			return nil, createError{fmt.Errorf("invalid target container: %q is not running", c.TargetContainerName)}
+		}
+		return target.process, nil
+	}
+	return nil, nil
+}
+
+func limitsOf(c *corev1.Container) sandbox.Limits {
+	return sandbox.Limits{MemoryBytes: c.Resources.Limits.Memory().Value(), MilliCPU: c.Resources.Limits.Cpu().MilliValue()}
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"strings"
 	"sync"
@@ -22,54 +21,58 @@ import (
 	"kinship.dev/kinship/internal/kubelet/sandbox"
 )
 
-// tend runs the postStart hook and then the probes. Only readiness is still probed once the run is being stopped.
-func (r *run) tend(alive context.Context) {
-	wanted, cancel := until(alive, r.unwanted)
+// checkHealth runs the postStart hook and then the probes. Only the readiness probe goes on once the run is being stopped.
+func (r *run) checkHealth(alive context.Context) {
+	untilStop, cancel := until(alive, r.stopping)
 	defer cancel()
-	if !r.postStart(wanted) || !r.startUp(wanted) {
+	if !r.postStart(untilStop) || !r.awaitStartup(untilStop) {
 		return
 	}
 	var readiness sync.WaitGroup
 	defer readiness.Wait()
 	readiness.Go(func() {
-		for ready := range r.verdicts(alive, "Readiness", r.Spec.ReadinessProbe) {
+		for ready := range r.results(alive, "Readiness", r.Spec.ReadinessProbe) {
 			r.report(func(seen *kubelet.Observation) { seen.Ready = ready })
 		}
 	})
-	for lives := range r.verdicts(wanted, "Liveness", r.Spec.LivenessProbe) {
-		if !lives {
+	for live := range r.results(untilStop, "Liveness", r.Spec.LivenessProbe) {
+		if !live {
 			r.kill("Container "+r.Spec.Name+" failed liveness probe, will be restarted", r.Spec.LivenessProbe.TerminationGracePeriodSeconds)
 			return
 		}
 	}
 }
 
-// awaitProbes describes a container that runs, and has yet to be probed.
+// awaitProbes describes a container that runs, and has not been probed yet.
 func (r *run) awaitProbes(seen *kubelet.Observation) {
 	seen.Waiting, seen.InHook = nil, false
 	seen.Starting = r.Spec.StartupProbe != nil
 	seen.Ready = !seen.Starting && r.Spec.ReadinessProbe == nil
 }
 
-func (r *run) postStart(wanted context.Context) bool {
+// postStart reports whether the container has no postStart hook, or one that succeeded.
+func (r *run) postStart(ctx context.Context) bool {
 	hook := r.hooks().PostStart
 	if hook == nil {
 		return true
 	}
-	switch err := r.target().Hook(wanted, hook); {
-	case wanted.Err() != nil:
+	err := r.target().Hook(ctx, hook)
+	r.hookOver.set()
+	switch {
+	case ctx.Err() != nil:
+		return false
 	case err != nil:
-		r.record(corev1.EventTypeWarning, "FailedPostStartHook", "PostStartHook failed: "+err.Error())
+		r.hookFailed("PostStartHook", err)
 		r.kill("FailedPostStartHook", nil)
-	default:
-		r.report(r.awaitProbes)
-		return true
+		return false
 	}
-	return false
+	r.report(r.awaitProbes)
+	return true
 }
 
-func (r *run) startUp(wanted context.Context) bool {
-	for started := range r.verdicts(wanted, "Startup", r.Spec.StartupProbe) {
+// awaitStartup reports whether the container has no startup probe, or one that succeeded.
+func (r *run) awaitStartup(ctx context.Context) bool {
+	for started := range r.results(ctx, "Startup", r.Spec.StartupProbe) {
 		if started {
 			r.report(func(seen *kubelet.Observation) { seen.Starting, seen.Ready = false, r.Spec.ReadinessProbe == nil })
 		} else {
@@ -80,13 +83,19 @@ func (r *run) startUp(wanted context.Context) bool {
 	return r.Spec.StartupProbe == nil
 }
 
-// verdicts has none for a probe that is nil.
-func (r *run) verdicts(ctx context.Context, kind string, p *corev1.Probe) iter.Seq[bool] {
+// results yields nothing for a probe that is nil.
+func (r *run) results(ctx context.Context, kind string, p *corev1.Probe) iter.Seq[bool] {
 	if p == nil {
 		return func(func(bool) bool) {}
 	}
-	return r.target().Verdicts(ctx, p, r.observe().Began, func(err error) {
-		r.record(corev1.EventTypeWarning, "Unhealthy", kind+" probe failed: "+err.Error())
+	return r.target().Results(ctx, p, r.observe().Began, func(err error) {
+		outcome := " probe failed: "
+		if errors.As(err, &probe.UnknownError{}) {
+			outcome = " probe errored and resulted in unknown state: "
+		}
+		if !r.process.HasExited() {
+			r.record(corev1.EventTypeWarning, "Unhealthy", kind+outcome+err.Error())
+		}
 	})
 }
 
@@ -100,35 +109,24 @@ func (r *run) kill(why string, graceSeconds *int64) {
 
 func (r *run) target() probe.Target {
 	return probe.Target{
-		Spec: r.Spec, Address: r.Pod.Status.PodIP, Exec: r.execQuietly,
-		Dial: r.pod.dialFromNode,
+		Spec: r.Spec, Address: r.Pod.Status.PodIP, Exec: r.execForOutput, Dial: r.pod.dialFromNode,
 	}
 }
 
-// execQuietly returns the end of a failed command's output as the error.
-func (r *run) execQuietly(ctx context.Context, args []string) error {
-	const maxLines, maxBytes = 10, 1024
-	var output containerlog.Log
-	command := sandbox.Command{Args: args, Stdout: &output, Stderr: &output}
-	if deadline, has := ctx.Deadline(); has {
-		command.Timeout = max(time.Until(deadline), time.Millisecond)
-	}
-	code, err := r.exec(ctx, command)
-	output.Close()
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("command timed out after %s", command.Timeout.Round(time.Second))
-	case err != nil || code == 0:
-		return err
-	}
-	text := strings.ToValidUTF8(strings.TrimSpace(output.Last(maxLines, maxBytes)), "\uFFFD")
-	return errors.New(cmp.Or(text, fmt.Sprintf("exit code %d", code)))
+// execForOutput runs the command of a probe or hook, and returns the end of its output.
+func (r *run) execForOutput(ctx context.Context, args []string, timeout time.Duration) (code int, output string, err error) {
+	const maxLines, maxBytes = 100, 10 << 10
+	var stdout, stderr containerlog.Log
+	code, err = r.exec(ctx, sandbox.Command{Args: args, Timeout: timeout, Stdout: &stdout, Stderr: &stderr})
+	stdout.Close()
+	stderr.Close()
+	return code, strings.ToValidUTF8(stdout.Last(maxLines, maxBytes)+stderr.Last(maxLines, maxBytes), "\uFFFD"), err
 }
 
 func (r *run) exec(ctx context.Context, command sandbox.Command) (int, error) {
 	if len(command.Args) == 0 {
 		return 0, errors.New("the command is empty")
 	}
-	command.Args = r.pod.runtime.config.Images.locate(r.Spec.Image, command.Args)
+	command.Args = r.pod.runtime.config.Programs.locate(r.Spec.Image, command.Args)
 	return r.process.Exec(ctx, command)
 }

@@ -120,7 +120,7 @@ func (c *cluster) linksFor(object *corev1.Pod) map[string]string {
 	return links
 }
 
-// openNetwork creates the Pod's network the first time that it is called. The caller holds p.building.
+// openNetwork creates the Pod's network the first time that it is called. The caller holds p.starting.
 func (p *pod) openNetwork() (*sandbox.Network, error) {
 	if existing := p.network.Load(); existing != nil {
 		return existing, nil

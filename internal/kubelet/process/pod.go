@@ -5,7 +5,7 @@ package process
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -15,15 +15,17 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/kubelet"
-	"kinship.dev/kinship/internal/kubelet/process/containerlog"
+	"kinship.dev/kinship/internal/kubelet/dns"
 	"kinship.dev/kinship/internal/kubelet/process/projection"
 	"kinship.dev/kinship/internal/kubelet/sandbox"
 )
 
-// retryPause is the rest before another try at a container that could not be set up.
-const retryPause = 2 * time.Second
+// retryPeriod is how soon a container that could not be set up is tried again.
+const retryPeriod = 2 * time.Second
 
 // pod is what a Pod's containers share.
 type pod struct {
@@ -37,15 +39,20 @@ type pod struct {
 	life context.Context
 	end  context.CancelFunc
 
-	// building is held while a container is started, or volumes are written.
-	building  sync.Mutex
-	released  bool
+	// starting is held while a container is started, or volumes are written.
+	starting sync.Mutex
+	released bool
+	// sandbox and hostname are set when the first container starts.
+	hostname  string
+	sandbox   *sandbox.Pod
+	volumes   map[string]preparedVolume
 	projected map[string]projection.Files
 	tokens    map[tokenKey]token
 
 	mu sync.Mutex
-	// runs has each container's last two.
-	runs map[runKey]*run
+	// runs has each container's last two runs, and pulls its last pull.
+	runs  map[runKey]*run
+	pulls map[string]*pull
 }
 
 type runKey struct {
@@ -56,7 +63,8 @@ type runKey struct {
 func newPod(r *Runtime, object *corev1.Pod) *pod {
 	p := &pod{
 		runtime: r, object: object, folder: r.path(podsFolder, string(object.UID)),
-		runs: map[runKey]*run{}, projected: map[string]projection.Files{}, tokens: map[tokenKey]token{},
+		volumes: map[string]preparedVolume{}, projected: map[string]projection.Files{}, tokens: map[tokenKey]token{},
+		runs: map[runKey]*run{}, pulls: map[string]*pull{},
 	}
 	p.life, p.end = context.WithCancel(r.life)
 	return p
@@ -80,32 +88,41 @@ func (p *pod) allRuns() []*run {
 	return slices.Collect(maps.Values(p.runs))
 }
 
-// An unmountedError is a volume that cannot be had yet.
-type unmountedError struct{ error }
+// latestRun returns a container's latest run, or nil.
+func (p *pod) latestRun(container string) (latest *run) {
+	for _, r := range p.allRuns() {
+		if r.Spec.Name == container && (latest == nil || r.Number > latest.Number) {
+			latest = r
+		}
+	}
+	return latest
+}
 
 func (p *pod) start(ctx context.Context, wanted kubelet.Run) kubelet.Observation {
-	p.building.Lock()
-	defer p.building.Unlock()
+	p.starting.Lock()
+	defer p.starting.Unlock()
 	if p.released {
 		return kubelet.Creating()
 	}
-	spec, err := p.describe(ctx, wanted)
+	image, seen := p.imageFor(ctx, wanted)
+	if seen.Waiting != nil {
+		return seen
+	}
+	if err := p.openSandbox(); err != nil {
+		return p.wait(ctx, wanted, sandboxError{err})
+	}
+	spec, err := p.containerSpec(ctx, wanted, image)
 	if err != nil {
 		return p.wait(ctx, wanted, err)
 	}
-	log := &containerlog.Log{}
-	spec.Output = log
-	began := time.Now()
-	process, err := p.runtime.host.Start(spec)
-	if errors.As(err, &sandbox.MountError{}) {
-		return p.wait(ctx, wanted, err)
-	}
-	launched := newRun(p, wanted, log, began)
+	launched := newRun(p, wanted, image)
+	spec.Stdout, spec.Stderr = launched.output.stdout(), launched.output.stderr()
+	process, err := p.sandbox.Start(spec)
 	switch {
+	case errors.As(err, &sandbox.SubPathError{}):
+		return p.wait(ctx, wanted, err)
 	case err != nil:
-		launched.failToStart(err.Error())
-	case process.HasEnded() && process.Exit().NotStarted:
-		launched.failToStart(sandbox.Explanation(log.Last(1, maxMessage)))
+		launched.failToStart(err)
 	default:
 		launched.begin(process)
 	}
@@ -116,52 +133,103 @@ func (p *pod) start(ctx context.Context, wanted kubelet.Run) kubelet.Observation
 	return launched.observe()
 }
 
+// A sandboxError says that the Pod's namespaces could not be made.
+type sandboxError struct{ error }
+
+// A createError is a problem that a kubelet leaves to the container runtime to find, such as an image with no command.
+type createError struct{ error }
+
+// wait returns the Observation of a container that cannot be started yet.
 func (p *pod) wait(ctx context.Context, wanted kubelet.Run, cause error) kubelet.Observation {
-	seen := kubelet.Misconfigured(cause.Error())
-	if errors.As(cause, &unmountedError{}) {
-		seen = kubelet.Creating()
-		p.cluster().Record(ctx, wanted, corev1.EventTypeWarning, "FailedMount", cause.Error())
+	seen, aboutPod := kubelet.Creating(), kubelet.Run{Pod: wanted.Pod}
+	switch {
+	case errors.As(cause, &mountError{}):
+		p.cluster().Record(ctx, aboutPod, corev1.EventTypeWarning, "FailedMount", cause.Error())
+	case errors.As(cause, &sandboxError{}):
+		p.cluster().Record(ctx, aboutPod, corev1.EventTypeWarning, "FailedCreatePodSandBox", "Failed to create pod sandbox: "+cause.Error())
+	case errors.As(cause, &createError{}):
+		seen = waiting("CreateContainerError", cause.Error())
+	default:
+		seen = kubelet.Misconfigured(cause.Error())
 	}
-	seen.Next = time.Now().Add(retryPause)
+	seen.Next = time.Now().Add(retryPeriod)
 	return seen
 }
 
-// newMessageFile returns a Mount for a container to leave its termination message in.
-func (p *pod) newMessageFile(spec *corev1.Container) (sandbox.Mount, error) {
-	file := p.messageFile(spec.Name)
-	mount := sandbox.Mount{Folder: filepath.Dir(file), Inside: spec.Name, Target: absolute(spec.TerminationMessagePath)}
-	// The last run may have left it unwritable.
-	if err := errors.Join(os.MkdirAll(mount.Folder, 0o700), os.RemoveAll(file), os.WriteFile(file, nil, 0o666)); err != nil {
-		return mount, fmt.Errorf("make the termination log: %w", err)
-	}
-	return mount, nil
+func waiting(reason, message string) kubelet.Observation {
+	return kubelet.Observation{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}
 }
 
-func (p *pod) messageFile(container string) string { return messageFile(p.folder, container) }
+// openSandbox makes the Pod's folder and namespaces, once.
+func (p *pod) openSandbox() (err error) {
+	if p.sandbox != nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Join(p.folder, volumesFolder), 0o700); err != nil {
+		return err
+	}
+	if p.hostname, err = dns.Hostname(p.object); err != nil {
+		return err
+	}
+	network, err := p.openNetwork()
+	if err != nil {
+		return err
+	}
+	spec := sandbox.PodSpec{
+		Hostname: p.hostname, Network: network, ShareProcesses: ptr.Deref(p.object.Spec.ShareProcessNamespace, false),
+		Sysctls: sysctlsOf(p.object), MemoryVolumes: map[string]int64{},
+	}
+	for _, volume := range p.object.Spec.Volumes {
+		if isInMemory(&volume) {
+			size := ptr.Deref(volume.EmptyDir.SizeLimit, resource.Quantity{})
+			spec.MemoryVolumes[volume.Name] = size.Value()
+		}
+	}
+	p.sandbox, err = p.runtime.host.NewPod(spec)
+	return err
+}
 
+func (p *pod) closeSandbox() {
+	p.starting.Lock()
+	defer p.starting.Unlock()
+	if p.sandbox != nil {
+		p.sandbox.Close()
+	}
+	if network := p.network.Load(); network != nil {
+		network.Close()
+	}
+}
+
+// messageFile returns the file that a container leaves its termination message in.
 func messageFile(podFolder, container string) string {
 	return filepath.Join(podFolder, "messages", container)
 }
 
-// release ends what still runs, with no grace, and frees all but the logs.
+// replaceFile writes a new file with exactly the given mode. The last run may have changed the old one's owner.
+func replaceFile(path string, content []byte, mode fs.FileMode) error {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.RemoveAll(path)); err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(path, content, mode), os.Chmod(path, mode))
+}
+
+// release kills what still runs, with no grace period, and frees everything but the logs.
 func (p *pod) release() {
-	p.building.Lock()
+	p.starting.Lock()
 	again := p.released
 	p.released = true
-	p.building.Unlock()
+	p.starting.Unlock()
 	if again {
 		return
 	}
 	runs := p.allRuns()
 	for _, launched := range runs {
-		launched.stop(time.Now())
+		launched.abandon()
 	}
 	for _, launched := range runs {
 		<-launched.finished
 	}
 	p.end()
-	if network := p.network.Load(); network != nil {
-		network.Close()
-	}
+	p.closeSandbox()
 	p.runtime.discardOrWarn(p.folder)
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // Images returns the absolute path of each image's program.
-func (r *Runtime) Images() map[string]string { return maps.Clone(r.config.Images) }
+func (r *Runtime) Images() map[string]string { return maps.Clone(r.config.Programs) }
 
 // HasEarlierPods reports, before the cluster starts, whether an earlier start left unfinished Pods in the folder.
 func (r *Runtime) HasEarlierPods() bool {
@@ -22,7 +22,7 @@ func (r *Runtime) HasEarlierPods() bool {
 	return len(folders) > 0
 }
 
-// MissingImages returns the images of unfinished Pods' containers that an earlier start ran as processes, and that have no program now.
+// MissingImages returns the images that have no program now, although an earlier start ran one for them in an unfinished Pod.
 func (r *Runtime) MissingImages(objects []corev1.Pod) []string {
 	missing := sets.Set[string]{}
 	for i := range objects {

@@ -1,9 +1,10 @@
 //go:build linux
 
-// Package process is the node's second runtime: it runs containers as sandboxed processes of this machine.
+// Package process runs Pods' containers for real: from their images, or with the host's programs for a root.
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kinship.dev/kinship/internal/kubelet"
+	"kinship.dev/kinship/internal/kubelet/images"
 	"kinship.dev/kinship/internal/kubelet/sandbox"
 )
 
@@ -29,6 +31,8 @@ const (
 	podsFolder    = "pods"
 	volumesFolder = "volumes"
 	trashFolder   = "trash"
+	// imagesFolder has the names of the cluster's images. It exists only if containers run from images.
+	imagesFolder = "images"
 )
 
 // exitUnknown is what a kubelet reports of a container that its node's restart has ended.
@@ -36,7 +40,11 @@ const exitUnknown = 255
 
 // Config says how to run Pods.
 type Config struct {
-	Images Images
+	// UseImages runs containers from their images. Otherwise they run the host's programs, and those in Programs.
+	UseImages bool
+	Programs  Programs
+	// Offline forbids pulls.
+	Offline bool
 	// Folder keeps volumes from one start to the next. Without it, they end with this process.
 	Folder string
 	// Egress lets Pods reach the outside, through pasta.
@@ -48,9 +56,12 @@ type Config struct {
 type Runtime struct {
 	config Config
 	host   *sandbox.Host
+	keeper keeper
+	// images is nil if containers run the host's programs.
+	images *images.Store
 	// network connects the Pods.
 	network *podNetwork
-	token   func(context.Context, *corev1.Pod, *corev1.ServiceAccountTokenProjection) (string, error)
+	token   tokenIssuer
 	// cluster is nil until the kubelets have started.
 	cluster atomic.Pointer[cluster]
 
@@ -63,28 +74,53 @@ type Runtime struct {
 	pods map[types.UID]*pod
 }
 
-// Open fails unless this machine can run sandboxes.
+// Open fails unless this machine can run containers.
 func Open(config Config) (*Runtime, error) {
 	host, err := sandbox.Open()
 	if err != nil {
 		return nil, err
 	}
-	if config.Folder == "" {
-		config.Folder = host.Scratch()
-	}
-	r := &Runtime{config: config, host: host, pods: map[types.UID]*pod{}}
+	r := &Runtime{config: config, host: host, keeper: keeper{host}, pods: map[types.UID]*pod{}}
 	r.life, r.end = context.WithCancel(context.Background())
-	err = removeAll(r.path(trashFolder))
-	for _, folder := range []string{podsFolder, volumesFolder, trashFolder} {
-		err = errors.Join(err, os.MkdirAll(r.path(folder), 0o700))
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("prepare the folder for volumes: %w", err), r.Close())
-	}
-	if err := r.startNetwork(); err != nil {
+	if err := r.prepare(); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
+}
+
+func (r *Runtime) prepare() (err error) {
+	if err := r.host.Check(r.config.UseImages); err != nil {
+		return err
+	}
+	// The keeper has another working directory.
+	if r.config.Folder, err = filepath.Abs(cmp.Or(r.config.Folder, r.host.Scratch())); err != nil {
+		return err
+	}
+	if r.config.UseImages {
+		if err := r.openImages(); err != nil {
+			return err
+		}
+	}
+	err = r.keeper.Remove(r.path(trashFolder))
+	for _, folder := range []string{podsFolder, volumesFolder, trashFolder} {
+		err = errors.Join(err, os.MkdirAll(r.path(folder), 0o700))
+	}
+	if err := errors.Join(err, r.markOldVolumes()); err != nil {
+		return fmt.Errorf("prepare the folder for volumes: %w", err)
+	}
+	return r.startNetwork()
+}
+
+// Shortcomings says what containers lack on this machine, and how to get it.
+func (r *Runtime) Shortcomings() (notes []string) {
+	if ids := r.host.IDs(); ids.Count == 1 {
+		notes = append(notes, "Each container has only one user, so file owners and groups have no effect, "+
+			"and an image that switches users fails. "+ids.Advice())
+	}
+	if err := r.host.LimitsError(); err != nil {
+		notes = append(notes, "Memory and CPU limits are not enforced: "+err.Error())
+	}
+	return notes
 }
 
 // Close kills every process. Call it once the cluster has stopped, so that no Pod is seen to fail.
@@ -93,9 +129,7 @@ func (r *Runtime) Close() error {
 	err := r.host.Close()
 	r.running.Wait()
 	for _, p := range r.allPods() {
-		if network := p.network.Load(); network != nil {
-			network.Close()
-		}
+		p.closeSandbox()
 	}
 	if r.network != nil {
 		r.network.node.Close()
@@ -103,11 +137,17 @@ func (r *Runtime) Close() error {
 	if c := r.cluster.Load(); c != nil {
 		c.proxy.Wait()
 	}
+	if r.images != nil {
+		err = errors.Join(err, r.images.Close())
+	}
 	return err
 }
 
+// tokenIssuer returns a service account token that is bound to a Pod.
+type tokenIssuer = func(context.Context, *corev1.Pod, *corev1.ServiceAccountTokenProjection) (string, error)
+
 // UseAPI says where Pods reach the API server, and how they get their tokens.
-func (r *Runtime) UseAPI(address *net.TCPAddr, token func(context.Context, *corev1.Pod, *corev1.ServiceAccountTokenProjection) (string, error)) {
+func (r *Runtime) UseAPI(address *net.TCPAddr, token tokenIssuer) {
 	r.network.api.Store(address)
 	r.token = token
 }
@@ -116,15 +156,15 @@ func (r *Runtime) path(parts ...string) string {
 	return filepath.Join(r.config.Folder, filepath.Join(parts...))
 }
 
-// Runs reports whether there is a program for a container.
+// Runs reports whether a container has an image or a program to run.
 func (r *Runtime) Runs(spec *corev1.Container) bool {
-	return len(spec.Command) > 0 || r.config.Images.program(spec.Image) != ""
+	return r.config.UseImages || len(spec.Command) > 0 || r.config.Programs.program(spec.Image) != ""
 }
 
 // IsLaunched reports whether Start has begun the run.
 func (r *Runtime) IsLaunched(wanted kubelet.Run) bool { return r.find(wanted) != nil }
 
-// Start returns once the sandbox is built, and waits for nothing that its program does.
+// Start returns once the container's program is running, and waits for nothing that it does.
 func (r *Runtime) Start(ctx context.Context, wanted kubelet.Run) kubelet.Observation {
 	if launched := r.find(wanted); launched != nil {
 		return launched.observe()
@@ -138,6 +178,7 @@ func (r *Runtime) Start(ctx context.Context, wanted kubelet.Run) kubelet.Observa
 // Observe reports on a run, which has ended if it is from before a restart.
 func (r *Runtime) Observe(wanted kubelet.Run) kubelet.Observation {
 	if launched := r.find(wanted); launched != nil {
+		launched.resize(wanted.Spec)
 		return launched.observe()
 	}
 	return kubelet.Observation{Ended: time.Now(), ExitCode: exitUnknown, Reason: "Unknown", Message: "The container ended when Kinship did"}
@@ -148,9 +189,9 @@ func (r *Runtime) Stop(wanted kubelet.Run, grace time.Duration) kubelet.Observat
 	if launched := r.find(wanted); launched != nil {
 		deadline := time.Now().Add(grace)
 		if wanted.PodEnds {
-			// Sidecars wait their turn for SIGTERM, but share the deadline, and run their hooks meanwhile.
+			// Sidecars get SIGTERM later, but share the deadline, and run their hooks meanwhile.
 			for _, other := range launched.pod.allRuns() {
-				other.windDown(deadline)
+				other.beginStop(deadline)
 			}
 		}
 		launched.stop(deadline)
@@ -158,7 +199,7 @@ func (r *Runtime) Stop(wanted kubelet.Run, grace time.Duration) kubelet.Observat
 	return r.Observe(wanted)
 }
 
-// Forget ends what is left of a Pod, in the background.
+// Forget kills what is left of a Pod, in the background.
 func (r *Runtime) Forget(uid types.UID) {
 	r.mu.Lock()
 	p := r.pods[uid]

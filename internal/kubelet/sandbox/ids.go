@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -23,8 +24,17 @@ type IDs struct {
 	Count int
 	// Key differs between mappings.
 	Key string
-	// Missing is set if Count is 1. It says why, and what to install.
+	// Missing says why there is no range, if Count is 1.
 	Missing string
+}
+
+// Advice says how the user can get more ids.
+func (ids IDs) Advice() string {
+	if ids.Count > 1 {
+		return fmt.Sprintf("only the ids below %d are mapped: give this user a longer range in /etc/subuid and /etc/subgid", ids.Count)
+	}
+	return ids.Missing + ": install uidmap (`apt-get install uidmap`), and give this user a range of ids " +
+		"(`usermod --add-subuids 100000-165535 --add-subgids 100000-165535 USER`)"
 }
 
 // idMap is a uid_map or gid_map, in which the ids inside the namespace follow each other from 0.
@@ -53,10 +63,7 @@ func mapIDs(pid int) (IDs, error) {
 	}
 	uids, uidErr := find("uid", os.Geteuid())
 	gids, gidErr := find("gid", os.Getegid())
-	missing := uidErr
-	if missing == nil {
-		missing = gidErr
-	}
+	missing := cmp.Or(uidErr, gidErr)
 	if missing == nil {
 		missing = write(pid, "uid", uids)
 	}
@@ -66,9 +73,7 @@ func mapIDs(pid int) (IDs, error) {
 	}
 
 	uids, gids = idMap{{ParentID: int64(os.Geteuid()), Count: 1}}, idMap{{ParentID: int64(os.Getegid()), Count: 1}}
-	ids := IDs{Count: 1, Key: uids.String() + gids.String()}
-	ids.Missing = fmt.Sprintf("%v: install uidmap (`apt-get install uidmap`), and give this user a range of ids "+
-		"(`usermod --add-subuids 100000-165535 --add-subgids 100000-165535 USER`)", missing)
+	ids := IDs{Count: 1, Key: uids.String() + gids.String(), Missing: missing.Error()}
 	denyErr := os.WriteFile(fmt.Sprintf("/proc/%d/setgroups", pid), []byte("deny"), 0)
 	return ids, errors.Join(denyErr, writeMap(pid, "uid", uids), writeMap(pid, "gid", gids))
 }
@@ -79,11 +84,13 @@ func ownIDs(kind string, _ int) (idMap, error) {
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(extents, func(a, b user.IDMap) int { return int(a.ID - b.ID) })
+	slices.SortFunc(extents, func(a, b user.IDMap) int { return cmp.Compare(a.ID, b.ID) })
 	var mapped idMap
 	for _, extent := range extents {
 		if extent.ID == mapped.count() {
-			mapped = append(mapped, user.IDMap{ID: extent.ID, ParentID: extent.ID, Count: extent.Count})
+			// Kubernetes allows no higher id. With every id mapped, crun would also not see that it is in a user namespace.
+			count := min(extent.Count, math.MaxInt32+1-extent.ID)
+			mapped = append(mapped, user.IDMap{ID: extent.ID, ParentID: extent.ID, Count: count})
 		}
 	}
 	if mapped.count() < 2 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -39,17 +40,21 @@ func Keep(args []string, handlers ...Handler) error {
 	}
 	// These are caught and not ignored, since containers would inherit ignored signals, as they would under nohup.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGPIPE)
+	unix.Umask(0o022) // The modes of files in containers must not depend on the user's umask.
 	control, err := unixConn(os.NewFile(3, "control"))
 	if err != nil {
 		return err
 	}
 	k := &Keeper{scratch: args[0], handlers: map[string]Handler{}, children: reapChildren()}
-	for _, handler := range slices.Concat(networkHandlers(), handlers) {
+	own := []Handler{
+		Handle(newPodRequest{}), Handle(unmountPodRequest{}), Handle(runRequest{}), Handle(execRequest{}), Handle(pidNamespaceRequest{}),
+	}
+	for _, handler := range slices.Concat(own, networkHandlers(), handlers) {
 		k.handlers[handler.name] = handler
 	}
 	// The first message says that the parent has written the id mappings.
 	if _, _, err = receive(control, maxRequestName); err == nil {
-		k.setupErr = setUpMounts()
+		k.setupErr = k.setUpMounts()
 	}
 	for err == nil || errors.Is(err, errTooManyFiles) {
 		var name string
@@ -64,8 +69,12 @@ func Keep(args []string, handlers ...Handler) error {
 func (k *Keeper) cleanUp() (err error) {
 	// From PID 1 of a PID namespace, as Keep has checked, this reaches only that namespace.
 	_ = unix.Kill(-1, unix.SIGKILL) // It fails if no process is left.
+	// A dying process may still finish a write, so this may take several tries.
 	for range 100 {
-		// A dying process may still finish a write.
+		// Volumes are mounted below the run folder, so it must be gone before anything is removed recursively.
+		if err = removeTmpfs(runPath(k.scratch)); err != nil {
+			continue
+		}
 		if err = os.RemoveAll(k.scratch); err == nil {
 			break
 		}
@@ -74,19 +83,22 @@ func (k *Keeper) cleanUp() (err error) {
 }
 
 // setUpMounts changes only the keeper's own mount namespace, from which those of containers are copied.
-func setUpMounts() error {
-	// Containers share these devices with the host. On a read-only mount they can still be written, but not given another mode.
-	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
-		device := "/dev/" + name
-		err := unix.Mount(device, device, "", unix.MS_BIND, "")
-		if err == nil {
-			err = unix.MountSetattr(unix.AT_FDCWD, device, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
-		}
-		if err != nil {
-			return os.NewSyscallError("protect "+device, err)
+func (k *Keeper) setUpMounts() error {
+	// crun refuses a machine that mounts cgroups v1 and v2 at once, even when it is told to use neither.
+	if !hasCgroupV2() {
+		if err := unix.Mount("tmpfs", cgroupRoot, "tmpfs", unix.MS_RDONLY, ""); err != nil {
+			return os.NewSyscallError("cover "+cgroupRoot, err)
 		}
 	}
-	return os.NewSyscallError("mount /proc", unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
+	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
+		return os.NewSyscallError("mount /proc", err)
+	}
+	return makeTmpfs(runPath(k.scratch), "mode=700")
+}
+
+// runPath returns a path in the run folder, a tmpfs that only the keeper sees. It holds the bundles of containers and Pods' tmpfs mounts.
+func runPath(scratch string, parts ...string) string {
+	return filepath.Join(scratch, "run", filepath.Join(parts...))
 }
 
 // InNamespace runs work on a thread that has entered a namespace of a kind that /proc names: "net", "ipc" or "uts".

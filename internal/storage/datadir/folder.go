@@ -49,11 +49,14 @@ func lock(path string) (*os.File, error) {
 	return folder, nil
 }
 
-// RanProcesses reports whether path is a data folder whose Pods have run as processes. It changes nothing.
-func RanProcesses(path string) bool {
+// UsedRuntimeFolder returns the RuntimeFolder of a data folder whose Pods have run for real, or else nothing. It changes nothing.
+func UsedRuntimeFolder(path string) string {
+	folder := filepath.Join(path, runtimeFolder)
 	_, formatErr := os.Stat(filepath.Join(path, formatFile))
-	_, runtimeErr := os.Stat(filepath.Join(path, runtimeFolder))
-	return formatErr == nil && runtimeErr == nil
+	if _, err := os.Stat(folder); err != nil || formatErr != nil {
+		return ""
+	}
+	return folder
 }
 
 // isFresh reports whether the folder holds no cluster yet.

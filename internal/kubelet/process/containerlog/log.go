@@ -18,17 +18,15 @@ const (
 	pieceCost = 64
 )
 
-// Log is safe for one writer and many readers, none of which can hold up the writer.
+// Log is safe for concurrent use. No reader can hold up a writer.
 type Log struct {
 	mu     sync.Mutex
 	pieces []piece
 	// dropped counts the pieces before the first.
-	dropped, size int
-	// unfinished is text that waits for its line's end.
-	unfinished []byte
-	midLine    bool
-	closed     bool
-	// changed, unless it is nil, is to be closed at the next change.
+	dropped, size  int
+	stdout, stderr line
+	closed         bool
+	// changed, unless it is nil, is closed at the next change.
 	changed chan struct{}
 }
 
@@ -38,38 +36,58 @@ type piece struct {
 	startsLine bool
 }
 
-func (l *Log) Write(output []byte) (int, error) {
+// line is the line that a stream is writing. Each stream has its own, so that two streams never mix within a line.
+type line struct {
+	text []byte
+	// continued says that a piece of this line is in the log already.
+	continued bool
+}
+
+// Write adds to standard output.
+func (l *Log) Write(output []byte) (int, error) { return l.write(&l.stdout, output) }
+
+// Stderr returns a writer that adds to standard error.
+func (l *Log) Stderr() io.Writer { return stderr{l} }
+
+type stderr struct{ log *Log }
+
+func (s stderr) Write(output []byte) (int, error) { return s.log.write(&s.log.stderr, output) }
+
+func (l *Log) write(current *line, output []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := time.Now()
 	for rest := output; len(rest) > 0; {
-		size := min(len(rest), pieceSize-len(l.unfinished))
+		size := min(len(rest), pieceSize-len(current.text))
 		end := bytes.IndexByte(rest[:size], '\n')
 		if end >= 0 {
 			size = end + 1
 		}
-		if l.unfinished, rest = append(l.unfinished, rest[:size]...), rest[size:]; end >= 0 || len(l.unfinished) == pieceSize {
-			l.keep(now)
+		current.text, rest = append(current.text, rest[:size]...), rest[size:]
+		if end >= 0 || len(current.text) == pieceSize {
+			l.keep(current, now)
 		}
 	}
 	return len(output), nil
 }
 
-// Close ends the log, and with it a last line that has no end of its own.
+// Close ends the log, and adds last lines that have no newline.
 func (l *Log) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.unfinished) > 0 {
-		l.keep(time.Now())
+	for _, last := range []*line{&l.stdout, &l.stderr} {
+		if len(last.text) > 0 {
+			l.keep(last, time.Now())
+		}
 	}
 	l.closed = true
 	l.announce()
 }
 
-func (l *Log) keep(now time.Time) {
-	l.pieces = append(l.pieces, piece{now, string(l.unfinished), !l.midLine})
-	l.size += len(l.unfinished) + pieceCost
-	l.midLine, l.unfinished = l.unfinished[len(l.unfinished)-1] != '\n', l.unfinished[:0]
+func (l *Log) keep(current *line, now time.Time) {
+	l.pieces = append(l.pieces, piece{now, string(current.text), !current.continued})
+	l.size += len(current.text) + pieceCost
+	current.continued, current.text = !bytes.HasSuffix(current.text, []byte("\n")), current.text[:0]
 	for l.size > Capacity {
 		l.size -= len(l.pieces[0].text) + pieceCost
 		l.pieces[0] = piece{}
@@ -156,7 +174,7 @@ func (l *Log) start(tail *int64) int {
 	return l.dropped + i
 }
 
-// from returns the pieces from a number on, the number after them, and unless the log is closed, news of more.
+// from returns the pieces from a number on, the number after them, and, unless the log is closed, a channel that signals more.
 func (l *Log) from(number int) (pieces []piece, after int, changed <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -35,9 +35,13 @@ type Target struct {
 	Address string
 	// Dial connects to a port of the Pod.
 	Dial func(ctx context.Context, port int32) (net.Conn, error)
-	// Exec runs a command in the container until ctx's deadline. Its error is the failure and its output.
-	Exec func(ctx context.Context, command []string) error
+	// Exec runs a command in the container. It kills the command after the timeout, unless that is zero.
+	// It returns an error if the command could not be run or timed out, and not for an exit code.
+	Exec func(ctx context.Context, command []string, timeout time.Duration) (exitCode int, output string, err error)
 }
+
+// UnknownError says that a probe could not be tried, which a kubelet counts as neither a success nor a failure.
+type UnknownError struct{ error }
 
 // OtherHost returns the first host that a container's probes and hooks name, or nothing.
 func OtherHost(c *corev1.Container) string {
@@ -72,7 +76,11 @@ func OtherHost(c *corev1.Container) string {
 func (t Target) Hook(ctx context.Context, hook *corev1.LifecycleHandler) error {
 	switch {
 	case hook.Exec != nil:
-		return t.Exec(ctx, hook.Exec.Command)
+		code, output, err := t.Exec(ctx, hook.Exec.Command, 0)
+		if err == nil && code != 0 {
+			err = fmt.Errorf("exit code %d: %s", code, output)
+		}
+		return err
 	case hook.HTTPGet != nil:
 		_, err := t.get(ctx, hook.HTTPGet, "kube-lifecycle")
 		return err
@@ -84,11 +92,13 @@ func (t Target) Hook(ctx context.Context, hook *corev1.LifecycleHandler) error {
 
 // check tries a probe once.
 func (t Target) check(ctx context.Context, p *corev1.Probe) error {
-	ctx, cancel := context.WithTimeout(ctx, pods.Seconds(p.TimeoutSeconds))
+	timeout := pods.Seconds(p.TimeoutSeconds)
+	if p.Exec != nil {
+		return t.execProbe(ctx, p.Exec.Command, timeout)
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	switch {
-	case p.Exec != nil:
-		return t.execProbe(ctx, p.Exec.Command)
 	case p.HTTPGet != nil:
 		status, err := t.get(ctx, p.HTTPGet, "kube-probe")
 		if err == nil && (status < http.StatusOK || status >= http.StatusBadRequest) {
@@ -96,7 +106,7 @@ func (t Target) check(ctx context.Context, p *corev1.Probe) error {
 		}
 		return err
 	case p.GRPC != nil:
-		return t.askHealth(ctx, p.GRPC)
+		return t.checkGRPC(ctx, p.GRPC)
 	}
 	port, err := t.port(p.TCPSocket.Port)
 	if err != nil {
@@ -109,17 +119,26 @@ func (t Target) check(ctx context.Context, p *corev1.Probe) error {
 	return conn.Close()
 }
 
-// execProbe expands references to the variables whose values the container's spec spells out, and to no others.
-func (t Target) execProbe(ctx context.Context, command []string) error {
-	spelt := map[string]string{}
+// execProbe expands references only to variables that have a literal value in the container's spec, as a kubelet does.
+func (t Target) execProbe(ctx context.Context, command []string, timeout time.Duration) error {
+	literal := map[string]string{}
 	for _, variable := range t.Spec.Env {
-		spelt[variable.Name] = variable.Value
+		literal[variable.Name] = variable.Value
 	}
-	command, err := downward.ExpandAll(command, spelt)
+	command, err := downward.ExpandAll(command, literal)
 	if err != nil {
-		return err
+		return UnknownError{err}
 	}
-	return t.Exec(ctx, command)
+	code, output, err := t.Exec(ctx, command, timeout)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("command timed out: %q timed out after %s", strings.Join(command, " "), timeout)
+	case err != nil:
+		return UnknownError{err}
+	case code != 0:
+		return errors.New(output)
+	}
+	return nil
 }
 
 func (t Target) port(given intstr.IntOrString) (int32, error) {
@@ -129,7 +148,7 @@ func (t Target) port(given intstr.IntOrString) (int32, error) {
 	if i := slices.IndexFunc(t.Spec.Ports, func(p corev1.ContainerPort) bool { return p.Name == given.StrVal }); i >= 0 {
 		return t.Spec.Ports[i].ContainerPort, nil
 	}
-	return 0, fmt.Errorf("the container has no port named %q", given.StrVal)
+	return 0, UnknownError{fmt.Errorf("the container has no port named %q", given.StrVal)}
 }
 
 func (t Target) get(ctx context.Context, action *corev1.HTTPGetAction, agent string) (status int, err error) {
@@ -141,7 +160,8 @@ func (t Target) get(ctx context.Context, action *corev1.HTTPGetAction, agent str
 	if err != nil {
 		address = &url.URL{Path: action.Path}
 	}
-	address.Scheme, address.Host, address.Opaque = strings.ToLower(string(action.Scheme)), net.JoinHostPort(t.Address, strconv.Itoa(int(port))), ""
+	address.Scheme, address.Opaque = strings.ToLower(string(action.Scheme)), ""
+	address.Host = net.JoinHostPort(t.Address, strconv.Itoa(int(port)))
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return 0, err
@@ -190,20 +210,20 @@ func (t Target) dialPortOf(ctx context.Context, address string) (net.Conn, error
 	return t.Dial(ctx, int32(port))
 }
 
-func (t Target) askHealth(ctx context.Context, action *corev1.GRPCAction) error {
+func (t Target) checkGRPC(ctx context.Context, action *corev1.GRPCAction) error {
 	conn, err := grpc.NewClient("passthrough:///"+net.JoinHostPort(t.Address, strconv.Itoa(int(action.Port))),
 		grpc.WithContextDialer(t.dialPortOf), grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials()))
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	question := &health.HealthCheckRequest{}
+	request := &health.HealthCheckRequest{}
 	if action.Service != nil {
-		question.Service = *action.Service
+		request.Service = *action.Service
 	}
-	answer, err := health.NewHealthClient(conn).Check(ctx, question)
-	if err == nil && answer.GetStatus() != health.HealthCheckResponse_SERVING {
-		err = fmt.Errorf("service unhealthy (responded with %q)", answer.GetStatus())
+	response, err := health.NewHealthClient(conn).Check(ctx, request)
+	if err == nil && response.GetStatus() != health.HealthCheckResponse_SERVING {
+		err = fmt.Errorf("service unhealthy (responded with %q)", response.GetStatus())
 	}
 	return err
 }

@@ -7,13 +7,14 @@ import (
 	"os"
 	"path"
 	"strings"
+	"syscall"
 	"time"
 )
 
 // current is the link to the folder that has the files. Programs that reload their settings watch for this name.
 const current = "..data"
 
-// Write replaces the files in a folder, all at one moment: each visible name is a link through one other link. It
+// Write replaces the files in a folder atomically: each visible name is a symlink that leads through one other symlink. It
 // leaves alone what it did not make, such as the mount points of other volumes.
 func (files Files) Write(folder string) error {
 	if err := os.MkdirAll(folder, 0o755); err != nil {
@@ -43,7 +44,9 @@ func (files Files) Write(folder string) error {
 	entries, err := fs.ReadDir(root.FS(), ".")
 	for _, entry := range entries {
 		name := entry.Name()
-		if isOurs := strings.HasPrefix(name, "..") || entry.Type() == fs.ModeSymlink; isOurs && !visible[name] && name != current && name != version {
+		isOurs := strings.HasPrefix(name, "..") || entry.Type() == fs.ModeSymlink
+		inUse := visible[name] || name == current || name == version
+		if isOurs && !inUse {
 			err = errors.Join(err, root.RemoveAll(name))
 		}
 	}
@@ -62,9 +65,15 @@ func (files Files) writeVersion(root *os.Root, version string) (visible map[stri
 		}
 		top, _, _ := strings.Cut(name, "/")
 		visible[top], name = true, path.Join(version, name)
-		err := errors.Join(root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(name, []byte(file.Content), 0o600))
+		err := errors.Join(root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(name, file.Content, 0o600))
 		if err == nil {
 			err = root.Chmod(name, file.Mode)
+		}
+		if err == nil && file.Owner != 0 {
+			// EINVAL says that the id is not mapped. A container with such a user owns all that root does.
+			if err = root.Chown(name, file.Owner, -1); errors.Is(err, syscall.EINVAL) {
+				err = nil
+			}
 		}
 		if err != nil {
 			return nil, err

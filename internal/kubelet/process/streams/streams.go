@@ -1,4 +1,4 @@
-// Package streams speaks the protocols of kubectl exec and port-forward, through Kubernetes' libraries.
+// Package streams speaks the protocols of kubectl exec, attach and port-forward, through Kubernetes' libraries.
 package streams
 
 import (
@@ -24,7 +24,7 @@ import (
 // idleTimeout is a kubelet's.
 const idleTimeout = 4 * time.Hour
 
-// Session is the client's end of an exec. What it did not ask for is nil.
+// Session is the client's end of an exec or attach. What it did not ask for is nil.
 type Session struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -44,9 +44,25 @@ func ServeExec(w http.ResponseWriter, req *http.Request, options *corev1.PodExec
 		idleTimeout, remotecommand.DefaultStreamCreationTimeout, remotecommand.SupportedStreamingProtocols)
 }
 
-// ExecInContainer is for the library.
+// ServeAttach returns when attach does.
+func ServeAttach(w http.ResponseWriter, req *http.Request, options *corev1.PodAttachOptions, attach Executor) {
+	w, req, end := tieToRequest(w, req)
+	defer end()
+	wanted := &remotecommand.Options{Stdin: options.Stdin, Stdout: options.Stdout, Stderr: options.Stderr && !options.TTY, TTY: options.TTY}
+	remotecommand.ServeAttach(w, req, attach, "", "", options.Container, wanted,
+		idleTimeout, remotecommand.DefaultStreamCreationTimeout, remotecommand.SupportedStreamingProtocols)
+}
+
+// ExecInContainer implements the library's Executor.
 func (e Executor) ExecInContainer(ctx context.Context, _, _, _ string, _ []string, stdin io.Reader, stdout, stderr io.WriteCloser,
-	_ bool, sizes <-chan remotecommand.TerminalSize, _ time.Duration,
+	tty bool, sizes <-chan remotecommand.TerminalSize, _ time.Duration,
+) error {
+	return e.AttachContainer(ctx, "", "", "", stdin, stdout, stderr, tty, sizes)
+}
+
+// AttachContainer implements the library's Attacher.
+func (e Executor) AttachContainer(ctx context.Context, _, _, _ string, stdin io.Reader, stdout, stderr io.WriteCloser,
+	_ bool, sizes <-chan remotecommand.TerminalSize,
 ) error {
 	session := Session{Stdin: stdin, Stdout: stdout, Stderr: stderr}
 	if sizes != nil {
