@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"go.etcd.io/bbolt"
+	"go.etcd.io/etcd/server/v3/storage/mvcc"
 )
 
 var (
@@ -184,8 +185,10 @@ func (s specimen) testMetadata(t *testing.T) {
 		check(t, db.Close())
 		return path
 	}
+	latest := must(readCheckpoint(filepath.Join(s.killed, checkpointFile))).Latest
 	for _, record := range [][3]string{
 		{"meta", "term", "1"},
+		{"meta", "scheduledCompactRev", string(mvcc.RevToBytes(mvcc.Revision{Main: latest + 1}, mvcc.NewRevBytes()))},
 		{"meta", "\x00\x00\x00", "1"},
 		{"meta", "storageVersion", "7.7.0"},
 		{"cluster", "clusterVersion", "3/7.0"},

@@ -117,6 +117,7 @@ func verifyNotFree(tx *bbolt.Tx, value []byte) error {
 // verifyKeys checks every revision in the database, and compares the keys at the checkpoint's revision with its digest.
 func verifyKeys(tx *bbolt.Tx, last checkpoint, log walSummary) error {
 	var keys digest
+	newest := last.Latest
 	err := tx.Bucket(schema.Key.Name()).ForEach(func(row, value []byte) error {
 		kv, revision, deleted := &mvccpb.KeyValue{}, mvcc.BytesToRev(row).Main, mvcc.IsTombstone(row)
 		err := proto.Unmarshal(value, kv)
@@ -125,6 +126,7 @@ func verifyKeys(tx *bbolt.Tx, last checkpoint, log walSummary) error {
 		if err != nil || !plausible {
 			return fmt.Errorf("revision %d is corrupt", revision)
 		}
+		newest = max(newest, revision)
 		if revision <= last.Revision {
 			keys.apply(kv, deleted)
 		}
@@ -144,7 +146,7 @@ func verifyKeys(tx *bbolt.Tx, last checkpoint, log walSummary) error {
 		}
 	}
 	switch {
-	case uint64(compacted) > log.last:
+	case compacted > newest:
 		return fmt.Errorf("it is compacted to revision %d, which it never had", compacted)
 	case compacted <= last.Revision && keys.sum != last.Digest:
 		return fmt.Errorf("its contents at revision %d fail their checksum", last.Revision)
