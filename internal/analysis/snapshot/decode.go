@@ -69,7 +69,7 @@ type metadata struct {
 func (d *Decoder) Decode(raw []byte) (*Object, error) {
 	obj := &Object{}
 	var meta metadata
-	var faults error
+	var fieldErr error
 	err := d.split(raw, func(name string, value jsontext.Value) bool {
 		var into any
 		switch name {
@@ -82,10 +82,10 @@ func (d *Decoder) Decode(raw []byte) (*Object, error) {
 		default:
 			return true
 		}
-		faults = cmp.Or(faults, fieldError(name, json.Unmarshal(value, into, Lenient)))
+		fieldErr = cmp.Or(fieldErr, fieldError(name, json.Unmarshal(value, into, Lenient)))
 		return false
 	})
-	if err = cmp.Or(err, faults, d.describe(obj, &meta)); err != nil {
+	if err = cmp.Or(err, fieldErr, d.describe(obj, &meta)); err != nil {
 		return obj, err
 	}
 	obj.touched = later(obj.touched, lastActivity(d.rest))

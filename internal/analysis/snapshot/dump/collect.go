@@ -96,10 +96,10 @@ func (c *collector) takeFile(f *file) error {
 
 // definedKinds returns an index of the built-in kinds and those that the dump defines.
 func (c *collector) definedKinds() *snapshot.Snapshot {
-	definitions := slices.DeleteFunc(slices.Clone(c.found.Objects), func(obj *snapshot.Object) bool {
+	crds := slices.DeleteFunc(slices.Clone(c.found.Objects), func(obj *snapshot.Object) bool {
 		return obj.Kind != snapshot.CustomResourceDefinition.Kind
 	})
-	return snapshot.New(snapshot.Input{Objects: definitions})
+	return snapshot.New(snapshot.Input{Objects: crds})
 }
 
 // refuseUntyped fails the files that have objects from a cluster whose kind cannot be determined.
