@@ -1,7 +1,7 @@
 //go:build e2e && linux
 
-// Package processes tests --runtime process as its users meet it: the program, kubectl and real processes. The script
-// run, beside it, builds what the tests need. Their expected values come from Kubernetes' documentation.
+// Package processes tests --runtime container and --runtime process end to end, with the program and kubectl. The script run, beside it,
+// builds what the tests need. What a real kubelet can be asked is in test/node instead.
 package processes
 
 import (
@@ -11,12 +11,14 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"golang.org/x/sys/unix"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
@@ -36,7 +38,9 @@ func (s suite) Run() int {
 }
 
 func TestMain(m *testing.M) {
-	testscript.Main(suite{m}, map[string]func(){"server": server, "fetch": fetch, "stream": stream, "echo-udp": echoUDP, "ask": ask, "isolated": isolated})
+	testscript.Main(suite{m}, map[string]func(){
+		"server": server, "fetch": fetch, "stream": stream, "echo-udp": echoUDP, "ask": ask, "isolated": isolated,
+	})
 }
 
 func TestScripts(t *testing.T) {
@@ -49,8 +53,19 @@ func TestScripts(t *testing.T) {
 			env.Values[clusterKey{}] = &cluster{env: env}
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"up": up, "down": down, "until": until, "capture": capture},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"up": up, "down": down, "until": until, "capture": capture, "archive": archive, "registry": startRegistry, "push": push,
+		},
+		Condition: condition,
 	})
+}
+
+// condition answers [tun], which holds if this user may open the tun device.
+func condition(name string) (bool, error) {
+	if name != "tun" {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	return unix.Access("/dev/net/tun", unix.R_OK|unix.W_OK) == nil, nil
 }
 
 type clusterKey struct{}
@@ -62,11 +77,17 @@ type cluster struct {
 	output strings.Builder
 }
 
-// up FLAG...: starts a cluster that runs processes, with the image "server". It must end cleanly and silently.
+// machineNotes matches what a cluster says as it starts about this machine's cgroups and ids.
+var machineNotes = regexp.MustCompile(`(?m)^kinship: (Memory and CPU limits|Each container has only one user).*\n`)
+
+// up FLAG...: starts a cluster, which must end cleanly and silently. Without --runtime, it runs processes and has the image "server".
 func up(ts *testscript.TestScript, _ bool, args []string) {
 	c, kubeconfig := ts.Value(clusterKey{}).(*cluster), ts.Getenv("KUBECONFIG")
 	ts.Check(os.RemoveAll(kubeconfig))
-	args = append([]string{"up", "--runtime", "process", "--kubeconfig", kubeconfig, "--image", "server=server"}, args...)
+	if !slices.Contains(args, "--runtime") {
+		args = append([]string{"--runtime", "process", "--image", "server=server"}, args...)
+	}
+	args = append([]string{"up", "--kubeconfig", kubeconfig}, args...)
 	c.Cmd = exec.Command("kinship", args...)
 	c.Env, c.Dir, c.Stderr = c.env.Vars, c.env.WorkDir, &c.output
 	// No container may get a descriptor that Kinship was given.
@@ -79,7 +100,7 @@ func up(ts *testscript.TestScript, _ bool, args []string) {
 		if c.Cmd == nil {
 			return
 		}
-		if err := c.stop(syscall.SIGTERM); err != nil || c.output.Len() > 0 {
+		if err := c.stop(syscall.SIGTERM); err != nil || machineNotes.ReplaceAllString(c.output.String(), "") != "" {
 			c.env.T().Fatal("kinship up ended with ", err, ": ", c.output.String())
 		}
 	})
@@ -124,6 +145,6 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func poll(holds func() bool) error {
-	condition := func(context.Context) (bool, error) { return holds(), nil }
-	return wait.PollUntilContextTimeout(context.Background(), 200*time.Millisecond, waitTimeout, true, condition)
+	check := func(context.Context) (bool, error) { return holds(), nil }
+	return wait.PollUntilContextTimeout(context.Background(), 200*time.Millisecond, waitTimeout, true, check)
 }
