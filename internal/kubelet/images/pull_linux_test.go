@@ -154,6 +154,8 @@ func TestSecretMatching(t *testing.T) {
 		{"r.test:50/team/app", []string{"r.test", "r.test:50", "r.test:50/team", "r.test:50/x"}, []string{"r.test:50/team", "r.test:50"}},
 		{"docker.io/library/app", []string{"https://index.docker.io/v1/"}, []string{"https://index.docker.io/v1/"}},
 		{"docker.io/library/app", []string{"index.docker.io", "docker.io"}, []string{"docker.io"}},
+		{"a.b.r.test/app", []string{"*.r.test", "*.*.r.test", "a.*.r.test/other"}, []string{"*.*.r.test"}},
+		{"x-good.r.test/team/app", []string{"*-good.r.test/team", "*-bad.r.test", "r.test/team"}, []string{"*-good.r.test/team"}},
 		{"r.test/app", []string{"index.docker.io", "r.test.other"}, nil},
 	} {
 		var secrets []*corev1.Secret
