@@ -152,10 +152,9 @@ func (a *attempt) untolerated(node *corev1.Node, effect corev1.TaintEffect) (cou
 	return count
 }
 
-func (n *nodeInfo) portInUse(wanted hostPort) bool {
+func (n *nodeInfo) portInUse(wanted nodes.HostPort) bool {
 	for taken := range n.ports {
-		addressesOverlap := taken.address == wanted.address || taken.address == "" || wanted.address == ""
-		if taken.port == wanted.port && taken.protocol == wanted.protocol && addressesOverlap {
+		if wanted.Conflicts(taken) {
 			return true
 		}
 	}
@@ -168,10 +167,10 @@ func (a *attempt) filterResources(n *nodeInfo) filterResult {
 		o.reasons = append(o.reasons, "Too many pods")
 	}
 	for _, r := range a.requests {
-		if r.amount > n.allocatable[r.name]-n.used[r.name] {
-			o.reasons = append(o.reasons, "Insufficient "+string(r.name))
+		if r.Amount > n.allocatable[r.Name]-n.used[r.Name] {
+			o.reasons = append(o.reasons, "Insufficient "+string(r.Name))
 		}
-		if r.amount > n.allocatable[r.name] {
+		if r.Amount > n.allocatable[r.Name] {
 			o.retryOn = 0
 		}
 	}

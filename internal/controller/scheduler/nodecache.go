@@ -6,14 +6,12 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	resourcehelpers "k8s.io/component-helpers/resource"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
-	"kinship.dev/kinship/internal/kube/pods"
+	"kinship.dev/kinship/internal/kube/nodes"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -37,7 +35,7 @@ type nodeInfo struct {
 	node              *corev1.Node
 	allocatable, used tally[corev1.ResourceName]
 	pods              int64
-	ports             tally[hostPort]
+	ports             tally[nodes.HostPort]
 	controllers       tally[types.UID]
 	priorities        tally[int32]
 }
@@ -61,23 +59,11 @@ type podInfo struct {
 
 // demand is what a Pod uses on its node.
 type demand struct {
-	requests   []request
-	ports      []hostPort
+	requests   []nodes.Request
+	ports      []nodes.HostPort
 	claimNames []string
 	controller types.UID
 	priority   int32
-}
-
-type request struct {
-	name   corev1.ResourceName
-	amount int64
-}
-
-// hostPort has an empty address if it is bound on all addresses.
-type hostPort struct {
-	address  string
-	protocol corev1.Protocol
-	port     int32
 }
 
 // tally counts by key, and keeps no zeros.
@@ -97,36 +83,8 @@ func newNodeCache() nodeCache {
 	}
 }
 
-// maxAmount exceeds any real node's capacity, but is small enough to add to without overflow.
-const maxAmount = 1 << 60
-
-// amountOf is in thousandths for CPU, and in whole units for the rest.
-func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
-	scale := resource.Scale(0)
-	if name == corev1.ResourceCPU {
-		scale = resource.Milli
-	}
-	if quantity.Cmp(*resource.NewScaledQuantity(maxAmount, scale)) > 0 {
-		return maxAmount
-	}
-	return quantity.ScaledValue(scale)
-}
-
 func demandOf(pod *corev1.Pod) demand {
-	d := demand{priority: corev1helpers.PodPriority(pod)}
-	for name, quantity := range resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{}) {
-		if amount := amountOf(name, quantity); amount > 0 {
-			d.requests = append(d.requests, request{name, amount})
-		}
-	}
-	for i := range pod.Spec.Containers {
-		d.addPorts(&pod.Spec.Containers[i])
-	}
-	for i := range pod.Spec.InitContainers {
-		if c := &pod.Spec.InitContainers[i]; pods.IsSidecar(c) {
-			d.addPorts(c)
-		}
-	}
+	d := demand{requests: nodes.Requests(pod), ports: nodes.HostPorts(pod), priority: corev1helpers.PodPriority(pod)}
 	for i := range pod.Spec.Volumes {
 		if source := pod.Spec.Volumes[i].PersistentVolumeClaim; source != nil {
 			d.claimNames = append(d.claimNames, source.ClaimName)
@@ -138,21 +96,10 @@ func demandOf(pod *corev1.Pod) demand {
 	return d
 }
 
-func (d *demand) addPorts(c *corev1.Container) {
-	for _, port := range c.Ports {
-		if port.HostIP == "0.0.0.0" {
-			port.HostIP = ""
-		}
-		if port.HostPort > 0 {
-			d.ports = append(d.ports, hostPort{port.HostIP, port.Protocol, port.HostPort})
-		}
-	}
-}
-
 func (c *nodeCache) nodeInfo(name string) *nodeInfo {
 	if c.nodeInfos[name] == nil {
 		c.nodeInfos[name] = &nodeInfo{
-			name: name, used: tally[corev1.ResourceName]{}, ports: tally[hostPort]{},
+			name: name, used: tally[corev1.ResourceName]{}, ports: tally[nodes.HostPort]{},
 			controllers: tally[types.UID]{}, priorities: tally[int32]{},
 		}
 	}
@@ -181,7 +128,7 @@ func (c *nodeCache) setNode(name string, node *corev1.Node) {
 		c.present = slices.Insert(c.present, i, n)
 	}
 	for name, quantity := range node.Status.Allocatable {
-		n.allocatable[name] = amountOf(name, quantity)
+		n.allocatable[name] = nodes.Amount(name, quantity)
 	}
 }
 
@@ -219,7 +166,7 @@ func (c *nodeCache) count(r podInfo, sign int64) {
 		r.nodeInfo.controllers.add(r.controller, sign)
 	}
 	for _, request := range r.requests {
-		r.nodeInfo.used.add(request.name, sign*request.amount)
+		r.nodeInfo.used.add(request.Name, sign*request.Amount)
 	}
 	for _, port := range r.ports {
 		r.nodeInfo.ports.add(port, sign)

@@ -45,7 +45,7 @@ func (a *attempt) best(fit []*nodeInfo) *nodeInfo {
 // loadOn sums, over the resources that the Pod requests, the fraction of the node that would be in use.
 func (a *attempt) loadOn(n *nodeInfo) (load float64) {
 	for _, r := range a.requests {
-		load += float64(n.used[r.name]+r.amount) / float64(n.allocatable[r.name])
+		load += float64(n.used[r.Name]+r.Amount) / float64(n.allocatable[r.Name])
 	}
 	return load
 }
