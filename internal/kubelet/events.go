@@ -2,9 +2,13 @@ package kubelet
 
 import (
 	"fmt"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -32,9 +36,39 @@ const (
 
 func (s *podSync) record(e event) { s.events = append(s.events, e) }
 
+// PullingMessage returns the message of a Pulling Event.
+func PullingMessage(image string) string { return fmt.Sprintf("Pulling image %q", image) }
+
+// PulledMessage returns the message of the Pulled Event that follows a successful pull.
+func PulledMessage(image string, took time.Duration, bytes int64) string {
+	const format = "Successfully pulled image %q in %v (%[2]v including waiting). Image size: %d bytes."
+	return fmt.Sprintf(format, image, took.Truncate(time.Millisecond), bytes)
+}
+
+func (s *podSync) isSimulated(c container) bool {
+	return s.processes == nil || !s.processes.Runs(c.spec)
+}
+
+// checkPullSecrets warns of missing imagePullSecrets. They do not hold the Pod, since its images may not need them.
+func (s *podSync) checkPullSecrets() {
+	var missing []string
+	for _, ref := range s.pod.Spec.ImagePullSecrets {
+		if ref.Name == "" {
+			continue
+		}
+		if _, err := client.Get[*corev1.Secret](s.ctx, s.host.client, s.pod.Namespace, ref.Name); apierrors.IsNotFound(err) {
+			missing = append(missing, ref.Name)
+		}
+	}
+	if len(missing) > 0 {
+		const format = "Unable to retrieve some image pull secrets (%s); attempting to pull the image may not succeed."
+		s.record(event{kind: warning, reason: "FailedToRetrieveImagePullSecret", message: fmt.Sprintf(format, strings.Join(missing, ", "))})
+	}
+}
+
 func (s *podSync) recordStart(c container) {
 	s.record(event{kind: started, about: c})
-	if s.processes != nil && !s.processes.Runs(c.spec) {
+	if s.processes != nil && s.isSimulated(c) {
 		const format = "Container %s is simulated: it has no command, and no --image flag gives a program for %q"
 		s.record(event{notable, c, "Simulated", fmt.Sprintf(format, c.spec.Name, c.spec.Image)})
 	}
@@ -53,7 +87,9 @@ func (s *podSync) recordWaiting(c container) {
 	case reasonInvalidImage:
 		s.record(event{warning, c, "InspectFailed", waiting.Message})
 	case reasonPullError:
-		s.record(event{notable, c, "Pulling", fmt.Sprintf("Pulling image %q", c.spec.Image)})
+		if s.isSimulated(c) {
+			s.record(event{notable, c, "Pulling", PullingMessage(c.spec.Image)})
+		}
 		s.record(event{warning, c, "Failed", fmt.Sprintf("Failed to pull image %q: %s", c.spec.Image, waiting.Message)})
 	case reasonPullBackOff:
 		s.record(event{notable, c, "BackOff", fmt.Sprintf("Back-off pulling image %q", c.spec.Image)})
@@ -91,7 +127,13 @@ func (s *podSync) recordStartSteps(about corev1.ObjectReference, e event) {
 		s.host.events.Record(s.ctx, about, corev1.EventTypeNormal, reason, message)
 	}
 	spec := e.about.spec
-	normal("Pulled", fmt.Sprintf("Container image %q already present on machine", spec.Image))
+	message := s.pulled[spec.Name]
+	if message == "" {
+		message = fmt.Sprintf("Container image %q already present on machine", spec.Image)
+	} else if s.isSimulated(e.about) {
+		normal("Pulling", PullingMessage(spec.Image)) // A real pull records this when it begins.
+	}
+	normal("Pulled", message)
 	if e.kind >= created {
 		normal("Created", "Created container: "+spec.Name)
 	}

@@ -211,6 +211,15 @@ func TestOverwrittenStatusIsCorrected(t *testing.T) {
 	}
 }
 
+func TestSimulatedPullHasItsEvents(t *testing.T) {
+	c := kubelettest.Start(t)
+	c.Run("web", "", "imagePullSecrets: [{name: absent}], containers: [{name: app, image: app}]")
+	c.Expect("web", "Running ready app=running")
+	c.ExpectEvent("web", "FailedToRetrieveImagePullSecret", "(absent)")
+	c.ExpectEvent("web", "Pulling", `Pulling image "app"`)
+	c.ExpectEvent("web", "Pulled", `Successfully pulled image "app" in 0s (0s including waiting). Image size: 0 bytes.`)
+}
+
 func TestAddresses(t *testing.T) {
 	c := kubelettest.Start(t)
 	c.Run("restored", "", "schedulerName: other")

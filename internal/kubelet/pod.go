@@ -108,6 +108,7 @@ func (s *podSync) setUpSandbox() bool {
 	if !s.mountVolumes() {
 		return false
 	}
+	s.checkPullSecrets()
 	if problem := hostnameProblem(s.pod); problem != "" {
 		s.record(event{kind: warning, reason: "FailedCreatePodSandBox", message: "Failed to create pod sandbox: " + problem})
 		return false

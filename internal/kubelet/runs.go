@@ -108,9 +108,16 @@ func (s *podSync) prepare(c container) *corev1.ContainerStateWaiting {
 	if problem := imageNameProblem(c.spec.Image); problem != "" {
 		return &corev1.ContainerStateWaiting{Reason: reasonInvalidImage, Message: problem}
 	}
-	if seen := s.containers.pull(s.ctx, c); seen.Waiting != nil {
+	seen := s.containers.pull(s.ctx, c)
+	if seen.Waiting != nil {
 		s.syncAt(seen.Next)
 		return seen.Waiting
+	}
+	if seen.Pulled != "" {
+		if s.pulled == nil {
+			s.pulled = map[string]string{}
+		}
+		s.pulled[c.spec.Name] = seen.Pulled
 	}
 	if problem := s.configProblem(c); problem != "" {
 		return Misconfigured(problem).Waiting

@@ -32,6 +32,8 @@ type containerRuntime interface {
 type Observation struct {
 	// Waiting is set until the container starts.
 	Waiting *corev1.ContainerStateWaiting
+	// Pulled is the message of the Pulled Event, if the image was pulled for this run and not found on the node.
+	Pulled string
 	// InHook means that it is waiting for its postStart hook. The containers after it must wait too.
 	InHook bool
 	// Began and Image are set if the run may have been launched in an earlier sync.

@@ -90,6 +90,9 @@ func (s *simulation) pull(_ context.Context, c container) Observation {
 	if scriptOf(c).ImagePullFails {
 		return failPull(c, s.clock.Now())
 	}
+	if c.spec.ImagePullPolicy == corev1.PullAlways {
+		return Observation{Pulled: PulledMessage(c.spec.Image, 0, 0)}
+	}
 	return Observation{}
 }
 

@@ -127,6 +127,8 @@ type podSync struct {
 	// next, unless it is zero, is when to sync again.
 	next   time.Time
 	events []event
+	// pulled has the Observation.Pulled of each container that has one.
+	pulled map[string]string
 	// err is a failure to read an object that the Pod refers to.
 	err error
 }
