@@ -10,7 +10,7 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// Processes runs containers for real. Start, Observe, Stop and Forget have the contracts of containerRuntime's methods.
+// Processes runs containers for real. Pull, Start, Observe, Stop and Forget have the contracts of containerRuntime's methods.
 type Processes interface {
 	// Attach is called before rt runs, and again whenever the controllers restart.
 	Attach(rt *reconcile.Runtime, kubelets Kubelets)
@@ -21,6 +21,7 @@ type Processes interface {
 	// IsLaunched reports whether Start has begun the run.
 	IsLaunched(run Run) bool
 
+	Pull(ctx context.Context, run Run) Observation
 	Start(ctx context.Context, run Run) Observation
 	Observe(run Run) Observation
 	Stop(run Run, grace time.Duration) Observation
@@ -48,13 +49,14 @@ type Kubelets interface {
 }
 
 // Creating returns the Observation of a run that has yet to start.
-func Creating() Observation {
-	return Observation{Waiting: &corev1.ContainerStateWaiting{Reason: reasonCreating}}
-}
+func Creating() Observation { return Waiting(reasonCreating, "") }
 
 // Misconfigured returns the Observation of a run that cannot start as its Pod describes it.
-func Misconfigured(problem string) Observation {
-	return Observation{Waiting: &corev1.ContainerStateWaiting{Reason: reasonConfigError, Message: problem}}
+func Misconfigured(problem string) Observation { return Waiting(reasonConfigError, problem) }
+
+// Waiting returns the Observation of a run that cannot start yet.
+func Waiting(reason, message string) Observation {
+	return Observation{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}
 }
 
 func (k *kubelets) Wake(pod *corev1.Pod) { k.podQueue.Add(reconcile.KeyOf(pod)) }
@@ -89,16 +91,16 @@ func (m mixedRuntime) isReal(c container) bool {
 }
 
 func (m mixedRuntime) pull(ctx context.Context, c container) Observation {
+	if refusal := m.processes.Refusal(c.pod, c.spec); refusal != "" {
+		return Misconfigured(refusal)
+	}
 	if m.isReal(c) {
-		return Observation{}
+		return m.processes.Pull(ctx, runOf(c))
 	}
 	return m.simulated.pull(ctx, c)
 }
 
 func (m mixedRuntime) start(ctx context.Context, c container) Observation {
-	if refusal := m.processes.Refusal(c.pod, c.spec); refusal != "" {
-		return Misconfigured(refusal)
-	}
 	if m.isReal(c) {
 		return m.processes.Start(ctx, runOf(c))
 	}

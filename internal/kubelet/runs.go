@@ -111,6 +111,9 @@ func (s *podSync) prepare(c container) *corev1.ContainerStateWaiting {
 	seen := s.containers.pull(s.ctx, c)
 	if seen.Waiting != nil {
 		s.syncAt(seen.Next)
+		if *seen.Waiting == *Creating().Waiting {
+			return c.status.State.Waiting // A container keeps its reason for waiting while a pull is under way.
+		}
 		return seen.Waiting
 	}
 	if seen.Pulled != "" {
@@ -132,7 +135,8 @@ func (s *podSync) beginRun(c container, seen Observation) {
 	status.Image, status.ImageID = c.spec.Image, c.spec.Image
 	status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: s.now}}
 	if !seen.Began.IsZero() {
-		status.State.Running.StartedAt, status.Image, status.ImageID = wholeSeconds(seen.Began), seen.Image, seen.Image
+		status.State.Running.StartedAt, status.Image = wholeSeconds(seen.Began), seen.Image
+		status.ImageID = cmp.Or(seen.ImageID, seen.Image)
 		if c.isOutdated() {
 			s.syncAt(s.now.Time)
 		}

@@ -39,6 +39,8 @@ type Observation struct {
 	// Began and Image are set if the run may have been launched in an earlier sync.
 	Began time.Time
 	Image string
+	// ImageID is set if the run has a real image.
+	ImageID string
 	// Starting means that its startup probe has yet to pass.
 	Starting bool
 	Ready    bool

@@ -106,7 +106,7 @@ func (p *pod) start(ctx context.Context, wanted kubelet.Run) kubelet.Observation
 	}
 	image, seen := p.imageFor(ctx, wanted)
 	if seen.Waiting != nil {
-		return seen
+		return seen // The image has left the cache since Pull found it.
 	}
 	if err := p.openSandbox(); err != nil {
 		return p.wait(ctx, wanted, sandboxError{err})
@@ -148,16 +148,12 @@ func (p *pod) wait(ctx context.Context, wanted kubelet.Run, cause error) kubelet
 	case errors.As(cause, &sandboxError{}):
 		p.cluster().Record(ctx, aboutPod, corev1.EventTypeWarning, "FailedCreatePodSandBox", "Failed to create pod sandbox: "+cause.Error())
 	case errors.As(cause, &createError{}):
-		seen = waiting("CreateContainerError", cause.Error())
+		seen = kubelet.Waiting("CreateContainerError", cause.Error())
 	default:
 		seen = kubelet.Misconfigured(cause.Error())
 	}
 	seen.Next = time.Now().Add(retryPeriod)
 	return seen
-}
-
-func waiting(reason, message string) kubelet.Observation {
-	return kubelet.Observation{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}
 }
 
 // openSandbox makes the Pod's folder and namespaces, once.

@@ -44,26 +44,31 @@ func (p *pod) imageFor(ctx context.Context, wanted kubelet.Run) (images.Image, k
 	if store == nil {
 		return p.runtime.config.Programs.image(c.Image), kubelet.Observation{}
 	}
-	if _, err := images.Normalize(c.Image); err != nil {
-		message := fmt.Sprintf("Failed to apply default image tag %q: couldn't parse image name %[1]q: %v", c.Image, err)
-		return images.Image{}, waiting("InvalidImageName", message)
-	}
 	last := p.lastPull(wanted)
 	if last != nil && last.isFinished() && last.err == nil {
-		return last.image, kubelet.Observation{}
+		return last.image, kubelet.Observation{Pulled: kubelet.PulledMessage(c.Image, last.ended.Sub(last.began), last.image.Size)}
 	}
 	image, present := store.Get(c.Image)
 	switch {
 	case present && c.ImagePullPolicy != corev1.PullAlways && (last == nil || last.isFinished()):
 		return image, kubelet.Observation{}
 	case c.ImagePullPolicy == corev1.PullNever:
-		return image, waiting("ErrImageNeverPull", fmt.Sprintf("Container image %q is not present with pull policy of Never", c.Image))
+		message := fmt.Sprintf("Container image %q is not present with pull policy of Never", c.Image)
+		return image, kubelet.Waiting("ErrImageNeverPull", message)
 	case last == nil:
 		last = p.startPull(ctx, wanted, 0)
 	case last.isFinished() && !time.Now().Before(last.retryAt()):
 		last = p.startPull(ctx, wanted, last.failures+1)
 	}
 	return images.Image{}, last.observe()
+}
+
+// imageID returns what containerd reports: a pulled image's repository and digest, or else the digest of its config.
+func imageID(image images.Image) string {
+	if len(image.RepoDigests) > 0 {
+		return image.RepoDigests[0]
+	}
+	return image.ID
 }
 
 // lastPull returns the last attempt for this very run and image, or nil.
@@ -85,7 +90,7 @@ func (p *pod) startPull(ctx context.Context, wanted kubelet.Run, failures int) *
 		attempt.done.Store(done)
 		attempt.total.Store(total)
 	}}
-	p.cluster().Record(ctx, wanted, corev1.EventTypeNormal, "Pulling", fmt.Sprintf("Pulling image %q", attempt.name))
+	p.cluster().Record(ctx, wanted, corev1.EventTypeNormal, "Pulling", kubelet.PullingMessage(attempt.name))
 	p.runtime.running.Go(func() {
 		attempt.image, attempt.err = p.runtime.images.Pull(p.life, attempt.name, options)
 		attempt.ended = time.Now()
@@ -126,13 +131,13 @@ func (a *pull) observe() (seen kubelet.Observation) {
 		seen = kubelet.Creating()
 		seen.Next = now.Add(progressPeriod)
 		if total := a.total.Load(); total > 0 && now.Sub(a.began) >= progressPeriod {
-			seen.Waiting.Message = fmt.Sprintf("Pulling image %q: %d of %d MiB", a.name, a.done.Load()>>20, total>>20)
+			seen.Waiting.Message = fmt.Sprintf("%s: %d of %d MiB", kubelet.PullingMessage(a.name), a.done.Load()>>20, total>>20)
 		}
 	case now.Before(a.ended.Add(pullErrorPeriod)):
-		seen = waiting("ErrImagePull", a.err.Error())
+		seen = kubelet.Waiting("ErrImagePull", a.err.Error())
 		seen.Next = a.ended.Add(pullErrorPeriod)
 	default:
-		seen = waiting("ImagePullBackOff", fmt.Sprintf("Back-off pulling image %q: ErrImagePull: %v", a.name, a.err))
+		seen = kubelet.Waiting("ImagePullBackOff", fmt.Sprintf("Back-off pulling image %q: ErrImagePull: %v", a.name, a.err))
 		seen.Next = a.retryAt()
 	}
 	return seen

@@ -35,9 +35,6 @@ const (
 	imagesFolder = "images"
 )
 
-// exitUnknown is what a kubelet reports of a container that its node's restart has ended.
-const exitUnknown = 255
-
 // Config says how to run Pods.
 type Config struct {
 	// UseImages runs containers from their images. Otherwise they run the host's programs, and those in Programs.
@@ -164,6 +161,16 @@ func (r *Runtime) Runs(spec *corev1.Container) bool {
 // IsLaunched reports whether Start has begun the run.
 func (r *Runtime) IsLaunched(wanted kubelet.Run) bool { return r.find(wanted) != nil }
 
+// Pull reports whether a run's image is on the node, and starts a pull if the pull policy calls for one.
+func (r *Runtime) Pull(ctx context.Context, wanted kubelet.Run) kubelet.Observation {
+	p := r.admit(wanted.Pod)
+	if p == nil {
+		return kubelet.Creating()
+	}
+	_, seen := p.imageFor(ctx, wanted)
+	return seen
+}
+
 // Start returns once the container's program is running, and waits for nothing that it does.
 func (r *Runtime) Start(ctx context.Context, wanted kubelet.Run) kubelet.Observation {
 	if launched := r.find(wanted); launched != nil {
@@ -181,7 +188,8 @@ func (r *Runtime) Observe(wanted kubelet.Run) kubelet.Observation {
 		launched.resize(wanted.Spec)
 		return launched.observe()
 	}
-	return kubelet.Observation{Ended: time.Now(), ExitCode: exitUnknown, Reason: "Unknown", Message: "The container ended when Kinship did"}
+	const message = "The container ended when Kinship did"
+	return kubelet.Observation{Ended: time.Now(), ExitCode: kubelet.ExitUnknown, Reason: kubelet.ReasonUnknown, Message: message}
 }
 
 // Stop begins a run's end, or brings its deadline forward.

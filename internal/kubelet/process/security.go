@@ -30,8 +30,9 @@ func podSecurity(object *corev1.Pod) corev1.PodSecurityContext {
 func (r *Runtime) applySecurityContext(spec *sandbox.Spec, wanted kubelet.Run, image images.Image) (home string, err error) {
 	own, shared := ptr.Deref(wanted.Spec.SecurityContext, corev1.SecurityContext{}), podSecurity(wanted.Pod)
 	runAsUser, runAsGroup := cmp.Or(own.RunAsUser, shared.RunAsUser), cmp.Or(own.RunAsGroup, shared.RunAsGroup)
-	if ptr.Deref(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot), false) {
-		if problem := rootProblem(runAsUser, image.Config.User); problem != "" {
+	// The kubelet has checked a runAsUser already.
+	if runAsUser == nil && ptr.Deref(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot), false) {
+		if problem := imageUserProblem(image.Config.User); problem != "" {
 			pod := fmt.Sprintf("%s_%s(%s)", wanted.Pod.Name, wanted.Pod.Namespace, wanted.Pod.UID)
 			return "", fmt.Errorf("%s (pod: %q, container: %s)", problem, pod, wanted.Spec.Name)
 		}
@@ -53,15 +54,11 @@ func (r *Runtime) applySecurityContext(spec *sandbox.Spec, wanted kubelet.Run, i
 	return user.Home, r.checkIDs(spec.User, image)
 }
 
-// rootProblem says why runAsNonRoot refuses a container, or nothing.
-func rootProblem(runAsUser *int64, imageUser string) string {
+// imageUserProblem says why runAsNonRoot refuses an image's user, or nothing.
+func imageUserProblem(imageUser string) string {
 	name, _, _ := strings.Cut(imageUser, ":")
 	uid, err := strconv.ParseInt(cmp.Or(name, "0"), 10, 64)
 	switch {
-	case runAsUser != nil && *runAsUser == 0:
-		return "container's runAsUser breaks non-root policy"
-	case runAsUser != nil:
-		return ""
 	case err != nil:
 		return fmt.Sprintf("container has runAsNonRoot and image has non-numeric user (%s), cannot verify user is non-root", name)
 	case uid == 0:
