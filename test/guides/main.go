@@ -3,7 +3,7 @@
 //
 //	go run ./test/guides [PAGE...]
 //
-// Run it from the top folder. It needs bash, curl, openssl, kubectl, etcd, etcdctl and bubblewrap, and the
+// Run it from the top folder. It needs bash, curl, openssl, kubectl, etcd, etcdctl and crun, and the
 // program under test in KINSHIP.
 package main
 

@@ -37,7 +37,7 @@ func (r *run) checkHealth(alive context.Context) {
 	})
 	for live := range r.results(untilStop, "Liveness", r.Spec.LivenessProbe) {
 		if !live {
-			r.kill("Container "+r.Spec.Name+" failed liveness probe, will be restarted", r.Spec.LivenessProbe.TerminationGracePeriodSeconds)
+			r.kill(r.whyKilled("liveness"), r.Spec.LivenessProbe.TerminationGracePeriodSeconds)
 			return
 		}
 	}
@@ -76,7 +76,7 @@ func (r *run) awaitStartup(ctx context.Context) bool {
 		if started {
 			r.report(func(seen *kubelet.Observation) { seen.Starting, seen.Ready = false, r.Spec.ReadinessProbe == nil })
 		} else {
-			r.kill("Container "+r.Spec.Name+" failed startup probe, will be restarted", r.Spec.StartupProbe.TerminationGracePeriodSeconds)
+			r.kill(r.whyKilled("startup"), r.Spec.StartupProbe.TerminationGracePeriodSeconds)
 		}
 		return started
 	}
@@ -97,6 +97,21 @@ func (r *run) results(ctx context.Context, kind string, p *corev1.Probe) iter.Se
 			r.record(corev1.EventTypeWarning, "Unhealthy", kind+outcome+err.Error())
 		}
 	})
+}
+
+// whyKilled returns a kubelet's message for a container that has failed a probe. If that leaves nothing to run, it stops the whole Pod.
+func (r *run) whyKilled(kind string) string {
+	failure := "Container " + r.Spec.Name + " failed " + kind + " probe"
+	podPolicy := corev1.ContainerRestartPolicy(r.Pod.Spec.RestartPolicy)
+	if ptr.Deref(r.Spec.RestartPolicy, podPolicy) != corev1.ContainerRestartPolicyNever {
+		return failure + ", will be restarted"
+	}
+	for _, c := range r.Pod.Spec.Containers {
+		if other := r.pod.latestRun(c.Name); c.Name != r.Spec.Name && (other == nil || other.observe().Ended.IsZero()) {
+			return failure
+		}
+	}
+	return "Stopping container " + r.Spec.Name
 }
 
 // kill stops an unhealthy run, with the Pod's grace period unless it is given another.

@@ -31,7 +31,11 @@ type SubPathError struct{ error }
 func (m Mount) oci() specs.Mount {
 	options := []string{"rbind", "rprivate"}
 	if m.ReadOnly {
-		options = append(options, "ro", "rro") // The second also covers the mounts below it.
+		options = append(options, "ro")
+		// This covers the mounts below a folder. crun 1.8 fails if it is given for a file.
+		if info, err := os.Stat(m.Source); err == nil && info.IsDir() {
+			options = append(options, "rro")
+		}
 	}
 	return specs.Mount{Type: "bind", Source: m.Source, Destination: m.Target, Options: options}
 }
