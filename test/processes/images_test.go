@@ -32,7 +32,7 @@ const registryUser, registryPassword = "reader", "sesame"
 
 // newImage returns an image of a few of the host's programs. It prints its /data/version, which belongs to user 1500, and then waits.
 func newImage(ts *testscript.TestScript, version string) v1.Image {
-	programs := []string{"/bin/sh", "/bin/cat", "/bin/chown", "/bin/readlink", "/bin/sleep"}
+	programs := []string{"/bin/sh", "/bin/bash", "/bin/cat", "/bin/chown", "/bin/readlink", "/bin/sleep"}
 	libraries, err := exec.Command("ldd", programs...).Output()
 	ts.Check(err)
 	files := map[string][]byte{}
