@@ -151,7 +151,7 @@ func (c container) restartsAfter(exitCode int32) bool {
 	if c.ruleFor(exitCode) != "" {
 		return true
 	}
-	policy := corev1.RestartPolicy(ptr.Deref(c.spec.RestartPolicy, corev1.ContainerRestartPolicy(c.pod.Spec.RestartPolicy)))
+	policy := pods.RestartPolicy(c.pod, c.spec)
 	if c.role == roleEphemeral || policy == corev1.RestartPolicyNever {
 		return false
 	}

@@ -88,6 +88,14 @@ func IsHalfRemoved(pod *corev1.Pod) bool {
 	return grace != nil && *grace == 0 && len(pod.Finalizers) == 0
 }
 
+// RestartPolicy returns a container's own restart policy, or else its Pod's.
+func RestartPolicy(pod *corev1.Pod, c *corev1.Container) corev1.RestartPolicy {
+	if c.RestartPolicy != nil {
+		return corev1.RestartPolicy(*c.RestartPolicy)
+	}
+	return pod.Spec.RestartPolicy
+}
+
 // IsSidecar reports whether an init container keeps running beside the regular ones.
 func IsSidecar(c *corev1.Container) bool {
 	return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -37,7 +38,7 @@ func (r *run) checkHealth(alive context.Context) {
 	})
 	for live := range r.results(untilStop, "Liveness", r.Spec.LivenessProbe) {
 		if !live {
-			r.kill("Container "+r.Spec.Name+" failed liveness probe, will be restarted", r.Spec.LivenessProbe.TerminationGracePeriodSeconds)
+			r.kill(r.probeKillMessage("liveness"), r.Spec.LivenessProbe.TerminationGracePeriodSeconds)
 			return
 		}
 	}
@@ -76,7 +77,7 @@ func (r *run) awaitStartup(ctx context.Context) bool {
 		if started {
 			r.report(func(seen *kubelet.Observation) { seen.Starting, seen.Ready = false, r.Spec.ReadinessProbe == nil })
 		} else {
-			r.kill("Container "+r.Spec.Name+" failed startup probe, will be restarted", r.Spec.StartupProbe.TerminationGracePeriodSeconds)
+			r.kill(r.probeKillMessage("startup"), r.Spec.StartupProbe.TerminationGracePeriodSeconds)
 		}
 		return started
 	}
@@ -97,6 +98,23 @@ func (r *run) results(ctx context.Context, kind string, p *corev1.Probe) iter.Se
 			r.record(corev1.EventTypeWarning, "Unhealthy", kind+outcome+err.Error())
 		}
 	})
+}
+
+// probeKillMessage returns the message of the Killing Event after a failed probe. If no container would be left, a kubelet
+// stops the whole Pod instead, and the message does not name the probe.
+func (r *run) probeKillMessage(kind string) string {
+	message := "Container " + r.Spec.Name + " failed " + kind + " probe"
+	if pods.RestartPolicy(r.Pod, r.Spec) != corev1.RestartPolicyNever {
+		return message + ", will be restarted"
+	}
+	hasOthers := slices.ContainsFunc(r.Pod.Spec.Containers, func(c corev1.Container) bool {
+		other := r.pod.latestRun(c.Name)
+		return c.Name != r.Spec.Name && (other == nil || other.observe().Ended.IsZero())
+	})
+	if hasOthers {
+		return message
+	}
+	return "Stopping container " + r.Spec.Name
 }
 
 // kill stops an unhealthy run, with the Pod's grace period unless it is given another.
