@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/kubelet"
 	"kinship.dev/kinship/internal/kubelet/images"
@@ -97,19 +98,34 @@ func commandOf(c *corev1.Container, image images.Config, declared map[string]str
 	return command, nil
 }
 
-// targetOf returns the container whose processes an ephemeral container is to see, or nil.
-func (p *pod) targetOf(wanted kubelet.Run) (*sandbox.Process, error) {
+// canJoinProcesses is false if containers run the host's programs with no range of ids. Each then keeps its own PID namespace.
+func (r *Runtime) canJoinProcesses() bool { return r.config.UseImages || r.host.IDs().Count > 1 }
+
+func (r *Runtime) sharesProcesses(object *corev1.Pod) bool {
+	return ptr.Deref(object.Spec.ShareProcessNamespace, false) && r.canJoinProcesses()
+}
+
+// targetName returns the name of the container whose processes an ephemeral container is to see, or nothing.
+func (r *Runtime) targetName(wanted kubelet.Run) string {
 	for _, c := range wanted.Pod.Spec.EphemeralContainers {
-		if c.Name != wanted.Spec.Name || c.TargetContainerName == "" {
-			continue
+		if c.Name == wanted.Spec.Name && r.canJoinProcesses() {
+			return c.TargetContainerName
 		}
-		target := p.latestRun(c.TargetContainerName)
-		if target == nil || target.process == nil || target.process.HasExited() {
-			return nil, createError{fmt.Errorf("invalid target container: %q is not running", c.TargetContainerName)}
-		}
-		return target.process, nil
 	}
-	return nil, nil
+	return ""
+}
+
+// targetOf returns that container, or nil.
+func (p *pod) targetOf(wanted kubelet.Run) (*sandbox.Process, error) {
+	name := p.runtime.targetName(wanted)
+	if name == "" {
+		return nil, nil
+	}
+	target := p.latestRun(name)
+	if target == nil || target.process == nil || target.process.HasExited() {
+		return nil, createError{fmt.Errorf("invalid target container: %q is not running", name)}
+	}
+	return target.process, nil
 }
 
 func limitsOf(c *corev1.Container) sandbox.Limits {

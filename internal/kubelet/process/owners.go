@@ -46,7 +46,10 @@ func (r *Runtime) unownedMark(folder string) string {
 // adoptVolume gives a marked volume to the first container that mounts it with a real user other than root.
 func (r *Runtime) adoptVolume(folder string, user sandbox.User) error {
 	mark := r.unownedMark(folder)
-	if !r.host.IDs().Maps(user) {
+	switch ids := r.host.IDs(); {
+	case user.Unmapped && ids.Count > 1:
+		return nil // It stands for root.
+	case !ids.Maps(user):
 		return os.MkdirAll(mark, 0o700)
 	}
 	if _, err := os.Stat(mark); err != nil || user.UID == 0 {

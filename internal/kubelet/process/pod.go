@@ -172,7 +172,7 @@ func (p *pod) openSandbox() (err error) {
 		return err
 	}
 	spec := sandbox.PodSpec{
-		Hostname: p.hostname, Network: network, ShareProcesses: ptr.Deref(p.object.Spec.ShareProcessNamespace, false),
+		Hostname: p.hostname, Network: network, ShareProcesses: p.runtime.sharesProcesses(p.object),
 		Sysctls: sysctlsOf(p.object), MemoryVolumes: map[string]int64{},
 	}
 	for _, volume := range p.object.Spec.Volumes {

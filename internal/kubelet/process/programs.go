@@ -89,6 +89,8 @@ func (programs Programs) image(name string) images.Image {
 func (programs Programs) complete(spec *sandbox.Spec, image, containerFolder string) error {
 	// The host's setuid programs must not raise anyone's privileges.
 	spec.HostPrograms, spec.NoNewPrivileges = true, true
+	// Only a container that is meant to be attached to needs its streams apart.
+	spec.CombineOutput = !spec.Stdin
 	spec.Files["/etc/passwd"] = fmt.Sprintf("root:x:0:0::%s:/bin/sh\napp:x:%d:%d::%[1]s:/bin/sh\n", hostHome, spec.User.UID, spec.User.GID)
 	spec.Files["/etc/group"] = fmt.Sprintf("root:x:0:\napp:x:%d:\n", spec.User.GID)
 	spec.Files[hostHome+"/.profile"] = "" // This makes the home folder.

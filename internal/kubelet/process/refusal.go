@@ -45,13 +45,14 @@ func (r *Runtime) Refusal(object *corev1.Pod, own *corev1.Container) string {
 }
 
 // ignoredFields names what a container asks for, and runs without.
-func (r *Runtime) ignoredFields(c *corev1.Container) (fields []string) {
+func (r *Runtime) ignoredFields(object *corev1.Pod, c *corev1.Container) (fields []string) {
 	// With images, Kinship says once as it starts that limits are not enforced.
 	ignoresLimits := !r.config.UseImages && r.host.LimitsError() != nil
 	for field, asked := range map[string]bool{
-		"CAP_SYS_ADMIN":    slices.ContainsFunc(addedCapabilities(c), isPrivileged),
-		"resources.limits": len(c.Resources.Limits) > 0 && ignoresLimits,
-		"volumeDevices":    len(c.VolumeDevices) > 0,
+		"CAP_SYS_ADMIN":         slices.ContainsFunc(addedCapabilities(c), isPrivileged),
+		"resources.limits":      len(c.Resources.Limits) > 0 && ignoresLimits,
+		"shareProcessNamespace": ptr.Deref(object.Spec.ShareProcessNamespace, false) && !r.canJoinProcesses(),
+		"volumeDevices":         len(c.VolumeDevices) > 0,
 	} {
 		if asked {
 			fields = append(fields, field)

@@ -155,7 +155,7 @@ func (r *run) begin(process *sandbox.Process) {
 
 func (r *run) supervise() {
 	defer close(r.finished)
-	if fields := r.pod.runtime.ignoredFields(r.Spec); len(fields) > 0 && r.Number == 0 {
+	if fields := r.pod.runtime.ignoredFields(r.Pod, r.Spec); len(fields) > 0 && r.Number == 0 {
 		r.record(corev1.EventTypeWarning, "NotHonoured", "Kinship runs container "+r.Spec.Name+" without "+strings.Join(fields, ", "))
 	}
 	alive, exited := context.WithCancel(r.pod.life)

@@ -49,6 +49,9 @@ func (r *Runtime) applySecurityContext(spec *sandbox.Spec, wanted kubelet.Run, i
 	spec.NoNewPrivileges = !ptr.Deref(own.AllowPrivilegeEscalation, true)
 	spec.ReadOnlyRoot = ptr.Deref(own.ReadOnlyRootFilesystem, false)
 	if !r.config.UseImages {
+		// A container that names no user stands for an image's, which is often root. So it owns its volumes, as root would.
+		namesUser := runAsUser != nil || !slices.Equal(spec.User.Groups, []int{hostUser})
+		spec.User.Unmapped = !namesUser && !r.sharesProcesses(wanted.Pod) && r.targetName(wanted) == ""
 		return hostHome, nil
 	}
 	return user.Home, r.checkIDs(spec.User, image)

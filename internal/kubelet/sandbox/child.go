@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,8 +23,8 @@ const (
 
 // stdio says what a process's standard streams are connected to.
 type stdio struct {
-	stdin, terminal bool
-	stdout, stderr  io.Writer
+	stdin, terminal, combine bool
+	stdout, stderr           io.Writer
 }
 
 // child is a process that crun has started: a container's own, or a command in it.
@@ -46,7 +47,11 @@ func (h *Host) startChild(request Request[runReply], streams stdio, files ...*os
 	if err != nil {
 		return nil, err
 	}
-	reply, returned, err := Call(h, request, append(theirs, files...)...)
+	given := slices.Concat(theirs, files)
+	if streams.combine {
+		given[2] = given[1]
+	}
+	reply, returned, err := Call(h, request, given...)
 	closeAll(theirs...)
 	if reply.BadSubPath != "" {
 		err = SubPathError{errors.New(reply.BadSubPath)}

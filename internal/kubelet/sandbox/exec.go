@@ -38,7 +38,8 @@ func (p *Process) Exec(ctx context.Context, c Command) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	command, err := p.host.startChild(execRequest{p.launch, process}, stdio{c.Stdin != nil, c.Terminal, c.Stdout, c.Stderr})
+	streams := stdio{stdin: c.Stdin != nil, terminal: c.Terminal, stdout: c.Stdout, stderr: c.Stderr}
+	command, err := p.host.startChild(execRequest{p.launch, process}, streams)
 	if err != nil {
 		return 0, fmt.Errorf("OCI runtime exec failed: %w", err)
 	}

@@ -62,7 +62,8 @@ func (p *Pod) Start(spec Spec) (*Process, error) {
 
 	process := &Process{host: h, launch: launch{h.crun, id, string(group)}, spec: spec, cgroup: group, finished: make(chan struct{})}
 	request := runRequest{launch: process.launch, Spec: spec, IDs: h.ids, Joined: joined}
-	if process.child, err = h.startChild(request, stdio{spec.Stdin, spec.Terminal, spec.Stdout, spec.Stderr}, files...); err != nil {
+	streams := stdio{stdin: spec.Stdin, terminal: spec.Terminal, combine: spec.CombineOutput, stdout: spec.Stdout, stderr: spec.Stderr}
+	if process.child, err = h.startChild(request, streams, files...); err != nil {
 		group.remove()
 		return nil, err
 	}

@@ -44,6 +44,8 @@ type Spec struct {
 
 	// Stdin keeps standard input open, for [Process.Input]. Terminal joins all three streams in a terminal, whose output goes to Stdout.
 	Stdin, Terminal bool
+	// CombineOutput sends standard error to Stdout too, which keeps both in the order in which they were written.
+	CombineOutput bool
 	// Stdout and Stderr may be nil. They are written from different goroutines.
 	Stdout, Stderr io.Writer `json:"-"`
 }
@@ -52,6 +54,8 @@ type Spec struct {
 type User struct {
 	UID, GID int
 	Groups   []int
+	// Unmapped treats the user as one whose id is not mapped. See [IDs.Maps].
+	Unmapped bool
 }
 
 // Maps reports whether the user and all its groups are among the ids.
@@ -59,7 +63,7 @@ type User struct {
 // A container whose user is not still runs, but as the only id of a nested user namespace: it sees its own user and group, has no
 // supplementary groups, and owns every file that belongs to root.
 func (ids IDs) Maps(u User) bool {
-	return slices.Max(append([]int{u.UID, u.GID}, u.Groups...)) < ids.Count
+	return !u.Unmapped && slices.Max(append([]int{u.UID, u.GID}, u.Groups...)) < ids.Count
 }
 
 // process returns the OCI description of the container's own process.
