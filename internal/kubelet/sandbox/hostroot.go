@@ -137,7 +137,7 @@ func (h hostRoot) show(paths, rebuilt []string) (mounts []Mount, err error) {
 			inner, err = h.rebuild(path, rebuilt)
 			mounts = append(mounts, inner...)
 		default:
-			mounts = append(mounts, Mount{Source: path, Target: path, ReadOnly: true})
+			mounts = append(mounts, Mount{Source: path, Target: path, ReadOnly: true, recursive: info.IsDir()})
 		}
 		if err != nil {
 			return nil, err

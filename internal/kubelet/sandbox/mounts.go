@@ -23,6 +23,8 @@ type Mount struct {
 	// Target is absolute and clean.
 	Target   string
 	ReadOnly bool
+	// recursive makes the mounts below a folder read-only too. crun can then make no mount point in it.
+	recursive bool
 }
 
 // A SubPathError reports that a Mount's SubPath cannot be used.
@@ -32,10 +34,9 @@ func (m Mount) oci() specs.Mount {
 	options := []string{"rbind", "rprivate"}
 	if m.ReadOnly {
 		options = append(options, "ro")
-		// This covers the mounts below a folder. crun 1.8 fails if it is given for a file.
-		if info, err := os.Stat(m.Source); err == nil && info.IsDir() {
-			options = append(options, "rro")
-		}
+	}
+	if m.recursive {
+		options = append(options, "rro")
 	}
 	return specs.Mount{Type: "bind", Source: m.Source, Destination: m.Target, Options: options}
 }
