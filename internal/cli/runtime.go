@@ -37,7 +37,7 @@ type processes interface {
 	controlplane.Processes
 	io.Closer
 	LoadFile(ctx context.Context, path string) error
-	Shortcomings() []string
+	Limitations() []string
 	Images() map[string]string
 	HasEarlierPods() bool
 	MissingImages([]corev1.Pod) []string
@@ -125,7 +125,7 @@ func (f *clusterFlags) openRuntime(ctx context.Context, cmd *cobra.Command, kept
 			return nil, errors.Join(fmt.Errorf("--load: %w", err), runtime.Close())
 		}
 	}
-	for _, note := range runtime.Shortcomings() {
+	for _, note := range runtime.Limitations() {
 		cmd.PrintErrln("kinship:", term.Safe(note))
 	}
 	return runtime, nil

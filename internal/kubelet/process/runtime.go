@@ -62,7 +62,7 @@ type Runtime struct {
 	// cluster is nil until the kubelets have started.
 	cluster atomic.Pointer[cluster]
 
-	// life ends when Close begins, and Close waits for all in running.
+	// life ends when Close begins. Close then waits for the goroutines in running.
 	life    context.Context
 	end     context.CancelFunc
 	running sync.WaitGroup
@@ -108,8 +108,8 @@ func (r *Runtime) prepare() (err error) {
 	return r.startNetwork()
 }
 
-// Shortcomings says what containers lack on this machine, and how to get it.
-func (r *Runtime) Shortcomings() (notes []string) {
+// Limitations says what containers lack on this machine, and how to get it.
+func (r *Runtime) Limitations() (notes []string) {
 	if ids := r.host.IDs(); ids.Count == 1 {
 		notes = append(notes, "Each container has only one user, so file owners and groups have no effect, "+
 			"and an image that switches users fails. "+ids.Advice())
@@ -192,7 +192,7 @@ func (r *Runtime) Observe(wanted kubelet.Run) kubelet.Observation {
 	return kubelet.Observation{Ended: time.Now(), ExitCode: kubelet.ExitUnknown, Reason: kubelet.ReasonUnknown, Message: message}
 }
 
-// Stop begins a run's end, or brings its deadline forward.
+// Stop begins to stop a run, or shortens its grace period.
 func (r *Runtime) Stop(wanted kubelet.Run, grace time.Duration) kubelet.Observation {
 	if launched := r.find(wanted); launched != nil {
 		deadline := time.Now().Add(grace)
@@ -220,7 +220,7 @@ func (r *Runtime) Forget(uid types.UID) {
 	}
 }
 
-// admit returns nil for a Pod that has gone, since nobody would come to forget it.
+// admit returns the runtime's state for a Pod. It returns nil for a Pod that has gone, since Forget would not be called again.
 func (r *Runtime) admit(object *corev1.Pod) *pod {
 	r.mu.Lock()
 	defer r.mu.Unlock()

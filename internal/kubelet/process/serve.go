@@ -50,7 +50,7 @@ func (r *Runtime) runToShow(object *corev1.Pod, container string, previous bool)
 	statuses := slices.Concat(object.Status.InitContainerStatuses, object.Status.ContainerStatuses, object.Status.EphemeralContainerStatuses)
 	i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == container })
 	if i < 0 {
-		return nil, badRequest("container %q in pod %q is waiting to start: no node has taken it up", container, object.Name)
+		return nil, badRequest("container %q in pod %q is waiting to start: no kubelet has reported on it", container, object.Name)
 	}
 	status := statuses[i]
 	number, waiting, hasLast := status.RestartCount, status.State.Waiting, status.LastTerminationState.Terminated != nil
@@ -111,9 +111,11 @@ func (r *Runtime) ServeAttach(w http.ResponseWriter, req *http.Request, object *
 }
 
 // ServePortForward answers kubectl port-forward.
-func (r *Runtime) ServePortForward(w http.ResponseWriter, req *http.Request, object *corev1.Pod, options *corev1.PodPortForwardOptions) error {
+func (r *Runtime) ServePortForward(
+	w http.ResponseWriter, req *http.Request, object *corev1.Pod, options *corev1.PodPortForwardOptions,
+) error {
 	p := r.pod(object.UID)
-	if p == nil || p.life.Err() != nil {
+	if !p.hasNetwork() || p.life.Err() != nil {
 		return badRequest("kinship: pod %q is simulated or not running, so there is no process to forward to", object.Name)
 	}
 	streams.ServePortForward(w, req, options, p.dialLocalhost)

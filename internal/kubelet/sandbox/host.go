@@ -134,7 +134,8 @@ func (h *Host) IDs() IDs { return h.ids }
 func startWithOwnKeyring(cmd *exec.Cmd) error {
 	started := make(chan error)
 	go func() {
-		runtime.LockOSThread()                                              // A keyring belongs to a thread. This one is never unlocked, so it ends with the goroutine.
+		// A keyring belongs to a thread. This one is never unlocked, so it ends with the goroutine.
+		runtime.LockOSThread()
 		_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0) // The kernel may have no keyrings, or forbid the call.
 		started <- cmd.Start()
 	}()
@@ -143,7 +144,13 @@ func startWithOwnKeyring(cmd *exec.Cmd) error {
 
 // Check proves with a trial container that this machine can run containers, and if withImages is set, that it can mount their layers.
 func (h *Host) Check(withImages bool) error {
-	if err := h.runTrial(withImages); err != nil {
+	err := h.runTrial(withImages)
+	if err != nil && h.cgroups.missing == nil {
+		// A seccomp filter around Kinship may forbid starting a process in a cgroup.
+		h.cgroups.missing = fmt.Errorf("a container in a cgroup of its own failed: %w", err)
+		err = h.runTrial(withImages)
+	}
+	if err != nil {
 		return fmt.Errorf("a trial container failed (%w): %s", err, requirements)
 	}
 	return nil

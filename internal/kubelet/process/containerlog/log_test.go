@@ -28,7 +28,8 @@ func TestLinesSurviveAnyDivisionIntoWrites(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var log Log
 		var whole string
-		for _, part := range rapid.SliceOfN(rapid.SampledFrom([]string{"", "a", "\n", "b\r\nc", "\xff\n\n", strings.Repeat("x", pieceSize)}), 0, 12).Draw(t, "writes") {
+		parts := rapid.SampledFrom([]string{"", "a", "\n", "b\r\nc", "\xff\n\n", strings.Repeat("x", pieceSize)})
+		for _, part := range rapid.SliceOfN(parts, 0, 12).Draw(t, "writes") {
 			fmt.Fprint(&log, part)
 			whole += part
 		}
@@ -55,5 +56,15 @@ func TestAnEndlessLineIsCapped(t *testing.T) {
 	}
 	if text := read(t, &log, Selection{Since: time.Now().Add(time.Hour)}); text != "" {
 		t.Errorf("%d bytes are from the future", len(text))
+	}
+}
+
+func TestStreamsDoNotMixWithinALine(t *testing.T) {
+	var log Log
+	_, _ = log.Write([]byte("out"))
+	_, _ = log.Stderr().Write([]byte("error\n"))
+	_, _ = log.Write([]byte("put\n"))
+	if got := log.Last(10, 100); got != "error\noutput\n" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -1,4 +1,4 @@
-// Package downward works out what a container is told: the fields of its Pod, and its environment. It does no I/O.
+// Package downward implements the downward API, and builds a container's environment. It does no I/O.
 package downward
 
 import (
@@ -16,9 +16,9 @@ import (
 // Source is what a Pod's variables and files are made from.
 type Source struct {
 	Pod *corev1.Pod
-	// Allocatable is its node's, which stands in for a limit that is not set.
+	// Allocatable is that of the Pod's node. It is used for a limit that is not set.
 	Allocatable corev1.ResourceList
-	// ConfigMap and Secret return the data of an object in the Pod's namespace, or an error that IsNotFound knows.
+	// ConfigMap and Secret return the data of an object in the Pod's namespace, or a NotFound error.
 	ConfigMap, Secret func(name string) (map[string][]byte, error)
 }
 

@@ -1,4 +1,4 @@
-// Package probe carries out a container's probes and hooks. All their traffic stays inside the Pod.
+// Package probe runs a container's probes and hooks. They connect only to the container's own Pod.
 package probe
 
 import (
@@ -31,7 +31,7 @@ const maxRedirects = 10
 // Target is a running container.
 type Target struct {
 	Spec *corev1.Container
-	// Address is the Pod's, which requests name and nothing dials.
+	// Address is the Pod's IP, for the URLs of requests. Connections go through Dial.
 	Address string
 	// Dial connects to a port of the Pod.
 	Dial func(ctx context.Context, port int32) (net.Conn, error)
@@ -72,7 +72,7 @@ func OtherHost(c *corev1.Container) string {
 	return ""
 }
 
-// Hook runs a postStart or preStop hook. Any answer to a request counts as success, as it does for a kubelet.
+// Hook runs a postStart or preStop hook. Any HTTP response counts as success, as it does for a kubelet.
 func (t Target) Hook(ctx context.Context, hook *corev1.LifecycleHandler) error {
 	switch {
 	case hook.Exec != nil:
@@ -190,7 +190,7 @@ func (t Target) get(ctx context.Context, action *corev1.HTTPGetAction, agent str
 	return response.StatusCode, err
 }
 
-// followWithinPod takes a redirect to another host as the answer, which a probe counts as a success.
+// followWithinPod takes a redirect to another host as the final response, which a probe counts as a success.
 func followWithinPod(req *http.Request, earlier []*http.Request) error {
 	switch {
 	case req.URL.Hostname() != earlier[0].URL.Hostname():

@@ -21,7 +21,7 @@ import (
 	"kinship.dev/kinship/internal/kubelet/relay"
 )
 
-// idleTimeout is a kubelet's.
+// idleTimeout is the same as a kubelet's.
 const idleTimeout = 4 * time.Hour
 
 // Session is the client's end of an exec or attach. What it did not ask for is nil.
