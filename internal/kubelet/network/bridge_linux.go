@@ -1,6 +1,7 @@
 package network
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -9,17 +10,20 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
 	bridgeName = "pods"
 	podLink    = "eth0"
 	// maxPods is how many ports a Linux bridge has.
-	maxPods = 1023
+	maxPods     = 1023
+	linkTimeout = 10 * time.Second
 )
 
 // linkLocal holds cloud metadata services, which give out the host's credentials.
@@ -133,6 +137,9 @@ func (b *Bridge) AddPod(pod Pod, namespace *os.File) (id uint32, err error) {
 	if err := configurePod(namespace, pod.Address); err != nil {
 		return 0, fmt.Errorf("configure the Pod's interface: %w", err)
 	}
+	if err := errors.Join(b.waitUntilUp(vethName(id)), b.waitUntilUp(bridgeName)); err != nil {
+		return 0, err
+	}
 	if err := errors.Join(b.netlink.NeighSet(neighbor(b.link, pod.Address, id)), b.table.setClient(pod.Address, pod.Node)); err != nil {
 		return 0, fmt.Errorf("register the Pod's address: %w", err)
 	}
@@ -142,7 +149,7 @@ func (b *Bridge) AddPod(pod Pod, namespace *os.File) (id uint32, err error) {
 
 func (b *Bridge) addVeth(id uint32, namespace *os.File) error {
 	veth := netlink.NewVeth(netlink.NewLinkAttrs())
-	veth.Name, veth.Flags, veth.MasterIndex = fmt.Sprintf("veth%x", id), net.FlagUp, b.link.Attrs().Index
+	veth.Name, veth.Flags, veth.MasterIndex = vethName(id), net.FlagUp, b.link.Attrs().Index
 	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = podLink, macOf(id), netlink.NsFd(namespace.Fd())
 	// With no number given, the kernel makes a queue for each CPU.
 	veth.NumTxQueues, veth.NumRxQueues = 1, 1
@@ -154,6 +161,20 @@ func (b *Bridge) addVeth(id uint32, namespace *os.File) error {
 	}
 	// If br_netfilter is loaded later, it bridges translated packets, which may have to leave by the port that they came in on.
 	return b.netlink.LinkSetHairpin(veth, true)
+}
+
+func vethName(id uint32) string { return fmt.Sprintf("veth%x", id) }
+
+// waitUntilUp waits for a link to carry packets. The kernel enables a link in the background, and a SYN that is lost meanwhile costs 1 s.
+func (b *Bridge) waitUntilUp(name string) error {
+	isUp := func(context.Context) (bool, error) {
+		link, err := b.netlink.LinkByName(name)
+		return err == nil && (link.Attrs().OperState == netlink.OperUp || link.Attrs().OperState == netlink.OperUnknown), err
+	}
+	if err := wait.PollUntilContextTimeout(context.Background(), time.Millisecond, linkTimeout, true, isUp); err != nil {
+		return fmt.Errorf("wait for the link %s to come up: %w", name, err)
+	}
+	return nil
 }
 
 func configurePod(namespace *os.File, address netip.Addr) error {

@@ -101,9 +101,10 @@ func TestRouteService(t *testing.T) {
 				"TCP 192.0.2.7:80 [10.244.0.2:8080] masqueraded", "host TCP 127.0.0.1:30080 10.96.0.7:80", "host TCP 127.97.0.7:80 10.96.0.7:80",
 			},
 		},
-		"the API server": {"metadata: {namespace: default, name: kubernetes}, spec: {" + web + "}", []string{"{addresses: [192.0.2.1]}"}, []string{
-			"TCP 10.96.0.7:80 [10.244.0.1:6443]", "TCP 192.0.2.1:8080 [10.244.0.1:6443]",
-		}},
+		"the API server": {
+			"metadata: {namespace: default, name: kubernetes}, spec: {" + web + "}", []string{"{addresses: [192.0.2.1]}"},
+			[]string{"TCP 10.96.0.7:80 [10.244.0.1:6443]", "TCP 192.0.2.1:8080 [10.244.0.1:6443]"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			endpointSlices := parse[[]*discoveryv1.EndpointSlice](t,
