@@ -15,6 +15,7 @@ spec:
       containers:
       - name: manager
         image: site-operator:latest
+        imagePullPolicy: IfNotPresent # The default for the tag latest is Always, which ignores a loaded image.
         args: [-webhook-cert-dir, /certificate]
         securityContext: {readOnlyRootFilesystem: true}
         readinessProbe:
