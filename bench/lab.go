@@ -19,10 +19,12 @@ const etcdModule = "go.etcd.io/etcd/server/v3"
 type lab struct {
 	root, scratch   string
 	referenceScript string
+	machineScript   string
 
 	kinship      func() (string, error)
 	etcd         func() (string, error)
 	referenceBin func() (string, error) // the folder that holds kube-apiserver
+	machineHome  func() (string, error) // the folder that holds the reference machine's programs and images
 }
 
 func openLab(ctx context.Context) (*lab, error) {
@@ -42,6 +44,8 @@ func openLab(ctx context.Context) (*lab, error) {
 	})
 	l.etcd = sync.OnceValues(func() (string, error) { return buildEtcd(ctx) })
 	l.referenceBin = sync.OnceValues(func() (string, error) { return output(command(ctx, l.referenceScript, "install")) })
+	l.machineScript = filepath.Join(root, "test", "reference", "reference-machine")
+	l.machineHome = sync.OnceValues(func() (string, error) { return output(command(ctx, l.machineScript, "install")) })
 	return l, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 )
 
 // probeCommand is the argument with which this program runs itself, for a
@@ -15,6 +16,7 @@ const (
 	probeKinshipStart = "kinship-start"
 	probeEnvtestStart = "envtest-start"
 	probeIdleClusters = "idle-clusters"
+	probeContainers   = "containers"
 )
 
 // probe makes the named measurement in a fresh process.
@@ -23,7 +25,12 @@ func probe(ctx context.Context, name string, args ...string) ([]float64, error) 
 	if err != nil {
 		return nil, err
 	}
-	printed, err := output(command(ctx, self, append([]string{probeCommand, name}, args...)...))
+	return probeResult(name, command(ctx, self, append([]string{probeCommand, name}, args...)...))
+}
+
+// probeResult runs a command that makes the named measurement, and returns the values that it printed.
+func probeResult(name string, cmd *exec.Cmd) ([]float64, error) {
+	printed, err := output(cmd)
 	if err != nil {
 		return nil, err
 	}
@@ -51,6 +58,8 @@ func runProbe(ctx context.Context, name string, args []string) (err error) {
 		values, err = timeEnvtestStart(ctx, args[0], args[1])
 	case name == probeIdleClusters:
 		values, err = weighIdleClusters(ctx)
+	case name == probeContainers && len(args) == 2:
+		values, err = timeContainers(ctx, args[0], args[1])
 	default:
 		err = fmt.Errorf("unknown probe %q with %d arguments", name, len(args))
 	}

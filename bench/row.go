@@ -25,6 +25,7 @@ func allRows(z sizes) []row {
 		auditRows(z),
 		pageRows(z),
 		processRows(z),
+		containerRows(z),
 	)
 }
 

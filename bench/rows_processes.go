@@ -27,7 +27,7 @@ func processRows(z sizes) []row {
 func withProcesses(w workload) trial {
 	return trial{system: onKinship, label: "Kinship", run: func(ctx context.Context, l *lab) (_ []float64, err error) {
 		c := &cluster{system: onKinship}
-		if c.server, err = l.startKinship(ctx, false, "--runtime", "process"); err != nil {
+		if c.server, err = l.startKinship(ctx, false, "--runtime", "process", "--offline"); err != nil {
 			return nil, err
 		}
 		defer func() { err = errors.Join(err, c.stop()) }()
