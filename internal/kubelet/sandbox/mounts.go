@@ -23,6 +23,8 @@ type Mount struct {
 	// Target is absolute and clean.
 	Target   string
 	ReadOnly bool
+	// recursive makes the mounts below a folder read-only too. crun can then make no mount point in it.
+	recursive bool
 }
 
 // A SubPathError reports that a Mount's SubPath cannot be used.
@@ -31,7 +33,10 @@ type SubPathError struct{ error }
 func (m Mount) oci() specs.Mount {
 	options := []string{"rbind", "rprivate"}
 	if m.ReadOnly {
-		options = append(options, "ro", "rro") // The second also covers the mounts below it.
+		options = append(options, "ro")
+	}
+	if m.recursive {
+		options = append(options, "rro")
 	}
 	return specs.Mount{Type: "bind", Source: m.Source, Destination: m.Target, Options: options}
 }
