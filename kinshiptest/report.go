@@ -77,13 +77,13 @@ func (c *Cluster) reportFailure(t testing.TB) {
 		}
 	}
 	var report strings.Builder
-	isNews := func(obj *snapshot.Object) bool {
+	isUnprinted := func(obj *snapshot.Object) bool {
 		_, printed := c.printed.Load(obj.UID)
 		return !printed
 	}
 	if len(shown) == 0 {
 		report.WriteString("the cluster holds nothing that was created after Start.\n")
-	} else if slices.ContainsFunc(shown, isNews) {
+	} else if slices.ContainsFunc(shown, isUnprinted) {
 		report.WriteString("the cluster at the end of the test:\n")
 		c.printObjects(&report, snap, shown)
 	}
@@ -132,7 +132,8 @@ func (c *Cluster) printObjects(out *strings.Builder, snap *snapshot.Snapshot, ob
 	}
 }
 
-// explain leaves out what holds only for a cluster that stays, and whose controllers run in it.
+// explain is why.Explain without the advice and the search for an operator's workload: a test's cluster is about to go,
+// and its operator runs outside it.
 func explain(snap *snapshot.Snapshot, obj *snapshot.Object) *why.Answer {
 	answer := why.Explain(snap, obj, why.Options{})
 	answer.Origins = nil
@@ -150,15 +151,15 @@ func (c *Cluster) describeLeaks(s *leakSearch) string {
 	var report strings.Builder
 	owner := s.lives[s.owner]
 	fmt.Fprintf(&report, "%v after the delete of %s, ", c.timeout, term.Safe(render.Spoken(owner.String())))
-	fights := s.recreateLoops()
+	loops := s.recreateLoops()
 	if len(s.left) == 0 {
 		report.WriteString("objects keep coming back:\n")
 	} else {
 		fmt.Fprintf(&report, "the cluster still has %s that should have gone:\n", term.Count(len(s.left), "object"))
 	}
 	var reasons []string
-	for _, name := range slices.Sorted(maps.Keys(fights)) {
-		reasons = append(reasons, fmt.Sprintf("%s has been created %d times since the delete", render.Spoken(name), fights[name]))
+	for _, name := range slices.Sorted(maps.Keys(loops)) {
+		reasons = append(reasons, fmt.Sprintf("%s has been created %d times since the delete", render.Spoken(name), loops[name]))
 	}
 	snap, err := c.snapshot()
 	if err != nil {
@@ -203,12 +204,13 @@ func (s *leakSearch) reasonFor(snap *snapshot.Snapshot, place int) string {
 		late = "was created after the delete, and "
 	}
 	owners := snap.Owners(obj)
+	hasLiveOwner := slices.ContainsFunc(owners, func(o snapshot.Owner) bool { return o.Verdict == snapshot.Found })
 	switch {
 	case obj.Terminating && len(obj.Finalizers) > 0:
 		return late + "is stuck terminating, held by " + strings.Join(obj.Finalizers, ", ")
 	case obj.Terminating:
 		return late + "is still terminating"
-	case slices.ContainsFunc(owners, func(o snapshot.Owner) bool { return o.Verdict == snapshot.Found }), s.ownerLeaked[place] && len(owners) == 0:
+	case hasLiveOwner, s.ownerLeaked[place] && len(owners) == 0:
 		return ""
 	case len(owners) > 0:
 		return late + "has an owner reference, but the garbage collector has not deleted it: " + owners[0].Reason

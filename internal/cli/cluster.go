@@ -49,7 +49,8 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.listen, "listen", anyLoopbackPort,
 		"serve the API on `ADDR`; port 0 picks a free port (with --data-dir, the default is the port used last time)")
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
-		"comma-separated `LIST` of controllers to run: * enables all, and -NAME disables one. The names are "+strings.Join(controller.Names(), ", "))
+		"comma-separated `LIST` of controllers to run: * enables all, and -NAME disables one. "+
+			"The names are "+strings.Join(controller.Names(), ", "))
 	flags.StringSliceVar(&f.plugins, "admission-plugins", nil,
 		"comma-separated `LIST` of admission plugins to enable (NAME) or disable (-NAME), "+
 			"such as OwnerReferencesPermissionEnforcement")

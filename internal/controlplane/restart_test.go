@@ -64,8 +64,8 @@ func TestARestartOfASettledClusterChangesNoObject(t *testing.T) {
 		check(t, before.Settle(ctx))
 		clock.Step(7 * time.Second)
 	}
-	// As in Kubernetes, a DaemonSet's status shows a new taint only at its next turn, which a restart would give it.
-	relabel := []byte(`{"metadata": {"labels": {"turn": "now"}}}`)
+	// As in Kubernetes, a DaemonSet's status shows a new taint only at its next reconcile, which a restart would cause.
+	relabel := []byte(`{"metadata": {"labels": {"reconcile": "now"}}}`)
 	ok(before.AppsV1().DaemonSets("default").Patch(ctx, "agent", types.MergePatchType, relabel, metav1.PatchOptions{}))
 	check(t, before.Settle(ctx))
 	podsBefore := ok(before.CoreV1().Pods("default").List(ctx, metav1.ListOptions{})).Items

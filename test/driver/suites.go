@@ -110,7 +110,8 @@ func (s suite) loadAll(w *workspace) ([]testCase, error) {
 	if err != nil {
 		return nil, err
 	}
-	prefix, suffix := s.files[:strings.Index(s.files, "*")], s.files[strings.LastIndex(s.files, "*")+1:]
+	literals := strings.Split(s.files, "*")
+	prefix, suffix := literals[0], literals[len(literals)-1]
 	var all []testCase
 	for _, file := range files {
 		cases, err := s.load(w, file)

@@ -79,11 +79,12 @@ func (m *Moment) Detail(obj, whole *snapshot.Object) (Detail, error) {
 	}
 	whole.Decode(&body)
 	detail.Conditions = append([]Condition{}, body.Status.Conditions...)
-	if obj.Is(snapshot.Secret) {
+	switch {
+	case obj.Is(snapshot.Secret):
 		detail.Omitted = "A Secret's values are left out, and so are those of most of its annotations."
-	} else if whole.Redacted {
+	case whole.Redacted:
 		detail.Omitted = "The snapshot left most values out."
-	} else if !whole.HasBody() {
+	case !whole.HasBody():
 		detail.Omitted = "Only the metadata could be read."
 	}
 	text, err := yaml.Marshal(whole.ForExport().Unstructured().Object)

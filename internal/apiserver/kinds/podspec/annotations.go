@@ -12,7 +12,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 )
 
-// AppArmorPrefix, followed by a container's name, is the deprecated annotation that appArmorProfile replaced.
+// AppArmorPrefix starts the deprecated annotation that appArmorProfile replaced. A container's name follows it.
 const AppArmorPrefix = "container.apparmor.security.beta.kubernetes.io/"
 
 const (
