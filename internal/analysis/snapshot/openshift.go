@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -32,4 +33,10 @@ func (s *Snapshot) Lookup(gk schema.GroupKind, namespace, name string) *Object {
 		return s.NamespaceNamed(name)
 	}
 	return s.Find(gk, namespace, name)
+}
+
+// mayBeView reports whether objects of two kinds may share a UID. OpenShift serves many such views: ImageStreamTags of
+// ImageStreams, and its own Roles and RoleBindings of RBAC's.
+func mayBeView(a, b *Kind) bool {
+	return strings.HasSuffix(a.Group, ".openshift.io") || strings.HasSuffix(b.Group, ".openshift.io")
 }

@@ -101,9 +101,11 @@ func (s *Snapshot) locate(owner Owner, kind *Kind, namespace string) Owner {
 	ref, holder := owner.Ref, owner.Object
 	switch {
 	case holder == nil:
-	case holder.Namespace != "" && holder.Namespace != namespace:
+	case holder.Namespace != "" && differ(holder.Namespace, namespace):
 		return owner.is(OtherNamespace, "the owner is in namespace %s, and references do not cross namespaces", holder.Namespace)
-	case holder.Type != kind && !s.views[view{ref.UID, kind}] || holder.Name != ref.Name:
+	case !s.isShownAs(holder, kind) && mayBeView(holder.Type, kind) && !s.Sees(kind.GroupKind(), namespace):
+		return owner.is(Unseen, "%s %s was not seen, only %s %s, which may be a view of it", ref.Kind, ref.Name, holder.Kind, holder.Name)
+	case !s.isShownAs(holder, kind) || differ(holder.Name, ref.Name):
 		return owner.is(Misnamed, "the UID belongs to %s %s, not to %s %s", holder.Kind, holder.Name, ref.Kind, ref.Name)
 	default:
 		owner.Verdict, owner.Standing = Found, ownership.StandingOf(ref, &holder.Object)
@@ -114,6 +116,8 @@ func (s *Snapshot) locate(owner Owner, kind *Kind, namespace string) Owner {
 		return owner.is(Unseen, "%s %s was not listed, and could not be read again", ref.Kind, ref.Name)
 	case owner.Replacement != nil && owner.Replacement.Manifest:
 		return owner.is(Unseen, "%s %s is a manifest, which has no UID yet", ref.Kind, ref.Name)
+	case strings.Contains(ref.Name+namespace+string(ref.UID), Redacted), owner.Replacement != nil && owner.Replacement.hasRedactedUID():
+		return owner.is(Unseen, "the dump has redacted what identifies %s %s", ref.Kind, ref.Name)
 	case owner.Replacement != nil:
 		return owner.is(Replaced, "%s %s exists, but with another UID", ref.Kind, ref.Name)
 	}
@@ -121,6 +125,18 @@ func (s *Snapshot) locate(owner Owner, kind *Kind, namespace string) Owner {
 		return owner.is(Unseen, "%s", gap)
 	}
 	return owner.is(Missing, "%s %s does not exist", ref.Kind, ref.Name)
+}
+
+// differ reports whether two names are known to differ. A name that a support bundle has redacted may be any.
+func differ(a, b string) bool {
+	return a != b && !strings.Contains(a, Redacted) && !strings.Contains(b, Redacted)
+}
+
+func (o *Object) hasRedactedUID() bool { return strings.HasPrefix(string(o.UID), redactedUIDPrefix) }
+
+// isShownAs reports whether the cluster is known to serve an object as the kind.
+func (s *Snapshot) isShownAs(obj *Object, kind *Kind) bool {
+	return obj.Type == kind || s.views[view{obj.UID, kind}] || obj.Is(Project) && kind.GroupKind() == Namespace
 }
 
 func (o Owner) is(verdict Verdict, reason string, args ...any) Owner {

@@ -124,6 +124,9 @@ func New(in Input) *Snapshot {
 // Redacted is what troubleshoot.sh leaves in place of a value that it takes out of a support bundle.
 const Redacted = "***HIDDEN***"
 
+// redactedUIDPrefix starts the UID that is made up for an object whose own was redacted.
+const redactedUIDPrefix = "redacted:"
+
 // merge keeps the best copy of each object.
 func (s *Snapshot) merge(objects []*Object, namespace string) {
 	for _, obj := range objects {
@@ -138,7 +141,7 @@ func (s *Snapshot) merge(objects []*Object, namespace string) {
 			obj.UID = types.UID("manifest:" + obj.Type.Group + "/" + obj.String())
 		}
 		if strings.Contains(string(obj.UID), Redacted) {
-			obj.UID = types.UID("redacted:" + obj.Type.Group + "/" + obj.String())
+			obj.UID = types.UID(redactedUIDPrefix + obj.Type.Group + "/" + obj.String())
 		}
 		rival := s.byUID[obj.UID]
 		if rival != nil && rival.Type != obj.Type {

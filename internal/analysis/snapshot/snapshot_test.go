@@ -75,6 +75,32 @@ func TestVerdictsOfReferences(t *testing.T) {
 	}
 }
 
+func TestViewsAndRedactedNamesProveNoOwnerAbsent(t *testing.T) {
+	snap := snapshottest.Partial(t, `
+- {apiVersion: project.openshift.io/v1, kind: Project, metadata: {name: shop, uid: ns}}
+- {apiVersion: image.openshift.io/v1, kind: ImageStream, metadata: {name: other, namespace: shop, uid: other}}
+- {apiVersion: image.openshift.io/v1, kind: ImageStreamTag, metadata: {name: "app:1", namespace: shop, uid: stream}}
+- {apiVersion: v1, kind: Node, metadata: {name: "***HIDDEN***", uid: node}}
+- {apiVersion: v1, kind: Service, metadata: {name: web, namespace: "***HIDDEN***", uid: web}}
+- {apiVersion: v1, kind: Service, metadata: {name: api, namespace: shop, uid: "***HIDDEN***"}}
+`)
+	for text, want := range map[string]snapshot.Verdict{
+		"v1 Namespace shop ns":                         snapshot.Found,
+		"image.openshift.io/v1 ImageStream app stream": snapshot.Unseen,
+		"image.openshift.io/v1 ImageStream app other":  snapshot.Misnamed,
+		"v1 Node worker node":                          snapshot.Found,
+		"v1 Node ***HIDDEN*** another-node":            snapshot.Unseen,
+		"v1 Service web web":                           snapshot.Found,
+		"v1 Service api api":                           snapshot.Unseen,
+	} {
+		words := strings.Fields(text)
+		ref := metav1.OwnerReference{APIVersion: words[0], Kind: words[1], Name: words[2], UID: types.UID(words[3])}
+		if got := snap.Owner("shop", ref); got.Verdict != want {
+			t.Errorf("%s: got verdict %d (%s), want %d", text, got.Verdict, got.Reason, want)
+		}
+	}
+}
+
 func TestTargets(t *testing.T) {
 	snap := snapshottest.Partial(t, shop)
 	for _, c := range []struct {
