@@ -13,10 +13,11 @@ import (
 // deletes the live object before the server sees the new one.
 const redactedMark = "+redacted"
 
-// WithRedacted returns a Redacted copy of the object that has other annotations and another body, which may be nil.
-func (o *Object) WithRedacted(annotations map[string]string, bodyJSON []byte) *Object {
+// WithRedacted returns a Redacted copy of the object that has other labels and annotations, and another body, which may be nil.
+func (o *Object) WithRedacted(labels, annotations map[string]string, bodyJSON []byte) *Object {
 	redacted := *o
-	redacted.Redacted, redacted.Annotations, redacted.body = true, annotations, body{packed: bodyJSON}
+	redacted.Labels, redacted.Annotations = labels, annotations
+	redacted.Redacted, redacted.body = true, body{packed: bodyJSON}
 	return &redacted
 }
 

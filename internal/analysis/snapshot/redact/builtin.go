@@ -185,7 +185,7 @@ func (r *Redactor) builtinMap(values map[string]any, elem reflect.Type, at posit
 	kept := make(map[string]any, len(values))
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		at.key = key
-		if value := r.builtinValue(values[key], elem, at); value != nil {
+		if value := r.builtinValue(values[key], elem, at); value != nil && isKey(key) {
 			kept[key] = value
 		}
 	}
@@ -212,8 +212,10 @@ func (r *Redactor) builtinString(value string, at position) string {
 	switch {
 	case at.name == "reason" && !isKeyword(value):
 		return r.message(value)
-	case value == "", at.kept, r.isReadByAdmission(at.key, value):
+	case value == "", r.isReadByAdmission(at.key, value):
 		return value
+	case at.kept:
+		return r.keptString(value, at.field)
 	case at.name == "annotations" && snapshot.IsSafeAnnotation(at.key), at.name == "$patch" && value == "replace":
 		return value
 	case at.name == "message", at.name == "note":

@@ -173,6 +173,8 @@ func (r *Redactor) listedString(key, value string) string {
 		return r.serverURL(value)
 	case key == "message", (key == "reason" || key == "phase" || key == "status") && !isKeyword(value):
 		return r.message(value)
+	case urlUser.MatchString(value):
+		return r.numbered("misshapen", value)
 	}
 	return value
 }

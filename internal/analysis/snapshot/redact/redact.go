@@ -57,8 +57,11 @@ func New(snap *snapshot.Snapshot) *Redactor {
 // Object returns a redacted copy of an object.
 func (r *Redactor) Object(obj *snapshot.Object) (*snapshot.Object, error) {
 	r.obj, r.isParam = obj, r.admission.isParam(obj)
-	annotations := make(map[string]string, len(obj.Annotations))
+	labels, annotations := r.labels(obj.Labels), make(map[string]string, len(obj.Annotations))
 	for key, value := range obj.Annotations {
+		if !isKey(key) {
+			continue
+		}
 		// An empty value, unlike a placeholder, does not trip a reader that expects JSON, such as kubectl apply.
 		annotations[key] = ""
 		if snapshot.IsSafeAnnotation(key) || r.isReadByAdmission(key, value) {
@@ -66,7 +69,7 @@ func (r *Redactor) Object(obj *snapshot.Object) (*snapshot.Object, error) {
 		}
 	}
 	if !obj.HasBody() {
-		return obj.WithRedacted(annotations, nil), nil
+		return obj.WithRedacted(labels, annotations, nil), nil
 	}
 	body := obj.Unstructured().Object
 	for _, key := range []string{"apiVersion", "kind", "metadata"} {
@@ -78,7 +81,7 @@ func (r *Redactor) Object(obj *snapshot.Object) (*snapshot.Object, error) {
 		body = r.customBody(body)
 	}
 	text, err := json.Marshal(body)
-	return obj.WithRedacted(annotations, text), err
+	return obj.WithRedacted(labels, annotations, text), err
 }
 
 // Record returns the snapshot's record, without what the servers' error messages may quote.

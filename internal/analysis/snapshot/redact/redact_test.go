@@ -130,6 +130,7 @@ func TestValuesAreLeftOut(t *testing.T) {
 		`"passwordSecretRef":{"name":"login","namespace":"vault"}`,
 		`"deletionProtection":true`, `"tier":"gold"`, `"example.com/protect":"always"`, `"data":{"limit":"5","token":"redacted"}`,
 		`"data":{"password":""}`, `"region":"north"`,
+		`"image":"example.com:5000/app:1@sha256:0123456789abcdef0123456789abcdef"`,
 		`"url":"https://hooks.example.com:8443/redacted-1"`,
 		`"server":"https://kubernetes.default.svc"`,
 		`server APIs: a.example.com/v1: [redacted]\", b.example.com/v1beta1: stale GroupVersion discovery: b.example.com/v1beta1"`,

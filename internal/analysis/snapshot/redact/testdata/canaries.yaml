@@ -114,3 +114,26 @@ items:
     - message: >-
         Discovery failed for some groups, 2 failing: unable to retrieve the complete list of server APIs: a.example.com/v1:
         Get "https://b?token=CANARY-discovery", b.example.com/v1beta1: stale GroupVersion discovery: b.example.com/v1beta1
+- apiVersion: v1
+  kind: Pod
+  metadata:
+    name: misshapen
+    namespace: shop
+    labels: {dsn: 'postgres://a:CANARY-label@db', token=CANARY-labelkey: ''}
+    annotations: {token=CANARY-annotationkey: ''}
+  spec:
+    nodeSelector: {login: 'a:CANARY-selector'}
+    containers:
+    - {name: a, image: 'a:CANARY-image@example.com:5000/app', env: [{name: PASSWORD=CANARY-envname}]}
+    - {name: b, image: 'https://example.com/app?token=CANARY-imagequery'}
+    - {name: c, image: 'example.com:5000/app:1@sha256:0123456789abcdef0123456789abcdef'}
+    volumes:
+    - {name: a, image: {reference: 'a:CANARY-reference@example.com/app'}}
+    - {name: b, nfs: {path: 'smb://a:CANARY-share@files'}}
+  status: {containerStatuses: [{name: a, image: 'a:CANARY-statusimage@example.com/app'}]}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: typo, namespace: shop}, data: {password=CANARY-datakey: ''}}
+- apiVersion: example.com/v1
+  kind: Database
+  metadata: {name: misshapen, namespace: shop}
+  spec: {region: 'postgres://a:CANARY-selectable@db'}
+  status: {conditions: [{type: 'postgres://a:CANARY-type@db'}]}
