@@ -13,6 +13,28 @@ import (
 // deletes the live object before the server sees the new one.
 const redactedMark = "+redacted"
 
+// PlaceholdersAnnotation is "true" on each object of a rehearsal that holds placeholders instead of its real values. It lets a
+// snapshot of the rehearsal mark the object again.
+const PlaceholdersAnnotation = "kinship.dev/placeholders"
+
+// maxTemplateDepth is how many controllers a template can pass through: from a CronJob to a Job to a Pod.
+const maxTemplateDepth = 2
+
+// holdsPlaceholders reports whether a rehearsal loaded the object with placeholders, or created it from such a template.
+func (s *Snapshot) holdsPlaceholders(obj *Object) bool {
+	for depth := 0; obj != nil && depth <= maxTemplateDepth; depth++ {
+		if obj.Annotations[PlaceholdersAnnotation] == "true" {
+			return true
+		}
+		ref := obj.Controller()
+		if ref == nil {
+			break
+		}
+		obj = s.byUID[ref.UID]
+	}
+	return false
+}
+
 // WithRedacted returns a Redacted copy of the object that has other labels and annotations, and another body, which may be nil.
 func (o *Object) WithRedacted(labels, annotations map[string]string, bodyJSON []byte) *Object {
 	redacted := *o

@@ -109,6 +109,7 @@ func New(in Input) *Snapshot {
 		s.byNamespace[obj.Namespace] = append(s.byNamespace[obj.Namespace], obj)
 		s.linkByName(obj)
 		s.notePresumedOwners(obj)
+		obj.Redacted = obj.Redacted || s.holdsPlaceholders(obj)
 	}
 	s.graph = s.NewGraph()
 	s.indexCoverage()

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
@@ -154,6 +155,14 @@ func (r *Rehearsal) add(obj *snapshot.Object, live catalog.Object) {
 	if obj.Redacted {
 		r.redacted++
 	}
+	if obj.Redacted || !obj.HasBody() {
+		markPlaceholders(live)
+	}
+}
+
+// markPlaceholders keeps a snapshot of the rehearsal from passing the object off as a whole one.
+func markPlaceholders(obj catalog.Object) {
+	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{snapshot.PlaceholdersAnnotation: "true"}))
 }
 
 // all returns the loaded objects of a built-in kind.

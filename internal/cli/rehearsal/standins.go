@@ -35,6 +35,7 @@ func (r *Rehearsal) standIn(obj catalog.Object) {
 	obj.SetUID(cmp.Or(obj.GetUID(), uuid.NewUUID()))
 	obj.SetCreationTimestamp(metav1.NewTime(r.clock.Now()))
 	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{nodes.StandInAnnotation: "true"}))
+	markPlaceholders(obj)
 	kinds.Rules(kind).Default(obj)
 	r.objects = append(r.objects, obj)
 	r.past.Settled[obj.GetUID()] = true
