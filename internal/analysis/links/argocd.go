@@ -66,8 +66,11 @@ func (t *Tools) application(app *snapshot.Object) *Inventory {
 		marked = t.tracked()[app.Name]
 	}
 	// Argo CD may know this cluster by any name or URL. Then only its tracking annotations show that it deploys here.
-	local := len(marked) > 0 || t.isLocal(body.Spec.Destination.Server, body.Spec.Destination.Name)
-	t.gather(in, marked, listed, func(obj *snapshot.Object) bool { return local || hasInstanceLabel(obj, app) })
+	in.Local = len(marked) > 0 || t.isLocal(body.Spec.Destination.Server, body.Spec.Destination.Name)
+	t.gather(in, marked, listed, func(obj *snapshot.Object) bool { return hasInstanceLabel(obj, app) })
+	if slices.Contains(body.Spec.SyncPolicy.SyncOptions, "Delete=false") {
+		in.UnseenPruned = nil
+	}
 
 	spared := func(obj *snapshot.Object) bool {
 		return argoSpares(obj, body.Spec.SyncPolicy.SyncOptions) || obj == app
@@ -76,7 +79,7 @@ func (t *Tools) application(app *snapshot.Object) *Inventory {
 	if app.Terminating && in.Cascades && !isApproved(app) {
 		for i, r := range body.Status.Resources {
 			obj := t.find(listed[i])
-			gone := obj == nil && local && t.snap.Sees(listed[i].Kind, r.Namespace)
+			gone := obj == nil && in.Local && t.snap.Sees(listed[i].Kind, r.Namespace)
 			if r.RequiresDeletionConfirmation && !gone && (obj == nil || !spared(obj)) {
 				in.Unconfirmed = append(in.Unconfirmed, listed[i])
 			}

@@ -65,10 +65,11 @@ func (t *Tools) kustomization(obj *snapshot.Object) *Inventory {
 	} else {
 		in.Cascades, in.Remedy = policy != "Orphan" && !body.Spec.Suspend, "set its spec.deletionPolicy to Orphan"
 	}
+	in.Local = body.Spec.KubeConfig == nil
 	t.gather(in, nil, body.listed(), func(member *snapshot.Object) bool {
 		// A kubeconfig may lead back to this cluster.
 		namespace, name := fluxSource(member, Kustomization)
-		return body.Spec.KubeConfig == nil || namespace == obj.Namespace && name == obj.Name
+		return namespace == obj.Namespace && name == obj.Name
 	})
 	in.Pruned = slices.DeleteFunc(slices.Clone(in.Members), func(member *snapshot.Object) bool {
 		has := func(key, value string) bool {
@@ -105,7 +106,8 @@ func (t *Tools) helmRelease(obj *snapshot.Object) *Inventory {
 	}
 	// The inventory also lists a chart's crds/, which Helm neither annotates nor uninstalls.
 	listed := slices.DeleteFunc(body.listed(), func(member Member) bool { return member.Kind == snapshot.CustomResourceDefinition })
-	t.gather(in, t.installed()[obj.Namespace+"/"+obj.Name], listed, func(*snapshot.Object) bool { return body.Spec.KubeConfig == nil })
+	in.Local = body.Spec.KubeConfig == nil
+	t.gather(in, t.installed()[obj.Namespace+"/"+obj.Name], listed, func(*snapshot.Object) bool { return false })
 	for _, member := range in.Members {
 		if t.HelmKeeps(member) {
 			continue

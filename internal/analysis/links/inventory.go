@@ -26,6 +26,10 @@ type Inventory struct {
 	Members []*snapshot.Object
 	// Unseen counts the others, which may be in another cluster.
 	Unseen int
+	// UnseenPruned are those of the others that may exist, and that are deleted unless they are marked to be kept.
+	UnseenPruned []Member
+	// Local means that the tool is known to deploy to this cluster.
+	Local bool
 	// Heals means that the tool recreates a member that is deleted.
 	Heals bool
 
@@ -114,7 +118,8 @@ func (t *Tools) find(member Member) *snapshot.Object {
 	return t.snap.Find(member.Kind, member.Namespace, member.Name)
 }
 
-// gather sets Members and Unseen. The members are the marked objects, plus each listed one that isHere accepts.
+// gather sets Members, Unseen and UnseenPruned. The members are the marked objects, plus the listed ones. Unless the
+// inventory is Local, a listed one must also pass isHere.
 func (t *Tools) gather(in *Inventory, marked []*snapshot.Object, listed []Member, isHere func(*snapshot.Object) bool) {
 	known := map[*snapshot.Object]bool{}
 	for _, obj := range marked {
@@ -124,8 +129,11 @@ func (t *Tools) gather(in *Inventory, marked []*snapshot.Object, listed []Member
 	for _, member := range listed {
 		switch obj := t.find(member); {
 		case known[obj]:
-		case obj == nil || !isHere(obj):
+		case obj == nil && in.Local && t.snap.Sees(member.Kind, member.Namespace):
+			in.Unseen++ // It is gone.
+		case obj == nil || !in.Local && !isHere(obj):
 			in.Unseen++
+			in.UnseenPruned = append(in.UnseenPruned, member)
 		default:
 			known[obj], in.Members = true, append(in.Members, obj)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"kinship.dev/kinship/internal/analysis/links"
+	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/base/term"
 )
 
@@ -20,11 +21,20 @@ func (r *run) prune(st *state, finalizer string) {
 	}
 }
 
+// prunedInventory returns the inventory that is deleted along with a lost object, or nil.
+func (v *review) prunedInventory(obj *snapshot.Object) *links.Inventory {
+	in := v.tools.InventoryOf(obj)
+	// If the finalizer is removed by hand, the controller deletes nothing.
+	if in == nil || !in.Deletes() || !slices.Contains(v.results[obj].trace.foreign, in.Finalizer) {
+		return nil
+	}
+	return in
+}
+
 func (v *review) warnOfGitOps() {
 	for _, e := range v.lost {
-		in := v.tools.InventoryOf(e.Object)
-		// If the finalizer is removed by hand, the controller deletes nothing.
-		if in == nil || !in.Deletes() || !slices.Contains(v.results[e.Object].trace.foreign, in.Finalizer) {
+		in := v.prunedInventory(e.Object)
+		if in == nil {
 			continue
 		}
 		what := "objects"

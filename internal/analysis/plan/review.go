@@ -64,6 +64,7 @@ func (v *review) complete() {
 	v.warnOfRefusals()
 	v.warnOfStorage()
 	v.warnOfStorageKeptByUnseen()
+	v.warnOfUnseenClaims()
 	v.warnOfCRDs()
 	v.warnOfGitOps()
 	v.warnOfOwners()
