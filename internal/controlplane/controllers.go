@@ -94,7 +94,7 @@ func (c *Cluster) runStored(life context.Context, config controller.Config, sett
 	}
 	config.Resumed = true
 	rt := c.newRuntime(life, config)
-	rt.Overlap(writesInFlight)
+	rt.AddWorkers(writesInFlight)
 	c.runtime.Store(rt)
 	defer c.runtime.Store(nil)
 	var running sync.WaitGroup

@@ -1,14 +1,14 @@
 package reconcile
 
 const (
-	// workersPerStall is more than one, so that a few steps are enough to outnumber any number of blocked keys.
+	// workersPerStall is how many workers MakeRoom adds. Adding several at once lets the pool outgrow a long run of blocked keys quickly.
 	workersPerStall = 4
 	maxWorkers      = 4096
 )
 
-// Overlap raises the number of concurrent reconciles by keys, for a cluster whose writes spend most of their time
-// waiting. Call it after the controllers are registered, and before Run.
-func (r *Runtime) Overlap(keys int) { r.pool.widen(keys) }
+// AddWorkers allows n more concurrent reconciles, for a cluster whose writes mostly wait for etcd or the network.
+// Call it after the controllers are registered, and before Run.
+func (r *Runtime) AddWorkers(n int) { r.pool.widen(n) }
 
 // MakeRoom tells the pool that a worker may be blocked on something outside the cluster. Until release is called, the
 // pool has extra workers, and every queue that is not serial may reconcile more keys at once.

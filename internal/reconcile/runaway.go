@@ -49,13 +49,13 @@ type goal struct {
 
 func (g goal) limit() int { return 2*g.writes + spareWrites }
 
-// moment is a reading of the clock and of the counters that the runaway detector uses.
+// moment is the time of a write, with how many API writes, idle periods and admission rewrites there had been by then.
 type moment struct {
 	time                       time.Time
 	apiWrites, idles, rewrites uint64
 }
 
-// hasNewCause reports whether anything but the controllers themselves can have caused a write since an earlier moment.
+// hasNewCause reports whether an API client or a timer may have given the controllers new work since an earlier moment.
 func (m moment) hasNewCause(since moment) bool {
 	pausedWhileIdle := m.idles != since.idles && m.time.Sub(since.time) >= restPeriod
 	return m.apiWrites != since.apiWrites || pausedWhileIdle
@@ -94,7 +94,8 @@ type runaways struct {
 	mu      sync.Mutex
 	streaks map[subject]*streak
 	sweepAt int
-	// latest explains a streak whose own writes were not rewritten, as when a Pod loses its labels in a status update.
+	// latest has the most recent rewrites of any controller's write. They are reported for a streak whose own writes were not
+	// rewritten, as when a ReplicaSet keeps replacing Pods that lose their labels in the kubelet's status update.
 	latest []client.Rewrite
 }
 

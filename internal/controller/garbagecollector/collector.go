@@ -31,8 +31,8 @@ type collector struct {
 	catchUps map[types.UID]func()
 	oversights
 
-	// working is set once the objects that were there at the start are all in the graph.
-	working atomic.Bool
+	// synced is set once the objects that were there at the start are all in the graph.
+	synced atomic.Bool
 }
 
 // Register adds the garbage collector to a runtime. Call the returned function after a CRD's last instance is
@@ -52,7 +52,8 @@ func Register(rt *reconcile.Runtime) (finishKind func(context.Context, *catalog.
 	rt.OnMetadata(func(change client.Change) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if uid := change.Object.GetUID(); change.Deleted {
+		if change.Deleted {
+			uid := change.Object.GetUID()
 			delete(c.unresolved, uid)
 			delete(c.catchUps, uid)
 			c.forget(uid)
@@ -74,7 +75,7 @@ func Register(rt *reconcile.Runtime) (finishKind func(context.Context, *catalog.
 }
 
 func (c *collector) reconcile(ctx context.Context, uid types.UID) error {
-	c.working.Store(true) // Reconciles start only after the initial sync.
+	c.synced.Store(true) // Reconciles start only after the initial sync.
 	c.mu.RLock()
 	obj, kinds := c.graph.Get(uid), c.kinds
 	c.mu.RUnlock()

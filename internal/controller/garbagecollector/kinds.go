@@ -16,19 +16,19 @@ type kindIndex struct {
 	*catalog.Catalog
 	byGroupKind map[schema.GroupKind]*catalog.Kind
 	apiVersions map[*catalog.Kind]string
-	// spellings has each kind's name, under that name in lower case.
+	// spellings maps a kind's name in lower case to its real name.
 	spellings map[schema.GroupKind]string
-	// withdrawn holds the versions that were being served when their CRDs were deleted.
-	withdrawn map[schema.GroupVersionKind]bool
+	// ofDeletedCRD has the kinds that were served until their CRDs were deleted.
+	ofDeletedCRD map[schema.GroupVersionKind]bool
 }
 
 func newKindIndex(kinds *catalog.Catalog, before *kindIndex) *kindIndex {
 	index := &kindIndex{
-		Catalog:     kinds,
-		byGroupKind: map[schema.GroupKind]*catalog.Kind{},
-		apiVersions: map[*catalog.Kind]string{},
-		spellings:   map[schema.GroupKind]string{},
-		withdrawn:   map[schema.GroupVersionKind]bool{},
+		Catalog:      kinds,
+		byGroupKind:  map[schema.GroupKind]*catalog.Kind{},
+		apiVersions:  map[*catalog.Kind]string{},
+		spellings:    map[schema.GroupKind]string{},
+		ofDeletedCRD: map[schema.GroupVersionKind]bool{},
 	}
 	for _, kind := range kinds.Resources() {
 		index.apiVersions[kind] = kind.APIVersion()
@@ -40,14 +40,14 @@ func newKindIndex(kinds *catalog.Catalog, before *kindIndex) *kindIndex {
 	if before == nil {
 		return index
 	}
-	for gvk := range before.withdrawn {
+	for gvk := range before.ofDeletedCRD {
 		if index.byGroupKind[gvk.GroupKind()] == nil {
-			index.withdrawn[gvk] = true
+			index.ofDeletedCRD[gvk] = true
 		}
 	}
 	for _, kind := range before.Served() {
 		if kinds.Preferred(kind.GroupResource()) == nil {
-			index.withdrawn[kind.GVK()] = true
+			index.ofDeletedCRD[kind.GVK()] = true
 		}
 	}
 	return index

@@ -31,14 +31,15 @@ func (o oversights) forget(uid types.UID) {
 
 // put records a change in the graph, and queues what Kubernetes would examine for it.
 func (c *collector) put(obj *ownership.Object) {
-	old, gained := c.graph.Get(obj.UID), false
+	old := c.graph.Get(obj.UID)
+	gainedOwner := false
 	for _, ref := range obj.Owners {
 		if old != nil && slices.ContainsFunc(old.Owners, func(had metav1.OwnerReference) bool { return had.UID == ref.UID }) {
 			continue
 		}
-		gained = true
+		gainedOwner = true
 		// The order of events is unknown for objects that existed at the start, and across kinds if the caches lag.
-		inOrder := c.working.Load() && (!c.rt.Lags() || ref.APIVersion == obj.APIVersion && ref.Kind == obj.Kind)
+		inOrder := c.synced.Load() && (!c.rt.Lags() || ref.APIVersion == obj.APIVersion && ref.Kind == obj.Kind)
 		if inOrder && ownership.StandingOf(ref, c.graph.Get(ref.UID)) == ownership.Waiting {
 			if c.latecomers[ref.UID] == nil {
 				c.latecomers[ref.UID] = map[types.UID]struct{}{}
@@ -51,7 +52,7 @@ func (c *collector) put(obj *ownership.Object) {
 	}
 	_, givenUp := c.outOfScope[obj.UID]
 	c.graph.Put(obj, func(uid types.UID) {
-		if uid != obj.UID || !givenUp || gained || obj.Terminating {
+		if uid != obj.UID || !givenUp || gainedOwner || obj.Terminating {
 			c.queue.Add(uid)
 		}
 	})
