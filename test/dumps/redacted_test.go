@@ -227,3 +227,21 @@ func TestAPolicyStillRefusesADeleteInADefaultSnapshot(t *testing.T) {
 	}
 	s.wantDeleted("Gear/shop/tin")
 }
+
+// The Pod was running, so its node must have had the label, the sysctl and the CSI driver that the dump does not show.
+func TestAPodIsReplacedWithoutWhatItsNodeOffered(t *testing.T) {
+	const spec = `spec: {nodeName: far, securityContext: {sysctls: [{name: net.core.somaxconn, value: '1024'}]},
+        affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {
+          nodeSelectorTerms: [{matchExpressions: [{key: gpu, operator: Exists}]}]}}},
+        volumes: [{name: v, csi: {driver: example.com}}], containers: [{name: a, image: a, volumeMounts: [{name: v, mountPath: /v}]}]}`
+	set := object("apps/v1", "ReplicaSet", "web", "namespace: shop",
+		"spec: {replicas: 1, selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, "+spec+"}}")
+	pod := object("v1", "Pod", "web-x", "labels: {a: b}, "+ownedBy("apps/v1", "ReplicaSet", "web"), spec+", status: {phase: Running}")
+	s := load(t, set+pod, false)
+	s.delete("shop", "pod/web-x", "background")
+	s.wait(time.Minute)
+	pods := s.now().OfKind(snapshot.For[*corev1.Pod]())
+	if len(pods) != 1 || pods[0].Name == "web-x" || tree.ReadinessOf(pods[0]).Status != "Ready" {
+		t.Errorf("the Pods are %v, want one new one that is ready", pods)
+	}
+}
