@@ -12,10 +12,30 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/distribution/reference"
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/opencontainers/go-digest"
 	corev1 "k8s.io/api/core/v1"
 )
+
+// NeedsSecret reports whether the image was pulled with a pull secret. See [Image.IsUnlockedBy].
+func (i Image) NeedsSecret() bool { return i.login != "" }
+
+// IsUnlockedBy reports whether the secrets hold, for an image name, the login that the image was pulled with. A Pod that lacks it
+// must pull the image itself, as it would on another node, or on the same one since Kubernetes 1.35.
+func (i Image) IsUnlockedBy(secrets []*corev1.Secret, image string) bool {
+	named, err := reference.ParseDockerRef(image)
+	if err != nil {
+		return false
+	}
+	credentials, _ := secretCredentials(secrets, named.Name()) // A pull reports a secret that is not valid.
+	return slices.ContainsFunc(credentials, func(c authn.AuthConfig) bool { return fingerprint(c) == i.login })
+}
+
+func fingerprint(c authn.AuthConfig) string {
+	return digest.FromString(c.Username + ":" + c.Password).Encoded()
+}
 
 // secretCredentials returns the credentials that match a repository's full name, in the kubelet's order: the most specific first.
 func secretCredentials(secrets []*corev1.Secret, repository string) ([]authn.AuthConfig, error) {

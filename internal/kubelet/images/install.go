@@ -82,7 +82,7 @@ func (in *installation) stage(ctx context.Context, from source, manifests []mani
 
 // stack returns an image's record, and its files as an overlay would show them.
 func (in *installation) stack(m manifest) (record, *node) {
-	r := record{ID: m.id.String(), Size: m.size, Config: m.config}
+	r := record{ID: m.id.String(), Size: m.size, Config: m.config, Login: m.login}
 	root := implicitFolder()
 	for _, l := range m.layers {
 		index := in.indexes[l.key]

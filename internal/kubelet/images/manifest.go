@@ -20,7 +20,9 @@ var errNoPlatform = errors.New("no match for platform in manifest: it has no ima
 
 // manifest is an image whose config has been read, but not yet its layers.
 type manifest struct {
-	names  []string
+	names []string
+	// login is the fingerprint of the pull secret that it was fetched with, or empty.
+	login  string
 	id     digest.Digest
 	size   int64
 	config Config

@@ -62,8 +62,8 @@ func (s *Store) pull(ctx context.Context, named reference.Named, options PullOpt
 	connections := remote.DefaultTransport.(*http.Transport).Clone()
 	defer connections.CloseIdleConnections()
 	var failures []error
-	try := func(credential authn.AuthConfig) (Image, bool) {
-		from := &registry{repository: repository, progress: options.Progress}
+	try := func(credential authn.AuthConfig, login string) (Image, bool) {
+		from := &registry{repository: repository, progress: options.Progress, login: login}
 		pulled, err := s.pullFrom(ctx, from, named, remote.WithAuth(authenticator(credential)), remote.WithTransport(guard{connections}))
 		if err != nil {
 			err = redact(err, credential)
@@ -74,14 +74,14 @@ func (s *Store) pull(ctx context.Context, named reference.Named, options PullOpt
 		return pulled, err == nil
 	}
 	for _, credential := range credentials {
-		if pulled, ok := try(credential); ok {
+		if pulled, ok := try(credential, fingerprint(credential)); ok {
 			return pulled, nil
 		}
 	}
 	// As on a kubelet, a pull is anonymous only if no credentials match. A broken Docker config must not stop that one.
 	own, configErr := dockerCredential(ctx, repository)
 	if own != (authn.AuthConfig{}) || len(credentials) == 0 {
-		if pulled, ok := try(own); ok {
+		if pulled, ok := try(own, ""); ok {
 			return pulled, nil
 		}
 	}
@@ -126,6 +126,7 @@ func (s *Store) pullFrom(ctx context.Context, from *registry, named reference.Na
 	if err != nil {
 		return Image{}, err
 	}
+	m.login = from.login
 	m.names = []string{named.String(), named.Name() + "@" + root.Digest.String()}
 	for i, l := range m.layers {
 		if !slices.Contains(m.layers[:i], l) {
@@ -145,6 +146,7 @@ type registry struct {
 	puller     *remote.Puller
 	repository name.Repository
 	progress   func(done, total int64)
+	login      string
 
 	mu          sync.Mutex
 	done, total int64

@@ -89,6 +89,8 @@ type Image struct {
 
 	// passwd and group are the host paths of the image's /etc/passwd and /etc/group, or empty.
 	passwd, group string
+	// login is the fingerprint of the pull secret that the image was last pulled with, or empty.
+	login string
 }
 
 // record is what a cluster remembers of an image. Its paths are relative to the cache's layers.
@@ -99,6 +101,7 @@ type record struct {
 	Layers        []string
 	HighestID     int
 	Passwd, Group string
+	Login         string
 }
 
 // table is a cluster's images, by ID, and their IDs, by name.
@@ -223,6 +226,7 @@ func (s *Store) add(ctx context.Context, from source, manifests []manifest) ([]I
 // image needs s.mu.
 func (s *Store) image(r record) Image {
 	image := Image{ID: r.ID, Size: r.Size, Config: r.Config, HighestID: r.HighestID, NeedsIDRange: r.HighestID >= s.cache.mappedIDs}
+	image.login = r.Login
 	for _, list := range []*[]string{&image.Config.Entrypoint, &image.Config.Cmd, &image.Config.Env, &image.Config.Volumes} {
 		*list = slices.Clone(*list) // Callers build on these.
 	}

@@ -49,6 +49,9 @@ func (p *pod) imageFor(ctx context.Context, wanted kubelet.Run) (images.Image, k
 		return last.image, kubelet.Observation{Pulled: kubelet.PulledMessage(c.Image, last.ended.Sub(last.began), last.image.Size)}
 	}
 	image, present := store.Get(c.Image)
+	if present && image.NeedsSecret() {
+		present = image.IsUnlockedBy(p.pullSecrets(ctx), c.Image)
+	}
 	switch {
 	case present && c.ImagePullPolicy != corev1.PullAlways && (last == nil || last.isFinished()):
 		return image, kubelet.Observation{}
