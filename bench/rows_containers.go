@@ -18,6 +18,7 @@ func containerRows(z sizes) []row {
 	return []row{{
 		name:  "containers",
 		lines: []string{"from nothing to a first ready container", thousands(more) + " more"},
+		note:  "Kubernetes has its stock rate limits here.",
 		kinship: trial{system: onKinship, label: "Kinship", run: func(ctx context.Context, l *lab) ([]float64, error) {
 			return l.containersOnKinship(ctx, more)
 		}},
