@@ -127,7 +127,7 @@ func TestBadKeysFailTheStartAndSayWhich(t *testing.T) {
 	tooSmall := must(keyutil.MarshalPrivateKeyToPEM(must(ecdsa.GenerateKey(elliptic.P224(), rand.Reader))))
 	for want, given := range map[string]controlplane.Authentication{
 		"serving certificate: tls:":      {ServingCertificate: good.certificate},
-		"names no host":                  {ServingCertificate: good.certificate, ServingKey: good.key},
+		"has no DNS name or IP address":                  {ServingCertificate: good.certificate, ServingKey: good.key},
 		"parse the client CA bundle":     {ClientAuthority: bad},
 		"load the token signing key":     {TokenSigningKey: bad},
 		"neither RSA nor ECDSA on P-256": {TokenSigningKey: tooSmall},
