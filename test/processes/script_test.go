@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"golang.org/x/sys/unix"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
@@ -56,16 +55,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"up": up, "down": down, "until": until, "capture": capture, "archive": archive, "registry": startRegistry, "push": push,
 		},
-		Condition: condition,
 	})
-}
-
-// condition answers [tun], which holds if this user may open the tun device.
-func condition(name string) (bool, error) {
-	if name != "tun" {
-		return false, fmt.Errorf("unknown condition %q", name)
-	}
-	return unix.Access("/dev/net/tun", unix.R_OK|unix.W_OK) == nil, nil
 }
 
 type clusterKey struct{}
