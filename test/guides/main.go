@@ -28,6 +28,8 @@ var premises = map[string]string{
 		kubectl create namespace shop
 		kubectl create deployment web -n shop --image web:1
 		kubectl get all -n shop -o yaml >objects.yaml && tar -czf support-bundle.tar.gz objects.yaml`,
+	"docs/containers.md": `export XDG_CACHE_HOME=$PWD/cache
+		test/node/build-images images && cp images/dropper-1.tar app.tar && cp images/web-2.tar app-2.tar`,
 	"docs/processes.md":  `mkdir bin && cp /usr/bin/true bin/manager`,
 	"docs/rehearsing.md": shop + "\nkubectl create namespace shop",
 	"docs/webhooks.md": `kinship run -- bash
