@@ -54,7 +54,7 @@ func Attach(ctx context.Context, config *rest.Config, controllers ...string) (*A
 	}
 	runtime := reconcile.New(cluster, clock.RealClock{}, log)
 	chosen.RegisterChosen(runtime, controller.Config{
-		Nodes: controlplane.DefaultConfig().Nodes, Authority: cluster.Authority(),
+		Nodes: controlplane.DefaultConfig().Nodes, CABundle: cluster.CABundle(),
 		// kube-apiserver still admits creates for a moment after a namespace has started to terminate.
 		Namespaces: namespace.Config{Pause: namespace.KubernetesPause, Discover: cluster.Discover},
 	})

@@ -25,15 +25,15 @@ const certificateLife = 10 * 365 * 24 * time.Hour
 type Identity struct {
 	// Certificate and Key, as PEM, are served as they are.
 	Certificate, Key []byte
-	// Authority is the CA that signs a generated certificate: its certificate and key, as PEM.
-	Authority []byte
-	Token     string
+	// CA signs a generated certificate: its certificate and key, as PEM.
+	CA    []byte
+	Token string
 }
 
 type credentials struct {
 	serving tls.Certificate
-	// authority is the CA bundle that clients trust, as PEM.
-	authority []byte
+	// caBundle is the CA bundle that clients trust, as PEM.
+	caBundle []byte
 	// serverName is set if the certificate does not name the server's address.
 	serverName string
 	token      string
@@ -50,8 +50,8 @@ func newCredentials(identity Identity, address net.IP, hosts []string) (*credent
 			c.serverName, err = nameInPlaceOf(address, c.serving.Leaf)
 		}
 		trusted = c.serving
-	case len(identity.Authority) > 0:
-		if trusted, err = tls.X509KeyPair(identity.Authority, identity.Authority); err == nil {
+	case len(identity.CA) > 0:
+		if trusted, err = tls.X509KeyPair(identity.CA, identity.CA); err == nil {
 			c.serving, err = issue(&trusted, hosts)
 		}
 	default:
@@ -62,7 +62,7 @@ func newCredentials(identity Identity, address net.IP, hosts []string) (*credent
 		return nil, fmt.Errorf("serving certificate: %w", err)
 	}
 	for _, der := range trusted.Certificate {
-		c.authority = append(c.authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
+		c.caBundle = append(c.caBundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
 	}
 	return c, nil
 }
@@ -114,7 +114,7 @@ func SelfSigned(listening net.IP) (tls.Certificate, error) {
 
 // issue returns a serving certificate for hosts and for loopback. It is self-signed if no CA is given. It uses ECDSA, since
 // generating an RSA key takes longer than all the rest of start-up.
-func issue(authority *tls.Certificate, hosts []string) (tls.Certificate, error) {
+func issue(ca *tls.Certificate, hosts []string) (tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return tls.Certificate{}, err
@@ -140,10 +140,10 @@ func issue(authority *tls.Certificate, hosts []string) (tls.Certificate, error) 
 		}
 		named[host] = true
 	}
-	if authority == nil {
+	if ca == nil {
 		template.IsCA, template.KeyUsage = true, template.KeyUsage|x509.KeyUsageCertSign
-		authority = &tls.Certificate{Leaf: template, PrivateKey: key}
+		ca = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, authority.Leaf, key.Public(), authority.PrivateKey)
+	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }

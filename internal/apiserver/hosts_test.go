@@ -18,7 +18,7 @@ func TestACertificateCoversTheNameAndTheAddressOfItsListener(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, identity := range []Identity{{}, {Authority: shared}} {
+	for _, identity := range []Identity{{}, {CA: shared}} {
 		c, err := newCredentials(identity, bound, hosts)
 		if err != nil {
 			t.Fatal(err)
@@ -28,7 +28,7 @@ func TestACertificateCoversTheNameAndTheAddressOfItsListener(t *testing.T) {
 			t.Fatal(err)
 		}
 		trusted := x509.NewCertPool()
-		trusted.AppendCertsFromPEM(c.authority)
+		trusted.AppendCertsFromPEM(c.caBundle)
 		for _, host := range []string{"api.example.test", "192.0.2.7", "127.0.0.1"} {
 			if _, err := leaf.Verify(x509.VerifyOptions{Roots: trusted, DNSName: host}); err != nil {
 				t.Errorf("%s: %v", host, err)

@@ -62,7 +62,7 @@ func (s *Server) Config() *rest.Config {
 	return &rest.Config{
 		Host:            "https://" + s.address.String(),
 		BearerToken:     s.credentials.token,
-		TLSClientConfig: rest.TLSClientConfig{CAData: append([]byte(nil), s.credentials.authority...), ServerName: s.credentials.serverName},
+		TLSClientConfig: rest.TLSClientConfig{CAData: append([]byte(nil), s.credentials.caBundle...), ServerName: s.credentials.serverName},
 		// A client's own rate limit would be the slowest part of a test.
 		QPS: -1,
 	}

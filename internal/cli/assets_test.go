@@ -27,7 +27,7 @@ import (
 )
 
 // TestAssets plays envtest's part. Each script has free ports in $PORT and $OTHER_PORT, and in certs/ one pair that
-// is the server's, the clients' authority and an administrator's.
+// is the server's, the clients' CA and an administrator's.
 func TestAssets(t *testing.T) {
 	certificate, key := administratorPair()
 	client := clustertest.Must(rest.HTTPClientFor(&rest.Config{

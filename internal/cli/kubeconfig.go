@@ -146,9 +146,9 @@ func isOwnKubeconfig(content []byte) bool {
 	if cluster == nil || user == nil || config.Contexts[entryName] == nil {
 		return false
 	}
-	authorities, err := certutil.ParseCertsPEM(cluster.CertificateAuthorityData)
+	cas, err := certutil.ParseCertsPEM(cluster.CertificateAuthorityData)
 	return err == nil && equality.Semantic.DeepEqual(user, &clientcmdapi.AuthInfo{Token: user.Token}) &&
-		slices.Contains([]string{"kinship", "kinship-servers"}, authorities[0].Subject.CommonName)
+		slices.Contains([]string{"kinship", "kinship-servers"}, cas[0].Subject.CommonName)
 }
 
 func kubeconfigOf(config *rest.Config) clientcmdapi.Config {

@@ -53,8 +53,8 @@ type Config struct {
 	HadClass bool
 	// Address is where the API server listens.
 	Address *net.TCPAddr
-	// Authority is the PEM CA bundle that clients use to verify the API server.
-	Authority []byte
+	// CABundle is the PEM CA bundle that clients use to verify the API server.
+	CABundle []byte
 	// Processes runs containers, and EmptyVolume removes the data of a PersistentVolume. Both are nil if Pods are
 	// simulated.
 	Processes   kubelet.Processes
@@ -89,7 +89,7 @@ var all = []entry{
 	{"clusterrole-aggregation", plain(aggregation.Register)},
 	{"validatingadmissionpolicy-status", plain(policystatus.Register)},
 	{"resourcequota", plain(resourcequota.Register)},
-	{"root-ca-cert-publisher", func(rt *reconcile.Runtime, config Config) { rootca.Register(rt, config.Authority) }},
+	{"root-ca-cert-publisher", func(rt *reconcile.Runtime, config Config) { rootca.Register(rt, config.CABundle) }},
 	{"endpoint", plain(endpoints.Register)},
 	{"endpointslice", plain(endpointslice.Register)},
 	{"endpointslicemirroring", plain(endpointslice.RegisterMirroring)},

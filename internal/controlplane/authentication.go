@@ -25,9 +25,9 @@ const restoreTimeout = 10 * time.Second
 type Authentication struct {
 	// ServingCertificate and ServingKey, as PEM, replace the generated pair.
 	ServingCertificate, ServingKey []byte
-	// ClientAuthority is the CA bundle, as PEM, that verifies client certificates. A certificate's common name is the user, and
+	// ClientCA is the CA bundle, as PEM, that verifies client certificates. A certificate's common name is the user, and
 	// its organizations are the groups.
-	ClientAuthority []byte
+	ClientCA []byte
 	// TokenSigningKey, as PEM, replaces the generated key that signs ServiceAccounts' tokens.
 	TokenSigningKey []byte
 	// TokenKeys are further PEM keys that verify tokens.
@@ -49,7 +49,7 @@ func (c *Cluster) listen(ctx context.Context) (*apiserver.Server, error) {
 		}
 	}
 	return apiserver.Listen(c.config.Listen, apiserver.Identity{
-		Certificate: a.ServingCertificate, Key: a.ServingKey, Authority: a.servingCA, Token: string(a.administratorToken),
+		Certificate: a.ServingCertificate, Key: a.ServingKey, CA: a.servingCA, Token: string(a.administratorToken),
 	})
 }
 
@@ -97,11 +97,11 @@ func addTokenResources(virtual map[registry.Route]registry.Virtual, tokens *auth
 // setUpAuthentication returns the API server's authenticator, and lets the controllers issue tokens and certificates.
 func (c *Cluster) setUpAuthentication(controllers *controller.Config) (authenticator.Request, error) {
 	given := c.config.Authentication
-	certificates, err := authn.NewCertificates(given.ClientAuthority, given.signingCA, c.config.Clock)
+	certificates, err := authn.NewCertificates(given.ClientCA, given.signingCA, c.config.Clock)
 	if err != nil {
 		return nil, err
 	}
-	controllers.Tokens.Issue, controllers.Tokens.Authority = c.tokens.ForSecret, controllers.Authority
+	controllers.Tokens.Issue, controllers.Tokens.CABundle = c.tokens.ForSecret, controllers.CABundle
 	controllers.Signing.Sign = certificates.Sign
 
 	// If every user may do anything, anonymous requests must be limited to the public paths.

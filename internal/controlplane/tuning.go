@@ -25,6 +25,6 @@ type Tuning struct {
 
 func (c *Cluster) registerRecords(rt *reconcile.Runtime) {
 	if tuning := c.config.Tuning; tuning.ServerRecords {
-		bootstrap.RegisterRecords(rt, tuning.Services.Addresses, c.config.Authentication.ClientAuthority)
+		bootstrap.RegisterRecords(rt, tuning.Services.Addresses, c.config.Authentication.ClientCA)
 	}
 }

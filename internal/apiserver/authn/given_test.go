@@ -63,10 +63,10 @@ func named(name string, groups ...string) x509.Certificate {
 	return x509.Certificate{Subject: pkix.Name{CommonName: name, Organization: groups}}
 }
 
-func TestAGivenAuthorityVouchesForClients(t *testing.T) {
+func TestAGivenCAVouchesForClients(t *testing.T) {
 	ca := newPair(named("clients"), nil)
 	admin, _ := start(t, func(c *controlplane.Config) {
-		c.Authentication.ClientAuthority = bytes.ReplaceAll(ca.certificate, []byte("\n"), []byte("\r\n"))
+		c.Authentication.ClientCA = bytes.ReplaceAll(ca.certificate, []byte("\n"), []byte("\r\n"))
 	})
 	forServers := named("ann")
 	forServers.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
@@ -127,8 +127,8 @@ func TestBadKeysFailTheStartAndSayWhich(t *testing.T) {
 	tooSmall := must(keyutil.MarshalPrivateKeyToPEM(must(ecdsa.GenerateKey(elliptic.P224(), rand.Reader))))
 	for want, given := range map[string]controlplane.Authentication{
 		"serving certificate: tls:":      {ServingCertificate: good.certificate},
-		"has no DNS name or IP address":                  {ServingCertificate: good.certificate, ServingKey: good.key},
-		"parse the client CA bundle":     {ClientAuthority: bad},
+		"has no DNS name or IP address":  {ServingCertificate: good.certificate, ServingKey: good.key},
+		"parse the client CA bundle":     {ClientCA: bad},
 		"load the token signing key":     {TokenSigningKey: bad},
 		"neither RSA nor ECDSA on P-256": {TokenSigningKey: tooSmall},
 		"parse token verification key 2": {TokenKeys: [][]byte{good.certificate, bad}},

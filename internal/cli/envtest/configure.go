@@ -102,7 +102,7 @@ func (s *settings) readServing() {
 
 func (s *settings) readIdentities() {
 	a := &s.Authentication
-	a.ClientAuthority = s.read("client-ca-file", s.args.take("client-ca-file", ""))
+	a.ClientCA = s.read("client-ca-file", s.args.take("client-ca-file", ""))
 	a.TokenSigningKey = s.read("service-account-signing-key-file", s.args.take("service-account-signing-key-file", ""))
 	for _, path := range s.args.takeAll("service-account-key-file") {
 		a.TokenKeys = append(a.TokenKeys, s.read("service-account-key-file", path))

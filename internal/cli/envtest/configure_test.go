@@ -50,7 +50,7 @@ func TestHonouredFlags(t *testing.T) {
 		identities = func(c config) any {
 			a := c.Authentication
 			return fmt.Sprintf("%s %s %s %s %s %s %s",
-				a.ServingCertificate, a.ServingKey, a.ClientAuthority, a.TokenSigningKey, a.TokenKeys, a.Issuers, a.Audiences)
+				a.ServingCertificate, a.ServingKey, a.ClientCA, a.TokenSigningKey, a.TokenKeys, a.Issuers, a.Audiences)
 		}
 	)
 	for _, c := range []struct {

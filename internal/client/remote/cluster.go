@@ -89,8 +89,8 @@ func New(given *rest.Config, log *slog.Logger) (*Cluster, error) {
 	return c, nil
 }
 
-// Authority returns the PEM CA bundle that verifies the server.
-func (c *Cluster) Authority() []byte { return c.caBundle }
+// CABundle returns the PEM CA bundle that verifies the server.
+func (c *Cluster) CABundle() []byte { return c.caBundle }
 
 // Start returns once the feed holds what exists, and its changes are being watched.
 func (c *Cluster) Start(ctx context.Context, wants Wants) error {

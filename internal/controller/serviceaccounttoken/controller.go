@@ -26,8 +26,8 @@ import (
 type Config struct {
 	// Issue returns an account's token for the Secret of that name. Without it, no Secret is filled.
 	Issue func(account *corev1.ServiceAccount, secret string) (string, error)
-	// Authority is the PEM CA bundle that clients use to verify the API server.
-	Authority []byte
+	// CABundle is the PEM CA bundle that clients use to verify the API server.
+	CABundle []byte
 }
 
 // candidate is a Secret whose annotation names a ServiceAccount. Its metadata does not show whether it is a token.
@@ -135,7 +135,7 @@ func (c *controller) fill(ctx context.Context, secret *corev1.Secret, account *c
 		caKey        = corev1.ServiceAccountRootCAKey
 	)
 	data := secret.Data
-	if c.Issue == nil || len(data[tokenKey]) > 0 && len(data[namespaceKey]) > 0 && bytes.Equal(data[caKey], c.Authority) {
+	if c.Issue == nil || len(data[tokenKey]) > 0 && len(data[namespaceKey]) > 0 && bytes.Equal(data[caKey], c.CABundle) {
 		return nil
 	}
 	if data == nil {
@@ -151,7 +151,7 @@ func (c *controller) fill(ctx context.Context, secret *corev1.Secret, account *c
 	if len(data[namespaceKey]) == 0 {
 		data[namespaceKey] = []byte(secret.Namespace)
 	}
-	data[caKey] = c.Authority
+	data[caKey] = c.CABundle
 	secret.Data, secret.Annotations[corev1.ServiceAccountUIDKey] = data, string(account.UID)
 	_, err := client.Update(ctx, c.cluster, secret)
 	return client.IgnoreNotFound(err)

@@ -22,11 +22,11 @@ func (c Config) tls(secure bool) (*tls.Config, error) {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if c.CAFile != "" {
-		authorities, err := readPEM("--etcd-cafile", c.CAFile)
+		cas, err := readPEM("--etcd-cafile", c.CAFile)
 		if err != nil {
 			return nil, err
 		}
-		if config.RootCAs, err = certutil.NewPoolFromBytes(authorities); err != nil {
+		if config.RootCAs, err = certutil.NewPoolFromBytes(cas); err != nil {
 			return nil, fmt.Errorf("--etcd-cafile %s: %w", c.CAFile, err)
 		}
 	}
