@@ -27,6 +27,5 @@ func (c *Cluster) setUpProcesses(controllers *controller.Config, tokens *authn.T
 	if processes := c.config.Processes; processes != nil {
 		processes.UseAPI(c.server.Address(), tokens.ForPod)
 		controllers.Processes, controllers.EmptyVolume = processes, processes.EmptyVolume
-		c.registry.Webhooks().ReachPodsBy(processes.DialService)
 	}
 }

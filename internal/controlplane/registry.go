@@ -21,6 +21,9 @@ func (c *Cluster) openRegistry(ctx context.Context) (err error) {
 		Objects:        objects,
 		Extend:         func(reg *registry.Registry) (registry.Extensions, error) { return c.extendRegistry(reg, disarmed) },
 	}
+	if processes := c.config.Processes; processes != nil {
+		config.DialService = processes.DialService
+	}
 	switch {
 	case c.config.Authorization.AllowAll: // Without RBAC there are no default roles.
 	case c.etcd == nil:

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/service"
+	"kinship.dev/kinship/internal/apiserver/webhook"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/storage/memory"
 )
@@ -26,6 +27,8 @@ type Config struct {
 	PodRemovalGap time.Duration
 	// OnWebhookStall is called for each request that is waiting on an unresponsive webhook. See webhook.NewDialer.
 	OnWebhookStall func() (ended func())
+	// DialService connects to webhooks that run in Pods. It is nil if Pods are simulated.
+	DialService webhook.ServiceDialer
 	// ServeCRDAs returns the CRD by which to serve a stored CRD's custom resources. It must not modify its argument.
 	ServeCRDAs func(*apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition
 

@@ -74,7 +74,7 @@ func New(ctx context.Context, config Config) (*Registry, error) {
 		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withPresetAndGuard(kind, r.newBuiltin(kind)) })
 		r.changes[kind] = new(atomic.Uint64)
 	}
-	r.webhooks = webhook.NewDialer(r.As(client.APIServer()), config.OnWebhookStall)
+	r.webhooks = webhook.NewDialer(r.As(client.APIServer()), config.DialService, config.OnWebhookStall)
 	r.crds.Store(&crdSet{kinds: catalog.Builtin()})
 	r.db.Observe(r.observe)
 	r.allocateFrom(config.Services)

@@ -33,16 +33,14 @@ type Dialer struct {
 // ServiceDialer connects to one of the Pods behind a Service's port.
 type ServiceDialer func(ctx context.Context, service types.NamespacedName, port int32) (net.Conn, error)
 
-// ReachPodsBy lets webhooks run in Pods. Call it before the first webhook is called.
-func (w *Dialer) ReachPodsBy(dial ServiceDialer) { w.dialService = dial }
-
 var errClosed = errors.New("the cluster has stopped")
 
 // NewDialer returns a Dialer that reads Services through the given client. If onStall is set, it is called for each request
 // that is waiting on an unresponsive webhook, and the function that it returns is called when that request ends.
-func NewDialer(services client.Client, onStall func() (ended func())) *Dialer {
+// dialService is nil if Pods are simulated.
+func NewDialer(services client.Client, dialService ServiceDialer, onStall func() (ended func())) *Dialer {
 	open, cancel := context.WithCancelCause(context.Background())
-	return &Dialer{services: services, open: open, close: cancel, onStall: onStall}
+	return &Dialer{services: services, open: open, close: cancel, onStall: onStall, dialService: dialService}
 }
 
 // Close cancels the webhook calls in flight, and makes all later ones fail.
