@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -35,13 +36,14 @@ With --data-dir or --etcd, the cluster is kept for the next start.`,
 			forwarded := append(stopSignals(), syscall.SIGQUIT)
 			signal.Notify(signals, forwarded...)
 			defer signal.Stop(signals)
+			inherited := os.Environ() // Starting a runtime changes GODEBUG.
 			starting, started := signal.NotifyContext(cmd.Context(), forwarded...)
 			cluster, err := flags.start(starting, cmd)
 			started()
 			if err != nil {
 				return err
 			}
-			status, err := runCommand(args, cluster.environment(), signals)
+			status, err := runCommand(args, cluster.environment(inherited), signals)
 			if err = errors.Join(err, cluster.close()); err == nil && status != 0 {
 				return exitStatus(status)
 			}
@@ -53,8 +55,8 @@ With --data-dir or --etcd, the cluster is kept for the next start.`,
 	return cmd
 }
 
-func (s *session) environment() []string {
-	env := append(os.Environ(), "KUBECONFIG="+s.kubeconfig.path)
+func (s *session) environment(inherited []string) []string {
+	env := append(slices.Clip(inherited), "KUBECONFIG="+s.kubeconfig.path)
 	// kubectl caches discovery in ~/.kube by port, and would reuse a stale cache when a later cluster got the same port.
 	if s.kubeconfig.temporary != "" && os.Getenv("KUBECACHEDIR") == "" {
 		env = append(env, "KUBECACHEDIR="+filepath.Join(s.kubeconfig.temporary, "cache"))

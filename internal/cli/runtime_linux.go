@@ -33,6 +33,9 @@ func openProcesses(flags runtimeFlags, folder, kubeconfig string, log *slog.Logg
 			return nil, err
 		}
 	}
+	if err := allowSHA1Handshakes(); err != nil {
+		return nil, err
+	}
 	runtime, err := process.Open(process.Config{
 		UseImages: useImages, Programs: programs, Offline: flags.offline, Egress: useImages && !flags.offline, Folder: folder, Log: log,
 	})
@@ -41,6 +44,10 @@ func openProcesses(flags runtimeFlags, folder, kubeconfig string, log *slog.Logg
 	}
 	return runtime, nil
 }
+
+// allowSHA1Handshakes lets BusyBox's wget reach the API server from a Pod, as it reaches kube-apiserver 1.34. It names no signature
+// algorithm, which in TLS 1.2 means SHA-1. Go has this setting only for a whole process. The user's own GODEBUG comes last, and wins.
+func allowSHA1Handshakes() error { return os.Setenv("GODEBUG", "tlssha1=1,"+os.Getenv("GODEBUG")) }
 
 // checkHidden refuses a private path that is among the host's programs. Empty paths are skipped.
 func checkHidden(paths ...string) error {
