@@ -57,8 +57,8 @@ func (p *pod) mountsOf(ctx context.Context, wanted kubelet.Run, env map[string]s
 		mount := sandbox.Mount{Source: volume.folder, SubPath: asked.SubPath, Target: absolute(asked.MountPath)}
 		mount.ReadOnly = volume.readOnly || asked.ReadOnly
 		if asked.SubPathExpr != "" {
-			if mount.SubPath, err = downward.Expand(asked.SubPathExpr, env); err != nil {
-				return nil, fmt.Errorf("subPathExpr: %w", err)
+			if mount.SubPath, err = downward.SubPath(asked.SubPathExpr, env); err != nil {
+				return nil, err
 			}
 		}
 		mounts = append(mounts, mount)

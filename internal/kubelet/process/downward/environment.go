@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 )
 
@@ -105,6 +108,29 @@ func Expand(text string, env map[string]string) (string, error) {
 		return "", fmt.Errorf("its references expand to more than %d KiB", maxValue>>10)
 	}
 	return expanded, nil
+}
+
+// SubPath expands a subPathExpr. It refuses a variable with no value, which would mount the folder above the one that was meant.
+func SubPath(expression string, env map[string]string) (string, error) {
+	missing := sets.Set[string]{}
+	for _, match := range reference.FindAllString(expression, -1) {
+		if name, isVariable := strings.CutPrefix(strings.TrimSuffix(match, ")"), "$("); isVariable && env[name] == "" {
+			missing.Insert(name)
+		}
+	}
+	if missing.Len() > 0 {
+		return "", errors.New("missing value for " + strings.Join(sets.List(missing), ", "))
+	}
+	subPath, err := Expand(expression, env)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("subPathExpr: %w", err)
+	case path.IsAbs(subPath):
+		return "", fmt.Errorf("error SubPath `%s` must not be an absolute path", subPath)
+	case slices.Contains(strings.Split(subPath, "/"), ".."):
+		return "", fmt.Errorf("unable to provision SubPath `%s`: must not contain '..'", subPath)
+	}
+	return subPath, nil
 }
 
 // ExpandAll expands each word of a command.
