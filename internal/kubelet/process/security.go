@@ -54,6 +54,9 @@ func (r *Runtime) applySecurityContext(spec *sandbox.Spec, wanted kubelet.Run, i
 		spec.User.Unmapped = !namesUser && !r.sharesProcesses(wanted.Pod) && r.targetName(wanted) == ""
 		return hostHome, nil
 	}
+	if profile := localProfile(wanted.Pod, wanted.Spec); profile != "" {
+		return "", createError{fmt.Errorf("kinship: cannot load the %s: nodes have no Localhost profiles", profile)}
+	}
 	return user.Home, r.checkIDs(spec.User, image)
 }
 
