@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
@@ -131,9 +132,14 @@ func (c container) letsNextStart() bool {
 }
 
 // isOutdated reports whether the container's image has been changed since it started. It is false for a container that
-// another runtime started, as in a dump, because those normalize image names.
+// another runtime started, as in a dump, because those may report any of an image's names.
 func (c container) isOutdated() bool {
-	return c.status.Image != c.spec.Image && strings.HasPrefix(c.status.ContainerID, containerScheme)
+	if c.status.Image == c.spec.Image || !strings.HasPrefix(c.status.ContainerID, containerScheme) {
+		return false
+	}
+	// The status of a real image has its full name.
+	full, err := reference.ParseDockerRef(c.spec.Image)
+	return err != nil || full.String() != c.status.Image
 }
 
 // ruleFor returns the action of the first restart rule that matches an exit code, or "".

@@ -23,8 +23,9 @@ const (
 type kubelets struct {
 	rt         *reconcile.Runtime
 	containers containerRuntime
-	// processes is nil if every container is simulated.
+	// processes and imageLists are nil if every container is simulated.
 	processes  Processes
+	imageLists *reconcile.Queue[reconcile.Key]
 	nodes      *reconcile.Cache[*corev1.Node]
 	pods       *reconcile.Cache[*corev1.Pod]
 	podQueue   *reconcile.Queue[reconcile.Key]
@@ -63,6 +64,7 @@ func Register(rt *reconcile.Runtime, count int, resumed bool, processes Processe
 	k.pods.OnChange(k.podChanged)
 	if processes != nil {
 		k.processes, k.containers = processes, mixedRuntime{processes, k.containers}
+		k.reportImages()
 		processes.Attach(rt, k)
 	}
 

@@ -20,6 +20,8 @@ type Processes interface {
 	Runs(spec *corev1.Container) bool
 	// IsLaunched reports whether Start has begun the run.
 	IsLaunched(run Run) bool
+	// NodeImages returns the images that every node has.
+	NodeImages() []corev1.ContainerImage
 
 	Pull(ctx context.Context, run Run) Observation
 	Start(ctx context.Context, run Run) Observation
@@ -44,6 +46,8 @@ type Run struct {
 type Kubelets interface {
 	// Wake asks for a sync of a Pod.
 	Wake(pod *corev1.Pod)
+	// ImagesChanged asks for each Node's list of images to be updated.
+	ImagesChanged()
 	// Record writes an Event about a container.
 	Record(ctx context.Context, about Run, eventType, reason, message string)
 }

@@ -136,7 +136,7 @@ func (s *podSync) beginRun(c container, seen Observation) {
 	status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: s.now}}
 	if !seen.Began.IsZero() {
 		status.State.Running.StartedAt, status.Image = wholeSeconds(seen.Began), seen.Image
-		status.ImageID = cmp.Or(seen.ImageID, seen.Image)
+		status.ImageID, status.User = cmp.Or(seen.ImageID, seen.Image), seen.User
 		if c.isOutdated() {
 			s.syncAt(s.now.Time)
 		}

@@ -41,6 +41,8 @@ type Observation struct {
 	Image string
 	// ImageID is set if the run has a real image.
 	ImageID string
+	// User is set if the run has a real image.
+	User *corev1.ContainerUser
 	// Starting means that its startup probe has yet to pass.
 	Starting bool
 	Ready    bool

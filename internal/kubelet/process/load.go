@@ -8,6 +8,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"kinship.dev/kinship/internal/kubelet/images"
 	"kinship.dev/kinship/internal/kubelet/sandbox"
@@ -56,7 +59,21 @@ func (r *Runtime) LoadImages(ctx context.Context, archive io.Reader) (names []st
 	for _, p := range r.allPods() {
 		p.cluster().Wake(p.object)
 	}
+	if c := r.cluster.Load(); c != nil {
+		c.ImagesChanged()
+	}
 	return names, nil
+}
+
+// NodeImages returns the images that the cluster has loaded or pulled.
+func (r *Runtime) NodeImages() (list []corev1.ContainerImage) {
+	if r.images == nil {
+		return nil
+	}
+	for _, image := range r.images.List() {
+		list = append(list, corev1.ContainerImage{Names: slices.Concat(image.RepoDigests, image.RepoTags), SizeBytes: image.Size})
+	}
+	return list
 }
 
 // Prune empties the image cache that this user's clusters share, and returns its folder.

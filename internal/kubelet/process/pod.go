@@ -116,6 +116,9 @@ func (p *pod) start(ctx context.Context, wanted kubelet.Run) kubelet.Observation
 		return p.wait(ctx, wanted, err)
 	}
 	launched := newRun(p, wanted, image)
+	if p.runtime.config.UseImages {
+		launched.seen.User = userStatus(spec.User)
+	}
 	spec.Stdout, spec.Stderr = launched.output.stdout(), launched.output.stderr()
 	process, err := p.sandbox.Start(spec)
 	switch {

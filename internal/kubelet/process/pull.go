@@ -5,6 +5,7 @@ package process
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -66,6 +67,14 @@ func (p *pod) imageFor(ctx context.Context, wanted kubelet.Run) (images.Image, k
 	return images.Image{}, last.observe()
 }
 
+// imageName returns the full form of the name by which a spec found an image, such as docker.io/library/nginx:1 for nginx:1.
+func imageName(image images.Image, asked string) string {
+	if full, err := images.Normalize(asked); err == nil && slices.Contains(slices.Concat(image.RepoTags, image.RepoDigests), full) {
+		return full
+	}
+	return asked
+}
+
 // imageID returns what containerd reports: a pulled image's repository and digest, or else the digest of its config.
 func imageID(image images.Image) string {
 	if len(image.RepoDigests) > 0 {
@@ -99,6 +108,7 @@ func (p *pod) startPull(ctx context.Context, wanted kubelet.Run, failures int) *
 		attempt.ended = time.Now()
 		close(attempt.finished)
 		p.cluster().Wake(wanted.Pod)
+		p.cluster().ImagesChanged()
 	})
 	return attempt
 }

@@ -75,7 +75,7 @@ func until(ctx context.Context, l latch) (context.Context, context.CancelFunc) {
 func newRun(p *pod, wanted kubelet.Run, image images.Image) *run {
 	return &run{
 		Run: wanted, pod: p, stopSignal: parseSignal(image.Config.StopSignal), limits: limitsOf(wanted.Spec), finished: make(chan struct{}),
-		seen:     kubelet.Observation{Began: time.Now(), Image: wanted.Spec.Image, ImageID: imageID(image)},
+		seen:     kubelet.Observation{Began: time.Now(), Image: imageName(image, wanted.Spec.Image), ImageID: imageID(image)},
 		hookOver: newLatch(), stopping: newLatch(), maySignal: newLatch(), graceOver: newLatch(),
 	}
 }
@@ -169,7 +169,7 @@ func (r *run) supervise() {
 	message := r.terminationMessage(exit.Code)
 	r.report(func(seen *kubelet.Observation) {
 		*seen = kubelet.Observation{
-			Began: seen.Began, Image: seen.Image, ImageID: seen.ImageID, Unhealthy: seen.Unhealthy,
+			Began: seen.Began, Image: seen.Image, ImageID: seen.ImageID, User: seen.User, Unhealthy: seen.Unhealthy,
 			Ended: ended, ExitCode: int32(exit.Code), Message: message,
 		}
 		if exit.OOMKilled {

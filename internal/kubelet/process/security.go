@@ -100,6 +100,14 @@ func groupsOf(user images.User, security corev1.PodSecurityContext) []int {
 	return sets.List(groups)
 }
 
+func userStatus(user sandbox.User) *corev1.ContainerUser {
+	status := &corev1.LinuxContainerUser{UID: int64(user.UID), GID: int64(user.GID)}
+	for _, group := range user.Groups {
+		status.SupplementalGroups = append(status.SupplementalGroups, int64(group))
+	}
+	return &corev1.ContainerUser{Linux: status}
+}
+
 func addedCapabilities(c *corev1.Container) []corev1.Capability {
 	if c.SecurityContext == nil || c.SecurityContext.Capabilities == nil {
 		return nil
