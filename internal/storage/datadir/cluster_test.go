@@ -38,7 +38,7 @@ func startCluster(t *testing.T, location *etcd.Location) cluster {
 
 // credentials are one of each kind that a cluster gives out.
 type credentials struct {
-	Authority                   []byte
+	CABundle                    []byte
 	Administrator, AccountToken string
 	Certificate, Key            []byte
 }
@@ -59,7 +59,7 @@ func (c cluster) issueCredentials(t *testing.T) credentials {
 	check(t, c.Settle(ctx))
 	token := must(c.CoreV1().ServiceAccounts("default").CreateToken(ctx, "default", &authenticationv1.TokenRequest{}, metav1.CreateOptions{}))
 	return credentials{
-		Authority: c.Config().CAData, Administrator: c.Config().BearerToken,
+		CABundle: c.Config().CAData, Administrator: c.Config().BearerToken,
 		AccountToken: token.Status.Token,
 		Certificate:  must(requests.Get(ctx, request.Name, metav1.GetOptions{})).Status.Certificate, Key: key,
 	}
@@ -72,7 +72,7 @@ func (c cluster) users(t *testing.T, given credentials) (names []string) {
 		{BearerToken: given.AccountToken},
 		{TLSClientConfig: rest.TLSClientConfig{CertData: given.Certificate, KeyData: given.Key}},
 	} {
-		config.Host, config.CAData = c.Config().Host, given.Authority
+		config.Host, config.CAData = c.Config().Host, given.CABundle
 		reviews := kubernetes.NewForConfigOrDie(&config).AuthenticationV1().SelfSubjectReviews()
 		if review, err := reviews.Create(t.Context(), &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{}); err != nil {
 			names = append(names, err.Error())
@@ -100,7 +100,7 @@ func TestCredentialsHoldOnEveryReplicaOfTheirClusterAlone(t *testing.T) {
 	if got := second.users(t, given); !slices.Equal(got, holders) {
 		t.Errorf("another replica sees %q", got)
 	}
-	given.Authority = stranger.Config().CAData
+	given.CABundle = stranger.Config().CAData
 	if got := stranger.users(t, given); !slices.Equal(got, slices.Repeat([]string{"Unauthorized"}, 3)) {
 		t.Errorf("another cluster sees %q", got)
 	}
