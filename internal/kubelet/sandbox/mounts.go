@@ -103,6 +103,9 @@ func openBeneath(folder, name string) (*os.File, error) {
 		if err == nil {
 			return os.NewFile(uintptr(fd), name), nil
 		}
+		if errors.Is(err, unix.EXDEV) {
+			err = errors.New("a symlink leads out of the volume")
+		}
 		if !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
 			return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 		}
