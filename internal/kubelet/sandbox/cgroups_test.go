@@ -53,7 +53,7 @@ func TestLimitsAreWrittenAndOOMKillsRead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantFiles(t, string(group), map[string]string{"memory.max": "67108864", "cpu.max": "25000 100000", "memory.oom.group": "1"})
+	wantFiles(t, string(group), map[string]string{"memory.max": "67108864", "cpu.max": "25000 100000"})
 	if err := group.setLimits(Limits{MilliCPU: 1}); err != nil {
 		t.Fatal(err)
 	}
@@ -62,6 +62,39 @@ func TestLimitsAreWrittenAndOOMKillsRead(t *testing.T) {
 	for events, want := range map[string]bool{"oom 1\noom_kill 0\n": false, "oom 1\noom_kill 2\noom_group_kill 1\n": true} {
 		if got := cgroup(fakeCgroup(t, map[string]string{"memory.events": events})).sawOOMKill(); got != want {
 			t.Errorf("%q: got %t", events, got)
+		}
+	}
+}
+
+func TestAnOOMKillDuringTheStartTakesTheWholeContainer(t *testing.T) {
+	for events, kill := range map[string]string{"oom_kill 0\n": "", "oom_kill 1\n": "1"} {
+		folder := fakeCgroup(t, map[string]string{"memory.events": events})
+		cgroup(folder).groupOOMKills()
+		wantFiles(t, folder, map[string]string{"memory.oom.group": "1", "cgroup.kill": kill})
+	}
+}
+
+func TestReleaseKillsOnlyContainersAndMovesKinshipBack(t *testing.T) {
+	folder := fakeCgroup(t, map[string]string{"cgroup.controllers": "cpu memory\n", "cgroup.procs": "7\n"})
+	for _, name := range []string{"kinship", "container-1", "other"} {
+		if err := os.Mkdir(filepath.Join(folder, name), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := takeOver(folder, 7); err != nil {
+		t.Fatal(err)
+	}
+	cgroups{folder: folder}.release()
+	wantFiles(t, folder, map[string]string{
+		"cgroup.procs": "7", "cgroup.subtree_control": "-memory -cpu",
+		"container-1/cgroup.kill": "1", "kinship/cgroup.kill": "", "other/cgroup.kill": "",
+	})
+}
+
+func TestOnlyAnOrdinaryUserIsSentToTheUserInstanceOfSystemd(t *testing.T) {
+	for uid, want := range map[int]bool{0: false, 1000: true} {
+		if got := delegateCommand(uid); strings.Contains(got, "--user") != want {
+			t.Errorf("uid %d: got %q", uid, got)
 		}
 	}
 }

@@ -47,7 +47,7 @@ func Open() (*Host, error) {
 	if err != nil {
 		return nil, errors.New("crun is not on PATH: install it, as with `apt-get install crun`")
 	}
-	h := &Host{crun: crun, cgroups: findCgroups()}
+	h := &Host{crun: crun}
 	temp, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return nil, err
@@ -55,7 +55,9 @@ func Open() (*Host, error) {
 	if h.scratch, err = os.MkdirTemp(temp, "kinship-pods-"); err != nil {
 		return nil, err
 	}
+	h.cgroups = findCgroups()
 	if err := h.startKeeper(); err != nil {
+		h.cgroups.release()
 		return nil, errors.Join(err, os.RemoveAll(h.scratch))
 	}
 	return h, nil
@@ -93,7 +95,8 @@ func (h *Host) startKeeper() error {
 	defer theirs.Close()
 	h.control = control
 	h.keeper = &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{KeeperName, h.scratch}, Env: []string{}, Dir: "/", ExtraFiles: h.only([]*os.File{theirs}),
+		Path: "/proc/self/exe", Args: []string{KeeperName, h.scratch, h.cgroups.folder},
+		Env: []string{}, Dir: "/", ExtraFiles: h.only([]*os.File{theirs}),
 		SysProcAttr: &syscall.SysProcAttr{
 			// In a session of its own, Ctrl-C does not reach it.
 			Setsid:     true,
@@ -190,6 +193,7 @@ func (h *Host) Scratch() string { return h.scratch }
 
 // Close kills every container, and returns once they have gone.
 func (h *Host) Close() error {
+	defer h.cgroups.release()
 	if err := errors.Join(h.control.Close(), h.keeper.Wait()); err != nil {
 		return fmt.Errorf("stop the containers: %w", err)
 	}

@@ -34,8 +34,9 @@ type Keeper struct {
 }
 
 // Keep is the keeper's main function. It serves this package's requests and the given ones until its parent has gone.
+// Its arguments are the scratch folder and the delegated cgroup's folder, which may be empty.
 func Keep(args []string, handlers ...Handler) error {
-	if os.Getpid() != 1 || len(args) != 1 {
+	if os.Getpid() != 1 || len(args) != 2 {
 		return errors.New(KeeperName + " is started by kinship, and is of no use by itself")
 	}
 	// These are caught and not ignored, since containers would inherit ignored signals, as they would under nohup.
@@ -63,6 +64,7 @@ func Keep(args []string, handlers ...Handler) error {
 			go k.serve(name, files)
 		}
 	}
+	defer cgroups{folder: args[1]}.release()
 	return k.cleanUp()
 }
 

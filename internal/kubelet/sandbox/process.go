@@ -48,7 +48,7 @@ func (p *Pod) Start(spec Spec) (*Process, error) {
 		defer namespace.Close()
 		joined, files = append(joined, specs.PIDNamespace), append(files, namespace)
 	}
-	id := h.newID("container")
+	id := h.newID(containerPrefix)
 	group, err := h.cgroups.create(id, spec.Limits)
 	if err != nil {
 		return nil, fmt.Errorf("create the container's cgroup: %w", err)
@@ -64,9 +64,13 @@ func (p *Pod) Start(spec Spec) (*Process, error) {
 	request := runRequest{launch: process.launch, Spec: spec, IDs: h.ids, Joined: joined}
 	streams := stdio{stdin: spec.Stdin, terminal: spec.Terminal, combine: spec.CombineOutput, stdout: spec.Stdout, stderr: spec.Stderr}
 	if process.child, err = h.startChild(request, streams, files...); err != nil {
+		if group.sawOOMKill() {
+			err = fmt.Errorf("the container was OOM-killed as it started, so its memory limit is too low: %w", err)
+		}
 		group.remove()
 		return nil, err
 	}
+	group.groupOOMKills()
 	go func() {
 		<-process.done
 		process.exit = Exit{Code: process.code, OOMKilled: group.sawOOMKill()}
