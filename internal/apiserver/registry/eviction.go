@@ -28,7 +28,10 @@ import (
 
 func (r *Registry) evictionEndpoint(store *objects) *Endpoint {
 	action := evictions{pods: store, client: r.As(client.APIServer())}
-	return r.actionEndpoint(action, podKind, "eviction", policyv1.SchemeGroupVersion.WithKind("Eviction"))
+	endpoint := r.actionEndpoint(action, podKind, "eviction", evictionKind)
+	format := newEvictionFormat()
+	endpoint.Scope.Serializer, endpoint.Scope.AcceptsGroupVersionDelegate = format, format
+	return endpoint
 }
 
 // evictions deletes a Pod if its PodDisruptionBudget allows it.
@@ -77,34 +80,36 @@ func (e evictions) evict(ctx context.Context, name string, deletion metav1.Delet
 	if err != nil {
 		return err
 	}
-	// Reject invalid delete options now, before the budget is charged.
-	if _, _, err := rest.BeforeDelete(e.pods.DeleteStrategy, ctx, pod.DeepCopy(), deletion.DeepCopy()); err != nil {
-		return err
-	}
+	// As in Kubernetes, the budget is charged even if the delete options then turn out to be stale or invalid.
 	dryRun := dryrun.IsDryRun(deletion.DryRun)
 	exempt, err := e.chargeBudget(ctx, pod, dryRun)
 	if err != nil {
 		return err
 	}
 	if !dryRun {
-		if err := e.markDisrupted(ctx, pod, exempt); err != nil {
+		if err := e.markDisrupted(ctx, pod, exempt, deletion.Preconditions); err != nil {
 			return err
 		}
+		// The caller's preconditions held, and the new condition has since changed the resourceVersion.
+		deletion.Preconditions = metav1.NewUIDPreconditions(string(pod.UID))
 	}
-	deletion.Preconditions = metav1.NewUIDPreconditions(string(pod.UID))
 	_, _, err = e.pods.Delete(ctx, name, rest.ValidateAllObjectFunc, &deletion)
 	return err
 }
 
 // markDisrupted sets the DisruptionTarget condition. It writes straight to storage, since admission must see only the
 // Eviction. If the Pod was exempt from its budget, its phase and readiness must not have changed since.
-func (e evictions) markDisrupted(ctx context.Context, pod *corev1.Pod, exempt bool) error {
+func (e evictions) markDisrupted(ctx context.Context, pod *corev1.Pod, exempt bool, preconditions *metav1.Preconditions) error {
 	key, err := e.pods.KeyFunc(ctx, pod.Name)
 	if err != nil {
 		return err
 	}
 	mark := storage.SimpleUpdate(func(stored runtime.Object) (runtime.Object, error) {
 		live := stored.(*corev1.Pod)
+		check := &metav1.DeleteOptions{Preconditions: preconditions}
+		if _, _, err := rest.BeforeDelete(e.pods.DeleteStrategy, ctx, live.DeepCopy(), check); err != nil {
+			return nil, err
+		}
 		stateChanged := live.Status.Phase != pod.Status.Phase || pods.IsReady(live) != pods.IsReady(pod)
 		if live.UID != pod.UID || exempt && stateChanged {
 			return nil, errPodChanged

@@ -9,6 +9,7 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
@@ -134,6 +135,12 @@ func (s scaling) UpdatedObject(ctx context.Context, old runtime.Object) (runtime
 		return nil, err
 	}
 	after := changed.(*autoscalingv1.Scale)
+	// The store checks the UID of a PUT, but not one that a patch sets. Kubernetes checks that here, for built-in kinds only.
+	if kind := s.storage.parent.kind; !kind.Custom && after.UID != "" && after.UID != obj.GetUID() {
+		//nolint:staticcheck // This is Kubernetes' message, capital included.
+		mismatch := fmt.Errorf("Precondition failed: UID in precondition: %v, UID in object meta: %v", after.UID, obj.GetUID())
+		return nil, apierrors.NewConflict(schema.GroupResource{Group: kind.Group, Resource: kind.Resource + "/scale"}, obj.GetName(), mismatch)
+	}
 	if err := scaler.set(obj, after.Spec.Replicas); err != nil {
 		return nil, err
 	}
