@@ -102,6 +102,8 @@ func (c *controller) choose(svc *corev1.Service, current *backends.Endpoints) (c
 			return
 		}
 		backend, ok := backends.Of(svc, pod)
+		// Kubernetes sets nodeName even if it is empty. That is invalid, so one Pod with no node blocks every write.
+		backend.Address.NodeName = new(pod.Spec.NodeName)
 		switch {
 		case !ok || len(backend.Ports) == 0 && len(svc.Spec.Ports) > 0:
 		case backend.Ready:
