@@ -304,6 +304,39 @@ func TestAttachRunsEveryWorkload(t *testing.T) {
 	}
 }
 
+// The namespace controller deletes by name only if RBAC refuses it the collection, and not if admission does.
+func TestAttachEmptiesNamespacesByCollectionIfItMay(t *testing.T) {
+	for verb, stays := range map[string]bool{"delete": false, "deletecollection": true} {
+		t.Run(verb, func(t *testing.T) {
+			t.Parallel()
+			a := bare(t)
+			a.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: runner},
+				rules: [{apiGroups: ['*'], resources: ['*'], verbs: [get, list, watch, update, delete, ` + verb + `]}]}`)
+			a.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: runner},
+				roleRef: {kind: ClusterRole, name: runner}, subjects: [{kind: User, name: runner}]}`)
+			a.create(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: nameless},
+				webhooks: [{name: nameless.example.com, admissionReviewVersions: [v1], sideEffects: None,
+				clientConfig: {service: {namespace: default, name: missing}}, matchConditions: [{name: c, expression: "!has(request.name)"}],
+				rules: [{operations: [DELETE], apiGroups: [""], apiVersions: [v1], resources: [secrets]}]}]}`)
+			namespace := a.create(`{apiVersion: v1, kind: Namespace, metadata: {name: old}}`)
+			secret := a.create(`{apiVersion: v1, kind: Secret, metadata: {namespace: old, name: guarded}}`)
+			other := a.create(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: old, name: other}}`)
+			config := a.Config()
+			config.Impersonate.UserName = "runner"
+			t.Cleanup(clustertest.Must(kinship.Attach(t.Context(), config)).Stop)
+
+			a.delete(namespace, metav1.DeletePropagationBackground)
+			a.await("the namespace goes, or reports a failure", func() bool {
+				live := a.live(namespace)
+				return live == nil || strings.Contains(string(clustertest.Must(live.MarshalJSON())), "ContentDeletionFailed")
+			})
+			if secretStays := a.live(secret) != nil; secretStays != stays || a.live(other) != nil {
+				t.Errorf("the Secret stays: %v, want %v; the ConfigMap is %v, want it gone", secretStays, stays, a.live(other))
+			}
+		})
+	}
+}
+
 func TestAttachSaysWhyItCannot(t *testing.T) {
 	a := bare(t)
 	unreachable := a.Config()

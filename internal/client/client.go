@@ -35,6 +35,10 @@ type Client interface {
 	Edit(ctx context.Context, target Ref, subresource string, change func(catalog.Object) (bool, error)) (catalog.Object, error)
 	// Delete deletes the target. It returns a conflict if an object with the same name but another UID has replaced it.
 	Delete(ctx context.Context, target Ref, options metav1.DeleteOptions) error
+	// DeleteCollection deletes all of a kind's objects in a namespace with one request, which has no name when admission
+	// sees it. It goes in name order, and stops at the first failure. pending are the objects that the caller has just listed
+	// and that a delete would change. If no admission plugin can tell, a client may delete only those, in the given order.
+	DeleteCollection(ctx context.Context, kind *catalog.Kind, namespace string, pending []catalog.Object, options metav1.DeleteOptions) error
 	// Bind assigns a Pod to a node.
 	Bind(ctx context.Context, binding *corev1.Binding) error
 }
@@ -68,6 +72,8 @@ type Identity struct {
 	Groups []string
 	// Manager is the name in managedFields.
 	Manager string
+	// SkipsAdmission is for the work that kube-apiserver does directly on its storage. Only an in-process client honours it.
+	SkipsAdmission bool
 }
 
 // Controller returns the identity of the controller that has this ServiceAccount in Kubernetes, such
@@ -83,6 +89,13 @@ func Controller(serviceAccount string) Identity {
 // APIServer returns the identity under which the API server writes for itself.
 func APIServer() Identity {
 	return Identity{User: "system:apiserver", Groups: []string{"system:masters", "system:authenticated"}, Manager: "kube-apiserver"}
+}
+
+// Storage returns the identity of the API server when it writes straight to its storage, where admission does not see it.
+func Storage() Identity {
+	identity := APIServer()
+	identity.SkipsAdmission = true
+	return identity
 }
 
 // Feed delivers every change to a cluster, in the order of the writes. For Events, it delivers only deletions.

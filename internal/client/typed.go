@@ -122,3 +122,13 @@ func typed[T catalog.Object](obj catalog.Object, err error) (T, error) {
 	result, _ := obj.(T)
 	return result, err
 }
+
+// DeleteEach deletes objects one by one, and stops at the first failure. An object that is already gone is no failure.
+func DeleteEach(ctx context.Context, c Client, kind *catalog.Kind, objects []catalog.Object, options metav1.DeleteOptions) error {
+	for _, obj := range objects {
+		if err := c.Delete(ctx, RefTo(kind, obj), options); IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -41,10 +41,17 @@ type Request struct {
 	Subresource string
 	// Finalizer is the one that an update removes, if any.
 	Finalizer string
+	// Collection means that the object is deleted along with its whole collection, by a request that has no name.
+	Collection bool
 }
 
 // Deletion is the request that deletes an object.
 func Deletion(obj *snapshot.Object) Request { return Request{Object: obj, Operation: admission.Delete} }
+
+// DeletionWithNamespace is the request by which the namespace controller deletes an object.
+func DeletionWithNamespace(obj *snapshot.Object) Request {
+	return Request{Object: obj, Operation: admission.Delete, Collection: obj.Type.Allows("deletecollection")}
+}
 
 // Update is a request that changes an object, removing the finalizer unless that is empty.
 func Update(obj *snapshot.Object, finalizer string) Request {
@@ -184,7 +191,10 @@ func (w *Webhooks) selects(selector labels.Selector, obj *snapshot.Object) (matc
 }
 
 func (r Request) attributes(version string, after, before runtime.Object) admission.Attributes {
-	obj := r.Object
-	return admission.NewAttributesRecord(after, before, obj.Type.GroupKind().WithVersion(version), obj.Namespace, obj.Name,
+	obj, name := r.Object, r.Object.Name
+	if r.Collection {
+		name = ""
+	}
+	return admission.NewAttributesRecord(after, before, obj.Type.GroupKind().WithVersion(version), obj.Namespace, name,
 		obj.Type.GVR().GroupResource().WithVersion(version), r.Subresource, r.Operation, nil, false, &user.DefaultInfo{})
 }

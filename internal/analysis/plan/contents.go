@@ -49,7 +49,8 @@ func (r *run) awaitsEmptying(st *state) bool {
 // emptyNamespace deletes a namespace's Pods, and once they have all gone, everything else.
 func (r *run) emptyNamespace(st *state) {
 	for r.awaitsEmptying(st) {
-		if r.awaitContents(st) != nil || st.passes == restDeleted && r.awaitAPIs(st) != nil {
+		skipsWait := st.passes == podsDeleted && st.podRefused
+		if !skipsWait && r.awaitContents(st) != nil || st.passes == restDeleted && r.awaitAPIs(st) != nil {
 			return
 		}
 		st.passes, st.cursor = st.passes+1, 0
@@ -64,6 +65,15 @@ func (r *run) emptyNamespace(st *state) {
 	}
 	if len(st.now.Finalizers) == 0 && !r.specHolds(st) {
 		r.write(st, st.now)
+	}
+}
+
+// stopAwaitingPods lets a namespace's other content be deleted. The namespace controller waits for the Pods only if its
+// request to delete them succeeded.
+func (r *run) stopAwaitingPods(namespace *state) {
+	if !namespace.podRefused {
+		namespace.podRefused = true
+		r.queue.reconcile(namespace)
 	}
 }
 

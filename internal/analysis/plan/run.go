@@ -67,6 +67,8 @@ type state struct {
 	waited  bool
 	// passes and cursor track how far a namespace, CRD or PVC has got through the objects that it waits for.
 	passes, cursor int
+	// podRefused means that admission has refused a namespace's request to delete its Pods.
+	podRefused bool
 	// failures counts the Pods that a Job has lost.
 	failures int32
 

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -11,6 +12,7 @@ import (
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/kube/namespaces"
+	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/ownership"
 )
 
@@ -28,7 +30,7 @@ type deleteCall struct {
 	rest []*snapshot.Object
 }
 
-// refusal is a delete that the API server refused. webhook is nil for a protected namespace.
+// refusal is a delete that the API server refused. webhook is nil for a protected object.
 type refusal struct {
 	st      *state
 	call    deleteCall
@@ -94,15 +96,33 @@ func (r *run) delete(st *state, o deleteCall) {
 
 // admit reports whether a delete gets past admission, and records it if not.
 func (r *run) admit(st *state, o deleteCall) bool {
+	request := availability.Deletion(st.obj)
+	switch o.cause {
+	case InstanceOf:
+		return true // The API server deletes a CRD's instances straight from its storage.
+	case InNamespace:
+		request = availability.DeletionWithNamespace(st.obj)
+	}
 	refused := refusal{st: st, call: o}
-	if !st.obj.IsNamespace() || !namespaces.IsImmortal(st.obj.Name) {
-		if refused.webhook = r.refuser(availability.Deletion(st.obj)); refused.webhook == nil {
+	if !isProtected(st.obj) {
+		if refused.webhook = r.refuser(request); refused.webhook == nil {
 			return true
 		}
 	}
 	r.refused = append(r.refused, refused)
 	st.trace.refusedBy = refused.webhook
+	if o.cause == InNamespace && st.obj.Is(podKind) {
+		r.stopAwaitingPods(r.load(r.namespaceOf(st.obj)))
+	}
 	return false
+}
+
+// isProtected reports whether the API server itself refuses to delete an object.
+func isProtected(obj *snapshot.Object) bool {
+	if obj.IsNamespace() {
+		return namespaces.IsImmortal(obj.Name)
+	}
+	return pods.SystemPriority(obj.Name) != 0 && obj.Is(snapshot.For[*schedulingv1.PriorityClass]())
 }
 
 // retryRefused repeats the deletes that controllers made, since controllers retry forever. kubectl does not retry.

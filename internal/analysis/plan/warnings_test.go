@@ -35,6 +35,21 @@ func TestWebhooks(t *testing.T) {
 			items: []item{pod("p").held("batch.kubernetes.io/job-tracking"), webhook("UPDATE", "pods")}, targets: "p",
 			want: "stuck p:webhook-unavailable",
 		},
+		"a CRD's instances skip admission": {
+			items:   []item{widgets(), a("Widget", "w"), webhook("DELETE", "widgets")},
+			targets: "widgets.shop.example.com", want: "deleted w widgets.shop.example.com; warns crd-deleted",
+		},
+		"a namespace's deletes have no name": {
+			items: []item{
+				a("Namespace", "ns"), cm("a"),
+				webhook("DELETE", "configmaps", `matchConditions: [{name: c, expression: "has(request.name) && request.name == 'a'"}]`),
+			},
+			targets: "ns", want: "deleted a ns",
+		},
+		"a refused Pod does not protect the rest of its namespace": {
+			items: []item{a("Namespace", "ns"), pod("p"), cm("a"), webhook("DELETE", "pods")}, targets: "ns",
+			want: "deleted a; stuck ns:webhook-unavailable; later p; warns refused",
+		},
 		"a namespace holds its own webhook": {
 			items: append(server(), a("Namespace", "ns"), cm("a"), webhook("DELETE", "configmaps")), targets: "ns",
 			want: "deleted backend server; stuck ns:webhook-unavailable; later a; warns refused removes-webhook",

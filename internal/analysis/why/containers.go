@@ -54,7 +54,7 @@ func (w *walk) checkContent(v *visit) bool {
 	tried := w.overdue(v.obj) && len(conditionsOf(v.obj)) > 0
 	for _, obj := range content {
 		v.waits = append(v.waits, wait{
-			obj: obj, reason: "in the namespace", policy: metav1.DeletePropagationBackground,
+			obj: obj, reason: "in the namespace", policy: metav1.DeletePropagationBackground, withNamespace: true,
 			due: tried && !obj.Is(snapshot.Event) && (len(pods) == 0 || obj.Is(podKind)),
 		})
 	}

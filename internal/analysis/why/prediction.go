@@ -109,7 +109,9 @@ func (f *facts) isHeldBy(obj, obstacle *snapshot.Object) bool {
 	holds := func(obj *snapshot.Object, request availability.Request) bool {
 		return f.snap.Definition(obj.Type) == obstacle || refuses(request)
 	}
-	holdsContent := func(content *snapshot.Object) bool { return holds(content, availability.Deletion(content)) }
+	holdsContent := func(content *snapshot.Object) bool {
+		return holds(content, availability.DeletionWithNamespace(content))
+	}
 	return holds(obj, availability.Update(obj, "")) || obj.IsNamespace() && slices.ContainsFunc(f.snap.InNamespace(obj.Name), holdsContent)
 }
 

@@ -28,6 +28,8 @@ type wait struct {
 	due bool
 	// skipsAdmission means that its deletion will bypass admission webhooks.
 	skipsAdmission bool
+	// withNamespace means that the namespace controller will delete it.
+	withNamespace bool
 }
 
 // visit is an object on the path from the target to the walk's current position.
@@ -156,7 +158,11 @@ func (w *walk) hold(v *visit, code Code, ref Ref, reason string) (cause *Cause, 
 func (w *walk) examine(v *visit) {
 	obj := v.obj
 	if !obj.Terminating && !v.skipsAdmission {
-		w.admit(v, availability.Deletion(obj), v.due)
+		request := availability.Deletion(obj)
+		if v.withNamespace {
+			request = availability.DeletionWithNamespace(obj)
+		}
+		w.admit(v, request, v.due)
 	}
 	if obj.Is(snapshot.For[*corev1.Pod]()) {
 		w.checkNode(v)

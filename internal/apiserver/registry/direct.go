@@ -22,15 +22,14 @@ import (
 )
 
 // As returns an in-process client. It skips HTTP and encoding, but not defaulting, managedFields, admission or validation.
-func (r *Registry) As(identity client.Identity) client.Client { return r.newDirect(identity, true) }
+func (r *Registry) As(identity client.Identity) client.Client {
+	return &direct{r, &user.DefaultInfo{Name: identity.User, Groups: identity.Groups}, identity.Manager, !identity.SkipsAdmission}
+}
 
 // Unadmitted is like As, but also skips admission.
 func (r *Registry) Unadmitted(identity client.Identity) client.Client {
-	return r.newDirect(identity, false)
-}
-
-func (r *Registry) newDirect(identity client.Identity, admitted bool) *direct {
-	return &direct{r, &user.DefaultInfo{Name: identity.User, Groups: identity.Groups}, identity.Manager, admitted}
+	identity.SkipsAdmission = true
+	return r.As(identity)
 }
 
 // direct is the in-process client.
@@ -249,26 +248,6 @@ func (e *edit) UpdatedObject(_ context.Context, stored runtime.Object) (runtime.
 		return nil, err
 	}
 	return obj, e.mutate(e.attributes(admission.Update, obj, live, e.options))
-}
-
-func (d *direct) Delete(ctx context.Context, target client.Ref, given metav1.DeleteOptions) error {
-	c, err := d.begin(ctx, target.Kind, "", target.Namespace, target.Name)
-	if err != nil {
-		return err
-	}
-	options := &given
-	options.TypeMeta = deleteType
-	target.Guard(options)
-	validate := rest.ValidateAllObjectFunc
-	concerned := func(plugin admission.Interface) bool { return c.concerns(plugin, admission.Delete) }
-	if slices.ContainsFunc(d.registry.extensions.Admission, concerned) {
-		attributes := c.attributes(admission.Delete, nil, nil, options)
-		validate = rest.AdmissionToValidateObjectDeleteFunc(d.registry.admit, attributes, c.endpoint.Scope)
-	} else if unread := c.resource.main.unread; unread != nil && len(options.DryRun) == 0 {
-		return unread.delete(c.ctx, target.Name, options)
-	}
-	_, _, err = c.endpoint.Storage.(rest.GracefulDeleter).Delete(c.ctx, target.Name, validate, options)
-	return err
 }
 
 func (d *direct) Bind(ctx context.Context, given *corev1.Binding) error {

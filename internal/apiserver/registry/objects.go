@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +19,7 @@ import (
 
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/kube/namespaces"
+	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/ownership"
 )
 
@@ -34,6 +36,17 @@ type objects struct {
 	// See BeginDeletion and Held in rules.For.
 	beginDeletion func(catalog.Object, time.Time)
 	held          func(catalog.Object) bool
+}
+
+// List ignores the limit at resourceVersion 0, as Kubernetes' watch cache does. Kubernetes keeps no such cache of Events.
+func (o *objects) List(ctx context.Context, options *metainternalversion.ListOptions) (runtime.Object, error) {
+	isEvent := !o.kind.Custom && o.kind.Name == "Event"
+	if options != nil && options.ResourceVersion == "0" && options.Continue == "" && !isEvent {
+		unlimited := *options
+		unlimited.Limit = 0
+		options = &unlimited
+	}
+	return o.Store.List(ctx, options)
 }
 
 func (o *objects) Create(ctx context.Context, obj runtime.Object, validate rest.ValidateObjectFunc,
@@ -70,9 +83,17 @@ func (o *objects) DeleteCollection(ctx context.Context, validate rest.ValidateOb
 	return deleted, err
 }
 
+var (
+	priorityClassKind      = catalog.For[*schedulingv1.PriorityClass]()
+	errSystemPriorityClass = errors.New("this is a system priority class and cannot be deleted")
+)
+
 func (o *objects) Delete(ctx context.Context, name string, validate rest.ValidateObjectFunc,
 	options *metav1.DeleteOptions,
 ) (result runtime.Object, gone bool, err error) {
+	if o.kind == priorityClassKind && pods.SystemPriority(name) != 0 {
+		return nil, false, apierrors.NewForbidden(o.kind.GroupResource(), name, errSystemPriorityClass)
+	}
 	err = o.write(ctx, func(ctx context.Context) error {
 		if o.beginDeletion != nil {
 			if result, err = o.mark(ctx, name, validate, options); !errors.Is(err, errAlreadyMarked) {

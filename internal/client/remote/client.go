@@ -169,6 +169,22 @@ func (c caller) Delete(ctx context.Context, target client.Ref, options metav1.De
 	return err
 }
 
+func (c caller) DeleteCollection(
+	ctx context.Context, kind *catalog.Kind, namespace string, pending []catalog.Object, options metav1.DeleteOptions,
+) error {
+	options.SetGroupVersionKind(schema.GroupVersionKind{Version: "v1", Kind: "DeleteOptions"})
+	_, err := c.send(ctx, c.rest.Delete(), client.Ref{Kind: kind, Namespace: namespace}, "", &options)
+	if apierrors.IsForbidden(err) {
+		// Attach does not require this verb. A refusal by admission, which is Forbidden too, must not be retried by name.
+		access := authorizationv1.ResourceAttributes{Verb: "deletecollection", Group: kind.Group, Resource: kind.Resource, Namespace: namespace}
+		if allowed, reviewErr := c.allows(ctx, access); reviewErr == nil && !allowed {
+			return client.DeleteEach(ctx, c, kind, pending, options)
+		}
+	}
+	// Even a request that failed may have deleted some objects.
+	return cmp.Or(err, c.CatchUp(ctx, namespace, kind))
+}
+
 func (c caller) Bind(ctx context.Context, given *corev1.Binding) error {
 	binding := given.DeepCopy()
 	binding.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Binding"))
@@ -179,25 +195,31 @@ func (c caller) Bind(ctx context.Context, given *corev1.Binding) error {
 
 // Require returns an error if the server says that the user may not use one of the verbs on every resource.
 func (c *Cluster) Require(ctx context.Context, verbs ...string) error {
-	version := authorizationv1.SchemeGroupVersion
-	reviews := caller{Cluster: c}.Kinds().ByResource(version.WithResource("selfsubjectaccessreviews"))
-	if reviews == nil {
-		return nil
-	}
 	for _, verb := range verbs {
-		review := &authorizationv1.SelfSubjectAccessReview{}
-		review.SetGroupVersionKind(version.WithKind("SelfSubjectAccessReview"))
-		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: verb, Group: "*", Resource: "*"}
-		raw, err := c.send(ctx, c.rest.Post(), client.Ref{Kind: reviews}, "", review)
-		if err == nil {
-			err = json.Unmarshal(raw, review)
-		}
+		allowed, err := c.allows(ctx, authorizationv1.ResourceAttributes{Verb: verb, Group: "*", Resource: "*"})
 		if err != nil {
 			return fmt.Errorf("ask what the user may do: %w", err)
 		}
-		if !review.Status.Allowed {
+		if !allowed {
 			return fmt.Errorf("the user may not %s every resource, as the garbage collector and the namespace controller must", verb)
 		}
 	}
 	return nil
+}
+
+// allows asks the server whether the user has some access. A server that serves no access reviews is taken to allow it.
+func (c *Cluster) allows(ctx context.Context, access authorizationv1.ResourceAttributes) (bool, error) {
+	version := authorizationv1.SchemeGroupVersion
+	reviews := caller{Cluster: c}.Kinds().ByResource(version.WithResource("selfsubjectaccessreviews"))
+	if reviews == nil {
+		return true, nil
+	}
+	review := &authorizationv1.SelfSubjectAccessReview{}
+	review.SetGroupVersionKind(version.WithKind("SelfSubjectAccessReview"))
+	review.Spec.ResourceAttributes = &access
+	raw, err := c.send(ctx, c.rest.Post(), client.Ref{Kind: reviews}, "", review)
+	if err == nil {
+		err = json.Unmarshal(raw, review)
+	}
+	return review.Status.Allowed, err
 }

@@ -19,6 +19,7 @@ import (
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/shared/backends"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -36,8 +37,8 @@ func Register(rt *reconcile.Runtime, address *net.TCPAddr) {
 		ip = address.IP.String()
 	}
 	keepAll(rt,
-		priorityClass("system-node-critical", 2_000_001_000, "For Pods that their node cannot do without."),
-		priorityClass("system-cluster-critical", 2_000_000_000, "For Pods that the cluster cannot do without, on whichever node."),
+		priorityClass(pods.NodeCritical, "For Pods that their node cannot do without."),
+		priorityClass(pods.ClusterCritical, "For Pods that the cluster cannot do without, on whichever node."),
 		apiService(port), apiEndpoints(ip, port), apiSlice(ip, port),
 	)
 }
@@ -95,8 +96,8 @@ func keep(ctx context.Context, cluster client.Client, want catalog.Object) error
 	return err
 }
 
-func priorityClass(name string, value int32, description string) *schedulingv1.PriorityClass {
-	return &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: value, Description: description}
+func priorityClass(name, description string) *schedulingv1.PriorityClass {
+	return &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: pods.SystemPriority(name), Description: description}
 }
 
 func labelled(labels map[string]string) metav1.ObjectMeta {

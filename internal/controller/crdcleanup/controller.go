@@ -26,6 +26,8 @@ var crdKind = catalog.For[*customResourceDefinition]()
 type controller struct {
 	rt     *reconcile.Runtime
 	client client.Client
+	// storage deletes the instances. As in Kubernetes, no webhook or policy sees those deletes.
+	storage client.Client
 	// finishKind may be nil.
 	finishKind func(context.Context, *catalog.Kind) error
 }
@@ -33,7 +35,7 @@ type controller struct {
 // Register adds the controller to a runtime. If finishKind is not nil, a CRD with no instances left keeps its
 // finalizer until finishKind succeeds.
 func Register(rt *reconcile.Runtime, finishKind func(context.Context, *catalog.Kind) error) {
-	c := &controller{rt: rt, client: rt.Client(client.APIServer()), finishKind: finishKind}
+	c := &controller{rt: rt, client: rt.Client(client.APIServer()), storage: rt.Client(client.Storage()), finishKind: finishKind}
 	queue := reconcile.NewQueue(rt, "crdcleanup", c.reconcile)
 	// A CRD is named after its resource. Handlers run one at a time, so this map needs no lock.
 	cleaning := map[schema.GroupResource]bool{}
@@ -88,7 +90,7 @@ func (c *controller) deleteInstances(ctx context.Context, kind *catalog.Kind) (r
 	for _, instance := range instances {
 		if instance.GetDeletionTimestamp() == nil {
 			// With no propagation policy, each instance's own finalizers decide it.
-			failure := c.client.Delete(ctx, client.RefTo(kind, instance), metav1.DeleteOptions{})
+			failure := c.storage.Delete(ctx, client.RefTo(kind, instance), metav1.DeleteOptions{})
 			if err == nil {
 				err = client.IgnoreNotFound(failure)
 			}

@@ -4,11 +4,11 @@ package namespace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/client"
@@ -124,28 +124,36 @@ type outcome struct {
 
 func (c *controller) empty(ctx context.Context, kind *catalog.Kind, namespace string) outcome {
 	objects, err := c.client.List(ctx, kind, namespace)
+	var pending []catalog.Object
+	for _, obj := range objects {
+		if namespaces.NeedsDelete(ownership.Of("", "", obj)) {
+			pending = append(pending, obj)
+		}
+	}
+	if len(pending) > 0 {
+		if err = c.deleteAll(ctx, kind, namespace, pending); err == nil {
+			objects, err = c.client.List(ctx, kind, namespace)
+		}
+	}
+	if err = client.IgnoreNotFound(err); err != nil {
+		return outcome{err: err}
+	}
+	return outcome{remaining: objects}
+}
+
+// deleteAll deletes a kind's collection or, if its API does not support that, each pending object.
+func (c *controller) deleteAll(ctx context.Context, kind *catalog.Kind, namespace string, pending []catalog.Object) error {
 	if kind == catalog.For[*corev1.Pod]() {
 		// Delete Pods that have finalizers first. Our nodes remove a Pod at once, and the garbage collector would then edit
 		// any of its dependents that have finalizers and are not terminating yet.
-		slices.SortStableFunc(objects, func(a, b catalog.Object) int { return len(b.GetFinalizers()) - len(a.GetFinalizers()) })
+		slices.SortStableFunc(pending, func(a, b catalog.Object) int { return len(b.GetFinalizers()) - len(a.GetFinalizers()) })
 	}
-	deleted := false
-	for _, obj := range objects {
-		if !namespaces.NeedsDelete(ownership.Of("", "", obj)) {
-			continue
+	options := metav1.DeleteOptions{PropagationPolicy: new(namespaces.Policy)}
+	if kind.Allows("deletecollection") {
+		err := c.client.DeleteCollection(ctx, kind, namespace, pending, options)
+		if !apierrors.IsMethodNotSupported(err) && !apierrors.IsNotFound(err) {
+			return err
 		}
-		options := metav1.DeleteOptions{PropagationPolicy: new(namespaces.Policy)}
-		failure := c.client.Delete(ctx, client.RefTo(kind, obj), options)
-		if err == nil {
-			err = client.IgnoreNotFound(failure)
-		}
-		deleted = true
 	}
-	if deleted && err == nil {
-		objects, err = c.client.List(ctx, kind, namespace)
-	}
-	if err = client.IgnoreNotFound(err); err != nil {
-		return outcome{err: fmt.Errorf("delete %s: %w", kind, err)}
-	}
-	return outcome{remaining: objects}
+	return client.DeleteEach(ctx, c.client, kind, pending, options)
 }

@@ -12,6 +12,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/cell"
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 type priorityClass = *schedulingv1.PriorityClass
@@ -59,9 +60,9 @@ func validatePriorityClass(at check.At, c priorityClass) {
 }
 
 func systemClassProblem(c priorityClass) string {
-	value, known := map[string]int32{"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}[c.Name]
+	value := pods.SystemPriority(c.Name)
 	switch {
-	case !known:
+	case value == 0:
 		return c.Name + " is not a known system priority class"
 	case c.Value != value:
 		return fmt.Sprintf("value of %s PriorityClass must be %d", c.Name, value)
