@@ -123,7 +123,7 @@ func readMembers(entries *tar.Reader, file io.ReaderAt, offset func() int64, lim
 	a, budget := archive{}, budget{limits: limits}
 	for {
 		header, err := entries.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return a, nil
 		}
 		if err == nil {

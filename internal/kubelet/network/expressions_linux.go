@@ -58,8 +58,9 @@ func constant(register, value uint32) expr.Any {
 	return &expr.Immediate{Register: register, Data: number(value)}
 }
 
-func equals(register uint32, value []byte) expr.Any {
-	return &expr.Cmp{Op: expr.CmpOpEq, Register: register, Data: value}
+// equals compares the first register with a value.
+func equals(value []byte) expr.Any {
+	return &expr.Cmp{Op: expr.CmpOpEq, Register: reg0, Data: value}
 }
 
 // contains ends the rule unless the set has the key.
@@ -74,7 +75,7 @@ func lookUp(set *nftables.Set, key, value uint32) expr.Any {
 
 func destinationIn(prefix netip.Prefix) statement {
 	mask := &expr.Bitwise{SourceRegister: reg0, DestRegister: reg0, Len: 4, Mask: ipNet(prefix).Mask, Xor: number(0)}
-	return statement{destinationAddress(reg0), mask, equals(reg0, prefix.Addr().AsSlice())}
+	return statement{destinationAddress(reg0), mask, equals(prefix.Addr().AsSlice())}
 }
 
 func drop() expr.Any { return &expr.Verdict{Kind: expr.VerdictDrop} }

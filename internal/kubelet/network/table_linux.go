@@ -108,11 +108,11 @@ func (t *table) addBaseChains() {
 	t.addChain(nat("prerouting", nftables.ChainHookPrerouting, nftables.ChainPriorityNATDest), t.dispatch())
 	t.addChain(nat("output", nftables.ChainHookOutput, nftables.ChainPriorityNATDest), t.dispatch())
 	t.addChain(nat("postrouting", nftables.ChainHookPostrouting, nftables.ChainPriorityNATSource), []statement{
-		{&expr.Meta{Key: expr.MetaKeyMARK, Register: reg0}, equals(reg0, number(masqueradeMark)), &expr.Masq{}},
+		{&expr.Meta{Key: expr.MetaKeyMARK, Register: reg0}, equals(number(masqueradeMark)), &expr.Masq{}},
 		// A Pod that reached itself through a Service would otherwise reply to itself directly, and the reply would miss NAT.
 		{sourceAddress(reg0), destinationAddress(reg1), contains(t.sets.hairpins, reg0), &expr.Masq{}},
 		// pasta serves a single address.
-		{&expr.Meta{Key: expr.MetaKeyOIFNAME, Register: reg0}, equals(reg0, []byte(uplinkName+"\x00")), &expr.Masq{}},
+		{&expr.Meta{Key: expr.MetaKeyOIFNAME, Register: reg0}, equals([]byte(uplinkName + "\x00")), &expr.Masq{}},
 	})
 }
 
@@ -120,7 +120,7 @@ func (t *table) addBaseChains() {
 func (t *table) dispatch() []statement {
 	find := statement{protocol(reg1), destinationPort(reg2), lookUp(t.sets.frontends, reg0, unix.NFT_REG_VERDICT)}
 	clientsNode := statement{sourceAddress(reg0), lookUp(t.sets.clients, reg0, reg3)}
-	isLocal := statement{&expr.Fib{Register: reg0, FlagDADDR: true, ResultADDRTYPE: true}, equals(reg0, number(unix.RTN_LOCAL))}
+	isLocal := statement{&expr.Fib{Register: reg0, FlagDADDR: true, ResultADDRTYPE: true}, equals(number(unix.RTN_LOCAL))}
 	return []statement{
 		slices.Concat(clientsNode, statement{destinationAddress(reg0)}, find),
 		slices.Concat(statement{destinationAddress(reg0), constant(reg3, 0)}, find),

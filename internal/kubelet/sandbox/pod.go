@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -62,7 +63,7 @@ func (h *Host) NewPod(spec PodSpec) (*Pod, error) {
 		closeAll(network...)
 		return nil, err
 	}
-	p.namespaces = append(namespaces, network...)
+	p.namespaces = slices.Concat(namespaces, network)
 	if !spec.ShareProcesses {
 		return p, nil
 	}
