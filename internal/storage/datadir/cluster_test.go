@@ -38,7 +38,7 @@ func startCluster(t *testing.T, location *etcd.Location) cluster {
 
 // credentials are one of each kind that a cluster gives out.
 type credentials struct {
-	CABundle                    []byte
+	CABundle                    []byte `json:"Authority"` // The saved folders use this name.
 	Administrator, AccountToken string
 	Certificate, Key            []byte
 }
