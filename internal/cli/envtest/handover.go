@@ -23,21 +23,29 @@ func startWithHandover(ctx context.Context, config controlplane.Config, path str
 	if config.Restored, err = readHandover(path); err != nil {
 		return nil, err
 	}
-	cluster, err := controlplane.Start(ctx, config)
-	if err != nil {
+	// Empty the file before serving, so that a kill at any later moment cannot leave outdated objects for the next server.
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), atomicfile.Write(path, nil)); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), atomicfile.Write(path, nil)); err != nil {
-		return nil, errors.Join(err, cluster.Stop())
+	cluster, err := controlplane.Start(ctx, config)
+	switch {
+	case err != nil && config.Restored == nil:
+		return nil, errors.Join(err, os.Remove(path))
+	case err != nil:
+		return nil, errors.Join(err, writeHandover(path, *config.Restored))
 	}
 	return func() error {
 		stopped := cluster.Stop()
-		saved := atomicfile.Stream(path, func(w io.Writer) error { return gob.NewEncoder(w).Encode(cluster.Image()) })
-		if errors.Is(saved, fs.ErrNotExist) {
-			saved = nil // envtest has removed etcd's folder, so no server can follow.
-		}
-		return errors.Join(stopped, saved)
+		return errors.Join(stopped, writeHandover(path, cluster.Image()))
 	}, nil
+}
+
+func writeHandover(path string, image memory.Image) error {
+	err := atomicfile.Stream(path, func(w io.Writer) error { return gob.NewEncoder(w).Encode(image) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // envtest has removed etcd's folder, so no server can follow.
+	}
+	return err
 }
 
 // readHandover returns nil if no API server has run on this etcd.
