@@ -18,6 +18,7 @@ import (
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controller/namespace"
 	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -52,7 +53,7 @@ func Attach(ctx context.Context, config *rest.Config, controllers ...string) (*A
 	if err != nil {
 		return nil, fmt.Errorf("attach to %s: %w", config.Host, err)
 	}
-	runtime := reconcile.New(cluster, clock.RealClock{}, log)
+	runtime := reconcile.New(cluster, release.Release{}, clock.RealClock{}, log)
 	chosen.RegisterChosen(runtime, controller.Config{
 		Nodes: controlplane.DefaultConfig().Nodes, CABundle: cluster.CABundle(),
 		// kube-apiserver still admits creates for a moment after a namespace has started to terminate.

@@ -19,23 +19,26 @@ import (
 	"kinship.dev/kinship/internal/cli/rehearsal"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/storage/datadir"
 )
 
 // clusterFlags are the flags that up and run share.
 type clusterFlags struct {
-	kubeconfig  kubeconfigFile
-	listen      string
-	controllers []string
-	plugins     []string
-	nodes       int
-	example     string
-	from        []string
-	complete    bool
-	verbose     bool
-	store       storeFlags
-	runtime     runtimeFlags
-	stored      storedFlags
+	kubeconfig     kubeconfigFile
+	listen         string
+	version        string
+	assumePodsWork bool
+	controllers    []string
+	plugins        []string
+	nodes          int
+	example        string
+	from           []string
+	complete       bool
+	verbose        bool
+	store          storeFlags
+	runtime        runtimeFlags
+	stored         storedFlags
 }
 
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
@@ -48,6 +51,10 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 		"write the kubeconfig to `FILE` once the cluster is ready, and remove it on exit (default: a temporary file)")
 	flags.StringVar(&f.listen, "listen", anyLoopbackPort,
 		"serve the API on `ADDR`; port 0 picks a free port (with --data-dir, the default is the port used last time)")
+	flags.StringVar(&f.version, "kubernetes-version", release.Release{}.String(),
+		"be Kubernetes `VERSION`, one of "+strings.Join(release.Versions(), ", "))
+	flags.BoolVar(&f.assumePodsWork, "assume-pods-work", false,
+		"take simulated Pods to have done what their programs would, so that charts with hooks and webhooks install")
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
 		"comma-separated `LIST` of controllers to run: * enables all, and -NAME disables one. "+
 			"The names are "+strings.Join(controller.Names(), ", "))
@@ -125,6 +132,10 @@ func (f *clusterFlags) startOnStore(ctx context.Context, cmd *cobra.Command, s *
 	config := controlplane.DefaultConfig()
 	config.Listen, config.Controllers, config.AdmissionPlugins, config.Nodes, config.Log = f.listen, f.controllers, f.plugins, f.nodes, log
 	config.Etcd, config.Processes = s.store.location, s.processes
+	config.AssumePodsWork = f.assumePodsWork
+	if config.Release, err = release.Parse(f.version); err != nil {
+		return err
+	}
 	if s.Cluster, err = f.startOnLastPort(ctx, cmd, config, s.store.dir); err != nil {
 		return err
 	}

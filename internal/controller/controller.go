@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"kinship.dev/kinship/internal/controller/aggregation"
+	"kinship.dev/kinship/internal/controller/attachdetach"
+	"kinship.dev/kinship/internal/controller/autoscaler"
 	"kinship.dev/kinship/internal/controller/binder"
 	"kinship.dev/kinship/internal/controller/bootstrap"
 	"kinship.dev/kinship/internal/controller/crdcleanup"
@@ -30,13 +32,16 @@ import (
 	"kinship.dev/kinship/internal/controller/policystatus"
 	"kinship.dev/kinship/internal/controller/provisioner"
 	"kinship.dev/kinship/internal/controller/replicaset"
+	"kinship.dev/kinship/internal/controller/resourceclaim"
 	"kinship.dev/kinship/internal/controller/resourcequota"
 	"kinship.dev/kinship/internal/controller/rootca"
 	"kinship.dev/kinship/internal/controller/scheduler"
 	"kinship.dev/kinship/internal/controller/serviceaccount"
 	"kinship.dev/kinship/internal/controller/serviceaccounttoken"
+	"kinship.dev/kinship/internal/controller/servicecidr"
 	"kinship.dev/kinship/internal/controller/statefulset"
 	"kinship.dev/kinship/internal/controller/storageprotection"
+	"kinship.dev/kinship/internal/controller/storageversionmigrator"
 	"kinship.dev/kinship/internal/controller/ttlafterfinished"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/kubelet"
@@ -109,6 +114,11 @@ var all = []entry{
 	{"cronjob", plain(cronjob.Register)},
 	{"ttl-after-finished", plain(ttlafterfinished.Register)},
 	{"disruption", plain(disruption.Register)},
+	{"horizontalpodautoscaling", plain(autoscaler.Register)},
+	{"attachdetach", plain(attachdetach.Register)},
+	{"resource-claim-controller", plain(resourceclaim.Register)},
+	{"service-cidr-controller", plain(servicecidr.Register)},
+	{"storage-version-migrator-controller", plain(storageversionmigrator.Register)},
 	{"scheduler", plain(scheduler.Register)},
 	{"node", func(rt *reconcile.Runtime, config Config) {
 		kubelet.Register(rt, config.Nodes, config.Resumed, config.Processes)
@@ -157,6 +167,8 @@ func Select(list []string) (Selection, error) {
 var irregularNames = map[string]string{
 	"certificatesigningrequest-signing-controller": "csrsigning",
 	"endpoints-controller":                         "endpoint",
+	"horizontal-pod-autoscaler-controller":         "horizontalpodautoscaling",
+	"persistentvolume-attach-detach-controller":    "attachdetach",
 	"persistentvolume-protection-controller":       "pv-protection",
 	"persistentvolumeclaim-protection-controller":  "pvc-protection",
 	"pod-garbage-collector-controller":             "podgc",

@@ -19,6 +19,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/internal/storage/etcd"
 	"kinship.dev/kinship/internal/storage/memory"
@@ -33,6 +34,9 @@ type Config struct {
 	Nodes       int
 	Clock       clock.Clock
 	Log         *slog.Logger
+	Release     release.Release
+	// AssumePodsWork takes simulated Pods to have done what their programs would.
+	AssumePodsWork bool
 	// AdmissionPlugins changes the default set: "Name" turns one on, and "-Name" turns one off.
 	AdmissionPlugins []string
 	// Etcd, if set, stores the cluster. The caller closes its client, after Stop.

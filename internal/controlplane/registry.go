@@ -13,7 +13,7 @@ func (c *Cluster) openRegistry(ctx context.Context) (err error) {
 	objects := c.takeInitialObjects()
 	disarmed := disarm.For(objects)
 	config := registry.Config{
-		DB: c.db, Clock: c.config.Clock, Log: c.config.Log,
+		DB: c.db, Clock: c.config.Clock, Log: c.config.Log, Release: c.config.Release,
 		Services:       c.config.Tuning.Services,
 		PodRemovalGap:  c.config.Tuning.PodRemovalGap,
 		OnWebhookStall: c.makeRoom,

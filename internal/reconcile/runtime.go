@@ -18,12 +18,14 @@ import (
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // Runtime runs the controllers of one cluster.
 type Runtime struct {
 	cluster client.Cluster
 	feed    client.Feed
+	release release.Release
 	clock   clock.Clock
 	log     *slog.Logger
 
@@ -47,9 +49,9 @@ type Runtime struct {
 type changeSink interface{ apply(client.Change) }
 
 // New returns a runtime with no controllers.
-func New(cluster client.Cluster, clock clock.Clock, log *slog.Logger) *Runtime {
+func New(cluster client.Cluster, rel release.Release, clock clock.Clock, log *slog.Logger) *Runtime {
 	r := &Runtime{
-		cluster: cluster, feed: cluster.Feed(), clock: clock, log: log,
+		cluster: cluster, feed: cluster.Feed(), release: rel, clock: clock, log: log,
 		caches:   map[*catalog.Kind]changeSink{},
 		timers:   timers{changed: make(chan struct{}, 1)},
 		runaways: runaways{streaks: map[subject]*streak{}},
@@ -67,6 +69,9 @@ func (r *Runtime) Client(identity client.Identity) client.Client {
 	}
 	return r.cluster.As(identity)
 }
+
+// Release returns the release of Kubernetes that the cluster is.
+func (r *Runtime) Release() release.Release { return r.release }
 
 // Clock returns the cluster's clock. To wait, use Queue.AddAt.
 func (r *Runtime) Clock() clock.PassiveClock { return r.clock }

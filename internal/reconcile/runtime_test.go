@@ -19,6 +19,7 @@ import (
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controlplane/clustertest"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/internal/storage/memory"
 )
@@ -38,7 +39,7 @@ func newFixture(t *testing.T) *fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	rt := reconcile.New(reg, clock, log)
+	rt := reconcile.New(reg, release.Release{}, clock, log)
 	f := &fixture{rt, t, clock, rt.Client(client.APIServer())}
 	clustertest.Must(client.Create(t.Context(), f.client, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "ns"}}))
 	return f

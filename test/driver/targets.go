@@ -24,7 +24,11 @@ const (
 	rootless  = "rootless"
 )
 
-const referenceScript = "reference/reference-cluster"
+const (
+	referenceScript = "reference/reference-cluster"
+	// referenceVersion is the release on which the transcripts were recorded.
+	referenceVersion = "1.34"
+)
 
 // A target is a kind of cluster that cases run on.
 type target struct {
@@ -75,7 +79,7 @@ func (t target) group(cases []testCase) [][]testCase {
 func kinshipRun(storageFlags func(dir string) []string) cluster {
 	return cluster{
 		wrap: func(c testCase, dir string) []string {
-			run := []string{"kinship", "run"}
+			run := []string{"kinship", "run", "--kubernetes-version", referenceVersion}
 			if c.admissionPlugins != "" {
 				run = append(run, "--admission-plugins", c.admissionPlugins)
 			}

@@ -8,6 +8,7 @@ import (
 
 	"kinship.dev/kinship/internal/apiserver/kinds/admission"
 	"kinship.dev/kinship/internal/apiserver/kinds/apiextensions"
+	"kinship.dev/kinship/internal/apiserver/kinds/apiregistration"
 	"kinship.dev/kinship/internal/apiserver/kinds/apps"
 	"kinship.dev/kinship/internal/apiserver/kinds/autoscaling"
 	"kinship.dev/kinship/internal/apiserver/kinds/batch"
@@ -16,28 +17,42 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/core"
 	"kinship.dev/kinship/internal/apiserver/kinds/discovery"
 	"kinship.dev/kinship/internal/apiserver/kinds/event"
+	"kinship.dev/kinship/internal/apiserver/kinds/flowcontrol"
 	"kinship.dev/kinship/internal/apiserver/kinds/networking"
 	"kinship.dev/kinship/internal/apiserver/kinds/pod"
 	"kinship.dev/kinship/internal/apiserver/kinds/policy"
 	"kinship.dev/kinship/internal/apiserver/kinds/quota"
 	"kinship.dev/kinship/internal/apiserver/kinds/rbac"
+	"kinship.dev/kinship/internal/apiserver/kinds/resource"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
 	"kinship.dev/kinship/internal/apiserver/kinds/scheduling"
 	"kinship.dev/kinship/internal/apiserver/kinds/service"
 	"kinship.dev/kinship/internal/apiserver/kinds/storage"
+	"kinship.dev/kinship/internal/apiserver/kinds/storagemigration"
 	"kinship.dev/kinship/internal/apiserver/kinds/volume"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // Rules returns the rules of a built-in kind. A kind that has none of its own gets those common to
 // all kinds.
-func Rules(kind *catalog.Kind) *rules.Bound { return all()[kind] }
+func Rules(rel release.Release, kind *catalog.Kind) *rules.Bound {
+	byKind, built := byRelease.Load(rel)
+	if !built {
+		byKind, _ = byRelease.LoadOrStore(rel, bindAll(rel))
+	}
+	return byKind.(map[*catalog.Kind]*rules.Bound)[kind]
+}
 
-var all = sync.OnceValue(func() map[*catalog.Kind]*rules.Bound {
+// byRelease caches the results of bindAll, which never change.
+var byRelease sync.Map
+
+func bindAll(rel release.Release) map[*catalog.Kind]*rules.Bound {
 	byKind := map[*catalog.Kind]*rules.Bound{}
 	for _, bound := range slices.Concat(
 		admission.Rules(),
 		apiextensions.Rules(),
+		apiregistration.Rules(rel),
 		autoscaling.Rules(),
 		certificates.Rules(),
 		coordination.Rules(),
@@ -47,13 +62,16 @@ var all = sync.OnceValue(func() map[*catalog.Kind]*rules.Bound {
 		pod.Rules(),
 		discovery.Rules(),
 		event.Rules(),
+		flowcontrol.Rules(rel),
 		networking.Rules(),
 		policy.Rules(),
 		quota.Rules(),
 		rbac.Rules(),
+		resource.Rules(rel),
 		scheduling.Rules(),
 		service.Rules(),
 		storage.Rules(),
+		storagemigration.Rules(rel),
 		volume.Rules(),
 	) {
 		byKind[bound.Kind] = bound
@@ -64,4 +82,4 @@ var all = sync.OnceValue(func() map[*catalog.Kind]*rules.Bound {
 		}
 	}
 	return byKind
-})
+}

@@ -9,12 +9,13 @@ import (
 
 	"kinship.dev/kinship/internal/apiserver/kinds"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // No recording can hold this, since Kubernetes refuses it with another code.
 func TestARollbackToWhatIsNoNumberIsRefused(t *testing.T) {
 	d := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{appsv1.DeprecatedRollbackTo: "last"}}}
-	rules := kinds.Rules(catalog.For[*appsv1.Deployment]())
+	rules := kinds.Rules(release.Release{}, catalog.For[*appsv1.Deployment]())
 	rules.Default(d)
 	if faults := rules.ValidateCreate(d).ToAggregate().Error(); !strings.Contains(faults, `rollback.to]: Invalid value: "last"`) {
 		t.Errorf("the faults are %s", faults)

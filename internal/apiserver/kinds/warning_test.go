@@ -14,12 +14,13 @@ import (
 
 	"kinship.dev/kinship/internal/apiserver/kinds"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 func expectWarning[T catalog.Object](t *testing.T, want bool, obj T) {
 	t.Helper()
 	kind := catalog.For[T]()
-	warnings := kinds.Rules(kind).Warn(obj, nil)
+	warnings := kinds.Rules(release.Release{}, kind).Warn(obj, nil)
 	if got := slices.ContainsFunc(warnings, func(w string) bool { return strings.HasPrefix(w, "kinship:") }); got != want {
 		t.Errorf("%s with labels %v: warnings are %q", kind, obj.GetLabels(), warnings)
 	}

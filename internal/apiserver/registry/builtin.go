@@ -31,7 +31,7 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 	if !kind.Allows("get") {
 		return &Resource{endpoints: map[string]*Endpoint{"": r.virtualEndpoint(kind, "", kind.GVK())}}
 	}
-	bound := kinds.Rules(kind)
+	bound := kinds.Rules(r.release, kind)
 	base := strategy{ObjectTyper: catalog.Scheme, NameGenerator: names.SimpleNameGenerator, rules: bound, clock: r.clock}
 	b := behaviour{
 		kind:      kind,
@@ -41,7 +41,7 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 			return list
 		},
 		codec:         protoCodec{bound},
-		wire:          builtinWire(bound),
+		wire:          builtinWire(r.release, bound),
 		table:         bound.Table(r.clock),
 		predicate:     base.predicate,
 		typeConverter: func() (managedfields.TypeConverter, error) { return openapi.TypeConverter(kind) },

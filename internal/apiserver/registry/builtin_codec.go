@@ -15,6 +15,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type protoMessage interface {
@@ -78,19 +79,22 @@ func textMediaTypes() []runtime.SerializerInfo {
 }
 
 // plainWire serves bodies that are never stored, such as Scale and Status.
-var plainWire = builtinWire(nil)
+var plainWire = builtinWire(release.Release{}, nil)
 
 // Serializer encodes responses that belong to no resource, such as errors.
 func Serializer() runtime.NegotiatedSerializer { return plainWire.serializer }
 
-func builtinWire(bound *rules.Bound) wireFormat {
-	format := builtinFormat{bound}
+func builtinWire(rel release.Release, bound *rules.Bound) wireFormat {
+	format := builtinFormat{rel, bound}
 	return wireFormat{serializer: format, creater: catalog.Scheme, defaulter: format, convertor: format, unsafeConvertor: format}
 }
 
 // builtinFormat serializes, defaults and converts one built-in kind. There is no internal version: an object keeps its
 // versioned Go type all the way through the server.
-type builtinFormat struct{ rules *rules.Bound }
+type builtinFormat struct {
+	release release.Release
+	rules   *rules.Bound
+}
 
 func (builtinFormat) SupportedMediaTypes() []runtime.SerializerInfo { return mediaTypes() }
 
@@ -108,19 +112,19 @@ func (f builtinFormat) Default(obj runtime.Object) {
 	case kind == f.rules.Kind:
 		f.rules.Default(obj.(catalog.Object))
 	case slices.Contains(familyOf(f.rules.Kind), kind): // A webhook patched it in another version.
-		kinds.Rules(kind).Default(obj.(catalog.Object))
+		kinds.Rules(f.release, kind).Default(obj.(catalog.Object))
 	}
 }
 
 // Convert is used by admission, to copy an object to and from the version that a webhook asks for.
-func (builtinFormat) Convert(in, out, context any) (err error) {
+func (f builtinFormat) Convert(in, out, context any) (err error) {
 	if in == out {
 		return nil // A deep copy onto itself would empty its maps.
 	}
 	source, _ := in.(runtime.Object)
 	target, _ := out.(runtime.Object)
 	if from, to := catalog.Of(source), catalog.Of(target); from != nil && to != nil && from != to {
-		if in, err = convertInFamily(source, from.GVK(), to.GroupVersion()); err != nil {
+		if in, err = f.convertInFamily(source, from.GVK(), to.GroupVersion()); err != nil {
 			return err
 		}
 	}
@@ -139,7 +143,7 @@ func (f builtinFormat) ConvertToVersion(in runtime.Object, target runtime.GroupV
 		}
 	}
 	if version, ok := target.(schema.GroupVersion); ok && version != gvk.GroupVersion() {
-		if in, err = convertInFamily(in, gvk, version); err != nil {
+		if in, err = f.convertInFamily(in, gvk, version); err != nil {
 			return nil, err
 		}
 		gvk = version.WithKind(gvk.Kind)
@@ -154,16 +158,16 @@ func (f builtinFormat) ConvertToVersion(in runtime.Object, target runtime.GroupV
 	return out, nil
 }
 
-func convertInFamily(in runtime.Object, gvk schema.GroupVersionKind, version schema.GroupVersion) (runtime.Object, error) {
+func (f builtinFormat) convertInFamily(in runtime.Object, gvk schema.GroupVersionKind, version schema.GroupVersion) (runtime.Object, error) {
 	from, to := catalog.Of(in), catalog.Builtin().ByKind(version.WithKind(gvk.Kind))
 	if from == nil || !slices.Contains(familyOf(from), to) {
 		return nil, runtime.NewNotRegisteredGVKErrForTarget("kinship", gvk, version)
 	}
 	obj := in.(catalog.Object)
-	if view := kinds.Rules(from).View; view != nil {
+	if view := kinds.Rules(f.release, from).View; view != nil {
 		obj = view.ToStored(obj)
 	}
-	if view := kinds.Rules(to).View; view != nil {
+	if view := kinds.Rules(f.release, to).View; view != nil {
 		obj = view.FromStored(obj)
 	}
 	return obj, nil

@@ -12,14 +12,16 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/service"
 	"kinship.dev/kinship/internal/apiserver/webhook"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
 // Config describes a registry. DB, Clock and Log are required.
 type Config struct {
-	DB    *memory.DB
-	Clock clock.PassiveClock
-	Log   *slog.Logger
+	DB      *memory.DB
+	Clock   clock.PassiveClock
+	Log     *slog.Logger
+	Release release.Release
 
 	// Services holds the ranges from which ClusterIPs and NodePorts are allocated.
 	Services service.Ranges

@@ -25,6 +25,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/webhook"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
@@ -38,9 +39,10 @@ var (
 
 // Registry holds the kinds of one cluster.
 type Registry struct {
-	db    *memory.DB
-	clock clock.PassiveClock
-	log   *slog.Logger
+	db      *memory.DB
+	clock   clock.PassiveClock
+	log     *slog.Logger
+	release release.Release
 
 	builtin     map[*catalog.Kind]func() *Resource
 	changes     map[*catalog.Kind]*atomic.Uint64
@@ -64,7 +66,7 @@ type Registry struct {
 // New returns a registry that is ready for requests. ctx bounds only the storing of config.Objects.
 func New(ctx context.Context, config Config) (*Registry, error) {
 	r := &Registry{
-		db: config.DB, clock: config.Clock, log: config.Log,
+		db: config.DB, clock: config.Clock, log: config.Log, release: config.Release,
 		podRemovalGap: config.PodRemovalGap, serveCRDAs: config.ServeCRDAs,
 		builtin:     map[*catalog.Kind]func() *Resource{},
 		changes:     map[*catalog.Kind]*atomic.Uint64{},
@@ -232,3 +234,6 @@ func observeAs[T any, P interface {
 	observe(obj, commit.Deleted)
 	return nil
 }
+
+// Release returns the release of Kubernetes that the cluster is.
+func (r *Registry) Release() release.Release { return r.release }

@@ -19,6 +19,7 @@ import (
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/apiserver/kinds"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // Check returns an error for an object that no cluster could store. The analysis commands tolerate such objects.
@@ -128,7 +129,7 @@ func (r *Rehearsal) loadBuiltin(obj *snapshot.Object, preferred *catalog.Kind) c
 		r.past.Opaque[live.GetUID()] = true
 		r.notes.add(noTemplate, obj.String())
 	}
-	rules := kinds.Rules(kind)
+	rules := kinds.Rules(release.Release{}, kind)
 	rules.Default(live)
 	// Without its finalizer, a Namespace would be removed and leave its contents behind.
 	_, isNamespace := live.(*corev1.Namespace)

@@ -22,6 +22,7 @@ import (
 	"kinship.dev/kinship/internal/controlplane"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/kube/nodes"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kubelet"
 	"kinship.dev/kinship/internal/reconcile"
 )
@@ -36,7 +37,7 @@ func (r *Rehearsal) standIn(obj catalog.Object) {
 	obj.SetCreationTimestamp(metav1.NewTime(r.clock.Now()))
 	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{nodes.StandInAnnotation: "true"}))
 	markPlaceholders(obj)
-	kinds.Rules(kind).Default(obj)
+	kinds.Rules(release.Release{}, kind).Default(obj)
 	r.objects = append(r.objects, obj)
 	r.past.Settled[obj.GetUID()] = true
 	r.notes.add(topic{"stood in", kind.Name, "that the dump lacks"}, strings.TrimPrefix(obj.GetNamespace()+"/"+obj.GetName(), "/"))

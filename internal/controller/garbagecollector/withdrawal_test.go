@@ -21,6 +21,7 @@ import (
 	"kinship.dev/kinship/internal/controller/garbagecollector"
 	"kinship.dev/kinship/internal/controlplane/clustertest"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/internal/storage/memory"
 )
@@ -85,7 +86,7 @@ func TestDefinitionOutlastsItsInstancesDependents(t *testing.T) {
 				t.Fatal(err)
 			}
 
-			rt := reconcile.New(failing{Cluster: cluster, err: test.answer}, now, log)
+			rt := reconcile.New(failing{Cluster: cluster, err: test.answer}, release.Release{}, now, log)
 			crdcleanup.Register(rt, garbagecollector.Register(rt))
 			life, end := context.WithCancel(ctx)
 			var running sync.WaitGroup

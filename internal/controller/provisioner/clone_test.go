@@ -15,6 +15,7 @@ import (
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controlplane/clustertest"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kube/volumes"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/internal/storage/memory"
@@ -25,7 +26,7 @@ func TestCloneStaysPendingWhereVolumesHoldData(t *testing.T) {
 	db := memory.New(memory.Options{Clock: clock.RealClock{}})
 	t.Cleanup(db.Close)
 	reg := clustertest.Must(registry.New(ctx, registry.Config{DB: db, Clock: clock.RealClock{}, Log: log}))
-	rt := reconcile.New(reg, clock.RealClock{}, log)
+	rt := reconcile.New(reg, release.Release{}, clock.RealClock{}, log)
 	selection := clustertest.Must(controller.Select([]string{"provisioner", "persistentvolume-binder"}))
 	selection.RegisterChosen(rt, controller.Config{EmptyVolume: func(string) error { return nil }})
 

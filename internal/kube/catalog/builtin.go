@@ -17,14 +17,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	storagemigrationv1 "k8s.io/api/storagemigration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 )
 
 var (
@@ -63,6 +67,8 @@ var builtinKinds = []*Kind{
 	namespaced[corev1.Secret]("secrets"),
 	namespaced[corev1.ServiceAccount]("serviceaccounts", short("sa"), with(token)),
 	namespaced[corev1.Service]("services", short("svc"), inAll, with(status)),
+
+	clusterWide[apiregistrationv1.APIService]("apiservices", inExtensions, with(status)),
 
 	namespaced[appsv1.ControllerRevision]("controllerrevisions"),
 	namespaced[appsv1.DaemonSet]("daemonsets", short("ds"), inAll, with(status)),
@@ -122,6 +128,17 @@ var builtinKinds = []*Kind{
 	namespaced[coordinationv1.Lease]("leases"),
 	clusterWide[nodev1.RuntimeClass]("runtimeclasses"),
 	namespaced[discoveryv1.EndpointSlice]("endpointslices"),
+
+	clusterWide[resourcev1.DeviceClass]("deviceclasses"),
+	clusterWide[resourcev1.DeviceTaintRule]("devicetaintrules", with(status)),
+	namespaced[resourcev1.ResourceClaim]("resourceclaims", with(status)),
+	namespaced[resourcev1.ResourceClaimTemplate]("resourceclaimtemplates"),
+	clusterWide[resourcev1.ResourceSlice]("resourceslices"),
+
+	clusterWide[flowcontrolv1.FlowSchema]("flowschemas", with(status)),
+	clusterWide[flowcontrolv1.PriorityLevelConfiguration]("prioritylevelconfigurations", with(status)),
+
+	clusterWide[storagemigrationv1.StorageVersionMigration]("storageversionmigrations", with(status)),
 }
 
 var (

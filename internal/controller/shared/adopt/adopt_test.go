@@ -19,6 +19,7 @@ import (
 	"kinship.dev/kinship/internal/controller/shared/adopt"
 	"kinship.dev/kinship/internal/controlplane/clustertest"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/internal/storage/memory"
 )
@@ -54,7 +55,7 @@ func newWorld(t *testing.T) *world {
 	if err != nil {
 		t.Fatal(err)
 	}
-	rt := reconcile.New(reg, clock.RealClock{}, log)
+	rt := reconcile.New(reg, release.Release{}, clock.RealClock{}, log)
 	w := &world{t: t, rt: rt, client: rt.Client(client.APIServer()), cache: reconcile.CacheOf[dependent](rt)}
 	for _, name := range []string{"here", "there"} {
 		clustertest.Must(client.Create(t.Context(), w.client, &corev1.Namespace{ObjectMeta: meta{Name: name}}))

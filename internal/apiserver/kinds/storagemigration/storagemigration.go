@@ -1,0 +1,10 @@
+// Package storagemigration holds the rules of StorageVersionMigrations.
+package storagemigration
+
+import (
+	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
+)
+
+// Rules returns the rules of the package's kinds.
+func Rules(release.Release) []*rules.Bound { return nil }
