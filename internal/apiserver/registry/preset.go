@@ -21,6 +21,8 @@ type Preset struct {
 	// Kinds and Namespaces list where the objects are. The namespaces must be ones that cannot be deleted.
 	Kinds      []*catalog.Kind
 	Namespaces []string
+	// Name, if set, is the name of every object, so that a request for another name does not store them.
+	Name string
 	// Max is an upper bound on the number of objects.
 	Max int
 	// Objects returns the objects in their stored form, for a cluster that started at the given time.
@@ -62,8 +64,12 @@ func (r *Registry) reservePreset(p Preset) preset {
 	})}
 }
 
+// AddPreset adds objects that are stored lazily, as those of Config.Preset are. Only Config.Extend may call it, and only for
+// a cluster in memory.
+func (r *Registry) AddPreset(p Preset) { r.presets = append(r.presets, r.reservePreset(p)) }
+
 // StorePreset stores the objects of Config.Preset now, unless that has been done.
-func (r *Registry) StorePreset() { r.preset.store() }
+func (r *Registry) StorePreset() { r.presets[0].store() }
 
 func (p Preset) encode(started time.Time) ([]memory.Backdated, error) {
 	var encoded []memory.Backdated
@@ -93,6 +99,11 @@ func (p preset) attach(main *objects) {
 	}
 	for _, store := range stores {
 		store.KeyRootFunc = func(ctx context.Context) string { touch(ctx); return root(ctx) }
-		store.KeyFunc = func(ctx context.Context, name string) (string, error) { touch(ctx); return key(ctx, name) }
+		store.KeyFunc = func(ctx context.Context, name string) (string, error) {
+			if p.Name == "" || p.Name == name {
+				touch(ctx)
+			}
+			return key(ctx, name)
+		}
 	}
 }

@@ -52,7 +52,7 @@ type Registry struct {
 	namespaces  namespaceGates
 	services    *service.Allocator
 	webhooks    *webhook.Dialer
-	preset      preset
+	presets     []preset
 	loaded      loadedObjects
 
 	podRemovalGap time.Duration
@@ -80,7 +80,7 @@ func New(ctx context.Context, config Config) (*Registry, error) {
 	r.crds.Store(&crdSet{kinds: catalog.Builtin()})
 	r.db.Observe(r.observe)
 	r.allocateFrom(config.Services)
-	r.preset = r.reservePreset(config.Preset)
+	r.AddPreset(config.Preset)
 
 	err := r.extend(config.Extend)
 	if err == nil {
@@ -115,8 +115,10 @@ func (r *Registry) Close() { r.webhooks.Close() }
 
 // withPresetAndGuard connects a new built-in resource to its preset objects and its guard, if it has them.
 func (r *Registry) withPresetAndGuard(kind *catalog.Kind, resource *Resource) *Resource {
-	if slices.Contains(r.preset.Kinds, kind) {
-		r.preset.attach(resource.main)
+	for _, preset := range r.presets {
+		if slices.Contains(preset.Kinds, kind) {
+			preset.attach(resource.main)
+		}
 	}
 	if guard := r.extensions.Guards[kind]; guard != nil {
 		resource.Endpoint("").Storage = guarded{resource.main, guard}
@@ -150,7 +152,9 @@ func (r *Registry) Resource(kind *catalog.Kind) (*Resource, error) {
 
 // Counts returns how many objects each resource has.
 func (r *Registry) Counts() map[schema.GroupResource]int {
-	r.StorePreset()
+	for _, preset := range r.presets {
+		preset.store()
+	}
 	byPrefix, counts := r.db.Counts(), map[schema.GroupResource]int{}
 	for _, kind := range r.Kinds().Resources() {
 		if kind.ViewOf == nil && kind.Allows("list") {
