@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"strconv"
 	"sync"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/tools/record/util"
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/client"
@@ -51,6 +51,11 @@ func (l *eventLog) stamp(now time.Time) int64 {
 	defer l.mu.Unlock()
 	l.lastStamp = max(l.lastStamp+1, now.UnixNano())
 	return l.lastStamp
+}
+
+// name returns a new name for an Event. The Events about one object sort by name in the order of their creation.
+func (l *eventLog) name(about corev1.ObjectReference, now time.Time) string {
+	return util.GenerateEventName(about.Name, l.stamp(now))
 }
 
 // stampClock never returns the same time twice, because the correlator names a combined Event after the time.
@@ -111,13 +116,18 @@ func (r *Recorder) Record(ctx context.Context, about corev1.ObjectReference, eve
 		return
 	}
 	event.Namespace = cmp.Or(about.Namespace, metav1.NamespaceDefault)
-	event.Name = about.Name + "." + strconv.FormatInt(log.stamp(now.Time), 16)
+	event.Name = log.name(about, now.Time)
 	result, err := log.correlator.EventCorrelate(event)
 	if err == nil {
 		err = r.write(ctx, result.Event)
 	}
+	r.rt.logDropped(ctx, about, reason, err)
+}
+
+// logDropped logs the error, if any, with which the write of an Event failed.
+func (r *Runtime) logDropped(ctx context.Context, about corev1.ObjectReference, reason string, err error) {
 	if err != nil && !client.IsNamespaceClosed(err) && ctx.Err() == nil {
-		r.rt.log.Info("dropped an Event", "reason", reason, "about", about.Kind+"/"+about.Namespace+"/"+about.Name, "error", err)
+		r.log.Info("dropped an Event", "reason", reason, "about", about.Kind+"/"+about.Namespace+"/"+about.Name, "error", err)
 	}
 }
 
