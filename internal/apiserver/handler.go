@@ -38,6 +38,9 @@ func newHandler(backend Backend, address string) http.Handler {
 			others().ServeHTTP(w, req)
 		}
 	})
+	for _, filter := range backend.Filters {
+		handler = filter(handler)
+	}
 	handler = withInFlightLimit(handler, maxReadsInFlight, maxWritesInFlight, maxQueueWait)
 	handler = backend.Store.caughtUp(withAccess(handler, backend))
 	handler = filters.WithWarningRecorder(handler)

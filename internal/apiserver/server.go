@@ -77,6 +77,8 @@ type Backend struct {
 	Authenticator authenticator.Request
 	// Authorizer is not asked about the group system:masters, which may do anything.
 	Authorizer authorizer.Authorizer
+	// Filters wrap the handling of each authorized request.
+	Filters []func(http.Handler) http.Handler
 	// Documents holds extra GET handlers, by path.
 	Documents map[string]http.HandlerFunc
 	// Processes is nil if Pods are simulated.

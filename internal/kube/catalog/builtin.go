@@ -50,6 +50,7 @@ var (
 // builtinKinds is in discovery order, which decides how kubectl resolves an ambiguous name.
 var builtinKinds = []*Kind{
 	namespaced[corev1.Binding]("bindings", verbs(createOnly...)),
+	clusterWide[corev1.ComponentStatus]("componentstatuses", short("cs"), verbs("get", "list")),
 	namespaced[corev1.ConfigMap]("configmaps", short("cm")),
 	namespaced[corev1.Endpoints]("endpoints", short("ep")), //nolint:staticcheck // Deprecated, but served.
 	coreEvent,
