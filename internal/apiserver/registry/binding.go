@@ -17,14 +17,20 @@ import (
 	storageerrors "k8s.io/apiserver/pkg/storage/errors"
 	"k8s.io/apiserver/pkg/util/dryrun"
 
+	"kinship.dev/kinship/internal/apiserver/openapi"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
 // actionEndpoint returns a create-only endpoint, such as binding or eviction, whose body is not stored.
 func (r *Registry) actionEndpoint(action rest.Storage, kind *catalog.Kind, subresource string, body schema.GroupVersionKind) *Endpoint {
-	deduced := func() (managedfields.TypeConverter, error) { return managedfields.NewDeducedTypeConverter(), nil }
-	return newEndpoint(action, r.newScope(kind, subresource, body, plainWire, nil), plainWire, deduced, nil)
+	typeConverter := func() (managedfields.TypeConverter, error) {
+		if body == kind.GVK() && body != bindingKind.GVK() { // A review is sent back with its managedFields.
+			return openapi.TypeConverter(kind)
+		}
+		return managedfields.NewDeducedTypeConverter(), nil
+	}
+	return newEndpoint(action, r.newScope(kind, subresource, body, plainWire, nil), plainWire, typeConverter, nil)
 }
 
 func (r *Registry) bindingEndpoint(kind *catalog.Kind, subresource string) *Endpoint {

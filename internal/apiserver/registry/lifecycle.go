@@ -88,12 +88,12 @@ func kindRefusal(g *gate, resource schema.GroupResource, name string) error {
 	return apierrors.NewForbidden(resource, name, errors.New("create not allowed while custom resource definition is terminating"))
 }
 
-// lifecycle is the first admission plugin. It refuses a create in a terminating namespace or of a terminating CRD, and an
-// update to an object whose namespace no longer exists.
+// lifecycle is the first admission plugin. It refuses a create in a terminating namespace or of a terminating CRD. Before
+// 1.37, it also refuses an update to an object whose namespace no longer exists.
 type lifecycle struct{ registry *Registry }
 
-func (lifecycle) Handles(operation admission.Operation) bool {
-	return operation == admission.Create || operation == admission.Update
+func (l lifecycle) Handles(operation admission.Operation) bool {
+	return operation == admission.Create || operation == admission.Update && !l.registry.release.AtLeast(37)
 }
 
 func (l lifecycle) Admit(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {

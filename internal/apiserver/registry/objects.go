@@ -115,11 +115,11 @@ func (o *objects) write(ctx context.Context, run func(context.Context) error) er
 	}
 	switch o.kind {
 	case serviceKind:
-		return withReservation(ctx, run)
+		return inWordsOf(o.registry.release, withReservation(ctx, run))
 	case crdKind:
 		defer o.registry.reconcileCRDs(ctx)
 	}
-	return run(ctx)
+	return inWordsOf(o.registry.release, run(ctx))
 }
 
 var errAlreadyMarked = errors.New("the object is already terminating")

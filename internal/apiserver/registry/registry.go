@@ -102,7 +102,11 @@ func (r *Registry) extend(build func(*Registry) (Extensions, error)) (err error)
 	if r.extensions.Authorizer == nil {
 		r.extensions.Authorizer = authorizerfactory.NewAlwaysAllowAuthorizer()
 	}
-	r.extensions.Admission = append([]admission.Interface{lifecycle{r}}, r.extensions.Admission...)
+	own := []admission.Interface{lifecycle{r}}
+	if !r.release.AtLeast(37) {
+		own = append(own, untracked{})
+	}
+	r.extensions.Admission = append(own, r.extensions.Admission...)
 	r.admit = reinvoking{admission.NewChainHandler(r.extensions.Admission...)}
 	return nil
 }

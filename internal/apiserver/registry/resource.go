@@ -52,6 +52,8 @@ type Endpoint struct {
 
 	// updater, if set, is a faster substitute for the field manager that handles most creates and in-process writes.
 	updater func() *managedfields.Updater
+	// clearsUntracked is set for the releases that untracked describes.
+	clearsUntracked bool
 }
 
 // trackFields returns obj with managedFields updated for a write by manager that replaces live.
@@ -63,7 +65,15 @@ func (e *Endpoint) trackFields(live, obj runtime.Object, manager string) (runtim
 	if err != nil {
 		return nil, err
 	}
-	return scope.FieldManager.UpdateNoErrors(live, obj, manager), nil
+	if !e.clearsUntracked {
+		return scope.FieldManager.UpdateNoErrors(live, obj, manager), nil
+	}
+	tracked, err := scope.FieldManager.Update(live, obj, manager)
+	if err != nil {
+		obj.(catalog.Object).SetManagedFields(nil)
+		return obj, nil
+	}
+	return tracked, nil
 }
 
 // Endpoint returns the named subresource, or nil if there is none. The name "" means the resource itself.
@@ -157,6 +167,7 @@ func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 		}
 		scope := r.newScope(kind, name, kind.GVK(), b.wire, b.table)
 		resource.endpoints[name] = newEndpoint(served, scope, b.wire, b.typeConverter, strategy.GetResetFields)
+		resource.endpoints[name].clearsUntracked = !r.release.AtLeast(37)
 		if !b.wire.unstructured {
 			resource.endpoints[name].updater = sync.OnceValue(func() *managedfields.Updater {
 				return managedfields.NewUpdater(kind, name, strategy.GetResetFields()[fieldpath.APIVersion(kind.APIVersion())])

@@ -38,7 +38,7 @@ func Rules() []*rules.Bound {
 		}.Bind(),
 		rules.For[view]{
 			AnyPrefixOnUpdate: true,
-			Default:           func(v view) { v.Spec.MinReplicas = cmp.Or(v.Spec.MinReplicas, new(int32(1))) },
+			Default:           setViewDefaults,
 			PrepareCreate: func(v view, _ time.Time) {
 				keepCarried(v, &autoscalingv1.HorizontalPodAutoscaler{}, currentMetricsKey, conditionsKey)
 			},

@@ -1,12 +1,14 @@
 package autoscaling
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -90,18 +92,41 @@ func toV2AsSent(v view) autoscaler {
 	if target := v.Spec.TargetCPUUtilizationPercentage; target != nil {
 		a.Spec.Metrics = append(a.Spec.Metrics, cpuMetric(*target))
 	}
-	for _, metric := range carried[[]autoscalingv1.MetricStatus](v, currentMetricsKey) {
-		a.Status.CurrentMetrics = append(a.Status.CurrentMetrics, statusToV2(metric))
-	}
-	if current := v.Status.CurrentCPUUtilizationPercentage; current != nil && a.Status.CurrentMetrics == nil {
-		a.Status.CurrentMetrics = []autoscalingv2.MetricStatus{{
+	a.Status.CurrentMetrics = currentMetrics(v)
+	return a
+}
+
+// currentMetrics prefers the annotation, unless it only repeats the status's own field.
+func currentMetrics(v view) (metrics []autoscalingv2.MetricStatus) {
+	annotated := carried[[]autoscalingv1.MetricStatus](v, currentMetricsKey)
+	if current := v.Status.CurrentCPUUtilizationPercentage; current != nil {
+		cpu := autoscalingv2.MetricStatus{
 			Type: autoscalingv2.ResourceMetricSourceType,
 			Resource: &autoscalingv2.ResourceMetricStatus{
 				Name: corev1.ResourceCPU, Current: autoscalingv2.MetricValueStatus{AverageUtilization: current},
 			},
-		}}
+		}
+		if len(annotated) == 0 || equality.Semantic.DeepEqual(annotated, []autoscalingv1.MetricStatus{statusToV1(cpu)}) {
+			return []autoscalingv2.MetricStatus{cpu}
+		}
 	}
-	return a
+	for _, metric := range annotated {
+		metrics = append(metrics, statusToV2(metric))
+	}
+	return metrics
+}
+
+// setViewDefaults also settles the annotations and the status as a conversion to v2 and back would, since that is the form in
+// which Kubernetes tracks managedFields.
+func setViewDefaults(v view) {
+	v.Spec.MinReplicas = cmp.Or(v.Spec.MinReplicas, new(int32(1)))
+	if len(carried[[]autoscalingv1.MetricSpec](v, metricsKey)) == 0 {
+		delete(v.Annotations, metricsKey)
+		v.Spec.TargetCPUUtilizationPercentage = cmp.Or(v.Spec.TargetCPUUtilizationPercentage, new(int32(defaultUtilization)))
+	}
+	converted := toV1(toV2AsSent(v))
+	v.Status = converted.Status
+	keepCarried(v, converted, currentMetricsKey, conditionsKey, behaviorKey)
 }
 
 // keepCarried restores the old values of the annotations that this write may not change.
