@@ -1,8 +1,8 @@
 // Package admission holds the admission plugins that Kubernetes runs by default on Pods, storage,
 // Nodes and Ingresses.
 //
-// Builtin's plugins all run in the mutating phase, even those that only validate, because a single validating
-// plugin would add a deep copy to every write of every kind.
+// Builtin's plugins run in the mutating phase, even those that only validate, because the validating phase
+// adds a deep copy to a write. The exception is RuntimeClass, which concerns few Pods.
 package admission
 
 import (
@@ -35,7 +35,7 @@ func Builtin(cluster client.Cluster, accountController bool) Plugins {
 			protect[*storagev1.VolumeAttributesClass](volumes.AttributesClassFinalizer),
 		},
 		"PersistentVolumeClaimResize": {onWrite(live.refuseUnsupportedResize)},
-		"RuntimeClass":                {onCreate(live.applyRuntimeClass)},
+		"RuntimeClass":                {runtimeClasses{live.cluster}},
 		"DefaultIngressClass":         {onCreate(live.setIngressClass)},
 	}
 }

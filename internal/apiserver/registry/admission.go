@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apiserver/pkg/admission"
@@ -17,6 +18,11 @@ import (
 // then skips the deep copies that admission needs. Concerns is called only if the plugin handles the operation.
 type Selective interface {
 	Concerns(operation admission.Operation, resource schema.GroupResource, subresource string) bool
+}
+
+// SelectiveOfNew is like Selective, for a validating plugin that can tell from the object that it will ignore a create.
+type SelectiveOfNew interface {
+	ConcernsNew(obj runtime.Object) bool
 }
 
 type chain interface {

@@ -129,15 +129,19 @@ func (c call) concerns(plugin admission.Interface, operation admission.Operation
 }
 
 // validates reports whether the call concerns any validating plugin. If not, the generic store can skip its deep copies.
-func (c call) validates(operation admission.Operation) bool {
+// created is nil unless the call is a create.
+func (c call) validates(operation admission.Operation, created runtime.Object) bool {
 	return slices.ContainsFunc(c.registry.extensions.Admission, func(plugin admission.Interface) bool {
+		if selective, ok := plugin.(SelectiveOfNew); ok && created != nil && !selective.ConcernsNew(created) {
+			return false
+		}
 		_, ok := plugin.(admission.ValidationInterface)
 		return ok && c.concerns(plugin, operation)
 	})
 }
 
 func (c call) createValidation(attributes admission.Attributes) rest.ValidateObjectFunc {
-	if !c.validates(admission.Create) {
+	if !c.validates(admission.Create, attributes.GetObject()) {
 		return nil
 	}
 	return rest.AdmissionToValidateObjectFunc(c.registry.admit, attributes, c.endpoint.Scope)
@@ -203,7 +207,7 @@ func (d *direct) Edit(ctx context.Context, target client.Ref, subresource string
 	}
 	e := &edit{call: c, target: target, change: change, options: &metav1.UpdateOptions{TypeMeta: updateType}}
 	var validate rest.ValidateObjectUpdateFunc
-	if c.validates(admission.Update) {
+	if c.validates(admission.Update, nil) {
 		attributes := c.attributes(admission.Update, nil, nil, e.options)
 		validate = rest.AdmissionToValidateObjectUpdateFunc(d.registry.admit, attributes, c.endpoint.Scope)
 	} else if subresource == "scale" {
