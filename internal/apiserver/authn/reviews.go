@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
+	"unicode"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,6 +38,12 @@ func (t *Tokens) AnswerTokenReview(ctx context.Context, _ string, obj runtime.Ob
 }
 
 func (t *Tokens) review(ctx context.Context, token string, wanted authenticator.Audiences) authenticationv1.TokenReviewStatus {
+	// Kubernetes reads the token as it would an Authorization header: up to its first space, and without a final newline.
+	token, _, _ = strings.Cut(strings.TrimRightFunc(token, unicode.IsSpace), " ")
+	if token == "" {
+		nobody := authenticationv1.UserInfo{Username: user.Anonymous, Groups: []string{user.AllUnauthenticated}}
+		return authenticationv1.TokenReviewStatus{Authenticated: true, User: nobody, Audiences: wanted}
+	}
 	if own := authenticator.Audiences(t.config.Audiences).Intersect(wanted); len(own) > 0 && t.isAdminToken(token) {
 		return authenticationv1.TokenReviewStatus{Authenticated: true, User: userInfo(administrator), Audiences: own}
 	}

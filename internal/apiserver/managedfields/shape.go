@@ -103,6 +103,8 @@ func compile(t reflect.Type, ref schema.TypeRef) *shape {
 	case reflect.TypeFor[metav1.Time](), reflect.TypeFor[metav1.MicroTime](), reflect.TypeFor[metav1.Duration](),
 		reflect.TypeFor[resource.Quantity](), reflect.TypeFor[intstr.IntOrString]():
 		return &shape{form: formatted}
+	case reflect.TypeFor[[]metav1.ManagedFieldsEntry](): // In a template. Kubernetes' field manager fails on a malformed one.
+		return &shape{form: unsupported}
 	}
 	switch kind, inline := t.Kind(), ref.Inlined; {
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Marshaler]()):
