@@ -132,6 +132,9 @@ func (r *Registry) newCustom(c *customKind, kind *catalog.Kind, g *gate) (*Resou
 	if subresources.Status != nil {
 		b.updates["status"] = customresource.NewStatusStrategy(strategy)
 	}
+	if !r.release.AtLeast(35) {
+		b.nameTypesInRuleErrors(v.structural)
+	}
 	resource := r.newResource(b, nil)
 	resource.Warning = c.deprecation(v)
 	return resource, nil

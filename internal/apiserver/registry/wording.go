@@ -3,6 +3,7 @@ package registry
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -10,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kinship.dev/kinship/internal/kube/release"
 )
@@ -25,13 +27,16 @@ type rewording struct {
 
 // rewordings are applied in order.
 var rewordings = sync.OnceValue(func() []rewording {
-	const owner = `(metadata\.ownerReferences)\[\d+\]`
+	const owner, operation = `(metadata\.ownerReferences)\[\d+\]`, `(metadata\.managedFields\[\d+\]\.operation): `
 	return []rewording{
 		{37, regexp.MustCompile(owner + `\.apiVersion: Required value: .*`), `$1.apiVersion: Invalid value: "": version must not be empty`},
 		{37, regexp.MustCompile(owner + `(\.apiVersion: Invalid value: ".*"): must be <.*`), `$1$2: version must not be empty`},
 		{37, regexp.MustCompile(owner + `(\.\w+): Required value: .*`), `$1$2: Invalid value: "": must not be empty`},
 		{37, regexp.MustCompile(owner), `$1`},
 		{37, regexp.MustCompile(`^(status\.conditions\[\d+\])(: Duplicate value: ")`), `$1.type$2`},
+		{37, regexp.MustCompile(operation + `Required value: .*`), "$1: Invalid value: \"\": must be `Apply` or `Update`"},
+		{37, regexp.MustCompile(operation + `Unsupported value: (".*"): supported .*`), "$1: Invalid value: $2: must be `Apply` or `Update`"},
+		{35, regexp.MustCompile(`a valid label key must consist`), "a qualified name must consist"},
 	}
 })
 
@@ -43,17 +48,23 @@ func inWordsOf(rel release.Release, err error) error {
 		return err
 	}
 	status := refusal.ErrStatus.DeepCopy()
-	var lines []error
-	changed := false
-	for i, cause := range status.Details.Causes {
-		line := cause.Field + ": " + cause.Message
-		if earlier := reword(rel, line); earlier != line {
-			status.Details.Causes[i], line, changed = causeOf(earlier, cause.Type), earlier, true
+	causes, changed := status.Details.Causes, false
+	for i, cause := range causes {
+		if earlier := reword(rel, lineOf(cause)); earlier != lineOf(cause) {
+			causes[i], changed = causeOf(earlier, cause.Type), true
 		}
-		lines = append(lines, errors.New(line))
 	}
 	if !changed {
 		return err
+	}
+	if !slices.ContainsFunc(causes, stopsCEL) {
+		status.Details.Causes = slices.DeleteFunc(causes, func(cause metav1.StatusCause) bool {
+			return strings.Contains(cause.Message, "some validation rules were not checked")
+		})
+	}
+	var lines []error
+	for _, cause := range status.Details.Causes {
+		lines = append(lines, errors.New(lineOf(cause)))
 	}
 	kind := schema.GroupKind{Group: status.Details.Group, Kind: status.Details.Kind}
 	status.Message = apierrors.NewInvalid(kind, status.Details.Name, nil).Error() + ": " + utilerrors.NewAggregate(lines).Error()
@@ -68,6 +79,15 @@ func reword(rel release.Release, line string) string {
 	}
 	return line
 }
+
+// stopsCEL reports whether an error is of a type after which a custom resource's CEL rules are not checked.
+func stopsCEL(cause metav1.StatusCause) bool {
+	return slices.Contains([]field.ErrorType{
+		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
+	}, field.ErrorType(cause.Type))
+}
+
+func lineOf(cause metav1.StatusCause) string { return cause.Field + ": " + cause.Message }
 
 func causeOf(line string, causeType metav1.CauseType) metav1.StatusCause {
 	path, message, _ := strings.Cut(line, ": ")
