@@ -51,29 +51,30 @@ func bindAll(rel release.Release) map[*catalog.Kind]*rules.Bound {
 	byKind := map[*catalog.Kind]*rules.Bound{}
 	for _, bound := range slices.Concat(
 		admission.Rules(),
-		apiextensions.Rules(),
+		apiextensions.Rules(rel),
 		apiregistration.Rules(rel),
-		autoscaling.Rules(),
+		autoscaling.Rules(rel),
 		certificates.Rules(),
-		coordination.Rules(),
-		core.Rules(),
-		apps.Rules(),
-		batch.Rules(),
-		pod.Rules(),
-		discovery.Rules(),
+		coordination.Rules(rel),
+		core.Rules(rel),
+		apps.Rules(rel),
+		batch.Rules(rel),
+		pod.Rules(rel),
+		discovery.Rules(rel),
 		event.Rules(),
 		flowcontrol.Rules(rel),
-		networking.Rules(),
+		networking.Rules(rel),
 		policy.Rules(),
 		quota.Rules(),
-		rbac.Rules(),
+		rbac.Rules(rel),
 		resource.Rules(rel),
 		scheduling.Rules(),
-		service.Rules(),
-		storage.Rules(),
+		service.Rules(rel),
+		storage.Rules(rel),
 		storagemigration.Rules(rel),
-		volume.Rules(),
+		volume.Rules(rel),
 	) {
+		rewordWarnings(rel, bound)
 		byKind[bound.Kind] = bound
 	}
 	for _, kind := range catalog.Builtin().Served() {

@@ -14,6 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kinship.dev/kinship"
+	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 var (
@@ -34,36 +36,63 @@ func TestRecorded(t *testing.T) {
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no scripts in testdata: %v", err)
 	}
-	server := connect(t, serverConfig(t))
+	server := connect(t, serverConfig(t, release.Oldest()))
 	for _, file := range files {
 		stem := strings.TrimSuffix(file, ".yaml")
-		t.Run(filepath.Base(stem), func(t *testing.T) {
-			var got strings.Builder
-			for _, s := range readScripts(t, file) {
-				got.WriteString(play(t, server, s))
-			}
-			if *record == "" {
-				compare(t, stem+".want", got.String())
-			} else if err := os.WriteFile(stem+".want", []byte(got.String()), 0o644); err != nil {
-				t.Fatal(err)
-			}
-		})
+		t.Run(filepath.Base(stem), func(t *testing.T) { playFile(t, server, file, stem+".want") })
 	}
 }
 
-func serverConfig(t *testing.T) *rest.Config {
+// TestGatesOn compares the two with the feature gates of later releases switched on.
+func TestGatesOn(t *testing.T) {
+	text, err := os.ReadFile("testdata/gates.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	gates := map[string]bool{}
+	for name := range strings.FieldsSeq(string(text)) {
+		gates[name] = true
+	}
+	rel, err := release.Oldest().WithGates(gates)
+	if err != nil {
+		t.Fatal(err)
+	}
+	playFile(t, connect(t, serverConfig(t, rel)), "testdata/gated.yaml", "testdata/gated.on.want")
+}
+
+func playFile(t *testing.T, server server, file, wantFile string) {
+	t.Helper()
+	var got strings.Builder
+	for _, s := range readScripts(t, file) {
+		got.WriteString(play(t, server, s))
+	}
+	if *record == "" {
+		compare(t, wantFile, got.String())
+	} else if err := os.WriteFile(wantFile, []byte(got.String()), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func startCluster(t *testing.T, rel release.Release) *rest.Config {
+	t.Helper()
+	config := controlplane.DefaultConfig()
+	config.Release, config.Controllers = rel, nil
+	cluster, err := controlplane.Start(t.Context(), config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := cluster.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	return (*kinship.Cluster)(cluster).Config()
+}
+
+func serverConfig(t *testing.T, rel release.Release) *rest.Config {
 	t.Helper()
 	if *record == "" {
-		cluster, err := kinship.Start(t.Context(), kinship.WithControllers())
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() {
-			if err := cluster.Stop(); err != nil {
-				t.Error(err)
-			}
-		})
-		return cluster.Config()
+		return startCluster(t, rel)
 	}
 	config, err := clientcmd.BuildConfigFromFlags("", *record)
 	if err != nil {

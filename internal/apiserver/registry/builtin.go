@@ -185,10 +185,7 @@ func (s partStrategy) ValidateUpdate(_ context.Context, obj, old runtime.Object)
 }
 
 func (s partStrategy) WarningsOnUpdate(_ context.Context, obj, old runtime.Object) []string {
-	if !s.isMain {
-		return nil
-	}
-	return s.rules.Warn(obj.(catalog.Object), old.(catalog.Object))
+	return s.part.Warn(obj.(catalog.Object), old.(catalog.Object))
 }
 
 func (s partStrategy) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {

@@ -17,12 +17,13 @@ import (
 
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type crdV1 = apiextensionsv1.CustomResourceDefinition
 
 // Rules returns the rules of the group's one kind.
-func Rules() []*rules.Bound {
+func Rules(rel release.Release) []*rules.Bound {
 	return []*rules.Bound{rules.For[*crdV1]{
 		// The library's validation checks the name against the spec.
 		Name:           func(string, bool) []string { return nil },
@@ -38,7 +39,7 @@ func Rules() []*rules.Bound {
 		ValidateUpdate: func(crd, old *crdV1) field.ErrorList {
 			return validate(crd, old, validation.ValidateCustomResourceDefinitionUpdate)
 		},
-		Warn:           warn,
+		Warn:           func(crd, old *crdV1) []string { return warn(rel, crd, old) },
 		Changed:        rules.SpecChanged[*crdV1],
 		RequireVersion: true,
 		BeginDeletion:  beginDeletion,
@@ -53,7 +54,7 @@ func Rules() []*rules.Bound {
 			},
 			Ignores: []string{"metadata"},
 		}},
-		Columns: columns(),
+		Columns: columns(rel),
 	}.Bind()}
 }
 
@@ -88,6 +89,7 @@ func SetCondition(
 		crd.Status.Conditions = append(crd.Status.Conditions, condition)
 		return true
 	}
+	condition.ObservedGeneration = existing.ObservedGeneration // Kubernetes keeps what a client wrote, and sets none itself.
 	if existing.Status == condition.Status {
 		condition.LastTransitionTime = existing.LastTransitionTime
 	}
@@ -122,7 +124,7 @@ func validate(crd, old *crdV1, check validator) field.ErrorList {
 	})
 }
 
-func warn(crd, old *crdV1) []string {
+func warn(rel release.Release, crd, old *crdV1) []string {
 	strategy := customresourcedefinition.NewStrategy(catalog.Scheme)
 	if old == nil {
 		old = &crdV1{}
@@ -131,7 +133,9 @@ func warn(crd, old *crdV1) []string {
 	if err != nil {
 		return nil // Validation has refused it.
 	}
-	return strategy.WarningsOnUpdate(context.Background(), internal, internalOld)
+	return slices.DeleteFunc(strategy.WarningsOnUpdate(context.Background(), internal, internalOld), func(warning string) bool {
+		return !rel.AtLeast(37) && strings.HasPrefix(warning, "x-kubernetes-list-type: set for items")
+	})
 }
 
 // toInternal converts to the type on which the library's checks work.
@@ -149,13 +153,4 @@ func toInternal(crd, old *crdV1) (internal, internalOld *apiextensions.CustomRes
 		internalOld = convert(old)
 	}
 	return internal, internalOld, err
-}
-
-func columns() []rules.Column[*crdV1] {
-	return []rules.Column[*crdV1]{
-		rules.NameColumn[*crdV1](),
-		rules.Text("Created At", "When the CRD was created.", func(crd *crdV1) string {
-			return crd.CreationTimestamp.UTC().Format(time.RFC3339)
-		}),
-	}
 }

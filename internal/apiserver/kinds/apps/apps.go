@@ -14,13 +14,17 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
-const defaultRevisionHistory = 10
+const (
+	defaultRevisionHistory  = 10
+	terminatingReplicasGate = "DeploymentReplicaSetTerminatingReplicas"
+)
 
 // Rules returns the rules of the group's kinds.
-func Rules() []*rules.Bound {
-	return []*rules.Bound{deploymentRules(), replicaSetRules(), statefulSetRules(), daemonSetRules(), revisionRules()}
+func Rules(rel release.Release) []*rules.Bound {
+	return []*rules.Bound{deploymentRules(rel), replicaSetRules(rel), statefulSetRules(rel), daemonSetRules(rel), revisionRules()}
 }
 
 // validateSelector checks the selector in a controller's spec.

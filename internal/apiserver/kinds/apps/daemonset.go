@@ -14,27 +14,29 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
-func daemonSetRules() *rules.Bound {
+func daemonSetRules(rel release.Release) *rules.Bound {
 	template := func(ds *appsv1.DaemonSet) *corev1.PodTemplateSpec { return &ds.Spec.Template }
 	count := func(name, which string, of func(*appsv1.DaemonSetStatus) int32) rules.Column[*appsv1.DaemonSet] {
 		return rules.Number(name, "How many nodes "+which+".", func(ds *appsv1.DaemonSet) int64 { return int64(of(&ds.Status)) })
 	}
 	return rules.For[*appsv1.DaemonSet]{
 		AnyPrefixOnUpdate: true,
-		Default:           defaultDaemonSet,
+		Default:           func(ds *appsv1.DaemonSet) { defaultDaemonSet(rel, ds) },
+		Gated:             podspec.GatedTemplate(rel, template),
 		PrepareCreate:     func(ds *appsv1.DaemonSet, _ time.Time) { setTemplateGeneration(ds, max(templateGeneration(ds), 1)) },
 		PrepareUpdate:     countTemplateChange,
-		Validate:          check.Object(validateDaemonSet),
-		ValidateUpdate: check.Change(func(at check.At, ds, old *appsv1.DaemonSet) {
+		Validate:          check.ObjectIn(rel, validateDaemonSet),
+		ValidateUpdate: check.ChangeIn(rel, func(at check.At, ds, old *appsv1.DaemonSet) {
 			check.Immutable(at.Child("spec", "selector"), ds.Spec.Selector, old.Spec.Selector)
 		}),
 		Warn:    podspec.WarnOnChange("spec.template", template),
 		Changed: rules.SpecChanged[*appsv1.DaemonSet],
 		Parts: map[string]rules.Part[*appsv1.DaemonSet]{"status": {
 			Prepare:  func(ds, old *appsv1.DaemonSet) { setTemplateGeneration(ds, templateGeneration(old)) },
-			Validate: check.Change(validateDaemonSetStatus),
+			Validate: check.ChangeIn(rel, validateDaemonSetStatus),
 		}},
 		Columns: podspec.WideColumns(template, func(ds *appsv1.DaemonSet) *metav1.LabelSelector { return ds.Spec.Selector },
 			rules.NameColumn[*appsv1.DaemonSet](),
@@ -51,12 +53,12 @@ func daemonSetRules() *rules.Bound {
 	}.Bind()
 }
 
-func defaultDaemonSet(ds *appsv1.DaemonSet) {
+func defaultDaemonSet(rel release.Release, ds *appsv1.DaemonSet) {
 	// As in Kubernetes, a client that writes a DaemonSet without this annotation becomes the annotation's field manager.
 	if _, annotated := ds.Annotations[appsv1.DeprecatedTemplateGeneration]; !annotated {
 		ds.Annotations = labels.Merge(ds.Annotations, labels.Set{appsv1.DeprecatedTemplateGeneration: "0"})
 	}
-	podspec.Default(&ds.Spec.Template.Spec)
+	podspec.Default(rel, &ds.Spec.Template.Spec)
 	podspec.FillPointer(&ds.Spec.RevisionHistoryLimit, defaultRevisionHistory)
 	strategy := &ds.Spec.UpdateStrategy
 	podspec.Fill(&strategy.Type, appsv1.RollingUpdateDaemonSetStrategyType)

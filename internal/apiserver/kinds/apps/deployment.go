@@ -13,17 +13,22 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 const defaultProgressDeadlineSeconds = 600
 
-func deploymentRules() *rules.Bound {
+func deploymentRules(rel release.Release) *rules.Bound {
 	template := func(d *appsv1.Deployment) *corev1.PodTemplateSpec { return &d.Spec.Template }
 	return rules.For[*appsv1.Deployment]{
 		AnyPrefixOnUpdate: true,
-		Default:           defaultDeployment,
-		Validate:          check.Object(validateDeployment),
-		ValidateUpdate: check.Change(func(at check.At, d, old *appsv1.Deployment) {
+		Default:           func(d *appsv1.Deployment) { defaultDeployment(rel, d) },
+		Gated: rules.Gated(rel, func(gates *rules.Gates, d *appsv1.Deployment) {
+			podspec.DropGated(gates, &d.Spec.Template.Spec)
+			rules.Drop(gates, terminatingReplicasGate, &d.Status.TerminatingReplicas)
+		}),
+		Validate: check.ObjectIn(rel, validateDeployment),
+		ValidateUpdate: check.ChangeIn(rel, func(at check.At, d, old *appsv1.Deployment) {
 			check.Immutable(at.Child("spec", "selector"), d.Spec.Selector, old.Spec.Selector)
 		}),
 		Warn: podspec.WarnController("spec.template", template),
@@ -33,7 +38,7 @@ func deploymentRules() *rules.Bound {
 		},
 		Parts: map[string]rules.Part[*appsv1.Deployment]{"status": {
 			Prepare:  func(d, old *appsv1.Deployment) { d.Labels = old.Labels },
-			Validate: check.Change(validateDeploymentStatus),
+			Validate: check.ChangeIn(rel, validateDeploymentStatus),
 		}},
 		Scale: &rules.Scale[*appsv1.Deployment]{
 			Get: func(d *appsv1.Deployment) (int32, int32, string) {
@@ -57,9 +62,9 @@ func deploymentRules() *rules.Bound {
 	}.Bind()
 }
 
-func defaultDeployment(d *appsv1.Deployment) {
+func defaultDeployment(rel release.Release, d *appsv1.Deployment) {
 	spec := &d.Spec
-	podspec.Default(&spec.Template.Spec)
+	podspec.Default(rel, &spec.Template.Spec)
 	podspec.FillPointer(&spec.Replicas, 1)
 	podspec.FillPointer(&spec.RevisionHistoryLimit, defaultRevisionHistory)
 	podspec.FillPointer(&spec.ProgressDeadlineSeconds, defaultProgressDeadlineSeconds)

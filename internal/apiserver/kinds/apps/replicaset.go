@@ -8,23 +8,28 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
-func replicaSetRules() *rules.Bound {
+func replicaSetRules(rel release.Release) *rules.Bound {
 	template := func(rs *appsv1.ReplicaSet) *corev1.PodTemplateSpec { return &rs.Spec.Template }
 	return rules.For[*appsv1.ReplicaSet]{
 		AnyPrefixOnUpdate: true,
 		Default: func(rs *appsv1.ReplicaSet) {
-			podspec.Default(&rs.Spec.Template.Spec)
+			podspec.Default(rel, &rs.Spec.Template.Spec)
 			podspec.FillPointer(&rs.Spec.Replicas, 1)
 		},
-		Validate: check.Object(validateReplicaSet),
-		ValidateUpdate: check.Change(func(at check.At, rs, old *appsv1.ReplicaSet) {
+		Gated: rules.Gated(rel, func(gates *rules.Gates, rs *appsv1.ReplicaSet) {
+			podspec.DropGated(gates, &rs.Spec.Template.Spec)
+			rules.Drop(gates, terminatingReplicasGate, &rs.Status.TerminatingReplicas)
+		}),
+		Validate: check.ObjectIn(rel, validateReplicaSet),
+		ValidateUpdate: check.ChangeIn(rel, func(at check.At, rs, old *appsv1.ReplicaSet) {
 			check.Immutable(at.Child("spec", "selector"), rs.Spec.Selector, old.Spec.Selector)
 		}),
 		Warn:    podspec.WarnController("spec.template", template),
 		Changed: rules.SpecChanged[*appsv1.ReplicaSet],
-		Parts:   map[string]rules.Part[*appsv1.ReplicaSet]{"status": {Validate: check.Change(validateReplicaSetStatus)}},
+		Parts:   map[string]rules.Part[*appsv1.ReplicaSet]{"status": {Validate: check.ChangeIn(rel, validateReplicaSetStatus)}},
 		Scale: &rules.Scale[*appsv1.ReplicaSet]{
 			Get: func(rs *appsv1.ReplicaSet) (int32, int32, string) {
 				return *rs.Spec.Replicas, rs.Status.Replicas, selectorText(rs.Spec.Selector)

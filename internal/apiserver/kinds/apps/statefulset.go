@@ -9,26 +9,29 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/claimspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
-func statefulSetRules() *rules.Bound {
+func statefulSetRules(rel release.Release) *rules.Bound {
 	names, images := podspec.ContainerColumns(func(set *appsv1.StatefulSet) *corev1.PodTemplateSpec { return &set.Spec.Template })
 	return rules.For[*appsv1.StatefulSet]{
 		AnyPrefixOnUpdate: true,
 		Name:              apivalidation.NameIsDNSLabel,
-		Default:           defaultStatefulSet,
+		Default:           func(set *appsv1.StatefulSet) { defaultStatefulSet(rel, set) },
+		Gated:             rules.Gated(rel, dropGatedFromStatefulSet),
 		Restore:           setClaimKinds,
-		Validate:          check.Object(validateStatefulSet),
-		ValidateCreate:    check.Object(validateFixedFields),
-		ValidateUpdate:    check.Change(validateStatefulSetUpdate),
+		Validate:          check.ObjectIn(rel, validateStatefulSet),
+		ValidateCreate:    check.ObjectIn(rel, validateFixedFields),
+		ValidateUpdate:    check.ChangeIn(rel, validateStatefulSetUpdate),
 		Warn:              warnStatefulSet,
 		Changed:           rules.SpecChanged[*appsv1.StatefulSet],
-		Parts:             map[string]rules.Part[*appsv1.StatefulSet]{"status": {Validate: check.Change(validateStatefulSetStatus)}},
+		Parts:             map[string]rules.Part[*appsv1.StatefulSet]{"status": {Validate: check.ChangeIn(rel, validateStatefulSetStatus)}},
 		Scale: &rules.Scale[*appsv1.StatefulSet]{
 			Get: func(set *appsv1.StatefulSet) (int32, int32, string) {
 				return *set.Spec.Replicas, set.Status.Replicas, selectorText(set.Spec.Selector)
@@ -45,9 +48,18 @@ func statefulSetRules() *rules.Bound {
 	}.Bind()
 }
 
-func defaultStatefulSet(set *appsv1.StatefulSet) {
+const maxUnavailableGate = "MaxUnavailableStatefulSet"
+
+func dropGatedFromStatefulSet(gates *rules.Gates, set *appsv1.StatefulSet) {
+	podspec.DropGated(gates, &set.Spec.Template.Spec)
+	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
+		rules.Drop(gates, maxUnavailableGate, &rolling.MaxUnavailable)
+	}
+}
+
+func defaultStatefulSet(rel release.Release, set *appsv1.StatefulSet) {
 	spec := &set.Spec
-	podspec.Default(&spec.Template.Spec)
+	podspec.Default(rel, &spec.Template.Spec)
 	podspec.FillPointer(&spec.Replicas, 1)
 	podspec.FillPointer(&spec.RevisionHistoryLimit, defaultRevisionHistory)
 	podspec.Fill(&spec.PodManagementPolicy, appsv1.OrderedReadyPodManagement)
@@ -58,6 +70,9 @@ func defaultStatefulSet(set *appsv1.StatefulSet) {
 	}
 	if strategy.Type == appsv1.RollingUpdateStatefulSetStrategyType && strategy.RollingUpdate != nil {
 		podspec.FillPointer(&strategy.RollingUpdate.Partition, 0)
+		if rel.Enabled(maxUnavailableGate) {
+			podspec.FillPointer(&strategy.RollingUpdate.MaxUnavailable, intstr.FromInt32(1))
+		}
 	}
 	podspec.FillPointer(&spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
 	podspec.Fill(&spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted, appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
@@ -147,6 +162,13 @@ func validateFixedFields(at check.At, set *appsv1.StatefulSet) {
 
 func validateStatefulSetUpdate(at check.At, set, old *appsv1.StatefulSet) {
 	spec, was := &set.Spec, &old.Spec
+	if at := at.Child("spec"); at.Release().AtLeast(37) {
+		check.Immutable(at.Child("selector"), spec.Selector, was.Selector)
+		check.Immutable(at.Child("volumeClaimTemplates"), spec.VolumeClaimTemplates, was.VolumeClaimTemplates)
+		check.Immutable(at.Child("serviceName"), spec.ServiceName, was.ServiceName)
+		check.Immutable(at.Child("podManagementPolicy"), spec.PodManagementPolicy, was.PodManagementPolicy)
+		return
+	}
 	if spec.ServiceName != was.ServiceName || spec.PodManagementPolicy != was.PodManagementPolicy ||
 		!equality.Semantic.DeepEqual(spec.Selector, was.Selector) ||
 		!equality.Semantic.DeepEqual(spec.VolumeClaimTemplates, was.VolumeClaimTemplates) {

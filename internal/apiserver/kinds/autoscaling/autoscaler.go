@@ -13,6 +13,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type (
@@ -22,33 +23,44 @@ type (
 
 const (
 	defaultUtilization = 80
+	toleranceGate      = "HPAConfigurableTolerance"
 	consequence        = "nothing measures its metrics or scales its target"
 )
 
 // Rules returns the rules of both versions.
-func Rules() []*rules.Bound {
+func Rules(rel release.Release) []*rules.Bound {
+	var changed func(a, old autoscaler) bool
+	var viewChanged func(v, old view) bool
+	if rel.AtLeast(37) { // Older autoscalers have no generation.
+		changed = rules.SpecChanged[autoscaler]
+		viewChanged = func(v, old view) bool { return changed(toV2(v), toV2(old)) }
+	}
 	return []*rules.Bound{
 		rules.For[autoscaler]{
 			AnyPrefixOnUpdate: true,
 			Default:           setDefaults,
-			Validate:          check.Object(validate),
+			Gated:             rules.Gated(rel, dropGated),
+			Changed:           changed,
+			Validate:          check.ObjectIn(rel, validate),
 			Warn:              rules.StoredOnly[autoscaler](consequence),
-			Parts:             map[string]rules.Part[autoscaler]{"status": {Validate: check.Change(validateStatus)}},
+			Parts:             map[string]rules.Part[autoscaler]{"status": {Validate: check.ChangeIn(rel, validateStatus)}},
 			Columns:           columns(),
 		}.Bind(),
 		rules.For[view]{
 			AnyPrefixOnUpdate: true,
 			Default:           setViewDefaults,
+			Gated:             rules.Gated(rel, dropGatedFromView),
+			Changed:           viewChanged,
 			PrepareCreate: func(v view, _ time.Time) {
 				keepCarried(v, &autoscalingv1.HorizontalPodAutoscaler{}, currentMetricsKey, conditionsKey)
 			},
 			PrepareUpdate: func(v, old view) { keepCarried(v, old, currentMetricsKey, conditionsKey) },
-			Validate:      check.Object(func(at check.At, v view) { validate(at, toV2AsSent(v)) }),
+			Validate:      check.ObjectIn(rel, func(at check.At, v view) { validate(at, toV2AsSent(v)) }),
 			Warn:          rules.StoredOnly[view](consequence),
 			Parts: map[string]rules.Part[view]{
 				"status": {
 					Prepare:  func(v, old view) { keepCarried(v, old, metricsKey, behaviorKey) },
-					Validate: check.Change(func(at check.At, v, _ view) { validateStatus(at, toV2(v), nil) }),
+					Validate: check.ChangeIn(rel, func(at check.At, v, _ view) { validateStatus(at, toV2(v), nil) }),
 				},
 			},
 			View: &rules.View[view]{
@@ -57,6 +69,26 @@ func Rules() []*rules.Bound {
 			},
 			Columns: rules.ColumnsThrough(toV2, columns()),
 		}.Bind(),
+	}
+}
+
+func dropGated(gates *rules.Gates, a autoscaler) {
+	if a.Spec.Behavior == nil {
+		return
+	}
+	for _, scaling := range [...]*autoscalingv2.HPAScalingRules{a.Spec.Behavior.ScaleUp, a.Spec.Behavior.ScaleDown} {
+		if scaling != nil {
+			rules.Drop(gates, toleranceGate, &scaling.Tolerance)
+		}
+	}
+}
+
+// dropGatedFromView rewrites the annotation that carries the behavior.
+func dropGatedFromView(gates *rules.Gates, v view) {
+	sent := toV2AsSent(v)
+	kept := sent.DeepCopy()
+	if dropGated(gates, kept); rules.SpecChanged(kept, sent) {
+		keepCarried(v, toV1(kept), behaviorKey)
 	}
 }
 

@@ -20,8 +20,12 @@ const (
 
 func validate(at check.At, a autoscaler) {
 	at, spec := at.Child("spec"), &a.Spec
-	if *spec.MinReplicas < 1 {
-		at.Child("minReplicas").Invalid(*spec.MinReplicas, "must be greater than or equal to 1")
+	fewest := int32(1)
+	if at.Release().Enabled("HPAScaleToZero") {
+		fewest = 0
+	}
+	if *spec.MinReplicas < fewest {
+		at.Child("minReplicas").Ratcheted().Invalid(*spec.MinReplicas, fmt.Sprint("must be greater than or equal to ", fewest))
 	}
 	if spec.MaxReplicas < 1 {
 		at.Child("maxReplicas").Invalid(spec.MaxReplicas, "must be greater than 0")

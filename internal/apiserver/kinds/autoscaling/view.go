@@ -19,6 +19,9 @@ const (
 	currentMetricsKey = "autoscaling.alpha.kubernetes.io/current-metrics"
 	behaviorKey       = "autoscaling.alpha.kubernetes.io/behavior"
 	conditionsKey     = "autoscaling.alpha.kubernetes.io/conditions"
+	// Kubernetes reserves these two, and only removes them.
+	upToleranceKey   = "autoscaling.alpha.kubernetes.io/scale-up-tolerance"
+	downToleranceKey = "autoscaling.alpha.kubernetes.io/scale-down-tolerance"
 )
 
 func toV1(a autoscaler) view {
@@ -142,7 +145,7 @@ func keepCarried(v, old view, keys ...string) {
 
 func withoutCarried(meta metav1.ObjectMeta) metav1.ObjectMeta {
 	meta.Annotations = maps.Clone(meta.Annotations)
-	for _, key := range []string{metricsKey, currentMetricsKey, behaviorKey, conditionsKey} {
+	for _, key := range []string{metricsKey, currentMetricsKey, behaviorKey, conditionsKey, upToleranceKey, downToleranceKey} {
 		delete(meta.Annotations, key)
 	}
 	return meta

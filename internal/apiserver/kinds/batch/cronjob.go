@@ -16,6 +16,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 const (
@@ -24,14 +25,17 @@ const (
 	maxZonePartLength = 14
 )
 
-func cronJobRules() *rules.Bound {
+func cronJobRules(rel release.Release) *rules.Bound {
 	template := func(cj *batchv1.CronJob) *corev1.PodTemplateSpec { return &cj.Spec.JobTemplate.Spec.Template }
 	return rules.For[*batchv1.CronJob]{
 		AnyFinalizersOnStatus: true,
 		AnyPrefixOnUpdate:     true,
-		Default:               defaultCronJob,
-		Validate:              check.Object(validateCronJob),
-		ValidateCreate: check.Object(func(at check.At, cj *batchv1.CronJob) {
+		Default:               func(cj *batchv1.CronJob) { defaultCronJob(rel, cj) },
+		Gated: rules.Gated(rel, func(gates *rules.Gates, cj *batchv1.CronJob) {
+			dropGated(gates, &cj.Spec.JobTemplate.Spec)
+		}),
+		Validate: check.ObjectIn(rel, validateCronJob),
+		ValidateCreate: check.ObjectIn(rel, func(at check.At, cj *batchv1.CronJob) {
 			if len(cj.Name) > maxCronJobName {
 				at.Child("metadata", "name").Invalid(cj.Name, fmt.Sprintf("must be no more than %d characters", maxCronJobName))
 			}
@@ -62,8 +66,8 @@ func cronJobRules() *rules.Bound {
 	}.Bind()
 }
 
-func defaultCronJob(cj *batchv1.CronJob) {
-	defaultJobSpec(&cj.Spec.JobTemplate.Spec)
+func defaultCronJob(rel release.Release, cj *batchv1.CronJob) {
+	defaultJobSpec(rel, &cj.Spec.JobTemplate.Spec)
 	podspec.Fill(&cj.Spec.ConcurrencyPolicy, batchv1.AllowConcurrent)
 	podspec.FillPointer(&cj.Spec.Suspend, false)
 	podspec.FillPointer(&cj.Spec.SuccessfulJobsHistoryLimit, 3)

@@ -10,7 +10,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -21,20 +20,24 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
 	"kinship.dev/kinship/internal/kube/jobs"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // Rules returns the rules of the group's kinds.
-func Rules() []*rules.Bound { return []*rules.Bound{jobRules(), cronJobRules()} }
+func Rules(rel release.Release) []*rules.Bound {
+	return []*rules.Bound{jobRules(rel), cronJobRules(rel)}
+}
 
-func jobRules() *rules.Bound {
+func jobRules(rel release.Release) *rules.Bound {
 	return rules.For[*batchv1.Job]{
-		Default:        defaultJob,
+		Default:        func(job *batchv1.Job) { defaultJob(rel, job) },
+		Gated:          rules.Gated(rel, func(gates *rules.Gates, job *batchv1.Job) { dropGated(gates, &job.Spec) }),
 		PrepareCreate:  generateSelector,
-		Validate:       check.Object(validateJob),
-		ValidateUpdate: check.Change(validateJobUpdate),
+		Validate:       check.ObjectIn(rel, validateJob),
+		ValidateUpdate: check.ChangeIn(rel, validateJobUpdate),
 		Warn:           podspec.WarnController("spec.template", jobTemplate),
 		Changed:        rules.SpecChanged[*batchv1.Job],
-		Parts:          map[string]rules.Part[*batchv1.Job]{"status": {Validate: check.Change(validateJobStatus)}},
+		Parts:          map[string]rules.Part[*batchv1.Job]{"status": {Validate: check.ChangeIn(rel, validateJobStatus)}},
 		Fields: map[string]func(*batchv1.Job) string{
 			"status.successful": func(job *batchv1.Job) string { return strconv.Itoa(int(job.Status.Succeeded)) },
 		},
@@ -44,10 +47,14 @@ func jobRules() *rules.Bound {
 
 func jobTemplate(job *batchv1.Job) *corev1.PodTemplateSpec { return &job.Spec.Template }
 
+func dropGated(gates *rules.Gates, spec *batchv1.JobSpec) {
+	podspec.DropGated(gates, &spec.Template.Spec)
+	rules.Drop(gates, "WorkloadWithJob", &spec.Scheduling)
+}
+
 // defaultJobSpec sets the defaults that Jobs share with a CronJob's job template.
-func defaultJobSpec(spec *batchv1.JobSpec) {
-	podspec.Default(&spec.Template.Spec)
-	spec.Scheduling = nil // Alpha, so Kubernetes drops it.
+func defaultJobSpec(rel release.Release, spec *batchv1.JobSpec) {
+	podspec.Default(rel, &spec.Template.Spec)
 	if spec.PodFailurePolicy == nil {
 		return
 	}
@@ -58,9 +65,9 @@ func defaultJobSpec(spec *batchv1.JobSpec) {
 	}
 }
 
-func defaultJob(job *batchv1.Job) {
+func defaultJob(rel release.Release, job *batchv1.Job) {
 	spec := &job.Spec
-	defaultJobSpec(spec)
+	defaultJobSpec(rel, spec)
 	if spec.Parallelism == nil {
 		podspec.FillPointer(&spec.Completions, 1)
 	}
@@ -150,16 +157,7 @@ func validateJobUpdate(at check.At, job, old *batchv1.Job) {
 	case spec.Completions != nil && !ptr.Equal(spec.Completions, was.Completions) && *spec.Completions != *spec.Parallelism:
 		completions.Invalid(*spec.Completions, "can only be modified in tandem with spec.parallelism")
 	}
-	allowed := was.Template
-	if *was.Suspend && old.Status.StartTime == nil {
-		// A queueing controller may still change the scheduling fields of a suspended Job that has never started.
-		allowed.Labels, allowed.Annotations = spec.Template.Labels, spec.Template.Annotations
-		allowed.Spec.Tolerations, allowed.Spec.SchedulingGates = spec.Template.Spec.Tolerations, spec.Template.Spec.SchedulingGates
-		podspec.CopyNodeChoice(&allowed.Spec, &spec.Template.Spec)
-	}
-	if !equality.Semantic.DeepEqual(&spec.Template, &allowed) {
-		at.Child("template").Invalid(spec.Template, "field is immutable")
-	}
+	validateTemplateChange(at.Child("template"), &spec.Template, old)
 	check.Immutable(at.Child("selector"), spec.Selector, was.Selector)
 	check.Immutable(at.Child("completionMode"), spec.CompletionMode, was.CompletionMode)
 	check.Immutable(at.Child("podFailurePolicy"), spec.PodFailurePolicy, was.PodFailurePolicy)

@@ -108,7 +108,11 @@ func validateTimes(at check.At, job, old *batchv1.Job) {
 	}
 	resuming := hasCondition(old, batchv1.JobSuspended) && !hasCondition(job, batchv1.JobSuspended)
 	if was := old.Status.StartTime; was != nil && (start == nil || start.Unix() != was.Unix()) && !*job.Spec.Suspend && !resuming {
-		at.Child("startTime").Required("startTime cannot be removed for unsuspended job")
+		if at.Release().AtLeast(36) {
+			at.Child("startTime").Invalid(start, "field is immutable for unsuspended job once set")
+		} else {
+			at.Child("startTime").Required("startTime cannot be removed for unsuspended job")
+		}
 	}
 }
 

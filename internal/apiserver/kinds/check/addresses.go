@@ -1,22 +1,31 @@
 package check
 
 import (
+	"fmt"
+	"net/netip"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	netutils "k8s.io/utils/net"
 )
 
-// LegacyIP checks an address in a field that tolerates ambiguous forms, such as leading zeros.
+// strictAddresses is false in a validator that has no release, such as the one that runs before an address is allocated.
+func (at At) strictAddresses() bool {
+	return at.release != nil && at.release.Enabled("StrictIPCIDRValidation")
+}
+
+// LegacyIP checks an address in a field that once tolerated ambiguous forms, such as leading zeros.
 func (at At) LegacyIP(value string) bool {
-	errs := validation.IsValidIPForLegacyField(at.path, value, false, nil)
-	at.Add(errs...)
+	errs := validation.IsValidIPForLegacyField(at.path, value, at.strictAddresses(), nil)
+	at.Ratcheted().Add(errs...)
 	return len(errs) == 0
 }
 
 // LegacyCIDR is LegacyIP for a range of addresses.
 func (at At) LegacyCIDR(value string) bool {
-	errs := validation.IsValidCIDRForLegacyField(at.path, value, false, nil)
-	at.Add(errs...)
+	errs := validation.IsValidCIDRForLegacyField(at.path, value, at.strictAddresses(), nil)
+	at.Ratcheted().Add(errs...)
 	return len(errs) == 0
 }
 
@@ -53,4 +62,12 @@ func (at At) NotIP(value string) {
 // IPProtocol checks the protocol of a port.
 func (at At) IPProtocol(protocol corev1.Protocol) {
 	RequiredOneOf(at, protocol, corev1.ProtocolSCTP, corev1.ProtocolTCP, corev1.ProtocolUDP)
+}
+
+// WarnIP returns the warnings about an address that LegacyIP has accepted. The path is built only if there are any.
+func WarnIP(address, pathFormat string, indexes ...any) []string {
+	if parsed, err := netip.ParseAddr(address); address == "" || err == nil && parsed.Is4() {
+		return nil
+	}
+	return validation.GetWarningsForIP(field.NewPath(fmt.Sprintf(pathFormat, indexes...)), address)
 }

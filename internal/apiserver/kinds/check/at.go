@@ -11,12 +11,18 @@
 // Object and Change turn validators into the functions that rules.For takes.
 package check
 
-import "k8s.io/apimachinery/pkg/util/validation/field"
+import (
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"kinship.dev/kinship/internal/kube/release"
+)
 
 // At is a field of the object being validated.
 type At struct {
-	path *field.Path
-	errs *field.ErrorList
+	path      *field.Path
+	errs      *field.ErrorList
+	release   *release.Release
+	ratcheted bool
 	// Building field paths costs more than most checks, so withPaths is set only once the object is known to be invalid.
 	withPaths bool
 }
@@ -72,7 +78,12 @@ func (at At) Key(key string) At {
 func (at At) Path() *field.Path { return at.path }
 
 // Add reports errors that a library's validator found.
-func (at At) Add(errs ...*field.Error) { *at.errs = append(*at.errs, errs...) }
+func (at At) Add(errs ...*field.Error) {
+	if at.ratcheted {
+		errs = field.ErrorList(errs).WithOrigin(ratchetedOrigin)
+	}
+	*at.errs = append(*at.errs, errs...)
+}
 
 // ErrorCount returns how many errors have been reported so far for the whole object.
 func (at At) ErrorCount() int { return len(*at.errs) }

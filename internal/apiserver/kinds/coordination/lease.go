@@ -2,24 +2,25 @@
 package coordination
 
 import (
-	"time"
-
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type lease = *coordinationv1.Lease
 
 // Rules returns the rules of the package's kinds.
-func Rules() []*rules.Bound {
+func Rules(rel release.Release) []*rules.Bound {
 	return []*rules.Bound{rules.For[lease]{
 		AnyPrefixOnUpdate: true,
 		BareFinalizers:    true, CreateOnUpdate: true, RequireVersion: true,
-		PrepareCreate: func(l lease, _ time.Time) { dropCoordinatedElection(l) },
-		PrepareUpdate: func(l, _ lease) { dropCoordinatedElection(l) },
+		Gated: rules.Gated(rel, func(gates *rules.Gates, l lease) {
+			rules.Drop(gates, "CoordinatedLeaderElection", &l.Spec.Strategy)
+			rules.Drop(gates, "CoordinatedLeaderElection", &l.Spec.PreferredHolder)
+		}),
 		Validate: check.Object(func(at check.At, l lease) {
 			if seconds := ptr.Deref(l.Spec.LeaseDurationSeconds, 1); seconds <= 0 {
 				at.Child("spec", "leaseDurationSeconds").Invalid(seconds, "must be greater than 0")
@@ -33,6 +34,3 @@ func Rules() []*rules.Bound {
 		},
 	}.Bind()}
 }
-
-// dropCoordinatedElection clears the fields of a feature that Kubernetes has off by default.
-func dropCoordinatedElection(l lease) { l.Spec.Strategy, l.Spec.PreferredHolder = nil, nil }

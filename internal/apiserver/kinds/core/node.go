@@ -16,28 +16,30 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/claimspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type node = *corev1.Node
 
-func nodeRules() *rules.Bound {
+func nodeRules(rel release.Release) *rules.Bound {
 	return rules.For[node]{
 		Default:            defaultNode,
+		Gated:              rules.Gated(rel, dropGatedFromNode),
 		KeepStatusOnCreate: true,
 		PrepareCreate:      func(n node, _ time.Time) { dropKubeletConfig(n) },
 		PrepareUpdate:      func(n, _ node) { dropKubeletConfig(n) },
 		Warn:               warnAboutNode,
-		Validate:           check.Object(validateNode),
-		ValidateUpdate:     check.Change(validateNodeUpdate),
+		Validate:           check.ObjectIn(rel, validateNode),
+		ValidateUpdate:     check.ChangeIn(rel, validateNodeUpdate),
 		Parts: map[string]rules.Part[node]{"status": {
 			Prepare: func(n, _ node) { dropKubeletConfig(n) },
-			Validate: check.Change(func(at check.At, n, old node) {
+			Validate: check.ChangeIn(rel, func(at check.At, n, old node) {
 				validateNode(at, n)
 				validateNodeUpdate(at, n, old)
 			}),
 		}},
 		Fields:  map[string]func(node) string{"spec.unschedulable": func(n node) string { return strconv.FormatBool(n.Spec.Unschedulable) }},
-		Columns: nodeColumns(),
+		Columns: nodeColumns(rel),
 	}.Bind()
 }
 
@@ -52,6 +54,12 @@ func defaultNode(n node) {
 	if n.Status.Allocatable == nil {
 		n.Status.Allocatable = n.Status.Capacity.DeepCopy()
 	}
+}
+
+func dropGatedFromNode(gates *rules.Gates, n node) {
+	rules.Drop(gates, "InPlacePodVerticalScalingSchedulerPreemption", &n.Spec.PodPreemptionPolicy)
+	rules.Drop(gates, "NodeDeclaredFeatures", &n.Status.DeclaredFeatures)
+	rules.Drop(gates, "KubeletInUserNamespace", &n.Status.NodeInfo.RunningInUserNamespace)
 }
 
 func dropKubeletConfig(n node) {
@@ -78,6 +86,14 @@ func validateNode(at check.At, n node) {
 	}
 	for name, amount := range n.Status.Allocatable {
 		at.Child("status", "allocatable", string(name)).ResourceAmount(name, amount)
+	}
+	for i, feature := range n.Status.DeclaredFeatures {
+		switch at := at.Child("status", "declaredFeatures").Index(i); {
+		case i > 0 && feature == n.Status.DeclaredFeatures[i-1]:
+			at.Duplicate(feature)
+		case i > 0 && feature < n.Status.DeclaredFeatures[i-1]:
+			at.Invalid(feature, "list must be sorted alphabetically")
+		}
 	}
 	cidrs := n.Spec.PodCIDRs
 	for i, cidr := range cidrs {
@@ -115,12 +131,18 @@ func validateNodeUpdate(at check.At, n, old node) {
 	if externalID(n) != externalID(old) {
 		at.Child("spec", "externalID").Forbidden("may not be updated")
 	}
-	if old.Spec.ProviderID != "" && n.Spec.ProviderID != old.Spec.ProviderID {
-		at.Child("spec", "providerID").Forbidden(`node updates may not change providerID except from "" to valid`)
+	switch at, id := at.Child("spec", "providerID"), n.Spec.ProviderID; {
+	case old.Spec.ProviderID == "" || id == old.Spec.ProviderID:
+	case !at.Release().AtLeast(37):
+		at.Forbidden(`node updates may not change providerID except from "" to valid`)
+	case id == "":
+		at.Invalid(nil, "field cannot be cleared once set")
+	default:
+		at.Invalid(nil, "field cannot be modified once set")
 	}
 }
 
-func nodeColumns() []rules.Column[node] {
+func nodeColumns(rel release.Release) []rules.Column[node] {
 	address := func(name string, addressType corev1.NodeAddressType) rules.Column[node] {
 		return rules.Text(name, "The node's first address of that type.", func(n node) string {
 			for _, address := range n.Status.Addresses {
@@ -140,7 +162,13 @@ func nodeColumns() []rules.Column[node] {
 		address("Internal-IP", corev1.NodeInternalIP),
 		address("External-IP", corev1.NodeExternalIP),
 		rules.Text("OS-Image", "The operating system.", func(n node) string { return cmp.Or(n.Status.NodeInfo.OSImage, cell.Unknown) }).Wide(),
-		rules.Text("Kernel-Version", "The kernel.", func(n node) string { return cmp.Or(n.Status.NodeInfo.KernelVersion, cell.Unknown) }).Wide(),
+		rules.Text("Kernel-Version", "The kernel.", func(n node) string {
+			kernel := cmp.Or(n.Status.NodeInfo.KernelVersion, cell.Unknown)
+			if architecture := n.Status.NodeInfo.Architecture; architecture != "" && rel.AtLeast(36) {
+				return kernel + " (" + architecture + ")"
+			}
+			return kernel
+		}).Wide(),
 		rules.Text("Container-Runtime", "What runs containers.", func(n node) string {
 			return cmp.Or(n.Status.NodeInfo.ContainerRuntimeVersion, cell.Unknown)
 		}).Wide(),

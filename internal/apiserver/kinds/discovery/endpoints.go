@@ -10,11 +10,12 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/cell"
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type endpoints = *corev1.Endpoints //nolint:staticcheck // Deprecated, but served.
 
-func endpointsRules() *rules.Bound {
+func endpointsRules(rel release.Release) *rules.Bound {
 	return rules.For[endpoints]{
 		Default: func(e endpoints) {
 			for _, subset := range e.Subsets {
@@ -23,7 +24,8 @@ func endpointsRules() *rules.Bound {
 				}
 			}
 		},
-		Validate:       check.Object(validateEndpoints),
+		Validate:       check.ObjectIn(rel, validateEndpoints),
+		Warn:           warnAboutEndpoints,
 		CreateOnUpdate: true,
 		Deprecation:    "v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice",
 		Columns: []rules.Column[endpoints]{
@@ -66,6 +68,18 @@ func validateAddresses(list check.At, addresses []corev1.EndpointAddress) {
 			at.Child("nodeName").DNSSubdomain(*address.NodeName)
 		}
 	}
+}
+
+func warnAboutEndpoints(e, _ endpoints) (warnings []string) {
+	for i, subset := range e.Subsets {
+		for j, address := range subset.Addresses {
+			warnings = append(warnings, check.WarnIP(address.IP, "subsets[%d].addresses[%d].ip", i, j)...)
+		}
+		for j, address := range subset.NotReadyAddresses {
+			warnings = append(warnings, check.WarnIP(address.IP, "subsets[%d].notReadyAddresses[%d].ip", i, j)...)
+		}
+	}
+	return warnings
 }
 
 func endpointsText(e endpoints) string {

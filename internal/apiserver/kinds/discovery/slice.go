@@ -17,6 +17,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/cell"
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type slice = *discoveryv1.EndpointSlice
@@ -29,9 +30,11 @@ const (
 )
 
 // Rules returns the rules of the package's kinds.
-func Rules() []*rules.Bound { return []*rules.Bound{sliceRules(), endpointsRules()} }
+func Rules(rel release.Release) []*rules.Bound {
+	return []*rules.Bound{sliceRules(rel), endpointsRules(rel)}
+}
 
-func sliceRules() *rules.Bound {
+func sliceRules(rel release.Release) *rules.Bound {
 	return rules.For[slice]{
 		Default: func(s slice) {
 			for i, port := range s.Ports {
@@ -49,16 +52,11 @@ func sliceRules() *rules.Bound {
 			return !maps.Equal(s.Labels, old.Labels) ||
 				!equality.Semantic.DeepEqual(s.Ports, old.Ports) || !equality.Semantic.DeepEqual(s.Endpoints, old.Endpoints)
 		},
-		Validate: check.Object(validateSlice),
-		ValidateUpdate: check.Change(func(at check.At, s, old slice) {
+		Validate: check.ObjectIn(rel, validateSlice),
+		ValidateUpdate: check.ChangeIn(rel, func(at check.At, s, old slice) {
 			check.Immutable(at.Child("addressType"), s.AddressType, old.AddressType)
 		}),
-		Warn: func(s, old slice) []string {
-			if old == nil && s.AddressType == discoveryv1.AddressTypeFQDN {
-				return []string{"spec.addressType: FQDN endpoints are deprecated"}
-			}
-			return nil
-		},
+		Warn: warnAboutSlice,
 		Columns: []rules.Column[slice]{
 			rules.NameColumn[slice](),
 			rules.Text("AddressType", "The kind of its addresses.", func(s slice) string { return string(s.AddressType) }),
@@ -73,6 +71,21 @@ func sliceRules() *rules.Bound {
 			rules.AgeColumn[slice](),
 		},
 	}.Bind()
+}
+
+func warnAboutSlice(s, old slice) (warnings []string) {
+	if s.AddressType == discoveryv1.AddressTypeFQDN {
+		if old != nil {
+			return nil
+		}
+		return []string{"spec.addressType: FQDN endpoints are deprecated"}
+	}
+	for i := range s.Endpoints {
+		for j, address := range s.Endpoints[i].Addresses {
+			warnings = append(warnings, check.WarnIP(address, "endpoints[%d].addresses[%d]", i, j)...)
+		}
+	}
+	return warnings
 }
 
 func dropTopology(s slice) {

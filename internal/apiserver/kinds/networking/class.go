@@ -10,6 +10,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/cell"
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type class = *networkingv1.IngressClass
@@ -20,7 +21,7 @@ const (
 	namespaceScope      = networkingv1.IngressClassParametersReferenceScopeNamespace
 )
 
-func classRules() *rules.Bound {
+func classRules(rel release.Release) *rules.Bound {
 	return rules.For[class]{
 		Default: func(c class) {
 			if p := c.Spec.Parameters; p != nil {
@@ -33,7 +34,12 @@ func classRules() *rules.Bound {
 			check.Immutable(at.Child("spec", "controller"), c.Spec.Controller, old.Spec.Controller)
 		}),
 		Columns: []rules.Column[class]{
-			rules.NameColumn[class](),
+			rules.Text("Name", "The class's name.", func(c class) string {
+				if c.Annotations[networkingv1.AnnotationIsDefaultIngressClass] == "true" && rel.AtLeast(36) {
+					return c.Name + " (default)"
+				}
+				return c.Name
+			}).AsName(),
 			rules.Text("Controller", "What serves its Ingresses.", func(c class) string { return c.Spec.Controller }),
 			rules.Text("Parameters", "The object that configures it.", parametersText),
 			rules.AgeColumn[class](),

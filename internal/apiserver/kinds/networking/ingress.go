@@ -13,6 +13,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/cell"
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type ingress = *networkingv1.Ingress
@@ -20,15 +21,15 @@ type ingress = *networkingv1.Ingress
 const classAnnotation = "kubernetes.io/ingress.class"
 
 // Rules returns the rules of the package's kinds.
-func Rules() []*rules.Bound {
-	return []*rules.Bound{ingressRules(), classRules(), policyRules(), addressRules(), rangeRules()}
+func Rules(rel release.Release) []*rules.Bound {
+	return []*rules.Bound{ingressRules(rel), classRules(rel), policyRules(rel), addressRules(), rangeRules()}
 }
 
-func ingressRules() *rules.Bound {
+func ingressRules(rel release.Release) *rules.Bound {
 	return rules.For[ingress]{
 		Changed:  rules.SpecChanged[ingress],
-		Validate: check.Object(validateIngress),
-		ValidateCreate: check.Object(func(at check.At, in ingress) {
+		Validate: check.ObjectIn(rel, validateIngress),
+		ValidateCreate: check.ObjectIn(rel, func(at check.At, in ingress) {
 			if class, ok := in.Annotations[classAnnotation]; ok && in.Spec.IngressClassName != nil && *in.Spec.IngressClassName != class {
 				at.Child("annotations", classAnnotation).Invalid(class, "must match `ingressClassName` when both are specified")
 			}
@@ -39,7 +40,7 @@ func ingressRules() *rules.Bound {
 			}
 			return []string{`annotation "` + classAnnotation + `" is deprecated, please use 'spec.ingressClassName' instead`}
 		},
-		Parts: map[string]rules.Part[ingress]{"status": {Validate: check.Change(validateIngressStatus)}},
+		Parts: map[string]rules.Part[ingress]{"status": {Validate: check.ChangeIn(rel, validateIngressStatus), Warn: warnAboutStatus}},
 		Columns: []rules.Column[ingress]{
 			rules.NameColumn[ingress](),
 			rules.Text("Class", "The IngressClass.", func(in ingress) string { return cell.Optional(in.Spec.IngressClassName, cell.None) }),
@@ -159,7 +160,7 @@ func validateBackend(at check.At, backend *networkingv1.IngressBackend) {
 		at.Invalid("", "resource or service backend is required")
 	default:
 		if at := at.Child("service", "name"); at.Present(service.Name) {
-			at.Format(service.Name, validation.IsDNS1035Label)
+			at.Ratcheted().Format(service.Name, func(name string) []string { return check.ServiceName(at.Release())(name, false) })
 		}
 		validateBackendPort(at, service.Port)
 	}
@@ -196,4 +197,11 @@ func validateIngressStatus(root check.At, in, _ ingress) {
 			at.Child("hostname").HostNotIP(point.Hostname)
 		}
 	}
+}
+
+func warnAboutStatus(in, _ ingress) (warnings []string) {
+	for i, point := range in.Status.LoadBalancer.Ingress {
+		warnings = append(warnings, check.WarnIP(point.IP, "status.loadBalancer.ingress[%d]", i)...)
+	}
+	return warnings
 }

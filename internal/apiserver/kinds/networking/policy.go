@@ -14,15 +14,16 @@ import (
 
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type policy = *networkingv1.NetworkPolicy
 
-func policyRules() *rules.Bound {
+func policyRules(rel release.Release) *rules.Bound {
 	return rules.For[policy]{
 		Default:  defaultPolicy,
 		Changed:  func(p, old policy) bool { return !reflect.DeepEqual(p.Spec, old.Spec) }, // An empty list differs from nil here.
-		Validate: check.Object(validatePolicy),
+		Validate: check.ObjectIn(rel, validatePolicy),
 		Warn:     warnAboutBlocks,
 		Columns: []rules.Column[policy]{
 			rules.NameColumn[policy](),

@@ -11,11 +11,12 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/claimspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
-func defaultPod(pod *corev1.Pod) {
+func defaultPod(rel release.Release, pod *corev1.Pod) {
 	spec := &pod.Spec
-	podspec.Default(spec)
+	podspec.Default(rel, spec)
 	podspec.FillPointer(&spec.EnableServiceLinks, corev1.DefaultEnableServiceLinks)
 	if *spec.TerminationGracePeriodSeconds < 0 {
 		spec.TerminationGracePeriodSeconds = new(int64(1))
@@ -33,9 +34,7 @@ func defaultPod(pod *corev1.Pod) {
 		defaultSharedResources(pod)
 	}
 	reconcilePodIPs(&pod.Status)
-	status := &pod.Status
-	all := [...][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses}
-	for _, statuses := range all {
+	for _, statuses := range containerStatuses(&pod.Status) {
 		for i := range statuses {
 			claimspec.RoundUp(statuses[i].AllocatedResources)
 			if statuses[i].Resources != nil {

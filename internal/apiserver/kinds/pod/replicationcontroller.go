@@ -12,20 +12,22 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type controller = corev1.ReplicationController
 
-func controllerRules() *rules.Bound {
+func controllerRules(rel release.Release) *rules.Bound {
 	template := func(rc *controller) *corev1.PodTemplateSpec {
 		return cmp.Or(rc.Spec.Template, &corev1.PodTemplateSpec{}) // A dump may hold anything.
 	}
 	return rules.For[*controller]{
-		Default:  defaultController,
-		Validate: check.Object(validateController),
+		Default:  func(rc *controller) { defaultController(rel, rc) },
+		Gated:    podspec.GatedTemplate(rel, template),
+		Validate: check.ObjectIn(rel, validateController),
 		Warn:     podspec.WarnController("spec.template", template),
 		Changed:  rules.SpecChanged[*controller],
-		Parts:    map[string]rules.Part[*controller]{"status": {Validate: check.Change(validateControllerStatus)}},
+		Parts:    map[string]rules.Part[*controller]{"status": {Validate: check.ChangeIn(rel, validateControllerStatus)}},
 		Scale: &rules.Scale[*controller]{
 			Get: func(rc *controller) (int32, int32, string) {
 				return *rc.Spec.Replicas, rc.Status.Replicas, labels.SelectorFromSet(rc.Spec.Selector).String()
@@ -45,13 +47,13 @@ func controllerRules() *rules.Bound {
 	}.Bind()
 }
 
-func defaultController(rc *controller) {
+func defaultController(rel release.Release, rc *controller) {
 	podspec.FillPointer(&rc.Spec.Replicas, 1)
 	template := rc.Spec.Template
 	if template == nil {
 		return
 	}
-	podspec.Default(&template.Spec)
+	podspec.Default(rel, &template.Spec)
 	if len(rc.Spec.Selector) == 0 {
 		rc.Spec.Selector = maps.Clone(template.Labels)
 	}

@@ -11,26 +11,33 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
 	"kinship.dev/kinship/internal/kube/pods"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // Rules returns the rules of this package's kinds.
-func Rules() []*rules.Bound { return []*rules.Bound{podRules(), templateRules(), controllerRules()} }
+func Rules(rel release.Release) []*rules.Bound {
+	return []*rules.Bound{podRules(rel), templateRules(rel), controllerRules(rel)}
+}
 
-func podRules() *rules.Bound {
+func podRules(rel release.Release) *rules.Bound {
 	return rules.For[*corev1.Pod]{
-		Default:        defaultPod,
+		Default:        func(pod *corev1.Pod) { defaultPod(rel, pod) },
+		Gated:          rules.Gated(rel, dropGated),
 		PrepareCreate:  prepareCreate,
-		Validate:       check.Object(podspec.ValidatePod),
-		ValidateCreate: check.Object(validateCreate),
-		ValidateUpdate: check.Change(validateUpdate),
+		Validate:       check.ObjectIn(rel, podspec.ValidatePod),
+		ValidateCreate: check.ObjectIn(rel, validateCreate),
+		ValidateUpdate: check.ChangeIn(rel, validateUpdate),
 		Warn:           warn,
 		Changed:        specChanged,
 		ReturnDeleted:  true,
 		Grace:          grace,
 		Parts: map[string]rules.Part[*corev1.Pod]{
-			"status":              {Prepare: prepareStatus, Validate: check.Change(validateStatus)},
-			"ephemeralcontainers": {Prepare: prepareEphemeral, Validate: check.Change(validateEphemeral)},
-			"resize":              {Prepare: prepareResize, Validate: check.Change(validateResize), Ignores: []string{"status"}},
+			"status":              {Prepare: prepareStatus, Validate: check.ChangeIn(rel, validateStatus), Warn: warnAboutStatus},
+			"ephemeralcontainers": {Prepare: prepareEphemeral, Validate: check.ChangeIn(rel, validateEphemeral)},
+			"resize": {
+				Prepare:  func(pod, old *corev1.Pod) { prepareResize(rel, pod, old) },
+				Validate: check.ChangeIn(rel, validateResize), Ignores: []string{"status"},
+			},
 		},
 		Fields: map[string]func(*corev1.Pod) string{
 			"spec.nodeName":            func(p *corev1.Pod) string { return p.Spec.NodeName },

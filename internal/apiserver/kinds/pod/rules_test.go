@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 func plainPod() *corev1.Pod {
@@ -24,8 +26,8 @@ func plainPod() *corev1.Pod {
 func TestAPageSizeThatOverflowsIsRefused(t *testing.T) {
 	pod := plainPod()
 	pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{"hugepages-1e30": resource.MustParse("1")}
-	defaultPod(pod)
-	if errs := podRules().ValidateCreate(pod); !strings.Contains(fmt.Sprint(errs), "not positive integer multiple") {
+	defaultPod(release.Release{}, pod)
+	if errs := podRules(release.Release{}).ValidateCreate(pod); !strings.Contains(fmt.Sprint(errs), "not positive integer multiple") {
 		t.Errorf("got %v", errs)
 	}
 }
@@ -45,7 +47,7 @@ func TestOnlyAPodThatMayBeRunningGetsGrace(t *testing.T) {
 		"failed":        {"n", corev1.PodFailed, new(int64(-5)), 0},
 	} {
 		pod := plainPod()
-		defaultPod(pod)
+		defaultPod(release.Release{}, pod)
 		pod.Spec.NodeName, pod.Status.Phase = c.node, c.phase
 		if got := grace(pod, c.requested); got != c.want {
 			t.Errorf("%s: grace is %d, want %d", name, got, c.want)
@@ -58,7 +60,7 @@ func TestAMalformedScriptIsNamedInAWarning(t *testing.T) {
 	pod.Annotations = map[string]string{"kinship.dev/ready": "no"}
 	template := &corev1.PodTemplate{Template: corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}}
 	for name, warnings := range map[string][]string{
-		"create": warn(pod, nil), "update": warn(pod, plainPod()), "template": templateRules().Warn(template, nil),
+		"create": warn(pod, nil), "update": warn(pod, plainPod()), "template": templateRules(release.Release{}).Warn(template, nil),
 	} {
 		if len(warnings) != 1 || !strings.HasPrefix(warnings[0], "kinship: annotation kinship.dev/ready") {
 			t.Errorf("%s: warnings are %q", name, warnings)
@@ -68,7 +70,7 @@ func TestAMalformedScriptIsNamedInAWarning(t *testing.T) {
 
 // BenchmarkCreate includes the copy that gives each round a fresh Pod.
 func BenchmarkCreate(b *testing.B) {
-	rules, sent := podRules(), plainPod()
+	rules, sent := podRules(release.Release{}), plainPod()
 	for b.Loop() {
 		pod := sent.DeepCopy()
 		rules.Default(pod)
@@ -80,7 +82,7 @@ func BenchmarkCreate(b *testing.B) {
 }
 
 func BenchmarkStatusUpdate(b *testing.B) {
-	rules, old := podRules(), plainPod()
+	rules, old := podRules(release.Release{}), plainPod()
 	rules.Default(old)
 	rules.PrepareCreate(old, time.Time{})
 	pod, status := old.DeepCopy(), rules.Updates["status"]

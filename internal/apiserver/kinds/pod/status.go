@@ -38,6 +38,7 @@ func prepareStatus(pod, old *corev1.Pod) {
 
 func validateStatus(at check.At, pod, old *corev1.Pod) {
 	validateUsers(at.Child("status"), pod)
+	validateDevices(at.Child("status"), pod)
 	validateFixedAnnotations(at, pod, old)
 	podspec.ValidateAnnotations(at.Child("metadata", "annotations"), pod.Annotations, &pod.Spec)
 	at, status := at.Child("status"), &pod.Status
@@ -48,6 +49,9 @@ func validateStatus(at check.At, pod, old *corev1.Pod) {
 	validateObserved(at, status.ObservedGeneration)
 	if name := status.NominatedNodeName; name != old.Status.NominatedNodeName && name != "" {
 		at.Child("nominatedNodeName").DNSSubdomain(name)
+		if old.Spec.NodeName != "" && at.Release().Enabled("ClearingNominatedNodeNameAfterBinding") {
+			at.Child("nominatedNodeName").Forbidden("may not be set on pods that are already bound to a node")
+		}
 	}
 	if status.QOSClass != old.Status.QOSClass {
 		check.Immutable(at.Child("qosClass"), status.QOSClass, old.Status.QOSClass)
@@ -123,6 +127,9 @@ func validateClaimStatuses(list check.At, pod *corev1.Pod) {
 		}
 		names.Unique(at, status.Name)
 		if status.ResourceClaimName != nil {
+			if at.Release().AtLeast(36) {
+				at = list.Index(i).Child("resourceClaimName")
+			}
 			at.DNSSubdomain(*status.ResourceClaimName)
 		}
 	}
@@ -146,4 +153,14 @@ func validateAddresses[T corev1.PodIP | corev1.HostIP](list check.At, addresses 
 	if !dualStack || len(ips) > 2 {
 		list.Invalid(addresses, "may specify no more than one IP for each IP family")
 	}
+}
+
+func warnAboutStatus(pod, _ *corev1.Pod) (warnings []string) {
+	for i, address := range pod.Status.PodIPs {
+		warnings = append(warnings, check.WarnIP(address.IP, "status.podIPs[%d].ip", i)...)
+	}
+	for i, address := range pod.Status.HostIPs {
+		warnings = append(warnings, check.WarnIP(address.IP, "status.hostIPs[%d].ip", i)...)
+	}
+	return warnings
 }

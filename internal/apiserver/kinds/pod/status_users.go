@@ -10,6 +10,10 @@ import (
 
 // validateUsers checks the user and group IDs that the kubelet reports for each container.
 func validateUsers(status check.At, pod *corev1.Pod) {
+	maxUID := int64(math.MaxInt32)
+	if status.Release().AtLeast(37) {
+		maxUID = math.MaxUint32
+	}
 	validate := func(list check.At, statuses []corev1.ContainerStatus) {
 		for i := range statuses {
 			user := statuses[i].User
@@ -21,7 +25,7 @@ func validateUsers(status check.At, pod *corev1.Pod) {
 				at.Forbidden("cannot be set for a windows pod")
 				continue
 			}
-			check.Between(at.Child("uid"), user.Linux.UID, 0, math.MaxInt32)
+			check.Between(at.Child("uid"), user.Linux.UID, 0, maxUID)
 			check.Between(at.Child("gid"), user.Linux.GID, 0, math.MaxInt32)
 			for j, group := range user.Linux.SupplementalGroups {
 				check.Between(at.Child("supplementalGroups").Index(j), group, 0, math.MaxInt32)

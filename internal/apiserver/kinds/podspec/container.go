@@ -14,6 +14,8 @@ import (
 const (
 	maxRestartRules     = 20
 	maxRestartExitCodes = 255
+
+	restartAllGate = "RestartAllContainersOnContainerExits"
 )
 
 func (s *scope) validateContainers(at check.At) {
@@ -25,6 +27,7 @@ func (s *scope) validateContainers(at check.At) {
 	for i := range s.spec.Containers {
 		at, c := regular.Index(i), &s.spec.Containers[i]
 		s.validateContainer(at, c)
+		validateRestartRules(at, c)
 		names.Unique(at.Child("name"), c.Name)
 		s.validateProbesAndHooks(at, c)
 	}
@@ -54,13 +57,13 @@ func (s *scope) validateContainer(at check.At, c *corev1.Container) {
 	validatePullPolicy(at.Child("imagePullPolicy"), c.ImagePullPolicy)
 	s.validateResources(at.Child("resources"), &c.Resources, check.At.ContainerResourceName)
 	s.validateResizePolicy(at.Child("resizePolicy"), c.ResizePolicy)
-	validateRestartRules(at, c)
 	s.validateContainerSecurity(at.Child("securityContext"), c.SecurityContext)
 }
 
 func (s *scope) validateInitContainer(list check.At, i int, names *check.Seen[string]) {
 	at, c := list.Index(i), &s.spec.InitContainers[i]
 	s.validateContainer(at, c)
+	validateRestartRules(at, c)
 	if c.Name != "" {
 		names.Unique(at.Child("name"), c.Name)
 	}
@@ -68,7 +71,15 @@ func (s *scope) validateInitContainer(list check.At, i int, names *check.Seen[st
 	validateHostPorts(list, s.spec.InitContainers[i:i+1])
 	if pods.IsSidecar(c) {
 		s.validateProbesAndHooks(at, c)
+		forbidIf(at, "restartPolicyRules", len(c.RestartPolicyRules) > 0 && !at.Release().Enabled(restartAllGate),
+			"restartPolicyRules are not allowed for init containers with restart policy Always")
 		return
+	}
+	for j, policy := range c.ResizePolicy {
+		if policy.RestartPolicy == corev1.RestartContainer && at.Release().AtLeast(36) {
+			at.Child("resizePolicy").Index(j).Child("restartPolicy").Ratcheted().
+				Invalid(policy.RestartPolicy, "must not be set to 'RestartContainer' for non-sidecar initContainers")
+		}
 	}
 	forbidProbesAndHooks(at, c, "may not be set for init containers without restartPolicy=Always")
 }
@@ -154,8 +165,11 @@ func validateRestartRules(at check.At, c *corev1.Container) {
 	list := at.Child("restartPolicyRules")
 	list.MaxItems(len(c.RestartPolicyRules), maxRestartRules)
 	for i, rule := range c.RestartPolicyRules {
-		check.OneOf(list.Index(i).Child("action"), rule.Action,
-			corev1.ContainerRestartRuleActionRestart, corev1.ContainerRestartRuleActionRestartAllContainers)
+		actions := []corev1.ContainerRestartRuleAction{corev1.ContainerRestartRuleActionRestart}
+		if at.Release().Enabled(restartAllGate) {
+			actions = append(actions, corev1.ContainerRestartRuleActionRestartAllContainers)
+		}
+		check.OneOf(list.Index(i).Child("action").Ratcheted(), rule.Action, actions...)
 		at := list.Index(i).Child("exitCodes")
 		if rule.ExitCodes == nil {
 			at.Required("must be specified")

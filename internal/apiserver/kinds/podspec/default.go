@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/claimspec"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // Fill sets a field to value if it has the zero value.
@@ -48,8 +49,7 @@ func asContainer(c *corev1.EphemeralContainer) *corev1.Container {
 }
 
 // Default sets the defaults that Pods and Pod templates share.
-func Default(spec *corev1.PodSpec) {
-	dropAlphaFields(spec)
+func Default(rel release.Release, spec *corev1.PodSpec) {
 	Fill(&spec.DNSPolicy, corev1.DNSClusterFirst)
 	Fill(&spec.RestartPolicy, corev1.RestartPolicyAlways)
 	Fill(&spec.SchedulerName, corev1.DefaultSchedulerName)
@@ -65,7 +65,7 @@ func Default(spec *corev1.PodSpec) {
 		defaultContainer(c)
 	}
 	for i := range spec.Volumes {
-		defaultVolume(&spec.Volumes[i].VolumeSource)
+		defaultVolume(rel, &spec.Volumes[i].VolumeSource)
 	}
 }
 

@@ -4,11 +4,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/claimspec"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 const defaultTokenSeconds = 3600
 
-func defaultVolume(v *corev1.VolumeSource) {
+func defaultVolume(rel release.Release, v *corev1.VolumeSource) {
 	if *v == (corev1.VolumeSource{}) {
 		v.EmptyDir = &corev1.EmptyDirVolumeSource{}
 	}
@@ -31,7 +32,7 @@ func defaultVolume(v *corev1.VolumeSource) {
 	if v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil {
 		claimspec.Default(&v.Ephemeral.VolumeClaimTemplate.Spec)
 	}
-	if v.Image != nil && v.Image.PullPolicy == "" {
+	if v.Image != nil && v.Image.PullPolicy == "" && rel.Enabled("ImageVolume") {
 		v.Image.PullPolicy = pullPolicyFor(v.Image.Reference)
 	}
 	defaultVendorVolume(v)

@@ -62,6 +62,8 @@ func (s *scope) validateValueFrom(at check.At, env corev1.EnvVar) {
 	sources := countTrue(from.FieldRef != nil, from.ResourceFieldRef != nil, from.ConfigMapKeyRef != nil,
 		from.SecretKeyRef != nil, from.FileKeyRef != nil)
 	switch {
+	case sources == 0 && !at.Release().Enabled("EnvFiles"):
+		at.Invalid("", "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef` or `secretKeyRef`")
 	case sources == 0:
 		at.Invalid("", "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef`, `secretKeyRef` or `fileKeyRef`")
 	case env.Value != "":
@@ -85,12 +87,14 @@ func (s *scope) validateFileKeyRef(at check.At, ref *corev1.FileKeySelector) {
 	if path := at.Child("path"); path.Present(ref.Path) {
 		validateNoBacksteps(path, ref.Path)
 	}
-	if name := at.Child("volumeName"); name.Present(ref.VolumeName) && name.DNSLabel(ref.VolumeName) {
-		if volume := s.volumes[ref.VolumeName]; volume == nil {
-			name.NotFound(ref.VolumeName)
-		} else if volume.EmptyDir == nil {
-			name.Invalid(ref.VolumeName, "referenced volume must be of type emptyDir")
-		}
+	name := at.Child("volumeName")
+	if name.Present(ref.VolumeName) {
+		name.DNSLabel(ref.VolumeName)
+	}
+	if volume := s.volumes[ref.VolumeName]; volume == nil {
+		name.NotFound(ref.VolumeName)
+	} else if volume.EmptyDir == nil {
+		name.Invalid(ref.VolumeName, "referenced volume must be of type emptyDir")
 	}
 }
 

@@ -45,8 +45,13 @@ func validatePodSecurity(spec check.At, pod *corev1.PodSpec) {
 		corev1.FSGroupChangeAlways, corev1.FSGroupChangeOnRootMismatch)
 	check.OneOfIfSet(at.Child("supplementalGroupsPolicy"), context.SupplementalGroupsPolicy,
 		corev1.SupplementalGroupsPolicyMerge, corev1.SupplementalGroupsPolicyStrict)
-	check.OneOfIfSet(at.Child("seLinuxChangePolicy"), context.SELinuxChangePolicy,
-		corev1.SELinuxChangePolicyMountOption, corev1.SELinuxChangePolicyRecursive)
+	if at, policy := at.Child("seLinuxChangePolicy").Ratcheted(), context.SELinuxChangePolicy; policy != nil {
+		if at.Release().Enabled("SELinuxMount") {
+			check.OneOf(at, *policy, corev1.SELinuxChangePolicyMountOption, corev1.SELinuxChangePolicyRecursive)
+		} else {
+			check.OneOf(at, *policy, corev1.SELinuxChangePolicyRecursive)
+		}
+	}
 	validateProfiles(at, context.SeccompProfile, context.AppArmorProfile)
 	validateWindowsOptions(at.Child("windowsOptions"), context.WindowsOptions)
 }
@@ -66,7 +71,7 @@ func (s *scope) validateContainerSecurity(at check.At, context *corev1.SecurityC
 			at.Invalid(context, "cannot set `allowPrivilegeEscalation` to false and `privileged` to true")
 		}
 		if context.Capabilities != nil && slices.Contains(context.Capabilities.Add, "CAP_SYS_ADMIN") {
-			at.Invalid(context, "cannot set `allowPrivilegeEscalation` to false and `capabilities.Add` CAP_SYS_ADMIN")
+			at.Ratcheted().Invalid(context, "cannot set `allowPrivilegeEscalation` to false and `capabilities.Add` CAP_SYS_ADMIN")
 		}
 	}
 	validateProfiles(at, context.SeccompProfile, context.AppArmorProfile)
@@ -101,7 +106,7 @@ func validateSysctls(list check.At, pod *corev1.PodSpec) {
 
 func validateUserNamespace(at check.At, pod *corev1.PodSpec) {
 	const detail = "when `hostUsers` is false"
-	forbidIf(at, "hostNetwork", pod.HostNetwork, detail)
+	forbidIf(at.Ratcheted(), "hostNetwork", pod.HostNetwork && !at.Release().Enabled("UserNamespacesHostNetworkSupport"), detail)
 	forbidIf(at, "HostPID", pod.HostPID, detail)
 	forbidIf(at, "HostIPC", pod.HostIPC, detail)
 	eachContainer(at, pod, func(at check.At, c *corev1.Container) {

@@ -105,8 +105,8 @@ func (s *scope) validateVolumeSource(at check.At, v *corev1.Volume) {
 		s.validateEphemeralVolume(at, v)
 	}
 	if source.takes("image", v.Image != nil) {
-		if s.pod != nil {
-			at.Child("image", "reference").Present(v.Image.Reference)
+		if s.pod != nil || at.Release().AtLeast(37) {
+			at.Child("image", "reference").Ratcheted().Present(v.Image.Reference)
 		}
 		validatePullPolicy(at.Child("image", "pullPolicy"), v.Image.PullPolicy)
 	}

@@ -6,12 +6,10 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 )
 
-// Bounds on how long projected credentials last, in seconds.
+// Bounds on how long a projected token lasts, in seconds.
 const (
-	minTokenSeconds       = 600
-	maxTokenSeconds       = 1 << 32
-	minCertificateSeconds = 3600
-	maxCertificateSeconds = 91 * 24 * 3600
+	minTokenSeconds = 600
+	maxTokenSeconds = 1 << 32
 )
 
 func validateMode(at check.At, mode *int32) {
@@ -116,7 +114,10 @@ func (p *projection) validateTrustBundle(at check.At, bundle *corev1.ClusterTrus
 	case bundle.Name != nil && bundle.SignerName != nil:
 		at.Invalid(bundle, "only one of name and signerName may be used")
 	case bundle.Name != nil:
-		at.Child("name").Present(*bundle.Name)
+		if *bundle.Name == "" {
+			at.Child("name").Required("must be a valid object name")
+		}
+		at.Child("name").TrustBundleName(*bundle.Name)
 		if bundle.LabelSelector != nil {
 			at.Child("labelSelector").Invalid(bundle.LabelSelector, "labelSelector must be unset if name is specified")
 		}
@@ -134,8 +135,9 @@ func (p *projection) validateCertificate(at check.At, certificate *corev1.PodCer
 	at.Child("signerName").SignerName(certificate.SignerName)
 	check.OneOf(at.Child("keyType"), certificate.KeyType, "RSA3072", "RSA4096", "ECDSAP256", "ECDSAP384", "ECDSAP521", "ED25519")
 	if certificate.MaxExpirationSeconds != nil {
-		check.Between(at.Child("maxExpirationSeconds"), *certificate.MaxExpirationSeconds, minCertificateSeconds, maxCertificateSeconds)
+		at.Child("maxExpirationSeconds").CertificateLifetime(*certificate.MaxExpirationSeconds, certificate.SignerName)
 	}
+	at.Child("userAnnotations").UserAnnotations(certificate.UserAnnotations)
 	if certificate.CredentialBundlePath+certificate.KeyPath+certificate.CertificateChainPath == "" {
 		at.Required("specify at least one of credentialBundlePath, keyPath, and certificateChainPath")
 	}

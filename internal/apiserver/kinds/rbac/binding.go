@@ -9,10 +9,11 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // bindingRules serves both kinds of binding, which differ only in their scope.
-func bindingRules[T catalog.Object](parts func(T) (*rbacv1.RoleRef, []rbacv1.Subject)) *rules.Bound {
+func bindingRules[T catalog.Object](rel release.Release, parts func(T) (*rbacv1.RoleRef, []rbacv1.Subject)) *rules.Bound {
 	namespaced := catalog.For[T]().Namespaced
 	role := func(binding T) rbacv1.RoleRef { ref, _ := parts(binding); return *ref }
 	subjectColumn := func(name, kind string) rules.Column[T] {
@@ -33,7 +34,9 @@ func bindingRules[T catalog.Object](parts func(T) (*rbacv1.RoleRef, []rbacv1.Sub
 			}
 		}),
 		ValidateUpdate: check.Change(func(at check.At, binding, old T) {
-			if role(binding) != role(old) {
+			if rel.AtLeast(37) {
+				check.Immutable(at.Child("roleRef"), role(binding), role(old))
+			} else if role(binding) != role(old) {
 				at.Child("roleRef").Invalid(role(binding), "cannot change roleRef")
 			}
 		}),

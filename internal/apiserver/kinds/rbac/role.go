@@ -7,10 +7,11 @@ import (
 
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // Rules returns the rules of the package's kinds.
-func Rules() []*rules.Bound {
+func Rules(rel release.Release) []*rules.Bound {
 	return []*rules.Bound{
 		rules.For[*rbacv1.Role]{
 			AnyPrefixOnUpdate: true,
@@ -22,8 +23,8 @@ func Rules() []*rules.Bound {
 			Name:              check.NameIsWholeSegment, CreateOnUpdate: true,
 			Validate: check.Object(validateClusterRole),
 		}.Bind(),
-		bindingRules(func(b *rbacv1.RoleBinding) (*rbacv1.RoleRef, []rbacv1.Subject) { return &b.RoleRef, b.Subjects }),
-		bindingRules(func(b *rbacv1.ClusterRoleBinding) (*rbacv1.RoleRef, []rbacv1.Subject) { return &b.RoleRef, b.Subjects }),
+		bindingRules(rel, func(b *rbacv1.RoleBinding) (*rbacv1.RoleRef, []rbacv1.Subject) { return &b.RoleRef, b.Subjects }),
+		bindingRules(rel, func(b *rbacv1.ClusterRoleBinding) (*rbacv1.RoleRef, []rbacv1.Subject) { return &b.RoleRef, b.Subjects }),
 	}
 }
 

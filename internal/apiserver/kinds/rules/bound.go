@@ -10,6 +10,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/utils/clock"
 
+	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
@@ -62,20 +63,14 @@ func (r For[T]) BindTo(kind *catalog.Kind) *Bound {
 		},
 		PrepareCreate: func(obj object, now time.Time) { r.prepareCreate(obj.(T), now, hasStatus) },
 		ValidateCreate: func(obj object) field.ErrorList {
-			own := append(check(r.Validate, obj), check(r.ValidateCreate, obj)...)
+			own := append(checkObject(r.Validate, obj), checkObject(r.ValidateCreate, obj)...)
 			if r.LateMetadata && len(own) > 0 {
 				return own
 			}
 			errs := apivalidation.ValidateObjectMetaAccessor(obj, kind.Namespaced, r.Name, field.NewPath("metadata"))
 			return append(append(errs, r.validateFinalizerNames(obj)...), own...)
 		},
-		Warn: func(obj, old object) []string {
-			if r.Warn == nil {
-				return nil
-			}
-			typedOld, _ := old.(T)
-			return r.Warn(obj.(T), typedOld)
-		},
+		Warn:           bindWarn(r.Warn),
 		Updates:        r.updates(hasStatus),
 		CreateOnUpdate: r.CreateOnUpdate, RequireVersion: r.RequireVersion, ReturnDeleted: r.ReturnDeleted,
 		Lifetime: r.Lifetime, Deprecation: r.Deprecation,
@@ -125,6 +120,7 @@ func (r For[T]) prepareCreate(obj T, now time.Time, hasStatus bool) {
 	if hasStatus && !r.KeepStatusOnCreate {
 		fieldOf(obj, "Status").SetZero()
 	}
+	r.Gated.drop(obj, nil)
 	if r.Changed != nil {
 		obj.SetGeneration(1)
 	}
@@ -135,6 +131,7 @@ func (r For[T]) prepareCreate(obj T, now time.Time, hasStatus bool) {
 
 func (r For[T]) updates(hasStatus bool) map[string]Part[object] {
 	main := Part[object]{
+		Warn: bindWarn(r.Warn),
 		Prepare: func(obj, old object) {
 			if hasStatus {
 				fieldOf(obj, "Status").Set(fieldOf(old, "Status"))
@@ -147,7 +144,7 @@ func (r For[T]) updates(hasStatus bool) map[string]Part[object] {
 			}
 		},
 		Validate: func(obj, old object) field.ErrorList {
-			errs := append(r.validateFinalizerNames(obj), check(r.Validate, obj)...)
+			errs := append(r.validateFinalizerNames(obj), checkObject(r.Validate, obj)...)
 			if prefix := obj.GetGenerateName(); !r.AnyPrefixOnUpdate && prefix != "" && prefix != old.GetGenerateName() {
 				for _, problem := range r.Name(prefix, true) {
 					errs = append(errs, field.Invalid(field.NewPath("metadata", "generateName"), prefix, problem))
@@ -181,7 +178,33 @@ func (r For[T]) updates(hasStatus bool) map[string]Part[object] {
 		}
 	}
 	updates[""] = main
+	for name, part := range updates {
+		updates[name] = r.acrossReleases(part)
+	}
 	return updates
+}
+
+// acrossReleases drops an update's gated fields, and lets it keep what an object from another release already has.
+func (r For[T]) acrossReleases(part Part[object]) Part[object] {
+	prepare, validate := part.Prepare, part.Validate
+	part.Prepare = func(obj, old object) {
+		r.Gated.drop(obj, old)
+		prepare(obj, old)
+	}
+	part.Validate = func(obj, old object) field.ErrorList {
+		return check.Ratchet(validate(obj, old), func() field.ErrorList { return validate(old, old) })
+	}
+	return part
+}
+
+func bindWarn[T object](warn func(obj, old T) []string) func(obj, old object) []string {
+	return func(obj, old object) []string {
+		if warn == nil {
+			return nil
+		}
+		typedOld, _ := old.(T)
+		return warn(obj.(T), typedOld)
+	}
 }
 
 func (p Part[T]) bind() Part[object] {
@@ -192,6 +215,7 @@ func (p Part[T]) bind() Part[object] {
 			}
 		},
 		Validate: func(obj, old object) field.ErrorList { return checkChange(p.Validate, obj, old) },
+		Warn:     bindWarn(p.Warn),
 		Ignores:  p.Ignores,
 	}
 	if p.Stamp != nil {
@@ -200,7 +224,7 @@ func (p Part[T]) bind() Part[object] {
 	return bound
 }
 
-func check[T object](validate func(T) field.ErrorList, obj object) field.ErrorList {
+func checkObject[T object](validate func(T) field.ErrorList, obj object) field.ErrorList {
 	if validate == nil {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 // For holds the rules of the kind whose objects have the type T, such as *corev1.Pod. Every field
 // is optional.
 //
-// A write runs Default, mutating admission, Prepare*, the checks of metadata, Validate, then
+// A write runs Default, mutating admission, Gated, Prepare*, the checks of metadata, Validate, then
 // ValidateCreate or ValidateUpdate. If the catalog gives the kind a status subresource, a create
 // clears the status and an update keeps the old one, both before Prepare*.
 type For[T catalog.Object] struct {
@@ -34,6 +34,9 @@ type For[T catalog.Object] struct {
 	Default func(obj T)
 	// Restore runs on an object read from storage, and sets the defaults that protobuf does not preserve.
 	Restore func(obj T)
+
+	// Gated also runs for subresources.
+	Gated GatedFields[T]
 
 	PrepareCreate func(obj T, now time.Time)
 	PrepareUpdate func(obj, old T)
@@ -91,6 +94,7 @@ type Part[T catalog.Object] struct {
 	// Stamp runs after Prepare, and sets the timestamps that the server maintains.
 	Stamp    func(obj, old T, now time.Time)
 	Validate func(obj, old T) field.ErrorList
+	Warn     func(obj, old T) []string
 	// Ignores lists the top-level fields that a write to this subresource never takes over in managedFields.
 	Ignores []string
 }

@@ -7,29 +7,29 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type service = *corev1.Service
 
 // Rules returns the rules of Services.
-func Rules() []*rules.Bound {
+func Rules(rel release.Release) []*rules.Bound {
 	return []*rules.Bound{rules.For[service]{
 		AnyPrefixOnUpdate: true,
-		Name:              apivalidation.NameIsDNS1035Label,
+		Name:              check.ServiceName(rel),
 		Default:           setDefaults,
 		PrepareCreate:     func(svc service, _ time.Time) { dropIneffective(svc) },
 		PrepareUpdate:     prepareUpdate,
-		Validate:          check.Object(validate),
-		ValidateUpdate:    check.Change(validateUpdate),
-		Warn:              warn,
+		Validate:          check.ObjectIn(rel, validate),
+		ValidateUpdate:    check.ChangeIn(rel, validateUpdate),
+		Warn:              func(svc, _ service) []string { return warn(rel, svc) },
 		CreateOnUpdate:    true, ReturnDeleted: true,
-		Parts: map[string]rules.Part[service]{"status": {Validate: check.Change(validateStatus)}},
+		Parts: map[string]rules.Part[service]{"status": {Validate: check.ChangeIn(rel, validateStatus), Warn: warnAboutStatus}},
 		Fields: map[string]func(service) string{
 			"spec.clusterIP": func(svc service) string { return svc.Spec.ClusterIP },
 			"spec.type":      func(svc service) string { return string(svc.Spec.Type) },

@@ -17,6 +17,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kube/volumes"
 )
 
@@ -31,11 +32,11 @@ const (
 )
 
 // Rules returns the rules of the package's kinds.
-func Rules() []*rules.Bound {
-	return []*rules.Bound{classRules(), attributesRules(), driverRules(), nodeRules(), capacityRules(), attachmentRules()}
+func Rules(rel release.Release) []*rules.Bound {
+	return []*rules.Bound{classRules(rel), attributesRules(), driverRules(rel), nodeRules(rel), capacityRules(), attachmentRules(rel)}
 }
 
-func classRules() *rules.Bound {
+func classRules(rel release.Release) *rules.Bound {
 	return rules.For[class]{
 		Default: func(c class) {
 			c.ReclaimPolicy = cmp.Or(c.ReclaimPolicy, new(corev1.PersistentVolumeReclaimDelete))
@@ -44,9 +45,15 @@ func classRules() *rules.Bound {
 		Validate: check.Object(validateClass),
 		Warn:     warnAboutTopologies,
 		ValidateUpdate: check.Change(func(at check.At, c, old class) {
-			forbidChange(at, "parameters", maps.Equal(c.Parameters, old.Parameters))
-			forbidChange(at, "provisioner", c.Provisioner == old.Provisioner)
-			forbidChange(at, "reclaimPolicy", ptr.Equal(c.ReclaimPolicy, old.ReclaimPolicy))
+			if rel.AtLeast(36) {
+				check.Immutable(at.Child("parameters"), c.Parameters, old.Parameters)
+				check.Immutable(at.Child("provisioner"), c.Provisioner, old.Provisioner)
+				check.Immutable(at.Child("reclaimPolicy"), c.ReclaimPolicy, old.ReclaimPolicy)
+			} else {
+				forbidChange(at, "parameters", maps.Equal(c.Parameters, old.Parameters))
+				forbidChange(at, "provisioner", c.Provisioner == old.Provisioner)
+				forbidChange(at, "reclaimPolicy", ptr.Equal(c.ReclaimPolicy, old.ReclaimPolicy))
+			}
 			check.Immutable(at.Child("volumeBindingMode"), c.VolumeBindingMode, old.VolumeBindingMode)
 		}),
 		ReturnDeleted: true,

@@ -9,17 +9,28 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/cell"
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type driver = *storagev1.CSIDriver
 
-func driverRules() *rules.Bound {
+const (
+	mutableAllocatableGate = "MutableCSINodeAllocatableCount"
+	limitScalingGate       = "VolumeLimitScaling"
+)
+
+func driverRules(rel release.Release) *rules.Bound {
 	flag := func(name, description string, get func(driver) *bool) rules.Column[driver] {
 		return rules.Flag(name, description, func(d driver) bool { return ptr.Deref(get(d), false) })
 	}
 	return rules.For[driver]{
 		AnyPrefixOnUpdate: true,
-		Default:           defaultDriver,
+		Default:           func(d driver) { defaultDriver(rel, d) },
+		Gated: rules.Gated(rel, func(gates *rules.Gates, d driver) {
+			rules.Drop(gates, mutableAllocatableGate, &d.Spec.NodeAllocatableUpdatePeriodSeconds)
+			rules.Drop(gates, "CSIServiceAccountTokenSecrets", &d.Spec.ServiceAccountTokenInSecrets)
+			rules.Drop(gates, limitScalingGate, &d.Spec.PreventPodSchedulingIfMissing)
+		}),
 		// A new CSIDriver has no generation.
 		PrepareUpdate: func(d, old driver) {
 			if rules.SpecChanged(d, old) {
@@ -49,11 +60,14 @@ func driverRules() *rules.Bound {
 	}.Bind()
 }
 
-func defaultDriver(d driver) {
+func defaultDriver(rel release.Release, d driver) {
 	spec := &d.Spec
 	spec.AttachRequired = cmp.Or(spec.AttachRequired, new(true))
 	for _, flag := range []**bool{&spec.PodInfoOnMount, &spec.StorageCapacity, &spec.RequiresRepublish, &spec.SELinuxMount} {
 		*flag = cmp.Or(*flag, new(false))
+	}
+	if rel.Enabled(limitScalingGate) {
+		spec.PreventPodSchedulingIfMissing = cmp.Or(spec.PreventPodSchedulingIfMissing, new(false))
 	}
 	spec.FSGroupPolicy = cmp.Or(spec.FSGroupPolicy, new(storagev1.ReadWriteOnceWithFSTypeFSGroupPolicy))
 	if len(spec.VolumeLifecycleModes) == 0 {
@@ -70,6 +84,9 @@ func validateDriver(at check.At, d driver) {
 	}
 	if seconds := ptr.Deref(spec.NodeAllocatableUpdatePeriodSeconds, 10); seconds < 10 {
 		at.Child("nodeAllocatableUpdatePeriodSeconds").Invalid(seconds, "must be greater than or equal to 10 seconds")
+	}
+	if inSecrets := spec.ServiceAccountTokenInSecrets; inSecrets != nil && len(spec.TokenRequests) == 0 {
+		at.Child("serviceAccountTokenInSecrets").Invalid(*inSecrets, "serviceAccountTokenInSecrets is set but no tokenRequests are specified")
 	}
 	var audiences check.Seen[string]
 	for i, request := range spec.TokenRequests {

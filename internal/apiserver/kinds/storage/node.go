@@ -2,6 +2,7 @@ package storage
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	storagev1 "k8s.io/api/storage/v1"
@@ -12,6 +13,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
 	"kinship.dev/kinship/internal/apiserver/kinds/volume"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type (
@@ -25,13 +27,16 @@ const (
 	maxErrorLength  = 1024
 )
 
-func nodeRules() *rules.Bound {
+func nodeRules(rel release.Release) *rules.Bound {
 	return rules.For[node]{
+		Gated:    rules.Gated(rel, func(gates *rules.Gates, n node) { rules.Drop(gates, "CSIVolumeHealth", &n.Status.StorageHealth) }),
 		Validate: check.Object(validateNode),
 		ValidateUpdate: check.Change(func(at check.At, n, old node) {
 			for _, was := range old.Spec.Drivers {
 				for _, d := range n.Spec.Drivers {
-					d.Allocatable = was.Allocatable // This field is mutable.
+					if rel.Enabled(mutableAllocatableGate) {
+						d.Allocatable = was.Allocatable
+					}
 					if d.Name == was.Name {
 						check.Immutable(at.Child("spec", "drivers"), d, was)
 					}
@@ -87,13 +92,20 @@ func capacityRules() *rules.Bound {
 	}.Bind()
 }
 
-func attachmentRules() *rules.Bound {
+func attachmentRules(rel release.Release) *rules.Bound {
 	return rules.For[attachment]{
 		Default: func(a attachment) {
 			if inline := a.Spec.Source.InlineVolumeSpec; inline != nil {
 				volume.DefaultInline(inline)
 			}
 		},
+		Gated: rules.Gated(rel, func(gates *rules.Gates, a attachment) {
+			for _, err := range [...]*storagev1.VolumeError{a.Status.AttachError, a.Status.DetachError} {
+				if err != nil {
+					rules.Drop(gates, mutableAllocatableGate, &err.ErrorCode)
+				}
+			}
+		}),
 		Validate: check.Object(validateAttachment),
 		ValidateUpdate: check.Change(func(at check.At, a, old attachment) {
 			if !equality.Semantic.DeepEqual(a.Spec, old.Spec) {
@@ -146,6 +158,6 @@ func validateAttachmentStatus(at check.At, a, _ attachment) {
 func validateError(at check.At, err *storagev1.VolumeError) {
 	if err != nil {
 		at.Child("message").MaxBytes(err.Message, maxErrorLength)
-		check.NonNegativeIfSet(at.Child("errorCode"), err.ErrorCode)
+		check.Between(at.Child("errorCode"), ptr.Deref(err.ErrorCode, 0), 0, math.MaxInt32)
 	}
 }

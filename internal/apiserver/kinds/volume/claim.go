@@ -14,21 +14,25 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/claimspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kube/resourcenames"
 )
 
 type claim = *corev1.PersistentVolumeClaim
 
 // Rules returns the rules of the package's kinds.
-func Rules() []*rules.Bound { return []*rules.Bound{claimRules(), volumeRules()} }
+func Rules(rel release.Release) []*rules.Bound {
+	return []*rules.Bound{claimRules(rel), volumeRules(rel)}
+}
 
-func claimRules() *rules.Bound {
+func claimRules(rel release.Release) *rules.Bound {
 	return rules.For[claim]{
 		Default: func(c claim) {
 			claimspec.Default(&c.Spec)
 			claimspec.RoundUp(c.Status.Capacity, c.Status.AllocatedResources)
 			c.Status.Phase = cmp.Or(c.Status.Phase, corev1.ClaimPending)
 		},
+		Gated: rules.Gated(rel, func(gates *rules.Gates, c claim) { rules.Drop(gates, "CSIVolumeHealth", &c.Status.HealthStatus) }),
 		PrepareCreate: func(c claim, _ time.Time) {
 			c.Status.Phase = corev1.ClaimPending
 			alignSources(&c.Spec, &corev1.PersistentVolumeClaimSpec{})

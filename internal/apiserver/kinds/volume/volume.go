@@ -15,18 +15,19 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/claimspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/podspec"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type volume = *corev1.PersistentVolume
 
-func volumeRules() *rules.Bound {
+func volumeRules(rel release.Release) *rules.Bound {
 	return rules.For[volume]{
 		Default: defaultVolume,
 		PrepareCreate: func(v volume, now time.Time) {
 			v.Status = corev1.PersistentVolumeStatus{Phase: corev1.VolumePending, LastPhaseTransitionTime: &metav1.Time{Time: now}}
 		},
 		Validate:       check.Object(validateVolume),
-		ValidateUpdate: check.Change(validateVolumeUpdate),
+		ValidateUpdate: check.ChangeIn(rel, validateVolumeUpdate),
 		Warn:           warnAboutVolume,
 		ReturnDeleted:  true,
 		Parts:          map[string]rules.Part[volume]{"status": {Stamp: stampPhase}},
@@ -124,7 +125,7 @@ func validateVolumeUpdate(at check.At, v, old volume) {
 			diff.Diff(allowed, &v.Spec.PersistentVolumeSource))
 	}
 	check.Immutable(at.Child("volumeMode"), v.Spec.VolumeMode, old.Spec.VolumeMode)
-	if old.Spec.NodeAffinity != nil {
+	if old.Spec.NodeAffinity != nil && !at.Release().Enabled("MutablePVNodeAffinity") {
 		check.Immutable(at.Child("nodeAffinity"), v.Spec.NodeAffinity, old.Spec.NodeAffinity)
 	}
 	if old.Spec.VolumeAttributesClassName != nil && v.Spec.VolumeAttributesClassName == nil {
