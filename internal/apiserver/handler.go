@@ -60,9 +60,9 @@ func otherRoutes(backend Backend, address string, counts *requestCounts) http.Ha
 	for _, pattern := range []string{"/api", "/api/", "/apis", "/apis/"} {
 		mux.Handle(pattern, groups)
 	}
-	mux.Handle("/openapi/", openapi.NewHandler(version.Kubernetes().GitVersion, reg.CRDs))
-	mux.Handle("GET /version", asJSON(version.Kubernetes()))
-	mux.Handle("GET /version/{$}", asJSON(version.Kubernetes()))
+	mux.Handle("/openapi/", openapi.NewHandler(reg.Release(), reg.CRDs))
+	mux.Handle("GET /version", asJSON(version.Kubernetes(reg.Release())))
+	mux.Handle("GET /version/{$}", asJSON(version.Kubernetes(reg.Release())))
 	metrics := sync.OnceValue(func() http.Handler { return metricsHandler(reg, counts) })
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, req *http.Request) { metrics().ServeHTTP(w, req) })
 	mux.Handle("POST "+LoadPath, loadHandler(backend.Processes))

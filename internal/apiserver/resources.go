@@ -20,6 +20,7 @@ import (
 
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/unknownfields"
 )
 
 // minWatchTimeout is Kubernetes' default. A watch that sets no timeout lasts between one and two times this long.
@@ -48,7 +49,7 @@ func (h resourceHandler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		handler.ServeHTTP(w, req)
 	case !errors.Is(err, errNoRoute):
 		writeError(w, req, err)
-	case isBuiltinGroup(info.APIGroup):
+	case h.isBuiltinGroup(info.APIGroup):
 		writeError(w, req, registry.NotServed())
 	default:
 		// Without a Status in the body, clients write their own message, which names the resource.
@@ -58,8 +59,8 @@ func (h resourceHandler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 
 var errNoRoute = errors.New("no such route")
 
-func isBuiltinGroup(group string) bool {
-	return slices.ContainsFunc(catalog.Builtin().Resources(), func(kind *catalog.Kind) bool { return kind.Group == group })
+func (h resourceHandler) isBuiltinGroup(group string) bool {
+	return slices.ContainsFunc(h.registry.Kinds().Resources(), func(kind *catalog.Kind) bool { return kind.Group == group && !kind.Custom })
 }
 
 func (h resourceHandler) kindOf(info *request.RequestInfo) *catalog.Kind {
@@ -167,7 +168,8 @@ func (h resourceHandler) handlerOf(kind *catalog.Kind, endpoint *registry.Endpoi
 	case kind.Custom:
 		return handlers.PatchResource(storage.(rest.Patcher), scope, admit, customPatchTypes), nil
 	}
-	return handlers.PatchResource(storage.(rest.Patcher), scope, admit, builtinPatchTypes), nil
+	patch := handlers.PatchResource(storage.(rest.Patcher), scope, admit, builtinPatchTypes)
+	return withKnownFields(patch, unknownfields.In(h.registry.Release(), storage.New())), nil
 }
 
 func (h resourceHandler) createHandlerOf(endpoint *registry.Endpoint, userAgent string) (http.Handler, error) {

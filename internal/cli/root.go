@@ -14,6 +14,7 @@ import (
 
 	"kinship.dev/kinship/internal/base/term"
 	"kinship.dev/kinship/internal/cli/envtest"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kube/version"
 )
 
@@ -103,7 +104,7 @@ func newVersion() *cobra.Command {
 		Short: "Print the versions of Kinship and of the Kubernetes API that it serves",
 		Args:  noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "kinship %s\nKubernetes %s\n", version.Kinship(), version.Kubernetes().GitVersion)
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "kinship %s\nKubernetes %s\n", version.Kinship(), version.Kubernetes(release.Release{}).GitVersion)
 			return err
 		},
 	}

@@ -195,7 +195,7 @@ func (s Selection) RegisterChosen(rt *reconcile.Runtime, config Config) { s.regi
 func (s Selection) register(rt *reconcile.Runtime, config Config) (finishKind func(context.Context, *catalog.Kind) error) {
 	config.finishKind = &finishKind
 	for _, e := range all {
-		if s[e.name] {
+		if s[e.name] && canRun(e.name, rt.Release()) {
 			e.register(rt, config)
 		}
 	}

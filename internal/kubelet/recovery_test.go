@@ -11,13 +11,14 @@ import (
 	"kinship.dev/kinship/internal/controlplane"
 	"kinship.dev/kinship/internal/controlplane/clustertest"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kubelet"
 	"kinship.dev/kinship/internal/kubelet/kubelettest"
 )
 
 func TestPodsThatACrashLeftHalfRemovedGo(t *testing.T) {
 	now, config := metav1.Now(), controlplane.DefaultConfig()
-	host := kubelet.New("node-1", 1, now)
+	host := kubelet.New(release.Release{}, "node-1", 1, now)
 	host.UID = "node-1"
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "default", UID: "default"}}
 	config.Contents.Objects = []catalog.Object{host, namespace}
@@ -43,7 +44,7 @@ func TestPodsThatACrashLeftHalfRemovedGo(t *testing.T) {
 
 func TestInheritedPodIsNotAdmittedAgain(t *testing.T) {
 	now, config := metav1.Now(), controlplane.DefaultConfig()
-	host := kubelet.New("node-1", 1, now)
+	host := kubelet.New(release.Release{}, "node-1", 1, now)
 	host.UID = "node-1"
 	const sysctls = "securityContext: {sysctls: [{name: net.core.somaxconn, value: '1024'}]}"
 	old := kubelettest.Decode[corev1.Pod](`metadata: {name: old, namespace: default, uid: old}, status: {phase: Running},

@@ -13,6 +13,7 @@ import (
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/nodes"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kube/version"
 	"kinship.dev/kinship/internal/reconcile"
 )
@@ -54,7 +55,7 @@ func (k *kubelets) manageNodes(count int, resumed bool) {
 
 // registerNode creates a Node, unless the store has it from an earlier run.
 func (k *kubelets) registerNode(ctx context.Context, number int) error {
-	node := New(fmt.Sprintf("node-%d", number), number, metav1.NewTime(k.rt.Clock().Now()))
+	node := New(k.rt.Release(), fmt.Sprintf("node-%d", number), number, metav1.NewTime(k.rt.Clock().Now()))
 	cluster := k.host(node.Name).client
 	node, err := client.Create(ctx, cluster, node)
 	if apierrors.IsAlreadyExists(err) {
@@ -73,7 +74,7 @@ func (k *kubelets) registerNode(ctx context.Context, number int) error {
 }
 
 // New returns a healthy simulated Node, whose address follows from its number.
-func New(name string, number int, now metav1.Time) *corev1.Node {
+func New(rel release.Release, name string, number int, now metav1.Time) *corev1.Node {
 	capacity := corev1.ResourceList{
 		corev1.ResourceCPU: resource.MustParse("64"), corev1.ResourceMemory: resource.MustParse("256Gi"),
 		corev1.ResourceEphemeralStorage: resource.MustParse("1Ti"), corev1.ResourcePods: resource.MustParse("100000"),
@@ -90,7 +91,7 @@ func New(name string, number int, now metav1.Time) *corev1.Node {
 			},
 			NodeInfo: corev1.NodeSystemInfo{
 				OperatingSystem: "linux", Architecture: goruntime.GOARCH, OSImage: "Kinship",
-				KubeletVersion: version.Kubernetes().GitVersion, ContainerRuntimeVersion: containerScheme + version.Kinship(),
+				KubeletVersion: version.Kubernetes(rel).GitVersion, ContainerRuntimeVersion: containerScheme + version.Kinship(),
 			},
 		},
 	}

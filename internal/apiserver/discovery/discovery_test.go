@@ -78,7 +78,7 @@ func withDefinitions(t *testing.T) *catalog.Catalog {
 		crd.Status.Conditions = []apiextensionsv1.CustomResourceDefinitionCondition{{Type: apiextensionsv1.Established, Status: "True"}}
 		kinds = append(kinds, catalog.Defined(&crd)...)
 	}
-	return catalog.WithCustom(kinds)
+	return catalog.Builtin().WithCustom(kinds)
 }
 
 func serving(kinds *catalog.Catalog) http.Handler {
@@ -192,7 +192,7 @@ func TestETagFollowsTheCatalog(t *testing.T) {
 	again := func() int {
 		return send(h, http.MethodGet, "/apis", "Accept", acceptAggregated, "If-None-Match", etag).Code
 	}
-	kinds = catalog.WithCustom(nil)
+	kinds = catalog.Builtin().WithCustom(nil)
 	if code := again(); code != http.StatusNotModified {
 		t.Errorf("with the same kinds: got %d, want 304", code)
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // index is one catalog, arranged by group and version.
@@ -21,8 +22,9 @@ type index struct {
 }
 
 type group struct {
-	name   string
-	custom bool
+	name    string
+	custom  bool
+	release release.Release
 	// versions starts with the preferred one.
 	versions []string
 	// kinds holds each version's kinds, in order of resource.
@@ -51,6 +53,7 @@ func (all *index) groupOf(kind *catalog.Kind) *group {
 		return g
 	}
 	g := &group{name: kind.Group, custom: kind.Custom, kinds: map[string][]*catalog.Kind{}, stored: map[string]*catalog.Kind{}}
+	g.release = all.catalog.Release()
 	all.byName[g.name] = g
 	if g.custom {
 		all.custom = append(all.custom, g)

@@ -69,5 +69,9 @@ func (g *group) storageVersionHash(kind *catalog.Kind) string {
 	if stored == nil || !kind.Allows("get") {
 		return ""
 	}
-	return discovery.StorageVersionHash(stored.Group, stored.Version, stored.Name)
+	version := stored.Version
+	if !kind.Custom {
+		version = g.release.StorageVersion(stored.GroupResource())
+	}
+	return discovery.StorageVersionHash(stored.Group, version, stored.Name)
 }

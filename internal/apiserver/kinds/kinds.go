@@ -82,5 +82,5 @@ func bindAll(rel release.Release) map[*catalog.Kind]*rules.Bound {
 			byKind[kind] = rules.For[catalog.Object]{}.BindTo(kind)
 		}
 	}
-	return byKind
+	return fitToRelease(rel, byKind)
 }

@@ -16,6 +16,7 @@ import (
 
 	"kinship.dev/kinship/internal/apiserver/openapi"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // pair is an Updater, and the field manager that it must agree with.
@@ -26,7 +27,7 @@ type pair struct {
 
 func newPair(t testing.TB, kind *catalog.Kind, subresource, ignore string) pair {
 	t.Helper()
-	converter, err := openapi.TypeConverter(kind)
+	converter, err := openapi.TypeConverter(release.Release{}, kind)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,6 +4,7 @@
 package openapi
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 
@@ -17,45 +18,37 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 var scaleKind = autoscalingv1.SchemeGroupVersion.WithKind("Scale")
 
-type lazyConverter = func() (managedfields.TypeConverter, error)
+type converterKey struct {
+	minor  int
+	stored *catalog.Kind
+}
 
-// builtinConverters gives a stored kind and its views one converter.
-var builtinConverters = sync.OnceValue(func() map[*catalog.Kind]lazyConverter {
-	families := map[*catalog.Kind][]*catalog.Kind{}
-	for _, kind := range catalog.Builtin().Served() {
-		stored := kind
-		if kind.ViewOf != nil {
-			stored = kind.ViewOf
-		}
-		families[stored] = append(families[stored], kind)
-	}
-	converters := map[*catalog.Kind]lazyConverter{}
-	for _, family := range families {
-		converter := sync.OnceValues(func() (managedfields.TypeConverter, error) { return newBuiltinConverter(family) })
-		for _, kind := range family {
-			converters[kind] = converter
-		}
-	}
-	return converters
-})
+// builtinConverters holds, for each converterKey, a function that builds the converter once.
+var builtinConverters sync.Map
 
 // TypeConverter returns the schema that managedFields and server-side apply need for a built-in kind. It also covers the
 // other versions of the same objects, and Scale if they have that subresource.
-func TypeConverter(kind *catalog.Kind) (managedfields.TypeConverter, error) {
-	converter := builtinConverters()[kind]
-	if converter == nil {
+func TypeConverter(rel release.Release, kind *catalog.Kind) (managedfields.TypeConverter, error) {
+	if kind.Custom {
 		return nil, fmt.Errorf("%s is not a built-in kind", kind)
 	}
-	return converter()
+	stored := cmp.Or(kind.ViewOf, kind)
+	build, _ := builtinConverters.LoadOrStore(converterKey{rel.Minor(), stored},
+		sync.OnceValues(func() (managedfields.TypeConverter, error) { return newBuiltinConverter(rel, stored) }))
+	return build.(func() (managedfields.TypeConverter, error))()
 }
 
-func newBuiltinConverter(family []*catalog.Kind) (managedfields.TypeConverter, error) {
-	m := newModels(v3RefPrefix)
-	for _, kind := range family {
+func newBuiltinConverter(rel release.Release, stored *catalog.Kind) (managedfields.TypeConverter, error) {
+	m := newModels(rel, v3RefPrefix)
+	for _, kind := range catalog.EveryVersion() {
+		if kind != stored && kind.ViewOf != stored {
+			continue
+		}
 		if err := m.addKind(kind.GVK()); err != nil {
 			return nil, err
 		}
@@ -65,12 +58,16 @@ func newBuiltinConverter(family []*catalog.Kind) (managedfields.TypeConverter, e
 			}
 		}
 	}
-	return managedfields.NewTypeConverter(m.schemas(), false)
+	converter, err := managedfields.NewTypeConverter(m.schemas(), false)
+	if err != nil || rel.IsNewest() {
+		return converter, err
+	}
+	return olderConverter{converter, rel}, nil
 }
 
 // sharedByCustomKinds holds the schemas of Scale and ObjectMeta. They must not be changed.
 var sharedByCustomKinds = sync.OnceValues(func() (*models, error) {
-	m := newModels(v3RefPrefix)
+	m := newModels(release.Release{}, v3RefPrefix)
 	return m, m.addKind(scaleKind)
 })
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // fieldsOf returns the paths that a manager who applied the YAML would own, one a line.
@@ -24,7 +25,7 @@ func fieldsOf(converter managedfields.TypeConverter, gvk schema.GroupVersionKind
 }
 
 func TestEveryBuiltinKindHasAConverter(t *testing.T) {
-	for _, kind := range catalog.Builtin().Served() {
+	for _, kind := range catalog.EveryVersion() {
 		gvks := []schema.GroupVersionKind{kind.GVK()}
 		if kind.ViewOf != nil {
 			gvks = append(gvks, kind.ViewOf.GVK())
@@ -33,13 +34,13 @@ func TestEveryBuiltinKindHasAConverter(t *testing.T) {
 			gvks = append(gvks, scaleKind)
 		}
 		for _, gvk := range gvks {
-			fields, err := fieldsOf(must(TypeConverter(kind)), gvk, "{metadata: {finalizers: [a]}}")
+			fields, err := fieldsOf(must(TypeConverter(release.Release{}, kind)), gvk, "{metadata: {finalizers: [a]}}")
 			if err != nil || !strings.Contains(fields, `.metadata.finalizers[="a"]`) {
 				t.Errorf("%s as %s: got %q, %v", kind, gvk, fields, err)
 			}
 		}
 	}
-	if _, err := TypeConverter(catalog.Defined(established(pets))[0]); err == nil {
+	if _, err := TypeConverter(release.Release{}, catalog.Defined(established(pets))[0]); err == nil {
 		t.Error("a custom kind got a built-in converter")
 	}
 }
@@ -47,7 +48,7 @@ func TestEveryBuiltinKindHasAConverter(t *testing.T) {
 func TestConvertersKnowHowFieldsMerge(t *testing.T) {
 	deployment := schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}
 	pet := schema.GroupVersionKind{Group: "zoo.example.com", Version: "v1", Kind: "Pet"}
-	builtin, custom := must(TypeConverter(catalog.Builtin().ByKind(deployment))), must(CustomTypeConverter(established(pets)))
+	builtin, custom := must(TypeConverter(release.Release{}, catalog.Builtin().ByKind(deployment))), must(CustomTypeConverter(established(pets)))
 	for _, c := range []struct {
 		converter    managedfields.TypeConverter
 		gvk          schema.GroupVersionKind

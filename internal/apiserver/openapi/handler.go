@@ -13,20 +13,24 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/kube-openapi/pkg/handler3"
+
+	"kinship.dev/kinship/internal/kube/release"
+	"kinship.dev/kinship/internal/kube/version"
 )
 
 const v3Root = "/openapi/v3"
 
 type handler struct {
+	release release.Release
 	version string
 	crds    func() []*apiextensionsv1.CustomResourceDefinition
 	custom  customCache
 }
 
-// NewHandler serves /openapi/v2, the index /openapi/v3 and the documents below it. version is the
-// server's. crds returns the established CRDs, and must return a new pointer for a CRD that has changed.
-func NewHandler(version string, crds func() []*apiextensionsv1.CustomResourceDefinition) http.Handler {
-	return &handler{version: version, crds: crds}
+// NewHandler serves /openapi/v2, the index /openapi/v3 and the documents below it. crds returns the
+// established CRDs, and must return a new pointer for a CRD that has changed.
+func NewHandler(rel release.Release, crds func() []*apiextensionsv1.CustomResourceDefinition) http.Handler {
+	return &handler{release: rel, version: version.Kubernetes(rel).GitVersion, crds: crds}
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -48,7 +52,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *handler) v2Document(custom []customVersion) document {
-	fragments := []*fragment{builtin().v2}
+	fragments := []*fragment{builtinOf(h.release).v2}
 	for _, version := range custom {
 		fragments = append(fragments, version.v2)
 	}
@@ -58,13 +62,13 @@ func (h *handler) v2Document(custom []customVersion) document {
 // v3Documents returns each group and version's document, still unbuilt, under its groupVersionPath.
 func (h *handler) v3Documents(custom []customVersion) map[string]document {
 	documents := map[string]document{}
-	for path, f := range builtin().v3 {
+	for path, f := range builtinOf(h.release).v3 {
 		documents[path] = document{dialect: v3{}, version: h.version, fragments: []*fragment{f}}
 	}
 	for _, version := range custom {
 		d, known := documents[version.path]
 		if !known {
-			d = document{dialect: v3{}, version: h.version, fragments: []*fragment{builtin().v3Common}}
+			d = document{dialect: v3{}, version: h.version, fragments: []*fragment{builtinOf(h.release).v3Common}}
 		}
 		d.fragments = append(d.fragments, version.v3)
 		documents[version.path] = d

@@ -25,7 +25,10 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
+
+var newest release.Release
 
 const pets = `
 metadata: {name: pets.zoo.example.com}
@@ -83,7 +86,7 @@ type cluster struct {
 func newCluster() *cluster {
 	cats := strings.NewReplacer("pet", "cat", "Pet", "Cat", "Namespaced", "Cluster").Replace(pets)
 	c := &cluster{crds: []*apiextensionsv1.CustomResourceDefinition{established(pets), established(cats)}}
-	c.Handler = NewHandler("v1.2.3", func() []*apiextensionsv1.CustomResourceDefinition { return c.crds })
+	c.Handler = NewHandler(newest, func() []*apiextensionsv1.CustomResourceDefinition { return c.crds })
 	return c
 }
 
@@ -139,7 +142,8 @@ func TestEveryReferenceResolves(t *testing.T) {
 func TestV3TellsKubectlHowToPatchEveryKind(t *testing.T) {
 	c := newCluster()
 	root, documents := openapi3.NewRoot(c.client(t).OpenAPIV3()), map[schema.GroupVersion]*spec3.OpenAPI{}
-	for _, kind := range catalog.WithCustom(slices.Concat(catalog.Defined(c.crds[0]), catalog.Defined(c.crds[1]))).Served() {
+	custom := slices.Concat(catalog.Defined(c.crds[0]), catalog.Defined(c.crds[1]))
+	for _, kind := range catalog.Builtin().WithCustom(custom).Served() {
 		if !kind.Allows("patch") {
 			continue
 		}
@@ -290,10 +294,13 @@ func BenchmarkFirstRequest(b *testing.B) {
 	}
 	crd := established(pets)
 	for name, build := range map[string]func() error{
-		"v3 core":   func() error { _, err := builtinFragment(v3{}, of("")).json(); return err },
-		"v3 apps":   func() error { _, err := builtinFragment(v3{}, of("apps")).json(); return err },
+		"v3 core":   func() error { _, err := builtinFragment(newest, v3{}, of("")).json(); return err },
+		"v3 apps":   func() error { _, err := builtinFragment(newest, v3{}, of("apps")).json(); return err },
 		"v3 custom": func() error { _, err := customFragment(v3{}, "", crd, catalog.Defined(crd)[0]).json(); return err },
-		"v2":        func() error { _, err := builtinFragment(v2{}, catalog.Builtin().Served()).protobuf(); return err },
+		"v2": func() error {
+			_, err := builtinFragment(newest, v2{}, catalog.Builtin().Served()).protobuf()
+			return err
+		},
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -11,6 +11,7 @@ import (
 
 	"kinship.dev/kinship/internal/apiserver/openapi/definitions"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 const (
@@ -29,10 +30,13 @@ type models struct {
 	refPrefix string
 	byName    map[string]common.OpenAPIDefinition
 	refs      map[string]spec.Ref
+	missing   []release.Field
 }
 
-func newModels(refPrefix string) *models {
-	return &models{refPrefix: refPrefix, byName: map[string]common.OpenAPIDefinition{}, refs: map[string]spec.Ref{}}
+func newModels(rel release.Release, refPrefix string) *models {
+	return &models{
+		refPrefix: refPrefix, byName: map[string]common.OpenAPIDefinition{}, refs: map[string]spec.Ref{}, missing: rel.MissingFields(),
+	}
 }
 
 // add builds the named definitions and those on which they depend.
@@ -46,6 +50,7 @@ func (m *models) add(names ...string) error {
 			return fmt.Errorf("no OpenAPI definition of %s was generated", name)
 		}
 		definition := build(m.ref)
+		m.removeMissing(name, &definition)
 		m.byName[name] = definition
 		if err := m.add(definition.Dependencies...); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"kinship.dev/kinship/internal/apiserver/openapi/definitions"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // parameterSet describes path and query parameters. Their descriptions are long, so a document holds
@@ -34,7 +35,7 @@ var parameters = sync.OnceValue(func() parameterSet {
 })
 
 func (set parameterSet) addFieldsOf(options string) {
-	fields := definitions.Lookup(metaPackage + options)(newModels(v2RefPrefix).ref).Schema.Properties
+	fields := definitions.Lookup(metaPackage + options)(newModels(release.Release{}, v2RefPrefix).ref).Schema.Properties
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		field := fields[name]
 		var parameter spec.Parameter

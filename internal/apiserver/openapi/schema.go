@@ -9,11 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/cel/openapi/resolver"
 	"k8s.io/kube-openapi/pkg/validation/spec"
+
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // Schema returns a built-in kind's schema, with every $ref resolved.
-func Schema(gvk schema.GroupVersionKind) (*spec.Schema, error) {
-	m := newModels(v3RefPrefix)
+func Schema(rel release.Release, gvk schema.GroupVersionKind) (*spec.Schema, error) {
+	m := newModels(rel, v3RefPrefix)
 	if err := m.addKind(gvk); err != nil {
 		return nil, err
 	}

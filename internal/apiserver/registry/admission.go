@@ -52,7 +52,7 @@ type equivalents struct {
 
 func (e equivalents) family() []*catalog.Kind {
 	if !e.kind.Custom {
-		return familyOf(e.kind)
+		return slices.DeleteFunc(familyOf(e.kind), func(kind *catalog.Kind) bool { return e.registry.Kinds().ByKind(kind.GVK()) == nil })
 	}
 	entry := e.registry.crds.Load().of(e.kind)
 	if entry == nil {
@@ -89,14 +89,14 @@ func (e equivalents) KindFor(resource schema.GroupVersionResource, subresource s
 // TypeConverter returns the schema of a request body, in the form that server-side apply uses.
 func (r *Registry) TypeConverter(body schema.GroupVersionKind) (managedfields.TypeConverter, error) {
 	if body == scaleKind {
-		return openapi.TypeConverter(catalog.For[*appsv1.Deployment]()) // Any scalable kind's schema includes Scale.
+		return openapi.TypeConverter(r.release, catalog.For[*appsv1.Deployment]()) // Any scalable kind's schema includes Scale.
 	}
 	for _, kind := range r.Kinds().Resources() {
 		if kind.Group != body.Group || kind.Name != body.Kind {
 			continue
 		}
 		if !kind.Custom {
-			return openapi.TypeConverter(kind)
+			return openapi.TypeConverter(r.release, kind)
 		}
 		resource, err := r.Resource(kind)
 		if err != nil {

@@ -44,7 +44,7 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 		wire:          builtinWire(r.release, bound),
 		table:         bound.Table(r.clock),
 		predicate:     base.predicate,
-		typeConverter: func() (managedfields.TypeConverter, error) { return openapi.TypeConverter(kind) },
+		typeConverter: func() (managedfields.TypeConverter, error) { return openapi.TypeConverter(r.release, kind) },
 		create:        base, deletion: base,
 		updates: map[string]updateStrategy{},
 		scaler:  builtinScaler(bound),
@@ -206,7 +206,7 @@ func familyOf(kind *catalog.Kind) []*catalog.Kind {
 		kind = kind.ViewOf
 	}
 	var family []*catalog.Kind
-	for _, other := range catalog.Builtin().Served() {
+	for _, other := range catalog.EveryVersion() {
 		if other == kind || other.ViewOf == kind {
 			family = append(family, other)
 		}

@@ -85,18 +85,23 @@ var plainWire = builtinWire(release.Release{}, nil)
 func Serializer() runtime.NegotiatedSerializer { return plainWire.serializer }
 
 func builtinWire(rel release.Release, bound *rules.Bound) wireFormat {
-	format := builtinFormat{rel, bound}
+	format := newBuiltinFormat(rel, bound)
 	return wireFormat{serializer: format, creater: catalog.Scheme, defaulter: format, convertor: format, unsafeConvertor: format}
 }
 
 // builtinFormat serializes, defaults and converts one built-in kind. There is no internal version: an object keeps its
 // versioned Go type all the way through the server.
 type builtinFormat struct {
-	release release.Release
-	rules   *rules.Bound
+	release    release.Release
+	rules      *rules.Bound
+	mediaTypes func() []runtime.SerializerInfo
 }
 
-func (builtinFormat) SupportedMediaTypes() []runtime.SerializerInfo { return mediaTypes() }
+func newBuiltinFormat(rel release.Release, bound *rules.Bound) builtinFormat {
+	return builtinFormat{rel, bound, sync.OnceValue(func() []runtime.SerializerInfo { return mediaTypesOf(rel) })}
+}
+
+func (f builtinFormat) SupportedMediaTypes() []runtime.SerializerInfo { return f.mediaTypes() }
 
 func (f builtinFormat) EncoderForVersion(encoder runtime.Encoder, version runtime.GroupVersioner) runtime.Encoder {
 	return runtime.WithVersionEncoder{Version: version, Encoder: encoder, ObjectTyper: catalog.Scheme}
@@ -159,7 +164,8 @@ func (f builtinFormat) ConvertToVersion(in runtime.Object, target runtime.GroupV
 }
 
 func (f builtinFormat) convertInFamily(in runtime.Object, gvk schema.GroupVersionKind, version schema.GroupVersion) (runtime.Object, error) {
-	from, to := catalog.Of(in), catalog.Builtin().ByKind(version.WithKind(gvk.Kind))
+	target, _ := catalog.Scheme.New(version.WithKind(gvk.Kind)) // It is nil if there is no such kind.
+	from, to := catalog.Of(in), catalog.Of(target)
 	if from == nil || !slices.Contains(familyOf(from), to) {
 		return nil, runtime.NewNotRegisteredGVKErrForTarget("kinship", gvk, version)
 	}

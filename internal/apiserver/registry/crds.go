@@ -105,7 +105,7 @@ func (d *crdSet) index() {
 			d.established = append(d.established, entry.source)
 		}
 	}
-	d.kinds = catalog.WithCustom(custom)
+	d.kinds = d.kinds.WithCustom(custom)
 	d.byPrefix = map[string]*catalog.Kind{}
 	for _, kind := range d.kinds.Resources() {
 		if kind.Custom {

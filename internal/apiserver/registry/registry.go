@@ -72,12 +72,12 @@ func New(ctx context.Context, config Config) (*Registry, error) {
 		changes:     map[*catalog.Kind]*atomic.Uint64{},
 		establisher: establisher{due: make(chan struct{}, 1)},
 	}
-	for _, kind := range catalog.Builtin().Served() {
+	for _, kind := range catalog.EveryVersion() {
 		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withPresetAndGuard(kind, r.newBuiltin(kind)) })
 		r.changes[kind] = new(atomic.Uint64)
 	}
 	r.webhooks = webhook.NewDialer(r.As(client.APIServer()), config.DialService, config.OnWebhookStall)
-	r.crds.Store(&crdSet{kinds: catalog.Builtin()})
+	r.crds.Store(&crdSet{kinds: catalog.BuiltinIn(r.release)})
 	r.db.Observe(r.observe)
 	r.allocateFrom(config.Services)
 	r.AddPreset(config.Preset)

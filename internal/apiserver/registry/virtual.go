@@ -40,7 +40,8 @@ type virtualStorage struct {
 func (r *Registry) virtualEndpoint(kind *catalog.Kind, subresource string, body schema.GroupVersionKind) *Endpoint {
 	v := virtualStorage{r.extensions.Virtual[Route{kind, subresource}], kind, body}
 	endpoint := r.actionEndpoint(v, kind, subresource, body)
-	endpoint.Scope.Serializer, endpoint.Scope.Defaulter = virtualFormat{}, virtualFormat{}
+	format := virtualFormat{newBuiltinFormat(r.release, nil)}
+	endpoint.Scope.Serializer, endpoint.Scope.Defaulter = format, format
 	return endpoint
 }
 

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kube/version"
 )
 
@@ -45,7 +46,7 @@ func asServer(usage string, serve func(context.Context, arguments) error) func([
 		case args.has("help") || args.has("h"):
 			_, err = fmt.Print(usage)
 		case args.has("version"):
-			_, err = fmt.Println("Kubernetes", version.Kubernetes().GitVersion)
+			_, err = fmt.Println("Kubernetes", version.Kubernetes(release.Release{}).GitVersion)
 		default:
 			ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 			defer stop()

@@ -84,7 +84,7 @@ func (r *Rehearsal) standInForNodes() {
 		}
 	}
 	for i, name := range slices.Sorted(maps.Keys(lacking)) {
-		simulated := kubelet.New(name, i+1, metav1.NewTime(r.clock.Now()))
+		simulated := kubelet.New(release.Release{}, name, i+1, metav1.NewTime(r.clock.Now()))
 		maps.Copy(simulated.Labels, lacking[name])
 		r.standIn(simulated)
 	}

@@ -46,7 +46,7 @@ func newKindIndex(kinds *catalog.Catalog, before *kindIndex) *kindIndex {
 		}
 	}
 	for _, kind := range before.Served() {
-		if kinds.Preferred(kind.GroupResource()) == nil {
+		if kind.Custom && kinds.Preferred(kind.GroupResource()) == nil {
 			index.ofDeletedCRD[kind.GVK()] = true
 		}
 	}

@@ -61,7 +61,7 @@ func (k kinds) ResolveSchema(gvk schema.GroupVersionKind) (*spec.Schema, error) 
 		return nil, resolver.ErrSchemaNotFound
 	}
 	if !kind.Custom {
-		return openapi.Schema(gvk)
+		return openapi.Schema(k.cluster.Kinds().Release(), gvk)
 	}
 	crd, err := client.Get[*apiextensionsv1.CustomResourceDefinition](k.ctx, k.cluster, "", kind.String())
 	if err != nil {

@@ -29,6 +29,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 var (
@@ -143,12 +145,26 @@ var builtinKinds = []*Kind{
 }
 
 var (
-	builtin     = New(builtinKinds)
-	kindsByType = indexByType(builtinKinds)
+	builtin      = New(builtinKinds)
+	everyVersion = slices.Concat(builtinKinds, betaKinds)
+	kindsByType  = indexByType(everyVersion)
 )
 
-// Builtin returns the catalog of a cluster that has no CustomResourceDefinitions.
+// Builtin returns the catalog of a cluster of the default release that has no CustomResourceDefinitions.
 func Builtin() *Catalog { return builtin }
+
+// BuiltinIn is Builtin for any release.
+func BuiltinIn(rel release.Release) *Catalog {
+	if rel == (release.Release{}) {
+		return builtin
+	}
+	c := New(slices.DeleteFunc(slices.Clone(everyVersion), func(kind *Kind) bool { return !rel.Serves(kind.GVR()) }))
+	c.release = rel
+	return c
+}
+
+// EveryVersion returns the built-in kinds that any release can serve. Do not change it.
+func EveryVersion() []*Kind { return everyVersion }
 
 // For returns the built-in kind whose objects have the type T, such as *corev1.Pod.
 func For[T Object]() *Kind { return kindsByType[reflect.TypeFor[T]()] }

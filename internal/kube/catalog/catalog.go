@@ -5,10 +5,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
+
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // Catalog is the set of kinds that a cluster has at one moment. It is immutable: when a CRD changes, a new Catalog is built.
 type Catalog struct {
+	release    release.Release
 	served     []*Kind
 	resources  []*Kind
 	byResource map[schema.GroupVersionResource]*Kind
@@ -34,6 +37,9 @@ func New(kinds []*Kind) *Catalog {
 		}
 		if rival == nil || outranks(kind, rival) {
 			c.preferred[kind.GroupResource()] = kind
+			if kind.ViewOf != nil && kind.ViewOf.Group == kind.Group {
+				c.preferred[kind.GroupResource()] = kind.ViewOf
+			}
 		}
 		if kind.Unserved || c.byResource[kind.GVR()] != nil {
 			continue
@@ -57,8 +63,16 @@ func outranks(kind, rival *Kind) bool {
 	return version.CompareKubeAwareVersionStrings(kind.Version, rival.Version) > 0
 }
 
-// WithCustom returns a catalog of the built-in kinds and these.
-func WithCustom(custom []*Kind) *Catalog { return New(slices.Concat(builtinKinds, custom)) }
+// WithCustom returns a catalog of c's built-in kinds and these.
+func (c *Catalog) WithCustom(custom []*Kind) *Catalog {
+	builtin := slices.DeleteFunc(slices.Clone(c.served), func(kind *Kind) bool { return kind.Custom })
+	extended := New(append(builtin, custom...))
+	extended.release = c.release
+	return extended
+}
+
+// Release returns the release whose built-in kinds the catalog has.
+func (c *Catalog) Release() release.Release { return c.release }
 
 // Served returns every served version of every resource, in discovery order. Do not change it.
 func (c *Catalog) Served() []*Kind { return c.served }
@@ -72,6 +86,6 @@ func (c *Catalog) ByResource(gvr schema.GroupVersionResource) *Kind { return c.b
 // ByKind returns the kind served under exactly this version and name, or nil.
 func (c *Catalog) ByKind(gvk schema.GroupVersionKind) *Kind { return c.byKind[gvk] }
 
-// Preferred returns the highest served version of a resource, else its unserved storage version,
-// else nil.
+// Preferred returns the highest served version of a resource, else its unserved storage version, else nil. For a built-in
+// resource it is the version that controllers use, even if HTTP clients are served only another.
 func (c *Catalog) Preferred(resource schema.GroupResource) *Kind { return c.preferred[resource] }

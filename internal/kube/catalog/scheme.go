@@ -58,6 +58,7 @@ func newScheme() *runtime.Scheme {
 		storagev1.AddToScheme,
 		storagemigrationv1.AddToScheme,
 		apiextensionsv1.AddToScheme,
+		addBetaTypes,
 		apiregistrationv1.AddToScheme,
 	)
 	utilruntime.Must(groups.AddToScheme(scheme))

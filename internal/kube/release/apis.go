@@ -30,6 +30,15 @@ func (a *api) existsIn(r Release) bool {
 
 func (a *api) gatedOffIn(r Release) bool { return a.gate != "" && !r.Enabled(a.gate) }
 
+func (a *api) has(resource string) bool {
+	for name := range strings.FieldsSeq(a.resources) {
+		if name == resource {
+			return true
+		}
+	}
+	return false
+}
+
 // stage returns "ga", "beta" or "alpha".
 func (a *api) stage() string {
 	for _, stage := range []string{"alpha", "beta"} {
@@ -45,12 +54,26 @@ func (r Release) Serves(resource schema.GroupVersionResource) bool {
 	version := resource.GroupVersion().String()
 	for i := range apis {
 		a := &apis[i]
-		if a.version == version && slices.Contains(strings.Fields(a.resources), resource.Resource) {
+		if a.version == version && a.has(resource.Resource) {
 			switchedOn := (a.stage() == "ga") != r.flippedAPIs.has(version+"/"+resource.Resource)
 			return switchedOn && a.existsIn(r) && !a.gatedOffIn(r) && !a.unsupported
 		}
 	}
 	return false
+}
+
+// StorageVersion returns the version in which Kubernetes stores a built-in resource: the highest that the release before it
+// can read too, so that an upgrade can be rolled back.
+func (r Release) StorageVersion(resource schema.GroupResource) (version string) {
+	for i := range apis {
+		a := &apis[i]
+		if gv, _ := schema.ParseGroupVersion(a.version); gv.Group == resource.Group && a.has(resource.Resource) && a.existsIn(r) {
+			if version = gv.Version; a.first < r.Minor() {
+				break
+			}
+		}
+	}
+	return version
 }
 
 // WithAPIs returns the release with APIs switched as by kube-apiserver's --runtime-config, and all others at their defaults.
@@ -78,7 +101,7 @@ func (r Release) WithAPIs(settings map[string]bool) (Release, error) {
 			}
 			flipped = append(flipped, a.version+"/"+resource)
 			switch {
-			case a.version == "v1" && !a.unsupported:
+			case a.version == "v1":
 				return r, fmt.Errorf("API %s=false is not supported: Kinship needs the whole of the core API, v1", by)
 			case switchedOn && a.unsupported && !a.gatedOffIn(r) && !strings.HasPrefix(by, "api/"):
 				errs = append(errs, fmt.Errorf("API %s=true is not supported: Kinship cannot serve %s in that version", by, resource))

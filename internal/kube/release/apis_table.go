@@ -1,15 +1,15 @@
 package release
 
-// apis has the resources of 1.34 to 1.37. A generally available version is on by default, and every other is off.
+// apis has the resources of 1.34 to 1.37, with each one's highest version first. A generally available version is on by
+// default, and every other is off.
 var apis = []api{
-	{version: "v1", resources: "bindings configmaps endpoints events limitranges namespaces nodes persistentvolumeclaims " +
-		"persistentvolumes pods podtemplates replicationcontrollers resourcequotas secrets serviceaccounts services"},
-	{version: "v1", resources: "componentstatuses", unsupported: true},
+	{version: "v1", resources: "bindings componentstatuses configmaps endpoints events limitranges namespaces nodes " +
+		"persistentvolumeclaims persistentvolumes pods podtemplates replicationcontrollers resourcequotas secrets serviceaccounts services"},
 
 	{version: "admissionregistration.k8s.io/v1", resources: "mutatingwebhookconfigurations validatingadmissionpolicies " +
 		"validatingadmissionpolicybindings validatingwebhookconfigurations"},
 	{version: "admissionregistration.k8s.io/v1", resources: mutatingPolicies, first: 36},
-	{version: "admissionregistration.k8s.io/v1beta1", resources: mutatingPolicies},
+	{version: "admissionregistration.k8s.io/v1beta1", resources: mutatingPolicies, first: 34},
 	{version: "admissionregistration.k8s.io/v1alpha1", resources: mutatingPolicies, unsupported: true},
 	{version: "apiextensions.k8s.io/v1", resources: "customresourcedefinitions"},
 	{version: "apiregistration.k8s.io/v1", resources: "apiservices"},
@@ -17,8 +17,8 @@ var apis = []api{
 	{version: "authentication.k8s.io/v1", resources: "selfsubjectreviews tokenreviews"},
 	{version: "authorization.k8s.io/v1", resources: "localsubjectaccessreviews selfsubjectaccessreviews selfsubjectrulesreviews " +
 		"subjectaccessreviews"},
-	{version: "autoscaling/v1", resources: "horizontalpodautoscalers"},
 	{version: "autoscaling/v2", resources: "horizontalpodautoscalers"},
+	{version: "autoscaling/v1", resources: "horizontalpodautoscalers"},
 	{version: "batch/v1", resources: "cronjobs jobs"},
 
 	{version: "certificates.k8s.io/v1", resources: "certificatesigningrequests"},
@@ -44,7 +44,7 @@ var apis = []api{
 	{version: "policy/v1", resources: "poddisruptionbudgets"},
 	{version: "rbac.authorization.k8s.io/v1", resources: "clusterrolebindings clusterroles rolebindings roles"},
 
-	{version: "resource.k8s.io/v1", resources: deviceAllocation},
+	{version: "resource.k8s.io/v1", resources: deviceAllocation, first: 34},
 	{version: "resource.k8s.io/v1", resources: "devicetaintrules", first: 37},
 	{version: "resource.k8s.io/v1beta2", resources: deviceAllocation},
 	{version: "resource.k8s.io/v1beta2", resources: "devicetaintrules", first: 36},
@@ -58,8 +58,8 @@ var apis = []api{
 	{version: "scheduling.k8s.io/v1alpha2", resources: "podgroups workloads", first: 36, last: 36, unsupported: true},
 	{version: "scheduling.k8s.io/v1alpha1", resources: "workloads", first: 35, last: 35, unsupported: true},
 
-	{version: "storage.k8s.io/v1", resources: "csidrivers csinodes csistoragecapacities storageclasses volumeattachments " +
-		"volumeattributesclasses"},
+	{version: "storage.k8s.io/v1", resources: "csidrivers csinodes csistoragecapacities storageclasses volumeattachments"},
+	{version: "storage.k8s.io/v1", resources: "volumeattributesclasses", first: 34},
 	{version: "storage.k8s.io/v1beta1", resources: "volumeattributesclasses", last: 36},
 	{version: "storage.k8s.io/v1alpha1", resources: "volumeattributesclasses", last: 34, unsupported: true},
 

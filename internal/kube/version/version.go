@@ -2,19 +2,19 @@
 package version
 
 import (
+	"fmt"
 	"runtime"
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/version"
+
+	"kinship.dev/kinship/internal/kube/release"
 )
 
-const (
-	module = "kinship.dev/kinship"
-	// The release of Kubernetes from which the k8s.io libraries come.
-	major, minor, patch = "1", "37", "2"
-)
+const module = "kinship.dev/kinship"
 
 // Kinship returns the version of the module in this program, or "devel" if the build recorded none.
 var Kinship = sync.OnceValue(func() string {
@@ -28,12 +28,14 @@ var Kinship = sync.OnceValue(func() string {
 	return "devel"
 })
 
-// Kubernetes returns the response to /version.
-func Kubernetes() version.Info {
+// Kubernetes returns a release's response to /version.
+func Kubernetes(rel release.Release) version.Info {
+	minor := strconv.Itoa(rel.Minor())
 	return version.Info{
-		Major: major, Minor: minor, EmulationMajor: major, EmulationMinor: minor,
+		Major: "1", Minor: minor, EmulationMajor: "1", EmulationMinor: minor,
+		MinCompatibilityMajor: "1", MinCompatibilityMinor: strconv.Itoa(rel.Minor() - 1),
 		// A semantic version has room for one plus sign.
-		GitVersion: "v" + major + "." + minor + "." + patch + "+kinship." + strings.ReplaceAll(Kinship(), "+", "."),
+		GitVersion: fmt.Sprintf("v%s.%d+kinship.%s", rel, rel.Patch(), strings.ReplaceAll(Kinship(), "+", ".")),
 		GoVersion:  runtime.Version(), Compiler: runtime.Compiler, Platform: runtime.GOOS + "/" + runtime.GOARCH,
 	}
 }

@@ -25,8 +25,12 @@ func Plugins(reg *registry.Registry, authz authorizer.Authorizer, disarmed disar
 	log *slog.Logger,
 ) map[string][]admission.Interface {
 	c := &cluster{reg, reg.As(client.APIServer()), authz, disarmed, log}
+	var mutatingPolicies []admission.Interface
+	if reg.Release().Enabled("MutatingAdmissionPolicy") {
+		mutatingPolicies = append(mutatingPolicies, mutator{c.mutatingPolicies(), "MutatingAdmissionPolicy"})
+	}
 	return map[string][]admission.Interface{
-		"MutatingAdmissionPolicy":    {mutator{c.mutatingPolicies(), "MutatingAdmissionPolicy"}},
+		"MutatingAdmissionPolicy":    mutatingPolicies,
 		"MutatingAdmissionWebhook":   {mutator{c.mutatingWebhooks(), "MutatingAdmissionWebhook"}},
 		"ValidatingAdmissionPolicy":  {validator{c.validatingPolicies()}},
 		"ValidatingAdmissionWebhook": {validator{c.validatingWebhooks()}},

@@ -22,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"kinship.dev/kinship/internal/kube/pods"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kube/version"
 	"kinship.dev/kinship/internal/kubelet/process/downward"
 )
@@ -169,7 +170,7 @@ func (t Target) get(ctx context.Context, action *corev1.HTTPGetAction, agent str
 	for _, header := range action.HTTPHeaders {
 		req.Header.Add(header.Name, header.Value)
 	}
-	kubernetes := version.Kubernetes()
+	kubernetes := version.Kubernetes(release.Release{})
 	for name, usual := range map[string]string{"User-Agent": agent + "/" + kubernetes.Major + "." + kubernetes.Minor, "Accept": "*/*"} {
 		if _, given := req.Header[name]; !given {
 			req.Header.Set(name, usual)

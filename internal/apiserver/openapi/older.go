@@ -1,0 +1,67 @@
+package openapi
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/kube-openapi/pkg/common"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"kinship.dev/kinship/internal/kube/release"
+	"kinship.dev/kinship/internal/kube/unknownfields"
+)
+
+// removeMissing takes from a definition the fields that the release lacks, and the dependencies that only they had.
+func (m *models) removeMissing(name string, definition *common.OpenAPIDefinition) {
+	properties := definition.Schema.Properties
+	for _, field := range m.missing {
+		if !strings.HasSuffix(name, "."+field.Type) || !strings.HasSuffix(name, strings.ReplaceAll(field.Package, "/", ".")+"."+field.Type) {
+			continue
+		}
+		delete(properties, field.Name)
+		definition.Schema.Required = slices.DeleteFunc(definition.Schema.Required, func(name string) bool { return name == field.Name })
+		definition.Dependencies = slices.DeleteFunc(definition.Dependencies, func(dependency string) bool {
+			for _, property := range properties {
+				if refersTo(&property, m.refPrefix+dependency) {
+					return false
+				}
+			}
+			return true
+		})
+	}
+}
+
+func refersTo(s *spec.Schema, ref string) bool {
+	switch {
+	case s == nil:
+		return false
+	case s.Items != nil:
+		return refersTo(s.Items.Schema, ref)
+	case s.AdditionalProperties != nil:
+		return refersTo(s.AdditionalProperties.Schema, ref)
+	}
+	return s.Ref.String() == ref
+}
+
+// olderConverter is the converter of a release that is not the newest. Its schema lacks some fields of the Go types.
+type olderConverter struct {
+	managedfields.TypeConverter
+	release release.Release
+}
+
+// ObjectToTyped hides the unknown fields that a Go value shows even when they are empty.
+func (c olderConverter) ObjectToTyped(obj runtime.Object, options ...typed.ValidationOptions) (*typed.TypedValue, error) {
+	if unknown := unknownfields.In(c.release, obj); unknown.Encoded() {
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
+		if err != nil {
+			return nil, err
+		}
+		unknown.Remove(content)
+		obj = &unstructured.Unstructured{Object: content}
+	}
+	return c.TypeConverter.ObjectToTyped(obj, options...)
+}
