@@ -173,7 +173,7 @@ func TestV3TellsKubectlHowToPatchEveryKind(t *testing.T) {
 
 func TestV2ValidatesObjectsAsKubectlDoes(t *testing.T) {
 	document := must(newCluster().client(t).OpenAPISchema())
-	if got := document.GetInfo().GetVersion(); got != "v1.2.3" {
+	if got := document.GetInfo().GetVersion(); !strings.HasPrefix(got, "v1.37.") {
 		t.Errorf("the version is %q", got)
 	}
 	models := must(openapiproto.NewOpenAPIData(document))
