@@ -45,6 +45,7 @@ func (b *Bound) Through(kind *catalog.Kind, view View[object]) *Bound {
 		converted := Part[object]{
 			Prepare:  func(obj, old object) { edit(obj, func(obj object) { part.Prepare(obj, stored(old)) }) },
 			Validate: func(obj, old object) field.ErrorList { return part.Validate(stored(obj), stored(old)) },
+			Warn:     func(obj, old object) []string { return part.Warn(stored(obj), stored(old)) },
 			Ignores:  part.Ignores,
 		}
 		if part.Stamp != nil {
