@@ -26,7 +26,7 @@ import (
 func (r *Registry) actionEndpoint(action rest.Storage, kind *catalog.Kind, subresource string, body schema.GroupVersionKind) *Endpoint {
 	typeConverter := func() (managedfields.TypeConverter, error) {
 		if body == kind.GVK() && body != bindingKind.GVK() { // A review is sent back with its managedFields.
-			return openapi.TypeConverter(kind)
+			return openapi.TypeConverter(r.release, kind)
 		}
 		return managedfields.NewDeducedTypeConverter(), nil
 	}
