@@ -10,143 +10,210 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
+type termKind int
+
+const (
+	preferred termKind = iota
+	requiredAffinity
+	requiredAntiAffinity
+)
+
 // term is a Pod affinity term, parsed. The API server has merged its label keys into its selector.
 type term struct {
-	selector, namespaceSelector labels.Selector
-	namespaces                  []string
-	topologyKey                 string
+	// key is the same for terms that match the same Pods in the same topology.
+	key        string
+	selector   labels.Selector
+	namespaces []string
+	// namespaceSelector may be nil.
+	namespaceSelector labels.Selector
+	topologyKey       string
+
+	kind termKind
+	// weight is what each match adds to a node's score. It is negative for anti-affinity.
+	weight int64
 }
 
-// domain is a topology domain: the nodes that share a value of one label.
-type domain struct{ key, value string }
-
-func termOf(pod *corev1.Pod, given corev1.PodAffinityTerm) term {
-	t := term{pods.Selector(given.LabelSelector), pods.Selector(given.NamespaceSelector), given.Namespaces, given.TopologyKey}
-	if len(given.Namespaces) == 0 && given.NamespaceSelector == nil {
-		t.namespaces = []string{pod.Namespace}
+// termsOf returns all of a Pod's affinity and anti-affinity terms.
+func termsOf(pod *corev1.Pod) (terms []term) {
+	if pod.Spec.Affinity == nil {
+		return nil
 	}
-	return t
-}
-
-func termsOf(pod *corev1.Pod, given []corev1.PodAffinityTerm) []term {
-	var terms []term
-	for _, t := range given {
-		terms = append(terms, termOf(pod, t))
+	add := func(given corev1.PodAffinityTerm, kind termKind, weight int64) {
+		if len(given.Namespaces) == 0 && given.NamespaceSelector == nil {
+			given.Namespaces = []string{pod.Namespace}
+		}
+		t := term{encoded(&given), pods.Selector(given.LabelSelector), given.Namespaces, nil, given.TopologyKey, kind, weight}
+		if given.NamespaceSelector != nil {
+			t.namespaceSelector = pods.Selector(given.NamespaceSelector)
+		}
+		terms = append(terms, t)
+	}
+	if affinity := pod.Spec.Affinity.PodAffinity; affinity != nil {
+		for _, t := range affinity.RequiredDuringSchedulingIgnoredDuringExecution {
+			add(t, requiredAffinity, 1) // Once the Pod is placed, the Pods that it needs are drawn a little to it.
+		}
+		for _, t := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
+			add(t.PodAffinityTerm, preferred, int64(t.Weight))
+		}
+	}
+	if affinity := pod.Spec.Affinity.PodAntiAffinity; affinity != nil {
+		for _, t := range affinity.RequiredDuringSchedulingIgnoredDuringExecution {
+			add(t, requiredAntiAffinity, 0)
+		}
+		for _, t := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
+			add(t.PodAffinityTerm, preferred, -int64(t.Weight))
+		}
 	}
 	return terms
 }
 
-func requiredAffinity(pod *corev1.Pod) []corev1.PodAffinityTerm {
-	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAffinity != nil {
-		return affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+func (t *term) requiredLabels() []label {
+	if t.namespaceSelector != nil {
+		return requiredLabels(t.selector)
 	}
-	return nil
+	return requiredLabels(t.selector, t.namespaces...)
 }
 
-func requiredAntiAffinity(pod *corev1.Pod) []corev1.PodAffinityTerm {
-	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
-		return affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
-	}
-	return nil
-}
-
-func (s *scheduler) covers(t term, namespace string) bool {
+func (s *scheduler) covers(t *term, namespace string) bool {
 	if slices.Contains(t.namespaces, namespace) {
 		return true
+	}
+	if t.namespaceSelector == nil {
+		return false
 	}
 	found := s.namespaces.Get(reconcile.Key{Name: namespace})
 	return found != nil && t.namespaceSelector.Matches(labels.Set(found.Labels))
 }
 
-func (s *scheduler) matchesAll(terms []term, namespace string, podLabels labels.Set) bool {
-	return !slices.ContainsFunc(terms, func(t term) bool { return !t.selector.Matches(podLabels) || !s.covers(t, namespace) })
+func (s *scheduler) matchesAll(namespace string, podLabels labels.Set, terms ...term) bool {
+	for i := range terms {
+		if !s.covers(&terms[i], namespace) || !terms[i].selector.Matches(podLabels) {
+			return false
+		}
+	}
+	return true
 }
 
-// countMatches finds the Pods that match all the terms. For each, it adds weight to the Pod's topology domain under
-// every term.
-func (s *scheduler) countMatches(counts tally[domain], weight int64, terms ...term) {
-	for namespace, groups := range s.nodeCache.groups {
-		if !s.covers(terms[0], namespace) {
-			continue
+// countMatches counts the Pods that match all the terms.
+func (a *attempt) countMatches(topologyKey string, terms ...term) *census {
+	id, s := "matches ", a.scheduler
+	for _, t := range terms {
+		id += t.key
+	}
+	return a.layout.census(question{
+		id: id, topologyKey: topologyKey,
+		matches: func(g *podGroup) bool { return s.matchesAll(g.namespace, g.labels, terms...) },
+		among:   func() set[*podGroup] { return s.nodeCache.groups.withAll(terms[0].requiredLabels()) },
+	})
+}
+
+// countHolders counts the Pods that have a term.
+func (a *attempt) countHolders(held *heldTerm) *census {
+	id := held.id
+	return a.layout.census(question{
+		id: "holds " + id, topologyKey: held.topologyKey,
+		matches: func(g *podGroup) bool {
+			return slices.ContainsFunc(g.terms, func(t *heldTerm) bool { return t.id == id })
+		},
+		among: func() set[*podGroup] { return held.holders },
+	})
+}
+
+// podAffinity counts the Pods that this Pod must be near, must avoid, or is avoided by, and those that change its score.
+type podAffinity struct {
+	needed, avoided, avoiding []*census
+	// matchesItself lets the first of some Pods that need each other go anywhere.
+	matchesItself bool
+	weighted      []weightedCensus
+}
+
+type weightedCensus struct {
+	*census
+	weight int64
+}
+
+func (a *attempt) interPodAffinity() (h hooks, _ *rejection) {
+	if a.pod.Spec.Affinity == nil && len(a.nodeCache.groups.terms) == 0 && len(a.nodeCache.nominated) == 0 {
+		return h, nil
+	}
+	c := &podAffinity{}
+	var needed []term
+	for _, t := range termsOf(a.pod) {
+		switch t.kind {
+		case requiredAffinity:
+			needed = append(needed, t)
+		case requiredAntiAffinity:
+			c.avoided = append(c.avoided, a.countMatches(t.topologyKey, t))
+		case preferred:
+			c.weighted = append(c.weighted, weightedCensus{a.countMatches(t.topologyKey, t), t.weight})
 		}
-		for _, g := range groups {
-			if s.matchesAll(terms, namespace, g.labels) {
-				for _, t := range terms {
-					g.countIn(counts, t.topologyKey, weight)
+	}
+	for _, t := range needed {
+		c.needed = append(c.needed, a.countMatches(t.topologyKey, needed...))
+	}
+	c.matchesItself = a.matchesAll(a.pod.Namespace, a.pod.Labels, needed...)
+	for _, held := range a.termsAboutPod() {
+		if held.kind == requiredAntiAffinity {
+			c.avoiding = append(c.avoiding, a.countHolders(held))
+		} else {
+			c.weighted = append(c.weighted, weightedCensus{a.countHolders(held), held.weight})
+		}
+	}
+	if len(c.needed)+len(c.avoided)+len(c.avoiding) > 0 {
+		h.filter = c.filter
+	}
+	if len(c.weighted) > 0 {
+		h.score = c.score
+	}
+	return h, nil
+}
+
+// termsAboutPod returns the other Pods' terms that match the Pod. They include those of nominated Pods, which count only
+// while their node is filtered.
+func (a *attempt) termsAboutPod() (terms []*heldTerm) {
+	groups := &a.nodeCache.groups
+	for _, keys := range a.nodeCache.nominated {
+		for key := range keys {
+			if pod := a.pods.Get(key); pod != nil && pod.Spec.Affinity != nil {
+				if groups.byKey[groupKey(pod)] == nil {
+					defer groups.dropIfEmpty(groups.groupOf(pod))
 				}
 			}
 		}
 	}
-}
-
-func (g *podGroup) countIn(counts tally[domain], topologyKey string, weight int64) {
-	for n, count := range g.nodeInfos {
-		if n.node == nil {
-			continue
-		}
-		if value, labelled := n.node.Labels[topologyKey]; labelled {
-			counts.add(domain{topologyKey, value}, count*weight)
-		}
-	}
-}
-
-// sumFor adds up the counts of the domains that a node is in.
-func sumFor(node *corev1.Node, counts tally[domain]) (sum int64) {
-	if len(counts) > 0 {
-		for key, value := range node.Labels {
-			sum += counts[domain{key, value}]
-		}
-	}
-	return sum
-}
-
-// podAffinity counts, by topology domain, the Pods that this Pod must be near, must avoid, or is avoided by.
-type podAffinity struct {
-	required                      []term
-	attracting, avoided, avoiding tally[domain]
-	// firstInGroup is set if no existing Pod matches the affinity terms but this Pod does. It may then go in any domain.
-	firstInGroup bool
-}
-
-func (a *attempt) readPodAffinity() podAffinity {
-	pod := a.pod
-	if pod.Spec.Affinity == nil && len(a.nodeCache.withAntiAffinity) == 0 {
-		return podAffinity{}
-	}
-	c := podAffinity{
-		required:   termsOf(pod, requiredAffinity(pod)),
-		attracting: tally[domain]{}, avoided: tally[domain]{}, avoiding: tally[domain]{},
-	}
-	if len(c.required) > 0 {
-		a.countMatches(c.attracting, 1, c.required...)
-		c.firstInGroup = len(c.attracting) == 0 && a.matchesAll(c.required, pod.Namespace, pod.Labels)
-	}
-	for _, t := range termsOf(pod, requiredAntiAffinity(pod)) {
-		a.countMatches(c.avoided, 1, t)
-	}
-	for g := range a.nodeCache.withAntiAffinity {
-		for i, t := range g.antiAffinity {
-			if a.matchesAll(g.antiAffinity[i:i+1], pod.Namespace, pod.Labels) {
-				g.countIn(c.avoiding, t.topologyKey, 1)
+	for l := range indexLabels(a.pod.Namespace, a.pod.Labels) {
+		for held := range groups.termsByLabel[l] {
+			if a.matchesAll(a.pod.Namespace, a.pod.Labels, held.term) {
+				terms = append(terms, held)
 			}
 		}
 	}
-	return c
+	return terms
 }
 
-func (a *attempt) filterPodAffinity(n *nodeInfo) filterResult {
-	c := &a.podAffinity
-	for _, t := range c.required {
-		value, labelled := n.node.Labels[t.topologyKey]
-		if !labelled || !c.firstInGroup && c.attracting[domain{t.topologyKey, value}] == 0 {
-			return reject("node(s) didn't match pod affinity rules", podsMoved)
-		}
-	}
+func (c *podAffinity) filter(n *nodeInfo) *rejection {
+	first := c.matchesItself && !slices.ContainsFunc(c.needed, func(needed *census) bool { return needed.total > 0 })
+	isNear := func(others *census) bool { return others.near(n) > 0 }
 	switch {
-	case sumFor(n.node, c.avoided) > 0:
+	case slices.ContainsFunc(c.needed, func(needed *census) bool { return !needed.has(n) || !first && !isNear(needed) }):
+		return reject("node(s) didn't match pod affinity rules", podsMoved)
+	case slices.ContainsFunc(c.avoided, isNear):
 		return reject("node(s) didn't match pod anti-affinity rules", podLeft)
-	case sumFor(n.node, c.avoiding) > 0:
+	case slices.ContainsFunc(c.avoiding, isNear):
 		return reject("node(s) didn't satisfy existing pods anti-affinity rules", podLeft)
 	}
-	return filterResult{}
+	return nil
+}
+
+func (c *podAffinity) score(fit []*nodeInfo, scores []int64) {
+	for _, w := range c.weighted {
+		for i, n := range fit {
+			scores[i] += w.weight * w.near(n)
+		}
+	}
+	lowest := slices.Min(scores)
+	for i := range scores {
+		scores[i] -= lowest
+	}
+	normalize(scores)
 }

@@ -1,209 +1,241 @@
 package scheduler
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/utils/ptr"
-
-	"kinship.dev/kinship/internal/kube/nodes"
 )
 
-// attempt is one scheduling cycle for one Pod. It writes nothing to the cluster.
+// attempt is one scheduling cycle for one Pod. It decides, and leaves the writes to the scheduler.
 type attempt struct {
 	*scheduler
 	pod *corev1.Pod
 	demand
-	nodeAffinity nodeaffinity.RequiredNodeAffinity
-	storage      storage
-	spreads      []spread
-	podAffinity  podAffinity
+	layout           *layout
+	requiredAffinity nodeaffinity.RequiredNodeAffinity
+	// candidates are the nodes that are worth filtering. NodeAffinity may narrow them.
+	candidates []*nodeInfo
+	// hooks has an entry for each plugin that has run its preFilter.
+	hooks   []hooks
+	filters []func(*nodeInfo) *rejection
 
-	// chosen is the name of the selected node. If it is empty, refusal says why.
-	chosen, refusal string
-	retryOn         change
-	couldPreempt    bool
+	outcome
 }
 
-// filterResult says why a Pod cannot go on a node. It has no reasons if the Pod can.
-type filterResult struct {
-	reasons []string
-	// retryOn has the changes that might make the node fit, besides a change to the nodes.
-	retryOn change
-}
+// outcome is what an attempt has decided.
+type outcome struct {
+	// chosen is the name of the selected node. deadline is when the Pod stops waiting for its preBind hooks.
+	chosen   string
+	deadline time.Time
 
-func reject(reason string, retryOn change) filterResult {
-	return filterResult{[]string{reason}, retryOn}
+	// The rest is for a Pod that fits nowhere.
+	refusal, nominated string
+	retryOn            change
+	writes             []func(context.Context) error
 }
 
 func (s *scheduler) newAttempt(pod *corev1.Pod) *attempt {
-	return &attempt{scheduler: s, pod: pod, demand: demandOf(pod), nodeAffinity: nodeaffinity.GetRequiredNodeAffinity(pod)}
+	layout := s.nodeCache.currentLayout()
+	layout.startAttempt()
+	return &attempt{
+		scheduler: s, pod: pod, demand: demandOf(pod), layout: layout, candidates: layout.nodes,
+		requiredAffinity: nodeaffinity.GetRequiredNodeAffinity(pod), hooks: make([]hooks, 0, len(s.plugins)),
+	}
 }
 
-// choose filters and scores the nodes. It prefers the node that the Pod had reserved, if any.
-func (a *attempt) choose(reserved *nodeInfo) {
-	if len(a.nodeCache.present) == 0 {
+// run filters and scores the nodes.
+func (a *attempt) run() {
+	if len(a.layout.nodes) == 0 {
 		a.refusal = "no nodes available to schedule pods"
 		return
 	}
-	if problem := a.readStorage(); problem != "" {
-		// The last two words are Kubernetes' own.
-		a.retryOn, a.refusal = storageChanged, fmt.Sprintf("0/%d nodes are available: %s. not found", len(a.nodeCache.present), problem)
+	a.nominated = a.pod.Status.NominatedNodeName
+	for _, p := range a.plugins {
+		h, r := p.preFilter(a)
+		if r != nil {
+			a.rejectEverywhere(r)
+			return
+		}
+		a.hooks = append(a.hooks, h)
+		if h.filter != nil {
+			a.filters = append(a.filters, h.filter)
+		}
+	}
+	if n := a.nodeCache.nodeInfos[a.nominated]; n != nil && n.node != nil && a.filter(n) == nil {
+		a.chosen = n.name
 		return
 	}
-	a.spreads, a.podAffinity = a.spreadsOf(corev1.DoNotSchedule), a.readPodAffinity()
-	candidates := a.candidates()
-	reasons, evictable := tally[string]{}, 0
-	reasons.add("node(s) didn't satisfy plugin(s) [NodeAffinity]", int64(len(a.nodeCache.present)-len(candidates)))
-	fit := make([]*nodeInfo, 0, len(candidates))
-	for _, n := range candidates {
-		o := a.filter(n)
-		if len(o.reasons) == 0 {
+	if fit, rejections := a.findNodes(); len(fit) > 0 {
+		a.chosen = a.best(fit).name
+	} else {
+		a.explain(rejections)
+	}
+}
+
+func (a *attempt) needsPreBind() bool {
+	return slices.ContainsFunc(a.hooks, func(h hooks) bool { return h.preBind != nil })
+}
+
+// findNodes filters the candidates until it has enough. Like Kubernetes in a large cluster, it starts where the last search
+// stopped.
+func (a *attempt) findNodes() (fit []*nodeInfo, rejections map[*nodeInfo]*rejection) {
+	const atLeast = 100
+	count := len(a.candidates)
+	enough := max(atLeast, count*max(50-count/125, 5)/100)
+	fit = make([]*nodeInfo, 0, min(enough, count))
+	start := 0
+	if count > enough {
+		start = a.nodeCache.nextNode
+	}
+	for i := 0; i < count && len(fit) < enough; i++ {
+		n := a.candidates[(start+i)%count]
+		if r := a.filter(n); r == nil {
 			fit = append(fit, n)
+		} else if len(fit) == 0 {
+			if rejections == nil {
+				rejections = map[*nodeInfo]*rejection{}
+			}
+			rejections[n] = r
+		}
+		if count > enough {
+			a.nodeCache.nextNode = (start + i + 1) % count
+		}
+	}
+	return fit, rejections
+}
+
+// filter checks a node both with and without the Pods that are nominated to it, unless their priority is lower. They may
+// never arrive, so they can be in the Pod's way, but cannot satisfy its affinity.
+func (a *attempt) filter(n *nodeInfo) *rejection {
+	if len(a.nodeCache.nominated) > 0 {
+		if r := a.filterWithNominated(n); r != nil {
+			return r
+		}
+	}
+	return a.runFilters(n)
+}
+
+func (a *attempt) filterWithNominated(n *nodeInfo) *rejection {
+	expected := slices.DeleteFunc(a.nominatedTo(n), func(pod *corev1.Pod) bool { return corev1helpers.PodPriority(pod) < a.priority })
+	if len(expected) == 0 {
+		return nil
+	}
+	for _, pod := range expected {
+		a.nodeCache.add(pod, n.name)
+		defer a.nodeCache.remove(pod.UID)
+	}
+	return a.runFilters(n)
+}
+
+// nominatedTo returns the other Pods that are nominated to the node, and have not taken their room yet.
+func (a *attempt) nominatedTo(n *nodeInfo) (nominated []*corev1.Pod) {
+	for key := range a.nodeCache.nominated[n.name] {
+		if pod := a.pods.Get(key); pod != nil && pod.UID != a.pod.UID && a.nodeCache.podInfos[pod.UID] == nil {
+			nominated = append(nominated, pod)
+		}
+	}
+	return nominated
+}
+
+func (a *attempt) runFilters(n *nodeInfo) *rejection {
+	for _, filter := range a.filters {
+		if r := filter(n); r != nil {
+			return r
+		}
+	}
+	return nil
+}
+
+// best returns the node with the highest score. Ties go to the node with the fewest Pods of the same controller, then the
+// fewest Pods, then the first.
+func (a *attempt) best(fit []*nodeInfo) *nodeInfo {
+	if len(fit) == 1 {
+		return fit[0]
+	}
+	totals, scores := make([]int64, len(fit)), make([]int64, len(fit))
+	for i, h := range a.hooks {
+		if h.score == nil {
 			continue
 		}
-		for _, reason := range o.reasons {
-			reasons[reason]++
-		}
-		a.retryOn |= o.retryOn
-		if o.retryOn&podLeft != 0 {
-			evictable++
-			a.couldPreempt = a.couldPreempt || a.outranksAnyOn(n)
+		clear(scores)
+		h.score(fit, scores)
+		for j, score := range scores {
+			totals[j] += a.plugins[i].weight * score
 		}
 	}
-	if len(fit) == 0 {
-		a.explain(histogram(reasons), evictable)
+	var best *nodeInfo
+	var siblings int64
+	highest := slices.Max(totals)
+	for i, n := range fit {
+		if totals[i] < highest {
+			continue
+		}
+		count := n.controllers[a.controller]
+		if best == nil || cmp.Or(cmp.Compare(count, siblings), cmp.Compare(len(n.pods), len(best.pods))) < 0 {
+			best, siblings = n, count
+		}
+	}
+	return best
+}
+
+// rejectEverywhere ends an attempt whose next plugin has ruled out every node.
+func (a *attempt) rejectEverywhere(r *rejection) {
+	a.retryOn = r.retryOn
+	problem := strings.Join(r.reasons, ", ")
+	if slices.ContainsFunc(a.plugins[len(a.hooks)+1:], func(p plugin) bool { return p.name == "DynamicResources" }) {
+		// In Kubernetes, that plugin's PostFilter then misses its own state, and its error ends the message.
+		a.refusal = a.unavailable(problem) + " not found"
 		return
 	}
-	best := reserved
-	if !slices.Contains(fit, reserved) {
-		best = a.best(fit)
-	}
-	a.chosen, a.retryOn = best.name, storageChanged
-	a.storage.plan(best.node)
+	a.runPostFilters(problem, nil)
 }
 
-// candidates narrows the nodes to those that the Pod names, as a DaemonSet's Pod does.
-func (a *attempt) candidates() []*nodeInfo {
-	affinity := a.pod.Spec.Affinity
-	if affinity == nil || affinity.NodeAffinity == nil || affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
-		return a.nodeCache.present
-	}
-	var named []*nodeInfo
-	for _, term := range affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
-		i := slices.IndexFunc(term.MatchFields, func(r corev1.NodeSelectorRequirement) bool {
-			return r.Key == metav1.ObjectNameField && r.Operator == corev1.NodeSelectorOpIn
-		})
-		if i < 0 {
-			return a.nodeCache.present
+// explain ends an attempt in which every candidate was rejected.
+func (a *attempt) explain(rejections map[*nodeInfo]*rejection) {
+	reasons := tally[string]{}
+	reasons.add("node(s) didn't satisfy plugin(s) [NodeAffinity]", int64(len(a.layout.nodes)-len(a.candidates)))
+	for _, r := range rejections {
+		for _, reason := range r.reasons {
+			reasons[reason]++
 		}
-		for _, name := range term.MatchFields[i].Values {
-			if n := a.nodeCache.nodeInfos[name]; n != nil && n.node != nil && !slices.Contains(named, n) {
-				named = append(named, n)
-			}
-		}
+		a.retryOn |= r.retryOn
 	}
-	return named
+	a.runPostFilters(histogram(reasons), rejections)
 }
 
-// filter returns the result of the first filter that fails, in Kubernetes' order.
-func (a *attempt) filter(n *nodeInfo) filterResult {
-	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
-	switch node := n.node; {
-	case node.Spec.Unschedulable && nodes.Toleration(a.pod, &cordon) == nil:
-		return reject("node(s) were unschedulable", 0)
-	case a.hasUntoleratedTaint(node):
-		return reject("node(s) had untolerated taint(s)", 0)
-	case !a.selects(node):
-		return reject("node(s) didn't match Pod's node affinity/selector", 0)
-	case slices.ContainsFunc(a.ports, n.portInUse):
-		return reject("node(s) didn't have free ports for the requested pod ports", podLeft)
-	}
-	filters := [...]func(*attempt, *nodeInfo) filterResult{
-		(*attempt).filterResources, (*attempt).filterVolumes, (*attempt).filterSpread, (*attempt).filterPodAffinity,
-	}
-	for _, check := range filters {
-		if o := check(a, n); len(o.reasons) > 0 {
-			return o
+func (a *attempt) runPostFilters(problem string, rejections map[*nodeInfo]*rejection) {
+	var messages []string
+	for _, h := range a.hooks {
+		if h.postFilter == nil {
+			continue
+		}
+		message, write := h.postFilter()
+		if message != "" {
+			messages = append(messages, message)
+		}
+		if write != nil {
+			a.writes = append(a.writes, write)
 		}
 	}
-	return filterResult{}
-}
-
-func (a *attempt) selects(node *corev1.Node) bool {
-	matches, _ := a.nodeAffinity.Match(node) // A term that does not parse matches nothing.
-	return matches
-}
-
-func (a *attempt) hasUntoleratedTaint(node *corev1.Node) bool {
-	return a.untolerated(node, corev1.TaintEffectNoSchedule)+a.untolerated(node, corev1.TaintEffectNoExecute) > 0
-}
-
-func (a *attempt) untolerated(node *corev1.Node, effect corev1.TaintEffect) (count int64) {
-	for i := range node.Spec.Taints {
-		if taint := &node.Spec.Taints[i]; taint.Effect == effect && nodes.Toleration(a.pod, taint) == nil {
-			count++
-		}
+	message, madeRoom := a.preempt(rejections)
+	if madeRoom {
+		messages = nil
 	}
-	return count
+	if message != "" {
+		messages = append(messages, "preemption: "+message)
+	}
+	a.refusal = strings.TrimSpace(a.unavailable(problem) + " " + strings.Join(messages, ", "))
 }
 
-func (n *nodeInfo) portInUse(wanted nodes.HostPort) bool {
-	for taken := range n.ports {
-		if wanted.Conflicts(taken) {
-			return true
-		}
-	}
-	return false
-}
-
-func (a *attempt) filterResources(n *nodeInfo) filterResult {
-	o := filterResult{retryOn: podLeft}
-	if n.pods >= n.allocatable[corev1.ResourcePods] {
-		o.reasons = append(o.reasons, "Too many pods")
-	}
-	for _, r := range a.requests {
-		if r.Amount > n.allocatable[r.Name]-n.used[r.Name] {
-			o.reasons = append(o.reasons, "Insufficient "+string(r.Name))
-		}
-		if r.Amount > n.allocatable[r.Name] {
-			o.retryOn = 0
-		}
-	}
-	return o
-}
-
-func (a *attempt) mayPreempt() bool {
-	return ptr.Deref(a.pod.Spec.PreemptionPolicy, "") != corev1.PreemptNever
-}
-
-func (a *attempt) outranksAnyOn(n *nodeInfo) bool {
-	for priority := range n.priorities {
-		if priority < a.priority {
-			return a.mayPreempt()
-		}
-	}
-	return false
-}
-
-// explain sets the refusal message, in Kubernetes' words. evictable counts the nodes on which other Pods are in the
-// way.
-func (a *attempt) explain(problem string, evictable int) {
-	nodes := len(a.nodeCache.present)
-	preemptionReasons := tally[string]{}
-	preemptionReasons.add("No preemption victims found for incoming pod", int64(evictable))
-	preemptionReasons.add("Preemption is not helpful for scheduling", int64(nodes-evictable))
-	preemption := fmt.Sprintf("0/%d nodes are available: %s.", nodes, histogram(preemptionReasons))
-	if !a.mayPreempt() {
-		preemption = "not eligible due to preemptionPolicy=Never."
-	} else if a.couldPreempt {
-		preemption = "not done by Kinship."
-	}
-	a.refusal = fmt.Sprintf("0/%d nodes are available: %s. no new claims to deallocate, preemption: %s", nodes, problem, preemption)
+func (a *attempt) unavailable(problem string) string {
+	return fmt.Sprintf("0/%d nodes are available: %s.", len(a.layout.nodes), problem)
 }
 
 func histogram(reasons tally[string]) string {

@@ -2,91 +2,125 @@ package scheduler
 
 import (
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// change is a bit set of the cluster events that can make a Pod schedulable.
-type change uint8
-
-const (
-	nodeChanged change = 1 << iota
-	podLeft
-	// podsMoved is any change in which Pods a selector finds on which nodes.
-	podsMoved
-	storageChanged
-)
-
-type waiter struct {
-	priority int32
-	created  int64
-	retryOn  change
-}
-
-// note records a change, and needs s.mu held. It enqueues the empty key, which stands for all waiting Pods, so that a
-// burst of changes costs one pass over them.
+// note retries the Pods that wait for a change. s.mu must not be held.
 func (s *scheduler) note(what change) {
-	if len(s.waiting) > 0 {
-		s.happened |= what
-		s.queue.Add(reconcile.Key{})
-	}
-}
-
-func (s *scheduler) lockAndNote(what change) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.note(what)
+	s.queue.note(what)
+}
+
+// noteChanges makes every change in a cache retry the Pods that wait for what.
+func noteChanges[T catalog.Object](s *scheduler, cache *reconcile.Cache[T], what change) {
+	cache.OnChange(func(_, _ T) { s.note(what) })
 }
 
 func (s *scheduler) watch() {
 	s.pods.OnChange(s.podChanged)
-	reconcile.CacheOf[*corev1.Node](s.rt).OnChange(func(old, node *corev1.Node) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.nodeCache.setNode(reconcile.Latest(old, node).Name, node)
-		if old == nil || node == nil || !maps.Equal(old.Labels, node.Labels) ||
-			!equality.Semantic.DeepEqual(old.Spec, node.Spec) || !equality.Semantic.DeepEqual(old.Status.Allocatable, node.Status.Allocatable) {
-			s.note(nodeChanged)
-		}
-	})
-	s.namespaces.OnChange(func(old, namespace *corev1.Namespace) {
-		if old != nil && namespace != nil && !maps.Equal(old.Labels, namespace.Labels) {
-			s.lockAndNote(podsMoved | podLeft)
-		}
-	})
-	s.claims.OnChange(func(_, _ *corev1.PersistentVolumeClaim) { s.lockAndNote(storageChanged) })
-	s.volumes.OnChange(func(_, _ *corev1.PersistentVolume) { s.lockAndNote(storageChanged) })
-	s.classes.OnChange(func(_, _ *storagev1.StorageClass) { s.lockAndNote(storageChanged) })
+	s.nodes.OnChange(s.nodeChanged)
+	s.namespaces.OnChange(s.namespaceChanged)
+	noteChanges(s, s.storage.claims, storageChanged)
+	noteChanges(s, s.storage.volumes, storageChanged)
+	noteChanges(s, s.storage.classes, storageChanged)
+	noteChanges(s, s.storage.csiNodes, storageChanged)
+	noteChanges(s, s.storage.drivers, storageChanged)
+	noteChanges(s, s.storage.capacities, storageChanged)
+	noteChanges(s, s.storage.attachments, storageChanged)
+}
+
+func (s *scheduler) nodeChanged(old, node *corev1.Node) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.nodeCache.setNode(reconcile.Latest(old, node).Name, node)
+	if old == nil || node == nil || !maps.Equal(old.Labels, node.Labels) || !equality.Semantic.DeepEqual(old.Spec, node.Spec) ||
+		!equality.Semantic.DeepEqual(old.Status.Allocatable, node.Status.Allocatable) ||
+		!slices.Equal(old.Status.DeclaredFeatures, node.Status.DeclaredFeatures) {
+		s.nodeCache.layout = nil
+		s.queue.note(nodeChanged)
+	}
+}
+
+func (s *scheduler) namespaceChanged(old, namespace *corev1.Namespace) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.nodeCache.layout != nil {
+		// Some count the Pods of the namespaces that a selector matches.
+		clear(s.nodeCache.layout.censuses)
+	}
+	if old != nil && namespace != nil && !maps.Equal(old.Labels, namespace.Labels) {
+		s.queue.note(podsMoved | podLeft)
+	}
 }
 
 func occupies(pod *corev1.Pod) bool {
 	return pod != nil && pod.Spec.NodeName != "" && !pods.IsFinished(pod)
 }
 
+// sameToSchedule reports whether an update has left alone all that decides where the Pod goes, or what it takes there.
+func sameToSchedule(old, pod *corev1.Pod) bool {
+	return old.Generation == pod.Generation && old.Spec.NodeName == pod.Spec.NodeName && maps.Equal(old.Labels, pod.Labels) &&
+		pods.IsFinished(old) == pods.IsFinished(pod) && pods.IsActive(old) == pods.IsActive(pod) &&
+		len(old.Status.ResourceClaimStatuses) == len(pod.Status.ResourceClaimStatuses)
+}
+
 func (s *scheduler) podChanged(old, pod *corev1.Pod) {
-	if old != nil && pod != nil && old.UID == pod.UID && old.Generation == pod.Generation && old.Spec.NodeName == pod.Spec.NodeName &&
-		pods.IsFinished(old) == pods.IsFinished(pod) && pods.IsActive(old) == pods.IsActive(pod) && maps.Equal(old.Labels, pod.Labels) {
+	if old != nil && pod != nil && old.UID != pod.UID {
+		s.podChanged(old, nil)
+		old = nil
+	}
+	same := old != nil && pod != nil && sameToSchedule(old, pod)
+	// The status shows how far a resize has got.
+	mayBeResizing := occupies(pod) && pod.Generation > 1 && pods.IsActive(pod)
+	if same && !mayBeResizing && old.Status.NominatedNodeName == pod.Status.NominatedNodeName {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if old != nil {
-		delete(s.waiting, reconcile.KeyOf(old))
-		// A Pod that is still unscheduled keeps its reservation until its next scheduling attempt.
-		stays := isOurs(pod) && pod.UID == old.UID
-		if !stays && s.nodeCache.remove(old.UID) != nil {
-			s.note(podsMoved | podLeft)
+	s.trackNomination(old, pod)
+	switch key := reconcile.KeyOf(reconcile.Latest(old, pod)); {
+	case occupies(pod):
+		s.queue.remove(key)
+		if s.binding[key] != nil {
+			delete(s.binding, key)
+			s.queue.work.CancelTimer(key)
+		}
+		s.queue.note(s.nodeCache.add(pod, pod.Spec.NodeName))
+	case !isOurs(pod):
+		s.queue.remove(key)
+		s.abandonBinding(key)
+		if old != nil && s.nodeCache.remove(old.UID) {
+			s.queue.note(podsMoved | podLeft)
+		}
+	case !same:
+		s.queue.add(pod)
+	}
+}
+
+func (s *scheduler) trackNomination(old, pod *corev1.Pod) {
+	nomination := func(pod *corev1.Pod) string {
+		if !isPending(pod) {
+			return ""
+		}
+		return pod.Status.NominatedNodeName
+	}
+	from, to := nomination(old), nomination(pod)
+	if from != "" && from != to {
+		s.nodeCache.nominated.remove(from, reconcile.KeyOf(old))
+		if !occupies(pod) || pod.Spec.NodeName != from {
+			s.queue.note(podsMoved | podLeft)
 		}
 	}
-	if occupies(pod) {
-		s.nodeCache.add(pod, pod.Spec.NodeName)
-		s.note(podsMoved)
-	} else if isOurs(pod) {
-		s.queue.Add(reconcile.KeyOf(pod))
+	// A Pod that is being bound has its room already.
+	if to != "" && s.binding[reconcile.KeyOf(pod)] == nil {
+		s.nodeCache.nominated.add(to, reconcile.KeyOf(pod))
 	}
 }

@@ -1,13 +1,10 @@
 package scheduler
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
@@ -19,75 +16,73 @@ import (
 type nodeCache struct {
 	// nodeInfos has an entry for each Node, and for each node name that a Pod is bound to.
 	nodeInfos map[string]*nodeInfo
-	// present has the entries whose Node exists, sorted by name.
-	present  []*nodeInfo
-	podInfos map[types.UID]podInfo
-	// groups is keyed by namespace and then by groupKey. withAntiAffinity has the groups with required anti-affinity.
-	groups           map[string]map[string]*podGroup
-	withAntiAffinity map[*podGroup]struct{}
-	claimUsers       tally[reconcile.Key]
+	podInfos  map[types.UID]*podInfo
+	groups    podGroups
+	// layout is nil from a change to the nodes until the next attempt.
+	layout *layout
+	// nextNode is where the next search of a large cluster starts.
+	nextNode int
+
+	// nominated has the pending Pods by their nominated node.
+	nominated  index[string, reconcile.Key]
+	claimUsers tally[reconcile.Key]
+	// imageNodes counts the nodes that have each image.
+	imageNodes tally[string]
 }
 
 // nodeInfo is one node and the total usage of its Pods.
 type nodeInfo struct {
 	name string
 	// node is nil if it does not exist.
-	node              *corev1.Node
-	allocatable, used tally[corev1.ResourceName]
-	pods              int64
-	ports             tally[nodes.HostPort]
-	controllers       tally[types.UID]
-	priorities        tally[int32]
-}
+	node *corev1.Node
+	// position is the node's index in the layout.
+	position int
+	images   map[string]int64
 
-// podGroup is a set of Pods that no selector or affinity term can tell apart. Matching groups instead of Pods makes a
-// large workload as cheap as a small one.
-type podGroup struct {
-	namespace, key string
-	labels         labels.Set
-	terminating    bool
-	antiAffinity   []term
-	nodeInfos      tally[*nodeInfo]
+	allocatable, requested resources
+	// assumed is requested, with a default for each container that asks for no CPU or memory.
+	assumed cpuAndMemory
+	maxPods int64
+
+	pods, podsWithVolumes set[*podInfo]
+	ports                 tally[nodes.HostPort]
+	controllers           tally[types.UID]
+	priorities            tally[int32]
 }
 
 // podInfo is what one Pod has added to the nodeCache.
 type podInfo struct {
-	nodeInfo *nodeInfo
-	podGroup *podGroup
+	key   reconcile.Key
+	uid   types.UID
+	node  *nodeInfo
+	group *podGroup
 	demand
 }
 
 // demand is what a Pod uses on its node.
 type demand struct {
-	requests   []nodes.Request
-	ports      []nodes.HostPort
-	claimNames []string
+	requests resources
+	assumed  cpuAndMemory
+	ports    []nodes.HostPort
+	// volumes has the Pod's PVCs and disks.
+	volumes    []corev1.Volume
 	controller types.UID
 	priority   int32
 }
 
-// tally counts by key, and keeps no zeros.
-type tally[K comparable] map[K]int64
-
-func (t tally[K]) add(key K, amount int64) {
-	t[key] += amount
-	if t[key] == 0 {
-		delete(t, key)
-	}
-}
-
 func newNodeCache() nodeCache {
 	return nodeCache{
-		nodeInfos: map[string]*nodeInfo{}, podInfos: map[types.UID]podInfo{},
-		groups: map[string]map[string]*podGroup{}, withAntiAffinity: map[*podGroup]struct{}{}, claimUsers: tally[reconcile.Key]{},
+		nodeInfos: map[string]*nodeInfo{}, podInfos: map[types.UID]*podInfo{}, groups: newPodGroups(),
+		nominated: index[string, reconcile.Key]{}, claimUsers: tally[reconcile.Key]{}, imageNodes: tally[string]{},
 	}
 }
 
 func demandOf(pod *corev1.Pod) demand {
-	d := demand{requests: nodes.Requests(pod), ports: nodes.HostPorts(pod), priority: corev1helpers.PodPriority(pod)}
+	d := demand{ports: nodes.HostPorts(pod), priority: corev1helpers.PodPriority(pod)}
+	d.requests, d.assumed = requestsOf(pod)
 	for i := range pod.Spec.Volumes {
-		if source := pod.Spec.Volumes[i].PersistentVolumeClaim; source != nil {
-			d.claimNames = append(d.claimNames, source.ClaimName)
+		if v := &pod.Spec.Volumes[i]; v.PersistentVolumeClaim != nil || v.Ephemeral != nil || isExclusiveDisk(v) || isMigratedDisk(v) {
+			d.volumes = append(d.volumes, *v)
 		}
 	}
 	if controller := metav1.GetControllerOfNoCopy(pod); controller != nil {
@@ -99,7 +94,7 @@ func demandOf(pod *corev1.Pod) demand {
 func (c *nodeCache) nodeInfo(name string) *nodeInfo {
 	if c.nodeInfos[name] == nil {
 		c.nodeInfos[name] = &nodeInfo{
-			name: name, used: tally[corev1.ResourceName]{}, ports: tally[nodes.HostPort]{},
+			name: name, pods: set[*podInfo]{}, podsWithVolumes: set[*podInfo]{}, ports: tally[nodes.HostPort]{},
 			controllers: tally[types.UID]{}, priorities: tally[int32]{},
 		}
 	}
@@ -107,7 +102,7 @@ func (c *nodeCache) nodeInfo(name string) *nodeInfo {
 }
 
 func (c *nodeCache) dropIfEmpty(n *nodeInfo) {
-	if n.node == nil && n.pods == 0 {
+	if n.node == nil && len(n.pods) == 0 {
 		delete(c.nodeInfos, n.name)
 	}
 }
@@ -115,96 +110,88 @@ func (c *nodeCache) dropIfEmpty(n *nodeInfo) {
 // setNode records a Node. node is nil if it was deleted.
 func (c *nodeCache) setNode(name string, node *corev1.Node) {
 	n := c.nodeInfo(name)
-	n.node, n.allocatable = node, tally[corev1.ResourceName]{}
-	i, listed := slices.BinarySearchFunc(c.present, name, func(n *nodeInfo, name string) int { return strings.Compare(n.name, name) })
+	for image := range n.images {
+		c.imageNodes.add(image, -1)
+	}
+	n.node, n.images = node, nil
 	if node == nil {
-		if listed {
-			c.present = slices.Delete(c.present, i, i+1)
-		}
 		c.dropIfEmpty(n)
 		return
 	}
-	if !listed {
-		c.present = slices.Insert(c.present, i, n)
-	}
-	for name, quantity := range node.Status.Allocatable {
-		n.allocatable[name] = nodes.Amount(name, quantity)
+	n.allocatable = resourcesOf(node.Status.Allocatable)
+	n.maxPods = n.allocatable.others[corev1.ResourcePods]
+	n.images = imageSizes(node)
+	for image := range n.images {
+		c.imageNodes.add(image, 1)
 	}
 }
 
-func (c *nodeCache) add(pod *corev1.Pod, nodeName string) {
+// add records a Pod on a node, in place of any earlier record, and returns what that changes for other Pods.
+func (c *nodeCache) add(pod *corev1.Pod, nodeName string) change {
+	p := &podInfo{reconcile.KeyOf(pod), pod.UID, c.nodeInfo(nodeName), c.groups.groupOf(pod), demandOf(pod)}
+	c.count(p, 1)
+	old := c.podInfos[pod.UID]
 	c.remove(pod.UID)
-	r := podInfo{c.nodeInfo(nodeName), c.groupOf(pod), demandOf(pod)}
-	c.podInfos[pod.UID] = r
-	c.count(r, 1)
+	c.podInfos[pod.UID] = p
+	switch {
+	case old == nil:
+		return podsMoved
+	case old.node != p.node || !old.requests.equal(p.requests) || old.group.labelsDiffer(p.group):
+		return podsMoved | podLeft
+	case old.group != p.group:
+		return podsMoved
+	}
+	return 0
 }
 
-// remove returns where the Pod was, or nil.
-func (c *nodeCache) remove(pod types.UID) *nodeInfo {
-	r, found := c.podInfos[pod]
-	if !found {
-		return nil
+// remove reports whether the Pod was on a node.
+func (c *nodeCache) remove(pod types.UID) bool {
+	p := c.podInfos[pod]
+	if p == nil {
+		return false
 	}
 	delete(c.podInfos, pod)
-	c.count(r, -1)
-	c.dropIfEmpty(r.nodeInfo)
-	if g := r.podGroup; len(g.nodeInfos) == 0 {
-		delete(c.withAntiAffinity, g)
-		delete(c.groups[g.namespace], g.key)
-		if len(c.groups[g.namespace]) == 0 {
-			delete(c.groups, g.namespace)
+	c.count(p, -1)
+	c.dropIfEmpty(p.node)
+	c.groups.dropIfEmpty(p.group)
+	return true
+}
+
+// count adds a Pod to every total, or with a sign of -1 takes it out of them.
+func (c *nodeCache) count(p *podInfo, sign int64) {
+	n := p.node
+	n.pods.count(p, sign)
+	n.requested.add(p.requests, sign)
+	n.assumed.add(p.assumed, sign)
+	n.priorities.add(p.priority, sign)
+	if p.controller != "" && !p.group.terminating {
+		n.controllers.add(p.controller, sign)
+	}
+	for _, port := range p.ports {
+		n.ports.add(port, sign)
+	}
+	if len(p.volumes) > 0 {
+		n.podsWithVolumes.count(p, sign)
+	}
+	for _, claim := range p.claimNames() {
+		c.claimUsers.add(reconcile.Key{Namespace: p.key.Namespace, Name: claim}, sign)
+	}
+	p.group.nodes.add(n, sign)
+	if c.layout != nil {
+		for _, census := range c.layout.censuses {
+			if census.matches(p.group) {
+				census.add(n, sign)
+			}
 		}
 	}
-	return r.nodeInfo
 }
 
-func (c *nodeCache) count(r podInfo, sign int64) {
-	r.nodeInfo.pods += sign
-	r.nodeInfo.priorities.add(r.priority, sign)
-	r.podGroup.nodeInfos.add(r.nodeInfo, sign)
-	if r.controller != "" && !r.podGroup.terminating {
-		r.nodeInfo.controllers.add(r.controller, sign)
+// claimNames returns the PVCs that the Pod names, without those of its ephemeral volumes.
+func (d *demand) claimNames() (names []string) {
+	for i := range d.volumes {
+		if source := d.volumes[i].PersistentVolumeClaim; source != nil && !slices.Contains(names, source.ClaimName) {
+			names = append(names, source.ClaimName)
+		}
 	}
-	for _, request := range r.requests {
-		r.nodeInfo.used.add(request.Name, sign*request.Amount)
-	}
-	for _, port := range r.ports {
-		r.nodeInfo.ports.add(port, sign)
-	}
-	for _, claim := range r.claimNames {
-		c.claimUsers.add(reconcile.Key{Namespace: r.podGroup.namespace, Name: claim}, sign)
-	}
-}
-
-func (c *nodeCache) groupOf(pod *corev1.Pod) *podGroup {
-	key := groupKey(pod)
-	if g := c.groups[pod.Namespace][key]; g != nil {
-		return g
-	}
-	g := &podGroup{
-		namespace: pod.Namespace, key: key, labels: pod.Labels, terminating: pod.DeletionTimestamp != nil,
-		antiAffinity: termsOf(pod, requiredAntiAffinity(pod)), nodeInfos: tally[*nodeInfo]{},
-	}
-	if c.groups[g.namespace] == nil {
-		c.groups[g.namespace] = map[string]*podGroup{}
-	}
-	c.groups[g.namespace][key] = g
-	if len(g.antiAffinity) > 0 {
-		c.withAntiAffinity[g] = struct{}{}
-	}
-	return g
-}
-
-func groupKey(pod *corev1.Pod) string {
-	var key strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(pod.Labels)) {
-		key.WriteString(name + "=" + pod.Labels[name] + ",")
-	}
-	if pod.DeletionTimestamp != nil {
-		key.WriteByte('!')
-	}
-	for _, t := range requiredAntiAffinity(pod) {
-		key.WriteString(t.String())
-	}
-	return key.String()
+	return names
 }

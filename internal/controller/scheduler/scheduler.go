@@ -1,22 +1,20 @@
-// Package scheduler assigns Pods to nodes, one at a time. It keeps running totals for each node, so that scheduling
-// one Pod does not have to look at all the others.
+// Package scheduler assigns Pods to nodes, one at a time, with kube-scheduler's default plugins. It keeps running totals for
+// each node and selector, so that scheduling one Pod does not have to look at all the others.
 package scheduler
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
+	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/flowcontrol"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/storage/volume"
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/pods"
@@ -29,98 +27,99 @@ const (
 	eventBurst      = 500
 )
 
+// bindTimeout is how long a Pod keeps its room on a node while it waits for its volumes or devices.
+const bindTimeout = 10 * time.Minute
+
+// maxNote is the longest note that an Event may have.
+const maxNote = 1024
+
 type scheduler struct {
 	rt          *reconcile.Runtime
 	client      client.Client
-	events      *reconcile.Recorder
+	events      *reconcile.Reporter
 	eventBudget flowcontrol.PassiveRateLimiter
-	queue       *reconcile.Queue[reconcile.Key]
+	plugins     []plugin
 
 	pods       *reconcile.Cache[*corev1.Pod]
+	nodes      *reconcile.Cache[*corev1.Node]
 	namespaces *reconcile.Cache[*corev1.Namespace]
-	claims     *reconcile.Cache[*corev1.PersistentVolumeClaim]
-	volumes    *reconcile.Cache[*corev1.PersistentVolume]
-	classes    *reconcile.Cache[*storagev1.StorageClass]
-	// unboundVolumes indexes, by StorageClass, the PVs that a PVC might bind to.
-	unboundVolumes *reconcile.Index[*corev1.PersistentVolume]
+	budgets    *reconcile.Cache[*policyv1.PodDisruptionBudget]
+	storage    storageCaches
+	workloads  workloadCaches
 
-	// mu is held for a whole scheduling attempt, so that no change is missed between a failed attempt and the Pod joining
-	// waiting.
+	// mu guards the rest. It is held for a whole attempt, so that no change is missed between a failed attempt and the Pod
+	// starting to wait.
 	mu        sync.Mutex
 	nodeCache nodeCache
-	// waiting has the Pods that could not be scheduled, with the changes that might help each.
-	waiting map[reconcile.Key]waiter
-	// happened has the changes since the waiting Pods were last retried.
-	happened change
+	queue     podQueue
+	// binding has the attempts that have chosen a node, and wait for a preBind hook.
+	binding map[reconcile.Key]*attempt
 }
 
 // Register adds the scheduler to a runtime.
 func Register(rt *reconcile.Runtime) {
 	cluster := rt.Client(client.Identity{User: "system:kube-scheduler", Groups: []string{"system:authenticated"}, Manager: "kube-scheduler"})
 	s := &scheduler{
-		rt: rt, client: cluster, events: rt.Recorder(cluster, corev1.DefaultSchedulerName),
+		rt: rt, client: cluster, events: rt.Reporter(cluster, corev1.DefaultSchedulerName),
 		eventBudget: flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(eventsPerSecond, eventBurst, rt.Clock()),
-		pods:        reconcile.CacheOf[*corev1.Pod](rt), namespaces: reconcile.CacheOf[*corev1.Namespace](rt),
-		claims: reconcile.CacheOf[*corev1.PersistentVolumeClaim](rt), volumes: reconcile.CacheOf[*corev1.PersistentVolume](rt),
-		classes:   reconcile.CacheOf[*storagev1.StorageClass](rt),
-		nodeCache: newNodeCache(), waiting: map[reconcile.Key]waiter{},
+		pods:        reconcile.CacheOf[*corev1.Pod](rt),
+		nodes:       reconcile.CacheOf[*corev1.Node](rt),
+		namespaces:  reconcile.CacheOf[*corev1.Namespace](rt),
+		budgets:     reconcile.CacheOf[*policyv1.PodDisruptionBudget](rt),
+		storage:     newStorageCaches(rt),
+		workloads: workloadCaches{
+			services:     reconcile.CacheOf[*corev1.Service](rt).NewIndex(firstSelected),
+			controllers:  reconcile.CacheOf[*corev1.ReplicationController](rt),
+			replicaSets:  reconcile.CacheOf[*appsv1.ReplicaSet](rt),
+			statefulSets: reconcile.CacheOf[*appsv1.StatefulSet](rt),
+		},
+		nodeCache: newNodeCache(), binding: map[reconcile.Key]*attempt{},
 	}
-	s.unboundVolumes = s.volumes.NewIndex(func(v *corev1.PersistentVolume) string {
-		if v.Status.Phase == corev1.VolumeBound || v.Status.Phase == corev1.VolumeReleased {
-			return ""
-		}
-		return volume.GetPersistentVolumeClass(v)
-	})
-	s.queue = reconcile.NewQueue(rt, "scheduler", func(ctx context.Context, key reconcile.Key) error {
-		if key == (reconcile.Key{}) {
-			s.retryWaiting()
-			return nil
-		}
-		return client.IgnoreNotFound(s.schedule(ctx, key))
-	}).Serial()
+	s.plugins = s.defaultPlugins()
+	s.queue = newPodQueue(reconcile.NewQueue(rt, "scheduler", s.reconcile).Serial())
 	s.watch()
 }
 
-// isOurs reports whether the Pod is waiting for this scheduler.
-func isOurs(pod *corev1.Pod) bool {
-	return pod != nil && pod.Spec.NodeName == "" && pod.Spec.SchedulerName == corev1.DefaultSchedulerName &&
-		len(pod.Spec.SchedulingGates) == 0 && pods.IsActive(pod)
+// isPending reports whether the Pod is for this scheduler, and has no node yet.
+func isPending(pod *corev1.Pod) bool {
+	return pod != nil && pod.Spec.NodeName == "" && pod.Spec.SchedulerName == corev1.DefaultSchedulerName && pods.IsActive(pod)
+}
+
+// isOurs reports whether the Pod is ready for this scheduler.
+func isOurs(pod *corev1.Pod) bool { return isPending(pod) && len(pod.Spec.SchedulingGates) == 0 }
+
+// reconcile schedules a Pod, after the queued Pods of higher priority.
+func (s *scheduler) reconcile(ctx context.Context, key reconcile.Key) error {
+	s.mu.Lock()
+	ahead := s.queue.take(key)
+	s.mu.Unlock()
+	for _, other := range ahead {
+		_ = s.schedule(ctx, other) // If it fails, the Pod's own reconcile, which is still to come, tries again.
+		s.rt.Sync()
+	}
+	return client.IgnoreNotFound(s.schedule(ctx, key))
 }
 
 func (s *scheduler) schedule(ctx context.Context, key reconcile.Key) error {
 	a := s.decide(key)
-	switch {
-	case a == nil:
+	if a == nil {
 		return nil
-	case a.chosen == "":
-		return s.refuse(ctx, a)
-	case len(a.storage.unbound) > 0:
-		return s.requestVolumes(ctx, a)
 	}
-	pod := a.pod
-	err := s.client.Bind(ctx, &corev1.Binding{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
-		Target:     corev1.ObjectReference{Kind: "Node", Name: a.chosen},
-	})
+	act := s.bind
+	if a.chosen == "" {
+		act = s.refuse
+	}
+	err := act(ctx, a)
 	if err != nil {
-		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && !client.IsNamespaceClosed(err) {
-			_, _ = s.report(ctx, pod, corev1.PodReasonSchedulerError, fmt.Sprintf("running Bind plugin %q: %v", "DefaultBinder", err))
-		}
-		return err
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.queue.stopWaiting(key)
+		s.abandonBinding(key)
 	}
-	if s.eventBudget.TryAccept() {
-		s.events.Normal(ctx, pod, "Scheduled", "Successfully assigned %s to %s", key, a.chosen)
-	}
-	if len(pod.Spec.ResourceClaims) > 0 {
-		s.events.Warning(ctx, pod, "NotHonoured", "Kinship allocates no devices: the Pod was placed without regard to spec.resourceClaims")
-	}
-	if pod.Spec.SchedulingGroup != nil {
-		s.events.Warning(ctx, pod, "NotHonoured", "Kinship places Pods one by one: the Pod was placed without regard to spec.schedulingGroup")
-	}
-	return nil
+	return err
 }
 
-// decide runs a scheduling attempt. It returns nil if the Pod does not need scheduling.
+// decide runs an attempt, or returns the one that is binding the Pod. It returns nil if there is nothing to do.
 func (s *scheduler) decide(key reconcile.Key) *attempt {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -128,70 +127,162 @@ func (s *scheduler) decide(key reconcile.Key) *attempt {
 	if !isOurs(pod) {
 		return nil
 	}
-	reserved := s.nodeCache.remove(pod.UID)
-	a := s.newAttempt(pod)
-	a.choose(reserved)
-	delete(s.waiting, key)
-	if a.chosen == "" || len(a.storage.unbound) > 0 {
-		s.waiting[key] = waiter{corev1helpers.PodPriority(pod), pod.CreationTimestamp.Unix(), a.retryOn | nodeChanged}
+	a := s.binding[key]
+	if a == nil {
+		if s.queue.isWaiting(key) || s.holdBack(pod) {
+			return nil
+		}
+		a = s.newAttempt(pod)
+		a.run()
 	}
-	// Reserve the Pod's resources while its volumes are provisioned, because they may tie it to this node.
-	if a.chosen != "" && len(a.storage.unbound) > 0 {
-		s.nodeCache.add(pod, a.chosen)
-	}
-	if reserved != nil && reserved.name != a.chosen {
-		s.note(podsMoved | podLeft)
+	switch {
+	case a.chosen == "":
+		s.queue.wait(pod, a.retryOn)
+	case a.needsPreBind():
+		if s.binding[key] == nil {
+			// The Pod takes its room now, because its volumes or devices may tie it to this node.
+			s.binding[key], a.deadline = a, s.rt.Clock().Now().Add(bindTimeout)
+			s.nodeCache.add(pod, a.chosen)
+			s.queue.note(podsMoved)
+		}
+		s.queue.wait(pod, storageChanged|devicesChanged)
 	}
 	return a
 }
 
-func (s *scheduler) refuse(ctx context.Context, a *attempt) error {
-	changed, err := s.report(ctx, a.pod, corev1.PodReasonUnschedulable, a.refusal)
-	if changed && a.couldPreempt {
-		s.events.Warning(ctx, a.pod, "NotHonoured",
-			"Kinship does not preempt: Kubernetes might evict Pods of lower priority to make room for this one")
+func (s *scheduler) holdBack(pod *corev1.Pod) bool {
+	for _, p := range s.plugins {
+		if p.holdsBack == nil {
+			continue
+		}
+		if until := p.holdsBack(pod); until != 0 {
+			s.queue.wait(pod, until)
+			return true
+		}
 	}
-	return err
+	return false
 }
 
-// report sets the PodScheduled condition to False and records an Event, unless the condition has that message
-// already.
-func (s *scheduler) report(ctx context.Context, pod *corev1.Pod, reason, message string) (changed bool, err error) {
-	if said := pods.Condition(pod, corev1.PodScheduled); said != nil && said.Message == message {
-		return false, nil
+// abandonBinding frees the room that a Pod holds while it waits to be bound. It needs s.mu held.
+func (s *scheduler) abandonBinding(key reconcile.Key) {
+	if a := s.binding[key]; a != nil {
+		delete(s.binding, key)
+		s.queue.work.CancelTimer(key)
+		s.nodeCache.remove(a.pod.UID)
+		s.queue.note(podsMoved | podLeft)
 	}
-	_, err = client.EditStatus(ctx, s.client, pod, func(live *corev1.Pod) bool {
-		changed = live.Spec.NodeName == "" && pods.SetCondition(live, corev1.PodCondition{
-			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: reason, Message: message,
-			LastTransitionTime: metav1.NewTime(s.rt.Clock().Now()), ObservedGeneration: pod.Generation,
+}
+
+func (s *scheduler) bind(ctx context.Context, a *attempt) error {
+	pod, key := a.pod, reconcile.KeyOf(a.pod)
+	ready, err := s.preBind(ctx, a)
+	if err == nil && !ready {
+		s.queue.work.AddAt(key, a.deadline)
+		return nil
+	}
+	if err == nil {
+		err = s.client.Bind(ctx, &corev1.Binding{
+			ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
+			Target:     corev1.ObjectReference{Kind: "Node", Name: a.chosen},
 		})
-		return changed
-	})
-	if err != nil || !changed {
-		return false, err
+		if err != nil {
+			err = fmt.Errorf("running Bind plugin %q: %w", "DefaultBinder", err)
+		}
 	}
-	s.events.Warning(ctx, pod, "FailedScheduling", "%s", message)
+	if err != nil {
+		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && !client.IsNamespaceClosed(err) {
+			_ = s.report(ctx, pod, corev1.PodReasonSchedulerError, err.Error(), "")
+		}
+		return err
+	}
+	if s.eventBudget.TryAccept() {
+		s.events.Report(ctx, reconcile.Report{
+			Regarding: reconcile.Involved(pod), Type: corev1.EventTypeNormal, Reason: "Scheduled", Action: "Binding",
+			Note: fmt.Sprintf("Successfully assigned %s to %s", key, a.chosen),
+		})
+	}
+	return nil
+}
+
+// preBind runs the preBind hooks in order, up to the first that is not ready.
+func (s *scheduler) preBind(ctx context.Context, a *attempt) (ready bool, err error) {
+	if !a.needsPreBind() {
+		return true, nil
+	}
+	if s.rt.Release().Enabled("NominatedNodeNameForExpectation") {
+		if err := s.nominate(ctx, a.pod, a.chosen); err != nil {
+			return false, err
+		}
+	}
+	if !s.rt.Clock().Now().Before(a.deadline) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, 0)
+		defer cancel()
+	}
+	for i := range a.hooks {
+		h := &a.hooks[i]
+		if h.preBind == nil {
+			continue
+		}
+		if node := s.nodes.Get(reconcile.Key{Name: a.chosen}); node == nil {
+			err = fmt.Errorf("failed to get node %[1]q: node %[1]q not found", a.chosen)
+		} else if ready, err = h.preBind(ctx, node); err == nil && !ready {
+			err = ctx.Err()
+		}
+		if err != nil {
+			return false, fmt.Errorf("running PreBind plugin %q: %w", s.plugins[i].name, err)
+		}
+		if !ready {
+			return false, nil
+		}
+	}
 	return true, nil
 }
 
-// retryWaiting queues the Pods that recent changes might help, those of highest priority first.
-func (s *scheduler) retryWaiting() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	unaffected := func(key reconcile.Key) bool { return s.waiting[key].retryOn&s.happened == 0 }
-	keys := slices.DeleteFunc(slices.Collect(maps.Keys(s.waiting)), unaffected)
-	slices.SortFunc(keys, func(a, b reconcile.Key) int {
-		x, y := s.waiting[a], s.waiting[b]
-		return cmp.Or(
-			cmp.Compare(y.priority, x.priority),
-			cmp.Compare(x.created, y.created),
-			cmp.Compare(a.Namespace, b.Namespace),
-			cmp.Compare(a.Name, b.Name),
-		)
-	})
-	s.happened = 0
-	for _, key := range keys {
-		delete(s.waiting, key)
-		s.queue.Add(key)
+// refuse carries out an attempt that found no node.
+func (s *scheduler) refuse(ctx context.Context, a *attempt) error {
+	var err error
+	for _, write := range a.writes {
+		err = errors.Join(err, write(ctx))
 	}
+	if err != nil {
+		a.nominated = ""
+	}
+	return errors.Join(err, s.report(ctx, a.pod, corev1.PodReasonUnschedulable, a.refusal, a.nominated))
+}
+
+// report records a failed attempt: in an Event, in the PodScheduled condition, and in the Pod's nominated node.
+func (s *scheduler) report(ctx context.Context, pod *corev1.Pod, reason, message, nominated string) error {
+	note := message
+	if len(note) > maxNote {
+		note = note[:maxNote-len(" ...")] + " ..."
+	}
+	s.events.Report(ctx, reconcile.Report{
+		Regarding: reconcile.Involved(pod), Type: corev1.EventTypeWarning, Reason: "FailedScheduling", Action: "Scheduling", Note: note,
+	})
+	said := pods.Condition(pod, corev1.PodScheduled)
+	if said != nil && said.Message == message && said.ObservedGeneration == pod.Generation && pod.Status.NominatedNodeName == nominated &&
+		reason == corev1.PodReasonUnschedulable {
+		return nil
+	}
+	_, err := client.EditStatus(ctx, s.client, pod, func(live *corev1.Pod) bool {
+		changed := pods.SetCondition(live, corev1.PodCondition{
+			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: reason, Message: message,
+			LastTransitionTime: metav1.NewTime(s.rt.Clock().Now()), ObservedGeneration: pod.Generation,
+		})
+		changed = changed || live.Status.NominatedNodeName != nominated
+		live.Status.NominatedNodeName = nominated
+		return changed && live.Spec.NodeName == ""
+	})
+	return client.IgnoreNotFound(err)
+}
+
+// nominate sets or clears the nominated node of a Pod that is not bound yet.
+func (s *scheduler) nominate(ctx context.Context, pod *corev1.Pod, node string) error {
+	_, err := client.EditStatus(ctx, s.client, pod, func(live *corev1.Pod) bool {
+		changed := live.Spec.NodeName == "" && live.Status.NominatedNodeName != node
+		live.Status.NominatedNodeName = node
+		return changed
+	})
+	return client.IgnoreNotFound(err)
 }

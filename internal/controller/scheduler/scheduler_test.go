@@ -58,19 +58,20 @@ func TestPreferences(t *testing.T) {
 		c.Run(name, "", prefer("podAntiAffinity"))
 		expectNode(t, c, name, "node-3")
 	}
-	c.Run("db-2", "", "topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname, "+
-		"whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {app: db}}}]")
-	expectNode(t, c, "db-2", "node-3")
+	c.Run("web-1", "", "nodeName: node-2")
+	c.Run("web-2", "", "topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname, "+
+		"whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {app: web}}}]")
+	expectNode(t, c, "web-2", "node-3")
 }
 
 func TestFreedRoomGoesToTheHighestPriority(t *testing.T) {
 	c := kubelettest.Start(t, kinship.WithNodes(1))
-	high := kubelettest.Decode[schedulingv1.PriorityClass]("metadata: {name: high}, value: 10")
+	high := kubelettest.Decode[schedulingv1.PriorityClass]("metadata: {name: high}, value: 10, preemptionPolicy: Never")
 	c.Settled(c.SchedulingV1().PriorityClasses().Create(t.Context(), high, metav1.CreateOptions{}))
 	c.Run("holder", "run-time=1s", "restartPolicy: Never, "+wholeNode)
 	c.Run("humble", "", wholeNode)
-	c.Run("urgent", "", "priorityClassName: high, priority: 10, "+wholeNode)
-	c.ExpectEvent("urgent", "NotHonoured", "does not preempt")
+	c.Run("urgent", "", "priorityClassName: high, "+wholeNode)
+	c.ExpectEvent("urgent", "FailedScheduling", "preemption: not eligible due to preemptionPolicy=Never.")
 	c.PatchPod("holder", "metadata: {annotations: {kinship.dev/run-time: 0s}}")
 	expectNode(t, c, "urgent", "node-1")
 	expectNode(t, c, "humble", "")
@@ -106,10 +107,4 @@ func TestRoomIsKeptWhileAVolumeIsMade(t *testing.T) {
 	expectNode(t, c, "rival", "")
 	c.Delete("db")
 	expectNode(t, c, "rival", "node-1")
-}
-
-func TestResourceClaimsAreWarnedOf(t *testing.T) {
-	c := kubelettest.Start(t)
-	c.Run("trainer", "", "resourceClaims: [{name: gpu, resourceClaimName: gpu}]")
-	c.ExpectEvent("trainer", "NotHonoured", "spec.resourceClaims")
 }
