@@ -12,7 +12,7 @@ import (
 	"kinship.dev/kinship/internal/kube/release"
 )
 
-// No recording can hold this, since Kubernetes refuses it with another code.
+// An apply or a strategic merge patch is not decoded, so validation must refuse this too. Kubernetes gives 500.
 func TestARollbackToWhatIsNoNumberIsRefused(t *testing.T) {
 	d := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{appsv1.DeprecatedRollbackTo: "last"}}}
 	rules := kinds.Rules(release.Release{}, catalog.For[*appsv1.Deployment]())

@@ -108,7 +108,29 @@ func (f builtinFormat) EncoderForVersion(encoder runtime.Encoder, version runtim
 }
 
 func (f builtinFormat) DecoderToVersion(decoder runtime.Decoder, version runtime.GroupVersioner) runtime.Decoder {
-	return versioning.NewCodec(runtime.NoopEncoder{}, decoder, f, catalog.Scheme, catalog.Scheme, f, nil, version, "kinship")
+	codec := versioning.NewCodec(runtime.NoopEncoder{}, decoder, f, catalog.Scheme, catalog.Scheme, f, nil, version, "kinship")
+	if f.rules != nil && f.rules.Parse != nil {
+		return parsingDecoder{codec, f.rules}
+	}
+	return codec
+}
+
+// parsingDecoder also runs the Parse of the kind's rules.
+type parsingDecoder struct {
+	runtime.Decoder
+	rules *rules.Bound
+}
+
+func (d parsingDecoder) Decode(data []byte, defaults *schema.GroupVersionKind,
+	into runtime.Object,
+) (runtime.Object, *schema.GroupVersionKind, error) {
+	obj, gvk, err := d.Decoder.Decode(data, defaults, into)
+	if obj != nil && catalog.Of(obj) == d.rules.Kind {
+		if err := d.rules.Parse(obj.(catalog.Object)); err != nil {
+			return nil, gvk, err
+		}
+	}
+	return obj, gvk, err
 }
 
 func (f builtinFormat) Default(obj runtime.Object) {

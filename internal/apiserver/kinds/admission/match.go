@@ -112,9 +112,10 @@ func validateMatchResources(at check.At, match *v1.MatchResources) {
 }
 
 func validateConditions(list check.At, conditions []v1.MatchCondition, hasParams bool) {
-	if len(conditions) == 0 || !list.MaxItems(len(conditions), maxConditions) {
+	if len(conditions) == 0 {
 		return
 	}
+	list.MaxItems(len(conditions), maxConditions)
 	compiler := newCompiler(list, hasParams)
 	var names check.Seen[string]
 	for i, condition := range conditions {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -24,6 +25,11 @@ type crdV1 = apiextensionsv1.CustomResourceDefinition
 
 // Rules returns the rules of the group's one kind.
 func Rules(rel release.Release) []*rules.Bound {
+	// A write to the status may change metadata, but before 1.36 it does not become its manager.
+	var ignoredOnStatus []string
+	if !rel.AtLeast(36) {
+		ignoredOnStatus = []string{"metadata"}
+	}
 	return []*rules.Bound{rules.For[*crdV1]{
 		// The library's validation checks the name against the spec.
 		Name:           func(string, bool) []string { return nil },
@@ -44,15 +50,15 @@ func Rules(rel release.Release) []*rules.Bound {
 		RequireVersion: true,
 		BeginDeletion:  beginDeletion,
 		Parts: map[string]rules.Part[*crdV1]{"status": {
-			Prepare: func(crd, old *crdV1) {
-				rules.KeepMetadata(crd, old)
+			Prepare: func(crd, _ *crdV1) {
+				crd.SelfLink = ""
 				// storedVersions defaults from the spec, which has only now been restored.
 				apiextensionsv1.SetDefaults_CustomResourceDefinition(crd)
 			},
 			Validate: func(crd, old *crdV1) field.ErrorList {
 				return validate(withoutSchemas(crd), withoutSchemas(old), validation.ValidateUpdateCustomResourceDefinitionStatus)
 			},
-			Ignores: []string{"metadata"},
+			Ignores: ignoredOnStatus,
 		}},
 		Columns: columns(rel),
 	}.Bind()}
@@ -116,12 +122,28 @@ func validate(crd, old *crdV1, check validator) field.ErrorList {
 	if err != nil {
 		return field.ErrorList{field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())}
 	}
+	internal.Spec.SelectableFields = checkableFields(internal.Spec.SelectableFields, internal.Spec.Validation)
+	for i := range internal.Spec.Versions {
+		version := &internal.Spec.Versions[i]
+		version.SelectableFields = checkableFields(version.SelectableFields, version.Schema)
+	}
 	// The generic metadata validation has already run, so keep only the metadata errors that are specific to CRDs.
 	return slices.DeleteFunc(check(context.Background(), internal, internalOld), func(err *field.Error) bool {
 		aboutName := err.Field == "metadata.name" || err.Field == "metadata.generateName"
 		specific := aboutName && err.Type != field.ErrorTypeRequired || strings.HasPrefix(err.Field, "metadata.annotations[")
 		return strings.HasPrefix(err.Field, "metadata.") && !specific
 	})
+}
+
+// checkableFields returns nil if the schema uses a keyword that CRDs lack, such as $ref. The library refuses that schema
+// too, but would first panic on its selectable fields.
+func checkableFields(fields []apiextensions.SelectableField, v *apiextensions.CustomResourceValidation) []apiextensions.SelectableField {
+	if len(fields) > 0 && v != nil {
+		if structural, _ := schema.NewStructural(v.OpenAPIV3Schema); structural == nil {
+			return nil
+		}
+	}
+	return fields
 }
 
 func warn(rel release.Release, crd, old *crdV1) []string {

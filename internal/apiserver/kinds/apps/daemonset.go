@@ -24,6 +24,7 @@ func daemonSetRules(rel release.Release) *rules.Bound {
 	}
 	return rules.For[*appsv1.DaemonSet]{
 		AnyPrefixOnUpdate: true,
+		Parse:             parseTemplateGeneration,
 		Default:           func(ds *appsv1.DaemonSet) { defaultDaemonSet(rel, ds) },
 		Gated:             podspec.GatedTemplate(rel, template),
 		PrepareCreate:     func(ds *appsv1.DaemonSet, _ time.Time) { setTemplateGeneration(ds, max(templateGeneration(ds), 1)) },
@@ -65,7 +66,10 @@ func defaultDaemonSet(rel release.Release, ds *appsv1.DaemonSet) {
 	if strategy.Type == appsv1.RollingUpdateDaemonSetStrategyType {
 		podspec.FillPointer(&strategy.RollingUpdate, appsv1.RollingUpdateDaemonSet{})
 		podspec.FillPointer(&strategy.RollingUpdate.MaxUnavailable, intstr.FromInt32(1))
-		podspec.FillPointer(&strategy.RollingUpdate.MaxSurge, intstr.FromInt32(0))
+	}
+	if rolling := strategy.RollingUpdate; rolling != nil {
+		podspec.FillPointer(&rolling.MaxUnavailable, intstr.FromInt32(0))
+		podspec.FillPointer(&rolling.MaxSurge, intstr.FromInt32(0))
 	}
 }
 
@@ -77,15 +81,16 @@ func templateGeneration(ds *appsv1.DaemonSet) int64 {
 
 func setTemplateGeneration(ds *appsv1.DaemonSet, generation int64) {
 	text := strconv.FormatInt(generation, 10)
-	if ds.Annotations[appsv1.DeprecatedTemplateGeneration] != text && !hasBadTemplateGeneration(ds) {
+	if ds.Annotations[appsv1.DeprecatedTemplateGeneration] != text && parseTemplateGeneration(ds) == nil {
 		ds.Annotations = labels.Merge(ds.Annotations, labels.Set{appsv1.DeprecatedTemplateGeneration: text})
 	}
 }
 
-func hasBadTemplateGeneration(ds *appsv1.DaemonSet) bool {
-	text, annotated := ds.Annotations[appsv1.DeprecatedTemplateGeneration]
-	_, err := strconv.ParseInt(text, 10, 64)
-	return annotated && err != nil
+func parseTemplateGeneration(ds *appsv1.DaemonSet) (err error) {
+	if text, annotated := ds.Annotations[appsv1.DeprecatedTemplateGeneration]; annotated {
+		_, err = strconv.ParseInt(text, 10, 64)
+	}
+	return err
 }
 
 func countTemplateChange(ds, old *appsv1.DaemonSet) {
@@ -98,7 +103,7 @@ func countTemplateChange(ds, old *appsv1.DaemonSet) {
 
 func validateTemplateGeneration(at check.At, ds *appsv1.DaemonSet) {
 	key := appsv1.DeprecatedTemplateGeneration
-	if hasBadTemplateGeneration(ds) {
+	if parseTemplateGeneration(ds) != nil {
 		at.Child("metadata", "annotations").Key(key).Invalid(ds.Annotations[key], "must be an integer")
 	}
 }

@@ -1,6 +1,7 @@
 package apps
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strconv"
@@ -22,6 +23,7 @@ func deploymentRules(rel release.Release) *rules.Bound {
 	template := func(d *appsv1.Deployment) *corev1.PodTemplateSpec { return &d.Spec.Template }
 	return rules.For[*appsv1.Deployment]{
 		AnyPrefixOnUpdate: true,
+		Parse:             func(d *appsv1.Deployment) error { _, err := rollbackRevision(d); return err },
 		Default:           func(d *appsv1.Deployment) { defaultDeployment(rel, d) },
 		Gated: rules.Gated(rel, func(gates *rules.Gates, d *appsv1.Deployment) {
 			podspec.DropGated(gates, &d.Spec.Template.Spec)
@@ -76,17 +78,28 @@ func defaultDeployment(rel release.Release, d *appsv1.Deployment) {
 	}
 }
 
+// rollbackRevision returns 0 if the Deployment has no rollback annotation.
+func rollbackRevision(d *appsv1.Deployment) (int64, error) {
+	text := d.Annotations[appsv1.DeprecatedRollbackTo]
+	revision, err := strconv.ParseInt(cmp.Or(text, "0"), 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("failed to parse annotation[%s]=%s as int64: %w", appsv1.DeprecatedRollbackTo, text, err)
+	}
+	return revision, nil
+}
+
 // validateRollback checks the deprecated rollback annotation, which Kubernetes validates as part of the spec.
-func validateRollback(at check.At, text string) {
-	if revision, err := strconv.ParseInt(text, 10, 64); err == nil {
+func validateRollback(at check.At, d *appsv1.Deployment) {
+	if revision, err := rollbackRevision(d); err == nil {
 		check.NonNegative(at.Child("spec", "rollback", "version"), revision)
-	} else if text != "" {
-		at.Child("metadata", "annotations").Key(appsv1.DeprecatedRollbackTo).Invalid(text, "must be an integer")
+	} else {
+		key := appsv1.DeprecatedRollbackTo
+		at.Child("metadata", "annotations").Key(key).Invalid(d.Annotations[key], "must be an integer")
 	}
 }
 
 func validateDeployment(at check.At, d *appsv1.Deployment) {
-	validateRollback(at, d.Annotations[appsv1.DeprecatedRollbackTo])
+	validateRollback(at, d)
 	at, spec := at.Child("spec"), &d.Spec
 	check.NonNegativeIfSet(at.Child("replicas"), spec.Replicas)
 	validateReplicated(at, spec.Selector, &spec.Template)

@@ -52,8 +52,12 @@ func sliceRules(rel release.Release) *rules.Bound {
 			return !maps.Equal(s.Labels, old.Labels) ||
 				!equality.Semantic.DeepEqual(s.Ports, old.Ports) || !equality.Semantic.DeepEqual(s.Endpoints, old.Endpoints)
 		},
-		Validate: check.ObjectIn(rel, validateSlice),
+		Validate:       check.ObjectIn(rel, validateSlice),
+		ValidateCreate: check.ObjectIn(rel, validateSliceEndpoints),
 		ValidateUpdate: check.ChangeIn(rel, func(at check.At, s, old slice) {
+			if !equality.Semantic.DeepEqual(s.Endpoints, old.Endpoints) {
+				validateSliceEndpoints(at, s)
+			}
 			check.Immutable(at.Child("addressType"), s.AddressType, old.AddressType)
 		}),
 		Warn: warnAboutSlice,
@@ -101,11 +105,6 @@ func slicePortText(port discoveryv1.EndpointPort) string {
 func validateSlice(at check.At, s slice) {
 	check.RequiredOneOf(at.Child("addressType"), s.AddressType,
 		discoveryv1.AddressTypeFQDN, discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6)
-	if at.Child("endpoints").MaxItems(len(s.Endpoints), maxEndpoints) {
-		for i := range s.Endpoints {
-			validateEndpoint(at.Child("endpoints").Index(i), &s.Endpoints[i], s.AddressType)
-		}
-	}
 	if !at.Child("ports").MaxItems(len(s.Ports), maxPorts) {
 		return
 	}
@@ -117,6 +116,14 @@ func validateSlice(at check.At, s slice) {
 		}
 		names.Unique(at.Child("name"), *port.Name)
 		validateProtocols(at, *port.Protocol, port.AppProtocol)
+	}
+}
+
+func validateSliceEndpoints(at check.At, s slice) {
+	if at.Child("endpoints").MaxItems(len(s.Endpoints), maxEndpoints) {
+		for i := range s.Endpoints {
+			validateEndpoint(at.Child("endpoints").Index(i), &s.Endpoints[i], s.AddressType)
+		}
 	}
 }
 

@@ -25,8 +25,8 @@ const lifetime = time.Hour
 func Rules() []*rules.Bound {
 	return []*rules.Bound{
 		rules.For[event]{
-			AnyPrefixOnUpdate: true,
-			Name:              check.NameIsPathSegment, BareFinalizers: true, CreateOnUpdate: true, Lifetime: lifetime,
+			AnyPrefixOnUpdate: true, LateMetadata: true,
+			Name: check.NameIsPathSegment, BareFinalizers: true, CreateOnUpdate: true, Lifetime: lifetime,
 			Validate: check.Object(func(at check.At, e event) { validateReport(at, e, "reportingComponent") }),
 			Fields:   coreFields(),
 			Columns:  columns(),

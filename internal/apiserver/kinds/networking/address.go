@@ -15,6 +15,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/cell"
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 type (
@@ -62,23 +63,16 @@ func validateParent(at check.At, parent *networkingv1.ParentReference) {
 	at.Child("namespace").Format(parent.Namespace, content.IsPathSegmentName)
 }
 
-func rangeRules() *rules.Bound {
+func rangeRules(rel release.Release) *rules.Bound {
 	return rules.For[addressRange]{
 		AnyFinalizersOnStatus: true,
 		AnyPrefixOnUpdate:     true,
 		KeepStatusOnCreate:    true,
-		Validate:              check.Object(validateRange),
-		ValidateUpdate: check.Change(func(at check.At, r, old addressRange) {
-			at = at.Child("spec", "cidrs")
-			if len(r.Spec.CIDRs) < len(old.Spec.CIDRs) {
-				at.Invalid(r.Spec.CIDRs, "field is immutable")
-				return
-			}
-			for i, cidr := range old.Spec.CIDRs {
-				check.Immutable(at.Index(i), r.Spec.CIDRs[i], cidr)
-			}
-		}),
-		Warn: rules.StoredOnly[addressRange](notAllocated),
+		KeepStatusOnUpdate:    !rel.AtLeast(36),
+		ValidateCreate:        check.Object(validateRange),
+		ValidateUpdate:        check.Change(validateRangeUpdate),
+		Parts:                 map[string]rules.Part[addressRange]{"status": {Prepare: rules.KeepMetadata[addressRange]}},
+		Warn:                  rules.StoredOnly[addressRange](notAllocated),
 		Columns: []rules.Column[addressRange]{
 			rules.NameColumn[addressRange](),
 			rules.Text("CIDRs", "The ranges of addresses.", func(r addressRange) string { return cell.List(r.Spec.CIDRs, "") }),
@@ -100,5 +94,21 @@ func validateRange(at check.At, r addressRange) {
 	}
 	for i, cidr := range cidrs {
 		at.Add(validation.IsValidCIDR(at.Index(i).Path(), cidr)...)
+	}
+}
+
+// validateRangeUpdate allows one change: adding a range of the other IP family.
+func validateRangeUpdate(root check.At, r, old addressRange) {
+	at, cidrs, was := root.Child("spec", "cidrs"), r.Spec.CIDRs, old.Spec.CIDRs
+	addsFamily := len(was) == 1 && len(cidrs) == 2
+	if len(cidrs) != len(was) && !addsFamily {
+		at.Invalid(cidrs, "field is immutable")
+		return
+	}
+	for i := range was {
+		check.Immutable(at.Index(i), cidrs[i], was[i])
+	}
+	if addsFamily {
+		validateRange(root, r)
 	}
 }

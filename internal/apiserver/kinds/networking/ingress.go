@@ -22,7 +22,7 @@ const classAnnotation = "kubernetes.io/ingress.class"
 
 // Rules returns the rules of the package's kinds.
 func Rules(rel release.Release) []*rules.Bound {
-	return []*rules.Bound{ingressRules(rel), classRules(rel), policyRules(rel), addressRules(), rangeRules()}
+	return []*rules.Bound{ingressRules(rel), classRules(rel), policyRules(rel), addressRules(), rangeRules(rel)}
 }
 
 func ingressRules(rel release.Release) *rules.Bound {

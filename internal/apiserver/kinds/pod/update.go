@@ -44,7 +44,8 @@ func validateUpdate(at check.At, pod, old *corev1.Pod) {
 	}
 	validateTolerationsKept(at.Child("tolerations"), rest.Tolerations, was.Tolerations)
 	for i, gate := range rest.SchedulingGates {
-		if !slices.Contains(was.SchedulingGates, gate) {
+		// Of a gate that is listed twice, only the last is reported.
+		if !slices.Contains(was.SchedulingGates, gate) && !slices.Contains(rest.SchedulingGates[i+1:], gate) {
 			detail := fmt.Sprintf("only deletion is allowed, but found new scheduling gate '%s'", gate.Name)
 			at.Child("schedulingGates").Index(i).Child("name").Forbidden(detail)
 		}

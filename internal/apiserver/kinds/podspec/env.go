@@ -135,10 +135,21 @@ func splitSubscript(path string) (field, key string, subscripted bool) {
 }
 
 func validateResourceFieldRef(at check.At, ref *corev1.ResourceFieldSelector) {
+	if !exposesHugePages(ref) {
+		check.RequiredOneOf(at.Child("resource"), ref.Resource, exposedResources...)
+	}
+	validateDivisor(at, ref)
+}
+
+func exposesHugePages(ref *corev1.ResourceFieldSelector) bool {
 	side, name, _ := strings.Cut(ref.Resource, ".")
-	hugePages := (side == "limits" || side == "requests") && isHugePages(corev1.ResourceName(name))
-	known := hugePages || check.RequiredOneOf(at.Child("resource"), ref.Resource, exposedResources...)
-	if !known || ref.Divisor.IsZero() {
+	return (side == "limits" || side == "requests") && isHugePages(corev1.ResourceName(name))
+}
+
+func validateDivisor(at check.At, ref *corev1.ResourceFieldSelector) {
+	_, name, _ := strings.Cut(ref.Resource, ".")
+	hugePages := exposesHugePages(ref)
+	if known := hugePages || slices.Contains(exposedResources, ref.Resource); !known || ref.Divisor.IsZero() {
 		return
 	}
 	divisor := ref.Divisor // Copy it, since Quantity.String modifies its receiver.

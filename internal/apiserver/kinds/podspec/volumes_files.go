@@ -40,6 +40,8 @@ func validateDownwardFile(at check.At, file *corev1.DownwardAPIVolumeFile) {
 		at.Required("one of fieldRef and resourceFieldRef is required")
 	case at.Child("resourceFieldRef", "containerName").Present(file.ResourceFieldRef.ContainerName):
 		validateResourceFieldRef(at.Child("resourceFieldRef"), file.ResourceFieldRef)
+	default:
+		validateDivisor(at.Child("resourceFieldRef"), file.ResourceFieldRef)
 	}
 	validateMode(at.Child("mode"), file.Mode)
 }

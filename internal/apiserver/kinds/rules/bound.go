@@ -34,6 +34,7 @@ type Bound struct {
 	Lifetime                                      time.Duration
 
 	// These are nil where the kind has no such rule.
+	Parse         func(obj object) error
 	Restore       func(obj object)
 	Grace         func(obj object, requested *int64) int64
 	BeginDeletion func(obj object, now time.Time)
@@ -90,6 +91,9 @@ func (r For[T]) BindTo(kind *catalog.Kind) *Bound {
 }
 
 func (r For[T]) bindOptional(b *Bound) {
+	if r.Parse != nil {
+		b.Parse = func(obj object) error { return r.Parse(obj.(T)) }
+	}
 	if r.Restore != nil {
 		b.Restore = func(obj object) { r.Restore(obj.(T)) }
 	}
@@ -133,7 +137,7 @@ func (r For[T]) updates(hasStatus bool) map[string]Part[object] {
 	main := Part[object]{
 		Warn: bindWarn(r.Warn),
 		Prepare: func(obj, old object) {
-			if hasStatus {
+			if hasStatus && !r.KeepStatusOnUpdate {
 				fieldOf(obj, "Status").Set(fieldOf(old, "Status"))
 			}
 			if r.PrepareUpdate != nil {
@@ -158,14 +162,16 @@ func (r For[T]) updates(hasStatus bool) map[string]Part[object] {
 		updates[name] = part.bind()
 	}
 	if hasStatus {
-		main.Ignores = append([]string{"status"}, r.Ignores...)
 		status := r.Parts["status"].bind()
 		prepareMore := status.Prepare
 		status.Prepare = func(obj, old object) {
 			fieldOf(obj, "Spec").Set(fieldOf(old, "Spec"))
 			prepareMore(obj, old)
 		}
-		status.Ignores = append([]string{"spec"}, status.Ignores...)
+		if !r.KeepStatusOnUpdate {
+			main.Ignores = append([]string{"status"}, r.Ignores...)
+			status.Ignores = append([]string{"spec"}, status.Ignores...)
+		}
 		updates["status"] = status
 	}
 	if !r.AnyFinalizersOnStatus {

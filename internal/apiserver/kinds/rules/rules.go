@@ -30,6 +30,8 @@ type For[T catalog.Object] struct {
 	LateMetadata bool
 	// Ignores lists the top-level fields, besides status, that a write to the main resource never takes over in managedFields.
 	Ignores []string
+	// Parse returns an error for a body that cannot be decoded, although it fits the Go type. That is a bad request.
+	Parse func(obj T) error
 	// Default sets the fields that a request left out. It also runs for subresources, and may run twice.
 	Default func(obj T)
 	// Restore runs on an object read from storage, and sets the defaults that protobuf does not preserve.
@@ -42,6 +44,8 @@ type For[T catalog.Object] struct {
 	PrepareUpdate func(obj, old T)
 	// KeepStatusOnCreate lets a create set the status, as a kubelet does for its Node.
 	KeepStatusOnCreate bool
+	// KeepStatusOnUpdate lets a write to the main resource set the status. Every write then takes over any field in managedFields.
+	KeepStatusOnUpdate bool
 
 	// Validate runs on create and on update.
 	Validate       func(obj T) field.ErrorList

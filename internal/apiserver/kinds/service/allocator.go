@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"slices"
 	"sync"
@@ -203,6 +204,14 @@ func (r *request) takePorts(old service) error {
 		if err := r.takeNodePort(i, old == nil); err != nil {
 			return err
 		}
+		port := spec.Ports[i]
+		repeats := func(p corev1.ServicePort) bool { return p.NodePort == port.NodePort && p.Protocol == port.Protocol }
+		if old != nil && port.NodePort != 0 && slices.ContainsFunc(spec.Ports[:i], repeats) {
+			message := fmt.Sprintf("duplicate nodePort: {%s %d}", port.Protocol, port.NodePort)
+			return &apierrors.StatusError{ErrStatus: metav1.Status{
+				Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: message,
+			}}
+		}
 	}
 	if !hasHealthCheck(r.svc) || old != nil && hasHealthCheck(old) {
 		return nil
@@ -216,7 +225,7 @@ func (r *request) takePorts(old service) error {
 }
 
 // takeNodePort allocates the NodePort of the i-th port. On create, only ports with the same port number may share a NodePort,
-// and they do so by default. On update, any ports may share one.
+// and they do so by default. On update, any ports of different protocols may share one.
 func (r *request) takeNodePort(i int, creating bool) error {
 	ports := r.svc.Spec.Ports
 	port := &ports[i]

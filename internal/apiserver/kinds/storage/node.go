@@ -106,7 +106,8 @@ func attachmentRules(rel release.Release) *rules.Bound {
 				}
 			}
 		}),
-		Validate: check.Object(validateAttachment),
+		Validate:       check.Object(validateAttachment),
+		ValidateCreate: check.Object(validateAttachmentNames),
 		ValidateUpdate: check.Change(func(at check.At, a, old attachment) {
 			if !equality.Semantic.DeepEqual(a.Spec, old.Spec) {
 				at.Child("spec").Invalid(a.Spec, "field is immutable")
@@ -132,8 +133,6 @@ func attachmentRules(rel release.Release) *rules.Bound {
 func validateAttachment(at check.At, a attachment) {
 	at = at.Child("spec")
 	at.Child("attacher").Present(a.Spec.Attacher)
-	at.Child("attacher").MaxBytes(a.Spec.Attacher, 63)
-	at.Child("attacher").DNSSubdomain(strings.ToLower(a.Spec.Attacher))
 	at.Child("nodeName").DNSSubdomain(a.Spec.NodeName)
 	switch name, inline := a.Spec.Source.PersistentVolumeName, a.Spec.Source.InlineVolumeSpec; {
 	case name == nil && inline == nil:
@@ -143,6 +142,15 @@ func validateAttachment(at check.At, a attachment) {
 	case name == nil:
 		volume.ValidateInline(at.Child("source", "inlineVolumeSpec"), inline)
 	}
+	if name := a.Spec.Source.PersistentVolumeName; name != nil && *name == "" && a.Spec.Source.InlineVolumeSpec == nil {
+		at.Child("source", "persistentVolumeName").Required("must specify non empty persistentVolumeName")
+	}
+}
+
+func validateAttachmentNames(at check.At, a attachment) {
+	at = at.Child("spec")
+	at.Child("attacher").MaxBytes(a.Spec.Attacher, 63)
+	at.Child("attacher").DNSSubdomain(strings.ToLower(a.Spec.Attacher))
 	if name := a.Spec.Source.PersistentVolumeName; name != nil {
 		at.Child("source", "persistentVolumeName").DNSSubdomain(*name)
 	}

@@ -171,3 +171,81 @@
   - try: {metadata: {annotations: {deprecated.deployment.rollback.to: ""}}}
 - name: A monitor with no name
   object: {apiVersion: v1, kind: Pod, spec: {containers: [{name: a, image: a}], volumes: [{name: a, cephfs: {monitors: [""]}}, {name: b, rbd: {monitors: [""], image: a}}]}}
+- name: Annotations that are no numbers
+  object:
+    apiVersion: apps/v1
+    kind: DaemonSet
+    spec:
+      selector: {matchLabels: {a: b}}
+      template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}
+      updateStrategy: {type: OnDelete, rollingUpdate: {}}
+  steps:
+  - update: {metadata: {annotations: {deprecated.daemonset.template.generation: last}}}
+- name: A rollback to what is no number
+  object:
+    apiVersion: apps/v1
+    kind: Deployment
+    spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}
+  steps:
+  - create: {metadata: {annotations: {deprecated.deployment.rollback.to: last}}}
+- name: Changes to a ServiceCIDR
+  object: {apiVersion: networking.k8s.io/v1, kind: ServiceCIDR, spec: {cidrs: [192.0.2.0/24]}}
+  steps:
+  - try: {spec.cidrs: [a]}
+  - try: {spec.cidrs: [a, b]}
+  - try: {spec.cidrs: [a, b, c]}
+  - try: {status.conditions: [{type: A, status: "True"}]}
+  - try status: {metadata.labels: {a: b}}
+- name: A definition's status may change its metadata
+  object:
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: labelled.mutated.example.com}
+    spec:
+      group: mutated.example.com
+      scope: Cluster
+      names: {plural: labelled, kind: Labelled}
+      versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+  steps:
+  - try status: {metadata.labels: {"!": b}}
+- name: Owners and conditions before the libraries indexed them
+  object: {apiVersion: policy/v1, kind: PodDisruptionBudget}
+  steps:
+  - try: {metadata.ownerReferences: [{apiVersion: a/b/c}, {apiVersion: v1, kind: Event, name: a, uid: a}, {kind: A, name: b, uid: b}]}
+  - try: {metadata.labels: {a/b/c: d}}
+  - try status:
+      status.conditions:
+      - {type: A, status: "True", reason: A, lastTransitionTime: "2019-01-01T00:00:00Z"}
+      - {type: A, status: "True", reason: A, lastTransitionTime: "2019-01-01T00:00:00Z"}
+- name: Overhead, classes, gates and divisors
+  object: {apiVersion: v1, kind: Pod, spec: {containers: [{name: a, image: a}]}}
+  steps:
+  - try: {spec.schedulingGates: [{name: a}, {name: b}, {name: a}]}
+  - try ephemeralcontainers: {metadata.selfLink: a}
+  - create: {spec.overhead: {cpu: "-1"}}
+  - create: {spec.overhead: {cpu: "1"}}
+  - create: {spec.runtimeClassName: ""}
+  - create: {spec.runtimeClassName: a/b}
+  - create: {spec.volumes: [{name: a, downwardAPI: {items: [{path: a, resourceFieldRef: {resource: limits.cpu, divisor: 3}}]}}]}
+- name: A node port twice
+  object: {apiVersion: v1, kind: Service, spec: {type: NodePort, ports: [{name: a, port: 1, nodePort: 30077}]}}
+  steps:
+  - update: {spec.ports.1: {name: b, port: 2, nodePort: 30077}}
+- name: An attachment's names are checked once
+  object: {apiVersion: storage.k8s.io/v1, kind: VolumeAttachment, spec: {attacher: a, nodeName: a, source: {persistentVolumeName: a}}}
+  steps:
+  - try: {spec.attacher: a b, spec.source.persistentVolumeName: A}
+  - try: {spec.source.persistentVolumeName: ""}
+- name: Endpoints that stay are not checked again
+  object: {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, endpoints: [{addresses: [192.0.2.1]}]}
+  steps:
+  - try: {addressType: IPv6}
+- name: A data source's group is checked once
+  object:
+    apiVersion: v1
+    kind: PersistentVolumeClaim
+    spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}, dataSourceRef: {apiGroup: a.b, kind: A, name: a}}
+  steps:
+  - try: {spec.dataSourceRef.apiGroup: A B}
+- name: An Event's metadata is checked last
+  object: {apiVersion: v1, kind: Event, metadata: {labels: {"!": a}}, involvedObject: {namespace: elsewhere}}

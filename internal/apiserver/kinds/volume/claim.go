@@ -3,6 +3,7 @@ package volume
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,7 +39,7 @@ func claimRules(rel release.Release) *rules.Bound {
 			alignSources(&c.Spec, &corev1.PersistentVolumeClaimSpec{})
 		},
 		PrepareUpdate:  func(c, old claim) { alignSources(&c.Spec, &old.Spec) },
-		Validate:       check.Object(func(at check.At, c claim) { claimspec.Validate(at.Child("spec"), &c.Spec) }),
+		ValidateCreate: check.Object(func(at check.At, c claim) { claimspec.Validate(at.Child("spec"), &c.Spec) }),
 		ValidateUpdate: check.Change(validateClaimUpdate),
 		Warn:           warnAboutClaim,
 		ReturnDeleted:  true,
@@ -69,7 +70,19 @@ func isClaimOrSnapshot(source *corev1.TypedLocalObjectReference) bool {
 	return group == "" && source.Kind == "PersistentVolumeClaim" || group == "snapshot.storage.k8s.io" && source.Kind == "VolumeSnapshot"
 }
 
+// validateClaimAgain does not check the data sources' API groups if the old claim had one.
+func validateClaimAgain(at check.At, c, old claim) {
+	source, ref := old.Spec.DataSource, old.Spec.DataSourceRef
+	hadGroup := source != nil && source.APIGroup != nil || ref != nil && ref.APIGroup != nil
+	for _, err := range check.Run(at.Child("spec").Path(), func(at check.At) { claimspec.Validate(at, &c.Spec) }) {
+		if !hadGroup || !strings.HasSuffix(err.Field, ".apiGroup") {
+			at.Add(err)
+		}
+	}
+}
+
 func validateClaimUpdate(at check.At, c, old claim) {
+	validateClaimAgain(at, c, old)
 	// allowed is the old spec, with each change that this update may make.
 	allowed := old.Spec.DeepCopy()
 	allowed.VolumeName = cmp.Or(allowed.VolumeName, c.Spec.VolumeName)
