@@ -36,6 +36,7 @@ var rewordings = sync.OnceValue(func() []rewording {
 		{37, regexp.MustCompile(`^(status\.conditions\[\d+\])(: Duplicate value: ")`), `$1.type$2`},
 		{37, regexp.MustCompile(operation + `Required value: .*`), "$1: Invalid value: \"\": must be `Apply` or `Update`"},
 		{37, regexp.MustCompile(operation + `Unsupported value: (".*"): supported .*`), "$1: Invalid value: $2: must be `Apply` or `Update`"},
+		{35, regexp.MustCompile(`(must be no more than \d+) bytes`), "$1 characters"},
 		{35, regexp.MustCompile(`a valid label key must consist`), "a qualified name must consist"},
 	}
 })
