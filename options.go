@@ -34,6 +34,11 @@ func WithNodes(count int) Option {
 	return Option{func(config *controlplane.Config) { config.Nodes = count }}
 }
 
+// WithAssumePodsWork takes simulated Pods to have done what their programs would, as --assume-pods-work does.
+func WithAssumePodsWork() Option {
+	return Option{func(config *controlplane.Config) { config.AssumePodsWork = true }}
+}
+
 // WithClock sets the clock for the cluster's timestamps and timers. After stepping a fake clock, call Settle.
 func WithClock(c clock.Clock) Option {
 	return Option{func(config *controlplane.Config) { config.Clock = c }}

@@ -24,6 +24,8 @@ import (
 // Processes serves a Pod's log, exec, attach and portforward subresources. The container in the options is known to exist.
 // A method that returns an error has not written a response.
 type Processes interface {
+	// Runs reports whether there is a program for a container. The others are simulated.
+	Runs(spec *corev1.Container) bool
 	ServeLog(w http.ResponseWriter, req *http.Request, pod *corev1.Pod, options *corev1.PodLogOptions) error
 	ServeExec(w http.ResponseWriter, req *http.Request, pod *corev1.Pod, options *corev1.PodExecOptions) error
 	ServeAttach(w http.ResponseWriter, req *http.Request, pod *corev1.Pod, options *corev1.PodAttachOptions) error
@@ -40,7 +42,7 @@ func isProcessRoute(info *request.RequestInfo) bool {
 
 func (h resourceHandler) processRoute(kind *catalog.Kind, info *request.RequestInfo) (http.Handler, error) {
 	switch route := info.Subresource; {
-	case h.processes == nil:
+	case h.processes == nil && route != "log":
 		message := "kinship: Pods are simulated, so there is no process to serve " + route + ": start with --runtime process or container"
 		return nil, apierrors.NewBadRequest(message)
 	case route == "proxy":
@@ -69,7 +71,7 @@ func (h resourceHandler) serveProcess(w http.ResponseWriter, req *http.Request, 
 		if err != nil {
 			return err
 		}
-		return h.processes.ServeLog(w, req, pod, options)
+		return h.serveLog(w, req, pod, options)
 	case "exec":
 		options := execOptions(query)
 		if err := h.admitConnection(ctx, info, options); err != nil {

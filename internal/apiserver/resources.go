@@ -16,7 +16,6 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
-	"k8s.io/apiserver/pkg/warning"
 
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/kube/catalog"
@@ -83,9 +82,7 @@ func (h resourceHandler) route(req *http.Request, info *request.RequestInfo) (ht
 	if err != nil {
 		return nil, err
 	}
-	if resource.Warning != "" {
-		warning.AddWarning(req.Context(), "", resource.Warning)
-	}
+	resource.Warn(req.Context())
 	endpoint := resource.Endpoint(info.Subresource)
 	if endpoint == nil {
 		return nil, errNoRoute // The CRD has just changed.

@@ -69,6 +69,8 @@ func (f *clusterFlags) checkRuntime(cmd *cobra.Command) error {
 		return errors.New("--image needs --runtime process")
 	case given("load") && name != containerRuntime:
 		return errors.New("--load needs --runtime container")
+	case f.assumePodsWork && name == containerRuntime:
+		return errors.New("--assume-pods-work is for simulated Pods, and --runtime container simulates none")
 	case given("allow-remote-processes") && name == simulatedRuntime:
 		return errors.New("--allow-remote-processes needs --runtime process or --runtime container")
 	case name == simulatedRuntime:

@@ -64,11 +64,15 @@ type Config struct {
 	// simulated.
 	Processes   kubelet.Processes
 	EmptyVolume func(name string) error
+	// AssumePodsWork takes simulated Pods to have done what their programs would.
+	AssumePodsWork bool
 
+	Attach     attachdetach.Config
 	Namespaces namespace.Config
 	Tokens     serviceaccounttoken.Config
 	Signing    csrsigning.Config
 
+	chosen Selection
 	// finishKind receives the garbage collector's callback, which crdcleanup calls before it releases a CRD.
 	finishKind *func(context.Context, *catalog.Kind) error
 }
@@ -115,13 +119,16 @@ var all = []entry{
 	{"ttl-after-finished", plain(ttlafterfinished.Register)},
 	{"disruption", plain(disruption.Register)},
 	{"horizontalpodautoscaling", plain(autoscaler.Register)},
-	{"attachdetach", plain(attachdetach.Register)},
+	{"attachdetach", func(rt *reconcile.Runtime, config Config) { attachdetach.Register(rt, config.Attach) }},
 	{"resource-claim-controller", plain(resourceclaim.Register)},
 	{"service-cidr-controller", plain(servicecidr.Register)},
 	{"storage-version-migrator-controller", plain(storageversionmigrator.Register)},
 	{"scheduler", plain(scheduler.Register)},
 	{"node", func(rt *reconcile.Runtime, config Config) {
-		kubelet.Register(rt, config.Nodes, config.Resumed, config.Processes)
+		kubelet.Register(rt, kubelet.Config{
+			Nodes: config.Nodes, Resumed: config.Resumed, Processes: config.Processes,
+			AssumePodsWork: config.AssumePodsWork, ManagedAttach: config.chosen["attachdetach"],
+		})
 	}},
 	{"nodelifecycle", plain(nodelifecycle.Register)},
 	{"podgc", plain(podgc.Register)},
@@ -193,7 +200,7 @@ func (s Selection) Register(rt *reconcile.Runtime, config Config) {
 func (s Selection) RegisterChosen(rt *reconcile.Runtime, config Config) { s.register(rt, config) }
 
 func (s Selection) register(rt *reconcile.Runtime, config Config) (finishKind func(context.Context, *catalog.Kind) error) {
-	config.finishKind = &finishKind
+	config.chosen, config.finishKind = s, &finishKind
 	for _, e := range all {
 		if s[e.name] && canRun(e.name, rt.Release()) {
 			e.register(rt, config)

@@ -121,6 +121,7 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 
 func (c *Cluster) start(ctx context.Context) error {
 	forControllers := controller.Config{Nodes: c.config.Nodes, Address: c.server.Address(), CABundle: c.server.Config().CAData}
+	forControllers.AssumePodsWork, forControllers.Attach.AssumeDrivers = c.config.AssumePodsWork, c.config.AssumePodsWork
 	forControllers.Namespaces.Pause = c.config.Tuning.NamespacePause
 	authenticator, err := c.setUpAuthentication(&forControllers)
 	if err != nil {

@@ -21,8 +21,9 @@ func (c *Cluster) openRegistry(ctx context.Context) (err error) {
 		Objects:        objects,
 		Extend:         func(reg *registry.Registry) (registry.Extensions, error) { return c.extendRegistry(reg, disarmed) },
 	}
+	config.Simulation.AssumePodsWork = c.config.AssumePodsWork
 	if processes := c.config.Processes; processes != nil {
-		config.DialService = processes.DialService
+		config.DialService, config.Simulation.Runs = processes.DialService, processes.Runs
 	}
 	switch {
 	case c.config.Authorization.AllowAll: // Without RBAC there are no default roles.

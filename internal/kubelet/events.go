@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/podscript"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -68,9 +69,13 @@ func (s *podSync) checkPullSecrets() {
 
 func (s *podSync) recordStart(c container) {
 	s.record(event{kind: started, about: c})
-	if s.processes != nil && s.isSimulated(c) {
+	if !s.isSimulated(c) {
+		return
+	}
+	s.noteSimulatedStart()
+	if s.processes != nil {
 		const format = "Container %s is simulated: it has no command, and no --image flag gives a program for %q"
-		s.record(event{notable, c, "Simulated", fmt.Sprintf(format, c.spec.Name, c.spec.Image)})
+		s.record(event{notable, c, podscript.EventReason, fmt.Sprintf(format, c.spec.Name, c.spec.Image)})
 	}
 }
 

@@ -5,6 +5,7 @@ package kubelet
 import (
 	"sync"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/flowcontrol"
 
@@ -19,20 +20,37 @@ const (
 	eventBurst      = 50
 )
 
+// Config describes a cluster's kubelets.
+type Config struct {
+	// Nodes is the number of nodes to create, named node-1 and so on.
+	Nodes int
+	// Resumed says that kubelets have served the cluster before.
+	Resumed bool
+	// Processes is nil if every container is simulated.
+	Processes Processes
+	// AssumePodsWork starts a simulated Pod although a ConfigMap or Secret that it needs is missing.
+	AssumePodsWork bool
+	// ManagedAttach says that the attach-detach controller runs, so that Pods can wait for it.
+	ManagedAttach bool
+}
+
 // kubelets acts as the kubelet of every node in one cluster.
 type kubelets struct {
 	rt         *reconcile.Runtime
+	config     Config
 	containers containerRuntime
 	// processes and imageLists are nil if every container is simulated.
-	processes  Processes
-	imageLists *reconcile.Queue[reconcile.Key]
-	nodes      *reconcile.Cache[*corev1.Node]
-	pods       *reconcile.Cache[*corev1.Pod]
-	podQueue   *reconcile.Queue[reconcile.Key]
-	admitted   *admittedPods
-	rejections *rejectionLimiter
-	addresses  *addressPool
-	waiters    *waiters
+	processes   Processes
+	imageLists  *reconcile.Queue[reconcile.Key]
+	nodes       *reconcile.Cache[*corev1.Node]
+	pods        *reconcile.Cache[*corev1.Pod]
+	podQueue    *reconcile.Queue[reconcile.Key]
+	admitted    *admittedPods
+	rejections  *rejectionLimiter
+	addresses   *addressPool
+	waiters     *waiters
+	writers     simulatedWriters
+	attachments attachments
 
 	mu    sync.Mutex
 	hosts map[string]*host
@@ -45,12 +63,12 @@ type host struct {
 	eventBudget flowcontrol.PassiveRateLimiter
 }
 
-// Register creates the nodes node-1 to node-count, and runs a kubelet for every Node. resumed says that kubelets have
-// served the cluster before. If processes is nil, every container is simulated.
-func Register(rt *reconcile.Runtime, count int, resumed bool, processes Processes) {
+// Register creates the configured nodes, and runs a kubelet for every Node.
+func Register(rt *reconcile.Runtime, config Config) {
 	k := &kubelets{
 		rt:         rt,
-		containers: newSimulation(rt.Clock()),
+		config:     config,
+		containers: newSimulation(rt.Clock(), reconcile.CacheOf[*batchv1.Job](rt)),
 		nodes:      reconcile.CacheOf[*corev1.Node](rt),
 		pods:       reconcile.CacheOf[*corev1.Pod](rt),
 		admitted:   newAdmittedPods(),
@@ -58,11 +76,12 @@ func Register(rt *reconcile.Runtime, count int, resumed bool, processes Processe
 		addresses:  newAddressPool(),
 		hosts:      map[string]*host{},
 	}
-	k.manageNodes(count, resumed)
+	k.manageNodes(config.Nodes, config.Resumed)
 	k.podQueue = reconcile.NewQueue(rt, "kubelet", k.syncPod)
 	k.waiters = newWaiters(rt, k.podQueue)
 	k.pods.OnChange(k.podChanged)
-	if processes != nil {
+	k.followAttachments()
+	if processes := config.Processes; processes != nil {
 		k.processes, k.containers = processes, mixedRuntime{processes, k.containers}
 		k.reportImages()
 		processes.Attach(rt, k)

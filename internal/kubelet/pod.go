@@ -105,7 +105,7 @@ func (s *podSync) setUpSandbox() bool {
 	if status.PodIP != "" {
 		return true
 	}
-	if !s.mountVolumes() {
+	if !s.mountVolumes() || !s.hasDisksAttached() {
 		return false
 	}
 	s.checkPullSecrets()

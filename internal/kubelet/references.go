@@ -81,7 +81,7 @@ func (s *podSync) refProblem(ref dataRef) string {
 	if ref.optional {
 		return ""
 	}
-	return s.await(client.Ref{Kind: ref.kind, Namespace: s.pod.Namespace, Name: ref.name}, func(obj catalog.Object) string {
+	problem := s.await(client.Ref{Kind: ref.kind, Namespace: s.pod.Namespace, Name: ref.name}, func(obj catalog.Object) string {
 		if obj == nil {
 			return fmt.Sprintf("%s %q not found", strings.ToLower(ref.kind.Name), ref.name)
 		}
@@ -92,6 +92,7 @@ func (s *podSync) refProblem(ref dataRef) string {
 		}
 		return ""
 	})
+	return s.excuse(problem)
 }
 
 func (ref dataRef) finds(obj catalog.Object, key string) (found bool) {

@@ -3,8 +3,10 @@ package kubelet
 import (
 	"context"
 	"fmt"
+	"maps"
 	goruntime "runtime"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,8 +15,10 @@ import (
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/nodes"
+	"kinship.dev/kinship/internal/kube/podscript"
 	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kube/version"
+	"kinship.dev/kinship/internal/kube/volumes"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -40,9 +44,11 @@ func (k *kubelets) manageNodes(count int, resumed bool) {
 	if !resumed {
 		return
 	}
-	// A node's annotation may have been removed while no controller ran.
+	// The cluster's flags may have changed, and a node's annotation may have been removed, while no controller ran.
+	reregistered := reconcile.NewQueue(k.rt, "node", k.reregister)
 	findReconnected := func(context.Context, struct{}) error {
 		for _, node := range k.nodes.All() {
+			reregistered.Add(reconcile.KeyOf(node))
 			ready := nodes.Condition(node, corev1.NodeReady)
 			if !nodes.IsCutOff(node) && ready != nil && ready.Reason == "NodeStatusUnknown" {
 				reconnected.Add(reconcile.KeyOf(node))
@@ -56,6 +62,7 @@ func (k *kubelets) manageNodes(count int, resumed bool) {
 // registerNode creates a Node, unless the store has it from an earlier run.
 func (k *kubelets) registerNode(ctx context.Context, number int) error {
 	node := New(k.rt.Release(), fmt.Sprintf("node-%d", number), number, metav1.NewTime(k.rt.Clock().Now()))
+	k.annotate(node)
 	cluster := k.host(node.Name).client
 	node, err := client.Create(ctx, cluster, node)
 	if apierrors.IsAlreadyExists(err) {
@@ -71,6 +78,36 @@ func (k *kubelets) registerNode(ctx context.Context, number int) error {
 		return true
 	})
 	return err
+}
+
+// annotate makes a Node say how its kubelet is configured.
+func (k *kubelets) annotate(node *corev1.Node) {
+	delete(node.Annotations, podscript.NodeAnnotation)
+	delete(node.Annotations, volumes.ManagedAttachAnnotation)
+	if k.config.ManagedAttach {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, volumes.ManagedAttachAnnotation, "true")
+	}
+	switch {
+	case k.config.Processes != nil:
+	case k.config.AssumePodsWork:
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, podscript.NodeAnnotation, podscript.AssumedToWork)
+	default:
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, podscript.NodeAnnotation, podscript.Simulated)
+	}
+}
+
+// reregister updates the annotations of a Node that an earlier run created.
+func (k *kubelets) reregister(ctx context.Context, key reconcile.Key) error {
+	node := k.nodes.Get(key)
+	if node == nil || !strings.HasPrefix(node.Status.NodeInfo.ContainerRuntimeVersion, containerScheme) {
+		return nil
+	}
+	_, err := client.Edit(ctx, k.host(node.Name).client, node, func(live *corev1.Node) bool {
+		before := maps.Clone(live.Annotations)
+		k.annotate(live)
+		return !maps.Equal(before, live.Annotations)
+	})
+	return client.IgnoreNotFound(err)
 }
 
 // New returns a healthy simulated Node, whose address follows from its number.

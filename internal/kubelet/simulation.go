@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -13,11 +14,13 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/kube/podscript"
+	"kinship.dev/kinship/internal/reconcile"
 )
 
 // simulation is the runtime that runs nothing: containers do what their Pod's annotations say.
 type simulation struct {
 	clock clock.PassiveClock
+	jobs  *reconcile.Cache[*batchv1.Job]
 
 	mu sync.Mutex
 	// times has entries only for Pods with delays, which need finer times than a status stores.
@@ -30,8 +33,8 @@ type runTimes struct {
 	requested, started, stopped time.Time
 }
 
-func newSimulation(clock clock.PassiveClock) *simulation {
-	return &simulation{clock: clock, times: map[types.UID]map[string]*runTimes{}}
+func newSimulation(clock clock.PassiveClock, jobs *reconcile.Cache[*batchv1.Job]) *simulation {
+	return &simulation{clock: clock, jobs: jobs, times: map[types.UID]map[string]*runTimes{}}
 }
 
 // scriptOf returns the part of a Pod's script that applies to one container. RunTime is nil if the
@@ -133,7 +136,11 @@ func (s *simulation) progress(c container, script podscript.Script, started, now
 	seen := Observation{Ready: !script.NeverReady, lost: script.PhaseUnknown}
 	if script.RunTime != nil {
 		seen.Next = started.Add(*script.RunTime)
-		if !seen.Next.After(now) {
+		switch {
+		case seen.Next.After(now):
+		case script.ExitCode == nil && isHelmTest(c.pod, s.jobs):
+			return Observation{Ended: seen.Next, ExitCode: 1, Message: testNotRun}
+		default:
 			return Observation{Ended: seen.Next, ExitCode: ptr.Deref(script.ExitCode, 0)}
 		}
 	}

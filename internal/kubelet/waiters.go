@@ -13,23 +13,29 @@ import (
 
 // waiters queues Pods again when an object that they are waiting for changes.
 type waiters struct {
+	queue *reconcile.Queue[reconcile.Key]
+
 	mu      sync.Mutex
 	pods    map[client.Ref]sets.Set[reconcile.Key]
 	objects map[reconcile.Key]sets.Set[client.Ref]
 }
 
 func newWaiters(rt *reconcile.Runtime, queue *reconcile.Queue[reconcile.Key]) *waiters {
-	w := &waiters{pods: map[client.Ref]sets.Set[reconcile.Key]{}, objects: map[reconcile.Key]sets.Set[client.Ref]{}}
+	w := &waiters{queue: queue, pods: map[client.Ref]sets.Set[reconcile.Key]{}, objects: map[reconcile.Key]sets.Set[client.Ref]{}}
 	rt.OnMetadata(func(change client.Change) {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		changed := client.Ref{Kind: change.Kind, Namespace: change.Object.GetNamespace(), Name: change.Object.GetName()}
-		for pod := range w.pods[changed] {
-			w.remove(pod)
-			queue.Add(pod)
-		}
+		w.wake(client.Ref{Kind: change.Kind, Namespace: change.Object.GetNamespace(), Name: change.Object.GetName()})
 	})
 	return w
+}
+
+// wake queues the Pods that wait for something. A Ref with no kind stands for an occurrence, and not for an object.
+func (w *waiters) wake(changed client.Ref) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for pod := range w.pods[changed] {
+		w.remove(pod)
+		w.queue.Add(pod)
+	}
 }
 
 // await returns the problem that check finds with a live object, or with nil if it does not exist. If there is a problem,

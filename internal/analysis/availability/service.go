@@ -13,6 +13,7 @@ import (
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/kube/pods"
+	"kinship.dev/kinship/internal/kube/podscript"
 )
 
 // NeedsBody reports whether this package reads more than the metadata of a kind.
@@ -39,6 +40,8 @@ type Backend struct {
 	Health          Health
 	// Reason is the evidence for Health, as a clause. It may hold text from the cluster.
 	Reason string
+	// Simulated means that it is down only because its Pods are ones that Kinship simulates.
+	Simulated bool
 }
 
 // clientConfig is how an admission or conversion webhook names its server.
@@ -57,7 +60,28 @@ func (c clientConfig) backend(snap *snapshot.Snapshot) Backend {
 // serviceBackend judges a Service by its endpoints, or failing those by the Pods that it selects.
 func serviceBackend(snap *snapshot.Snapshot, namespace, name string) Backend {
 	health, finding := judgeService(snap, namespace, name)
-	return Backend{namespace, name, health, fmt.Sprintf("its Service %s/%s %s", namespace, name, finding)}
+	simulated := health == Up && isSimulated(snap, namespace, name)
+	if simulated {
+		health, finding = Down, "has only simulated Pods, which answer nothing"
+	}
+	return Backend{namespace, name, health, fmt.Sprintf("its Service %s/%s %s", namespace, name, finding), simulated}
+}
+
+// isSimulated reports whether calls to an existing Service go to Pods on Kinship's simulated nodes, and so fail.
+func isSimulated(snap *snapshot.Snapshot, namespace, name string) bool {
+	if snap.Find(snapshot.For[*corev1.Service](), namespace, name).Annotations[podscript.ServedAtAnnotation] != "" {
+		return false
+	}
+	for _, obj := range snap.In(snapshot.For[*discoveryv1.EndpointSlice](), namespace) {
+		if obj.Labels[discoveryv1.LabelServiceName] != name {
+			continue
+		}
+		if slice, ok := snapshot.As[*discoveryv1.EndpointSlice](obj); ok && len(slice.Endpoints) > 0 {
+			node := snap.Find(snapshot.For[*corev1.Node](), "", ptr.Deref(slice.Endpoints[0].NodeName, ""))
+			return node != nil && node.Annotations[podscript.NodeAnnotation] == podscript.Simulated
+		}
+	}
+	return false
 }
 
 func judgeService(snap *snapshot.Snapshot, namespace, name string) (Health, string) {

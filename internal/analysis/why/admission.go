@@ -14,6 +14,7 @@ import (
 
 	"kinship.dev/kinship/internal/analysis/availability"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/podscript"
 )
 
 // refusal is a webhook that is blamed for a request.
@@ -188,6 +189,10 @@ func (q *inquiry) repair(backend availability.Backend, registration *snapshot.Ob
 		return []Step{{Text: "Bring its server back.", outcome: outcome}}
 	}
 	place := backend.Namespace + "/" + backend.Name
+	if backend.Simulated {
+		return []Step{{outcome: outcome, Text: "Its Pods are simulated. Start Kinship with --assume-pods-work or --runtime container, " +
+			"or run the server yourself and annotate the Service " + place + " with " + podscript.ServedAtAnnotation + "."}}
+	}
 	service, ok := snapshot.As[*corev1.Service](q.snap.Find(snapshot.For[*corev1.Service](), backend.Namespace, backend.Name))
 	if !ok || len(service.Spec.Selector) == 0 {
 		return []Step{{Text: "Restore the backend of the Service " + place + ".", outcome: outcome}}

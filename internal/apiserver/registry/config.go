@@ -31,6 +31,7 @@ type Config struct {
 	OnWebhookStall func() (ended func())
 	// DialService connects to webhooks that run in Pods. It is nil if Pods are simulated.
 	DialService webhook.ServiceDialer
+	Simulation  webhook.Simulation
 	// ServeCRDAs returns the CRD by which to serve a stored CRD's custom resources. It must not modify its argument.
 	ServeCRDAs func(*apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition
 

@@ -36,6 +36,8 @@ type customKind struct {
 	storageVersion             schema.GroupVersion
 	convertor, unsafeConvertor runtime.ObjectConvertor
 	typeConverter              func() (managedfields.TypeConverter, error)
+	// skippedConversion returns a warning while the conversion webhook is only assumed to work.
+	skippedConversion func() string
 }
 
 type customVersion struct {
@@ -47,7 +49,8 @@ type customVersion struct {
 func newCustomKind(crd *apiextensionsv1.CustomResourceDefinition, hooks *webhook.Dialer) (*customKind, error) {
 	c := &customKind{
 		crd: crd, versions: map[string]customVersion{},
-		typeConverter: sync.OnceValues(func() (managedfields.TypeConverter, error) { return openapi.CustomTypeConverter(crd) }),
+		skippedConversion: func() string { return hooks.SkippedConversion(crd) },
+		typeConverter:     sync.OnceValues(func() (managedfields.TypeConverter, error) { return openapi.CustomTypeConverter(crd) }),
 	}
 	for i := range crd.Spec.Versions {
 		v, err := newCustomVersion(&crd.Spec.Versions[i])
@@ -136,7 +139,7 @@ func (r *Registry) newCustom(c *customKind, kind *catalog.Kind, g *gate) (*Resou
 		b.nameTypesInRuleErrors(v.structural)
 	}
 	resource := r.newResource(b, nil)
-	resource.Warning = c.deprecation(v)
+	resource.Warning, resource.skippedConversion = c.deprecation(v), c.skippedConversion
 	return resource, nil
 }
 

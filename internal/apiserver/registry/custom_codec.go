@@ -153,7 +153,7 @@ func (c customCodec) Encode(obj runtime.Object, w io.Writer) error {
 			return err
 		}
 		u = converted.(*unstructured.Unstructured)
-		c.prune(u, false)
+		c.pruneStored(u)
 	}
 	// Server-side apply leaves metadata as it was sent. Normalize it here, so that reads do not have to.
 	metadata, _, err := objectmeta.GetObjectMeta(u.Object, true)
@@ -176,7 +176,7 @@ func (c customCodec) Decode(data []byte, _ *schema.GroupVersionKind,
 		return nil, nil, err
 	}
 	u.SetKind(c.gvk.Kind)
-	c.prune(u, false)
+	c.pruneStored(u)
 	c.Default(u)
 	if u.GroupVersionKind() != c.gvk {
 		converted, err := c.unsafeConvertor.ConvertToVersion(u, c.gvk.GroupVersion())
@@ -184,10 +184,18 @@ func (c customCodec) Decode(data []byte, _ *schema.GroupVersionKind,
 			return nil, nil, err
 		}
 		u = converted.(*unstructured.Unstructured)
-		c.prune(u, false)
+		c.pruneStored(u)
 	}
 	if target, ok := into.(*unstructured.Unstructured); ok {
 		target.Object, u = u.Object, target
 	}
 	return u, nil, nil
+}
+
+// pruneStored prunes an object on its way to or from the store. One that is not really converted keeps all its fields, so
+// that it reads back as it was written.
+func (c customCodec) pruneStored(u *unstructured.Unstructured) {
+	if c.skippedConversion() == "" {
+		c.prune(u, false)
+	}
 }

@@ -76,7 +76,7 @@ func New(ctx context.Context, config Config) (*Registry, error) {
 		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withPresetAndGuard(kind, r.newBuiltin(kind)) })
 		r.changes[kind] = new(atomic.Uint64)
 	}
-	r.webhooks = webhook.NewDialer(r.As(client.APIServer()), config.DialService, config.OnWebhookStall)
+	r.webhooks = webhook.NewDialer(r.As(client.APIServer()), config.DialService, config.Simulation, config.OnWebhookStall)
 	r.crds.Store(&crdSet{kinds: catalog.BuiltinIn(r.release)})
 	r.db.Observe(r.observe)
 	r.allocateFrom(config.Services)
@@ -242,6 +242,9 @@ func observeAs[T any, P interface {
 	observe(obj, commit.Deleted)
 	return nil
 }
+
+// Now returns the time on the cluster's clock.
+func (r *Registry) Now() time.Time { return r.clock.Now() }
 
 // Release returns the release of Kubernetes that the cluster is.
 func (r *Registry) Release() release.Release { return r.release }

@@ -16,6 +16,7 @@ import (
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/warning"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"kinship.dev/kinship/internal/apiserver/managedfields"
@@ -34,6 +35,8 @@ const maxPods = 150_000
 type Resource struct {
 	// Warning, if set, is sent with every response.
 	Warning string
+	// skippedConversion is nil for a built-in kind.
+	skippedConversion func() string
 
 	main          *objects
 	backend       *memory.Store
@@ -225,4 +228,17 @@ func newEndpoint(served rest.Storage, scope *handlers.RequestScope, wire wireFor
 			scope.Kind, scope.HubGroupVersion, scope.Subresource, filters)
 		return &writeScope, err
 	})}
+}
+
+// Warn adds the warnings that every request for the resource gets.
+func (r *Resource) Warn(ctx context.Context) {
+	if r.Warning != "" {
+		warning.AddWarning(ctx, "", r.Warning)
+	}
+	if r.skippedConversion == nil {
+		return
+	}
+	if skipped := r.skippedConversion(); skipped != "" {
+		warning.AddWarning(ctx, "", skipped)
+	}
 }

@@ -17,11 +17,8 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/podscript"
 )
-
-// servedAtAnnotation gives the loopback address to use instead of a Service's endpoints: "127.0.0.1:9443" for every port, or
-// "443=127.0.0.1:9443, 8443=127.0.0.1:9444".
-const servedAtAnnotation = "kinship.dev/served-at"
 
 // ResolveEndpoint returns the URL at which to call a webhook's Service. Where Kubernetes would fail too, it returns the same
 // error.
@@ -34,13 +31,23 @@ func (w *Dialer) ResolveEndpoint(namespace, name string, port int32) (*url.URL, 
 		return nil, err
 	}
 	address, err := addressOf(svc, port)
-	if errors.Is(err, errNothingRuns) && w.dialService != nil && svc.Spec.Type != corev1.ServiceTypeExternalName {
-		return &url.URL{Scheme: "https", Host: fmt.Sprintf("%s.%s.svc:%d", name, namespace, port)}, nil
+	if err == nil {
+		return &url.URL{Scheme: "https", Host: address.String()}, nil
 	}
-	if err != nil {
+	if !errors.Is(err, errNothingRuns) || svc.Spec.Type == corev1.ServiceTypeExternalName {
 		return nil, err
 	}
-	return &url.URL{Scheme: "https", Host: address.String()}, nil
+	switch simulated := w.IsSimulated(svc); {
+	case simulated && w.simulation.AssumePodsWork:
+		return &url.URL{Scheme: "https", Host: name + "." + namespace + assumedDomain}, nil
+	case simulated:
+		return nil, fmt.Errorf("%w; its Pods are simulated, and --assume-pods-work would let the request through", err)
+	case w.dialService != nil:
+		return &url.URL{Scheme: "https", Host: fmt.Sprintf("%s.%s.svc:%d", name, namespace, port)}, nil
+	case w.simulation.AssumePodsWork:
+		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf("no endpoints available for service %q", name))
+	}
+	return nil, err
 }
 
 // serviceAt parses the NAME.NAMESPACE.svc:PORT address that ResolveEndpoint returns for a Service backed by running Pods.
@@ -62,7 +69,7 @@ func addressOf(svc *corev1.Service, port int32) (none netip.AddrPort, err error)
 	if !external && !hasPort(svc, port) {
 		return none, apierrors.NewServiceUnavailable(fmt.Sprintf("no service port %d found for service %q", port, svc.Name))
 	}
-	text, annotated := svc.Annotations[servedAtAnnotation]
+	text, annotated := svc.Annotations[podscript.ServedAtAnnotation]
 	if !annotated {
 		address, err := parseLoopback(net.JoinHostPort(svc.Spec.ExternalName, strconv.Itoa(int(port))))
 		if external && err == nil {
@@ -71,7 +78,7 @@ func addressOf(svc *corev1.Service, port int32) (none netip.AddrPort, err error)
 		// These names have been validated, so they need no shell quoting.
 		return none, fmt.Errorf("%[4]w %[1]s/%[2]s: say which loopback address serves it, as in "+
 			"`kubectl annotate service -n %[1]s %[2]s %[3]s=127.0.0.1:9443`",
-			svc.Namespace, svc.Name, servedAtAnnotation, errNothingRuns)
+			svc.Namespace, svc.Name, podscript.ServedAtAnnotation, errNothingRuns)
 	}
 	byPort, err := parseServedAt(text)
 	if err != nil {
@@ -91,7 +98,7 @@ func hasPort(svc *corev1.Service, port int32) bool {
 
 func unusable(svc *corev1.Service, cause error) error {
 	return fmt.Errorf("kinship: the annotation %s of the Service %s/%s cannot be used: %w",
-		servedAtAnnotation, svc.Namespace, svc.Name, cause)
+		podscript.ServedAtAnnotation, svc.Namespace, svc.Name, cause)
 }
 
 const anyPort = 0
@@ -134,7 +141,7 @@ func parseLoopback(text string) (netip.AddrPort, error) {
 
 // WarnAboutServedAt warns the client that writes a Service if its served-at annotation would make webhook calls fail.
 func WarnAboutServedAt(ctx context.Context, svc *corev1.Service) {
-	text, annotated := svc.Annotations[servedAtAnnotation]
+	text, annotated := svc.Annotations[podscript.ServedAtAnnotation]
 	if !annotated {
 		return
 	}

@@ -28,6 +28,7 @@ type Dialer struct {
 	onStall  func() (ended func())
 	// dialService is nil if Pods are simulated.
 	dialService ServiceDialer
+	simulation  Simulation
 }
 
 // ServiceDialer connects to one of the Pods behind a Service's port.
@@ -38,9 +39,9 @@ var errClosed = errors.New("the cluster has stopped")
 // NewDialer returns a Dialer that reads Services through the given client. If onStall is set, it is called for each request
 // that is waiting on an unresponsive webhook, and the function that it returns is called when that request ends.
 // dialService is nil if Pods are simulated.
-func NewDialer(services client.Client, dialService ServiceDialer, onStall func() (ended func())) *Dialer {
+func NewDialer(services client.Client, dialService ServiceDialer, simulation Simulation, onStall func() (ended func())) *Dialer {
 	open, cancel := context.WithCancelCause(context.Background())
-	return &Dialer{services: services, open: open, close: cancel, onStall: onStall, dialService: dialService}
+	return &Dialer{services: services, open: open, close: cancel, onStall: onStall, dialService: dialService, simulation: simulation}
 }
 
 // Close cancels the webhook calls in flight, and makes all later ones fail.
@@ -51,8 +52,12 @@ func (w *Dialer) Close() { w.close(errClosed) }
 func (w *Dialer) Configure(webhookutil.AuthenticationInfoResolver) webhookutil.AuthenticationInfoResolver {
 	return &webhookutil.AuthenticationInfoResolverDelegator{
 		ClientConfigForFunc: func(string) (*rest.Config, error) { return w.config(routeToURL, dialHost), nil },
-		ClientConfigForServiceFunc: func(string, string, int) (*rest.Config, error) {
-			return w.config(w.routeToService, w.dialPodOrHost), nil
+		ClientConfigForServiceFunc: func(name, namespace string, _ int) (*rest.Config, error) {
+			config := w.config(w.routeToService, w.dialPodOrHost)
+			config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+				return standIn{next, types.NamespacedName{Namespace: namespace, Name: name}}
+			})
+			return config, nil
 		},
 	}
 }

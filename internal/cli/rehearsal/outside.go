@@ -23,6 +23,7 @@ import (
 // register simulates the programs outside the control plane that take part in a delete, as plan predicts them.
 func (r *Rehearsal) register(rt *reconcile.Runtime, config *controller.Config) {
 	r.simulateProvisioners(rt)
+	config.Attach.AssumeDrivers = true
 	config.Namespaces.Discover = r.simulateAggregatedAPIs(rt.Client(client.APIServer()))
 	rt.OnMetadata(func(change client.Change) {
 		if obj := change.Object; change.Deleted && change.Kind.Policy != catalog.Ignored && r.snap.Get(obj.GetUID()) != nil {

@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -87,7 +88,7 @@ func (c *controller) findVolume(ctx context.Context, claim *volumeClaim) error {
 		c.events.Warning(ctx, claim, "ProvisioningFailed", "storageclass.storage.k8s.io %q not found", className)
 	case delayed && !storagehelpers.IsDelayBindingProvisioning(claim):
 		c.events.Normal(ctx, claim, "WaitForFirstConsumer", "waiting for first consumer to be created before binding")
-	case volumes.IsInTree(class.Provisioner):
+	case volumes.IsInTree(class.Provisioner) && volumes.MigratedDriver(class.Provisioner) == "":
 		c.events.Warning(ctx, claim, "ProvisioningFailed", "no volume plugin matched name: %s", class.Provisioner)
 	default:
 		return c.askProvisioner(ctx, claim, class)
@@ -96,19 +97,24 @@ func (c *controller) findVolume(ctx context.Context, claim *volumeClaim) error {
 }
 
 func (c *controller) askProvisioner(ctx context.Context, claim *volumeClaim, class *storagev1.StorageClass) error {
-	if claim.Annotations[storagehelpers.AnnStorageProvisioner] == class.Provisioner {
+	driver := volumes.MigratedDriver(class.Provisioner)
+	provisioner := cmp.Or(driver, class.Provisioner)
+	if claim.Annotations[storagehelpers.AnnStorageProvisioner] == provisioner {
 		return nil
 	}
 	claim = claim.DeepCopy()
 	for _, annotation := range []string{storagehelpers.AnnStorageProvisioner, storagehelpers.AnnBetaStorageProvisioner} {
-		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, annotation, class.Provisioner)
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, annotation, provisioner)
+	}
+	if driver != "" {
+		claim.Annotations[storagehelpers.AnnMigratedTo] = driver
 	}
 	if _, err := client.Update(ctx, c.cluster, claim); err != nil {
 		return err
 	}
 	const waiting = "Waiting for a volume to be created either by the external provisioner '%s' or manually by the system administrator. " +
 		"If volume creation is delayed, please verify that the provisioner is running and correctly registered."
-	c.events.Normal(ctx, claim, "ExternalProvisioning", waiting, class.Provisioner)
+	c.events.Normal(ctx, claim, "ExternalProvisioning", waiting, provisioner)
 	return nil
 }
 

@@ -13,6 +13,13 @@ import (
 )
 
 func (c *controller) reconcileVolume(ctx context.Context, volume *persistentVolume) error {
+	driver := volumes.MigratedDriver(volumes.Provisioner(volume))
+	if driver != "" && volume.Annotations[storagehelpers.AnnMigratedTo] != driver {
+		volume = volume.DeepCopy()
+		volume.Annotations[storagehelpers.AnnMigratedTo] = driver
+		_, err := client.Update(ctx, c.cluster, volume)
+		return err
+	}
 	// A claimRef with no UID only reserves the PV, for a PVC that may not exist yet.
 	if volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.UID == "" {
 		_, err := c.setPhase(ctx, volume, corev1.VolumeAvailable, "")

@@ -15,9 +15,6 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// driver is the provisioner's name in a form that a CSI volume may have.
-const driver = "simulated.kinship.dev"
-
 func (c *controller) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	name := "pvc-" + string(claim.UID)
 	class := c.classes.Get(reconcile.Key{Name: storagehelpers.GetPersistentVolumeClaimClass(claim)})
@@ -65,13 +62,14 @@ func (c *controller) obstacle(claim *corev1.PersistentVolumeClaim) string {
 }
 
 func newVolume(name string, claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) *corev1.PersistentVolume {
+	source := &corev1.CSIPersistentVolumeSource{Driver: volumes.SimulatedDriver, VolumeHandle: name}
 	volume := &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:        name,
 			Annotations: map[string]string{storagehelpers.AnnDynamicallyProvisioned: volumes.SimulatedProvisioner},
 		},
 		Spec: corev1.PersistentVolumeSpec{
-			PersistentVolumeSource:        corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: name}},
+			PersistentVolumeSource:        corev1.PersistentVolumeSource{CSI: source},
 			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
 			AccessModes:                   claim.Spec.AccessModes,
 			VolumeMode:                    claim.Spec.VolumeMode,

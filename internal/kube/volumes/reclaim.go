@@ -40,7 +40,7 @@ func Reclaim(volume *corev1.PersistentVolume) (fate Fate, failure string) {
 
 func deletion(volume *corev1.PersistentVolume) (Fate, string) {
 	provisioner := Provisioner(volume)
-	external := provisioner != "" && !IsInTree(provisioner)
+	external := provisioner != "" && !IsInTree(provisioner) || MigratedDriver(provisioner) != ""
 	if external || volume.Spec.CSI != nil || volume.Annotations[storagehelpers.AnnMigratedTo] != "" {
 		return LeftToProvisioner, ""
 	}

@@ -47,22 +47,11 @@ func (r *Runtime) ServeLog(w http.ResponseWriter, req *http.Request, object *cor
 
 // runToShow returns a container's latest run that its status knows of, or the one before.
 func (r *Runtime) runToShow(object *corev1.Pod, container string, previous bool) (*run, error) {
-	statuses := slices.Concat(object.Status.InitContainerStatuses, object.Status.ContainerStatuses, object.Status.EphemeralContainerStatuses)
-	i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == container })
-	if i < 0 {
-		return nil, badRequest("container %q in pod %q is waiting to start: no kubelet has reported on it", container, object.Name)
+	shown, err := pods.RunToShow(object, container, previous)
+	if err != nil {
+		return nil, err
 	}
-	status := statuses[i]
-	number, waiting, hasLast := status.RestartCount, status.State.Waiting, status.LastTerminationState.Terminated != nil
-	switch {
-	case previous && !hasLast:
-		return nil, badRequest("previous terminated container %q in pod %q not found", container, object.Name)
-	case waiting != nil && !hasLast:
-		return nil, badRequest("container %q in pod %q is waiting to start: %s", container, object.Name, waiting.Reason)
-	case previous && waiting == nil:
-		number--
-	}
-	if found := r.pod(object.UID).run(container, number); found != nil {
+	if found := r.pod(object.UID).run(container, shown.Number); found != nil {
 		return found, nil
 	}
 	specs := slices.Collect(podspec.Containers(&object.Spec))

@@ -1,0 +1,16 @@
+package podscript
+
+const (
+	// ServedAtAnnotation gives the loopback address to use instead of a Service's endpoints: "127.0.0.1:9443" for every
+	// port, or "443=127.0.0.1:9443, 8443=127.0.0.1:9444".
+	ServedAtAnnotation = Prefix + "served-at"
+
+	// NodeAnnotation says what a Node does with its Pods. It is absent if they may really run.
+	NodeAnnotation = Prefix + "pods"
+	// Simulated and AssumedToWork are its values, without and with --assume-pods-work.
+	Simulated     = "simulated"
+	AssumedToWork = "assumed-to-work"
+
+	// EventReason is the reason of the Events that say where simulation makes a difference to a Pod.
+	EventReason = "Simulated"
+)
