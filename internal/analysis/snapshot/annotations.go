@@ -28,6 +28,7 @@ var safeAnnotations = map[string][]string{
 	"storageclass.kubernetes.io":               {"is-default-class"},
 	"storageclass.beta.kubernetes.io":          {"is-default-class"},
 	"volume.kubernetes.io":                     {"selected-node", "storage-provisioner"},
+	"volumes.kubernetes.io":                    {"controller-managed-attach-detach"},
 	"volume.beta.kubernetes.io":                {"storage-class", "storage-provisioner"},
 }
 
