@@ -36,9 +36,13 @@ func (c *Cluster) Advance(t testing.TB, d time.Duration) {
 type clockStepper interface{ Step(time.Duration) }
 
 func (c *Cluster) advance(ctx context.Context, stepper clockStepper, remaining time.Duration) error {
+	var start time.Time
 	for {
 		if err := c.cluster.Settle(ctx); err != nil {
 			return err
+		}
+		if start.IsZero() {
+			start = c.parts.Clock.Now()
 		}
 		if remaining == 0 {
 			return nil
@@ -47,7 +51,7 @@ func (c *Cluster) advance(ctx context.Context, stepper clockStepper, remaining t
 			return fmt.Errorf("%v remaining: %w", remaining, err)
 		}
 		step := remaining
-		if due, found := c.parts.Runtime.NextTimer(); found {
+		if due, found := c.parts.Runtime.NextTimer(start); found {
 			untilDue := max(due.Sub(c.parts.Clock.Now()), 0)
 			step = min(remaining, untilDue)
 		}

@@ -32,9 +32,15 @@ func newHandler(backend Backend, address string) http.Handler {
 	resources := awaitReplacements(counted, reg.As(client.APIServer()), backend.Settle)
 	others := sync.OnceValue(func() http.Handler { return otherRoutes(backend, address, counts) })
 	var handler http.Handler = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if info, _ := request.RequestInfoFrom(req.Context()); info.IsResourceRequest {
+		info, _ := request.RequestInfoFrom(req.Context())
+		switch proxy := backend.Aggregator.Proxy(req.URL.Path); {
+		case proxy != nil && info.Verb == "watch":
+			cutWhenStalled(proxy, stallLimit).ServeHTTP(w, req)
+		case proxy != nil:
+			proxy.ServeHTTP(w, req)
+		case info.IsResourceRequest:
 			resources.ServeHTTP(w, req)
-		} else {
+		default:
 			others().ServeHTTP(w, req)
 		}
 	})
@@ -57,10 +63,11 @@ func newHandler(backend Backend, address string) http.Handler {
 func otherRoutes(backend Backend, address string, counts *requestCounts) http.Handler {
 	reg, mux := backend.Registry, http.NewServeMux()
 	groups := discovery.NewHandler(address, reg.Kinds)
+	groups = discovery.WithRemotes(groups, reg.Kinds, backend.Aggregator.Remotes)
 	for _, pattern := range []string{"/api", "/api/", "/apis", "/apis/"} {
 		mux.Handle(pattern, groups)
 	}
-	mux.Handle("/openapi/", openapi.NewHandler(reg.Release(), reg.CRDs))
+	mux.Handle("/openapi/", backend.Aggregator.WithOpenAPI(openapi.NewHandler(reg.Release(), reg.CRDs)))
 	mux.Handle("GET /version", asJSON(version.Kubernetes(reg.Release())))
 	mux.Handle("GET /version/{$}", asJSON(version.Kubernetes(reg.Release())))
 	metrics := sync.OnceValue(func() http.Handler { return metricsHandler(reg, counts) })

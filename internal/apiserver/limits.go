@@ -38,7 +38,9 @@ const errorGrace = 5 * time.Second
 func init() { jsonpatch.AccumulatedCopySizeLimit = maxPatchCopyBytes }
 
 func isLongRunning(_ *http.Request, info *request.RequestInfo) bool {
-	return info.Path == LoadPath || info.IsResourceRequest && (info.Verb == "watch" || isProcessRoute(info))
+	// As in Kubernetes, these subresources are long-running in an aggregated API too.
+	streams := info.Verb == "watch" || info.Verb == "proxy" || slices.Contains(processRoutes, info.Subresource)
+	return info.Path == LoadPath || info.IsResourceRequest && streams
 }
 
 // withTimeout cancels a request's context after requestTimeout, or after its ?timeout= if that is shorter. After the grace

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/client-go/rest"
 
+	"kinship.dev/kinship/internal/apiserver/aggregator"
 	"kinship.dev/kinship/internal/apiserver/registry"
 )
 
@@ -72,6 +73,8 @@ func (s *Server) Config() *rest.Config {
 type Backend struct {
 	Registry *registry.Registry
 	Store    Store
+	// Aggregator serves the APIServices that name a Service.
+	Aggregator *aggregator.Aggregator
 	// Settle waits for the controllers.
 	Settle        func(context.Context) error
 	Authenticator authenticator.Request

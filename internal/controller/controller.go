@@ -9,7 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/client-go/rest"
+
+	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/aggregation"
+	"kinship.dev/kinship/internal/controller/apiservice"
 	"kinship.dev/kinship/internal/controller/attachdetach"
 	"kinship.dev/kinship/internal/controller/autoscaler"
 	"kinship.dev/kinship/internal/controller/binder"
@@ -67,10 +71,14 @@ type Config struct {
 	// AssumePodsWork takes simulated Pods to have done what their programs would.
 	AssumePodsWork bool
 
-	Attach     attachdetach.Config
-	Namespaces namespace.Config
-	Tokens     serviceaccounttoken.Config
-	Signing    csrsigning.Config
+	// RESTConfig returns the configuration of a client for aggregated APIs, such as those of metrics.
+	RESTConfig func(client.Identity) *rest.Config
+
+	APIServices apiservice.Config
+	Attach      attachdetach.Config
+	Namespaces  namespace.Config
+	Tokens      serviceaccounttoken.Config
+	Signing     csrsigning.Config
 
 	chosen Selection
 	// finishKind receives the garbage collector's callback, which crdcleanup calls before it releases a CRD.
@@ -193,6 +201,7 @@ func normalizeName(name string) string {
 // Register adds to a runtime the chosen controllers, and those that are part of the API server.
 func (s Selection) Register(rt *reconcile.Runtime, config Config) {
 	bootstrap.Register(rt, config.Address)
+	apiservice.Register(rt, config.APIServices, config.Resumed)
 	crdcleanup.Register(rt, s.register(rt, config))
 }
 

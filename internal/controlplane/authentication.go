@@ -103,6 +103,7 @@ func (c *Cluster) setUpAuthentication(controllers *controller.Config) (authentic
 	}
 	controllers.Tokens.Issue, controllers.Tokens.CABundle = c.tokens.ForSecret, controllers.CABundle
 	controllers.Signing.Sign = certificates.Sign
+	c.aggregation.clientCAs = certificates.Bundle
 
 	// If every user may do anything, anonymous requests must be limited to the public paths.
 	var anonymousPaths []string

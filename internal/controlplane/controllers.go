@@ -23,7 +23,7 @@ const (
 
 // newRuntime returns a new set of controllers, which start from the stored objects and watch the cluster until life ends.
 func (c *Cluster) newRuntime(life context.Context, config controller.Config) *reconcile.Runtime {
-	rt := reconcile.New(c.registry.Until(life), c.config.Release, c.config.Clock, c.config.Log)
+	rt := c.newAggregatingRuntime(life, &config)
 	c.registerDefaultRoles(rt)
 	c.registerRecords(rt)
 	c.registerContents(rt, &config)

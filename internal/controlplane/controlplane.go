@@ -69,6 +69,7 @@ type Cluster struct {
 	registry    *registry.Registry
 	authorizer  authorizer.Authorizer
 	tokens      *authn.Tokens
+	aggregation aggregation
 	// etcd is nil for a cluster in memory.
 	etcd *etcd.Store
 	// runtime is nil while this replica runs no controllers.
@@ -139,6 +140,7 @@ func (c *Cluster) start(ctx context.Context) error {
 		Registry: c.registry, Store: c.storeChecks(), Settle: c.settleControllers, Log: c.config.Log,
 		Documents:     c.tokens.OpenID(c.Config().Host),
 		Authenticator: authenticator, Authorizer: c.authorizer, Processes: c.config.Processes,
+		Aggregator: c.aggregation.aggregator,
 	})
 	return nil
 }

@@ -47,6 +47,7 @@ func (c *Cluster) extendRegistry(reg *registry.Registry, disarmed disarm.Set) (e
 	if c.tokens, err = c.newTokens(reg); err != nil {
 		return extensions, err
 	}
+	c.setUpAggregation(reg, disarmed)
 	addTokenResources(extensions.Virtual, c.tokens)
 	extensions.Admission, err = c.admissionChain(reg, disarmed)
 	return extensions, err

@@ -109,10 +109,16 @@ func (q *Queue[K]) AddAt(key K, when time.Time) {
 		timers.advance(existing, when)
 		return
 	}
-	q.pending[key] = timers.schedule(when, func() {
+	q.setTimer(key, when)
+}
+
+// setTimer needs the timers' lock held.
+func (q *Queue[K]) setTimer(key K, when time.Time) *timer {
+	q.pending[key] = q.rt.timers.schedule(when, func() {
 		delete(q.pending, key)
 		q.Add(key)
 	})
+	return q.pending[key]
 }
 
 // CancelTimer cancels the key's timer, if it has one. Call it when the object has been deleted.

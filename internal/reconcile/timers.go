@@ -21,6 +21,8 @@ type timers struct {
 type timer struct {
 	when  time.Time
 	index int
+	// polledAt is when Poll set the timer, and otherwise zero.
+	polledAt time.Time
 	// fire runs with timers.mu held.
 	fire func()
 }
@@ -34,6 +36,7 @@ func (t *timers) schedule(when time.Time, fire func()) *timer {
 }
 
 func (t *timers) advance(existing *timer, when time.Time) {
+	existing.polledAt = time.Time{}
 	if when.Before(existing.when) {
 		existing.when = when
 		heap.Fix(&t.byTime, existing.index)

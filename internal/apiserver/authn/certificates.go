@@ -23,6 +23,7 @@ type Certificates struct {
 	clock clock.PassiveClock
 	// trusted holds the configured CAs, and the cluster's own CA once that exists.
 	trusted atomic.Pointer[x509.CertPool]
+	given   []byte
 	own     func() (tls.Certificate, error)
 	// verified caches results by leaf certificate, since verifying a chain costs more than most requests.
 	verified *lru.Cache
@@ -43,7 +44,7 @@ func NewCertificates(caBundle, own []byte, clock clock.PassiveClock) (*Certifica
 			return nil, fmt.Errorf("parse the client CA bundle: %w", err)
 		}
 	}
-	c := &Certificates{clock: clock, verified: lru.New(cacheSize)}
+	c := &Certificates{clock: clock, given: caBundle, verified: lru.New(cacheSize)}
 	c.trusted.Store(trusted)
 	c.own = sync.OnceValues(func() (tls.Certificate, error) { return c.adopt(own) })
 	if len(own) > 0 {
@@ -67,6 +68,16 @@ func (c *Certificates) adopt(text []byte) (own tls.Certificate, err error) {
 	pool.AddCert(own.Leaf)
 	c.trusted.Store(pool)
 	return own, nil
+}
+
+// Bundle returns the PEM certificates of all trusted CAs. It generates the cluster's own, if that does not exist yet.
+func (c *Certificates) Bundle() ([]byte, error) {
+	own, err := c.own()
+	if err != nil {
+		return nil, fmt.Errorf("generate the client CA: %w", err)
+	}
+	given, _ := certutil.ParseCertsPEM(c.given) // NewCertificates has checked it, so this fails only if it is empty.
+	return certutil.EncodeCertificates(append(given, own.Leaf)...)
 }
 
 // Sign issues a PEM certificate for a template and its PublicKey, signed by the cluster's client CA.

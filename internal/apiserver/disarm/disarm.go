@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/warning"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/apiextensions"
 	"kinship.dev/kinship/internal/kube/catalog"
@@ -27,13 +28,17 @@ func destinationOf(config admissionv1.WebhookClientConfig) Destination {
 		if config.Service == nil {
 			return ""
 		}
-		return Destination("the Service " + config.Service.Namespace + "/" + config.Service.Name)
+		return serviceDestination(config.Service.Namespace, config.Service.Name)
 	}
 	parsed, err := url.Parse(*config.URL)
 	if err != nil {
 		return Destination(*config.URL)
 	}
 	return Destination(net.JoinHostPort(strings.ToLower(parsed.Hostname()), cmp.Or(parsed.Port(), "443")))
+}
+
+func serviceDestination(namespace, name string) Destination {
+	return Destination("the Service " + namespace + "/" + name)
 }
 
 // WebhooksOf returns the destinations of an object's admission or conversion webhooks.
@@ -67,12 +72,15 @@ func WebhooksOf(obj runtime.Object) (destinations []Destination) {
 // Set holds the destinations that must not be called. The nil Set disarms nothing.
 type Set map[Destination]bool
 
-// For returns the destinations of all webhooks that the objects configure.
+// For returns the destinations of all webhooks and APIServices that the objects configure.
 func For(objects []catalog.Object) Set {
 	set := Set{}
 	for _, obj := range objects {
 		for _, destination := range WebhooksOf(obj) {
 			set[destination] = true
+		}
+		if api, ok := obj.(*apiregistrationv1.APIService); ok && api.Spec.Service != nil {
+			set[serviceDestination(api.Spec.Service.Namespace, api.Spec.Service.Name)] = true
 		}
 	}
 	return set
@@ -81,6 +89,11 @@ func For(objects []catalog.Object) Set {
 // Has reports whether an admission webhook must be skipped, as if it were not configured.
 func (s Set) Has(config admissionv1.WebhookClientConfig) bool {
 	return len(s) > 0 && s[destinationOf(config)]
+}
+
+// HasService reports whether an APIService's backend must not be called.
+func (s Set) HasService(service *apiregistrationv1.ServiceReference) bool {
+	return s[serviceDestination(service.Namespace, service.Name)]
 }
 
 // firstIn returns the first of an object's webhook destinations that is disarmed.
