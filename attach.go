@@ -18,7 +18,6 @@ import (
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controller/namespace"
 	"kinship.dev/kinship/internal/controlplane"
-	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -53,13 +52,13 @@ func Attach(ctx context.Context, config *rest.Config, controllers ...string) (*A
 	if err != nil {
 		return nil, fmt.Errorf("attach to %s: %w", config.Host, err)
 	}
-	runtime := reconcile.New(cluster, release.Release{}, clock.RealClock{}, log)
+	ctx = quiet.Context(ctx)
+	runtime := reconcile.New(cluster, cluster.Release(ctx), clock.RealClock{}, log)
 	chosen.RegisterChosen(runtime, controller.Config{
 		Nodes: controlplane.DefaultConfig().Nodes, CABundle: cluster.CABundle(),
 		// kube-apiserver still admits creates for a moment after a namespace has started to terminate.
 		Namespaces: namespace.Config{Pause: namespace.KubernetesPause, Discover: cluster.Discover},
 	})
-	ctx = quiet.Context(ctx)
 	if err = cluster.Start(ctx, runtime.Wants); err == nil && (chosen["garbagecollector"] || chosen["namespace"]) {
 		err = cluster.Require(ctx, "get", "update", "delete")
 	}

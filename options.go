@@ -16,6 +16,27 @@ func WithListen(address string) Option {
 	return Option{func(config *controlplane.Config) { config.Listen = address }}
 }
 
+// WithKubernetesVersion sets the release of Kubernetes that the cluster is, from "1.34" to "1.37", which is the default.
+func WithKubernetesVersion(version string) Option {
+	return Option{func(config *controlplane.Config) { config.ReleaseOptions.Version = version }}
+}
+
+// WithFeatureGates sets feature gates as kube-apiserver's --feature-gates does, each as "Name=true" or "Name=false". Start
+// fails if the release has no such gate, or if Kinship does not implement that setting.
+func WithFeatureGates(settings ...string) Option {
+	return Option{func(config *controlplane.Config) {
+		config.ReleaseOptions.FeatureGates = append(config.ReleaseOptions.FeatureGates, settings...)
+	}}
+}
+
+// WithRuntimeConfig switches APIs on or off as kube-apiserver's --runtime-config does, with settings such as
+// "resource.k8s.io/v1beta2=true". Start fails if the release has no such API, or if Kinship cannot serve it.
+func WithRuntimeConfig(settings ...string) Option {
+	return Option{func(config *controlplane.Config) {
+		config.ReleaseOptions.RuntimeConfig = append(config.ReleaseOptions.RuntimeConfig, settings...)
+	}}
+}
+
 // WithControllers chooses which controllers run. "*", the default, means all of them. A name, such as "namespace", turns one
 // on, and "-namespace" turns it off. With no arguments, no controller runs.
 func WithControllers(names ...string) Option {

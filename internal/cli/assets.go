@@ -11,10 +11,12 @@ import (
 	"kinship.dev/kinship/internal/base/shell"
 	"kinship.dev/kinship/internal/cli/envtest"
 	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 func newAssets() *cobra.Command {
 	var list []string
+	var version string
 	cmd := &cobra.Command{
 		Use:   "assets DIR",
 		Short: "Install envtest binaries backed by Kinship",
@@ -22,7 +24,7 @@ func newAssets() *cobra.Command {
 Kinship, with no edit and no download. They need nothing outside DIR, except that kubectl runs the real one on PATH.
 
 As in envtest, no controller runs. --controllers turns some on for this folder, and KINSHIP_CONTROLLERS overrides
-that for one run of the tests.`,
+that for one run of the tests. So it is with --kubernetes-version and KINSHIP_KUBERNETES_VERSION.`,
 		Example: `  kinship assets bin/kinship
   kinship assets bin/kinship --controllers garbagecollector,namespace
   KUBEBUILDER_ASSETS=$PWD/bin/kinship go test ./...`,
@@ -43,7 +45,12 @@ that for one run of the tests.`,
 			if err != nil {
 				return fmt.Errorf("--controllers: %w", err)
 			}
-			if err := envtest.Install(dir, controllers); err != nil {
+			if cmd.Flags().Changed(versionFlag) {
+				if _, err := release.Parse(version); err != nil {
+					return err
+				}
+			}
+			if err := envtest.Install(dir, controllers, version); err != nil {
 				return fmt.Errorf("write the assets: %w", err)
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\nTo run envtest suites on Kinship:\n\n  KUBEBUILDER_ASSETS=%s go test ./...\n",
@@ -53,6 +60,7 @@ that for one run of the tests.`,
 	}
 	cmd.Flags().StringSliceVar(&list, "controllers", nil,
 		"comma-separated `LIST` of controllers to run: none, all, or names as for \"kinship up\" (default none)")
+	addVersionFlag(cmd, &version, "")
 	completeFlag(cmd, "controllers", append(controller.Names(), "all", "none"))
 	return cmd
 }

@@ -19,7 +19,6 @@ import (
 	"kinship.dev/kinship/internal/cli/rehearsal"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controlplane"
-	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/storage/datadir"
 )
 
@@ -27,7 +26,7 @@ import (
 type clusterFlags struct {
 	kubeconfig     kubeconfigFile
 	listen         string
-	version        string
+	release        releaseFlags
 	assumePodsWork bool
 	controllers    []string
 	plugins        []string
@@ -46,13 +45,12 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	cmd.PreRunE = func(*cobra.Command, []string) error { return f.kubeconfig.claim() }
 	f.store.addTo(cmd)
 	f.runtime.addTo(cmd)
+	f.release.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.kubeconfig.path, "kubeconfig", "",
 		"write the kubeconfig to `FILE` once the cluster is ready, and remove it on exit (default: a temporary file)")
 	flags.StringVar(&f.listen, "listen", anyLoopbackPort,
 		"serve the API on `ADDR`; port 0 picks a free port (with --data-dir, the default is the port used last time)")
-	flags.StringVar(&f.version, "kubernetes-version", release.Release{}.String(),
-		"be Kubernetes `VERSION`, one of "+strings.Join(release.Versions(), ", "))
 	flags.BoolVar(&f.assumePodsWork, "assume-pods-work", false,
 		"take simulated Pods to have done what their programs would, so that charts with hooks and webhooks install")
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
@@ -93,6 +91,9 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 	if err := f.checkRuntime(cmd); err != nil {
 		return nil, err
 	}
+	if err := f.release.check(cmd); err != nil {
+		return nil, err
+	}
 	surviveBrokenPipes()
 	level := slog.LevelWarn
 	if f.verbose {
@@ -104,7 +105,7 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 	if f.verbose {
 		klog.SetSlogLogger(log)
 	}
-	store, err := f.store.open(ctx, cmd)
+	store, err := f.store.open(ctx, cmd, f.release.checkStored)
 	if err != nil {
 		return nil, err
 	}
@@ -120,22 +121,24 @@ func (f *clusterFlags) startOnStore(ctx context.Context, cmd *cobra.Command, s *
 	if s.recalled, err = f.recall(ctx, cmd, s.store.location); err != nil {
 		return err
 	}
+	config := controlplane.DefaultConfig()
+	if len(f.from) == 0 { // Otherwise the release depends on the dump.
+		if config.Release, err = f.release.resolveOn(ctx, s); err != nil {
+			return err
+		}
+	}
 	if s.processes, err = f.openRuntime(ctx, cmd, s.store, log); err != nil {
 		if len(s.recalled) > 0 {
 			return fmt.Errorf("%w (from an earlier start: %s)", err, shell.Line(s.recalled...))
 		}
 		return err
 	}
-	if err := f.checkImages(ctx, s); err != nil {
+	if err := f.checkImages(ctx, s, config.Release); err != nil {
 		return err
 	}
-	config := controlplane.DefaultConfig()
 	config.Listen, config.Controllers, config.AdmissionPlugins, config.Nodes, config.Log = f.listen, f.controllers, f.plugins, f.nodes, log
 	config.Etcd, config.Processes = s.store.location, s.processes
 	config.AssumePodsWork = f.assumePodsWork
-	if config.Release, err = release.Parse(f.version); err != nil {
-		return err
-	}
 	if s.Cluster, err = f.startOnLastPort(ctx, cmd, config, s.store.dir); err != nil {
 		return err
 	}
@@ -183,7 +186,11 @@ func (f *clusterFlags) startWithDump(ctx context.Context, cmd *cobra.Command, co
 	if err != nil {
 		return nil, err
 	}
-	staged := rehearsal.New(snap)
+	rel, err := f.release.Resolve(rehearsal.ReleaseOf(snap))
+	if err != nil {
+		return nil, err
+	}
+	staged := rehearsal.New(snap, rel)
 	staged.Configure(&config)
 	if staged.HasNodes() && !cmd.Flags().Changed("nodes") {
 		config.Nodes = 0

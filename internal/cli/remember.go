@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/storage/etcd"
 )
 
@@ -27,8 +29,10 @@ const (
 
 // storedFlags are the flags whose defaults would change a stored cluster's objects if a later start left them out. Nil means never given.
 type storedFlags struct {
-	Controllers []string `json:"controllers"`
-	Plugins     []string `json:"admissionPlugins"`
+	Controllers   []string `json:"controllers"`
+	Plugins       []string `json:"admissionPlugins"`
+	FeatureGates  []string `json:"featureGates"`
+	RuntimeConfig []string `json:"runtimeConfig"`
 	// Images maps names to absolute paths. It is not nil once a start with --runtime process has stored it.
 	Images map[string]string `json:"images"`
 }
@@ -55,6 +59,8 @@ func (f *clusterFlags) recall(ctx context.Context, cmd *cobra.Command, location 
 	}{
 		{"controllers", &f.controllers, &f.stored.Controllers},
 		{"admission-plugins", &f.plugins, &f.stored.Plugins},
+		{"feature-gates", &f.release.FeatureGates, &f.stored.FeatureGates},
+		{"runtime-config", &f.release.RuntimeConfig, &f.stored.RuntimeConfig},
 	} {
 		if cmd.Flags().Changed(flag.name) {
 			*flag.stored = append([]string{}, *flag.value...)
@@ -97,7 +103,7 @@ func (f *clusterFlags) remember(ctx context.Context, s *session) error {
 	if s.processes != nil {
 		f.stored.Images = s.processes.Images()
 	}
-	if f.stored.Controllers == nil && f.stored.Plugins == nil && f.stored.Images == nil {
+	if reflect.ValueOf(f.stored).IsZero() {
 		return nil
 	}
 	text, err := json.Marshal(f.stored)
@@ -111,12 +117,12 @@ func (f *clusterFlags) remember(ctx context.Context, s *session) error {
 
 // checkImages refuses to simulate a container that has been running as a process. Only a data folder with no stored images needs this.
 // It reads the Pods from a start without controllers, which leaves them as they are.
-func (f *clusterFlags) checkImages(ctx context.Context, s *session) (err error) {
+func (f *clusterFlags) checkImages(ctx context.Context, s *session, rel release.Release) (err error) {
 	if s.processes == nil || f.stored.Images != nil || !s.processes.HasEarlierPods() {
 		return nil
 	}
 	config := controlplane.DefaultConfig()
-	config.Etcd, config.Controllers = s.store.location, nil
+	config.Etcd, config.Controllers, config.Release = s.store.location, nil, rel
 	cluster, err := controlplane.Start(ctx, config)
 	if err != nil {
 		return err

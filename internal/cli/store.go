@@ -47,13 +47,13 @@ type store struct {
 	where string
 }
 
-func (f *storeFlags) open(ctx context.Context, cmd *cobra.Command) (*store, error) {
+func (f *storeFlags) open(ctx context.Context, cmd *cobra.Command, check datadir.Check) (*store, error) {
 	if err := checkStoreFlags(cmd); err != nil {
 		return nil, err
 	}
 	switch {
 	case cmd.Flags().Changed("data-dir"):
-		return f.openDataDir(ctx)
+		return f.openDataDir(ctx, check)
 	case cmd.Flags().Changed("etcd"):
 		return f.connect(ctx)
 	}
@@ -79,7 +79,7 @@ func checkStoreFlags(cmd *cobra.Command) error {
 	return nil
 }
 
-func (f *storeFlags) openDataDir(ctx context.Context) (*store, error) {
+func (f *storeFlags) openDataDir(ctx context.Context, check datadir.Check) (*store, error) {
 	if f.dataDir == "" {
 		return nil, errors.New("--data-dir is empty: name a folder")
 	}
@@ -87,7 +87,7 @@ func (f *storeFlags) openDataDir(ctx context.Context) (*store, error) {
 	if err != nil || quota.CmpInt64(minQuota) < 0 || quota.CmpInt64(1<<40) > 0 {
 		return nil, fmt.Errorf("--data-dir-quota %q is not a size from 1Mi to 1Ti, such as 512Mi or 2Gi", f.quota)
 	}
-	dir, err := datadir.Open(ctx, f.dataDir, quota.Value())
+	dir, err := datadir.Open(ctx, f.dataDir, quota.Value(), check)
 	if err != nil {
 		return nil, err
 	}

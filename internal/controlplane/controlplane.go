@@ -37,6 +37,8 @@ type Config struct {
 	Release     release.Release
 	// AssumePodsWork takes simulated Pods to have done what their programs would.
 	AssumePodsWork bool
+	// ReleaseOptions are a user's changes to Release, which Start checks and applies.
+	ReleaseOptions release.Options
 	// AdmissionPlugins changes the default set: "Name" turns one on, and "-Name" turns one off.
 	AdmissionPlugins []string
 	// Etcd, if set, stores the cluster. The caller closes its client, after Stop.
@@ -87,6 +89,9 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	if config.Release, err = config.ReleaseOptions.Resolve(config.Release); err != nil {
+		return nil, err
+	}
 	if config.Nodes < 0 || config.Nodes > maxNodes {
 		return nil, fmt.Errorf("cannot simulate %d nodes: the number must be from 0 to %d", config.Nodes, maxNodes)
 	}
@@ -121,6 +126,11 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context) error {
+	if c.etcd != nil {
+		if err := c.etcd.Upgrade(ctx, c.config.Release); err != nil {
+			return err
+		}
+	}
 	forControllers := controller.Config{Nodes: c.config.Nodes, Address: c.server.Address(), CABundle: c.server.Config().CAData}
 	forControllers.AssumePodsWork, forControllers.Attach.AssumeDrivers = c.config.AssumePodsWork, c.config.AssumePodsWork
 	forControllers.Namespaces.Pause = c.config.Tuning.NamespacePause

@@ -31,7 +31,9 @@ func (c *Cluster) openStore(ctx context.Context) (err error) {
 		}
 		return nil
 	}
-	c.etcd, err = etcd.Open(ctx, *c.config.Etcd, etcd.Options{Cache: options, ResourceOf: registry.ResourceOf, Log: c.config.Log})
+	c.etcd, err = etcd.Open(ctx, *c.config.Etcd, etcd.Options{
+		Cache: options, ResourceOf: registry.ResourceOf, Log: c.config.Log, Release: c.config.Release,
+	})
 	if err == nil {
 		c.db = c.etcd.DB()
 	}

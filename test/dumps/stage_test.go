@@ -48,7 +48,7 @@ func load(t *testing.T, text string, complete bool) *stage {
 	if err != nil {
 		t.Fatal(err)
 	}
-	staged, config := rehearsal.New(snap), controlplane.DefaultConfig()
+	staged, config := rehearsal.New(snap, rehearsal.ReleaseOf(snap)), controlplane.DefaultConfig()
 	if staged.Configure(&config); staged.HasNodes() {
 		config.Nodes = 0
 	}

@@ -74,7 +74,7 @@ const upgradeYears = 3
 // serveRetiredVersions adds the removed API versions that a dump's cluster still served. A dump has no discovery data, so
 // the cluster's release is inferred from its objects' API versions, or else its kubelets' versions, or else its date.
 func (s *Snapshot) serveRetiredVersions() {
-	kubelet, taken := s.newestKubelet(), s.Time()
+	kubelet, taken := s.NewestKubelet(), s.Time()
 	all := removals()
 	first := slices.IndexFunc(all, func(r removal) bool {
 		switch {
@@ -95,8 +95,8 @@ func (s *Snapshot) serveRetiredVersions() {
 	}
 }
 
-// newestKubelet returns the highest minor version among the Nodes, or 0. The control plane is no older.
-func (s *Snapshot) newestKubelet() uint {
+// NewestKubelet returns the highest minor version among the Nodes, or 0. The control plane is no older.
+func (s *Snapshot) NewestKubelet() uint {
 	var newest uint
 	for _, obj := range s.OfKind(For[*corev1.Node]()) {
 		var node struct {

@@ -18,10 +18,13 @@ const apiServerUsage = `Kinship as envtest's kube-apiserver, installed by "kinsh
   --authorization-mode
   --enable-admission-plugins, --disable-admission-plugins, --allow-privileged
   --service-cluster-ip-range, --service-node-port-range
+  --feature-gates, --runtime-config, --emulated-version
 
 Other flags are ignored if no test can notice them, and otherwise give a warning or an error: see docs/assets.md.
 
   KINSHIP_CONTROLLERS    none, all, or a list as for "kinship up --controllers" (default: the list given to "kinship assets", or none)
+  KINSHIP_KUBERNETES_VERSION
+                         the release to be (default: the one given to "kinship assets", or the newest)
   KINSHIP_STORE          memory or data-dir (default: memory, unless the suite gives etcd a --data-dir of its own)
   KINSHIP_IGNORE_FLAGS   comma-separated flags to ignore without a warning or error
 `

@@ -14,7 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kube/version"
 )
 
@@ -46,7 +45,7 @@ func asServer(usage string, serve func(context.Context, arguments) error) func([
 		case args.has("help") || args.has("h"):
 			_, err = fmt.Print(usage)
 		case args.has("version"):
-			_, err = fmt.Println("Kubernetes", version.Kubernetes(release.Release{}).GitVersion)
+			err = printVersion()
 		default:
 			ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
@@ -58,6 +57,18 @@ func asServer(usage string, serve func(context.Context, arguments) error) func([
 		}
 		return err
 	}
+}
+
+func printVersion() error {
+	dir, err := ownFolder()
+	if err != nil {
+		return err
+	}
+	rel, err := chooseRelease(os.Getenv, dir)
+	if err == nil {
+		_, err = fmt.Println("Kubernetes", version.Kubernetes(rel).GitVersion)
+	}
+	return err
 }
 
 // stopWhenOrphaned stops a server whose test was killed or timed out. It polls, because Linux's parent-death signal

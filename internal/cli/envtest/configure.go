@@ -34,7 +34,7 @@ type settings struct {
 	errs    []error
 }
 
-// configure returns, even with an error, as much of the configuration as it could read. Deerrs are
+// configure returns, even with an error, as much of the configuration as it could read. Defaults are
 // kube-apiserver's, except that the server keeps to loopback. dir is the folder that holds the binaries.
 func configure(args arguments, getenv func(string) string, dir string) (controlplane.Config, error) {
 	s := &settings{Config: controlplane.DefaultConfig(), args: args}
@@ -46,6 +46,9 @@ func configure(args arguments, getenv func(string) string, dir string) (controlp
 	s.Tuning.PodRemovalGap = podRemovalGap
 	controllers, err := chooseControllers(getenv, dir)
 	s.Controllers, s.errs = controllers, append(s.errs, err)
+	binaries, err := chooseRelease(getenv, dir)
+	s.errs = append(s.errs, err)
+	s.readRelease(binaries)
 	s.readServing()
 	s.readIdentities()
 	s.readAuthorization()

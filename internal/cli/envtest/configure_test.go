@@ -97,10 +97,17 @@ func TestOtherFlagsAreAcceptedWarnedAboutOrRefused(t *testing.T) {
 		"--etcd-servers=x -v5 --profiling --insecure-port=0 --anonymous-auth --feature-gates=": "",
 		"KINSHIP_IGNORE_FLAGS=audit-log-path,bogus --audit-log-path=- --bogus":                 "",
 
-		"--runtime-config=api/all=true":  "warning: kinship: --runtime-config=api/all=true is not honoured",
 		"--etcd-compaction-interval=1s":  "warning: kinship: --etcd-compaction-interval=1s is not honoured",
 		"--audit-log-path=\x1b[2J":       `warning: kinship: --audit-log-path=\x1b[2J is not honoured`,
 		"--authorization-mode=Node,RBAC": "warning: kinship: --authorization-mode=Node is not honoured",
+
+		"--runtime-config=api/all=true --feature-gates=SidecarContainers=true --emulated-version=kube=1.34":      "",
+		"KINSHIP_IGNORE_FLAGS=feature-gates,runtime-config --feature-gates=Later=true --runtime-config=later/v1": "",
+
+		"--feature-gates=Later=true":                  `--feature-gates: unknown feature gate "Later"`,
+		"--runtime-config=api/all=true,later/v1=true": `--runtime-config: unknown API "later/v1"`,
+		"--emulated-version=1.33":                     `--emulated-version: unknown Kubernetes version "1.33"`,
+		"KINSHIP_KUBERNETES_VERSION=2":                `KINSHIP_KUBERNETES_VERSION: unknown Kubernetes version "2"`,
 
 		"--bogus":                                           "--bogus=true is not supported (KINSHIP_IGNORE_FLAGS=bogus runs without it)",
 		"--anonymous-auth=false":                            "--anonymous-auth=false is not supported",

@@ -14,8 +14,9 @@ import (
 )
 
 // Install writes the binaries into dir, replacing earlier ones. It leaves a real kubectl there, and
-// changes nothing if it finds another etcd or kube-apiserver. The folder's API server will run the controllers.
-func Install(dir string, controllers []string) (err error) {
+// changes nothing if it finds another etcd or kube-apiserver. The folder's API server will run the controllers,
+// and be that version of Kubernetes, or the default if it is empty.
+func Install(dir string, controllers []string, version string) (err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -50,7 +51,8 @@ func Install(dir string, controllers []string) (err error) {
 			return err
 		}
 	}
-	return saveControllers(dir, staging, controllers)
+	list := strings.Join(controllers, ",")
+	return errors.Join(saveChoice(dir, staging, controllersFile, list), saveChoice(dir, staging, versionFile, version))
 }
 
 func copySelf(to string) error {

@@ -13,6 +13,7 @@ import (
 
 	"kinship.dev/kinship/internal/controlplane"
 	"kinship.dev/kinship/internal/storage/datadir"
+	"kinship.dev/kinship/internal/storage/etcd"
 )
 
 const (
@@ -62,7 +63,9 @@ func startCluster(ctx context.Context, config controlplane.Config, etcdServers [
 }
 
 func startOnDisk(ctx context.Context, config controlplane.Config, path string) (stop func() error, err error) {
-	dir, err := datadir.Open(ctx, path, datadir.DefaultQuota)
+	dir, err := datadir.Open(ctx, path, datadir.DefaultQuota, func(settings map[string][]byte) error {
+		return etcd.CheckRelease(settings, config.Release)
+	})
 	if err != nil {
 		return nil, err
 	}

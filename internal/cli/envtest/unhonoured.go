@@ -11,9 +11,8 @@ type omission struct{ flags, consequence string }
 
 // warned has the flags that are ignored with a warning, and what happens instead.
 var warned = []omission{
-	{"feature-gates emulated-version emulation-forward-compatible min-compatibility-version",
-		"features are as Kubernetes 1.37 has them by default"},
-	{"runtime-config runtime-config-emulation-forward-compatible", "the generally available API is served, and no other"},
+	{"emulation-forward-compatible runtime-config-emulation-forward-compatible min-compatibility-version",
+		"features and APIs are those of one release"},
 	{"audit-*", "nothing is audited"},
 	{"requestheader-* proxy-client-* enable-aggregator-routing aggregator-reject-forwarding-redirect",
 		"there is no aggregation layer or front proxy"},

@@ -19,7 +19,6 @@ import (
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/apiserver/kinds"
 	"kinship.dev/kinship/internal/kube/catalog"
-	"kinship.dev/kinship/internal/kube/release"
 )
 
 // Check returns an error for an object that no cluster could store. The analysis commands tolerate such objects.
@@ -66,7 +65,7 @@ func (r *Rehearsal) loadKind(kind *snapshot.Kind) {
 	builtin := builtinFor(kind.GroupKind())
 	var versions []string
 	switch {
-	case builtin != nil && builtin.Allows("list"):
+	case builtin != nil && builtin.Allows("list") && r.served.Preferred(builtin.GroupResource()) != nil:
 	case builtin != nil, kind.GroupKind() == snapshot.PartialMetadata, !kind.Allows("delete"), !strings.Contains(kind.Group, "."):
 		r.notes.add(unservedKind, fmt.Sprintf("%s (%d)", kind.GroupKind(), len(objects)))
 		return
@@ -129,7 +128,7 @@ func (r *Rehearsal) loadBuiltin(obj *snapshot.Object, preferred *catalog.Kind) c
 		r.past.Opaque[live.GetUID()] = true
 		r.notes.add(noTemplate, obj.String())
 	}
-	rules := kinds.Rules(release.Release{}, kind)
+	rules := kinds.Rules(r.release, kind)
 	rules.Default(live)
 	// Without its finalizer, a Namespace would be removed and leave its contents behind.
 	_, isNamespace := live.(*corev1.Namespace)

@@ -16,14 +16,18 @@ import (
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/controlplane"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
 // Rehearsal is one dump, for one cluster.
 type Rehearsal struct {
-	snap  *snapshot.Snapshot
-	clock clock.Clock
-	notes notes
+	snap    *snapshot.Snapshot
+	release release.Release
+	// served has the release's built-in kinds.
+	served *catalog.Catalog
+	clock  clock.Clock
+	notes  notes
 
 	// loaded maps each of the dump's objects to its copy in the cluster, unless it was left out.
 	loaded  map[*snapshot.Object]catalog.Object
@@ -36,8 +40,9 @@ type Rehearsal struct {
 }
 
 // New prepares a rehearsal. The dump must have been read with Check, and with every option of snapshot.Keep set.
-func New(snap *snapshot.Snapshot) *Rehearsal {
+func New(snap *snapshot.Snapshot, rel release.Release) *Rehearsal {
 	r := &Rehearsal{
+		release: rel, served: catalog.BuiltinIn(rel),
 		snap: snap, clock: clock.RealClock{}, loaded: map[*snapshot.Object]catalog.Object{}, newUIDs: map[types.UID]types.UID{},
 		past: reconcile.Past{Settled: map[types.UID]bool{}, Opaque: map[types.UID]bool{}, Presumed: map[types.UID]bool{}},
 	}
@@ -77,7 +82,7 @@ func (r *Rehearsal) rank(obj catalog.Object) int {
 
 // Configure makes the cluster start with the dump.
 func (r *Rehearsal) Configure(config *controlplane.Config) {
-	config.Clock = r.clock
+	config.Clock, config.Release = r.clock, r.release
 	config.Contents = controlplane.Contents{Objects: r.objects, Past: r.past, Register: r.register}
 }
 

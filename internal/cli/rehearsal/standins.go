@@ -22,7 +22,6 @@ import (
 	"kinship.dev/kinship/internal/controlplane"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/kube/nodes"
-	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kubelet"
 	"kinship.dev/kinship/internal/reconcile"
 )
@@ -32,12 +31,15 @@ var nodeKind = catalog.For[*corev1.Node]()
 // standIn adds a placeholder for an object that the dump refers to but lacks.
 func (r *Rehearsal) standIn(obj catalog.Object) {
 	kind := catalog.Of(obj)
+	if r.served.Preferred(kind.GroupResource()) == nil {
+		return
+	}
 	obj.GetObjectKind().SetGroupVersionKind(kind.GVK())
 	obj.SetUID(cmp.Or(obj.GetUID(), uuid.NewUUID()))
 	obj.SetCreationTimestamp(metav1.NewTime(r.clock.Now()))
 	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{nodes.StandInAnnotation: "true"}))
 	markPlaceholders(obj)
-	kinds.Rules(release.Release{}, kind).Default(obj)
+	kinds.Rules(r.release, kind).Default(obj)
 	r.objects = append(r.objects, obj)
 	r.past.Settled[obj.GetUID()] = true
 	r.notes.add(topic{"stood in", kind.Name, "that the dump lacks"}, strings.TrimPrefix(obj.GetNamespace()+"/"+obj.GetName(), "/"))
@@ -84,7 +86,7 @@ func (r *Rehearsal) standInForNodes() {
 		}
 	}
 	for i, name := range slices.Sorted(maps.Keys(lacking)) {
-		simulated := kubelet.New(release.Release{}, name, i+1, metav1.NewTime(r.clock.Now()))
+		simulated := kubelet.New(r.release, name, i+1, metav1.NewTime(r.clock.Now()))
 		maps.Copy(simulated.Labels, lacking[name])
 		r.standIn(simulated)
 	}

@@ -24,6 +24,7 @@ import (
 	"kinship.dev/kinship/internal/base/wake"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // Cluster is another API server. Call New, then Start, and Close in any case.
@@ -91,6 +92,18 @@ func New(given *rest.Config, log *slog.Logger) (*Cluster, error) {
 
 // CABundle returns the PEM CA bundle that verifies the server.
 func (c *Cluster) CABundle() []byte { return c.caBundle }
+
+// Release returns the release that is nearest to the server's version, or the default if the server does not tell it.
+func (c *Cluster) Release(ctx context.Context) release.Release {
+	info, err := c.discovery.ServerVersionWithContext(ctx)
+	if err != nil {
+		return release.Release{} // If the server is unreachable, Start says so.
+	}
+	if info.EmulationMinor != "" {
+		return release.Nearest("v1." + info.EmulationMinor)
+	}
+	return release.Nearest(info.GitVersion)
+}
 
 // Start returns once the feed holds what exists, and its changes are being watched.
 func (c *Cluster) Start(ctx context.Context, wants Wants) error {

@@ -1,7 +1,6 @@
 package release
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -82,7 +81,6 @@ func (r Release) StorageVersion(resource schema.GroupResource) (version string) 
 func (r Release) WithAPIs(settings map[string]bool) (Release, error) {
 	known := map[string]bool{"api/all": true, "api/ga": true, "api/beta": true, "api/alpha": true}
 	var flipped []string
-	var errs []error
 	for i := range apis {
 		a := &apis[i]
 		if !a.existsIn(r) {
@@ -104,18 +102,18 @@ func (r Release) WithAPIs(settings map[string]bool) (Release, error) {
 			case a.version == "v1":
 				return r, fmt.Errorf("API %s=false is not supported: Kinship needs the whole of the core API, v1", by)
 			case switchedOn && a.unsupported && !a.gatedOffIn(r) && !strings.HasPrefix(by, "api/"):
-				errs = append(errs, fmt.Errorf("API %s=true is not supported: Kinship cannot serve %s in that version", by, resource))
+				return r, fmt.Errorf("API %s=true is not supported: Kinship cannot serve %s in that version", by, resource)
 			}
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		if !known[key] {
-			errs = append(errs, fmt.Errorf("unknown API %q. Kubernetes %s has api/all, api/ga, api/beta, api/alpha, and these, "+
-				"each also with /RESOURCE: %s", key, r, strings.Join(r.apiVersions(), ", ")))
+			return r, fmt.Errorf("unknown API %q. Kubernetes %s has api/all, api/ga, api/beta, api/alpha, and these, "+
+				"each also with /RESOURCE: %s", key, r, strings.Join(r.apiVersions(), ", "))
 		}
 	}
 	r.flippedAPIs = newNameSet(flipped)
-	return r, errors.Join(errs...)
+	return r, nil
 }
 
 // keys returns the keys of --runtime-config that switch one resource, from the least specific to the most.

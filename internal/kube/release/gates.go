@@ -1,7 +1,6 @@
 package release
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -73,16 +72,16 @@ func (r Release) Enabled(name string) bool {
 // WithGates returns the release with these feature gates set, and all others at their defaults.
 func (r Release) WithGates(settings map[string]bool) (Release, error) {
 	var flipped []string
-	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if err := r.checkGate(name, settings[name]); err != nil {
-			errs = append(errs, err)
-		} else if g := findGate(name); g != nil && g.support == honoured && g.defaultIn(r) != settings[name] {
+			return r, err
+		}
+		if g := findGate(name); g != nil && g.support == honoured && g.defaultIn(r) != settings[name] {
 			flipped = append(flipped, name)
 		}
 	}
 	r.flippedGates = newNameSet(flipped)
-	return r, errors.Join(errs...)
+	return r, nil
 }
 
 func (r Release) checkGate(name string, value bool) error {

@@ -2,7 +2,6 @@ package release
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -17,15 +16,20 @@ type Options struct {
 	FeatureGates, RuntimeConfig []string
 }
 
-// Resolve returns the release that the options describe. With no version, they apply to that of fallback.
-func (o Options) Resolve(fallback Release) (Release, error) {
-	r, err := Parse(cmp.Or(o.Version, fallback.String()))
-	if err != nil {
-		return r, err
+// Resolve returns the release that the options describe. With no version, they apply to fallback.
+func (o Options) Resolve(fallback Release) (r Release, err error) {
+	r = fallback
+	if o.Version != "" {
+		if r, err = Parse(o.Version); err != nil {
+			return r, err
+		}
+	}
+	if len(o.FeatureGates) == 0 && len(o.RuntimeConfig) == 0 {
+		return r, nil
 	}
 	gates, gatesErr := parseSettings("feature gate", o.FeatureGates, "kube:", "")
 	apis, apisErr := parseSettings("API", o.RuntimeConfig, "", "true")
-	if err := errors.Join(gatesErr, apisErr); err != nil {
+	if err := cmp.Or(gatesErr, apisErr); err != nil {
 		return r, err
 	}
 	if r, err = r.WithGates(gates); err != nil {

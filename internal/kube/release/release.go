@@ -86,9 +86,6 @@ func Oldest() Release { return Release{behind: newest - oldest} }
 // IsNewest reports whether the version is that of the libraries, whose Go types then match it exactly.
 func (r Release) IsNewest() bool { return r.behind == 0 }
 
-// Defaults returns the same version, with no feature gate or API switched.
-func (r Release) Defaults() Release { return Release{behind: r.behind} }
-
 // Minor returns the minor version, such as 34.
 func (r Release) Minor() int { return newest - r.behind }
 

@@ -19,7 +19,7 @@ import (
 )
 
 // verifyDatabase checks the bbolt file without changing it. It may panic, because bbolt does on a corrupt page.
-func verifyDatabase(path string, last checkpoint, log walSummary) error {
+func verifyDatabase(path string, last checkpoint, log walSummary, settings map[string][]byte) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func verifyDatabase(path string, last checkpoint, log walSummary) error {
 		if err := verifyPages(tx); err != nil {
 			return err
 		}
-		return errors.Join(verifyMetadata(readOnlyBackend{tx: tx}, last, log), verifyKeys(tx, last, log))
+		return errors.Join(verifyMetadata(readOnlyBackend{tx: tx}, last, log), verifyKeys(tx, last, log, settings))
 	})
 	if errors.Is(err, errInconsistent) {
 		return err // A goroutine of bbolt's check may still be reading, and Close would unmap the file under it.
@@ -115,7 +115,9 @@ func verifyNotFree(tx *bbolt.Tx, value []byte) error {
 }
 
 // verifyKeys checks every revision in the database, and compares the keys at the checkpoint's revision with its digest.
-func verifyKeys(tx *bbolt.Tx, last checkpoint, log walSummary) error {
+// It fills in the cluster's settings.
+func verifyKeys(tx *bbolt.Tx, last checkpoint, log walSummary, settings map[string][]byte) error {
+	location := etcd.Location{Prefix: etcd.DefaultPrefix}
 	var keys digest
 	newest := last.Latest
 	err := tx.Bucket(schema.Key.Name()).ForEach(func(row, value []byte) error {
@@ -133,8 +135,11 @@ func verifyKeys(tx *bbolt.Tx, last checkpoint, log walSummary) error {
 		if deleted {
 			return nil
 		}
+		if name, isSetting := location.SettingAt(kv.Key); isSetting {
+			settings[name] = kv.Value
+		}
 		// The digest covers neither history nor the last writes before a crash, so check each object's own checksum too.
-		return etcd.Location{Prefix: etcd.DefaultPrefix}.CheckEntry(kv.Key, kv.Value)
+		return location.CheckEntry(kv.Key, kv.Value)
 	})
 	if err != nil {
 		return err

@@ -28,15 +28,20 @@ type Dir struct {
 	checkpointer *checkpointer
 	// replayed is the number of WAL entries that etcd replays at this start.
 	replayed uint64
+	// settings are the cluster's, as the database had them before etcd started. After a crash they may lag behind the WAL.
+	settings map[string][]byte
 
 	// end stops the goroutines in running.
 	end     context.CancelFunc
 	running sync.WaitGroup
 }
 
+// A Check decides from a cluster's settings whether its folder may be opened.
+type Check func(settings map[string][]byte) error
+
 // Open starts etcd on the folder at path, and initializes the folder if it is missing or empty. If Open refuses a folder, it
-// leaves it unchanged. quota bounds the database, in bytes.
-func Open(ctx context.Context, path string, quota int64) (*Dir, error) {
+// leaves it unchanged. quota bounds the database, in bytes. Each check may refuse the folder by its cluster's settings.
+func Open(ctx context.Context, path string, quota int64, checks ...Check) (*Dir, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -46,13 +51,13 @@ func Open(ctx context.Context, path string, quota int64) (*Dir, error) {
 	if err != nil {
 		return nil, fmt.Errorf("data folder %s: %w", path, err)
 	}
-	if err := d.open(ctx, quota); err != nil {
+	if err := d.open(ctx, quota, checks); err != nil {
 		return nil, fmt.Errorf("data folder %s: %w", path, errors.Join(err, d.Close()))
 	}
 	return d, nil
 }
 
-func (d *Dir) open(ctx context.Context, quota int64) error {
+func (d *Dir) open(ctx context.Context, quota int64, checks []Check) error {
 	fresh, err := d.isFresh()
 	if err != nil {
 		return err
@@ -65,6 +70,11 @@ func (d *Dir) open(ctx context.Context, quota int64) error {
 	}
 	if err != nil {
 		return err
+	}
+	for _, check := range checks {
+		if err := check(d.settings); err != nil {
+			return err
+		}
 	}
 	// From here on the folder changes.
 	if err := d.lock.Chmod(0o700); err != nil {

@@ -41,7 +41,8 @@ func (d *Dir) compareWith(last checkpoint) error {
 		return fmt.Errorf("the WAL in %s: %w", walFolder, err)
 	}
 	d.replayed = log.last - log.snapshot
-	if err := guarded(func() error { return verifyDatabase(d.file(databaseFile), last, log) }); err != nil {
+	d.settings = map[string][]byte{}
+	if err := guarded(func() error { return verifyDatabase(d.file(databaseFile), last, log, d.settings) }); err != nil {
 		return fmt.Errorf("the database %s: %w", databaseFile, err)
 	}
 	if last.Seal == 0 {

@@ -17,13 +17,16 @@ import (
 // format is the version of the key layout and of the objects' encodings. These keys are under the prefix:
 //
 //	/registry/[GROUP/]RESOURCE/[NAMESPACE/]NAME   an object: checksum, expiry, and protobuf or (custom kinds) JSON
-//	/settings/NAME                                the format, the credentials, what was made once, and the stored flags
+//	/settings/NAME                                the format, the release, the credentials, what was made once, and the stored flags
 //	/claims/NAME                                  empty; its revision is that of the last write with the claim
 //	/head                                         empty; where etcd is shared, its revision is that of the last write
 //	/leader                                       who may write as a controller
 const format = "1"
 
-const objectsRoot = "/registry/"
+const (
+	objectsRoot   = "/registry/"
+	formatSetting = "format"
+)
 
 func (l Location) objectKey(key string) string   { return l.Prefix + key }
 func (l Location) settingKey(name string) string { return l.Prefix + "/settings/" + name }
@@ -33,7 +36,7 @@ func (l Location) leaderKey() string             { return l.Prefix + "/leader" }
 
 // checkFormat marks a new cluster with the format, and refuses one that has another.
 func (l Location) checkFormat(ctx context.Context) error {
-	found, err := l.Keep(ctx, "format", func() ([]byte, error) { return []byte(format), nil })
+	found, err := l.Keep(ctx, formatSetting, func() ([]byte, error) { return []byte(format), nil })
 	if err == nil && string(found) != format {
 		const tooNew = "the cluster under %q has format %.20q, and this version of Kinship reads only format %s: use a newer one"
 		err = fmt.Errorf(tooNew, l.Prefix, found, format)
@@ -48,7 +51,7 @@ func (l Location) checkNesting(ctx context.Context) error {
 	if !nested {
 		return nil
 	}
-	taken, err := Location{Client: l.Client, Prefix: prefix}.Has(ctx, "format")
+	taken, err := Location{Client: l.Client, Prefix: prefix}.Has(ctx, formatSetting)
 	if taken {
 		return fmt.Errorf("the prefix %q lies among the objects of the cluster under %q: choose another", l.Prefix, prefix)
 	}
@@ -83,6 +86,11 @@ var errDamaged = errors.New("is damaged, or was not written by Kinship")
 func (l Location) objectAt(etcdKey []byte) (string, bool) {
 	key, ours := strings.CutPrefix(string(etcdKey), l.Prefix)
 	return key, ours && strings.HasPrefix(key, objectsRoot)
+}
+
+// SettingAt returns the name of the setting at a key, or false for any other key in etcd.
+func (l Location) SettingAt(etcdKey []byte) (string, bool) {
+	return strings.CutPrefix(string(etcdKey), l.settingKey(""))
 }
 
 // CheckEntry returns an error if what etcd holds at a key is a damaged object. It does not use the client.

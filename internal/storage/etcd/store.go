@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
@@ -26,6 +27,8 @@ type Options struct {
 	// ResourceOf returns the prefix of the resource that an object's key belongs to.
 	ResourceOf func(key string) string
 	Log        *slog.Logger
+	// Release is what the cluster is opened as. Open refuses a cluster that a later one wrote.
+	Release release.Release
 }
 
 // Store is one cluster in etcd, and its watch cache.
@@ -51,17 +54,20 @@ func Open(ctx context.Context, location Location, opts Options) (*Store, error) 
 	opts.Cache.Backend = s
 	s.db = memory.New(opts.Cache)
 	s.life, s.end = context.WithCancel(context.Background())
-	if err := s.start(ctx); err != nil {
+	if err := s.start(ctx, opts.Release); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Store) start(ctx context.Context) error {
+func (s *Store) start(ctx context.Context, rel release.Release) error {
 	checking, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	if err := s.checkNesting(checking); err != nil {
+		return err
+	}
+	if err := s.checkRelease(checking, rel); err != nil {
 		return err
 	}
 	if err := s.checkFormat(checking); err != nil {
