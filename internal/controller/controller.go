@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -62,6 +63,8 @@ type Config struct {
 	HadClass bool
 	// Address is where the API server listens.
 	Address *net.TCPAddr
+	// Services is the network of the default ServiceCIDR.
+	Services netip.Prefix
 	// CABundle is the PEM CA bundle that clients use to verify the API server.
 	CABundle []byte
 	// Processes runs containers, and EmptyVolume removes the data of a PersistentVolume. Both are nil if Pods are
@@ -200,7 +203,7 @@ func normalizeName(name string) string {
 
 // Register adds to a runtime the chosen controllers, and those that are part of the API server.
 func (s Selection) Register(rt *reconcile.Runtime, config Config) {
-	bootstrap.Register(rt, config.Address)
+	bootstrap.Register(rt, config.Address, config.Services)
 	apiservice.Register(rt, config.APIServices, config.Resumed)
 	crdcleanup.Register(rt, s.register(rt, config))
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"sync"
 	"sync/atomic"
 
@@ -16,6 +17,7 @@ import (
 
 	"kinship.dev/kinship/internal/apiserver"
 	"kinship.dev/kinship/internal/apiserver/authn"
+	"kinship.dev/kinship/internal/apiserver/flowschema"
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
@@ -67,6 +69,7 @@ type Cluster struct {
 	config      Config
 	controllers controller.Selection
 	server      *apiserver.Server
+	classifier  *flowschema.Classifier
 	db          *memory.DB
 	registry    *registry.Registry
 	authorizer  authorizer.Authorizer
@@ -134,6 +137,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	forControllers := controller.Config{Nodes: c.config.Nodes, Address: c.server.Address(), CABundle: c.server.Config().CAData}
 	forControllers.AssumePodsWork, forControllers.Attach.AssumeDrivers = c.config.AssumePodsWork, c.config.AssumePodsWork
 	forControllers.Namespaces.Pause = c.config.Tuning.NamespacePause
+	forControllers.Services = c.config.Tuning.Services.Network()
 	authenticator, err := c.setUpAuthentication(&forControllers)
 	if err != nil {
 		return err
@@ -148,6 +152,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	}
 	c.server.Serve(apiserver.Backend{
 		Registry: c.registry, Store: c.storeChecks(), Settle: c.settleControllers, Log: c.config.Log,
+		Filters:       []func(http.Handler) http.Handler{c.withHeartbeats, c.classifier.Filter},
 		Documents:     c.tokens.OpenID(c.Config().Host),
 		Authenticator: authenticator, Authorizer: c.authorizer, Processes: c.config.Processes,
 		Aggregator: c.aggregation.aggregator,

@@ -19,7 +19,7 @@ func (c *Cluster) openRegistry(ctx context.Context) (err error) {
 		OnWebhookStall: c.makeRoom,
 		ServeCRDAs:     disarmed.CRD,
 		Objects:        objects,
-		Extend:         func(reg *registry.Registry) (registry.Extensions, error) { return c.extendRegistry(reg, disarmed) },
+		Extend:         func(reg *registry.Registry) (registry.Extensions, error) { return c.extendRegistry(ctx, reg, disarmed) },
 	}
 	config.Simulation.AssumePodsWork = c.config.AssumePodsWork
 	if processes := c.config.Processes; processes != nil {
@@ -41,9 +41,14 @@ func (c *Cluster) openRegistry(ctx context.Context) (err error) {
 
 // extendRegistry builds authorization, tokens and admission, all of which read the registry. It keeps the authorizer and
 // the tokens for the API server.
-func (c *Cluster) extendRegistry(reg *registry.Registry, disarmed disarm.Set) (extensions registry.Extensions, err error) {
+func (c *Cluster) extendRegistry(ctx context.Context, reg *registry.Registry,
+	disarmed disarm.Set,
+) (extensions registry.Extensions, err error) {
+	if err := c.addBootstrapObjects(ctx, reg); err != nil {
+		return extensions, err
+	}
 	extensions = c.authorizationExtensions(reg)
-	c.authorizer = extensions.Authorizer
+	c.authorizer, extensions.Components = extensions.Authorizer, c.components
 	if c.tokens, err = c.newTokens(reg); err != nil {
 		return extensions, err
 	}

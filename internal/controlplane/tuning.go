@@ -17,7 +17,7 @@ type Tuning struct {
 	PodRemovalGap time.Duration
 	// RefusePrivileged makes a privileged container invalid.
 	RefusePrivileged bool
-	// ServerRecords adds the objects that kube-apiserver creates to describe itself. It needs Services.Addresses.
+	// ServerRecords adds the objects that kube-apiserver creates to describe itself.
 	ServerRecords bool
 	// Warnings are sent with the response to every write.
 	Warnings []string
@@ -25,6 +25,6 @@ type Tuning struct {
 
 func (c *Cluster) registerRecords(rt *reconcile.Runtime) {
 	if tuning := c.config.Tuning; tuning.ServerRecords {
-		bootstrap.RegisterRecords(rt, tuning.Services.Addresses, c.config.Authentication.ClientCA)
+		bootstrap.RegisterRecords(rt, c.config.Authentication.ClientCA)
 	}
 }

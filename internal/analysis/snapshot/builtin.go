@@ -40,7 +40,7 @@ func builtinKinds() []*Kind {
 	var kinds []*Kind
 	for _, k := range catalog.Builtin().Served() {
 		gk := k.GVK().GroupKind()
-		if Current(gk) != gk || !k.Allows("list") {
+		if Current(gk) != gk || !k.Allows("watch") {
 			continue
 		}
 		if i := slices.IndexFunc(kinds, func(known *Kind) bool { return known.GroupKind() == gk }); i >= 0 {

@@ -28,6 +28,9 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 	if kind == bindingKind {
 		return &Resource{endpoints: map[string]*Endpoint{"": r.bindingEndpoint(kind, "")}}
 	}
+	if kind == componentKind {
+		return r.newComponents()
+	}
 	if !kind.Allows("get") {
 		return &Resource{endpoints: map[string]*Endpoint{"": r.virtualEndpoint(kind, "", kind.GVK())}}
 	}

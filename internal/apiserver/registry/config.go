@@ -1,9 +1,11 @@
 package registry
 
 import (
+	"context"
 	"log/slog"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
@@ -57,4 +59,6 @@ type Extensions struct {
 	Guards map[*catalog.Kind]Guard
 	// Virtual implements the virtual resources. One that is missing here refuses every request.
 	Virtual map[Route]Virtual
+	// Components checks the health of the control plane's parts.
+	Components func(context.Context) []corev1.ComponentStatus
 }

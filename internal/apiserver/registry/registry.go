@@ -161,7 +161,7 @@ func (r *Registry) Counts() map[schema.GroupResource]int {
 	}
 	byPrefix, counts := r.db.Counts(), map[schema.GroupResource]int{}
 	for _, kind := range r.Kinds().Resources() {
-		if kind.ViewOf == nil && kind.Allows("list") {
+		if kind.ViewOf == nil && kind.Allows("watch") {
 			counts[kind.GroupResource()] = byPrefix[prefixOf(kind)]
 		}
 	}

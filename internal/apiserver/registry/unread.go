@@ -26,7 +26,7 @@ type unreadDeleter struct {
 
 // newUnreadDeleter returns nil for a kind whose deletes do more than the generic store's.
 func (r *Registry) newUnreadDeleter(main *objects, b behaviour) *unreadDeleter {
-	if main.beginDeletion != nil || b.convertsByWebhook || b.kind == priorityClassKind {
+	if main.beginDeletion != nil || main.AfterDelete != nil || b.convertsByWebhook || b.kind == priorityClassKind {
 		return nil
 	}
 	metadata := r.db.Store(memory.Resource{

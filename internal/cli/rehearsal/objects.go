@@ -65,7 +65,7 @@ func (r *Rehearsal) loadKind(kind *snapshot.Kind) {
 	builtin := builtinFor(kind.GroupKind())
 	var versions []string
 	switch {
-	case builtin != nil && builtin.Allows("list") && r.served.Preferred(builtin.GroupResource()) != nil:
+	case builtin != nil && builtin.Allows("watch") && r.served.Preferred(builtin.GroupResource()) != nil:
 	case builtin != nil, kind.GroupKind() == snapshot.PartialMetadata, !kind.Allows("delete"), !strings.Contains(kind.Group, "."):
 		r.notes.add(unservedKind, fmt.Sprintf("%s (%d)", kind.GroupKind(), len(objects)))
 		return

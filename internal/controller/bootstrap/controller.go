@@ -1,14 +1,15 @@
-// Package bootstrap keeps the objects that an API server makes for itself: the system PriorityClasses,
-// and the Service default/kubernetes with its Endpoints and EndpointSlice.
+// Package bootstrap keeps the objects that an API server makes for itself: the system PriorityClasses, the Service
+// default/kubernetes with its Endpoints and EndpointSlice, the default ServiceCIDR, IPAddresses, and the flow control objects.
 package bootstrap
 
 import (
 	"context"
 	"net"
+	"net/netip"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,28 +20,32 @@ import (
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/shared/backends"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/clusterips"
 	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
 const (
-	serviceName = "kubernetes"
-	portName    = "https"
+	portName = "https"
 	// placeholderIP is from a range reserved for documentation. Endpoints may not hold a loopback address.
 	placeholderIP = "192.0.2.1"
 )
 
-// Register adds the controller to a runtime, for an API server that listens at the address.
-func Register(rt *reconcile.Runtime, address *net.TCPAddr) {
+// Register adds the controller to a runtime, for an API server that listens at the address. services is the network
+// of the default ServiceCIDR.
+func Register(rt *reconcile.Runtime, address *net.TCPAddr, services netip.Prefix) {
 	ip, port := placeholderIP, int32(address.Port)
 	if address.IP.To4() != nil && address.IP.IsGlobalUnicast() {
 		ip = address.IP.String()
 	}
 	keepAll(rt,
-		priorityClass(pods.NodeCritical, "For Pods that their node cannot do without."),
-		priorityClass(pods.ClusterCritical, "For Pods that the cluster cannot do without, on whichever node."),
-		apiService(port), apiEndpoints(ip, port), apiSlice(ip, port),
+		priorityClass(pods.NodeCritical, "Used for system critical pods that must not be moved from their current node."),
+		priorityClass(pods.ClusterCritical,
+			"Used for system critical pods that must run in the cluster, but can be moved to another node if necessary."),
+		apiService(services, port), apiEndpoints(ip, port), apiSlice(ip, port), tokenTracking(rt.Clock().Now()),
 	)
+	keepAddresses(rt, services)
+	keepFlowControl(rt)
 }
 
 func keepAll(rt *reconcile.Runtime, kept ...catalog.Object) {
@@ -59,14 +64,10 @@ func keepAll(rt *reconcile.Runtime, kept ...catalog.Object) {
 	})
 }
 
-// keep creates an object if it is missing. Otherwise it restores the object's addresses and ports, or its initial
-// status.
+// keep creates an object if it is missing. Otherwise it restores the object's addresses and ports.
 func keep(ctx context.Context, cluster client.Client, want catalog.Object) error {
-	kind, subresource := catalog.Of(want), ""
-	if _, isRange := want.(*networkingv1.ServiceCIDR); isRange {
-		subresource = "status"
-	}
-	_, err := cluster.Edit(ctx, client.RefTo(kind, want), subresource, func(live catalog.Object) (bool, error) {
+	kind := catalog.Of(want)
+	_, err := cluster.Edit(ctx, client.RefTo(kind, want), "", func(live catalog.Object) (bool, error) {
 		before := live.DeepCopyObject()
 		switch want := want.DeepCopyObject().(type) {
 		case *corev1.Service:
@@ -81,10 +82,6 @@ func keep(ctx context.Context, cluster client.Client, want catalog.Object) error
 		case *discoveryv1.EndpointSlice:
 			slice := live.(*discoveryv1.EndpointSlice)
 			slice.Endpoints, slice.Ports = want.Endpoints, want.Ports
-		case *networkingv1.ServiceCIDR:
-			if status := &live.(*networkingv1.ServiceCIDR).Status; len(status.Conditions) == 0 {
-				*status = want.Status
-			}
 		default:
 			return false, nil
 		}
@@ -100,15 +97,23 @@ func priorityClass(name, description string) *schedulingv1.PriorityClass {
 	return &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: pods.SystemPriority(name), Description: description}
 }
 
-func labelled(labels map[string]string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: serviceName, Labels: labels}
+// tokenTracking returns the ConfigMap that says since when the use of legacy ServiceAccount tokens has been tracked.
+func tokenTracking(now time.Time) *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kube-apiserver-legacy-service-account-token-tracking"},
+		Data:       map[string]string{"since": now.UTC().Format(time.DateOnly)},
+	}
 }
 
-func apiService(port int32) *corev1.Service {
+func labelled(labels map[string]string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: clusterips.DefaultName, Labels: labels}
+}
+
+func apiService(services netip.Prefix, port int32) *corev1.Service {
 	return &corev1.Service{
 		ObjectMeta: labelled(map[string]string{"component": "apiserver", "provider": "kubernetes"}),
 		Spec: corev1.ServiceSpec{
-			// The allocator gives it the first address of the range.
+			ClusterIP: services.Addr().Next().String(), IPFamilyPolicy: ptr.To(corev1.IPFamilyPolicySingleStack),
 			Ports: []corev1.ServicePort{{Name: portName, Port: 443, TargetPort: intstr.FromInt32(port)}},
 		},
 	}
@@ -126,7 +131,7 @@ func apiEndpoints(ip string, port int32) *backends.Endpoints {
 
 func apiSlice(ip string, port int32) *discoveryv1.EndpointSlice {
 	return &discoveryv1.EndpointSlice{
-		ObjectMeta:  labelled(map[string]string{discoveryv1.LabelServiceName: serviceName}),
+		ObjectMeta:  labelled(map[string]string{discoveryv1.LabelServiceName: clusterips.DefaultName}),
 		AddressType: discoveryv1.AddressTypeIPv4,
 		Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{ip}, Conditions: discoveryv1.EndpointConditions{Ready: ptr.To(true)}}},
 		Ports:       []discoveryv1.EndpointPort{{Name: ptr.To(portName), Port: &port, Protocol: ptr.To(corev1.ProtocolTCP)}},

@@ -18,7 +18,8 @@ import (
 
 const (
 	descriptionAnnotation = "kubernetes.io/description"
-	description           = "The certificate authority by which to trust this cluster's API server."
+	description           = "Contains a CA bundle that can be used to verify the kube-apiserver when using internal endpoints such as " +
+		"the internal service IP or kubernetes.default.svc. No other usage is guaranteed across distributions of Kubernetes clusters."
 )
 
 // Register adds to a runtime the controller that publishes a PEM CA bundle.

@@ -133,7 +133,7 @@ func (p *policies[P, B, E]) hook(ctx context.Context, bound boundPolicy[P, B, E]
 	}
 	gvk := schema.FromAPIVersionAndKind(named.APIVersion, named.Kind)
 	kind := p.client.Kinds().ByKind(gvk)
-	if kind == nil || !kind.Allows("list") {
+	if kind == nil || !kind.Allows("watch") {
 		hook.ConfigurationError = fmt.Errorf("failed to find resource referenced by paramKind: '%v'", gvk)
 		return hook
 	}

@@ -9,6 +9,6 @@ import (
 // Rules returns the rules of the package's kinds.
 func Rules(rel release.Release) []*rules.Bound {
 	return []*rules.Bound{
-		namespaceRules(), configMapRules(), secretRules(), serviceAccountRules(rel), nodeRules(rel),
+		namespaceRules(), configMapRules(), secretRules(), serviceAccountRules(rel), nodeRules(rel), componentRules(),
 	}
 }

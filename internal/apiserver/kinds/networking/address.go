@@ -23,8 +23,6 @@ type (
 	addressRange = *networkingv1.ServiceCIDR
 )
 
-const notAllocated = "Services get their addresses from the cluster's one range without regard to it"
-
 func addressRules() *rules.Bound {
 	return rules.For[address]{
 		Name: func(name string, _ bool) []string {
@@ -37,7 +35,6 @@ func addressRules() *rules.Bound {
 		ValidateUpdate: check.Change(func(at check.At, a, old address) {
 			check.Immutable(at.Child("spec", "parentRef"), a.Spec.ParentRef, old.Spec.ParentRef)
 		}),
-		Warn: rules.StoredOnly[address](notAllocated),
 		Columns: []rules.Column[address]{
 			rules.NameColumn[address](),
 			rules.Text("ParentRef", "What holds the address.", func(a address) string {
@@ -72,7 +69,6 @@ func rangeRules(rel release.Release) *rules.Bound {
 		ValidateCreate:        check.Object(validateRange),
 		ValidateUpdate:        check.Change(validateRangeUpdate),
 		Parts:                 map[string]rules.Part[addressRange]{"status": {Prepare: rules.KeepMetadata[addressRange]}},
-		Warn:                  rules.StoredOnly[addressRange](notAllocated),
 		Columns: []rules.Column[addressRange]{
 			rules.NameColumn[addressRange](),
 			rules.Text("CIDRs", "The ranges of addresses.", func(r addressRange) string { return cell.List(r.Spec.CIDRs, "") }),

@@ -26,3 +26,15 @@ func (c Column[T]) AsName() Column[T] {
 	c.definition.Format = "name"
 	return c
 }
+
+// NumberIfSet returns a column of whole numbers, which shows <none> for nil. It declares the type string, as Kubernetes' do.
+func NumberIfSet[T catalog.Object](name, description string, cell func(obj T) *int32) Column[T] {
+	column := Text[T](name, description, nil)
+	column.cell = func(obj T, _ time.Time) any {
+		if number := cell(obj); number != nil {
+			return int64(*number)
+		}
+		return "<none>"
+	}
+	return column
+}

@@ -5,47 +5,89 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/netip"
 	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	netutils "k8s.io/utils/net"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
+	"kinship.dev/kinship/internal/kube/clusterips"
 )
 
 // Ranges configures the ClusterIP and NodePort ranges. A zero field means the default: 10.96.0.0/16, or 30000-32767.
 type Ranges struct {
-	// Addresses is an IPv4 network of at least 8 addresses.
+	// Addresses is the default ServiceCIDR: an IPv4 network of at least 8 addresses.
 	Addresses netip.Prefix
 	NodePorts utilnet.PortRange
+}
+
+// Network returns the default ServiceCIDR's network.
+func (r Ranges) Network() netip.Prefix {
+	return cmp.Or(r.Addresses, netip.MustParsePrefix("10.96.0.0/16")).Masked()
 }
 
 // Allocator allocates one cluster's ClusterIPs and NodePorts. It is safe for concurrent use.
 type Allocator struct {
 	mu sync.Mutex
-	// hosts holds ClusterIPs as integers. The first is reserved for the Service default/kubernetes.
+	// hosts holds ClusterIPs as integers.
 	hosts, ports pool
+	// cidrs has the hosts of each ServiceCIDR that is open to new Services, by its name.
+	cidrs map[string]span
+	// apiServer is the first host of the default ServiceCIDR, which is reserved for the Service default/kubernetes.
+	apiServer int64
 }
 
-// NewAllocator returns an allocator with nothing allocated.
+// NewAllocator returns an allocator with nothing allocated, and with the default ServiceCIDR.
 func NewAllocator(ranges Ranges) *Allocator {
-	network := cmp.Or(ranges.Addresses, netip.MustParsePrefix("10.96.0.0/16")).Masked()
-	ports := cmp.Or(ranges.NodePorts, utilnet.PortRange{Base: 30000, Size: 2768})
-	base, size := hostOf(network.Addr().String()), int64(1)<<(32-network.Bits())
+	hosts, ports := hostsOf(ranges.Network()), cmp.Or(ranges.NodePorts, utilnet.PortRange{Base: 30000, Size: 2768})
 	a := &Allocator{
-		hosts: newPool(base+1, base+size-2, 16, 256),
-		ports: newPool(int64(max(ports.Base, 1)), int64(ports.Base+ports.Size-1), 32, 128),
+		hosts: newPool(hosts), cidrs: map[string]span{clusterips.DefaultName: hosts}, apiServer: hosts.first,
+		ports: newPool(newSpan(int64(max(ports.Base, 1)), int64(ports.Base+ports.Size-1), 32, 128)),
 	}
-	a.hosts.count(a.hosts.first, +1)
+	a.hosts.count(a.apiServer, +1)
 	return a
+}
+
+// hostsOf returns an IPv4 network's addresses, without its first and last.
+func hostsOf(network netip.Prefix) span {
+	base, size := hostOf(network.Masked().Addr().String()), int64(1)<<(32-network.Bits())
+	return newSpan(base+1, base+size-2, 16, 256)
+}
+
+// ObserveCIDR tells the allocator that a ServiceCIDR was stored or deleted. One with no IPv4 network changes nothing.
+func (a *Allocator) ObserveCIDR(cidr *networkingv1.ServiceCIDR, deleted bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, text := range cidr.Spec.CIDRs {
+		switch network, _ := netip.ParsePrefix(text); {
+		case !network.Addr().Is4():
+		case !deleted && clusterips.IsOpen(cidr):
+			a.cidrs[cidr.Name] = hostsOf(network)
+		default:
+			delete(a.cidrs, cidr.Name)
+		}
+	}
+	a.hosts.spans = slices.Collect(maps.Values(a.cidrs))
+}
+
+// ObserveAddress tells the allocator that the IPAddress of that name was stored or deleted.
+func (a *Allocator) ObserveAddress(name string, deleted bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if deleted {
+		delete(a.hosts.recorded, hostOf(name))
+	} else {
+		a.hosts.recorded[hostOf(name)] = true
+	}
 }
 
 // Begin fills in the IP families, ClusterIP and NodePorts of a defaulted Service that is about to be prepared and validated.
@@ -173,17 +215,16 @@ func (r *request) takeAddress(old service) error {
 		return invalid(r.svc, field.Invalid(field.NewPath("spec", "clusterIPs"), spec.ClusterIPs,
 			fmt.Sprintf("failed to allocate IP %s: %s", spec.ClusterIP, why)))
 	}
-	isAPIServer := r.svc.Namespace == metav1.NamespaceDefault && r.svc.Name == "kubernetes"
 	switch wanted := hostOf(spec.ClusterIP); {
-	case isAPIServer && (spec.ClusterIP == "" || wanted == r.hosts.first):
-		spec.ClusterIP = addressOf(r.hosts.first)
+	case clusterips.IsAPIServer(r.svc) && (spec.ClusterIP == "" || wanted == r.apiServer):
+		spec.ClusterIP = addressOf(r.apiServer)
 	case spec.ClusterIP == "":
 		host, err := r.take(&r.hosts, 0)
 		if err != nil {
 			return apierrors.NewInternalError(fmt.Errorf("failed to allocate a serviceIP: %w", err))
 		}
 		spec.ClusterIP = addressOf(host)
-	case wanted < r.hosts.first || wanted > r.hosts.last:
+	case !r.hosts.contains(wanted):
 		return refuse("the provided network does not match the current range")
 	case r.dryRun: // Kubernetes detects a taken address only when it stores it, which a dry run never does.
 	default:
@@ -258,7 +299,7 @@ func (r *request) takeNodePort(i int, creating bool) error {
 func (r *request) explain(err error) string {
 	switch {
 	case errors.Is(err, errOutOfRange):
-		return fmt.Sprintf("provided port %v. The range of valid ports is %d-%d", err, r.ports.first, r.ports.last)
+		return fmt.Sprintf("provided port %v. The range of valid ports is %d-%d", err, r.ports.spans[0].first, r.ports.spans[0].last)
 	case errors.Is(err, errTaken):
 		return "provided port " + err.Error()
 	}

@@ -3,6 +3,7 @@ package service
 import (
 	"errors"
 	"math/rand/v2"
+	"slices"
 )
 
 var (
@@ -11,48 +12,64 @@ var (
 	errFull       = errors.New("range is full")
 )
 
-// pool allocates the numbers from first to last. The numbers below dynamic are the static band, from which users
-// pick fixed values, so the pool uses them only when the rest are taken.
+// A span is the numbers from first to last. Those below dynamic are the static band, from which users pick fixed values,
+// so a pool uses them only when the rest are taken.
+type span struct{ first, dynamic, last int64 }
+
+// newSpan sizes the static band as Kubernetes does: the size of the range divided by step, but between 16 and limit.
+func newSpan(first, last, step, limit int64) span {
+	const least = 16
+	s := span{first, first, last}
+	if size := last - first + 1; size > least {
+		s.dynamic += min(max(size/step, least), limit)
+	}
+	return s
+}
+
+// pool allocates the numbers of its spans, which may overlap.
 type pool struct {
-	first, dynamic, last int64
+	spans []span
 	// stored counts the stored Services that use each number. A dump may have several with the same one.
 	stored map[int64]int
 	// pending holds the numbers that in-flight writes have reserved.
 	pending map[int64]bool
+	// recorded holds the numbers that have an IPAddress, whatever its parent is.
+	recorded map[int64]bool
 }
 
-// newPool sizes the static band as Kubernetes does: the size of the range divided by step, but between 16 and limit.
-func newPool(first, last, step, limit int64) pool {
-	const least = 16
-	p := pool{first: first, dynamic: first, last: last, stored: map[int64]int{}, pending: map[int64]bool{}}
-	if size := last - first + 1; size > least {
-		p.dynamic += min(max(size/step, least), limit)
-	}
-	return p
+func newPool(initial span) pool {
+	return pool{spans: []span{initial}, stored: map[int64]int{}, pending: map[int64]bool{}, recorded: map[int64]bool{}}
+}
+
+func (p *pool) contains(number int64) bool {
+	return slices.ContainsFunc(p.spans, func(s span) bool { return s.first <= number && number <= s.last })
 }
 
 func (p *pool) take(number int64) error {
-	if number < p.first || number > p.last {
+	if !p.contains(number) {
 		return errOutOfRange
 	}
-	if p.stored[number] > 0 || p.pending[number] {
+	if p.stored[number] > 0 || p.pending[number] || p.recorded[number] {
 		return errTaken
 	}
 	p.pending[number] = true
 	return nil
 }
 
-// takeAny starts at a random number, as Kubernetes does, so that no test comes to depend on a particular one.
+// takeAny starts at a random span and number, as Kubernetes does, so that no test comes to depend on a particular one.
 func (p *pool) takeAny() (int64, error) {
-	for _, band := range [][2]int64{{p.dynamic, p.last}, {p.first, p.dynamic - 1}} {
-		size := band[1] - band[0] + 1
-		if size == 0 {
-			continue
-		}
-		start := rand.Int64N(size)
-		for i := range size {
-			if number := band[0] + (start+i)%size; p.take(number) == nil {
-				return number, nil
+	for _, chosen := range rand.Perm(len(p.spans)) {
+		s := p.spans[chosen]
+		for _, band := range [][2]int64{{s.dynamic, s.last}, {s.first, s.dynamic - 1}} {
+			size := band[1] - band[0] + 1
+			if size <= 0 {
+				continue
+			}
+			start := rand.Int64N(size)
+			for i := range size {
+				if number := band[0] + (start+i)%size; p.take(number) == nil {
+					return number, nil
+				}
 			}
 		}
 	}

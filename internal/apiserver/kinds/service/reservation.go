@@ -12,6 +12,16 @@ type Reservation struct {
 // Empty reports whether the write took nothing new.
 func (r Reservation) Empty() bool { return len(r.taken) == 0 }
 
+// ClusterIP returns the address that the write took, or "".
+func (r Reservation) ClusterIP() string {
+	for _, h := range r.taken {
+		if h.pool == &r.allocator.hosts {
+			return addressOf(h.number)
+		}
+	}
+	return ""
+}
+
 // Lost reports whether another replica has meanwhile stored a Service with one of the reserved numbers.
 func (r Reservation) Lost() bool {
 	if r.Empty() {
