@@ -30,7 +30,7 @@ var suites = map[string]suite{
 	"scenarios": {
 		files:          "scenarios/*.sh",
 		load:           loadScenario,
-		targets:        []string{memory, dataDir, etcd, reference, attached},
+		targets:        []string{memory, dataDir, etcd, reference, attached, hosting},
 		needs:          []string{"kubectl", "helm"},
 		hasTranscripts: true,
 	},

@@ -20,6 +20,7 @@ const (
 	etcd      = "etcd"
 	reference = "reference"
 	attached  = "attached"
+	hosting   = "hosting"
 	container = "container"
 	rootless  = "rootless"
 )
@@ -45,6 +46,7 @@ var targets = map[string]target{
 	etcd:      {start: startOnEtcd, needs: []string{"kinship", "etcd"}},
 	reference: {start: startReference, shared: true},
 	attached:  {start: startAttached, shared: true},
+	hosting:   {start: startHosting, needs: []string{"kinship"}},
 	container: {start: startContainers, needs: []string{"kinship", "busybox", "python3"}},
 	rootless:  {start: startRootless, needs: []string{"kinship", "busybox", "python3", "newuidmap"}},
 }
@@ -95,6 +97,19 @@ func startInMemory(context.Context, *workspace, testCase) (cluster, error) {
 
 func startOnDataDir(context.Context, *workspace, testCase) (cluster, error) {
 	return kinshipRun(func(dir string) []string { return []string{"--data-dir", filepath.Join(dir, "data")} }), nil
+}
+
+// startHosting runs Kubernetes' controller manager and scheduler on each case's Kinship, in place of its own controllers.
+func startHosting(_ context.Context, w *workspace, _ testCase) (cluster, error) {
+	// These are no part of those programs, or need the cluster's keys.
+	const ours = "node,provisioner,service,serviceaccount-token,csrsigning"
+	c := kinshipRun(func(string) []string { return []string{"--controllers", ours} })
+	run := c.wrap
+	c.wrap = func(test testCase, dir string) []string {
+		test.command = append([]string{w.path("reference/reference-controllers")}, test.command...)
+		return run(test, dir)
+	}
+	return c, nil
 }
 
 // startOnEtcd starts one etcd, in which each case gets its own key prefix.
