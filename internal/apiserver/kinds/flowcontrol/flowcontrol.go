@@ -26,9 +26,7 @@ func validateConditionTypes(at check.At, types []string) {
 	for i, name := range types {
 		at := at.Child("status", "conditions").Index(i).Child("type")
 		seen.Unique(at, name)
-		if name == "" {
-			at.Required("must not be empty")
-		}
+		at.Present(name)
 	}
 }
 

@@ -79,7 +79,7 @@ func validateLevelStatus(at check.At, l level) {
 func validateLevel(root check.At, l level) {
 	at, spec := root.Child("spec"), &l.Spec
 	if (l.Name == v1.PriorityLevelConfigurationNameExempt) != (spec.Type == v1.PriorityLevelEnablementExempt) {
-		at.Child("type").Invalid(spec.Type, "type must be 'Exempt' if and only if name is 'exempt'")
+		at.Child("type").Invalid(spec.Type, "must be 'Exempt' if and only if `name` is 'exempt'")
 	}
 	switch spec.Type {
 	case v1.PriorityLevelEnablementExempt:

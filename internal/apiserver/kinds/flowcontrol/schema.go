@@ -105,7 +105,8 @@ func validateRule(at check.At, rule v1.PolicyRulesWithSubjects) {
 	for i, paths := range rule.NonResourceRules {
 		at := at.Child("nonResourceRules").Index(i)
 		validateVerbs(at, paths.Verbs)
-		if urls := at.Child("nonResourceURLs"); validateList(urls, paths.NonResourceURLs, "nonResourceURLs", "non-resource URLs") {
+		urls := at.Child("nonResourceURLs")
+		if validateList(urls, paths.NonResourceURLs, "non-resource URLs", "nonResourceURLs must contain at least one value") {
 			for i, url := range paths.NonResourceURLs {
 				if problem := urlProblem(url); problem != "" {
 					urls.Index(i).Invalid(url, problem)
@@ -150,12 +151,13 @@ func validateSubject(at check.At, subject v1.Subject) {
 
 func validateResourceRule(at check.At, rule v1.ResourcePolicyRule) {
 	validateVerbs(at, rule.Verbs)
-	validateList(at.Child("apiGroups"), rule.APIGroups, "apiGroups", "api groups")
-	validateList(at.Child("resources"), rule.Resources, "resources", "resources")
-	switch at := at.Child("namespaces"); {
-	case len(rule.Namespaces) == 0 && !rule.ClusterScope:
-		at.Required("resource rules that are not cluster scoped must supply at least one namespace")
-	case len(rule.Namespaces) > 0 && validateList(at, rule.Namespaces, "namespaces", "namespaces"):
+	validateList(at.Child("apiGroups"), rule.APIGroups, "api groups", "resource rules must supply at least one api group")
+	validateList(at.Child("resources"), rule.Resources, "resources", "resource rules must supply at least one resource")
+	const needsNamespace = "resource rules that are not cluster scoped must supply at least one namespace"
+	if len(rule.Namespaces) == 0 && rule.ClusterScope {
+		return
+	}
+	if at := at.Child("namespaces"); validateList(at, rule.Namespaces, "namespaces", needsNamespace) {
 		for i, namespace := range rule.Namespaces {
 			for _, problem := range validation.IsDNS1123Label(namespace) {
 				at.Index(i).Invalid(namespace, "each member of this list must be '*' or a DNS-1123 label; "+problem)
@@ -165,11 +167,11 @@ func validateResourceRule(at check.At, rule v1.ResourcePolicyRule) {
 }
 
 // validateList checks that a list is not empty, and that a wildcard stands alone. It reports whether there is no wildcard.
-func validateList(at check.At, values []string, field, plural string) bool {
+func validateList(at check.At, values []string, plural, whenEmpty string) bool {
 	hasWildcard := slices.Contains(values, "*")
 	switch {
 	case len(values) == 0:
-		at.Required(field + " must contain at least one value")
+		at.Required(whenEmpty)
 	case hasWildcard && len(values) > 1:
 		at.Invalid(values, "if '*' is present, must not specify other "+plural)
 	}
@@ -179,7 +181,8 @@ func validateList(at check.At, values []string, field, plural string) bool {
 func validateVerbs(at check.At, verbs []string) {
 	known := []string{"create", "delete", "deletecollection", "get", "list", "patch", "proxy", "update", "watch"}
 	isUnknown := func(verb string) bool { return !slices.Contains(known, verb) }
-	if at := at.Child("verbs"); validateList(at, verbs, "verbs", "verbs") && slices.ContainsFunc(verbs, isUnknown) {
+	at = at.Child("verbs")
+	if validateList(at, verbs, "verbs", "verbs must contain at least one value") && slices.ContainsFunc(verbs, isUnknown) {
 		check.Unsupported(at, verbs, known...)
 	}
 }
