@@ -4,8 +4,6 @@ package flowcontrol
 import (
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
 	"kinship.dev/kinship/internal/kube/release"
@@ -28,11 +26,4 @@ func validateConditionTypes(at check.At, types []string) {
 		seen.Unique(at, name)
 		at.Present(name)
 	}
-}
-
-// keepMetadata undoes a status update's changes to metadata, other than to managedFields.
-func keepMetadata(meta, old *metav1.ObjectMeta) {
-	managers := meta.ManagedFields
-	*meta = *old
-	meta.ManagedFields = managers
 }
