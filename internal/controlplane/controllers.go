@@ -25,7 +25,6 @@ const (
 func (c *Cluster) newRuntime(life context.Context, config controller.Config) *reconcile.Runtime {
 	rt := c.newAggregatingRuntime(life, &config)
 	c.registerDefaultRoles(rt)
-	c.registerRecords(rt)
 	c.registerContents(rt, &config)
 	c.controllers.Register(rt, config)
 	return rt

@@ -4,8 +4,6 @@ import (
 	"time"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/service"
-	"kinship.dev/kinship/internal/controller/bootstrap"
-	"kinship.dev/kinship/internal/reconcile"
 )
 
 // Tuning holds the settings that Kinship changes when it replaces the kube-apiserver binary in envtest.
@@ -17,14 +15,6 @@ type Tuning struct {
 	PodRemovalGap time.Duration
 	// RefusePrivileged makes a privileged container invalid.
 	RefusePrivileged bool
-	// ServerRecords adds the objects that kube-apiserver creates to describe itself.
-	ServerRecords bool
 	// Warnings are sent with the response to every write.
 	Warnings []string
-}
-
-func (c *Cluster) registerRecords(rt *reconcile.Runtime) {
-	if tuning := c.config.Tuning; tuning.ServerRecords {
-		bootstrap.RegisterRecords(rt, c.config.Authentication.ClientCA)
-	}
 }

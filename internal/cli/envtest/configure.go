@@ -42,7 +42,7 @@ func configure(args arguments, getenv func(string) string, dir string) (controlp
 		s.ignored = append(s.ignored, strings.TrimLeft(name, "-"))
 	}
 	// Suites delete a namespace after each test, and go on using what is in it.
-	s.Tuning.NamespacePause, s.Tuning.ServerRecords = namespace.KubernetesPause, true
+	s.Tuning.NamespacePause = namespace.KubernetesPause
 	s.Tuning.PodRemovalGap = podRemovalGap
 	controllers, err := chooseControllers(getenv, dir)
 	s.Controllers, s.errs = controllers, append(s.errs, err)
