@@ -18,6 +18,7 @@ import (
 // admissionChain returns the enabled admission plugins, in the order in which they run.
 func (c *Cluster) admissionChain(reg *registry.Registry, disarmed disarm.Set) ([]kubeadmission.Interface, error) {
 	plugins := admission.Builtin(reg, c.controllers["serviceaccount"])
+	maps.Copy(plugins, admission.Nodes(reg, c.config.Release))
 	maps.Copy(plugins, admission.Certificates(c.authorizer))
 	maps.Copy(plugins, extension.Plugins(reg, c.authorizer, disarmed, c.config.Log))
 	maps.Copy(plugins, admission.Plugins{

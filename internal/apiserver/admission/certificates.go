@@ -67,6 +67,10 @@ func approvedFor(a admission.Attributes) string {
 }
 
 func signedFor(a admission.Attributes) string {
+	if old, ok := a.GetOldObject().(*certificatesv1.PodCertificateRequest); ok && a.GetSubresource() == "status" &&
+		!equality.Semantic.DeepEqual(a.GetObject().(*certificatesv1.PodCertificateRequest).Status, old.Status) {
+		return old.Spec.SignerName
+	}
 	old, ok := a.GetOldObject().(signingRequest)
 	if !ok || a.GetSubresource() != "status" {
 		return ""

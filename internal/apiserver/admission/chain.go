@@ -17,7 +17,7 @@ var order = []string{
 	"LimitRanger", "ServiceAccount", "TaintNodesByCondition", "PodSecurity", "Priority", "DefaultTolerationSeconds",
 	"DefaultStorageClass", "StorageObjectInUseProtection", "OwnerReferencesPermissionEnforcement",
 	"PersistentVolumeClaimResize", "RuntimeClass", "CertificateApproval", "CertificateSigning", "ClusterTrustBundleAttest",
-	"CertificateSubjectRestriction", "DefaultIngressClass",
+	"CertificateSubjectRestriction", "DefaultIngressClass", "PodTopologyLabels", "PodResizeValidator",
 	"MutatingAdmissionPolicy", "MutatingAdmissionWebhook", "ValidatingAdmissionPolicy", "ValidatingAdmissionWebhook",
 	"ResourceQuota",
 }

@@ -8,9 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage"
@@ -20,6 +22,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/openapi"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/kube/pods"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // actionEndpoint returns a create-only endpoint, such as binding or eviction, whose body is not stored.
@@ -53,7 +56,7 @@ func (b bindings) Create(ctx context.Context, name string, obj runtime.Object, v
 	if name != binding.Name {
 		return nil, apierrors.NewBadRequest("name in URL does not match name in Binding object")
 	}
-	if errs := validateBinding(binding); len(errs) > 0 {
+	if errs := validateBinding(b.registry.release, binding); len(errs) > 0 {
 		return nil, errs.ToAggregate()
 	}
 	if validate != nil {
@@ -80,7 +83,7 @@ func (b bindings) Create(ctx context.Context, name string, obj runtime.Object, v
 		result = &corev1.Pod{}
 	}
 	bind := storage.SimpleUpdate(func(pod runtime.Object) (runtime.Object, error) {
-		if err := assign(pod.(*corev1.Pod), binding, metav1.NewTime(b.registry.clock.Now())); err != nil {
+		if err := assign(b.registry.release, pod.(*corev1.Pod), binding, metav1.NewTime(b.registry.clock.Now())); err != nil {
 			return nil, apierrors.NewConflict(corev1.Resource("pods/binding"), name, err)
 		}
 		return pod, nil
@@ -92,18 +95,22 @@ func (b bindings) Create(ctx context.Context, name string, obj runtime.Object, v
 	return &metav1.Status{Status: metav1.StatusSuccess}, nil
 }
 
-func validateBinding(binding *corev1.Binding) field.ErrorList {
+func validateBinding(rel release.Release, binding *corev1.Binding) field.ErrorList {
 	var errs field.ErrorList
 	if kind := binding.Target.Kind; kind != "" && kind != "Node" {
 		errs = append(errs, field.NotSupported(field.NewPath("target", "kind"), kind, []string{"Node", "<empty>"}))
 	}
 	if binding.Target.Name == "" {
 		errs = append(errs, field.Required(field.NewPath("target", "name"), ""))
+	} else if rel.AtLeast(37) {
+		for _, problem := range validation.IsDNS1123Subdomain(binding.Target.Name) {
+			errs = append(errs, field.Invalid(field.NewPath("target", "name"), binding.Target.Name, problem))
+		}
 	}
 	return errs
 }
 
-func assign(pod *corev1.Pod, binding *corev1.Binding, now metav1.Time) error {
+func assign(rel release.Release, pod *corev1.Pod, binding *corev1.Binding, now metav1.Time) error {
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return fmt.Errorf("pod %s is being deleted, cannot be assigned to a host", pod.Name)
@@ -112,7 +119,13 @@ func assign(pod *corev1.Pod, binding *corev1.Binding, now metav1.Time) error {
 	case len(pod.Spec.SchedulingGates) > 0:
 		return fmt.Errorf("pod %s has non-empty .spec.schedulingGates", pod.Name)
 	}
-	pod.Spec.NodeName, pod.Status.NominatedNodeName = binding.Target.Name, ""
+	pod.Spec.NodeName = binding.Target.Name
+	if rel.Enabled("ClearingNominatedNodeNameAfterBinding") {
+		pod.Status.NominatedNodeName = ""
+	}
+	if len(binding.Labels) > 0 && rel.Enabled("PodTopologyLabelsAdmission") {
+		pod.Labels = labels.Merge(pod.Labels, binding.Labels)
+	}
 	if len(binding.Annotations) > 0 && pod.Annotations == nil {
 		pod.Annotations = map[string]string{}
 	}

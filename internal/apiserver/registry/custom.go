@@ -88,7 +88,7 @@ func newCustomVersion(source *apiextensionsv1.CustomResourceDefinitionVersion) (
 
 func (r *Registry) newCustom(c *customKind, kind *catalog.Kind, g *gate) (*Resource, error) {
 	v := c.versions[kind.Version]
-	objectValidator, _, err := validation.NewSchemaValidator(v.schema)
+	objectValidator, err := newSchemaValidator(r.release, v.schema)
 	if err != nil {
 		return nil, fmt.Errorf("compile the schema of %s: %w", kind, err)
 	}
@@ -99,7 +99,7 @@ func (r *Registry) newCustom(c *customKind, kind *catalog.Kind, g *gate) (*Resou
 	}
 	var statusValidator validation.SchemaValidator
 	if status, ok := v.schema.Properties["status"]; ok && subresources.Status != nil && err == nil {
-		statusValidator, _, err = validation.NewSchemaValidator(&status)
+		statusValidator, err = newSchemaValidator(r.release, &status)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("prepare the subresources of %s: %w", kind, err)

@@ -13,6 +13,7 @@ import (
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/kube/volumes"
 	"kinship.dev/kinship/internal/reconcile"
 )
@@ -58,11 +59,15 @@ func RegisterForVolumes(rt *reconcile.Runtime) {
 	protect(rt, "pv-protection", volumes.VolumeFinalizer, volumes.IsHeld, catalog.For[*corev1.PersistentVolume]())
 }
 
-// RegisterForClaims adds the controller that protects a PVC while a Pod uses it.
+// RegisterForClaims adds the controller that protects a PVC while a Pod uses it, and reports whether one does.
 func RegisterForClaims(rt *reconcile.Runtime) {
 	users := &claimUsers{byClaim: map[reconcile.Key]map[string]*corev1.Pod{}}
 	queue := protect(rt, "pvc-protection", volumes.ClaimFinalizer, users.hold, catalog.For[*corev1.Pod]())
 	claims := reconcile.CacheOf[*corev1.PersistentVolumeClaim](rt)
+	var useQueue *reconcile.Queue[reconcile.Key]
+	if rt.Release().Enabled("PersistentVolumeClaimUnusedSinceTime") {
+		useQueue = reportUse(rt, users)
+	}
 	reconcile.CacheOf[*corev1.Pod](rt).OnChange(func(old, pod *corev1.Pod) {
 		latest := reconcile.Latest(old, pod)
 		for _, name := range volumes.ClaimNames(latest) {
@@ -70,6 +75,9 @@ func RegisterForClaims(rt *reconcile.Runtime) {
 			users.set(key, latest.Name, pod)
 			if claim := claims.Get(key); claim != nil && claim.DeletionTimestamp != nil {
 				queue.Add(key)
+			}
+			if useQueue != nil && (old == nil || pod == nil || pods.IsFinished(pod) != pods.IsFinished(old)) {
+				useQueue.Add(key)
 			}
 		}
 	})
@@ -99,10 +107,15 @@ func (u *claimUsers) set(claim reconcile.Key, name string, pod *corev1.Pod) {
 }
 
 func (u *claimUsers) hold(claim *corev1.PersistentVolumeClaim) bool {
+	return u.some(reconcile.KeyOf(claim), func(pod *corev1.Pod) bool { return volumes.HoldsClaim(pod, claim) })
+}
+
+// some reports whether one of the Pods that reference a PVC matches.
+func (u *claimUsers) some(claim reconcile.Key, matches func(*corev1.Pod) bool) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	for _, pod := range u.byClaim[reconcile.KeyOf(claim)] {
-		if volumes.HoldsClaim(pod, claim) {
+	for _, pod := range u.byClaim[claim] {
+		if matches(pod) {
 			return true
 		}
 	}

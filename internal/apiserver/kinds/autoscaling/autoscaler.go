@@ -31,7 +31,7 @@ const (
 func Rules(rel release.Release) []*rules.Bound {
 	var changed func(a, old autoscaler) bool
 	var viewChanged func(v, old view) bool
-	if rel.AtLeast(37) { // Older autoscalers have no generation.
+	if rel.Enabled("HPAGeneration") {
 		changed = rules.SpecChanged[autoscaler]
 		viewChanged = func(v, old view) bool { return changed(toV2(v), toV2(old)) }
 	}

@@ -2,9 +2,13 @@ package certificates
 
 import (
 	"cmp"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
 	"strings"
 
 	v1 "k8s.io/api/certificates/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	certutil "k8s.io/client-go/util/cert"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/cell"
@@ -12,10 +16,9 @@ import (
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
 )
 
-type (
-	bundle     = *v1.ClusterTrustBundle
-	podRequest = *v1.PodCertificateRequest
-)
+type bundle = *v1.ClusterTrustBundle
+
+const maxBundleBytes = 1 << 20
 
 func bundleRules() *rules.Bound {
 	return rules.For[bundle]{
@@ -33,33 +36,51 @@ func bundleRules() *rules.Bound {
 }
 
 func validateBundle(at check.At, b bundle) {
+	signer, name := b.Spec.SignerName, at.Child("metadata", "name")
 	prefix := ""
-	if signer := b.Spec.SignerName; signer != "" {
+	if signer != "" {
 		at.Child("spec", "signerName").SignerName(signer)
 		prefix = strings.ReplaceAll(signer, "/", ":") + ":"
 	}
-	if rest, ok := strings.CutPrefix(b.Name, prefix); ok {
-		at.Child("metadata", "name").DNSSubdomain(rest)
-	} else {
-		at.Child("metadata", "name").Invalid(b.Name, "a ClusterTrustBundle for this signerName must be named with prefix "+prefix)
+	switch rest, prefixed := strings.CutPrefix(b.Name, prefix); {
+	case !prefixed:
+		name.Invalid(b.Name, fmt.Sprintf("ClusterTrustBundle for signerName %s must be named with prefix %s", signer, prefix))
+	case signer == "" && strings.Contains(b.Name, ":"):
+		name.Invalid(b.Name, `ClusterTrustBundle without signer name must not have ":" in its name`)
+	default:
+		name.Format(b.Name, func(string) []string { return validation.IsDNS1123Subdomain(rest) })
 	}
-	if _, err := certutil.ParseCertsPEM([]byte(b.Spec.TrustBundle)); err != nil {
-		at.Child("spec", "trustBundle").Invalid("<value omitted>", "at least one trust anchor must be provided")
+	if anchors := at.Child("spec", "trustBundle"); len(b.Spec.TrustBundle) > maxBundleBytes {
+		anchors.MaxBytes(b.Spec.TrustBundle, maxBundleBytes)
+	} else {
+		validateAnchors(anchors, []byte(b.Spec.TrustBundle))
 	}
 }
 
-func podRequestRules() *rules.Bound {
-	return rules.For[podRequest]{
-		Default: func(r podRequest) {
-			r.Spec.MaxExpirationSeconds = cmp.Or(r.Spec.MaxExpirationSeconds, new(int32(24*60*60)))
-		},
-		ValidateCreate: check.Object(func(at check.At, r podRequest) { at.Child("spec", "signerName").SignerName(r.Spec.SignerName) }),
-		ValidateUpdate: check.Change(func(at check.At, r, old podRequest) { check.Immutable(at.Child("spec"), r.Spec, old.Spec) }),
-		Warn:           rules.StoredOnly[podRequest]("only its signer's name is checked"),
-		Fields: map[string]func(podRequest) string{
-			"spec.signerName": func(r podRequest) string { return r.Spec.SignerName },
-			"spec.podName":    func(r podRequest) string { return r.Spec.PodName },
-			"spec.nodeName":   func(r podRequest) string { return string(r.Spec.NodeName) },
-		},
-	}.Bind()
+func validateAnchors(at check.At, rest []byte) {
+	refuse := func(format string, values ...any) { at.Invalid("<value omitted>", fmt.Sprintf(format, values...)) }
+	indexes, count := map[string][]int{}, 0
+	for block, rest := pem.Decode(rest); block != nil; block, rest = pem.Decode(rest) {
+		switch certificate, err := x509.ParseCertificate(block.Bytes); {
+		case block.Type != certutil.CertificateBlockType:
+			refuse("entry %d has bad block type: %s", count, block.Type)
+		case len(block.Headers) > 0:
+			refuse("entry %d has PEM block headers", count)
+		case err != nil:
+			refuse("entry %d does not parse as X.509", count)
+		case !certificate.IsCA:
+			refuse("entry %d does not have the CA bit set", count)
+		default:
+			indexes[string(block.Bytes)] = append(indexes[string(block.Bytes)], count)
+		}
+		count++
+	}
+	if count == 0 {
+		refuse("at least one trust anchor must be provided")
+	}
+	for _, same := range indexes {
+		if len(same) > 1 {
+			refuse("duplicate trust anchor (indices %v)", same)
+		}
+	}
 }

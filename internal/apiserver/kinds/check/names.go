@@ -1,13 +1,11 @@
 package check
 
 import (
-	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kinship.dev/kinship/internal/kube/release"
 )
@@ -114,35 +112,4 @@ func ServiceName(rel release.Release) apivalidation.ValidateNameFunc {
 		return apivalidation.NameIsDNSLabel
 	}
 	return apivalidation.NameIsDNS1035Label
-}
-
-// TrustBundleName checks the name of a ClusterTrustBundle, after the prefix that its signer gives it.
-func (at At) TrustBundleName(name string) {
-	for _, problem := range validation.IsDNS1123Subdomain(name[strings.LastIndexByte(name, ':')+1:]) {
-		at.Invalid(name, "not a valid clustertrustbundlename: "+problem)
-	}
-}
-
-// UserAnnotations checks the annotations that a Pod passes to the signer of its certificate.
-func (at At) UserAnnotations(annotations map[string]string) {
-	for key := range annotations {
-		at.Add(validation.IsDomainPrefixedKey(at.path, strings.ToLower(key))...)
-	}
-	if apivalidation.ValidateAnnotationsSize(annotations) != nil {
-		at.Add(field.TooLong(at.path, "", apivalidation.TotalAnnotationSizeLimitB))
-	}
-}
-
-// CertificateLifetime checks the longest lifetime, in seconds, that a Pod asks of a signer.
-func (at At) CertificateLifetime(seconds int32, signer string) {
-	const hour = 3600
-	longest := int32(91 * 24 * hour)
-	if domain, _, _ := strings.Cut(signer, "/"); strings.HasSuffix("."+domain, ".kubernetes.io") {
-		longest = 24 * hour
-	}
-	if seconds < hour {
-		at.Invalid(seconds, fmt.Sprint("if provided, maxExpirationSeconds must be >= ", hour))
-	} else if seconds > longest {
-		at.Invalid(seconds, fmt.Sprint("if provided, maxExpirationSeconds must be <= ", longest))
-	}
 }

@@ -76,9 +76,9 @@ func defaultSharedResources(pod *corev1.Pod) {
 	fillResources(&shared.Requests, shared.Limits, resourcehelper.IsSupportedPodLevelResource)
 }
 
-func prepareCreate(pod *corev1.Pod, now time.Time) {
+func prepareCreate(rel release.Release, pod *corev1.Pod, now time.Time) {
 	pod.Status.Phase = corev1.PodPending
-	pod.Status.QOSClass = qosClass(pod)
+	pod.Status.QOSClass = qosClass(rel, pod)
 	if len(pod.Spec.SchedulingGates) > 0 {
 		pod.Status.Conditions = []corev1.PodCondition{{
 			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(now),
@@ -122,7 +122,7 @@ func expandKeys(selector *metav1.LabelSelector, keys []string, operator metav1.L
 }
 
 // qosClass looks only at CPU and memory: the Pod's own if it has any, or else its containers'.
-func qosClass(pod *corev1.Pod) corev1.PodQOSClass {
+func qosClass(rel release.Release, pod *corev1.Pod) corev1.PodQOSClass {
 	asksAny, fixesAll := false, true
 	consider := func(r *corev1.ResourceRequirements) {
 		for _, name := range [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
@@ -131,7 +131,8 @@ func qosClass(pod *corev1.Pod) corev1.PodQOSClass {
 			fixesAll = fixesAll && limit.Sign() > 0 && request.Cmp(limit) == 0
 		}
 	}
-	if resourcehelper.IsPodLevelResourcesSet(pod) {
+	// Before 1.37, even an empty set of the Pod's own hides its containers'.
+	if resourcehelper.IsPodLevelResourcesSet(pod) || pod.Spec.Resources != nil && !rel.AtLeast(37) {
 		consider(pod.Spec.Resources)
 	} else {
 		for _, containers := range [...][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {

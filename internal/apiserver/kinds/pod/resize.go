@@ -58,7 +58,7 @@ func validateResize(at check.At, pod, old *corev1.Pod) {
 		return
 	}
 	podspec.ValidatePod(at, pod)
-	if qosClass(pod) != old.Status.QOSClass {
+	if qosClass(at.Release(), pod) != old.Status.QOSClass {
 		spec.Invalid(old.Status.QOSClass, "Pod QOS Class may not change as a result of resizing")
 	}
 	unsupported := func(s corev1.ContainerStatus) bool { return s.State.Running != nil && s.Resources == nil }

@@ -4,6 +4,7 @@ package pod
 import (
 	"maps"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -23,7 +24,7 @@ func podRules(rel release.Release) *rules.Bound {
 	return rules.For[*corev1.Pod]{
 		Default:        func(pod *corev1.Pod) { defaultPod(rel, pod) },
 		Gated:          rules.Gated(rel, dropGated),
-		PrepareCreate:  prepareCreate,
+		PrepareCreate:  func(pod *corev1.Pod, now time.Time) { prepareCreate(rel, pod, now) },
 		Validate:       check.ObjectIn(rel, podspec.ValidatePod),
 		ValidateCreate: check.ObjectIn(rel, validateCreate),
 		ValidateUpdate: check.ChangeIn(rel, validateUpdate),

@@ -1,6 +1,8 @@
 package podspec
 
 import (
+	"fmt"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
@@ -136,8 +138,13 @@ func (p *projection) validateTrustBundle(at check.At, bundle *corev1.ClusterTrus
 func (p *projection) validateCertificate(at check.At, certificate *corev1.PodCertificateProjection) {
 	at.Child("signerName").SignerName(certificate.SignerName)
 	check.OneOf(at.Child("keyType"), certificate.KeyType, "RSA3072", "RSA4096", "ECDSAP256", "ECDSAP384", "ECDSAP521", "ED25519")
-	if certificate.MaxExpirationSeconds != nil {
-		at.Child("maxExpirationSeconds").CertificateLifetime(*certificate.MaxExpirationSeconds, certificate.SignerName)
+	shortest, longest := check.CertificateLifetimes(certificate.SignerName)
+	switch at, seconds := at.Child("maxExpirationSeconds"), certificate.MaxExpirationSeconds; {
+	case seconds == nil:
+	case *seconds < shortest:
+		at.Invalid(*seconds, fmt.Sprint("if provided, maxExpirationSeconds must be >= ", shortest))
+	case *seconds > longest:
+		at.Invalid(*seconds, fmt.Sprint("if provided, maxExpirationSeconds must be <= ", longest))
 	}
 	at.Child("userAnnotations").UserAnnotations(certificate.UserAnnotations)
 	if certificate.CredentialBundlePath+certificate.KeyPath+certificate.CertificateChainPath == "" {
