@@ -6,6 +6,7 @@ import (
 	kubeadmission "k8s.io/apiserver/pkg/admission"
 
 	"kinship.dev/kinship/internal/apiserver/admission"
+	"kinship.dev/kinship/internal/apiserver/admission/deviceclaims"
 	"kinship.dev/kinship/internal/apiserver/admission/extension"
 	"kinship.dev/kinship/internal/apiserver/admission/limitrange"
 	"kinship.dev/kinship/internal/apiserver/admission/podsecurity"
@@ -40,6 +41,7 @@ func (c *Cluster) admissionChain(reg *registry.Registry, disarmed disarm.Set) ([
 	if c.config.Tuning.RefusePrivileged {
 		chain = append(chain, admission.NoPrivilege{})
 	}
+	chain = append(chain, deviceclaims.New(reg, c.authorizer, c.config.Release))
 	chain = append(chain, enabled...)
 	if len(disarmed) > 0 {
 		chain = append(chain, disarmed.Warning())

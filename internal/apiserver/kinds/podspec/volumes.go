@@ -143,18 +143,6 @@ func (s *scope) validateEphemeralVolume(volume check.At, v *corev1.Volume) {
 		at.Required("")
 		return
 	}
-	meta := at.Child("metadata")
-	meta.Child("annotations").Annotations(template.Annotations)
-	meta.Child("labels").Labels(template.Labels)
-	for name, set := range map[string]bool{
-		"name": template.Name != "", "generateName": template.GenerateName != "", "namespace": template.Namespace != "",
-		"selfLink": template.SelfLink != "", //nolint:staticcheck // Deprecated, and still refused here.
-		"uid":      template.UID != "", "resourceVersion": template.ResourceVersion != "", "generation": template.Generation != 0,
-		"creationTimestamp": !template.CreationTimestamp.IsZero(), "deletionTimestamp": template.DeletionTimestamp != nil,
-		"deletionGracePeriodSeconds": template.DeletionGracePeriodSeconds != nil, "finalizers": template.Finalizers != nil,
-		"ownerReferences": template.OwnerReferences != nil, "managedFields": template.ManagedFields != nil,
-	} {
-		forbidIf(meta, name, set, "cannot be set")
-	}
+	at.Child("metadata").TemplateMetadata(&template.ObjectMeta)
 	claimspec.Validate(at.Child("spec"), &template.Spec)
 }
