@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	amounts "k8s.io/apiserver/pkg/quota/v1"
 
@@ -24,6 +25,7 @@ type controller struct {
 	client client.Client
 	quotas *reconcile.Cache[*corev1.ResourceQuota]
 	queue  *reconcile.Queue[reconcile.Key]
+	lookup quotausage.Lookup
 
 	// mu guards accounts, each account's map of ledgers, and each ledger's pending changes. Only the quota's own
 	// reconcile uses the rest of an account.
@@ -52,6 +54,10 @@ func Register(rt *reconcile.Runtime) {
 	reconcile.CacheOf[*corev1.Pod](rt)
 	reconcile.CacheOf[*corev1.Service](rt)
 	reconcile.CacheOf[*corev1.PersistentVolumeClaim](rt)
+	reconcile.CacheOf[*resourcev1.ResourceClaim](rt)
+	if rt.Release().Enabled("DRAExtendedResource") {
+		c.followDeviceClasses()
+	}
 	rt.OnMetadata(c.note)
 	rt.OnKinds(func(*catalog.Catalog) {
 		for _, q := range c.quotas.All() {
@@ -138,7 +144,7 @@ func (c *controller) chooseLedgers(ctx context.Context, a *account, q *corev1.Re
 	limited := amounts.ResourceNames(q.Spec.Hard)
 	ledgers, unfilled := map[schema.GroupResource]*ledger{}, map[*catalog.Kind]*ledger{}
 	for _, kind := range kinds.Resources() {
-		evaluator := quotausage.For(kind, c.rt.Clock())
+		evaluator := quotausage.For(kind, c.rt.Clock(), c.lookup)
 		if evaluator == nil || len(evaluator.MatchingResources(limited)) == 0 {
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/admission"
@@ -35,8 +36,8 @@ type usageRules interface {
 	checksUpdate(subresource string, obj, old runtime.Object) bool
 }
 
-// For returns the evaluator of a kind, or nil if quotas do not apply to the kind, as with Events.
-func For(kind *catalog.Kind, clock clock.PassiveClock) *Evaluator {
+// For returns the evaluator of a kind, or nil if quotas do not apply to the kind, as with Events. lookup may be nil.
+func For(kind *catalog.Kind, clock clock.PassiveClock, lookup Lookup) *Evaluator {
 	if !kind.Namespaced || kind.Unserved || !kind.Allows("list") || kind.Policy == catalog.Ignored {
 		return nil
 	}
@@ -45,7 +46,7 @@ func For(kind *catalog.Kind, clock clock.PassiveClock) *Evaluator {
 	if kind.Group == corev1.GroupName {
 		switch name := corev1.ResourceName(kind.Resource); name {
 		case corev1.ResourcePods:
-			e.rules = podRules{}
+			e.rules = podRules{deviceClasses: lookup != nil}
 		case corev1.ResourceServices:
 			e.rules, shortName = serviceRules{}, name
 		case corev1.ResourcePersistentVolumeClaims:
@@ -53,6 +54,9 @@ func For(kind *catalog.Kind, clock clock.PassiveClock) *Evaluator {
 		case corev1.ResourceConfigMaps, corev1.ResourceSecrets, corev1.ResourceReplicationControllers, corev1.ResourceQuotas:
 			shortName = name
 		}
+	}
+	if kind.GroupResource() == resourcev1.Resource("resourceclaims") {
+		e.rules = resourceClaimRules{lookup: lookup}
 	}
 	e.Evaluator = generic.NewObjectCountEvaluator(kind.GroupResource(), nil, shortName)
 	return e

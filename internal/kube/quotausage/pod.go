@@ -20,14 +20,17 @@ const (
 	limitsPrefix   = "limits."
 )
 
-type podRules struct{}
+type podRules struct {
+	// deviceClasses means that each DeviceClass provides an extended resource.
+	deviceClasses bool
+}
 
-func (podRules) tracks(name corev1.ResourceName) bool {
+func (r podRules) tracks(name corev1.ResourceName) bool {
 	if limited, ok := strings.CutPrefix(string(name), limitsPrefix); ok {
 		return hasQuotaOnLimits(corev1.ResourceName(limited))
 	}
 	requested, prefixed := strings.CutPrefix(string(name), requestsPrefix)
-	isExtended := prefixed && !resourcenames.IsNative(name)
+	isExtended := prefixed && !resourcenames.IsNative(name) || r.deviceClasses && isExtendedRequest(name)
 	return name == corev1.ResourcePods || resourcenames.IsContainerResource(corev1.ResourceName(requested)) || isExtended
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/resourcequota"
@@ -46,7 +47,11 @@ func (p *plugin) Validate(ctx context.Context, a admission.Attributes, _ admissi
 	if kind == nil {
 		return nil // Its CRD has just been deleted.
 	}
-	evaluator := quotausage.For(kind, p.clock)
+	var lookup quotausage.Lookup
+	if p.registry.Release().Enabled("DRAExtendedResource") {
+		lookup = liveLookup{ctx, p.client}
+	}
+	evaluator := quotausage.For(kind, p.clock, lookup)
 	if evaluator == nil || !evaluator.Handles(a) {
 		return nil
 	}
@@ -112,4 +117,20 @@ func (p *plugin) check(
 		}
 	}
 	return charged, nil
+}
+
+// liveLookup reads live objects for one request. An object that cannot be read counts as absent.
+type liveLookup struct {
+	ctx    context.Context
+	client client.Client
+}
+
+func (l liveLookup) DeviceClass(name string) *resourcev1.DeviceClass {
+	class, _ := client.Get[*resourcev1.DeviceClass](l.ctx, l.client, "", name)
+	return class
+}
+
+func (l liveLookup) Pod(namespace, name string) *corev1.Pod {
+	pod, _ := client.Get[*corev1.Pod](l.ctx, l.client, namespace, name)
+	return pod
 }
