@@ -24,6 +24,7 @@ import (
 	"kinship.dev/kinship/internal/controller/csrsigning"
 	"kinship.dev/kinship/internal/controller/daemonset"
 	"kinship.dev/kinship/internal/controller/deployment"
+	"kinship.dev/kinship/internal/controller/devicetainteviction"
 	"kinship.dev/kinship/internal/controller/disruption"
 	"kinship.dev/kinship/internal/controller/endpoints"
 	"kinship.dev/kinship/internal/controller/endpointslice"
@@ -132,6 +133,7 @@ var all = []entry{
 	{"horizontalpodautoscaling", plain(autoscaler.Register)},
 	{"attachdetach", func(rt *reconcile.Runtime, config Config) { attachdetach.Register(rt, config.Attach) }},
 	{"resource-claim-controller", plain(resourceclaim.Register)},
+	{"device-taint-eviction-controller", plain(devicetainteviction.Register)},
 	{"service-cidr-controller", plain(servicecidr.Register)},
 	{"storage-version-migrator-controller", plain(storageversionmigrator.Register)},
 	{"scheduler", plain(scheduler.Register)},

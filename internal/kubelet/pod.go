@@ -109,6 +109,9 @@ func (s *podSync) setUpSandbox() bool {
 		return false
 	}
 	s.checkPullSecrets()
+	if !s.prepareDevices() {
+		return false
+	}
 	if problem := hostnameProblem(s.pod); problem != "" {
 		s.record(event{kind: warning, reason: "FailedCreatePodSandBox", message: "Failed to create pod sandbox: " + problem})
 		return false

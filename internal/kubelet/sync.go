@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/dynamic-resource-allocation/resourceclaim"
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/client"
@@ -49,6 +50,8 @@ func needsSync(old, pod *corev1.Pod) bool {
 	case old.UID != pod.UID, old.Spec.NodeName == "", old.Generation != pod.Generation, len(pod.Spec.ReadinessGates) > 0:
 		return true
 	case !ptr.Equal(old.DeletionGracePeriodSeconds, pod.DeletionGracePeriodSeconds), !maps.Equal(old.Annotations, pod.Annotations):
+		return true
+	case !resourceclaim.PodStatusEqual(old.Status.ResourceClaimStatuses, pod.Status.ResourceClaimStatuses):
 		return true
 	}
 	return awaitsConfirmation(pod) && pods.IsFinished(pod) && !pods.IsFinished(old)

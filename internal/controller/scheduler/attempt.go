@@ -39,6 +39,8 @@ type outcome struct {
 	refusal, nominated string
 	retryOn            change
 	writes             []func(context.Context) error
+	// failure is set by a filter that could not decide, which ends the attempt.
+	failure error
 }
 
 func (s *scheduler) newAttempt(pod *corev1.Pod) *attempt {
@@ -59,11 +61,11 @@ func (a *attempt) run() {
 	a.nominated = a.pod.Status.NominatedNodeName
 	for _, p := range a.plugins {
 		h, r := p.preFilter(a)
+		a.hooks = append(a.hooks, h)
 		if r != nil {
 			a.rejectEverywhere(r)
 			return
 		}
-		a.hooks = append(a.hooks, h)
 		if h.filter != nil {
 			a.filters = append(a.filters, h.filter)
 		}
@@ -72,9 +74,11 @@ func (a *attempt) run() {
 		a.chosen = n.name
 		return
 	}
-	if fit, rejections := a.findNodes(); len(fit) > 0 {
+	switch fit, rejections := a.findNodes(); {
+	case a.failure != nil:
+	case len(fit) > 0:
 		a.chosen = a.best(fit).name
-	} else {
+	default:
 		a.explain(rejections)
 	}
 }
@@ -185,11 +189,11 @@ func (a *attempt) best(fit []*nodeInfo) *nodeInfo {
 	return best
 }
 
-// rejectEverywhere ends an attempt whose next plugin has ruled out every node.
+// rejectEverywhere ends an attempt whose last plugin has ruled out every node.
 func (a *attempt) rejectEverywhere(r *rejection) {
 	a.retryOn = r.retryOn
 	problem := strings.Join(r.reasons, ", ")
-	if slices.ContainsFunc(a.plugins[len(a.hooks)+1:], func(p plugin) bool { return p.name == "DynamicResources" }) {
+	if slices.ContainsFunc(a.plugins[len(a.hooks):], func(p plugin) bool { return p.name == "DynamicResources" }) {
 		// In Kubernetes, that plugin's PostFilter then misses its own state, and its error ends the message.
 		a.refusal = a.unavailable(problem) + " not found"
 		return

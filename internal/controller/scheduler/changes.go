@@ -68,8 +68,7 @@ func occupies(pod *corev1.Pod) bool {
 // sameToSchedule reports whether an update has left alone all that decides where the Pod goes, or what it takes there.
 func sameToSchedule(old, pod *corev1.Pod) bool {
 	return old.Generation == pod.Generation && old.Spec.NodeName == pod.Spec.NodeName && maps.Equal(old.Labels, pod.Labels) &&
-		pods.IsFinished(old) == pods.IsFinished(pod) && pods.IsActive(old) == pods.IsActive(pod) &&
-		len(old.Status.ResourceClaimStatuses) == len(pod.Status.ResourceClaimStatuses)
+		pods.IsFinished(old) == pods.IsFinished(pod) && pods.IsActive(old) == pods.IsActive(pod)
 }
 
 func (s *scheduler) podChanged(old, pod *corev1.Pod) {

@@ -34,7 +34,7 @@ func (s *scheduler) defaultPlugins() []plugin {
 		{name: "VolumeZone", preFilter: (*attempt).volumeZone},
 		{name: "PodTopologySpread", weight: 2, preFilter: (*attempt).podTopologySpread},
 		{name: "InterPodAffinity", weight: 2, preFilter: (*attempt).interPodAffinity},
-		{name: "DynamicResources", weight: 2, preFilter: (*attempt).dynamicResources},
+		{name: "DynamicResources", weight: 2, holdsBack: s.awaitClaims, preFilter: (*attempt).dynamicResources},
 		{name: "NodeResourcesBalancedAllocation", weight: 1, preFilter: (*attempt).balancedAllocation},
 		{name: "ImageLocality", weight: 1, preFilter: (*attempt).imageLocality},
 	}

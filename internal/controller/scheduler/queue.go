@@ -22,6 +22,8 @@ const (
 	podsMoved
 	storageChanged
 	devicesChanged
+	// ownClaimChanged is never noted. A change to a ResourceClaim retries just the Pods that use it.
+	ownClaimChanged
 )
 
 // podQueue orders the Pods by priority, and keeps those that fit nowhere until something changes.

@@ -100,7 +100,13 @@ func (a *attempt) filterResources(n *nodeInfo) (r *rejection) {
 	check(corev1.ResourceMemory, a.requests.memory, n.allocatable.memory, n.requested.memory)
 	if len(a.requests.others) > 0 {
 		for name, request := range a.requests.others {
+			if n.allocatable.others[name] == 0 && a.devices.Backs(name) {
+				continue
+			}
 			check(name, request, n.allocatable.others[name], n.requested.others[name])
+			if r != nil && n.allocatable.others[name] == 0 {
+				r.retryOn |= devicesChanged // A new DeviceClass may provide it.
+			}
 		}
 	}
 	return r

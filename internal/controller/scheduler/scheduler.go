@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/controller/scheduler/devices"
 	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
@@ -39,6 +40,7 @@ type scheduler struct {
 	events      *reconcile.Reporter
 	eventBudget flowcontrol.PassiveRateLimiter
 	plugins     []plugin
+	devices     *devices.Plugin
 
 	pods       *reconcile.Cache[*corev1.Pod]
 	nodes      *reconcile.Cache[*corev1.Node]
@@ -75,7 +77,7 @@ func Register(rt *reconcile.Runtime) {
 		},
 		nodeCache: newNodeCache(), binding: map[reconcile.Key]*attempt{},
 	}
-	s.plugins = s.defaultPlugins()
+	s.plugins, s.devices = s.defaultPlugins(), s.newDevices()
 	s.queue = newPodQueue(reconcile.NewQueue(rt, "scheduler", s.reconcile).Serial())
 	s.watch()
 }
@@ -241,6 +243,9 @@ func (s *scheduler) preBind(ctx context.Context, a *attempt) (ready bool, err er
 
 // refuse carries out an attempt that found no node.
 func (s *scheduler) refuse(ctx context.Context, a *attempt) error {
+	if a.failure != nil {
+		return s.report(ctx, a.pod, corev1.PodReasonSchedulerError, a.failure.Error(), "")
+	}
 	var err error
 	for _, write := range a.writes {
 		err = errors.Join(err, write(ctx))
