@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/nodedeclaredfeatures"
+	featuretypes "k8s.io/component-helpers/nodedeclaredfeatures/types"
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/nodes"
@@ -96,7 +98,7 @@ func (k *kubelets) annotate(node *corev1.Node) {
 	}
 }
 
-// reregister updates the annotations of a Node that an earlier run created.
+// reregister updates the annotations and declared features of a Node that an earlier run created.
 func (k *kubelets) reregister(ctx context.Context, key reconcile.Key) error {
 	node := k.nodes.Get(key)
 	if node == nil || !strings.HasPrefix(node.Status.NodeInfo.ContainerRuntimeVersion, containerScheme) {
@@ -107,7 +109,21 @@ func (k *kubelets) reregister(ctx context.Context, key reconcile.Key) error {
 		k.annotate(live)
 		return !maps.Equal(before, live.Annotations)
 	})
+	if features := declaredFeatures(k.rt.Release()); err == nil && !slices.Equal(node.Status.DeclaredFeatures, features) {
+		_, err = client.EditStatus(ctx, k.host(node.Name).client, node, func(live *corev1.Node) bool {
+			live.Status.DeclaredFeatures = features
+			return true
+		})
+	}
 	return client.IgnoreNotFound(err)
+}
+
+// declaredFeatures returns what a release's kubelet tells the scheduler that it can do.
+func declaredFeatures(rel release.Release) []string {
+	if !rel.Enabled("NodeDeclaredFeatures") {
+		return nil
+	}
+	return nodedeclaredfeatures.DefaultFramework.DiscoverNodeFeatures(&featuretypes.NodeConfiguration{FeatureGates: rel})
 }
 
 // New returns a healthy simulated Node, whose address follows from its number.
@@ -121,7 +137,7 @@ func New(rel release.Release, name string, number int, now metav1.Time) *corev1.
 			corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: goruntime.GOARCH,
 		}},
 		Status: corev1.NodeStatus{
-			Capacity: capacity, Allocatable: capacity, Conditions: healthyConditions(now),
+			Capacity: capacity, Allocatable: capacity, Conditions: healthyConditions(now), DeclaredFeatures: declaredFeatures(rel),
 			Addresses: []corev1.NodeAddress{
 				{Type: corev1.NodeInternalIP, Address: fmt.Sprintf("10.0.%d.%d", (number-1)/250, (number-1)%250+1)},
 				{Type: corev1.NodeHostName, Address: name},
