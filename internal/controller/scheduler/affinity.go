@@ -125,6 +125,8 @@ type podAffinity struct {
 	// matchesItself lets the first of some Pods that need each other go anywhere.
 	matchesItself bool
 	weighted      []weightedCensus
+	// avoidingLeft is the change when a Pod that avoids this one has gone.
+	avoidingLeft change
 }
 
 type weightedCensus struct {
@@ -136,7 +138,10 @@ func (a *attempt) interPodAffinity() (h hooks, _ *rejection) {
 	if a.pod.Spec.Affinity == nil && len(a.nodeCache.groups.terms) == 0 && len(a.nodeCache.nominated) == 0 {
 		return h, nil
 	}
-	c := &podAffinity{}
+	c := &podAffinity{avoidingLeft: podLeftUnnoticed}
+	if a.rt.Release().AtLeast(36) {
+		c.avoidingLeft = podLeft
+	}
 	var needed []term
 	for _, t := range termsOf(a.pod) {
 		switch t.kind {
@@ -200,7 +205,7 @@ func (c *podAffinity) filter(n *nodeInfo) *rejection {
 	case slices.ContainsFunc(c.avoided, isNear):
 		return reject("node(s) didn't match pod anti-affinity rules", podLeft)
 	case slices.ContainsFunc(c.avoiding, isNear):
-		return reject("node(s) didn't satisfy existing pods anti-affinity rules", podLeft)
+		return reject("node(s) didn't satisfy existing pods anti-affinity rules", c.avoidingLeft)
 	}
 	return nil
 }

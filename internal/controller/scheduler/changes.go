@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -25,6 +26,10 @@ func noteChanges[T catalog.Object](s *scheduler, cache *reconcile.Cache[T], what
 }
 
 func (s *scheduler) watch() {
+	s.queue.sweeps = reconcile.NewQueue(s.rt, "scheduler", func(context.Context, struct{}) error {
+		s.note(nodeChanged) // Every waiting Pod awaits that.
+		return nil
+	})
 	s.pods.OnChange(s.podChanged)
 	s.nodes.OnChange(s.nodeChanged)
 	s.namespaces.OnChange(s.namespaceChanged)
@@ -57,7 +62,7 @@ func (s *scheduler) namespaceChanged(old, namespace *corev1.Namespace) {
 		clear(s.nodeCache.layout.censuses)
 	}
 	if old != nil && namespace != nil && !maps.Equal(old.Labels, namespace.Labels) {
-		s.queue.note(podsMoved | podLeft)
+		s.queue.noteLate()
 	}
 }
 
@@ -115,7 +120,7 @@ func (s *scheduler) trackNomination(old, pod *corev1.Pod) {
 	if from != "" && from != to {
 		s.nodeCache.nominated.remove(from, reconcile.KeyOf(old))
 		if !occupies(pod) || pod.Spec.NodeName != from {
-			s.queue.note(podsMoved | podLeft)
+			s.queue.retryOutrankedBy(old)
 		}
 	}
 	// A Pod that is being bound has its room already.

@@ -37,6 +37,7 @@ func (s *scheduler) defaultPlugins() []plugin {
 		{name: "DynamicResources", weight: 2, holdsBack: s.awaitClaims, preFilter: (*attempt).dynamicResources},
 		{name: "NodeResourcesBalancedAllocation", weight: 1, preFilter: (*attempt).balancedAllocation},
 		{name: "ImageLocality", weight: 1, preFilter: (*attempt).imageLocality},
+		{name: "NodeDeclaredFeatures", preFilter: (*attempt).nodeDeclaredFeatures},
 	}
 }
 
@@ -59,7 +60,7 @@ type hooks struct {
 type rejection struct {
 	reasons []string
 	// retryOn has the changes that might make the node fit, besides a change to the nodes. Preemption is tried only where
-	// it has podLeft.
+	// it has podLeft or podLeftUnnoticed.
 	retryOn change
 }
 

@@ -60,7 +60,9 @@ func byHarm(a, b eviction) int {
 
 // preempt looks for Pods of lower priority whose removal would let the Pod fit. It returns its part of the Pod's message.
 func (a *attempt) preempt(rejections map[*nodeInfo]*rejection) (message string, madeRoom bool) {
-	mayHelp := func(n *nodeInfo) bool { return rejections[n] != nil && rejections[n].retryOn&podLeft != 0 }
+	mayHelp := func(n *nodeInfo) bool {
+		return rejections[n] != nil && rejections[n].retryOn&(podLeft|podLeftUnnoticed) != 0
+	}
 	if ptr.Deref(a.pod.Spec.PreemptionPolicy, "") == corev1.PreemptNever {
 		return "not eligible due to preemptionPolicy=Never.", false
 	}

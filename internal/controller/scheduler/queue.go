@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"kinship.dev/kinship/internal/reconcile"
 )
+
+// sweepPeriod is how often Kubernetes retries every waiting Pod.
+const sweepPeriod = 5 * time.Minute
 
 // change is a bit set of the cluster events that can make a Pod schedulable.
 type change uint8
@@ -18,6 +22,8 @@ const (
 	nodeChanged change = 1 << iota
 	// podLeft is any change that frees room on a node.
 	podLeft
+	// podLeftUnnoticed is podLeft for a Pod that Kubernetes fails to retry until its next sweep.
+	podLeftUnnoticed
 	// podsMoved is any change in which Pods a selector finds on which nodes.
 	podsMoved
 	storageChanged
@@ -32,6 +38,8 @@ const (
 // shared FIFO after each Pod, and a ReplicaSet would be reconciled once for each of its Pods.
 type podQueue struct {
 	work *reconcile.Queue[reconcile.Key]
+	// sweeps retries every waiting Pod.
+	sweeps *reconcile.Queue[struct{}]
 
 	queued     map[reconcile.Key]entry
 	byPriority index[int32, reconcile.Key]
@@ -140,6 +148,28 @@ func (q *podQueue) note(what change) {
 		q.happened |= what
 		q.work.Add(reconcile.Key{})
 	}
+	if what&podLeft != 0 && q.awaited&podLeftUnnoticed != 0 {
+		q.noteLate()
+	}
+}
+
+// noteLate records a change that Kubernetes does not watch for.
+func (q *podQueue) noteLate() {
+	if len(q.waiting) > 0 {
+		q.sweeps.AddAfter(struct{}{}, sweepPeriod)
+	}
+}
+
+// retryOutrankedBy queues the other Pods that may have been kept out of the room that a Pod was nominated to.
+func (q *podQueue) retryOutrankedBy(pod *corev1.Pod) {
+	var helped []entry
+	for _, e := range q.waiting {
+		keptOut := e.retryOn&(podLeft|podLeftUnnoticed) != 0 && e.priority <= corev1helpers.PodPriority(pod)
+		if keptOut && e.key != reconcile.KeyOf(pod) {
+			helped = append(helped, e)
+		}
+	}
+	q.pushAll(helped)
 }
 
 // retryWaiting queues the Pods that recent changes might help.
@@ -157,8 +187,12 @@ func (q *podQueue) retryWaiting() {
 		}
 	}
 	q.happened = 0
-	sortEntries(helped)
-	for _, e := range helped {
+	q.pushAll(helped)
+}
+
+func (q *podQueue) pushAll(entries []entry) {
+	sortEntries(entries)
+	for _, e := range entries {
 		q.push(e)
 	}
 }

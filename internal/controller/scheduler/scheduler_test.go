@@ -5,14 +5,11 @@ import (
 	"maps"
 	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship"
-	"kinship.dev/kinship/internal/controlplane/clustertest"
 	"kinship.dev/kinship/internal/kubelet/kubelettest"
 )
 
@@ -30,13 +27,8 @@ func TestControllersPodsAreSpreadWhateverElseRuns(t *testing.T) {
 	for i := range 5 {
 		c.Run(fmt.Sprint("other-", i), "", "nodeName: node-1")
 	}
-	set := kubelettest.Decode[appsv1.ReplicaSet](`metadata: {name: web}, spec: {replicas: 9,
-		selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: 'app:1'}]}}}`)
-	c.Settled(c.AppsV1().ReplicaSets("default").Create(t.Context(), set, metav1.CreateOptions{}))
-	got := map[string]int{}
-	for _, pod := range clustertest.Must(c.Pods.List(t.Context(), metav1.ListOptions{LabelSelector: "app=web"})).Items {
-		got[pod.Spec.NodeName]++
-	}
+	replicate(t, c, "web", 9, "")
+	got := podsByNode(t, c, "web")
 	if want := map[string]int{"node-1": 3, "node-2": 3, "node-3": 3}; !maps.Equal(got, want) {
 		t.Errorf("the Pods are on %v, want %v", got, want)
 	}
@@ -96,15 +88,45 @@ func TestHugeRequestDoesNotOverflow(t *testing.T) {
 
 func TestRoomIsKeptWhileAVolumeIsMade(t *testing.T) {
 	c := kubelettest.Start(t, kinship.WithNodes(1))
-	c.Settled(c.StorageV1().StorageClasses().Create(t.Context(), kubelettest.Decode[storagev1.StorageClass](
-		"metadata: {name: slow}, provisioner: example.com/slow, volumeBindingMode: WaitForFirstConsumer"), metav1.CreateOptions{}))
-	c.Settled(c.CoreV1().PersistentVolumeClaims("default").Create(t.Context(), kubelettest.Decode[corev1.PersistentVolumeClaim](
-		"metadata: {name: data}, spec: {storageClassName: slow, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"),
-		metav1.CreateOptions{}))
-	c.Run("db", "", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}], "+wholeNode)
+	addSlowClaim(t, c)
+	c.Run("db", "", mountsData+wholeNode)
 	c.Run("rival", "", wholeNode)
 	expectNode(t, c, "db", "")
 	expectNode(t, c, "rival", "")
 	c.Delete("db")
 	expectNode(t, c, "rival", "node-1")
+}
+
+func TestPreemptedReplicaIsReplacedOnlyWhereThereIsRoom(t *testing.T) {
+	c := kubelettest.Start(t, kinship.WithNodes(0))
+	addNode(t, c, "mine", "", "")
+	addPriority(t, c, "high", 10)
+	replicate(t, c, "web", 110, "")
+	replicate(t, c, "urgent", 10, "priorityClassName: high")
+	if got, want := podsByNode(t, c, "urgent"), map[string]int{"mine": 10}; !maps.Equal(got, want) {
+		t.Errorf("the Pods of high priority are on %v, want %v", got, want)
+	}
+	if got, want := podsByNode(t, c, "web"), map[string]int{"mine": 100, "": 10}; !maps.Equal(got, want) {
+		t.Errorf("the others are on %v, want %v", got, want)
+	}
+}
+
+func TestNominatedPodsAntiAffinityHoldsItsNode(t *testing.T) {
+	c := kubelettest.Start(t, kinship.WithNodes(1))
+	addPriority(t, c, "high", 10)
+	c.Run("pest-1", "shutdown-delay=10s", "")
+	c.Run("urgent", "", "priorityClassName: high, "+shunsPests)
+	c.Run("pest-2", "", "")
+	c.ExpectEvent("pest-2", "FailedScheduling", "1 node(s) didn't satisfy existing pods anti-affinity rules")
+	c.Delete("urgent")
+	expectNode(t, c, "pest-2", "node-1")
+}
+
+func TestResizeFreesRoom(t *testing.T) {
+	c := kubelettest.Start(t, kinship.WithNodes(1))
+	c.Run("holder", "", wholeNode)
+	c.Run("small", "", "containers: [{name: app, image: 'app:1', resources: {requests: {cpu: 1}}}]")
+	expectNode(t, c, "small", "")
+	c.PatchPod("holder", "spec: {containers: [{name: app, resources: {requests: {cpu: 63}}}]}", "resize")
+	expectNode(t, c, "small", "node-1")
 }

@@ -56,6 +56,10 @@ var phrases = sync.OnceValue(func() *regexp.Regexp {
 			`had untolerated taint(?:\(s\)| \{` + key + `: [-\w.]*\}))`,
 		`pod has unbound immediate PersistentVolumeClaims|no new claims to deallocate|preemption:`,
 		`\d+ (?:Preemption is not helpful for scheduling|No preemption victims found for incoming pod)`,
+		`\d+ node\(s\) (?:exceed max volume count|had no available (?:disk|volume zone)|did not have enough free storage|` +
+			`didn't match (?:Pod's required features|PersistentVolume's node affinity)|didn't find available persistent volumes to bind|` +
+			`didn't have free ports for the requested pod ports|didn't satisfy existing pods anti-affinity rules)`,
+		`not eligible due to (?:preemptionPolicy=Never|a terminating pod on the nominated node)`,
 
 		// Nodes, containers and volumes.
 		`Kubelet (?:stopped posting|never posted) node status|kubelet is posting ready status|The node was low on resource: ` + key,
