@@ -39,6 +39,9 @@ func (g *generator) cost() int { return g.next() * oneOf(g, -1, 1) }
 
 // random returns the sequence that a seed stands for.
 func random(seed uint64) source {
+	if seed%placementShare == 0 {
+		return placement(seed)
+	}
 	return func(now *state) iter.Seq[step] {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), now: now}
 		g.kinds = []*kind{oneOf(g, configMap, secret, ingressClass, widget, cell)}

@@ -36,19 +36,21 @@ var (
 	revision = &kind{"apps/v1", "ControllerRevision", "controllerrevisions", false, "revision"}
 	job      = &kind{"batch/v1", "Job", "jobs", false,
 		"spec.parallelism spec.suspend status.active status.ready status.terminating status.succeeded status.failed"}
-	service      = &kind{"v1", "Service", "services", false, "spec.selector.app"}
-	endpoints    = &kind{"v1", "Endpoints", "endpoints", false, ""}
-	slice        = &kind{"discovery.k8s.io/v1", "EndpointSlice", "endpointslices", false, ""}
-	claim        = &kind{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", false, "spec.volumeName status.phase"}
-	volume       = &kind{"v1", "PersistentVolume", "persistentvolumes", true, "status.phase"}
-	ingressClass = &kind{"networking.k8s.io/v1", "IngressClass", "ingressclasses", true, ""}
-	widget       = &kind{customGroup + "/v1", "Widget", "widgets", false, "spec.key"}
-	cell         = &kind{customGroup + "/v1", "Cell", "cells", true, "spec.key"}
+	service       = &kind{"v1", "Service", "services", false, "spec.selector.app"}
+	endpoints     = &kind{"v1", "Endpoints", "endpoints", false, ""}
+	slice         = &kind{"discovery.k8s.io/v1", "EndpointSlice", "endpointslices", false, ""}
+	claim         = &kind{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", false, "spec.volumeName status.phase"}
+	volume        = &kind{"v1", "PersistentVolume", "persistentvolumes", true, "status.phase"}
+	ingressClass  = &kind{"networking.k8s.io/v1", "IngressClass", "ingressclasses", true, ""}
+	node          = &kind{"v1", "Node", "nodes", true, "spec.unschedulable"}
+	priorityClass = &kind{"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", true, "value"}
+	widget        = &kind{customGroup + "/v1", "Widget", "widgets", false, "spec.key"}
+	cell          = &kind{customGroup + "/v1", "Cell", "cells", true, "spec.key"}
 
 	// Those that give a template's hash its meaning come before Pods.
 	kinds = []*kind{
 		namespace, serviceAccount, configMap, secret, deployment, replicaSet, replicationSet, statefulSet, daemonSet, revision,
-		job, pod, service, endpoints, slice, claim, volume, ingressClass, widget, cell,
+		job, pod, service, endpoints, slice, claim, volume, ingressClass, node, priorityClass, widget, cell,
 	}
 	// offspring has, for each kind, the kinds that its controller creates.
 	offspring = map[*kind][]*kind{

@@ -224,8 +224,12 @@ func (k *kubernetes) follow(ctx context.Context, t trace) (*difference, error) {
 	return nil, nil
 }
 
-// abandon forces out a play's terminating namespaces, which the reference would go on polling at great cost.
+// abandon forces out a play's terminating namespaces, which the reference would go on polling at great cost. It deletes
+// the play's nodes, which every later DaemonSet and Pod would have to consider.
 func (k *kubernetes) abandon(ctx context.Context, last state) {
+	for _, o := range last.where(func(o object) bool { return o.kind == node }) {
+		_ = k.client.Resource(node.resource()).Delete(ctx, o.GetName(), metav1.DeleteOptions{}) // A failure only costs time.
+	}
 	for _, o := range last.where(func(o object) bool { return o.kind == namespace && o.terminating() }) {
 		forced := o.DeepCopy()
 		forced.SetResourceVersion("")

@@ -265,6 +265,7 @@ func (n *normalizer) facts(s stored, present map[types.UID]bool, withStatus bool
 		}
 		add(path, value)
 	}
+	add("node", n.plain(placedNode(s)))
 	add("conditions", conditions(s))
 	add("addresses", addresses(s))
 	return out.String()

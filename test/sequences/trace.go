@@ -13,6 +13,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"kinship.dev/kinship"
+	kuberelease "kinship.dev/kinship/internal/kube/release"
 )
 
 // moment is a step, and its result on Kinship.
@@ -47,7 +48,8 @@ func record(ctx context.Context, controllers []string, steps source) (trace, err
 	defer cancel()
 	clock := clocktesting.NewFakeClock(time.Now())
 	// The reference has no provisioner.
-	cluster, err := kinship.Start(ctx, kinship.WithClock(clock), kinship.WithControllers(append([]string{"-provisioner"}, controllers...)...))
+	cluster, err := kinship.Start(ctx, kinship.WithClock(clock), kinship.WithKubernetesVersion(kuberelease.Oldest().String()),
+		kinship.WithControllers(append([]string{"-provisioner"}, controllers...)...))
 	if err != nil {
 		return nil, err
 	}
