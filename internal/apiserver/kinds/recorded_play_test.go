@@ -229,7 +229,7 @@ func (p *player) collection() string {
 }
 
 func (p *player) kindOf(apiVersion, name string) *catalog.Kind {
-	for _, kind := range catalog.Builtin().Served() {
+	for _, kind := range slices.Concat(catalog.Builtin().Served(), catalog.Beta()) {
 		if kind.APIVersion() == apiVersion && kind.Name == name {
 			return kind
 		}

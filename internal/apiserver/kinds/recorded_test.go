@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kinship.dev/kinship"
-	"kinship.dev/kinship/internal/controlplane"
 	"kinship.dev/kinship/internal/kube/release"
 )
 
@@ -36,7 +35,7 @@ func TestRecorded(t *testing.T) {
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no scripts in testdata: %v", err)
 	}
-	server := connect(t, serverConfig(t, release.Oldest()))
+	server := connect(t, serverConfig(t))
 	for _, file := range files {
 		stem := strings.TrimSuffix(file, ".yaml")
 		t.Run(filepath.Base(stem), func(t *testing.T) { playFile(t, server, file, stem+".want") })
@@ -49,15 +48,11 @@ func TestGatesOn(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	gates := map[string]bool{}
-	for name := range strings.FieldsSeq(string(text)) {
-		gates[name] = true
-	}
-	rel, err := release.Oldest().WithGates(gates)
-	if err != nil {
-		t.Fatal(err)
-	}
-	playFile(t, connect(t, serverConfig(t, rel)), "testdata/gated.yaml", "testdata/gated.on.want")
+	gates := strings.Fields(strings.ReplaceAll(string(text), "\n", "=true\n"))
+	server := connect(t, serverConfig(t, kinship.WithFeatureGates(gates...),
+		kinship.WithRuntimeConfig("admissionregistration.k8s.io/v1beta1=true", "certificates.k8s.io/v1beta1=true")))
+	t.Run("gated", func(t *testing.T) { playFile(t, server, "testdata/gated.yaml", "testdata/gated.on.want") })
+	t.Run("beta", func(t *testing.T) { playFile(t, server, "testdata/beta/kinds.yaml", "testdata/beta/kinds.want") })
 }
 
 func playFile(t *testing.T, server server, file, wantFile string) {
@@ -73,11 +68,9 @@ func playFile(t *testing.T, server server, file, wantFile string) {
 	}
 }
 
-func startCluster(t *testing.T, rel release.Release) *rest.Config {
+func startCluster(t *testing.T, rel release.Release, options ...kinship.Option) *rest.Config {
 	t.Helper()
-	config := controlplane.DefaultConfig()
-	config.Release, config.Controllers = rel, nil
-	cluster, err := controlplane.Start(t.Context(), config)
+	cluster, err := kinship.Start(t.Context(), append(options, kinship.WithKubernetesVersion(rel.String()), kinship.WithControllers())...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,13 +79,13 @@ func startCluster(t *testing.T, rel release.Release) *rest.Config {
 			t.Error(err)
 		}
 	})
-	return (*kinship.Cluster)(cluster).Config()
+	return cluster.Config()
 }
 
-func serverConfig(t *testing.T, rel release.Release) *rest.Config {
+func serverConfig(t *testing.T, options ...kinship.Option) *rest.Config {
 	t.Helper()
 	if *record == "" {
-		return startCluster(t, rel)
+		return startCluster(t, release.Oldest(), options...)
 	}
 	config, err := clientcmd.BuildConfigFromFlags("", *record)
 	if err != nil {

@@ -54,6 +54,7 @@ func policyRules() []*rules.Bound {
 			Default: func(b mutatingBinding) { defaultMatchResources(b.Spec.MatchResources) },
 			Validate: check.Object(func(at check.At, b mutatingBinding) {
 				validateBinding(at.Child("spec"), b.Spec.PolicyName, b.Spec.ParamRef, b.Spec.MatchResources)
+				validateMutable(at.Child("spec", "matchResources"), b.Spec.MatchResources)
 			}),
 			Columns: bindingColumns(func(b mutatingBinding) (string, *v1.ParamRef) { return b.Spec.PolicyName, b.Spec.ParamRef }),
 		}),
@@ -171,16 +172,20 @@ func validateMutating(at check.At, p mutating) {
 	if len(spec.Mutations) == 0 {
 		at.Child("mutations").Required("mutations must contain at least one item")
 	}
-	for _, rule := range cmp.Or(spec.MatchConstraints, &v1.MatchResources{}).ResourceRules {
-		if slices.Contains(rule.Operations, v1.Delete) {
-			operations := at.Child("matchConstraints", "resourceRules", "operations")
-			check.Unsupported(operations, v1.Delete, v1.OperationAll, v1.Connect, v1.Create, v1.Update)
-		}
-	}
+	validateMutable(at.Child("matchConstraints"), spec.MatchConstraints)
 	compiler := newCompiler(at, spec.ParamKind != nil)
 	validateVariables(at.Child("variables"), compiler, spec.Variables)
 	for i, mutation := range spec.Mutations {
 		validateMutation(at.Child("mutations").Index(i), compiler, mutation)
+	}
+}
+
+// validateMutable refuses the operations that have no object to mutate.
+func validateMutable(at check.At, match *v1.MatchResources) {
+	for _, rule := range cmp.Or(match, &v1.MatchResources{}).ResourceRules {
+		for _, operation := range rule.Operations {
+			check.OneOf(at.Child("resourceRules", "operations"), operation, v1.OperationAll, v1.Connect, v1.Create, v1.Update)
+		}
 	}
 }
 

@@ -27,7 +27,8 @@ func bundleRules() *rules.Bound {
 		ValidateUpdate: check.Change(func(at check.At, b, old bundle) {
 			check.Immutable(at.Child("spec", "signerName"), b.Spec.SignerName, old.Spec.SignerName)
 		}),
-		Fields: map[string]func(bundle) string{"spec.signerName": func(b bundle) string { return b.Spec.SignerName }},
+		RequireVersion: true,
+		Fields:         map[string]func(bundle) string{"spec.signerName": func(b bundle) string { return b.Spec.SignerName }},
 		Columns: []rules.Column[bundle]{
 			rules.NameColumn[bundle](),
 			rules.Text("SignerName", "The signer that it belongs to.", func(b bundle) string { return cmp.Or(b.Spec.SignerName, cell.None) }),

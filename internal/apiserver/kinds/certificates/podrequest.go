@@ -46,6 +46,7 @@ func podRequestRules() *rules.Bound {
 		},
 		ValidateCreate: check.Object(validatePodRequest),
 		ValidateUpdate: check.Change(func(at check.At, r, old podRequest) { check.Immutable(at.Child("spec"), r.Spec, old.Spec) }),
+		RequireVersion: true,
 		Parts: map[string]rules.Part[podRequest]{
 			"status": {Prepare: rules.KeepMetadata[podRequest], Validate: check.Change(validatePodRequestStatus)},
 		},
