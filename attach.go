@@ -55,7 +55,7 @@ func Attach(ctx context.Context, config *rest.Config, controllers ...string) (*A
 	ctx = quiet.Context(ctx)
 	runtime := reconcile.New(cluster, cluster.Release(ctx), clock.RealClock{}, log)
 	chosen.RegisterChosen(runtime, controller.Config{
-		Nodes: controlplane.DefaultConfig().Nodes, CABundle: cluster.CABundle(),
+		Nodes: controlplane.DefaultConfig().Nodes, CABundle: cluster.CABundle(), RESTConfig: cluster.RESTConfig,
 		// kube-apiserver still admits creates for a moment after a namespace has started to terminate.
 		Namespaces: namespace.Config{Pause: namespace.KubernetesPause, Discover: cluster.Discover},
 	})

@@ -130,7 +130,7 @@ var all = []entry{
 	{"cronjob", plain(cronjob.Register)},
 	{"ttl-after-finished", plain(ttlafterfinished.Register)},
 	{"disruption", plain(disruption.Register)},
-	{"horizontalpodautoscaling", plain(autoscaler.Register)},
+	{"horizontalpodautoscaling", func(rt *reconcile.Runtime, config Config) { autoscaler.Register(rt, config.RESTConfig) }},
 	{"attachdetach", func(rt *reconcile.Runtime, config Config) { attachdetach.Register(rt, config.Attach) }},
 	{"resource-claim-controller", plain(resourceclaim.Register)},
 	{"device-taint-eviction-controller", plain(devicetainteviction.Register)},

@@ -7,6 +7,7 @@ import (
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -28,13 +29,14 @@ func expectWarning[T catalog.Object](t *testing.T, want bool, obj T) {
 
 // The recordings leave out these warnings, since Kubernetes has none of them.
 func TestWhatIsNotEnforcedSaysSo(t *testing.T) {
-	expectWarning(t, true, &autoscalingv1.HorizontalPodAutoscaler{})
-	expectWarning(t, true, &autoscalingv2.HorizontalPodAutoscaler{})
+	expectWarning(t, true, &certificatesv1.PodCertificateRequest{})
 }
 
-func TestWhatAdmissionAppliesHasNoWarning(t *testing.T) {
+func TestWhatIsActedOnHasNoWarning(t *testing.T) {
 	isDefault := map[string]string{networkingv1.AnnotationIsDefaultIngressClass: "true"}
 	expectWarning(t, false, &networkingv1.IngressClass{ObjectMeta: metav1.ObjectMeta{Annotations: isDefault}})
+	expectWarning(t, false, &autoscalingv1.HorizontalPodAutoscaler{})
+	expectWarning(t, false, &autoscalingv2.HorizontalPodAutoscaler{})
 	expectWarning(t, false, &nodev1.RuntimeClass{})
 	expectWarning(t, false, &corev1.ResourceQuota{})
 	expectWarning(t, false, &corev1.LimitRange{})

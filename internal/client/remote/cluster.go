@@ -29,6 +29,7 @@ import (
 
 // Cluster is another API server. Call New, then Start, and Close in any case.
 type Cluster struct {
+	config      *rest.Config
 	rest        *rest.RESTClient
 	discovery   *discovery.DiscoveryClient
 	connections *connrotation.Dialer
@@ -67,7 +68,7 @@ func New(given *rest.Config, log *slog.Logger) (*Cluster, error) {
 		dial = new(net.Dialer).DialContext
 	}
 	c := &Cluster{
-		connections: connrotation.NewDialer(dial), caBundle: config.CAData, log: log,
+		config: config, connections: connrotation.NewDialer(dial), caBundle: config.CAData, log: log,
 		ready: make(chan struct{}, 1), discoveryStale: make(chan struct{}, 1),
 		kinds: newKindSet(), streams: map[schema.GroupResource]*stream{},
 	}
@@ -104,6 +105,10 @@ func (c *Cluster) Release(ctx context.Context) release.Release {
 	}
 	return release.Nearest(info.GitVersion)
 }
+
+// RESTConfig returns the configuration of another client, whose connections Close ends too. The user is the same for every
+// identity. Do not modify it.
+func (c *Cluster) RESTConfig(client.Identity) *rest.Config { return c.config }
 
 // Start returns once the feed holds what exists, and its changes are being watched.
 func (c *Cluster) Start(ctx context.Context, wants Wants) error {

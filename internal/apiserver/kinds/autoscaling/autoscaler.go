@@ -24,7 +24,6 @@ type (
 const (
 	defaultUtilization = 80
 	toleranceGate      = "HPAConfigurableTolerance"
-	consequence        = "nothing measures its metrics or scales its target"
 )
 
 // Rules returns the rules of both versions.
@@ -42,7 +41,6 @@ func Rules(rel release.Release) []*rules.Bound {
 			Gated:             rules.Gated(rel, dropGated),
 			Changed:           changed,
 			Validate:          check.ObjectIn(rel, validate),
-			Warn:              rules.StoredOnly[autoscaler](consequence),
 			Parts:             map[string]rules.Part[autoscaler]{"status": {Validate: check.ChangeIn(rel, validateStatus)}},
 			Columns:           columns(),
 		}.Bind(),
@@ -56,7 +54,6 @@ func Rules(rel release.Release) []*rules.Bound {
 			},
 			PrepareUpdate: func(v, old view) { keepCarried(v, old, currentMetricsKey, conditionsKey) },
 			Validate:      check.ObjectIn(rel, func(at check.At, v view) { validate(at, toV2AsSent(v)) }),
-			Warn:          rules.StoredOnly[view](consequence),
 			Parts: map[string]rules.Part[view]{
 				"status": {
 					Prepare:  func(v, old view) { keepCarried(v, old, metricsKey, behaviorKey) },
