@@ -56,8 +56,7 @@ func Attach(ctx context.Context, config *rest.Config, controllers ...string) (*A
 	runtime := reconcile.New(cluster, cluster.Release(ctx), clock.RealClock{}, log)
 	chosen.RegisterChosen(runtime, controller.Config{
 		Nodes: controlplane.DefaultConfig().Nodes, CABundle: cluster.CABundle(), RESTConfig: cluster.RESTConfig,
-		// kube-apiserver still admits creates for a moment after a namespace has started to terminate.
-		Namespaces: namespace.Config{Pause: namespace.KubernetesPause, Discover: cluster.Discover},
+		Namespaces: namespace.Config{Discover: cluster.Discover},
 	})
 	if err = cluster.Start(ctx, runtime.Wants); err == nil && (chosen["garbagecollector"] || chosen["namespace"]) {
 		err = cluster.Require(ctx, "get", "update", "delete")
@@ -107,7 +106,8 @@ func (a *Attachment) Settle(ctx context.Context) error {
 	if err := a.cluster.CatchUp(quiet.Context(ctx), ""); err != nil {
 		return err
 	}
-	return a.runtime.Settle(ctx)
+	// The pause must run its course: kube-apiserver still admits creates for a moment after a namespace has started to terminate.
+	return a.runtime.Drain(ctx)
 }
 
 // Stop stops the controllers, and returns once their connections are closed. Calling it again does nothing.

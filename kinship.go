@@ -38,8 +38,8 @@ func Start(ctx context.Context, options ...Option) (*Cluster, error) {
 func (c *Cluster) Config() *rest.Config { return c.plane().Config() }
 
 // Settle returns when the controllers have finished reacting to every acknowledged write, and to the current time on the
-// cluster's clock. It does not wait for timers that are not yet due, for retries that are backing off, or for other clients,
-// such as the operator under test.
+// cluster's clock. It ends the pause before a deleted namespace is emptied. It does not wait for timers that are not yet due, for
+// retries that are backing off, or for other clients, such as the operator under test.
 func (c *Cluster) Settle(ctx context.Context) error { return c.plane().Settle(ctx) }
 
 // Stop shuts the cluster down, and returns once its port is free and its goroutines have ended. All its objects are lost.

@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/client-go/rest"
@@ -76,7 +78,9 @@ type Backend struct {
 	// Aggregator serves the APIServices that name a Service.
 	Aggregator *aggregator.Aggregator
 	// Settle waits for the controllers.
-	Settle        func(context.Context) error
+	Settle func(context.Context) error
+	// Awaited, if set, is told when a client that has deleted an object starts to wait for it to go.
+	Awaited       func(schema.GroupResource, types.NamespacedName)
 	Authenticator authenticator.Request
 	// Authorizer is not asked about the group system:masters, which may do anything.
 	Authorizer authorizer.Authorizer

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controlplane/election"
@@ -99,19 +101,26 @@ func (c *Cluster) runStored(life context.Context, config controller.Config, sett
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { rt.Run(life) })
-	if rt.Settle(life) == nil {
+	if rt.Drain(life) == nil {
 		c.recordCreatedDefaults(life, toRecord)
 		settled()
 	}
 	return nil
 }
 
-// settleControllers waits for the controllers. It returns at once on a replica that is not the leader.
-func (c *Cluster) settleControllers(ctx context.Context) error {
+// drainControllers waits for the controllers, but not for their pauses. It returns at once on a replica that is not the leader.
+func (c *Cluster) drainControllers(ctx context.Context) error {
 	if rt := c.runtime.Load(); rt != nil {
-		return rt.Settle(ctx)
+		return rt.Drain(ctx)
 	}
 	return nil
+}
+
+// awaited tells the controllers, if this replica runs them, that a client waits for an object that it has deleted.
+func (c *Cluster) awaited(resource schema.GroupResource, key reconcile.Key) {
+	if rt := c.runtime.Load(); rt != nil {
+		rt.Await(resource, key)
+	}
 }
 
 // makeRoom adds a controller worker while another is blocked on a stalled webhook.

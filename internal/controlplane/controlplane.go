@@ -136,7 +136,6 @@ func (c *Cluster) start(ctx context.Context) error {
 	}
 	forControllers := controller.Config{Nodes: c.config.Nodes, Address: c.server.Address(), CABundle: c.server.Config().CAData}
 	forControllers.AssumePodsWork, forControllers.Attach.AssumeDrivers = c.config.AssumePodsWork, c.config.AssumePodsWork
-	forControllers.Namespaces.Pause = c.config.Tuning.NamespacePause
 	forControllers.Services = c.config.Tuning.Services.Network()
 	authenticator, err := c.setUpAuthentication(&forControllers)
 	if err != nil {
@@ -151,7 +150,7 @@ func (c *Cluster) start(ctx context.Context) error {
 		return fmt.Errorf("start the cluster: %w", err)
 	}
 	c.server.Serve(apiserver.Backend{
-		Registry: c.registry, Store: c.storeChecks(), Settle: c.settleControllers, Log: c.config.Log,
+		Registry: c.registry, Store: c.storeChecks(), Settle: c.drainControllers, Awaited: c.awaited, Log: c.config.Log,
 		Filters:       []func(http.Handler) http.Handler{c.withHeartbeats, c.classifier.Filter},
 		Documents:     c.tokens.OpenID(c.Config().Host),
 		Authenticator: authenticator, Authorizer: c.authorizer, Processes: c.config.Processes,
@@ -163,10 +162,13 @@ func (c *Cluster) start(ctx context.Context) error {
 // Config returns a new client configuration for the cluster's administrator.
 func (c *Cluster) Config() *rest.Config { return c.server.Config() }
 
-// Settle returns when the controllers have no work left that is due.
+// Settle returns when the controllers have no work left that is due. It ends their pauses.
 func (c *Cluster) Settle(ctx context.Context) error {
 	c.db.Expire()
-	return c.settleControllers(ctx)
+	if rt := c.runtime.Load(); rt != nil {
+		return rt.Settle(ctx)
+	}
+	return nil
 }
 
 // Image returns the stored objects, for Config.Restored.

@@ -9,8 +9,6 @@ import (
 // Tuning holds the settings that Kinship changes when it replaces the kube-apiserver binary in envtest.
 type Tuning struct {
 	Services service.Ranges
-	// NamespacePause is how long a deleted namespace keeps its contents.
-	NamespacePause time.Duration
 	// PodRemovalGap is how long a Pod that is deleted with no grace period stays terminating.
 	PodRemovalGap time.Duration
 	// RefusePrivileged makes a privileged container invalid.

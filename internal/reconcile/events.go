@@ -38,7 +38,10 @@ type eventLog struct {
 }
 
 func (l *eventLog) init(clock clock.PassiveClock) {
-	spamKey := func(e *corev1.Event) string { return e.Source.Component + e.Type + string(e.InvolvedObject.UID) }
+	spamKey := func(e *corev1.Event) string {
+		about := &e.InvolvedObject
+		return e.Source.Component + e.Source.Host + e.Type + about.Kind + about.Namespace + about.Name + string(about.UID)
+	}
 	l.spamFilter = record.NewEventSourceObjectSpamFilter(rememberedEvents, eventBurst, eventsPerSecond, clock, spamKey)
 	l.correlator = record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{
 		Clock: stampClock{clock, l}, BurstSize: math.MaxInt32, SpamKeyFunc: func(*corev1.Event) string { return "" },

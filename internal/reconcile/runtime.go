@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/client"
@@ -34,6 +35,7 @@ type Runtime struct {
 	caches      map[*catalog.Kind]changeSink
 	onMetadata  []func(client.Change)
 	onKinds     []func(*catalog.Catalog)
+	onAwait     map[schema.GroupResource][]func(Key)
 
 	past Past
 	// muted makes the queues ignore Add while a Past.Settled object is dispatched. That happens before any worker runs.
@@ -53,7 +55,8 @@ func New(cluster client.Cluster, rel release.Release, clock clock.Clock, log *sl
 	r := &Runtime{
 		cluster: cluster, feed: cluster.Feed(), release: rel, clock: clock, log: log,
 		caches:   map[*catalog.Kind]changeSink{},
-		timers:   timers{changed: make(chan struct{}, 1)},
+		timers:   timers{pauses: map[*Pause]struct{}{}, changed: make(chan struct{}, 1)},
+		onAwait:  map[schema.GroupResource][]func(Key){},
 		runaways: runaways{streaks: map[subject]*streak{}},
 		stopped:  make(chan struct{}),
 	}
@@ -75,6 +78,9 @@ func (r *Runtime) Release() release.Release { return r.release }
 
 // Clock returns the cluster's clock. To wait, use Queue.AddAt.
 func (r *Runtime) Clock() clock.PassiveClock { return r.clock }
+
+// Starting reports whether the controllers have yet to run out of work for the first time.
+func (r *Runtime) Starting() bool { return r.pool.idles.Load() == 0 }
 
 // OnMetadata registers a handler for changes to objects of every kind. The handler may read only their metadata.
 func (r *Runtime) OnMetadata(handle func(client.Change)) {
@@ -148,8 +154,13 @@ func (r *Runtime) dispatch(change client.Change) {
 var ErrStopped = errors.New("the cluster has stopped")
 
 // Settle returns when the controllers have handled every write so far, every timer that is due, and all the work that
-// those cause. It does not wait for future timers or back-off retries.
-func (r *Runtime) Settle(ctx context.Context) error {
+// those cause. It ends every Pause, but does not wait for future timers or back-off retries.
+func (r *Runtime) Settle(ctx context.Context) error { return r.settle(ctx, r.timers.endPauses) }
+
+// Drain is like Settle, but leaves the pauses running. It is for waits that no user has asked for.
+func (r *Runtime) Drain(ctx context.Context) error { return r.settle(ctx, func() {}) }
+
+func (r *Runtime) settle(ctx context.Context, afterDispatch func()) error {
 	for {
 		select {
 		case <-r.stopped:
@@ -159,6 +170,7 @@ func (r *Runtime) Settle(ctx context.Context) error {
 		// A worker syncs the caches before its key counts as finished, so no work can be missed between these steps.
 		r.dispatching.Lock()
 		r.dispatchAll()
+		afterDispatch()
 		r.timers.fire(r.clock.Now())
 		idle := r.pool.whenIdle()
 		r.dispatching.Unlock()

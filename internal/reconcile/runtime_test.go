@@ -3,10 +3,8 @@ package reconcile_test
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"slices"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -15,13 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controlplane/clustertest"
 	"kinship.dev/kinship/internal/kube/catalog"
-	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/reconcile"
-	"kinship.dev/kinship/internal/storage/memory"
 )
 
 type fixture struct {
@@ -32,24 +27,13 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T) *fixture {
-	clock, log := clocktesting.NewFakeClock(time.Unix(1e9, 0)), slog.New(slog.DiscardHandler)
-	db := memory.New(memory.Options{Clock: clock})
-	t.Cleanup(db.Close)
-	reg, err := registry.New(t.Context(), registry.Config{DB: db, Clock: clock, Log: log})
-	if err != nil {
-		t.Fatal(err)
-	}
-	rt := reconcile.New(reg, release.Release{}, clock, log)
+	rt, clock := clustertest.NewRuntime(t)
 	f := &fixture{rt, t, clock, rt.Client(client.APIServer())}
 	clustertest.Must(client.Create(t.Context(), f.client, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "ns"}}))
 	return f
 }
 
-func (f *fixture) run() {
-	var running sync.WaitGroup
-	running.Go(func() { f.Run(f.t.Context()) })
-	f.t.Cleanup(running.Wait)
-}
+func (f *fixture) run() { clustertest.Run(f.t, f.Runtime) }
 
 func (f *fixture) settleAfter(d time.Duration) {
 	f.t.Helper()

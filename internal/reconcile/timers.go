@@ -15,6 +15,7 @@ import (
 type timers struct {
 	mu      sync.Mutex
 	byTime  timerHeap
+	pauses  map[*Pause]struct{}
 	changed chan struct{}
 }
 

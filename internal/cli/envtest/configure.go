@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"kinship.dev/kinship/internal/apiserver/admission"
-	"kinship.dev/kinship/internal/controller/namespace"
 	"kinship.dev/kinship/internal/controlplane"
 )
 
@@ -41,8 +40,6 @@ func configure(args arguments, getenv func(string) string, dir string) (controlp
 	for _, name := range splitList(getenv(ignoreVariable)) {
 		s.ignored = append(s.ignored, strings.TrimLeft(name, "-"))
 	}
-	// Suites delete a namespace after each test, and go on using what is in it.
-	s.Tuning.NamespacePause = namespace.KubernetesPause
 	s.Tuning.PodRemovalGap = podRemovalGap
 	controllers, err := chooseControllers(getenv, dir)
 	s.Controllers, s.errs = controllers, append(s.errs, err)

@@ -87,7 +87,7 @@ func (c *controller) findVolume(ctx context.Context, claim *volumeClaim) error {
 	case class == nil:
 		c.events.Warning(ctx, claim, "ProvisioningFailed", "storageclass.storage.k8s.io %q not found", className)
 	case delayed && !storagehelpers.IsDelayBindingProvisioning(claim):
-		c.events.Normal(ctx, claim, "WaitForFirstConsumer", "waiting for first consumer to be created before binding")
+		c.reportWaiting(ctx, claim)
 	case volumes.IsInTree(class.Provisioner) && volumes.MigratedDriver(class.Provisioner) == "":
 		c.events.Warning(ctx, claim, "ProvisioningFailed", "no volume plugin matched name: %s", class.Provisioner)
 	default:

@@ -47,6 +47,8 @@ type controller struct {
 	volumes *reconcile.Cache[*persistentVolume]
 	classes *reconcile.Cache[*storagev1.StorageClass]
 
+	consumers consumers
+
 	// The values of the indexes by class start with a slash, since the class may be empty.
 	waitingByClass, claimsByVolume *reconcile.Index[*volumeClaim]
 	freeByClass, volumesByClaim    *reconcile.Index[*persistentVolume]
@@ -64,6 +66,7 @@ func Register(rt *reconcile.Runtime, empty func(volume string) error) {
 	// The queue is serial, so that two PVCs never race for a PV.
 	c.queue = reconcile.NewQueue(rt, "persistentvolume-binder", c.reconcile).Serial()
 	c.index()
+	c.watchConsumers()
 	c.claims.OnChange(c.onClaim)
 	c.volumes.OnChange(c.onVolume)
 	c.classes.OnChange(func(old, class *storagev1.StorageClass) {

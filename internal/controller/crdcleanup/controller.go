@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +23,10 @@ type customResourceDefinition = apiextensionsv1.CustomResourceDefinition
 
 const finalizer = apiextensionsv1.CustomResourceCleanupFinalizer
 
+// pause stands for the time that Kubernetes takes to reach a deleted CRD's instances. That is enough for `kubectl delete -f`
+// to delete the one object that follows the CRD, but seldom more. So any other deletion ends the pause.
+const pause = 50 * time.Millisecond
+
 var crdKind = catalog.For[*customResourceDefinition]()
 
 type controller struct {
@@ -30,6 +36,13 @@ type controller struct {
 	storage client.Client
 	// finishKind may be nil.
 	finishKind func(context.Context, *catalog.Kind) error
+	// paused is the CRD that was deleted last, or nil.
+	paused atomic.Pointer[pausedResource]
+}
+
+type pausedResource struct {
+	resource schema.GroupResource
+	*reconcile.Pause
 }
 
 // Register adds the controller to a runtime. If finishKind is not nil, a CRD with no instances left keeps its
@@ -39,6 +52,7 @@ func Register(rt *reconcile.Runtime, finishKind func(context.Context, *catalog.K
 	queue := reconcile.NewQueue(rt, "crdcleanup", c.reconcile)
 	// A CRD is named after its resource. Handlers run one at a time, so this map needs no lock.
 	cleaning := map[schema.GroupResource]bool{}
+	rt.OnAwait(crdKind, func(reconcile.Key) { c.endPause() })
 	rt.OnMetadata(func(change client.Change) {
 		if change.Kind == crdKind {
 			resource := schema.ParseGroupResource(change.Object.GetName())
@@ -46,12 +60,25 @@ func Register(rt *reconcile.Runtime, finishKind func(context.Context, *catalog.K
 				delete(cleaning, resource)
 			} else if !cleaning[resource] {
 				cleaning[resource] = true
-				queue.Add(resource)
+				c.endPause()
+				c.paused.Store(&pausedResource{resource, queue.Pause(resource, pause)})
+				queue.Add(resource) // A CRD with no instances need not wait.
 			}
-		} else if resource := change.Kind.GroupResource(); change.Deleted && cleaning[resource] {
+			return
+		}
+		if change.Deleted {
+			c.endPause()
+		}
+		if resource := change.Kind.GroupResource(); change.Deleted && cleaning[resource] {
 			queue.Add(resource)
 		}
 	})
+}
+
+func (c *controller) endPause() {
+	if paused := c.paused.Swap(nil); paused != nil {
+		paused.End()
+	}
 }
 
 func awaitsCleanup(crd metav1.Object) bool {
@@ -70,11 +97,17 @@ func (c *controller) reconcile(ctx context.Context, resource schema.GroupResourc
 	case !kind.Custom:
 		return c.release(ctx, crd, "OverlappingBuiltInResource", "instances overlap with built-in resources in storage")
 	}
-	remaining, err := c.deleteInstances(ctx, kind)
+	instances, err := c.client.List(ctx, kind, "")
+	if paused := c.paused.Load(); len(instances) > 0 && paused != nil && paused.resource == resource && !paused.Over() {
+		return nil
+	}
+	if err == nil {
+		err = c.deleteInstances(ctx, kind, instances)
+	}
 	switch {
 	case err != nil:
 		return errors.Join(err, c.report(ctx, crd, true, "InstanceDeletionFailed", "could not issue all deletes: "+err.Error()))
-	case remaining > 0:
+	case len(instances) > 0: // Each removal triggers another reconcile, and the last of those finds no instances.
 		return c.report(ctx, crd, true, "InstanceDeletionInProgress", "CustomResource deletion is in progress")
 	}
 	if c.finishKind != nil {
@@ -85,8 +118,7 @@ func (c *controller) reconcile(ctx context.Context, resource schema.GroupResourc
 	return c.release(ctx, crd, "InstanceDeletionCompleted", "removed all instances")
 }
 
-func (c *controller) deleteInstances(ctx context.Context, kind *catalog.Kind) (remaining int, err error) {
-	instances, err := c.client.List(ctx, kind, "")
+func (c *controller) deleteInstances(ctx context.Context, kind *catalog.Kind, instances []catalog.Object) (err error) {
 	for _, instance := range instances {
 		if instance.GetDeletionTimestamp() == nil {
 			// With no propagation policy, each instance's own finalizers decide it.
@@ -96,8 +128,7 @@ func (c *controller) deleteInstances(ctx context.Context, kind *catalog.Kind) (r
 			}
 		}
 	}
-	// Each removal triggers another reconcile, and the last of those finds no instances.
-	return len(instances), err
+	return err
 }
 
 func (c *controller) report(ctx context.Context, crd *customResourceDefinition, terminating bool, reason, message string) error {

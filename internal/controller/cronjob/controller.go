@@ -49,7 +49,8 @@ type reconciliation struct {
 	*controller
 	key     reconcile.Key
 	cronJob *batchv1.CronJob
-	status  *batchv1.CronJobStatus
+	// status is being computed, and stored is the last that was read or written.
+	status, stored *batchv1.CronJobStatus
 }
 
 func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
@@ -58,23 +59,30 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 		c.queue.CancelTimer(key)
 		return nil
 	}
-	r := &reconciliation{c, key, cronJob, cronJob.Status.DeepCopy()}
+	r := &reconciliation{c, key, cronJob, cronJob.Status.DeepCopy(), &cronJob.Status}
 	owned := c.jobs.ControlledBy(key.Namespace, cronJob.UID)
 	slices.SortFunc(owned, byStart)
-	r.observe(ctx, owned)
-	var startErr error
-	if cronJob.DeletionTimestamp == nil && !ptr.Deref(cronJob.Spec.Suspend, false) {
-		if run, ok := r.dueRun(ctx); ok {
-			startErr = r.start(ctx, run)
-		}
-	}
+	ended := r.observe(ctx, owned)
+	excess := slices.Concat(
+		beyondLimit(owned, batchv1.JobComplete, cronJob.Spec.SuccessfulJobsHistoryLimit),
+		beyondLimit(owned, batchv1.JobFailed, cronJob.Spec.FailedJobsHistoryLimit))
 	// A Job's success must be on record before the Job is pruned.
 	if err := r.writeStatus(ctx); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	return errors.Join(startErr,
-		r.prune(ctx, owned, batchv1.JobComplete, cronJob.Spec.SuccessfulJobsHistoryLimit),
-		r.prune(ctx, owned, batchv1.JobFailed, cronJob.Spec.FailedJobsHistoryLimit))
+	err := r.prune(ctx, excess)
+	for _, job := range ended {
+		// Kubernetes prunes first, and says nothing more of a Job that it has pruned.
+		if err != nil || !slices.Contains(excess, job) {
+			r.events.Normal(ctx, cronJob, "SawCompletedJob", "Saw completed job: %s, condition: %s", job.Name, jobs.Ending(job).Type)
+		}
+	}
+	if cronJob.DeletionTimestamp == nil && !ptr.Deref(cronJob.Spec.Suspend, false) {
+		if run, ok := r.dueRun(ctx); ok {
+			err = errors.Join(err, r.start(ctx, run))
+		}
+	}
+	return errors.Join(err, client.IgnoreNotFound(r.writeStatus(ctx)))
 }
 
 // byStart orders Jobs by start time. Several can run within one second here, so resourceVersion breaks ties.
@@ -90,8 +98,8 @@ func byStart(a, b *batchv1.Job) int {
 	return cmp.Or(start(a).Compare(start(b)), cmp.Compare(written(a), written(b)), cmp.Compare(a.Name, b.Name))
 }
 
-// observe brings the status in line with the Jobs that exist.
-func (r *reconciliation) observe(ctx context.Context, owned []*batchv1.Job) {
+// observe brings the status in line with the Jobs that exist, and returns the active ones that have ended.
+func (r *reconciliation) observe(ctx context.Context, owned []*batchv1.Job) (ended []*batchv1.Job) {
 	for _, job := range owned {
 		if jobs.Ending(job) == nil && job.DeletionTimestamp == nil && !r.isActive(job.Name) {
 			r.events.Warning(ctx, r.cronJob, "UnexpectedJob", "Saw a job that the controller did not create or forgot: %s", job.Name)
@@ -109,10 +117,11 @@ func (r *reconciliation) observe(ctx context.Context, owned []*batchv1.Job) {
 		}
 		ending := jobs.Ending(job)
 		if ending != nil {
-			r.events.Normal(ctx, r.cronJob, "SawCompletedJob", "Saw completed job: %s, condition: %s", job.Name, ending.Type)
+			ended = append(ended, job)
 		}
 		return ending != nil
 	})
+	return ended
 }
 
 func (r *reconciliation) isActive(name string) bool {
@@ -178,14 +187,18 @@ func (r *reconciliation) jobFor(run time.Time) *batchv1.Job {
 	return job
 }
 
-// prune enforces a history limit on the Jobs that ended with the given condition, deleting the oldest.
-func (r *reconciliation) prune(ctx context.Context, oldestFirst []*batchv1.Job, ending batchv1.JobConditionType, limit *int32) error {
+// beyondLimit returns the oldest of the Jobs that ended with the given condition, as many as exceed a history limit.
+func beyondLimit(oldestFirst []*batchv1.Job, ending batchv1.JobConditionType, limit *int32) []*batchv1.Job {
 	if limit == nil {
 		return nil
 	}
 	ended := slices.DeleteFunc(slices.Clone(oldestFirst), func(job *batchv1.Job) bool { return jobs.Condition(job, ending) == nil })
+	return ended[:max(0, len(ended)-int(*limit))]
+}
+
+func (r *reconciliation) prune(ctx context.Context, excess []*batchv1.Job) error {
 	var errs []error
-	for _, job := range ended[:max(0, len(ended)-int(*limit))] {
+	for _, job := range excess {
 		if kept := jobs.KeptUntil(job, r.rt.Clock()); kept.After(r.rt.Clock().Now()) {
 			r.queue.AddAt(r.key, kept)
 		} else if job.DeletionTimestamp == nil {
@@ -206,7 +219,7 @@ func (r *reconciliation) delete(ctx context.Context, job *batchv1.Job) error {
 
 // writeStatus ignores concurrent changes to the spec, so that a Job that has started is always recorded.
 func (r *reconciliation) writeStatus(ctx context.Context) error {
-	if equality.Semantic.DeepEqual(r.status, &r.cronJob.Status) {
+	if equality.Semantic.DeepEqual(r.status, r.stored) {
 		return nil
 	}
 	_, err := client.EditStatus(ctx, r.client, r.cronJob, func(live *batchv1.CronJob) bool {
@@ -216,5 +229,6 @@ func (r *reconciliation) writeStatus(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("update status: %w", err)
 	}
+	r.stored = r.status.DeepCopy()
 	return nil
 }

@@ -22,6 +22,7 @@ import (
 	"kinship.dev/kinship/internal/controller/shared/history"
 	"kinship.dev/kinship/internal/controller/shared/podcontrol"
 	"kinship.dev/kinship/internal/kube/pods"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -33,6 +34,7 @@ const (
 type controller struct {
 	podcontrol.Control
 	clock   clock.PassiveClock
+	release release.Release
 	queue   *reconcile.Queue[reconcile.Key]
 	sets    *reconcile.Cache[*appsv1.DaemonSet]
 	nodes   *reconcile.Cache[*corev1.Node]
@@ -45,7 +47,7 @@ func Register(rt *reconcile.Runtime) {
 	cluster := rt.Client(client.Controller("daemon-set-controller"))
 	c := &controller{
 		Control: podcontrol.Control{Client: cluster, Events: rt.Recorder(cluster, "daemonset-controller")}, clock: rt.Clock(),
-		sets: reconcile.CacheOf[*appsv1.DaemonSet](rt), nodes: reconcile.CacheOf[*corev1.Node](rt),
+		sets: reconcile.CacheOf[*appsv1.DaemonSet](rt), nodes: reconcile.CacheOf[*corev1.Node](rt), release: rt.Release(),
 	}
 	c.queue = reconcile.NewQueue(rt, "daemonset", c.reconcile)
 	c.keeper = history.NewKeeper(rt, cluster, hashLabel)
@@ -100,6 +102,7 @@ func (r *reconciliation) run(ctx context.Context) error {
 	selector := selectorOf(r.set)
 	past, err := r.keeper.Record(ctx, history.Owner{
 		Object: r.set, Selector: selector, Template: &r.set.Spec.Template, CollisionCount: r.set.Status.CollisionCount, BreaksTies: true,
+		Hash: r.newHash,
 	})
 	if err == nil {
 		err = r.labelRevisions(ctx, past)
@@ -125,6 +128,14 @@ func (r *reconciliation) run(ctx context.Context) error {
 	// Revisions in use count towards the limit, but are not deleted.
 	unused := past.Unused(func(revision *appsv1.ControllerRevision) bool { return r.roster.Uses(hashOf(revision)) })
 	return r.keeper.Delete(ctx, unused[:min(len(unused), history.Excess(len(past.Older), r.set.Spec.RevisionHistoryLimit))])
+}
+
+func (r *reconciliation) newHash(_ []byte, collisions int32) string {
+	count := r.set.Status.CollisionCount
+	if collisions > 0 {
+		count = &collisions
+	}
+	return pods.TemplateHash(r.release, &r.set.Spec.Template, count)
 }
 
 func hashOf(revision *appsv1.ControllerRevision) string {

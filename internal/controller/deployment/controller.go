@@ -1,5 +1,5 @@
 // Package deployment moves each Deployment's Pods to its current template, by making and resizing
-// ReplicaSets. It never looks at a Pod: the ReplicaSets' status says all that it needs.
+// ReplicaSets.
 package deployment
 
 import (
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
@@ -16,6 +17,7 @@ import (
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/shared/adopt"
 	"kinship.dev/kinship/internal/kube/pods"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -27,6 +29,8 @@ type controller struct {
 	clock       clock.PassiveClock
 	deployments *reconcile.Cache[*appsv1.Deployment]
 	replicaSets *reconcile.Cache[*appsv1.ReplicaSet]
+	pods        *reconcile.Cache[*corev1.Pod]
+	release     release.Release
 	queue       *reconcile.Queue[reconcile.Key]
 }
 
@@ -34,11 +38,13 @@ type controller struct {
 func Register(rt *reconcile.Runtime) {
 	cluster := rt.Client(client.Controller(component))
 	c := &controller{
-		client: cluster, events: rt.Recorder(cluster, component), clock: rt.Clock(),
+		client: cluster, events: rt.Recorder(cluster, component), clock: rt.Clock(), release: rt.Release(),
 		deployments: reconcile.CacheOf[*appsv1.Deployment](rt), replicaSets: reconcile.CacheOf[*appsv1.ReplicaSet](rt),
+		pods: reconcile.CacheOf[*corev1.Pod](rt),
 	}
 	c.queue = reconcile.NewQueue(rt, "deployment", c.reconcile)
 	c.deployments.Enqueue(c.queue)
+	c.pods.OnChange(c.podChanged)
 	adopt.Watch(c.deployments, c.replicaSets, c.queue, selectorOf)
 }
 

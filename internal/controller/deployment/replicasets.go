@@ -48,7 +48,7 @@ func (r *reconciliation) reportFailedCreate(ctx context.Context, rs *appsv1.Repl
 }
 
 func (r *reconciliation) draftCurrent() *appsv1.ReplicaSet {
-	hash := pods.TemplateHash(&r.d.Spec.Template, r.status.CollisionCount)
+	hash := pods.TemplateHash(r.release, &r.d.Spec.Template, r.status.CollisionCount)
 	hashLabel := labels.Set{appsv1.DefaultDeploymentUniqueLabelKey: hash}
 	template, selector := r.d.Spec.Template.DeepCopy(), r.d.Spec.Selector.DeepCopy()
 	template.Labels = labels.Merge(template.Labels, hashLabel)

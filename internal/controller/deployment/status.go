@@ -30,7 +30,7 @@ func (r *reconciliation) countReplicas() {
 	s := r.status
 	s.ObservedGeneration = r.d.Generation
 	s.Replicas, s.UpdatedReplicas, s.ReadyReplicas, s.AvailableReplicas = 0, 0, 0, 0
-	terminating, terminatingKnown := int32(0), true
+	terminating, terminatingKnown := int32(0), r.release.Enabled("DeploymentReplicaSetTerminatingReplicas")
 	for _, rs := range r.all() {
 		s.Replicas += rs.Status.Replicas
 		s.ReadyReplicas += rs.Status.ReadyReplicas

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/utils/ptr"
 )
 
 // rollingUpdate grows the current ReplicaSet if maxSurge allows, and otherwise shrinks the old ones
@@ -61,25 +60,6 @@ func (r *reconciliation) shrinkOld(ctx context.Context, total int, canGive func(
 			}
 			total -= taken
 		}
-	}
-	return nil
-}
-
-// recreate starts no Pod until every old one has stopped.
-func (r *reconciliation) recreate(ctx context.Context) error {
-	if err := r.shrinkOld(ctx, r.sum(wanted), wanted); err != nil {
-		return err
-	}
-	mayRunPods := func(rs *appsv1.ReplicaSet) bool {
-		return !isEmpty(rs) || ptr.Deref(rs.Status.TerminatingReplicas, 0) > 0
-	}
-	switch {
-	case slices.ContainsFunc(r.old, mayRunPods):
-		return nil
-	case r.current == nil:
-		return r.createCurrent(ctx)
-	case wanted(r.current) != r.size.replicas:
-		return r.resize(ctx, r.current, r.size.replicas)
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ package disruption
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,6 +31,7 @@ type controller struct {
 	pods        *reconcile.Cache[*corev1.Pod]
 	replicaSets *reconcile.Cache[*appsv1.ReplicaSet]
 	queue       *reconcile.Queue[reconcile.Key]
+	overlaps    *reconcile.Queue[overlap]
 	// selectors holds each PDB's selector, by namespace and name. Only handlers use it.
 	selectors map[string]map[string]labels.Selector
 
@@ -43,6 +46,12 @@ type eviction struct {
 	pod    string
 }
 
+// An overlap is a Pod that several PDBs cover, and the first of those by name.
+type overlap struct {
+	pod    corev1.ObjectReference
+	budget string
+}
+
 // Register adds the disruption controller to a runtime.
 func Register(rt *reconcile.Runtime) {
 	cluster := rt.Client(client.Controller("disruption-controller"))
@@ -53,6 +62,7 @@ func Register(rt *reconcile.Runtime) {
 		selectors: map[string]map[string]labels.Selector{}, evicted: map[eviction]types.UID{},
 	}
 	c.queue = reconcile.NewQueue(rt, "disruption", c.reconcile)
+	c.overlaps = reconcile.NewQueue(rt, "disruption-overlap", c.reportOverlap)
 	c.budgets.OnChange(c.noteSelector)
 	c.budgets.OnChange(c.noteEvictions)
 	c.budgets.Enqueue(c.queue)
@@ -102,12 +112,26 @@ func (c *controller) isReplacement(budget *policyv1.PodDisruptionBudget, pod *co
 }
 
 func (c *controller) podChanged(old, pod *corev1.Pod) {
-	namespace := reconcile.Latest(old, pod).Namespace
-	for name, selector := range c.selectors[namespace] {
-		if old != nil && selector.Matches(labels.Set(old.Labels)) || pod != nil && selector.Matches(labels.Set(pod.Labels)) {
-			c.queue.Add(reconcile.Key{Namespace: namespace, Name: name})
+	latest := reconcile.Latest(old, pod)
+	var covering []string
+	for name, selector := range c.selectors[latest.Namespace] {
+		covers := selector.Matches(labels.Set(latest.Labels))
+		if covers {
+			covering = append(covering, name)
+		}
+		if covers || old != nil && selector.Matches(labels.Set(old.Labels)) {
+			c.queue.Add(reconcile.Key{Namespace: latest.Namespace, Name: name})
 		}
 	}
+	if len(covering) > 1 {
+		c.overlaps.Add(overlap{reconcile.Involved(latest), slices.Min(covering)})
+	}
+}
+
+func (c *controller) reportOverlap(ctx context.Context, o overlap) error {
+	c.events.Record(ctx, o.pod, corev1.EventTypeWarning, "MultiplePodDisruptionBudgets",
+		fmt.Sprintf("Pod %q/%q matches multiple PodDisruptionBudgets.  Chose %q arbitrarily.", o.pod.Namespace, o.pod.Name, o.budget))
+	return nil
 }
 
 func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/client"
@@ -75,12 +76,17 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	backends.StampTrigger(&next.ObjectMeta, changes.Trigger)
 	if current != nil {
 		_, err := client.Update(ctx, c.cluster, next)
+		if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+			c.events.Warning(ctx, next, "FailedToUpdateEndpoint", "Failed to update endpoint %s: %v", key, err)
+		}
 		return client.IgnoreNotFound(err)
 	}
 	_, err := client.Create(ctx, c.cluster, next)
 	if err == nil || client.IsNamespaceClosed(err) {
 		return nil
 	}
+	// Kubernetes leaves out the namespace here, so this Event lands in the namespace default.
+	next.Namespace = ""
 	c.events.Warning(ctx, next, "FailedToCreateEndpoint", "Failed to create endpoint for service %s: %v", key, err)
 	return err
 }

@@ -4,6 +4,8 @@ package endpointslice
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -11,10 +13,13 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	"k8s.io/endpointslice/topologycache"
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/shared/backends"
+	"kinship.dev/kinship/internal/kube/nodes"
 	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
@@ -28,6 +33,7 @@ type controller struct {
 	nodes    *reconcile.Cache[*corev1.Node]
 	index    *backends.Index
 	slices   managedSlices
+	topology *topology
 	// trackers has a *tracker for each Service whose last reconcile succeeded.
 	trackers sync.Map
 }
@@ -42,8 +48,12 @@ func Register(rt *reconcile.Runtime) {
 	queue := reconcile.NewQueue(rt, "endpointslice", c.reconcile)
 	c.index = backends.NewIndex(rt, queue)
 	c.slices = watchSlices(rt, "endpointslice-controller.k8s.io", queue)
+	c.topology = &topology{nodes: c.nodes, events: c.events, zones: topologycache.NewTopologyCache()}
 	c.nodes.OnChange(func(old, node *corev1.Node) {
 		if old == nil || node == nil || old.Labels[corev1.LabelTopologyZone] != node.Labels[corev1.LabelTopologyZone] {
+			c.topology.invalidate()
+			c.index.Resync()
+		} else if nodes.Readiness(old) != nodes.Readiness(node) && c.topology.invalidate() {
 			c.index.Resync()
 		}
 	})
@@ -54,6 +64,7 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	stored, _ := c.trackers.LoadAndDelete(key)
 	svc := c.services.Get(key)
 	if !backends.Selects(svc) {
+		c.topology.forget(key)
 		return nil // The garbage collector deletes a deleted Service's slices.
 	}
 	var owned, foreign []*slice
@@ -77,9 +88,19 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	}
 	l := &layout{
 		template: c.slices.template(svc, "Service", backends.Labels(svc)), capacity: endpointsPerSlice, untouched: work.trusted,
-		identify: func(_ string, endpoint *discoveryv1.Endpoint) string { return podName(endpoint) },
+		identify:   func(_ string, endpoint *discoveryv1.Endpoint) string { return podName(endpoint) },
+		keepsHints: asksForTopologyHints(svc),
 	}
-	l.arrange(work.reviewed, c.entries(svc, work.pods))
+	entries, skipped := c.entries(svc, work.pods)
+	l.arrange(work.reviewed, entries)
+	if skipped != nil {
+		c.reportFailure(ctx, svc, skipped)
+	}
+	if l.keepsHints {
+		c.topology.assign(ctx, svc, l)
+	} else {
+		c.topology.withdraw(ctx, svc)
+	}
 	family := discoveryv1.AddressType(backends.Family(svc))
 	// Kubernetes keeps a lone placeholder slice, whoever owns it.
 	if len(owned)+len(l.created) == 0 && len(foreign) == 1 && l.isPlaceholder(foreign[0], family) {
@@ -93,28 +114,38 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	if svc.DeletionTimestamp == nil || !slices.Contains(svc.Finalizers, metav1.FinalizerOrphanDependents) {
 		l.deleted = append(l.deleted, foreign...)
 	}
-	err := l.write(ctx, c.cluster, changes.Trigger)
+	err := l.write(ctx, c.cluster, key, changes.Trigger)
 	if err == nil && consistent {
 		c.trackers.Store(key, tracked)
 	} else if err != nil && !apierrors.IsConflict(err) {
-		c.events.Warning(ctx, svc, "FailedToUpdateEndpointSlices", "Error updating Endpoint Slices for Service %s: %v", key, err)
+		c.reportFailure(ctx, svc, err)
 	}
 	return err
 }
 
-// entries returns the entries of those of the named Pods that belong in the Service's slices.
-func (c *controller) entries(svc *corev1.Service, names map[string]bool) map[string]entry {
+func (c *controller) reportFailure(ctx context.Context, svc *corev1.Service, err error) {
+	c.events.Warning(ctx, svc, "FailedToUpdateEndpointSlices", "Error updating Endpoint Slices for Service %s: %v", reconcile.KeyOf(svc), err)
+}
+
+// entries returns the entries of those of the named Pods that belong in the Service's slices. Its error names the
+// Pods that were skipped because their node is missing.
+func (c *controller) entries(svc *corev1.Service, names map[string]bool) (map[string]entry, error) {
 	entries := make(map[string]entry, len(names))
+	var skipped []error
 	var last shape
 	var lastPorts []corev1.EndpointPort
-	for name := range names {
+	for _, name := range slices.Sorted(maps.Keys(names)) {
 		pod := c.index.Member(reconcile.KeyOf(svc), name)
 		if pod == nil {
 			continue
 		}
 		backend, ok := backends.Of(svc, pod)
 		node := c.nodes.Get(reconcile.Key{Name: pod.Spec.NodeName})
-		if !ok || node == nil && !svc.Spec.PublishNotReadyAddresses {
+		if node == nil && !svc.Spec.PublishNotReadyAddresses {
+			skipped = append(skipped, fmt.Errorf("skipping Pod %s for Service %s: Node %s Not Found", name, reconcile.KeyOf(svc), pod.Spec.NodeName))
+			continue
+		}
+		if !ok {
 			continue
 		}
 		if last.key == "" || !slices.Equal(backend.Ports, lastPorts) {
@@ -125,12 +156,12 @@ func (c *controller) entries(svc *corev1.Service, names map[string]bool) map[str
 		if node != nil && node.Labels[corev1.LabelTopologyZone] != "" {
 			endpoint.Zone = ptr.To(node.Labels[corev1.LabelTopologyZone])
 		}
-		if backend.Ready {
+		if backend.Ready && !asksForTopologyHints(svc) {
 			endpoint.Hints = hints(ptr.Deref(svc.Spec.TrafficDistribution, ""), &endpoint)
 		}
 		entries[name] = entry{last, endpoint}
 	}
-	return entries
+	return entries, utilerrors.NewAggregate(skipped)
 }
 
 func hints(distribution string, endpoint *discoveryv1.Endpoint) *discoveryv1.EndpointHints {

@@ -76,6 +76,8 @@ type layout struct {
 	// template has the metadata of a new slice. Annotations are left alone if it has none.
 	template metav1.ObjectMeta
 	capacity int
+	// keepsHints makes an endpoint that is otherwise unchanged keep its hints, which are assigned afterwards.
+	keepsHints bool
 	// identify returns the key under which an endpoint is wanted.
 	identify func(shapeKey string, endpoint *discoveryv1.Endpoint) string
 
@@ -112,7 +114,7 @@ func (l *layout) review(current *slice, wanted map[string]entry) {
 	for i := range current.Endpoints {
 		id := l.identify(key, &current.Endpoints[i])
 		if e, ok := wanted[id]; ok && e.shape.key == key && len(kept) < l.capacity {
-			kept = append(kept, e.endpoint)
+			kept = append(kept, l.carryOver(current.Endpoints[i], e.endpoint))
 			delete(wanted, id)
 		}
 	}
@@ -124,6 +126,15 @@ func (l *layout) review(current *slice, wanted map[string]entry) {
 	default:
 		l.rewrite(current).Endpoints = kept
 	}
+}
+
+func (l *layout) carryOver(listed, wanted discoveryv1.Endpoint) discoveryv1.Endpoint {
+	hinted := wanted
+	hinted.Hints = listed.Hints
+	if l.keepsHints && backends.Same([]discoveryv1.Endpoint{hinted}, []discoveryv1.Endpoint{listed}) {
+		return hinted
+	}
+	return wanted
 }
 
 func (l *layout) hasMetadata(s *slice) bool {
@@ -220,8 +231,8 @@ func (l *layout) withGoal(ctx context.Context) context.Context {
 	return reconcile.WithGoal(ctx, len(l.created), detail)
 }
 
-// write creates, then updates, then deletes, so that an endpoint that moves is seldom missing.
-func (l *layout) write(ctx context.Context, cluster client.Client, trigger time.Time) error {
+// write creates, then updates, then deletes, so that an endpoint that moves is seldom missing. Events quote its errors.
+func (l *layout) write(ctx context.Context, cluster client.Client, service reconcile.Key, trigger time.Time) error {
 	for _, s := range slices.Concat(l.created, l.updated) {
 		s.Annotations = maps.Clone(s.Annotations)
 		backends.StampTrigger(&s.ObjectMeta, trigger)
@@ -230,17 +241,17 @@ func (l *layout) write(ctx context.Context, cluster client.Client, trigger time.
 		if _, err := client.Create(l.withGoal(ctx), cluster, s); client.IsNamespaceClosed(err) {
 			break
 		} else if err != nil {
-			return fmt.Errorf("create an EndpointSlice: %w", err)
+			return fmt.Errorf("failed to create EndpointSlice for Service %s: %w", service, err)
 		}
 	}
 	for _, s := range l.updated {
 		if _, err := client.Update(ctx, cluster, s); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("update EndpointSlice %s: %w", s.Name, err)
+			return fmt.Errorf("failed to update %s EndpointSlice for Service %s: %w", s.Name, service, err)
 		}
 	}
 	for _, s := range l.deleted {
 		if err := client.Delete(ctx, cluster, s, metav1.DeleteOptions{}); err != nil {
-			return fmt.Errorf("delete EndpointSlice %s: %w", s.Name, err)
+			return fmt.Errorf("failed to delete %s EndpointSlice for Service %s: %w", s.Name, service, err)
 		}
 	}
 	return nil

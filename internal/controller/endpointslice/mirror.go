@@ -57,7 +57,7 @@ func (m *mirror) reconcile(ctx context.Context, key reconcile.Key) error {
 	l := &layout{capacity: mirroredPerSubset, identify: mirroredID}
 	if !isMirrored(m.services.Get(key), endpoints) {
 		l.deleted = existing
-		return l.write(ctx, m.cluster, time.Time{})
+		return l.write(ctx, m.cluster, key, time.Time{})
 	}
 	labels, annotations := map[string]string{}, map[string]string{}
 	maps.Copy(labels, endpoints.Labels)
@@ -84,7 +84,7 @@ func (m *mirror) reconcile(ctx context.Context, key reconcile.Key) error {
 		m.events.Warning(ctx, endpoints, "TooManyAddressesToMirror",
 			"A max of %d addresses can be mirrored to EndpointSlices per Endpoints subset. %d addresses were skipped", mirroredPerSubset, skipped)
 	}
-	return l.write(ctx, m.cluster, time.Time{})
+	return l.write(ctx, m.cluster, key, time.Time{})
 }
 
 func mirroredID(shapeKey string, endpoint *discoveryv1.Endpoint) string {

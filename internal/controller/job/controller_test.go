@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"kinship.dev/kinship"
 	"kinship.dev/kinship/internal/controlplane/clustertest"
 	"kinship.dev/kinship/internal/kube/jobs"
 )
@@ -83,13 +84,15 @@ func TestDeadlineRestartsOnResumingAndFailureAwaitsThePods(t *testing.T) {
 	f.want("failed=2" + failed)
 }
 
-func TestJobResumedPastItsFirstDeadlineFails(t *testing.T) {
-	f := newFixture(t).create("activeDeadlineSeconds: 60", runsLong)
-	f.patchSpec(`{"suspend":true}`)
-	f.Advance(time.Hour)
-	f.want("Suspended")
-	f.patchSpec(`{"suspend":false}`)
-	f.want("Suspended" + failed)
+func TestJobResumedPastItsFirstDeadlineFailsOnlyBefore136(t *testing.T) {
+	for version, want := range map[string]string{"1.35": "Suspended" + failed, "1.36": "active=1"} {
+		f := newFixture(t, kinship.WithKubernetesVersion(version)).create("activeDeadlineSeconds: 60", runsLong)
+		f.patchSpec(`{"suspend":true}`)
+		f.Advance(time.Hour)
+		f.want("Suspended")
+		f.patchSpec(`{"suspend":false}`)
+		f.want(want)
+	}
 }
 
 func TestHugeNumbersCostNothing(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
+	"kinship.dev/kinship"
 	"kinship.dev/kinship/internal/controlplane/clustertest"
 )
 
@@ -20,8 +21,8 @@ type fixture struct {
 	t testing.TB
 }
 
-func newFixture(t testing.TB) fixture {
-	f := fixture{clustertest.Start(t), t}
+func newFixture(t testing.TB, options ...kinship.Option) fixture {
+	f := fixture{clustertest.Start(t, options...), t}
 	f.Settle()
 	return f
 }

@@ -116,6 +116,9 @@ func (r *reconciliation) noteSuspension() {
 	switch {
 	case r.isSuspended() && !was:
 		r.setCondition(batchv1.JobSuspended, corev1.ConditionTrue, "JobSuspended", "Job suspended")
+		if r.rt.Release().Enabled("MutableSchedulingDirectivesForSuspendedJobs") {
+			r.job.Status.StartTime = nil
+		}
 	case !r.isSuspended() && was:
 		r.setCondition(batchv1.JobSuspended, corev1.ConditionFalse, "JobResumed", "Job resumed")
 		r.job.Status.StartTime = r.stamp()

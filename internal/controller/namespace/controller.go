@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,13 +24,8 @@ type controller struct {
 	namespaces *reconcile.Cache[*corev1.Namespace]
 }
 
-// KubernetesPause is how long Kubernetes waits before it empties a namespace.
-const KubernetesPause = 5 * time.Second
-
 // Config adjusts the controller.
 type Config struct {
-	// Pause is how long a deleted namespace keeps its contents.
-	Pause time.Duration
 	// Discover, if set, refreshes the client's kinds. While it fails, no namespace is finalized.
 	Discover func(context.Context) error
 }
@@ -42,34 +36,7 @@ func Register(rt *reconcile.Runtime, config Config) {
 		discover: config.Discover, rt: rt, client: rt.Client(client.Controller("namespace-controller")),
 		namespaces: reconcile.CacheOf[*corev1.Namespace](rt),
 	}
-	queue := reconcile.NewQueue(rt, "namespace", c.reconcile)
-	// emptying holds when to start on each namespace. Handlers run one at a time, so it needs no lock.
-	emptying := map[string]time.Time{}
-	c.namespaces.OnChange(func(old, namespace *corev1.Namespace) {
-		name := reconcile.Latest(old, namespace).Name
-		if _, known := emptying[name]; known && !awaitsEmptying(namespace) {
-			delete(emptying, name)
-			queue.CancelTimer(name) // A new namespace of the same name gets a pause of its own.
-		} else if !known && awaitsEmptying(namespace) {
-			emptying[name] = rt.Clock().Now().Add(config.Pause)
-			queue.AddAt(name, emptying[name])
-		}
-	})
-	reviewAll := func() {
-		for name, start := range emptying {
-			queue.AddAt(name, start)
-		}
-	}
-	rt.OnMetadata(func(change client.Change) {
-		if change.Kind.Group == "apiregistration.k8s.io" {
-			reviewAll() // Discovery may work again.
-		}
-		name := change.Object.GetNamespace()
-		if start, known := emptying[name]; known {
-			queue.AddAt(name, start)
-		}
-	})
-	rt.OnKinds(func(*catalog.Catalog) { reviewAll() })
+	watchDeletions(rt, reconcile.NewQueue(rt, "namespace", c.reconcile))
 }
 
 func awaitsEmptying(namespace *corev1.Namespace) bool {

@@ -21,6 +21,7 @@ type controller struct {
 	nodes                  *reconcile.Cache[*corev1.Node]
 	pods                   *reconcile.Cache[*corev1.Pod]
 	podQueue               *reconcile.Queue[reconcile.Key]
+	notices                *reconcile.Queue[notice]
 	taintTimes             taintTimes
 }
 
@@ -34,6 +35,8 @@ func Register(rt *reconcile.Runtime) {
 	}
 	c.nodes.Enqueue(reconcile.NewQueue(rt, "nodelifecycle", c.syncNode))
 	c.podQueue = reconcile.NewQueue(rt, "taint-eviction", c.syncPod)
+	c.notices = reconcile.NewQueue(rt, "nodelifecycle-events", record).Serial()
+	c.nodes.OnChange(c.announceNode)
 	podsByNode := c.pods.NewIndex(func(pod *corev1.Pod) string { return pod.Spec.NodeName })
 	c.nodes.OnChange(func(old, node *corev1.Node) {
 		if node == nil || !isDownOrTainted(node) && !isDownOrTainted(old) {
@@ -47,7 +50,9 @@ func Register(rt *reconcile.Runtime) {
 	})
 	c.pods.OnChange(func(old, pod *corev1.Pod) {
 		if pod == nil {
-			c.cancelEviction(old)
+			if c.cancelEviction(old) && !wasEvicted(old) {
+				c.notices.Add(c.evictionNotice(old, "Cancelling deletion of"))
+			}
 		} else if node := c.nodeOf(pod); isDownOrTainted(node) {
 			if old == nil || old.Spec.NodeName == "" {
 				c.paceEviction(pod, node)
@@ -77,8 +82,7 @@ func (c *controller) syncNode(ctx context.Context, key reconcile.Key) error {
 		if _, err := client.UpdateStatus(ctx, c.client, withUnknownStatus(node, now)); err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		c.events.Normal(ctx, node, "NodeNotReady", "Node %s status is now: NodeNotReady", node.Name)
-		return nil
+		return record(ctx, c.nodeNotice(node, "NodeNotReady", "Node %s status is now: NodeNotReady"))
 	}
 	if _, changed := taintsFor(node, now); !changed {
 		return nil

@@ -16,6 +16,13 @@ import (
 	"kinship.dev/kinship/internal/reconcile"
 )
 
+const evictionReason = "DeletionByTaintManager"
+
+func wasEvicted(pod *corev1.Pod) bool {
+	target := pods.Condition(pod, corev1.DisruptionTarget)
+	return target != nil && target.Reason == evictionReason
+}
+
 // taintTimes records when each Pod that is due for eviction was first seen under a taint. As in Kubernetes,
 // tolerationSeconds counts from then, not from the taint's timeAdded.
 type taintTimes struct {
@@ -104,7 +111,7 @@ func (c *controller) syncPod(ctx context.Context, key reconcile.Key) error {
 	stay, limited := tolerance(pod, node)
 	if !limited {
 		if c.cancelEviction(pod) {
-			c.evictionEvents.Normal(ctx, pod, "TaintManagerEviction", "Cancelling deletion of Pod %s", key)
+			c.notices.Add(c.evictionNotice(pod, "Cancelling deletion of"))
 		}
 		return nil
 	}
@@ -112,12 +119,12 @@ func (c *controller) syncPod(ctx context.Context, key reconcile.Key) error {
 		c.podQueue.AddAt(key, due)
 		return nil
 	}
-	c.evictionEvents.Normal(ctx, pod, "TaintManagerEviction", "Marking for deletion Pod %s", key)
+	c.notices.Add(c.evictionNotice(pod, "Marking for deletion"))
 	if _, err := client.EditStatus(ctx, c.client, pod, func(live *corev1.Pod) bool {
 		return pods.SetCondition(live, corev1.PodCondition{
 			Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(now),
 			ObservedGeneration: live.Generation,
-			Reason:             "DeletionByTaintManager", Message: "Taint manager: deleting due to NoExecute taint",
+			Reason:             evictionReason, Message: "Taint manager: deleting due to NoExecute taint",
 		})
 	}); err != nil {
 		return client.IgnoreNotFound(err)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/kube/nodes"
 	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
@@ -18,6 +19,10 @@ import (
 
 // quarantine is how long to wait for a Node that was missing when its Pod appeared, in case it joins.
 const quarantine = 40 * time.Second
+
+// pause is how long the Pods of a deleted Node stay. Kubernetes keeps them for the quarantine too, but this is enough for
+// the commands that follow the Node's deletion to find them.
+const pause = 5 * time.Second
 
 type controller struct {
 	rt     *reconcile.Runtime
@@ -29,6 +34,8 @@ type controller struct {
 	mu sync.Mutex
 	// due holds, for each Pod whose Node is missing, when to delete the Pod.
 	due map[reconcile.Key]time.Time
+	// pauses holds the pause of each Pod whose Node was deleted. It must end before the Pod is deleted.
+	pauses map[reconcile.Key]*reconcile.Pause
 }
 
 // removalTimeout gives a delete that is in progress time to make its second write. Otherwise webhooks would see
@@ -38,7 +45,8 @@ const removalTimeout = 5 * time.Second
 // Register adds the Pod garbage collector to a runtime.
 func Register(rt *reconcile.Runtime) {
 	c := &controller{
-		rt: rt, client: rt.Client(client.Controller("pod-garbage-collector")), due: map[reconcile.Key]time.Time{},
+		rt: rt, client: rt.Client(client.Controller("pod-garbage-collector")),
+		due: map[reconcile.Key]time.Time{}, pauses: map[reconcile.Key]*reconcile.Pause{},
 		nodes: reconcile.CacheOf[*corev1.Node](rt), pods: reconcile.CacheOf[*corev1.Pod](rt),
 	}
 	c.queue = reconcile.NewQueue(rt, "podgc", c.sync)
@@ -51,11 +59,12 @@ func Register(rt *reconcile.Runtime) {
 			key := reconcile.KeyOf(pod)
 			c.cancelDeletion(key)
 			if node == nil {
-				c.scheduleDeletion(key, 0)
+				c.pauseDeletion(key)
 			}
 			c.queue.Add(key)
 		}
 	})
+	rt.OnAwait(catalog.For[*corev1.Pod](), c.endPause)
 	c.pods.OnChange(func(old, pod *corev1.Pod) {
 		if pod == nil {
 			c.cancelDeletion(reconcile.KeyOf(old))
@@ -89,13 +98,29 @@ func (c *controller) scheduleDeletion(key reconcile.Key, after time.Duration) {
 	}
 }
 
-func (c *controller) cancelDeletion(key reconcile.Key) {
+func (c *controller) pauseDeletion(key reconcile.Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.due[key], c.pauses[key] = c.rt.Clock().Now(), c.queue.Pause(key, pause)
+}
+
+func (c *controller) endPause(key reconcile.Key) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if running := c.pauses[key]; running != nil {
+		running.End()
+		delete(c.pauses, key)
+	}
+}
+
+func (c *controller) cancelDeletion(key reconcile.Key) {
+	c.mu.Lock()
 	if _, scheduled := c.due[key]; scheduled {
 		delete(c.due, key)
 		c.queue.CancelTimer(key)
 	}
+	c.mu.Unlock()
+	c.endPause(key)
 }
 
 // isAbandoned reports whether a Pod is terminating and has no kubelet to finish its deletion.
@@ -110,9 +135,12 @@ func (c *controller) sync(ctx context.Context, key reconcile.Key) error {
 	}
 	c.mu.Lock()
 	due, orphaned := c.due[key]
+	paused := c.pauses[key] != nil && !c.pauses[key].Over()
 	c.mu.Unlock()
 	now := c.rt.Clock().Now()
 	switch {
+	case paused:
+		return nil
 	case orphaned && due.After(now):
 		c.queue.AddAt(key, due)
 		return nil

@@ -22,7 +22,7 @@ func Register(rt *reconcile.Runtime) {
 		status:    func(rs *appsv1.ReplicaSet) appsv1.ReplicaSetStatus { return rs.Status },
 		setStatus: func(rs *appsv1.ReplicaSet, status appsv1.ReplicaSetStatus) { rs.Status = status },
 
-		reportsTerminating: true,
+		reportsTerminating: rt.Release().Enabled("DeploymentReplicaSetTerminatingReplicas"),
 	})
 }
 

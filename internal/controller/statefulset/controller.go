@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"slices"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +21,7 @@ import (
 	"kinship.dev/kinship/internal/controller/shared/adopt"
 	"kinship.dev/kinship/internal/controller/shared/history"
 	"kinship.dev/kinship/internal/kube/pods"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -30,6 +33,7 @@ const (
 type controller struct {
 	client  client.Client
 	clock   clock.PassiveClock
+	release release.Release
 	events  *reconcile.Recorder
 	queue   *reconcile.Queue[reconcile.Key]
 	sets    *reconcile.Cache[*appsv1.StatefulSet]
@@ -41,7 +45,7 @@ type controller struct {
 // Register adds the StatefulSet controller to a runtime.
 func Register(rt *reconcile.Runtime) {
 	c := &controller{
-		client: rt.Client(client.Controller(component)), clock: rt.Clock(),
+		client: rt.Client(client.Controller(component)), clock: rt.Clock(), release: rt.Release(),
 		sets: reconcile.CacheOf[*appsv1.StatefulSet](rt), claims: reconcile.CacheOf[*corev1.PersistentVolumeClaim](rt),
 	}
 	c.events = rt.Recorder(c.client, component)
@@ -162,6 +166,7 @@ func (r *reconciliation) run(ctx context.Context) error {
 func (r *reconciliation) recordRevision(ctx context.Context, selector labels.Selector, status *appsv1.StatefulSetStatus) (err error) {
 	r.history, err = r.keeper.Record(ctx, history.Owner{
 		Object: r.set, Selector: selector, Template: &r.set.Spec.Template, CollisionCount: status.CollisionCount, NeverReleases: true,
+		Hash: revisionHash,
 	})
 	if err != nil {
 		return err
@@ -176,13 +181,21 @@ func (r *reconciliation) recordRevision(ctx context.Context, selector labels.Sel
 	return nil
 }
 
-// count fills in the status' numbers, and ends a rolling update that is complete.
+// revisionHash has Kubernetes' value. Its length matters: with the StatefulSet's name, it must fit in a Pod's label.
+func revisionHash(patch []byte, collisions int32) string {
+	hash := fnv.New32()
+	_, _ = hash.Write(patch)
+	_, _ = hash.Write([]byte(strconv.Itoa(int(collisions))))
+	return pods.EncodeHash(hash.Sum32())
+}
+
+// count fills in the status' numbers, and ends an update that is complete. Before 1.37, an OnDelete update never ends.
 func (r *reconciliation) count(status *appsv1.StatefulSetStatus) {
 	status.Replicas, status.ReadyReplicas, status.AvailableReplicas = int32(len(r.members)), r.ready, r.available
 	status.UpdatedReplicas = r.byRevision[status.UpdateRevision]
-	rolling := r.set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType
+	canEnd := r.release.AtLeast(37) || r.set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType
 	allUpdatedAndReady := status.UpdatedReplicas == status.Replicas && status.ReadyReplicas == status.Replicas
-	if rolling && allUpdatedAndReady && int64(status.Replicas) == r.end-r.start {
+	if canEnd && allUpdatedAndReady && int64(status.Replicas) == r.end-r.start {
 		status.CurrentRevision = status.UpdateRevision
 	}
 	status.CurrentReplicas = r.byRevision[status.CurrentRevision]

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	"kinship.dev/kinship"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controlplane/clustertest"
 	"kinship.dev/kinship/internal/kube/pods"
@@ -32,8 +33,8 @@ type fixture struct {
 }
 
 // start takes the fields of the set's spec, other than its selector and template, as YAML.
-func start(t testing.TB, fields string) fixture {
-	f := fixture{clustertest.Start(t), t}
+func start(t testing.TB, fields string, options ...kinship.Option) fixture {
+	f := fixture{clustertest.Start(t, options...), t}
 	f.Settle()
 	f.create(fields)
 	return f
@@ -109,6 +110,29 @@ func TestUpdateKeepsToMaxUnavailableAndPartition(t *testing.T) {
 	f.expect("v1 v1 v1 v3 v3 v3")
 	f.Advance(10 * time.Second)
 	f.expect("v1 v3 v3 v3 v3 v3")
+}
+
+func TestUnavailableOldPodsAreReplacedTogetherFrom137(t *testing.T) {
+	for version, want := range map[string]string{"1.36": "v1 v1 v2", "1.37": "v2 v2 v2"} {
+		f := start(t, "replicas: 3, podManagementPolicy: Parallel, minReadySeconds: 10", kinship.WithKubernetesVersion(version))
+		f.change(image("v2"))
+		f.expect(want)
+	}
+}
+
+func TestAnOnDeleteUpdateEndsFrom137(t *testing.T) {
+	for version, want := range map[string]bool{"1.36": false, "1.37": true} {
+		f := start(t, "replicas: 1, updateStrategy: {type: OnDelete}", kinship.WithKubernetesVersion(version))
+		f.change(image("v2"))
+		if err := f.CoreV1().Pods(namespace).Delete(t.Context(), "db-0", metav1.DeleteOptions{}); err != nil {
+			t.Fatal(err)
+		}
+		f.Settle()
+		f.expect("v2")
+		if status := f.status(); (status.CurrentRevision == status.UpdateRevision) != want {
+			t.Errorf("as %s, the current revision is %s, and the latest %s", version, status.CurrentRevision, status.UpdateRevision)
+		}
+	}
 }
 
 func TestTwoBillionReplicasStartOneByOne(t *testing.T) {

@@ -118,22 +118,22 @@ func (r *reconciliation) roll(ctx context.Context) error {
 	if !ok || highest < lowest {
 		return nil
 	}
-	maxUnavailable := intstr.ValueOrDefault(strategy.MaxUnavailable, intstr.FromInt32(1))
-	limit, err := intstr.GetScaledValueFromIntOrPercent(maxUnavailable, int(r.end-r.start), false)
-	if err != nil {
-		return fmt.Errorf("read maxUnavailable: %w", err)
-	}
-	if limit <= 1 {
+	if !r.release.Enabled("MaxUnavailableStatefulSet") {
 		// One at a time: only the Pods that the update has passed can hold it up.
 		if waitingFor, ok := r.unavailable.Max(); ok && waitingFor > highest {
 			return nil
 		}
 		return r.deletePod(ctx, r.members[highest].pod)
 	}
+	maxUnavailable := intstr.ValueOrDefault(strategy.MaxUnavailable, intstr.FromInt32(1))
+	limit, err := intstr.GetScaledValueFromIntOrPercent(maxUnavailable, int(r.end-r.start), false)
+	if err != nil {
+		return fmt.Errorf("read maxUnavailable: %w", err)
+	}
 	// Replacing a Pod that is already unavailable does not count against maxUnavailable.
 	candidates, allowed := &r.broken, podcontrol.MaxPerReconcile
 	if ordinal, ok := r.broken.Max(); !ok || ordinal < lowest {
-		candidates, allowed = &r.outdated, min(allowed, limit-r.unavailable.Len())
+		candidates, allowed = &r.outdated, min(allowed, max(limit, 1)-r.unavailable.Len())
 	}
 	for ordinal := range candidates.Descending() {
 		if ordinal < lowest || r.writes >= allowed {

@@ -20,7 +20,6 @@ import (
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/shared/adopt"
 	"kinship.dev/kinship/internal/kube/catalog"
-	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
@@ -45,6 +44,8 @@ type Owner struct {
 	Selector       labels.Selector
 	Template       *corev1.PodTemplateSpec
 	CollisionCount *int32
+	// Hash returns the hash of a new revision, which holds patch.
+	Hash func(patch []byte, collisionCount int32) string
 	// NeverReleases keeps the owner reference on a revision that no longer matches, but leaves it out of the history.
 	NeverReleases bool
 	// BreaksTies also renumbers the latest revision if a revision with another template has the same number.
@@ -122,7 +123,7 @@ func (k *Keeper) create(
 	prefix := owner.GetName()[:min(len(owner.GetName()), maxPrefix)]
 	ctx = reconcile.WithGoal(ctx, 1, "")
 	for ; ; *collisions++ {
-		hash := pods.TemplateHash(owner.Template, collisions)
+		hash := owner.Hash(patch, *collisions)
 		name := prefix + "-" + hash
 		revision, err := client.Create(ctx, k.client, &appsv1.ControllerRevision{
 			ObjectMeta: metav1.ObjectMeta{
