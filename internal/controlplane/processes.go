@@ -10,6 +10,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver"
 	"kinship.dev/kinship/internal/apiserver/authn"
 	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kubelet"
 )
 
@@ -17,15 +18,16 @@ import (
 type Processes interface {
 	kubelet.Processes
 	apiserver.Processes
-	// UseAPI comes before all else. It says where Pods reach the API server, and how they get their tokens.
-	UseAPI(address *net.TCPAddr, token func(context.Context, *corev1.Pod, *corev1.ServiceAccountTokenProjection) (string, error))
+	// UseAPI comes before all else. It says where Pods reach the API server, its release, and how they get their tokens.
+	UseAPI(address *net.TCPAddr, rel release.Release,
+		token func(context.Context, *corev1.Pod, *corev1.ServiceAccountTokenProjection) (string, error))
 	DialService(ctx context.Context, service types.NamespacedName, port int32) (net.Conn, error)
 	EmptyVolume(name string) error
 }
 
 func (c *Cluster) setUpProcesses(controllers *controller.Config, tokens *authn.Tokens) {
 	if processes := c.config.Processes; processes != nil {
-		processes.UseAPI(c.server.Address(), tokens.ForPod)
+		processes.UseAPI(c.server.Address(), c.config.Release, tokens.ForPod)
 		controllers.Processes, controllers.EmptyVolume = processes, processes.EmptyVolume
 	}
 }

@@ -30,12 +30,12 @@ type models struct {
 	refPrefix string
 	byName    map[string]common.OpenAPIDefinition
 	refs      map[string]spec.Ref
-	missing   []release.Field
+	release   release.Release
 }
 
 func newModels(rel release.Release, refPrefix string) *models {
 	return &models{
-		refPrefix: refPrefix, byName: map[string]common.OpenAPIDefinition{}, refs: map[string]spec.Ref{}, missing: rel.MissingFields(),
+		refPrefix: refPrefix, byName: map[string]common.OpenAPIDefinition{}, refs: map[string]spec.Ref{}, release: rel,
 	}
 }
 
@@ -50,7 +50,9 @@ func (m *models) add(names ...string) error {
 			return fmt.Errorf("no OpenAPI definition of %s was generated", name)
 		}
 		definition := build(m.ref)
-		m.removeMissing(name, &definition)
+		if !m.release.IsNewest() {
+			m.backdate(name, &definition)
+		}
 		m.byName[name] = definition
 		if err := m.add(definition.Dependencies...); err != nil {
 			return err

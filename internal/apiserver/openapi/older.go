@@ -15,11 +15,39 @@ import (
 	"kinship.dev/kinship/internal/kube/unknownfields"
 )
 
+// backdate turns the libraries' definition into that of an older release.
+func (m *models) backdate(name string, definition *common.OpenAPIDefinition) {
+	s := &definition.Schema
+	m.removeMissing(name, definition)
+	for _, field := range m.release.FlippedRequirements() {
+		if !isIn(name, field) {
+			continue
+		}
+		if i := slices.Index(s.Required, field.Name); i >= 0 {
+			s.Required = slices.Delete(s.Required, i, i+1)
+		} else {
+			s.Required = append(s.Required, field.Name)
+		}
+	}
+	for field, values := range m.release.MissingValues() {
+		if property := s.Properties[field.Name]; isIn(name, field) {
+			property.Enum = slices.DeleteFunc(property.Enum, func(value any) bool { return slices.Contains(values, value.(string)) })
+			s.Properties[field.Name] = property
+		}
+	}
+}
+
+// isIn reports whether a field belongs to the definition with that name.
+func isIn(name string, field release.Field) bool {
+	pkg, isType := strings.CutSuffix(name, field.Type)
+	return isType && strings.HasSuffix(pkg, "."+strings.ReplaceAll(field.Package, "/", ".")+".")
+}
+
 // removeMissing takes from a definition the fields that the release lacks, and the dependencies that only they had.
 func (m *models) removeMissing(name string, definition *common.OpenAPIDefinition) {
 	properties := definition.Schema.Properties
-	for _, field := range m.missing {
-		if !strings.HasSuffix(name, "."+field.Type) || !strings.HasSuffix(name, strings.ReplaceAll(field.Package, "/", ".")+"."+field.Type) {
+	for _, field := range m.release.MissingFields() {
+		if !isIn(name, field) {
 			continue
 		}
 		delete(properties, field.Name)

@@ -10,21 +10,27 @@ type Field struct {
 
 // MissingFields returns the fields that the libraries' types have and the release does not. To its API server they are
 // unknown fields. A field whose feature gate is off is not among them: the server knows it, and its kind's rules drop it.
-func (r Release) MissingFields() []Field {
-	var missing []Field
-	for _, added := range fields {
-		if !r.AtLeast(added.first) {
-			missing = append(missing, added.Field)
-		}
-	}
-	return missing
-}
+func (r Release) MissingFields() []Field { return r.before(fields) }
 
-// fields has each field that was added to an existing type after the oldest release, and the first minor version with it.
-var fields = []struct {
+// A change is something that happened to a field, and the first minor version that has it.
+type change struct {
 	Field
 	first int
-}{
+}
+
+// before returns the fields of the changes that came after the release.
+func (r Release) before(changes []change) []Field {
+	var later []Field
+	for _, c := range changes {
+		if !r.AtLeast(c.first) {
+			later = append(later, c.Field)
+		}
+	}
+	return later
+}
+
+// fields has each field that was added to an existing type after the oldest release.
+var fields = []change{
 	{Field{"apiextensions/v1", "CustomResourceDefinitionCondition", "observedGeneration"}, 35},
 	{Field{"apiextensions/v1", "CustomResourceDefinitionStatus", "observedGeneration"}, 35},
 	{Field{"authentication/v1", "TokenRequestSpec", "attestations"}, 37},

@@ -127,7 +127,7 @@ func (r *run) kill(why string, graceSeconds *int64) {
 
 func (r *run) target() probe.Target {
 	return probe.Target{
-		Spec: r.Spec, Address: r.Pod.Status.PodIP, Exec: r.execForOutput, Dial: r.pod.dialFromNode,
+		Spec: r.Spec, Address: r.Pod.Status.PodIP, Exec: r.execForOutput, Dial: r.pod.dialFromNode, Release: r.pod.runtime.release,
 	}
 }
 

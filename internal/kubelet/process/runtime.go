@@ -21,6 +21,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/kubelet"
 	"kinship.dev/kinship/internal/kubelet/images"
 	"kinship.dev/kinship/internal/kubelet/sandbox"
@@ -59,6 +60,7 @@ type Runtime struct {
 	// network connects the Pods.
 	network *podNetwork
 	token   tokenIssuer
+	release release.Release
 	// cluster is nil until the kubelets have started.
 	cluster atomic.Pointer[cluster]
 
@@ -143,10 +145,10 @@ func (r *Runtime) Close() error {
 // tokenIssuer returns a service account token that is bound to a Pod.
 type tokenIssuer = func(context.Context, *corev1.Pod, *corev1.ServiceAccountTokenProjection) (string, error)
 
-// UseAPI says where Pods reach the API server, and how they get their tokens.
-func (r *Runtime) UseAPI(address *net.TCPAddr, token tokenIssuer) {
+// UseAPI says where Pods reach the API server, its release, and how they get their tokens.
+func (r *Runtime) UseAPI(address *net.TCPAddr, rel release.Release, token tokenIssuer) {
 	r.network.api.Store(address)
-	r.token = token
+	r.release, r.token = rel, token
 }
 
 func (r *Runtime) path(parts ...string) string {

@@ -110,7 +110,8 @@ func newLibrary(cluster client.Client) (*standards.Admission, error) {
 	if err != nil {
 		return nil, err
 	}
-	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
+	latest := api.MajorMinorVersion(1, cluster.Kinds().Release().Minor())
+	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), &latest)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,6 @@ import (
 
 	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/kube/release"
-	"kinship.dev/kinship/internal/kube/version"
 	"kinship.dev/kinship/internal/kubelet/process/downward"
 )
 
@@ -32,6 +31,8 @@ const maxRedirects = 10
 // Target is a running container.
 type Target struct {
 	Spec *corev1.Container
+	// Release is the version that requests name in their User-Agent.
+	Release release.Release
 	// Address is the Pod's IP, for the URLs of requests. Connections go through Dial.
 	Address string
 	// Dial connects to a port of the Pod.
@@ -170,8 +171,7 @@ func (t Target) get(ctx context.Context, action *corev1.HTTPGetAction, agent str
 	for _, header := range action.HTTPHeaders {
 		req.Header.Add(header.Name, header.Value)
 	}
-	kubernetes := version.Kubernetes(release.Release{})
-	for name, usual := range map[string]string{"User-Agent": agent + "/" + kubernetes.Major + "." + kubernetes.Minor, "Accept": "*/*"} {
+	for name, usual := range map[string]string{"User-Agent": agent + "/" + t.Release.String(), "Accept": "*/*"} {
 		if _, given := req.Header[name]; !given {
 			req.Header.Set(name, usual)
 		}
