@@ -17,27 +17,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/yaml"
-	upstream "k8s.io/apiserver/pkg/endpoints/discovery"
 
 	"kinship.dev/kinship/internal/apiserver/discovery"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 const acceptAggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
-
-// newerThanReference are the resources that became generally available after Kubernetes 1.34.
-var newerThanReference = []string{
-	"clustertrustbundles", "podcertificaterequests", "podcertificaterequests/status",
-	"mutatingadmissionpolicies", "mutatingadmissionpolicybindings",
-}
-
-// betaStorage maps the hashes of what the reference stores as v1beta1 to those of v1, which Kinship stores.
-var betaStorage = map[string]string{
-	hash("apiextensions.k8s.io", "v1beta1", "CustomResourceDefinition"): hash("apiextensions.k8s.io", "v1", "CustomResourceDefinition"),
-	hash("storage.k8s.io", "v1beta1", "VolumeAttributesClass"):          hash("storage.k8s.io", "v1", "VolumeAttributesClass"),
-}
-
-var hash = upstream.StorageVersionHash
 
 // recording is what Kubernetes said once it had testdata/definitions.yaml. testdata/record writes it.
 type recording struct {
@@ -78,7 +64,7 @@ func withDefinitions(t *testing.T) *catalog.Catalog {
 		crd.Status.Conditions = []apiextensionsv1.CustomResourceDefinitionCondition{{Type: apiextensionsv1.Established, Status: "True"}}
 		kinds = append(kinds, catalog.Defined(&crd)...)
 	}
-	return catalog.Builtin().WithCustom(kinds)
+	return catalog.BuiltinIn(release.Oldest()).WithCustom(kinds)
 }
 
 func serving(kinds *catalog.Catalog) http.Handler {
@@ -114,7 +100,7 @@ func only[T any](all, ours []T, name func(T) string) []T {
 func TestGroupsMatchKubernetes(t *testing.T) {
 	h := serving(withDefinitions(t))
 	got := get[metav1.APIGroupList](t, h, "/apis", "").Groups
-	want := only(reference(t).Groups, got, func(g metav1.APIGroup) string { return g.Name })
+	want := reference(t).Groups
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("/apis (-Kubernetes +Kinship):\n%s", diff)
 	}
@@ -140,15 +126,7 @@ func TestResourcesMatchKubernetes(t *testing.T) {
 	paths["v1"] = "/api/v1"
 	for groupVersion, path := range paths {
 		got, want := get[metav1.APIResourceList](t, h, path, ""), recorded[groupVersion]
-		got.APIResources = slices.DeleteFunc(got.APIResources, func(r metav1.APIResource) bool {
-			return slices.Contains(newerThanReference, r.Name)
-		})
 		want.APIResources = only(want.APIResources, got.APIResources, func(r metav1.APIResource) string { return r.Name })
-		for i, resource := range want.APIResources {
-			if v1, differs := betaStorage[resource.StorageVersionHash]; differs {
-				want.APIResources[i].StorageVersionHash = v1
-			}
-		}
 		// Kubernetes lists custom resources in no fixed order.
 		slices.SortStableFunc(want.APIResources, func(a, b metav1.APIResource) int {
 			return strings.Compare(strings.Split(a.Name, "/")[0], strings.Split(b.Name, "/")[0])
@@ -165,14 +143,13 @@ func TestAggregatedDiscoveryMatchesKubernetes(t *testing.T) {
 	got := slices.Concat(
 		get[apidiscoveryv2.APIGroupDiscoveryList](t, h, "/api", acceptAggregated).Items,
 		get[apidiscoveryv2.APIGroupDiscoveryList](t, h, "/apis", acceptAggregated).Items)
-	want := only(reference(t).Aggregated, got, func(g apidiscoveryv2.APIGroupDiscovery) string { return g.Name })
+	want := reference(t).Aggregated
 	if len(want) != len(got) {
 		t.Fatalf("Kubernetes has %d of the %d groups", len(want), len(got))
 	}
 	for g := range got {
 		for v := range min(len(got[g].Versions), len(want[g].Versions)) {
 			ours, theirs := &got[g].Versions[v].Resources, &want[g].Versions[v].Resources
-			*ours = slices.DeleteFunc(*ours, func(r resource) bool { return slices.Contains(newerThanReference, r.Resource) })
 			*theirs = only(*theirs, *ours, func(r resource) string { return r.Resource })
 			for r := range min(len(*ours), len(*theirs)) {
 				(*theirs)[r].Subresources = only((*theirs)[r].Subresources, (*ours)[r].Subresources,

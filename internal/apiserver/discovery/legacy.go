@@ -66,7 +66,7 @@ func (g *group) storageVersionHash(kind *catalog.Kind) string {
 	if kind.Custom {
 		stored = g.stored[kind.Resource]
 	}
-	if stored == nil || !kind.Allows("get") {
+	if stored == nil || !kind.Allows("watch") {
 		return ""
 	}
 	version := stored.Version

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +20,8 @@ type api struct {
 	first, last int
 	// gate, if set, must be on as well.
 	gate string
+	// storedAs is set if Kubernetes stores it in a version that it no longer serves.
+	storedAs string
 	// unsupported marks what Kinship cannot serve.
 	unsupported bool
 }
@@ -67,7 +70,7 @@ func (r Release) StorageVersion(resource schema.GroupResource) (version string) 
 	for i := range apis {
 		a := &apis[i]
 		if gv, _ := schema.ParseGroupVersion(a.version); gv.Group == resource.Group && a.has(resource.Resource) && a.existsIn(r) {
-			if version = gv.Version; a.first < r.Minor() {
+			if version = cmp.Or(a.storedAs, gv.Version); a.first < r.Minor() {
 				break
 			}
 		}

@@ -66,7 +66,7 @@ var gates = []gate{
 	{"DRADerivedAttributes", states{absent, absent, absent, off}, defaultOnly},
 	{"DRADeviceBindingConditions", states{off, off, on, on}, honoured},
 	{"DRADeviceCompatibilityGroups", states{absent, absent, absent, off}, defaultOnly},
-	{"DRADeviceTaintRules", states{absent, off, off, on}, defaultOnly},
+	{"DRADeviceTaintRules", states{absent, off, off, on}, honoured},
 	{"DRADeviceTaints", states{off, off, on, on}, honoured},
 	{"DRAExtendedResource", states{off, off, on, lockedOn}, honoured},
 	{"DRAFractionalCapacityRange", states{absent, absent, absent, off}, defaultOnly},
