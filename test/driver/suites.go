@@ -155,6 +155,7 @@ func loadScenario(w *workspace, file string) ([]testCase, error) {
 	c := testCase{
 		command:          []string{w.path("run-scenarios"), file},
 		admissionPlugins: directive(script, "admission-plugins"),
+		alone:            directive(script, "Alone") != "",
 	}
 	if w.target == attached {
 		c.attachedControllers = "*"
@@ -180,7 +181,6 @@ func loadNodeScenario(w *workspace, file string) ([]testCase, error) {
 	if err != nil {
 		return nil, err
 	}
-	cases[0].alone = directive(script, "Alone") != ""
 	if w.target == memory && directive(script, "Needs a process") != "no" {
 		cases[0].needsTarget = container
 	}

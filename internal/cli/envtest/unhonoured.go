@@ -15,7 +15,7 @@ var warned = []omission{
 		"features and APIs are those of one release"},
 	{"audit-*", "nothing is audited"},
 	{"requestheader-* proxy-client-* enable-aggregator-routing aggregator-reject-forwarding-redirect",
-		"there is no aggregation layer or front proxy"},
+		"aggregation uses its own certificate and the usual headers, and no front proxy is trusted"},
 	{"enable-bootstrap-token-auth", "bootstrap tokens are not accepted"},
 	{"event-ttl", "Events are kept for an hour"},
 	{"etcd-compaction-interval", "history is kept for 5 minutes"},

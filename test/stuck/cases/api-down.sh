@@ -1,5 +1,4 @@
 # An aggregated API that is down holds a namespace which it has nothing to do with.
-# Reference only: Kinship has no APIServices.
 # Alone: it holds every namespace.
 create "{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.$GROUP},
   spec: {group: $GROUP, version: v1, groupPriorityMinimum: 100, versionPriority: 100, service: {namespace: $NS, name: absent}}}"
