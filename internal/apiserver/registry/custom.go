@@ -134,6 +134,9 @@ func (r *Registry) newCustom(c *customKind, kind *catalog.Kind, g *gate) (*Resou
 	}
 	if subresources.Status != nil {
 		b.updates["status"] = customresource.NewStatusStrategy(strategy)
+		if !r.release.AtLeast(36) {
+			b.updates["status"] = managesMetadata{b.updates["status"]}
+		}
 	}
 	if !r.release.AtLeast(35) {
 		b.nameTypesInRuleErrors(v.structural)
@@ -141,6 +144,17 @@ func (r *Registry) newCustom(c *customKind, kind *catalog.Kind, g *gate) (*Resou
 	resource := r.newResource(b, nil)
 	resource.Warning, resource.skippedConversion = c.deprecation(v), c.skippedConversion
 	return resource, nil
+}
+
+// managesMetadata is the status strategy before 1.36, whose writer becomes the manager of metadata that it sent in vain.
+type managesMetadata struct{ updateStrategy }
+
+func (s managesMetadata) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
+	ignored := s.updateStrategy.GetResetFields()
+	for version, fields := range ignored {
+		ignored[version] = fields.Difference(fieldpath.NewSet(fieldpath.MakePathOrDie("metadata")))
+	}
+	return ignored
 }
 
 func (v customVersion) columns() []apiextensionsv1.CustomResourceColumnDefinition {

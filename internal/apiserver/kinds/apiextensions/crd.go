@@ -124,8 +124,9 @@ func validate(crd, old *crdV1, check validator) field.ErrorList {
 	}
 	internal.Spec.SelectableFields = checkableFields(internal.Spec.SelectableFields, internal.Spec.Validation)
 	for i := range internal.Spec.Versions {
-		version := &internal.Spec.Versions[i]
-		version.SelectableFields = checkableFields(version.SelectableFields, version.Schema)
+		if version := &internal.Spec.Versions[i]; version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
+			version.SelectableFields = checkableFields(version.SelectableFields, version.Schema)
+		}
 	}
 	// The generic metadata validation has already run, so keep only the metadata errors that are specific to CRDs.
 	return slices.DeleteFunc(check(context.Background(), internal, internalOld), func(err *field.Error) bool {

@@ -34,6 +34,7 @@ func jobRules(rel release.Release) *rules.Bound {
 		Gated:          rules.Gated(rel, func(gates *rules.Gates, job *batchv1.Job) { dropGated(gates, &job.Spec) }),
 		PrepareCreate:  generateSelector,
 		Validate:       check.ObjectIn(rel, validateJob),
+		ValidateCreate: check.Object(func(at check.At, job *batchv1.Job) { validateGenerated(at, job, nil) }),
 		ValidateUpdate: check.ChangeIn(rel, validateJobUpdate),
 		Warn:           podspec.WarnController("spec.template", jobTemplate),
 		Changed:        rules.SpecChanged[*batchv1.Job],
@@ -121,21 +122,33 @@ func validateJob(root check.At, job *batchv1.Job) {
 		at.Child("selector").Required("")
 	}
 	at.Child("selector").LabelSelector(spec.Selector)
-	selector, err := metav1.LabelSelectorAsSelector(spec.Selector)
-	if err == nil {
+	if selector, err := metav1.LabelSelectorAsSelector(spec.Selector); err == nil {
 		podspec.ValidateSelects(at.Child("template"), selector, &spec.Template)
-	}
-	if !*spec.ManualSelector && spec.Selector != nil {
-		generated := generatedLabels(job)
-		validateHasLabels(at.Child("template", "metadata", "labels"), spec.Template.Labels, generated)
-		if err == nil && !selector.Matches(generated) {
-			at.Child("selector").Invalid(spec.Selector, "`selector` not auto-generated")
-		}
 	}
 	if completions := ptr.Deref(spec.Completions, 0); isIndexed(spec) && completions > 0 {
 		if hostname := fmt.Sprintf("%s-%d", job.Name, completions-1); len(validation.IsDNS1123Label(hostname)) > 0 {
 			root.Child("metadata", "name").Invalid(job.Name, "will not able to create pod with invalid DNS label: "+hostname)
 		}
+	}
+}
+
+// validateGenerated checks that a Job without a manual selector has the generated labels, and selects them. An update needs
+// the labels that have a domain only if the old Job had them. On create, old is nil.
+func validateGenerated(at check.At, job, old *batchv1.Job) {
+	at, spec := at.Child("spec"), &job.Spec
+	if *spec.ManualSelector || spec.Selector == nil {
+		return
+	}
+	generated := generatedLabels(job)
+	if old != nil {
+		if had := labels.Set(old.Spec.Template.Labels); !had.Has(batchv1.JobNameLabel) || !had.Has(batchv1.ControllerUidLabel) {
+			delete(generated, batchv1.JobNameLabel)
+			delete(generated, batchv1.ControllerUidLabel)
+		}
+	}
+	validateHasLabels(at.Child("template", "metadata", "labels"), spec.Template.Labels, generated)
+	if selector, err := metav1.LabelSelectorAsSelector(spec.Selector); err == nil && !selector.Matches(generated) {
+		at.Child("selector").Invalid(spec.Selector, "`selector` not auto-generated")
 	}
 }
 
@@ -150,6 +163,7 @@ func validateHasLabels(at check.At, have, want map[string]string) {
 }
 
 func validateJobUpdate(at check.At, job, old *batchv1.Job) {
+	validateGenerated(at, job, old)
 	at, spec, was := at.Child("spec"), &job.Spec, &old.Spec
 	switch completions := at.Child("completions"); {
 	case !isIndexed(spec):

@@ -80,6 +80,7 @@ func warnAboutNode(n, _ node) []string {
 }
 
 func validateNode(at check.At, n node) {
+	validateNodeAnnotations(at.Child("metadata", "annotations"), n.Annotations)
 	validateTaints(at.Child("metadata", "taints"), n.Spec.Taints)
 	for name, amount := range n.Status.Capacity {
 		at.Child("status", "capacity", string(name)).ResourceAmount(name, amount)

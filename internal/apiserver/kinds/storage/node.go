@@ -7,6 +7,7 @@ import (
 
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
@@ -157,6 +158,11 @@ func validateAttachmentNames(at check.At, a attachment) {
 }
 
 func validateAttachmentStatus(at check.At, a, _ attachment) {
+	if a.GenerateName != "" {
+		at.Child("metadata", "generateName").Format(a.GenerateName, func(prefix string) []string {
+			return apivalidation.NameIsDNSSubdomain(prefix, true)
+		})
+	}
 	at = at.Child("status")
 	validateSize(at.Child("attachmentMetadata"), a.Status.AttachmentMetadata)
 	validateError(at.Child("attachError"), a.Status.AttachError)

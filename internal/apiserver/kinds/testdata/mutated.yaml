@@ -249,3 +249,25 @@
   - try: {spec.dataSourceRef.apiGroup: A B}
 - name: An Event's metadata is checked last
   object: {apiVersion: v1, kind: Event, metadata: {labels: {"!": a}}, involvedObject: {namespace: elsewhere}}
+- name: A Node's old annotations
+  object: {apiVersion: v1, kind: Node}
+  steps:
+  - try: {metadata: {annotations: {scheduler.alpha.kubernetes.io/taints: "{", scheduler.alpha.kubernetes.io/preferAvoidPods: "{"}}}
+  - try: {metadata: {annotations: {scheduler.alpha.kubernetes.io/taints: '[{"key":"a"}]'}}}
+  - try status:
+      metadata:
+        annotations: {scheduler.alpha.kubernetes.io/preferAvoidPods: '{"preferAvoidPods":[{},{"podSignature":{"podController":{"controller":false}}}]}'}
+- name: An attachment's status checks the name's prefix
+  object: {apiVersion: storage.k8s.io/v1, kind: VolumeAttachment, spec: {attacher: a, nodeName: a, source: {persistentVolumeName: a}}}
+  steps:
+  - try status: {metadata.generateName: a=b}
+- name: A Job gives up its manual selector
+  object:
+    apiVersion: batch/v1
+    kind: Job
+    spec:
+      manualSelector: true
+      selector: {matchLabels: {job-name: x}}
+      template: {metadata: {labels: {job-name: x}}, spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}
+  steps:
+  - try: {spec.manualSelector: false}
