@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
+const panicked = "the handler panicked"
+
 // answer is a server's response to a manifest.
 type answer struct {
 	accepted bool
@@ -23,14 +25,15 @@ type answer struct {
 	reasons map[string]string
 }
 
-func ask(ctx context.Context, s *server, t *trial, manifest object) (answer, error) {
+func ask(ctx context.Context, s *server, t *trial) (answer, error) {
+	manifest := t.manifest
 	method, path, body := http.MethodPost, t.seed.path, encode(manifest)
 	if t.seed.stored != nil {
 		method, path, body = http.MethodPut, strings.TrimSuffix(path+"/"+t.part, "/"), t.seed.addressed(manifest, s)
 	}
 	code, reply, err := s.send(ctx, method, path+"?dryRun=All", body)
 	if err != nil && strings.Contains(err.Error(), "INTERNAL_ERROR") {
-		return refusal(0, object{"message": "the handler panicked"}), nil
+		return refusal(0, object{"message": panicked}), nil
 	}
 	if err != nil {
 		return answer{}, fmt.Errorf("manifest %d: %w", t.number, err)
@@ -43,9 +46,6 @@ func ask(ctx context.Context, s *server, t *trial, manifest object) (answer, err
 		return refusal(code, obj), nil
 	}
 	a := answer{accepted: true, facts: map[string]string{}}
-	if !strings.HasPrefix(t.seed.kind.apiVersion, customGroup) {
-		dropNewerFields(obj, t.seed.kind.shape)
-	}
 	sortUnordered(obj)
 	flatten("", obj, a.facts)
 	a.maskRandom(obj, manifest)
@@ -60,27 +60,6 @@ func sortUnordered(obj object) {
 	slices.SortStableFunc(dig[[]any](obj, "metadata", "managedFields"), func(a, b any) int {
 		return strings.Compare(dig[string](a, "subresource"), dig[string](b, "subresource"))
 	})
-}
-
-// customGroup has the custom kinds, whose answers are compared whole, so that pruning shows.
-const customGroup = "manifests.example.com"
-
-// dropNewerFields removes the fields that the reference's version does not have.
-func dropNewerFields(value any, s *shape) {
-	if list, ok := value.([]any); ok && s.form == "array" {
-		for _, item := range list {
-			dropNewerFields(item, s.elem)
-		}
-	}
-	if obj, ok := value.(object); ok && s.form == "object" {
-		for name, member := range obj {
-			if i := slices.IndexFunc(s.fields, func(f field) bool { return f.name == name }); i < 0 {
-				delete(obj, name)
-			} else {
-				dropNewerFields(member, s.fields[i].shape)
-			}
-		}
-	}
 }
 
 func refusal(code int, status object) answer {

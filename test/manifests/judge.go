@@ -33,26 +33,22 @@ type comparison struct {
 type result struct {
 	*trial
 	comparison
-	// known names the known differences that account for the whole of this one.
-	known []string
+	// known names the difference, if it is a known one.
+	known string
 }
 
 func (l *lab) judge(ctx context.Context, t *trial) (result, error) {
-	c, err := l.compare(ctx, t, t.manifest)
-	r := result{trial: t, comparison: c}
-	if err == nil && c.outcome != same {
-		r.known, err = l.explain(ctx, t, c)
-	}
+	c, err := l.compare(ctx, t)
 	t.manifest = nil // A long run would otherwise hold them all.
-	return r, err
+	return result{t, c, knownDifference(c)}, err
 }
 
-func (l *lab) compare(ctx context.Context, t *trial, manifest object) (comparison, error) {
-	theirs, err := ask(ctx, l.reference, t, manifest)
+func (l *lab) compare(ctx context.Context, t *trial) (comparison, error) {
+	theirs, err := ask(ctx, l.reference, t)
 	if err != nil {
 		return comparison{}, err
 	}
-	ours, err := ask(ctx, l.kinship, t, manifest)
+	ours, err := ask(ctx, l.kinship, t)
 	if err != nil {
 		return comparison{}, err
 	}

@@ -18,6 +18,9 @@ import (
 // namespace holds the fixtures, and is where creates are tried.
 const namespace = "manifests"
 
+// referenceVersion is the release that Kinship is started as.
+const referenceVersion = "1.34"
+
 // lab is the reference and a Kinship cluster, which hold the same objects.
 type lab struct {
 	reference, kinship *server
@@ -41,7 +44,7 @@ func openLab(ctx context.Context, kubeconfig string) (*lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := []kinship.Option{kinship.WithControllers()}
+	options := []kinship.Option{kinship.WithControllers(), kinship.WithKubernetesVersion(referenceVersion)}
 	if l.controlled = code == http.StatusOK; l.controlled {
 		options = append(options, kinship.WithAdmissionPlugins("ServiceAccount"))
 	}

@@ -47,8 +47,8 @@ func report(title string, results []result) (unexplained int) {
 	for _, r := range results {
 		count(kinds, r.seed.kind.name, r)
 		count(kinds, all, r)
-		if r.known != nil {
-			count(known, r.known[0], r)
+		if r.known != "" {
+			count(known, r.known, r)
 		} else if r.outcome != same {
 			groups[r.signature()] = append(groups[r.signature()], r)
 			unexplained++

@@ -13,7 +13,7 @@ import (
 // inert reports whether a seed can be stored without making a server dial, or judge other requests.
 func inert(s *seed) bool {
 	name := s.kind.name
-	return !strings.HasSuffix(name, "WebhookConfiguration") && !strings.HasSuffix(name, "PolicyBinding") &&
+	return name != "APIService" && !strings.HasSuffix(name, "WebhookConfiguration") && !strings.HasSuffix(name, "PolicyBinding") &&
 		dig[string](s.manifest, "spec", "conversion", "strategy") != "Webhook" && !dig[bool](s.manifest, "globalDefault")
 }
 
