@@ -75,22 +75,26 @@ func (l *lab) store(ctx context.Context, s *seed) (*seed, error) {
 	return result, nil
 }
 
+// serversOwnConditions has, by kind, a word of the last condition that the API server writes on a new object.
+var serversOwnConditions = map[string]string{"CustomResourceDefinition": "InitialNamesAccepted", "FlowSchema": "Dangling"}
+
 // completeStored writes the seed's status, or waits for the one that the server writes.
 func (s *server) completeStored(ctx context.Context, from *seed, path string, obj *object) error {
 	if status := from.manifest["status"]; status != nil {
 		return s.call(ctx, http.MethodPatch, path+"/status", encode(object{"status": status}), obj)
 	}
-	if from.kind.name != "CustomResourceDefinition" {
+	awaited := serversOwnConditions[from.kind.name]
+	if awaited == "" {
 		return nil
 	}
 	return await(ctx, func() error {
 		if err := s.call(ctx, http.MethodGet, path, nil, obj); err != nil {
 			return err
 		}
-		if !bytes.Contains(encode(*obj), []byte("InitialNamesAccepted")) {
-			return fmt.Errorf("%s: %s is not established", s.name, path)
+		if !bytes.Contains(encode(*obj), []byte(awaited)) {
+			return fmt.Errorf("%s: the status of %s lacks %s", s.name, path, awaited)
 		}
-		// The servers establish it at different times.
+		// The servers write the conditions at different times.
 		conditions := dig[[]any](*obj, "status", "conditions")
 		for _, condition := range conditions {
 			dig[object](condition)["lastTransitionTime"] = "2019-01-01T00:00:00Z"
