@@ -248,10 +248,18 @@ func (e *edit) UpdatedObject(_ context.Context, stored runtime.Object) (runtime.
 		return nil, errUnchanged
 	}
 	e.endpoint.Scope.Defaulter.Default(obj)
-	if obj, err = e.endpoint.trackFields(live, obj, e.manager); err != nil {
-		return nil, err
+	if !slices.ContainsFunc(managersOf(obj), e.isOwnApply) {
+		if obj, err = e.endpoint.trackFields(live, obj, e.manager); err != nil {
+			return nil, err
+		}
 	}
 	return obj, e.mutate(e.attributes(admission.Update, obj, live, e.options))
+}
+
+// isOwnApply finds the entry of a controller that uses server-side apply in Kubernetes. Here it writes that entry itself.
+func (e *edit) isOwnApply(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Operation == metav1.ManagedFieldsOperationApply && entry.Manager == e.manager &&
+		entry.Subresource == e.endpoint.Scope.Subresource
 }
 
 func (d *direct) Bind(ctx context.Context, given *corev1.Binding) error {

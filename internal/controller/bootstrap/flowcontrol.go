@@ -58,7 +58,6 @@ func StoredFlowControl(objects []catalog.Object, started time.Time) []catalog.Ob
 		stored[i].SetGeneration(1)
 		if schema, ok := stored[i].(flowSchema); ok {
 			setDangling(schema, false, started)
-			ownCondition(schema, flowConsumer, v1.FlowSchemaConditionDangling, conditionFields)
 		}
 	}
 	return stored
@@ -79,6 +78,9 @@ func setDangling(schema flowSchema, dangling bool, now time.Time) bool {
 	apihelpers.SetFlowSchemaCondition(schema, v1.FlowSchemaCondition{
 		Type: v1.FlowSchemaConditionDangling, Status: status, Reason: reason, Message: message, LastTransitionTime: metav1.NewTime(now),
 	})
+	if !slices.ContainsFunc(schema.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == flowConsumer }) {
+		ownCondition(schema, flowConsumer, v1.FlowSchemaConditionDangling, conditionFields)
+	}
 	return true
 }
 

@@ -27,7 +27,7 @@ func stamp(obj catalog.Object, manager string, at time.Time) {
 // conditionFields is the set of all of a condition's fields, as managedFields write it.
 const conditionFields = `{".":{},"f:lastTransitionTime":{},"f:message":{},"f:reason":{},"f:status":{},"f:type":{}}`
 
-// ownCondition records in a stamped object's managedFields that manager has applied some fields of one of its conditions.
+// ownCondition records in an object's managedFields that manager has applied some fields of one of its conditions.
 func ownCondition(obj catalog.Object, manager, conditionType, fields string) {
 	obj.SetManagedFields(slices.Insert(obj.GetManagedFields(), 0, metav1.ManagedFieldsEntry{
 		Manager: manager, Operation: metav1.ManagedFieldsOperationApply, Subresource: "status", Time: new(obj.GetCreationTimestamp()),

@@ -4,6 +4,8 @@ package flowcontrol
 import (
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"kinship.dev/kinship/internal/apiserver/kinds/check"
 	"kinship.dev/kinship/internal/apiserver/kinds/rules"
 	"kinship.dev/kinship/internal/kube/release"
@@ -13,6 +15,12 @@ const notEnforced = "requests are not queued or limited by priority level"
 
 // Rules returns the rules of the package's kinds.
 func Rules(release.Release) []*rules.Bound { return []*rules.Bound{schemaRules(), levelRules()} }
+
+// keepAllMetadata lets a write to the status change only managedFields.
+func keepAllMetadata(meta *metav1.ObjectMeta, old metav1.ObjectMeta) {
+	old.ManagedFields = meta.ManagedFields
+	*meta = old
+}
 
 func mustBeFixed(name string) string {
 	return fmt.Sprintf("spec of '%s' must equal the fixed value", name)

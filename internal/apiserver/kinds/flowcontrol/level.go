@@ -26,7 +26,7 @@ func levelRules() *rules.Bound {
 		Validate:              check.Object(validateLevel),
 		Warn:                  rules.StoredOnly[level](notEnforced),
 		Parts: map[string]rules.Part[level]{"status": {
-			Prepare:  rules.KeepMetadata[level],
+			Prepare:  func(l, old level) { keepAllMetadata(&l.ObjectMeta, old.ObjectMeta) },
 			Ignores:  []string{"metadata"},
 			Validate: check.Change(func(at check.At, l, _ level) { validateLevelStatus(at, l) }),
 		}},

@@ -30,7 +30,7 @@ func schemaRules() *rules.Bound {
 		Validate:              check.Object(validateSchema),
 		Warn:                  rules.StoredOnly[flowSchema](notEnforced),
 		Parts: map[string]rules.Part[flowSchema]{"status": {
-			Prepare:  rules.KeepMetadata[flowSchema],
+			Prepare:  func(s, old flowSchema) { keepAllMetadata(&s.ObjectMeta, old.ObjectMeta) },
 			Ignores:  []string{"metadata"},
 			Validate: check.Change(func(at check.At, s, _ flowSchema) { validateSchemaStatus(at, s) }),
 		}},

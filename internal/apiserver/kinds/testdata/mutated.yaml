@@ -271,3 +271,7 @@
       template: {metadata: {labels: {job-name: x}}, spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}
   steps:
   - try: {spec.manualSelector: false}
+- name: A priority level's status keeps all of its metadata
+  object: {apiVersion: flowcontrol.apiserver.k8s.io/v1, kind: PriorityLevelConfiguration, spec: {type: Limited, limited: {limitResponse: {type: Reject}}}}
+  steps:
+  - try status: {metadata.generateName: a}
