@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -30,6 +31,8 @@ type Updater struct {
 	apiVersion, subresource string
 	// whole covers every path that an entry may contain. written covers the paths that an update can take ownership of.
 	whole, written *shape
+	// keylessStatus is set if a condition may lack its key. Kubernetes gives up on that even where the status is ignored.
+	keylessStatus bool
 }
 
 // NewUpdater returns the updater of a built-in kind. subresource is "", or a subresource whose body is the whole object.
@@ -43,7 +46,10 @@ func NewUpdater(kind *catalog.Kind, subresource string, ignored *fieldpath.Set) 
 			written = &shape{form: unsupported}
 		}
 	}
-	return &Updater{apiVersion: kind.APIVersion(), subresource: subresource, whole: whole, written: written}
+	return &Updater{
+		apiVersion: kind.APIVersion(), subresource: subresource, whole: whole, written: written,
+		keylessStatus: kind.Group == flowcontrolv1.GroupName,
+	}
 }
 
 // withoutIdentity leaves out the fields that nobody manages.
@@ -92,7 +98,13 @@ func (u *Updater) Update(live, obj catalog.Object, manager string) bool {
 	}
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
-	changes, ok := s.differ.diff(u.written, reflect.ValueOf(live).Elem(), reflect.ValueOf(obj).Elem())
+	before, after := reflect.ValueOf(live).Elem(), reflect.ValueOf(obj).Elem()
+	if u.keylessStatus {
+		if _, ok := s.differ.diff(u.whole, before, after); !ok {
+			return false
+		}
+	}
+	changes, ok := s.differ.diff(u.written, before, after)
 	if !ok {
 		return false
 	}

@@ -237,7 +237,8 @@ func TestElementsThatAreNotComparedHaveKeys(t *testing.T) {
 	for _, kind := range catalog.Builtin().Served() {
 		visit(kind.Name, NewUpdater(kind, "", nil).whole)
 	}
-	if diff := cmp.Diff([]string{"ServiceAccount.secrets"}, keyless); diff != "" {
+	compared := []string{"ServiceAccount.secrets", "FlowSchema.status.conditions", "PriorityLevelConfiguration.status.conditions"}
+	if diff := cmp.Diff(compared, keyless); diff != "" {
 		t.Errorf("lists whose elements can omit every key (-always compared +found):\n%s", diff)
 	}
 }
