@@ -176,18 +176,18 @@ func TestKindsAndVersionsThatAreNotServed(t *testing.T) {
 		object("v1", "ConfigMap", "of-old", ownedBy("batch/v1beta1", "CronJob", "old"), "")+
 		object("policy/v1beta1", "PodSecurityPolicy", "psp", "", "")+
 		object("v1", "ConfigMap", "of-psp", ownedBy("policy/v1beta1", "PodSecurityPolicy", "psp"), "")+
-		object("resource.k8s.io/v1", "ResourceClaim", "gpu", ownedBy("v1", "ConfigMap", "of-old"), "")+
+		object("coordination.k8s.io/v1beta1", "LeaseCandidate", "next", ownedBy("v1", "ConfigMap", "of-old"), "")+
 		object("apiextensions.k8s.io/v1beta1", "CustomResourceDefinition", "gears.example.com", "",
 			"spec: {group: example.com, version: v1, names: {kind: Gear, plural: gears}}")+
-		object("example.com/v1", "Gear", "gear", ownedBy("resource.k8s.io/v1", "ResourceClaim", "gpu"), "teeth: 9"), true)
-	s.wantReport("left out: 1 kind", "PodSecurityPolicy.policy (1)", "CronJob batch/v1beta1", "resourceclaims.resource.k8s.io",
+		object("example.com/v1", "Gear", "gear", ownedBy("coordination.k8s.io/v1beta1", "LeaseCandidate", "next"), "teeth: 9"), true)
+	s.wantReport("left out: 1 kind", "PodSecurityPolicy.policy (1)", "CronJob batch/v1beta1", "leasecandidates.coordination.k8s.io",
 		"presumed live: 1 owner")
 	if gear := s.get("shop", "gear/gear"); gear.Object["teeth"] != int64(9) {
 		t.Errorf("the Gear is %v", gear)
 	}
 	s.delete("shop", "cronjob/old", "foreground")
-	s.delete("", "customresourcedefinition/resourceclaims.resource.k8s.io", "background")
-	s.wantDeleted("PodSecurityPolicy//psp", "CronJob/shop/old", "ConfigMap/shop/of-old", "ResourceClaim/shop/gpu", "Gear/shop/gear")
+	s.delete("", "customresourcedefinition/leasecandidates.coordination.k8s.io", "background")
+	s.wantDeleted("PodSecurityPolicy//psp", "CronJob/shop/old", "ConfigMap/shop/of-old", "LeaseCandidate/shop/next", "Gear/shop/gear")
 }
 
 func TestAVolumeGoesAsItsProvisionerWouldHaveIt(t *testing.T) {

@@ -24,6 +24,7 @@ var safeAnnotations = map[string][]string{
 	"ingressclass.kubernetes.io":               {"is-default-class"},
 	"pv.kubernetes.io":                         {"bind-completed", "bound-by-controller", "provisioned-by", "migrated-to"},
 	"rbac.authorization.kubernetes.io":         {"autoupdate"},
+	"resource.kubernetes.io":                   {"pod-claim-name", "extended-resource-claim"},
 	"seccomp.security.alpha.kubernetes.io":     {"pod"},
 	"storageclass.kubernetes.io":               {"is-default-class"},
 	"storageclass.beta.kubernetes.io":          {"is-default-class"},

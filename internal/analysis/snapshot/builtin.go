@@ -2,9 +2,7 @@ package snapshot
 
 import (
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kinship.dev/kinship/internal/kube/catalog"
@@ -34,8 +32,7 @@ func Current(gk schema.GroupKind) schema.GroupKind {
 	return gk
 }
 
-// builtinKinds returns the kinds that Kubernetes serves by default: the catalog's, and those that
-// Kinship's control plane lacks.
+// builtinKinds returns the kinds that Kubernetes serves by default.
 func builtinKinds() []*Kind {
 	var kinds []*Kind
 	for _, k := range catalog.Builtin().Served() {
@@ -52,18 +49,5 @@ func builtinKinds() []*Kind {
 			ShortNames: k.ShortNames, Categories: k.Categories, Namespaced: k.Namespaced, Policy: k.Policy, Origin: Builtin,
 		})
 	}
-	add := func(group string, namespaced bool, names ...string) {
-		for _, name := range names {
-			plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: name})
-			kinds = append(kinds, &Kind{
-				Group: group, Name: name, Versions: []string{"v1"}, Resource: plural.Resource, Singular: strings.ToLower(name),
-				Namespaced: namespaced, Origin: Builtin,
-			})
-		}
-	}
-	add(APIService.Group, false, APIService.Kind)
-	add("flowcontrol.apiserver.k8s.io", false, "FlowSchema", "PriorityLevelConfiguration")
-	add("resource.k8s.io", false, "DeviceClass", "ResourceSlice")
-	add("resource.k8s.io", true, "ResourceClaim", "ResourceClaimTemplate")
 	return kinds
 }

@@ -53,9 +53,9 @@ func (w *walk) checkDeviceClaim(v *visit) bool {
 }
 
 func (w *walk) holdByPod(v *visit, obj *snapshot.Object) {
-	noun := "ResourceClaim"
+	noun, keeps := "ResourceClaim", "it keeps its devices while it runs."
 	if v.obj.Is(snapshot.For[*corev1.PersistentVolumeClaim]()) {
-		noun = "PVC"
+		noun, keeps = "PVC", "it keeps its data while it runs. The deletion cannot be undone, so copy the data now."
 	}
 	if w.follow(v, obj, "uses the "+noun) {
 		return
@@ -71,9 +71,7 @@ func (w *walk) holdByPod(v *visit, obj *snapshot.Object) {
 		cause.Evidence = append(cause.Evidence, "a Pod holds its PVCs even after it has finished")
 		text = "Delete the Pod, and its logs with it."
 	} else {
-		cause.Advice = append(cause.Advice, Step{
-			Text: "Leave it if the Pod is still needed: it keeps its data while it runs. The deletion cannot be undone, so copy the data now.",
-		})
+		cause.Advice = append(cause.Advice, Step{Text: "Leave it if the Pod is still needed: " + keeps})
 		if ref := obj.Controller(); ref != nil {
 			text = fmt.Sprintf("Delete the Pod. %s %s will replace it, with one that cannot start until there is a new %s.",
 				ref.Kind, ref.Name, noun)

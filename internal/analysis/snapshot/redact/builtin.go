@@ -41,6 +41,12 @@ var keptFields = strings.Fields(`
 	ip hostIP podIP podCIDR podCIDRs clusterIP clusterIPs cidrs addresses nameservers zone appProtocol
 	externalName IngressRule.host NodeAddress.address
 
+	deviceClassName extendedResourceName counterSet bindingConditions bindingFailureConditions shareID requests requestName
+	AllocatedDeviceStatus.pool AllocatedDeviceStatus.device DeviceTaintSelector.pool DeviceTaintSelector.device NetworkDeviceData.ips
+	DeviceRequestAllocationResult.request DeviceRequestAllocationResult.pool DeviceRequestAllocationResult.device
+	ContainerExtendedResourceRequest.resourceName
+	CELDeviceSelector.expression DeviceAttribute.string DeviceTaint.value DeviceToleration.value
+
 	schedule timeZone currentRevision updateRevision completedIndexes failedIndexes succeededIndexes
 
 	verbs apiGroups apiVersions resources resourceNames nonResourceURLs admissionReviewVersions

@@ -27,8 +27,6 @@ var kindPaths = map[string][]string{
 		under("status", "storedVersions"),
 	),
 	"APIService.apiregistration.k8s.io": under("spec", "group version service.namespace service.name service.port"),
-	"ResourceClaim.resource.k8s.io": under("status",
-		"allocation reservedFor.apiGroup reservedFor.resource reservedFor.name reservedFor.uid"),
 	"Application.argoproj.io": slices.Concat(
 		under("spec", "project destination.name destination.namespace destination.server"),
 		under("spec.syncPolicy", "syncOptions automated automated.enabled automated.prune automated.selfHeal"),
