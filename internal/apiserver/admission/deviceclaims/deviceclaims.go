@@ -63,7 +63,8 @@ func (p plugin) Validate(ctx context.Context, a admission.Attributes, _ admissio
 			return err
 		}
 		if label := resourcev1.DRAAdminNamespaceLabelKey; namespace.Labels[label] != "true" {
-			errs = append(errs, field.Forbidden(adminAccess, "admin access to devices requires the `"+label+": true` label on the containing namespace"))
+			detail := "admin access to devices requires the `" + label + ": true` label on the containing namespace"
+			errs = append(errs, field.Forbidden(adminAccess, detail))
 		}
 	}
 	if len(errs) == 0 {

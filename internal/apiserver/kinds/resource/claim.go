@@ -19,11 +19,10 @@ type (
 
 func (v validator) claimRules() *rules.Bound {
 	return rules.For[claim]{
-		AnyPrefixOnUpdate: true,
-		Default:           defaultClaim,
-		PrepareCreate:     func(c claim, _ time.Time) { dropDisabled(v.rel, c, nil, v.dropFromClaim) },
-		PrepareUpdate:     func(c, old claim) { dropDisabled(v.rel, c, old, v.dropFromClaim) },
-		ValidateCreate:    check.Object(func(at check.At, c claim) { v.validateClaimSpec(at.Child("spec"), &c.Spec) }),
+		Default:        defaultClaim,
+		PrepareCreate:  func(c claim, _ time.Time) { dropDisabled(v.rel, c, nil, v.dropFromClaim) },
+		PrepareUpdate:  func(c, old claim) { dropDisabled(v.rel, c, old, v.dropFromClaim) },
+		ValidateCreate: check.Object(func(at check.At, c claim) { v.validateClaimSpec(at.Child("spec"), &c.Spec) }),
 		ValidateUpdate: check.Change(func(at check.At, c, old claim) {
 			check.Immutable(at.Child("spec"), c.Spec, old.Spec)
 			if !v.rel.AtLeast(35) && rules.SpecChanged(c, old) {
@@ -46,11 +45,10 @@ func (v validator) templateRules() *rules.Bound {
 		v.validateClaimSpec(at.Child("spec", "spec"), &t.Spec.Spec)
 	}
 	return rules.For[template]{
-		AnyPrefixOnUpdate: true,
-		Default:           func(t template) { defaultClaimSpec(&t.Spec.Spec) },
-		PrepareCreate:     func(t template, _ time.Time) { dropDisabled(v.rel, t, nil, v.dropFromTemplate) },
-		PrepareUpdate:     func(t, old template) { dropDisabled(v.rel, t, old, v.dropFromTemplate) },
-		ValidateCreate:    check.Object(validate),
+		Default:        func(t template) { defaultClaimSpec(&t.Spec.Spec) },
+		PrepareCreate:  func(t template, _ time.Time) { dropDisabled(v.rel, t, nil, v.dropFromTemplate) },
+		PrepareUpdate:  func(t, old template) { dropDisabled(v.rel, t, old, v.dropFromTemplate) },
+		ValidateCreate: check.Object(validate),
 		ValidateUpdate: check.Change(func(at check.At, t, old template) {
 			check.Immutable(at.Child("spec"), t.Spec, old.Spec)
 			if rules.SpecChanged(t, old) {

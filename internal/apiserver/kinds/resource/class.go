@@ -15,14 +15,13 @@ type class = *resourcev1.DeviceClass
 
 func (v validator) classRules() *rules.Bound {
 	return rules.For[class]{
-		AnyPrefixOnUpdate: true,
-		PrepareCreate:     func(c class, _ time.Time) { dropDisabled(v.rel, c, nil, dropFromClass) },
-		PrepareUpdate:     func(c, old class) { dropDisabled(v.rel, c, old, dropFromClass) },
-		ValidateCreate:    check.Object(func(at check.At, c class) { v.validateClass(at, c, &resourcev1.DeviceClass{}) }),
-		ValidateUpdate:    check.Change(v.validateClass),
-		Changed:           rules.SpecChanged[class],
-		ReturnDeleted:     true,
-		Columns:           []rules.Column[class]{rules.NameColumn[class](), rules.AgeColumn[class]()},
+		PrepareCreate:  func(c class, _ time.Time) { dropDisabled(v.rel, c, nil, dropFromClass) },
+		PrepareUpdate:  func(c, old class) { dropDisabled(v.rel, c, old, dropFromClass) },
+		ValidateCreate: check.Object(func(at check.At, c class) { v.validateClass(at, c, &resourcev1.DeviceClass{}) }),
+		ValidateUpdate: check.Change(v.validateClass),
+		Changed:        rules.SpecChanged[class],
+		ReturnDeleted:  true,
+		Columns:        []rules.Column[class]{rules.NameColumn[class](), rules.AgeColumn[class]()},
 	}.Bind()
 }
 

@@ -31,8 +31,14 @@ func (v validator) sliceRules() *rules.Bound {
 			dropDisabled(v.rel, s, nil, dropFromSlice)
 			stampDeviceTaints(s, now)
 		},
-		PrepareUpdate: func(s, old slice) { dropDisabled(v.rel, s, old, dropFromSlice) },
-		Validate:      check.Object(v.validateSlice),
+		PrepareUpdate: func(s, old slice) {
+			// Even a field that is then dropped raises the generation.
+			if rules.SpecChanged(s, old) {
+				s.Generation = old.Generation + 1
+			}
+			dropDisabled(v.rel, s, old, dropFromSlice)
+		},
+		Validate: check.Object(v.validateSlice),
 		ValidateUpdate: check.Change(func(at check.At, s, old slice) {
 			check.Immutable(at.Child("spec", "pool", "name"), s.Spec.Pool.Name, old.Spec.Pool.Name)
 			check.Immutable(at.Child("spec", "driver"), s.Spec.Driver, old.Spec.Driver)

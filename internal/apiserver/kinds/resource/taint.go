@@ -16,10 +16,9 @@ type taintRule = *resourcev1.DeviceTaintRule
 
 func (v validator) taintRuleRules() *rules.Bound {
 	bound := rules.For[taintRule]{
-		AnyPrefixOnUpdate: true,
-		PrepareCreate:     func(r taintRule, now time.Time) { stampTaint(&r.Spec.Taint, now) },
-		Validate:          check.Object(validateTaintRule),
-		Changed:           rules.SpecChanged[taintRule],
+		PrepareCreate: func(r taintRule, now time.Time) { stampTaint(&r.Spec.Taint, now) },
+		Validate:      check.Object(validateTaintRule),
+		Changed:       rules.SpecChanged[taintRule],
 		Parts: map[string]rules.Part[taintRule]{"status": {
 			Prepare: rules.KeepMetadata[taintRule],
 			Validate: check.Change(func(at check.At, r, _ taintRule) {

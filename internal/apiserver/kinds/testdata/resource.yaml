@@ -3,6 +3,8 @@
   steps:
   - traits
   - table
+  - try: {metadata.generateName: A}
+  - try: {spec.extendedResourceName: example.com/gpu}
   - try: {spec.selectors.0.cel.expression: "false", spec.extendedResourceName: example.com/gpu}
   - create: {spec.selectors: [{}, {cel: {expression: ""}}, {cel: {expression: "1"}}, {cel: {expression: device.odd}}, {cel: {expression: <a*10241>}}]}
   - create: {spec.selectors.0.cel.expression: device.allowMultipleAllocations}
@@ -13,6 +15,7 @@
   steps:
   - traits
   - table
+  - try: {metadata.generateName: A}
   - try: {spec.devices.requests.0.exactly.count: -1}
   - create: {spec.devices.requests.0.exactly.adminAccess: true}
   - create: {spec.devices.requests.0.exactly: {adminAccess: false, tolerations: [{key: a}], capacity: {requests: {a: 1}}}}
@@ -46,9 +49,10 @@
   steps:
   - traits
   - table
+  - try: {metadata.generateName: A}
   - try: {spec.metadata.labels.a: "b c"}
   - create: {spec.spec.devices.requests.0.exactly.adminAccess: true}
-  - create: {spec.metadata: {name: a, finalizers: [a], labels: {"a b": c}}, spec.spec.devices.requests.0.name: ""}
+  - create: {spec.metadata: {name: a, uid: a, finalizers: [a], labels: {"a b": c}}, spec.spec.devices.requests.0.name: ""}
 - name: ResourceSlice
   object: {apiVersion: resource.k8s.io/v1, kind: ResourceSlice, spec: {driver: a, nodeName: b, pool: {name: c, resourceSliceCount: 1}, devices: [{name: d}]}}
   steps:
@@ -57,6 +61,8 @@
   - select: spec.nodeName=b spec.driver=a spec.driver=b spec.pool.name=c
   - try: {spec.driver: b, spec.nodeName: c, spec.pool.name: d}
   - try: {spec.pool.generation: 2, spec.devices.0: {taints: [{key: a, effect: NoSchedule}], allNodes: true, bindsToNode: true, allowMultipleAllocations: true}}
+  - try: {spec.devices.0.bindsToNode: true}
+  - try: {metadata.generateName: A}
   - create: {spec: {driver: A, perDeviceNodeSelection: true, sharedCounters: [{name: a}]}}
   - create: {spec: {driver: "", nodeName: "", allNodes: false, pool: {name: <a*254>, generation: -1, resourceSliceCount: 0}}}
   - create: {spec: {allNodes: true, nodeSelector: {nodeSelectorTerms: [{}, {}]}, devices: [{name: a}, {name: a}, {name: B}]}}

@@ -160,7 +160,8 @@ func (a *Attempt) allocate(node *corev1.Node, claims []claim) ([]resourcev1.Allo
 	if a.allocator == nil {
 		var err error
 		a.planned = a.inUse.version
-		if a.allocator, err = structured.NewAllocator(ctx, a.features, a.inUse.state, a.classes, a.taints.Slices(), a.selectors()); err != nil {
+		a.allocator, err = structured.NewAllocator(ctx, a.features, a.inUse.state, a.classes, a.taints.Slices(), a.selectors())
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -58,7 +58,8 @@ func (c cluster) publish(node, devices string) {
 
 func (c cluster) claim(name, request string) {
 	c.t.Helper()
-	claim := kubelettest.Decode[resourcev1.ResourceClaim]("metadata: {name: " + name + "}, spec: {devices: {requests: [{name: a, " + request + "}]}}")
+	claim := kubelettest.Decode[resourcev1.ResourceClaim](
+		"metadata: {name: " + name + "}, spec: {devices: {requests: [{name: a, " + request + "}]}}")
 	c.Settled(c.claims.Create(c.t.Context(), claim, create))
 }
 
@@ -116,7 +117,8 @@ func TestTaintsKeepPodsOffAndEvictThem(t *testing.T) {
 	c.Settled(rules.Create(t.Context(), rule, create))
 	c.expectRule("False 2 published devices selected. 2 allocated devices selected. 2 pods would be evicted in 1 namespace")
 	c.Advance(time.Hour)
-	c.Settled(rules.Patch(t.Context(), "broken", types.MergePatchType, mergePatch("spec: {taint: {effect: NoExecute}}"), metav1.PatchOptions{}))
+	evict := mergePatch("spec: {taint: {effect: NoExecute}}")
+	c.Settled(rules.Patch(t.Context(), "broken", types.MergePatchType, evict, metav1.PatchOptions{}))
 	c.Expect("first", "gone")
 	c.expectDevices("second")
 	c.expectRule("True 1 pod needs to be evicted in 1 namespace. 1 pod evicted")
@@ -291,7 +293,8 @@ func TestStatusWritersNeedTheirOwnPermissions(t *testing.T) {
 		t.Helper()
 		request := kubelettest.Decode[authenticationv1.TokenRequest]("spec: {boundObjectRef: {apiVersion: v1, kind: Pod, name: " + pod + "}}")
 		config := rest.AnonymousClientConfig(c.Config())
-		config.BearerToken = clustertest.Must(c.CoreV1().ServiceAccounts("default").CreateToken(t.Context(), "default", request, create)).Status.Token
+		issued := clustertest.Must(c.CoreV1().ServiceAccounts("default").CreateToken(t.Context(), "default", request, create))
+		config.BearerToken = issued.Status.Token
 		_, err := kubernetes.NewForConfigOrDie(config).ResourceV1().ResourceClaims("default").Patch(
 			t.Context(), "pod", types.MergePatchType, mergePatch("status: {"+status+"}"), metav1.PatchOptions{DryRun: []string{"All"}}, "status")
 		if allowed && err != nil || !allowed && !apierrors.IsInvalid(err) {

@@ -75,7 +75,12 @@ func (p *Plugin) resourceClaimOf(pod *corev1.Pod) claim {
 
 // resourceRequests returns the requests that the Pod's extended resources need on a node, and which container uses which.
 // An init container ends before the later containers start, so it uses their devices, and asks only for any more that it needs.
-func (a *Attempt) resourceRequests(node *corev1.Node) (requests []resourcev1.DeviceRequest, uses []corev1.ContainerExtendedResourceRequest) {
+func (a *Attempt) resourceRequests(
+	node *corev1.Node,
+) (requests []resourcev1.DeviceRequest, uses []corev1.ContainerExtendedResourceRequest) {
+	if len(a.backed) == 0 {
+		return nil, nil
+	}
 	containers := slices.Concat(a.pod.Spec.InitContainers, a.pod.Spec.Containers)
 	later := map[corev1.ResourceName][]resourcev1.DeviceRequest{}
 	for i, container := range slices.Backward(containers) {
