@@ -32,7 +32,8 @@ each() { echo "type: AverageValue, averageValue: $1"; }
 measure() { autoscale "$1" "" "maxReplicas: $2, metrics: [$3]${4:+, behavior: {$4\}}"; }
 at_once='scaleDown: {stabilizationWindowSeconds: 0}'
 measure cpu 9 "$cpu"
-measure memory 3 "{type: ContainerResource, containerResource: {name: memory, container: app, target: {type: Utilization, averageUtilization: 50}}}"
+measure memory 3 "{type: ContainerResource, containerResource: {name: memory, container: app,
+  target: {type: Utilization, averageUtilization: 50}}}"
 measure tolerated 9 "$cpu"
 measure missing 9 "$cpu" "$at_once"
 measure pods 9 "{type: Pods, pods: {metric: {name: hits}, target: {$(each 10)}}}"

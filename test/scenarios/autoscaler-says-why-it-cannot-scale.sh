@@ -4,7 +4,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/../aggregation-lib.sh"
 for name in cpu memory container pods object average external share both; do workload "$name" 1; done
 workload paused 0
 k create -f - <<<"{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.$NS.example.com},
-  spec: {group: $NS.example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true,
+  spec: {group: $NS.example.com, scope: Namespaced, names: {kind: Widget, plural: widgets},
+  versions: [{name: v1, served: true, storage: true,
   subresources: {scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.size}},
   schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}"
 becomes "" 0 count "widgets.$NS.example.com" >/dev/null
@@ -14,12 +15,14 @@ object='describedObject: {apiVersion: v1, kind: Service, name: web}, metric: {na
 measure() { autoscale "$1" "" "maxReplicas: 3, metrics: [{$2}]"; }
 autoscale cpu "" "maxReplicas: 3"
 measure memory "type: Resource, resource: {name: memory, target: {type: AverageValue, averageValue: 1M}}"
-measure container "type: ContainerResource, containerResource: {name: cpu, container: app, target: {type: Utilization, averageUtilization: 5}}"
+measure container "type: ContainerResource, containerResource: {name: cpu, container: app,
+  target: {type: Utilization, averageUtilization: 5}}"
 measure pods "type: Pods, pods: {metric: {name: hits}, target: {type: AverageValue, averageValue: 1}}"
 measure object "type: Object, object: {$object, target: {type: Value, value: 1}}"
 measure average "type: Object, object: {$object, target: {type: AverageValue, averageValue: 1}}"
 measure external "type: External, external: {metric: {name: queue}, target: {type: Value, value: 1}}"
-measure share "type: External, external: {metric: {name: queue, selector: {matchLabels: {a: b}}}, target: {type: AverageValue, averageValue: 1}}"
+measure share "type: External, external: {metric: {name: queue, selector: {matchLabels: {a: b}}},
+  target: {type: AverageValue, averageValue: 1}}"
 autoscale paused "" "maxReplicas: 3"
 autoscale absent "" "maxReplicas: 3"
 autoscale unknown "apiVersion: example.com/v1, kind: Gadget, name: x" "maxReplicas: 3"

@@ -55,6 +55,7 @@ func (b *backend) check(ctx context.Context) (Verdict, error) {
 		if port < 0 {
 			return unavailable("ServicePortError", "%s is not listening on port %d", where, b.port()), nil
 		}
+		portName := svc.Spec.Ports[port].Name
 		_, isServed := svc.Annotations[podscript.ServedAtAnnotation]
 		switch endpointSlices, err := slicesOf(ctx, cluster, svc); {
 		case err != nil:
@@ -62,8 +63,8 @@ func (b *backend) check(ctx context.Context) (Verdict, error) {
 		case isServed: // The annotation replaces the endpoints.
 		case len(endpointSlices) == 0:
 			return unavailable("EndpointsNotFound", "cannot find endpointslices for %s", where), nil
-		case !hasReadyEndpoint(endpointSlices, svc.Spec.Ports[port].Name):
-			return unavailable("MissingEndpoints", "endpointslices for %s have no addresses with port name %q", where, svc.Spec.Ports[port].Name), nil
+		case !hasReadyEndpoint(endpointSlices, portName):
+			return unavailable("MissingEndpoints", "endpointslices for %s have no addresses with port name %q", where, portName), nil
 		}
 	}
 	return b.checkServer(ctx, where), ctx.Err()

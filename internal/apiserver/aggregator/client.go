@@ -31,7 +31,10 @@ func (c *routingClient) Kinds() *catalog.Catalog {
 
 func (c *routingClient) route(ctx context.Context, kind *catalog.Kind) (context.Context, client.Client) {
 	cluster := c.view.remote.Load()
-	if cluster == nil || !kind.Custom || c.Client.Kinds().ByResource(kind.GVR()) != nil || c.view.aggregator.all()[kind.GroupVersion()] == nil {
+	if cluster == nil || !kind.Custom {
+		return ctx, c.Client
+	}
+	if c.Client.Kinds().ByResource(kind.GVR()) != nil || c.view.aggregator.all()[kind.GroupVersion()] == nil {
 		return ctx, c.Client
 	}
 	return request.WithUser(ctx, userOf(c.identity)), cluster.As(c.identity)

@@ -114,7 +114,8 @@ func (groups mergedGroups) aggregated(ctx context.Context) *aggregatedList {
 		for i, remote := range g {
 			asking.Go(func() { versions[i] = remote.Describe(ctx) })
 		}
-		list.Items = append(list.Items, apidiscoveryv2.APIGroupDiscovery{ObjectMeta: metav1.ObjectMeta{Name: g[0].Spec.Group}, Versions: versions})
+		named := metav1.ObjectMeta{Name: g[0].Spec.Group}
+		list.Items = append(list.Items, apidiscoveryv2.APIGroupDiscovery{ObjectMeta: named, Versions: versions})
 	}
 	asking.Wait()
 	encoded, err := list.Marshal()
