@@ -128,9 +128,14 @@ func (c *nodeCache) setNode(name string, node *corev1.Node) {
 
 // add records a Pod on a node, in place of any earlier record, and returns what that changes for other Pods.
 func (c *nodeCache) add(pod *corev1.Pod, nodeName string) change {
-	p := &podInfo{reconcile.KeyOf(pod), pod.UID, c.nodeInfo(nodeName), c.groups.groupOf(pod), demandOf(pod)}
-	c.count(p, 1)
+	p := &podInfo{key: reconcile.KeyOf(pod), uid: pod.UID, node: c.nodeInfo(nodeName), group: c.groups.groupOf(pod)}
 	old := c.podInfos[pod.UID]
+	if old != nil && p.group.terminating {
+		p.demand = old.demand // A terminating Pod keeps what it has.
+	} else {
+		p.demand = demandOf(pod)
+	}
+	c.count(p, 1)
 	c.remove(pod.UID)
 	c.podInfos[pod.UID] = p
 	switch {

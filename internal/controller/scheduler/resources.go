@@ -68,6 +68,10 @@ func requestsOf(pod *corev1.Pod) (requests resources, assumed cpuAndMemory) {
 	resized := pod.Generation > 1
 	options := resourcehelpers.PodResourcesOptions{UseStatusResources: resized, InPlacePodLevelResourcesVerticalScalingEnabled: resized}
 	options.Reuse = resourcehelpers.PodRequests(pod, options)
+	if len(options.Reuse)+len(pod.Spec.InitContainers) == 0 {
+		assumed.add(cpuAndMemory{assumedMillicores, assumedBytes}, int64(len(pod.Spec.Containers)))
+		return requests, assumed
+	}
 	requests = resourcesOf(options.Reuse)
 	options.NonMissingContainerRequests = corev1.ResourceList{
 		corev1.ResourceCPU:    *resource.NewMilliQuantity(assumedMillicores, resource.DecimalSI),

@@ -69,6 +69,11 @@ func (c *workloadCaches) defaultSelector(pod *corev1.Pod) labels.Selector {
 	if ofController == nil {
 		return labels.SelectorFromValidatedSet(required)
 	}
+	if len(ofController.MatchExpressions) == 0 && !labels.Conflicts(required, ofController.MatchLabels) {
+		// This saves validating the labels again for each Pod.
+		maps.Copy(required, ofController.MatchLabels)
+		return labels.SelectorFromValidatedSet(required)
+	}
 	return narrowed(pods.Selector(ofController), required)
 }
 
