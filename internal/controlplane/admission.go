@@ -41,7 +41,7 @@ func (c *Cluster) admissionChain(reg *registry.Registry, disarmed disarm.Set) ([
 	if c.config.Tuning.RefusePrivileged {
 		chain = append(chain, admission.NoPrivilege{})
 	}
-	chain = append(chain, deviceclaims.New(reg, c.authorizer, c.config.Release))
+	chain = append(chain, deviceclaims.New(reg, c.authorizer))
 	chain = append(chain, enabled...)
 	if len(disarmed) > 0 {
 		chain = append(chain, disarmed.Warning())

@@ -15,19 +15,19 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/utils/ptr"
 
+	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
-	"kinship.dev/kinship/internal/kube/release"
 )
 
 type plugin struct {
+	registry   *registry.Registry
 	client     client.Client
 	authorizer authorizer.Authorizer
-	release    release.Release
 }
 
 // New returns the plugin.
-func New(cluster client.Cluster, authz authorizer.Authorizer, rel release.Release) admission.ValidationInterface {
-	return plugin{cluster.As(client.APIServer()), authz, rel}
+func New(r *registry.Registry, authz authorizer.Authorizer) admission.ValidationInterface {
+	return plugin{r, r.As(client.APIServer()), authz}
 }
 
 func (plugin) Handles(operation admission.Operation) bool {
@@ -40,6 +40,10 @@ func (plugin) Concerns(_ admission.Operation, resource schema.GroupResource, _ s
 }
 
 func (p plugin) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+	if a.GetResource().Group != resourcev1.GroupName {
+		return nil
+	}
+	a = p.registry.InStoredVersion(a)
 	var errs field.ErrorList
 	var adminAccess *field.Path
 	switch obj := a.GetObject().(type) {

@@ -21,7 +21,7 @@ import (
 // authorizeStatus requires the permissions on resourceclaims/binding and resourceclaims/driver that a status update needs.
 func (p plugin) authorizeStatus(ctx context.Context, a admission.Attributes, claim, old *resourcev1.ResourceClaim) (errs field.ErrorList) {
 	info, overHTTP := request.RequestInfoFrom(ctx)
-	if !overHTTP || !p.release.Enabled("DRAResourceClaimGranularStatusAuthorization") {
+	if !overHTTP || !p.registry.Release().Enabled("DRAResourceClaimGranularStatusAuthorization") {
 		return nil
 	}
 	allows := func(verb, subresource, namespace, name string) bool {

@@ -55,6 +55,7 @@ func (p *plugin) Validate(ctx context.Context, a admission.Attributes, _ admissi
 	if evaluator == nil || !evaluator.Handles(a) {
 		return nil
 	}
+	a = p.registry.InStoredVersion(a)
 	// Only a write that increases usage waits for the quota lock.
 	changes := p.registry.Changes(p.kind)
 	charged, err := p.check(ctx, a, evaluator)

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	resourcev1beta1 "k8s.io/api/resource/v1beta1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -313,4 +314,18 @@ func TestStatusWritersNeedTheirOwnPermissions(t *testing.T) {
 	expect("pod", release, false)
 	grant("binding", "resources: [resourceclaims/binding], verbs: [patch]")
 	expect("pod", release, true)
+}
+
+func TestABetaVersionIsAdmittedLikeTheStoredOne(t *testing.T) {
+	c := start(t, kinship.WithRuntimeConfig("resource.k8s.io/v1beta1=true"))
+	quota := kubelettest.Decode[corev1.ResourceQuota]("metadata: {name: gpus}, spec: {hard: {gpu.deviceclass.resource.k8s.io/devices: 1}}")
+	c.Settled(c.CoreV1().ResourceQuotas("default").Create(t.Context(), quota, create))
+	for request, want := range map[string]string{"adminAccess: true": "admin access to devices", "count: 2": "exceeded quota"} {
+		claim := kubelettest.Decode[resourcev1beta1.ResourceClaim](
+			"metadata: {name: a}, spec: {devices: {requests: [{name: a, deviceClassName: gpu, " + request + "}]}}")
+		_, err := c.ResourceV1beta1().ResourceClaims("default").Create(t.Context(), claim, create)
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got the error %v, want %q", request, err, want)
+		}
+	}
 }
