@@ -106,6 +106,8 @@ func startHosting(_ context.Context, w *workspace, _ testCase) (cluster, error) 
 	c := kinshipRun(func(string) []string { return []string{"--controllers", ours} })
 	run := c.wrap
 	c.wrap = func(test testCase, dir string) []string {
+		// Kinship would leave these off, along with its own controllers that they depend on.
+		test.admissionPlugins = strings.TrimSuffix("ServiceAccount,TaintNodesByCondition,"+test.admissionPlugins, ",")
 		test.command = append([]string{w.path("reference/reference-controllers")}, test.command...)
 		return run(test, dir)
 	}
