@@ -14,6 +14,8 @@ var lineDifferences = []struct {
 }{
 	{"a ResourceSlice with no devices", otherObject, regexp.MustCompile(
 		`^(\.spec\.devices: Kubernetes null|\.metadata\.managedFields\[\d\]\.fieldsV1\.f:spec\.f:devices: Kubernetes \{\}); Kinship -$`)},
+	{"an empty list in a CRD's status", otherObject, regexp.MustCompile(
+		`^\.status\.(conditions|storedVersions): Kubernetes \[\]; Kinship null$`)},
 	{"admin access in an invalid claim", otherRefusal, regexp.MustCompile(
 		`^field \S+\.adminAccess: Kubernetes Forbidden: admin access .*; Kinship -$`)},
 }
