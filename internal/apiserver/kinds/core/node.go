@@ -24,6 +24,7 @@ type node = *corev1.Node
 func nodeRules(rel release.Release) *rules.Bound {
 	return rules.For[node]{
 		Default:            defaultNode,
+		Restore:            defaultAllocatable,
 		Gated:              rules.Gated(rel, dropGatedFromNode),
 		KeepStatusOnCreate: true,
 		PrepareCreate:      func(n node, _ time.Time) { dropKubeletConfig(n) },
@@ -51,6 +52,10 @@ func defaultNode(n node) {
 		spec.PodCIDR = spec.PodCIDRs[0]
 	}
 	claimspec.RoundUp(n.Status.Capacity, n.Status.Allocatable)
+	defaultAllocatable(n)
+}
+
+func defaultAllocatable(n node) {
 	if n.Status.Allocatable == nil {
 		n.Status.Allocatable = n.Status.Capacity.DeepCopy()
 	}

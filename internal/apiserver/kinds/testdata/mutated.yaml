@@ -275,3 +275,5 @@
   object: {apiVersion: flowcontrol.apiserver.k8s.io/v1, kind: PriorityLevelConfiguration, spec: {type: Limited, limited: {limitResponse: {type: Reject}}}}
   steps:
   - try status: {metadata.generateName: a}
+- name: A Node with an empty allocatable
+  object: {apiVersion: v1, kind: Node, status: {capacity: {cpu: "2"}, allocatable: {}}}
