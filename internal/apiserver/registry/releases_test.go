@@ -57,7 +57,8 @@ func TestErrorsAreWordedAsTheReleaseDoes(t *testing.T) {
 			x-kubernetes-validations: [{rule: "size(self.parts) > 1", fieldPath: .parts, message: too few}],
 			properties: {parts: {type: array, maxItems: 9, items: {type: string, maxLength: 9, pattern: "^b",
 				x-kubernetes-validations: [{rule: "self != 'a'", messageExpression: "'not that'"}]}}}}}}}}]}}`
-	const broken, unowned = "metadata: {name: a}, spec: {parts: [a]}", "metadata: {name: a, ownerReferences: [{apiVersion: v1, kind: A, uid: a}]}"
+	const broken = "metadata: {name: a}, spec: {parts: [a]}"
+	const unowned = "metadata: {name: a, ownerReferences: [{apiVersion: v1, kind: A, uid: a}]}"
 	for version, wants := range map[string]map[string][]string{
 		"1.34": {
 			broken: {
