@@ -47,7 +47,7 @@ func (w *Dialer) ResolveEndpoint(namespace, name string, port int32) (*url.URL, 
 	case w.simulation.AssumePodsWork:
 		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf("no endpoints available for service %q", name))
 	}
-	return nil, err
+	return nil, fmt.Errorf("%w; Pods are simulated, and with --assume-pods-work a ready one would let the request through", err)
 }
 
 // serviceAt parses the NAME.NAMESPACE.svc:PORT address that ResolveEndpoint returns for a Service backed by running Pods.
