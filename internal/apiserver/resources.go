@@ -111,7 +111,9 @@ func checkRoute(kind *catalog.Kind, info *request.RequestInfo) error {
 	acrossNamespaces := kind.Namespaced && info.Namespace == ""
 	missingNamespace := acrossNamespaces && named
 	unexpectedNamespace := !kind.Namespaced && info.Namespace != "" && !isNamespace
-	if len(info.Parts) > 3 || missingNamespace || unexpectedNamespace {
+	// A create-only resource, such as bindings, has no path for one object.
+	unexpectedName := named && !kind.Allows("get")
+	if len(info.Parts) > 3 || missingNamespace || unexpectedNamespace || unexpectedName {
 		return errNoRoute
 	}
 	fits := slices.Contains(verbs, info.Verb)
