@@ -40,10 +40,13 @@ func (s Store) caughtUp(next http.Handler) http.Handler {
 
 // checks returns the health checks for a path. /livez does not check etcd, since restarting the server would not fix etcd.
 func (s Store) checks(path string) []healthz.HealthChecker {
-	if s.Ready == nil || path == "/livez" {
+	if path == "/livez" {
 		return []healthz.HealthChecker{healthz.PingHealthz}
 	}
 	return []healthz.HealthChecker{healthz.PingHealthz, healthz.NamedCheck("etcd", func(req *http.Request) error {
+		if s.Ready == nil { // The store in memory stands for etcd, and is always available.
+			return nil
+		}
 		ctx, cancel := context.WithTimeout(req.Context(), readyTimeout)
 		defer cancel()
 		return s.Ready(ctx)
