@@ -20,6 +20,8 @@ type generator struct {
 	now *state
 	// kinds are the few that this sequence creates, so that its moves meet each other.
 	kinds []*kind
+	// class is the StorageClass that most of its PVs and PVCs have, if it is about volumes.
+	class string
 	// serial makes variables, deletion costs and wrong UIDs unique.
 	serial int
 	// picks are the steps that must come before the move that is being chosen.
@@ -37,20 +39,14 @@ func (g *generator) next() int {
 
 func (g *generator) cost() int { return g.next() * oneOf(g, -1, 1) }
 
-// random returns the sequence that a seed stands for.
-func random(seed uint64) source {
-	if seed%placementShare == 0 {
-		return placement(seed)
+// ownership returns a sequence about owners, finalizers and workloads.
+func (g *generator) ownership() iter.Seq[step] {
+	g.kinds = []*kind{oneOf(g, configMap, secret, ingressClass, widget, cell)}
+	for range 2 {
+		g.kinds = append(g.kinds, oneOf(g, configMap, widget, cell, pod, pod, replicaSet, replicationSet, deployment, deployment,
+			statefulSet, statefulSet, daemonSet, job, job, service, claim))
 	}
-	return func(now *state) iter.Seq[step] {
-		g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), now: now}
-		g.kinds = []*kind{oneOf(g, configMap, secret, ingressClass, widget, cell)}
-		for range 2 {
-			g.kinds = append(g.kinds, oneOf(g, configMap, widget, cell, pod, pod, replicaSet, replicationSet, deployment, deployment,
-				statefulSet, statefulSet, daemonSet, job, job, service, claim))
-		}
-		return g.all
-	}
+	return g.all
 }
 
 func (g *generator) all(yield func(step) bool) {

@@ -42,10 +42,10 @@ func (f *finding) comment() string {
 		fmt.Fprintf(&out, "#   Kubernetes: %s\n#   Kinship:    %s\n", f.verdict, m.verdict)
 	}
 	for _, o := range f.state.without(m.after) {
-		fmt.Fprintf(&out, "#   Kubernetes: %s\n", o)
+		fmt.Fprintf(&out, "#   Kubernetes: %s%s\n", o, o.aside())
 	}
 	for _, o := range m.after.without(f.state) {
-		fmt.Fprintf(&out, "#   Kinship:    %s\n", o)
+		fmt.Fprintf(&out, "#   Kinship:    %s%s\n", o, o.aside())
 	}
 	return out.String()
 }

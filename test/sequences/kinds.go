@@ -16,8 +16,9 @@ type kind struct {
 }
 
 const (
-	customGroup = "sequences.example.com"
-	setFields   = "spec.replicas status.replicas status.readyReplicas status.availableReplicas "
+	customGroup      = "sequences.example.com"
+	admissionVersion = "admissionregistration.k8s.io/v1"
+	setFields        = "spec.replicas status.replicas status.readyReplicas status.availableReplicas "
 )
 
 var (
@@ -25,7 +26,7 @@ var (
 	serviceAccount = &kind{"v1", "ServiceAccount", "serviceaccounts", false, ""}
 	configMap      = &kind{"v1", "ConfigMap", "configmaps", false, "data.key"}
 	secret         = &kind{"v1", "Secret", "secrets", false, "data.key"}
-	pod            = &kind{"v1", "Pod", "pods", false, "status.phase"}
+	pod            = &kind{"v1", "Pod", "pods", false, "status.phase status.qosClass"}
 	replicaSet     = &kind{"apps/v1", "ReplicaSet", "replicasets", false, setFields + "status.fullyLabeledReplicas"}
 	replicationSet = &kind{"v1", "ReplicationController", "replicationcontrollers", false, replicaSet.fields}
 	deployment     = &kind{"apps/v1", "Deployment", "deployments", false, setFields + "status.updatedReplicas status.unavailableReplicas"}
@@ -36,26 +37,37 @@ var (
 	revision = &kind{"apps/v1", "ControllerRevision", "controllerrevisions", false, "revision"}
 	job      = &kind{"batch/v1", "Job", "jobs", false,
 		"spec.parallelism spec.suspend status.active status.ready status.terminating status.succeeded status.failed"}
-	service       = &kind{"v1", "Service", "services", false, "spec.selector.app"}
-	endpoints     = &kind{"v1", "Endpoints", "endpoints", false, ""}
-	slice         = &kind{"discovery.k8s.io/v1", "EndpointSlice", "endpointslices", false, ""}
-	claim         = &kind{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", false, "spec.volumeName status.phase"}
-	volume        = &kind{"v1", "PersistentVolume", "persistentvolumes", true, "status.phase"}
+	service   = &kind{"v1", "Service", "services", false, "spec.selector.app"}
+	endpoints = &kind{"v1", "Endpoints", "endpoints", false, ""}
+	slice     = &kind{"discovery.k8s.io/v1", "EndpointSlice", "endpointslices", false, ""}
+	claim     = &kind{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", false,
+		"spec.volumeName status.phase status.accessModes status.capacity.storage"}
+	volume        = &kind{"v1", "PersistentVolume", "persistentvolumes", true, "spec.claimRef.name status.phase"}
 	ingressClass  = &kind{"networking.k8s.io/v1", "IngressClass", "ingressclasses", true, ""}
 	node          = &kind{"v1", "Node", "nodes", true, "spec.unschedulable"}
 	priorityClass = &kind{"scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", true, "value"}
 	widget        = &kind{customGroup + "/v1", "Widget", "widgets", false, "spec.key"}
 	cell          = &kind{customGroup + "/v1", "Cell", "cells", true, "spec.key"}
 
+	storageClass  = &kind{"storage.k8s.io/v1", "StorageClass", "storageclasses", true, ""}
+	csiDriver     = &kind{"storage.k8s.io/v1", "CSIDriver", "csidrivers", true, ""}
+	attachment    = &kind{"storage.k8s.io/v1", "VolumeAttachment", "volumeattachments", true, "spec.attacher status.attached"}
+	quota         = &kind{"v1", "ResourceQuota", "resourcequotas", false, "status.hard status.used"}
+	limitRange    = &kind{"v1", "LimitRange", "limitranges", false, "spec.limits"}
+	policy        = &kind{admissionVersion, "ValidatingAdmissionPolicy", "validatingadmissionpolicies", true, "status.observedGeneration"}
+	policyBinding = &kind{admissionVersion, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", true, ""}
+	event         = &kind{"v1", "Event", "events", false, ""}
+
 	// Those that give a template's hash its meaning come before Pods.
 	kinds = []*kind{
 		namespace, serviceAccount, configMap, secret, deployment, replicaSet, replicationSet, statefulSet, daemonSet, revision,
 		job, pod, service, endpoints, slice, claim, volume, ingressClass, node, priorityClass, widget, cell,
+		storageClass, csiDriver, attachment, quota, limitRange, policy, policyBinding, event,
 	}
 	// offspring has, for each kind, the kinds that its controller creates.
 	offspring = map[*kind][]*kind{
 		namespace: {serviceAccount, configMap}, deployment: {replicaSet, pod}, replicaSet: {pod}, replicationSet: {pod}, job: {pod},
-		statefulSet: {revision, pod, claim}, daemonSet: {revision, pod}, service: {endpoints, slice},
+		statefulSet: {revision, pod, claim}, daemonSet: {revision, pod}, service: {endpoints, slice}, node: {attachment},
 	}
 	definitions = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 )

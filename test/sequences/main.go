@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,6 +25,7 @@ var (
 	kubeconfig  = flag.String("kubeconfig", "", "the throw-away reference cluster, in which test objects are left behind (required)")
 	count       = flag.Uint64("sequences", 1000, "how many sequences to play")
 	firstSeed   = flag.Uint64("seed", uint64(time.Now().Unix())*10_000, "the seed of the first sequence; the others count up from it")
+	about       = flag.String("about", "", "play only the seeds of some themes, with commas: ownership, scheduling, volumes or admission")
 	atOnce      = flag.Int("parallel", 80, "how many sequences the reference plays at once")
 	waitTimeout = flag.Duration("wait-timeout", 30*time.Second, "how long the reference must keep a different state")
 	replays     = flag.Int("replays", 14, "how often the reference may try again to do what Kinship did")
@@ -47,6 +49,10 @@ func main() {
 
 func run() error {
 	start := time.Now()
+	seeds, err := chooseSeeds()
+	if err != nil {
+		return err
+	}
 	ctx, fail := context.WithCancelCause(context.Background())
 	defer fail(nil)
 	reference, err := connect(ctx, fail, *kubeconfig, *atOnce, *waitTimeout)
@@ -55,13 +61,14 @@ func run() error {
 	}
 	fmt.Printf("Playing %d sequences from seed %d.\n", *count, *firstSeed)
 	t := tester{reference, strings.Split(*controllers, ","), *replays}
-	total, unexplained, err := t.playAll(ctx)
+	total, unexplained, err := t.playAll(ctx, seeds)
 	if err != nil {
 		return errors.Join(context.Cause(ctx), err)
 	}
 	if err := total.print(os.Stdout); err != nil {
 		return err
 	}
+	fmt.Printf("Events that depend on timing, and that only one cluster wrote: %s.\n", reference.racy)
 	agreed := total.sequences - total.replayed - total.raced - total.unexplained
 	fmt.Printf("%d sequences in %s: %d agreed, %d agreed on a replay, %d met a known race, %d differ.\n",
 		total.sequences, time.Since(start).Round(time.Second), agreed, total.replayed, total.raced, total.unexplained)
@@ -77,8 +84,23 @@ func run() error {
 	return errors.Join(errors.New("some differences are unexplained"), err)
 }
 
+func chooseSeeds() (seeds []uint64, err error) {
+	wanted := strings.FieldsFunc(*about, func(r rune) bool { return r == ',' })
+	for _, name := range wanted {
+		if !slices.ContainsFunc(themes, func(t theme) bool { return t.name == name }) {
+			return nil, fmt.Errorf("-about: there is no theme %q", name)
+		}
+	}
+	for seed := *firstSeed; uint64(len(seeds)) < *count; seed++ {
+		if len(wanted) == 0 || slices.Contains(wanted, themeOf(seed).name) {
+			seeds = append(seeds, seed)
+		}
+	}
+	return seeds, nil
+}
+
 // playAll prints each difference as it is judged.
-func (t tester) playAll(ctx context.Context) (total *tally, unexplained []outcome, err error) {
+func (t tester) playAll(ctx context.Context, seeds []uint64) (total *tally, unexplained []outcome, err error) {
 	total = newTally()
 	var mu sync.Mutex
 	processors := make(chan struct{}, runtime.GOMAXPROCS(0))
@@ -88,7 +110,10 @@ func (t tester) playAll(ctx context.Context) (total *tally, unexplained []outcom
 	context.AfterFunc(starting, stop)
 	all, ctx := errgroup.WithContext(ctx)
 	all.SetLimit(2 * *atOnce)
-	for seed := *firstSeed; seed < *firstSeed+*count && ctx.Err() == nil && starting.Err() == nil; seed++ {
+	for _, seed := range seeds {
+		if ctx.Err() != nil || starting.Err() != nil {
+			break
+		}
 		all.Go(func() error {
 			processors <- struct{}{}
 			played, err := record(ctx, t.controllers, random(seed))

@@ -2,18 +2,14 @@ package main
 
 import (
 	"fmt"
-	"iter"
-	"math/rand/v2"
 	"strings"
 )
 
 const (
-	// placementShare is how many seeds there are for each that stands for a sequence about scheduling.
-	placementShare = 8
 	// ownTaint keeps the DaemonSets of other sequences off a sequence's nodes.
 	ownTaint = "{key: $NS, effect: NoSchedule}"
-	// ownNodes keeps a Pod on them. Nothing on the reference removes the taint that a new Node gets.
-	ownNodes = "nodeSelector: {pool: $NS}, tolerations: [{key: $NS, operator: Exists}, {key: node.kubernetes.io/not-ready, operator: Exists}"
+	// ownTolerations let a Pod onto them. Nothing on the reference removes the taint that a new Node gets.
+	ownTolerations = "{key: $NS, operator: Exists}, {key: node.kubernetes.io/not-ready, operator: Exists}"
 )
 
 var (
@@ -21,36 +17,19 @@ var (
 	priorities = []int{1, 2, 3}
 )
 
-// placement returns a sequence of Pods that compete for three nodes of its own.
-func placement(seed uint64) source {
-	return func(now *state) iter.Seq[step] {
-		g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), now: now}
-		return func(yield func(step) bool) {
-			for _, s := range g.placementSetup() {
-				if !yield(s) {
-					return
-				}
-			}
-			for range movesPerSequence {
-				if !yield(g.placementMove()) {
-					return
-				}
-			}
-		}
+// ownNode creates a node that only its sequence uses.
+func ownNode(name, zone, capacity string) step {
+	return step{
+		verb: create, target: id{node, "", home + "-" + name},
+		metadata: fmt.Sprintf(", labels: {pool: $NS, name: %s, kubernetes.io/hostname: $NS-%[1]s, zone: %s}", name, zone),
+		text:     fmt.Sprintf("spec: {taints: [%s]}, status: {capacity: {%s}, conditions: [{type: Ready, status: 'True'}]}", ownTaint, capacity),
 	}
 }
 
-// placementSetup gives the nodes different sizes, so that their scores seldom tie.
-func (g *generator) placementSetup() []step {
-	steps := []step{{verb: create, target: id{namespace, "", home}}}
+// placementSetup gives three nodes different sizes, so that their scores seldom tie.
+func (g *generator) placementSetup() (steps []step) {
 	for i, size := range g.Perm(len(nodeNames)) {
-		name := nodeNames[i]
-		steps = append(steps, step{
-			verb: create, target: id{node, "", home + "-" + name},
-			metadata: fmt.Sprintf(", labels: {pool: $NS, name: %s, kubernetes.io/hostname: $NS-%[1]s, zone: %s}", name, g.zone()),
-			text: fmt.Sprintf("spec: {taints: [%s]}, status: {capacity: {cpu: %d, memory: %dGi, pods: 4}, "+
-				"conditions: [{type: Ready, status: 'True'}]}", ownTaint, 3+size, 5+2*size),
-		})
+		steps = append(steps, ownNode(nodeNames[i], g.zone(), fmt.Sprintf("cpu: %d, memory: %dGi, pods: 4", 3+size, 5+2*size)))
 	}
 	for _, value := range priorities {
 		steps = append(steps, step{verb: create, target: id{priorityClass, "", fmt.Sprint(home, "-", value)}, text: fmt.Sprint("value: ", value)})
@@ -62,7 +41,7 @@ func (g *generator) zone() string { return oneOf(g, "east", "west") }
 
 // placementMove leaves at most one Pod pending, since Kubernetes' back-off decides which of two is tried first.
 func (g *generator) placementMove() step {
-	pods := g.now.where(func(o object) bool { return o.kind == pod })
+	pods := g.now.of(pod)
 	pending := pods.where(func(o object) bool { return o.text("spec.nodeName") == "" })
 	switch roll := g.IntN(100); {
 	case len(pods) == 0 || len(pending) == 0 && roll < 80:
@@ -86,7 +65,10 @@ func (g *generator) placedPod() step {
 	if g.chance(15) {
 		container += ", ports: [{containerPort: 80, hostPort: 80}]"
 	}
-	spec := []string{"automountServiceAccountToken: false, containers: [{" + container + "}]", ownNodes + oneOf(g, "]", "]", ", {key: old}]")}
+	spec := []string{
+		"automountServiceAccountToken: false, containers: [{" + container + "}]",
+		"nodeSelector: {pool: $NS}, tolerations: [" + ownTolerations + oneOf(g, "]", "]", ", {key: old}]"),
+	}
 	if g.chance(60) {
 		spec = append(spec, fmt.Sprint("priorityClassName: ", home, "-", oneOf(g, priorities...)))
 	}

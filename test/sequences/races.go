@@ -88,7 +88,9 @@ func (f *finding) race() string {
 	if f.verdict != f.last().verdict {
 		return ""
 	}
-	differing, states := f.differing(), []state{f.last().before, f.last().after, f.state}
+	// Where objects fared otherwise, so did their Events.
+	differing := f.differing().where(func(o object) bool { return o.kind != event })
+	states := []state{f.last().before, f.last().after, f.state}
 	for _, r := range races {
 		for _, o := range f.last().before {
 			if o.terminating() || !r.decides(f, o) {

@@ -27,8 +27,9 @@ const (
 	// quiet is longer than the second for which the Job controller batches, and gives the objects of
 	// different steps different timestamps.
 	quiet = 1200 * time.Millisecond
-	// lastQuiet follows the last step, since no later one would show a late change.
-	lastQuiet = 4 * time.Second
+	// longQuiet follows the last step, since no later one would show a late change. It also follows a change of a policy,
+	// which the API server looks for once a second.
+	longQuiet = 4 * time.Second
 	glance    = 100 * time.Millisecond
 )
 
@@ -49,12 +50,16 @@ type kubernetes struct {
 	views map[string]*view
 	// caughtUp is when the last probe but one that has been collected was sent.
 	caughtUp time.Time
+	// racy is counted over the plays that agreed.
+	racy eventCounts
 }
 
 // view is the objects of one play.
 type view struct {
 	objects map[id]stored
 	changed time.Time
+	// version counts all that the watches have shown.
+	version int
 	// passages has what happened to each object since the last step.
 	passages map[types.UID]passage
 }
@@ -67,7 +72,14 @@ type passage struct {
 
 // sequenceOf returns the value of $NS in the play to which an object belongs.
 func sequenceOf(s stored) string {
-	ns, _, _ := strings.Cut(cmp.Or(s.GetNamespace(), s.GetName()), "-")
+	name := cmp.Or(s.GetNamespace(), s.GetName())
+	switch s.kind {
+	case event:
+		name = cmp.Or(s.text("involvedObject.namespace"), s.text("involvedObject.name"))
+	case attachment:
+		name = s.text("spec.nodeName")
+	}
+	ns, _, _ := strings.Cut(name, "-")
 	return ns
 }
 
@@ -84,7 +96,7 @@ func connect(ctx context.Context, fail func(error), kubeconfig string, atOnce in
 	}
 	k := &kubernetes{
 		client: client, waitTimeout: waitTimeout, prefix: fmt.Sprintf("s%xn", time.Now().UnixMilli()%(1<<28)),
-		seats: make(chan struct{}, atOnce), collectsCustomKinds: make(chan struct{}), views: map[string]*view{},
+		seats: make(chan struct{}, atOnce), collectsCustomKinds: make(chan struct{}), views: map[string]*view{}, racy: eventCounts{},
 	}
 	for _, custom := range []*kind{widget, cell} {
 		if err := createFrom(ctx, client.Resource(definitions), custom.definition()); err != nil && !apierrors.IsAlreadyExists(err) {
@@ -125,7 +137,10 @@ func (k *kubernetes) note(of *kind, obj any, exists bool) {
 	if v == nil {
 		return
 	}
-	v.changed = time.Now()
+	// Events go on for as long as a controller retries, so they do not count as changes.
+	if v.version++; of != event {
+		v.changed = time.Now()
+	}
 	key := id{of, s.GetNamespace(), s.GetName()}
 	if old, ok := v.objects[key]; ok {
 		p := v.passages[s.GetUID()]
@@ -192,7 +207,7 @@ func (k *kubernetes) follow(ctx context.Context, t trace) (*difference, error) {
 	k.views[ns] = v
 	k.mu.Unlock()
 	k.seats <- struct{}{}
-	var now state
+	var now, racy state
 	defer func() {
 		k.abandon(ctx, now)
 		<-k.seats
@@ -207,12 +222,8 @@ func (k *kubernetes) follow(ctx context.Context, t trace) (*difference, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s %s on the reference: %w", m.verb, m.target, err)
 		}
-		needed := quiet
-		if i == len(t)-1 {
-			needed = lastQuiet
-		}
 		before := now
-		if now, err = k.settle(ctx, p.normalizer, v, m, needed); err != nil {
+		if now, racy, err = k.settle(ctx, p.normalizer, v, m, i == len(t)-1); err != nil {
 			return nil, err
 		}
 		passages := k.takePassages(v, before)
@@ -221,14 +232,17 @@ func (k *kubernetes) follow(ctx context.Context, t trace) (*difference, error) {
 		}
 		p.settled(now)
 	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.racy.add(t[len(t)-1].racy, racy)
 	return nil, nil
 }
 
 // abandon forces out a play's terminating namespaces, which the reference would go on polling at great cost. It deletes
-// the play's nodes, which every later DaemonSet and Pod would have to consider.
+// the play's nodes and policies, which every later Pod and request would have to consider.
 func (k *kubernetes) abandon(ctx context.Context, last state) {
-	for _, o := range last.where(func(o object) bool { return o.kind == node }) {
-		_ = k.client.Resource(node.resource()).Delete(ctx, o.GetName(), metav1.DeleteOptions{}) // A failure only costs time.
+	for _, o := range last.of(node, policy, policyBinding) {
+		_ = k.client.Resource(o.kind.resource()).Delete(ctx, o.GetName(), metav1.DeleteOptions{}) // A failure only costs time.
 	}
 	for _, o := range last.where(func(o object) bool { return o.kind == namespace && o.terminating() }) {
 		forced := o.DeepCopy()
@@ -254,15 +268,18 @@ func (k *kubernetes) takePassages(v *view, among state) map[id]passage {
 
 // settle returns a play's state once it is the expected one and has been quiet for the time needed, or
 // is another state that has not changed within the timeout.
-func (k *kubernetes) settle(ctx context.Context, n *normalizer, v *view, m moment, needed time.Duration) (now state, err error) {
-	start, waitTimeout := time.Now(), k.waitTimeout
+func (k *kubernetes) settle(ctx context.Context, n *normalizer, v *view, m moment, atEnd bool) (now, racy state, err error) {
+	start, waitTimeout, needed := time.Now(), k.waitTimeout, quiet
+	if atEnd || m.target.kind.is(policy, policyBinding) {
+		needed = longQuiet
+	}
 	if slices.ContainsFunc(m.before, func(o object) bool { return o.kind == namespace && (o.terminating() || o.id == m.target) }) {
 		waitTimeout *= 4 // The namespace controller polls, and has a long queue of its own.
 	}
-	var read time.Time
+	read := -1
 	err = wait.PollUntilContextCancel(ctx, glance, false, func(context.Context) (bool, error) {
 		k.mu.Lock()
-		changed, caughtUp, objects := v.changed, k.caughtUp, slices.Collect(maps.Values(v.objects))
+		version, changed, caughtUp, objects := v.version, v.changed, k.caughtUp, slices.Collect(maps.Values(v.objects))
 		k.mu.Unlock()
 		if changed.Before(start) {
 			changed = start
@@ -271,10 +288,11 @@ func (k *kubernetes) settle(ctx context.Context, n *normalizer, v *view, m momen
 		if !restless && (time.Since(changed) < needed || caughtUp.Before(changed)) {
 			return false, nil
 		}
-		if !read.Equal(changed) {
-			now, read = n.state(objects), changed
+		if read != version {
+			read = version
+			now, racy = n.state(objects, atEnd)
 		}
 		return restless || now.equal(m.after) || caughtUp.Sub(changed) > waitTimeout, nil
 	})
-	return now, err
+	return now, racy, err
 }

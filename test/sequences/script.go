@@ -31,6 +31,10 @@ func (t trace) script(shown []*kind) string {
 		lines = append(lines, command+"; settle")
 	}
 	for _, k := range shown {
+		if k == event {
+			lines = append(lines, "get events -o 'custom-columns=:.involvedObject.name,:.reportingComponent,:.type,:.reason' | sort -u")
+			continue
+		}
 		var fields string
 		for path := range strings.FieldsSeq(k.fields) {
 			fields += "," + path + ":." + path
@@ -69,6 +73,12 @@ func (m moment) command(picked []string) string {
 	body, patchType := m.body(m.before, func(owner id) string { return "$(get " + owner.arguments() + " -o 'jsonpath={.metadata.uid}')" })
 	if m.verb == create {
 		return fmt.Sprintf(`k create%s -f - <<<"%s"`, target.namespaceFlag(), body)
+	}
+	if m.verb == report {
+		volumeName, nodeName, _ := strings.Cut(target.name, "-on-")
+		columns := ":.metadata.name,:.spec.source.persistentVolumeName,:.spec.nodeName"
+		return fmt.Sprintf(`k patch %s "$(get %[1]s -o custom-columns=%s | grep " %s  *%s" | cut -d ' ' -f 1)" --subresource=status `+
+			`--type=merge -p "%s"`, target.kind.plural, columns, volumeName, nodeName, body[1:len(body)-1])
 	}
 	var lookup string
 	if m.verb == pick {

@@ -71,6 +71,12 @@ func (s state) where(wanted func(object) bool) state {
 	return slices.DeleteFunc(slices.Clone(s), func(o object) bool { return !wanted(o) })
 }
 
+func (s state) of(wanted ...*kind) state {
+	return s.where(func(o object) bool { return o.kind.is(wanted...) })
+}
+
+func byText(a, b object) int { return cmp.Compare(a.String(), b.String()) }
+
 // without returns the objects that have no equal in other. Each equal counts once.
 func (s state) without(other state) state {
 	left := map[string]int{}
@@ -96,12 +102,14 @@ type normalizer struct {
 	versions map[string]string
 	// names keeps deleted objects too, since references to them remain.
 	names map[types.UID]string
-	// earlier has the objects of the last settled state.
-	earlier map[types.UID]bool
+	// earlier has the objects of the last settled state, and shown those of any.
+	earlier, shown map[types.UID]bool
 }
 
 func newNormalizer(ns string) *normalizer {
-	return &normalizer{variables: map[string]string{"NS": ns}, versions: map[string]string{}, names: map[types.UID]string{}}
+	return &normalizer{
+		variables: map[string]string{"NS": ns}, versions: map[string]string{}, names: map[types.UID]string{}, shown: map[types.UID]bool{},
+	}
 }
 
 var (
@@ -109,7 +117,19 @@ var (
 	uidPattern = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 )
 
-func (n *normalizer) state(all []stored) state {
+// state returns what is compared, and apart from it the Events that depend on timing. Events count only at the end of a
+// sequence, since Kubernetes writes them late.
+func (n *normalizer) state(all []stored, atEnd bool) (compared, racy state) {
+	compared = n.objects(slices.DeleteFunc(slices.Clone(all), func(s stored) bool { return s.kind == event }))
+	if !atEnd {
+		return compared, nil
+	}
+	events := n.events(all, compared)
+	racy = events.where(isRacy)
+	return append(compared, events.without(racy)...), racy
+}
+
+func (n *normalizer) objects(all []stored) state {
 	slices.SortFunc(all, func(a, b stored) int { return slices.Index(kinds, a.kind) - slices.Index(kinds, b.kind) })
 	present := map[types.UID]bool{}
 	for _, s := range all {
@@ -125,10 +145,10 @@ func (n *normalizer) state(all []stored) state {
 		n.names[s.GetUID()] = result[i].id.name
 	}
 	for i, s := range all {
-		result[i].facts = n.facts(s, present, !isFrozen(s, all))
+		result[i].facts = n.facts(s, present, !isFrozen(s, all) && s.GetLabels()[mounts] == "")
 	}
 	result = slices.DeleteFunc(result, func(o object) bool { return isFoughtOver(o.stored, all) })
-	slices.SortFunc(result, func(a, b object) int { return cmp.Compare(a.String(), b.String()) })
+	slices.SortFunc(result, byText)
 	return result
 }
 
@@ -161,7 +181,7 @@ func isFoughtOver(s stored, all []stored) bool {
 func (n *normalizer) settled(s state) {
 	n.earlier = map[types.UID]bool{}
 	for _, o := range s {
-		n.earlier[o.GetUID()] = true
+		n.earlier[o.GetUID()], n.shown[o.GetUID()] = true, true
 	}
 }
 
@@ -211,6 +231,9 @@ func (n *normalizer) name(s stored) string {
 	if variable := n.variable(s.GetName()); variable != "" {
 		return variable
 	}
+	if s.kind == attachment {
+		return n.plain(s.text("spec.source.persistentVolumeName") + "-on-" + s.text("spec.nodeName"))
+	}
 	if s.GetGenerateName() == "" || s.field("spec.hostname") != nil { // A StatefulSet's Pod has both.
 		return n.plain(s.GetName())
 	}
@@ -251,6 +274,11 @@ func (n *normalizer) facts(s stored, present map[types.UID]bool, withStatus bool
 	if !s.kind.is(slice) && (!s.kind.is(replicaSet) || s.field("spec.selector.matchLabels.pod-template-hash") == nil) {
 		add("generation", s.GetGeneration())
 	}
+	add("node", n.plain(placedNode(s)))
+	for _, container := range s.items("spec.containers") {
+		add("requests", container.field("resources.requests"))
+		add("limits", container.field("resources.limits"))
+	}
 	if !withStatus {
 		return out.String()
 	}
@@ -265,7 +293,7 @@ func (n *normalizer) facts(s stored, present map[types.UID]bool, withStatus bool
 		}
 		add(path, value)
 	}
-	add("node", n.plain(placedNode(s)))
+	add("attached", len(s.items("status.volumesAttached")))
 	add("conditions", conditions(s))
 	add("addresses", addresses(s))
 	return out.String()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,6 +31,8 @@ const (
 	finalize verb = "finalize"
 	release  verb = "release"
 	remove   verb = "delete"
+	// report patches an object's status.
+	report verb = "report"
 	// pick gives a variable to an object with a generated name, so that later steps can name it.
 	pick verb = "pick"
 )
@@ -148,23 +151,27 @@ func (p player) play(ctx context.Context, s step, now state) (string, error) {
 			return accepted, nil
 		}
 	}
+	var subresources []string
+	if s.verb == report { // A VolumeAttachment's name is a hash.
+		name, subresources = s.subject(now).GetName(), []string{"status"}
+	}
 	resource := p.client.Resource(s.target.kind.resource()).Namespace(p.expand(s.target.namespace))
 	if s.verb == remove {
 		var options metav1.DeleteOptions
 		if s.text != "" {
 			options.PropagationPolicy = new(metav1.DeletionPropagation(s.text))
 		}
-		return verdict(resource.Delete(ctx, name, options))
+		return p.verdict(resource.Delete(ctx, name, options))
 	}
 	text, patchType := s.body(now, func(owner id) string { return string(now.find(owner).GetUID()) })
 	if s.verb == create {
-		return verdict(createFrom(ctx, resource, p.expand(text)))
+		return p.verdict(createFrom(ctx, resource, p.expand(text)))
 	}
 	data, err := yaml.YAMLToJSON([]byte(p.expand(text)))
 	if err == nil {
-		_, err = resource.Patch(ctx, name, patchType, data, metav1.PatchOptions{})
+		_, err = resource.Patch(ctx, name, patchType, data, metav1.PatchOptions{}, subresources...)
 	}
-	return verdict(err)
+	return p.verdict(err)
 }
 
 func createFrom(ctx context.Context, resource dynamic.ResourceInterface, text string) error {
@@ -178,13 +185,17 @@ func createFrom(ctx context.Context, resource dynamic.ResourceInterface, text st
 
 const accepted = "accepted"
 
-// verdict formats an API error as its reason and the fields that it names.
-func verdict(err error) (string, error) {
+// verdict formats an API error as its reason and the fields that it names, or its message if admission refused the request.
+func (p player) verdict(err error) (string, error) {
 	var refusal *apierrors.StatusError
 	if err == nil {
 		return accepted, nil
 	} else if !errors.As(err, &refusal) {
 		return "", err
+	}
+	if message := refusal.ErrStatus.Message; strings.Contains(message, " is forbidden: ") {
+		ns := regexp.MustCompile(`\b` + p.variables["NS"] + `\b`)
+		return fmt.Sprint(refusal.ErrStatus.Reason, ": ", ns.ReplaceAllLiteralString(message, home)), nil
 	}
 	var fields []string
 	if details := refusal.ErrStatus.Details; details != nil {

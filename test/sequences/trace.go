@@ -21,6 +21,8 @@ type moment struct {
 	step
 	verdict       string
 	before, after state
+	// racy has, at the last step, the Events that depend on timing.
+	racy state
 }
 
 // trace is a sequence as Kinship played it.
@@ -82,7 +84,8 @@ func record(ctx context.Context, controllers []string, steps source) (trace, err
 		if err := cluster.Settle(ctx); err != nil {
 			return err
 		}
-		m.after, err = p.read(ctx, func(k *kind) bool { return inUse[k] })
+		all, err := p.read(ctx, func(k *kind) bool { return inUse[k] })
+		m.after, _ = p.state(all, false)
 		return err
 	}
 	var t trace
@@ -95,18 +98,19 @@ func record(ctx context.Context, controllers []string, steps source) (trace, err
 		now = t[len(t)-1].after
 	}
 	// To list every kind after every step would cost more than all the rest.
-	t[len(t)-1].after, err = p.read(ctx, func(k *kind) bool { return inUse[k] || !k.custom() })
+	all, err := p.read(ctx, func(k *kind) bool { return inUse[k] || !k.custom() })
+	t[len(t)-1].after, t[len(t)-1].racy = p.state(all, true)
 	return t, err
 }
 
-func (p player) read(ctx context.Context, wanted func(*kind) bool) (state, error) {
+func (p player) read(ctx context.Context, wanted func(*kind) bool) ([]stored, error) {
 	var all []stored
 	for _, k := range kinds {
 		if !wanted(k) {
 			continue
 		}
 		var options metav1.ListOptions
-		if !k.clusterScoped {
+		if !k.clusterScoped && k != event {
 			options.FieldSelector = "metadata.namespace!=default,metadata.namespace!=kube-system," +
 				"metadata.namespace!=kube-public,metadata.namespace!=kube-node-lease"
 		}
@@ -121,5 +125,5 @@ func (p player) read(ctx context.Context, wanted func(*kind) bool) (state, error
 			}
 		}
 	}
-	return p.state(all), nil
+	return all, nil
 }
