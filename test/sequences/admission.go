@@ -116,7 +116,8 @@ func (g *generator) policySpec() string {
 
 func (g *generator) securityLevel() step {
 	level := oneOf(g, "baseline", "baseline", "restricted", "privileged", "null")
-	return step{verb: relabel, target: id{namespace, "", home}, text: "{metadata: {labels: {pod-security.kubernetes.io/enforce: " + level + "}}}"}
+	text := "{metadata: {labels: {pod-security.kubernetes.io/enforce: " + level + "}}}"
+	return step{verb: relabel, target: id{namespace, "", home}, text: text}
 }
 
 // admitted gives each object a new name: a create that fails after admission stays in a quota's count for minutes.

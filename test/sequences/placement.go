@@ -22,7 +22,8 @@ func ownNode(name, zone, capacity string) step {
 	return step{
 		verb: create, target: id{node, "", home + "-" + name},
 		metadata: fmt.Sprintf(", labels: {pool: $NS, name: %s, kubernetes.io/hostname: $NS-%[1]s, zone: %s}", name, zone),
-		text:     fmt.Sprintf("spec: {taints: [%s]}, status: {capacity: {%s}, conditions: [{type: Ready, status: 'True'}]}", ownTaint, capacity),
+		text: fmt.Sprintf("spec: {taints: [%s]}, status: {capacity: {%s}, conditions: [{type: Ready, status: 'True'}]}",
+			ownTaint, capacity),
 	}
 }
 
@@ -32,7 +33,8 @@ func (g *generator) placementSetup() (steps []step) {
 		steps = append(steps, ownNode(nodeNames[i], g.zone(), fmt.Sprintf("cpu: %d, memory: %dGi, pods: 4", 3+size, 5+2*size)))
 	}
 	for _, value := range priorities {
-		steps = append(steps, step{verb: create, target: id{priorityClass, "", fmt.Sprint(home, "-", value)}, text: fmt.Sprint("value: ", value)})
+		target := id{priorityClass, "", fmt.Sprint(home, "-", value)}
+		steps = append(steps, step{verb: create, target: target, text: fmt.Sprint("value: ", value)})
 	}
 	return steps
 }

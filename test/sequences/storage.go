@@ -12,6 +12,8 @@ const (
 	driver    = home + "-driver"
 	// mounts labels a Pod that only Kinship's nodes hold back until its volume is attached.
 	mounts = "mounts"
+
+	oneNode, manyNodes, onePod = "ReadWriteOnce", "ReadWriteMany", "ReadWriteOncePod"
 )
 
 // With two nodes, only one can wait for a disk that another has.
@@ -25,7 +27,8 @@ func (g *generator) storageSetup() []step {
 			text: expands + ", provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer"},
 	}
 	if g.chance(30) {
-		steps = append(steps, step{verb: create, target: id{csiDriver, "", driver}, text: fmt.Sprintf("spec: {attachRequired: %t}", g.chance(50))})
+		spec := fmt.Sprintf("spec: {attachRequired: %t}", g.chance(50))
+		steps = append(steps, step{verb: create, target: id{csiDriver, "", driver}, text: spec})
 	}
 	for _, name := range diskNodes {
 		s := ownNode(name, "east", "cpu: 4, memory: 8Gi, pods: 20")
@@ -89,7 +92,7 @@ func (g *generator) newVolume() step {
 	name := fmt.Sprint(home, "-pv", serial)
 	spec := fmt.Sprintf("%s, capacity: {storage: %dMi}, accessModes: [%s], persistentVolumeReclaimPolicy: %s",
 		g.storageSpec(), 1024*(1+g.IntN(3))+serial,
-		oneOf(g, "ReadWriteOnce", "ReadWriteOnce", "ReadWriteOnce", "ReadWriteOnce, ReadWriteMany", "ReadWriteOnce, ReadWriteMany", "ReadWriteOncePod"),
+		oneOf(g, oneNode, oneNode, oneNode, oneNode+", "+manyNodes, oneNode+", "+manyNodes, onePod),
 		oneOf(g, "Retain", "Retain", "Delete"))
 	disk := ", csi: {driver: " + driver + ", volumeHandle: " + name + "}"
 	spec += oneOf(g, disk, disk, disk, ", nfs: {server: files.invalid, path: /data}")
@@ -120,7 +123,7 @@ func (g *generator) newClaim() step {
 		return step{}
 	}
 	spec := fmt.Sprintf("%s, resources: {requests: {storage: %dGi}}, accessModes: [%s]", g.storageSpec(), oneOf(g, 1, 1, 1, 2, 3),
-		oneOf(g, "ReadWriteOnce", "ReadWriteOnce", "ReadWriteOnce", "ReadWriteOnce", "ReadWriteOnce", "ReadWriteMany", "ReadWriteOncePod"))
+		oneOf(g, oneNode, oneNode, oneNode, oneNode, oneNode, manyNodes, onePod))
 	if volumes := g.now.of(volume); len(volumes) > 0 && g.chance(20) {
 		spec += ", volumeName: " + oneOf(g, volumes...).id.name
 	} else if g.chance(15) {
