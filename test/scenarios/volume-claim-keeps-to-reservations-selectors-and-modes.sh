@@ -1,4 +1,4 @@
-# A claim prefers the volume that is reserved for it, then the one with the fewest access modes. It keeps
+# Among volumes with the fewest access modes, a claim prefers the one that is reserved for it. It keeps
 # to its selector, its volume mode and the volume that it names, and says why it waits.
 volume() { k create -f - <<<"{apiVersion: v1, kind: PersistentVolume, metadata: {name: $NS-$1, labels: {test: $NS, name: $1}}, spec: {storageClassName: $NS, $2}}"; }
 claim() { k create -f - <<<"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: $1}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, $2}}"; }

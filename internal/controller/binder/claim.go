@@ -61,11 +61,12 @@ func (c *controller) findVolume(ctx context.Context, claim *volumeClaim) error {
 	className := storagehelpers.GetPersistentVolumeClaimClass(claim)
 	class := c.classes.Get(reconcile.Key{Name: className})
 	delayed := volumes.WaitsForConsumer(class)
-	volume, err := bestFit(claim, c.volumesByClaim.Get(reconcile.KeyOf(claim).String()))
+	candidates := c.volumesByClaim.Get(reconcile.KeyOf(claim).String())
 	// With WaitForFirstConsumer, it is the scheduler that chooses and reserves a free PV.
-	if volume == nil && err == nil && !delayed {
-		volume, err = bestFit(claim, c.freeByClass.Get("/"+className))
+	if !delayed {
+		candidates = slices.Concat(candidates, c.freeByClass.Get("/"+className))
 	}
+	volume, err := bestFit(claim, candidates)
 	if err != nil {
 		return err
 	}

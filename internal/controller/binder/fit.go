@@ -9,7 +9,8 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// bestFit returns the PV that suits a PVC best, or nil. It prefers the fewest access modes, then the smallest size.
+// bestFit returns the PV that suits a PVC best, or nil. It prefers the fewest access modes, then a PV that is reserved
+// for the PVC, then the smallest size.
 func bestFit(claim *volumeClaim, candidates []*persistentVolume) (*persistentVolume, error) {
 	var best *persistentVolume
 	for i, volume := range candidates {
@@ -27,7 +28,15 @@ func bestFit(claim *volumeClaim, candidates []*persistentVolume) (*persistentVol
 
 func compareFit(a, b *persistentVolume) int {
 	sizeA, sizeB := a.Spec.Capacity[corev1.ResourceStorage], b.Spec.Capacity[corev1.ResourceStorage]
-	return cmp.Or(len(a.Spec.AccessModes)-len(b.Spec.AccessModes), sizeA.Cmp(sizeB), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(len(a.Spec.AccessModes)-len(b.Spec.AccessModes), reservations(b)-reservations(a),
+		sizeA.Cmp(sizeB), cmp.Compare(a.Name, b.Name))
+}
+
+func reservations(volume *persistentVolume) int {
+	if volume.Spec.ClaimRef == nil {
+		return 0
+	}
+	return 1
 }
 
 // mismatch returns why a PVC cannot bind to the free PV that it names, or "" if it can.
