@@ -49,6 +49,7 @@ import (
 	"kinship.dev/kinship/internal/controller/storageprotection"
 	"kinship.dev/kinship/internal/controller/storageversionmigrator"
 	"kinship.dev/kinship/internal/controller/ttlafterfinished"
+	"kinship.dev/kinship/internal/controller/volumeexpand"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/kubelet"
 	"kinship.dev/kinship/internal/reconcile"
@@ -116,6 +117,7 @@ var all = []entry{
 	{"endpointslicemirroring", plain(endpointslice.RegisterMirroring)},
 	{"service", func(rt *reconcile.Runtime, config Config) { loadbalancer.Register(rt, config.Processes != nil) }},
 	{"persistentvolume-binder", func(rt *reconcile.Runtime, config Config) { binder.Register(rt, config.EmptyVolume) }},
+	{"persistentvolume-expander", plain(volumeexpand.Register)},
 	{"provisioner", func(rt *reconcile.Runtime, config Config) {
 		provisioner.Register(rt, provisioner.Config{CreateClass: !config.HadClass, VolumesHoldData: config.EmptyVolume != nil})
 	}},
