@@ -13,19 +13,32 @@ import (
 // nodeSources write Events only on Kinship: the reference has no kubelet and no node lifecycle controller.
 var nodeSources = []string{"kubelet", "node-controller"}
 
-// racyEvents has the Events that Kubernetes writes or not by timing, as "kind reason".
-var racyEvents = []string{
-	// A write met a stale cache, or an object that had just gone.
-	"Endpoints FailedToUpdateEndpoint", "Service FailedToUpdateEndpointSlices",
-	// The binder looks at a waiting PVC every 15 s, and so misses what lasts for less.
-	"PersistentVolumeClaim WaitForPodScheduled",
+// isRacy reports whether Kubernetes writes an Event or not by timing.
+func isRacy(e stored, subject object) bool {
+	if strings.Contains(e.text("message"), "the object has been modified") {
+		return true // A write met a stale cache.
+	}
+	switch e.topic() {
+	case "Endpoints FailedToUpdateEndpoint", "Service FailedToUpdateEndpointSlices":
+		return true // So did these, or an object that had just gone.
+	case "PersistentVolumeClaim WaitForPodScheduled":
+		return true // The binder looks at a waiting PVC every 15 s, and so misses what lasts for less.
+	case "Pod FailedScheduling":
+		// A StatefulSet creates a Pod just after its PVC, which may be bound by then.
+		return subject.field("spec.hostname") != nil && len(subject.items("spec.volumes")) > 0
+	}
+	return false
 }
 
 // events returns, for each object that a settled state has shown, the sources, types and reasons of its Events.
-func (n *normalizer) events(all []stored, now state) (events state) {
+func (n *normalizer) events(all []stored, now state) (firm, racy state) {
+	subjects := maps.Clone(n.shown)
+	for _, o := range now {
+		subjects[o.GetUID()] = o
+	}
 	for _, s := range all {
-		subject, source := types.UID(s.text("involvedObject.uid")), cmp.Or(s.text("source.component"), s.text("reportingComponent"))
-		shown := n.shown[subject] || slices.ContainsFunc(now, func(o object) bool { return o.GetUID() == subject })
+		subject, shown := subjects[types.UID(s.text("involvedObject.uid"))]
+		source := cmp.Or(s.text("source.component"), s.text("reportingComponent"))
 		if s.kind != event || !shown || slices.Contains(nodeSources, source) {
 			continue
 		}
@@ -35,9 +48,17 @@ func (n *normalizer) events(all []stored, now state) (events state) {
 				continue
 			}
 		}
-		name := fmt.Sprint(s.text("involvedObject.kind"), "/", n.names[subject], " ", source, " ", s.text("type"), " ", s.text("reason"))
-		events = append(events, object{stored: s, id: id{event, "", name}})
+		o := object{stored: s, id: id{event, "", fmt.Sprint(subject.id, " ", source, " ", s.text("type"), " ", s.text("reason"))}}
+		if isRacy(s, subject) {
+			racy = append(racy, o)
+		} else {
+			firm = append(firm, o)
+		}
 	}
+	return distinct(firm), distinct(racy)
+}
+
+func distinct(events state) state {
 	slices.SortFunc(events, byText)
 	return slices.CompactFunc(events, func(a, b object) bool { return a.id == b.id })
 }
@@ -51,8 +72,6 @@ func (s stored) aside() string {
 	}
 	return fmt.Sprintf(" (%q)", s.text("message"))
 }
-
-func isRacy(o object) bool { return o.kind == event && slices.Contains(racyEvents, o.topic()) }
 
 // eventCounts counts, by topic, the racy Events that only one cluster wrote.
 type eventCounts map[string]int

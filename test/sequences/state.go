@@ -102,13 +102,15 @@ type normalizer struct {
 	versions map[string]string
 	// names keeps deleted objects too, since references to them remain.
 	names map[types.UID]string
-	// earlier has the objects of the last settled state, and shown those of any.
-	earlier, shown map[types.UID]bool
+	// earlier has the objects of the last settled state.
+	earlier map[types.UID]bool
+	// shown has each object as the last settled state with it showed it.
+	shown map[types.UID]object
 }
 
 func newNormalizer(ns string) *normalizer {
 	return &normalizer{
-		variables: map[string]string{"NS": ns}, versions: map[string]string{}, names: map[types.UID]string{}, shown: map[types.UID]bool{},
+		variables: map[string]string{"NS": ns}, versions: map[string]string{}, names: map[types.UID]string{}, shown: map[types.UID]object{},
 	}
 }
 
@@ -124,9 +126,8 @@ func (n *normalizer) state(all []stored, atEnd bool) (compared, racy state) {
 	if !atEnd {
 		return compared, nil
 	}
-	events := n.events(all, compared)
-	racy = events.where(isRacy)
-	return append(compared, events.without(racy)...), racy
+	firm, racy := n.events(all, compared)
+	return append(compared, firm...), racy
 }
 
 func (n *normalizer) objects(all []stored) state {
@@ -181,7 +182,7 @@ func isFoughtOver(s stored, all []stored) bool {
 func (n *normalizer) settled(s state) {
 	n.earlier = map[types.UID]bool{}
 	for _, o := range s {
-		n.earlier[o.GetUID()], n.shown[o.GetUID()] = true, true
+		n.earlier[o.GetUID()], n.shown[o.GetUID()] = true, o
 	}
 }
 
