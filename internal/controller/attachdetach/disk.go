@@ -218,8 +218,11 @@ func (c *controller) conflictMessage(l, holder *link) string {
 
 // fail tells each of a link's Pods, once, why its disk is not attached.
 func (c *controller) fail(ctx context.Context, l *link, message string) {
-	// A conflict is reported once, however its holders change.
-	kind, _, _ := strings.Cut(message, " Volume is already ")
+	// A conflict is reported once, however its holders change, and not to the Pods that come later.
+	kind, _, isConflict := strings.Cut(message, " Volume is already ")
+	if isConflict && l.failure == kind {
+		return
+	}
 	if l.failure != kind {
 		l.failure, l.told = kind, sets.Set[types.UID]{}
 	}
