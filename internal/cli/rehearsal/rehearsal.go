@@ -59,6 +59,7 @@ func New(snap *snapshot.Snapshot, rel release.Release) *Rehearsal {
 			r.past.Settled[live.GetUID()] = sound && r.isAtRest(obj)
 		}
 	}
+	r.restoreDisks()
 	r.standInForClaims()
 	r.standInForNamespaces()
 	r.standInForNodes()
