@@ -11,13 +11,19 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"kinship.dev/kinship/internal/controlplane/recorder"
+	"kinship.dev/kinship/internal/kube/apiservices"
+	"kinship.dev/kinship/internal/kube/clusterips"
 	"kinship.dev/kinship/internal/kube/pods"
+	"kinship.dev/kinship/internal/kube/volumes"
 )
 
 // quietPeriod is how long the cluster must stay free of leaks. It gives a reconcile that is in progress time to recreate
@@ -37,7 +43,7 @@ const quietPeriod = 100 * time.Millisecond
 //     "Secret/default/backup-*" or "ClusterRole//viewer". List here whatever the test itself created after owner;
 //   - objects that have another owner that remains;
 //   - Events, Leases with no owner (as used for leader election), and objects that the cluster maintains for an object
-//     that remains, such as a PVC's PersistentVolume or a namespace's default ServiceAccount.
+//     that remains, such as a PVC's PersistentVolume, a Service's IPAddress or a namespace's default ServiceAccount.
 func (c *Cluster) DeleteWithoutLeaks(t testing.TB, owner metav1.Object, except ...string) {
 	t.Helper()
 	search, err := c.newLeakSearch(owner, except)
@@ -255,11 +261,22 @@ func isSystemObject(life recorder.Life) bool {
 	case isBuiltin(life, "ServiceAccount"):
 		return life.GetName() == "default"
 	case isBuiltin(life, "ConfigMap"):
-		return life.GetName() == pods.RootCAConfigMap
+		return life.GetName() == pods.RootCAConfigMap ||
+			life.GetNamespace() == metav1.NamespaceSystem && life.GetName() == apiservices.AuthenticationConfigMap
 	case isBuiltin(life, "MutatingWebhookConfiguration"):
 		return life.GetName() == scriptsWebhook
 	case isBuiltin(life, "Lease"):
-		return len(life.GetOwnerReferences()) == 0
+		return len(life.GetOwnerReferences()) == 0 || life.GetNamespace() == corev1.NamespaceNodeLease
+	case isBuiltin(life, "IPAddress"):
+		return life.GetLabels()[networkingv1.LabelManagedBy] == clusterips.Allocator
+	case isBuiltin(life, "ServiceCIDR"):
+		return life.GetName() == clusterips.DefaultName
+	case isBuiltin(life, "APIService"):
+		return life.GetLabels()[apiservices.ManagedLabel] != ""
+	case isBuiltin(life, "VolumeAttachment"):
+		return strings.HasPrefix(life.GetName(), volumes.AttachmentPrefix)
+	case life.Kind.Group == flowcontrolv1.GroupName:
+		return life.GetAnnotations()[flowcontrolv1.AutoUpdateAnnotationKey] == "true"
 	}
 	return life.Kind.Group == rbacv1.GroupName && life.GetLabels()["kubernetes.io/bootstrapping"] == "rbac-defaults"
 }

@@ -81,6 +81,11 @@ func TestObjectsThatMayRemainAreNotLeaks(t *testing.T) {
 	f.ScriptPods(t, kinshiptest.Pods{Name: "none"}, kinshiptest.PodScript{})
 	f.ServiceAccountConfig(t, "kept", "default")
 	must(f.RbacV1().ClusterRoles().List(ctx, metav1.ListOptions{}))
+	must(f.FlowcontrolV1().FlowSchemas().List(ctx, metav1.ListOptions{}))
+	must(f.CoreV1().ConfigMaps("").List(ctx, metav1.ListOptions{}))
+	must(f.CoordinationV1().Leases("").List(ctx, metav1.ListOptions{}))
+	must(f.Discovery().RESTClient().Get().AbsPath("/apis/apiregistration.k8s.io/v1/apiservices").DoRaw(ctx))
+	f.statefulSet(named("store", older))
 	f.LoseNode(t, "node-3")
 	f.RestoreNode(t, "node-3")
 	f.operate(t, func(change watch.EventType, obj *corev1.ConfigMap) {
@@ -89,7 +94,7 @@ func TestObjectsThatMayRemainAreNotLeaks(t *testing.T) {
 			f.patchMetadata(obj.Name, `{"finalizers":null}`)
 		}
 	})
-	f.DeleteWithoutLeaks(t, owner, "Deployment/default/excepted", "PersistentVolumeClaim/*/data-db-*", "Namespace//kept")
+	f.DeleteWithoutLeaks(t, owner, "Deployment/default/excepted", "PersistentVolumeClaim/*/data-*", "Namespace//kept")
 	if web, excepted := f.pods("web"), f.pods("excepted"); len(web) != 0 || len(excepted) != 2 {
 		t.Errorf("%d of the owner's Pods are left, and %d of the others", len(web), len(excepted))
 	}

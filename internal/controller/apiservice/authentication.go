@@ -13,12 +13,12 @@ import (
 
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/kube/apiservices"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-// authenticationName is the ConfigMap from which a server built on k8s.io/apiserver reads whom to trust.
-const authenticationName = "extension-apiserver-authentication"
+const authenticationName = apiservices.AuthenticationConfigMap
 
 func authenticationConfigMap(data map[string]string) *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: authenticationName}, Data: data}

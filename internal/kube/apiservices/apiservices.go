@@ -21,6 +21,9 @@ const (
 	ManagedAlways  = "true"
 )
 
+// AuthenticationConfigMap is the ConfigMap in kube-system from which a server built on k8s.io/apiserver reads whom to trust.
+const AuthenticationConfigMap = "extension-apiserver-authentication"
+
 // Name returns the name of the APIService of a group version.
 func Name(gv schema.GroupVersion) string { return gv.Version + "." + gv.Group }
 

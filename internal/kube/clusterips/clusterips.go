@@ -18,8 +18,8 @@ const (
 	Finalizer = "networking.k8s.io/service-cidr-finalizer"
 	// ReadyMessage is the message of a protected ServiceCIDR's Ready condition.
 	ReadyMessage = "Kubernetes Service CIDR is ready"
-
-	allocator = "ipallocator.k8s.io"
+	// Allocator is the managed-by label of the IPAddresses of Services.
+	Allocator = "ipallocator.k8s.io"
 )
 
 // IsAPIServer reports whether a Service is default/kubernetes.
@@ -48,7 +48,7 @@ func Record(svc *corev1.Service, ip string) *networkingv1.IPAddress {
 	}
 	return &networkingv1.IPAddress{
 		ObjectMeta: metav1.ObjectMeta{Name: ip, Labels: map[string]string{
-			networkingv1.LabelIPAddressFamily: string(family), networkingv1.LabelManagedBy: allocator,
+			networkingv1.LabelIPAddressFamily: string(family), networkingv1.LabelManagedBy: Allocator,
 		}},
 		Spec: networkingv1.IPAddressSpec{
 			ParentRef: &networkingv1.ParentReference{Resource: "services", Namespace: svc.Namespace, Name: svc.Name},
@@ -58,7 +58,7 @@ func Record(svc *corev1.Service, ip string) *networkingv1.IPAddress {
 
 // IsRecord reports whether an IPAddress belongs to the ClusterIP allocator. address may be nil.
 func IsRecord(address *networkingv1.IPAddress) bool {
-	return address != nil && address.Labels[networkingv1.LabelManagedBy] == allocator && address.Spec.ParentRef != nil
+	return address != nil && address.Labels[networkingv1.LabelManagedBy] == Allocator && address.Spec.ParentRef != nil
 }
 
 // IsOpen reports whether new Services may get addresses from a ServiceCIDR.

@@ -18,6 +18,8 @@ const (
 	SimulatedDriver = "simulated.kinship.dev"
 	// ManagedAttachAnnotation is on a Node whose volumes the attach-detach controller attaches.
 	ManagedAttachAnnotation = "volumes.kubernetes.io/controller-managed-attach-detach"
+	// AttachmentPrefix starts the name of each VolumeAttachment that the attach-detach controller makes.
+	AttachmentPrefix = "csi-"
 
 	csiPrefix = "kubernetes.io/csi/"
 )
@@ -50,7 +52,7 @@ func (d Disk) Name() corev1.UniqueVolumeName {
 
 // AttachmentName returns the name of the disk's VolumeAttachment for a node.
 func (d Disk) AttachmentName(node string) string {
-	return fmt.Sprintf("csi-%x", sha256.Sum256([]byte(d.Handle+d.Driver+node)))
+	return fmt.Sprintf("%s%x", AttachmentPrefix, sha256.Sum256([]byte(d.Handle+d.Driver+node)))
 }
 
 // IsAttachedTo reports whether a Node's status lists the disk as attached.
