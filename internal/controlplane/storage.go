@@ -33,6 +33,7 @@ func (c *Cluster) openStore(ctx context.Context) (err error) {
 	}
 	c.etcd, err = etcd.Open(ctx, *c.config.Etcd, etcd.Options{
 		Cache: options, ResourceOf: registry.ResourceOf, Log: c.config.Log, Release: c.config.Release,
+		Recode: func(prefix string, value []byte) []byte { return registry.Promote(c.config.Release, prefix, value) },
 	})
 	if err == nil {
 		c.db = c.etcd.DB()

@@ -196,10 +196,11 @@ func ResourceOf(key string) string {
 
 // kindAt returns the kind that is stored under a prefix, or nil if its CRD has been deleted.
 func (r *Registry) kindAt(prefix string) *catalog.Kind {
-	if kind := builtinByPrefix()[prefix]; kind != nil {
+	// A CRD may define a resource that only a later release has built in.
+	if kind := r.crds.Load().byPrefix[prefix]; kind != nil {
 		return kind
 	}
-	return r.crds.Load().byPrefix[prefix]
+	return builtinByPrefix()[prefix]
 }
 
 var builtinByPrefix = sync.OnceValue(func() map[string]*catalog.Kind {

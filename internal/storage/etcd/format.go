@@ -114,6 +114,9 @@ func (s *Store) appendObject(objects []memory.BackendWrite, kv *mvccpb.KeyValue,
 			return nil, err
 		}
 		m.Value = kv.Value[headerSize:]
+		if s.recode != nil {
+			m.Value = s.recode(m.Prefix, m.Value)
+		}
 		if seconds := binary.BigEndian.Uint64(kv.Value[checksumSize:]); seconds != 0 {
 			m.Expires = time.Unix(int64(seconds), 0)
 		}

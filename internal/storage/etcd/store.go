@@ -26,7 +26,9 @@ type Options struct {
 	Cache memory.Options
 	// ResourceOf returns the prefix of the resource that an object's key belongs to.
 	ResourceOf func(key string) string
-	Log        *slog.Logger
+	// Recode, if set, rewrites each value that is read from etcd, given the prefix of its resource.
+	Recode func(prefix string, value []byte) []byte
+	Log    *slog.Logger
 	// Release is what the cluster is opened as. Open refuses a cluster that a later one wrote.
 	Release release.Release
 }
@@ -36,6 +38,7 @@ type Store struct {
 	Location
 	db          *memory.DB
 	resourceOf  func(string) string
+	recode      func(string, []byte) []byte
 	log         *slog.Logger
 	progress    progress
 	compaction  compaction
@@ -50,7 +53,10 @@ type Store struct {
 
 // Open returns once the watch cache is up to date. ctx bounds only that wait.
 func Open(ctx context.Context, location Location, opts Options) (*Store, error) {
-	s := &Store{Location: location, resourceOf: opts.ResourceOf, log: opts.Log, compaction: compaction{due: make(chan struct{}, 1)}}
+	s := &Store{
+		Location: location, resourceOf: opts.ResourceOf, recode: opts.Recode, log: opts.Log,
+		compaction: compaction{due: make(chan struct{}, 1)},
+	}
 	opts.Cache.Backend = s
 	s.db = memory.New(opts.Cache)
 	s.life, s.end = context.WithCancel(context.Background())
