@@ -118,7 +118,28 @@ type failure struct {
 	cause           error
 }
 
+// isComplete reports whether a metric has the source and the target that its type needs. One from a dump may not.
+func isComplete(spec autoscalingv2.MetricSpec) bool {
+	isPerPod := func(t autoscalingv2.MetricTarget) bool { return t.AverageValue != nil || t.AverageUtilization != nil }
+	switch spec.Type {
+	case autoscalingv2.ResourceMetricSourceType:
+		return spec.Resource != nil && isPerPod(spec.Resource.Target)
+	case autoscalingv2.ContainerResourceMetricSourceType:
+		return spec.ContainerResource != nil && isPerPod(spec.ContainerResource.Target)
+	case autoscalingv2.PodsMetricSourceType:
+		return spec.Pods != nil && spec.Pods.Target.AverageValue != nil
+	case autoscalingv2.ObjectMetricSourceType:
+		return spec.Object != nil
+	case autoscalingv2.ExternalMetricSourceType:
+		return spec.External != nil && (spec.External.Target.AverageValue != nil || spec.External.Target.Value != nil)
+	}
+	return false
+}
+
 func (e *evaluation) proposeFor(ctx context.Context, w workload, spec autoscalingv2.MetricSpec) (p proposal, _ *failure) {
+	if !isComplete(spec) {
+		return p, &failure{"InvalidMetricSourceType", "invalid metric", fmt.Errorf("the metric of type %q lacks its source or target", spec.Type)}
+	}
 	var err error
 	var where string
 	status := autoscalingv2.MetricStatus{Type: spec.Type}

@@ -82,6 +82,10 @@ func (p *Plugin) PreFilter(pod *corev1.Pod) (*Attempt, error) {
 
 func (p *Plugin) checkClasses(c claim) error {
 	for _, request := range c.Spec.Devices.Requests {
+		if request.Exactly == nil && len(request.FirstAvailable) == 0 {
+			// Only a dump can hold this.
+			return fmt.Errorf("claim %s/%s, request %s: unknown request type", c.Namespace, c.Name, request.Name)
+		}
 		if request.Exactly != nil {
 			if _, err := p.classes.Get(request.Exactly.DeviceClassName); err != nil {
 				return fmt.Errorf("request %s: %w", request.Name, err)
