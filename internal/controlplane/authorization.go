@@ -48,7 +48,7 @@ func (c *Cluster) defaultRoles() registry.Preset {
 	aggregated := c.controllers["clusterrole-aggregation"]
 	return registry.Preset{
 		Kinds: rbac.Kinds(), Namespaces: rbac.DefaultNamespaces(), Max: rbac.MaxDefaults,
-		Objects: func(started time.Time) []catalog.Object { return rbac.Defaults(started, aggregated) },
+		Objects: func(started time.Time) []catalog.Object { return rbac.Defaults(c.config.Release, started, aggregated) },
 	}
 }
 

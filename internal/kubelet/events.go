@@ -135,15 +135,22 @@ func (s *podSync) recordStartSteps(about corev1.ObjectReference, e event) {
 	message := s.pulled[spec.Name]
 	if message == "" {
 		message = fmt.Sprintf("Container image %q already present on machine", spec.Image)
+		if s.rt.Release().Enabled("KubeletEnsureSecretPulledImages") {
+			message += " and can be accessed by the pod"
+		}
 	} else if s.isSimulated(e.about) {
 		normal("Pulling", PullingMessage(spec.Image)) // A real pull records this when it begins.
 	}
 	normal("Pulled", message)
+	createdMessage, startedMessage := "Container created", "Container started"
+	if !s.rt.Release().AtLeast(35) {
+		createdMessage, startedMessage = "Created container: "+spec.Name, "Started container "+spec.Name
+	}
 	if e.kind >= created {
-		normal("Created", "Created container: "+spec.Name)
+		normal("Created", createdMessage)
 	}
 	if e.kind >= started {
-		normal("Started", "Started container "+spec.Name)
+		normal("Started", startedMessage)
 	}
 }
 

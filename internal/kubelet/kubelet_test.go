@@ -104,7 +104,7 @@ func TestPlainPodCostsFewWrites(t *testing.T) {
 	if !slices.Equal(phases, want) && !slices.Equal(phases, append(want, "Succeeded")) {
 		t.Errorf("the writes show the phases %v, want %v", phases, want)
 	}
-	c.ExpectEvent("web", "Started", "Started container setup")
+	c.ExpectEvent("web", "Started", "Container started")
 	c.ExpectEvent("web", "Killing", "Stopping container app")
 }
 

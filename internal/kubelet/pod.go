@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcehelpers "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/kube/pods"
@@ -41,6 +42,18 @@ func (s *podSync) advancePod() {
 	stopped := s.isEnding() && s.stopContainers()
 	status.Phase = s.phase(stopped)
 	s.setConditions()
+	s.reportResources()
+}
+
+// reportResources sets the resources of the Pod as a whole. A resize takes effect at once.
+func (s *podSync) reportResources() {
+	if !s.rt.Release().Enabled("InPlacePodLevelResourcesVerticalScaling") {
+		return
+	}
+	options := resourcehelpers.PodResourcesOptions{ExcludeOverhead: true}
+	requests, limits := resourcehelpers.PodRequests(s.pod, options), resourcehelpers.PodLimits(s.pod, options)
+	s.pod.Status.AllocatedResources = requests.DeepCopy()
+	s.pod.Status.Resources = &corev1.ResourceRequirements{Requests: requests, Limits: limits}
 }
 
 func (s *podSync) loadContainers() {

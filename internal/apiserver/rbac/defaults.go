@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 // MaxDefaults is an upper bound on the number of default roles and bindings.
@@ -51,18 +52,20 @@ var recorded = sync.OnceValue(func() (objects []catalog.Object) {
 
 // Defaults returns the default roles and bindings, ready to be stored, with started as their creation time.
 // If aggregated is true, aggregated roles have their rules, as if the aggregation controller had run.
-func Defaults(started time.Time, aggregated bool) []catalog.Object {
+func Defaults(rel release.Release, started time.Time, aggregated bool) []catalog.Object {
 	objects, at := slices.Clone(recorded()), metav1.NewTime(started)
+	for i, shared := range objects {
+		objects[i] = shared.DeepCopyObject().(catalog.Object)
+	}
+	objects = followRelease(rel, objects)
 	var clusterRoles []*rbacv1.ClusterRole
-	for i := range objects {
-		obj := objects[i].DeepCopyObject().(catalog.Object)
+	for _, obj := range objects {
 		obj.SetUID(uuid.NewUUID())
 		obj.SetCreationTimestamp(at)
 		obj.GetManagedFields()[0].Time = &at
 		if role, ok := obj.(*rbacv1.ClusterRole); ok {
 			clusterRoles = append(clusterRoles, role)
 		}
-		objects[i] = obj
 	}
 	for _, role := range clusterRoles {
 		if aggregated && role.AggregationRule != nil {

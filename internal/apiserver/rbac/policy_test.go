@@ -10,6 +10,8 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"pgregory.net/rapid"
+
+	"kinship.dev/kinship/internal/kube/release"
 )
 
 func roleFor(verb string) *rbacv1.ClusterRole {
@@ -76,9 +78,35 @@ func TestTheIndexAgreesWithAScanOfAllBindings(t *testing.T) {
 	})
 }
 
+func TestDefaultRolesFollowTheRelease(t *testing.T) {
+	account := &user.DefaultInfo{Name: "system:serviceaccount:shop:web", Groups: []string{"system:serviceaccounts"}}
+	scheduler := &user.DefaultInfo{Name: user.KubeScheduler}
+	for _, c := range []struct {
+		since   int
+		request authorizer.AttributesRecord
+	}{
+		{37, authorizer.AttributesRecord{User: account, Verb: "list", APIGroup: "certificates.k8s.io", Resource: "clustertrustbundles"}},
+		{37, authorizer.AttributesRecord{User: scheduler, Verb: "watch", APIGroup: "resource.k8s.io", Resource: "devicetaintrules"}},
+		{36, authorizer.AttributesRecord{
+			User: scheduler, Verb: "update", APIGroup: "resource.k8s.io", Resource: "resourceclaims", Subresource: "binding",
+		}},
+	} {
+		c.request.ResourceRequest = true
+		for _, rel := range release.All() {
+			policy := NewPolicy(func() {})
+			for _, obj := range Defaults(rel, metav1.Now().Time, true) {
+				policy.Observe(obj, false)
+			}
+			if decision, _, _ := policy.Authorize(t.Context(), c.request); (decision == authorizer.DecisionAllow) != rel.AtLeast(c.since) {
+				t.Errorf("as %s, %s of %s is %v", rel, c.request.Verb, c.request.Resource, decision)
+			}
+		}
+	}
+}
+
 func BenchmarkAuthorizeAmong10000Bindings(b *testing.B) {
 	policy := NewPolicy(func() {})
-	for _, obj := range Defaults(metav1.Now().Time, true) {
+	for _, obj := range Defaults(release.Release{}, metav1.Now().Time, true) {
 		policy.Observe(obj, false)
 	}
 	for i := range 10_000 {

@@ -3,6 +3,7 @@ package registry_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,6 +47,37 @@ func TestManagedFieldsOfARemovedVersionSurviveAnUpdateSince137(t *testing.T) {
 		patched := clustertest.Must(widgets.Patch(t.Context(), "a", types.MergePatchType, []byte(`{"size":2}`), metav1.PatchOptions{}))
 		if entries := patched.GetManagedFields(); len(entries) != want {
 			t.Errorf("as %s: managedFields are %v", version, entries)
+		}
+	}
+}
+
+// No controller of Kubernetes sets the field, but a client may.
+func TestACRDKeepsAnObservedGenerationSince136(t *testing.T) {
+	for version, want := range map[string]bool{"1.35": false, "1.36": true} {
+		c := startAs(t, version)
+		define(t, c, "widgets")
+		patch := []byte(`{"status":{"observedGeneration":1}}`)
+		crd := clustertest.Must(c.Dynamic.Resource(crds).
+			Patch(t.Context(), "widgets.example.com", types.MergePatchType, patch, metav1.PatchOptions{}, "status"))
+		if _, kept := crd.Object["status"].(map[string]any)["observedGeneration"]; kept != want {
+			t.Errorf("as %s: the status is %v", version, crd.Object["status"])
+		}
+	}
+}
+
+func TestOnlyTheEffectiveDefaultClassIsMarkedSince137(t *testing.T) {
+	classes := schema.GroupVersionResource{Group: "storage.k8s.io", Version: "v1", Resource: "storageclasses"}
+	for version, want := range map[string]bool{"1.36": true, "1.37": false} {
+		c := startAs(t, version)
+		for _, name := range []string{"older", "younger"} {
+			c.Advance(time.Minute)
+			create(t, c.Dynamic.Resource(classes), parse(`{apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: example.com/disk,
+				metadata: {name: %s, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}}`, name))
+		}
+		table := string(clustertest.Must(c.StorageV1().RESTClient().Get().Resource(classes.Resource).
+			SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io").DoRaw(t.Context())))
+		if !strings.Contains(table, "younger (default)") || strings.Contains(table, "older (default)") != want {
+			t.Errorf("as %s: %s", version, table)
 		}
 	}
 }

@@ -63,11 +63,11 @@ func (r *reconciliation) createClaim(
 	case apierrors.IsAlreadyExists(err):
 		return client.Get[*corev1.PersistentVolumeClaim](ctx, r.client, r.set.Namespace, name)
 	case err != nil:
-		r.events.Warning(ctx, r.set, "FailedCreate", "create Claim %s for Pod %s in StatefulSet %s failed error: %v",
-			name, r.podName(ordinal), r.set.Name, err)
+		r.events.Warning(ctx, r.set, "FailedCreate", "%s Claim %s for Pod %s in StatefulSet %s failed error: %v",
+			r.verb("Create"), name, r.podName(ordinal), r.set.Name, err)
 	default:
-		r.events.Normal(ctx, r.set, "SuccessfulCreate", "create Claim %s Pod %s in StatefulSet %s success",
-			name, r.podName(ordinal), r.set.Name)
+		r.events.Normal(ctx, r.set, "SuccessfulCreate", "%s Claim %s Pod %s in StatefulSet %s success",
+			r.verb("Create"), name, r.podName(ordinal), r.set.Name)
 	}
 	return claim, err
 }

@@ -135,6 +135,16 @@ func TestAnOnDeleteUpdateEndsFrom137(t *testing.T) {
 	}
 }
 
+func TestEventsAreCapitalizedFrom135(t *testing.T) {
+	for version, verb := range map[string]string{"1.34": "create", "1.35": "Create"} {
+		f := start(t, "replicas: 1", kinship.WithKubernetesVersion(version))
+		events := clustertest.Must(f.CoreV1().Events(namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=SuccessfulCreate"}))
+		if len(events.Items) != 1 || events.Items[0].Message != verb+" Pod db-0 in StatefulSet db successful" {
+			t.Errorf("as %s: %v", version, events.Items)
+		}
+	}
+}
+
 func TestTwoBillionReplicasStartOneByOne(t *testing.T) {
 	f := start(t, "replicas: 2000000000, ordinals: {start: 2000000000}, minReadySeconds: 1")
 	f.Advance(time.Second)

@@ -164,11 +164,19 @@ func (r *reconciliation) repairPod(ctx context.Context, pod *corev1.Pod, ordinal
 
 // report records how an action on a Pod went, and returns its error, wrapped.
 func (r *reconciliation) report(ctx context.Context, action, pod string, err error) error {
-	verb := strings.ToLower(action)
+	verb := r.verb(action)
 	if err == nil {
 		r.events.Normal(ctx, r.set, "Successful"+action, "%s Pod %s in StatefulSet %s successful", verb, pod, r.set.Name)
 		return nil
 	}
 	r.events.Warning(ctx, r.set, "Failed"+action, "%s Pod %s in StatefulSet %s failed error: %v", verb, pod, r.set.Name, err)
-	return fmt.Errorf("%s Pod %s: %w", verb, pod, err)
+	return fmt.Errorf("%s Pod %s: %w", strings.ToLower(action), pod, err)
+}
+
+// verb returns the first word of an Event about an action, such as Create.
+func (r *reconciliation) verb(action string) string {
+	if r.release.AtLeast(35) {
+		return action
+	}
+	return strings.ToLower(action)
 }

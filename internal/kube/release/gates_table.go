@@ -27,7 +27,7 @@ var gates = []gate{
 	{"CPUManagerPolicyAlphaOptions", states{off, off, off, off}, invisible},
 	{"CPUManagerPolicyBetaOptions", states{on, on, on, on}, invisible},
 	{"CPUManagerPolicyOptions", states{lockedOn, lockedOn, lockedOn, lockedOn}, defaultOnly},
-	{"CRDObservedGenerationTracking", states{absent, off, on, on}, defaultOnly},
+	{"CRDObservedGenerationTracking", states{absent, off, on, on}, honoured},
 	{"CRDValidationRatcheting", states{lockedOn, lockedOn, lockedOn, lockedOn}, defaultOnly},
 	{"CRIListStreaming", states{absent, absent, off, off}, invisible},
 	{"CSIMigrationPortworx", states{lockedOn, lockedOn, removed, removed}, defaultOnly},

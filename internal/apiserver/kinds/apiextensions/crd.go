@@ -35,6 +35,7 @@ func Rules(rel release.Release) []*rules.Bound {
 		Name:           func(string, bool) []string { return nil },
 		BareFinalizers: true,
 		Default:        apiextensionsv1.SetObjectDefaults_CustomResourceDefinition,
+		Gated:          rules.Gated(rel, dropGated),
 		PrepareCreate:  func(crd *crdV1, _ time.Time) { NoteStorageVersion(crd) },
 		PrepareUpdate:  func(crd, _ *crdV1) { NoteStorageVersion(crd) },
 		ValidateCreate: func(crd *crdV1) field.ErrorList {
@@ -62,6 +63,14 @@ func Rules(rel release.Release) []*rules.Bound {
 		}},
 		Columns: columns(rel),
 	}.Bind()}
+}
+
+func dropGated(gates *rules.Gates, crd *crdV1) {
+	const gate = "CRDObservedGenerationTracking"
+	rules.Drop(gates, gate, &crd.Status.ObservedGeneration)
+	for i := range crd.Status.Conditions {
+		rules.Drop(gates, gate, &crd.Status.Conditions[i].ObservedGeneration)
+	}
 }
 
 // NoteStorageVersion adds the current storage version to status.storedVersions.

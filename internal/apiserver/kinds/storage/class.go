@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -37,7 +38,7 @@ func Rules(rel release.Release) []*rules.Bound {
 }
 
 func classRules(rel release.Release) *rules.Bound {
-	return rules.For[class]{
+	bound := rules.For[class]{
 		Default: func(c class) {
 			c.ReclaimPolicy = cmp.Or(c.ReclaimPolicy, new(corev1.PersistentVolumeReclaimDelete))
 			c.VolumeBindingMode = cmp.Or(c.VolumeBindingMode, new(storagev1.VolumeBindingImmediate))
@@ -68,6 +69,24 @@ func classRules(rel release.Release) *rules.Bound {
 			rules.AgeColumn[class](),
 		},
 	}.Bind()
+	if rel.AtLeast(37) {
+		return rules.EditRows(bound, markOneDefault)
+	}
+	return bound
+}
+
+// markOneDefault leaves the mark only on the class that new PVCs get, if several of a table's classes claim to be the default.
+func markOneDefault(rows []metav1.TableRow) {
+	classes := make([]class, len(rows))
+	for i, row := range rows {
+		classes[i] = row.Object.Object.(class)
+	}
+	effective := volumes.DefaultClass(classes)
+	for i, c := range classes {
+		if c.Name != effective {
+			rows[i].Cells[0] = c.Name
+		}
+	}
 }
 
 func className(c class) string {
