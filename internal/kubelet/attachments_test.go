@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -99,4 +100,32 @@ func TestAPodWaitsForAnotherDriver(t *testing.T) {
 	c.Settled(attachments.Patch(t.Context(), name, types.MergePatchType, []byte(`{"status":{"attached":true}}`), metav1.PatchOptions{},
 		"status"))
 	c.Expect("db", running)
+}
+
+func TestABurstOfAttachesSharesItsWritesToTheNode(t *testing.T) {
+	const disks = 200
+	c := kubelettest.Start(t)
+	c.Settle()
+	before := clustertest.Must(c.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})).ResourceVersion
+	changes := clustertest.Must(c.CoreV1().Nodes().Watch(t.Context(), metav1.ListOptions{ResourceVersion: before}))
+	defer changes.Stop()
+	set := kubelettest.Decode[appsv1.StatefulSet](`metadata: {name: db}, spec: {podManagementPolicy: Parallel,
+		selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}}, spec: {nodeName: node-1,
+		containers: [{name: db, image: 'db:1', volumeMounts: [{name: data, mountPath: /data}]}]}},
+		volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}`)
+	set.Spec.Replicas = new(int32(disks))
+	c.Settled(c.AppsV1().StatefulSets("default").Create(t.Context(), set, metav1.CreateOptions{}))
+	final := clustertest.Must(c.CoreV1().Nodes().Get(t.Context(), "node-1", metav1.GetOptions{}))
+	if got := len(final.Status.VolumesAttached); got != disks {
+		t.Fatalf("%d disks are attached, want %d", got, disks)
+	}
+	writes := 0
+	for change := range changes.ResultChan() {
+		if writes++; change.Object.(*corev1.Node).ResourceVersion == final.ResourceVersion {
+			break
+		}
+	}
+	if writes >= disks {
+		t.Errorf("%d attaches took %d writes", disks, writes)
+	}
 }

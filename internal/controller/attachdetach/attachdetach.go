@@ -49,6 +49,8 @@ type controller struct {
 
 	// links belongs to the queue, which is serial. It has each disk's links, by node.
 	links map[volumes.Disk]map[string]*link
+	// unreported belongs to the queue too. It says, by node, whether each disk is attached, where the Node does not say so yet.
+	unreported map[string]map[corev1.UniqueVolumeName]bool
 }
 
 // Register adds the controller to a runtime, with the attacher of the drivers that are simulated.
@@ -59,6 +61,7 @@ func Register(rt *reconcile.Runtime, config Config) {
 		claims: reconcile.CacheOf[*corev1.PersistentVolumeClaim](rt), volumes: reconcile.CacheOf[*corev1.PersistentVolume](rt),
 		drivers: reconcile.CacheOf[*storagev1.CSIDriver](rt), attachments: reconcile.CacheOf[*attachment](rt),
 		users: map[reconcile.Key]sets.Set[string]{}, diskOf: map[string]volumes.Disk{}, links: map[volumes.Disk]map[string]*link{},
+		unreported: map[string]map[corev1.UniqueVolumeName]bool{},
 	}
 	c.events = rt.Recorder(c.cluster, "attachdetach-controller")
 	c.queue = reconcile.NewQueue(rt, "attachdetach", c.reconcile).Serial()

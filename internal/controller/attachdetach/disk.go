@@ -48,6 +48,9 @@ type link struct {
 func (l *link) key() reconcile.Key { return reconcile.Key{Name: l.disk.AttachmentName(l.node)} }
 
 func (c *controller) reconcile(ctx context.Context, disk volumes.Disk) error {
+	if disk == allUnreported {
+		return c.report(ctx)
+	}
 	for _, l := range c.links[disk] {
 		l.volume, l.pods = nil, nil
 	}
@@ -162,7 +165,7 @@ func (c *controller) attach(ctx context.Context, l *link, links []*link) error {
 	case a.DeletionTimestamp != nil:
 		// It is attached again once the detach has ended.
 	case a.Status.Attached:
-		return c.finishAttaching(ctx, l)
+		c.finishAttaching(ctx, l)
 	case a.Status.AttachError != nil:
 		c.fail(ctx, l, failed+a.Status.AttachError.Message)
 	case l.wantedSince.IsZero():
@@ -234,16 +237,15 @@ func (c *controller) fail(ctx context.Context, l *link, message string) {
 	}
 }
 
-func (c *controller) finishAttaching(ctx context.Context, l *link) error {
+func (c *controller) finishAttaching(ctx context.Context, l *link) {
 	node := c.nodes.Get(reconcile.Key{Name: l.node})
-	if node == nil || l.disk.IsAttachedTo(node) {
-		return nil
+	if node == nil || !c.note(node, l.disk, true) {
+		return
 	}
 	for _, pod := range l.pods {
 		c.events.Normal(ctx, pod, "SuccessfulAttachVolume", "AttachVolume.Attach succeeded for volume %q ", l.volume.Name)
 	}
 	l.failure, l.wantedSince = "", time.Time{}
-	return c.reportAttached(ctx, node, l.disk, true)
 }
 
 func (c *controller) detach(ctx context.Context, l *link) error {
@@ -268,9 +270,9 @@ func (c *controller) detach(ctx context.Context, l *link) error {
 		}
 	}
 	// The Node goes first, so that its kubelet mounts nothing that is being detached.
-	if node != nil && l.disk.IsAttachedTo(node) {
-		if err := c.reportAttached(ctx, node, l.disk, false); err != nil {
-			return err
+	if node != nil {
+		if c.note(node, l.disk, false); l.disk.IsAttachedTo(node) {
+			return nil
 		}
 	}
 	if a == nil {
@@ -281,17 +283,4 @@ func (c *controller) detach(ctx context.Context, l *link) error {
 		return nil
 	}
 	return client.Delete(ctx, c.cluster, a, metav1.DeleteOptions{})
-}
-
-func (c *controller) reportAttached(ctx context.Context, node *corev1.Node, disk volumes.Disk, attached bool) error {
-	name := disk.Name()
-	_, err := client.EditStatus(ctx, c.cluster, node, func(live *corev1.Node) bool {
-		list := slices.DeleteFunc(live.Status.VolumesAttached, func(v corev1.AttachedVolume) bool { return v.Name == name })
-		if attached {
-			list = append(list, corev1.AttachedVolume{Name: name})
-		}
-		live.Status.VolumesAttached = list
-		return true
-	})
-	return client.IgnoreNotFound(err)
 }
