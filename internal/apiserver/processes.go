@@ -34,10 +34,12 @@ type Processes interface {
 	LoadImages(ctx context.Context, archive io.Reader) ([]string, error)
 }
 
-var processRoutes = []string{"log", "exec", "attach", "portforward", "proxy"}
-
 func isProcessRoute(info *request.RequestInfo) bool {
-	return info.APIGroup == "" && info.Resource == "pods" && slices.Contains(processRoutes, info.Subresource)
+	if info.APIGroup != "" || info.Subresource == "" {
+		return false
+	}
+	kind := catalog.Builtin().ByResource(corev1.SchemeGroupVersion.WithResource(info.Resource))
+	return kind != nil && slices.ContainsFunc(kind.Streams, func(s catalog.Subresource) bool { return s.Name == info.Subresource })
 }
 
 func (h resourceHandler) processRoute(kind *catalog.Kind, info *request.RequestInfo) (http.Handler, error) {

@@ -55,6 +55,8 @@ func TestARestartOfASettledClusterChangesNoObject(t *testing.T) {
 	check(t, before.CoreV1().Nodes().Delete(ctx, "node-3", metav1.DeleteOptions{}))
 	check(t, before.StorageV1().StorageClasses().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 	check(t, before.Settle(ctx))
+	clock.Step(6 * time.Minute) // The deleted node keeps its volumes this long, unless the controllers restart.
+	check(t, before.Settle(ctx))
 	foreground := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}
 	check(t, before.AppsV1().Deployments("default").Delete(ctx, "held", foreground))
 	check(t, before.Settle(ctx))

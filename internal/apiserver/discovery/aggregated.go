@@ -58,7 +58,7 @@ func aggregatedResource(kind *catalog.Kind) apidiscoveryv2.APIResourceDiscovery 
 	if kind.Custom {
 		*resource.ResponseKind = metav1.GroupVersionKind(kind.GVK())
 	}
-	for _, sub := range kind.Subresources {
+	for _, sub := range kind.AdvertisedSubresources() {
 		body := bodyOf(kind, sub)
 		if kind.Custom {
 			body = metav1.GroupVersionKind(kind.BodyOf(sub))

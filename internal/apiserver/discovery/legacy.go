@@ -41,7 +41,7 @@ func (g *group) legacyResources(kinds []*catalog.Kind) []metav1.APIResource {
 			Verbs: kind.AdvertisedVerbs(), ShortNames: kind.ShortNames, Categories: kind.Categories,
 			StorageVersionHash: g.storageVersionHash(kind),
 		})
-		for _, sub := range kind.Subresources {
+		for _, sub := range kind.AdvertisedSubresources() {
 			body := bodyOf(kind, sub)
 			resources = append(resources, metav1.APIResource{
 				Name: kind.Resource + "/" + sub.Name, Namespaced: kind.Namespaced,

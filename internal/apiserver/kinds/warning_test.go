@@ -7,8 +7,8 @@ import (
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,7 +29,7 @@ func expectWarning[T catalog.Object](t *testing.T, want bool, obj T) {
 
 // The recordings leave out these warnings, since Kubernetes has none of them.
 func TestWhatIsNotEnforcedSaysSo(t *testing.T) {
-	expectWarning(t, true, &certificatesv1.PodCertificateRequest{})
+	expectWarning(t, true, &flowcontrolv1.FlowSchema{})
 }
 
 func TestWhatIsActedOnHasNoWarning(t *testing.T) {

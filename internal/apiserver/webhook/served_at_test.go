@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kinship.dev/kinship/internal/kube/podscript"
 )
 
 // These tests only ask where a call would go. They make none.
@@ -17,7 +19,7 @@ func TestAddressOfAService(t *testing.T) {
 		t.Helper()
 		svc := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "hook"}, Spec: spec}
 		if servedAt != "-" {
-			svc.Annotations = map[string]string{servedAtAnnotation: servedAt}
+			svc.Annotations = map[string]string{podscript.ServedAtAnnotation: servedAt}
 		}
 		address, err := addressOf(svc, 443)
 		if err == nil && address.String() != want || err != nil && !strings.Contains(err.Error(), " "+want) {

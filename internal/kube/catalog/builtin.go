@@ -59,17 +59,19 @@ var builtinKinds = []*Kind{
 	namespaced[corev1.LimitRange]("limitranges", short("limits")),
 	clusterWide[corev1.Namespace]("namespaces", short("ns"), with(finalize, status),
 		verbs("create", "delete", "get", "list", "patch", "update", "watch")),
-	clusterWide[corev1.Node]("nodes", short("no"), with(status)),
+	clusterWide[corev1.Node]("nodes", short("no"), with(status), streams(proxy("Node"))),
 	namespaced[corev1.PersistentVolumeClaim]("persistentvolumeclaims", short("pvc"), with(status)),
 	clusterWide[corev1.PersistentVolume]("persistentvolumes", short("pv"), with(status)),
 	namespaced[corev1.Pod]("pods", short("po"), inAll,
-		with(binding, editable("ephemeralcontainers"), eviction, editable("resize"), status)),
+		with(binding, editable("ephemeralcontainers"), eviction, editable("resize"), status),
+		streams(podStream("attach", "Attach"), podStream("exec", "Exec"), Subresource{Name: "log", Verbs: []string{"get"}},
+			podStream("portforward", "PortForward"), proxy("Pod"))),
 	namespaced[corev1.PodTemplate]("podtemplates"),
 	namespaced[corev1.ReplicationController]("replicationcontrollers", short("rc"), inAll, with(scale, status), policy(Orphan)),
 	namespaced[corev1.ResourceQuota]("resourcequotas", short("quota"), with(status)),
 	namespaced[corev1.Secret]("secrets"),
 	namespaced[corev1.ServiceAccount]("serviceaccounts", short("sa"), with(token)),
-	namespaced[corev1.Service]("services", short("svc"), inAll, with(status)),
+	namespaced[corev1.Service]("services", short("svc"), inAll, with(status), streams(proxy("Service"))),
 
 	clusterWide[apiregistrationv1.APIService]("apiservices", inExtensions, with(status)),
 
@@ -213,10 +215,20 @@ func namespaced[T any, P interface {
 
 func editable(name string) Subresource { return Subresource{Name: name, Verbs: editVerbs} }
 
-func short(names ...string) trait    { return func(k *Kind) { k.ShortNames = names } }
-func verbs(names ...string) trait    { return func(k *Kind) { k.Verbs = names } }
-func with(subs ...Subresource) trait { return func(k *Kind) { k.Subresources = subs } }
-func policy(p Policy) trait          { return func(k *Kind) { k.Policy = p } }
-func viewOf(stored *Kind) trait      { return func(k *Kind) { k.ViewOf = stored } }
-func inAll(k *Kind)                  { k.Categories = []string{"all"} }
-func inExtensions(k *Kind)           { k.Categories = []string{"api-extensions"} }
+func podStream(name, options string) Subresource {
+	return Subresource{Name: name, Verbs: []string{"create", "get"}, Body: corev1.SchemeGroupVersion.WithKind("Pod" + options + "Options")}
+}
+
+func proxy(to string) Subresource {
+	verbs := []string{"create", "delete", "get", "patch", "update"}
+	return Subresource{Name: "proxy", Verbs: verbs, Body: corev1.SchemeGroupVersion.WithKind(to + "ProxyOptions")}
+}
+
+func streams(subs ...Subresource) trait { return func(k *Kind) { k.Streams = subs } }
+func short(names ...string) trait       { return func(k *Kind) { k.ShortNames = names } }
+func verbs(names ...string) trait       { return func(k *Kind) { k.Verbs = names } }
+func with(subs ...Subresource) trait    { return func(k *Kind) { k.Subresources = subs } }
+func policy(p Policy) trait             { return func(k *Kind) { k.Policy = p } }
+func viewOf(stored *Kind) trait         { return func(k *Kind) { k.ViewOf = stored } }
+func inAll(k *Kind)                     { k.Categories = []string{"all"} }
+func inExtensions(k *Kind)              { k.Categories = []string{"api-extensions"} }

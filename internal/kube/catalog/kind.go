@@ -4,6 +4,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -41,7 +42,9 @@ type Kind struct {
 	Namespaced   bool
 	Verbs        []string
 	Subresources []Subresource
-	Policy       Policy
+	// Streams are the subresources that connect a client to a container or a node, and serve no object.
+	Streams []Subresource
+	Policy  Policy
 	// ViewOf is set on a built-in kind that serves another kind's objects in a different group or version,
 	// as events.k8s.io does for core Events. It points to the kind that is stored.
 	ViewOf *Kind
@@ -82,6 +85,16 @@ func (k *Kind) APIVersion() string { return k.GroupVersion().String() }
 
 // Allows reports whether the resource supports the verb.
 func (k *Kind) Allows(verb string) bool { return slices.Contains(k.Verbs, verb) }
+
+// AdvertisedSubresources returns the subresources that discovery lists, streams included, by name.
+func (k *Kind) AdvertisedSubresources() []Subresource {
+	if len(k.Streams) == 0 {
+		return k.Subresources
+	}
+	all := slices.Concat(k.Subresources, k.Streams)
+	slices.SortFunc(all, func(a, b Subresource) int { return strings.Compare(a.Name, b.Name) })
+	return all
+}
 
 // AdvertisedVerbs returns the verbs that discovery lists. A terminating kind still accepts updates, though it does not list them.
 func (k *Kind) AdvertisedVerbs() []string {
