@@ -7,12 +7,14 @@ import (
 	"time"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/filters"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"kinship.dev/kinship/internal/apiserver/registry"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // These limits are the defaults of k8s.io/apiserver. The limits on bodies and objects are in package registry.
@@ -39,7 +41,7 @@ func init() { jsonpatch.AccumulatedCopySizeLimit = maxPatchCopyBytes }
 
 func isLongRunning(_ *http.Request, info *request.RequestInfo) bool {
 	// As in Kubernetes, these subresources are long-running in an aggregated API too.
-	streams := info.Verb == "watch" || info.Verb == "proxy" || slices.Contains(processRoutes, info.Subresource)
+	streams := info.Verb == "watch" || info.Verb == "proxy" || hasStream(catalog.For[*corev1.Pod](), info.Subresource)
 	return info.Path == LoadPath || info.IsResourceRequest && streams
 }
 

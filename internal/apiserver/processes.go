@@ -39,7 +39,11 @@ func isProcessRoute(info *request.RequestInfo) bool {
 		return false
 	}
 	kind := catalog.Builtin().ByResource(corev1.SchemeGroupVersion.WithResource(info.Resource))
-	return kind != nil && slices.ContainsFunc(kind.Streams, func(s catalog.Subresource) bool { return s.Name == info.Subresource })
+	return kind != nil && hasStream(kind, info.Subresource)
+}
+
+func hasStream(kind *catalog.Kind, name string) bool {
+	return slices.ContainsFunc(kind.Streams, func(s catalog.Subresource) bool { return s.Name == name })
 }
 
 func (h resourceHandler) processRoute(kind *catalog.Kind, info *request.RequestInfo) (http.Handler, error) {

@@ -21,6 +21,9 @@ func TestKindsAreServedForAsLongAsTheLibrarySays(t *testing.T) {
 		if rel.AtLeast(35) {
 			gates = append(gates, "StorageVersionMigrator=true")
 		}
+		if rel.AtLeast(36) {
+			gates = append(gates, "DRADeviceTaintRules=true")
+		}
 		rel, err := release.Options{FeatureGates: gates, RuntimeConfig: []string{"api/all"}}.Resolve(rel)
 		if err != nil {
 			t.Fatal(err)
