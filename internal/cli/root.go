@@ -104,7 +104,8 @@ func newVersion() *cobra.Command {
 		Short: "Print the versions of Kinship and of the Kubernetes API that it serves",
 		Args:  noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "kinship %s\nKubernetes %s\n", version.Kinship(), version.Kubernetes(release.Release{}).GitVersion)
+			kubernetes := version.Kubernetes(release.Release{}).GitVersion
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "kinship %s\nKubernetes %s\n", version.Kinship(), kubernetes)
 			return err
 		},
 	}

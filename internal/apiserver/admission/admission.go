@@ -35,7 +35,7 @@ func Builtin(cluster client.Cluster, accountController bool) Plugins {
 			protect[*storagev1.VolumeAttributesClass](volumes.AttributesClassFinalizer),
 		},
 		"PersistentVolumeClaimResize": {onWrite(live.refuseUnsupportedResize)},
-		"RuntimeClass":                {runtimeClasses{live.cluster}},
+		"RuntimeClass":                {runtimeClasses(live)},
 		"DefaultIngressClass":         {onCreate(live.setIngressClass)},
 	}
 }

@@ -113,14 +113,14 @@ func TestAnExtensionServerSeesTheAuthenticatedUserOnly(t *testing.T) {
 	c.Settle()
 	ann := c.Config()
 	ann.Impersonate = rest.ImpersonationConfig{UserName: "ann", Groups: []string{"red"}}
-	if code := get(t, ann, root+"/widgets/who").StatusCode; code != http.StatusForbidden {
+	if code := get(t, ann, root+"/widgets/who").StatusCode; code != http.StatusForbidden { //nolint:bodyclose // get closes it.
 		t.Errorf("without permission, the status is %d", code)
 	}
 	clustertest.Must(c.RbacV1().ClusterRoleBindings().Create(t.Context(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "ann"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "ann"}},
 		RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
 	}, create))
-	got := text(get(t, ann, root+"/widgets/who",
+	got := text(get(t, ann, root+"/widgets/who", //nolint:bodyclose // get closes it.
 		"X-Remote-User", "root", "X-Remote-Group", "system:masters", "X-Remote-Extra-Scope", "all", "Connection", "X-Remote-User"))
 	if want := `ann [red system:authenticated] map[] ""`; got != want {
 		t.Errorf("the server sees %s, want %s", got, want)
@@ -142,7 +142,7 @@ func TestAConnectionIsUpgraded(t *testing.T) {
 	})
 	clustertest.Extend(t, c.Config(), "example.com", "v1", mux)
 	c.Settle()
-	response := get(t, c.Config(), root+"/widgets/w/exec", "Connection", "Upgrade", "Upgrade", "echo")
+	response := get(t, c.Config(), root+"/widgets/w/exec", "Connection", "Upgrade", "Upgrade", "echo") //nolint:bodyclose // get closes it.
 	stream, upgraded := response.Body.(io.ReadWriter)
 	if !upgraded {
 		t.Fatalf("got %s: %s", response.Status, text(response))

@@ -48,7 +48,8 @@ func TestEveryBuiltinKindHasAConverter(t *testing.T) {
 func TestConvertersKnowHowFieldsMerge(t *testing.T) {
 	deployment := schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}
 	pet := schema.GroupVersionKind{Group: "zoo.example.com", Version: "v1", Kind: "Pet"}
-	builtin, custom := must(TypeConverter(release.Release{}, catalog.Builtin().ByKind(deployment))), must(CustomTypeConverter(established(pets)))
+	builtin := must(TypeConverter(release.Release{}, catalog.Builtin().ByKind(deployment)))
+	custom := must(CustomTypeConverter(established(pets)))
 	for _, c := range []struct {
 		converter    managedfields.TypeConverter
 		gvk          schema.GroupVersionKind

@@ -185,7 +185,9 @@ func (f builtinFormat) ConvertToVersion(in runtime.Object, target runtime.GroupV
 	return out, nil
 }
 
-func (f builtinFormat) convertInFamily(in runtime.Object, gvk schema.GroupVersionKind, version schema.GroupVersion) (runtime.Object, error) {
+func (f builtinFormat) convertInFamily(
+	in runtime.Object, gvk schema.GroupVersionKind, version schema.GroupVersion,
+) (runtime.Object, error) {
 	target, _ := catalog.Scheme.New(version.WithKind(gvk.Kind)) // It is nil if there is no such kind.
 	from, to := catalog.Of(in), catalog.Of(target)
 	if from == nil || !slices.Contains(familyOf(from), to) {

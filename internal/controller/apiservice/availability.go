@@ -39,7 +39,7 @@ type Config struct {
 // Register adds the controllers to a runtime. Unless resumed is set, the objects that a cluster starts with must be presets.
 func Register(rt *reconcile.Runtime, config Config, resumed bool) {
 	registerAvailability(rt, config.View)
-	registerLocal(rt, config.View.Registry.Kinds, resumed)
+	registerLocal(rt, config.View.Kinds, resumed)
 	registerAuthentication(rt, config.Authentication, resumed)
 }
 

@@ -14,10 +14,10 @@ import (
 
 func TestNewRoomGoesByPriorityWithNoPreemption(t *testing.T) {
 	c := kubelettest.Start(t, kinship.WithNodes(0))
-	addPriority(t, c, "high", 10)
+	addHighPriority(t, c)
 	replicate(t, c, "web", 110, "")
 	replicate(t, c, "urgent", 10, "priorityClassName: high")
-	addNode(t, c, "mine", "", "")
+	addNode(t, c, "mine", "")
 	if got := podsByNode(t, c, "urgent")["mine"]; got != 10 {
 		t.Errorf("%d Pods of high priority have a node, want 10", got)
 	}

@@ -40,8 +40,8 @@ func either(changed bool, after, before string) string {
 	return before
 }
 
-func addPriority(t *testing.T, c *kubelettest.Cluster, name string, value int) {
-	class := kubelettest.Decode[schedulingv1.PriorityClass](fmt.Sprintf("metadata: {name: %s}, value: %d", name, value))
+func addHighPriority(t *testing.T, c *kubelettest.Cluster) {
+	class := kubelettest.Decode[schedulingv1.PriorityClass]("metadata: {name: high}, value: 10")
 	c.Settled(c.SchedulingV1().PriorityClasses().Create(t.Context(), class, metav1.CreateOptions{}))
 }
 
@@ -89,7 +89,7 @@ func TestPodIsNominatedWhileItsVolumeIsMade(t *testing.T) {
 
 func TestVictimThatIsNotBoundYetIsRequeued(t *testing.T) {
 	acrossReleases(t, 36, 1, func(t *testing.T, c *kubelettest.Cluster, changed bool) {
-		addPriority(t, c, "high", 10)
+		addHighPriority(t, c)
 		addSlowClaim(t, c)
 		c.Run("db", "", mountsData+wholeNode)
 		c.Run("urgent", "", "priorityClassName: high, "+wholeNode)
@@ -112,7 +112,7 @@ func TestPodIsRetriedOnceAPodThatShunsItHasGone(t *testing.T) {
 
 func TestPreemptorSaysWhereItWillGo(t *testing.T) {
 	acrossReleases(t, 37, 1, func(t *testing.T, c *kubelettest.Cluster, changed bool) {
-		addPriority(t, c, "high", 10)
+		addHighPriority(t, c)
 		c.Run("humble", "shutdown-delay=10s", wholeNode)
 		c.Run("urgent", "", "priorityClassName: high, "+wholeNode)
 		expectMessage(t, c, "urgent", "0/1 nodes are available: 1 Insufficient cpu."+
@@ -159,7 +159,7 @@ func TestVolumeGoesWhereThereIsMostCapacity(t *testing.T) {
 
 func TestDriverMayHaveToBeInstalled(t *testing.T) {
 	c := kubelettest.Start(t, kinship.WithNodes(0))
-	addNode(t, c, "mine", "", "")
+	addNode(t, c, "mine", "")
 	addDriver(t, c, "preventPodSchedulingIfMissing: true")
 	addSlowClaim(t, c)
 	c.Run("db", "", mountsData)
@@ -173,7 +173,7 @@ func TestPodNeedsANodeThatDeclaresItsFeatures(t *testing.T) {
 	const restartsAll = "restartPolicy: Never, containers: [{name: app, image: 'app:1', restartPolicy: Never, " +
 		"restartPolicyRules: [{action: RestartAllContainers, exitCodes: {operator: In, values: [42]}}]}]"
 	c := kubelettest.Start(t, kinship.WithNodes(1))
-	addNode(t, c, "mine", "", "")
+	addNode(t, c, "mine", "")
 	c.Run("anywhere", "", restartsAll)
 	expectNode(t, c, "anywhere", "node-1")
 	c.Run("picky", "", "nodeSelector: {kubernetes.io/hostname: mine}, "+restartsAll)

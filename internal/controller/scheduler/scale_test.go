@@ -21,15 +21,15 @@ const zones = 3
 func startZones(t testing.TB, nodes int) *kubelettest.Cluster {
 	c := kubelettest.Start(t, kinship.WithNodes(0))
 	for i := range nodes {
-		addNode(t, c, fmt.Sprintf("%d-%d", i%zones, i), fmt.Sprintf("topology.kubernetes.io/zone: '%d'", i%zones), "")
+		addNode(t, c, fmt.Sprintf("%d-%d", i%zones, i), fmt.Sprintf("topology.kubernetes.io/zone: '%d'", i%zones))
 	}
 	return c
 }
 
-func addNode(t testing.TB, c *kubelettest.Cluster, name, labels, status string) {
+func addNode(t testing.TB, c *kubelettest.Cluster, name, labels string) {
 	c.Settled(c.CoreV1().Nodes().Create(t.Context(), kubelettest.Decode[corev1.Node](fmt.Sprintf(
 		`metadata: {name: '%s', labels: {kubernetes.io/hostname: '%[1]s', %s}},
-		status: {capacity: {cpu: 64, memory: 256Gi, pods: 110}, conditions: [{type: Ready, status: 'True'}], %s}`, name, labels, status)),
+		status: {capacity: {cpu: 64, memory: 256Gi, pods: 110}, conditions: [{type: Ready, status: 'True'}]}`, name, labels)),
 		metav1.CreateOptions{}))
 }
 

@@ -99,8 +99,8 @@ func TestRoomIsKeptWhileAVolumeIsMade(t *testing.T) {
 
 func TestPreemptedReplicaIsReplacedOnlyWhereThereIsRoom(t *testing.T) {
 	c := kubelettest.Start(t, kinship.WithNodes(0))
-	addNode(t, c, "mine", "", "")
-	addPriority(t, c, "high", 10)
+	addNode(t, c, "mine", "")
+	addHighPriority(t, c)
 	replicate(t, c, "web", 110, "")
 	replicate(t, c, "urgent", 10, "priorityClassName: high")
 	if got, want := podsByNode(t, c, "urgent"), map[string]int{"mine": 10}; !maps.Equal(got, want) {
@@ -113,7 +113,7 @@ func TestPreemptedReplicaIsReplacedOnlyWhereThereIsRoom(t *testing.T) {
 
 func TestNominatedPodsAntiAffinityHoldsItsNode(t *testing.T) {
 	c := kubelettest.Start(t, kinship.WithNodes(1))
-	addPriority(t, c, "high", 10)
+	addHighPriority(t, c)
 	c.Run("pest-1", "shutdown-delay=10s", "")
 	c.Run("urgent", "", "priorityClassName: high, "+shunsPests)
 	c.Run("pest-2", "", "")

@@ -7,8 +7,9 @@ const (
 
 	// NodeAnnotation says what a Node does with its Pods. It is absent if they may really run.
 	NodeAnnotation = Prefix + "pods"
-	// Simulated and AssumedToWork are its values, without and with --assume-pods-work.
-	Simulated     = "simulated"
+	// Simulated is its value by default.
+	Simulated = "simulated"
+	// AssumedToWork is its value with --assume-pods-work.
 	AssumedToWork = "assumed-to-work"
 
 	// EventReason is the reason of the Events that say where simulation makes a difference to a Pod.

@@ -52,7 +52,7 @@ func Rules(rel release.Release) []*rules.Bound {
 		BeginDeletion:  beginDeletion,
 		Parts: map[string]rules.Part[*crdV1]{"status": {
 			Prepare: func(crd, _ *crdV1) {
-				crd.SelfLink = ""
+				crd.SetSelfLink("")
 				// storedVersions defaults from the spec, which has only now been restored.
 				apiextensionsv1.SetDefaults_CustomResourceDefinition(crd)
 			},

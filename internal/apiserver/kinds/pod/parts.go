@@ -15,7 +15,8 @@ import (
 // keepOnly resets the Pod's metadata and status to the old Pod's, and gives it this spec.
 func keepOnly(pod, old *corev1.Pod, spec *corev1.PodSpec) {
 	podspec.KeepMetadata(&pod.ObjectMeta, &old.ObjectMeta)
-	pod.SelfLink, pod.Spec, pod.Status = "", *spec, old.Status
+	pod.SetSelfLink("")
+	pod.Spec, pod.Status = *spec, old.Status
 	if specChanged(pod, old) {
 		pod.Generation = old.Generation + 1
 	}

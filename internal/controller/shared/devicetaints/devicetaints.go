@@ -39,7 +39,7 @@ func Selects(r rule, driver, pool, device string) bool {
 }
 
 // Slices returns every ResourceSlice, with the rules' taints added to its devices.
-func (f Finder) Slices() []slice {
+func (f Finder) Slices() []*resourcev1.ResourceSlice {
 	all := f.slices.All()
 	for _, r := range f.rules.All() {
 		for i, s := range all {
@@ -113,7 +113,7 @@ func Deadline(taint resourcev1.DeviceTaint, tolerations []resourcev1.DeviceToler
 }
 
 // Results returns the devices that are allocated to a claim, which may be nil.
-func Results(claim *resourcev1.ResourceClaim) []result {
+func Results(claim *resourcev1.ResourceClaim) []resourcev1.DeviceRequestAllocationResult {
 	if claim == nil || claim.Status.Allocation == nil {
 		return nil
 	}
