@@ -146,7 +146,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		{request: "GET /api/v1/namespaces/default/pods/p/exec", code: 400, want: "no process"},
 		{request: "GET " + maps + "/a", code: 200, want: `"data":{"k":"v"}`},
 		{request: "GET " + maps + "/b", code: 404},
-		{request: "GET /metrics", code: 200, want: `apiserver_storage_objects{resource="configmaps"} 2`}, // One is the server's own.
+		{request: "GET /metrics", code: 200, want: `apiserver_storage_objects{resource="configmaps"} 3`}, // Two are the server's own.
 		{
 			request: "GET /metrics", code: 200,
 			want: `apiserver_request_total{code="413",group="",resource="configmaps",subresource="",verb="POST",version="v1"} 1`,
