@@ -55,6 +55,35 @@ func WithNodes(count int) Option {
 	return Option{func(config *controlplane.Config) { config.Nodes = count }}
 }
 
+// WithNodeLabels labels the nodes, as --node-labels does. Each list is for all nodes, as "disk=ssd,tier=fast" is, or for the one that
+// it starts with, as "node-2:disk=ssd" is. Start fails if a list is malformed, or names a node that is not created.
+func WithNodeLabels(lists ...string) Option {
+	return Option{func(config *controlplane.Config) {
+		config.NodeOptions.Labels = append(config.NodeOptions.Labels, lists...)
+	}}
+}
+
+// WithNodeTaints taints the nodes, with lists such as "node-3:gpu=true:NoSchedule". See WithNodeLabels.
+func WithNodeTaints(lists ...string) Option {
+	return Option{func(config *controlplane.Config) {
+		config.NodeOptions.Taints = append(config.NodeOptions.Taints, lists...)
+	}}
+}
+
+// WithNodeCapacity sets the nodes' capacity, all of it allocatable, with lists such as "cpu=2,memory=4Gi". See WithNodeLabels.
+func WithNodeCapacity(lists ...string) Option {
+	return Option{func(config *controlplane.Config) {
+		config.NodeOptions.Capacity = append(config.NodeOptions.Capacity, lists...)
+	}}
+}
+
+// WithZones puts the nodes into the zones in turn, with the label topology.kubernetes.io/zone.
+func WithZones(zones ...string) Option {
+	return Option{func(config *controlplane.Config) {
+		config.NodeOptions.Zones = append(config.NodeOptions.Zones, zones...)
+	}}
+}
+
 // WithAssumePodsWork takes simulated Pods to have done what their programs would, as --assume-pods-work does.
 func WithAssumePodsWork() Option {
 	return Option{func(config *controlplane.Config) { config.AssumePodsWork = true }}

@@ -3,8 +3,6 @@ package kinshiptest
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +12,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"kinship.dev/kinship/internal/controlplane/manifest"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // fieldManager is the field manager of this package's writes.
@@ -29,52 +28,32 @@ func readManifests(paths []string) ([]*manifest.Object, error) {
 		}
 		objects = append(objects, found...)
 	}
-	slices.SortStableFunc(objects, func(a, b *manifest.Object) int { return creationOrder(a) - creationOrder(b) })
+	manifest.Sort(objects)
 	return objects, nil
 }
 
-func creationOrder(obj *manifest.Object) int {
-	switch {
-	case obj.IsCRD(), obj.GetAPIVersion() == "v1" && obj.GetKind() == "Namespace":
-		return 0
-	case isWebhookConfiguration(obj):
-		return 2 // The webhook server is not running yet, so these would block other objects.
-	}
-	return 1
-}
-
+// applyManifests creates or patches the objects, with their webhooks redirected. It creates the namespaces that they need.
 func (c *Cluster) applyManifests(ctx context.Context, objects []*manifest.Object) error {
-	namespaces := sets.New(metav1.NamespaceDefault)
-	for _, obj := range objects {
-		if err := c.apply(ctx, obj, namespaces); err != nil {
-			return obj.WrapError(err)
-		}
-	}
-	return nil
+	namespaces := sets.New(metav1.NamespaceNone, metav1.NamespaceDefault)
+	return manifest.Applier{
+		Kinds: c.parts.Registry.Kinds, Settle: c.cluster.Settle,
+		Prepare: func(ctx context.Context, kind *catalog.Kind, obj *manifest.Object) error {
+			if err := c.webhooks.redirect(obj); err != nil {
+				return err
+			}
+			return c.ensureNamespace(ctx, namespaceFor(kind, obj), namespaces)
+		},
+		Write: func(ctx context.Context, kind *catalog.Kind, obj *manifest.Object) error {
+			return createOrPatch(ctx, c.dynamic.Resource(kind.GVR()).Namespace(namespaceFor(kind, obj)), obj)
+		},
+	}.Apply(ctx, objects)
 }
 
-// apply creates or patches an object. It first creates the object's namespace, unless that is in knownNamespaces.
-func (c *Cluster) apply(ctx context.Context, obj *manifest.Object, knownNamespaces sets.Set[string]) error {
-	kind := c.parts.Registry.Kinds().ByKind(obj.GroupVersionKind())
-	if kind == nil {
-		return fmt.Errorf("the cluster has no such kind in %s: if it is a custom resource, load its CRD too", obj.GetAPIVersion())
+func namespaceFor(kind *catalog.Kind, obj *manifest.Object) string {
+	if !kind.Namespaced {
+		return metav1.NamespaceNone
 	}
-	if err := c.webhooks.redirect(obj); err != nil {
-		return err
-	}
-	namespace := ""
-	if kind.Namespaced {
-		namespace = cmp.Or(obj.GetNamespace(), obj.DefaultNamespace)
-		if err := c.ensureNamespace(ctx, namespace, knownNamespaces); err != nil {
-			return err
-		}
-	}
-	// Let the controllers finish first. A Pod needs its namespace's default ServiceAccount, and a controller may be about to
-	// create an object with the same name as this one.
-	if err := c.cluster.Settle(ctx); err != nil {
-		return err
-	}
-	return createOrPatch(ctx, c.dynamic.Resource(kind.GVR()).Namespace(namespace), obj)
+	return cmp.Or(obj.GetNamespace(), obj.DefaultNamespace)
 }
 
 func (c *Cluster) ensureNamespace(ctx context.Context, name string, known sets.Set[string]) error {

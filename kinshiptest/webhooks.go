@@ -12,11 +12,9 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/keyutil"
 
@@ -134,15 +132,11 @@ func (w *webhookEndpoint) writeCertificate() error {
 		os.WriteFile(filepath.Join(w.server.CertDir, "tls.key"), keyPEM, 0o600))
 }
 
-func isWebhookConfiguration(obj *manifest.Object) bool {
-	return obj.GroupVersionKind().Group == admissionregistrationv1.GroupName && strings.HasSuffix(obj.GetKind(), "WebhookConfiguration")
-}
-
 // redirect points the object's webhooks, if it has any, at the endpoint. It leaves a malformed clientConfig unchanged, for
 // the API server to reject.
 func (w *webhookEndpoint) redirect(obj *manifest.Object) error {
 	var webhooks []any
-	if isWebhookConfiguration(obj) {
+	if obj.IsWebhookConfiguration() {
 		webhooks, _ = obj.Object["webhooks"].([]any)
 	} else if obj.IsCRD() {
 		conversion, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "spec", "conversion", "webhook")

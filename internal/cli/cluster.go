@@ -19,6 +19,7 @@ import (
 	"kinship.dev/kinship/internal/cli/rehearsal"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/kube/nodes"
 	"kinship.dev/kinship/internal/storage/datadir"
 )
 
@@ -31,6 +32,8 @@ type clusterFlags struct {
 	controllers    []string
 	plugins        []string
 	nodes          int
+	nodeOptions    nodes.Options
+	apply          []string
 	example        string
 	from           []string
 	complete       bool
@@ -60,6 +63,13 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 		"comma-separated `LIST` of admission plugins to enable (NAME) or disable (-NAME), "+
 			"such as OwnerReferencesPermissionEnforcement")
 	flags.IntVar(&f.nodes, "nodes", 3, "create `N` nodes, named node-1 and so on; none by default if the --from dump has nodes")
+	flags.StringArrayVar(&f.nodeOptions.Labels, "node-labels", nil, "label all nodes, or one, as `[NODE:]KEY=VALUE,...`")
+	flags.StringArrayVar(&f.nodeOptions.Taints, "node-taints", nil, "taint all nodes, or one, as `[NODE:]KEY[=VALUE]:EFFECT,...`")
+	flags.StringArrayVar(&f.nodeOptions.Capacity, "node-capacity", nil,
+		"set the room on all nodes, or one, as `[NODE:]RESOURCE=QUANTITY,...`, such as cpu=2,memory=4Gi")
+	flags.StringSliceVar(&f.nodeOptions.Zones, "zones", nil, "put the nodes into the zones of a comma-separated `LIST`, in turn")
+	flags.StringArrayVar(&f.apply, "apply", nil,
+		"apply the manifests at `PATH` as kubectl apply does, CRDs first: a file, folder or kustomization, or - for stdin")
 	flags.StringVar(&f.example, "example", "", "start with the example `NAME`, one of "+strings.Join(examples.Names(), ", "))
 	flags.StringArrayVar(&f.from, "from", nil, "start with the objects in the dump at `PATH`: a file, folder or archive, or - for stdin")
 	flags.BoolVar(&f.complete, "complete", false, "treat the dump as complete: garbage-collect objects whose owners are not in it")
@@ -94,6 +104,10 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 	if err := f.release.check(cmd); err != nil {
 		return nil, err
 	}
+	manifests, err := f.readManifests(cmd)
+	if err != nil {
+		return nil, err
+	}
 	surviveBrokenPipes()
 	level := slog.LevelWarn
 	if f.verbose {
@@ -110,13 +124,20 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 		return nil, err
 	}
 	s := &session{store: store, kubeconfig: &f.kubeconfig}
-	if err := f.startOnStore(ctx, cmd, s, log); err != nil {
+	err = f.startOnStore(ctx, cmd, s, log)
+	if err == nil {
+		err = applyManifests(ctx, cmd, s.Cluster, manifests)
+	}
+	if err == nil {
+		err = s.kubeconfig.write(s.Config()) // This comes last, as the signal of readiness.
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
 }
 
-// startOnStore completes a session whose store is open. It writes the kubeconfig last, as the signal of readiness.
+// startOnStore starts the cluster of a session whose store is open.
 func (f *clusterFlags) startOnStore(ctx context.Context, cmd *cobra.Command, s *session, log *slog.Logger) (err error) {
 	if s.recalled, err = f.recall(ctx, cmd, s.store.location); err != nil {
 		return err
@@ -138,7 +159,7 @@ func (f *clusterFlags) startOnStore(ctx context.Context, cmd *cobra.Command, s *
 	}
 	config.Listen, config.Controllers, config.AdmissionPlugins, config.Nodes, config.Log = f.listen, f.controllers, f.plugins, f.nodes, log
 	config.Etcd, config.Processes = s.store.location, s.processes
-	config.AssumePodsWork = f.assumePodsWork
+	config.AssumePodsWork, config.NodeOptions = f.assumePodsWork, f.nodeOptions
 	if s.Cluster, err = f.startOnLastPort(ctx, cmd, config, s.store.dir); err != nil {
 		return err
 	}
@@ -151,11 +172,9 @@ func (f *clusterFlags) startOnStore(ctx context.Context, cmd *cobra.Command, s *
 		}
 	}
 	if f.example != "" {
-		if err := s.applyExample(ctx, f.example); err != nil {
-			return err
-		}
+		return s.applyExample(ctx, f.example)
 	}
-	return s.kubeconfig.write(s.Config())
+	return nil
 }
 
 // startOnLastPort reuses a data folder's previous port unless --listen is given, so that existing kubeconfigs keep working.
@@ -179,9 +198,10 @@ func (f *clusterFlags) startWithDump(ctx context.Context, cmd *cobra.Command, co
 	if len(f.from) == 0 {
 		return controlplane.Start(ctx, config)
 	}
+	places := map[*snapshot.Object]string{}
 	snap, err := dump.Read(f.from, dump.Options{
 		Complete: f.complete, Stdin: cmd.InOrStdin(), Keep: snapshot.Keep{Applied: true, Secrets: true}, Check: rehearsal.Check,
-		Unreadable: warnOfUnreadable(cmd),
+		Unreadable: warnOfUnreadable(cmd), OnManifest: func(obj *snapshot.Object, place string) { places[obj] = place },
 	})
 	if err != nil {
 		return nil, err
@@ -191,6 +211,9 @@ func (f *clusterFlags) startWithDump(ctx context.Context, cmd *cobra.Command, co
 		return nil, err
 	}
 	staged := rehearsal.New(snap, rel)
+	if err := staged.Validate(ctx, places); err != nil {
+		return nil, err
+	}
 	staged.Configure(&config)
 	if staged.HasNodes() && !cmd.Flags().Changed("nodes") {
 		config.Nodes = 0

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"kinship.dev/kinship/internal/controlplane"
+	"kinship.dev/kinship/internal/kube/nodes"
 	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/storage/etcd"
 )
@@ -33,6 +34,8 @@ type storedFlags struct {
 	Plugins       []string `json:"admissionPlugins"`
 	FeatureGates  []string `json:"featureGates"`
 	RuntimeConfig []string `json:"runtimeConfig"`
+	// Nodes is what the nodes were created with.
+	Nodes nodes.Options `json:"nodes,omitzero"`
 	// Images maps names to absolute paths. It is not nil once a start with --runtime process has stored it.
 	Images map[string]string `json:"images"`
 }
@@ -69,12 +72,43 @@ func (f *clusterFlags) recall(ctx context.Context, cmd *cobra.Command, location 
 			recalled = append(recalled, "--"+flag.name+"="+strings.Join(*flag.value, ","))
 		}
 	}
-	nodes, made, err := controlplane.NodesMade(ctx, location)
-	if made && !cmd.Flags().Changed("nodes") && nodes != f.nodes {
-		f.nodes = nodes
-		recalled = append(recalled, "--nodes="+strconv.Itoa(nodes))
+	ofNodes, err := f.recallNodes(ctx, cmd, location)
+	return slices.Concat(recalled, ofNodes, f.recallImages()), err
+}
+
+// recallNodes recalls the flags that describe the nodes. A stored node is never created again, so only their number can change.
+func (f *clusterFlags) recallNodes(ctx context.Context, cmd *cobra.Command, location *etcd.Location) (recalled []string, err error) {
+	count, made, err := controlplane.NodesMade(ctx, location)
+	if err != nil {
+		return nil, err
 	}
-	return append(recalled, f.recallImages()...), err
+	if made && !cmd.Flags().Changed("nodes") && count != f.nodes {
+		f.nodes = count
+		recalled = append(recalled, "--nodes="+strconv.Itoa(count))
+	}
+	for _, flag := range []struct {
+		name          string
+		value, stored *[]string
+	}{
+		{"node-labels", &f.nodeOptions.Labels, &f.stored.Nodes.Labels},
+		{"node-taints", &f.nodeOptions.Taints, &f.stored.Nodes.Taints},
+		{"node-capacity", &f.nodeOptions.Capacity, &f.stored.Nodes.Capacity},
+		{"zones", &f.nodeOptions.Zones, &f.stored.Nodes.Zones},
+	} {
+		switch {
+		case !cmd.Flags().Changed(flag.name):
+			// Only nodes that this start adds need the stored value.
+			if f.nodes > count {
+				*flag.value = *flag.stored
+			}
+		case count > 0 && !slices.Equal(*flag.value, *flag.stored):
+			return nil, fmt.Errorf("--%s differs from the start that created this cluster's nodes, which had %q: "+
+				"leave it out, and change the nodes with kubectl", flag.name, *flag.stored)
+		default:
+			*flag.stored = *flag.value
+		}
+	}
+	return recalled, nil
 }
 
 // recallImages adds the stored images that no --image names. "--image NAME=" forgets one.

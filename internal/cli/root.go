@@ -67,7 +67,7 @@ func NewRoot(program string) *cobra.Command {
 	if strings.HasPrefix(program, "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kinship"}
 	}
-	addGroup(root, "Run a cluster:", newUp(), newRun(), newLoad(), newPrune(), newAssets(), newLearn())
+	addGroup(root, "Run a cluster:", newUp(), newDown(), newRun(), newLoad(), newPrune(), newAssets(), newLearn())
 	addGroup(root, "Inspect any cluster or dump (read-only):", newTree(), newPlan(), newWhy(), newAudit(), newUI(), newSnapshot())
 	root.AddCommand(newVersion())
 	root.Flags().Bool("version", false, "print Kinship's version") // cobra's own would take -v, which means verbose.

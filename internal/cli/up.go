@@ -22,6 +22,7 @@ func newUp() *cobra.Command {
 		Long: "Run a cluster until SIGINT or SIGTERM. It is stored in memory, unless --data-dir or --etcd is given.\n" +
 			"It never replaces a kubeconfig that it did not write.",
 		Example: `  kinship up --kubeconfig kinship.yaml
+  kinship up --detach --kubeconfig kinship.yaml --apply config/crd
   kinship up --example shop --ui
   kinship up --runtime process --example greeter
   kinship up --data-dir ./cluster
@@ -33,9 +34,18 @@ func newUp() *cobra.Command {
 	flags.addTo(cmd)
 	withUI := cmd.Flags().Bool("ui", false, "also serve the web UI, as kinship ui does")
 	uiAddress := addUIAddress(cmd, "ui-listen")
+	detach := cmd.Flags().Bool("detach", false,
+		"return once the cluster is ready, and leave it running until kinship down; it logs to the --kubeconfig's name plus "+logSuffix)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		wantsUI := *withUI || cmd.Flags().Changed("ui-listen")
+		if *detach {
+			if err := flags.checkDetach(wantsUI); err != nil {
+				return err
+			}
+			return flags.detach(cmd)
+		}
 		var ui *web.Server
-		if *withUI || cmd.Flags().Changed("ui-listen") {
+		if wantsUI {
 			if ui, err = web.Listen(*uiAddress); err != nil {
 				return err
 			}
@@ -63,11 +73,13 @@ const readyMessage = `Kinship is ready at %s. In another terminal:
 The cluster is kept in %s.
 `
 
+const recalledMessage = "From an earlier start it has: %s\n"
+
 // serve prints how to reach the cluster, and returns when ctx ends. ui may be nil.
 func (s *session) serve(ctx context.Context, cmd *cobra.Command, ui *web.Server) error {
 	_, err := fmt.Fprintf(cmd.OutOrStdout(), readyMessage, s.Config().Host, shell.Quote(s.kubeconfig.path), term.Safe(s.store.where))
 	if err == nil && len(s.recalled) > 0 {
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "From an earlier start it has: %s\n", shell.Line(s.recalled...))
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), recalledMessage, shell.Line(s.recalled...))
 	}
 	if err != nil {
 		return err

@@ -51,6 +51,7 @@ import (
 	"kinship.dev/kinship/internal/controller/ttlafterfinished"
 	"kinship.dev/kinship/internal/controller/volumeexpand"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/nodes"
 	"kinship.dev/kinship/internal/kubelet"
 	"kinship.dev/kinship/internal/reconcile"
 )
@@ -58,7 +59,8 @@ import (
 // Config holds the cluster settings that some controllers need.
 type Config struct {
 	// Nodes is the number of simulated nodes to start with.
-	Nodes int
+	Nodes       int
+	NodeOptions nodes.Options
 	// Resumed is set if controllers may have run on the stored cluster before.
 	Resumed bool
 	// HadClass is set if an earlier run created the built-in StorageClass.
@@ -141,7 +143,7 @@ var all = []entry{
 	{"scheduler", plain(scheduler.Register)},
 	{"node", func(rt *reconcile.Runtime, config Config) {
 		kubelet.Register(rt, kubelet.Config{
-			Nodes: config.Nodes, Resumed: config.Resumed, Processes: config.Processes,
+			Nodes: config.Nodes, NodeOptions: config.NodeOptions, Resumed: config.Resumed, Processes: config.Processes,
 			AssumePodsWork: config.AssumePodsWork, ManagedAttach: config.chosen["attachdetach"],
 		})
 	}},

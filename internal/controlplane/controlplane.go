@@ -21,6 +21,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/kube/nodes"
 	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/reconcile"
 	"kinship.dev/kinship/internal/storage/etcd"
@@ -34,6 +35,7 @@ type Config struct {
 	Listen      string
 	Controllers []string
 	Nodes       int
+	NodeOptions nodes.Options
 	Clock       clock.Clock
 	Log         *slog.Logger
 	Release     release.Release
@@ -98,6 +100,13 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 	if config.Nodes < 0 || config.Nodes > maxNodes {
 		return nil, fmt.Errorf("cannot simulate %d nodes: the number must be from 0 to %d", config.Nodes, maxNodes)
 	}
+	created := config.Nodes
+	if !controllers["node"] {
+		created = 0
+	}
+	if err := config.NodeOptions.Check(created); err != nil {
+		return nil, err
+	}
 	c := &Cluster{config: config, controllers: controllers}
 	if err := c.openStore(ctx); err != nil {
 		return nil, err
@@ -136,6 +145,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	}
 	forControllers := controller.Config{Nodes: c.config.Nodes, Address: c.server.Address(), CABundle: c.server.Config().CAData}
 	forControllers.AssumePodsWork, forControllers.Attach.AssumeDrivers = c.config.AssumePodsWork, c.config.AssumePodsWork
+	forControllers.NodeOptions = c.config.NodeOptions
 	forControllers.Services = c.config.Tuning.Services.Network()
 	authenticator, err := c.setUpAuthentication(&forControllers)
 	if err != nil {

@@ -23,7 +23,8 @@ const (
 // Config describes a cluster's kubelets.
 type Config struct {
 	// Nodes is the number of nodes to create, named node-1 and so on.
-	Nodes int
+	Nodes       int
+	NodeOptions nodes.Options
 	// Resumed says that kubelets have served the cluster before.
 	Resumed bool
 	// Processes is nil if every container is simulated.

@@ -64,6 +64,9 @@ func (k *kubelets) manageNodes(count int, resumed bool) {
 // registerNode creates a Node, unless the store has it from an earlier run.
 func (k *kubelets) registerNode(ctx context.Context, number int) error {
 	node := New(k.rt.Release(), fmt.Sprintf("node-%d", number), number, metav1.NewTime(k.rt.Clock().Now()))
+	if err := k.config.NodeOptions.Apply(node, number); err != nil {
+		return err
+	}
 	k.annotate(node)
 	cluster := k.host(node.Name).client
 	node, err := client.Create(ctx, cluster, node)

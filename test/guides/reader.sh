@@ -33,6 +33,7 @@ kinship() {
     KUBECONFIG=$PWD/.kubeconfig${#servers[@]}
     serve Ctrl-C kinship up --kubeconfig "$KUBECONFIG" "${@:2:$#-3}"
     ;;
+  up*--detach*) command kinship "$@" ;;
   up*--etcd*) serve Ctrl-C kinship "$@" ;;
   up* | ui* | learn*) serve Ctrl-C kinship "$@" && stop_last ;;
   *) command kinship "$@" ;;

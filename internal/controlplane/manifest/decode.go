@@ -25,6 +25,10 @@ func readText(file string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return toUTF8(file, content)
+}
+
+func toUTF8(file string, content []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
@@ -38,6 +42,10 @@ func readFile(file string) ([]*Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	return readObjects(file, text)
+}
+
+func readObjects(file string, text []byte) ([]*Object, error) {
 	// A syntax error counts only if kubectl's decoder fails too: some JSON is not YAML.
 	positions, syntaxErr := parseYAML(file, text)
 	if err := checkYAML(positions); err != nil {

@@ -25,6 +25,11 @@ func (o *Object) IsCRD() bool {
 	return o.GroupVersionKind().GroupKind().String() == "CustomResourceDefinition.apiextensions.k8s.io"
 }
 
+// IsWebhookConfiguration reports whether the object is a MutatingWebhookConfiguration or a ValidatingWebhookConfiguration.
+func (o *Object) IsWebhookConfiguration() bool {
+	return o.GroupVersionKind().Group == "admissionregistration.k8s.io" && strings.HasSuffix(o.GetKind(), "WebhookConfiguration")
+}
+
 // WrapError prefixes err with the object's file, line, kind and name. If err is about one field, the line is that field's.
 func (o *Object) WrapError(err error) error {
 	path := fieldPathOf(err)

@@ -5,6 +5,7 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -35,6 +36,23 @@ func Read(path string) ([]*Object, error) {
 	}
 	if err == nil && len(objects) == 0 {
 		return nil, fmt.Errorf("%s contains no manifests%s", path, subfolderHint(path))
+	}
+	return objects, err
+}
+
+// ReadStream is like Read, for YAML or JSON that is not in a file. Errors call it by the name.
+func ReadStream(name string, stream io.Reader) ([]*Object, error) {
+	content, err := io.ReadAll(stream)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	text, err := toUTF8(name, content)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := readObjects(name, text)
+	if err == nil && len(objects) == 0 {
+		return nil, fmt.Errorf("%s contains no manifests", name)
 	}
 	return objects, err
 }

@@ -18,6 +18,8 @@ type collector struct {
 	builtin *snapshot.Snapshot
 	check   func(*snapshot.Object) error
 	sawList bool
+	// onManifest may be nil.
+	onManifest func(*snapshot.Object, string)
 	// complete is the user's claim that the dump omits nothing.
 	complete bool
 	// selection means that the dump's objects are not exactly those that such files saved, so it may be partial.
@@ -39,7 +41,7 @@ func newCollector(opts Options) *collector {
 	return &collector{
 		found:   snapshot.Input{Complete: opts.Complete, Namespace: opts.Namespace},
 		decoder: snapshot.NewDecoder(opts.Keep), builtin: snapshot.New(snapshot.Input{}), check: opts.Check,
-		complete: opts.Complete,
+		complete: opts.Complete, onManifest: opts.OnManifest,
 	}
 }
 
@@ -202,6 +204,9 @@ func (c *collector) accept(v *value) error {
 			return &lineError{v.line, fmt.Errorf("%s %s: %w", v.object.Kind, v.object.Name, err)}
 		}
 	}
+	if c.onManifest != nil && v.object.UID == "" {
+		c.onManifest(v.object, fmt.Sprintf("%s, line %d", c.file.name, v.line))
+	}
 	c.found.Objects = append(c.found.Objects, v.object)
 	c.selection = c.selection || !c.inSnapshot && v.object.UID != ""
 	return nil
@@ -227,7 +232,7 @@ func (c *collector) typeByPath(index *snapshot.Snapshot) {
 	var kind *snapshot.Kind
 	for _, u := range c.untyped {
 		if u.file != last {
-			last = u.file
+			last, c.file = u.file, u.file
 			kind, _ = layoutOf(last.path).resolve(index)
 		}
 		if kind == nil {

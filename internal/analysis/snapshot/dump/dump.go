@@ -25,6 +25,8 @@ type Options struct {
 	Keep  snapshot.Keep
 	// Check, if set, can reject an object, which fails its file.
 	Check func(*snapshot.Object) error
+	// OnManifest, if set, is told the file and line of each object that has no UID.
+	OnManifest func(obj *snapshot.Object, place string)
 	// Unreadable, if set, is told of each file in a folder or archive that cannot be read, and the
 	// snapshot has a gap in its place. If it is nil, such files are an error.
 	Unreadable func(error)
