@@ -32,7 +32,7 @@ type Kubectl struct {
 // Prepare gives an object its namespace, and the annotation from which the next apply learns what to remove.
 func (Kubectl) Prepare(_ context.Context, kind *catalog.Kind, obj *Object) error {
 	if obj.GetName() == "" {
-		return errors.New("metadata.name is required: generateName cannot be applied")
+		return errors.New("metadata.name is required")
 	}
 	if kind.Namespaced {
 		namespace, _, err := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "namespace")
