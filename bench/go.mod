@@ -10,6 +10,7 @@ require (
 	k8s.io/client-go v0.37.2
 	k8s.io/utils v0.0.0-20260626114624-be93311217bd
 	kinship.dev/kinship v0.0.0
+	kinship.dev/kinship/testclient v0.0.0
 	sigs.k8s.io/controller-runtime v0.25.3
 	sigs.k8s.io/yaml v1.6.0
 )
@@ -146,3 +147,5 @@ replace kinship.dev/kinship => ../
 tool go.etcd.io/etcd/server/v3
 
 replace kinship.dev/kinship/test/browser => ../test/browser
+
+replace kinship.dev/kinship/testclient => ../testclient

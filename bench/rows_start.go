@@ -3,12 +3,15 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"time"
 
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"kinship.dev/kinship"
+	"kinship.dev/kinship/testclient"
 )
 
 func startRows() []row {
@@ -16,6 +19,11 @@ func startRows() []row {
 		name:    "start",
 		lines:   []string{"kinship.Start to the first answer"},
 		kinship: kinshipProbe(probeKinshipStart),
+		against: trial{system: onKubernetes, label: "envtest", run: probeEnvtest},
+	}, {
+		name:    "testclient",
+		lines:   []string{"testclient's start to the first answer"},
+		kinship: trial{system: onKinship, label: "Kinship", run: timeTestClient},
 		against: trial{system: onKubernetes, label: "envtest", run: probeEnvtest},
 	}, {
 		name:  "up",
@@ -56,6 +64,26 @@ func timeKinshipStart(ctx context.Context) ([]float64, error) {
 	}
 	seconds := time.Since(began).Seconds()
 	return []float64{seconds}, cluster.Stop()
+}
+
+func timeTestClient(ctx context.Context, l *lab) ([]float64, error) {
+	program, err := l.kinship()
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Setenv("KINSHIP", program); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	cluster, err := testclient.Launch(l.scratch)
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.BuildConfigFromFlags("", cluster.Kubeconfig())
+	if err == nil {
+		err = firstRequest(ctx, config)
+	}
+	return []float64{time.Since(began).Seconds()}, errors.Join(err, cluster.Stop())
 }
 
 func probeEnvtest(ctx context.Context, l *lab) ([]float64, error) {

@@ -18,7 +18,7 @@ import (
 
 	"kinship.dev/kinship"
 	"kinship.dev/kinship/internal/controlplane"
-	"kinship.dev/kinship/internal/controlplane/recorder"
+	"kinship.dev/kinship/internal/controlplane/controls"
 )
 
 const (
@@ -63,7 +63,7 @@ func WithOptions(options ...kinship.Option) Option {
 
 // Cluster is one test's cluster. Its methods are safe for concurrent use.
 type Cluster struct {
-	cluster *kinship.Cluster
+	cluster *controlplane.Cluster
 	parts   controlplane.Parts
 	timeout time.Duration
 	log     *slog.Logger
@@ -72,14 +72,12 @@ type Cluster struct {
 	core    *corev1client.CoreV1Client
 	dynamic *dynamic.DynamicClient
 
-	lives *recorder.Lives
 	// createdAtStart is the number of objects that had been created when Start returned.
 	createdAtStart int
 	// printed and explained hold the UIDs of the objects that a failure report has already shown in a tree, or explained as stuck.
 	printed, explained sync.Map
 
 	webhooks webhookEndpoint
-	scripts  podScripts
 }
 
 // Start returns a new cluster that is ready and settled. The cluster logs to t. It stops when t ends, after any cleanup
@@ -97,23 +95,21 @@ func Start(t testing.TB, options ...Option) *Cluster {
 	objects, err := readManifests(s.manifests)
 	check(t, "read the manifests", err)
 
-	c.do(t, "start the cluster", func(ctx context.Context) (err error) {
-		defaults := []kinship.Option{kinship.WithClock(newOffsetClock()), kinship.WithLogger(c.log)}
-		c.cluster, err = kinship.Start(ctx, append(defaults, s.cluster...)...)
+	c.do(t, "start the cluster", func(ctx context.Context) error {
+		started, err := kinship.Start(ctx, append([]kinship.Option{kinship.WithLogger(c.log)}, s.cluster...)...)
+		c.cluster = (*controlplane.Cluster)(started)
 		return err
 	})
 	t.Cleanup(func() {
-		defer c.scripts.close()
 		if err := errors.Join(c.cluster.Stop(), c.webhooks.close()); err != nil {
 			t.Errorf("kinshiptest: stop the cluster: %v", err)
 		}
 	})
-	c.parts = (*controlplane.Cluster)(c.cluster).Parts()
-	c.lives = recorder.Start(c.parts.Registry)
+	c.parts = c.cluster.Parts()
 	check(t, "connect to the cluster", c.connect())
 	c.do(t, "load the manifests", func(ctx context.Context) error { return c.applyManifests(ctx, objects) })
 	c.Settle(t)
-	c.createdAtStart = c.lives.Count()
+	c.createdAtStart = c.parts.Lives.Count()
 	t.Cleanup(func() {
 		t.Helper()
 		if t.Failed() {
@@ -148,7 +144,6 @@ func (c *Cluster) Config() *rest.Config {
 // until the ServiceAccount is deleted.
 func (c *Cluster) ServiceAccountConfig(t testing.TB, namespace, name string) *rest.Config {
 	t.Helper()
-	const maxExpirationSeconds = 1 << 32 // The most that Kubernetes allows.
 	config := rest.AnonymousClientConfig(c.Config())
 	c.do(t, fmt.Sprintf("act as the ServiceAccount %s/%s", namespace, name), func(ctx context.Context) error {
 		// Wait for the controller that creates a new namespace's default ServiceAccount.
@@ -156,7 +151,7 @@ func (c *Cluster) ServiceAccountConfig(t testing.TB, namespace, name string) *re
 			return err
 		}
 		request := &authenticationv1.TokenRequest{}
-		request.Spec.ExpirationSeconds = new(int64(maxExpirationSeconds))
+		request.Spec.ExpirationSeconds = new(int64(controls.LongestTokenSeconds))
 		granted, err := c.core.ServiceAccounts(namespace).CreateToken(ctx, name, request, metav1.CreateOptions{})
 		if err == nil {
 			config.BearerToken = granted.Status.Token

@@ -1,11 +1,11 @@
 package kinshiptest
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,12 +22,13 @@ import (
 	"kinship.dev/kinship/internal/base/quiet"
 	"kinship.dev/kinship/internal/base/shell"
 	"kinship.dev/kinship/internal/base/term"
+	"kinship.dev/kinship/internal/controlplane/controls"
+	"kinship.dev/kinship/internal/controlplane/leaks"
 )
 
 // How much a failure prints.
 const (
 	mostTreeLines    = 100
-	mostReasons      = 10
 	mostExplanations = 3
 )
 
@@ -64,15 +65,16 @@ func (c *Cluster) snapshot() (*snapshot.Snapshot, error) {
 
 func (c *Cluster) reportFailure(t testing.TB) {
 	t.Helper()
+	c.reportRefusals(t)
 	snap, err := c.snapshot()
-	lives, livesErr := c.lives.All()
+	lives, livesErr := c.parts.Lives.All()
 	if err = errors.Join(err, livesErr); err != nil {
 		t.Logf("kinshiptest: cannot show the cluster: %v", err)
 		return
 	}
 	var shown []*snapshot.Object
 	for place, life := range lives {
-		if obj := snap.Get(life.GetUID()); obj != nil && (obj.Terminating || place >= c.createdAtStart && !isSystemObject(life)) {
+		if obj := snap.Get(life.GetUID()); obj != nil && (obj.Terminating || place >= c.createdAtStart && !leaks.IsSystemObject(life)) {
 			shown = append(shown, obj)
 		}
 	}
@@ -147,83 +149,48 @@ func explain(snap *snapshot.Snapshot, obj *snapshot.Object) *why.Answer {
 	return answer
 }
 
-func (c *Cluster) describeLeaks(s *leakSearch) string {
+func (c *Cluster) describeLeaks(found controls.Leaks) string {
 	var report strings.Builder
-	owner := s.lives[s.owner]
-	fmt.Fprintf(&report, "%v after the delete of %s, ", c.timeout, term.Safe(render.Spoken(owner.String())))
-	loops := s.recreateLoops()
-	if len(s.left) == 0 {
-		report.WriteString("objects keep coming back:\n")
-	} else {
-		fmt.Fprintf(&report, "the cluster still has %s that should have gone:\n", term.Count(len(s.left), "object"))
-	}
-	var reasons []string
-	for _, name := range slices.Sorted(maps.Keys(loops)) {
-		reasons = append(reasons, fmt.Sprintf("%s has been created %d times since the delete", render.Spoken(name), loops[name]))
-	}
+	report.WriteString(found.Text(c.timeout))
 	snap, err := c.snapshot()
 	if err != nil {
 		return fmt.Sprintf("%scannot show the cluster: %v", &report, err)
 	}
 	var left []*snapshot.Object
-	example := ""
-	for _, place := range s.left {
-		obj := snap.Get(s.lives[place].GetUID())
-		if obj == nil {
-			continue
+	for _, leak := range found.Left {
+		if obj := snap.Get(leak.UID); obj != nil {
+			left = append(left, obj)
 		}
-		left = append(left, obj)
-		if reason := s.reasonFor(snap, place); reason != "" {
-			reasons = append(reasons, render.Spoken(obj.String())+" "+reason)
-			if example == "" && !obj.Terminating && place != s.owner {
-				example = obj.String()
-			}
-		}
-	}
-	for _, reason := range reasons[:min(len(reasons), mostReasons)] {
-		fmt.Fprintf(&report, "- %s.\n", term.Safe(reason))
-	}
-	if len(reasons) > mostReasons {
-		fmt.Fprintf(&report, "- … and %d more.\n", len(reasons)-mostReasons)
 	}
 	if len(left) > 0 {
 		report.WriteString("\n")
 		c.printObjects(&report, snap, left)
 	}
-	if example != "" {
+	if example := found.Exception(); example != "" {
 		fmt.Fprintf(&report, "\nIf something is meant to stay, name it: DeleteWithoutLeaks(t, owner, %q).\n", example)
 	}
 	return report.String()
 }
 
-// reasonFor says why an object is left, or nothing if that is only because its owner is.
-func (s *leakSearch) reasonFor(snap *snapshot.Snapshot, place int) string {
-	obj, owner := snap.Get(s.lives[place].GetUID()), s.lives[s.owner]
-	late := ""
-	if place >= s.beforeDelete {
-		late = "was created after the delete, and "
+// RequestReport returns, for each user that has made a request, what RBAC refused, which granted rules were never used,
+// the writes that changed nothing, conflicts, and hot loops. It is text, as `kinship requests` prints it.
+func (c *Cluster) RequestReport(t testing.TB) (report string) {
+	t.Helper()
+	c.do(t, "report the requests", func(ctx context.Context) error {
+		requests, err := c.cluster.Requests(ctx, "")
+		report = requests.Text()
+		return err
+	})
+	return report
+}
+
+func (c *Cluster) reportRefusals(t testing.TB) {
+	t.Helper()
+	ctx, cancel := c.clusterContext()
+	defer cancel()
+	if requests, err := c.cluster.Requests(ctx, ""); err != nil {
+		t.Logf("kinshiptest: cannot report the requests: %v", err)
+	} else if refusals := requests.RefusalsText(); refusals != "" {
+		t.Logf("kinshiptest: %s", refusals)
 	}
-	owners := snap.Owners(obj)
-	hasLiveOwner := slices.ContainsFunc(owners, func(o snapshot.Owner) bool { return o.Verdict == snapshot.Found })
-	switch {
-	case obj.Terminating && len(obj.Finalizers) > 0:
-		return late + "is stuck terminating, held by " + strings.Join(obj.Finalizers, ", ")
-	case obj.Terminating:
-		return late + "is still terminating"
-	case hasLiveOwner, s.ownerLeaked[place] && len(owners) == 0:
-		return ""
-	case len(owners) > 0:
-		return late + "has an owner reference, but the garbage collector has not deleted it: " + owners[0].Reason
-	case s.adopted[place]:
-		return "has lost its owner reference"
-	case isBuiltin(s.lives[place], "PersistentVolumeClaim"):
-		return late + "has no owner reference. A StatefulSet gives its claims none, unless its persistentVolumeClaimRetentionPolicy says so"
-	case isBuiltin(s.lives[place], "PersistentVolume"):
-		return late + "has no owner reference. A volume goes with its claim only under the reclaim policy Delete"
-	case owner.GetNamespace() != "" && obj.Namespace == "":
-		return late + "has no owner reference. It is cluster-scoped, so a namespaced owner must delete it in a finalizer"
-	case owner.GetNamespace() != "" && obj.Namespace != owner.GetNamespace():
-		return late + "has no owner reference. It is in another namespace, so the owner must delete it in a finalizer"
-	}
-	return late + "has no owner reference"
 }

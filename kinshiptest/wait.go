@@ -1,6 +1,8 @@
 package kinshiptest
 
 import (
+	"context"
+	"fmt"
 	"testing"
 	"time"
 )
@@ -17,6 +19,19 @@ const (
 func (c *Cluster) Settle(t testing.TB) {
 	t.Helper()
 	c.do(t, "settle", c.cluster.Settle)
+}
+
+// SettleWith is like Settle, but also waits until a client has gone quiet: it has made a request, none is open, its watches
+// have been sent everything, and neither has happened for 100 ms. user is its name, such as
+// "system:serviceaccount:system:controller-manager", or "*" for all clients.
+//
+// The server cannot see the client's timers or work queues, or a reconcile that makes no request for that long. So assert
+// after it that something has not happened, and use [Cluster.WaitFor] for what must.
+func (c *Cluster) SettleWith(t testing.TB, user string) {
+	t.Helper()
+	ctx, cancel := context.WithTimeoutCause(context.Background(), c.timeout, fmt.Errorf("still busy after %v", c.timeout))
+	defer cancel()
+	check(t, "settle", c.cluster.SettleWith(ctx, user, 0))
 }
 
 // WaitFor calls Settle and then condition, repeatedly, until condition returns nil. On timeout the test fails with the

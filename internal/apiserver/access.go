@@ -1,16 +1,19 @@
 package apiserver
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/filters"
 	"k8s.io/apiserver/pkg/endpoints/filters/impersonation"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
+	"kinship.dev/kinship/internal/apiserver/activity"
 	"kinship.dev/kinship/internal/apiserver/registry"
 )
 
@@ -19,6 +22,7 @@ func PublicPaths() []string { return append([]string{"/version", "/version/"}, h
 
 // withAccess authenticates, impersonates and authorizes, in that order.
 func withAccess(next http.Handler, backend Backend) http.Handler {
+	next = activity.Authorized(next)
 	checked := sync.OnceValue(func() http.Handler {
 		return filters.WithAuthorization(next, backend.Authorizer, registry.Serializer())
 	})
@@ -29,7 +33,23 @@ func withAccess(next http.Handler, backend Backend) http.Handler {
 			checked().ServeHTTP(w, req)
 		}
 	})
-	return withAuthentication(impersonation.WithImpersonation(authorize, backend.Authorizer, registry.Serializer()), backend)
+	tracked := backend.Activity.Around(authorize)
+	return withAuthentication(impersonation.WithImpersonation(tracked, backend.Authorizer, registry.Serializer()), backend)
+}
+
+// ControlsPrefix starts the paths of the test controls.
+const ControlsPrefix = "/kinship/v1/"
+
+// forAdministrators refuses everyone outside system:masters, whatever their roles.
+func forAdministrators(resource, action string, next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		if who, _ := request.UserFrom(req.Context()); !slices.Contains(who.GetGroups(), user.SystemPrivilegedGroup) {
+			cause := errors.New("only members of " + user.SystemPrivilegedGroup + " may " + action)
+			WriteError(w, req, apierrors.NewForbidden(schema.GroupResource{Resource: resource}, "", cause))
+			return
+		}
+		next.ServeHTTP(w, req)
+	}
 }
 
 // withAuthentication replaces the library's filter, which logs each failure to the process-wide klog.
@@ -42,7 +62,7 @@ func withAuthentication(next http.Handler, backend Backend) http.Handler {
 		}
 		if !ok {
 			backend.Log.Info("a request was not authenticated", "method", req.Method, "path", req.URL.Path, "error", err)
-			writeError(w, req, apierrors.NewUnauthorized("Unauthorized"))
+			WriteError(w, req, apierrors.NewUnauthorized("Unauthorized"))
 			return
 		}
 		next.ServeHTTP(w, req.WithContext(request.WithUser(req.Context(), response.User)))

@@ -72,7 +72,8 @@ func otherRoutes(backend Backend, address string, counts *requestCounts) http.Ha
 	mux.Handle("GET /version/{$}", asJSON(version.Kubernetes(reg.Release())))
 	metrics := sync.OnceValue(func() http.Handler { return metricsHandler(reg, counts) })
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, req *http.Request) { metrics().ServeHTTP(w, req) })
-	mux.Handle("POST "+LoadPath, loadHandler(backend.Processes))
+	mux.Handle("POST "+LoadPath, forAdministrators("images", "load images", loadHandler(backend.Processes)))
+	mux.Handle(ControlsPrefix, forAdministrators("controls", "control the cluster", backend.Controls))
 	for _, path := range healthPaths {
 		healthz.InstallPathHandler(mux, path, backend.Store.checks(path)...)
 	}
@@ -98,7 +99,8 @@ func asJSON(value any) http.Handler {
 	})
 }
 
-func writeError(w http.ResponseWriter, req *http.Request, err error) {
+// WriteError answers with the error as a Status.
+func WriteError(w http.ResponseWriter, req *http.Request, err error) {
 	responsewriters.ErrorNegotiated(err, registry.Serializer(), schema.GroupVersion{Version: "v1"}, w, req)
 }
 
@@ -112,7 +114,7 @@ func withRecovery(next http.Handler, log *slog.Logger) http.Handler {
 			default:
 				log.Error("a request panicked", "method", req.Method, "path", req.URL.Path, "panic", cause, "stack", string(debug.Stack()))
 				firstLine, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
-				writeError(w, req, apierrors.NewInternalError(fmt.Errorf("kinship: %s", firstLine)))
+				WriteError(w, req, apierrors.NewInternalError(fmt.Errorf("kinship: %s", firstLine)))
 			}
 		}()
 		next.ServeHTTP(w, req)

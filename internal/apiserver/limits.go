@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -42,7 +43,7 @@ func init() { jsonpatch.AccumulatedCopySizeLimit = maxPatchCopyBytes }
 func isLongRunning(_ *http.Request, info *request.RequestInfo) bool {
 	// As in Kubernetes, these subresources are long-running in an aggregated API too.
 	streams := info.Verb == "watch" || info.Verb == "proxy" || hasStream(catalog.For[*corev1.Pod](), info.Subresource)
-	return info.Path == LoadPath || info.IsResourceRequest && streams
+	return info.Path == LoadPath || strings.HasPrefix(info.Path, ControlsPrefix) || info.IsResourceRequest && streams
 }
 
 // withTimeout cancels a request's context after requestTimeout, or after its ?timeout= if that is shorter. After the grace
@@ -79,7 +80,7 @@ func withInFlightLimit(next http.Handler, maxReads, maxWrites int, maxWait time.
 			seats = reads
 		}
 		if !takeSeat(req.Context(), seats, maxWait) {
-			writeError(w, req, apierrors.NewTooManyRequests("Too many requests, please try again later.", 1))
+			WriteError(w, req, apierrors.NewTooManyRequests("Too many requests, please try again later.", 1))
 			return
 		}
 		defer func() { <-seats }()

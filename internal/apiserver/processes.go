@@ -60,7 +60,7 @@ func (h resourceHandler) processRoute(kind *catalog.Kind, info *request.RequestI
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if err := h.serveProcess(w, req, info); err != nil {
-			writeError(w, req, err)
+			WriteError(w, req, err)
 		}
 	}), nil
 }

@@ -47,9 +47,9 @@ func (h resourceHandler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	case err == nil:
 		handler.ServeHTTP(w, req)
 	case !errors.Is(err, errNoRoute):
-		writeError(w, req, err)
+		WriteError(w, req, err)
 	case h.isBuiltinGroup(info.APIGroup):
-		writeError(w, req, registry.NotServed())
+		WriteError(w, req, registry.NotServed())
 	default:
 		// Without a Status in the body, clients write their own message, which names the resource.
 		http.NotFound(w, req)

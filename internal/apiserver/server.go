@@ -17,6 +17,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/client-go/rest"
 
+	"kinship.dev/kinship/internal/apiserver/activity"
 	"kinship.dev/kinship/internal/apiserver/aggregator"
 	"kinship.dev/kinship/internal/apiserver/registry"
 )
@@ -86,6 +87,10 @@ type Backend struct {
 	Authorizer authorizer.Authorizer
 	// Filters wrap the handling of each authorized request.
 	Filters []func(http.Handler) http.Handler
+	// Activity records each client's requests.
+	Activity *activity.Tracker
+	// Controls serves ControlsPrefix, to administrators alone.
+	Controls http.Handler
 	// Documents holds extra GET handlers, by path.
 	Documents map[string]http.HandlerFunc
 	// Processes is nil if Pods are simulated.

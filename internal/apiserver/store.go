@@ -30,7 +30,7 @@ func (s Store) caughtUp(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if !slices.Contains(public, req.URL.Path) {
 			if err := s.CatchUp(req.Context()); err != nil {
-				writeError(w, req, err)
+				WriteError(w, req, err)
 				return
 			}
 		}

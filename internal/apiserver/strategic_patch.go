@@ -28,7 +28,7 @@ func withKnownFields(patch http.Handler, unknown *unknownfields.Set) http.Handle
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if mediaType, _, _ := mime.ParseMediaType(req.Header.Get("Content-Type")); mediaType == string(types.StrategicMergePatchType) {
 			if err := removeUnknownFields(req, unknown); err != nil {
-				writeError(w, req, err)
+				WriteError(w, req, err)
 				return
 			}
 		}

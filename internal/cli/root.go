@@ -68,6 +68,9 @@ func NewRoot(program string) *cobra.Command {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kinship"}
 	}
 	addGroup(root, "Run a cluster:", newUp(), newDown(), newRun(), newLoad(), newPrune(), newAssets(), newLearn())
+	addGroup(root, "Control a running Kinship:", newSettle(), newAdvance(), newClock(), newScript(),
+		newNodeControl("lose", "Make a node unreachable"), newNodeControl("restore", "Make a lost node reachable again"),
+		newLeaks(), newRequests(), newKubeconfig())
 	addGroup(root, "Inspect any cluster or dump (read-only):", newTree(), newPlan(), newWhy(), newAudit(), newUI(), newSnapshot())
 	root.AddCommand(newVersion())
 	root.Flags().Bool("version", false, "print Kinship's version") // cobra's own would take -v, which means verbose.

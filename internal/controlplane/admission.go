@@ -43,6 +43,7 @@ func (c *Cluster) admissionChain(reg *registry.Registry, disarmed disarm.Set) ([
 	}
 	chain = append(chain, deviceclaims.New(reg, c.authorizer))
 	chain = append(chain, enabled...)
+	chain = append(chain, &c.scripts)
 	if len(disarmed) > 0 {
 		chain = append(chain, disarmed.Warning())
 	}

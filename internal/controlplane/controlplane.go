@@ -16,11 +16,14 @@ import (
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/apiserver"
+	"kinship.dev/kinship/internal/apiserver/activity"
 	"kinship.dev/kinship/internal/apiserver/authn"
 	"kinship.dev/kinship/internal/apiserver/flowschema"
 	"kinship.dev/kinship/internal/apiserver/registry"
+	"kinship.dev/kinship/internal/base/offsetclock"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
+	"kinship.dev/kinship/internal/controlplane/recorder"
 	"kinship.dev/kinship/internal/kube/nodes"
 	"kinship.dev/kinship/internal/kube/release"
 	"kinship.dev/kinship/internal/reconcile"
@@ -62,7 +65,7 @@ type Config struct {
 func DefaultConfig() Config {
 	return Config{
 		Listen: "127.0.0.1:0", Controllers: []string{"*"}, Nodes: 3,
-		Clock: clock.RealClock{}, Log: slog.New(slog.DiscardHandler),
+		Clock: offsetclock.New(0), Log: slog.New(slog.DiscardHandler),
 	}
 }
 
@@ -81,6 +84,12 @@ type Cluster struct {
 	etcd *etcd.Store
 	// runtime is nil while this replica runs no controllers.
 	runtime atomic.Pointer[reconcile.Runtime]
+
+	// These serve the test controls.
+	activity  activity.Tracker
+	lives     *recorder.Lives
+	scripts   podScripts
+	advancing sync.Mutex
 
 	// life is cancelled when Stop begins. Stop then waits for the goroutines in running.
 	life    context.Context
@@ -159,12 +168,13 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start the cluster: %w", err)
 	}
+	c.lives = recorder.Start(c.registry)
 	c.server.Serve(apiserver.Backend{
 		Registry: c.registry, Store: c.storeChecks(), Settle: c.drainControllers, Awaited: c.awaited, Log: c.config.Log,
 		Filters:       []func(http.Handler) http.Handler{c.withHeartbeats, c.classifier.Filter},
 		Documents:     c.tokens.OpenID(c.Config().Host),
 		Authenticator: authenticator, Authorizer: c.authorizer, Processes: c.config.Processes,
-		Aggregator: c.aggregation.aggregator,
+		Aggregator: c.aggregation.aggregator, Activity: &c.activity, Controls: c.controlRoutes(),
 	})
 	return nil
 }

@@ -4,15 +4,15 @@ import (
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/apiserver/registry"
-	"kinship.dev/kinship/internal/reconcile"
+	"kinship.dev/kinship/internal/controlplane/recorder"
 )
 
 // Parts holds the internals of a cluster that kinshiptest needs.
 type Parts struct {
 	Clock    clock.Clock
 	Registry *registry.Registry
-	Runtime  *reconcile.Runtime
+	Lives    *recorder.Lives
 }
 
 // Parts returns the cluster's parts.
-func (c *Cluster) Parts() Parts { return Parts{c.config.Clock, c.registry, c.runtime.Load()} }
+func (c *Cluster) Parts() Parts { return Parts{c.config.Clock, c.registry, c.lives} }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/kube/catalog"
 )
@@ -35,9 +34,7 @@ func (q *Queue[K]) Pause(key K, length time.Duration) *Pause {
 	defer t.mu.Unlock()
 	t.pauses[p] = struct{}{}
 	p.timer = t.schedule(q.rt.clock.Now().Add(length), p.finish)
-	if _, isWallClock := q.rt.clock.(clock.RealClock); !isWallClock {
-		p.backstop = time.AfterFunc(length, p.End)
-	}
+	p.backstop = time.AfterFunc(length, p.End)
 	return p
 }
 
@@ -56,9 +53,7 @@ func (p *Pause) End() {
 
 // finish needs the timers' lock held, and the timer off their heap.
 func (p *Pause) finish() {
-	if p.backstop != nil {
-		p.backstop.Stop()
-	}
+	p.backstop.Stop()
 	delete(p.timers.pauses, p)
 	p.over.Store(true)
 	p.resume()

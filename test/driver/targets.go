@@ -92,11 +92,22 @@ func kinshipRun(storageFlags func(dir string) []string) cluster {
 }
 
 func startInMemory(context.Context, *workspace, testCase) (cluster, error) {
-	return kinshipRun(func(string) []string { return nil }), nil
+	return settling(kinshipRun(func(string) []string { return nil })), nil
+}
+
+// settling makes scenarios wait with `kinship settle` instead of sleeping. That is exact only where Kinship runs all the
+// controllers, and simulates its Pods.
+func settling(c cluster) cluster {
+	wrap := c.wrap
+	c.wrap = func(test testCase, dir string) []string {
+		test.command = slices.Concat([]string{"env", "SETTLE_WITH=kinship settle"}, test.command)
+		return wrap(test, dir)
+	}
+	return c
 }
 
 func startOnDataDir(context.Context, *workspace, testCase) (cluster, error) {
-	return kinshipRun(func(dir string) []string { return []string{"--data-dir", filepath.Join(dir, "data")} }), nil
+	return settling(kinshipRun(func(dir string) []string { return []string{"--data-dir", filepath.Join(dir, "data")} })), nil
 }
 
 // startHosting runs Kubernetes' controller manager and scheduler on each case's Kinship, in place of its own controllers.
@@ -147,7 +158,7 @@ func startOnEtcd(ctx context.Context, w *workspace, _ testCase) (cluster, error)
 	if err := awaitEtcd(log.Name(), exited); err != nil {
 		return cluster{}, errors.Join(err, c.stop())
 	}
-	return c, nil
+	return settling(c), nil
 }
 
 // awaitEtcd reads etcd's log instead of dialling it: if another server has taken the port, no case may write to that.

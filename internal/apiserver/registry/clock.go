@@ -19,9 +19,6 @@ func (r *Registry) stampCreation(obj runtime.Object) {
 
 // onClusterClock returns a store whose deletes take deletionTimestamp from the cluster's clock.
 func (r *Registry) onClusterClock(store *genericregistry.Store) *genericregistry.Store {
-	if _, isWallClock := r.clock.(clock.RealClock); isWallClock {
-		return store
-	}
 	shifted := *store
 	shifted.Storage.Storage = shiftedStorage{store.Storage.Storage, r.clock}
 	return &shifted

@@ -38,6 +38,9 @@ type Write struct {
 	value   []byte
 }
 
+// Size returns the number of bytes that the object takes in the store.
+func (w Write) Size() int { return len(w.value) }
+
 // Metadata decodes the object's metadata, without managedFields and resourceVersion.
 func (w Write) Metadata() (catalog.Object, error) {
 	return pendingChange{kind: w.Kind, value: w.value}.decode(false)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/base/offsetclock"
 	"kinship.dev/kinship/internal/controlplane"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/kube/release"
@@ -43,11 +44,11 @@ type Rehearsal struct {
 func New(snap *snapshot.Snapshot, rel release.Release) *Rehearsal {
 	r := &Rehearsal{
 		release: rel, served: catalog.BuiltinIn(rel),
-		snap: snap, clock: clock.RealClock{}, loaded: map[*snapshot.Object]catalog.Object{}, newUIDs: map[types.UID]types.UID{},
+		snap: snap, clock: offsetclock.New(0), loaded: map[*snapshot.Object]catalog.Object{}, newUIDs: map[types.UID]types.UID{},
 		past: reconcile.Past{Settled: map[types.UID]bool{}, Opaque: map[types.UID]bool{}, Presumed: map[types.UID]bool{}},
 	}
 	if taken := snap.Time(); !taken.IsZero() {
-		r.clock = shiftedClock{behind: time.Since(taken)}
+		r.clock = offsetclock.New(time.Until(taken))
 	}
 	for _, kind := range snap.Kinds() {
 		r.loadKind(kind)
@@ -102,15 +103,3 @@ func (r *Rehearsal) uidOf(obj *snapshot.Object) types.UID {
 	}
 	return r.newUIDs[obj.UID]
 }
-
-// shiftedClock runs at the real pace, from another time.
-type shiftedClock struct {
-	clock.RealClock
-	behind time.Duration
-}
-
-func (c shiftedClock) Now() time.Time                  { return time.Now().Add(-c.behind) }
-func (c shiftedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
-
-// KeepsRealPace tells jobs.KeptUntil that this is no test's clock.
-func (shiftedClock) KeepsRealPace() {}

@@ -19,6 +19,7 @@ import (
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller/shared/adopt"
+	"kinship.dev/kinship/internal/controller/shared/youngjobs"
 	"kinship.dev/kinship/internal/kube/jobs"
 	"kinship.dev/kinship/internal/reconcile"
 )
@@ -30,6 +31,7 @@ type controller struct {
 	cronJobs *reconcile.Cache[*batchv1.CronJob]
 	jobs     *reconcile.Cache[*batchv1.Job]
 	queue    *reconcile.Queue[reconcile.Key]
+	young    *youngjobs.Keeper
 }
 
 // Register adds the CronJob controller to a runtime.
@@ -39,7 +41,7 @@ func Register(rt *reconcile.Runtime) {
 		rt: rt, client: cluster, events: rt.Recorder(cluster, "cronjob-controller"),
 		cronJobs: reconcile.CacheOf[*batchv1.CronJob](rt), jobs: reconcile.CacheOf[*batchv1.Job](rt),
 	}
-	c.queue = reconcile.NewQueue(rt, "cronjob", c.reconcile)
+	c.queue, c.young = reconcile.NewQueue(rt, "cronjob", c.reconcile), youngjobs.New(rt)
 	c.cronJobs.OnChange(c.cronJobChanged)
 	adopt.Watch(c.cronJobs, c.jobs, c.queue, nil)
 }
@@ -199,9 +201,7 @@ func beyondLimit(oldestFirst []*batchv1.Job, ending batchv1.JobConditionType, li
 func (r *reconciliation) prune(ctx context.Context, excess []*batchv1.Job) error {
 	var errs []error
 	for _, job := range excess {
-		if kept := jobs.KeptUntil(job, r.rt.Clock()); kept.After(r.rt.Clock().Now()) {
-			r.queue.AddAt(r.key, kept)
-		} else if job.DeletionTimestamp == nil {
+		if job.DeletionTimestamp == nil && !r.young.Keeps(job, r.queue, r.key) {
 			errs = append(errs, r.delete(ctx, job))
 		}
 	}

@@ -7,9 +7,9 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/clock"
 
 	"kinship.dev/kinship/internal/client"
+	"kinship.dev/kinship/internal/controller/shared/youngjobs"
 	"kinship.dev/kinship/internal/kube/jobs"
 	"kinship.dev/kinship/internal/reconcile"
 )
@@ -17,9 +17,11 @@ import (
 // Register adds the TTL-after-finished controller to a runtime.
 func Register(rt *reconcile.Runtime) {
 	cluster, cache := rt.Client(client.Controller("ttl-after-finished-controller")), reconcile.CacheOf[*batchv1.Job](rt)
-	queue := reconcile.NewQueue(rt, "ttl-after-finished", func(ctx context.Context, key reconcile.Key) error {
+	young := youngjobs.New(rt)
+	var queue *reconcile.Queue[reconcile.Key]
+	queue = reconcile.NewQueue(rt, "ttl-after-finished", func(ctx context.Context, key reconcile.Key) error {
 		job := cache.Get(key)
-		if when, ok := expiry(job, rt.Clock()); !ok || when.After(rt.Clock().Now()) {
+		if when, ok := expiry(job); !ok || when.After(rt.Clock().Now()) || young.Keeps(job, queue, key) {
 			return nil
 		}
 		return client.Delete(ctx, cluster, job, metav1.DeleteOptions{
@@ -31,14 +33,14 @@ func Register(rt *reconcile.Runtime) {
 	cache.OnChange(func(old, job *batchv1.Job) {
 		key := reconcile.KeyOf(reconcile.Latest(old, job))
 		queue.CancelTimer(key)
-		if when, ok := expiry(job, rt.Clock()); ok {
+		if when, ok := expiry(job); ok {
 			queue.AddAt(key, when)
 		}
 	})
 }
 
 // expiry returns when a Job's TTL runs out, or false if the Job is nil or has no TTL running.
-func expiry(job *batchv1.Job, c clock.PassiveClock) (time.Time, bool) {
+func expiry(job *batchv1.Job) (time.Time, bool) {
 	if job == nil || job.Spec.TTLSecondsAfterFinished == nil || job.DeletionTimestamp != nil {
 		return time.Time{}, false
 	}
@@ -46,9 +48,5 @@ func expiry(job *batchv1.Job, c clock.PassiveClock) (time.Time, bool) {
 	if ending == nil || ending.LastTransitionTime.IsZero() {
 		return time.Time{}, false
 	}
-	when := ending.LastTransitionTime.Add(time.Duration(*job.Spec.TTLSecondsAfterFinished) * time.Second)
-	if kept := jobs.KeptUntil(job, c); kept.After(when) {
-		return kept, true
-	}
-	return when, true
+	return ending.LastTransitionTime.Add(time.Duration(*job.Spec.TTLSecondsAfterFinished) * time.Second), true
 }

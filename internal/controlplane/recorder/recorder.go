@@ -1,4 +1,4 @@
-// Package recorder remembers every object that a cluster has had, for the leak checks and failure reports of kinshiptest.
+// Package recorder remembers every object that a cluster has had, for leak checks and failure reports.
 package recorder
 
 import (
@@ -10,12 +10,25 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
+const (
+	// maxLives bounds the memory that recording takes. Past it, recording stops for good.
+	maxLives = 100_000
+	// maxUndecoded is the size above which a deleted object is cut down to its metadata at once.
+	maxUndecoded = 512
+)
+
+var errTooMany = fmt.Errorf("leaks cannot be checked in a cluster that has had more than %d objects", maxLives)
+
 // Life is one object, from its creation to its removal.
 type Life struct {
 	Kind *catalog.Kind
 	// Object holds the latest metadata. Do not modify it.
 	catalog.Object
 	Gone bool
+	// Inherited means that it existed when the cluster started, so that its place says nothing of its age.
+	Inherited bool
+	// CreatedWhenGone is how many objects had been created when it went.
+	CreatedWhenGone int
 }
 
 // String returns Kind/namespace/name.
@@ -36,6 +49,11 @@ type Lives struct {
 func Start(reg *registry.Registry) *Lives {
 	lives := &Lives{present: map[string]int{}, undecoded: map[int]registry.Write{}}
 	reg.ObserveWrites(lives.observe)
+	lives.mu.Lock()
+	defer lives.mu.Unlock()
+	for i := range lives.all {
+		lives.all[i].Inherited = true
+	}
 	return lives
 }
 
@@ -45,6 +63,12 @@ func (l *Lives) observe(write registry.Write) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if len(l.all) == maxLives {
+		l.all, l.present, l.undecoded, l.err = nil, nil, nil, errTooMany
+	}
+	if l.present == nil {
+		return
+	}
 	index, known := l.present[write.Key]
 	if !known {
 		index = len(l.all)
@@ -53,8 +77,10 @@ func (l *Lives) observe(write registry.Write) {
 	}
 	l.undecoded[index] = write
 	if write.Deleted {
-		l.decode(index) // Otherwise every deleted object would stay in memory in full.
-		l.all[index].Gone = true
+		if write.Size() > maxUndecoded {
+			l.decode(index)
+		}
+		l.all[index].Gone, l.all[index].CreatedWhenGone = true, len(l.all)
 		delete(l.present, write.Key)
 	}
 }

@@ -3,11 +3,8 @@
 package jobs
 
 import (
-	"time"
-
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 )
 
@@ -51,17 +48,3 @@ func PodFailed(job *batchv1.Job, pod *corev1.Pod) bool {
 
 // DefaultBackoffLimit is the default of spec.backoffLimit.
 const DefaultBackoffLimit = 6
-
-// shortestLife is measured from creationTimestamp, which is rounded down by up to a second.
-const shortestLife = 2 * time.Second
-
-// KeptUntil returns the earliest time at which a finished Job may be cleaned up. Helm and `kubectl wait` start to watch a Job
-// after creating it, and fail if it is already gone; on a real cluster no Job finishes that fast. With a fake clock, which might
-// never reach that time, KeptUntil returns the zero time.
-func KeptUntil(job *batchv1.Job, c clock.PassiveClock) time.Time {
-	switch c.(type) {
-	case clock.RealClock, interface{ KeepsRealPace() }:
-		return job.CreationTimestamp.Add(shortestLife)
-	}
-	return time.Time{}
-}

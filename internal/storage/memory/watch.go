@@ -61,6 +61,7 @@ func (s *Store) Watch(ctx context.Context, key string, opts storage.ListOptions)
 		w.stop()
 		return watch.NewEmptyWatch(), nil
 	}
+	reportWatch(ctx, w)
 	begin := w.opening(opts)
 	s.attach(w)
 	s.db.goroutines.Go(func() { w.run(ctx, begin) })

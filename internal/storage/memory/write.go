@@ -73,7 +73,9 @@ func (s *Store) GuaranteedUpdate(
 		if err != nil {
 			return err
 		}
-		if current != nil && bytes.Equal(value, current.value) {
+		unchanged := current != nil && bytes.Equal(value, current.value)
+		reportUpdate(ctx, unchanged)
+		if unchanged {
 			if out == nil {
 				return nil
 			}

@@ -1,0 +1,3 @@
+module kinship.dev/kinship/testclient
+
+go 1.21
