@@ -50,6 +50,17 @@ func TestServiceAccountActsUnderItsRole(t *testing.T) {
 	}
 }
 
+func TestAFailurePrintsWhatRBACRefused(t *testing.T) {
+	const operator = "system:serviceaccount:system:controller-manager"
+	wantFailure(t, func(t testing.TB) {
+		f := start(t, kinshiptest.WithManifests("testdata/config/rbac"))
+		core := kubernetes.NewForConfigOrDie(f.ServiceAccountConfig(t, "system", "controller-manager")).CoreV1()
+		_, err := core.Secrets("default").List(ctx, metav1.ListOptions{})
+		f.SettleWith(t, operator)
+		t.Fatalf("%v\n%s", err, f.RequestReport(t))
+	}, "kinshiptest: RBAC refused "+operator+":\n- list secrets in default", "Granted, but never used")
+}
+
 func TestMisuseNamesItsCause(t *testing.T) {
 	brief := kinshiptest.WithTimeout(time.Millisecond)
 	for want, test := range map[string]func(testing.TB){

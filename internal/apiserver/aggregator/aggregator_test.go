@@ -260,7 +260,8 @@ func TestAPodThatIsAssumedToWorkServesAnEmptyAPI(t *testing.T) {
 		t.Error(err)
 	}
 	for path, code := range map[string]int{root: http.StatusOK, root + "/widgets": http.StatusNotFound} {
-		if response := get(t, c.Config(), path); response.StatusCode != code || !strings.Contains(response.Header.Get("Warning"), "kinship:") {
+		response := get(t, c.Config(), path) //nolint:bodyclose // get closes it.
+		if response.StatusCode != code || !strings.Contains(response.Header.Get("Warning"), "kinship:") {
 			t.Errorf("%s: got %s with the headers %v", path, response.Status, response.Header)
 		}
 	}
