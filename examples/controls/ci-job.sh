@@ -5,7 +5,7 @@ cd "$(dirname "$0")"
 KUBECONFIG=$(mktemp -d)/kubeconfig
 export KUBECONFIG
 
-kinship up --detach --kubeconfig "$KUBECONFIG" --apply rbac.yaml
+kinship up --detach --kubeconfig "$KUBECONFIG" --apply config
 trap 'kinship down' EXIT # As a step, run it even if the test has failed.
 
 ./test.sh

@@ -25,8 +25,8 @@ func (s *podSync) advancePod() {
 	}
 	s.loadContainers()
 	status := &s.pod.Status
-	s.announceStops = status.ObservedGeneration != s.pod.Generation
-	status.ObservedGeneration = s.pod.Generation
+	specIsNew := status.ObservedGeneration != s.pod.Generation
+	s.announceStops, status.ObservedGeneration = specIsNew, s.pod.Generation
 	if status.StartTime == nil {
 		status.StartTime = new(s.now)
 		s.setHostIP()
@@ -42,7 +42,9 @@ func (s *podSync) advancePod() {
 	stopped := s.isEnding() && s.stopContainers()
 	status.Phase = s.phase(stopped)
 	s.setConditions()
-	s.reportResources()
+	if specIsNew {
+		s.reportResources()
+	}
 }
 
 // reportResources sets the resources of the Pod as a whole. A resize takes effect at once.

@@ -24,7 +24,7 @@ import (
 
 func TestABrokenImageKeepsRestartingAndLeavesNothing(t *testing.T) {
 	ctx := t.Context()
-	cluster := testclient.Start(t, "--apply", "../rbac.yaml")
+	cluster := testclient.Start(t, "--apply", "../config")
 	startOperator(t, cluster.ServiceAccountKubeconfig(t, "default", "operator"))
 	admin := must(client.New(must(clientcmd.BuildConfigFromFlags("", cluster.Kubeconfig())), client.Options{}))
 
