@@ -32,6 +32,9 @@ var premises = map[string]string{
 		test/node/build-images images && cp images/dropper-1.tar app.tar && cp images/web-2.tar app-2.tar`,
 	"docs/processes.md":  `mkdir bin && cp /usr/bin/true bin/manager`,
 	"docs/rehearsing.md": shop + "\nkubectl create namespace shop",
+	"docs/aggregation.md": `kinship run -- bash
+		kubectl create namespace shop-system
+		kubectl create service clusterip shop-api -n shop-system --tcp 443`,
 	"docs/webhooks.md": `kinship run -- bash
 		kubectl create namespace shop-system
 		kubectl create service clusterip shop-webhook -n shop-system --tcp 443`,
