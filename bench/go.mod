@@ -21,7 +21,6 @@ require (
 	github.com/distribution/reference v0.6.0 // indirect
 	github.com/go-json-experiment/json v1.27.2 // indirect
 	github.com/opencontainers/go-digest v1.0.0 // indirect
-	github.com/rivo/uniseg v0.4.7 // indirect
 	k8s.io/csi-translation-lib v0.37.2 // indirect
 	k8s.io/dynamic-resource-allocation v0.37.2 // indirect
 	k8s.io/endpointslice v0.37.2 // indirect

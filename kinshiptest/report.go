@@ -23,6 +23,7 @@ import (
 	"kinship.dev/kinship/internal/base/shell"
 	"kinship.dev/kinship/internal/base/term"
 	"kinship.dev/kinship/internal/controlplane/controls"
+	"kinship.dev/kinship/internal/controlplane/controls/text"
 	"kinship.dev/kinship/internal/controlplane/leaks"
 )
 
@@ -151,7 +152,7 @@ func explain(snap *snapshot.Snapshot, obj *snapshot.Object) *why.Answer {
 
 func (c *Cluster) describeLeaks(found controls.Leaks) string {
 	var report strings.Builder
-	report.WriteString(found.Text(c.timeout))
+	report.WriteString(text.Leaks(found, c.timeout))
 	snap, err := c.snapshot()
 	if err != nil {
 		return fmt.Sprintf("%scannot show the cluster: %v", &report, err)
@@ -166,7 +167,7 @@ func (c *Cluster) describeLeaks(found controls.Leaks) string {
 		report.WriteString("\n")
 		c.printObjects(&report, snap, left)
 	}
-	if example := found.Exception(); example != "" {
+	if example := text.Exception(found); example != "" {
 		fmt.Fprintf(&report, "\nIf something is meant to stay, name it: DeleteWithoutLeaks(t, owner, %q).\n", example)
 	}
 	return report.String()
@@ -178,7 +179,7 @@ func (c *Cluster) RequestReport(t testing.TB) (report string) {
 	t.Helper()
 	c.do(t, "report the requests", func(ctx context.Context) error {
 		requests, err := c.cluster.Requests(ctx, "")
-		report = requests.Text()
+		report = text.Requests(requests)
 		return err
 	})
 	return report
@@ -190,7 +191,7 @@ func (c *Cluster) reportRefusals(t testing.TB) {
 	defer cancel()
 	if requests, err := c.cluster.Requests(ctx, ""); err != nil {
 		t.Logf("kinshiptest: cannot report the requests: %v", err)
-	} else if refusals := requests.RefusalsText(); refusals != "" {
+	} else if refusals := text.Refusals(requests); refusals != "" {
 		t.Logf("kinshiptest: %s", refusals)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"kinship.dev/kinship/internal/base/shell"
 	"kinship.dev/kinship/internal/base/term"
 	"kinship.dev/kinship/internal/controlplane/controls"
+	"kinship.dev/kinship/internal/controlplane/controls/text"
 )
 
 func newLeaks() *cobra.Command {
@@ -44,11 +45,11 @@ func newLeaks() *cobra.Command {
 		case found.Passed():
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), "Nothing is left.")
 		default:
-			text := found.Text(request.Timeout.Truncate(time.Microsecond))
-			if example := found.Exception(); example != "" {
-				text += "If something is meant to stay, name it: " + term.Safe(shell.Line("--except", example)) + "\n"
+			message := text.Leaks(found, request.Timeout.Truncate(time.Microsecond))
+			if example := text.Exception(found); example != "" {
+				message += "If something is meant to stay, name it: " + term.Safe(shell.Line("--except", example)) + "\n"
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), text)
+			_, err = io.WriteString(cmd.OutOrStdout(), message)
 		}
 		if err == nil && !found.Passed() {
 			return exitStatus(1)
@@ -76,11 +77,11 @@ func newRequests() *cobra.Command {
 		if output.name == "json" {
 			return term.JSON(cmd.OutOrStdout(), report)
 		}
-		text := report.Text()
+		message := text.Requests(report)
 		if *refusedOnly {
-			text = report.RefusalsText()
+			message = text.Refusals(report)
 		}
-		_, err := io.WriteString(cmd.OutOrStdout(), text)
+		_, err := io.WriteString(cmd.OutOrStdout(), message)
 		return err
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"kinship.dev/kinship/internal/controlplane/controls"
+	"kinship.dev/kinship/internal/controlplane/controls/text"
 )
 
 func startForControls(t *testing.T) (*Cluster, kubernetes.Interface) {
@@ -45,7 +46,7 @@ func configMapNamed(name string) *corev1.ConfigMap {
 }
 
 // postControl returns a control's status code, and its body or error.
-func postControl(t *testing.T, as kubernetes.Interface, route, body string) (code int, text string) {
+func postControl(t *testing.T, as kubernetes.Interface, route, body string) (code int, answer string) {
 	result := as.CoreV1().RESTClient().Post().AbsPath(controls.Prefix, route).Body([]byte(body)).Do(t.Context()).StatusCode(&code)
 	if err := result.Error(); err != nil {
 		return code, err.Error()
@@ -71,8 +72,8 @@ func TestControlsRefuseBadRequests(t *testing.T) {
 		{"leaks", `{"type": "cm", "name": "live"}`, 400, "is not being deleted"},
 		{"leaks", `{"type": "cm", "name": "absent"}`, 400, `no cm named "absent"`},
 	} {
-		if code, text := postControl(t, admin, test.route, test.body); code != test.code || !strings.Contains(text, test.want) {
-			t.Errorf("%s %s: got %d %s, want %d and %q", test.route, test.body, code, text, test.code, test.want)
+		if code, answer := postControl(t, admin, test.route, test.body); code != test.code || !strings.Contains(answer, test.want) {
+			t.Errorf("%s %s: got %d %s, want %d and %q", test.route, test.body, code, answer, test.code, test.want)
 		}
 	}
 
@@ -80,26 +81,27 @@ func TestControlsRefuseBadRequests(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Name: "ann"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "ann"}},
 		RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
 	}, metav1.CreateOptions{}))
-	if code, text := postControl(t, actAs(t, c, "ann"), "settle", ""); code != http.StatusForbidden {
-		t.Errorf("a user outside system:masters got %d %s", code, text)
+	if code, answer := postControl(t, actAs(t, c, "ann"), "settle", ""); code != http.StatusForbidden {
+		t.Errorf("a user outside system:masters got %d %s", code, answer)
 	}
 }
 
 func TestAStoredClusterKeepsItsClock(t *testing.T) {
 	stored := startOn(t, startEtcd(t), false)
-	if code, text := postControl(t, stored, "clock/advance", `{"duration": "1h"}`); code != 400 || !strings.Contains(text, "stored cluster") {
-		t.Errorf("got %d %s", code, text)
+	code, answer := postControl(t, stored, "clock/advance", `{"duration": "1h"}`)
+	if code != 400 || !strings.Contains(answer, "stored cluster") {
+		t.Errorf("got %d %s", code, answer)
 	}
 }
 
 func TestOnlyTheLeaderTakesControls(t *testing.T) {
 	client := startEtcd(t)
 	leader, follower := startOn(t, client, true), startOn(t, client, true)
-	if code, text := postControl(t, leader, "settle", ""); code != http.StatusOK {
-		t.Errorf("the leader answered %d %s", code, text)
+	if code, answer := postControl(t, leader, "settle", ""); code != http.StatusOK {
+		t.Errorf("the leader answered %d %s", code, answer)
 	}
-	if _, text := postControl(t, follower, "settle", ""); !strings.Contains(text, "does not lead") {
-		t.Errorf("the follower answered %s", text)
+	if _, answer := postControl(t, follower, "settle", ""); !strings.Contains(answer, "does not lead") {
+		t.Errorf("the follower answered %s", answer)
 	}
 }
 
@@ -111,19 +113,19 @@ func TestLeaksOfAnOwnerThatIsGone(t *testing.T) {
 	}
 	check(t, maps.Delete(t.Context(), "owner", metav1.DeleteOptions{}))
 	ok(maps.Create(t.Context(), configMapNamed("late"), metav1.CreateOptions{}))
-	_, text := postControl(t, admin, "leaks", `{"type": "ConfigMap", "name": "owner", "timeout": "1ms"}`)
+	_, answer := postControl(t, admin, "leaks", `{"type": "ConfigMap", "name": "owner", "timeout": "1ms"}`)
 	var found controls.Leaks
-	check(t, json.Unmarshal([]byte(text), &found))
+	check(t, json.Unmarshal([]byte(answer), &found))
 	const want = `1ms after the delete of ConfigMap default/owner, the cluster still has 2 objects that should have gone:
 - ConfigMap default/stray has no owner reference.
 - ConfigMap default/late was created after the delete, and has no owner reference.
 `
-	if got := found.Text(time.Millisecond); got != want {
+	if got := text.Leaks(found, time.Millisecond); got != want {
 		t.Errorf("got:\n%swant:\n%s", got, want)
 	}
-	if _, text := postControl(t, admin, "leaks", `{"type": "configmaps", "name": "owner", "except": ["*/default/*"]}`); !strings.Contains(
-		text, `"left":[]`) {
-		t.Errorf("with exceptions, got %s", text)
+	_, answer = postControl(t, admin, "leaks", `{"type": "configmaps", "name": "owner", "except": ["*/default/*"]}`)
+	if !strings.Contains(answer, `"left":[]`) {
+		t.Errorf("with exceptions, got %s", answer)
 	}
 }
 
@@ -167,7 +169,7 @@ func TestTheRequestReport(t *testing.T) {
 		}
 		return len(ok(c.Requests(ctx, "operator")).Clients[0].HotLoops) > 0
 	})
-	lines := strings.Split(ok(c.Requests(ctx, "operator")).Text(), "\n")
+	lines := strings.Split(text.Requests(ok(c.Requests(ctx, "operator"))), "\n")
 	for heading, item := range map[string]string{
 		"Refused by RBAC:":             "- list deployments.apps in default (1 time)",
 		"Writes that changed nothing:": "- update configmaps default/a (1 time)",

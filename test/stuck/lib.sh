@@ -26,6 +26,9 @@ scheduled() { await Running get "pod/$1" -o 'jsonpath={.status.phase}'; }
 
 # bound_claim NAME [RECLAIM_POLICY]: creates a claim, bound to the volume $NS.
 bound_claim() {
+  # No driver runs that could attach it. Another case on the same cluster may have said so already.
+  k create -f - <<<"{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: disks.example.com}, spec: {attachRequired: false}}" ||
+    k get csidriver/disks.example.com
   local spec='accessModes: [ReadWriteOnce], storageClassName: ""'
   create "{apiVersion: v1, kind: PersistentVolume, metadata: {name: $NS}, spec: {$spec, capacity: {storage: 1Gi},
     persistentVolumeReclaimPolicy: ${2:-Retain}, csi: {driver: disks.example.com, volumeHandle: $NS}, claimRef: {namespace: $NS, name: $1}}}"

@@ -1,4 +1,5 @@
-package controls
+// Package text words the results of the controls for a terminal or a test's log.
+package text
 
 import (
 	"fmt"
@@ -6,6 +7,7 @@ import (
 	"time"
 
 	"kinship.dev/kinship/internal/base/term"
+	"kinship.dev/kinship/internal/controlplane/controls"
 )
 
 // mostLines is how many items of a list the text shows.
@@ -26,8 +28,8 @@ func writeList(out *strings.Builder, lines []string) {
 	}
 }
 
-// Text explains a check that has failed after waiting so long.
-func (l Leaks) Text(waited time.Duration) string {
+// Leaks explains a check that has failed after waiting so long.
+func Leaks(l controls.Leaks, waited time.Duration) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%v after the delete of %s, ", waited, term.Safe(spoken(l.Owner)))
 	if len(l.Left) == 0 {
@@ -49,7 +51,7 @@ func (l Leaks) Text(waited time.Duration) string {
 }
 
 // Exception returns an object that may have been meant to stay, or "".
-func (l Leaks) Exception() string {
+func Exception(l controls.Leaks) string {
 	for _, leak := range l.Left {
 		if leak.Reason != "" && !leak.Terminating && leak.Object != l.Owner {
 			return leak.Object
@@ -58,7 +60,7 @@ func (l Leaks) Exception() string {
 	return ""
 }
 
-func writeCounts(out *strings.Builder, title, unit string, list []Counted) {
+func writeCounts(out *strings.Builder, title, unit string, list []controls.Counted) {
 	if len(list) == 0 {
 		return
 	}
@@ -70,8 +72,8 @@ func writeCounts(out *strings.Builder, title, unit string, list []Counted) {
 	writeList(out, lines)
 }
 
-// RefusalsText lists what authorization has refused each client. It is empty if there is nothing.
-func (r Requests) RefusalsText() string {
+// Refusals lists what authorization has refused each client. It is empty if there is nothing.
+func Refusals(r controls.Requests) string {
 	var out strings.Builder
 	for _, client := range r.Clients {
 		writeCounts(&out, "RBAC refused "+term.Safe(client.User), "", client.Refused)
@@ -79,8 +81,8 @@ func (r Requests) RefusalsText() string {
 	return out.String()
 }
 
-// Text is the whole report.
-func (r Requests) Text() string {
+// Requests is the whole report.
+func Requests(r controls.Requests) string {
 	var sections []string
 	for _, client := range r.Clients {
 		var out strings.Builder
