@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"kinship.dev/kinship/internal/controlplane/manifest"
+	"kinship.dev/kinship/internal/controlplane/manifest/builtin"
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
@@ -22,7 +23,7 @@ const fieldManager = "kinshiptest"
 func readManifests(paths []string) ([]*manifest.Object, error) {
 	var objects []*manifest.Object
 	for _, path := range paths {
-		found, err := manifest.Read(path)
+		found, err := manifest.Read(path, builtin.Kustomize)
 		if err != nil {
 			return nil, err
 		}

@@ -30,7 +30,7 @@ func (f *clusterFlags) readManifests(cmd *cobra.Command) (objects []*manifest.Ob
 		case path == "":
 			err = errors.New("the path is empty: name a file or folder")
 		case path != "-":
-			found, err = manifest.Read(path)
+			found, err = manifest.Read(path, manifest.WithKubectl)
 		case stdinTaken:
 			err = errors.New("standard input can be read only once")
 		default:

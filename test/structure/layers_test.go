@@ -139,7 +139,10 @@ func TestTheLibraryLeavesOutWhatOnlyTheProgramNeeds(t *testing.T) {
 	}
 	for _, path := range goList(t, "-deps", ".", "./ownership") {
 		if strings.HasPrefix(path, "sigs.k8s.io/kustomize/") {
-			t.Errorf("the library links %s, which only kinshiptest needs", path)
+			t.Errorf("the library links %s, which it does not need", path)
 		}
+	}
+	if slices.Contains(goList(t, "-deps", "./cmd/kinship"), "plugin") {
+		t.Error("the program links the package plugin, which turns off the linker's dead code elimination")
 	}
 }

@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/kustomize/api/konfig"
-	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -32,7 +31,7 @@ func findKustomization(dir string) string {
 }
 
 // readKustomization returns the objects that "kubectl kustomize dir" prints.
-func readKustomization(dir string) ([]*Object, error) {
+func readKustomization(dir string, kustomize Kustomizer) ([]*Object, error) {
 	kustomizeMu.Lock()
 	defer kustomizeMu.Unlock()
 	// An absolute path also keeps kustomize from taking a folder such as github.com/a/b for a Git URL.
@@ -44,6 +43,7 @@ func readKustomization(dir string) ([]*Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	in.kustomize = kustomize
 	file := findKustomization(dir)
 	resources, err := in.build(dir)
 	if err != nil {
@@ -69,16 +69,13 @@ func readKustomization(dir string) ([]*Object, error) {
 	return objects, nil
 }
 
-// build runs kustomize with kubectl's defaults: no external plugins, no Helm, and no files outside a kustomization's folder.
 func (in *inputs) build(dir string) (resmap.ResMap, error) {
 	if in.customSchema {
 		// Keep this kustomization's schema apart from those of earlier and later builds.
 		openapi.ResetOpenAPI()
 		defer openapi.ResetOpenAPI()
 	}
-	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionUnspecified
-	return krusty.MakeKustomizer(options).Run(overlayFS{filesys.MakeFsOnDisk(), in.texts}, dir)
+	return in.kustomize(overlayFS{filesys.MakeFsOnDisk(), in.texts}, dir)
 }
 
 // overlayFS is the disk, with some files' content replaced.

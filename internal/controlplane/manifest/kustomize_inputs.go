@@ -20,6 +20,8 @@ import (
 // inputs is the result of checking all that a kustomization refers to, before kustomize runs. The check is needed because
 // kustomize has no option to stay offline: it downloads any URL, and runs git for a remote base.
 type inputs struct {
+	kustomize Kustomizer
+
 	// texts has the UTF-8 content of each YAML or JSON file, by its real path.
 	texts map[string][]byte
 	// customSchema is set if a kustomization has the field openapi.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"kinship.dev/kinship/internal/controlplane/manifest"
+	"kinship.dev/kinship/internal/controlplane/manifest/builtin"
 )
 
 const (
@@ -35,7 +36,7 @@ func (f files) read(t *testing.T) ([]*manifest.Object, error) {
 			t.Fatal(err)
 		}
 	}
-	return manifest.Read(dir)
+	return manifest.Read(dir, builtin.Kustomize)
 }
 
 // wantObjects compares the objects, as JSON.

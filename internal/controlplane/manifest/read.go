@@ -15,7 +15,7 @@ import (
 
 // Read returns the objects in a file or folder, and fails if there are none. A folder with a kustomization is built
 // with kustomize. Any other folder gives its YAML and JSON files, but not its subfolders.
-func Read(path string) ([]*Object, error) {
+func Read(path string, kustomize Kustomizer) ([]*Object, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) && !filepath.IsAbs(path) {
 		workDir, _ := os.Getwd() // Only for the message.
@@ -30,7 +30,7 @@ func Read(path string) ([]*Object, error) {
 	case !info.IsDir():
 		objects, err = readFile(path)
 	case findKustomization(path) != "":
-		objects, err = readKustomization(path)
+		objects, err = readKustomization(path, kustomize)
 	default:
 		objects, err = readFolder(path)
 	}
