@@ -68,20 +68,14 @@ func receive[Response any](ctx context.Context, request *rest.Request, into *Res
 	return json.Unmarshal(body, into)
 }
 
-// post sends a control's request. into is nil if the response has nothing to say.
+// post sends a control's request, and decodes the response.
 func post[Request, Response any](ctx context.Context, c controlled, route string, body Request, into *Response) error {
 	text, err := json.Marshal(body)
 	if err != nil {
 		return err
 	}
-	if into == nil {
-		into = new(Response)
-	}
 	return receive(ctx, c.api.Post().AbsPath(controls.Prefix, route).SetHeader("Content-Type", "application/json").Body(text), into)
 }
-
-// noResponse is for post.
-func noResponse() *struct{} { return nil }
 
 func oneArgument(usage string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
@@ -108,13 +102,8 @@ func newSettle() *cobra.Command {
 	flags.DurationVar(&request.QuietFor.Duration, "quiet-for", controls.DefaultQuietFor, "how long the client must be quiet")
 	flags.DurationVar(&request.Timeout.Duration, "timeout", controls.DefaultSettleTimeout, "how long to wait")
 	return control(cmd, false, func(ctx context.Context, c controlled, _ []string) error {
-		return post(ctx, c, "settle", request, noResponse())
+		return post(ctx, c, "settle", request, &struct{}{})
 	})
-}
-
-func printClock(cmd *cobra.Command, clock controls.Clock) error {
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), clock.Now.Format(time.RFC3339))
-	return err
 }
 
 func newClock() *cobra.Command {
@@ -124,7 +113,8 @@ func newClock() *cobra.Command {
 		if err := receive(ctx, c.api.Get().AbsPath(controls.Prefix, "clock"), &clock); err != nil {
 			return err
 		}
-		return printClock(cmd, clock)
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), clock.Now.Format(time.RFC3339))
+		return err
 	})
 }
 
@@ -141,7 +131,7 @@ func newAdvance() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("%q is not a duration such as 90s, 5m or 48h", args[0])
 		}
-		return post(ctx, c, "clock/advance", controls.Advance{Duration: metav1.Duration{Duration: by}}, noResponse())
+		return post(ctx, c, "clock/advance", controls.Advance{Duration: metav1.Duration{Duration: by}}, &struct{}{})
 	})
 }
 
@@ -170,7 +160,7 @@ func newScript() *cobra.Command {
 		if flags.Changed("namespace") {
 			request.Pods.Namespace = c.namespace
 		}
-		return post(ctx, c, "pod-scripts", request, noResponse())
+		return post(ctx, c, "pod-scripts", request, &struct{}{})
 	})
 }
 
@@ -181,6 +171,6 @@ func newNodeControl(action, short string) *cobra.Command {
 		if problems := rest.IsValidPathSegmentName(name); len(problems) > 0 {
 			return fmt.Errorf("the node's name %q %s", name, problems[0])
 		}
-		return post(ctx, c, "nodes/"+name+"/"+action, struct{}{}, noResponse())
+		return post(ctx, c, "nodes/"+name+"/"+action, struct{}{}, &struct{}{})
 	})
 }

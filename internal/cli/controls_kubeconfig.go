@@ -26,7 +26,7 @@ func newKubeconfig() *cobra.Command {
 	}
 	return control(cmd, true, func(ctx context.Context, c controlled, args []string) error {
 		// Wait for the controller that creates a new namespace's default ServiceAccount.
-		if err := post(ctx, c, "settle", controls.Settle{}, noResponse()); err != nil {
+		if err := post(ctx, c, "settle", controls.Settle{}, &struct{}{}); err != nil {
 			return err
 		}
 		core, err := corev1client.NewForConfig(c.config)

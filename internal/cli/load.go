@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -79,13 +78,8 @@ func uploadArchive(cmd *cobra.Command, api rest.Interface, file string) error {
 		archive = opened
 	}
 	upload := api.Post().AbsPath(apiserver.LoadPath).SetHeader("Content-Type", "application/x-tar").Body(io.NopCloser(archive))
-	result := upload.Do(cmd.Context())
-	if err := result.Error(); err != nil {
-		return err
-	}
-	body, _ := result.Raw() // Its error is the one above.
 	var names []string
-	if err := json.Unmarshal(body, &names); err != nil {
+	if err := receive(cmd.Context(), upload, &names); err != nil {
 		return err
 	}
 	for _, name := range names {
