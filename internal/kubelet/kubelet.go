@@ -52,6 +52,7 @@ type kubelets struct {
 	waiters     *waiters
 	writers     simulatedWriters
 	attachments attachments
+	removals    removals
 
 	mu    sync.Mutex
 	hosts map[string]*host
@@ -80,6 +81,9 @@ func Register(rt *reconcile.Runtime, config Config) {
 	k.manageNodes(config.Nodes, config.Resumed)
 	k.podQueue = reconcile.NewQueue(rt, "kubelet", k.syncPod)
 	k.waiters = newWaiters(rt, k.podQueue)
+	if config.Processes != nil {
+		k.pauseRemovals() // This comes first, so that the pause has begun when the Pod is synced.
+	}
 	k.pods.OnChange(k.podChanged)
 	k.followAttachments()
 	if processes := config.Processes; processes != nil {

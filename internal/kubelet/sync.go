@@ -96,7 +96,7 @@ func (k *kubelets) syncPod(ctx context.Context, key reconcile.Key) error {
 		}
 		finished = pods.IsFinished(s.pod)
 	}
-	if finished && (awaitsConfirmation(pod) || pods.IsHalfRemoved(pod)) {
+	if finished && (awaitsConfirmation(pod) || pods.IsHalfRemoved(pod)) && !k.removals.isPaused(key) {
 		return client.Delete(ctx, h.client, pod, *metav1.NewDeleteOptions(0))
 	}
 	return nil
