@@ -13,6 +13,7 @@ func allRows(z sizes) []row {
 	return slices.Concat(
 		startRows(),
 		operatorRows(),
+		exploreRows(z),
 		createRows(z),
 		cascadeRows(z),
 		namespaceRows(z),
