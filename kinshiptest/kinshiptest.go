@@ -6,19 +6,18 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"sync"
 	"testing"
 	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
 	"kinship.dev/kinship"
+	"kinship.dev/kinship/internal/analysis/render"
 	"kinship.dev/kinship/internal/controlplane"
 	"kinship.dev/kinship/internal/controlplane/controls"
+	"kinship.dev/kinship/internal/controlplane/localhooks"
 )
 
 const (
@@ -74,10 +73,9 @@ type Cluster struct {
 
 	// createdAtStart is the number of objects that had been created when Start returned.
 	createdAtStart int
-	// printed and explained hold the UIDs of the objects that a failure report has already shown in a tree, or explained as stuck.
-	printed, explained sync.Map
+	postmortem     render.Postmortem
 
-	webhooks webhookEndpoint
+	webhooks localhooks.Endpoint
 }
 
 // Start returns a new cluster that is ready and settled. The cluster logs to t. It stops when t ends, after any cleanup
@@ -101,7 +99,7 @@ func Start(t testing.TB, options ...Option) *Cluster {
 		return err
 	})
 	t.Cleanup(func() {
-		if err := errors.Join(c.cluster.Stop(), c.webhooks.close()); err != nil {
+		if err := errors.Join(c.cluster.Stop(), c.webhooks.Close()); err != nil {
 			t.Errorf("kinshiptest: stop the cluster: %v", err)
 		}
 	})
@@ -144,18 +142,14 @@ func (c *Cluster) Config() *rest.Config {
 // until the ServiceAccount is deleted.
 func (c *Cluster) ServiceAccountConfig(t testing.TB, namespace, name string) *rest.Config {
 	t.Helper()
-	config := rest.AnonymousClientConfig(c.Config())
+	var config *rest.Config
 	c.do(t, fmt.Sprintf("act as the ServiceAccount %s/%s", namespace, name), func(ctx context.Context) error {
 		// Wait for the controller that creates a new namespace's default ServiceAccount.
 		if err := c.cluster.Settle(ctx); err != nil {
 			return err
 		}
-		request := &authenticationv1.TokenRequest{}
-		request.Spec.ExpirationSeconds = new(int64(controls.LongestTokenSeconds))
-		granted, err := c.core.ServiceAccounts(namespace).CreateToken(ctx, name, request, metav1.CreateOptions{})
-		if err == nil {
-			config.BearerToken = granted.Status.Token
-		}
+		var err error
+		config, err = controls.AsServiceAccount(ctx, c.Config(), namespace, name)
 		return err
 	})
 	return config

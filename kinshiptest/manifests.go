@@ -39,7 +39,7 @@ func (c *Cluster) applyManifests(ctx context.Context, objects []*manifest.Object
 	return manifest.Applier{
 		Kinds: c.parts.Registry.Kinds, Settle: c.cluster.Settle,
 		Prepare: func(ctx context.Context, kind *catalog.Kind, obj *manifest.Object) error {
-			if err := c.webhooks.redirect(obj); err != nil {
+			if err := c.webhooks.Redirect(obj); err != nil {
 				return err
 			}
 			return c.ensureNamespace(ctx, namespaceFor(kind, obj), namespaces)

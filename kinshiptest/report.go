@@ -12,25 +12,15 @@ import (
 	"testing"
 	"time"
 
-	"kinship.dev/kinship/internal/analysis/render"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/analysis/snapshot/dump"
 	"kinship.dev/kinship/internal/analysis/snapshot/live"
-	"kinship.dev/kinship/internal/analysis/tree"
-	"kinship.dev/kinship/internal/analysis/why"
 	"kinship.dev/kinship/internal/base/atomicfile"
 	"kinship.dev/kinship/internal/base/quiet"
 	"kinship.dev/kinship/internal/base/shell"
-	"kinship.dev/kinship/internal/base/term"
 	"kinship.dev/kinship/internal/controlplane/controls"
 	"kinship.dev/kinship/internal/controlplane/controls/text"
 	"kinship.dev/kinship/internal/controlplane/leaks"
-)
-
-// How much a failure prints.
-const (
-	mostTreeLines    = 100
-	mostExplanations = 3
 )
 
 // SaveSnapshot writes the cluster's objects to a YAML file, as `kinship snapshot` does: with only the values that
@@ -80,15 +70,11 @@ func (c *Cluster) reportFailure(t testing.TB) {
 		}
 	}
 	var report strings.Builder
-	isUnprinted := func(obj *snapshot.Object) bool {
-		_, printed := c.printed.Load(obj.UID)
-		return !printed
-	}
 	if len(shown) == 0 {
 		report.WriteString("the cluster holds nothing that was created after Start.\n")
-	} else if slices.ContainsFunc(shown, isUnprinted) {
+	} else if slices.ContainsFunc(shown, c.postmortem.IsNew) {
 		report.WriteString("the cluster at the end of the test:\n")
-		c.printObjects(&report, snap, shown)
+		c.postmortem.Print(&report, snap, shown)
 	}
 	t.Logf("kinshiptest: %s%s", &report, saveArtifact(t, snap))
 }
@@ -106,50 +92,6 @@ func saveArtifact(t testing.TB, snap *snapshot.Snapshot) string {
 	return "To look further: kinship tree --from " + shell.Quote(path)
 }
 
-// printObjects prints the tree of the objects, and why those that are terminating have not gone.
-func (c *Cluster) printObjects(out *strings.Builder, snap *snapshot.Snapshot, objects []*snapshot.Object) {
-	family := tree.Build(snap, tree.Options{Targets: objects})
-	for i := range family.Nodes {
-		family.Nodes[i].Target = false // Targets are marked, and never folded.
-		c.printed.Store(family.Nodes[i].UID, true)
-	}
-	var table strings.Builder
-	_ = render.Tree(&table, family, false) // A Builder takes every write.
-	lines := slices.Collect(strings.Lines(table.String()))
-	out.WriteString(strings.Join(lines[:min(len(lines), mostTreeLines)], ""))
-	if len(lines) > mostTreeLines {
-		fmt.Fprintf(out, "… and %s\n", term.Count(len(lines)-mostTreeLines, "more line"))
-	}
-	explanations := 0
-	for _, obj := range objects {
-		if _, done := c.explained.Load(obj.UID); done || !obj.Terminating || explanations == mostExplanations {
-			continue
-		}
-		explanations++
-		answer := explain(snap, obj)
-		for _, hop := range answer.Path {
-			c.explained.Store(hop.UID, true)
-		}
-		out.WriteString("\n")
-		_ = render.Why(out, answer, false)
-	}
-}
-
-// explain is why.Explain without the advice and the search for an operator's workload: a test's cluster is about to go,
-// and its operator runs outside it.
-func explain(snap *snapshot.Snapshot, obj *snapshot.Object) *why.Answer {
-	answer := why.Explain(snap, obj, why.Options{})
-	answer.Origins = nil
-	for _, cause := range answer.Causes {
-		cause.Advice = nil
-		if cause.Diagnosis == why.ControllerGone {
-			cause.Diagnosis = ""
-			cause.Evidence = slices.DeleteFunc(cause.Evidence, func(line string) bool { return strings.HasPrefix(line, "no workload ") })
-		}
-	}
-	return answer
-}
-
 func (c *Cluster) describeLeaks(found controls.Leaks) string {
 	var report strings.Builder
 	report.WriteString(text.Leaks(found, c.timeout))
@@ -165,7 +107,7 @@ func (c *Cluster) describeLeaks(found controls.Leaks) string {
 	}
 	if len(left) > 0 {
 		report.WriteString("\n")
-		c.printObjects(&report, snap, left)
+		c.postmortem.Print(&report, snap, left)
 	}
 	if example := text.Exception(found); example != "" {
 		fmt.Fprintf(&report, "\nIf something is meant to stay, name it: DeleteWithoutLeaks(t, owner, %q).\n", example)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -47,18 +48,18 @@ func (f *clusterFlags) readManifests(cmd *cobra.Command) (objects []*manifest.Ob
 }
 
 // warningPrinter prints the API server's warnings as kubectl does.
-type warningPrinter struct{ cmd *cobra.Command }
+type warningPrinter struct{ out io.Writer }
 
 func (p warningPrinter) HandleWarningHeader(_ int, _, text string) {
-	p.cmd.PrintErrln("Warning:", oneLine(text))
+	_, _ = fmt.Fprintln(p.out, "Warning:", oneLine(text))
 }
 
 // applyManifests writes the objects as kubectl apply does, and lets the cluster settle.
-func applyManifests(ctx context.Context, cmd *cobra.Command, cluster *controlplane.Cluster, objects []*manifest.Object) error {
+func applyManifests(ctx context.Context, stderr io.Writer, cluster *controlplane.Cluster, objects []*manifest.Object) error {
 	if len(objects) == 0 {
 		return nil
 	}
-	config, warnings := cluster.Config(), warningPrinter{cmd}
+	config, warnings := cluster.Config(), warningPrinter{stderr}
 	config.WarningHandler = warnings
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {

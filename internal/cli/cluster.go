@@ -48,12 +48,23 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	cmd.PreRunE = func(*cobra.Command, []string) error { return f.kubeconfig.claim() }
 	f.store.addTo(cmd)
 	f.runtime.addTo(cmd)
-	f.release.addTo(cmd)
+	f.addShapeTo(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.kubeconfig.path, "kubeconfig", "",
 		"write the kubeconfig to `FILE` once the cluster is ready, and remove it on exit (default: a temporary file)")
 	flags.StringVar(&f.listen, "listen", anyLoopbackPort,
 		"serve the API on `ADDR`; port 0 picks a free port (with --data-dir, the default is the port used last time)")
+	flags.StringVar(&f.example, "example", "", "start with the example `NAME`, one of "+strings.Join(examples.Names(), ", "))
+	flags.StringArrayVar(&f.from, "from", nil, "start with the objects in the dump at `PATH`: a file, folder or archive, or - for stdin")
+	flags.BoolVar(&f.complete, "complete", false, "treat the dump as complete: garbage-collect objects whose owners are not in it")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log the controllers' retries to standard error")
+	completeFlag(cmd, "example", examples.Names())
+}
+
+// addShapeTo adds the flags that say what a new cluster is and holds, wherever it is kept. explore has only these.
+func (f *clusterFlags) addShapeTo(cmd *cobra.Command) {
+	f.release.addTo(cmd)
+	flags := cmd.Flags()
 	flags.BoolVar(&f.assumePodsWork, "assume-pods-work", false,
 		"take simulated Pods to have done what their programs would, so that charts with hooks and webhooks install")
 	flags.StringSliceVar(&f.controllers, "controllers", []string{"*"},
@@ -70,12 +81,13 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.nodeOptions.Zones, "zones", nil, "put the nodes into the zones of a comma-separated `LIST`, in turn")
 	flags.StringArrayVar(&f.apply, "apply", nil,
 		"apply the manifests at `PATH` as kubectl apply does, CRDs first: a file, folder or kustomization, or - for stdin")
-	flags.StringVar(&f.example, "example", "", "start with the example `NAME`, one of "+strings.Join(examples.Names(), ", "))
-	flags.StringArrayVar(&f.from, "from", nil, "start with the objects in the dump at `PATH`: a file, folder or archive, or - for stdin")
-	flags.BoolVar(&f.complete, "complete", false, "treat the dump as complete: garbage-collect objects whose owners are not in it")
-	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log the controllers' retries to standard error")
 	completeFlag(cmd, "controllers", controller.Names())
-	completeFlag(cmd, "example", examples.Names())
+}
+
+// shape applies the flags of addShapeTo, apart from the release and the manifests.
+func (f *clusterFlags) shape(config *controlplane.Config) {
+	config.Controllers, config.AdmissionPlugins, config.AssumePodsWork = f.controllers, f.plugins, f.assumePodsWork
+	config.Nodes, config.NodeOptions = f.nodes, f.nodeOptions
 }
 
 // completeFlag makes shell completion offer the values for a flag.
@@ -126,7 +138,7 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 	s := &session{store: store, kubeconfig: &f.kubeconfig}
 	err = f.startOnStore(ctx, cmd, s, log)
 	if err == nil {
-		err = applyManifests(ctx, cmd, s.Cluster, manifests)
+		err = applyManifests(ctx, cmd.ErrOrStderr(), s.Cluster, manifests)
 	}
 	if err == nil {
 		err = s.kubeconfig.write(s.Config()) // This comes last, as the signal of readiness.
@@ -157,9 +169,8 @@ func (f *clusterFlags) startOnStore(ctx context.Context, cmd *cobra.Command, s *
 	if err := f.checkImages(ctx, s, config.Release); err != nil {
 		return err
 	}
-	config.Listen, config.Controllers, config.AdmissionPlugins, config.Nodes, config.Log = f.listen, f.controllers, f.plugins, f.nodes, log
-	config.Etcd, config.Processes = s.store.location, s.processes
-	config.AssumePodsWork, config.NodeOptions = f.assumePodsWork, f.nodeOptions
+	f.shape(&config)
+	config.Listen, config.Log, config.Etcd, config.Processes = f.listen, log, s.store.location, s.processes
 	if s.Cluster, err = f.startOnLastPort(ctx, cmd, config, s.store.dir); err != nil {
 		return err
 	}

@@ -18,11 +18,10 @@ import (
 
 	"kinship.dev/kinship/internal/base/atomicfile"
 	"kinship.dev/kinship/internal/base/filelock"
+	"kinship.dev/kinship/internal/cli/kubeconfig"
 )
 
 const (
-	// entryName names the cluster, the user and the context in Kinship's kubeconfigs.
-	entryName = "kinship"
 	// maxKubeconfigSize is far more than Kinship writes.
 	maxKubeconfigSize = 64 << 10
 )
@@ -78,7 +77,7 @@ func (k *kubeconfigFile) write(config *rest.Config) (err error) {
 	if err := k.claim(); err != nil {
 		return err
 	}
-	content, err := clientcmd.Write(kubeconfigOf(config))
+	content, err := clientcmd.Write(kubeconfig.Of(config, ""))
 	if err == nil {
 		err = atomicfile.Write(k.target, content)
 	}
@@ -135,27 +134,18 @@ func removeDeadKubeconfig(path string) error {
 	return os.Remove(path)
 }
 
-// isOwnKubeconfig recognises what kubeconfigOf returns, also after the user has set a namespace or another address in it.
+// isOwnKubeconfig recognises what kubeconfig.Of returns, also after the user has set a namespace or another address in it.
 // Anyone may name an entry "kinship", so the CA decides.
 func isOwnKubeconfig(content []byte) bool {
 	config, err := clientcmd.Load(content)
 	if err != nil || len(config.Clusters) != 1 || len(config.AuthInfos) != 1 || len(config.Contexts) != 1 {
 		return false
 	}
-	cluster, user := config.Clusters[entryName], config.AuthInfos[entryName]
-	if cluster == nil || user == nil || config.Contexts[entryName] == nil {
+	cluster, user := config.Clusters[kubeconfig.EntryName], config.AuthInfos[kubeconfig.EntryName]
+	if cluster == nil || user == nil || config.Contexts[kubeconfig.EntryName] == nil {
 		return false
 	}
 	cas, err := certutil.ParseCertsPEM(cluster.CertificateAuthorityData)
 	return err == nil && equality.Semantic.DeepEqual(user, &clientcmdapi.AuthInfo{Token: user.Token}) &&
 		slices.Contains([]string{"kinship", "kinship-servers"}, cas[0].Subject.CommonName)
-}
-
-func kubeconfigOf(config *rest.Config) clientcmdapi.Config {
-	return clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{entryName: {Server: config.Host, CertificateAuthorityData: config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{entryName: {Token: config.BearerToken}},
-		Contexts:       map[string]*clientcmdapi.Context{entryName: {Cluster: entryName, AuthInfo: entryName}},
-		CurrentContext: entryName,
-	}
 }

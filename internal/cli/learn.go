@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
+	"kinship.dev/kinship/internal/cli/kubeconfig"
 	"kinship.dev/kinship/internal/web"
 	"kinship.dev/kinship/internal/web/lesson"
 )
@@ -52,7 +53,7 @@ lesson to open first. None of your clusters is read or changed.`,
 		}
 		klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 		school := web.NewSchool(ctx, lessons, folder, func(path string, config *rest.Config) error {
-			return clientcmd.WriteToFile(kubeconfigOf(config), path)
+			return clientcmd.WriteToFile(kubeconfig.Of(config, ""), path)
 		})
 		if err = announceUI(cmd, server, url.Values{"lesson": {first.ID}}); err == nil {
 			err = server.Teach(ctx, school)

@@ -67,10 +67,10 @@ func NewRoot(program string) *cobra.Command {
 	if strings.HasPrefix(program, "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kinship"}
 	}
-	addGroup(root, "Run a cluster:", newUp(), newDown(), newRun(), newLoad(), newPrune(), newAssets(), newLearn())
+	addGroup(root, "Run a cluster:", newUp(), newDown(), newRun(), newExplore(), newLoad(), newPrune(), newAssets(), newLearn())
 	addGroup(root, "Control a running Kinship:", newSettle(), newAdvance(), newClock(), newScript(),
 		newNodeControl("lose", "Make a node unreachable"), newNodeControl("restore", "Make a lost node reachable again"),
-		newLeaks(), newRequests(), newKubeconfig())
+		newLeaks(), newRequests(), newFault(), newKubeconfig())
 	addGroup(root, "Inspect any cluster or dump (read-only):", newTree(), newPlan(), newWhy(), newAudit(), newUI(), newSnapshot())
 	root.AddCommand(newVersion())
 	root.Flags().Bool("version", false, "print Kinship's version") // cobra's own would take -v, which means verbose.

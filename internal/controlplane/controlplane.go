@@ -18,6 +18,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver"
 	"kinship.dev/kinship/internal/apiserver/activity"
 	"kinship.dev/kinship/internal/apiserver/authn"
+	"kinship.dev/kinship/internal/apiserver/faults"
 	"kinship.dev/kinship/internal/apiserver/flowschema"
 	"kinship.dev/kinship/internal/apiserver/registry"
 	"kinship.dev/kinship/internal/base/offsetclock"
@@ -87,6 +88,7 @@ type Cluster struct {
 
 	// These serve the test controls.
 	activity  activity.Tracker
+	faults    *faults.Injector
 	lives     *recorder.Lives
 	scripts   podScripts
 	advancing sync.Mutex
@@ -168,10 +170,10 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start the cluster: %w", err)
 	}
-	c.lives = recorder.Start(c.registry)
+	c.lives, c.faults = recorder.Start(c.registry), faults.NewInjector(c.db.Revision)
 	c.server.Serve(apiserver.Backend{
 		Registry: c.registry, Store: c.storeChecks(), Settle: c.drainControllers, Awaited: c.awaited, Log: c.config.Log,
-		Filters:       []func(http.Handler) http.Handler{c.withHeartbeats, c.classifier.Filter},
+		Filters:       []func(http.Handler) http.Handler{c.withHeartbeats, c.classifier.Filter, c.faults.Filter},
 		Documents:     c.tokens.OpenID(c.Config().Host),
 		Authenticator: authenticator, Authorizer: c.authorizer, Processes: c.config.Processes,
 		Aggregator: c.aggregation.aggregator, Activity: &c.activity, Controls: c.controlRoutes(),

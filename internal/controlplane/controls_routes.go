@@ -47,6 +47,7 @@ func (c *Cluster) controlRoutes() http.Handler {
 		mux.Handle("GET "+controls.Prefix+"requests", route(func(req *http.Request, _ empty) (controls.Requests, error) {
 			return c.Requests(req.Context(), req.URL.Query().Get("client"))
 		}))
+		c.addFaultRoutes(mux)
 		return mux
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {

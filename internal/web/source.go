@@ -70,6 +70,9 @@ func Follow(ctx context.Context, config *rest.Config, options Options) (_ *Sourc
 	return s, err
 }
 
+// Note puts a line of text in the timeline, after the change with a revision.
+func (s *Source) Note(revision uint64, text string) { s.history.Note(revision, text) }
+
 func needsBody(kind *snapshot.Kind) bool {
 	return tree.NeedsBody(kind) || links.NeedsBody(kind) || plan.Needs(nil).Bodies(kind) || why.NeedsBody(kind) || audit.NeedsBody(kind)
 }

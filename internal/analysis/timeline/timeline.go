@@ -25,6 +25,8 @@ type Change struct {
 	Before, After *snapshot.Object
 	// Seen is when the watch reported it.
 	Seen time.Time
+	// Earlier and Later are the notes of what happened just before it, and after it if it is the last change.
+	Earlier, Later []string
 	// number counts the changes of a Log, in the order of their arrival.
 	number int
 	// revision is the resourceVersion, or zero if the watch missed the change and a relist found it.
@@ -42,6 +44,20 @@ type Log struct {
 	mu      sync.Mutex
 	changes []Change
 	count   int
+	notes   []note
+}
+
+// A note is something other than a write, such as an injected fault, that happened when the cluster was at a revision.
+type note struct {
+	revision uint64
+	text     string
+}
+
+// Note puts a line of text after the change with a revision. Notes must come in order.
+func (l *Log) Note(revision uint64, text string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.notes = append(l.notes, note{revision, text})
 }
 
 // Record keeps a change if it concerns ownership or deletion.
@@ -74,7 +90,7 @@ type Episode struct {
 // The oldest comes first.
 func (l *Log) Episodes(namespace string) []Episode {
 	l.mu.Lock()
-	changes := l.changes // Record only appends to this array.
+	changes, notes := l.changes, l.notes // These arrays are only appended to.
 	l.mu.Unlock()
 	var episodes []Episode
 	var last time.Time
@@ -88,8 +104,17 @@ func (l *Log) Episodes(namespace string) []Episode {
 		open := &episodes[len(episodes)-1]
 		open.Changes, last = append(open.Changes, change), change.Seen
 	}
+	var newest *Change
 	for _, episode := range episodes {
 		orderByRevision(episode.Changes)
+		for i := range episode.Changes {
+			for newest = &episode.Changes[i]; len(notes) > 0 && notes[0].revision < newest.revision; notes = notes[1:] {
+				newest.Earlier = append(newest.Earlier, notes[0].text)
+			}
+		}
+	}
+	for ; newest != nil && len(notes) > 0; notes = notes[1:] {
+		newest.Later = append(newest.Later, notes[0].text)
 	}
 	return episodes
 }

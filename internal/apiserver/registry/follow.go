@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"encoding/json"
 	"slices"
 
 	"kinship.dev/kinship/internal/kube/catalog"
@@ -33,9 +34,10 @@ func (r *Registry) Follow(handle func(obj catalog.Object, deleted bool), kinds .
 type Write struct {
 	Kind *catalog.Kind
 	// Key is the object's storage key.
-	Key     string
-	Deleted bool
-	value   []byte
+	Key      string
+	Revision uint64
+	Deleted  bool
+	value    []byte
 }
 
 // Size returns the number of bytes that the object takes in the store.
@@ -46,12 +48,24 @@ func (w Write) Metadata() (catalog.Object, error) {
 	return pendingChange{kind: w.Kind, value: w.value}.decode(false)
 }
 
+// JSON returns the whole object, without its resourceVersion.
+func (w Write) JSON() ([]byte, error) {
+	if w.Kind.Custom {
+		return w.value, nil
+	}
+	obj, err := pendingChange{kind: w.Kind, value: w.value}.decode(true)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(obj)
+}
+
 // ObserveWrites calls handle for each existing object of any kind, and then for each write before that write returns.
 // handle runs under the store's lock, so it must be quick and must not use the registry.
 func (r *Registry) ObserveWrites(handle func(Write)) {
 	r.db.Observe(func(commit memory.Commit) {
 		if kind := r.kindAt(commit.Prefix); kind != nil {
-			handle(Write{Kind: kind, Key: commit.Key, Deleted: commit.Deleted, value: commit.Value})
+			handle(Write{Kind: kind, Key: commit.Key, Revision: commit.Revision, Deleted: commit.Deleted, value: commit.Value})
 		}
 	})
 }

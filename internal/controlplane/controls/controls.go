@@ -18,6 +18,7 @@ const (
 	DefaultQuietFor      = 100 * time.Millisecond
 	DefaultSettleTimeout = time.Minute
 	DefaultLeakTimeout   = 10 * time.Second
+	DefaultFaultTimeout  = 10 * time.Second
 )
 
 // Settle asks to wait for the cluster's controllers, and perhaps for a client.
@@ -94,5 +95,27 @@ type Recreated struct {
 	Times  int    `json:"times"`
 }
 
-// LongestTokenSeconds is the most that Kubernetes allows a ServiceAccount token. Such a token outlasts any advance of the clock.
-const LongestTokenSeconds = 1 << 32
+// ArmFault asks for a fault in the requests of the client with a user name.
+type ArmFault struct {
+	Client string `json:"client"`
+	// Fault is like "crash verb=create resource=secrets".
+	Fault string `json:"fault"`
+}
+
+// Fault is a fault that has been armed.
+type Fault struct {
+	ID     int    `json:"id"`
+	Client string `json:"client"`
+	Fault  string `json:"fault"`
+	Fired  bool   `json:"fired"`
+}
+
+// Faults lists the faults that have not been cleared.
+type Faults struct {
+	Faults []Fault `json:"faults"`
+}
+
+// AwaitFault asks to wait until a fault has fired.
+type AwaitFault struct {
+	Timeout metav1.Duration `json:"timeout,omitzero"`
+}

@@ -1,10 +1,7 @@
 package memory
 
 import (
-	"fmt"
 	"slices"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"kinship.dev/kinship/internal/base/wake"
 )
@@ -58,7 +55,7 @@ func (w *watcher) take(buffer []change) (batch, error) {
 	if w.behind && w.position < newest {
 		h := &s.table.history
 		if w.position < h.compacted {
-			return batch{}, apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d (%d)", w.position, h.compacted))
+			return batch{}, tooOldRevision(w.position, h.compacted)
 		}
 		for scanned, c := range h.since(w.position) {
 			if c.revision > newest {

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ func (s *Store) GetList(ctx context.Context, key string, opts storage.ListOption
 	if err != nil {
 		return err
 	}
-	p, err := s.openPage(keys, opts)
+	p, err := s.openPage(keys, opts, tapOf(ctx).Past)
 	if err != nil {
 		return err
 	}
@@ -45,8 +46,9 @@ func (s *Store) GetList(ctx context.Context, key string, opts storage.ListOption
 	return s.Versioner().UpdateList(list, p.revision, token, remaining)
 }
 
-// openPage returns the part of keys, and the revision, that opts ask for.
-func (s *Store) openPage(keys span, opts storage.ListOptions) (page, error) {
+// openPage returns the part of keys, and the revision, that opts ask for. past, if not zero, is the revision to
+// use if they leave that open.
+func (s *Store) openPage(keys span, opts storage.ListOptions, past uint64) (page, error) {
 	directory := keys.from
 	exact, resumeAt, err := storage.ValidateListOptions(directory, s.Versioner(), opts)
 	if err != nil {
@@ -59,7 +61,7 @@ func (s *Store) openPage(keys span, opts storage.ListOptions) (page, error) {
 	if resumeAt != "" {
 		keys.from = resumeAt
 	}
-	p, err := s.snapshot(keys, uint64(exact), minimum)
+	p, err := s.snapshot(keys, cmp.Or(uint64(exact), past), minimum)
 	switch {
 	case !errors.Is(err, errCompacted):
 		return p, err

@@ -3,6 +3,7 @@ package memory
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,6 +28,9 @@ type watcher struct {
 	progress chan struct{}
 	events   chan watch.Event
 	stop     context.CancelFunc
+	tap      Tap
+	// held is set from when the tap holds a change until that has been sent.
+	held atomic.Pointer[Hold]
 }
 
 func (w *watcher) ResultChan() <-chan watch.Event { return w.events }
@@ -48,6 +52,7 @@ func (s *Store) Watch(ctx context.Context, key string, opts storage.ListOptions)
 		store:     s,
 		predicate: opts.Predicate,
 		events:    make(chan watch.Event, batchSize),
+		tap:       tapOf(ctx),
 	}
 	if opts.ProgressNotify {
 		w.progress = make(chan struct{}, 1)
@@ -85,14 +90,21 @@ func (w *watcher) opening(opts storage.ListOptions) func(context.Context) error 
 	if !ptr.Deref(opts.SendInitialEvents, asked == 0) {
 		if asked == 0 {
 			w.position = current
+		} else if asked < w.tap.Compacted {
+			return func(context.Context) error { return tooOldRevision(asked, w.tap.Compacted) }
 		}
 		return func(context.Context) error { return nil }
 	}
 	if asked > current {
 		return func(context.Context) error { return tooLargeRevision(asked, current) }
 	}
-	w.position, w.behind = current, false
 	records := w.store.table.records.Clone()
+	w.behind = w.tap.Past != 0 && w.tap.Past >= w.store.table.history.compacted
+	if w.behind {
+		current = w.tap.Past
+		w.windBack(records, current)
+	}
+	w.position = current
 	return func(ctx context.Context) error {
 		err := w.sendExisting(ctx, records)
 		records = nil // a long watch must not keep its first state alive
@@ -130,7 +142,7 @@ func (w *watcher) run(ctx context.Context, begin func(context.Context) error) {
 
 func (w *watcher) sendExisting(ctx context.Context, records *tree) (err error) {
 	w.keys.each(records, func(r *record) bool {
-		err = w.sendChange(ctx, change{revision: r.revision, after: r})
+		err = w.sendChange(ctx, change{revision: r.revision, after: r}, false)
 		return err == nil
 	})
 	return err
@@ -146,7 +158,7 @@ func (w *watcher) follow(ctx context.Context) error {
 			return err
 		}
 		for _, c := range b.changes {
-			if err := w.sendChange(ctx, c); err != nil {
+			if err := w.sendChange(ctx, c, w.tap.Hold != nil); err != nil {
 				return err
 			}
 		}
@@ -194,13 +206,16 @@ func (w *watcher) bookmark(revision uint64) watch.Event {
 	return watch.Event{Type: watch.Bookmark, Object: obj}
 }
 
-func (w *watcher) sendChange(ctx context.Context, c change) error {
+func (w *watcher) sendChange(ctx context.Context, c change, tapped bool) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	event, err := w.event(c)
 	if err != nil || event.Object == nil {
 		return err
+	}
+	if tapped {
+		return w.sendTapped(ctx, event, c.revision)
 	}
 	return w.send(ctx, event)
 }

@@ -53,6 +53,9 @@ func (s *Store) GuaranteedUpdate(
 	if err := s.checkKey(key); err != nil {
 		return err
 	}
+	if err := s.race(ctx, key); err != nil {
+		return err
+	}
 	for ; ; suggestion = nil {
 		current, _ := s.db.lookup(s.table, key)
 		if current == nil && !ignoreNotFound {
@@ -202,6 +205,9 @@ func (s *Store) commit(ctx context.Context, w write) error {
 	err := s.db.commit(ctx, s.table, w, guard)
 	if errors.Is(err, errFull) {
 		return apierrors.NewForbidden(s.resource.GroupResource, path.Base(w.key), err)
+	}
+	if probe := ProbeOf(ctx); probe != nil && err == nil {
+		probe.stored.Store(true)
 	}
 	return err
 }

@@ -43,10 +43,13 @@ type ChangeLine struct {
 	What string `json:"what"`
 	// Missed changes happened while nothing was watching, in an order that is not known.
 	Missed bool `json:"missed,omitempty"`
+	// Earlier and Later are notes to show above and below it.
+	Earlier []string `json:"earlier,omitempty"`
+	Later   []string `json:"later,omitempty"`
 }
 
 func lineOf(change timeline.Change, step int) ChangeLine {
-	return ChangeLine{RefTo(change.Object()), step, strings.Join(change.Phrases(), ", and "), change.Missed()}
+	return ChangeLine{RefTo(change.Object()), step, strings.Join(change.Phrases(), ", and "), change.Missed(), change.Earlier, change.Later}
 }
 
 // Replay draws the episode with an ID, or else the newest, after a step. A negative step is the end.

@@ -68,7 +68,7 @@ export type Audit = {
   examined: number;
 };
 
-export type ChangeLine = Ref & { step: number; what: string; missed?: boolean };
+export type ChangeLine = Ref & { step: number; what: string; missed?: boolean; earlier?: string[]; later?: string[] };
 
 export type Replay = {
   drawing: Drawing;

@@ -5,6 +5,14 @@ import { clockTime, count, thousands } from "../words";
 
 const keepInSight = (line: HTMLElement | null) => line?.scrollIntoView({ block: "nearest" });
 
+function Notes({ notes = [] }: { notes?: string[] }) {
+  return notes.map((note) => (
+    <p key={note} className="fault">
+      Fault: {note}
+    </p>
+  ));
+}
+
 export function TimelinePanel({ replay }: { replay: Replay }) {
   const pinned = useAddress().has("episode");
   return (
@@ -29,6 +37,7 @@ export function TimelinePanel({ replay }: { replay: Replay }) {
       <ol className="changes">
         {replay.changes.map((change) => (
           <li key={change.step} ref={pinned && change.step === replay.step ? keepInSight : undefined}>
+            <Notes notes={change.earlier} />
             <button
               type="button"
               className={change.step > replay.step ? "plain dim" : "plain"}
@@ -41,6 +50,7 @@ export function TimelinePanel({ replay }: { replay: Replay }) {
                 {change.missed && " (while nothing was watching)"}
               </span>
             </button>
+            <Notes notes={change.later} />
           </li>
         ))}
       </ol>
