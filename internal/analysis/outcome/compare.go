@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"kinship.dev/kinship/internal/analysis/render"
 )
 
 // longestShownValue bounds a value in a Difference's detail.
@@ -138,7 +140,8 @@ func (b *Baseline) compareCopies(run *view) (found []Difference) {
 		}
 		named[c.part], named[c.whole] = true, true
 		part, whole := run.group(c.part.alias), run.group(c.whole.alias)
-		detail := fmt.Sprintf("does not agree with %s of %s; with no fault, it does", whole.fields()[c.whole.path].path, whole.live[0])
+		other := whole.fields()[c.whole.path].path + " of " + render.Spoken(whole.live[0].String())
+		detail := "does not agree with " + other + "; with no fault, it does"
 		found = append(found, fieldDifference(Unequal, part.live[0], c.part.path, part.fields()[c.part.path].path, detail))
 	}
 	return found

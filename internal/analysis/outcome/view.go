@@ -57,7 +57,7 @@ func newView(state State, words vocabulary, ignore Ignore) *view {
 		alias := obj.Kind.String() + "/" + words.generalize(obj.GetNamespace()) + "/" + name
 		v.byUID[obj.GetUID()], v.ages[obj] = obj, age
 		v.noteIdentities(obj, alias)
-		if name != obj.GetName() && len(obj.GetName()) >= shortestRandomName {
+		if name != obj.GetName() && len(obj.GetName()) >= shortestRandomName && !obj.is("IPAddress.networking.k8s.io") {
 			randomNames[obj.GetName()] = formerly(obj) + name
 		}
 		if !ignore.Skips(obj) {

@@ -26,7 +26,7 @@ const (
 // gatherEvidence keeps what the report needs of a harmed run's cluster and programs.
 func (r *run) gatherEvidence(ctx context.Context) error {
 	if r.harms[0].Object == "" {
-		requests, err := r.cluster.Requests(ctx, r.traffic.operator)
+		requests, err := r.cluster.Requests(ctx, "")
 		if err != nil {
 			return err
 		}
