@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
 )
 
 // Severity says how much a finding matters.
@@ -74,19 +74,19 @@ type Options struct {
 // NeedsBody reports whether Run reads more than the metadata of a kind.
 func NeedsBody(kind *snapshot.Kind) bool {
 	gk := kind.GroupKind()
-	return slices.Contains(selectingKinds, gk) || gk == claimKind || gk == volumeKind || slices.Contains(links.InventoryKinds(), gk)
+	return slices.Contains(selectingKinds, gk) || gk == claimKind || gk == volumeKind || tools.NeedsBody(kind)
 }
 
 type auditor struct {
 	Options
 	snap     *snapshot.Snapshot
-	tools    *links.Tools
+	tools    *tools.Set
 	findings []Finding
 }
 
 // Run audits a snapshot.
 func Run(snap *snapshot.Snapshot, options Options) Report {
-	a := &auditor{Options: options, snap: snap, tools: links.NewTools(snap), findings: []Finding{}}
+	a := &auditor{Options: options, snap: snap, tools: tools.New(snap), findings: []Finding{}}
 	objects := snap.Objects()
 	if a.Namespace != "" {
 		objects = snap.InNamespace(a.Namespace)

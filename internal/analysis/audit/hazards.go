@@ -11,6 +11,7 @@ import (
 
 	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
 	"kinship.dev/kinship/internal/base/term"
 	"kinship.dev/kinship/internal/kube/volumes"
 )
@@ -98,11 +99,11 @@ func (a *auditor) checkDefinition(crd *snapshot.Object) {
 		owner := crd.Owners[0]
 		a.report(crd, DefinitionAtRisk, Warning, "deleting its owner %s %s deletes it, and its %s", owner.Kind, owner.Name, instances)
 	}
-	if release, installed := links.ReleaseOf(crd); installed && !a.tools.HelmKeeps(crd) {
+	if release, installed := tools.ReleaseOf(crd); installed && !a.tools.HelmKeeps(crd) {
 		reason := fmt.Sprintf("uninstalling the Helm release %s deletes it, and its %s", release.Name, instances)
-		if links.AsksHelmToKeep(crd) {
+		if tools.AsksHelmToKeep(crd) {
 			reason += ": its keep annotation is not known to be in the release's stored manifest"
 		}
-		a.advise(crd, DefinitionAtRisk, Info, reason, links.HelmKeepRemedy) // This is common in healthy clusters.
+		a.advise(crd, DefinitionAtRisk, Info, reason, tools.HelmKeepRemedy) // This is common in healthy clusters.
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
 	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/kube/volumes"
 )
@@ -39,8 +40,8 @@ var (
 
 // NeedsBody reports whether All reads more than the metadata of a kind.
 func NeedsBody(kind *snapshot.Kind) bool {
-	kinds := []schema.GroupKind{podKind, claimKind, serviceKind, policyKind, budgetKind, Application, Kustomization}
-	return slices.Contains(kinds, kind.GroupKind())
+	kinds := []schema.GroupKind{podKind, claimKind, serviceKind, policyKind, budgetKind}
+	return slices.Contains(kinds, kind.GroupKind()) || tools.NeedsBody(kind)
 }
 
 type finder struct {
@@ -66,10 +67,9 @@ func All(snap *snapshot.Snapshot) []Link {
 // Managed returns the links from the records of Helm, Argo CD and Flux.
 func Managed(snap *snapshot.Snapshot) []Link {
 	f := &finder{snap: snap}
-	f.helm()
-	tools := NewTools(snap)
-	for _, obj := range slices.Concat(snap.OfKind(Application), snap.OfKind(Kustomization)) {
-		for _, member := range tools.InventoryOf(obj).Members {
+	set := tools.New(snap)
+	for _, obj := range set.Managers() {
+		for _, member := range set.InventoryOf(obj).Members {
 			f.add(obj, Manages, member)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kinship.dev/kinship/internal/analysis/availability"
-	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
@@ -54,7 +54,7 @@ func Needs(targets []string) snapshot.Needs {
 			roleKind, roleBindingKind, clusterRoleKind, clusterBindingKind:
 			return true
 		}
-		return kind.Origin != snapshot.Builtin || availability.NeedsBody(kind)
+		return kind.Origin != snapshot.Builtin || availability.NeedsBody(kind) || tools.NeedsBody(kind)
 	}}
 }
 
@@ -92,7 +92,7 @@ type facts struct {
 	typed          memo[*snapshot.Object, catalog.Object]
 	pods           memo[*snapshot.Object, *corev1.Pod]
 	workloads      memo[*snapshot.Object, *workload]
-	tools          *links.Tools
+	tools          *tools.Set
 	namespaceSpecs memo[*snapshot.Object, corev1.NamespaceSpec]
 	indexes        memo[indexKey, groups]
 	servers        memo[availability.Backend, server]
@@ -106,7 +106,7 @@ type indexKey struct{ name, namespace string }
 
 func newFacts(snap *snapshot.Snapshot) *facts {
 	return &facts{
-		Snapshot: snap, tools: links.NewTools(snap),
+		Snapshot: snap, tools: tools.New(snap),
 		webhooks: availability.NewWebhooks(snap), apis: availability.APIs(snap), conversions: readConversions(snap),
 	}
 }

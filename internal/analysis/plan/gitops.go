@@ -3,26 +3,13 @@ package plan
 import (
 	"slices"
 
-	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
 	"kinship.dev/kinship/internal/base/term"
 )
 
-// prune deletes the objects that Argo CD or Flux deletes before removing its finalizer.
-func (r *run) prune(st *state, finalizer string) {
-	in := r.tools.InventoryOf(st.obj)
-	if in == nil || !in.Cascades || in.Finalizer != finalizer {
-		return
-	}
-	w := st.trace.leads(Pruned)
-	w.policy = in.Policy
-	for _, member := range in.Pruned {
-		r.enqueueDelete(member, w)
-	}
-}
-
 // prunedInventory returns the inventory that is deleted along with a lost object, or nil.
-func (v *review) prunedInventory(obj *snapshot.Object) *links.Inventory {
+func (v *review) prunedInventory(obj *snapshot.Object) *tools.Inventory {
 	in := v.tools.InventoryOf(obj)
 	// If the finalizer is removed by hand, the controller deletes nothing.
 	if in == nil || !in.Deletes() || !slices.Contains(v.results[obj].trace.foreign, in.Finalizer) {
@@ -49,7 +36,7 @@ func (v *review) warnOfGitOps() {
 		}
 		if len(in.NotKept) > 0 {
 			message += " The keep annotation of %s is not known to be in the stored manifest. %s"
-			args = append(args, names(in.NotKept, nil), links.HelmKeepRemedy)
+			args = append(args, names(in.NotKept, nil), tools.HelmKeepRemedy)
 		}
 		v.warn(GitOpsCascade, e.Object, in.Pruned, message, args...)
 	}

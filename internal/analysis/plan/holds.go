@@ -2,25 +2,23 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
-	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/analysis/availability"
 	"kinship.dev/kinship/internal/analysis/snapshot"
-	"kinship.dev/kinship/internal/kube/volumes"
+	"kinship.dev/kinship/internal/kube/finalizers"
 )
 
 // HoldCode says what sort of thing a stuck object waits for.
 type HoldCode string
 
-// The codes. The first seven are root causes; the others lead to another object.
+// The codes. The first eight are root causes; the others lead to another object.
 const (
 	HeldByFinalizer HoldCode = "finalizer"
 	HeldByPod       HoldCode = "claim-in-use"
 	HeldByClaim     HoldCode = "volume-bound"
+	HeldByUser      HoldCode = "in-use"
 	HeldByNode      HoldCode = "node-unreachable"
 	HeldByAPI       HoldCode = "api-unavailable"
 	HeldByWebhook   HoldCode = "webhook-unavailable"
@@ -28,57 +26,61 @@ const (
 	HeldByDependent HoldCode = "dependent"
 	HeldByContent   HoldCode = "content"
 	HeldByInstance  HoldCode = "instance"
+	HeldByMember    HoldCode = "member"
 )
-
-const loadBalancerFinalizer = "service.kubernetes.io/load-balancer-cleanup"
 
 // hold is a Hold without its Reason text.
 type hold struct {
 	code      HoldCode
 	finalizer string
 	on        *snapshot.Object
-	// detail is a webhook's name, or what could not be listed.
+	// detail is a webhook's name, what could not be listed, or a tool's reason.
 	detail string
 }
 
 // holdOf returns what keeps the controller of a finalizer from removing it, or nil if nothing does.
 func (r *run) holdOf(st *state, finalizer string) *hold {
-	obj := st.obj
 	var held *hold
-	switch {
-	case finalizer == cleanupFinalizer && obj.Is(snapshot.CustomResourceDefinition):
-		held = r.emptyCRD(st)
-	case finalizer == volumes.ClaimFinalizer && obj.Is(claimKind):
-		held = r.awaitUsers(st)
-	case isVolumeFinalizer(finalizer) && obj.Is(volumeKind):
-		held = r.awaitClaim(st, finalizer)
-	case finalizer == volumes.AttributesClassFinalizer && obj.Is(attributesKind):
-		held = r.awaitClassUsers(st)
-	case finalizer == resourcev1.Finalizer && obj.Is(deviceClaimKind):
-		held = r.awaitConsumers(st)
-	case finalizer == batchv1.JobTrackingFinalizer && obj.Is(podKind):
-		held = r.awaitJob(st)
-	case finalizer == loadBalancerFinalizer && obj.Is(serviceKind) && !r.hasForeignBalancer(obj):
-	default:
-		held = &hold{code: HeldByFinalizer}
-	}
-	if held == nil {
-		return nil
-	}
-	if held.code == HeldByFinalizer {
+	if f := r.tools.FinalizationOf(st.obj, finalizer); f != nil {
+		held = r.finalize(st, finalizer, f)
+	} else if held = r.awaitRule(st, finalizer); held != nil && held.code == HeldByFinalizer {
 		st.trace.recordForeign(finalizer)
+		if r.isServed(st, finalizer) {
+			return nil
+		}
 	}
-	if held.code == HeldByFinalizer && (r.released || r.served[kindFinalizer{obj.Type, finalizer}]) {
-		r.prune(st, finalizer)
-		return nil
+	if held != nil {
+		held.finalizer = finalizer
 	}
-	held.finalizer = finalizer
 	return held
 }
 
-// isVolumeFinalizer reports whether Kubernetes or a CSI sidecar removes this finalizer from a PV once its PVC is gone.
-func isVolumeFinalizer(name string) bool {
-	return name == volumes.VolumeFinalizer || volumes.IsReclaimFinalizer(name) || strings.HasPrefix(name, "external-attacher/")
+// isServed reports whether the run assumes that a third-party controller removes this finalizer, whatever the snapshot shows.
+func (r *run) isServed(st *state, finalizer string) bool {
+	return r.released || r.served[kindFinalizer{st.obj.Type, finalizer}]
+}
+
+// awaitRule returns what a finalizer waits for, according to Kubernetes' table. It assumes that external controllers work.
+func (r *run) awaitRule(st *state, finalizer string) *hold {
+	switch finalizers.Lookup(st.obj.Type.GroupKind(), finalizer).Waits {
+	case finalizers.Instances:
+		return r.emptyCRD(st)
+	case finalizers.ClaimUsers:
+		return r.awaitUsers(st)
+	case finalizers.BoundClaim, finalizers.DiskDeleted, finalizers.Detached:
+		return r.awaitClaim(st, finalizer)
+	case finalizers.ClassUsers:
+		return r.awaitClassUsers(st)
+	case finalizers.DeviceUsers:
+		return r.awaitConsumers(st)
+	case finalizers.PodCounted:
+		return r.awaitJob(st)
+	case finalizers.BalancerDeleted:
+		if !r.hasForeignBalancer(st.obj) {
+			return nil
+		}
+	}
+	return &hold{code: HeldByFinalizer}
 }
 
 // await returns a hold on the first of objects that still holds st, and resumes any deletion of that object.
@@ -112,7 +114,7 @@ func (r *run) holds(st *state) []hold {
 		}
 	}
 	for _, finalizer := range st.now.Finalizers {
-		if isPolicy(finalizer) {
+		if finalizers.IsPolicy(finalizer) {
 			add(r.awaitDependents(st, finalizer))
 		} else {
 			add(r.holdOf(st, finalizer))

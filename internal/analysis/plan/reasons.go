@@ -127,7 +127,14 @@ func (h hold) explain(obj *snapshot.Object) string {
 		on = name(h.on, obj)
 	}
 	switch h.code {
+	case HeldByUser:
+		return on + ", which " + h.detail
+	case HeldByMember:
+		return "the objects that its controller deletes, such as " + on
 	case HeldByFinalizer:
+		if h.detail != "" {
+			return "finalizer " + h.finalizer + ": " + h.detail
+		}
 		if manager := obj.FinalizerManagers[h.finalizer]; manager != "" {
 			return fmt.Sprintf("finalizer %s, set by %s", h.finalizer, manager)
 		}

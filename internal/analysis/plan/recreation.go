@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
 	"kinship.dev/kinship/internal/kube/jobs"
 	"kinship.dev/kinship/internal/kube/pods"
 )
@@ -51,12 +51,10 @@ func (v *review) findRecreated() {
 // healers maps each object that Argo CD or Flux would recreate to its Application, Kustomization or HelmRelease.
 func (v *review) healers() map[*snapshot.Object]*snapshot.Object {
 	healers := map[*snapshot.Object]*snapshot.Object{}
-	for _, kind := range links.InventoryKinds() {
-		for _, manager := range v.OfKind(kind) {
-			if in := v.tools.InventoryOf(manager); in.Heals && v.stays(manager) {
-				for _, member := range in.Members {
-					healers[member] = manager
-				}
+	for _, manager := range slices.Concat(v.tools.Managers(), v.OfKind(tools.HelmRelease)) {
+		if in := v.tools.InventoryOf(manager); in.Heals && v.stays(manager) {
+			for _, member := range in.Members {
+				healers[member] = manager
 			}
 		}
 	}

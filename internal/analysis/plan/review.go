@@ -16,6 +16,7 @@ const (
 	Refused            WarningCode = "refused"
 	MayBeRefused       WarningCode = "may-be-refused"
 	DataLoss           WarningCode = "data-loss"
+	ExternalLoss       WarningCode = "external-loss"
 	DiskLeak           WarningCode = "disk-leak"
 	ShortLivedOwner    WarningCode = "short-lived-owner"
 	DefinitionGoes     WarningCode = "crd-deleted"
@@ -67,6 +68,7 @@ func (v *review) complete() {
 	v.warnOfUnseenClaims()
 	v.warnOfCRDs()
 	v.warnOfGitOps()
+	v.warnOfExternalLosses()
 	v.warnOfOwners()
 	v.warnOfControllers()
 	v.warnOfServers()
@@ -157,7 +159,7 @@ func (v *review) warnOfRaces() {
 // WarningCodes returns the codes that a warning can have.
 func WarningCodes() []WarningCode {
 	return []WarningCode{
-		Refused, MayBeRefused, DataLoss, DiskLeak, ShortLivedOwner, DefinitionGoes, FalseOwner, GitOpsCascade, OrphansScaledDown,
-		RemovesController, RemovesCredentials, RemovesWebhook, RemovesAPI, Race, Unseen, UnseenOwner, NotFound,
+		Refused, MayBeRefused, DataLoss, ExternalLoss, DiskLeak, ShortLivedOwner, DefinitionGoes, FalseOwner, GitOpsCascade,
+		OrphansScaledDown, RemovesController, RemovesCredentials, RemovesWebhook, RemovesAPI, Race, Unseen, UnseenOwner, NotFound,
 	}
 }

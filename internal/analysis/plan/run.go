@@ -8,6 +8,7 @@ import (
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/finalizers"
 	"kinship.dev/kinship/ownership"
 )
 
@@ -23,6 +24,9 @@ type run struct {
 	released bool
 	// served has the finalizers whose controllers are assumed to work from the start.
 	served map[kindFinalizer]bool
+	// cleanups has the progress of the tools' finalizers, and waiters the objects whose finalizers wait for each object.
+	cleanups memo[Finalizer, *cleanup]
+	waiters  map[*snapshot.Object][]*state
 	// refused lists the deletes that the API server refused.
 	refused []refusal
 	// metUnseenOwner means that an object lost an owner to the request, and has another that the snapshot lacks.
@@ -212,7 +216,7 @@ func (r *run) finish(st *state) {
 		return
 	}
 	for _, finalizer := range st.now.Finalizers {
-		if st.has(finalizer) && !isPolicy(finalizer) && r.holdOf(st, finalizer) == nil {
+		if st.has(finalizer) && !finalizers.IsPolicy(finalizer) && r.holdOf(st, finalizer) == nil {
 			r.release(st, finalizer)
 		}
 	}

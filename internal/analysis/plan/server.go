@@ -11,16 +11,13 @@ import (
 	"kinship.dev/kinship/internal/analysis/availability"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/finalizers"
 	"kinship.dev/kinship/internal/kube/namespaces"
 	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/ownership"
 )
 
 const cleanupFinalizer = apiextensionsv1.CustomResourceCleanupFinalizer
-
-func isPolicy(finalizer string) bool {
-	return finalizer == metav1.FinalizerOrphanDependents || finalizer == metav1.FinalizerDeleteDependents
-}
 
 // A deleteCall is one DELETE request.
 type deleteCall struct {
@@ -86,7 +83,7 @@ func (r *run) delete(st *state, o deleteCall) {
 		next.Finalizers = ownership.WithPolicy(next.Finalizers, policyFor(st, o.policy))
 		st.inGrace = first && !o.force && r.hasGrace(st.obj)
 	}
-	r.metPolicy = r.metPolicy || slices.ContainsFunc(st.obj.Finalizers, isPolicy) || next.Policy() != metav1.DeletePropagationBackground
+	r.metPolicy = r.metPolicy || slices.ContainsFunc(st.obj.Finalizers, finalizers.IsPolicy) || next.Policy() != metav1.DeletePropagationBackground
 	st.trace.recordDelete(o.why, first, next.Policy())
 	r.write(st, &next)
 	if first && st.obj.Is(podKind) {
@@ -150,7 +147,7 @@ func policyFor(st *state, asked metav1.DeletionPropagation) metav1.DeletionPropa
 		return st.now.Policy()
 	case asked != "":
 		return asked
-	case st.obj.Type.Policy == catalog.Orphan && !slices.ContainsFunc(st.now.Finalizers, isPolicy):
+	case st.obj.Type.Policy == catalog.Orphan && !slices.ContainsFunc(st.now.Finalizers, finalizers.IsPolicy):
 		return metav1.DeletePropagationOrphan
 	}
 	return st.now.Policy()
@@ -202,6 +199,7 @@ func (r *run) write(st *state, next *ownership.Object) {
 func (r *run) follow(st *state) {
 	r.wakeIfTerminating(r.namespaceOf(st.obj), st)
 	r.wakeIfTerminating(r.Definition(st.obj.Type), st)
+	r.wakeWaiters(st)
 	switch st.obj.Type.GroupKind() {
 	case claimKind:
 		r.reclaim(st)

@@ -11,6 +11,7 @@ import (
 
 	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
 )
 
 // pendingFinalizer is a finalizer that a third-party controller must remove from objects of one kind.
@@ -85,7 +86,7 @@ func (v *review) warnOfController(d pendingFinalizer, held []*snapshot.Object, o
 
 // nameEvidence says how a workload's names match a finalizer. It is empty if they do not.
 func nameEvidence(d pendingFinalizer, obj *snapshot.Object, spec *corev1.PodSpec) string {
-	known := links.Programs(obj.Name, spec)
+	known := tools.Programs(obj.Name, spec)
 	genericWords := []string{"", "manager", "controller", "operator", "main", "app", "k8s", "x-k8s", "kubernetes", "example"}
 	mentions := func(word string) bool {
 		generic := slices.Contains(genericWords, word)
@@ -105,7 +106,7 @@ func nameEvidence(d pendingFinalizer, obj *snapshot.Object, spec *corev1.PodSpec
 func (f *facts) grantsOver(kind *snapshot.Kind) groups {
 	return f.indexes.get(indexKey{name: "grants over " + kind.String()}, func() groups {
 		grants := groups{}
-		for _, grant := range links.GrantsOver(f.Snapshot, kind) {
+		for _, grant := range tools.GrantsOver(f.Snapshot, kind) {
 			grants[grant.Account.String()] = append(grants[grant.Account.String()], grant.Role, grant.Binding)
 		}
 		return grants

@@ -10,6 +10,7 @@ import (
 
 	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
 	"kinship.dev/kinship/internal/kube/volumes"
 )
 
@@ -113,7 +114,7 @@ func (v *review) warnOfCRDs() {
 			continue
 		}
 		how := ""
-		release, installed := links.ReleaseOf(e.Object)
+		release, installed := tools.ReleaseOf(e.Object)
 		if e.Cause != Requested {
 			how = " (" + e.Reason + ")"
 		} else if installed {

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
 	"kinship.dev/kinship/internal/kube/volumes"
 )
 
@@ -96,7 +96,7 @@ func (v *review) warnOfTemplateClaims(obj *snapshot.Object) {
 }
 
 // warnOfUnseenMembers warns of the PVCs and Namespaces that Argo CD or Flux deletes, but that were not seen.
-func (v *review) warnOfUnseenMembers(manager *snapshot.Object, in *links.Inventory) {
+func (v *review) warnOfUnseenMembers(manager *snapshot.Object, in *tools.Inventory) {
 	var remote []string
 	for _, member := range in.UnseenPruned {
 		switch {

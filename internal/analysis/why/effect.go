@@ -139,7 +139,7 @@ func (t tally) addHarm(sentence string) { t.Warnings, t.destroys = append(t.Warn
 
 // isLoss reports whether a warning describes a loss that the lists of objects may not show.
 func isLoss(warning plan.Warning) bool {
-	return warning.Code == plan.DataLoss || warning.Code == plan.GitOpsCascade || warning.Code == plan.DefinitionGoes
+	return slices.Contains([]plan.WarningCode{plan.DataLoss, plan.ExternalLoss, plan.GitOpsCascade, plan.DefinitionGoes}, warning.Code)
 }
 
 func (t tally) addPlan(p *plan.Plan) {

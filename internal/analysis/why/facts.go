@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"kinship.dev/kinship/internal/analysis/availability"
-	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
 	"kinship.dev/kinship/internal/kube/volumes"
 )
 
@@ -29,23 +29,21 @@ type facts struct {
 	events   func() map[types.UID][]event
 	// mounts indexes Pods by the PVCs that they use.
 	mounts      func() map[types.NamespacedName][]*snapshot.Object
-	controllers func() *controllers
-	tools       *links.Tools
+	tools       *tools.Set
 	terminating func() []*snapshot.Object
 }
 
 func newFacts(snap *snapshot.Snapshot) *facts {
 	return &facts{
 		snap:  snap,
-		tools: links.NewTools(snap),
+		tools: tools.New(snap),
 		terminating: sync.OnceValue(func() []*snapshot.Object {
 			return slices.DeleteFunc(slices.Clone(snap.Objects()), func(obj *snapshot.Object) bool { return !obj.Terminating })
 		}),
-		webhooks:    sync.OnceValue(func() *availability.Webhooks { return availability.NewWebhooks(snap) }),
-		apis:        sync.OnceValue(func() []availability.API { return availability.APIs(snap) }),
-		events:      sync.OnceValue(func() map[types.UID][]event { return indexEvents(snap) }),
-		mounts:      sync.OnceValue(func() map[types.NamespacedName][]*snapshot.Object { return indexMounts(snap) }),
-		controllers: sync.OnceValue(func() *controllers { return newControllers(snap) }),
+		webhooks: sync.OnceValue(func() *availability.Webhooks { return availability.NewWebhooks(snap) }),
+		apis:     sync.OnceValue(func() []availability.API { return availability.APIs(snap) }),
+		events:   sync.OnceValue(func() map[types.UID][]event { return indexEvents(snap) }),
+		mounts:   sync.OnceValue(func() map[types.NamespacedName][]*snapshot.Object { return indexMounts(snap) }),
 	}
 }
 

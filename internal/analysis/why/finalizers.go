@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
 )
 
 // holdByFinalizers diagnoses the finalizers of an object that no built-in controller removes.
@@ -46,27 +47,27 @@ func (w *walk) holdByFinalizers(v *visit, finalizers []string) {
 }
 
 func (w *walk) diagnose(obj *snapshot.Object, finalizer string) (Diagnosis, []string, []Step) {
-	found := w.controllers().of(obj, finalizer)
+	found := w.tools.ControllerOf(obj, finalizer)
 	reports := w.reports(obj)
-	evidence := slices.Concat(found.evidence, reports)
-	if in := w.inventoryHeldBy(obj, finalizer); in != nil && len(in.Unconfirmed) > 0 {
-		return Guarded, append(evidence, unconfirmed(in)), w.confirmation(obj, finalizer, found)
+	evidence := slices.Concat(found.Evidence, reports)
+	if f := w.tools.FinalizationOf(obj, finalizer); f != nil && f.Blocked != nil {
+		return w.diagnoseBlock(obj, finalizer, f, append(evidence, f.Blocked.Reason))
 	}
-	switch found.diagnosis {
+	switch diagnosisOf(found) {
 	case ControllerGone:
-		return found.diagnosis, evidence, w.orRelease(obj, finalizer, w.restart(finalizer, found)...)
+		return diagnosisOf(found), evidence, w.orRelease(obj, finalizer, w.restart(finalizer, found)...)
 	case ControllerDown:
-		if !w.lacks(found.workload.needsAccount()) {
-			return found.diagnosis, evidence, w.orRelease(obj, finalizer, w.restart(finalizer, found)...)
+		if !w.lacks(accountOf(found.Workload)) {
+			return diagnosisOf(found), evidence, w.orRelease(obj, finalizer, w.restart(finalizer, found)...)
 		}
 	}
-	if missing := w.missingNeeds(obj, found.workload, reports); len(missing) > 0 {
+	if missing := w.missingNeeds(obj, found.Workload, reports); len(missing) > 0 {
 		var advice []Step
 		for _, need := range missing {
 			evidence = append(evidence, fmt.Sprintf("%s names %s, which does not exist", need.namedBy, need))
 			outcome := afterServing(obj, finalizer)
-			if found.workload != nil && need == found.workload.needsAccount() {
-				outcome = w.afterStarting(found.workload.obj, nil)
+			if found.Workload != nil && need == accountOf(found.Workload) {
+				outcome = w.afterStarting(found.Workload.Object, nil)
 			}
 			advice = append(advice, w.recreate(need, outcome))
 		}
@@ -78,11 +79,23 @@ func (w *walk) diagnose(obj *snapshot.Object, finalizer string) (Diagnosis, []st
 		}}
 	}
 	look := Step{Text: "Find the controller of " + finalizer + ", and read its log."}
-	if found.workload != nil {
-		look = Step{Text: "Read its controller's log.", Command: w.on(found.workload.obj, "logs", "--all-containers", "--tail=100")}
+	if found.Workload != nil {
+		look = Step{Text: "Read its controller's log.", Command: w.on(found.Workload.Object, "logs", "--all-containers", "--tail=100")}
 	}
 	finish := Step{Text: "Give the controller time to clean up and remove the finalizer.", outcome: afterServing(obj, finalizer)}
-	return found.diagnosis, evidence, w.orRelease(obj, finalizer, look, finish)
+	return diagnosisOf(found), evidence, w.orRelease(obj, finalizer, look, finish)
+}
+
+func diagnosisOf(found *tools.Controller) Diagnosis {
+	switch found.State {
+	case tools.Gone:
+		return ControllerGone
+	case tools.Down:
+		return ControllerDown
+	case tools.Running:
+		return ControllerRunning
+	}
+	return ControllerUnknown
 }
 
 func leaveGuard(finalizer string) Step {
@@ -90,9 +103,9 @@ func leaveGuard(finalizer string) Step {
 }
 
 // restart returns the advice about a finalizer whose controller is gone or down.
-func (q *inquiry) restart(finalizer string, found controllerMatch) []Step {
-	if found.workload != nil {
-		return q.revive(found.workload.obj, q.afterStarting(found.workload.obj, nil))
+func (q *inquiry) restart(finalizer string, found *tools.Controller) []Step {
+	if found.Workload != nil {
+		return q.revive(found.Workload.Object, q.afterStarting(found.Workload.Object, nil))
 	}
 	return []Step{{
 		Text:    "Run the controller of " + finalizer + " again, so that it cleans up and removes the finalizer.",
@@ -151,9 +164,9 @@ func (f *facts) reports(obj *snapshot.Object) []string {
 // holdBySpec records a third-party entry in a namespace's spec.finalizers as a cause.
 func (w *walk) holdBySpec(v *visit, all []corev1.FinalizerName, finalizer corev1.FinalizerName) {
 	cause, _ := w.hold(v, Finalizer, refTo(v.obj), fmt.Sprintf("has %s in spec.finalizers", finalizer))
-	found := w.controllers().of(v.obj, string(finalizer))
-	cause.Diagnosis = found.diagnosis
-	cause.Evidence = slices.Concat(cause.Evidence, found.evidence, []string{"a patch of spec.finalizers succeeds and changes nothing"})
+	found := w.tools.ControllerOf(v.obj, string(finalizer))
+	cause.Diagnosis = diagnosisOf(found)
+	cause.Evidence = slices.Concat(cause.Evidence, found.Evidence, []string{"a patch of spec.finalizers succeeds and changes nothing"})
 
 	// The request replaces the metadata too, so it must send the live object: a snapshot's may lack its annotations' values.
 	at := fmt.Sprintf("/spec/finalizers/%d", slices.Index(all, finalizer))

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
 )
 
 // need is an object that a controller must read in order to clean up.
@@ -24,8 +24,11 @@ type need struct {
 
 func (n need) String() string { return n.kind.Kind + " " + n.namespace + "/" + n.name }
 
-func (w *workload) needsAccount() need {
-	return need{snapshot.For[*corev1.ServiceAccount](), w.account.Namespace, w.account.Name, name(w.obj)}
+func accountOf(w *tools.Workload) need {
+	if w.Account.Name == "default" {
+		return need{} // Kubernetes recreates it.
+	}
+	return need{snapshot.For[*corev1.ServiceAccount](), w.Account.Namespace, w.Account.Name, name(w.Object)}
 }
 
 func (f *facts) lacks(n need) bool {
@@ -34,14 +37,14 @@ func (f *facts) lacks(n need) bool {
 
 // missingNeeds returns the missing objects that obj, or its controller, refers to. A spec may also name something that
 // the controller creates, so if no controller was found, a name counts only if a condition or Event mentions it.
-func (f *facts) missingNeeds(obj *snapshot.Object, controller *workload, reports []string) []need {
+func (f *facts) missingNeeds(obj *snapshot.Object, controller *tools.Workload, reports []string) []need {
 	var needs []need
 	if obj.Type.Origin != snapshot.Builtin && obj.Terminating {
 		spec := obj.Unstructured().Object["spec"]
 		needs = needsIn(spec, "spec", obj.Namespace)
-		if fields, ok := spec.(map[string]any); ok && obj.Is(links.Application) {
+		if fields, ok := spec.(map[string]any); ok && obj.Is(tools.Application) {
 			project, _ := fields["project"].(string)
-			projectKind := schema.GroupKind{Group: links.Application.Group, Kind: "AppProject"}
+			projectKind := schema.GroupKind{Group: tools.Application.Group, Kind: "AppProject"}
 			needs = append(needs, need{projectKind, obj.Namespace, project, "spec.project"})
 		}
 	}
@@ -50,7 +53,7 @@ func (f *facts) missingNeeds(obj *snapshot.Object, controller *workload, reports
 		return !reported && (controller == nil || slices.ContainsFunc(reports, snapshot.GuardWords.MatchString))
 	})
 	if controller != nil {
-		needs = append(needs, controller.needsAccount())
+		needs = append(needs, accountOf(controller))
 	}
 	return slices.DeleteFunc(needs, func(n need) bool { return !f.lacks(n) })
 }

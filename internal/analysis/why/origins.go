@@ -1,9 +1,7 @@
 package why
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -76,14 +74,9 @@ func refNamed(snap *snapshot.Snapshot, dependent *snapshot.Object, ref metav1.Ow
 func (f *facts) managersOf(obj *snapshot.Object, records []*snapshot.Object) []origin {
 	var found []origin
 	for _, record := range records {
-		reason := "is the record of the Helm release " + record.Labels["name"] + ", which installed it"
-		switch {
-		case record.Is(links.Application):
-			reason = "applies it, through Argo CD"
-		case record.Is(links.Kustomization):
-			reason = "applies it, through Flux"
-		}
-		if in := f.tools.InventoryOf(record); in != nil && in.Cascades && slices.Contains(in.Pruned, obj) {
+		in := f.tools.InventoryOf(record)
+		reason := in.Relation
+		if in.Cascades && slices.Contains(in.Pruned, obj) {
 			reason += ", and deleting that deletes it too"
 		}
 		found = append(found, origin{Hop{Ref: refTo(record), Reason: reason}, record})
@@ -91,21 +84,10 @@ func (f *facts) managersOf(obj *snapshot.Object, records []*snapshot.Object) []o
 	if obj.Controller() != nil {
 		return found // It may have inherited its controller's labels and annotations.
 	}
-	marked := func(kind, namespace, name, reason string) {
-		if name != "" && !slices.ContainsFunc(records, func(record *snapshot.Object) bool {
-			return record.Kind == kind || kind == "Release" && record.IsHelmRecord()
-		}) {
-			found = append(found, origin{Hop: Hop{Ref: Ref{Object: kind + "/" + namespace + "/" + name}, Reason: reason}})
+	for _, mark := range f.tools.Marks(obj) {
+		if !slices.ContainsFunc(records, func(record *snapshot.Object) bool { return f.tools.InventoryOf(record).Kind == mark.Kind }) {
+			found = append(found, origin{Hop: Hop{Ref: Ref{Object: mark.Kind + "/" + mark.Namespace + "/" + mark.Name}, Reason: mark.Reason}})
 		}
 	}
-	release, _ := links.ReleaseOf(obj)
-	marked("Release", cmp.Or(release.Namespace, obj.Namespace), release.Name,
-		"installed it, according to Helm's annotations; no record of the release was seen")
-	application, _, _ := strings.Cut(obj.Annotations["argocd.argoproj.io/tracking-id"], ":")
-	marked(links.Application.Kind, "", application, "applied it, according to Argo CD's annotation; no Application was seen to list it")
-	const kustomize, helm = "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/"
-	marked(links.Kustomization.Kind, obj.Labels[kustomize+"namespace"], obj.Labels[kustomize+"name"],
-		"applied it, according to Flux's labels; no Kustomization was seen to list it")
-	marked("HelmRelease", obj.Labels[helm+"namespace"], obj.Labels[helm+"name"], "defines its Helm release, according to Flux's labels")
 	return found
 }

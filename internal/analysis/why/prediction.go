@@ -10,6 +10,8 @@ import (
 	"kinship.dev/kinship/internal/analysis/availability"
 	"kinship.dev/kinship/internal/analysis/plan"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
+	"kinship.dev/kinship/internal/kube/finalizers"
 	"kinship.dev/kinship/internal/kube/nodes"
 )
 
@@ -124,7 +126,7 @@ func afterServing(obj *snapshot.Object, finalizer string) *prediction {
 func (q *inquiry) afterReinstalling(finalizer string) *prediction {
 	return q.shared(predictionKey{step: "reinstall", name: finalizer}, nil, func() plan.Intervention {
 		return plan.Intervention{Served: q.awaited(func(f plan.Finalizer) bool {
-			return f.Name == finalizer && q.controllers().of(f.Object, f.Name).diagnosis == ControllerGone
+			return f.Name == finalizer && q.tools.ControllerOf(f.Object, f.Name).State == tools.Gone
 		})}
 	})
 }
@@ -137,15 +139,15 @@ func (q *inquiry) afterStarting(workload, registration *snapshot.Object) *predic
 			change = q.resuming(registration)
 		}
 		change.Served = q.awaited(func(f plan.Finalizer) bool {
-			found := q.controllers().of(f.Object, f.Name).workload
-			return found != nil && found.obj == workload
+			found := q.tools.ControllerOf(f.Object, f.Name).Workload
+			return found != nil && found.Object == workload
 		})
 		return change
 	})
 }
 
 // awaited returns the matching finalizers of all terminating objects, and of the live ones that will hold the target next.
-func (q *inquiry) awaited(matches func(plan.Finalizer) bool) (finalizers []plan.Finalizer) {
+func (q *inquiry) awaited(matches func(plan.Finalizer) bool) (found []plan.Finalizer) {
 	objects := slices.Clone(q.terminating())
 	for _, cause := range q.answer.Causes {
 		if cause.Code == Finalizer && !cause.holds.obj.Terminating {
@@ -154,14 +156,10 @@ func (q *inquiry) awaited(matches func(plan.Finalizer) bool) (finalizers []plan.
 	}
 	for _, obj := range objects {
 		for _, name := range obj.Finalizers {
-			if finalizer := (plan.Finalizer{Object: obj, Name: name}); !isPolicy(name) && matches(finalizer) {
-				finalizers = append(finalizers, finalizer)
+			if finalizer := (plan.Finalizer{Object: obj, Name: name}); !finalizers.IsPolicy(name) && matches(finalizer) {
+				found = append(found, finalizer)
 			}
 		}
 	}
-	return finalizers
-}
-
-func isPolicy(finalizer string) bool {
-	return finalizer == metav1.FinalizerDeleteDependents || finalizer == metav1.FinalizerOrphanDependents
+	return found
 }

@@ -9,20 +9,12 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"kinship.dev/kinship/internal/analysis/availability"
 	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/kube/volumes"
-)
-
-// More finalizers with which built-in controllers protect objects that are in use.
-const (
-	reclaimFinalizer = storagehelpers.PVDeletionInTreeProtectionFinalizer
-	deviceFinalizer  = "resource.kubernetes.io/delete-protection"
-	rangeFinalizer   = "networking.k8s.io/service-cidr-finalizer"
 )
 
 // checkClaim reports whether no Pod holds a PVC.
@@ -142,7 +134,7 @@ func (w *walk) holdByClaim(v *visit, volume *corev1.PersistentVolume, claim *sna
 }
 
 // checkReclaim reports false if the PV controller has given up deleting a PV's disk, and so will never remove its finalizer.
-func (w *walk) checkReclaim(v *visit) bool {
+func (w *walk) checkReclaim(v *visit, finalizer string) bool {
 	volume, ok := snapshot.As[*corev1.PersistentVolume](v.obj)
 	if ok && volume.Status.Phase == corev1.VolumeFailed {
 		return false
@@ -150,7 +142,7 @@ func (w *walk) checkReclaim(v *visit) bool {
 	if !slices.Contains(v.obj.Finalizers, volumes.VolumeFinalizer) {
 		w.checkVolume(v)
 	}
-	w.admit(v, availability.Update(v.obj, reclaimFinalizer), false)
+	w.admit(v, availability.Update(v.obj, finalizer), false)
 	return true
 }
 

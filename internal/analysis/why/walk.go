@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"slices"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/analysis/availability"
 	"kinship.dev/kinship/internal/analysis/snapshot"
-	"kinship.dev/kinship/internal/kube/volumes"
+	"kinship.dev/kinship/internal/kube/finalizers"
 )
 
 // wait is an object that must be removed before another can be. If it is still live, a controller is certain to
@@ -176,7 +173,7 @@ func (w *walk) examine(v *visit) {
 	}
 	var foreign []string
 	for _, finalizer := range obj.Finalizers {
-		if !w.checkBuiltin(v, finalizer) && !slices.Contains(foreign, finalizer) {
+		if !w.checkFinalizer(v, finalizer) && !slices.Contains(foreign, finalizer) {
 			foreign = append(foreign, finalizer)
 			w.admit(v, availability.Update(obj, finalizer), false)
 		}
@@ -187,31 +184,35 @@ func (w *walk) examine(v *visit) {
 	}
 }
 
-// checkBuiltin examines a finalizer that a built-in controller removes. It reports false for any other finalizer,
-// including a built-in one on a kind that its controller does not watch.
-func (w *walk) checkBuiltin(v *visit, finalizer string) bool {
+// checkFinalizer examines what a finalizer waits for. It reports false if the finalizer is itself a cause.
+func (w *walk) checkFinalizer(v *visit, finalizer string) bool {
 	obj, removal := v.obj, availability.Update(v.obj, finalizer)
-	var free bool
-	switch {
-	case isPolicy(finalizer):
-		return !obj.Is(snapshot.Event)
-	case obj.Type.Origin != snapshot.Builtin:
+	if f := w.tools.FinalizationOf(obj, finalizer); f != nil {
+		return w.checkCleanup(v, finalizer, f)
+	}
+	rule := finalizers.Lookup(obj.Type.GroupKind(), finalizer)
+	if rule.External {
 		return false
-	case obj.Kind == "Pod" && finalizer == batchv1.JobTrackingFinalizer:
+	}
+	var free bool
+	switch rule.Waits {
+	case finalizers.BlockingDependents, finalizers.Orphaning:
+		return !obj.Is(snapshot.Event)
+	case finalizers.PodCounted:
 		return w.checkTracking(v)
-	case obj.Kind == "PersistentVolumeClaim" && finalizer == volumes.ClaimFinalizer:
+	case finalizers.ClaimUsers:
 		free = w.checkClaim(v)
-	case obj.Kind == "PersistentVolume" && finalizer == volumes.VolumeFinalizer:
+	case finalizers.BoundClaim:
 		free = w.checkVolume(v)
-	case obj.Kind == "PersistentVolume" && finalizer == reclaimFinalizer:
-		return w.checkReclaim(v)
-	case obj.Kind == "VolumeAttributesClass" && finalizer == volumes.AttributesClassFinalizer:
+	case finalizers.DiskDeleted:
+		return w.checkReclaim(v, finalizer)
+	case finalizers.ClassUsers:
 		free = w.checkAttributesClass(v)
-	case obj.Kind == "ResourceClaim" && finalizer == deviceFinalizer:
+	case finalizers.DeviceUsers:
 		free = w.checkDeviceClaim(v)
-	case obj.Is(snapshot.For[*networkingv1.ServiceCIDR]()) && finalizer == rangeFinalizer:
+	case finalizers.AddressUsers:
 		free = w.checkRange(v)
-	case obj.Is(snapshot.CustomResourceDefinition) && finalizer == apiextensionsv1.CustomResourceCleanupFinalizer:
+	case finalizers.Instances:
 		free, removal = w.checkInstances(v), removal.On("status")
 	default:
 		return false

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
 )
 
 // commonPaths are kept in every kind that has no Go type here. A path passes through lists. One that ends at a
@@ -15,7 +16,7 @@ var commonPaths = strings.Fields(`
 	status.conditions.reason status.conditions.message status.conditions.lastTransitionTime status.conditions.observedGeneration
 `)
 
-// kindPaths are kept too. All else is dropped, keys and numbers included, since nothing says what they mean.
+// kindPaths and tools.Fields are kept too. All else is dropped, keys and numbers included, since nothing says what they mean.
 var kindPaths = map[string][]string{
 	"CustomResourceDefinition.apiextensions.k8s.io": slices.Concat(
 		under("spec", "group scope version preserveUnknownFields conversion.strategy conversion.webhook.conversionReviewVersions"),
@@ -27,21 +28,7 @@ var kindPaths = map[string][]string{
 		under("status", "storedVersions"),
 	),
 	"APIService.apiregistration.k8s.io": under("spec", "group version service.namespace service.name service.port"),
-	"Application.argoproj.io": slices.Concat(
-		under("spec", "project destination.name destination.namespace destination.server"),
-		under("spec.syncPolicy", "syncOptions automated automated.enabled automated.prune automated.selfHeal"),
-		under("status.resources", "group version kind namespace name hook requiresPruning requiresDeletionConfirmation"),
-	),
-	"ApplicationSet.argoproj.io": under("spec",
-		"syncPolicy.preserveResourcesOnDeletion syncPolicy.applicationsSync template.metadata.finalizers"),
-	"Kustomization.kustomize.toolkit.fluxcd.io": slices.Concat(
-		under("spec", "prune suspend deletionPolicy kubeConfig"), under("status", "inventory.entries.id inventory.entries.v"),
-	),
-	"HelmRelease.helm.toolkit.fluxcd.io": slices.Concat(
-		under("spec", "suspend kubeConfig driftDetection.mode releaseName targetNamespace storageNamespace uninstall.deletionPropagation"),
-		under("status", "storageNamespace inventory.entries.id inventory.entries.v"),
-	),
-	"Project.project.openshift.io": under("spec", "finalizers"),
+	"Project.project.openshift.io":      under("spec", "finalizers"),
 }
 
 func under(parent, children string) []string {
@@ -67,7 +54,8 @@ type scope struct {
 func (r *Redactor) customBody(body map[string]any) map[string]any {
 	kind := r.obj.Type
 	if r.paths[kind] == nil {
-		r.paths[kind] = slices.Concat(commonPaths, kindPaths[kind.GroupKind().String()], selectableFields(r.snap.Definition(kind)))
+		r.paths[kind] = slices.Concat(commonPaths, kindPaths[kind.GroupKind().String()], tools.Fields(kind.GroupKind()),
+			selectableFields(r.snap.Definition(kind)))
 	}
 	return r.customFields(body, scope{paths: r.paths[kind], inExpression: true})
 }

@@ -1,7 +1,8 @@
-package links
+package tools
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,13 +11,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/base/term"
+	"kinship.dev/kinship/internal/kube/finalizers"
 )
 
 // Application is the kind in which Argo CD records what it has applied.
 var Application = schema.GroupKind{Group: "argoproj.io", Kind: "Application"}
 
-// ArgoApproval is the annotation that confirms an Application's deletion. Its value is a time, no earlier than the deletion.
-const ArgoApproval = "argocd.argoproj.io/deletion-approved"
+// argoApproval is the annotation that confirms an Application's deletion. Its value is a time, no earlier than the deletion.
+const argoApproval = "argocd.argoproj.io/deletion-approved"
 
 const (
 	argoFinalizer   = "resources-finalizer.argocd.argoproj.io"
@@ -24,13 +27,60 @@ const (
 	argoSyncOptions = "argocd.argoproj.io/sync-options"
 )
 
+func argoCD() Tool {
+	return Tool{
+		Finalizers: []Finalizer{{
+			Rule: finalizers.Rule{
+				Name: argoFinalizer + "*", Kind: Application, Remover: "Argo CD", Waits: "the objects that it manages to be deleted",
+			},
+			Programs: []string{"application-controller"}, Cleanup: (*Set).applicationCleanup,
+		}},
+		Managers:  func(s *Set) []*snapshot.Object { return s.snap.OfKind(Application) },
+		Inventory: (*Set).application,
+		Marks: func(obj *snapshot.Object) []Mark {
+			app, _, _ := strings.Cut(obj.Annotations[argoTrackingID], ":")
+			return []Mark{{Application.Kind, "", app, "applied it, according to Argo CD's annotation; no Application was seen to list it"}}
+		},
+		Fields: map[schema.GroupKind]string{
+			Application: `spec.project spec.destination.name spec.destination.namespace spec.destination.server
+				spec.syncPolicy.syncOptions spec.syncPolicy.automated spec.syncPolicy.automated.enabled spec.syncPolicy.automated.prune
+				spec.syncPolicy.automated.selfHeal status.resources.group status.resources.version status.resources.kind
+				status.resources.namespace status.resources.name status.resources.hook status.resources.requiresPruning
+				status.resources.requiresDeletionConfirmation`,
+			{Group: Application.Group, Kind: "ApplicationSet"}: `spec.syncPolicy.preserveResourcesOnDeletion spec.syncPolicy.applicationsSync
+				spec.template.metadata.finalizers`,
+		},
+	}
+}
+
+func (s *Set) applicationCleanup(app *snapshot.Object, _ string) Cleanup {
+	in := s.InventoryOf(app)
+	cleanup := in.cleanup()
+	if len(in.Unconfirmed) > 0 {
+		first := in.Unconfirmed[0]
+		cleanup.Blocked = &Block{
+			Reason: fmt.Sprintf("Argo CD deletes nothing until the deletion of %s is confirmed, such as %s %s",
+				term.Count(len(in.Unconfirmed), "object"), first.Kind.Kind, strings.TrimPrefix(first.Namespace+"/"+first.Name, "/")),
+			Remedy: "If the deletion is intended, confirm it with the annotation " + argoApproval +
+				". To keep an object, first give it the sync option Delete=false.",
+			Annotation: argoApproval, Value: app.Deletion.Format(time.RFC3339),
+		}
+	}
+	return cleanup
+}
+
+// tracked indexes objects by the Application that their annotation names.
+func (s *Set) tracked() map[string][]*snapshot.Object {
+	return s.index("Argo CD tracking", schema.GroupKind{}, func(obj *snapshot.Object) []string { return []string{trackingApplication(obj)} })
+}
+
 type applicationBody struct {
 	Spec struct {
-		Destination struct{ Server, Name string }
+		Destination struct{ Server, Name, Namespace string }
 		SyncPolicy  struct {
 			Automated struct {
-				Enabled  *bool
-				SelfHeal bool
+				Enabled         *bool
+				SelfHeal, Prune bool
 			}
 			SyncOptions []string
 		}
@@ -43,31 +93,45 @@ type applicationBody struct {
 	}
 }
 
-func (t *Tools) application(app *snapshot.Object) *Inventory {
+func (s *Set) application(app *snapshot.Object) *Inventory {
+	if !app.Is(Application) {
+		return nil
+	}
 	var body applicationBody
 	app.Decode(&body)
 	automated := body.Spec.SyncPolicy.Automated
-	in := &Inventory{Policy: metav1.DeletePropagationForeground, Heals: automated.SelfHeal && (automated.Enabled == nil || *automated.Enabled)}
+	enabled := automated.Enabled == nil || *automated.Enabled
+	in := &Inventory{
+		Kind: Application.Kind, Relation: "applies it, through Argo CD", Namespace: body.Spec.Destination.Namespace,
+		Policy: metav1.DeletePropagationForeground, Heals: automated.SelfHeal && enabled,
+	}
 	if i := slices.IndexFunc(app.Finalizers, func(name string) bool { return strings.HasPrefix(name, argoFinalizer) }); i >= 0 {
 		in.Finalizer, in.Cascades = app.Finalizers[i], true
 	}
 	if in.Finalizer == argoFinalizer+"/background" {
 		in.Policy = metav1.DeletePropagationBackground
 	}
-	in.Remedy = t.applicationRemedy(app, in.Finalizer)
+	in.Remedy = s.applicationRemedy(app, in.Finalizer)
 
 	var listed []Member
 	for _, r := range body.Status.Resources {
 		listed = append(listed, Member{schema.GroupKind{Group: r.Group, Kind: r.Kind}, r.Namespace, r.Name})
 	}
 	// An Application outside Argo CD's own namespace annotates its objects with NAMESPACE_NAME.
-	marked := t.tracked()[app.Namespace+"_"+app.Name]
+	marked := s.tracked()[app.Namespace+"_"+app.Name]
 	if marked == nil {
-		marked = t.tracked()[app.Name]
+		marked = s.tracked()[app.Name]
 	}
 	// Argo CD may know this cluster by any name or URL. Then only its tracking annotations show that it deploys here.
-	in.Local = len(marked) > 0 || t.isLocal(body.Spec.Destination.Server, body.Spec.Destination.Name)
-	t.gather(in, marked, listed, func(obj *snapshot.Object) bool { return hasInstanceLabel(obj, app) })
+	in.Local = len(marked) > 0 || s.isLocal(body.Spec.Destination.Server, body.Spec.Destination.Name)
+	s.gather(in, marked, listed, func(obj *snapshot.Object) bool { return hasInstanceLabel(obj, app) })
+	in.Pruning = Pruning{Policy: metav1.DeletePropagationForeground, Unseen: in.UnseenPruned}
+	in.Pruning.Deletes, in.Pruning.Spared = split(in.Members, func(obj *snapshot.Object) bool {
+		return strings.Contains(obj.Annotations[argoSyncOptions], "Prune=false")
+	})
+	if !automated.Prune || !enabled {
+		in.Pruning.Awaits = "somebody syncs it with pruning"
+	}
 	if slices.Contains(body.Spec.SyncPolicy.SyncOptions, "Delete=false") {
 		in.UnseenPruned = nil
 	}
@@ -78,8 +142,8 @@ func (t *Tools) application(app *snapshot.Object) *Inventory {
 	in.Pruned = slices.DeleteFunc(slices.Clone(in.Members), spared)
 	if app.Terminating && in.Cascades && !isApproved(app) {
 		for i, r := range body.Status.Resources {
-			obj := t.find(listed[i])
-			gone := obj == nil && in.Local && t.snap.Sees(listed[i].Kind, r.Namespace)
+			obj := s.find(listed[i])
+			gone := obj == nil && in.Local && s.snap.Sees(listed[i].Kind, r.Namespace)
 			if r.RequiresDeletionConfirmation && !gone && (obj == nil || !spared(obj)) {
 				in.Unconfirmed = append(in.Unconfirmed, listed[i])
 			}
@@ -88,11 +152,11 @@ func (t *Tools) application(app *snapshot.Object) *Inventory {
 	return in
 }
 
-func (t *Tools) isLocal(server, name string) bool {
+func (s *Set) isLocal(server, name string) bool {
 	if server != "" {
 		return snapshot.IsArgoLocalServer(server)
 	}
-	return cmp.Or(name, "in-cluster") == "in-cluster" || slices.Contains(t.localClusters(), name)
+	return cmp.Or(name, "in-cluster") == "in-cluster" || slices.Contains(cached(s, "Argo CD clusters", func() []string { return localClusters(s.snap) }), name)
 }
 
 func localClusters(snap *snapshot.Snapshot) (names []string) {
@@ -142,12 +206,12 @@ func argoSpares(obj *snapshot.Object, applicationOptions []string) bool {
 }
 
 func isApproved(app *snapshot.Object) bool {
-	approved, err := time.Parse(time.RFC3339, app.Annotations[ArgoApproval])
+	approved, err := time.Parse(time.RFC3339, app.Annotations[argoApproval])
 	return err == nil && !approved.Before(app.Deletion)
 }
 
 // applicationRemedy says how to remove the finalizer for good: an ApplicationSet puts it back on a live Application.
-func (t *Tools) applicationRemedy(app *snapshot.Object, finalizer string) string {
+func (s *Set) applicationRemedy(app *snapshot.Object, finalizer string) string {
 	ref := app.Controller()
 	if app.Terminating || ref == nil || ref.Kind != "ApplicationSet" {
 		return "remove its finalizer " + finalizer
@@ -157,7 +221,7 @@ func (t *Tools) applicationRemedy(app *snapshot.Object, finalizer string) string
 			Template struct{ Metadata struct{ Finalizers []string } }
 		}
 	}
-	if obj := t.snap.Get(ref.UID); obj != nil {
+	if obj := s.snap.Get(ref.UID); obj != nil {
 		obj.Decode(&set)
 	}
 	remedy := "set spec.syncPolicy.preserveResourcesOnDeletion to true in its ApplicationSet, "

@@ -1,7 +1,8 @@
-package links
+package tools
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,20 @@ const HelmKeepRemedy = "Put the annotation helm.sh/resource-policy: keep in the 
 // Release names a Helm release.
 type Release struct{ Namespace, Name string }
 
+func helm() Tool {
+	return Tool{
+		Managers:  func(s *Set) []*snapshot.Object { return slices.SortedFunc(maps.Values(s.records()), snapshot.Compare) },
+		Inventory: (*Set).release,
+		Marks: func(obj *snapshot.Object) []Mark {
+			release, _ := ReleaseOf(obj)
+			return []Mark{{
+				"Release", cmp.Or(release.Namespace, obj.Namespace), release.Name,
+				"installed it, according to Helm's annotations; no record of the release was seen",
+			}}
+		},
+	}
+}
+
 // ReleaseOf returns the Helm release that an object says it belongs to.
 func ReleaseOf(obj *snapshot.Object) (Release, bool) {
 	release := Release{Namespace: obj.Annotations["meta.helm.sh/release-namespace"], Name: obj.Annotations["meta.helm.sh/release-name"]}
@@ -31,8 +46,8 @@ func AsksHelmToKeep(obj *snapshot.Object) bool {
 
 // HelmKeeps reports whether an object is known to survive the uninstall of its release. Only the stored manifest decides
 // that. If the manifest was not read, the live annotation counts only if Helm wrote it, since it then came from there.
-func (t *Tools) HelmKeeps(obj *snapshot.Object) bool {
-	if keep, stored := t.manifestOf(obj)[memberOf(obj)]; stored {
+func (s *Set) HelmKeeps(obj *snapshot.Object) bool {
+	if keep, stored := s.manifestOf(obj)[memberOf(obj)]; stored {
 		return keep
 	}
 	isHelm := func(manager string) bool { return strings.Contains(manager, "helm") }
@@ -41,31 +56,36 @@ func (t *Tools) HelmKeeps(obj *snapshot.Object) bool {
 
 // manifestOf maps each object in the stored manifest of obj's release to whether Helm keeps it.
 // It is empty if the manifest was not read.
-func (t *Tools) manifestOf(obj *snapshot.Object) map[Member]bool {
+func (s *Set) manifestOf(obj *snapshot.Object) map[Member]bool {
 	release, _ := ReleaseOf(obj)
-	record := t.records()[release]
-	if storage := t.fluxStorage(obj); storage != "" {
-		record = t.records()[Release{storage, release.Name}]
+	record := s.records()[release]
+	if storage := s.fluxStorage(obj); storage != "" {
+		record = s.records()[Release{storage, release.Name}]
 	}
 	if record == nil || record.Summary == nil {
 		return nil
 	}
-	if t.manifests[record] == nil {
-		t.manifests[record] = map[Member]bool{}
+	return cached(s, record, func() map[Member]bool {
+		manifest := map[Member]bool{}
 		for _, stored := range record.Summary.Manifest {
 			member := Member{Kind: snapshot.Current(schema.GroupKind{Group: stored.Group, Kind: stored.Kind}), Name: stored.Name}
-			if kind := t.snap.Kind(member.Kind); kind != nil && kind.Namespaced {
+			if kind := s.snap.Kind(member.Kind); kind != nil && kind.Namespaced {
 				member.Namespace = cmp.Or(stored.Namespace, release.Namespace)
 			}
-			t.manifests[record][member] = stored.Keep
+			manifest[member] = stored.Keep
 		}
-	}
-	return t.manifests[record]
+		return manifest
+	})
+}
+
+// records has each release's newest record, by the namespace that stores it.
+func (s *Set) records() map[Release]*snapshot.Object {
+	return cached(s, "Helm records", func() map[Release]*snapshot.Object { return newestRecords(s.snap) })
 }
 
 func newestRecords(snap *snapshot.Snapshot) map[Release]*snapshot.Object {
 	records := map[Release]*snapshot.Object{}
-	for _, record := range slices.Concat(snap.OfKind(snapshot.Secret), snap.OfKind(configMapKind)) {
+	for _, record := range slices.Concat(snap.OfKind(snapshot.Secret), snap.OfKind(schema.GroupKind{Kind: "ConfigMap"})) {
 		if !record.IsHelmRecord() {
 			continue
 		}
@@ -82,13 +102,21 @@ func revisionOf(record *snapshot.Object) int {
 	return revision
 }
 
-// helm links the record of each release's newest revision to the objects that name the release.
-func (f *finder) helm() {
-	records := newestRecords(f.snap)
-	for _, obj := range f.snap.Objects() {
+// release returns the inventory of a release's newest record: the objects that name the release.
+func (s *Set) release(record *snapshot.Object) *Inventory {
+	name := record.Labels["name"]
+	if !record.IsHelmRecord() || s.records()[Release{record.Namespace, name}] != record {
+		return nil
+	}
+	installed := s.index("Helm releases", schema.GroupKind{}, func(obj *snapshot.Object) []string {
 		// A controller's dependents may have inherited its annotations.
-		if release, ok := ReleaseOf(obj); ok && records[release] != nil && obj.Controller() == nil {
-			f.add(records[release], Manages, obj)
+		if release, ok := ReleaseOf(obj); ok && obj.Controller() == nil {
+			return []string{release.Namespace + "/" + release.Name}
 		}
+		return nil
+	})
+	return &Inventory{
+		Kind: "Release", Relation: "is the record of the Helm release " + name + ", which installed it",
+		Members: installed[record.Namespace+"/"+name], Local: true,
 	}
 }

@@ -1,4 +1,4 @@
-package links
+package tools
 
 import (
 	"cmp"

@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"slices"
+
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
+)
+
+// cleanup is how far a tool's controller has got with one finalizer of one object.
+type cleanup struct {
+	// waits and members count the leading Waits and Deletes that are gone.
+	waits, members int
+	deleted        bool
+}
+
+// finalize does what a tool's controller does about its finalizer, and returns what still holds that.
+func (r *run) finalize(st *state, finalizer string, f *tools.Finalization) *hold {
+	st.trace.recordForeign(finalizer)
+	served := r.isServed(st, finalizer)
+	stopping, stopped := r.stops(f.Controller, st)
+	if !served && (!f.Proceeds || stopped) {
+		held := &hold{code: HeldByFinalizer}
+		if f.Blocked != nil {
+			held.detail = f.Blocked.Reason
+		}
+		return held
+	}
+	progress := r.cleanups.get(Finalizer{st.obj, finalizer}, func() *cleanup { return &cleanup{} })
+	for ; progress.waits < len(f.Waits) && !r.released; progress.waits++ {
+		if user := f.Waits[progress.waits]; r.awaitRemoval(st, user.Object) {
+			return r.awaitObject(&hold{code: HeldByUser, on: user.Object, detail: user.Reason})
+		}
+	}
+	if !progress.deleted {
+		progress.deleted = true
+		w := st.trace.leads(Pruned)
+		w.policy = f.Policy
+		for _, member := range f.Deletes {
+			r.enqueueDelete(member, w)
+		}
+	}
+	if stopping && !served {
+		return &hold{code: HeldByFinalizer} // It may have had time to delete, but not to finish.
+	}
+	for ; f.AwaitsDeleted && progress.members < len(f.Deletes); progress.members++ {
+		if member := f.Deletes[progress.members]; r.awaitRemoval(st, member) {
+			return r.awaitObject(&hold{code: HeldByMember, on: member})
+		}
+	}
+	return nil
+}
+
+// stops reports whether the run has deleted a controller's workload or namespace, and whether its Pods were certainly gone
+// before st was deleted. A namespace deletes its other contents only after its Pods.
+func (r *run) stops(controller *tools.Controller, st *state) (stopping, stopped bool) {
+	if !controller.Certain {
+		return false, false
+	}
+	workload := controller.Workload.Object
+	stopping = !r.lives(workload) || !r.mayCreateIn(workload)
+	return stopping, stopping && st.trace.why.cause == InNamespace && st.obj.Namespace == workload.Namespace
+}
+
+// awaitRemoval reports whether obj still exists. If so, it resumes any deletion of obj, and has its removal wake st.
+func (r *run) awaitRemoval(st *state, obj *snapshot.Object) bool {
+	if !r.exists(obj) {
+		return false
+	}
+	r.nudge(obj)
+	if r.waiters == nil {
+		r.waiters = map[*snapshot.Object][]*state{}
+	}
+	if waiters := r.waiters[obj]; len(waiters) == 0 || waiters[len(waiters)-1] != st {
+		r.waiters[obj] = append(waiters, st)
+	}
+	return true
+}
+
+// wakeWaiters wakes the objects whose finalizers wait for one that has been removed, including those that were
+// already terminating in the snapshot.
+func (r *run) wakeWaiters(st *state) {
+	for _, waiter := range r.waiters[st.obj] {
+		r.wake(waiter, st)
+	}
+	for _, waiter := range r.tools.WaitingFor(st.obj) {
+		r.wakeIfTerminating(waiter, st)
+	}
+}
+
+// warnOfExternalLosses warns of what the tools' controllers destroy outside the cluster.
+func (v *review) warnOfExternalLosses() {
+	for _, e := range v.lost {
+		var said []tools.Loss
+		for _, finalizer := range v.results[e.Object].trace.foreign {
+			f := v.tools.FinalizationOf(e.Object, finalizer)
+			if f == nil || f.Destroys == nil || slices.Contains(said, *f.Destroys) {
+				continue
+			}
+			said = append(said, *f.Destroys)
+			code, remedy := ExternalLoss, ""
+			if f.Destroys.Data {
+				code = DataLoss
+			}
+			if f.Destroys.Remedy != "" {
+				remedy = " To keep it, first " + f.Destroys.Remedy + "."
+			}
+			v.warn(code, e.Object, nil, "Deleting %s destroys %s%s.%s", name(e.Object, nil), f.Destroys.What, v.when(e.Object), remedy)
+		}
+	}
+}

@@ -1,0 +1,138 @@
+package tools
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/finalizers"
+)
+
+// Finalizer is a tool's row in the table of finalizers. It takes precedence over a row of Kubernetes' own.
+//
+// If the rule is External, the controller may run where no snapshot shows it, so it is assumed to work unless its workload
+// is seen to be down. Any other controller works only if a workload that runs one of Programs has a ready Pod.
+type Finalizer struct {
+	finalizers.Rule
+	// Programs are the names of its controller's workload, image or command. A name matches whole words between dashes.
+	Programs []string
+	// Cleanup says what the controller does once the object, which may still be live, has been deleted. It may be nil.
+	Cleanup func(s *Set, obj *snapshot.Object, finalizer string) Cleanup
+}
+
+// Cleanup is what a controller does, in this order, before it removes its finalizer from one object.
+type Cleanup struct {
+	// Blocked is set if the controller does nothing until somebody acts: it is paused, wants a confirmation, or keeps failing.
+	Blocked *Block
+	// Waits are the objects that must be gone first, and that the controller does not delete.
+	Waits []Wait
+	// Deletes are the objects that it then deletes, with Policy. AwaitsDeleted means that it waits until they are gone.
+	Deletes       []*snapshot.Object
+	Policy        metav1.DeletionPropagation
+	AwaitsDeleted bool
+	// Destroys is what it destroys outside the cluster, or nil.
+	Destroys *Loss
+	// Unseen are the gaps that may hide more Waits or Deletes. An entry may be nil.
+	Unseen []*snapshot.Gap
+}
+
+// Wait is an object that a finalizer waits for.
+type Wait struct {
+	Object *snapshot.Object
+	// Reason says what the object does to the one that waits, such as "uses the class".
+	Reason string
+}
+
+// Block is why a controller does not start or finish its cleanup.
+type Block struct {
+	// Reason is a clause, such as "its Cluster is paused".
+	Reason string
+	// Failing means that the controller tries and fails. Otherwise it waits on purpose.
+	Failing bool
+	// Remedy is one or more sentences that say how to let the controller finish. It may be empty.
+	Remedy string
+	// Annotation, if set, is the annotation whose Value on the object carries out Remedy.
+	Annotation, Value string
+}
+
+// Loss is something outside the cluster that a cleanup destroys.
+type Loss struct {
+	// What is a noun phrase, such as "its snapshot on the storage system".
+	What string
+	// Data means that it holds data.
+	Data bool
+	// Remedy says, as an imperative clause, what to do before the delete so that it stays. It may be empty.
+	Remedy string
+}
+
+// Finalization is what becomes of one of a tool's finalizers on one object.
+type Finalization struct {
+	Rule finalizers.Rule
+	Cleanup
+	Controller *Controller
+	// Proceeds means that the controller can be counted on to carry out the Cleanup: it works, and is not blocked.
+	// That is not so if the object is already terminating, and there is nothing that the controller could be waiting for.
+	Proceeds bool
+}
+
+type finalizerOn struct {
+	obj  *snapshot.Object
+	name string
+}
+
+// row returns nil for a finalizer that is no tool's.
+func (s *Set) row(kind *snapshot.Kind, finalizer string) *Finalizer {
+	for _, tool := range s.tools {
+		for i := range tool.Finalizers {
+			if row := &tool.Finalizers[i]; row.Matches(kind.GroupKind(), finalizer) {
+				return row
+			}
+		}
+	}
+	return nil
+}
+
+// FinalizationOf returns nil for a finalizer that is no tool's.
+func (s *Set) FinalizationOf(obj *snapshot.Object, finalizer string) *Finalization {
+	row := s.row(obj.Type, finalizer)
+	if row == nil {
+		return nil
+	}
+	key := finalizerOn{obj, finalizer}
+	if known := s.finalizations[key]; known != nil {
+		return known
+	}
+	f := &Finalization{Rule: row.Rule, Controller: s.ControllerOf(obj, finalizer)}
+	if row.Cleanup != nil {
+		f.Cleanup = row.Cleanup(s, obj, finalizer)
+	}
+	works := f.Controller.Certain && f.Controller.State == Running || row.External && (!f.Controller.Certain || f.Controller.State != Down)
+	waiting := len(f.Waits) > 0 || f.AwaitsDeleted && slices.ContainsFunc(f.Deletes, func(o *snapshot.Object) bool { return o.Terminating })
+	f.Proceeds = works && f.Blocked == nil && (waiting || !obj.Terminating)
+	s.finalizations[key] = f
+	return f
+}
+
+// WaitingFor returns the terminating objects that have a tool's finalizer that waits for obj.
+func (s *Set) WaitingFor(obj *snapshot.Object) []*snapshot.Object {
+	return s.index("waiters", schema.GroupKind{}, func(waiter *snapshot.Object) (uids []string) {
+		if !waiter.Terminating {
+			return nil
+		}
+		for _, finalizer := range waiter.Finalizers {
+			f := s.FinalizationOf(waiter, finalizer)
+			if f == nil {
+				continue
+			}
+			for _, wait := range f.Waits {
+				uids = append(uids, string(wait.Object.UID))
+			}
+			for i := 0; f.AwaitsDeleted && i < len(f.Deletes); i++ {
+				uids = append(uids, string(f.Deletes[i].UID))
+			}
+		}
+		return uids
+	})[string(obj.UID)]
+}

@@ -1,0 +1,55 @@
+package why
+
+import (
+	"kinship.dev/kinship/internal/analysis/availability"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
+)
+
+// checkCleanup examines what a tool's finalizer waits for. It reports false if the controller cannot be counted on to go ahead.
+func (w *walk) checkCleanup(v *visit, finalizer string, f *tools.Finalization) bool {
+	w.sees(f.Unseen...)
+	for _, user := range f.Waits {
+		w.holdByUser(v, user.Object, user.Reason,
+			Step{Text: "Leave it if it is still needed: " + f.Rule.String() + "."},
+			w.deletion(user.Object, "Delete the "+user.Object.Kind+"."))
+	}
+	if !f.Proceeds {
+		return false
+	}
+	if f.AwaitsDeleted {
+		for _, member := range f.Deletes {
+			v.waits = append(v.waits, wait{obj: member, reason: "deleted by " + f.Rule.Remover, policy: f.Policy})
+		}
+	}
+	w.admit(v, availability.Update(v.obj, finalizer), false)
+	return true
+}
+
+// inventoryHeldBy returns what an object manages if the finalizer is the one that deletes it, else nil.
+func (f *facts) inventoryHeldBy(obj *snapshot.Object, finalizer string) *tools.Inventory {
+	if in := f.tools.InventoryOf(obj); in != nil && in.Finalizer == finalizer {
+		return in
+	}
+	return nil
+}
+
+// diagnoseBlock is diagnose for a controller that is paused, wants a confirmation, or keeps failing.
+func (q *inquiry) diagnoseBlock(obj *snapshot.Object, finalizer string, f *tools.Finalization, evidence []string) (Diagnosis, []string, []Step) {
+	block := f.Blocked
+	var advice []Step
+	if block.Remedy != "" {
+		step := Step{Text: block.Remedy, outcome: afterServing(obj, finalizer)}
+		if block.Annotation != "" && obj.Terminating {
+			step.Command, step.writes = q.annotate(obj, block.Annotation, block.Value), true
+		}
+		advice = append(advice, step)
+	}
+	if state := f.Controller.State; state == tools.Down || state == tools.Gone && !f.Rule.External {
+		advice = append(advice, q.restart(finalizer, f.Controller)...)
+	}
+	if block.Failing {
+		return ControllerRunning, evidence, q.orRelease(obj, finalizer, advice...)
+	}
+	return Guarded, evidence, append([]Step{leaveGuard(finalizer)}, advice...)
+}
