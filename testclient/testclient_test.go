@@ -78,3 +78,14 @@ func TestAFailurePrintsRefusalsAndTheTree(t *testing.T) {
 		t.Error("the kubeconfig's folder is left")
 	}
 }
+
+func TestAFaultFiresForItsClient(t *testing.T) {
+	cluster := testclient.Start(t)
+	fault := cluster.InjectFault(t, "admin", "error verb=list resource=secrets")
+	cluster.Run(t, "tree") // It lists every resource, and goes on without those that fail.
+	fault.Wait(t)
+	fault.Clear(t)
+	if listed := cluster.Run(t, "fault", "list"); strings.Contains(listed, "secrets") {
+		t.Errorf("the fault is still there:\n%s", listed)
+	}
+}

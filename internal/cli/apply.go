@@ -55,7 +55,9 @@ func (p warningPrinter) HandleWarningHeader(_ int, _, text string) {
 }
 
 // applyManifests writes the objects as kubectl apply does, and lets the cluster settle.
-func applyManifests(ctx context.Context, stderr io.Writer, cluster *controlplane.Cluster, objects []*manifest.Object) error {
+func (f *clusterFlags) applyManifests(
+	ctx context.Context, stderr io.Writer, cluster *controlplane.Cluster, objects []*manifest.Object,
+) error {
 	if len(objects) == 0 {
 		return nil
 	}
@@ -65,7 +67,8 @@ func applyManifests(ctx context.Context, stderr io.Writer, cluster *controlplane
 	if err != nil {
 		return err
 	}
-	kubectl := manifest.Kubectl{Client: client, Warn: func(err error) { warnings.HandleWarningHeader(0, "", err.Error()) }}
+	kubectl := manifest.Kubectl{Client: client, ServerSide: f.serverSide}
+	kubectl.Warn = func(err error) { warnings.HandleWarningHeader(0, "", err.Error()) }
 	applier := manifest.Applier{Kinds: cluster.Parts().Registry.Kinds, Settle: cluster.Settle, Prepare: kubectl.Prepare}
 	applier.Write = func(ctx context.Context, kind *catalog.Kind, obj *manifest.Object) error {
 		if err := kubectl.Write(ctx, kind, obj); err != nil || !obj.IsCRD() {

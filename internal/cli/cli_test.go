@@ -35,6 +35,8 @@ func TestMain(m *testing.M) {
 		"kinship":         func() { os.Exit(cli.Main()) },
 		"kubectl-kinship": func() { os.Exit(cli.Main()) },
 		"namespaces":      func() { printNamespaces(os.Stdout) },
+		"toy-operator":    toyOperator,
+		"toy-test":        toyTest,
 		"signals":         printSignals,
 		"call-api":        func() { printAnswer(os.Args[1], os.Args[2], strings.Join(os.Args[3:], " ")) },
 		"readiness":       func() { printReadiness(os.Stdout) },
@@ -87,6 +89,10 @@ func TestScripts(t *testing.T) {
 			if err == nil {
 				env.Setenv("TAKEN", taken.Addr().String())
 				env.Defer(func() { taken.Close() })
+			}
+			if free, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
+				env.Setenv("FREE", free.Addr().String())
+				free.Close()
 			}
 			env.Setenv("HOME", env.WorkDir)
 			return err

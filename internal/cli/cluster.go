@@ -34,6 +34,7 @@ type clusterFlags struct {
 	nodes          int
 	nodeOptions    nodes.Options
 	apply          []string
+	serverSide     bool
 	example        string
 	from           []string
 	complete       bool
@@ -81,6 +82,7 @@ func (f *clusterFlags) addShapeTo(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.nodeOptions.Zones, "zones", nil, "put the nodes into the zones of a comma-separated `LIST`, in turn")
 	flags.StringArrayVar(&f.apply, "apply", nil,
 		"apply the manifests at `PATH` as kubectl apply does, CRDs first: a file, folder or kustomization, or - for stdin")
+	flags.BoolVar(&f.serverSide, "server-side", false, "make --apply work as kubectl apply --server-side does, which large CRDs need")
 	completeFlag(cmd, "controllers", controller.Names())
 }
 
@@ -138,7 +140,7 @@ func (f *clusterFlags) start(ctx context.Context, cmd *cobra.Command) (*session,
 	s := &session{store: store, kubeconfig: &f.kubeconfig}
 	err = f.startOnStore(ctx, cmd, s, log)
 	if err == nil {
-		err = applyManifests(ctx, cmd.ErrOrStderr(), s.Cluster, manifests)
+		err = f.applyManifests(ctx, cmd.ErrOrStderr(), s.Cluster, manifests)
 	}
 	if err == nil {
 		err = s.kubeconfig.write(s.Config()) // This comes last, as the signal of readiness.

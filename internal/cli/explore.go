@@ -171,7 +171,7 @@ func (e *exploreCommand) startCluster(
 	if err != nil {
 		return nil, err
 	}
-	if err := applyManifests(ctx, warnings, cluster, copies); err != nil {
+	if err := e.cluster.applyManifests(ctx, warnings, cluster, copies); err != nil {
 		return nil, errors.Join(err, cluster.Stop())
 	}
 	return cluster, nil

@@ -21,7 +21,8 @@ func NewManager(config *rest.Config, options ctrl.Options) (ctrl.Manager, error)
 	options.Scheme = NewScheme()
 	options.Metrics.BindAddress = "0"
 	// A cache would list the ConfigMaps of every namespace, which the role forbids.
-	options.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{&corev1.ConfigMap{}}}
+	// A cached Site may be one that has gone, whose route would be put back with no finalizer to remove it.
+	options.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{&corev1.ConfigMap{}, &Site{}}}
 	manager, err := ctrl.NewManager(config, options)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,18 +20,23 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// kubectlManager is the field manager of "kubectl apply". A later server-side apply takes over its fields without a conflict.
-const kubectlManager = "kubectl-client-side-apply"
+// The field managers of "kubectl apply". A later server-side apply takes over the first one's fields without a conflict.
+const (
+	kubectlManager    = "kubectl-client-side-apply"
+	serverSideManager = "kubectl"
+)
 
 // Kubectl writes objects as "kubectl apply" does. Its methods are an Applier's Prepare and Write.
 type Kubectl struct {
 	Client dynamic.Interface
+	// ServerSide applies as "kubectl apply --server-side" does.
+	ServerSide bool
 	// Warn is told of an unchanged manifest that could not be applied again.
 	Warn func(error)
 }
 
 // Prepare gives an object its namespace, and the annotation from which the next apply learns what to remove.
-func (Kubectl) Prepare(_ context.Context, kind *catalog.Kind, obj *Object) error {
+func (k Kubectl) Prepare(_ context.Context, kind *catalog.Kind, obj *Object) error {
 	if obj.GetName() == "" {
 		return errors.New("metadata.name is required")
 	}
@@ -42,6 +48,9 @@ func (Kubectl) Prepare(_ context.Context, kind *catalog.Kind, obj *Object) error
 		obj.SetNamespace(cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault))
 	} else {
 		obj.SetNamespace("")
+	}
+	if k.ServerSide {
+		return nil
 	}
 	annotations := map[string]string{}
 	if given, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "annotations"); given != nil {
@@ -55,12 +64,23 @@ func (Kubectl) Prepare(_ context.Context, kind *catalog.Kind, obj *Object) error
 	applied, err := obj.MarshalJSON()
 	annotations[corev1.LastAppliedConfigAnnotation] = string(applied)
 	obj.SetAnnotations(annotations)
+	if tooLong := validation.ValidateAnnotationsSize(annotations); err == nil && tooLong != nil {
+		return fmt.Errorf("it is too large for kubectl apply, which copies it into an annotation: add --server-side (%w)", tooLong)
+	}
 	return err
 }
 
 // Write creates a prepared object, or patches the one that exists. It sends nothing if there is nothing to change.
 func (k Kubectl) Write(ctx context.Context, kind *catalog.Kind, obj *Object) error {
 	client := k.Client.Resource(kind.GVR()).Namespace(obj.GetNamespace())
+	if k.ServerSide {
+		text, err := obj.MarshalJSON()
+		if err == nil {
+			options := metav1.PatchOptions{FieldManager: serverSideManager, FieldValidation: metav1.FieldValidationStrict}
+			_, err = client.Patch(ctx, obj.GetName(), types.ApplyPatchType, text, options)
+		}
+		return err
+	}
 	live, err := client.Get(ctx, obj.GetName(), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		options := metav1.CreateOptions{FieldManager: kubectlManager, FieldValidation: metav1.FieldValidationStrict}

@@ -1,6 +1,7 @@
 package kinship_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -126,4 +127,25 @@ func TestDeleteWaitsForTheOperator(t *testing.T) {
 
 	startOperator(t, cluster)
 	cluster.DeleteWithoutLeaks(t, blog)
+}
+
+// This is a finding of kinship explore, for an operator that removed its finalizer before the route.
+func TestRouteGoesDespiteACrash(t *testing.T) {
+	cluster, admin := startCluster(t)
+	stop := startOperator(t, cluster)
+	blog := createBlog(t, admin)
+	cluster.WaitFor(t, hasReason(t, admin, blog, "Available"))
+
+	crash := cluster.InjectFault(t, "system:serviceaccount:system:controller-manager", "crash verb=update resource=sites name=blog")
+	must(t, admin.Delete(t.Context(), blog))
+	crash.Wait(t)
+	stop()
+	crash.Clear(t)
+	startOperator(t, cluster)
+	cluster.WaitFor(t, func() error {
+		if err := admin.Get(t.Context(), client.ObjectKeyFromObject(site.Route(blog)), site.Route(blog)); !apierrors.IsNotFound(err) {
+			return errors.Join(errors.New("the route has not gone"), err)
+		}
+		return nil
+	})
 }
