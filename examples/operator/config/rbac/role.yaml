@@ -5,7 +5,7 @@ metadata:
 rules:
 - apiGroups: [example.kinship.dev]
   resources: [sites]
-  verbs: [list, watch, update]
+  verbs: [get, list, watch, update]
 # OwnerReferencesPermissionEnforcement asks for the second, to set blockOwnerDeletion.
 - apiGroups: [example.kinship.dev]
   resources: [sites/status, sites/finalizers]
