@@ -9,9 +9,10 @@ import (
 
 // cleanup is how far a tool's controller has got with one finalizer of one object.
 type cleanup struct {
-	// waits and members count the leading Waits and Deletes that are gone.
+	// waits and members count the leading Waits and Deletes that it no longer waits for.
 	waits, members int
-	deleted        bool
+	// waves counts the waves that it has deleted, and deleted the objects in them.
+	waves, deleted int
 }
 
 // finalize does what a tool's controller does about its finalizer, and returns what still holds that.
@@ -32,19 +33,35 @@ func (r *run) finalize(st *state, finalizer string, f *tools.Finalization) *hold
 			return r.awaitObject(&hold{code: HeldByUser, on: user.Object, detail: user.Reason})
 		}
 	}
-	if !progress.deleted {
-		progress.deleted = true
+	for {
+		// In the second phase finalizers are removed by force, so no wave may be left for later.
+		if held := r.awaitMembers(st, f, progress); held != nil && !r.released {
+			return held
+		}
+		if progress.waves > len(f.Waves) {
+			break
+		}
+		end := len(f.Deletes)
+		if progress.waves < len(f.Waves) {
+			end = f.Waves[progress.waves]
+		}
 		w := st.trace.leads(Pruned)
-		w.policy = f.Policy
-		for _, member := range f.Deletes {
+		w.policy, w.stage = f.Policy, w.stage+progress.waves
+		for _, member := range f.Deletes[progress.deleted:end] {
 			r.enqueueDelete(member, w)
 		}
+		progress.waves, progress.deleted = progress.waves+1, end
 	}
 	if stopping && !served {
 		return &hold{code: HeldByFinalizer} // It may have had time to delete, but not to finish.
 	}
-	for ; f.AwaitsDeleted && progress.members < len(f.Deletes); progress.members++ {
-		if member := f.Deletes[progress.members]; r.awaitRemoval(st, member) {
+	return r.awaitMembers(st, f, progress)
+}
+
+// awaitMembers returns a hold on an object that the controller has tried to delete, and still waits for.
+func (r *run) awaitMembers(st *state, f *tools.Finalization, progress *cleanup) *hold {
+	for ; progress.members < progress.deleted; progress.members++ {
+		if member := f.Deletes[progress.members]; (f.AwaitsDeleted || r.lives(member)) && r.awaitRemoval(st, member) {
 			return r.awaitObject(&hold{code: HeldByMember, on: member})
 		}
 	}
@@ -62,7 +79,7 @@ func (r *run) stops(controller *tools.Controller, st *state) (stopping, stopped 
 	return stopping, stopping && st.trace.why.cause == InNamespace && st.obj.Namespace == workload.Namespace
 }
 
-// awaitRemoval reports whether obj still exists. If so, it resumes any deletion of obj, and has its removal wake st.
+// awaitRemoval reports whether obj still exists. If so, it resumes any deletion of obj, and has any change to it wake st.
 func (r *run) awaitRemoval(st *state, obj *snapshot.Object) bool {
 	if !r.exists(obj) {
 		return false
@@ -77,7 +94,7 @@ func (r *run) awaitRemoval(st *state, obj *snapshot.Object) bool {
 	return true
 }
 
-// wakeWaiters wakes the objects whose finalizers wait for one that has been removed, including those that were
+// wakeWaiters wakes the objects whose finalizers wait for one that has changed, including those that were
 // already terminating in the snapshot.
 func (r *run) wakeWaiters(st *state) {
 	for _, waiter := range r.waiters[st.obj] {

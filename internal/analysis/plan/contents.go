@@ -1,10 +1,15 @@
 package plan
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kinship.dev/kinship/internal/analysis/availability"
+	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/apiservices"
 	"kinship.dev/kinship/internal/kube/namespaces"
 )
 
@@ -151,6 +156,40 @@ func (r *run) dropEndpoints(st *state) {
 	if service := typed[*corev1.Service](r.facts, st.obj); service != nil {
 		for _, ip := range service.Spec.ClusterIPs {
 			r.enqueueDelete(r.Find(addressKind, "", ip), st.trace.leads(OfService))
+		}
+	}
+}
+
+// awaitAddresses returns a hold on a Service with an address that only this ServiceCIDR covers.
+func (r *run) awaitAddresses(st *state) *hold {
+	users := r.rangeUsers.get(st.obj, func() []links.RangeUser { return links.RangeUsers(r.Snapshot, st.obj) })
+	for ; st.cursor < len(users); st.cursor++ {
+		if user := users[st.cursor]; r.exists(user.Service) && user.Holds(r.lives) {
+			r.nudge(user.Service)
+			return &hold{code: HeldByUser, on: user.Service, detail: "has an address in the range"}
+		}
+	}
+	return nil
+}
+
+// dropAPIServices deletes the APIService that the API server registered for each group version that loses its last CRD.
+func (r *run) dropAPIServices(crd *state) {
+	served := func(obj *snapshot.Object) (names []string) {
+		if kind := r.DefinedBy(obj); kind != nil {
+			for _, version := range kind.Versions {
+				names = append(names, apiservices.Name(schema.GroupVersion{Group: kind.Group, Version: version}))
+			}
+		}
+		return names
+	}
+	definitions := r.index("CRDs by APIService", snapshot.CustomResourceDefinition, "", served)
+	for _, name := range served(crd.obj) {
+		service := r.Find(snapshot.APIService, "", name)
+		if service == nil || service.Labels[apiservices.ManagedLabel] != apiservices.ManagedAlways {
+			continue
+		}
+		if !slices.ContainsFunc(definitions[name], r.exists) {
+			r.enqueueDelete(service, crd.trace.leads(OfGroup))
 		}
 	}
 }

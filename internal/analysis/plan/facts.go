@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kinship.dev/kinship/internal/analysis/availability"
+	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/analysis/tools"
 	"kinship.dev/kinship/internal/kube/catalog"
@@ -41,6 +42,7 @@ var (
 	validatingKind     = snapshot.For[*admissionv1.ValidatingWebhookConfiguration]()
 	volumeKind         = snapshot.For[*corev1.PersistentVolume]()
 	deviceClaimKind    = schema.GroupKind{Group: "resource.k8s.io", Kind: "ResourceClaim"}
+	rangeKind          = schema.GroupKind{Group: "networking.k8s.io", Kind: "ServiceCIDR"}
 	attributesKind     = schema.GroupKind{Group: "storage.k8s.io", Kind: "VolumeAttributesClass"}
 )
 
@@ -49,7 +51,7 @@ var (
 func Needs(targets []string) snapshot.Needs {
 	return snapshot.Needs{Targets: targets, Releases: true, Bodies: func(kind *snapshot.Kind) bool {
 		switch kind.GroupKind() {
-		case podKind, claimKind, volumeKind, nodeKind, deviceClaimKind, snapshot.Namespace,
+		case podKind, claimKind, volumeKind, nodeKind, deviceClaimKind, rangeKind, snapshot.Namespace,
 			deploymentKind, replicaSetKind, replicationKind, statefulSetKind, daemonSetKind, jobKind,
 			roleKind, roleBindingKind, clusterRoleKind, clusterBindingKind:
 			return true
@@ -91,6 +93,7 @@ type facts struct {
 	*snapshot.Snapshot
 	typed          memo[*snapshot.Object, catalog.Object]
 	pods           memo[*snapshot.Object, *corev1.Pod]
+	rangeUsers     memo[*snapshot.Object, []links.RangeUser]
 	workloads      memo[*snapshot.Object, *workload]
 	tools          *tools.Set
 	namespaceSpecs memo[*snapshot.Object, corev1.NamespaceSpec]

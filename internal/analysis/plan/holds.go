@@ -73,6 +73,8 @@ func (r *run) awaitRule(st *state, finalizer string) *hold {
 		return r.awaitClassUsers(st)
 	case finalizers.DeviceUsers:
 		return r.awaitConsumers(st)
+	case finalizers.AddressUsers:
+		return r.awaitAddresses(st)
 	case finalizers.PodCounted:
 		return r.awaitJob(st)
 	case finalizers.BalancerDeleted:

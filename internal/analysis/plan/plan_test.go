@@ -173,7 +173,7 @@ func TestPodsAndStorage(t *testing.T) {
 			items: []item{
 				a("VolumeAttributesClass", "fast").held("kubernetes.io/vac-protection"),
 				a("PersistentVolumeClaim", "data", "spec: {volumeAttributesClassName: slow}", "status: {currentVolumeAttributesClassName: fast}"),
-			}, targets: "fast", want: "stuck fast:volume-bound",
+			}, targets: "fast", want: "stuck fast:in-use",
 		},
 		"a device goes after its Pod": {
 			items: []item{a("ResourceClaim", "gpu", "status: {reservedFor: [{uid: p}]}").held("resource.kubernetes.io/delete-protection"),

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -26,6 +27,7 @@ const (
 	Reclaimed    Cause = "claim-deleted"
 	OfService    Cause = "service-deleted"
 	OfAccount    Cause = "account-deleted"
+	OfGroup      Cause = "group-deleted"
 	OnNode       Cause = "node-deleted"
 	JobFails     Cause = "job-fails"
 	Surplus      Cause = "scaled-down"
@@ -84,6 +86,8 @@ func (w why) clause(t *trace, by string) string {
 		return "belongs to " + by
 	case OfAccount:
 		return "a token of " + by
+	case OfGroup:
+		return "its group version has no CRD left after " + by
 	case OnNode:
 		return "runs on " + by
 	case JobFails:
@@ -128,7 +132,7 @@ func (h hold) explain(obj *snapshot.Object) string {
 	}
 	switch h.code {
 	case HeldByUser:
-		return on + ", which " + h.detail
+		return on + ", which " + cmp.Or(h.detail, "uses it")
 	case HeldByMember:
 		return "the objects that its controller deletes, such as " + on
 	case HeldByFinalizer:

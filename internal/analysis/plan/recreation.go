@@ -51,11 +51,16 @@ func (v *review) findRecreated() {
 // healers maps each object that Argo CD or Flux would recreate to its Application, Kustomization or HelmRelease.
 func (v *review) healers() map[*snapshot.Object]*snapshot.Object {
 	healers := map[*snapshot.Object]*snapshot.Object{}
-	for _, manager := range slices.Concat(v.tools.Managers(), v.OfKind(tools.HelmRelease)) {
-		if in := v.tools.InventoryOf(manager); in.Heals && v.stays(manager) {
-			for _, member := range in.Members {
-				healers[member] = manager
-			}
+	for _, manager := range v.tools.Managers() {
+		restores := v.tools.InventoryOf(manager).Restores
+		if len(restores) == 0 || !v.stays(manager) {
+			continue
+		}
+		if c := v.tools.ControllerFor(manager); c != nil && c.Certain && (c.State != tools.Running || !v.stays(c.Workload.Object)) {
+			continue
+		}
+		for _, member := range restores {
+			healers[member] = manager
 		}
 	}
 	return healers

@@ -190,6 +190,7 @@ func (r *run) write(st *state, next *ownership.Object) {
 		}
 		r.queue.reconcile(st)
 	}
+	r.wakeWaiters(st)
 	if st.obj.Is(podKind) {
 		r.wakeClaims(st)
 	}
@@ -199,7 +200,6 @@ func (r *run) write(st *state, next *ownership.Object) {
 func (r *run) follow(st *state) {
 	r.wakeIfTerminating(r.namespaceOf(st.obj), st)
 	r.wakeIfTerminating(r.Definition(st.obj.Type), st)
-	r.wakeWaiters(st)
 	switch st.obj.Type.GroupKind() {
 	case claimKind:
 		r.reclaim(st)
@@ -208,6 +208,11 @@ func (r *run) follow(st *state) {
 		r.wakeClass(st)
 	case serviceKind:
 		r.dropEndpoints(st)
+		for _, cidr := range r.OfKind(rangeKind) {
+			r.wakeIfTerminating(cidr, st)
+		}
+	case snapshot.CustomResourceDefinition:
+		r.dropAPIServices(st)
 	case accountKind:
 		r.dropTokens(st)
 	case nodeKind:

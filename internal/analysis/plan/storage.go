@@ -2,7 +2,6 @@ package plan
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/analysis/links"
@@ -35,30 +34,28 @@ func (r *run) wakeClaims(st *state) {
 // consumers returns the UIDs for which a ResourceClaim is reserved.
 func (f *facts) consumers(obj *snapshot.Object) []string {
 	var uids []string
-	if claim := typed[*resourcev1.ResourceClaim](f, obj); claim != nil {
-		for _, consumer := range claim.Status.ReservedFor {
-			uids = append(uids, string(consumer.UID))
-		}
+	for _, user := range links.Reservers(f.Snapshot, obj) {
+		uids = append(uids, string(user.UID))
 	}
 	return uids
 }
 
-// awaitConsumers returns a hold on a Pod that still reserves a ResourceClaim.
+// awaitConsumers returns a hold on an object, usually a Pod, that still reserves a ResourceClaim.
 func (r *run) awaitConsumers(st *state) *hold {
-	var users []*snapshot.Object
-	if claim := typed[*resourcev1.ResourceClaim](r.facts, st.obj); claim != nil {
-		for _, consumer := range claim.Status.ReservedFor {
-			users = append(users, r.Get(consumer.UID))
-		}
+	held := r.await(st, HeldByPod, links.Reservers(r.Snapshot, st.obj), func(obj *snapshot.Object) bool {
+		return r.exists(obj) && (!obj.Is(podKind) || links.KeepsReservation(r.podNow(r.load(obj))))
+	})
+	if held != nil && !held.on.Is(podKind) && r.awaitRemoval(st, held.on) {
+		held.code = HeldByUser
 	}
-	return r.await(st, HeldByPod, users, func(obj *snapshot.Object) bool { return r.lives(obj) || r.exists(obj) && r.load(obj).inGrace })
+	return held
 }
 
 // awaitClassUsers returns a hold on a PVC or PV that still uses a VolumeAttributesClass.
 func (r *run) awaitClassUsers(st *state) *hold {
 	users := append([]*snapshot.Object{}, r.index("claims by class", claimKind, "", links.AttributesClasses)[st.obj.Name]...)
 	users = append(users, r.index("volumes by class", volumeKind, "", links.AttributesClasses)[st.obj.Name]...)
-	return r.await(st, HeldByClaim, users, r.exists)
+	return r.await(st, HeldByUser, users, r.exists)
 }
 
 // volumesOf returns the PVs that are bound to a PVC. There is seldom more than one.

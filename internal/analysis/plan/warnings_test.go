@@ -113,7 +113,8 @@ func TestSurprises(t *testing.T) {
 			items: []item{application("syncPolicy: {automated: {selfHeal: true}}"), cm("a")}, targets: "a", want: "deleted a; recreated a",
 		},
 		"Flux prunes": {
-			items: []item{flux("true"), cm("a")}, targets: "k", want: "stuck k:finalizer; later a; warns gitops-cascade",
+			items:   []item{flux("true"), cm("a").with("labels: {kustomize.toolkit.fluxcd.io/name: k, kustomize.toolkit.fluxcd.io/namespace: ns}")},
+			targets: "k", want: "stuck k:finalizer; later a; warns gitops-cascade",
 		},
 		"Flux does not": {items: []item{flux("false"), cm("a")}, targets: "k", want: "stuck k:finalizer"},
 		"Flux uninstalls": {

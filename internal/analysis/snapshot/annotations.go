@@ -7,7 +7,7 @@ import (
 
 // safeAnnotations has, by domain, the annotations that analysis, admission or a controller reads.
 var safeAnnotations = map[string][]string{
-	"helm.sh":                     {"resource-policy", "hook", "hook-delete-policy"},
+	"helm.sh":                     {"resource-policy", "hook", "hook-weight", "hook-delete-policy"},
 	"meta.helm.sh":                {"release-name", "release-namespace"},
 	"argocd.argoproj.io":          {"tracking-id", "sync-options", "sync-wave", "hook", "deletion-approved", "skip-reconcile"},
 	"kustomize.toolkit.fluxcd.io": {"prune", "reconcile", "ssa"},

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -26,12 +27,17 @@ type Finalizer struct {
 type Cleanup struct {
 	// Blocked is set if the controller does nothing until somebody acts: it is paused, wants a confirmation, or keeps failing.
 	Blocked *Block
+	// LacksCredentials means that the controller cannot start, since one of the object's Credentials is missing.
+	LacksCredentials bool
 	// Waits are the objects that must be gone first, and that the controller does not delete.
 	Waits []Wait
 	// Deletes are the objects that it then deletes, with Policy. AwaitsDeleted means that it waits until they are gone.
+	// Otherwise it waits only until the API server has accepted each delete.
 	Deletes       []*snapshot.Object
 	Policy        metav1.DeletionPropagation
 	AwaitsDeleted bool
+	// Waves has the indexes in Deletes, in ascending order, at which it first waits in that way for all the earlier ones.
+	Waves []int
 	// Destroys is what it destroys outside the cluster, or nil.
 	Destroys *Loss
 	// Unseen are the gaps that may hide more Waits or Deletes. An entry may be nil.
@@ -94,6 +100,18 @@ func (s *Set) row(kind *snapshot.Kind, finalizer string) *Finalizer {
 	return nil
 }
 
+// ControllerFor returns the controller that acts for a manager, or nil if its tool has none.
+func (s *Set) ControllerFor(manager *snapshot.Object) *Controller {
+	for _, tool := range s.tools {
+		for _, row := range tool.Finalizers {
+			if row.Kind == manager.Type.GroupKind() {
+				return s.ControllerOf(manager, strings.TrimSuffix(row.Name, "*"))
+			}
+		}
+	}
+	return nil
+}
+
 // FinalizationOf returns nil for a finalizer that is no tool's.
 func (s *Set) FinalizationOf(obj *snapshot.Object, finalizer string) *Finalization {
 	row := s.row(obj.Type, finalizer)
@@ -110,7 +128,8 @@ func (s *Set) FinalizationOf(obj *snapshot.Object, finalizer string) *Finalizati
 	}
 	works := f.Controller.Certain && f.Controller.State == Running || row.External && (!f.Controller.Certain || f.Controller.State != Down)
 	waiting := len(f.Waits) > 0 || f.AwaitsDeleted && slices.ContainsFunc(f.Deletes, func(o *snapshot.Object) bool { return o.Terminating })
-	f.Proceeds = works && f.Blocked == nil && (waiting || !obj.Terminating)
+	able := f.Blocked == nil && !f.LacksCredentials && !(f.Controller.Certain && s.LacksAccount(f.Controller.Workload))
+	f.Proceeds = works && able && (waiting || !obj.Terminating)
 	s.finalizations[key] = f
 	return f
 }

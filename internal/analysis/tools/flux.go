@@ -2,6 +2,8 @@ package tools
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"slices"
 	"strings"
 
@@ -11,6 +13,8 @@ import (
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/kube/finalizers"
 )
+
+// This file follows kustomize-controller 1.10 (finalize and prune) and helm-controller 1.7 (reconcileDelete).
 
 // The kinds on whose behalf Flux applies objects. It labels those with GROUP/namespace and GROUP/name.
 var (
@@ -24,7 +28,7 @@ func flux() Tool {
 	finalizer := func(kind schema.GroupKind, program string, waits finalizers.Wait) Finalizer {
 		return Finalizer{
 			Rule: finalizers.Rule{Name: fluxFinalizer, Kind: kind, Remover: "Flux's " + program, Waits: waits}, Programs: []string{program},
-			Cleanup: func(s *Set, obj *snapshot.Object, _ string) Cleanup { return s.InventoryOf(obj).cleanup() },
+			Cleanup: (*Set).fluxCleanup,
 		}
 	}
 	return Tool{
@@ -32,7 +36,9 @@ func flux() Tool {
 			finalizer(Kustomization, "kustomize-controller", "its objects to be pruned"),
 			finalizer(HelmRelease, "helm-controller", "its release to be uninstalled"),
 		},
-		Managers: func(s *Set) []*snapshot.Object { return s.snap.OfKind(Kustomization) },
+		Managers: func(s *Set) []*snapshot.Object {
+			return slices.Concat(s.snap.OfKind(Kustomization), s.snap.OfKind(HelmRelease))
+		},
 		Inventory: func(s *Set, obj *snapshot.Object) *Inventory {
 			switch {
 			case obj.Is(Kustomization):
@@ -53,10 +59,11 @@ func flux() Tool {
 			}
 		},
 		Fields: map[schema.GroupKind]string{
-			Kustomization: `spec.prune spec.suspend spec.deletionPolicy spec.kubeConfig spec.targetNamespace
-				status.inventory.entries.id status.inventory.entries.v`,
+			Kustomization: `spec.prune spec.suspend spec.deletionPolicy spec.kubeConfig spec.kubeConfig.secretRef.name
+				spec.serviceAccountName spec.targetNamespace status.inventory.entries.id status.inventory.entries.v`,
 			HelmRelease: `spec.suspend spec.kubeConfig spec.driftDetection.mode spec.releaseName spec.targetNamespace spec.storageNamespace
-				spec.uninstall.deletionPropagation status.storageNamespace status.inventory.entries.id status.inventory.entries.v`,
+				spec.kubeConfig.secretRef.name spec.serviceAccountName spec.uninstall.deletionPropagation spec.uninstall.keepHistory
+				status.helmChart status.history.name status.storageNamespace status.inventory.entries.id status.inventory.entries.v`,
 		},
 	}
 }
@@ -64,16 +71,92 @@ func flux() Tool {
 // fluxBody holds the fields of both kinds.
 type fluxBody struct {
 	Spec struct {
-		Prune, Suspend                  bool
-		DeletionPolicy, TargetNamespace string
-		KubeConfig                      *struct{}
-		DriftDetection                  struct{ Mode string }
-		Uninstall                       struct{ DeletionPropagation string }
+		Prune, Suspend                     bool
+		DeletionPolicy, ServiceAccountName string
+		TargetNamespace, StorageNamespace  string
+		ReleaseName                        string
+		KubeConfig                         *struct{ SecretRef struct{ Name string } }
+		DriftDetection                     struct{ Mode string }
+		Uninstall                          struct {
+			DeletionPropagation string
+			KeepHistory         bool
+		}
 	}
 	Status struct {
-		StorageNamespace string
-		Inventory        struct{ Entries []struct{ ID string } }
+		StorageNamespace, HelmChart string
+		History                     []struct{ Name string }
+		Inventory                   struct{ Entries []struct{ ID string } }
 	}
+}
+
+func readFlux(obj *snapshot.Object) *fluxBody {
+	body := &fluxBody{}
+	obj.Decode(body)
+	return body
+}
+
+// lacksKubeConfig reports whether the Secret with which Flux reaches another cluster is missing.
+func (s *Set) lacksKubeConfig(obj *snapshot.Object, body *fluxBody) bool {
+	return body.Spec.KubeConfig != nil && s.lacks(snapshot.Secret, obj.Namespace, body.Spec.KubeConfig.SecretRef.Name)
+}
+
+// fluxSkips reports whether Flux removes its finalizer without deleting the members: the object is suspended, or the
+// ServiceAccount that it would impersonate is gone.
+func (s *Set) fluxSkips(obj *snapshot.Object, body *fluxBody) bool {
+	return body.Spec.Suspend || body.Spec.KubeConfig == nil && s.lacks(serviceAccount, obj.Namespace, body.Spec.ServiceAccountName)
+}
+
+// fluxCleanup never awaits the deleted objects. Even under WaitForTermination, Flux gives up after a timeout.
+func (s *Set) fluxCleanup(obj *snapshot.Object, _ string) Cleanup {
+	in, body := s.InventoryOf(obj), readFlux(obj)
+	cleanup := Cleanup{Policy: in.Policy}
+	if in.Cascades {
+		cleanup.Deletes = slices.Clone(in.Pruned)
+	}
+	if obj.Is(Kustomization) {
+		cleanup.LacksCredentials = in.Cascades && s.lacksKubeConfig(obj, body)
+		return cleanup
+	}
+	cleanup.Waves = []int{len(cleanup.Deletes)}
+	// The records are in the cluster that has the release, but the chart is always in this one.
+	if in.Cascades && !body.Spec.Uninstall.KeepHistory && (in.Local || len(in.Members) > 0) {
+		records := s.index("records by release", snapshot.Secret, func(record *snapshot.Object) []string {
+			if !record.IsHelmRecord() {
+				return nil
+			}
+			return []string{record.Namespace + "/" + record.Labels["name"]}
+		})
+		storage := cmp.Or(body.Status.StorageNamespace, body.Spec.StorageNamespace, obj.Namespace)
+		cleanup.Deletes = append(cleanup.Deletes, records[storage+"/"+body.releaseName(obj)]...)
+	}
+	if chart := s.find(body.chart()); chart != nil && !body.Spec.Suspend {
+		cleanup.Deletes = append(cleanup.Deletes, chart)
+	}
+	return cleanup
+}
+
+// releaseName returns the name of a HelmRelease's Helm release.
+func (b *fluxBody) releaseName(obj *snapshot.Object) string {
+	if len(b.Status.History) > 0 {
+		return b.Status.History[0].Name
+	}
+	name := cmp.Or(b.Spec.ReleaseName, strings.TrimPrefix(b.Spec.TargetNamespace+"-"+obj.Name, "-"))
+	const longest, kept = 53, 40
+	if len(name) <= longest {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	return (name[:kept] + "-" + hex.EncodeToString(sum[:]))[:longest]
+}
+
+// chart returns the source that Flux made from a HelmRelease's chart template. The status has [KIND/]NAMESPACE/NAME.
+func (b *fluxBody) chart() Member {
+	parts := append([]string{"HelmChart"}, strings.Split(b.Status.HelmChart, "/")...)
+	if len(parts) < 3 {
+		return Member{}
+	}
+	parts = parts[len(parts)-3:]
+	return Member{schema.GroupKind{Group: "source.toolkit.fluxcd.io", Kind: parts[0]}, parts[1], parts[2]}
 }
 
 // listed parses the inventory's IDs, NAMESPACE_NAME_GROUP_KIND. Within NAME, two underscores stand for a colon.
@@ -93,38 +176,46 @@ func fluxSource(obj *snapshot.Object, kind schema.GroupKind) (namespace, name st
 	return obj.Labels[kind.Group+"/namespace"], obj.Labels[kind.Group+"/name"]
 }
 
+// hasSetting reports whether an object has one of a controller's settings, as an annotation or a label.
+func hasSetting(obj *snapshot.Object, kind schema.GroupKind, key, value string) bool {
+	key = kind.Group + "/" + key
+	return strings.EqualFold(obj.Annotations[key], value) || strings.EqualFold(obj.Labels[key], value)
+}
+
 func isAppliedByFlux(obj *snapshot.Object) bool {
 	_, name := fluxSource(obj, Kustomization)
 	return name != ""
 }
 
 func (s *Set) kustomization(obj *snapshot.Object) *Inventory {
-	var body fluxBody
-	obj.Decode(&body)
+	body := readFlux(obj)
 	in := &Inventory{
-		Kind: Kustomization.Kind, Relation: "applies it, through Flux",
-		Finalizer: fluxFinalizer, Policy: metav1.DeletePropagationBackground, Heals: !body.Spec.Suspend,
+		Kind: Kustomization.Kind, Relation: "applies it, through Flux", Local: body.Spec.KubeConfig == nil,
+		Finalizer: fluxFinalizer, Policy: metav1.DeletePropagationBackground,
 		Namespace: body.Spec.TargetNamespace, ForcesNamespace: body.Spec.TargetNamespace != "",
 	}
 	if policy := cmp.Or(body.Spec.DeletionPolicy, "MirrorPrune"); policy == "MirrorPrune" {
-		in.Cascades, in.Remedy = body.Spec.Prune && !body.Spec.Suspend, "set its spec.prune to false"
+		in.Cascades, in.Remedy = body.Spec.Prune, "set its spec.prune to false"
 	} else {
-		in.Cascades, in.Remedy = policy != "Orphan" && !body.Spec.Suspend, "set its spec.deletionPolicy to Orphan"
+		in.Cascades, in.Remedy = policy != "Orphan", "set its spec.deletionPolicy to Orphan"
 	}
-	in.Local = body.Spec.KubeConfig == nil
-	s.gather(in, nil, body.listed(), func(member *snapshot.Object) bool {
-		// A kubeconfig may lead back to this cluster.
+	in.Cascades = in.Cascades && !s.fluxSkips(obj, body)
+	// Flux deletes only what still has its labels. They also show that a kubeconfig leads back to this cluster.
+	isLabelled := func(member *snapshot.Object) bool {
 		namespace, name := fluxSource(member, Kustomization)
 		return namespace == obj.Namespace && name == obj.Name
-	})
+	}
+	s.gather(in, nil, body.listed(), isLabelled)
+	isIgnored := func(member *snapshot.Object) bool {
+		return hasSetting(member, Kustomization, "reconcile", "disabled") || hasSetting(member, Kustomization, "ssa", "ignore")
+	}
 	var spared []*snapshot.Object
 	in.Pruned, spared = split(in.Members, func(member *snapshot.Object) bool {
-		has := func(key, value string) bool {
-			key = Kustomization.Group + "/" + key
-			return strings.EqualFold(member.Annotations[key], value) || strings.EqualFold(member.Labels[key], value)
-		}
-		return has("prune", "disabled") || has("reconcile", "disabled") || has("ssa", "ignore")
+		return !isLabelled(member) || isIgnored(member) || hasSetting(member, Kustomization, "prune", "disabled")
 	})
+	if !s.fluxSkips(obj, body) {
+		in.Restores, _ = split(in.Members, isIgnored)
+	}
 	in.Pruning = Pruning{Spared: in.Members}
 	if body.Spec.Prune {
 		in.Pruning = Pruning{Deletes: in.Pruned, Spared: spared, Policy: in.Policy, Unseen: in.UnseenPruned}
@@ -146,11 +237,11 @@ func installingHelmRelease(obj *snapshot.Object) string {
 }
 
 func (s *Set) helmRelease(obj *snapshot.Object) *Inventory {
-	var body fluxBody
-	obj.Decode(&body)
+	body := readFlux(obj)
 	in := &Inventory{
-		Finalizer: fluxFinalizer, Cascades: !body.Spec.Suspend, Remedy: "set its spec.suspend to true",
-		Policy: metav1.DeletePropagationBackground, Heals: !body.Spec.Suspend && body.Spec.DriftDetection.Mode == "enabled",
+		Kind: HelmRelease.Kind, Relation: "defines its Helm release, through Flux", Namespace: cmp.Or(body.Spec.TargetNamespace, obj.Namespace),
+		Finalizer: fluxFinalizer, Cascades: !s.fluxSkips(obj, body) && !s.lacksKubeConfig(obj, body),
+		Policy: metav1.DeletePropagationBackground, Remedy: "set its spec.suspend to true",
 	}
 	switch body.Spec.Uninstall.DeletionPropagation {
 	case "foreground":
@@ -174,7 +265,11 @@ func (s *Set) helmRelease(obj *snapshot.Object) *Inventory {
 			in.NotKept = append(in.NotKept, member)
 		}
 	}
-	in.Kind, in.Namespace = HelmRelease.Kind, cmp.Or(body.Spec.TargetNamespace, obj.Namespace)
+	if in.Cascades && body.Spec.DriftDetection.Mode == "enabled" {
+		in.Restores, _ = split(in.Members, func(member *snapshot.Object) bool {
+			return hasSetting(member, HelmRelease, "driftDetection", "disabled")
+		})
+	}
 	in.Pruning = Pruning{Policy: metav1.DeletePropagationBackground, Unseen: in.UnseenPruned}
 	in.Pruning.Deletes, in.Pruning.Spared = split(in.Members, AsksHelmToKeep) // An upgrade reads the live object.
 	if body.Spec.Suspend {

@@ -41,8 +41,8 @@ type Inventory struct {
 	UnseenPruned []Member
 	// Local means that the tool is known to deploy to this cluster.
 	Local bool
-	// Heals means that the tool recreates a member that is deleted.
-	Heals bool
+	// Restores are the members that the tool recreates if they are deleted.
+	Restores []*snapshot.Object
 
 	// Finalizer is the tool's own. Its cleanup only deletes Pruned, and only if Cascades is set.
 	Finalizer string
@@ -52,8 +52,6 @@ type Inventory struct {
 	Pruned []*snapshot.Object
 	// NotKept are those of Pruned with a Helm keep annotation that is not known to be in the stored manifest.
 	NotKept []*snapshot.Object
-	// Unconfirmed are the members for which Argo CD awaits a confirmation before it deletes any.
-	Unconfirmed []Member
 	// Remedy says, as an imperative clause, what to do before the delete so that the members stay.
 	Remedy string
 
@@ -111,7 +109,7 @@ func (s *Set) InventoryOf(obj *snapshot.Object) *Inventory {
 			continue
 		}
 		if in := tool.Inventory(s, obj); in != nil {
-			if !obj.Terminating && (trackingApplication(obj) != "" || isAppliedByFlux(obj)) {
+			if !obj.Terminating && (isAppliedByArgo(obj) || isAppliedByFlux(obj)) {
 				in.Remedy += " (in its source, since GitOps applies it too and would undo an edit)"
 			}
 			s.inventories[obj] = in
@@ -164,14 +162,6 @@ func split(objects []*snapshot.Object, spares func(*snapshot.Object) bool) (dele
 		}
 	}
 	return deleted, spared
-}
-
-// cleanup returns the Cleanup of the inventory's Finalizer.
-func (in *Inventory) cleanup() Cleanup {
-	if !in.Cascades {
-		return Cleanup{}
-	}
-	return Cleanup{Deletes: in.Pruned, Policy: in.Policy}
 }
 
 func (s *Set) find(member Member) *snapshot.Object {

@@ -134,12 +134,13 @@ func (w *walk) closeCycle(v *visit, back wait) {
 	if !head.obj.Terminating || v.live > head.live {
 		return // The garbage collector unblocks a live member of a cycle before it deletes it.
 	}
-	// A cycle may pass through a PVC, but it always includes a blocking reference. Find that one.
+	// A cycle may pass through a PVC, but unless a tool closes it, it includes a blocking reference. Find that one.
 	dependent, owner := back, v
 	for !dependent.blocks && owner != head {
 		dependent, owner = owner.wait, owner.parent
 	}
 	if !dependent.blocks {
+		w.closeToolCycle(v, head, back)
 		return
 	}
 	cause, first := w.hold(v, BlockingCycle, refTo(dependent.obj), "blocks "+name(owner.obj)+" and waits for it, in a cycle")

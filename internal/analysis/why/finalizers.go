@@ -57,7 +57,7 @@ func (w *walk) diagnose(obj *snapshot.Object, finalizer string) (Diagnosis, []st
 	case ControllerGone:
 		return diagnosisOf(found), evidence, w.orRelease(obj, finalizer, w.restart(finalizer, found)...)
 	case ControllerDown:
-		if !w.lacks(accountOf(found.Workload)) {
+		if !w.tools.LacksAccount(found.Workload) {
 			return diagnosisOf(found), evidence, w.orRelease(obj, finalizer, w.restart(finalizer, found)...)
 		}
 	}

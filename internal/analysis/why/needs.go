@@ -1,9 +1,7 @@
 package why
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -22,58 +20,30 @@ type need struct {
 	namedBy         string
 }
 
-func (n need) String() string { return n.kind.Kind + " " + n.namespace + "/" + n.name }
-
-func accountOf(w *tools.Workload) need {
-	if w.Account.Name == "default" {
-		return need{} // Kubernetes recreates it.
-	}
-	return need{snapshot.For[*corev1.ServiceAccount](), w.Account.Namespace, w.Account.Name, name(w.Object)}
+func (n need) String() string {
+	return n.kind.Kind + " " + strings.TrimPrefix(n.namespace+"/"+n.name, "/")
 }
 
-func (f *facts) lacks(n need) bool {
-	return n.name != "" && n.namespace != "" && f.snap.Find(n.kind, n.namespace, n.name) == nil && f.snap.Sees(n.kind, n.namespace)
+func accountOf(w *tools.Workload) need {
+	return need{snapshot.For[*corev1.ServiceAccount](), w.Account.Namespace, w.Account.Name, name(w.Object)}
 }
 
 // missingNeeds returns the missing objects that obj, or its controller, refers to. A spec may also name something that
 // the controller creates, so if no controller was found, a name counts only if a condition or Event mentions it.
 func (f *facts) missingNeeds(obj *snapshot.Object, controller *tools.Workload, reports []string) []need {
 	var needs []need
-	if obj.Type.Origin != snapshot.Builtin && obj.Terminating {
-		spec := obj.Unstructured().Object["spec"]
-		needs = needsIn(spec, "spec", obj.Namespace)
-		if fields, ok := spec.(map[string]any); ok && obj.Is(tools.Application) {
-			project, _ := fields["project"].(string)
-			projectKind := schema.GroupKind{Group: tools.Application.Group, Kind: "AppProject"}
-			needs = append(needs, need{projectKind, obj.Namespace, project, "spec.project"})
-		}
-	}
-	needs = slices.DeleteFunc(needs, func(n need) bool {
-		reported := slices.ContainsFunc(reports, func(line string) bool { return strings.Contains(line, n.name) })
-		return !reported && (controller == nil || slices.ContainsFunc(reports, snapshot.GuardWords.MatchString))
-	})
-	if controller != nil {
-		needs = append(needs, accountOf(controller))
-	}
-	return slices.DeleteFunc(needs, func(n need) bool { return !f.lacks(n) })
-}
-
-// needsIn finds the fields that name a Secret, ServiceAccount or ConfigMap by the usual conventions.
-func needsIn(value any, at, namespace string) []need {
-	var needs []need
-	switch value := value.(type) {
-	case []any:
-		for i, item := range value {
-			needs = append(needs, needsIn(item, fmt.Sprintf("%s[%d]", at, i), namespace)...)
-		}
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if ref, ok := snapshot.ReferenceAt(key, value[key]); ok {
-				needs = append(needs, need{ref.Kind, cmp.Or(ref.Namespace, namespace), ref.Name, at + "." + key})
-			} else {
-				needs = append(needs, needsIn(value[key], at+"."+key, namespace)...)
+	guarded := slices.ContainsFunc(reports, snapshot.GuardWords.MatchString)
+	for _, c := range f.tools.Credentials(obj) {
+		reported := slices.ContainsFunc(reports, func(line string) bool { return strings.Contains(line, c.Name) })
+		if obj.Terminating && f.tools.IsMissing(c) && (reported || controller != nil && !guarded && !c.Doubtful) {
+			if !f.snap.Kind(c.Kinds[0]).Namespaced {
+				c.Namespace = ""
 			}
+			needs = append(needs, need{c.Kinds[0], c.Namespace, c.Name, c.Field})
 		}
+	}
+	if f.tools.LacksAccount(controller) {
+		needs = append(needs, accountOf(controller))
 	}
 	return needs
 }

@@ -2,11 +2,9 @@ package why
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -30,18 +28,20 @@ func (w *walk) checkClaim(v *visit) bool {
 	return free
 }
 
-// checkDeviceClaim reports whether no Pod has reserved a ResourceClaim.
+// checkDeviceClaim reports whether nothing keeps a ResourceClaim reserved.
 func (w *walk) checkDeviceClaim(v *visit) bool {
-	var body struct {
-		Status struct{ ReservedFor []struct{ UID types.UID } }
-	}
-	v.obj.Decode(&body)
-	for _, user := range body.Status.ReservedFor {
-		if pod, ok := snapshot.As[*corev1.Pod](w.snap.Get(user.UID)); ok && !pods.IsFinished(pod) {
-			w.holdByPod(v, w.snap.Get(user.UID))
+	free := w.sees(w.snap.Unseen(snapshot.For[*corev1.Pod](), v.obj.Namespace))
+	for _, user := range links.Reservers(w.snap, v.obj) {
+		switch pod, isPod := snapshot.As[*corev1.Pod](user); {
+		case !isPod:
+			free = false
+			w.holdByUser(v, user, "reserves the ResourceClaim", w.deletion(user, "Delete the "+user.Kind+"."))
+		case links.KeepsReservation(pod):
+			free = false
+			w.holdByPod(v, user)
 		}
 	}
-	return len(body.Status.ReservedFor) == 0
+	return free
 }
 
 func (w *walk) holdByPod(v *visit, obj *snapshot.Object) {
@@ -164,28 +164,11 @@ func (w *walk) checkAttributesClass(v *visit) bool {
 
 // checkRange reports whether no Service has an address that only this ServiceCIDR covers.
 func (w *walk) checkRange(v *visit) bool {
-	var own, others []netip.Prefix
-	for _, obj := range w.snap.OfKind(snapshot.For[*networkingv1.ServiceCIDR]()) {
-		var body struct {
-			Spec struct{ CIDRs []netip.Prefix }
-		}
-		obj.Decode(&body)
-		if obj == v.obj {
-			own = body.Spec.CIDRs
-		} else if !obj.Terminating {
-			others = append(others, body.Spec.CIDRs...)
-		}
-	}
-	kind := snapshot.For[*corev1.Service]()
-	free := w.sees(w.snap.Unseen(kind, ""))
-	for _, obj := range w.snap.OfKind(kind) {
-		var body struct{ Spec struct{ ClusterIPs []string } }
-		obj.Decode(&body)
-		if slices.ContainsFunc(body.Spec.ClusterIPs, func(text string) bool {
-			address, _ := netip.ParseAddr(text) // No range contains "None".
-			covers := func(prefix netip.Prefix) bool { return prefix.Contains(address) }
-			return slices.ContainsFunc(own, covers) && !slices.ContainsFunc(others, covers)
-		}) {
+	free := w.sees(w.snap.Unseen(snapshot.For[*corev1.Service](), ""))
+	var last *snapshot.Object
+	for _, user := range links.RangeUsers(w.snap, v.obj) {
+		if obj := user.Service; obj != last && user.Holds(func(other *snapshot.Object) bool { return !other.Terminating }) {
+			last = obj
 			free = false
 			w.holdByUser(v, obj, "has an address in the range",
 				Step{Text: "Leave it if the Service needs its address: that works for as long as the range is held."},

@@ -19,6 +19,8 @@ type wait struct {
 	reason string
 	// blocks means that the wait is for a blocking owner reference.
 	blocks bool
+	// finalizer is set if the wait is that of a tool's finalizer.
+	finalizer string
 	// policy is the one under which a live object will be deleted.
 	policy metav1.DeletionPropagation
 	// due means that a live object should have been deleted by now.
@@ -191,7 +193,7 @@ func (w *walk) checkFinalizer(v *visit, finalizer string) bool {
 		return w.checkCleanup(v, finalizer, f)
 	}
 	rule := finalizers.Lookup(obj.Type.GroupKind(), finalizer)
-	if rule.External {
+	if rule.External && rule.Waits != finalizers.DiskDeleted {
 		return false
 	}
 	var free bool
@@ -205,7 +207,7 @@ func (w *walk) checkFinalizer(v *visit, finalizer string) bool {
 	case finalizers.BoundClaim:
 		free = w.checkVolume(v)
 	case finalizers.DiskDeleted:
-		return w.checkReclaim(v, finalizer)
+		return w.checkReclaim(v, finalizer) && !rule.External
 	case finalizers.ClassUsers:
 		free = w.checkAttributesClass(v)
 	case finalizers.DeviceUsers:

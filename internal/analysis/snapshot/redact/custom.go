@@ -12,7 +12,7 @@ import (
 // commonPaths are kept in every kind that has no Go type here. A path passes through lists. One that ends at a
 // mapping keeps it, but none of its fields.
 var commonPaths = strings.Fields(`
-	spec.replicas status status.phase status.observedGeneration status.conditions.type status.conditions.status
+	spec.providerConfigRef.name spec.replicas status status.phase status.observedGeneration status.conditions.type status.conditions.status
 	status.conditions.reason status.conditions.message status.conditions.lastTransitionTime status.conditions.observedGeneration
 `)
 
