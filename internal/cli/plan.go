@@ -62,6 +62,9 @@ deleted later or recreated, and warn about data loss. It changes nothing.`,
 		if request.Targets, missing, err = flags.targets(snap, args, manifests, src.namespace); err != nil {
 			return err
 		}
+		if request.Access, err = src.access(cmd, request.Targets); err != nil {
+			return err
+		}
 		p := plan.Delete(snap, request)
 		p.Warnings = append(missing, p.Warnings...)
 		if output.name == "json" {

@@ -110,7 +110,8 @@ func TestAWebhookIsNotRuledOutByAPlaceholder(t *testing.T) {
 		object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "guard", "", `webhooks: [{name: guard.example.com,
             rules: [{apiGroups: [''], apiVersions: [v1], resources: [configmaps], operations: [DELETE]}],
             matchConditions: [{name: a, expression: "oldObject.data.stage.startsWith('prod')"}]}]`), true), dump.Options{})
-	if calls := availability.NewWebhooks(snap).Calls(availability.Deletion(snap.Get("settings"))); len(calls) != 1 || calls[0].Certain {
+	calls := availability.NewAdmission(snap).Calls(availability.Deletion(snap.Get("settings")))
+	if len(calls) != 1 || calls[0].Unknown == "" {
 		t.Errorf("got %+v, want one call that is not certain", calls)
 	}
 }

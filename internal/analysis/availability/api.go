@@ -19,6 +19,7 @@ type API struct {
 // the deletion of every namespace.
 func APIs(snap *snapshot.Snapshot) []API {
 	var apis []API
+	services := newServices(snap)
 	for _, obj := range snap.OfKind(snapshot.APIService) {
 		var body struct {
 			Spec struct {
@@ -32,7 +33,7 @@ func APIs(snap *snapshot.Snapshot) []API {
 		if !obj.Decode(&body) || body.Spec.Service == nil {
 			continue
 		}
-		api := API{obj, body.Spec.Group, body.Spec.Version, body.Spec.backend(snap)}
+		api := API{obj, body.Spec.Group, body.Spec.Version, services.backend(body.Spec.clientConfig)}
 		// The aggregator has really called it, so its condition overrides our guess.
 		for _, c := range body.Status.Conditions {
 			switch {
@@ -72,5 +73,5 @@ func ConversionOf(snap *snapshot.Snapshot, crd *snapshot.Object) (Conversion, bo
 	}
 	kind := snap.DefinedBy(crd)
 	needed := kind != nil && slices.ContainsFunc(body.Status.StoredVersions, func(stored string) bool { return stored != kind.GVR().Version })
-	return Conversion{body.Spec.Conversion.Webhook.ClientConfig.backend(snap), needed}, true
+	return Conversion{newServices(snap).backend(body.Spec.Conversion.Webhook.ClientConfig), needed}, true
 }

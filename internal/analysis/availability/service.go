@@ -1,5 +1,5 @@
-// Package availability finds what the API server depends on and cannot reach: admission webhooks,
-// conversion webhooks and aggregated APIs. It judges by a snapshot alone, and dials nothing.
+// Package availability finds what keeps the API server from accepting a write: admission policies, and the admission webhooks,
+// conversion webhooks and aggregated APIs that it cannot reach. It judges by a snapshot alone, and dials nothing.
 package availability
 
 import (
@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
@@ -20,6 +21,7 @@ import (
 func NeedsBody(kind *snapshot.Kind) bool {
 	return kind.Origin == snapshot.Builtin && slices.Contains([]string{
 		"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService", "Service", "EndpointSlice", "Endpoints", "Pod",
+		PolicyKind.Kind, BindingKind.Kind,
 	}, kind.Name)
 }
 
@@ -50,66 +52,84 @@ type clientConfig struct {
 	Service *struct{ Namespace, Name string }
 }
 
-func (c clientConfig) backend(snap *snapshot.Snapshot) Backend {
+// services judges each Service once, however many webhooks it serves.
+type services struct {
+	*snapshot.Snapshot
+	judged map[types.NamespacedName]Backend
+	// slices has the EndpointSlices of the namespaces that were asked about, by Service.
+	slices map[string]map[string][]*snapshot.Object
+}
+
+func newServices(snap *snapshot.Snapshot) *services {
+	return &services{snap, map[types.NamespacedName]Backend{}, map[string]map[string][]*snapshot.Object{}}
+}
+
+// backend judges a Service by its endpoints, or failing those by the Pods that it selects.
+func (s *services) backend(c clientConfig) Backend {
 	if c.Service == nil {
 		return Backend{Reason: "it is called by URL, so its health cannot be seen from the cluster"}
 	}
-	return serviceBackend(snap, c.Service.Namespace, c.Service.Name)
+	key := types.NamespacedName(*c.Service)
+	if _, done := s.judged[key]; !done {
+		health, finding := s.judge(key.Namespace, key.Name)
+		simulated := health == Up && s.isSimulated(key.Namespace, key.Name)
+		if simulated {
+			health, finding = Down, "has only simulated Pods, which answer nothing"
+		}
+		s.judged[key] = Backend{key.Namespace, key.Name, health, fmt.Sprintf("its Service %s %s", key, finding), simulated}
+	}
+	return s.judged[key]
 }
 
-// serviceBackend judges a Service by its endpoints, or failing those by the Pods that it selects.
-func serviceBackend(snap *snapshot.Snapshot, namespace, name string) Backend {
-	health, finding := judgeService(snap, namespace, name)
-	simulated := health == Up && isSimulated(snap, namespace, name)
-	if simulated {
-		health, finding = Down, "has only simulated Pods, which answer nothing"
+func (s *services) slicesOf(namespace, name string) []*snapshot.Object {
+	if s.slices[namespace] == nil {
+		byService := map[string][]*snapshot.Object{}
+		for _, obj := range s.In(snapshot.For[*discoveryv1.EndpointSlice](), namespace) {
+			service := obj.Labels[discoveryv1.LabelServiceName]
+			byService[service] = append(byService[service], obj)
+		}
+		s.slices[namespace] = byService
 	}
-	return Backend{namespace, name, health, fmt.Sprintf("its Service %s/%s %s", namespace, name, finding), simulated}
+	return s.slices[namespace][name]
 }
 
 // isSimulated reports whether calls to an existing Service go to Pods on Kinship's simulated nodes, and so fail.
-func isSimulated(snap *snapshot.Snapshot, namespace, name string) bool {
-	if snap.Find(snapshot.For[*corev1.Service](), namespace, name).Annotations[podscript.ServedAtAnnotation] != "" {
+func (s *services) isSimulated(namespace, name string) bool {
+	if s.Find(snapshot.For[*corev1.Service](), namespace, name).Annotations[podscript.ServedAtAnnotation] != "" {
 		return false
 	}
-	for _, obj := range snap.In(snapshot.For[*discoveryv1.EndpointSlice](), namespace) {
-		if obj.Labels[discoveryv1.LabelServiceName] != name {
-			continue
-		}
+	for _, obj := range s.slicesOf(namespace, name) {
 		if slice, ok := snapshot.As[*discoveryv1.EndpointSlice](obj); ok && len(slice.Endpoints) > 0 {
-			node := snap.Find(snapshot.For[*corev1.Node](), "", ptr.Deref(slice.Endpoints[0].NodeName, ""))
+			node := s.Find(snapshot.For[*corev1.Node](), "", ptr.Deref(slice.Endpoints[0].NodeName, ""))
 			return node != nil && node.Annotations[podscript.NodeAnnotation] == podscript.Simulated
 		}
 	}
 	return false
 }
 
-func judgeService(snap *snapshot.Snapshot, namespace, name string) (Health, string) {
+func (s *services) judge(namespace, name string) (Health, string) {
 	kind := snapshot.For[*corev1.Service]()
-	obj := snap.Find(kind, namespace, name)
+	obj := s.Find(kind, namespace, name)
 	service, read := snapshot.As[*corev1.Service](obj)
 	switch {
-	case obj == nil && snap.Sees(kind, namespace):
+	case obj == nil && s.Sees(kind, namespace):
 		return Down, "does not exist"
 	case !read || obj.Manifest:
 		return Unknown, "was not seen"
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
 		return Unknown, "is an ExternalName that points outside the cluster"
 	}
-	health := judgeEndpoints(snap, service)
+	health := s.judgeEndpoints(service)
 	if health == Unknown {
-		health = judgePods(snap, service)
+		health = judgePods(s.Snapshot, service)
 	}
 	findings := [...]string{Unknown: "exists, but its endpoints were not seen", Up: "has ready endpoints", Down: "has no ready endpoint"}
 	return health, findings[health]
 }
 
-func judgeEndpoints(snap *snapshot.Snapshot, service *corev1.Service) Health {
+func (s *services) judgeEndpoints(service *corev1.Service) Health {
 	health := Unknown
-	for _, obj := range snap.In(snapshot.For[*discoveryv1.EndpointSlice](), service.Namespace) {
-		if obj.Labels[discoveryv1.LabelServiceName] != service.Name {
-			continue
-		}
+	for _, obj := range s.slicesOf(service.Namespace, service.Name) {
 		if slice, ok := snapshot.As[*discoveryv1.EndpointSlice](obj); ok {
 			if slices.ContainsFunc(slice.Endpoints, func(e discoveryv1.Endpoint) bool { return ptr.Deref(e.Conditions.Ready, true) }) {
 				return Up
@@ -120,7 +140,7 @@ func judgeEndpoints(snap *snapshot.Snapshot, service *corev1.Service) Health {
 	var endpoints struct {
 		Subsets []struct{ Addresses []struct{} }
 	}
-	obj := snap.Find(corev1.SchemeGroupVersion.WithKind("Endpoints").GroupKind(), service.Namespace, service.Name)
+	obj := s.Find(corev1.SchemeGroupVersion.WithKind("Endpoints").GroupKind(), service.Namespace, service.Name)
 	if health != Unknown || obj == nil || !obj.Decode(&endpoints) {
 		return health
 	}

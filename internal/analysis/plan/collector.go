@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"kinship.dev/kinship/internal/analysis/availability"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/ownership"
 )
@@ -86,7 +87,9 @@ func (r *run) collectDependent(st *state, step ownership.Step, ownerWaits bool) 
 	call := deleteCall{why: r.whyCollected(st, ownerWaits)}
 	call.policy = step.Policy
 	if step.Unblock {
-		if !r.mayUpdate(st) {
+		unblock := availability.Update(st.obj, "")
+		unblock.Unblocks = true
+		if r.refuser(unblock) != nil {
 			return
 		}
 		next := *st.now
@@ -103,7 +106,7 @@ func (r *run) collectDependent(st *state, step ownership.Step, ownerWaits bool) 
 	r.delete(st, call)
 }
 
-// disown removes owner references from an object. It reports false if a webhook refuses the update.
+// disown removes owner references from an object. It reports false if admission refuses the update.
 func (r *run) disown(st *state, owners []types.UID, w why) bool {
 	r.tangled = r.tangled || len(st.obj.Owners) > 1
 	if !r.mayUpdate(st) {

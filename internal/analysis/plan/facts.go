@@ -99,8 +99,7 @@ type facts struct {
 	namespaceSpecs memo[*snapshot.Object, corev1.NamespaceSpec]
 	indexes        memo[indexKey, groups]
 	servers        memo[availability.Backend, server]
-	calls          memo[availability.Request, []availability.Call]
-	webhooks       *availability.Webhooks
+	admission      *availability.Admission
 	apis           []availability.API
 	conversions    []conversion
 }
@@ -110,7 +109,7 @@ type indexKey struct{ name, namespace string }
 func newFacts(snap *snapshot.Snapshot) *facts {
 	return &facts{
 		Snapshot: snap, tools: tools.New(snap),
-		webhooks: availability.NewWebhooks(snap), apis: availability.APIs(snap), conversions: readConversions(snap),
+		admission: availability.NewAdmission(snap), apis: availability.APIs(snap), conversions: readConversions(snap),
 	}
 }
 

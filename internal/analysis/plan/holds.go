@@ -13,7 +13,7 @@ import (
 // HoldCode says what sort of thing a stuck object waits for.
 type HoldCode string
 
-// The codes. The first eight are root causes; the others lead to another object.
+// The codes. The first nine are root causes; the others lead to another object.
 const (
 	HeldByFinalizer HoldCode = "finalizer"
 	HeldByPod       HoldCode = "claim-in-use"
@@ -22,6 +22,7 @@ const (
 	HeldByNode      HoldCode = "node-unreachable"
 	HeldByAPI       HoldCode = "api-unavailable"
 	HeldByWebhook   HoldCode = "webhook-unavailable"
+	HeldByPolicy    HoldCode = "policy-refuses"
 	HeldByList      HoldCode = "list-fails"
 	HeldByDependent HoldCode = "dependent"
 	HeldByContent   HoldCode = "content"
@@ -34,7 +35,7 @@ type hold struct {
 	code      HoldCode
 	finalizer string
 	on        *snapshot.Object
-	// detail is a webhook's name, what could not be listed, or a tool's reason.
+	// detail is a webhook's name, a policy's message, what could not be listed, or a tool's reason.
 	detail string
 }
 

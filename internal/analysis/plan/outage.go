@@ -11,31 +11,6 @@ import (
 	"kinship.dev/kinship/internal/kube/pods"
 )
 
-func heldBy(hook *availability.Webhook) *hold {
-	return &hold{code: HeldByWebhook, on: hook.Config, detail: hook.Hook}
-}
-
-// refuser returns a fail-closed webhook that refuses a request because its server is down, or nil.
-// If it is uncertain whether a webhook is called, the request is assumed to pass, since that is the larger loss.
-func (r *run) refuser(request availability.Request) *availability.Webhook {
-	failing := func(hook *availability.Webhook) bool {
-		return hook.FailsClosed && r.exists(hook.Config) && r.isDown(hook.Backend)
-	}
-	if r.released || !slices.ContainsFunc(r.webhooks.All, failing) {
-		return nil
-	}
-	for _, call := range r.calls.get(request, func() []availability.Call { return r.webhooks.Calls(request) }) {
-		switch {
-		case !failing(call.Webhook):
-		case call.Certain:
-			return call.Webhook
-		default:
-			r.load(request.Object).trace.maybeRefusedBy = call.Webhook
-		}
-	}
-	return nil
-}
-
 // conversion is a CRD's conversion webhook.
 type conversion struct {
 	crd *snapshot.Object
@@ -94,12 +69,4 @@ func (r *run) goesDown(backend availability.Backend) bool {
 func (r *run) isReplaced(pod *snapshot.Object) bool {
 	controller := r.controllerOf(pod)
 	return controller != nil && r.mayCreateIn(pod) && (r.lives(controller) || r.lives(r.controllerOf(controller)))
-}
-
-// breaksWebhook reports whether the run takes a fail-closed webhook down, or deletes one that is down.
-// The rest of the run then depends on timing.
-func (r *run) breaksWebhook() bool {
-	return slices.ContainsFunc(r.webhooks.All, func(hook *availability.Webhook) bool {
-		return hook.FailsClosed && (r.goesDown(hook.Backend) || hook.Health == availability.Down && !r.exists(hook.Config))
-	})
 }

@@ -25,6 +25,9 @@ type Request struct {
 	Force bool
 	// AnyOrder says that the targets are deleted in an order that is not known.
 	AnyOrder bool
+	// Resumes says that a target that is already terminating is named only to follow its deletion, and so meets no admission.
+	Resumes bool
+	Access  Access
 }
 
 // Plan is what follows from a request. Each list is ordered by stage, and then as the snapshot is.

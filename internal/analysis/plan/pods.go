@@ -77,7 +77,7 @@ func (r *run) awaitNode(st *state) *hold {
 	if !r.released && r.exists(obj) && node != nil && nodes.IsLost(node) && !nodes.IsOutOfService(node) {
 		return &hold{code: HeldByNode, on: obj}
 	}
-	if hook := r.refuser(availability.Deletion(st.obj)); hook != nil {
+	if hook := r.refuser(availability.Deletion(st.obj).By(availability.Kubelet)); hook != nil {
 		return heldBy(hook)
 	}
 	return nil

@@ -33,8 +33,9 @@ type trace struct {
 	// unseenOwner is an owner that the snapshot lacks, and that the run assumed to be gone.
 	unseenOwner *metav1.OwnerReference
 
-	// refusedBy is the last webhook that refused to delete the object. maybeRefusedBy is one that might have refused a write.
-	refusedBy, maybeRefusedBy *availability.Webhook
+	// refusedBy is the last webhook or policy that refused to delete the object.
+	// maybeRefusedBy is one that might have refused a write.
+	refusedBy, maybeRefusedBy *availability.Refusal
 	// foreign lists the third-party finalizers that the object waited for.
 	foreign []string
 }

@@ -152,7 +152,9 @@ func (h hold) explain(obj *snapshot.Object) string {
 	case HeldByAPI:
 		return on + ", which is unavailable"
 	case HeldByWebhook:
-		return fmt.Sprintf("webhook %s of %s, whose Service is down", h.detail, on)
+		return fmt.Sprintf("webhook %s of %s, which cannot be called", h.detail, on)
+	case HeldByPolicy:
+		return on + ", which refuses a request: " + h.detail
 	case HeldByList:
 		return "a failing API: " + h.detail
 	case HeldByDependent:

@@ -27,8 +27,9 @@ type run struct {
 	// cleanups has the progress of the tools' finalizers, and waiters the objects whose finalizers wait for each object.
 	cleanups memo[Finalizer, *cleanup]
 	waiters  map[*snapshot.Object][]*state
-	// refused lists the deletes that the API server refused.
-	refused []refusal
+	// asked is the request that the run simulates.
+	asked Request
+	refusals
 	// metUnseenOwner means that an object lost an owner to the request, and has another that the snapshot lacks.
 	// unseenOwnersGone makes the run assume that such owners no longer exist.
 	metUnseenOwner, unseenOwnersGone bool
@@ -181,12 +182,19 @@ func (r *run) nudge(obj *snapshot.Object) {
 	}
 }
 
-func (r *run) orderMatters() bool { return r.chose || r.metPolicy && r.tangled || r.breaksWebhook() }
+func (r *run) orderMatters() bool { return r.chose || r.metPolicy && r.tangled || r.changesAdmission() }
 
-// settle runs tasks until the queue is empty.
+// settle runs tasks, and repeats refused requests, until nothing changes.
 func (r *run) settle() {
+	for r.drain(); r.wrote && r.count > 0; r.drain() {
+		r.retry()
+	}
+}
+
+// drain runs tasks until the queue is empty.
+func (r *run) drain() {
 	for next, more := r.queue.next(); more; next, more = r.queue.next() {
-		st := r.open(next.st.obj)
+		st, refusals := r.open(next.st.obj), r.count
 		switch {
 		case next.call != nil:
 			r.tangled = r.tangled || len(st.obj.Owners) > 0 && (r.targets > 1 || next.call.cause != Requested)
@@ -197,6 +205,9 @@ func (r *run) settle() {
 			r.finish(st)
 		default:
 			r.collect(st)
+		}
+		if r.count > refusals {
+			r.stalled = append(r.stalled, st)
 		}
 	}
 }

@@ -27,16 +27,9 @@ type deleteCall struct {
 	rest []*snapshot.Object
 }
 
-// refusal is a delete that the API server refused. webhook is nil for a protected object.
-type refusal struct {
-	st      *state
-	call    deleteCall
-	webhook *availability.Webhook
-}
-
 func (r *run) request(request Request) {
 	o := deleteCall{why: why{cause: Requested, policy: request.Cascade, stage: 1}, force: request.Force}
-	r.targets = len(request.Targets)
+	r.asked, r.targets = request, len(request.Targets)
 	for _, target := range request.Targets {
 		r.load(target).trace.recordTargeted(o.why)
 	}
@@ -91,54 +84,12 @@ func (r *run) delete(st *state, o deleteCall) {
 	}
 }
 
-// admit reports whether a delete gets past admission, and records it if not.
-func (r *run) admit(st *state, o deleteCall) bool {
-	request := availability.Deletion(st.obj)
-	switch o.cause {
-	case InstanceOf:
-		return true // The API server deletes a CRD's instances straight from its storage.
-	case InNamespace:
-		request = availability.DeletionWithNamespace(st.obj)
-	}
-	refused := refusal{st: st, call: o}
-	if !isProtected(st.obj) {
-		if refused.webhook = r.refuser(request); refused.webhook == nil {
-			return true
-		}
-	}
-	r.refused = append(r.refused, refused)
-	st.trace.refusedBy = refused.webhook
-	if o.cause == InNamespace && st.obj.Is(podKind) {
-		r.stopAwaitingPods(r.load(r.namespaceOf(st.obj)))
-	}
-	return false
-}
-
 // isProtected reports whether the API server itself refuses to delete an object.
 func isProtected(obj *snapshot.Object) bool {
 	if obj.IsNamespace() {
 		return namespaces.IsImmortal(obj.Name)
 	}
 	return pods.SystemPriority(obj.Name) != 0 && obj.Is(snapshot.For[*schedulingv1.PriorityClass]())
-}
-
-// retryRefused repeats the deletes that controllers made, since controllers retry forever. kubectl does not retry.
-func (r *run) retryRefused() {
-	r.refused = slices.DeleteFunc(r.refused, func(refused refusal) bool {
-		switch refused.call.cause {
-		case Requested:
-			return false
-		case OwnerDeleted, OwnerWaits, Dangling: // The collector decides again.
-		default:
-			r.queue.delete(refused.st, refused.call)
-		}
-		return true
-	})
-	for _, st := range r.loaded {
-		if st.opened {
-			r.queue.reconcile(st)
-		}
-	}
 }
 
 func policyFor(st *state, asked metav1.DeletionPropagation) metav1.DeletionPropagation {
@@ -156,7 +107,7 @@ func policyFor(st *state, asked metav1.DeletionPropagation) metav1.DeletionPropa
 // mayUpdate reports whether an update of the object gets past admission.
 func (r *run) mayUpdate(st *state) bool { return r.refuser(availability.Update(st.obj, "")) == nil }
 
-// release removes a finalizer as its controller would, unless a webhook refuses the update.
+// release removes a finalizer as its controller would, unless admission refuses the update.
 func (r *run) release(st *state, finalizer string) {
 	if r.refuser(availability.Update(st.obj, finalizer)) == nil {
 		r.dropFinalizer(st, finalizer)
@@ -178,7 +129,7 @@ func (r *run) write(st *state, next *ownership.Object) {
 			other.trace.recordInvolved()
 		}
 	}
-	st.now = next
+	st.now, r.wrote = next, true
 	if next.Terminating && len(next.Finalizers) == 0 && !st.inGrace && !r.specHolds(st) {
 		st.now = nil
 		st.trace.recordRemoved()
@@ -217,8 +168,6 @@ func (r *run) follow(st *state) {
 		r.dropTokens(st)
 	case nodeKind:
 		r.dropPods(st)
-	case mutatingKind, validatingKind:
-		r.retryRefused()
 	case snapshot.APIService:
 		for _, namespace := range r.Namespaces() {
 			r.wakeIfTerminating(namespace, st)

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"kinship.dev/kinship/internal/analysis/availability"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
@@ -44,7 +45,7 @@ func (v *review) warnOfUnseen() {
 
 // relevantGaps returns the gaps in the snapshot that may hide a deleted object's dependents, or something that blocks it.
 func (v *review) relevantGaps() []snapshot.Gap {
-	scopes, kinds := map[string]bool{}, []schema.GroupKind{mutatingKind, validatingKind}
+	scopes, kinds := map[string]bool{}, []schema.GroupKind{mutatingKind, validatingKind, availability.PolicyKind, availability.BindingKind}
 	also := func(kind schema.GroupKind) {
 		if !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)

@@ -17,25 +17,35 @@ import (
 	"kinship.dev/kinship/internal/kube/podscript"
 )
 
-// refusal is a webhook that is blamed for a request.
+// refusal is a webhook or a policy's binding that is blamed for a request.
 type refusal struct {
-	*availability.Webhook
+	availability.Guard
 	diagnosis Diagnosis
-	evidence  []string
+	// reports are the part of evidence that shows that a binding has already denied the request.
+	evidence, reports []string
+	misconfigured     bool
 }
 
-// admit records a cause for each webhook that refuses a request. due means that the request should have succeeded by now.
+func (r refusal) code() Code {
+	if r.Binding != nil {
+		return PolicyRefuses
+	}
+	return WebhookUnavailable
+}
+
+// admit records a cause for each webhook or binding that refuses a request. due means that the request should have succeeded by now.
 func (w *walk) admit(v *visit, request availability.Request, due bool) {
 	for _, r := range w.refusals(request, due) {
-		if w.mentions(v, WebhookUnavailable, r.Config) && w.blamed[r.Webhook] {
+		if w.mentions(v, r.code(), r.Config()) && w.blamed[r.Guard] {
 			continue
 		}
-		cause, first := w.hold(v, WebhookUnavailable, refTo(r.Config), r.reason(request, v.obj))
+		cause, first := w.hold(v, r.code(), refTo(r.Config()), r.reason(request, v.obj))
+		cause.Latent = cause.Latent && r.reports == nil
 		if first {
 			cause.Diagnosis, cause.Reason = r.diagnosis, r.reason(request, nil)
 		}
-		if !w.blamed[r.Webhook] {
-			w.blamed[r.Webhook] = true
+		if !w.blamed[r.Guard] {
+			w.blamed[r.Guard] = true
 			cause.Evidence = append(cause.Evidence, r.evidence...)
 			cause.Advice = append(cause.Advice, w.bypass(r, request)...)
 		}
@@ -50,20 +60,28 @@ func (w *walk) mentions(v *visit, code Code, obj *snapshot.Object) bool {
 	})
 }
 
-// refusals returns the webhooks that are known to refuse a request. If there are none and the request is overdue,
+// refusals returns the webhooks and bindings that are known to refuse a request. If there are none and the request is overdue,
 // it returns those that might.
 func (q *inquiry) refusals(request availability.Request, due bool) []refusal {
 	q.sees(q.snap.Unseen(snapshot.For[*admissionv1.ValidatingWebhookConfiguration](), ""),
 		q.snap.Unseen(snapshot.For[*admissionv1.MutatingWebhookConfiguration](), ""))
-	var known, strict, lenient []refusal
-	for _, call := range q.webhooks().Calls(request) {
-		r := refusal{call.Webhook, Suspected, []string{fmt.Sprintf("webhook %s: %s", call.Hook, call.Reason)}}
+	known, strict := q.denials(request)
+	if !due {
+		strict = nil
+	}
+	var lenient []refusal
+	for _, call := range q.admission().Calls(request) {
+		r := refusal{Guard: availability.Guard{Webhook: call.Webhook}, diagnosis: Suspected}
+		r.evidence = []string{fmt.Sprintf("webhook %s: %s", call.Hook, call.Reason)}
 		if call.FailsClosed {
 			r.evidence = append(r.evidence, "its failurePolicy is Fail, and its rules and selectors match")
 		}
 		failed := q.reportContaining(request.Object, "failed calling webhook "+strconv.Quote(call.Hook))
 		denied := q.reportContaining(request.Object, "admission webhook "+strconv.Quote(call.Hook)+" denied")
 		switch {
+		case call.Refuses() && call.Error != "":
+			r.diagnosis, r.evidence = Denying, append(r.evidence, "in its matchConditions, "+call.Error)
+			known = append(known, r)
 		case call.Refuses() || call.FailsClosed && call.Health != availability.Up && failed != nil:
 			r.diagnosis, r.evidence = Down, append(r.evidence, failed...)
 			known = append(known, r)
@@ -123,16 +141,21 @@ func (r refusal) reason(request availability.Request, topic *snapshot.Object) st
 	return verb + " to let " + what + " lose its owner reference"
 }
 
-// bypass returns the advice about a webhook that refuses a request.
+// bypass returns the advice about a webhook or a binding that refuses a request.
 func (q *inquiry) bypass(r refusal, request availability.Request) []Step {
-	at := fmt.Sprintf("/webhooks/%d", r.Index)
-	guard := operation{"test", at + "/name", r.Hook}
+	if r.Binding != nil {
+		return q.relax(r, request)
+	}
+	hook := r.Webhook
+	at := fmt.Sprintf("/webhooks/%d", hook.Index)
+	guard := operation{"test", at + "/name", hook.Hook}
 	if r.diagnosis == Down {
-		return append(q.repair(r.Backend, r.Config), Step{
-			writes: true, Text: "Set the failurePolicy of " + r.Hook + " to Ignore while it does not answer. " +
+		return append(q.repair(hook.Backend, hook.Config), Step{
+			writes: true, Text: "Set the failurePolicy of " + hook.Hook + " to Ignore while it does not answer. " +
 				"Requests then pass unchecked, so set it back to Fail afterwards.",
-			Command: q.patch(r.Config, guard, operation{"add", at + "/failurePolicy", admissionv1.Ignore}), outcome: q.afterBypassing(r.Config),
-		}, q.clearing(r.Config, "If the webhook is uninstalled for good, delete the configuration."))
+			Command: q.patch(hook.Config, guard, operation{"add", at + "/failurePolicy", admissionv1.Ignore}),
+			outcome: q.afterBypassing(hook.Config),
+		}, q.clearing(hook.Config, "If the webhook is uninstalled for good, delete the configuration."))
 	}
 	trial := Step{Text: "See the webhook's answer with a dry run, which changes nothing."}
 	if request.Operation == admission.Delete {
@@ -141,14 +164,18 @@ func (q *inquiry) bypass(r refusal, request availability.Request) []Step {
 		trial.Command = q.on(request.Object, "annotate", "--dry-run=server", "kinship.dev/trial=true")
 	}
 	scope, exemption := exemptionFor(request)
-	add := operation{"add", at + "/matchConditions", []admissionv1.MatchCondition{exemption}}
-	if r.Conditional {
-		add = operation{"add", at + "/matchConditions/-", exemption}
-	}
 	return []Step{trial, {
-		writes: true, Text: fmt.Sprintf("If it refuses by mistake, exempt %s from %s.", scope, r.Hook),
-		Command: q.patch(r.Config, guard, add), outcome: q.afterBypassing(r.Config),
+		writes: true, Text: fmt.Sprintf("If it refuses by mistake, exempt %s from %s.", scope, hook.Hook),
+		Command: q.patch(hook.Config, guard, addCondition(at, hook.Conditional, exemption)), outcome: q.afterBypassing(hook.Config),
 	}}
+}
+
+// addCondition adds to the matchConditions of the webhook or policy spec at a path. has says whether there are any yet.
+func addCondition(at string, has bool, condition admissionv1.MatchCondition) operation {
+	if has {
+		return operation{"add", at + "/matchConditions/-", condition}
+	}
+	return operation{"add", at + "/matchConditions", []admissionv1.MatchCondition{condition}}
 }
 
 // exemptionFor returns a matchCondition that exempts a request from a webhook, and describes everything that it exempts.

@@ -7,6 +7,8 @@ type Code string
 const (
 	// WebhookUnavailable: the configuration of a webhook that refuses a delete or a finalizer's removal.
 	WebhookUnavailable Code = "webhook-unavailable"
+	// PolicyRefuses: the binding of a ValidatingAdmissionPolicy that denies such a request.
+	PolicyRefuses Code = "policy-refuses"
 	// ConversionUnavailable: the CRD whose custom resources cannot be read.
 	ConversionUnavailable Code = "conversion-unavailable"
 	// APIUnavailable: the APIService that fails discovery.
@@ -34,7 +36,7 @@ func (c Code) urgency() int {
 	switch c {
 	case WebhookUnavailable:
 		return 0
-	case ConversionUnavailable, APIUnavailable, NodeUnreachable:
+	case PolicyRefuses, ConversionUnavailable, APIUnavailable, NodeUnreachable:
 		return 1
 	case Finalizer:
 		return 3
@@ -42,7 +44,7 @@ func (c Code) urgency() int {
 	return 2
 }
 
-// The codes of problems. NodeUnreachable and WebhookUnavailable can be problems too.
+// The codes of problems. NodeUnreachable, WebhookUnavailable and PolicyRefuses can be problems too.
 const (
 	Unschedulable    Code = "unschedulable"
 	SchedulingGated  Code = "scheduling-gated"
@@ -82,11 +84,11 @@ const (
 	Guarded Diagnosis = "guarded"
 )
 
-// The diagnoses of WebhookUnavailable and NodeUnreachable.
+// The diagnoses of WebhookUnavailable, PolicyRefuses and NodeUnreachable.
 const (
 	// Down: the webhook's server, or the Node, is known not to answer.
 	Down Diagnosis = "down"
-	// Denying: the webhook answers, and a controller reports its refusal.
+	// Denying: the webhook answers, and a controller reports its refusal; or an expression denies the request.
 	Denying Diagnosis = "denying"
 	// Suspected: it looks healthy, but nothing else explains why a step is overdue.
 	Suspected Diagnosis = "suspected"

@@ -71,6 +71,7 @@ func (w *walk) checkContent(v *visit) bool {
 		}
 	}
 	if failure.Status == "True" && readable {
+		w.checkUnseenPolicies(v, failure)
 		w.note(fmt.Sprintf("Namespace %s has the %s", namespace, failure))
 	}
 	return w.seesEveryKind(namespace) && readable && len(content) == 0

@@ -22,7 +22,7 @@ func (w *walk) checkPolicy(v *visit) {
 	}
 	// The namespace controller deletes everything again with the Background policy, which removes both finalizers.
 	if policy == metav1.DeletePropagationBackground || obj.Is(snapshot.Event) ||
-		w.emptied[obj.Namespace] && len(w.webhooks().Refusing(availability.DeletionWithNamespace(obj))) == 0 {
+		w.emptied[obj.Namespace] && !w.admission().IsRefusedBy(availability.DeletionWithNamespace(obj), nil) {
 		return
 	}
 	free, finalizer := w.seesEveryKind(obj.Namespace), metav1.FinalizerOrphanDependents

@@ -23,10 +23,10 @@ const overdueAfter = 15 * time.Second
 
 // facts are the indexes of a snapshot, each built on first use.
 type facts struct {
-	snap     *snapshot.Snapshot
-	webhooks func() *availability.Webhooks
-	apis     func() []availability.API
-	events   func() map[types.UID][]event
+	snap      *snapshot.Snapshot
+	admission func() *availability.Admission
+	apis      func() []availability.API
+	events    func() map[types.UID][]event
 	// mounts indexes Pods by the PVCs that they use.
 	mounts      func() map[types.NamespacedName][]*snapshot.Object
 	tools       *tools.Set
@@ -40,10 +40,10 @@ func newFacts(snap *snapshot.Snapshot) *facts {
 		terminating: sync.OnceValue(func() []*snapshot.Object {
 			return slices.DeleteFunc(slices.Clone(snap.Objects()), func(obj *snapshot.Object) bool { return !obj.Terminating })
 		}),
-		webhooks: sync.OnceValue(func() *availability.Webhooks { return availability.NewWebhooks(snap) }),
-		apis:     sync.OnceValue(func() []availability.API { return availability.APIs(snap) }),
-		events:   sync.OnceValue(func() map[types.UID][]event { return indexEvents(snap) }),
-		mounts:   sync.OnceValue(func() map[types.NamespacedName][]*snapshot.Object { return indexMounts(snap) }),
+		admission: sync.OnceValue(func() *availability.Admission { return availability.NewAdmission(snap) }),
+		apis:      sync.OnceValue(func() []availability.API { return availability.APIs(snap) }),
+		events:    sync.OnceValue(func() map[types.UID][]event { return indexEvents(snap) }),
+		mounts:    sync.OnceValue(func() map[types.NamespacedName][]*snapshot.Object { return indexMounts(snap) }),
 	}
 }
 

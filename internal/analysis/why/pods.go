@@ -32,7 +32,7 @@ func (w *walk) checkNode(v *visit) {
 	node, seen := snapshot.As[*corev1.Node](host)
 	late := obj.Terminating && w.snap.Time().Sub(obj.Deletion) > podCleanupTimeout
 	if obj.Terminating {
-		w.admit(v, availability.Deletion(obj), late && seen && !nodes.IsLost(node))
+		w.admit(v, availability.Deletion(obj).By(availability.Kubelet), late && seen && !nodes.IsLost(node))
 	}
 	switch {
 	case !seen:

@@ -100,21 +100,23 @@ func (q *inquiry) resuming(obstacle *snapshot.Object) plan.Intervention {
 			targets = append(targets, obj)
 		}
 	}
-	return plan.Intervention{Request: plan.Request{Targets: targets}}
+	if obstacle != nil {
+		targets = append(targets, q.uncollected(obstacle)...)
+	}
+	return plan.Intervention{Request: plan.Request{Targets: targets, Resumes: true}}
 }
 
-// isHeldBy reports whether a webhook configuration, or a CRD's conversion webhook, holds a terminating object.
+// isHeldBy reports whether a webhook configuration, a policy or a CRD's conversion webhook, holds a terminating object.
 func (f *facts) isHeldBy(obj, obstacle *snapshot.Object) bool {
-	refuses := func(request availability.Request) bool {
-		return slices.ContainsFunc(f.webhooks().Refusing(request), func(call availability.Call) bool { return call.Config == obstacle })
-	}
 	holds := func(obj *snapshot.Object, request availability.Request) bool {
-		return f.snap.Definition(obj.Type) == obstacle || refuses(request)
+		return f.snap.Definition(obj.Type) == obstacle || f.admission().IsRefusedBy(request, obstacle)
 	}
 	holdsContent := func(content *snapshot.Object) bool {
 		return holds(content, availability.DeletionWithNamespace(content))
 	}
-	return holds(obj, availability.Update(obj, "")) || obj.IsNamespace() && slices.ContainsFunc(f.snap.InNamespace(obj.Name), holdsContent)
+	holdsFinalizer := func(finalizer string) bool { return holds(obj, availability.Update(obj, finalizer)) }
+	return holdsFinalizer("") || slices.ContainsFunc(obj.Finalizers, holdsFinalizer) ||
+		obj.IsNamespace() && slices.ContainsFunc(f.snap.InNamespace(obj.Name), holdsContent)
 }
 
 // afterServing predicts a step that lets a controller finish its cleanup of one object.

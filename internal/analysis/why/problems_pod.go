@@ -75,8 +75,8 @@ func (q *inquiry) examineFinished(obj *snapshot.Object, pod *corev1.Pod) {
 	}
 	removal := availability.Update(obj, batchv1.JobTrackingFinalizer)
 	for _, r := range q.refusals(removal, q.longAgo(finished)) {
-		if q.isNew(WebhookUnavailable, r.Config) {
-			q.problem(WebhookUnavailable, r.Config, r.reason(removal, nil)+", so its Job cannot count it", r.evidence, q.bypass(r, removal)...)
+		if q.isNew(r.code(), r.Config()) {
+			q.problem(r.code(), r.Config(), r.reason(removal, nil)+", so its Job cannot count it", r.evidence, q.bypass(r, removal)...)
 		}
 	}
 }

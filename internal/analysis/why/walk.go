@@ -65,7 +65,7 @@ type walk struct {
 	// emptied has the namespaces whose content the walk examines.
 	emptied map[string]bool
 	causes  map[causeKey]*Cause
-	blamed  map[*availability.Webhook]bool
+	blamed  map[availability.Guard]bool
 	// conversions caches each kind's conversion webhook, or nil if it has none.
 	conversions map[*snapshot.Kind]*availability.Conversion
 }
@@ -74,7 +74,7 @@ func newWalk(q *inquiry) *walk {
 	return &walk{
 		inquiry: q, open: map[*snapshot.Object]*visit{}, closed: map[*snapshot.Object]bool{},
 		foreground: map[*snapshot.Object]bool{}, emptied: map[string]bool{}, causes: map[causeKey]*Cause{},
-		blamed: map[*availability.Webhook]bool{}, conversions: map[*snapshot.Kind]*availability.Conversion{},
+		blamed: map[availability.Guard]bool{}, conversions: map[*snapshot.Kind]*availability.Conversion{},
 	}
 }
 
@@ -107,7 +107,7 @@ func (w *walk) run(target *snapshot.Object) {
 	}
 	slices.SortStableFunc(w.answer.Causes, func(a, b *Cause) int { return cmp.Compare(rank(a), rank(b)) })
 	if len(w.answer.Causes) == 0 && w.overdue(target) {
-		w.note("If it stays, check that kube-controller-manager is running, and read its log: an admission policy or RBAC may refuse its writes.")
+		w.note("If it stays, check that kube-controller-manager is running, and read its log: RBAC may refuse its writes.")
 	}
 }
 
@@ -158,6 +158,9 @@ func (w *walk) examine(v *visit) {
 	obj := v.obj
 	if !obj.Terminating && !v.skipsAdmission {
 		request := availability.Deletion(obj)
+		if v.blocks {
+			request = request.By(availability.GarbageCollector)
+		}
 		if v.withNamespace {
 			request = availability.DeletionWithNamespace(obj)
 		}

@@ -1,4 +1,4 @@
-// Package live reads a running cluster into a snapshot, once or by watching it. It sends only GET requests.
+// Package live reads a running cluster into a snapshot, once or by watching it. A read sends only GET requests.
 package live
 
 import (
@@ -80,6 +80,9 @@ func (r *reader) read(ctx context.Context) (_ *snapshot.Snapshot, err error) {
 		return !listable(kind) || kind.GroupKind() == snapshot.CustomResourceDefinition
 	})
 	r.progress.KindsDone, r.progress.Kinds = 0, len(kinds)
+	if kinds, err = r.listAdmission(ctx, kinds); err != nil {
+		return nil, err
+	}
 	if err := each(ctx, kinds, r.listKind); err != nil {
 		return nil, err
 	}

@@ -19,6 +19,8 @@ type admission struct {
 	// words are the expressions' identifiers and string literals.
 	words  map[string]bool
 	params map[schema.GroupKind][]admissionv1.ParamRef
+	// failures are the API server's messages for validations that have none. They quote only what the snapshot keeps anyway.
+	failures []string
 }
 
 var celWord = regexp.MustCompile(`'[^']*'|"[^"]*"|\w+`)
@@ -37,6 +39,9 @@ func readAdmission(snap *snapshot.Snapshot) admission {
 			Webhooks []struct{ MatchConditions []expression }
 		}
 		obj.Decode(&body)
+		for _, e := range body.Spec.Validations {
+			a.failures = append(a.failures, "failed expression: "+strings.TrimSpace(e.Expression))
+		}
 		all := slices.Concat(body.Spec.MatchConditions, body.Spec.Variables, body.Spec.Validations)
 		for _, hook := range body.Webhooks {
 			all = append(all, hook.MatchConditions...)

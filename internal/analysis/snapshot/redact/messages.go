@@ -90,6 +90,13 @@ func (r *Redactor) keptSpans(text string) [][]int {
 			spans = append(spans, []int{guard[0], guard[2]}, []int{guard[3], end})
 		}
 	}
+	if strings.Contains(text, "failed expression: ") {
+		for _, failure := range r.admission.failures {
+			if start := strings.Index(text, failure); start >= 0 {
+				spans = append(spans, []int{start, start + len(failure)})
+			}
+		}
+	}
 	if len(r.referenced) > 0 {
 		for _, span := range word.FindAllStringIndex(text, -1) {
 			if r.referenced[text[span[0]:span[1]]] {

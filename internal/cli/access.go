@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"kinship.dev/kinship/internal/analysis/plan"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/snapshot/live"
+	"kinship.dev/kinship/internal/base/quiet"
+)
+
+// access asks a live cluster who the user is, and whether they may delete the targets. For a dump, only --as can say who that is.
+func (src *source) access(cmd *cobra.Command, targets []*snapshot.Object) (plan.Access, error) {
+	if len(src.from) > 0 || len(targets) == 0 {
+		return plan.Access{User: src.connection.impersonated()}, nil
+	}
+	config, _, err := src.connect()
+	if err != nil {
+		return plan.Access{}, err
+	}
+	access, err := live.MayDelete(quiet.Context(cmd.Context()), config, targets)
+	return plan.Access(access), err
+}
+
+// impersonated returns the user that --as names, with the groups that the API server would add, or nil.
+func (c *connection) impersonated() *authenticationv1.UserInfo {
+	flags := c.overrides.AuthInfo
+	if flags.Impersonate == "" {
+		return nil
+	}
+	groups := slices.Clone(flags.ImpersonateGroups)
+	if namespace, _, err := serviceaccount.SplitUsername(flags.Impersonate); err == nil && len(groups) == 0 {
+		groups = serviceaccount.MakeGroupNames(namespace)
+	}
+	if !slices.Contains(groups, user.AllAuthenticated) {
+		groups = append(groups, user.AllAuthenticated)
+	}
+	return &authenticationv1.UserInfo{Username: flags.Impersonate, UID: flags.ImpersonateUID, Groups: groups}
+}
