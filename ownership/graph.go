@@ -22,6 +22,8 @@ type node struct {
 	removed bool
 	// waited is set once the object has been seen in foreground deletion, and is never cleared.
 	waited bool
+	// named and blocked are scratch space for relink: whether the new references name this node, and whether one of those blocks.
+	named, blocked bool
 	// owners has one edge for each of obj.Owners, in their order.
 	owners     []edge
 	dependents []*edge
@@ -34,6 +36,8 @@ type edge struct {
 	// index is the edge's place in owner.dependents.
 	index        int
 	blocks, live bool
+	// repeats means that an earlier edge of the dependent leads to the same owner.
+	repeats bool
 }
 
 // present returns the node's object, unless that is unseen or removed.
@@ -80,7 +84,10 @@ func (n *node) dependentsWhere(wanted func(*edge) bool) []*Object {
 		if !wanted(e) {
 			continue
 		}
-		// An object may name one owner twice.
+		if !e.repeats {
+			found = append(found, e.dependent.obj)
+			continue
+		}
 		first := slices.IndexFunc(e.dependent.owners, func(other edge) bool { return other.owner == n && wanted(&other) })
 		if &e.dependent.owners[first] == e {
 			found = append(found, e.dependent.obj)
@@ -143,8 +150,9 @@ func (g *Graph) relink(n *node, examine func(types.UID)) {
 	doubtful := false
 	for i, ref := range n.obj.Owners {
 		owner := g.node(ref.UID)
-		n.owners[i] = edge{dependent: n, owner: owner, index: len(owner.dependents), blocks: blocks(ref)}
+		n.owners[i] = edge{dependent: n, owner: owner, index: len(owner.dependents), blocks: blocks(ref), repeats: owner.named}
 		e := &n.owners[i]
+		owner.named, owner.blocked = true, owner.blocked || e.blocks
 		owner.dependents = append(owner.dependents, e)
 		if e.blocks {
 			owner.blockers++
@@ -155,14 +163,16 @@ func (g *Graph) relink(n *node, examine func(types.UID)) {
 	for i := range before {
 		e := &before[i]
 		g.unlink(e)
-		stillBlocks := slices.ContainsFunc(n.owners, func(now edge) bool { return now.owner == e.owner && now.blocks })
 		// When a dependent stops blocking, Kubernetes examines the owner even if that is not being deleted,
 		// and so may find that the owner's own owner is in foreground deletion.
 		owner := e.owner.present()
 		liveAndOwned := owner != nil && !owner.Terminating && len(owner.Owners) > 0
-		if e.blocks && !stillBlocks && (owner.waits() || liveAndOwned) {
+		if e.blocks && !e.owner.blocked && (owner.waits() || liveAndOwned) {
 			examine(e.owner.uid)
 		}
+	}
+	for _, e := range n.owners {
+		e.owner.named, e.owner.blocked = false, false
 	}
 	if doubtful {
 		examine(n.uid)

@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"kinship.dev/kinship/internal/analysis/availability"
 	"kinship.dev/kinship/internal/analysis/snapshot"
@@ -114,9 +115,8 @@ func (r *run) disown(st *state, owners []types.UID, w why) bool {
 	}
 	st.trace.recordDisowned(w)
 	next := *st.now
-	next.Owners = slices.DeleteFunc(slices.Clone(next.Owners), func(ref metav1.OwnerReference) bool {
-		return slices.Contains(owners, ref.UID)
-	})
+	lost := sets.New(owners...)
+	next.Owners = slices.DeleteFunc(slices.Clone(next.Owners), func(ref metav1.OwnerReference) bool { return lost.Has(ref.UID) })
 	r.write(st, &next)
 	return true
 }
@@ -124,6 +124,7 @@ func (r *run) disown(st *state, owners []types.UID, w why) bool {
 func (r *run) wait(st *state, live []*ownership.Object) {
 	if len(live) > 0 {
 		st.blocker = r.stateOf(live[len(live)-1].UID)
+		st.blockerAs = st.blocker.now
 	}
 	if st.waited {
 		return
@@ -144,10 +145,7 @@ func (r *run) wait(st *state, live []*ownership.Object) {
 
 // stillBlocked checks the last known blocker, to avoid a scan of all the owner's dependents each time one is deleted.
 func (st *state) stillBlocked() bool {
-	if st.blocker == nil || st.blocker.isDeleted() {
-		return false
-	}
-	return blocks(st.blocker.now, st.obj.UID) && st.now.Policy() == metav1.DeletePropagationForeground
+	return st.blocker != nil && st.blocker.now == st.blockerAs && st.now.Policy() == metav1.DeletePropagationForeground
 }
 
 func blocks(dependent *ownership.Object, owner types.UID) bool {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"container/heap"
+	"math"
 	"math/rand/v2"
 )
 
@@ -13,6 +14,13 @@ type task struct {
 	// seq breaks ties between equal ranks: the older task goes first.
 	seq int
 }
+
+// Each owner of an object may wake it, and each reconcile looks at every owner. So that the cost is not their square, an object
+// with manyOwners is reconciled at random times only at first, and then whenever nothing else is left to do.
+const (
+	manyOwners      = 8
+	earlyReconciles = 3
+)
 
 // workQueue holds the pending tasks of all controllers. With seed 0 it is FIFO, which is what a cluster
 // usually does. Other seeds simulate other timings: odd seeds make the same objects slow throughout the run,
@@ -36,6 +44,7 @@ func (q *workQueue) isFIFO() bool { return q.seed == 0 }
 func (q *workQueue) reconcile(st *state) {
 	if !st.queued && !st.gone() {
 		st.queued = true
+		st.reconciles++
 		q.add(task{st: st})
 	}
 }
@@ -45,6 +54,8 @@ func (q *workQueue) delete(st *state, call deleteCall) { q.add(task{st: st, call
 func (q *workQueue) add(t task) {
 	switch {
 	case q.isFIFO():
+	case t.call == nil && len(t.st.obj.Owners) > manyOwners && t.st.reconciles > earlyReconciles:
+		t.rank = math.MaxUint64
 	case q.seed%2 == 0 || t.call != nil:
 		t.rank = q.random.Uint64()
 	default:

@@ -63,13 +63,17 @@ type state struct {
 	id int
 	// opened, nudged and queued make open, nudge and workQueue.reconcile idempotent.
 	opened, nudged, queued bool
+	// reconciles counts the times that the object was queued.
+	reconciles int
 
 	// inGrace means that a Pod waits for its kubelet to stop it. afterGrace is a delete to repeat after that.
 	inGrace    bool
 	afterGrace *deleteCall
 	// blocker is a live dependent that a foreground deletion waits for. waited means that its dependents have been queued.
 	blocker *state
-	waited  bool
+	// blockerAs is what the blocker was when it was found to block.
+	blockerAs *ownership.Object
+	waited    bool
 	// passes and cursor track how far a namespace, CRD or PVC has got through the objects that it waits for.
 	passes, cursor int
 	// podRefused means that admission has refused a namespace's request to delete its Pods.

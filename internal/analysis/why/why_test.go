@@ -32,6 +32,7 @@ var apiVersions = map[string]string{
 	"APIService": "apiregistration.k8s.io/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1", "Gadget": "example.com/v1",
 	"ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
 	"ClusterRole": "rbac.authorization.k8s.io/v1", "ClusterRoleBinding": "rbac.authorization.k8s.io/v1",
+	"ValidatingAdmissionPolicy": "admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding": "admissionregistration.k8s.io/v1",
 	"EndpointSlice": "discovery.k8s.io/v1",
 	"StorageClass":  "storage.k8s.io/v1", "VolumeAttributesClass": "storage.k8s.io/v1", "ServiceCIDR": "networking.k8s.io/v1",
 	"ResourceClaim": "resource.k8s.io/v1", "Application": "argoproj.io/v1alpha1",
