@@ -15,10 +15,12 @@ import (
 func newAudit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit",
-		Short: "Find broken and dangerous ownership",
+		Short: "Find broken and dangerous ownership, and leftovers",
 		Long: `Find dangling and invalid owner references, ownership cycles, overlapping selectors, stuck deletions,
-and data that would be deleted along with a short-lived owner. It changes nothing.`,
+data that would be deleted along with a short-lived owner, and volumes and objects that are left over.
+It changes nothing.`,
 		Example: `  kinship audit -A
+  kinship audit -A --baseline known.yaml --fail-on warning
   kinship audit --from support-bundle.tar.gz
   helm template ./chart | kinship audit --from - --fail-on warning`,
 		Args: noArguments,
@@ -26,17 +28,23 @@ and data that would be deleted along with a short-lived owner. It changes nothin
 	src, output := addSource(cmd), addFormat(cmd)
 	failOn := cmd.Flags().String("fail-on", "", "exit with status 1 on a finding of this `SEVERITY` or worse: info, warning or error")
 	stuckAfter := cmd.Flags().Duration("stuck-after", audit.DefaultStuckAfter, "report deletions that are overdue by at least this long")
-	expand := addExpand(cmd)
+	expand, baseline := addExpand(cmd), addBaseline(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		threshold := audit.Severity(*failOn)
 		if threshold != "" && !slices.Contains(audit.Severities, threshold) {
 			return fmt.Errorf("--fail-on %q: choose from info, warning, error", *failOn)
 		}
+		if err := baseline.load(cmd); err != nil {
+			return err
+		}
 		snap, err := src.load(cmd, snapshot.Needs{Bodies: audit.NeedsBody, Releases: true})
 		if err != nil {
 			return err
 		}
-		report := audit.Run(snap, audit.Options{Namespace: src.namespace, StuckAfter: *stuckAfter})
+		report, err := baseline.apply(cmd, audit.Run(snap, audit.Options{Namespace: src.namespace, StuckAfter: *stuckAfter}))
+		if err != nil {
+			return err
+		}
 		if output.name == "json" {
 			err = term.JSON(cmd.OutOrStdout(), report)
 		} else {
@@ -66,6 +74,7 @@ func printAudit(w io.Writer, report audit.Report, namespace string, expand bool)
 		printFindings(p, alike, expand)
 		counts[alike[0].Severity] += len(alike)
 	}
+	printStale(p, report.Stale, expand)
 	scope := "in all namespaces"
 	if namespace != "" {
 		scope = "in namespace " + namespace + " (-A for all)"
@@ -79,10 +88,13 @@ func printAudit(w io.Writer, report audit.Report, namespace string, expand bool)
 			}
 		}
 	}
+	if report.Silenced > 0 {
+		tally = append(tally, term.Dim.Textf("; %d known", report.Silenced)...)
+	}
 	p.Line(term.Plain.Textf("Examined %s %s: ", term.Count(report.Examined, "object"), scope), tally, term.Plain.Text("."))
 	if report.Partial {
-		p.Paragraph(nil, term.Dim.Text("The dump may be partial, so an owner that it lacks is unknown, not missing. "+
-			"If it omits nothing, add --complete."))
+		p.Paragraph(nil, term.Dim.Text("The dump may be partial, so an owner that it lacks is unknown, not missing, "+
+			"and unused PVCs and releases that have gone are not reported. If it omits nothing, add --complete."))
 	}
 	return p.Flush()
 }

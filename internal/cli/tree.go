@@ -24,7 +24,7 @@ tree in the namespace. It changes nothing.`,
   kinship tree --from dump.yaml -o dot | dot -Tsvg >owners.svg`,
 	}
 	src, output := addSource(cmd), addFormat(cmd, "dot", "mermaid")
-	withLinks := cmd.Flags().Bool("links", false, "also show selectors, mounts, and what Helm, Argo CD and Flux manage")
+	withLinks := cmd.Flags().Bool("links", false, "also show selectors, who uses what, and what Helm, Argo CD and Flux manage")
 	expand := addExpand(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		snap, err := src.load(cmd, snapshot.Needs{

@@ -37,6 +37,7 @@ type question struct {
 	Causes                          []entry
 	Deleted, Orphaned, Stuck, Later []string
 	Goes, Warns                     []string
+	DoesNotWarn                     []string `json:"does_not_warn"`
 	wording
 	Steps []struct {
 		Command string
@@ -175,9 +176,9 @@ func TestPlan(t *testing.T) {
 			var got struct{ Deleted, Orphaned, Stuck, Later, Warnings []entry }
 			q.check(t, q.Target, c.ask(t, &got, append(q.arguments("plan"), "--cascade="+q.Cascade)...))
 			wantObjects(t, q.Target+": goes", q.Goes, slices.Concat(got.Deleted, got.Stuck, got.Later))
-			for _, code := range q.Warns {
-				if !slices.ContainsFunc(got.Warnings, func(e entry) bool { return e.Code == code }) {
-					t.Errorf("%s: no warning is %s: %v", q.Target, code, got.Warnings)
+			for _, code := range slices.Concat(q.Warns, q.DoesNotWarn) {
+				if want := slices.Contains(q.Warns, code); slices.ContainsFunc(got.Warnings, func(e entry) bool { return e.Code == code }) != want {
+					t.Errorf("%s: whether it warns of %s should be %t: %v", q.Target, code, want, got.Warnings)
 				}
 			}
 			wantObjects(t, q.Target+": deleted", q.Deleted, got.Deleted)

@@ -46,6 +46,7 @@ func encode(answer any) string { return string(clustertest.Must(json.MarshalInde
 func answers(snap *snapshot.Snapshot) map[string]string {
 	all := map[string]string{
 		"tree":  encode(tree.Build(snap, tree.Options{Links: true})),
+		"why":   encode(why.SurveyOf(snap, "", why.Options{})),
 		"audit": encode(audit.Run(snap, audit.Options{})),
 	}
 	for _, obj := range snap.Objects() {

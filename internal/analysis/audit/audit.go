@@ -1,4 +1,4 @@
-// Package audit finds broken and dangerous ownership in a snapshot.
+// Package audit finds broken and dangerous ownership, and leftovers, in a snapshot.
 package audit
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/analysis/tools"
+	"kinship.dev/kinship/internal/analysis/usage"
 )
 
 // Severity says how much a finding matters.
@@ -43,6 +44,8 @@ type Finding struct {
 	UID        types.UID `json:"uid,omitempty"`
 	Reason     string    `json:"reason"`
 	Advice     string    `json:"advice"`
+	// family stands for Object in a baseline, if the object's name is generated.
+	family string
 }
 
 // Like reports whether two findings can be shown under one heading, with one piece of advice.
@@ -58,6 +61,11 @@ type Report struct {
 	Examined int `json:"examined"`
 	// Partial means that the dump may lack any owner, so fewer problems can be proved.
 	Partial bool `json:"partial"`
+	// Silenced counts the findings that a baseline has left out, and Stale has its entries that match no finding.
+	Silenced int     `json:"silenced"`
+	Stale    []Known `json:"stale"`
+	// namespace is the scope of the audit.
+	namespace string
 }
 
 // DefaultStuckAfter is the usual Options.StuckAfter.
@@ -73,20 +81,20 @@ type Options struct {
 
 // NeedsBody reports whether Run reads more than the metadata of a kind.
 func NeedsBody(kind *snapshot.Kind) bool {
-	gk := kind.GroupKind()
-	return slices.Contains(selectingKinds, gk) || gk == claimKind || gk == volumeKind || tools.NeedsBody(kind)
+	return slices.Contains(selectingKinds, kind.GroupKind()) || usage.NeedsBody(kind) || tools.NeedsBody(kind)
 }
 
 type auditor struct {
 	Options
 	snap     *snapshot.Snapshot
 	tools    *tools.Set
+	uses     *usage.Index
 	findings []Finding
 }
 
 // Run audits a snapshot.
 func Run(snap *snapshot.Snapshot, options Options) Report {
-	a := &auditor{Options: options, snap: snap, tools: tools.New(snap), findings: []Finding{}}
+	a := &auditor{Options: options, snap: snap, tools: tools.New(snap), uses: usage.NewIndex(snap), findings: []Finding{}}
 	objects := snap.Objects()
 	if a.Namespace != "" {
 		objects = snap.InNamespace(a.Namespace)
@@ -95,6 +103,7 @@ func Run(snap *snapshot.Snapshot, options Options) Report {
 		a.checkReferences(obj)
 		a.checkDeletion(obj)
 		a.checkHazards(obj)
+		a.checkLeftover(obj)
 	}
 	a.checkCycles(objects)
 	a.checkSelectors()
@@ -110,7 +119,7 @@ func Run(snap *snapshot.Snapshot, options Options) Report {
 		return cmp.Or(slices.Index(Severities, y.Severity)-slices.Index(Severities, x.Severity),
 			cmp.Compare(x.Code, y.Code), cmp.Compare(x.Advice, y.Advice), cmp.Compare(x.Object, y.Object))
 	})
-	return Report{Findings: a.findings, Examined: len(objects), Partial: snap.Partial()}
+	return Report{Findings: a.findings, Examined: len(objects), Partial: snap.Partial(), Stale: []Known{}, namespace: a.Namespace}
 }
 
 func (a *auditor) report(obj *snapshot.Object, code Code, severity Severity, reason string, args ...any) {
@@ -124,7 +133,7 @@ func (a *auditor) advise(obj *snapshot.Object, code Code, severity Severity, rea
 	}
 	finding := Finding{
 		Code: code, Object: obj.String(), Severity: severity, APIVersion: obj.APIVersion,
-		Reason: reason, Advice: advice,
+		Reason: reason, Advice: advice, family: familyOf(obj, code),
 	}
 	if !obj.Manifest {
 		finding.UID = obj.UID

@@ -66,6 +66,7 @@ func TestFindings(t *testing.T) {
 		manifest := clusterWide(crd, "ws.x.io", "annotations: {helm.sh/resource-policy: '"+policy+"'}", "")
 		return object("v1:Secret", "r.v"+revision, "labels: {owner: helm, name: r, version: '"+revision+"'}", snapshottest.HelmData(t, manifest))
 	}
+	unread := object("v1:Secret", "r.v1", "labels: {owner: helm, name: r, version: '1'}", "")
 	job, instance := object("batch/v1:Job", "j", "", ""), object("x.io/v1:W", "w", "", "")
 	volume := func(name, metadata, policy string) string {
 		return clusterWide("v1:PersistentVolume", name, metadata, "spec: {persistentVolumeReclaimPolicy: "+policy+"}, status: {phase: Bound}")
@@ -120,12 +121,15 @@ func TestFindings(t *testing.T) {
 			[]string{"warning crd-at-risk ws.x.io"},
 		},
 		"definition in a release": {
-			[]string{clusterWide(crd, "ws.x.io", helm+"}", definition), instance}, []string{"info crd-at-risk ws.x.io"},
+			[]string{clusterWide(crd, "ws.x.io", helm+"}", definition), instance, unread}, []string{"info crd-at-risk ws.x.io"},
 		},
-		"definition that Helm keeps": {[]string{clusterWide(crd, "ws.x.io", keep+writtenBy("helm"), definition), instance}, nil},
-		"keep of unknown origin":     {[]string{clusterWide(crd, "ws.x.io", keep, definition), instance}, []string{"info crd-at-risk ws.x.io"}},
+		"definition that Helm keeps": {[]string{clusterWide(crd, "ws.x.io", keep+writtenBy("helm"), definition), instance, unread}, nil},
+		"keep of unknown origin": {
+			[]string{clusterWide(crd, "ws.x.io", keep, definition), instance, unread}, []string{"info crd-at-risk ws.x.io"},
+		},
 		"keep added by hand": {
-			[]string{clusterWide(crd, "ws.x.io", keep+writtenBy("kubectl-annotate"), definition), instance}, []string{"info crd-at-risk ws.x.io"},
+			[]string{clusterWide(crd, "ws.x.io", keep+writtenBy("kubectl-annotate"), definition), instance, unread},
+			[]string{"info crd-at-risk ws.x.io"},
 		},
 		"keep in the stored manifest": {
 			[]string{clusterWide(crd, "ws.x.io", keep+writtenBy("kubectl-annotate"), definition), instance, record("1", "keep")}, nil,

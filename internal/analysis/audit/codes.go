@@ -20,10 +20,16 @@ const (
 	DefinitionAtRisk     Code = "crd-at-risk"
 	GitOpsCascade        Code = "gitops-cascade"
 	VolumeWillLeak       Code = "volume-will-leak"
+	ReleasedVolume       Code = "released-volume"
+	UnusedClaim          Code = "unused-claim"
+	ReleaseGone          Code = "release-gone"
 	NotSeen              Code = "not-seen"
 )
 
 func (c Code) advice() string { return advice[c] }
+
+// exists reports whether an audit can give the code. The advice for GitOpsCascade depends on the tool.
+func (c Code) exists() bool { return advice[c] != "" || c == GitOpsCascade }
 
 var advice = map[Code]string{
 	DanglingOwner:       "To keep the object, remove the reference or give it the owner's current UID, before the garbage collector runs.",
@@ -42,5 +48,8 @@ var advice = map[Code]string{
 	ShortLivedOwner:  "Give the object a long-lived owner, or none. For a PVC, set its PV's reclaim policy to Retain.",
 	DefinitionAtRisk: "Remove the owner reference, and make sure that nothing puts it back. No annotation stops the garbage collector.",
 	VolumeWillLeak:   "Note the PV's disk ID now. Once the PVC is gone, delete the disk at its provider if the data is not needed.",
+	ReleasedVolume:   "To use the data again, clear the PV's claimRef. If it is not needed, delete the PV, and then its disk at the provider.",
+	UnusedClaim:      "If the data is not needed, run kinship plan on the PVC, and then delete it.",
+	ReleaseGone:      "If it is not needed, run kinship plan on the object, and then delete it. A new release of that name would adopt it.",
 	NotSeen:          "The audit does not cover these objects, or what they own.",
 }

@@ -85,6 +85,14 @@ func (a *auditor) checkVolume(obj *snapshot.Object) {
 	}
 }
 
+// isPlatform reports whether an owner lasts as long as its cluster does: OpenShift's ClusterVersion, which owns all that a
+// release installs, or the singleton that configures one of its operators.
+func isPlatform(owner metav1.OwnerReference) bool {
+	group := snapshot.KindOf(owner).Group
+	return group == "config.openshift.io" && owner.Kind == "ClusterVersion" ||
+		(group == "config.openshift.io" || group == "operator.openshift.io") && owner.Name == "cluster"
+}
+
 func (a *auditor) checkDefinition(crd *snapshot.Object) {
 	kind := a.snap.DefinedBy(crd)
 	if kind == nil || crd.Terminating {
@@ -95,7 +103,7 @@ func (a *auditor) checkDefinition(crd *snapshot.Object) {
 		return
 	}
 	instances := term.Count(count, "instance")
-	if len(crd.Owners) > 0 {
+	if len(crd.Owners) > 0 && !slices.ContainsFunc(crd.Owners, isPlatform) {
 		owner := crd.Owners[0]
 		a.report(crd, DefinitionAtRisk, Warning, "deleting its owner %s %s deletes it, and its %s", owner.Kind, owner.Name, instances)
 	}

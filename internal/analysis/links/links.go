@@ -10,8 +10,7 @@ import (
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/analysis/tools"
-	"kinship.dev/kinship/internal/kube/pods"
-	"kinship.dev/kinship/internal/kube/volumes"
+	"kinship.dev/kinship/internal/analysis/usage"
 )
 
 // Relation is what one object does to another.
@@ -23,6 +22,7 @@ const (
 	Mounts  Relation = "mounts"
 	Reads   Relation = "reads"
 	BoundTo Relation = "bound-to"
+	Uses    Relation = "uses"
 	Manages Relation = "manages"
 )
 
@@ -32,16 +32,12 @@ type Link struct {
 	Relation Relation
 }
 
-var (
-	podKind       = snapshot.For[*corev1.Pod]()
-	claimKind     = snapshot.For[*corev1.PersistentVolumeClaim]()
-	configMapKind = snapshot.For[*corev1.ConfigMap]()
-)
+var podKind = snapshot.For[*corev1.Pod]()
 
 // NeedsBody reports whether All reads more than the metadata of a kind.
 func NeedsBody(kind *snapshot.Kind) bool {
-	kinds := []schema.GroupKind{podKind, claimKind, serviceKind, policyKind, budgetKind}
-	return slices.Contains(kinds, kind.GroupKind()) || tools.NeedsBody(kind)
+	kinds := []schema.GroupKind{serviceKind, policyKind, budgetKind}
+	return slices.Contains(kinds, kind.GroupKind()) || tools.NeedsBody(kind) || usage.NeedsBody(kind)
 }
 
 type finder struct {
@@ -49,16 +45,23 @@ type finder struct {
 	links []Link
 }
 
-// All returns every link, each once.
-func All(snap *snapshot.Snapshot) []Link {
+// All returns every link, each once. Uses that are indirect, or that nearly every Pod has, are given only for the targets.
+func All(snap *snapshot.Snapshot, targets ...*snapshot.Object) []Link {
 	f := &finder{snap: snap}
 	f.selectors(serviceKind, policyKind, budgetKind)
-	for _, obj := range snap.OfKind(podKind) {
-		f.pod(obj)
+	index, isTarget := usage.NewIndex(snap), map[*snapshot.Object]bool{}
+	for _, target := range targets {
+		if !isTarget[target] {
+			isTarget[target] = true
+			for _, use := range index.Users(target) {
+				f.use(use, target)
+			}
+		}
 	}
-	for _, obj := range snap.OfKind(claimKind) {
-		if claim, ok := snapshot.As[*corev1.PersistentVolumeClaim](obj); ok {
-			f.add(obj, BoundTo, snap.Find(snapshot.For[*corev1.PersistentVolume](), "", claim.Spec.VolumeName))
+	for _, use := range index.All() {
+		// An account's use of its binding would mirror the binding's link to the account.
+		if used := index.Find(use.Used); !isTarget[used] && !use.IsAmbient() && use.Way != usage.Permissions {
+			f.use(use, used)
 		}
 	}
 	return append(f.links, Managed(snap)...)
@@ -82,70 +85,16 @@ func (f *finder) add(from *snapshot.Object, relation Relation, to *snapshot.Obje
 	}
 }
 
-func (f *finder) pod(obj *snapshot.Object) {
-	pod, ok := snapshot.As[*corev1.Pod](obj)
-	if !ok {
-		return
+// use draws a use. One that has no relation of its own is Uses.
+func (f *finder) use(use usage.Use, used *snapshot.Object) {
+	relation := Uses
+	switch use.Way {
+	case usage.Mounts:
+		relation = Mounts
+	case usage.Reads, usage.PullsWith:
+		relation = Reads
+	case usage.BoundTo:
+		relation = BoundTo
 	}
-	seen := map[*snapshot.Object]bool{}
-	use := func(relation Relation, kind schema.GroupKind, name string) {
-		if used := f.snap.Find(kind, obj.Namespace, name); !seen[used] {
-			seen[used] = true
-			f.add(obj, relation, used)
-		}
-	}
-	for _, name := range volumes.ClaimNames(pod) {
-		use(Mounts, claimKind, name)
-	}
-	EachSetting(&pod.Spec, use)
-}
-
-// EachSetting calls use for each ConfigMap and Secret that a Pod of this spec names.
-func EachSetting(spec *corev1.PodSpec, use func(how Relation, kind schema.GroupKind, name string)) {
-	for _, volume := range spec.Volumes {
-		eachMountedSetting(volume, func(kind schema.GroupKind, name string) { use(Mounts, kind, name) })
-	}
-	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
-		eachVariableSource(container, func(kind schema.GroupKind, name string) { use(Reads, kind, name) })
-	}
-	for _, secret := range spec.ImagePullSecrets {
-		use(Reads, snapshot.Secret, secret.Name)
-	}
-}
-
-func eachMountedSetting(volume corev1.Volume, use func(schema.GroupKind, string)) {
-	switch {
-	case volume.ConfigMap != nil:
-		use(configMapKind, volume.ConfigMap.Name)
-	case volume.Secret != nil:
-		use(snapshot.Secret, volume.Secret.SecretName)
-	case volume.Projected != nil:
-		for _, source := range volume.Projected.Sources {
-			// Admission mounts the root CA certificate in every Pod, so that link would only be noise.
-			if source.ConfigMap != nil && source.ConfigMap.Name != pods.RootCAConfigMap {
-				use(configMapKind, source.ConfigMap.Name)
-			} else if source.Secret != nil {
-				use(snapshot.Secret, source.Secret.Name)
-			}
-		}
-	}
-}
-
-func eachVariableSource(container corev1.Container, use func(schema.GroupKind, string)) {
-	for _, source := range container.EnvFrom {
-		if source.ConfigMapRef != nil {
-			use(configMapKind, source.ConfigMapRef.Name)
-		} else if source.SecretRef != nil {
-			use(snapshot.Secret, source.SecretRef.Name)
-		}
-	}
-	for _, variable := range container.Env {
-		switch source := variable.ValueFrom; {
-		case source == nil:
-		case source.ConfigMapKeyRef != nil:
-			use(configMapKind, source.ConfigMapKeyRef.Name)
-		case source.SecretKeyRef != nil:
-			use(snapshot.Secret, source.SecretKeyRef.Name)
-		}
-	}
+	f.add(use.User, relation, used)
 }

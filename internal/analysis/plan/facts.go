@@ -13,6 +13,7 @@ import (
 	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/analysis/tools"
+	"kinship.dev/kinship/internal/analysis/usage"
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
@@ -56,7 +57,7 @@ func Needs(targets []string) snapshot.Needs {
 			roleKind, roleBindingKind, clusterRoleKind, clusterBindingKind:
 			return true
 		}
-		return kind.Origin != snapshot.Builtin || availability.NeedsBody(kind) || tools.NeedsBody(kind)
+		return kind.Origin != snapshot.Builtin || availability.NeedsBody(kind) || usage.NeedsBody(kind) || tools.NeedsBody(kind)
 	}}
 }
 
@@ -99,6 +100,7 @@ type facts struct {
 	namespaceSpecs memo[*snapshot.Object, corev1.NamespaceSpec]
 	indexes        memo[indexKey, groups]
 	servers        memo[availability.Backend, server]
+	uses           *usage.Index
 	admission      *availability.Admission
 	apis           []availability.API
 	conversions    []conversion
@@ -108,7 +110,7 @@ type indexKey struct{ name, namespace string }
 
 func newFacts(snap *snapshot.Snapshot) *facts {
 	return &facts{
-		Snapshot: snap, tools: tools.New(snap),
+		Snapshot: snap, uses: usage.NewIndex(snap), tools: tools.New(snap),
 		admission: availability.NewAdmission(snap), apis: availability.APIs(snap), conversions: readConversions(snap),
 	}
 }

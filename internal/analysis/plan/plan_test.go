@@ -100,11 +100,12 @@ func TestNamespacesAndDefinitions(t *testing.T) {
 		},
 		"a dead API goes in the same delete": {items: []item{ns, api("False")}, targets: "ns metrics", want: "deleted metrics ns"},
 		"a namespace holds its own API's server": {
-			items: append(server(), ns, api("True")), targets: "ns", want: "deleted backend server; stuck ns:api-unavailable; warns removes-api",
+			items: append(server(), ns, api("True")), targets: "ns",
+			want: "deleted backend server; stuck ns:api-unavailable; warns in-use removes-api",
 		},
 		"a namespace holds its own conversion webhook": {
 			items: append(server(), ns, widgets(conversion), a("Widget", "w")), targets: "ns",
-			want: "deleted backend server w; stuck ns:webhook-unavailable; warns removes-webhook",
+			want: "deleted backend server w; stuck ns:webhook-unavailable; warns in-use removes-webhook",
 		},
 		"a definition ignores the policy": {
 			items: []item{widgets(), a("Widget", "w"), cm("a").of("Widget", "w")}, targets: "widgets.shop.example.com", cascade: orphan,
@@ -142,13 +143,13 @@ func TestPodsAndStorage(t *testing.T) {
 		},
 		"a claim in use": {
 			items: []item{pod("p", "data"), claim("data"), disk("Delete")}, targets: "data",
-			want: "stuck data:claim-in-use; later disk; warns data-loss",
+			want: "stuck data:claim-in-use; later disk; warns data-loss in-use",
 		},
 		"a claim goes after its Pod": {
 			items: []item{pod("p", "data"), claim("data"), disk("Delete")}, targets: "data p", want: "deleted data disk p; warns data-loss",
 		},
 		"a volume before its claim leaks": {
-			items: []item{claim("data"), disk("Delete")}, targets: "disk", want: "stuck disk:volume-bound; warns disk-leak",
+			items: []item{claim("data"), disk("Delete")}, targets: "disk", want: "stuck disk:volume-bound; warns disk-leak in-use",
 		},
 		"unless its provisioner holds it": {
 			items: []item{claim("data"), disk("Delete", "external-provisioner.volume.kubernetes.io/finalizer")}, targets: "disk data",
@@ -173,7 +174,7 @@ func TestPodsAndStorage(t *testing.T) {
 			items: []item{
 				a("VolumeAttributesClass", "fast").held("kubernetes.io/vac-protection"),
 				a("PersistentVolumeClaim", "data", "spec: {volumeAttributesClassName: slow}", "status: {currentVolumeAttributesClassName: fast}"),
-			}, targets: "fast", want: "stuck fast:in-use",
+			}, targets: "fast", want: "stuck fast:in-use; warns in-use",
 		},
 		"a device goes after its Pod": {
 			items: []item{a("ResourceClaim", "gpu", "status: {reservedFor: [{uid: p}]}").held("resource.kubernetes.io/delete-protection"),

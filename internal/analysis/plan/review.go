@@ -27,6 +27,7 @@ const (
 	RemovesCredentials WarningCode = "removes-credentials"
 	RemovesWebhook     WarningCode = "removes-webhook"
 	RemovesAPI         WarningCode = "removes-api"
+	InUse              WarningCode = "in-use"
 	Race               WarningCode = "race"
 	Unseen             WarningCode = "unseen"
 	UnseenOwner        WarningCode = "unseen-owner"
@@ -35,9 +36,10 @@ const (
 
 // The codes of notes.
 const (
-	VolumeKept WarningCode = "volume-kept"
-	ClaimsKept WarningCode = "claims-kept"
-	Survives   WarningCode = "never-collected"
+	VolumeKept   WarningCode = "volume-kept"
+	ClaimsKept   WarningCode = "claims-kept"
+	BindingsKept WarningCode = "bindings-kept"
+	Survives     WarningCode = "never-collected"
 )
 
 // review derives a plan's warnings, notes, and Recreated and Adopted lists from the findings of the runs.
@@ -72,6 +74,7 @@ func (v *review) complete() {
 	v.warnOfOwners()
 	v.warnOfControllers()
 	v.warnOfServers()
+	v.warnOfUsers()
 	v.warnOfRaces()
 	v.warnOfUnseen()
 }
@@ -160,6 +163,6 @@ func (v *review) warnOfRaces() {
 func WarningCodes() []WarningCode {
 	return []WarningCode{
 		Refused, MayBeRefused, DataLoss, ExternalLoss, DiskLeak, ShortLivedOwner, DefinitionGoes, FalseOwner, GitOpsCascade,
-		OrphansScaledDown, RemovesController, RemovesCredentials, RemovesWebhook, RemovesAPI, Race, Unseen, UnseenOwner, NotFound,
+		OrphansScaledDown, RemovesController, RemovesCredentials, RemovesWebhook, RemovesAPI, InUse, Race, Unseen, UnseenOwner, NotFound,
 	}
 }

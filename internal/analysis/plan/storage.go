@@ -53,9 +53,7 @@ func (r *run) awaitConsumers(st *state) *hold {
 
 // awaitClassUsers returns a hold on a PVC or PV that still uses a VolumeAttributesClass.
 func (r *run) awaitClassUsers(st *state) *hold {
-	users := append([]*snapshot.Object{}, r.index("claims by class", claimKind, "", links.AttributesClasses)[st.obj.Name]...)
-	users = append(users, r.index("volumes by class", volumeKind, "", links.AttributesClasses)[st.obj.Name]...)
-	return r.await(st, HeldByUser, users, r.exists)
+	return r.await(st, HeldByUser, r.uses.VolumesOf(st.obj), r.exists)
 }
 
 // volumesOf returns the PVs that are bound to a PVC. There is seldom more than one.
@@ -105,8 +103,10 @@ func (r *run) reclaim(claim *state) {
 // wakeClass wakes the VolumeAttributesClass of a PVC or PV that has been removed.
 func (r *run) wakeClass(st *state) {
 	if len(r.OfKind(attributesKind)) > 0 {
-		for _, name := range links.AttributesClasses(st.obj) {
-			r.wakeIfTerminating(r.Find(attributesKind, "", name), st)
+		for _, use := range r.uses.Declared(st.obj) {
+			if use.Used.Kind == attributesKind {
+				r.wakeIfTerminating(r.uses.Find(use.Used), st)
+			}
 		}
 	}
 }

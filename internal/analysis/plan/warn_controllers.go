@@ -5,7 +5,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/analysis/tools"
 	"kinship.dev/kinship/internal/kube/finalizers"
@@ -86,11 +85,11 @@ func (v *review) warnOfController(d pendingFinalizer, held []*snapshot.Object, w
 		return
 	}
 	needs := append(slices.Clone(v.grantsOver(d.kind)[workload.Account.String()]), v.Find(accountKind, obj.Namespace, workload.Account.Name))
-	links.EachSetting(&v.workload(obj).template.Spec, func(_ links.Relation, kind schema.GroupKind, name string) {
-		if kind == snapshot.Secret {
-			needs = append(needs, v.Find(kind, obj.Namespace, name))
+	for _, use := range v.uses.Declared(obj) {
+		if use.Used.Kind == snapshot.Secret && use.Needs() {
+			needs = append(needs, v.uses.Find(use.Used))
 		}
-	})
+	}
 	if needs = v.lostTooSoon(needs, now); len(needs) > 0 {
 		v.warn(RemovesCredentials, obj, needs, "%s loses %s, and "+role+advice,
 			name(obj, nil), names(needs, obj), d.finalizer, names(held, nil), d.controller.Clue)

@@ -2,15 +2,14 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/analysis/tools"
+	"kinship.dev/kinship/internal/analysis/usage"
 	"kinship.dev/kinship/internal/kube/volumes"
 )
 
@@ -83,19 +82,10 @@ func (v *review) warnOfLeak(e Entry) {
 }
 
 func (v *review) noteKeptClaims(obj *snapshot.Object) {
-	set := typed[*appsv1.StatefulSet](v.facts, obj)
-	if set == nil {
-		return
-	}
-	byStem := v.index("claims by stem", claimKind, obj.Namespace, func(claim *snapshot.Object) []string {
-		return []string{strings.TrimRight(claim.Name, "0123456789")}
-	})
 	var kept []*snapshot.Object
-	for _, template := range set.Spec.VolumeClaimTemplates {
-		for _, claim := range byStem[template.Name+"-"+obj.Name+"-"] {
-			if !v.outcome(claim).lost() {
-				kept = append(kept, claim)
-			}
+	for _, use := range v.uses.Declared(obj) {
+		if claim := v.uses.Find(use.Used); use.Way == usage.Keeps && !v.outcome(claim).lost() {
+			kept = append(kept, claim)
 		}
 	}
 	if len(kept) > 0 {

@@ -52,7 +52,7 @@ func TestWebhooks(t *testing.T) {
 		},
 		"a namespace holds its own webhook": {
 			items: append(server(), a("Namespace", "ns"), cm("a"), webhook("DELETE", "configmaps")), targets: "ns",
-			want: "deleted backend server; stuck ns:webhook-unavailable; later a; warns refused removes-webhook",
+			want: "deleted backend server; stuck ns:webhook-unavailable; later a; warns in-use refused removes-webhook",
 		},
 	})
 }
@@ -151,9 +151,11 @@ func TestWhatFinalizersNeed(t *testing.T) {
 		"all stay":                {items: operator, targets: "w", want: "stuck w:finalizer"},
 		"its controller, by role": {items: operator, targets: "w op", want: "deleted op; stuck w:finalizer; warns removes-controller"},
 		"its controller's role": {
-			items: operator, targets: "w binding", want: "deleted binding; stuck w:finalizer; warns removes-credentials",
+			items: operator, targets: "w binding", want: "deleted binding; stuck w:finalizer; warns in-use removes-credentials",
 		},
-		"its controller's account": {items: operator, targets: "w robot", want: "deleted robot; stuck w:finalizer; warns removes-credentials"},
+		"its controller's account": {
+			items: operator, targets: "w robot", want: "deleted robot; stuck w:finalizer; warns in-use removes-credentials; notes bindings-kept",
+		},
 		"the Secret that it names": {
 			items: operator, targets: "w password", want: "deleted password; stuck w:finalizer; warns removes-credentials",
 		},

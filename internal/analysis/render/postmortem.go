@@ -63,7 +63,7 @@ func (p *Postmortem) Print(out *strings.Builder, snap *snapshot.Snapshot, object
 // and its operator runs outside it.
 func explain(snap *snapshot.Snapshot, obj *snapshot.Object) *why.Answer {
 	answer := why.Explain(snap, obj, why.Options{})
-	answer.Origins = nil
+	answer.Origins, answer.Users = nil, nil
 	for _, cause := range answer.Causes {
 		cause.Advice = nil
 		if cause.Diagnosis == why.ControllerGone {

@@ -119,7 +119,7 @@ func referenceMarks(edge tree.Edge) string {
 func relationWords(row tree.Row) string {
 	words := map[links.Relation][2]string{
 		links.Selects: {"selected", "selects it"}, links.Mounts: {"mounted", "mounts it"}, links.Reads: {"read", "reads it"},
-		links.BoundTo: {"bound", "bound"}, links.Manages: {"managed", "manages it"},
+		links.BoundTo: {"bound", "bound"}, links.Manages: {"managed", "manages it"}, links.Uses: {"used", "uses it"},
 	}[row.Link.Relation]
 	if row.Form == tree.LinkIn {
 		return "(" + words[1] + ")"

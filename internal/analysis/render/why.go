@@ -44,25 +44,48 @@ func Why(w io.Writer, a *why.Answer, expand bool) error {
 	} else if a.State == why.Live {
 		p.Line(term.Plain.Text("It has no owner, and no sign of Helm, Argo CD or Flux."))
 	}
+	p.users(a.Users)
 	var findings []whyFinding
 	for _, c := range a.Causes {
-		label := string(c.Diagnosis)
-		if c.Latent {
-			label = strings.TrimPrefix(label+", will hold it next", ", ")
-		}
-		problem := why.Problem{Code: c.Code, Ref: c.Ref, Reason: c.Reason, Evidence: c.Evidence, Advice: c.Advice}
-		findings = append(findings, whyFinding{problem, label})
+		findings = append(findings, findingOf(c))
 	}
 	for _, problem := range a.Problems {
 		findings = append(findings, whyFinding{Problem: problem})
 	}
 	p.findings(findings)
-	if len(a.Notes)+len(a.NotSeen) > 0 {
+	p.footnotes(a.Notes, a.NotSeen)
+	return p.Flush()
+}
+
+func findingOf(c *why.Cause) whyFinding {
+	label := string(c.Diagnosis)
+	if c.Latent {
+		label = strings.TrimPrefix(label+", will hold it next", ", ")
+	}
+	return whyFinding{why.Problem{Code: c.Code, Ref: c.Ref, Reason: c.Reason, Evidence: c.Evidence, Advice: c.Advice}, label}
+}
+
+func (p whyPrinter) users(users []why.User) {
+	if len(users) == 0 {
+		return
+	}
+	p.section("It is used by")
+	var rows [][]term.Text
+	for _, user := range users[:p.shown(len(users), hopsShown)] {
+		rows = append(rows, []term.Text{term.Plain.Text(Spoken(user.Object)), term.Dim.Text(user.Reason)})
+	}
+	if more := len(users) - len(rows); more > 0 {
+		rows = append(rows, []term.Text{term.Dim.Textf("… and %d more", more)})
+	}
+	p.Table(2, rows)
+}
+
+func (p whyPrinter) footnotes(notes, notSeen []string) {
+	if len(notes)+len(notSeen) > 0 {
 		p.Line()
 	}
-	p.list(term.Cyan.Text("Note: "), a.Notes, hopsShown)
-	p.list(term.Yellow.Text("Not seen: "), a.NotSeen, gapsShown)
-	return p.Flush()
+	p.list(term.Cyan.Text("Note: "), notes, hopsShown)
+	p.list(term.Yellow.Text("Not seen: "), notSeen, gapsShown)
 }
 
 func verdict(a *why.Answer) term.Text {
@@ -77,6 +100,8 @@ func verdict(a *why.Answer) term.Text {
 		return append(term.Yellow.Text("is terminating. No cause was found in what could be seen."), term.Plain.Text(ago)...)
 	case a.State == why.Terminating:
 		return append(term.Green.Text("is terminating, and should finish by itself."), term.Plain.Text(ago)...)
+	case a.IsCollected():
+		return term.Red.Text("is about to be deleted by the garbage collector.")
 	case len(a.Problems) > 0:
 		return term.Yellow.Textf("is not being deleted, but has %s.", term.Count(len(a.Problems), "problem"))
 	}
@@ -245,6 +270,7 @@ func (p whyPrinter) step(number int, step why.Step) {
 	}
 	say("That would remove %s.", step.Effect.Deletes)
 	say("Once everything else is released, %s would be deleted.", step.Effect.Later)
+	say("Still held by finalizers of their own: %s.", step.Effect.Held)
 	say("It would orphan %s.", step.Effect.Orphans)
 	if len(sentences) == 0 {
 		sentences = append(sentences, "That alone deletes no object.")

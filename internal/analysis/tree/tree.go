@@ -114,7 +114,7 @@ func Build(snap *snapshot.Snapshot, options Options) *Tree {
 	}
 	var all []links.Link
 	if options.Links {
-		all = append(links.All(snap), options.MoreLinks...)
+		all = append(links.All(snap, options.Targets...), options.MoreLinks...)
 	}
 	scope := options.Namespace
 	if len(options.Targets) > 0 {
@@ -232,11 +232,13 @@ func (b *builder) addOwner(dependent *snapshot.Object, owner snapshot.Owner) int
 // addLinks adds the links that touch the tree, and the PVs of the PVCs that those links reach.
 func (b *builder) addLinks(all []links.Link) {
 	owned := len(b.Nodes)
-	for _, link := range all {
-		from, hasFrom := b.ids[link.From]
-		to, hasTo := b.ids[link.To]
-		if hasFrom && (from < owned || link.Relation == links.BoundTo) || hasTo && to < owned {
-			b.Links = append(b.Links, Link{From: b.add(link.From), To: b.add(link.To), Relation: link.Relation})
+	for _, binds := range []bool{false, true} {
+		for _, link := range all {
+			from, hasFrom := b.ids[link.From]
+			to, hasTo := b.ids[link.To]
+			if binds == (link.Relation == links.BoundTo) && (hasFrom && (from < owned || binds) || hasTo && to < owned) {
+				b.Links = append(b.Links, Link{From: b.add(link.From), To: b.add(link.To), Relation: link.Relation})
+			}
 		}
 	}
 	for id := owned; id < len(b.Nodes); id++ {

@@ -44,7 +44,7 @@ func (c Code) urgency() int {
 	return 2
 }
 
-// The codes of problems. NodeUnreachable, WebhookUnavailable and PolicyRefuses can be problems too.
+// The codes of problems. NodeUnreachable, PolicyRefuses and those that end in Unavailable can be problems too.
 const (
 	Unschedulable    Code = "unschedulable"
 	SchedulingGated  Code = "scheduling-gated"
@@ -63,6 +63,16 @@ const (
 	DeadlineExceeded Code = "deadline-exceeded"
 	UpdateHeld       Code = "update-held"
 	DependentStuck   Code = "dependent-stuck"
+	WillBeCollected  Code = "will-be-collected"
+	VolumeFailed     Code = "volume-failed"
+)
+
+// The codes that only a Survey has.
+const (
+	// Missing: an object that does not exist, and that others need.
+	Missing Code = "missing"
+	// Stalled: an object that has long been terminating, with no cause that was seen.
+	Stalled Code = "stalled"
 )
 
 // Diagnosis refines a cause.

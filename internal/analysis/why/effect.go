@@ -23,6 +23,8 @@ type Effect struct {
 	Deletes []string `json:"deletes"`
 	// Later are deleted once the other stuck objects have been released.
 	Later []string `json:"later"`
+	// Held are terminating, and go only once finalizers of their own have been removed.
+	Held []string `json:"held"`
 	// Orphans stay, but lose an owner.
 	Orphans  []string `json:"orphans"`
 	Warnings []string `json:"warnings"`
@@ -66,7 +68,7 @@ func (f *forecast) assess(advice []Step, holds *visit) {
 			f.note("Only the first steps show what they would delete, and the others count as destructive. Ask again once those are done.")
 		} else {
 			step.Effect = f.effectOf(step, holds)
-			f.named += len(step.Effect.Deletes) + len(step.Effect.Later)
+			f.named += len(step.Effect.Deletes) + len(step.Effect.Later) + len(step.Effect.Held)
 		}
 		step.Risk = riskOf(step)
 	}
@@ -97,7 +99,7 @@ func (f *facts) isKnown(finalizer plan.Finalizer) bool {
 }
 
 func (f *forecast) effectOf(step *Step, holds *visit) *Effect {
-	effect := &Effect{Deletes: []string{}, Later: []string{}, Orphans: []string{}, Warnings: []string{}}
+	effect := &Effect{Deletes: []string{}, Later: []string{}, Held: []string{}, Orphans: []string{}, Warnings: []string{}}
 	sum := tally{Effect: effect, listed: map[*snapshot.Object]bool{}, said: map[warningKey]bool{}}
 	if p := step.outcome; p != nil {
 		sum.spared = p.spared
@@ -149,6 +151,8 @@ func (t tally) addPlan(p *plan.Plan) {
 	for _, entry := range p.Stuck {
 		if !entry.Object.Terminating {
 			t.add(&t.Deletes, entry.Object)
+		} else if slices.ContainsFunc(entry.Holds, func(hold plan.Hold) bool { return hold.Code == plan.HeldByFinalizer }) {
+			t.add(&t.Held, entry.Object)
 		}
 	}
 	for _, entry := range slices.Concat(p.Stuck, p.Later) {

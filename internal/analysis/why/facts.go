@@ -15,7 +15,7 @@ import (
 	"kinship.dev/kinship/internal/analysis/availability"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/analysis/tools"
-	"kinship.dev/kinship/internal/kube/volumes"
+	"kinship.dev/kinship/internal/analysis/usage"
 )
 
 // overdueAfter is how long a built-in controller may take over a step before it counts as overdue.
@@ -27,8 +27,9 @@ type facts struct {
 	admission func() *availability.Admission
 	apis      func() []availability.API
 	events    func() map[types.UID][]event
-	// mounts indexes Pods by the PVCs that they use.
-	mounts      func() map[types.NamespacedName][]*snapshot.Object
+	uses      *usage.Index
+	// garbage caches isGarbage.
+	garbage     map[*snapshot.Object]bool
 	tools       *tools.Set
 	terminating func() []*snapshot.Object
 }
@@ -43,21 +44,8 @@ func newFacts(snap *snapshot.Snapshot) *facts {
 		admission: sync.OnceValue(func() *availability.Admission { return availability.NewAdmission(snap) }),
 		apis:      sync.OnceValue(func() []availability.API { return availability.APIs(snap) }),
 		events:    sync.OnceValue(func() map[types.UID][]event { return indexEvents(snap) }),
-		mounts:    sync.OnceValue(func() map[types.NamespacedName][]*snapshot.Object { return indexMounts(snap) }),
+		uses:      usage.NewIndex(snap), garbage: map[*snapshot.Object]bool{},
 	}
-}
-
-func indexMounts(snap *snapshot.Snapshot) map[types.NamespacedName][]*snapshot.Object {
-	mounts := map[types.NamespacedName][]*snapshot.Object{}
-	for _, obj := range snap.OfKind(snapshot.For[*corev1.Pod]()) {
-		if pod, ok := snapshot.As[*corev1.Pod](obj); ok {
-			for _, name := range slices.Compact(slices.Sorted(slices.Values(volumes.ClaimNames(pod)))) {
-				claim := types.NamespacedName{Namespace: obj.Namespace, Name: name}
-				mounts[claim] = append(mounts[claim], obj)
-			}
-		}
-	}
-	return mounts
 }
 
 // event has the fields of both core/v1 and events.k8s.io/v1 Events.

@@ -21,6 +21,7 @@ func (q *inquiry) findProblems() {
 	if namespace := q.terminatingNamespace(q.target); namespace != nil {
 		q.note("Its namespace is terminating, so it will be deleted, after the last Pod there. To see what holds that: " + q.why(namespace))
 	}
+	q.examineOwners(q.target)
 	seen := map[*snapshot.Object]bool{q.target: true}
 	for pending := []*snapshot.Object{q.target}; len(pending) > 0; pending = pending[1:] {
 		obj := pending[0]
@@ -78,6 +79,7 @@ func (q *inquiry) examineLive(obj *snapshot.Object) bool {
 	case "Job":
 		return q.examineJob(obj)
 	default:
+		q.examineClusterWide(obj)
 		return true
 	}
 	q.sees(q.snap.Unseen(snapshot.For[*corev1.Pod](), obj.Namespace))
@@ -183,10 +185,7 @@ func (q *inquiry) refusedCreation(obj *snapshot.Object, evidence ...string) {
 
 // examineTerminating examines a terminating dependent, which may block its replacement.
 func (q *inquiry) examineTerminating(obj *snapshot.Object) {
-	inner := &inquiry{
-		facts: q.facts, commands: q.commands, target: obj, answer: &Answer{},
-		said: map[string]bool{}, everyKind: q.everyKind, predictions: map[predictionKey]*prediction{},
-	}
+	inner := q.about(obj)
 	newWalk(inner).run(obj)
 	var evidence []string
 	for _, cause := range inner.answer.Causes {

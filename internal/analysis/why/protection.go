@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
 	"kinship.dev/kinship/internal/analysis/availability"
 	"kinship.dev/kinship/internal/analysis/links"
@@ -19,10 +18,10 @@ import (
 func (w *walk) checkClaim(v *visit) bool {
 	free := w.sees(w.snap.Unseen(snapshot.For[*corev1.Pod](), v.obj.Namespace))
 	claim := v.obj.Unstructured()
-	for _, obj := range w.mounts()[types.NamespacedName{Namespace: v.obj.Namespace, Name: v.obj.Name}] {
-		if pod, _ := snapshot.As[*corev1.Pod](obj); volumes.HoldsClaim(pod, claim) {
+	for _, use := range w.uses.Direct(v.obj) {
+		if pod, ok := snapshot.As[*corev1.Pod](use.User); ok && volumes.HoldsClaim(pod, claim) {
 			free = false
-			w.holdByPod(v, obj)
+			w.holdByPod(v, use.User)
 		}
 	}
 	return free
@@ -151,13 +150,11 @@ func (w *walk) checkAttributesClass(v *visit) bool {
 	free := true
 	for _, kind := range []schema.GroupKind{snapshot.For[*corev1.PersistentVolumeClaim](), snapshot.For[*corev1.PersistentVolume]()} {
 		free = w.sees(w.snap.Unseen(kind, "")) && free
-		for _, obj := range w.snap.OfKind(kind) {
-			if slices.Contains(links.AttributesClasses(obj), v.obj.Name) {
-				free = false
-				w.holdByUser(v, obj, "uses the class",
-					Step{Text: "Leave it: the class works for as long as it is in use."}, Step{Text: "Or move the PVC to another class."})
-			}
-		}
+	}
+	for _, obj := range w.uses.VolumesOf(v.obj) {
+		free = false
+		w.holdByUser(v, obj, "uses the class",
+			Step{Text: "Leave it: the class works for as long as it is in use."}, Step{Text: "Or move the PVC to another class."})
 	}
 	return free
 }

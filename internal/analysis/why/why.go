@@ -48,6 +48,8 @@ type Answer struct {
 	Deleted time.Time `json:"deleted,omitzero"`
 	// Origins is an outline that starts at the object and leads to its owners and managers.
 	Origins []Hop `json:"origins"`
+	// Users are the objects that use it.
+	Users []User `json:"users"`
 	// Path is an outline that starts at a terminating object and leads down to each cause.
 	Path []Hop `json:"path"`
 	// Causes hold a terminating object. They are in the order in which to deal with them.
@@ -123,17 +125,28 @@ type inquiry struct {
 	predictions map[predictionKey]*prediction
 }
 
+func newInquiry(snap *snapshot.Snapshot, target *snapshot.Object, answer *Answer, options Options) *inquiry {
+	q := (&inquiry{facts: newFacts(snap), commands: commands{options.Flags}, everyKind: map[string]bool{}}).about(target)
+	q.answer = answer
+	return q
+}
+
+// about returns an inquiry into another object, which shares this one's facts but has an answer of its own.
+func (q *inquiry) about(target *snapshot.Object) *inquiry {
+	return &inquiry{
+		facts: q.facts, commands: q.commands, target: target, answer: &Answer{},
+		said: map[string]bool{}, everyKind: q.everyKind, predictions: map[predictionKey]*prediction{},
+	}
+}
+
 // Explain explains one object of the snapshot.
 func Explain(snap *snapshot.Snapshot, target *snapshot.Object, options Options) *Answer {
 	answer := &Answer{
 		Ref: refTo(target), State: Live, Time: snap.Time(), Deleted: target.DeletionRequested(),
 		Path: []Hop{}, Causes: []*Cause{}, Problems: []Problem{}, Notes: []string{}, NotSeen: []string{},
 	}
-	q := &inquiry{
-		facts: newFacts(snap), commands: commands{options.Flags}, target: target, answer: answer,
-		said: map[string]bool{}, everyKind: map[string]bool{}, predictions: map[predictionKey]*prediction{},
-	}
-	answer.Origins = q.origins(target)
+	q := newInquiry(snap, target, answer, options)
+	answer.Origins, answer.Users = q.origins(target), q.usersOf(target)
 	if target.Terminating {
 		answer.State = Terminating
 		newWalk(q).run(target)

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/usage"
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
@@ -220,7 +221,7 @@ func (r *Redactor) builtinString(value string, at position) string {
 		return r.message(value)
 	case value == "", r.isReadByAdmission(at.key, value):
 		return value
-	case at.kept:
+	case at.kept, at.id == "StorageClass.parameters" && usage.NamesSecret(at.key):
 		return r.keptString(value, at.field)
 	case at.name == "annotations" && snapshot.IsSafeAnnotation(at.key), at.name == "$patch" && value == "replace":
 		return value

@@ -7,6 +7,7 @@ import (
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/analysis/tools"
+	"kinship.dev/kinship/internal/analysis/usage"
 )
 
 // commonPaths are kept in every kind that has no Go type here. A path passes through lists. One that ends at a
@@ -55,7 +56,7 @@ func (r *Redactor) customBody(body map[string]any) map[string]any {
 	kind := r.obj.Type
 	if r.paths[kind] == nil {
 		r.paths[kind] = slices.Concat(commonPaths, kindPaths[kind.GroupKind().String()], tools.Fields(kind.GroupKind()),
-			selectableFields(r.snap.Definition(kind)))
+			usage.Paths(kind.GroupKind()), selectableFields(r.snap.Definition(kind)))
 	}
 	return r.customFields(body, scope{paths: r.paths[kind], inExpression: true})
 }
