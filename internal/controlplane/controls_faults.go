@@ -20,7 +20,7 @@ import (
 // maxFaults bounds the faults that are not cleared, since each request is checked against all of them.
 const maxFaults = 1000
 
-// ArmFault aims a fault at a client. It refuses one that could never fire.
+// ArmFault aims a fault at a client. It refuses one for a resource or a revision that the cluster lacks.
 func (c *Cluster) ArmFault(request controls.ArmFault) (*faults.Armed, error) {
 	fault, err := faults.Parse(request.Fault)
 	object := fault

@@ -15,8 +15,9 @@ import (
 const longestShownValue = 120
 
 // Compare returns how a state differs from the baseline. Objects that came or went are the gravest difference, and other
-// differences mostly follow from them, so it returns only those if there are any.
-func (b *Baseline) Compare(state State) []Difference {
+// differences mostly follow from them, so it returns only those if there are any. It leaves out those at the places in unstable.
+func (b *Baseline) Compare(state State, unstable map[string]bool) []Difference {
+	isUnstable := func(d Difference) bool { return unstable[d.Place] }
 	run := newView(state, b.words, b.ignore)
 	aliases := slices.Clone(run.aliases)
 	for _, alias := range b.runs[0].aliases {
@@ -24,16 +25,17 @@ func (b *Baseline) Compare(state State) []Difference {
 			aliases = append(aliases, alias)
 		}
 	}
-	if found := b.compareLives(run, aliases, state.Outran); len(found) > 0 {
+	if found := slices.DeleteFunc(b.compareLives(run, aliases, state), isUnstable); len(found) > 0 {
 		return found
 	}
 	found := b.compareCopies(run)
 	for _, alias := range aliases {
-		if !b.isUntouched(alias) || !run.group(alias).isUntouched() {
+		got := run.group(alias)
+		if len(got.live) == len(b.runs[0].group(alias).live) && (!b.isUntouched(alias) || !got.isUntouched()) {
 			found = append(found, b.compareFields(run, alias)...)
 		}
 	}
-	return found
+	return slices.DeleteFunc(found, isUnstable)
 }
 
 // culprit is a difference in an object's life. obj is of the view: the run's, or the baseline's for one that was never created.
@@ -46,19 +48,20 @@ type culprit struct {
 }
 
 // compareLives leaves out the dependents of an object that differs, which only share its fate.
-func (b *Baseline) compareLives(run *view, aliases []string, outran bool) (found []Difference) {
+func (b *Baseline) compareLives(run *view, aliases []string, state State) (found []Difference) {
 	var culprits []culprit
-	differs := map[types.UID]bool{}
+	differs, aliasOf := map[types.UID]bool{}, map[*Object]string{}
 	for _, alias := range aliases {
-		for _, c := range b.compareGroup(run, alias, outran) {
-			culprits, differs[c.obj.GetUID()] = append(culprits, c), true
+		for _, c := range b.compareGroup(run, alias, state) {
+			culprits, differs[c.obj.GetUID()], aliasOf[c.obj] = append(culprits, c), true, alias
 		}
 	}
 	for _, c := range culprits {
 		if c.view.hasAncestorIn(c.obj, differs) {
 			continue
 		}
-		d := Difference{Harm: c.harm, Object: c.obj.String(), Detail: c.detail, Key: string(c.harm) + " " + c.obj.Kind.String(), Final: c.final}
+		d := Difference{Harm: c.harm, Object: c.obj.String(), Detail: c.detail, Final: c.final}
+		d.Key, d.Place = string(c.harm)+" "+c.obj.Kind.String(), aliasOf[c.obj]
 		if c.view == run {
 			d.UID = c.obj.GetUID()
 		}
@@ -78,7 +81,7 @@ func (v *view) hasAncestorIn(obj *Object, set map[types.UID]bool) bool {
 	})
 }
 
-func (b *Baseline) compareGroup(run *view, alias string, outran bool) (found []culprit) {
+func (b *Baseline) compareGroup(run *view, alias string, state State) (found []culprit) {
 	got, want := run.group(alias), b.runs[0].group(alias)
 	fewest, most := len(want.gone), want.deletions()
 	for _, other := range b.runs[1:] {
@@ -97,7 +100,8 @@ func (b *Baseline) compareGroup(run *view, alias string, outran bool) (found []c
 		for _, obj := range got.live[len(want.live):] {
 			found = append(found, culprit{run, obj, Leaked, describeLeak(obj, len(got.live), len(want.live)), false})
 		}
-	case got.deletions() > most:
+	case got.deletions() > most && (!state.Rewound || !got.gone[0].isReplica()):
+		// Nearly every operator passes an earlier spec on to its Deployment for a moment, which only replaces Pods.
 		detail := fmt.Sprintf("was deleted: that makes %d deletions of its like, against %d with no fault", got.deletions(), most)
 		if most == 0 {
 			detail = "was deleted; with no fault, it is not"
@@ -108,9 +112,9 @@ func (b *Baseline) compareGroup(run *view, alias string, outran bool) (found []c
 			found = append(found, culprit{b.runs[0], obj, Lost, "is missing", false})
 		}
 	case len(got.gone) < fewest:
-		// An operator that was away need not create what has gone again since. Nor need a workload follow each step.
+		// An operator that was away need not create what has gone again since, nor replace an object with its equal.
 		step := want.gone[len(want.gone)-1].Died
-		if older := bornBefore(got.live, step); len(older) > len(bornBefore(want.live, step)) && (!outran || !older[0].hasWorkloadOwner()) {
+		if older := bornBefore(got.live, step); len(older) > len(bornBefore(want.live, step)) && (!state.Outran || older[0].holdsState()) {
 			found = append(found, culprit{run, older[0], Kept, "is still the old one; with no fault, it is deleted and created again", false})
 		}
 	}
@@ -142,14 +146,14 @@ func (b *Baseline) compareCopies(run *view) (found []Difference) {
 		part, whole := run.group(c.part.alias), run.group(c.whole.alias)
 		other := whole.fields()[c.whole.path].path + " of " + render.Spoken(whole.live[0].String())
 		detail := "does not agree with " + other + "; with no fault, it does"
-		found = append(found, fieldDifference(Unequal, part.live[0], c.part.path, part.fields()[c.part.path].path, detail))
+		found = append(found, fieldDifference(Unequal, part.live[0], c.part, part.fields()[c.part.path].path, detail))
 	}
 	return found
 }
 
-func fieldDifference(harm Harm, obj *Object, generalPath, path, detail string) Difference {
-	key := string(harm) + " " + obj.Kind.String() + " " + generalPath
-	return Difference{Harm: harm, Object: obj.String(), UID: obj.GetUID(), Field: path, Detail: detail, Key: key}
+func fieldDifference(harm Harm, obj *Object, p place, path, detail string) Difference {
+	key := string(harm) + " " + obj.Kind.String() + " " + p.path
+	return Difference{Harm: harm, Object: obj.String(), UID: obj.GetUID(), Field: path, Detail: detail, Key: key, Place: p.alias + ":" + p.path}
 }
 
 func (b *Baseline) compareFields(run *view, alias string) (found []Difference) {
@@ -159,10 +163,10 @@ func (b *Baseline) compareFields(run *view, alias string) (found []Difference) {
 	maps.Copy(either, want)
 	maps.Copy(either, got)
 	for _, path := range slices.Sorted(maps.Keys(either)) {
-		p, values := place{alias, path}, got[path].values
+		p, shown, values := place{alias, path}, either[path].path, got[path].values
 		isKnown := slices.ContainsFunc(b.runs, func(v *view) bool { return slices.Equal(v.valuesAt(p), values) })
 		hasCaughtUp := len(values) == 0 && slices.Contains(want[path].values, behind)
-		if isKnown || hasCaughtUp || len(values) > 0 && b.isRandom(p) {
+		if isKnown || hasCaughtUp || len(values) > 0 && b.isRandom(p) || isRecovered(path, shown, got, want) {
 			continue
 		}
 		obj := g.live[0]
@@ -172,12 +176,20 @@ func (b *Baseline) compareFields(run *view, alias string) (found []Difference) {
 			detail = "is behind the object's generation; with no fault, it is not"
 		case len(values) == 0 && (obj.is("Secret") || b.isRandom(p)):
 			detail = "is not set; with no fault, it is"
-		case obj.is("Secret") && !strings.HasPrefix(path, "metadata."):
+		case obj.is("Secret") && (!strings.HasPrefix(shown, "metadata.") || strings.HasPrefix(shown, "metadata.annotations.")):
 			detail = "has another value than with no fault"
 		}
-		found = append(found, fieldDifference(Changed, obj, path, either[path].path, detail))
+		found = append(found, fieldDifference(Changed, obj, p, shown, detail))
 	}
 	return found
+}
+
+// isRecovered is true of the fields of a condition that is False, and that is not set with no fault, as Degraded is after an error.
+func isRecovered(path, shown string, got, want map[string]field) bool {
+	condition, _, _ := strings.Cut(path, "].")
+	status := condition + "].status"
+	return strings.HasPrefix(shown, "status.conditions[") && want[status].values == nil &&
+		!slices.ContainsFunc(got[status].values, func(value string) bool { return value != "False" })
 }
 
 func show(values []string) string {

@@ -42,6 +42,20 @@ func (o *Object) hasWorkloadOwner() bool {
 	return owner != nil && (owner.APIVersion == "apps/v1" || owner.APIVersion == "batch/v1")
 }
 
+// holdsState is true of the objects that are not the same as a new one with the same spec.
+func (o *Object) holdsState() bool {
+	switch o.Kind.String() {
+	case "PersistentVolumeClaim", "PersistentVolume", "Secret", "Job.batch", "StatefulSet.apps":
+		return true
+	}
+	return o.is("Pod") && !o.hasWorkloadOwner()
+}
+
+// isReplica is true of a Pod that its workload may replace at any time.
+func (o *Object) isReplica() bool {
+	return o.is("Pod") && o.hasWorkloadOwner() && slices.Contains([]string{"ReplicaSet", "DaemonSet"}, metav1.GetControllerOfNoCopy(o).Kind)
+}
+
 // isBookkeeping is true of what Kubernetes keeps for other objects. It follows from them, or from the path by which they got there.
 func (o *Object) isBookkeeping() bool {
 	switch o.Kind.String() {
@@ -62,6 +76,8 @@ type State struct {
 	Objects []*Object
 	// Outran means that the test made a write that the operator could not see at the time.
 	Outran bool
+	// Rewound means that the operator was shown an earlier state.
+	Rewound bool
 }
 
 // Harm is a kind of difference.
@@ -92,6 +108,8 @@ type Difference struct {
 	Detail string `json:"detail"`
 	// Key is the same for differences that probably have one cause.
 	Key string `json:"-"`
+	// Place names the objects and the field as every run would.
+	Place string `json:"-"`
 	// Final means that waiting cannot undo it.
 	Final bool `json:"-"`
 }

@@ -100,7 +100,7 @@ func learn(t *testing.T, ignore ...string) *outcome.Baseline {
 func TestWhatVariesByItselfIsNoDifference(t *testing.T) {
 	baseline := learn(t)
 	for seed := range uint64(200) {
-		if found := baseline.Compare(newRun(100 + seed).State); len(found) > 0 {
+		if found := baseline.Compare(newRun(100+seed).State, nil); len(found) > 0 {
 			t.Fatalf("seed %d: %+v", seed, found)
 		}
 	}
@@ -126,10 +126,19 @@ func TestEachHarmIsNamed(t *testing.T) {
 		"a finalizer that stays": {func(r run) {
 			set(r.claim, "2026-01-02T03:04:05Z", "metadata", "deletionTimestamp")
 		}, "stuck PersistentVolumeClaim"},
-		"another password":     {func(r run) { without(r, r.url); r.secret("url", "postgres://root:"+r.word(12)+"@db") }, "unequal Secret data.value"},
-		"an empty password":    {func(r run) { set(r.url, "", "data", "value") }, "changed Secret data.value"},
-		"another phase":        {func(r run) { set(r.db, "Failed", "status", "phase") }, "changed Database.example.com status.phase"},
-		"a member twice":       {func(r run) { set(r.db, []any{"a", "b", "b"}, "status", "members") }, "changed Database.example.com status.members[]"},
+		"another password":  {func(r run) { without(r, r.url); r.secret("url", "postgres://root:"+r.word(12)+"@db") }, "unequal Secret data.value"},
+		"an empty password": {func(r run) { set(r.url, "", "data", "value") }, "changed Secret data.value"},
+		"another phase":     {func(r run) { set(r.db, "Failed", "status", "phase") }, "changed Database.example.com status.phase"},
+		"a member twice":    {func(r run) { set(r.db, []any{"a", "b", "b"}, "status", "members") }, "changed Database.example.com status.members[]"},
+		"a condition that has recovered": {func(r run) {
+			set(r.db, []any{map[string]any{"type": "Degraded", "status": "False", "reason": "Retried"}}, "status", "conditions")
+		}, ""},
+		"a condition that has not": {func(r run) {
+			set(r.db, []any{map[string]any{"type": "Degraded", "status": "True"}}, "status", "conditions")
+		}, "changed Database.example.com status.*[*].*; changed Database.example.com status.*[*].status"},
+		"a Secret's copy of itself": {func(r run) {
+			r.url.SetAnnotations(map[string]string{"applied": "postgres"})
+		}, "changed Secret metadata.*.*"},
 		"an unseen generation": {func(r run) { r.db.SetGeneration(10) }, "changed Database.example.com status.*"},
 		"the UID of another": {func(r run) {
 			r.claim.SetLabels(map[string]string{"for": string(r.oldClaim.GetUID())})
@@ -138,7 +147,7 @@ func TestEachHarmIsNamed(t *testing.T) {
 		r := newRun(7)
 		test.change(r)
 		var keys []string
-		for _, d := range learn(t).Compare(r.State) {
+		for _, d := range learn(t).Compare(r.State, nil) {
 			if keys = append(keys, d.Key); strings.Contains(d.Detail, "postgres") {
 				t.Errorf("%s: a Secret's value is shown: %s", name, d.Detail)
 			}
@@ -153,7 +162,7 @@ func TestIgnoredFieldsAndObjectsAreNotCompared(t *testing.T) {
 	r := newRun(7)
 	set(r.db, "Failed", "status", "phase")
 	r.world.pod(r.db)
-	if found := learn(t, "Database/*/*:status.phase", "Pod//db-*").Compare(r.State); len(found) > 0 {
+	if found := learn(t, "Database/*/*:status.phase", "Pod//db-*").Compare(r.State, nil); len(found) > 0 {
 		t.Errorf("%+v", found)
 	}
 }
@@ -174,5 +183,20 @@ func TestANewTimeAloneIsNoChange(t *testing.T) {
 	set(db, "Failed", "status", "phase")
 	if later != before || ignore.Fingerprint(db) == before {
 		t.Error("the fingerprint must follow the phase, and not the time")
+	}
+}
+
+func TestAnUnstableObjectHidesNoOtherDifference(t *testing.T) {
+	const configMap = `{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}`
+	baseline, r := learn(t), newRun(7)
+	r.add(configMap, "data")
+	unstable := map[string]bool{baseline.Compare(r.State, nil)[0].Place: true}
+	set(r.db, "Failed", "status", "phase")
+	if found := baseline.Compare(r.State, unstable); len(found) != 1 || found[0].Field != "status.phase" {
+		t.Errorf("want only the phase: %+v", found)
+	}
+	r.add(configMap, "password")
+	if found := baseline.Compare(r.State, unstable); len(found) != 1 || found[0].Object != "ConfigMap//password" {
+		t.Errorf("want only the second ConfigMap: %+v", found)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -30,15 +31,18 @@ func failureOf(r *result) *Failure {
 	return &Failure{Cause: "with no fault, " + r.harms[0].Detail, Output: r.output}
 }
 
-// A baseline is what the runs with no fault did. It is safe for concurrent use, and its methods allow for a nil one.
+// A baseline is what the runs with no fault did. It is safe for concurrent use. The methods that a run needs before there is
+// one allow for nil.
 type baseline struct {
 	runs []*result
 	// checkpoints has those, by step, on which the runs agree. It always has atEnd.
 	checkpoints map[int]*outcome.Baseline
 	// restless means that the operator polls.
 	restless bool
-	// noise has the keys of differences that a later run with no fault has shown too.
-	noise sync.Map
+
+	mu sync.Mutex
+	// unstable has the places at which a later run with no fault has differed too.
+	unstable map[string]bool
 }
 
 // learn runs the test with no fault. The later runs go at once, and if that fails the search makes one run at a time.
@@ -70,44 +74,47 @@ func (s *search) learn(ctx context.Context) error {
 
 func (s *search) learnTogether(ctx context.Context, runs []*result) error {
 	s.progress(1, baselineRuns, "running the test with no fault")
-	errClash := errors.New("the runs are in each other's way")
 	together, ctx := errgroup.WithContext(ctx)
 	for i := range runs {
 		together.Go(func() (err error) {
 			if runs[i], err = s.run(ctx, script{}); err == nil && len(runs[i].harms) > 0 {
-				return errClash
+				return failureOf(runs[i])
 			}
 			return err
 		})
 	}
 	err := together.Wait()
-	if !errors.Is(err, errClash) {
+	var clash *Failure
+	if !errors.As(err, &clash) {
 		return err
 	}
 	clear(runs)
-	s.jobs, s.report.Serial = 1, true
+	s.jobs, s.report.Serial = 1, clash.Cause
 	return nil
 }
 
 func (s *search) reconcile(runs []*result) error {
-	s.known = &baseline{runs: runs, checkpoints: map[int]*outcome.Baseline{}}
+	s.known = &baseline{runs: runs, checkpoints: map[int]*outcome.Baseline{}, unstable: map[string]bool{}}
 	s.known.restless = slices.ContainsFunc(runs, func(r *result) bool { return r.restless })
-	for step := range runs[0].states {
+	for _, step := range runs[0].checkpoints {
 		var states []outcome.State
 		for _, r := range runs {
 			if state, reached := r.states[step]; reached {
 				states = append(states, state)
 			}
 		}
-		if len(states) < len(runs) {
-			continue
+		expected, err := (*outcome.Baseline)(nil), errors.New("not all of them were quiet there")
+		if len(states) == len(runs) {
+			expected, err = outcome.Learn(states, s.Ignore)
 		}
-		expected, err := outcome.Learn(states, s.Ignore)
-		if err != nil && step == atEnd {
-			return &Failure{Cause: fmt.Sprintf("runs with no fault end differently: %v. If that is as it should be, name it with --ignore", err)}
-		}
-		if err == nil {
+		switch {
+		case err == nil:
 			s.known.checkpoints[step] = expected
+		case step == atEnd:
+			const advice = "If the operator has a timer, set --quiet-for above it; if this is as it should be, name it with --ignore"
+			return &Failure{Cause: fmt.Sprintf("runs with no fault end differently: %v. %s", err, advice)}
+		default:
+			s.leaveOut("The state %s was not compared, since the runs with no fault differ: %v.", runs[0].before(step), err)
 		}
 	}
 	return nil
@@ -140,12 +147,19 @@ func (b *baseline) timeLimit(options *Options) time.Duration {
 	if b == nil {
 		return options.Timeout
 	}
-	return min(options.Timeout, 3*b.runs[0].took+time.Minute) + time.Duration(len(b.checkpoints))*options.Patience
+	return min(options.Timeout, 3*b.runs[0].took+time.Minute+time.Duration(len(b.checkpoints))*options.Patience)
 }
 
-func (b *baseline) withoutNoise(harms []outcome.Difference) []outcome.Difference {
-	return slices.DeleteFunc(harms, func(d outcome.Difference) bool {
-		_, isNoise := b.noise.Load(d.Key)
-		return isNoise
-	})
+func (b *baseline) unstablePlaces() map[string]bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return maps.Clone(b.unstable)
+}
+
+func (b *baseline) markUnstable(harms []outcome.Difference) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, harm := range harms {
+		b.unstable[harm.Place] = true
+	}
 }

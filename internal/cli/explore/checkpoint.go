@@ -10,14 +10,12 @@ import (
 	"kinship.dev/kinship/internal/apiserver/faults"
 )
 
-// How long a checkpoint waits for quiet. Before a step the test is waiting too, and the checkpoint is left out after that.
-const (
-	quietTimeoutAtEnd      = 15 * time.Second
-	quietTimeoutBeforeStep = 6 * time.Second
-)
+// restless is the key and the place of an operator that keeps repeating requests.
+const restless = "repeated requests"
 
 // checkpoint waits for quiet before a step or at the end. It then records the state for the baseline, or compares it with that.
 func (r *run) checkpoint(ctx context.Context, step int) error {
+	r.checkpoints = append(r.checkpoints, step)
 	quiet, err := r.awaitQuiet(ctx, step, r.QuietFor)
 	if err == nil && r.trial != nil && r.trial.Kind == faults.Rewind && r.trial.At == step {
 		if err = r.rewind(ctx); err == nil {
@@ -49,11 +47,12 @@ func (r *run) checkpoint(ctx context.Context, step int) error {
 	return errHarmed
 }
 
-// awaitQuiet waits until the cluster has settled and the operator is idle. At the end of the test, failing that is a harm.
+// awaitQuiet waits until the cluster has settled and the operator is idle. Failing that is a harm, unless it is before a step
+// at which the runs with no fault were not quiet either.
 func (r *run) awaitQuiet(ctx context.Context, step int, quietFor time.Duration) (quiet bool, err error) {
-	limit := quietTimeoutBeforeStep
-	if step == atEnd {
-		limit = quietTimeoutAtEnd
+	limit, isExpected := r.Patience, step == atEnd || r.known != nil && r.known.checkpoints[step] != nil
+	if isExpected {
+		limit *= 3
 	}
 	// Settling ends the controllers' pauses, which may begin at any write. So it is quiet once a settle changes nothing.
 	for deadline := time.Now().Add(limit + quietFor); err == nil; {
@@ -69,18 +68,18 @@ func (r *run) awaitQuiet(ctx context.Context, step int, quietFor time.Duration) 
 			}
 		}
 	}
-	if err != nil || step != atEnd {
+	if err != nil || !isExpected {
 		return false, err
 	}
 	cause := "it keeps making new requests"
 	if changing := r.history.lastChanged; changing != nil {
 		cause = "the last change was to " + render.Spoken(changing.String())
 	}
-	return false, r.harm(neverQuiet, "the operator was still at work %v after the test had ended: %s", limit, cause)
+	return false, r.harm(neverQuiet, "the operator was still at work after %v, three times the --patience: %s", limit, cause)
 }
 
 func (r *run) state() outcome.State {
-	return outcome.State{Objects: slices.Clone(r.history.objects), Outran: r.outran}
+	return outcome.State{Objects: slices.Clone(r.history.objects), Outran: r.outran, Rewound: r.trial != nil && r.trial.Kind == faults.Rewind}
 }
 
 // isRestless reports whether the operator goes on repeating requests, as it does when it polls or retries.
@@ -91,12 +90,13 @@ func (r *run) isRestless() bool {
 
 // judge returns the differences from the baseline that have not been seen in a run with no fault.
 func (r *run) judge(step int) (harms []outcome.Difference) {
+	unstable := r.known.unstablePlaces()
 	if expected := r.known.checkpoints[step]; expected != nil {
-		harms = r.known.withoutNoise(expected.Compare(r.state()))
+		harms = expected.Compare(r.state(), unstable)
 	}
-	if len(harms) == 0 && !r.known.restless && r.isRestless() {
+	if len(harms) == 0 && !r.known.restless && !unstable[restless] && r.isRestless() {
 		detail := "the operator keeps repeating requests; with no fault, it makes none once it is done"
-		harms = r.known.withoutNoise([]outcome.Difference{{Harm: neverQuiet, Detail: detail, Key: "restless"}})
+		return []outcome.Difference{{Harm: neverQuiet, Detail: detail, Key: restless, Place: restless}}
 	}
 	return harms
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -70,12 +71,10 @@ type search struct {
 	mu       sync.Mutex
 	report   Report
 	findings []*finding
-	// controlled has the keys of the differences that a control run has not shown.
-	controlled map[string]bool
 }
 
 func newSearch(options Options) *search {
-	return &search{Options: &options, began: time.Now(), jobs: options.Jobs, controlled: map[string]bool{}}
+	return &search{Options: &options, began: time.Now(), jobs: options.Jobs}
 }
 
 // Search tries the faults that the operator's requests allow, until the budget is spent or ctx ends. It returns a report if it
@@ -87,6 +86,11 @@ func Search(ctx context.Context, options Options) (*Report, error) {
 	}
 	trials := s.known.plan(s.Faults)
 	s.report.Planned = len(trials)
+	for _, kind := range s.Faults {
+		if !slices.ContainsFunc(trials, func(t Trial) bool { return t.Kind == kind }) {
+			s.leaveOut("No %s was tried: the operator makes no request that it applies to.", kind)
+		}
+	}
 	workers, working := errgroup.WithContext(ctx)
 	workers.SetLimit(s.jobs)
 	for _, t := range trials {
@@ -108,6 +112,9 @@ func Search(ctx context.Context, options Options) (*Report, error) {
 		err = errors.New("no fault was tried: the operator makes no request that the chosen --faults apply to")
 	default:
 		err = errors.New("no fault was tried: none of those planned has fired")
+	}
+	if err != nil {
+		report.Error = err.Error()
 	}
 	return report, err
 }
@@ -184,4 +191,8 @@ func (s *search) showTrials() {
 	defer s.mu.Unlock()
 	done, total := s.report.Tried+len(s.report.NeverFired), s.report.Planned
 	s.Progress(done, total, fmt.Sprintf("%d of %s, %s", done, term.Count(total, "fault"), term.Count(len(s.findings), "finding")))
+}
+
+func (s *search) leaveOut(format string, args ...any) {
+	s.report.LeftOut = append(s.report.LeftOut, fmt.Sprintf(format, args...))
 }

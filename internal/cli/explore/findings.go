@@ -51,7 +51,7 @@ func (s *search) try(ctx context.Context, t Trial) error {
 	confirmed, passing, err := s.confirm(ctx, first)
 	if confirmed != nil {
 		s.add(confirmed)
-	} else if !passing {
+	} else if !passing && first.harms[0].Key != restless { // One late request is not worth a mention.
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.report.Unconfirmed = append(s.report.Unconfirmed, s.describe(&finding{result: first}))
@@ -124,30 +124,30 @@ func (s *search) confirm(ctx context.Context, first *result) (confirmed *result,
 // control reports whether a run with no fault, which waits as long, differs from the baseline in the same way. That happens
 // when the operator has a slow timer, or a field changes with the time of day.
 func (s *search) control(ctx context.Context, suspect *result) (isUsual bool, err error) {
-	key := suspect.harms[0].Key
-	s.mu.Lock()
-	done := s.controlled[key]
-	s.mu.Unlock()
-	if done {
-		return false, nil
-	}
-	plain := script{lingerAt: &suspect.harmedAt}
-	if suspect.mayBeCrowding() {
-		plain = script{}
-	}
-	control, err := s.runBeside(ctx, plain, !suspect.mayBeCrowding())
-	if err != nil {
+	if suspect.harms[0].Place == "" {
+		control, err := s.runBeside(ctx, script{}, !suspect.mayBeCrowding())
+		if err == nil && control.sharesHarmWith(suspect) {
+			err = failureOf(control)
+		}
 		return false, err
 	}
-	if control.sharesHarmWith(suspect) && control.mayBeCrowding() {
-		return false, failureOf(control)
+	// A control ends at its first difference, which may be before the suspect's. The next one then goes further.
+	for alone := false; ; {
+		unstable := s.known.unstablePlaces()
+		suspect.harms = slices.DeleteFunc(suspect.harms, func(d outcome.Difference) bool { return unstable[d.Place] })
+		if len(suspect.harms) == 0 {
+			return true, nil
+		}
+		control, err := s.runBeside(ctx, script{lingerAt: &suspect.harmedAt}, !alone)
+		switch {
+		case err != nil || len(control.harms) == 0:
+			return false, err
+		case control.harms[0].Place != "":
+			s.known.markUnstable(control.harms)
+		case alone:
+			return false, failureOf(control)
+		default:
+			alone = true
+		}
 	}
-	for _, harm := range control.harms {
-		s.known.noise.Store(harm.Key, true)
-	}
-	suspect.harms = s.known.withoutNoise(suspect.harms)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.controlled[key] = true
-	return len(suspect.harms) == 0, nil
 }

@@ -141,8 +141,8 @@ func (p *planner) planRequest(e entry, t Trial, count *tally) {
 	}
 }
 
-// planEvents holds a watch from each step's first event of its resource, and from additions and deletions. It rewinds to just
-// before those, and before each change to what the test writes.
+// planEvents holds a watch from each step's first event of its resource, and from additions and deletions, and from changes to what
+// the operator updates. It rewinds to just before additions and deletions, and before each change to what the test writes.
 func (p *planner) planEvents(r *result) {
 	ofTest, rewindable := map[string]bool{}, map[string]bool{}
 	for _, e := range r.log {
@@ -150,7 +150,7 @@ func (p *planner) planEvents(r *result) {
 		ofTest[object] = ofTest[object] || e.byTest
 		rewindable[object] = rewindable[object] || e.Rewindable
 	}
-	counts := map[Trial]int{}
+	counts, ownWrites := map[Trial]int{}, ownWritesIn(r)
 	for _, d := range r.deliveries {
 		t := p.trialAt(d.Target, d.step)
 		t.Event = d.Type
@@ -166,11 +166,34 @@ func (p *planner) planEvents(r *result) {
 		if rank != unlikely {
 			p.add(t.as(faults.Lag, counts[t]), rank)
 			p.add(t.as(faults.Skip, counts[t]), rank)
+		} else if ownWrites[stepTarget{d.step, d.Target}] && counts[t] <= mostEchoes {
+			// A cache that lacks the operator's own write has it do the same work again.
+			p.add(t.as(faults.Lag, counts[t]), min(counts[t]-1, unlikely))
 		}
 		if d.step > 0 && rewindable[d.Resource] {
 			p.planRewinds(t.as(faults.Rewind, counts[t]), ofTest[d.Resource], rank)
 		}
 	}
+}
+
+// mostEchoes is how many changes to one object, in one step, are taken to be the operator's own.
+const mostEchoes = 4
+
+type stepTarget struct {
+	step int
+	faults.Target
+}
+
+// ownWritesIn returns the objects that the operator has updated or patched, by step.
+func ownWritesIn(r *result) map[stepTarget]bool {
+	written := map[stepTarget]bool{}
+	for _, e := range r.log {
+		if !e.byTest && e.Stored && (e.Verb == "update" || e.Verb == "patch") {
+			e.Resource, _, _ = strings.Cut(e.Resource, "/")
+			written[stepTarget{e.step, e.Target}] = true
+		}
+	}
+	return written
 }
 
 // planRewinds restarts the operator at the first checkpoint after the event.

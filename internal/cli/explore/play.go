@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"kinship.dev/kinship/internal/analysis/outcome"
@@ -87,8 +88,8 @@ func (r *run) admit(ctx context.Context, waiting turn) error {
 	}
 	step, afterDelete := r.traffic.nextStep()
 	// A test that cleans up leaves nothing to compare at its end.
-	if waiting.isDelete && !afterDelete && step > max(r.checked, 1) && !r.disrupted {
-		r.checked = step
+	if waiting.isDelete && !afterDelete && step > 1 && !slices.Contains(r.checkpoints, step) && r.operator != nil {
+		// A held watch is released first, so that its harm is seen. Other runs hold it from the deletes on.
 		if err := r.checkpoint(ctx, step); err != nil {
 			return err
 		}

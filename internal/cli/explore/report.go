@@ -3,6 +3,7 @@ package explore
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -29,8 +30,12 @@ type Report struct {
 	Tried      int      `json:"tried"`
 	NeverFired []string `json:"neverFired"`
 	Skipped    int      `json:"skipped"`
-	// Serial means that runs failed when they ran at once, so the search made one at a time.
-	Serial   bool      `json:"serial"`
+	// Serial is how runs failed when they ran at once, if the search therefore made one at a time.
+	Serial string `json:"serial,omitempty"`
+	// LeftOut has a sentence for each thing that could not be tried or compared.
+	LeftOut []string `json:"leftOut"`
+	// Error is why the search is incomplete.
+	Error    string    `json:"error,omitempty"`
 	Findings []Finding `json:"findings"`
 	// Unconfirmed has the harms that showed only once.
 	Unconfirmed []Finding `json:"unconfirmed"`
@@ -68,7 +73,13 @@ type Line struct {
 }
 
 func (s *search) finish() *Report {
+	if s.known != nil {
+		for _, place := range slices.Sorted(maps.Keys(s.known.unstablePlaces())) {
+			s.leaveOut("No difference in %s counts, since it shows with no fault too, given time. A longer --quiet-for may help.", place)
+		}
+	}
 	report := s.report
+	report.LeftOut = append([]string{}, report.LeftOut...)
 	report.Runs, report.Seconds = int(s.runs.Load()), time.Since(s.began).Round(time.Millisecond).Seconds()
 	report.Skipped = report.Planned - report.Tried - len(report.NeverFired)
 	report.Findings, report.NeverFired = []Finding{}, append([]string{}, report.NeverFired...)
@@ -116,7 +127,11 @@ func describeEvent(t Trial) string {
 
 // before says when a step began.
 func (r *result) before(step int) string {
-	for _, e := range r.log {
+	log := r.log
+	if r.known != nil {
+		log = r.known.runs[0].log // This run may have ended before that step.
+	}
+	for _, e := range log {
 		if e.byTest && e.Stored && e.step == step {
 			return fmt.Sprintf("just before the test's write %d (%s %s)", step, e.Verb, describeTarget(e.Target))
 		}
@@ -142,20 +157,20 @@ func (r *result) sentence() string {
 	case faults.Skip:
 		return "The operator's watch missed all from when " + describeEvent(t) + ", and ended with 410."
 	}
-	when, what := "After the test", "every resource"
+	when, what := "After the test", "everything"
 	if t.At != atEnd {
 		when = "J" + strings.TrimPrefix(r.before(t.At), "j")
 	}
 	if t.Alone {
 		what = t.Resource
 	}
-	return fmt.Sprintf("%s, the operator restarted and saw %s as it was just before %s, in step %d.", when, what, describeEvent(t), t.Step)
+	return fmt.Sprintf("%s, the operator restarted on a stale view of %s, from step %d, before %s.", when, what, t.Step, describeEvent(t))
 }
 
 // requestsAround returns the writes and failed reads near the fault, and any later delete of a harmed object.
 func (r *result) requestsAround() (lines []Line) {
 	shown := slices.DeleteFunc(slices.Clone(r.log), func(e entry) bool {
-		return e.note == "" && !e.IsWrite() && e.Code < http.StatusInternalServerError
+		return e.note == "" && !e.IsWrite() && e.Code < http.StatusInternalServerError || e.byTest && e.Code == 0
 	})
 	fault := slices.IndexFunc(shown, func(e entry) bool { return e.note != "" || e.Fault != "" })
 	for _, e := range shown[max(fault-requestsBefore, 0):] {

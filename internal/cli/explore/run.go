@@ -51,12 +51,13 @@ type result struct {
 	harmedAt int
 	// healed means that a difference went away while the run was patient.
 	healed bool
-	// states has each checkpoint at which the run was quiet, while the baseline is being learnt.
-	states     map[int]outcome.State
-	restless   bool
-	log        []entry
-	deliveries []delivery
-	took       time.Duration
+	// checkpoints has the steps of all of them. states has those at which the run was quiet, while the baseline is being learnt.
+	checkpoints []int
+	states      map[int]outcome.State
+	restless    bool
+	log         []entry
+	deliveries  []delivery
+	took        time.Duration
 	// tree and output are for the report of a harm.
 	tree, output string
 }
@@ -85,8 +86,6 @@ type run struct {
 	disrupted      bool
 	disruptedSince time.Time
 	outran         bool
-	// checked is the step before which the last checkpoint was.
-	checked int
 }
 
 // newRun prepares the run with a serial number. The caller closes it, also after an error.
@@ -171,6 +170,8 @@ func (r *run) execute(ctx context.Context) (*result, error) {
 	r.took = time.Since(r.traffic.began)
 	r.log, r.deliveries = r.traffic.logs()
 	if errors.Is(err, errHarmed) {
+		// A rewind's restart can do harm before any list is served.
+		r.fired = r.fired || r.armed != nil && r.trial.Kind == faults.Rewind
 		err = r.gatherEvidence(ctx)
 	}
 	finished := r.result // This copy does not keep the cluster in memory.

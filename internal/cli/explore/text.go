@@ -8,6 +8,7 @@ import (
 
 	"kinship.dev/kinship/internal/analysis/outcome"
 	"kinship.dev/kinship/internal/analysis/render"
+	"kinship.dev/kinship/internal/base/shell"
 	"kinship.dev/kinship/internal/base/term"
 )
 
@@ -30,8 +31,11 @@ func (r *Report) WriteText(w io.Writer) error {
 		out.Line(term.Plain.Text("  " + f.Replay))
 		out.Line()
 	}
-	if r.Serial {
-		out.Paragraph(nil, term.Plain.Text("Runs failed when they ran at once, as they do with a fixed port, so they went one at a time."))
+	if r.Serial != "" {
+		out.Paragraph(nil, term.Plain.Textf("The runs went one at a time, as a fixed port requires: side by side and %s.", r.Serial))
+	}
+	for _, sentence := range r.LeftOut {
+		out.Paragraph(nil, term.Yellow.Text(sentence))
 	}
 	verdict := term.Count(len(r.Findings), "finding")
 	if len(r.Findings) == 0 {
@@ -90,6 +94,9 @@ func (f Finding) print(out *term.Printer) {
 	out.Line()
 	out.Line(plain(indent + "Replay it:  " + f.Replay))
 	out.Paragraph(plain(indent+"In a test:  "), term.Plain.Textf("inject %q %s.", f.Inject, f.InjectWhen))
+	if d := f.Harms[0]; d.Harm == outcome.Changed {
+		out.Line(plain(indent + "To allow:   " + shell.Line("--ignore", d.Object+":"+d.Field)))
+	}
 	for i, other := range f.Also[:min(len(f.Also), alsoShown)] {
 		label := "Also after: "
 		if i > 0 {
