@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kinship.dev/kinship/internal/analysis/change"
 	"kinship.dev/kinship/internal/analysis/plan"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/base/term"
@@ -21,63 +23,111 @@ const failOnWords = "deleted, orphaned, stuck, later, warnings"
 type deleteFlags struct {
 	selector, fieldSelector, cascade      string
 	files                                 []string
+	kustomize                             string
 	all, recursive, force, ignoreNotFound bool
 	grace                                 int
 }
 
 func newPlan() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "plan (TYPE/NAME... | TYPE NAME... | TYPE -l SELECTOR | TYPE --all | -f FILE)",
-		Short: "Show what kubectl delete with the same arguments would do",
+		Use:   "plan (TYPE/NAME... | TYPE NAME... | TYPE -l SELECTOR | TYPE --all | -f FILE | -k DIR | --release NAME) [--to PATH]",
+		Short: "Show what a delete, an uninstall or new manifests would remove",
 		Long: `Simulate a delete with Kubernetes' rules. Show which objects would be deleted, orphaned, stuck in Terminating,
-deleted later or recreated, and warn about data loss. It changes nothing.`,
+deleted later or recreated, and warn about data loss. It changes nothing.
+
+The arguments are those of kubectl delete. --release plans helm uninstall instead. --to plans new manifests for a
+Helm release, an Argo CD Application, a Flux Kustomization, or a set that kubectl apply --prune manages.`,
 		Example: `  kinship plan deployment/web -n shop --cascade=foreground
-  kinship plan crd/widgets.shop.example.com
   kinship plan namespace/shop --from backup.tar.gz
-  helm get manifest shop | kinship plan -f - --fail-on data-loss,stuck`,
+  kinship plan --release shop -n shop
+  helm template shop ./chart -n shop | kinship plan --release shop -n shop --to - --fail-on data-loss -o markdown
+  kinship plan kustomization/shop -n flux-system --to clusters/prod/shop
+  kinship plan --prune -l app=shop -n shop --to manifests/`,
 	}
-	src, output, flags := addSource(cmd), addFormat(cmd), addDeleteFlags(cmd)
+	src, output, flags, changes := addSource(cmd), addFormat(cmd, "markdown"), addDeleteFlags(cmd), addChangeFlags(cmd)
 	failOn := cmd.Flags().StringSlice("fail-on", nil,
 		"exit with status 1 if the plan contains anything in `LIST`: "+failOnWords+", or a warning code")
 	expand := addExpand(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		request, err := flags.request(args, src)
+		q := planQuery{cmd: cmd, args: args, src: src, deleteFlags: flags, changeFlags: changes}
 		_, badFailOn := planHas(&plan.Plan{}, *failOn)
-		if err := errors.Join(err, badFailOn); err != nil {
+		if err := errors.Join(q.check(), badFailOn); err != nil {
 			return err
 		}
-		manifests, err := flags.manifests(cmd)
+		report, err := q.answer()
 		if err != nil {
 			return err
 		}
-		needs := plan.Needs(args)
-		if flags.fieldSelector != "" {
-			needs.Bodies = func(*snapshot.Kind) bool { return true }
+		switch output.name {
+		case "json":
+			err = term.JSON(cmd.OutOrStdout(), newPlanJSON(report.Plan))
+		case "markdown":
+			err = printPlanMarkdown(cmd.OutOrStdout(), report, *expand)
+		default:
+			err = printPlan(cmd.OutOrStdout(), report, *expand)
 		}
-		snap, err := src.load(cmd, needs)
-		if err != nil {
-			return err
-		}
-		var missing []plan.Warning
-		if request.Targets, missing, err = flags.targets(snap, args, manifests, src.namespace); err != nil {
-			return err
-		}
-		if request.Access, err = src.access(cmd, request.Targets); err != nil {
-			return err
-		}
-		p := plan.Delete(snap, request)
-		p.Warnings = append(missing, p.Warnings...)
-		if output.name == "json" {
-			err = term.JSON(cmd.OutOrStdout(), newPlanJSON(p))
-		} else {
-			err = printPlan(cmd.OutOrStdout(), p, request, *expand)
-		}
-		if found, _ := planHas(p, *failOn); err == nil && found {
+		if found, _ := planHas(report.Plan, *failOn); err == nil && found {
 			return exitStatus(1)
 		}
 		return err
 	}
 	return cmd
+}
+
+// planQuery is one run of the command.
+type planQuery struct {
+	cmd  *cobra.Command
+	args []string
+	src  *source
+	*deleteFlags
+	*changeFlags
+}
+
+// load reads the cluster or the dump. to may be nil.
+func (q planQuery) load(to []*unstructured.Unstructured) (*snapshot.Snapshot, error) {
+	needs := plan.Needs(q.args)
+	if q.fieldSelector != "" {
+		needs.Bodies = func(*snapshot.Kind) bool { return true }
+	}
+	if q.release != "" || to != nil {
+		needs = change.Needs(needs, q.release, to)
+	}
+	if to != nil {
+		q.src.keep = change.Keep()
+	}
+	return q.src.load(q.cmd, needs)
+}
+
+func (q planQuery) answer() (planReport, error) {
+	switch {
+	case len(q.to) > 0:
+		return q.answerChange()
+	case q.release != "":
+		return q.answerUninstall()
+	}
+	manifests, err := q.manifests(q.cmd)
+	if err != nil {
+		return planReport{}, err
+	}
+	snap, err := q.load(nil)
+	if err != nil {
+		return planReport{}, err
+	}
+	targets, missing, err := q.targets(snap, q.args, manifests, q.src.namespace)
+	if err != nil {
+		return planReport{}, err
+	}
+	request := plan.Request{Targets: targets, Cascade: q.policy(), Force: q.force, AnyOrder: q.hasFiles()}
+	if request.Access, err = q.src.access(q.cmd, targets); err != nil {
+		return planReport{}, err
+	}
+	p := plan.Delete(snap, request)
+	p.Warnings = append(missing, p.Warnings...)
+	how := []string{q.describePolicy()}
+	if q.force {
+		how = append(how, "forced")
+	}
+	return planReport{Plan: p, verb: "Deleting", targets: targets, how: how}, nil
 }
 
 func addDeleteFlags(cmd *cobra.Command) *deleteFlags {
@@ -86,7 +136,8 @@ func addDeleteFlags(cmd *cobra.Command) *deleteFlags {
 	flags.StringVar(&f.fieldSelector, "field-selector", "", "delete the objects whose fields match `SELECTOR`")
 	flags.BoolVar(&f.all, "all", false, "delete every object of the given types")
 	flags.StringSliceVarP(&f.files, "filename", "f", nil, "delete the objects in `FILE`: a file, a folder, or - for stdin")
-	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the folders given to -f recursively")
+	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the folders given to -f or --to recursively")
+	flags.StringVarP(&f.kustomize, "kustomize", "k", "", "delete the objects that the kustomization in `DIR` builds")
 	flags.StringVar(&f.cascade, "cascade", "background", "propagation `POLICY` for dependents: background, foreground or orphan")
 	flags.Lookup("cascade").NoOptDefVal = "background"
 	flags.BoolVar(&f.force, "force", false, "remove Pods without waiting for their nodes")
@@ -102,32 +153,50 @@ func addDeleteFlags(cmd *cobra.Command) *deleteFlags {
 	return f
 }
 
-// request checks the flags before anything is read, and returns a request with no targets yet.
-func (f *deleteFlags) request(args []string, src *source) (plan.Request, error) {
+// policy returns the value of --cascade, or "" if that is not valid.
+func (f *deleteFlags) policy() metav1.DeletionPropagation {
 	const background, orphan = metav1.DeletePropagationBackground, metav1.DeletePropagationOrphan
-	policy, known := map[string]metav1.DeletionPropagation{
+	return map[string]metav1.DeletionPropagation{
 		"background": background, "true": background,
 		"orphan": orphan, "false": orphan,
 		"foreground": metav1.DeletePropagationForeground,
 	}[f.cascade]
+}
+
+func (f *deleteFlags) describePolicy() string {
+	return "cascade " + strings.ToLower(string(f.policy()))
+}
+
+func (f *deleteFlags) hasFiles() bool { return len(f.files) > 0 || f.kustomize != "" }
+
+// check checks the flags before anything is read.
+func (q planQuery) check() error {
+	args := q.args
 	detachedPolicy := len(args) > 1 && strings.Contains(args[0], "/") &&
 		slices.Contains([]string{"background", "foreground", "orphan"}, args[len(args)-1])
-	var err error
 	switch {
-	case !known:
-		err = fmt.Errorf("--cascade %q: choose from background, foreground, orphan", f.cascade)
+	case q.policy() == "":
+		return fmt.Errorf("--cascade %q: choose from background, foreground, orphan", q.cascade)
 	case detachedPolicy:
-		err = fmt.Errorf("write --cascade=%s, with an equals sign, as for kubectl", args[len(args)-1])
-	case f.force && f.grace > 0:
-		err = errors.New("--force cannot be given with a --grace-period above 0")
-	case len(f.files) == 0:
-		_, err = snapshot.ParseTargets(args)
-	case len(args) > 0 || f.all || f.fieldSelector != "":
-		err = errors.New("give either -f or a type, not both")
-	case slices.Contains(f.files, "-") && slices.Contains(src.from, "-"):
-		err = errors.New("-f and --from cannot both read standard input")
+		return fmt.Errorf("write --cascade=%s, with an equals sign, as for kubectl", args[len(args)-1])
+	case q.force && q.grace > 0:
+		return errors.New("--force cannot be given with a --grace-period above 0")
+	case len(q.files) > 0 && q.kustomize != "":
+		return errors.New("give either -f or -k, not both")
+	case slices.Contains(q.files, "-") && slices.Contains(q.src.from, "-"):
+		return errors.New("-f and --from cannot both read standard input")
 	}
-	return plan.Request{Cascade: policy, Force: f.force, AnyOrder: len(f.files) > 0}, err
+	if err := q.checkChange(); err != nil {
+		return err
+	}
+	switch {
+	case q.hasFiles() && (len(args) > 0 || q.all || q.fieldSelector != ""):
+		return errors.New("give either -f or a type, not both")
+	case q.hasFiles(), len(args) == 0 && (q.release != "" || len(q.to) > 0):
+		return nil
+	}
+	_, err := snapshot.ParseTargets(args)
+	return err
 }
 
 func planLists(p *plan.Plan) map[string][]plan.Entry {

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,10 +19,14 @@ import (
 	"kinship.dev/kinship/internal/analysis/plan"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/analysis/snapshot/dump"
+	"kinship.dev/kinship/internal/controlplane/manifest"
 )
 
 // manifests returns the objects that -f names. Those that name no namespace are in unnamedNamespace.
 func (f *deleteFlags) manifests(cmd *cobra.Command) ([]*snapshot.Object, error) {
+	if f.kustomize != "" {
+		return buildKustomization(f.kustomize)
+	}
 	var paths []string
 	for _, path := range f.files {
 		entries, err := os.ReadDir(path)
@@ -48,6 +54,28 @@ func (f *deleteFlags) manifests(cmd *cobra.Command) ([]*snapshot.Object, error) 
 	return named.Objects(), nil
 }
 
+// buildKustomization returns the objects that -k names.
+func buildKustomization(dir string) ([]*snapshot.Object, error) {
+	if !manifest.IsKustomization(dir) {
+		return nil, fmt.Errorf("-k: %s is not a folder with a kustomization.yaml", dir)
+	}
+	objects, err := manifest.Read(dir, manifest.WithKubectl)
+	if err != nil {
+		return nil, fmt.Errorf("-k: %w", err)
+	}
+	var text bytes.Buffer
+	for _, obj := range objects {
+		if err := json.NewEncoder(&text).Encode(obj.Object); err != nil {
+			return nil, obj.WrapError(err)
+		}
+	}
+	named, err := dump.Read([]string{"-"}, dump.Options{Namespace: unnamedNamespace, Stdin: &text})
+	if err != nil {
+		return nil, fmt.Errorf("-k: %w", err)
+	}
+	return named.Objects(), nil
+}
+
 // unnamedNamespace is not a valid name, so it cannot be confused with a namespace in a manifest.
 const unnamedNamespace = "?"
 
@@ -56,7 +84,7 @@ const unnamedNamespace = "?"
 func (f *deleteFlags) targets(
 	snap *snapshot.Snapshot, args []string, manifests []*snapshot.Object, namespace string,
 ) ([]*snapshot.Object, []plan.Warning, error) {
-	if len(f.files) == 0 {
+	if !f.hasFiles() {
 		return f.resolve(snap, args, namespace)
 	}
 	selector, err := labels.Parse(f.selector)
@@ -65,20 +93,20 @@ func (f *deleteFlags) targets(
 	}
 	var targets []*snapshot.Object
 	var missing []plan.Warning
-	for _, manifest := range manifests {
-		kind, place := manifest.Type.GroupKind(), manifest.Namespace
+	for _, named := range manifests {
+		kind, place := named.Type.GroupKind(), named.Namespace
 		if place == "" || place == unnamedNamespace {
 			place = cmp.Or(namespace, metav1.NamespaceDefault)
 		}
-		obj, gap := snap.Lookup(kind, place, manifest.Name), snap.Unseen(kind, place)
+		obj, gap := snap.Lookup(kind, place, named.Name), snap.Unseen(kind, place)
 		switch {
-		case !selector.Matches(labels.Set(manifest.Labels)):
+		case !selector.Matches(labels.Set(named.Labels)):
 		case obj != nil:
 			targets = append(targets, obj)
 		case gap != nil:
-			missing = append(missing, unseenTarget(kind.Kind, manifest.Name, gap))
+			missing = append(missing, unseenTarget(kind.Kind, named.Name, gap))
 		case !f.ignoreNotFound:
-			message := fmt.Sprintf("%s %s does not exist. kubectl says so, and deletes the rest.", kind.Kind, manifest.Name)
+			message := fmt.Sprintf("%s %s does not exist. kubectl says so, and deletes the rest.", kind.Kind, named.Name)
 			missing = append(missing, plan.Warning{Code: plan.NotFound, Message: message})
 		}
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"strconv"
@@ -31,34 +32,56 @@ type planPrinter struct {
 	namespace string
 }
 
-func printPlan(w io.Writer, result *plan.Plan, request plan.Request, expand bool) error {
-	sections := []planSection{
-		{"Deleted", "", "-", term.Red, result.Deleted},
-		{"Stuck", "terminating, and held", "!", term.Yellow, result.Stuck},
-		{"Later", "live for now, deleted once the stuck objects are released", "…", term.Magenta, result.Later},
-		{"Orphaned", "live, with an owner fewer", "~", term.Cyan, result.Orphaned},
-		{"Recreated", "", "+", term.Green, result.Recreated},
-		{"Adopted", "", "+", term.Green, result.Adopted},
+// planReport is a plan, with what was asked.
+type planReport struct {
+	*plan.Plan
+	// verb and what make the heading. If what is empty, it is the targets. how is said in brackets.
+	verb, what string
+	targets    []*snapshot.Object
+	how        []string
+}
+
+func (r planReport) sections() []planSection {
+	until := "the stuck objects are released"
+	if r.Until != "" && len(r.Stuck) > 0 {
+		until = r.Until + ", or " + until
+	} else if r.Until != "" {
+		until = r.Until
 	}
-	p := planPrinter{term.NewPrinter(w), expand, sharedNamespace(sections)}
-	p.heading(request)
-	var tally term.Text
-	for _, section := range sections {
-		if count := len(section.entries); count > 0 {
-			p.section(section)
-			tally = term.Join(", ", tally, section.style.Textf("%d %s", count, strings.ToLower(section.title)))
-		}
+	return slices.DeleteFunc([]planSection{
+		{"Deleted", "", "-", term.Red, r.Deleted},
+		{"Stuck", "terminating, and held", "!", term.Yellow, r.Stuck},
+		{"Later", "live for now, deleted once " + until, "…", term.Magenta, r.Later},
+		{"Orphaned", "live, with an owner fewer", "~", term.Cyan, r.Orphaned},
+		{"Recreated", "", "+", term.Green, r.Recreated},
+		{"Adopted", "", "+", term.Green, r.Adopted},
+	}, func(s planSection) bool { return len(s.entries) == 0 })
+}
+
+// tally counts the lists and the warnings. It has no text from the cluster.
+func (r planReport) tally() (tally term.Text) {
+	for _, s := range r.sections() {
+		tally = term.Join(", ", tally, s.style.Textf("%d %s", len(s.entries), strings.ToLower(s.title)))
 	}
-	p.warnings("warning", term.Yellow, result.Warnings)
-	p.warnings("note", term.Cyan, result.Notes)
 	if tally == nil {
 		tally = term.Plain.Text("no object is touched")
 	}
-	if count := len(result.Warnings); count > 0 {
+	if count := len(r.Warnings); count > 0 {
 		tally = term.Join("; ", tally, term.Yellow.Bolder().Text(term.Count(count, "warning")))
 	}
-	p.Line()
-	p.Line(term.Bold.Text("Plan: "), tally, term.Plain.Text("."), term.Dim.Text(" Nothing has been changed."))
+	return tally
+}
+
+func printPlan(w io.Writer, r planReport, expand bool) error {
+	sections := r.sections()
+	p := planPrinter{term.NewPrinter(w), expand, sharedNamespace(sections)}
+	p.heading(r)
+	p.Line(term.Bold.Text("Plan: "), r.tally(), term.Plain.Text("."), term.Dim.Text(" Nothing has been changed."))
+	p.warnings("warning", term.Yellow, r.Warnings)
+	for _, section := range sections {
+		p.section(section)
+	}
+	p.warnings("note", term.Cyan, r.Notes)
 	return p.Flush()
 }
 
@@ -83,19 +106,20 @@ func (p planPrinter) name(obj *snapshot.Object) term.Text {
 	return term.Join("", term.Plain.Text(obj.Kind+" "+place), term.Bold.Text(obj.Name))
 }
 
-func (p planPrinter) heading(request plan.Request) {
-	what := term.Bold.Text(term.Count(len(request.Targets), "object"))
-	if len(request.Targets) == 1 {
-		what = p.name(request.Targets[0])
+func (p planPrinter) heading(r planReport) {
+	what := term.Bold.Text(cmp.Or(r.what, term.Count(len(r.targets), "object")))
+	if r.what == "" && len(r.targets) == 1 {
+		what = p.name(r.targets[0])
 	}
-	how := "cascade " + strings.ToLower(string(request.Cascade))
-	if request.Force {
-		how += ", forced"
-	}
+	var aside term.Text
+	how := r.how
 	if p.namespace != "" {
-		how += ", namespace " + p.namespace
+		how = append(slices.Clip(how), "namespace "+p.namespace)
 	}
-	p.Line(term.Plain.Text("Deleting "), what, term.Dim.Text(" ("+how+")"))
+	if len(how) > 0 {
+		aside = term.Dim.Text(" (" + strings.Join(how, ", ") + ")")
+	}
+	p.Line(term.Plain.Text(r.verb+" "), what, aside)
 }
 
 func (p planPrinter) section(s planSection) {

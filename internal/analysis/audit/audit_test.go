@@ -63,7 +63,10 @@ func TestFindings(t *testing.T) {
 		return `, managedFields: [{manager: ` + manager + `, fieldsV1: {"f:metadata": {"f:annotations": {"f:helm.sh/resource-policy": {}}}}}]`
 	}
 	record := func(revision, policy string) string {
-		manifest := clusterWide(crd, "ws.x.io", "annotations: {helm.sh/resource-policy: '"+policy+"'}", "")
+		if policy != "" {
+			policy = "annotations: {helm.sh/resource-policy: " + policy + "}"
+		}
+		manifest := clusterWide(crd, "ws.x.io", policy, "")
 		return object("v1:Secret", "r.v"+revision, "labels: {owner: helm, name: r, version: '"+revision+"'}", snapshottest.HelmData(t, manifest))
 	}
 	unread := object("v1:Secret", "r.v1", "labels: {owner: helm, name: r, version: '1'}", "")

@@ -125,6 +125,7 @@ func (r *run) conclude() []result {
 		place[st], results = len(results), append(results, res)
 	}
 	r.releaseAll()
+	r.resume()
 	for _, st := range r.loaded {
 		i, listed := place[st]
 		switch {

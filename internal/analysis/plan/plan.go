@@ -47,6 +47,8 @@ type Plan struct {
 	Warnings []Warning
 	// Notes are about what is left behind.
 	Notes []Warning
+	// Until is what a Change waits for before it deletes what is in Later, as a clause. It is empty if it waits for nothing.
+	Until string
 }
 
 // Entry is what becomes of one object.

@@ -35,6 +35,9 @@ func (v *review) findRecreated() {
 		if healer := healers[obj]; reason == "" && healer != nil {
 			by, reason = healer, name(healer, obj)+" applies it again"
 		}
+		if byTool, decided := v.recreatedByTool(obj); decided {
+			by, reason = nil, byTool
+		}
 		// A DaemonSet's Pod belongs to one node.
 		if reason == "" || e.Cause == OnNode && by != nil && by.Is(daemonSetKind) {
 			continue

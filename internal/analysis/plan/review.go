@@ -52,6 +52,8 @@ type review struct {
 	// lost is every object that is deleted, now or later.
 	lost      []Entry
 	recreated map[*snapshot.Object]bool
+	// asked has the deletes of a Change.
+	asked map[*snapshot.Object]Deletion
 }
 
 // newReview simulates a request, and sorts the results into the plan's lists.
@@ -101,7 +103,7 @@ func (v *review) when(obj *snapshot.Object) string {
 	if v.deletedNow(obj) {
 		return ""
 	}
-	return " once the stuck objects are released"
+	return v.once(obj)
 }
 
 // names formats the first few objects for a sentence about another object, and counts the rest.
@@ -164,5 +166,6 @@ func WarningCodes() []WarningCode {
 	return []WarningCode{
 		Refused, MayBeRefused, DataLoss, ExternalLoss, DiskLeak, ShortLivedOwner, DefinitionGoes, FalseOwner, GitOpsCascade,
 		OrphansScaledDown, RemovesController, RemovesCredentials, RemovesWebhook, RemovesAPI, InUse, Race, Unseen, UnseenOwner, NotFound,
+		ImmutableField, PruneWaits, PrunesAll, DeleteHook, NotKept,
 	}
 }

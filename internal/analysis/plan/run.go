@@ -27,6 +27,8 @@ type run struct {
 	// cleanups has the progress of the tools' finalizers, and waiters the objects whose finalizers wait for each object.
 	cleanups memo[Finalizer, *cleanup]
 	waiters  map[*snapshot.Object][]*state
+	// deferred are the deletes of a Change that are made only in the second phase.
+	deferred []Request
 	// asked is the request that the run simulates.
 	asked Request
 	refusals

@@ -62,7 +62,7 @@ func (v *review) whenFreed(obj *snapshot.Object) string {
 	if v.outcome(obj) == Deleted {
 		return ""
 	}
-	return " once the stuck objects are released"
+	return v.once(obj)
 }
 
 // leaks reports whether a PV is deleted before its PVC, with no finalizer to keep it until its disk is deleted.

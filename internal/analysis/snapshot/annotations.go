@@ -10,13 +10,14 @@ var safeAnnotations = map[string][]string{
 	"helm.sh":                     {"resource-policy", "hook", "hook-weight", "hook-delete-policy"},
 	"meta.helm.sh":                {"release-name", "release-namespace"},
 	"argocd.argoproj.io":          {"tracking-id", "sync-options", "sync-wave", "hook", "deletion-approved", "skip-reconcile"},
-	"kustomize.toolkit.fluxcd.io": {"prune", "reconcile", "ssa"},
+	"kustomize.toolkit.fluxcd.io": {"prune", "reconcile", "ssa", "force"},
 	"helm.toolkit.fluxcd.io":      {"driftDetection"},
 
 	"kubernetes.io": {
 		"service-account.name", "service-account.uid", "enforce-mountable-secrets", "config.mirror", "config.source", "ingress.class",
 	},
 	"api-approved.kubernetes.io":               {""},
+	"applyset.kubernetes.io":                   {"tooling", "additional-namespaces", "contains-group-kinds", "contains-group-resources"},
 	"batch.kubernetes.io":                      {"job-completion-index", "job-index-failure-count", "job-index-ignored-failure-count"},
 	"controller.kubernetes.io":                 {"pod-deletion-cost"},
 	"deployment.kubernetes.io":                 {"revision", "revision-history", "desired-replicas", "max-replicas"},

@@ -57,6 +57,12 @@ func (s *Snapshot) notFound(kind *Kind, namespace, name string) error {
 	}))
 }
 
+// Suggest returns a clause for the end of an error, such as "; did you mean shop?", or nothing if no candidate's name is
+// near to what was typed. spell gives a candidate as the user would type it.
+func Suggest[T comparable](typed string, candidates []T, name, spell func(T) string) string {
+	return suggest(nearest(candidates, func(candidate T) (int, bool) { return distance(typed, name(candidate)) }), spell)
+}
+
 // distance measures how far what was typed is from a name, and says whether it may have been meant.
 func distance(typed, name string) (int, bool) {
 	allowed := min(1+len(typed)/3, 3)

@@ -45,6 +45,8 @@ type Needs struct {
 	Targets []string
 	// Releases reads the Summary of each Helm release in which an object has a resource policy.
 	Releases bool
+	// Whole chooses more objects to read whole, one by one, given their metadata. It must not read an object's Type.
+	Whole func(*Object) bool
 }
 
 // BodiesOf returns a Needs.Bodies that chooses the kinds with these names, such as "Pod".

@@ -2,16 +2,9 @@ package snapshot
 
 import (
 	"bytes"
-	"compress/gzip"
-	"encoding/base64"
 	"encoding/json"
-	"errors"
-	"io"
 	"maps"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // HelmPolicyAnnotation asks Helm to keep an object when its release is uninstalled.
@@ -20,27 +13,15 @@ const HelmPolicyAnnotation = "helm.sh/resource-policy"
 // summaryAnnotation carries a Summary through a snapshot file, which lacks the values that it was read from.
 const summaryAnnotation = "kinship.dev/summary"
 
-// maxReleaseSize bounds a decompressed release record. A larger one counts as unreadable.
-const maxReleaseSize = 64 << 20
-
 // Summary is what analysis needs from the data of a Secret or ConfigMap that belongs to Helm or Argo CD. It holds only
 // names.
 type Summary struct {
 	// Manifest lists the objects in the manifest that a Helm release record stores.
 	Manifest []StoredObject `json:"manifest,omitempty"`
+	// Release is the rest of that record. The snapshot file of an earlier Kinship lacks it.
+	Release *StoredRelease `json:"release,omitempty"`
 	// LocalCluster is the name that an Argo CD cluster Secret gives to the cluster in which Argo CD runs.
 	LocalCluster string `json:"localCluster,omitempty"`
-}
-
-// StoredObject is one object of a Helm release's stored manifest.
-type StoredObject struct {
-	Group string `json:"group,omitempty"`
-	Kind  string `json:"kind"`
-	// Namespace is empty if the manifest names none.
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-	// Keep means that the manifest gives it the resource policy "keep".
-	Keep bool `json:"keep,omitempty"`
 }
 
 // IsHelmRecord reports whether an object stores one revision of a Helm release.
@@ -64,8 +45,8 @@ func summarize(obj *Object) {
 	}
 	switch {
 	case obj.IsHelmRecord() && obj.Labels["status"] != "superseded": // Helm uninstalls only the newest revision.
-		if manifest, err := storedManifest(dataOf(obj, "release")); err == nil {
-			obj.Summary = &Summary{Manifest: manifest}
+		if summary, err := summarizeRelease(obj); err == nil {
+			obj.Summary = summary
 		}
 	case obj.Kind == "Secret" && obj.Labels["argocd.argoproj.io/secret-type"] == "cluster" && IsArgoLocalServer(dataOf(obj, "server")):
 		obj.Summary = &Summary{LocalCluster: dataOf(obj, "name")}
@@ -93,41 +74,6 @@ func dataOf(obj *Object, key string) string {
 	var configMap struct{ Data map[string]string }
 	obj.Decode(&configMap)
 	return configMap.Data[key]
-}
-
-// storedManifest reads a release as Helm encodes it: JSON, then gzip, then base64.
-func storedManifest(encoded string) ([]StoredObject, error) {
-	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))
-	if err != nil {
-		return nil, err
-	}
-	var release struct{ Manifest string }
-	if err := json.NewDecoder(io.LimitReader(unzipped, maxReleaseSize)).Decode(&release); err != nil {
-		return nil, err
-	}
-	var objects []StoredObject
-	for documents := yaml.NewDecoder(strings.NewReader(release.Manifest)); ; {
-		var head struct {
-			APIVersion string `yaml:"apiVersion"`
-			Kind       string
-			Metadata   struct {
-				Namespace, Name string
-				Annotations     map[string]string
-			}
-		}
-		switch err := documents.Decode(&head); {
-		case errors.Is(err, io.EOF):
-			return objects, nil
-		case err != nil:
-			return nil, err
-		case head.Metadata.Name != "":
-			objects = append(objects, StoredObject{
-				Group: schema.FromAPIVersionAndKind(head.APIVersion, head.Kind).Group, Kind: head.Kind,
-				Namespace: head.Metadata.Namespace, Name: head.Metadata.Name,
-				Keep: strings.EqualFold(strings.TrimSpace(head.Metadata.Annotations[HelmPolicyAnnotation]), "keep"),
-			})
-		}
-	}
 }
 
 // managedPolicy is the part of a managedFields entry that names HelmPolicyAnnotation.

@@ -60,7 +60,7 @@ func flux() Tool {
 		},
 		Fields: map[schema.GroupKind]string{
 			Kustomization: `spec.prune spec.suspend spec.deletionPolicy spec.kubeConfig spec.kubeConfig.secretRef.name
-				spec.serviceAccountName spec.targetNamespace status.inventory.entries.id status.inventory.entries.v`,
+				spec.serviceAccountName spec.targetNamespace spec.force status.inventory.entries.id status.inventory.entries.v`,
 			HelmRelease: `spec.suspend spec.kubeConfig spec.driftDetection.mode spec.releaseName spec.targetNamespace spec.storageNamespace
 				spec.kubeConfig.secretRef.name spec.serviceAccountName spec.uninstall.deletionPropagation spec.uninstall.keepHistory
 				status.helmChart status.history.name status.storageNamespace status.inventory.entries.id status.inventory.entries.v`,

@@ -118,6 +118,20 @@ func NewPrinter(w io.Writer) *Printer {
 	return p
 }
 
+// NewPlainPrinter returns a printer that uses no colour, and wraps paragraphs at a width.
+func NewPlainPrinter(w io.Writer, width int) *Printer {
+	return &Printer{out: bufio.NewWriter(w), width: width}
+}
+
+// String returns the text without its styles.
+func (t Text) String() string {
+	var plain strings.Builder
+	for _, s := range t {
+		plain.WriteString(s.text)
+	}
+	return plain.String()
+}
+
 // Width returns the terminal's width in columns, or 0 if w is not a terminal or TERM is "dumb".
 func Width(w io.Writer) int {
 	file, isFile := w.(*os.File)

@@ -51,6 +51,11 @@ func readObjects(file string, text []byte) ([]*Object, error) {
 	if err := checkYAML(positions); err != nil {
 		return nil, err
 	}
+	return decodeObjects(file, text, positions, syntaxErr)
+}
+
+// decodeObjects is the rest of readObjects, given what parseYAML returned.
+func decodeObjects(file string, text []byte, positions []position, syntaxErr error) ([]*Object, error) {
 	documents, err := decode(text)
 	if err != nil {
 		// The decoder counts lines from the start of the document, so prefer the error that counts from the start of the file.

@@ -94,6 +94,11 @@ func (r *reader) read(ctx context.Context) (_ *snapshot.Snapshot, err error) {
 			return nil, err
 		}
 	}
+	if r.opts.Whole != nil {
+		if err := r.readWhole(ctx); err != nil {
+			return nil, err
+		}
+	}
 	r.found.Time = time.Now().UTC().Truncate(time.Second)
 	return r.confirmOwners(ctx)
 }

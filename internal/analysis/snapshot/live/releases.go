@@ -22,14 +22,10 @@ func (r *reader) readReleases(ctx context.Context) error {
 		}
 	}
 	return each(ctx, records, func(ctx context.Context, record *snapshot.Object) error {
-		kind := r.index.Kind(record.GroupVersionKind().GroupKind())
-		whole, err := r.api.get(ctx, addressOf(kind, record.Namespace, record.Name), true)
-		if fatal(ctx, err) {
-			return err
-		}
-		if err == nil && whole.UID == record.UID {
+		whole, err := r.reread(ctx, record)
+		if whole != nil {
 			record.Summary = whole.Summary
 		}
-		return nil
+		return err
 	})
 }

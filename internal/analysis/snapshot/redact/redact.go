@@ -19,6 +19,11 @@ import (
 // placeholder replaces a string that validation may require. It is a valid DNS label.
 const placeholder = "redacted"
 
+// IsPlaceholder reports whether a string of a redacted object may stand for a value that was left out.
+func IsPlaceholder(value string) bool {
+	return value == "" || strings.TrimRight(value, "-0123456789") == placeholder
+}
+
 // Redactor redacts the objects of one snapshot. It is not safe for concurrent use.
 type Redactor struct {
 	snap      *snapshot.Snapshot

@@ -1,0 +1,187 @@
+package change
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kinship.dev/kinship/internal/analysis/plan"
+	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/tools"
+)
+
+// Helm names a release, and has the flags of helm uninstall and helm upgrade that change what is deleted.
+type Helm struct {
+	// Namespace may be empty, if only one has a release of that name.
+	Namespace, Name string
+	NoHooks         bool
+	// Cascade and KeepHistory are only for an uninstall.
+	Cascade     metav1.DeletionPropagation
+	KeepHistory bool
+}
+
+const helmName = "Helm"
+
+// Uninstall predicts helm uninstall. For a release that does not exist, the error wraps tools.ErrNoRelease.
+func Uninstall(snap *snapshot.Snapshot, helm Helm) (*plan.Plan, error) {
+	d := newDraft(snap, nil)
+	history, err := d.tools.FindRelease(helm.Namespace, helm.Name)
+	if err != nil {
+		return nil, err
+	}
+	u := d.tools.Uninstall(history)
+	d.warnOfGap(history, u.Gap)
+	hooks := u.Hooks
+	if helm.NoHooks {
+		hooks = nil
+	}
+	d.runHooks(hooks, "pre-delete")
+	// Helm deletes kind by kind. All that matters of its order is that webhooks go before their servers.
+	like := plan.Deletion{Cause: plan.Uninstalled, Reason: "in the release " + helm.Name}
+	var first, rest []*snapshot.Object
+	for _, obj := range u.Deletes {
+		if obj.Is(snapshot.APIService) || obj.Kind == "ValidatingWebhookConfiguration" || obj.Kind == "MutatingWebhookConfiguration" {
+			first = append(first, obj)
+		} else {
+			rest = append(rest, obj)
+		}
+	}
+	d.add(plan.Step{Cascade: helm.Cascade, Deletions: each(first, like)})
+	d.add(plan.Step{Cascade: helm.Cascade, Deletions: each(rest, like)})
+	d.runHooks(hooks, "post-delete")
+	if !helm.KeepHistory {
+		like.Reason = "a record of the release " + helm.Name
+		d.add(plan.Step{Cascade: metav1.DeletePropagationBackground, Deletions: each(history.Records, like), NeedsSuccess: true})
+	}
+	d.Unseen = u.Unseen
+	d.describeHooks(hooks)
+	d.leave(u.Kept, "Helm keeps %s, because of the annotation "+snapshot.HelmPolicyAnnotation+" in the stored manifest.")
+	d.leave(u.CRDs, "Helm never deletes what came from the chart's crds/ folder: %s.")
+	d.leave(u.Strays, "Helm does not delete what only an earlier revision had: %s.")
+	if len(u.NotKept) > 0 {
+		d.Warnings = append(d.Warnings, plan.Warning{Code: plan.NotKept, Related: u.NotKept, Message: "The keep annotation of " +
+			plan.Names(u.NotKept...) + " is not known to be in the stored manifest. " + tools.HelmKeepRemedy})
+	}
+	p, err := d.finish()
+	if err == nil {
+		d.noteHooksLeft(p, u.Hooks)
+	}
+	return p, err
+}
+
+func (d *draft) warnOfGap(history *tools.History, gap string) {
+	if gap != "" {
+		d.warn(plan.Unseen, nil, "The release %s is partly unseen: %s.", history.Name, gap)
+	}
+}
+
+// runHooks adds the deletes that Helm makes around the hooks of an event.
+func (d *draft) runHooks(hooks []tools.Hook, event string) {
+	var deletions []plan.Deletion
+	for _, hook := range hooks {
+		method := hook.Method(event)
+		if deletion, deletes := (applier{name: helmName}).replacement(hook.Live, method); deletes && hook.Live != nil {
+			deletions = append(deletions, deletion)
+		}
+	}
+	d.add(plan.Step{Cascade: metav1.DeletePropagationBackground, Deletions: deletions, NeedsSuccess: true})
+}
+
+// describeHooks warns of the programs that an uninstall runs. Charts use those to delete what Helm would not.
+func (d *draft) describeHooks(hooks []tools.Hook) {
+	for _, hook := range hooks {
+		for _, event := range []string{"pre-delete", "post-delete"} {
+			if slices.Contains(hook.Events, event) && (hook.Kind == "Job" || hook.Kind == "Pod") {
+				d.warn(plan.DeleteHook, hook.Live, "Helm runs %s %s as a %s hook. Whatever that deletes is not in this plan. "+
+					"--no-hooks skips it.", hook.Kind, hook.Name, event)
+			}
+		}
+	}
+}
+
+// noteHooksLeft notes the hooks' objects that survive a plan.
+func (d *draft) noteHooksLeft(p *plan.Plan, hooks []tools.Hook) {
+	gone := map[*snapshot.Object]bool{}
+	for _, e := range slices.Concat(p.Deleted, p.Stuck, p.Later) {
+		gone[e.Object] = true
+	}
+	var left []*snapshot.Object
+	for _, hook := range hooks {
+		if hook.Live != nil && !gone[hook.Live] {
+			left = append(left, hook.Live)
+		}
+	}
+	d.Notes = p.Notes
+	d.leave(left, "Helm does not uninstall what its hooks created: %s.")
+	p.Notes = d.Notes
+}
+
+// Upgrade predicts helm upgrade, to a chart that renders the manifests. For a release that does not exist, the error wraps
+// tools.ErrNoRelease.
+func Upgrade(snap *snapshot.Snapshot, helm Helm, to Manifests) (*plan.Plan, error) {
+	d := newDraft(snap, to.Checker)
+	history, err := d.tools.FindRelease(helm.Namespace, helm.Name)
+	if err != nil {
+		return nil, err
+	}
+	return d.upgrade(history, helm.NoHooks, to.Objects)
+}
+
+func (d *draft) upgrade(history *tools.History, noHooks bool, manifests []*unstructured.Unstructured) (*plan.Plan, error) {
+	u := d.tools.Upgrade(history)
+	d.warnOfGap(history, u.Gap)
+	var hooks []tools.Hook
+	var foreign []*snapshot.Object
+	for _, src := range d.place(u.Inventory, manifests) {
+		if hook, isHook := tools.HookOf(src.Unstructured, src.live); isHook {
+			hooks = append(hooks, hook)
+			continue
+		}
+		d.sources = append(d.sources, src)
+		if src.live != nil && u.Refuses(src.live) {
+			foreign = append(foreign, src.live)
+		}
+	}
+	if noHooks {
+		hooks = nil
+	}
+	if u.Obstacle != "" {
+		d.warn(plan.MayBeRefused, nil, "Helm refuses to upgrade the release %s while %s.", history.Name, u.Obstacle)
+	}
+	const succeeds = "the upgrade succeeds"
+	if len(foreign) > 0 {
+		d.postpone(succeeds)
+		d.Warnings = append(d.Warnings, plan.Warning{Code: plan.Refused, Related: foreign, Message: "Helm refuses the upgrade, " +
+			"because these exist and are not marked as the release's: " + plan.Names(foreign...) + ". --take-ownership adopts them."})
+	}
+	d.runHooks(hooks, "pre-upgrade")
+	deletions, failed, err := d.update(applier{
+		name: helmName, previous: d.storedManifests(u), failure: "The upgrade fails there, and prunes nothing.",
+	})
+	if err != nil {
+		return nil, err
+	}
+	d.addBackground(deletions...)
+	if failed && len(foreign) == 0 {
+		d.postpone(succeeds)
+	}
+	pruning := d.prune(u.Inventory, nil, "the release "+history.Name)
+	d.leave(pruning.Spared, "Helm keeps %s, because of the live annotation "+snapshot.HelmPolicyAnnotation+", and no longer manages that.")
+	d.runHooks(hooks, "post-upgrade")
+	return d.finish()
+}
+
+// storedManifests returns a function that gives what the release's current revision has for an object.
+func (d *draft) storedManifests(u tools.Upgrade) func(source) applied {
+	stored := map[tools.Member]applied{}
+	for member, obj := range u.Stored {
+		stored[member] = applied{setsReplicas: &obj.SetsReplicas}
+	}
+	if u.Record != nil {
+		for _, manifest := range snapshot.StoredManifest(u.Record) {
+			stored[d.tools.Place(u.Inventory, memberOf(manifest))] = applied{manifest: manifest.Object}
+		}
+	}
+	return func(src source) applied { return stored[src.member] }
+}
