@@ -51,7 +51,9 @@ type chart struct {
 	*rand.Rand
 	name string
 	// forHelm allows hooks, resource policies and crds/.
-	forHelm  bool
+	forHelm bool
+	// risky allows the changes that make a command fail, and so prune nothing.
+	risky    bool
 	old, new []object
 	crds     []object
 	// setup is created before the first revision, and others after it.
@@ -67,6 +69,7 @@ func (c *chart) oneIn(n int) bool { return c.IntN(n) == 0 }
 
 func randomChart(name string, random *rand.Rand, forHelm bool) *chart {
 	c := &chart{Rand: random, name: name, forHelm: forHelm}
+	c.risky = c.oneIn(4)
 	c.setup = []object{parse(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}}`, name)}
 	for range 4 + c.IntN(6) {
 		group := c.group()
@@ -89,7 +92,7 @@ func randomChart(name string, random *rand.Rand, forHelm bool) *chart {
 	if c.oneIn(2) {
 		c.new = append(c.new, c.object("v1", "Secret", ""))
 	}
-	if c.oneIn(15) {
+	if c.risky && c.oneIn(5) {
 		foreign := c.object("v1", "ConfigMap", "")
 		c.new, c.others = append(c.new, foreign), append(c.others, foreign)
 	}
@@ -233,7 +236,7 @@ func (c *chart) change(obj object) {
 		return
 	case roll < 14 && slices.Contains([]string{"ConfigMap", "Secret", "Service", "Widget"}, obj.GetKind()):
 		obj.SetName(obj.GetName() + "-renamed")
-	case roll < 16 && !obj.isHook():
+	case roll < 22 && c.risky && c.oneIn(2) && !obj.isHook():
 		c.freeze(obj)
 	case roll < 18 && c.forHelm && mayBeHook(obj):
 		c.makeHook(obj, "pre-upgrade", "post-upgrade", "pre-delete")

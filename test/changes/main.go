@@ -20,7 +20,7 @@ import (
 )
 
 // batchSize is how many seeds share the waits for the cluster to settle.
-const batchSize = 10
+const batchSize = 20
 
 type tester struct {
 	*lab
