@@ -15,9 +15,8 @@ import (
 const longestShownValue = 120
 
 // Compare returns how a state differs from the baseline. Objects that came or went are the gravest difference, and other
-// differences mostly follow from them, so it returns only those if there are any. It leaves out those at the places in unstable.
-func (b *Baseline) Compare(state State, unstable map[string]bool) []Difference {
-	isUnstable := func(d Difference) bool { return unstable[d.Place] }
+// differences mostly follow from them, so it returns only those if there are any. It leaves out the unstable ones.
+func (b *Baseline) Compare(state State, unstable Unstable) []Difference {
 	run := newView(state, b.words, b.ignore)
 	aliases := slices.Clone(run.aliases)
 	for _, alias := range b.runs[0].aliases {
@@ -25,7 +24,7 @@ func (b *Baseline) Compare(state State, unstable map[string]bool) []Difference {
 			aliases = append(aliases, alias)
 		}
 	}
-	if found := slices.DeleteFunc(b.compareLives(run, aliases, state), isUnstable); len(found) > 0 {
+	if found := slices.DeleteFunc(b.compareLives(run, aliases, state), unstable.Has); len(found) > 0 {
 		return found
 	}
 	found := b.compareCopies(run)
@@ -35,7 +34,7 @@ func (b *Baseline) Compare(state State, unstable map[string]bool) []Difference {
 			found = append(found, b.compareFields(run, alias)...)
 		}
 	}
-	return slices.DeleteFunc(found, isUnstable)
+	return slices.DeleteFunc(found, unstable.Has)
 }
 
 // culprit is a difference in an object's life. obj is of the view: the run's, or the baseline's for one that was never created.

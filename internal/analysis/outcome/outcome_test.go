@@ -100,7 +100,7 @@ func learn(t *testing.T, ignore ...string) *outcome.Baseline {
 func TestWhatVariesByItselfIsNoDifference(t *testing.T) {
 	baseline := learn(t)
 	for seed := range uint64(200) {
-		if found := baseline.Compare(newRun(100+seed).State, nil); len(found) > 0 {
+		if found := baseline.Compare(newRun(100+seed).State, outcome.Unstable{}); len(found) > 0 {
 			t.Fatalf("seed %d: %+v", seed, found)
 		}
 	}
@@ -147,7 +147,7 @@ func TestEachHarmIsNamed(t *testing.T) {
 		r := newRun(7)
 		test.change(r)
 		var keys []string
-		for _, d := range learn(t).Compare(r.State, nil) {
+		for _, d := range learn(t).Compare(r.State, outcome.Unstable{}) {
 			if keys = append(keys, d.Key); strings.Contains(d.Detail, "postgres") {
 				t.Errorf("%s: a Secret's value is shown: %s", name, d.Detail)
 			}
@@ -162,7 +162,7 @@ func TestIgnoredFieldsAndObjectsAreNotCompared(t *testing.T) {
 	r := newRun(7)
 	set(r.db, "Failed", "status", "phase")
 	r.world.pod(r.db)
-	if found := learn(t, "Database/*/*:status.phase", "Pod//db-*").Compare(r.State, nil); len(found) > 0 {
+	if found := learn(t, "Database/*/*:status.phase", "Pod//db-*").Compare(r.State, outcome.Unstable{}); len(found) > 0 {
 		t.Errorf("%+v", found)
 	}
 }
@@ -189,14 +189,14 @@ func TestANewTimeAloneIsNoChange(t *testing.T) {
 func TestAnUnstableObjectHidesNoOtherDifference(t *testing.T) {
 	const configMap = `{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}`
 	baseline, r := learn(t), newRun(7)
-	r.add(configMap, "data")
-	unstable := map[string]bool{baseline.Compare(r.State, nil)[0].Place: true}
+	r.add(configMap, "report")
+	unstable := outcome.Unstable{}.With(baseline.Compare(r.State, outcome.Unstable{}))
 	set(r.db, "Failed", "status", "phase")
 	if found := baseline.Compare(r.State, unstable); len(found) != 1 || found[0].Field != "status.phase" {
 		t.Errorf("want only the phase: %+v", found)
 	}
-	r.add(configMap, "password")
-	if found := baseline.Compare(r.State, unstable); len(found) != 1 || found[0].Object != "ConfigMap//password" {
+	r.add(configMap, "orphan")
+	if found := baseline.Compare(r.State, unstable); len(found) != 1 || found[0].Object != "ConfigMap//orphan" {
 		t.Errorf("want only the second ConfigMap: %+v", found)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -40,9 +39,8 @@ type baseline struct {
 	// restless means that the operator polls.
 	restless bool
 
-	mu sync.Mutex
-	// unstable has the places at which a later run with no fault has differed too.
-	unstable map[string]bool
+	mu       sync.Mutex
+	unstable outcome.Unstable
 }
 
 // learn runs the test with no fault. The later runs go at once, and if that fails the search makes one run at a time.
@@ -94,7 +92,7 @@ func (s *search) learnTogether(ctx context.Context, runs []*result) error {
 }
 
 func (s *search) reconcile(runs []*result) error {
-	s.known = &baseline{runs: runs, checkpoints: map[int]*outcome.Baseline{}, unstable: map[string]bool{}}
+	s.known = &baseline{runs: runs, checkpoints: map[int]*outcome.Baseline{}}
 	s.known.restless = slices.ContainsFunc(runs, func(r *result) bool { return r.restless })
 	for _, step := range runs[0].checkpoints {
 		var states []outcome.State
@@ -150,16 +148,14 @@ func (b *baseline) timeLimit(options *Options) time.Duration {
 	return min(options.Timeout, 3*b.runs[0].took+time.Minute+time.Duration(len(b.checkpoints))*options.Patience)
 }
 
-func (b *baseline) unstablePlaces() map[string]bool {
+func (b *baseline) knownUnstable() outcome.Unstable {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return maps.Clone(b.unstable)
+	return b.unstable
 }
 
 func (b *baseline) markUnstable(harms []outcome.Difference) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, harm := range harms {
-		b.unstable[harm.Place] = true
-	}
+	b.unstable = b.unstable.With(harms)
 }

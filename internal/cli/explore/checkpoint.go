@@ -90,13 +90,14 @@ func (r *run) isRestless() bool {
 
 // judge returns the differences from the baseline that have not been seen in a run with no fault.
 func (r *run) judge(step int) (harms []outcome.Difference) {
-	unstable := r.known.unstablePlaces()
+	unstable := r.known.knownUnstable()
 	if expected := r.known.checkpoints[step]; expected != nil {
 		harms = expected.Compare(r.state(), unstable)
 	}
-	if len(harms) == 0 && !r.known.restless && !unstable[restless] && r.isRestless() {
-		detail := "the operator keeps repeating requests; with no fault, it makes none once it is done"
-		return []outcome.Difference{{Harm: neverQuiet, Detail: detail, Key: restless, Place: restless}}
+	repeating := outcome.Difference{Harm: neverQuiet, Key: restless, Place: restless}
+	repeating.Detail = "the operator keeps repeating requests; with no fault, it makes none once it is done"
+	if len(harms) == 0 && !r.known.restless && !unstable.Has(repeating) && r.isRestless() {
+		return []outcome.Difference{repeating}
 	}
 	return harms
 }

@@ -133,8 +133,7 @@ func (s *search) control(ctx context.Context, suspect *result) (isUsual bool, er
 	}
 	// A control ends at its first difference, which may be before the suspect's. The next one then goes further.
 	for alone := false; ; {
-		unstable := s.known.unstablePlaces()
-		suspect.harms = slices.DeleteFunc(suspect.harms, func(d outcome.Difference) bool { return unstable[d.Place] })
+		suspect.harms = slices.DeleteFunc(suspect.harms, s.known.knownUnstable().Has)
 		if len(suspect.harms) == 0 {
 			return true, nil
 		}

@@ -3,7 +3,6 @@ package explore
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -74,8 +73,8 @@ type Line struct {
 
 func (s *search) finish() *Report {
 	if s.known != nil {
-		for _, place := range slices.Sorted(maps.Keys(s.known.unstablePlaces())) {
-			s.leaveOut("No difference in %s counts, since it shows with no fault too, given time. A longer --quiet-for may help.", place)
+		for _, place := range s.known.knownUnstable().Places() {
+			s.leaveOut("A difference in %s does not count, since it shows with no fault too, given time. A longer --quiet-for may help.", place)
 		}
 	}
 	report := s.report
