@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -42,6 +43,9 @@ func redact(snap *snapshot.Snapshot) string {
 
 func encode(answer any) string { return string(clustertest.Must(json.MarshalIndent(answer, "", " "))) }
 
+// driverError matches a storage driver's own words, which a snapshot leaves out on purpose.
+var driverError = regexp.MustCompile(`(its status has the error): .*`)
+
 // answers asks every question about every object.
 func answers(snap *snapshot.Snapshot) map[string]string {
 	all := map[string]string{
@@ -53,7 +57,7 @@ func answers(snap *snapshot.Snapshot) map[string]string {
 		if obj.Is(snapshot.Event) {
 			continue
 		}
-		all["why "+obj.String()] = encode(why.Explain(snap, obj, why.Options{}))
+		all["why "+obj.String()] = driverError.ReplaceAllString(encode(why.Explain(snap, obj, why.Options{})), "$1")
 		for _, policy := range []metav1.DeletionPropagation{
 			metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan,
 		} {

@@ -13,6 +13,7 @@ type cleanup struct {
 	waits, members int
 	// waves counts the waves that it has deleted, and deleted the objects in them.
 	waves, deleted int
+	started        bool
 }
 
 // finalize does what a tool's controller does about its finalizer, and returns what still holds that.
@@ -28,8 +29,22 @@ func (r *run) finalize(st *state, finalizer string, f *tools.Finalization) *hold
 		return held
 	}
 	progress := r.cleanups.get(Finalizer{st.obj, finalizer}, func() *cleanup { return &cleanup{} })
+	deleteAll := func(members []*snapshot.Object) {
+		w := st.trace.leads(CleanedUp)
+		if r.tools.InventoryOf(st.obj) != nil {
+			w.cause = Pruned
+		}
+		w.policy, w.stage = f.Policy, w.stage+progress.waves
+		for _, member := range members {
+			r.enqueueDelete(member, w)
+		}
+	}
+	if !progress.started {
+		progress.started = true
+		deleteAll(f.AtOnce)
+	}
 	for ; progress.waits < len(f.Waits) && !r.released; progress.waits++ {
-		if user := f.Waits[progress.waits]; r.awaitRemoval(st, user.Object) {
+		if user := f.Waits[progress.waits]; !r.isPast(user) && r.awaitRemoval(st, user.Object) {
 			return r.awaitObject(&hold{code: HeldByUser, on: user.Object, detail: user.Reason})
 		}
 	}
@@ -45,11 +60,7 @@ func (r *run) finalize(st *state, finalizer string, f *tools.Finalization) *hold
 		if progress.waves < len(f.Waves) {
 			end = f.Waves[progress.waves]
 		}
-		w := st.trace.leads(Pruned)
-		w.policy, w.stage = f.Policy, w.stage+progress.waves
-		for _, member := range f.Deletes[progress.deleted:end] {
-			r.enqueueDelete(member, w)
-		}
+		deleteAll(f.Deletes[progress.deleted:end])
 		progress.waves, progress.deleted = progress.waves+1, end
 	}
 	if stopping && !served {
@@ -66,6 +77,11 @@ func (r *run) awaitMembers(st *state, f *tools.Finalization, progress *cleanup) 
 		}
 	}
 	return nil
+}
+
+// isPast reports whether a wait for the removal of another object's finalizer has ended.
+func (r *run) isPast(wait tools.Wait) bool {
+	return wait.Until != "" && !r.lives(wait.Object) && !r.load(wait.Object).has(wait.Until)
 }
 
 // stops reports whether the run has deleted a controller's workload or namespace, and whether its Pods were certainly gone
@@ -109,8 +125,13 @@ func (r *run) wakeWaiters(st *state) {
 func (v *review) warnOfExternalLosses() {
 	for _, e := range v.lost {
 		var said []tools.Loss
+		var left string
 		for _, finalizer := range v.results[e.Object].trace.foreign {
 			f := v.tools.FinalizationOf(e.Object, finalizer)
+			if f != nil && f.Leaves != "" && f.Leaves != left {
+				left = f.Leaves
+				v.note(ExternalKept, e.Object, nil, "Deleting %s leaves %s.", name(e.Object, nil), left)
+			}
 			if f == nil || f.Destroys == nil || slices.Contains(said, *f.Destroys) {
 				continue
 			}

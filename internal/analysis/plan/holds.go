@@ -152,6 +152,9 @@ func (r *run) awaitObject(held *hold) *hold {
 	if held == nil || !r.lives(held.on) {
 		return held
 	}
+	if guard := r.load(held.on).trace.guardedBy; r.exists(guard) {
+		return &hold{code: HeldByUser, on: guard, detail: "protects " + name(held.on, guard)}
+	}
 	if hook := r.load(held.on).trace.refusedBy; hook != nil {
 		return heldBy(hook)
 	}
@@ -162,6 +165,7 @@ func (r *run) awaitObject(held *hold) *hold {
 // finalizers of whatever is still stuck, such as a PVC in use or a cycle of foreground deletions.
 func (r *run) releaseAll() {
 	r.released = true
+	r.liftGuards()
 	r.retryRefused()
 	for forced := true; forced; {
 		r.settle()

@@ -36,6 +36,10 @@ type trace struct {
 	// refusedBy is the last webhook or policy that refused to delete the object.
 	// maybeRefusedBy is one that might have refused a write.
 	refusedBy, maybeRefusedBy *availability.Refusal
+	// guardedBy is the last object because of which a tool's webhook refused to delete this one.
+	guardedBy *snapshot.Object
+	// freedBy is the last such object that was removed.
+	freedBy *trace
 	// foreign lists the third-party finalizers that the object waited for.
 	foreign []string
 }
@@ -82,6 +86,9 @@ func (t *trace) recordWoken(by *trace) {
 
 // recordDelete notes an accepted DELETE. first means that the object was live until now, and policy is the one that took effect.
 func (t *trace) recordDelete(w why, first bool, policy metav1.DeletionPropagation) {
+	if t.freedBy != nil && w.cause != Requested && !w.followsRequest() {
+		w = t.freedBy.leads(Unguarded)
+	}
 	fromRequest := w.by == nil && w.cause == Requested || w.followsRequest()
 	// A repeated delete counts only if it is the request itself, or comes from an object that the plan lists.
 	counts := first || !t.reached && (w.by == nil || w.by.reached)

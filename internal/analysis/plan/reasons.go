@@ -32,6 +32,9 @@ const (
 	JobFails     Cause = "job-fails"
 	Surplus      Cause = "scaled-down"
 	Pruned       Cause = "gitops"
+	CleanedUp    Cause = "cleanup"
+	Unguarded    Cause = "guard-deleted"
+	Detached     Cause = "volume-detached"
 	Resumed      Cause = "already-terminating"
 	Replaced     Cause = "recreated"
 	Selected     Cause = "adopted"
@@ -94,6 +97,12 @@ func (w why) clause(t *trace, by string) string {
 		return "its Job fails: the loss of " + by + " exceeds the backoffLimit"
 	case Surplus:
 		return by + " has too many replicas after adopting orphans, and scales down"
+	case CleanedUp:
+		return "deleted by the controller of " + by
+	case Unguarded:
+		return "was due to be deleted, and is no longer protected by " + by
+	case Detached:
+		return "attaches a volume for " + by + ", and no other Pod on that node needs it"
 	case Pruned:
 		return "managed by " + by + ", whose controller deletes it"
 	}

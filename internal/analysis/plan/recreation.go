@@ -39,7 +39,7 @@ func (v *review) findRecreated() {
 			by, reason = nil, byTool
 		}
 		// A DaemonSet's Pod belongs to one node.
-		if reason == "" || e.Cause == OnNode && by != nil && by.Is(daemonSetKind) {
+		if reason == "" || (e.Cause == OnNode || e.Cause == CleanedUp) && by != nil && by.Is(daemonSetKind) {
 			continue
 		}
 		if v.outcome(obj) == Stuck && obj.GenerateName == "" {

@@ -39,6 +39,7 @@ const (
 	VolumeKept   WarningCode = "volume-kept"
 	ClaimsKept   WarningCode = "claims-kept"
 	BindingsKept WarningCode = "bindings-kept"
+	ExternalKept WarningCode = "external-kept"
 	Survives     WarningCode = "never-collected"
 )
 
@@ -67,6 +68,7 @@ func (v *review) complete() {
 	v.findRecreated()
 	v.findAdopted()
 	v.warnOfRefusals()
+	v.warnOfGuards()
 	v.warnOfStorage()
 	v.warnOfStorageKeptByUnseen()
 	v.warnOfUnseenClaims()

@@ -35,6 +35,7 @@ type run struct {
 	// metUnseenOwner means that an object lost an owner to the request, and has another that the snapshot lacks.
 	// unseenOwnersGone makes the run assume that such owners no longer exist.
 	metUnseenOwner, unseenOwnersGone bool
+	guarded                          guardedDeletes
 	raceSigns
 }
 

@@ -58,12 +58,15 @@ func (r *run) delete(st *state, o deleteCall) {
 		r.queue.delete(r.load(o.rest[0]), next)
 		o.rest = nil
 	}
-	if st.gone() || !r.admit(st, o) {
+	if st.gone() || !r.admit(st, o) || r.isGuarded(st, o) {
 		return
 	}
 	first := !st.now.Terminating
 	next := *st.now
 	next.Terminating = true
+	if first {
+		next.Finalizers = append(slices.Clip(next.Finalizers), r.tools.ImpliedFinalizers(st.obj)...)
+	}
 	switch {
 	case st.inGrace && !o.force:
 		if o.cause == InNamespace {
@@ -144,6 +147,7 @@ func (r *run) write(st *state, next *ownership.Object) {
 	r.wakeWaiters(st)
 	if st.obj.Is(podKind) {
 		r.wakeClaims(st)
+		r.detach(st)
 	}
 }
 
@@ -151,6 +155,7 @@ func (r *run) write(st *state, next *ownership.Object) {
 func (r *run) follow(st *state) {
 	r.wakeIfTerminating(r.namespaceOf(st.obj), st)
 	r.wakeIfTerminating(r.Definition(st.obj.Type), st)
+	r.unguard(st)
 	switch st.obj.Type.GroupKind() {
 	case claimKind:
 		r.reclaim(st)

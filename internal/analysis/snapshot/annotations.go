@@ -12,6 +12,11 @@ var safeAnnotations = map[string][]string{
 	"argocd.argoproj.io":          {"tracking-id", "sync-options", "sync-wave", "hook", "deletion-approved", "skip-reconcile"},
 	"kustomize.toolkit.fluxcd.io": {"prune", "reconcile", "ssa", "force"},
 	"helm.toolkit.fluxcd.io":      {"driftDetection"},
+	"cluster.x-k8s.io":            {"machine", "cluster-namespace"},
+	"crossplane.io":               {"paused", "external-create-pending", "external-create-succeeded", "external-create-failed"},
+	"usage.crossplane.io":         {"deletion-attempt-with-policy"},
+	"karpenter.sh":                {"do-not-disrupt"},
+	"rook.io":                     {"force-deletion"},
 
 	"kubernetes.io": {
 		"service-account.name", "service-account.uid", "enforce-mountable-secrets", "config.mirror", "config.source", "ingress.class",

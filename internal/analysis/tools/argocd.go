@@ -286,7 +286,7 @@ func (s *Set) argoCleanup(app *snapshot.Object, body *applicationBody) (cleanup 
 		// While any member is terminating, even one that it would spare, Argo CD deletes no other.
 		for _, obj := range in.Members {
 			if obj.Terminating && obj != app && argoMayDelete(obj, app) {
-				cleanup.Waits = append(cleanup.Waits, Wait{obj, "is managed by the Application, and is still terminating"})
+				cleanup.Waits = append(cleanup.Waits, Wait{Object: obj, Reason: "is managed by the Application, and is still terminating"})
 			}
 		}
 	}
@@ -335,7 +335,7 @@ func (s *Set) projectCleanup(project *snapshot.Object, _ string) Cleanup {
 			matches, _ := path.Match(pattern, app.Namespace) // A malformed pattern matches nothing.
 			return matches
 		}) {
-			cleanup.Waits = append(cleanup.Waits, Wait{app, "belongs to the project"})
+			cleanup.Waits = append(cleanup.Waits, Wait{Object: app, Reason: "belongs to the project"})
 		}
 	}
 	return cleanup

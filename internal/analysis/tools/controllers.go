@@ -164,10 +164,7 @@ const (
 func (s *Set) likeliest(q search) *Controller {
 	accounts := s.accountsFor(q.kind)
 	words := slices.DeleteFunc(strings.Split(domainOf(q.finalizer), "."), func(word string) bool { return !isDistinctive(word) })
-	var programs []string
-	if row := s.row(q.kind, q.finalizer); row != nil {
-		programs = row.Programs
-	}
+	row := s.row(q.kind, q.finalizer)
 	found, bestScore := &Controller{}, 0
 	for _, candidate := range s.workloads() {
 		score, clue := 0, ""
@@ -184,8 +181,8 @@ func (s *Set) likeliest(q search) *Controller {
 		case candidate.mentions(q.manager):
 			score, clue = score+byPartOfManager, "has that field manager in its name"
 		}
-		if i := slices.IndexFunc(programs, candidate.mentions); i >= 0 {
-			score, clue = score+byProgram, "runs "+programs[i]
+		if program := row.runBy(candidate, q.kind.GroupKind()); program != "" {
+			score, clue = score+byProgram, "runs "+program
 		}
 		switch {
 		case score > bestScore:

@@ -19,8 +19,40 @@ type Finalizer struct {
 	finalizers.Rule
 	// Programs are the names of its controller's workload, image or command. A name matches whole words between dashes.
 	Programs []string
-	// Cleanup says what the controller does once the object, which may still be live, has been deleted. It may be nil.
-	Cleanup func(s *Set, obj *snapshot.Object, finalizer string) Cleanup
+	// ProgramsFor, if set, gives Programs for a kind. A workload that has one of Excludes in its names runs none of them.
+	ProgramsFor func(schema.GroupKind) []string
+	Excludes    []string
+	// Applies, if set, stands in for the rule's Name and Kind.
+	Applies func(kind schema.GroupKind, finalizer string) bool
+	// Implied means that the controller adds it to every object of the kind, so a plan assumes that a live one will have it.
+	Implied bool
+	// Cleanup may be nil.
+	Cleanup cleaner
+}
+
+// A cleaner says what a controller does once the object, which may still be live, has been deleted.
+type cleaner = func(s *Set, obj *snapshot.Object, finalizer string) Cleanup
+
+func (f *Finalizer) matches(kind schema.GroupKind, finalizer string) bool {
+	if f.Applies != nil {
+		return f.Applies(kind, finalizer)
+	}
+	return f.Matches(kind, finalizer)
+}
+
+// runBy returns the controller's program that a workload runs, or "". f may be nil.
+func (f *Finalizer) runBy(w *Workload, kind schema.GroupKind) string {
+	if f == nil || slices.ContainsFunc(f.Excludes, w.mentions) {
+		return ""
+	}
+	programs := f.Programs
+	if f.ProgramsFor != nil {
+		programs = f.ProgramsFor(kind)
+	}
+	if i := slices.IndexFunc(programs, w.mentions); i >= 0 {
+		return programs[i]
+	}
+	return ""
 }
 
 // Cleanup is what a controller does, in this order, before it removes its finalizer from one object.
@@ -29,6 +61,8 @@ type Cleanup struct {
 	Blocked *Block
 	// LacksCredentials means that the controller cannot start, since one of the object's Credentials is missing.
 	LacksCredentials bool
+	// AtOnce are the objects that it deletes straight away, and does not wait for.
+	AtOnce []*snapshot.Object
 	// Waits are the objects that must be gone first, and that the controller does not delete.
 	Waits []Wait
 	// Deletes are the objects that it then deletes, with Policy. AwaitsDeleted means that it waits until they are gone.
@@ -40,8 +74,21 @@ type Cleanup struct {
 	Waves []int
 	// Destroys is what it destroys outside the cluster, or nil.
 	Destroys *Loss
+	// Leaves is a noun phrase for what it is set to keep. Skipping says what a removal by hand costs. Both may be empty.
+	Leaves, Skipping string
 	// Unseen are the gaps that may hide more Waits or Deletes. An entry may be nil.
 	Unseen []*snapshot.Gap
+}
+
+// deleteInTurn adds objects that are deleted one at a time, each once all the earlier ones are gone.
+func (c *Cleanup) deleteInTurn(objects ...*snapshot.Object) {
+	c.AwaitsDeleted = true
+	for _, obj := range objects {
+		if len(c.Deletes) > 0 {
+			c.Waves = append(c.Waves, len(c.Deletes))
+		}
+		c.Deletes = append(slices.Clip(c.Deletes), obj)
+	}
 }
 
 // Wait is an object that a finalizer waits for.
@@ -49,18 +96,45 @@ type Wait struct {
 	Object *snapshot.Object
 	// Reason says what the object does to the one that waits, such as "uses the class".
 	Reason string
+	// Until, if set, is one of the object's finalizers. The wait ends once the object is terminating, and does not have it.
+	Until string
+	// Passing means that another controller deletes the object in due course, so only what holds it then is a cause.
+	Passing bool
+	// Evidence is a clause, and Error what the object's status reports. Each may be empty.
+	Evidence, Error string
+	// Remedy says how to end the wait without a delete, and Harm what a delete costs. Each may be empty.
+	Remedy, Harm string
+	// Evicts means that the controller deletes the object after Remedy.
+	Evicts bool
+}
+
+// Guard is an object because of which a tool's webhook refuses to delete another.
+type Guard struct {
+	Object, Protects *snapshot.Object
+	// Replays means that the tool repeats a refused delete once the guard has been deleted.
+	Replays bool
+}
+
+// Field is a field of an object.
+type Field struct {
+	Object *snapshot.Object
+	Path   []string
 }
 
 // Block is why a controller does not start or finish its cleanup.
 type Block struct {
 	// Reason is a clause, such as "its Cluster is paused".
 	Reason string
+	// Error is what the controller reports, in its own words. It may be empty.
+	Error string
 	// Failing means that the controller tries and fails. Otherwise it waits on purpose.
 	Failing bool
 	// Remedy is one or more sentences that say how to let the controller finish. It may be empty.
 	Remedy string
 	// Annotation, if set, is the annotation whose Value on the object carries out Remedy.
 	Annotation, Value string
+	// Unset, if set, is the field whose removal carries out Remedy.
+	Unset *Field
 }
 
 // Loss is something outside the cluster that a cleanup destroys.
@@ -92,7 +166,7 @@ type finalizerOn struct {
 func (s *Set) row(kind *snapshot.Kind, finalizer string) *Finalizer {
 	for _, tool := range s.tools {
 		for i := range tool.Finalizers {
-			if row := &tool.Finalizers[i]; row.Matches(kind.GroupKind(), finalizer) {
+			if row := &tool.Finalizers[i]; row.matches(kind.GroupKind(), finalizer) {
 				return row
 			}
 		}
@@ -154,4 +228,41 @@ func (s *Set) WaitingFor(obj *snapshot.Object) []*snapshot.Object {
 		}
 		return uids
 	})[string(obj.UID)]
+}
+
+// ImpliedFinalizers returns those that a live object lacks, and that a working controller is about to add.
+func (s *Set) ImpliedFinalizers(obj *snapshot.Object) (implied []string) {
+	type impliedOn struct{ kind *snapshot.Kind }
+	for _, name := range cached(s, impliedOn{obj.Type}, func() (names []string) {
+		for _, tool := range s.tools {
+			for _, row := range tool.Finalizers {
+				if row.Implied && obj.Is(row.Kind) {
+					names = append(names, row.Name)
+				}
+			}
+		}
+		return names
+	}) {
+		if !slices.Contains(obj.Finalizers, name) && s.FinalizationOf(obj, name).Proceeds {
+			implied = append(implied, name)
+		}
+	}
+	return implied
+}
+
+// GuardsOf returns the guards in which obj is the Object, or the one that is protected.
+func (s *Set) GuardsOf(obj *snapshot.Object) []Guard {
+	return cached(s, "guards", func() map[*snapshot.Object][]Guard {
+		guards := map[*snapshot.Object][]Guard{}
+		for _, tool := range s.tools {
+			if tool.Guards == nil {
+				continue
+			}
+			for _, guard := range tool.Guards(s) {
+				guards[guard.Object] = append(guards[guard.Object], guard)
+				guards[guard.Protects] = append(guards[guard.Protects], guard)
+			}
+		}
+		return guards
+	})[obj]
 }

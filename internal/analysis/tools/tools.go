@@ -27,6 +27,8 @@ import (
 // Tool is what is known about one tool. Every field may be empty.
 type Tool struct {
 	Finalizers []Finalizer
+	// Guards returns the objects because of which its webhook refuses to delete others.
+	Guards func(*Set) []Guard
 
 	// Managers returns the objects that have an Inventory. Inventory returns nil for any other.
 	Managers  func(*Set) []*snapshot.Object
@@ -36,6 +38,7 @@ type Tool struct {
 
 	// Fields has, by kind, the paths that the tool's file reads, separated by white space. A path passes through lists.
 	// A built-in kind needs no paths here, but is read whole from a live cluster only if it is listed.
+	// The zero kind is every custom kind.
 	Fields map[schema.GroupKind]string
 }
 
@@ -44,13 +47,20 @@ func all() []Tool {
 		helm(),
 		argoCD(),
 		flux(),
+		snapshotter(),
+		attacher(),
+		gatewayAPI(),
+		clusterAPI(),
+		karpenter(),
+		crossplane(),
+		rook(),
 	}
 }
 
 // Fields returns the paths that the tools read in the objects of a kind.
 func Fields(kind schema.GroupKind) (paths []string) {
 	for _, tool := range all() {
-		paths = append(paths, strings.Fields(tool.Fields[kind])...)
+		paths = append(paths, strings.Fields(tool.Fields[kind]+" "+tool.Fields[schema.GroupKind{}])...)
 	}
 	return paths
 }

@@ -123,6 +123,9 @@ func (q *inquiry) orRelease(obj *snapshot.Object, finalizer string, advice ...St
 		Command: q.removeAt(obj, fmt.Sprintf("/metadata/finalizers/%d", slices.Index(obj.Finalizers, finalizer)), finalizer),
 		writes:  true, outcome: afterReleasing(obj, finalizer), harm: skipsCleanUp,
 	}
+	if f := q.tools.FinalizationOf(obj, finalizer); f != nil && f.Skipping != "" {
+		step.harm = f.Skipping
+	}
 	switch in := q.inventoryHeldBy(obj, finalizer); {
 	case in == nil:
 	case in.Deletes():

@@ -1,7 +1,10 @@
 package why
 
 import (
+	"strings"
+
 	"kinship.dev/kinship/internal/analysis/availability"
+	"kinship.dev/kinship/internal/analysis/plan"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/analysis/tools"
 )
@@ -10,10 +13,7 @@ import (
 func (w *walk) checkCleanup(v *visit, finalizer string, f *tools.Finalization) bool {
 	w.sees(f.Unseen...)
 	for _, user := range f.Waits {
-		w.holdByUser(v, user.Object, user.Reason,
-			Step{Text: "Leave it if it is still needed: " + f.Rule.String() + "."},
-			w.deletion(user.Object, "Delete the "+user.Object.Kind+"."))
-		v.waits[len(v.waits)-1].finalizer = finalizer
+		w.checkWait(v, user, finalizer, "Leave it if it is still needed: "+f.Rule.Remover+" waits for it on purpose.")
 	}
 	if !f.AwaitsDeleted && f.Blocked == nil {
 		for _, member := range f.Deletes {
@@ -27,6 +27,7 @@ func (w *walk) checkCleanup(v *visit, finalizer string, f *tools.Finalization) b
 	}
 	if f.AwaitsDeleted {
 		for _, member := range f.Deletes {
+			w.members[member] = true
 			v.waits = append(v.waits, wait{obj: member, reason: "deleted by " + f.Rule.Remover, policy: f.Policy, finalizer: finalizer})
 		}
 	}
@@ -52,6 +53,54 @@ func (w *walk) closeToolCycle(v, head *visit, back wait) {
 	}
 }
 
+// checkWait examines one object that a tool waits for. leave is the advice to do nothing.
+func (w *walk) checkWait(v *visit, user tools.Wait, finalizer, leave string) {
+	obj := user.Object
+	deleted := w.follow(v, obj, user.Reason)
+	next := &v.waits[len(v.waits)-1]
+	next.finalizer, next.partial = finalizer, user.Until != ""
+	if deleted || user.Passing || w.members[obj] || w.open[obj] != nil {
+		return
+	}
+	cause, first := w.hold(v, InUse, refTo(obj), user.Reason)
+	if !first {
+		return
+	}
+	if user.Evidence != "" {
+		cause.Evidence = append(cause.Evidence, user.Evidence)
+	}
+	cause.Evidence = withError(cause.Evidence, user.Error)
+	cause.Advice = append(cause.Advice, Step{Text: leave})
+	if user.Remedy != "" {
+		// The remedy lets the waiting object go, and may have the controller delete the other.
+		step := Step{Text: user.Remedy, outcome: w.afterResuming()}
+		if user.Evicts {
+			step.outcome = w.deletion(obj, "").outcome
+		}
+		cause.Advice = append(cause.Advice, step)
+	}
+	deletion := w.deletion(obj, "Delete the "+obj.Kind+".")
+	deletion.harm = user.Harm
+	cause.Advice = append(cause.Advice, deletion)
+}
+
+func withError(evidence []string, message string) []string {
+	if message == "" {
+		return evidence
+	}
+	return append(evidence, "its status has the error: "+message)
+}
+
+// checkGuards examines the objects because of which a tool's webhook refuses to delete a live one.
+func (w *walk) checkGuards(v *visit) {
+	for _, guard := range w.tools.GuardsOf(v.obj) {
+		if guard.Protects == v.obj {
+			w.checkWait(v, tools.Wait{Object: guard.Object, Reason: "protects " + name(v.obj) + " from deletion"}, "",
+				"Leave it if what it protects is still needed.")
+		}
+	}
+}
+
 // inventoryHeldBy returns what an object manages if the finalizer is the one that deletes it, else nil.
 func (f *facts) inventoryHeldBy(obj *snapshot.Object, finalizer string) *tools.Inventory {
 	if in := f.tools.InventoryOf(obj); in != nil && in.Finalizer == finalizer {
@@ -63,11 +112,15 @@ func (f *facts) inventoryHeldBy(obj *snapshot.Object, finalizer string) *tools.I
 // diagnoseBlock is diagnose for a controller that is paused, wants a confirmation, or keeps failing.
 func (q *inquiry) diagnoseBlock(obj *snapshot.Object, finalizer string, f *tools.Finalization, evidence []string) (Diagnosis, []string, []Step) {
 	block := f.Blocked
+	evidence = withError(evidence, block.Error)
 	var advice []Step
 	if block.Remedy != "" {
 		step := Step{Text: block.Remedy, outcome: afterServing(obj, finalizer)}
 		if block.Annotation != "" && obj.Terminating {
 			step.Command, step.writes = q.annotate(obj, block.Annotation, block.Value), true
+		}
+		if block.Unset != nil {
+			step.Command, step.writes, step.outcome = q.unset(block.Unset), true, q.afterUnsetting(block.Unset.Object)
 		}
 		advice = append(advice, step)
 	}
@@ -75,7 +128,35 @@ func (q *inquiry) diagnoseBlock(obj *snapshot.Object, finalizer string, f *tools
 		advice = append(advice, q.restart(finalizer, f.Controller)...)
 	}
 	if block.Failing {
-		return ControllerRunning, evidence, q.orRelease(obj, finalizer, advice...)
+		return diagnosisOf(f.Controller), evidence, q.orRelease(obj, finalizer, advice...)
 	}
 	return Guarded, evidence, append([]Step{leaveGuard(finalizer)}, advice...)
+}
+
+// unset returns the command that removes a field.
+func (c commands) unset(field *tools.Field) string {
+	pointer, escape := "", strings.NewReplacer("~", "~0", "/", "~1")
+	for _, key := range field.Path {
+		pointer += "/" + escape.Replace(key)
+	}
+	return c.patch(field.Object, operation{Op: "remove", Path: pointer})
+}
+
+// afterUnsetting predicts the end of a pause that is set on one object. That resumes every deletion that it holds.
+func (q *inquiry) afterUnsetting(paused *snapshot.Object) *prediction {
+	return q.shared(predictionKey{step: "unset", object: paused}, nil, func() (change plan.Intervention) {
+		objects := []*snapshot.Object{paused}
+		if paused.Namespace != "" {
+			objects = q.snap.InNamespace(paused.Namespace)
+		}
+		for _, obj := range objects {
+			for _, finalizer := range obj.Finalizers {
+				f := q.tools.FinalizationOf(obj, finalizer)
+				if f != nil && f.Blocked != nil && f.Blocked.Unset != nil && f.Blocked.Unset.Object == paused {
+					change.Served = append(change.Served, plan.Finalizer{Object: obj, Name: finalizer})
+				}
+			}
+		}
+		return change
+	})
 }

@@ -27,6 +27,8 @@ type wait struct {
 	due bool
 	// skipsAdmission means that its deletion will bypass admission webhooks.
 	skipsAdmission bool
+	// partial means that the wait is only for one of the object's finalizers, so it cannot close a cycle.
+	partial bool
 	// withNamespace means that the namespace controller will delete it.
 	withNamespace bool
 }
@@ -62,6 +64,8 @@ type walk struct {
 	closed map[*snapshot.Object]bool
 	// foreground has the live objects that will wait for their dependents.
 	foreground map[*snapshot.Object]bool
+	// members has the objects that a tool's controller deletes, and waits for.
+	members map[*snapshot.Object]bool
 	// emptied has the namespaces whose content the walk examines.
 	emptied map[string]bool
 	causes  map[causeKey]*Cause
@@ -72,7 +76,7 @@ type walk struct {
 
 func newWalk(q *inquiry) *walk {
 	return &walk{
-		inquiry: q, open: map[*snapshot.Object]*visit{}, closed: map[*snapshot.Object]bool{},
+		inquiry: q, open: map[*snapshot.Object]*visit{}, closed: map[*snapshot.Object]bool{}, members: map[*snapshot.Object]bool{},
 		foreground: map[*snapshot.Object]bool{}, emptied: map[string]bool{}, causes: map[causeKey]*Cause{},
 		blamed: map[availability.Guard]bool{}, conversions: map[*snapshot.Kind]*availability.Conversion{},
 	}
@@ -165,6 +169,7 @@ func (w *walk) examine(v *visit) {
 			request = availability.DeletionWithNamespace(obj)
 		}
 		w.admit(v, request, v.due)
+		w.checkGuards(v)
 	}
 	if obj.Is(snapshot.For[*corev1.Pod]()) {
 		w.checkNode(v)

@@ -225,6 +225,8 @@ func (r *Redactor) builtinString(value string, at position) string {
 		return r.keptString(value, at.field)
 	case at.name == "annotations" && snapshot.IsSafeAnnotation(at.key), at.name == "$patch" && value == "replace":
 		return value
+	case at.name == "volumeAttributes" && slices.Contains([]string{"clusterID", "pool", "fsName"}, at.key):
+		return r.keptString(value, at.field) // These tie a PV to its part of a Ceph cluster.
 	case at.name == "message", at.name == "note":
 		return r.message(value)
 	case at.id == "WebhookClientConfig.url":
