@@ -96,6 +96,14 @@ func (s *Set) attachedFor(obj *snapshot.Object) []*snapshot.Object {
 	})[attachment.Spec.NodeName+"/"+ref.Namespace+"/"+ref.Name]
 }
 
+// AwaitsDetach reports whether a PV has the attacher's finalizer, and a VolumeAttachment that this waits for.
+func (s *Set) AwaitsDetach(volume *snapshot.Object) bool {
+	return slices.ContainsFunc(volume.Finalizers, func(finalizer string) bool {
+		f := s.FinalizationOf(volume, finalizer)
+		return f != nil && f.Rule.Waits == finalizers.Detached && len(f.Waits) > 0
+	})
+}
+
 // attachedCleanup is the cleanup of a PV that has been attached.
 func (s *Set) attachedCleanup(volume *snapshot.Object, _ string) Cleanup {
 	c := Cleanup{Unseen: []*snapshot.Gap{s.snap.Unseen(attachmentKind, "")}}

@@ -37,14 +37,15 @@ func crossplane() Tool {
 	onlyPause := func(_ *Set, obj *snapshot.Object, _ string) Cleanup { return Cleanup{Blocked: crossplanePause(obj)} }
 	fields := map[schema.GroupKind]string{
 		// Providers and users define the kinds of managed resources, composites and claims.
-		{}: "spec.deletionPolicy spec.managementPolicies spec.compositeDeletePolicy" + referenceFields("spec.resourceRef", "spec.claimRef"),
+		{}: "spec.deletionPolicy spec.managementPolicies spec.compositeDeletePolicy spec.providerConfigRef.name" +
+			referenceFields("spec.resourceRef", "spec.claimRef"),
 	}
 	for _, kind := range usageKinds {
 		fields[kind] = "spec.replayDeletion" + referenceFields("spec.of", "spec.of.resourceRef", "spec.by", "spec.by.resourceRef")
 	}
 	return Tool{
 		Finalizers: []Finalizer{
-			provider("finalizer.managedresource", "its external resource to be deleted", managedCleanup),
+			provider("finalizer.managedresource", "its external resource to be deleted", (*Set).managedCleanup),
 			provider("in-use", "the managed resources that use it to be deleted", (*Set).providerConfigCleanup),
 			core("finalizer.apiextensions", "its composite resource to be deleted", (*Set).compositeClaimCleanup),
 			core("composite.apiextensions", "nothing but its next reconcile", onlyPause),
@@ -83,7 +84,7 @@ func crossplanePause(obj *snapshot.Object) *Block {
 	}
 }
 
-func managedCleanup(_ *Set, obj *snapshot.Object, _ string) (c Cleanup) {
+func (s *Set) managedCleanup(obj *snapshot.Object, _ string) (c Cleanup) {
 	var body struct {
 		Spec struct {
 			DeletionPolicy     string
@@ -105,6 +106,9 @@ func managedCleanup(_ *Set, obj *snapshot.Object, _ string) (c Cleanup) {
 	}
 	if explicit || slices.Contains(policies, "*") && body.Spec.DeletionPolicy != "Orphan" {
 		c.Destroys = &Loss{What: "its external resource, with any data in it", Data: true, Remedy: remedy}
+		c.LacksCredentials = slices.ContainsFunc(s.Credentials(obj), func(named Credential) bool {
+			return named.Field == "spec.providerConfigRef.name" && s.IsMissing(named)
+		})
 	} else {
 		c.Leaves = "its external resource, which its policies do not let the provider delete"
 	}

@@ -131,11 +131,11 @@ func (w *walk) unblock(dependent, owner *snapshot.Object, outcome string) Step {
 // closeCycle handles a wait for an object that is itself waiting for this one.
 func (w *walk) closeCycle(v *visit, back wait) {
 	head := w.open[back.obj]
-	if back.partial || slices.ContainsFunc(w.stack[head.depth+1:], func(member *visit) bool { return member.partial }) {
-		return
-	}
 	if !head.obj.Terminating || v.live > head.live {
 		return // The garbage collector unblocks a live member of a cycle before it deletes it.
+	}
+	if back.partial || slices.ContainsFunc(w.stack[head.depth+1:], func(member *visit) bool { return member.partial }) {
+		return
 	}
 	// A cycle may pass through a PVC, but unless a tool closes it, it includes a blocking reference. Find that one.
 	dependent, owner := back, v

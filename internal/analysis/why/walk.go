@@ -215,7 +215,8 @@ func (w *walk) checkFinalizer(v *visit, finalizer string) bool {
 	case finalizers.BoundClaim:
 		free = w.checkVolume(v)
 	case finalizers.DiskDeleted:
-		return w.checkReclaim(v, finalizer) && !rule.External
+		// A CSI provisioner does not try to delete a disk that is still attached.
+		return w.checkReclaim(v, finalizer) && (!rule.External || w.tools.AwaitsDetach(obj))
 	case finalizers.ClassUsers:
 		free = w.checkAttributesClass(v)
 	case finalizers.DeviceUsers:

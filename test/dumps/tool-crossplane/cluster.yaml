@@ -110,6 +110,16 @@ items:
 - apiVersion: rds.aws.upbound.io/v1beta1
   kind: Instance
   metadata:
+    name: stranded
+    uid: instance-stranded
+    finalizers: [finalizer.managedresource.crossplane.io]
+  spec:
+    deletionPolicy: Delete
+    managementPolicies: ['*']
+    providerConfigRef: {name: gone}
+- apiVersion: rds.aws.upbound.io/v1beta1
+  kind: Instance
+  metadata:
     name: observed
     uid: instance-observed
     finalizers: [finalizer.managedresource.crossplane.io]

@@ -165,7 +165,7 @@ items:
     name: early
     uid: persistentvolume-early
     deletionTimestamp: '2026-12-01T11:00:00Z'
-    finalizers: [kubernetes.io/pv-protection, external-attacher/disks-example-com]
+    finalizers: [kubernetes.io/pv-protection, external-attacher/disks-example-com, external-provisioner.volume.kubernetes.io/finalizer]
     annotations: {pv.kubernetes.io/provisioned-by: disks.example.com}
   spec:
     capacity: {storage: 1Gi}
