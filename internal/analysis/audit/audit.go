@@ -64,8 +64,9 @@ type Report struct {
 	// Silenced counts the findings that a baseline has left out, and Stale has its entries that match no finding.
 	Silenced int     `json:"silenced"`
 	Stale    []Known `json:"stale"`
-	// namespace is the scope of the audit.
+	// namespace is the scope of the audit, and unseen has the objects of its NotSeen findings.
 	namespace string
+	unseen    map[string]bool
 }
 
 // DefaultStuckAfter is the usual Options.StuckAfter.
@@ -107,19 +108,21 @@ func Run(snap *snapshot.Snapshot, options Options) Report {
 	}
 	a.checkCycles(objects)
 	a.checkSelectors()
+	unseen := map[string]bool{}
 	for _, gap := range snap.Gaps(a.Namespace) {
 		if gap.Cause != snapshot.NotInDump {
-			a.findings = append(a.findings, Finding{
-				Code: NotSeen, Object: cmp.Or(gap.Kind, gap.Group) + "/" + gap.Namespace + "/",
-				Severity: Info, Reason: gap.String(), Advice: NotSeen.advice(),
-			})
+			object := cmp.Or(gap.Kind, gap.Group) + "/" + gap.Namespace + "/"
+			unseen[object] = true
+			a.findings = append(a.findings, Finding{Code: NotSeen, Object: object, Severity: Info, Reason: gap.String(), Advice: NotSeen.advice()})
 		}
 	}
 	slices.SortStableFunc(a.findings, func(x, y Finding) int {
 		return cmp.Or(slices.Index(Severities, y.Severity)-slices.Index(Severities, x.Severity),
 			cmp.Compare(x.Code, y.Code), cmp.Compare(x.Advice, y.Advice), cmp.Compare(x.Object, y.Object))
 	})
-	return Report{Findings: a.findings, Examined: len(objects), Partial: snap.Partial(), Stale: []Known{}, namespace: a.Namespace}
+	return Report{
+		Findings: a.findings, Examined: len(objects), Partial: snap.Partial(), Stale: []Known{}, namespace: a.Namespace, unseen: unseen,
+	}
 }
 
 func (a *auditor) report(obj *snapshot.Object, code Code, severity Severity, reason string, args ...any) {

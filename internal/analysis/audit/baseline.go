@@ -41,8 +41,12 @@ type knownKey struct {
 
 func (k Known) key() knownKey { return knownKey{k.Code, k.Object} }
 
-func (k Known) isIn(namespace string) bool {
-	return namespace == "" || strings.Split(k.Object, "/")[1] == namespace
+// covers reports whether the audit looked where an entry's object would be.
+func (r Report) covers(entry Known) bool {
+	parts := strings.Split(entry.Object, "/")
+	kind, namespace := parts[0], parts[1]
+	return (r.namespace == "" || namespace == r.namespace) &&
+		(entry.Code == NotSeen || !r.unseen[kind+"//"] && !r.unseen[kind+"/"+namespace+"/"])
 }
 
 // ParseBaseline reads a baseline from YAML or JSON.
@@ -81,13 +85,13 @@ func ParseBaseline(text []byte) (*Baseline, error) {
 // YAML returns the text that ParseBaseline reads.
 func (b *Baseline) YAML() ([]byte, error) { return yaml.Marshal(b) }
 
-// Update returns the baseline that silences all of a report. It keeps b's notes, and b's entries for other namespaces than
-// the report's. b may be nil.
+// Update returns the baseline that silences all of a report. It keeps b's notes, and b's entries for what the
+// audit did not cover. b may be nil.
 func (b *Baseline) Update(report Report) *Baseline {
 	entries, notes := map[knownKey]Known{}, map[knownKey]string{}
 	if b != nil {
 		for _, known := range b.Findings {
-			if notes[known.key()] = known.Note; !known.isIn(report.namespace) {
+			if notes[known.key()] = known.Note; !report.covers(known) {
 				entries[known.key()] = known
 			}
 		}
@@ -118,7 +122,7 @@ func (b *Baseline) Silence(report Report) Report {
 	})
 	report.Silenced = all - len(report.Findings)
 	for _, entry := range b.Findings {
-		if !matched[entry.key()] && entry.isIn(report.namespace) {
+		if !matched[entry.key()] && report.covers(entry) {
 			report.Stale = append(report.Stale, entry)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"kinship.dev/kinship/internal/analysis/audit"
+	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/analysis/snapshot/snapshottest"
 )
 
@@ -99,5 +100,14 @@ func TestABaselineOutlivesGeneratedNamesButHidesNothingNew(t *testing.T) {
 		if diff := cmp.Diff(c.want, [3]int{len(report.Findings), report.Silenced, len(report.Stale)}); diff != "" {
 			t.Errorf("%s (-want +got):\n%s%s", name, diff, text)
 		}
+	}
+}
+
+func TestAnEntryOfAKindThatWasNotSeenIsNotStale(t *testing.T) {
+	baseline := &audit.Baseline{Findings: []audit.Known{{Code: audit.ShortLivedOwner, Object: "Secret/ns/s", Severity: audit.Warning}}}
+	gaps := []snapshot.Gap{{Scope: snapshot.Scope{Kind: "Secret"}, Cause: snapshot.Forbidden}}
+	report := audit.Run(snapshot.New(snapshot.Input{Complete: true, Record: snapshot.Record{Gaps: gaps}}), audit.Options{})
+	if stale, kept := baseline.Silence(report).Stale, baseline.Update(report).Findings; len(stale) > 0 || len(kept) != 2 {
+		t.Errorf("%v are stale, and %v are kept; want the entry kept beside the not-seen finding", stale, kept)
 	}
 }
