@@ -50,7 +50,7 @@ var driverError = regexp.MustCompile(`(its status has the error): .*`)
 func answers(snap *snapshot.Snapshot) map[string]string {
 	all := map[string]string{
 		"tree":  encode(tree.Build(snap, tree.Options{Links: true})),
-		"why":   encode(why.SurveyOf(snap, "", why.Options{})),
+		"why":   driverError.ReplaceAllString(encode(why.SurveyOf(snap, "", why.Options{})), "$1"),
 		"audit": encode(audit.Run(snap, audit.Options{})),
 	}
 	for _, obj := range snap.Objects() {
