@@ -2,10 +2,12 @@ package prediction
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -44,6 +46,8 @@ type graph struct {
 	nodes []*node
 	// earlier, which may have no targets, leaves objects terminating before the plan is made.
 	earlier, planned deletion
+	// guard, which may be nil, is in force from just before the plan is made until the holds are released.
+	guard *guard
 }
 
 func parse(format string, args ...any) *node {
@@ -55,7 +59,8 @@ func parse(format string, args ...any) *node {
 }
 
 func (n *node) resource() schema.GroupVersionResource {
-	return n.GroupVersionKind().GroupVersion().WithResource(strings.ToLower(n.GetKind()) + "s")
+	plural, _ := meta.UnsafeGuessKindToResource(n.GroupVersionKind())
+	return plural
 }
 
 func (n *node) String() string { return n.GetKind() + "/" + n.GetName() }
@@ -84,7 +89,7 @@ func object(kind, namespace, name string) *node {
 		rest = `spec: {nodeName: node-1, ` + containers + `}`
 	case "Service":
 		rest = `spec: {selector: {app: none}, ports: [{port: 80}]}`
-	case "Deployment":
+	case "Deployment", "ReplicaSet":
 		apiVersion = "apps/v1"
 		rest = fmt.Sprintf(`spec: {selector: {matchLabels: {app: %s}}, template: {metadata: {labels: {app: %[1]s}}, spec: {%s}}}`,
 			name, containers)
@@ -102,7 +107,7 @@ func object(kind, namespace, name string) *node {
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-func randomGraph(prefix string, seed uint64) *graph {
+func randomGraph(prefix string, seed uint64, knowsUsers bool) *graph {
 	random := rand.New(rand.NewPCG(seed, 0))
 	g := &graph{seed: seed, name: fmt.Sprintf("%s%d", prefix, seed)}
 	g.addNodes(random)
@@ -133,7 +138,35 @@ func randomGraph(prefix string, seed uint64) *graph {
 		target.SetFinalizers([]string{finalizer})
 		g.earlier = deletion{[]*node{target}, pick(random, policies...)}
 	}
+	switch random.IntN(6) {
+	case 0, 1:
+		g.addGuard(random, knowsUsers)
+	case 2:
+		g.addRivals(random)
+	}
 	return g
+}
+
+// addRivals adds two ReplicaSets with one selector, and has the planned delete orphan the Pods of the first.
+func (g *graph) addRivals(random *rand.Rand) {
+	for _, name := range []string{"first", "rival"} {
+		n := object("ReplicaSet", g.name, "shared")
+		n.SetName(name)
+		n.Object["spec"].(map[string]any)["replicas"] = int64(1 + random.IntN(2))
+		g.nodes = append(g.nodes, n)
+	}
+	first := g.nodes[len(g.nodes)-2]
+	g.addOwners(random, len(g.nodes)-1)
+	g.planned.targets = slices.Insert(g.planned.targets, random.IntN(len(g.planned.targets)+1), first)
+	g.planned.policy = metav1.DeletePropagationOrphan
+	if random.IntN(2) == 0 {
+		// Its owner's deletion orphans the Pods all the same, and may take the rival too.
+		owner := object("ConfigMap", g.name, "parent")
+		first.SetFinalizers([]string{metav1.FinalizerOrphanDependents})
+		first.owners = []edge{{owner: owner}}
+		g.planned.targets[slices.Index(g.planned.targets, first)], g.planned.policy = owner, metav1.DeletePropagationBackground
+		g.nodes = append(g.nodes, owner)
+	}
 }
 
 func isContainer(n *node) bool {
@@ -214,8 +247,11 @@ func (g *graph) String() string {
 	if len(g.earlier.targets) > 0 {
 		fmt.Fprintf(&text, ", after %v, %s", g.earlier.targets, g.earlier.policy)
 	}
+	if g.guard != nil {
+		text.WriteString(", under " + g.guard.about)
+	}
 	for _, n := range g.nodes {
-		fmt.Fprintf(&text, "\n  %s %v", n, n.GetFinalizers())
+		fmt.Fprintf(&text, "\n  %s %v %v", n, n.GetFinalizers(), slices.Collect(maps.Keys(n.GetLabels())))
 		for _, e := range n.owners {
 			fmt.Fprintf(&text, " <- %s", e.owner)
 			if e.blocks {

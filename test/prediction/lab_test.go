@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,6 +43,8 @@ type lab struct {
 	// prefix starts the name of every graph.
 	prefix string
 	graphs map[string]*graph
+	// guarded means that the graphs' guards are in force.
+	guarded bool
 }
 
 func newLab(t *testing.T, kubeconfig string) *lab {
@@ -150,7 +153,7 @@ func (l *lab) probe(graphs []*graph) {
 func (l *lab) delete(d deletion) error {
 	for _, n := range d.targets {
 		err := l.at(n).Delete(l.t.Context(), n.GetName(), metav1.DeleteOptions{PropagationPolicy: &d.policy})
-		if err != nil && !apierrors.IsNotFound(err) {
+		if err != nil && !apierrors.IsNotFound(err) && !isRefusal(err) {
 			return fmt.Errorf("delete %s: %w", n, err)
 		}
 	}
@@ -160,6 +163,27 @@ func (l *lab) delete(d deletion) error {
 func (l *lab) read() *snapshot.Snapshot {
 	ctx := logr.NewContext(l.t.Context(), logr.Discard())
 	return clustertest.Must(live.Read(ctx, l.config, live.Options{Needs: plan.Needs(nil), Namespace: metav1.NamespaceDefault}))
+}
+
+// knowsUsers reports whether each controller acts as its own ServiceAccount.
+func (l *lab) knowsUsers() bool {
+	account := parse(`{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: kube-system, name: %s}}`, collector)
+	_, err := l.at(account).Get(l.t.Context(), collector, metav1.GetOptions{})
+	return err == nil || l.kinship != nil
+}
+
+// user returns whom the test's requests come from.
+func (l *lab) user() *authenticationv1.UserInfo {
+	return clustertest.Must(live.MayDelete(l.t.Context(), l.config, nil)).User
+}
+
+// lift deletes the guards, and waits for the controllers to repeat what was refused.
+func (l *lab) lift(graphs []*graph) *snapshot.Snapshot {
+	l.setGuards(graphs, false)
+	if l.kinship != nil {
+		l.kinship.Advance(time.Hour)
+	}
+	return l.settle()
 }
 
 // settle returns the graphs' objects once no controller has anything left to do to them. Kinship says
@@ -172,12 +196,16 @@ func (l *lab) settle() *snapshot.Snapshot {
 		snap = l.read()
 		var lives []string
 		for _, obj := range snap.Objects() {
-			if l.graphOf(obj) == nil {
+			g, w := l.graphOf(obj), world{Snapshot: snap}
+			if g == nil {
 				continue
 			}
-			if work := undone(snap, obj); work != "" {
+			if l.guarded {
+				w.guard = g.guard
+			}
+			if work := w.undone(obj); work != "" {
 				previous = nil
-				return fmt.Errorf("%s has not settled: %s", obj, work)
+				return fmt.Errorf("%s has not settled: %s\n%s", obj, work, g)
 			}
 			lives = append(lives, fmt.Sprint(obj.UID, obj.Terminating, obj.Finalizers, len(obj.Owners)))
 		}

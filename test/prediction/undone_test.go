@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/ownership"
 )
 
 var (
@@ -19,13 +20,20 @@ var (
 	claimKind = snapshot.For[*corev1.PersistentVolumeClaim]()
 )
 
+// world is a reading of the cluster, and the guard, if any, that is in force in one graph.
+type world struct {
+	*snapshot.Snapshot
+	guard *guard
+}
+
 // undone says what a controller has yet to do to an object, or nothing. It only tells the test how long
 // to wait: it judges no outcome, and uses nothing of package plan.
-func undone(snap *snapshot.Snapshot, obj *snapshot.Object) string {
+func (w world) undone(obj *snapshot.Object) string {
+	snap := w.Snapshot
 	if obj.Terminating {
-		return unfinished(snap, obj)
+		return w.unfinished(obj)
 	}
-	if hasStaleOwner(snap, obj) {
+	if hasStaleOwner(snap, obj) && !w.stopsCollector(obj) {
 		return "an owner is gone or waiting"
 	}
 	if namespace := snap.Find(snapshot.Namespace, "", obj.Namespace); namespace != nil && namespace.Terminating {
@@ -35,6 +43,30 @@ func undone(snap *snapshot.Snapshot, obj *snapshot.Object) string {
 		return "it is not up"
 	}
 	return ""
+}
+
+// stopsCollector reports whether the guard may refuse the garbage collector's next request for an object that has a stale owner.
+func (w world) stopsCollector(obj *snapshot.Object) bool {
+	kept, awaited := false, false
+	for _, owner := range w.Owners(obj) {
+		kept, awaited = kept || owner.Standing == ownership.Solid, awaited || owner.Standing == ownership.Waiting
+	}
+	mayUnblock := awaited && len(w.Dependents(obj.UID)) > 0
+	return !kept && w.guard.stops("DELETE", collector, obj) || (kept || mayUnblock) && w.guard.stops("UPDATE", collector, obj)
+}
+
+// isPassDue reports whether the namespace controller has more to delete.
+func (w world) isPassDue(namespace *snapshot.Object) bool {
+	refused := func(obj *snapshot.Object) bool { return w.guard.stops("DELETE", namespaceController, obj) }
+	contents := w.In(podKind, namespace.Name)
+	if len(contents) == 0 || slices.ContainsFunc(contents, refused) {
+		contents = w.InNamespace(namespace.Name)
+	}
+	spared := map[*snapshot.Kind]bool{}
+	return len(contents) == 0 || slices.ContainsFunc(contents, func(left *snapshot.Object) bool {
+		spared[left.Type] = spared[left.Type] || refused(left)
+		return !spared[left.Type] && !left.Is(snapshot.Event) && (!left.Terminating || left.Policy() != metav1.DeletePropagationBackground)
+	})
 }
 
 func hasStaleOwner(snap *snapshot.Snapshot, obj *snapshot.Object) (stale bool) {
@@ -65,6 +97,13 @@ func isUp(snap *snapshot.Snapshot, obj *snapshot.Object) bool {
 	case "Deployment":
 		deployment, _ := snapshot.As[*appsv1.Deployment](obj)
 		return deployment.Status.ReadyReplicas > 0
+	case "ReplicaSet":
+		set, _ := snapshot.As[*appsv1.ReplicaSet](obj)
+		orphans := slices.ContainsFunc(snap.In(podKind, obj.Namespace), func(pod *snapshot.Object) bool {
+			return pod.Labels["app"] == "shared" && pod.Controller() == nil && !pod.Terminating
+		})
+		pods := slices.DeleteFunc(snap.Dependents(obj.UID), func(pod *snapshot.Object) bool { return pod.Terminating || !pod.Is(podKind) })
+		return set.Spec.Template.Labels["app"] != "shared" || !orphans && len(pods) == int(*set.Spec.Replicas)
 	case "Job":
 		job, _ := snapshot.As[*batchv1.Job](obj)
 		return job.Status.CompletionTime != nil
@@ -84,25 +123,26 @@ func isBound(snap *snapshot.Snapshot, obj *snapshot.Object) bool {
 	return volume.Spec.ClaimRef != nil && snap.Get(volume.Spec.ClaimRef.UID) != nil
 }
 
-func unfinished(snap *snapshot.Snapshot, obj *snapshot.Object) string {
-	if obj.Grace > 0 {
+func (w world) unfinished(obj *snapshot.Object) string {
+	if obj.Grace > 0 && !w.guard.stops("DELETE", anyoneElse, obj) {
 		return "it has not stopped"
 	}
 	if namespace, is := snapshot.As[*corev1.Namespace](obj); is && len(namespace.Spec.Finalizers) > 0 {
-		contents := snap.In(podKind, obj.Name)
-		if len(contents) == 0 {
-			contents = snap.InNamespace(obj.Name)
-		}
-		if len(contents) == 0 || slices.ContainsFunc(contents, func(left *snapshot.Object) bool {
-			return !left.Is(snapshot.Event) && (!left.Terminating || left.Policy() != metav1.DeletePropagationBackground)
-		}) {
+		if w.isPassDue(obj) {
 			return "a pass is due"
 		}
-	} else if len(obj.Finalizers) == 0 {
+	} else if len(obj.Finalizers) == 0 && obj.Grace == 0 {
 		return "nothing holds it"
 	}
 	for _, name := range obj.Finalizers {
-		if !holds(snap, obj, name) {
+		remover := anyoneElse
+		if name == metav1.FinalizerOrphanDependents || name == metav1.FinalizerDeleteDependents {
+			remover = collector
+		}
+		cannotOrphan := name == metav1.FinalizerOrphanDependents && slices.ContainsFunc(w.Dependents(obj.UID), func(d *snapshot.Object) bool {
+			return w.guard.stops("UPDATE", collector, d)
+		})
+		if !holds(w.Snapshot, obj, name) && !w.guard.stops("UPDATE", remover, obj) && !cannotOrphan {
 			return name + " has no reason to stay"
 		}
 	}

@@ -101,8 +101,13 @@ func (a *Admission) IsRefusedBy(request Request, config *snapshot.Object) bool {
 	return false
 }
 
+// configuresAdmission reports whether a request is for a webhook configuration, a policy or a binding.
+func configuresAdmission(request Request) bool {
+	return request.Object.Type.Group == PolicyKind.Group && rules.IsExemptAdmissionConfigurationResource(request.attributes(""))
+}
+
 func (a *Admission) webhooksFor(request Request) iter.Seq[*Webhook] {
-	if len(a.Webhooks) == 0 || rules.IsExemptAdmissionConfigurationResource(request.attributes("")) {
+	if len(a.Webhooks) == 0 || configuresAdmission(request) {
 		return slices.Values([]*Webhook(nil))
 	}
 	return a.webhooks.candidates(a.snap, request.Object)

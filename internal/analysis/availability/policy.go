@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
 	"k8s.io/utils/ptr"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
@@ -108,8 +107,7 @@ func (a *Admission) Denials(request Request, now Moment) iter.Seq[Refusal] {
 // isExemptFromPolicies is true of policies and bindings. Unlike webhooks, policies do apply to webhook configurations.
 func isExemptFromPolicies(request Request) bool {
 	kind := request.Object.Kind
-	return rules.IsExemptAdmissionConfigurationResource(request.attributes("")) &&
-		kind != "ValidatingWebhookConfiguration" && kind != "MutatingWebhookConfiguration"
+	return configuresAdmission(request) && kind != "ValidatingWebhookConfiguration" && kind != "MutatingWebhookConfiguration"
 }
 
 // judge evaluates a binding's policy once for each of its params. One denial is enough.

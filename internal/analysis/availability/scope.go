@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
 	"k8s.io/utils/ptr"
 
@@ -21,6 +22,21 @@ type scope struct {
 	rules, excluded     []admissionv1.NamedRuleWithOperations
 	exact               bool
 	namespaces, objects labels.Selector
+	// covered caches coverage.
+	covered map[target]coverage
+}
+
+// target is what rules see of a request. name is set only if some rule has resourceNames.
+type target struct {
+	kind              *snapshot.Kind
+	operation         admission.Operation
+	subresource, name string
+}
+
+// coverage says whether a scope's rules include a request, and in which version.
+type coverage struct {
+	version  string
+	included bool
 }
 
 // newScope applies the API server's defaults, which a manifest lacks. spec may be nil.
@@ -35,7 +51,7 @@ func newScope(spec *admissionv1.MatchResources) *scope {
 	}
 	return &scope{
 		rules: spec.ResourceRules, excluded: spec.ExcludeResourceRules, exact: ptr.Deref(spec.MatchPolicy, "") == admissionv1.Exact,
-		namespaces: selector(spec.NamespaceSelector), objects: selector(spec.ObjectSelector),
+		namespaces: selector(spec.NamespaceSelector), objects: selector(spec.ObjectSelector), covered: map[target]coverage{},
 	}
 }
 
@@ -59,17 +75,32 @@ func (s *scope) match(snap *snapshot.Snapshot, request Request) (found match, ma
 	if !s.objects.Matches(labels.Set(request.Object.Labels)) {
 		return found, false
 	}
-	if found.version, matches = s.covers(s.rules, request); !matches {
+	covered := s.coverage(request)
+	if !covered.included {
 		return found, false
 	}
-	if _, excluded := s.covers(s.excluded, request); excluded {
-		return found, false
-	}
+	found.version = covered.version
 	matches, sure := selects(snap, s.namespaces, request.Object)
 	if !sure {
 		found.unknown = "the labels of Namespace " + request.Object.Namespace
 	}
 	return found, matches
+}
+
+func (s *scope) coverage(request Request) coverage {
+	key := target{kind: request.Object.Type, operation: request.Operation, subresource: request.Subresource}
+	hasNames := func(rule admissionv1.NamedRuleWithOperations) bool { return len(rule.ResourceNames) > 0 }
+	if !request.Collection && (slices.ContainsFunc(s.rules, hasNames) || slices.ContainsFunc(s.excluded, hasNames)) {
+		key.name = request.Object.Name
+	}
+	found, cached := s.covered[key]
+	if !cached {
+		version, included := s.covers(s.rules, request)
+		_, excluded := s.covers(s.excluded, request)
+		found = coverage{version, included && !excluded}
+		s.covered[key] = found
+	}
+	return found
 }
 
 // covers returns the version in which one of the rules names a request. Clients ask for the preferred version.
@@ -104,6 +135,9 @@ func namespaceLabels(snap *snapshot.Snapshot, obj *snapshot.Object) (labels.Set,
 		if namespace = snap.NamespaceNamed(obj.Namespace); namespace == nil {
 			return labels.Set{corev1.LabelMetadataName: obj.Namespace}, false
 		}
+	}
+	if namespace.Labels[corev1.LabelMetadataName] == namespace.Name {
+		return namespace.Labels, true
 	}
 	return labels.Merge(namespace.Labels, labels.Set{corev1.LabelMetadataName: namespace.Name}), true
 }

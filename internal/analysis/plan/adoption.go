@@ -43,41 +43,58 @@ func (f *facts) workload(obj *snapshot.Object) *workload {
 	})
 }
 
-// adopt lets controllers adopt the orphans that their selectors match, and then scale down.
+// adopt lets controllers adopt orphans once the run has settled, and settles it again.
 func (r *run) adopt() {
-	adopted := map[*snapshot.Object][]*state{}
-	var adopters []*snapshot.Object
-	candidates := memo[indexKey, []*snapshot.Object]{}
+	r.adoptOrphans()
+	r.settle()
+}
+
+// adoptOrphans lets controllers adopt the orphans that their selectors match, and then scale down.
+func (r *run) adoptOrphans() {
+	var adopters orderedGroups[*snapshot.Object]
 	for _, st := range r.loaded {
 		if !st.trace.reached || st.isDeleted() || slices.ContainsFunc(st.now.Owners, isController) {
 			continue
 		}
 		// Siblings have the same labels, so most orphans need no search of their own.
 		key := indexKey{st.obj.Type.String() + " " + labels.Set(st.obj.Labels).String(), st.obj.Namespace}
-		for _, adopter := range candidates.get(key, func() []*snapshot.Object { return r.selectorsOf(st.obj) }) {
-			if r.takes(adopter, st.obj) {
-				st.trace.adopter = adopter
-				if adopted[adopter] == nil {
-					adopters = append(adopters, adopter)
-				}
-				adopted[adopter] = append(adopted[adopter], st)
-				break
+		for _, adopter := range r.selecting.get(key, func() []*snapshot.Object { return r.selectorsOf(st.obj) }) {
+			if !r.takes(adopter, st.obj) || adopter == r.controllerOf(st.obj) {
+				continue
 			}
+			if !r.lives(adopter) {
+				r.chose = true // In another order, it adopts the orphan before it is deleted.
+				continue
+			}
+			r.handOver(st, adopter)
+			adopters.add(adopter, st.obj)
+			break
 		}
 	}
-	for _, adopter := range adopters {
-		w := adopted[adopter][0].trace.leads(Surplus)
+	for adopter, orphans := range adopters.all {
+		w := r.load(orphans[0]).trace.leads(Surplus)
 		w.by = &trace{obj: adopter, influenced: true}
-		for _, pod := range r.surplus(adopter, adopted[adopter]) {
+		for _, pod := range r.surplus(adopter) {
 			r.enqueueDelete(pod, w)
 		}
 	}
-	r.settle()
+}
+
+// handOver makes a controller an orphan's owner, so that the orphan shares its fate.
+func (r *run) handOver(st *state, adopter *snapshot.Object) {
+	st.trace.adopter = adopter
+	r.open(adopter)
+	next := *st.now
+	next.Owners = append(slices.Clip(next.Owners), metav1.OwnerReference{
+		APIVersion: adopter.APIVersion, Kind: adopter.Kind, Name: adopter.Name, UID: adopter.UID,
+		Controller: new(true), BlockOwnerDeletion: new(true),
+	})
+	r.write(st, &next)
 }
 
 func isController(ref metav1.OwnerReference) bool { return ptr.Deref(ref.Controller, false) }
 
-// selectorsOf returns the live controllers whose selectors match an object.
+// selectorsOf returns the controllers that were live, and whose selectors match an object.
 func (r *run) selectorsOf(obj *snapshot.Object) []*snapshot.Object {
 	var kinds []schema.GroupKind
 	switch obj.Type.GroupKind() {
@@ -89,7 +106,7 @@ func (r *run) selectorsOf(obj *snapshot.Object) []*snapshot.Object {
 	var found []*snapshot.Object
 	for _, kind := range kinds {
 		for _, controller := range r.In(kind, obj.Namespace) {
-			if r.lives(controller) && r.workload(controller).selector.Matches(labels.Set(obj.Labels)) {
+			if !controller.Terminating && r.workload(controller).selector.Matches(labels.Set(obj.Labels)) {
 				found = append(found, controller)
 			}
 		}
@@ -114,10 +131,12 @@ func isOrdinalOf(name, base string) bool {
 }
 
 // surplus returns the Pods that a controller deletes once it has adopted some orphans.
-func (r *run) surplus(adopter *snapshot.Object, adopted []*state) []*snapshot.Object {
+func (r *run) surplus(adopter *snapshot.Object) []*snapshot.Object {
 	family := r.controlledBy(adopter)
-	for _, st := range adopted {
-		family = append(family, st.obj)
+	for _, dependent := range r.graph.Dependents(adopter.UID) {
+		if st := r.stateOf(dependent.UID); st.trace.adopter == adopter && !st.isDeleted() {
+			family = append(family, st.obj)
+		}
 	}
 	slices.SortStableFunc(family, func(a, b *snapshot.Object) int { return b.Created.Compare(a.Created) })
 	switch adopter.Type.GroupKind() {

@@ -34,6 +34,8 @@ func (r *run) collect(st *state) {
 	case ownership.Wait:
 		r.wait(st, step.Dependents)
 	case ownership.Orphan:
+		r.orphanings++
+		r.adoptsNow = !r.queue.isFIFO() && r.queue.random.IntN(1+r.orphanings) == 0 // Ever less often, since each time is a pass over the run.
 		for _, dependent := range step.Dependents {
 			orphan := r.open(r.Get(dependent.UID))
 			if r.disown(orphan, []types.UID{st.obj.UID}, st.trace.leads(OwnerOrphans)) {

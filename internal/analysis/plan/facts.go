@@ -98,6 +98,7 @@ type facts struct {
 	workloads      memo[*snapshot.Object, *workload]
 	tools          *tools.Set
 	namespaceSpecs memo[*snapshot.Object, corev1.NamespaceSpec]
+	selecting      memo[indexKey, []*snapshot.Object]
 	indexes        memo[indexKey, groups]
 	servers        memo[availability.Backend, server]
 	uses           *usage.Index

@@ -113,7 +113,9 @@ func (w why) clause(t *trace, by string) string {
 func keptBy(t *trace) string {
 	var kept []string
 	for _, ref := range t.kept {
-		kept = append(kept, ref.Kind+" "+ref.Name)
+		if t.adopter == nil || ref.UID != t.adopter.UID {
+			kept = append(kept, ref.Kind+" "+ref.Name)
+		}
 	}
 	if len(kept) == 0 {
 		return ""

@@ -29,6 +29,9 @@ type run struct {
 	waiters  map[*snapshot.Object][]*state
 	// deferred are the deletes of a Change that are made only in the second phase.
 	deferred []Request
+	// orphanings counts the Orphan steps so far. adoptsNow means that controllers notice the orphans before the run has settled.
+	orphanings int
+	adoptsNow  bool
 	// asked is the request that the run simulates.
 	asked Request
 	refusals
@@ -215,6 +218,10 @@ func (r *run) drain() {
 		}
 		if r.count > refusals {
 			r.stalled = append(r.stalled, st)
+		}
+		if r.adoptsNow {
+			r.adoptsNow = false
+			r.adoptOrphans()
 		}
 	}
 }
