@@ -30,6 +30,7 @@ func apiVersionOf(kind string) string {
 		"ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1", "IPAddress": "networking.k8s.io/v1",
 		"ValidatingAdmissionPolicy": "admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding": "admissionregistration.k8s.io/v1",
 		"VolumeAttributesClass": "storage.k8s.io/v1", "ResourceClaim": "resource.k8s.io/v1",
+		"AppProject": "argoproj.io/v1alpha1", "HelmChart": "source.toolkit.fluxcd.io/v1", "ServiceCIDR": "networking.k8s.io/v1",
 		"Widget": "shop.example.com/v1", "Application": "argoproj.io/v1alpha1",
 		"Kustomization": "kustomize.toolkit.fluxcd.io/v1", "HelmRelease": "helm.toolkit.fluxcd.io/v2",
 	}[kind], "v1")

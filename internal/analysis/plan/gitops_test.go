@@ -1,6 +1,9 @@
 package plan_test
 
 import (
+	"cmp"
+	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -70,5 +73,121 @@ func TestARemedyIsOneThatLasts(t *testing.T) {
 		if got := plan.Delete(snap, request).Warnings[0].Message; !strings.Contains(got, want) {
 			t.Errorf("the warning lacks %q: %s", want, got)
 		}
+	}
+}
+
+const appliedByFlux = "labels: {kustomize.toolkit.fluxcd.io/name: app, kustomize.toolkit.fluxcd.io/namespace: ns}"
+
+func controller(name string, ready int) item {
+	return a("Deployment", name, fmt.Sprintf("status: {readyReplicas: %d}", ready)).in("system")
+}
+
+func argoApplication(spec string, members ...string) item {
+	var listed []string
+	for _, member := range members {
+		listed = append(listed, "{kind: ConfigMap, namespace: ns, name: "+member+"}")
+	}
+	return a("Application", "app", "spec: {"+spec+"}", "status: {resources: ["+strings.Join(listed, ", ")+"]}").held(argoFinalizer)
+}
+
+func TestAHealthyArgoCDDeletesAtOnce(t *testing.T) {
+	argo, app := controller("argocd-application-controller", 1), argoApplication("", "a", "b")
+	annotated := func(name, annotation string) item {
+		return cm(name).with("annotations: {argocd.argoproj.io/" + annotation + "}")
+	}
+	const cascade, waits = "; warns gitops-cascade", "stuck app:finalizer; later a; warns gitops-cascade"
+	cases := map[string]scenario{
+		"healthy":                    {items: []item{argo, app, cm("a")}, want: "deleted a app" + cascade},
+		"down":                       {items: []item{controller("argocd-application-controller", 0), app, cm("a")}, want: waits},
+		"only its server runs":       {items: []item{controller("argocd-server", 1), app, cm("a")}, want: waits},
+		"skip-reconcile":             {items: []item{argo, app.with("annotations: {argocd.argoproj.io/skip-reconcile: 'true'}"), cm("a")}, want: waits},
+		"a confirmation":             {items: []item{argo, argoApplication("", "a, requiresDeletionConfirmation: true"), cm("a")}, want: waits},
+		"a missing project":          {items: []item{argo, argoApplication("project: gone", "a"), a("AppProject", "other"), cm("a")}, want: waits},
+		"it waits for its members":   {items: []item{argo, app, cm("a").held(hold), cm("b")}, want: "deleted b; stuck a:finalizer app:member" + cascade},
+		"a member that has an owner": {items: []item{argo, app, cm("a").under("c"), cm("b"), cm("c")}, want: "deleted app b" + cascade},
+		"the highest wave goes first": {
+			items: []item{argo, app, annotated("a", "sync-wave: '1'").held(hold), cm("b")},
+			want:  "stuck a:finalizer app:member; later b" + cascade,
+		},
+		"a member that was already terminating": {
+			items: []item{argo, app, cm("a").held(hold).terminating(), cm("b")}, want: "stuck app:in-use; later b" + cascade,
+		},
+		"a member that another Application took": {
+			items: []item{argo, app, annotated("a", "tracking-id: 'other:/ConfigMap:ns/a'"), cm("b")}, want: "deleted app b" + cascade,
+		},
+		"a copy of a member": {
+			items: []item{argo, app, annotated("c", "tracking-id: 'app:/ConfigMap:ns/a'"), cm("a")}, want: "deleted a app c" + cascade,
+		},
+		"a project waits for its Applications": {
+			items: []item{argo, argoApplication("project: team"), a("AppProject", "team").held(argoFinalizer)}, targets: "team",
+			want: "stuck team:in-use",
+		},
+		"its controller goes too": {
+			items: []item{argo, app, cm("a")}, targets: "argocd-application-controller app",
+			want: "deleted a argocd-application-controller; stuck app:finalizer; warns gitops-cascade removes-controller",
+		},
+		"what has left the source is not put back": {
+			items:   []item{argo, argoApplication("syncPolicy: {automated: {selfHeal: true}}", "a", "b, requiresPruning: true"), cm("a"), cm("b")},
+			targets: "a b", want: "deleted a b; recreated a",
+		},
+	}
+	for name, s := range cases {
+		s.targets = cmp.Or(s.targets, "app")
+		t.Run(name, s.check)
+	}
+}
+
+func TestAHealthyFluxDeletesAtOnce(t *testing.T) {
+	kustomization := func(spec string, more ...item) []item {
+		app := a("Kustomization", "app", "spec: {prune: true, "+spec+"}", "status: {inventory: {entries: [{id: ns_a__ConfigMap}]}}")
+		return append(more, app.held(fluxFinalizer), controller("kustomize-controller", 1))
+	}
+	release := func(spec string) []item {
+		return []item{
+			a("HelmRelease", "app", "spec: {targetNamespace: shop, "+spec+"}", "status: {storageNamespace: ns, helmChart: ns/chart}").held(fluxFinalizer),
+			controller("helm-controller", 1), a("HelmChart", "chart"), a("Secret", "record").with("labels: {owner: helm, name: shop-app}"),
+		}
+	}
+	member := cm("a").with(appliedByFlux)
+	const cascade = "; warns gitops-cascade"
+	cases := map[string]scenario{
+		"healthy":                  {items: kustomization("", member), want: "deleted a app" + cascade},
+		"without its labels":       {items: kustomization("", cm("a")), want: "deleted app"},
+		"suspended":                {items: kustomization("suspend: true", member), want: "deleted app"},
+		"a missing ServiceAccount": {items: kustomization("serviceAccountName: gone", member), want: "deleted app"},
+		"a missing kubeconfig": {
+			items: kustomization("kubeConfig: {secretRef: {name: gone}}", member), want: "stuck app:finalizer; later a" + cascade,
+		},
+		"it gives up waiting": {
+			items: kustomization("deletionPolicy: WaitForTermination", member.held(hold)), want: "deleted app; stuck a:finalizer" + cascade,
+		},
+		"a release's records and chart": {items: release(""), want: "deleted app chart record" + cascade},
+		"keepHistory":                   {items: release("uninstall: {keepHistory: true}"), want: "deleted app chart" + cascade},
+		"a suspended release":           {items: release("suspend: true"), want: "deleted app"},
+	}
+	for name, s := range cases {
+		s.targets = "app"
+		t.Run(name, s.check)
+	}
+}
+
+func BenchmarkGitOps(b *testing.B) {
+	for _, size := range []int{500, 5000} {
+		b.Run(strconv.Itoa(size), func(b *testing.B) {
+			items := []item{controller("argocd-application-controller", 1)}
+			var members []string
+			for i := range size {
+				id := strconv.Itoa(i)
+				members = append(members, "m"+id)
+				items = append(items, cm("m"+id).with(fmt.Sprintf("annotations: {argocd.argoproj.io/sync-wave: '%d'}", i%5)))
+			}
+			snap := snapshottest.Complete(b, dumpOf(append(items, argoApplication("", members...))))
+			request := plan.Request{Targets: []*snapshot.Object{snapshottest.Object(b, snap, "application/app")}}
+			for b.Loop() {
+				if p := plan.Delete(snap, request); len(p.Deleted) != size+1 {
+					b.Fatalf("%d objects are deleted, want %d", len(p.Deleted), size+1)
+				}
+			}
+		})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"kinship.dev/kinship/internal/analysis/availability"
 	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/finalizers"
 	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/kube/volumes"
 )
@@ -132,8 +133,9 @@ func (w *walk) holdByClaim(v *visit, volume *corev1.PersistentVolume, claim *sna
 		w.retain(v.obj), []Step{w.deletion(claim, "Delete the PVC.")})
 }
 
-// checkReclaim reports false if the PV controller has given up deleting a PV's disk, and so will never remove its finalizer.
-func (w *walk) checkReclaim(v *visit, finalizer string) bool {
+// checkReclaim reports false if the PV controller has given up deleting a PV's disk, and so will never remove its finalizer,
+// or if nothing but an external provisioner is left to wait for.
+func (w *walk) checkReclaim(v *visit, finalizer string, rule finalizers.Rule) bool {
 	volume, ok := snapshot.As[*corev1.PersistentVolume](v.obj)
 	if ok && volume.Status.Phase == corev1.VolumeFailed {
 		return false
@@ -142,7 +144,8 @@ func (w *walk) checkReclaim(v *visit, finalizer string) bool {
 		w.checkVolume(v)
 	}
 	w.admit(v, availability.Update(v.obj, finalizer), false)
-	return true
+	// A CSI provisioner does not try to delete a disk that is still bound or attached.
+	return !rule.External || ok && volumes.IsHeld(volume) || w.tools.AwaitsDetach(v.obj)
 }
 
 // checkAttributesClass reports whether no PVC or PV uses a VolumeAttributesClass.

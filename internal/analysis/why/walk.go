@@ -46,6 +46,8 @@ type visit struct {
 	held bool
 	// live counts the live objects from the target down to this one.
 	live int
+	// awaitsPodsOf is the last namespace for whose Pods it was made to wait.
+	awaitsPodsOf string
 	// newer are its blocking dependents that were created after it was deleted.
 	newer []*snapshot.Object
 }
@@ -215,8 +217,7 @@ func (w *walk) checkFinalizer(v *visit, finalizer string) bool {
 	case finalizers.BoundClaim:
 		free = w.checkVolume(v)
 	case finalizers.DiskDeleted:
-		// A CSI provisioner does not try to delete a disk that is still attached.
-		return w.checkReclaim(v, finalizer) && (!rule.External || w.tools.AwaitsDetach(obj))
+		return w.checkReclaim(v, finalizer, rule)
 	case finalizers.ClassUsers:
 		free = w.checkAttributesClass(v)
 	case finalizers.DeviceUsers:
@@ -236,6 +237,21 @@ func (w *walk) checkFinalizer(v *visit, finalizer string) bool {
 // it is itself a cause, and so is whatever will hold it once it is deleted by hand.
 func (w *walk) follow(v *visit, user *snapshot.Object, reason string) bool {
 	policy, deleted := w.willBeDeleted(user)
+	w.awaitPodsBefore(v, user)
 	v.waits = append(v.waits, wait{obj: user, reason: reason, policy: cmp.Or(policy, metav1.DeletePropagationBackground)})
 	return deleted
+}
+
+// awaitPodsBefore adds waits for the Pods that keep a terminating namespace from deleting one of its other objects.
+func (w *walk) awaitPodsBefore(v *visit, content *snapshot.Object) {
+	kind, namespace := snapshot.For[*corev1.Pod](), content.Namespace
+	if content.Terminating || content.Is(kind) || w.terminatingNamespace(content) == nil || w.emptied[namespace] || v.awaitsPodsOf == namespace {
+		return
+	}
+	v.awaitsPodsOf = namespace
+	for _, pod := range w.snap.In(kind, namespace) {
+		if pod.Terminating {
+			v.waits = append(v.waits, wait{obj: pod, reason: "must be gone before its namespace deletes " + name(content)})
+		}
+	}
 }

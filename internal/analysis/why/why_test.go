@@ -35,6 +35,7 @@ var apiVersions = map[string]string{
 	"ValidatingAdmissionPolicy": "admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding": "admissionregistration.k8s.io/v1",
 	"EndpointSlice": "discovery.k8s.io/v1",
 	"StorageClass":  "storage.k8s.io/v1", "VolumeAttributesClass": "storage.k8s.io/v1", "ServiceCIDR": "networking.k8s.io/v1",
+	"AppProject": "argoproj.io/v1alpha1", "Kustomization": "kustomize.toolkit.fluxcd.io/v1",
 	"ResourceClaim": "resource.k8s.io/v1", "Application": "argoproj.io/v1alpha1",
 }
 
