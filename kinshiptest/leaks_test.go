@@ -145,6 +145,15 @@ func TestLeaksAreFoundAndExplained(t *testing.T) {
 			"2 objects that should have gone:\n- ConfigMap default/owner is stuck terminating, held by example.com/hold.\n\n",
 			"└─ ConfigMap/child",
 		}},
+		"stuck on Kubernetes' finalizer": {controllers: "-pvc-protection", build: func(_ testing.TB, f fixture) *corev1.ConfigMap {
+			owner := f.configMap(named("owner"))
+			claim := &corev1.PersistentVolumeClaim{ObjectMeta: named("data", owner)}
+			claim.Finalizers = []string{"kubernetes.io/pvc-protection"}
+			claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+			claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
+			must(f.CoreV1().PersistentVolumeClaims("default").Create(ctx, claim, metav1.CreateOptions{}))
+			return owner
+		}, want: []string{"held by kubernetes.io/pvc-protection (the PVC protection controller waits for the Pods that use it"}},
 		"stuck older child of an owner that has gone": {build: func(_ testing.TB, f fixture) *corev1.ConfigMap {
 			child, owner := f.configMap(withFinalizer(named("child"))), f.configMap(named("owner"))
 			f.adopt(child, owner)

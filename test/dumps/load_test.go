@@ -193,7 +193,8 @@ func TestKindsAndVersionsThatAreNotServed(t *testing.T) {
 func TestAVolumeGoesAsItsProvisionerWouldHaveIt(t *testing.T) {
 	s := load(t, object("v1", "PersistentVolumeClaim", "data", "namespace: shop, annotations: {pv.kubernetes.io/bind-completed: 'yes'}",
 		"spec: {volumeName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}, status: {phase: Bound}")+
-		object("v1", "PersistentVolume", "disk", "finalizers: [kubernetes.io/pv-protection, external-provisioner.volume.kubernetes.io/finalizer]",
+		object("v1", "PersistentVolume", "disk",
+			"finalizers: [kubernetes.io/pv-protection, external-provisioner.volume.kubernetes.io/finalizer, external-attacher/disks-example-com]",
 			`spec: {csi: {driver: disks.example.com, volumeHandle: x}, persistentVolumeReclaimPolicy: Delete,
             accessModes: [ReadWriteOnce], capacity: {storage: 1Gi},
             claimRef: {namespace: shop, name: data, uid: data}}, status: {phase: Bound}`), false)

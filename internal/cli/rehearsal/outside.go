@@ -13,9 +13,11 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"kinship.dev/kinship/internal/analysis/availability"
+	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/controller"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/finalizers"
 	"kinship.dev/kinship/internal/kube/volumes"
 	"kinship.dev/kinship/internal/reconcile"
 )
@@ -52,11 +54,17 @@ func (r *Rehearsal) simulateProvisioners(rt *reconcile.Runtime) {
 		}
 		_, err := client.Edit(ctx, cluster, volume, func(live *corev1.PersistentVolume) bool {
 			before := len(live.Finalizers)
-			live.Finalizers = slices.DeleteFunc(live.Finalizers, volumes.IsReclaimFinalizer)
+			live.Finalizers = slices.DeleteFunc(live.Finalizers, awaitsStorageDriver)
 			return live.DeletionTimestamp != nil && len(live.Finalizers) < before
 		})
 		return client.IgnoreNotFound(err)
 	}))
+}
+
+// awaitsStorageDriver reports whether a PV's finalizer waits for its disk to be detached or deleted.
+func awaitsStorageDriver(finalizer string) bool {
+	waits := finalizers.Lookup(snapshot.For[*corev1.PersistentVolume](), finalizer).Waits
+	return waits == finalizers.DiskDeleted || waits == finalizers.Detached
 }
 
 // simulateAggregatedAPIs returns a discovery function that fails until each APIService that was down has been deleted.

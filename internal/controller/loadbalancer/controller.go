@@ -13,13 +13,11 @@ import (
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/kube/finalizers"
 	"kinship.dev/kinship/internal/reconcile"
 )
 
-const (
-	component        = "service-controller"
-	cleanupFinalizer = "service.kubernetes.io/load-balancer-cleanup"
-)
+const component = "service-controller"
 
 type controller struct {
 	cluster  client.Client
@@ -44,14 +42,14 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 		// A Service with a loadBalancerClass belongs to another implementation.
 	case svc.Spec.Type == corev1.ServiceTypeLoadBalancer && svc.Spec.LoadBalancerClass == nil && svc.DeletionTimestamp == nil:
 		return client.IgnoreNotFound(c.ensure(ctx, svc))
-	case slices.Contains(svc.Finalizers, cleanupFinalizer) && svc.Spec.LoadBalancerClass == nil:
+	case slices.Contains(svc.Finalizers, finalizers.LoadBalancer) && svc.Spec.LoadBalancerClass == nil:
 		return client.IgnoreNotFound(c.release(ctx, svc))
 	}
 	return nil
 }
 
 func (c *controller) ensure(ctx context.Context, svc *corev1.Service) (err error) {
-	protected, ingress := slices.Contains(svc.Finalizers, cleanupFinalizer), c.ingressOf(svc)
+	protected, ingress := slices.Contains(svc.Finalizers, finalizers.LoadBalancer), c.ingressOf(svc)
 	if ingress == nil {
 		return nil
 	}
@@ -63,7 +61,7 @@ func (c *controller) ensure(ctx context.Context, svc *corev1.Service) (err error
 	c.events.Normal(ctx, svc, "EnsuringLoadBalancer", "Ensuring load balancer")
 	svc = svc.DeepCopy()
 	if !protected {
-		svc.Finalizers = append(svc.Finalizers, cleanupFinalizer)
+		svc.Finalizers = append(svc.Finalizers, finalizers.LoadBalancer)
 		if svc, err = client.Update(ctx, c.cluster, svc); err != nil {
 			return err
 		}
@@ -106,7 +104,7 @@ func (c *controller) release(ctx context.Context, svc *corev1.Service) error {
 		return had
 	})
 	if err == nil {
-		err = client.RemoveFinalizer(ctx, c.cluster, client.RefTo(catalog.Of(svc), svc), cleanupFinalizer)
+		err = client.RemoveFinalizer(ctx, c.cluster, client.RefTo(catalog.Of(svc), svc), finalizers.LoadBalancer)
 	}
 	if err == nil {
 		c.events.Normal(ctx, svc, "DeletedLoadBalancer", "Deleted load balancer")

@@ -6,6 +6,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"kinship.dev/kinship/internal/controlplane/recorder"
+	"kinship.dev/kinship/internal/kube/finalizers"
 )
 
 // reasonFor says why an object is left, or nothing if that is only because its owner is. present has the objects that exist.
@@ -19,7 +22,7 @@ func (s *Search) reasonFor(place int, ownerLeaked bool, present map[types.UID]bo
 	hasLiveOwner := slices.ContainsFunc(refs, func(ref metav1.OwnerReference) bool { return present[ref.UID] })
 	switch {
 	case terminating && len(obj.GetFinalizers()) > 0:
-		return late + "is stuck terminating, held by " + strings.Join(obj.GetFinalizers(), ", ")
+		return late + "is stuck terminating, held by " + describeFinalizers(obj)
 	case terminating:
 		return late + "is still terminating"
 	case hasLiveOwner, ownerLeaked && len(refs) == 0:
@@ -38,4 +41,16 @@ func (s *Search) reasonFor(place int, ownerLeaked bool, present map[types.UID]bo
 		return late + "has no owner reference. It is in another namespace, so the owner must delete it in a finalizer"
 	}
 	return late + "has no owner reference"
+}
+
+// describeFinalizers lists an object's finalizers, and says what each of Kubernetes' own waits for.
+func describeFinalizers(obj recorder.Life) string {
+	var described []string
+	for _, finalizer := range obj.GetFinalizers() {
+		if rule := finalizers.Lookup(obj.Kind.GVK().GroupKind(), finalizer); rule.Waits != finalizers.Unknown {
+			finalizer += " (" + rule.String() + ")"
+		}
+		described = append(described, finalizer)
+	}
+	return strings.Join(described, ", ")
 }
