@@ -95,16 +95,17 @@ func TestAHealthyArgoCDDeletesAtOnce(t *testing.T) {
 	annotated := func(name, annotation string) item {
 		return cm(name).with("annotations: {argocd.argoproj.io/" + annotation + "}")
 	}
+	skipped := app.with("annotations: {argocd.argoproj.io/skip-reconcile: 'true'}")
 	const cascade, waits = "; warns gitops-cascade", "stuck app:finalizer; later a; warns gitops-cascade"
 	cases := map[string]scenario{
-		"healthy":                    {items: []item{argo, app, cm("a")}, want: "deleted a app" + cascade},
-		"down":                       {items: []item{controller("argocd-application-controller", 0), app, cm("a")}, want: waits},
-		"only its server runs":       {items: []item{controller("argocd-server", 1), app, cm("a")}, want: waits},
-		"skip-reconcile":             {items: []item{argo, app.with("annotations: {argocd.argoproj.io/skip-reconcile: 'true'}"), cm("a")}, want: waits},
-		"a confirmation":             {items: []item{argo, argoApplication("", "a, requiresDeletionConfirmation: true"), cm("a")}, want: waits},
-		"a missing project":          {items: []item{argo, argoApplication("project: gone", "a"), a("AppProject", "other"), cm("a")}, want: waits},
-		"it waits for its members":   {items: []item{argo, app, cm("a").held(hold), cm("b")}, want: "deleted b; stuck a:finalizer app:member" + cascade},
-		"a member that has an owner": {items: []item{argo, app, cm("a").under("c"), cm("b"), cm("c")}, want: "deleted app b" + cascade},
+		"healthy":           {items: []item{argo, app, cm("a")}, want: "deleted a app" + cascade},
+		"down":              {items: []item{controller("argocd-application-controller", 0), app, cm("a")}, want: waits},
+		"only its server":   {items: []item{controller("argocd-server", 1), app, cm("a")}, want: waits},
+		"skip-reconcile":    {items: []item{argo, skipped, cm("a")}, want: waits},
+		"a confirmation":    {items: []item{argo, argoApplication("", "a, requiresDeletionConfirmation: true"), cm("a")}, want: waits},
+		"a missing project": {items: []item{argo, argoApplication("project: gone", "a"), a("AppProject", "other"), cm("a")}, want: waits},
+		"it awaits members": {items: []item{argo, app, cm("a").held(hold), cm("b")}, want: "deleted b; stuck a:finalizer app:member" + cascade},
+		"an owned member":   {items: []item{argo, app, cm("a").under("c"), cm("b"), cm("c")}, want: "deleted app b" + cascade},
 		"the highest wave goes first": {
 			items: []item{argo, app, annotated("a", "sync-wave: '1'").held(hold), cm("b")},
 			want:  "stuck a:finalizer app:member; later b" + cascade,
@@ -144,7 +145,8 @@ func TestAHealthyFluxDeletesAtOnce(t *testing.T) {
 	}
 	release := func(spec string) []item {
 		return []item{
-			a("HelmRelease", "app", "spec: {targetNamespace: shop, "+spec+"}", "status: {storageNamespace: ns, helmChart: ns/chart}").held(fluxFinalizer),
+			a("HelmRelease", "app", "spec: {targetNamespace: shop, "+spec+"}", "status: {storageNamespace: ns, helmChart: ns/chart}").
+				held(fluxFinalizer),
 			controller("helm-controller", 1), a("HelmChart", "chart"), a("Secret", "record").with("labels: {owner: helm, name: shop-app}"),
 		}
 	}

@@ -295,7 +295,8 @@ func (s *Set) argoCleanup(app *snapshot.Object, body *applicationBody) (cleanup 
 
 // argoConfirmation returns a Block if Argo CD wants the deletion confirmed. An approval from before the delete does not count.
 func (s *Set) argoConfirmation(app *snapshot.Object, body *applicationBody) *Block {
-	if approved, err := time.Parse(time.RFC3339, app.Annotations[argoApproval]); err == nil && app.Terminating && !approved.Before(app.Deletion) {
+	approved, err := time.Parse(time.RFC3339, app.Annotations[argoApproval])
+	if err == nil && app.Terminating && !approved.Before(app.Deletion) {
 		return nil
 	}
 	in, pruned := s.InventoryOf(app), map[Member]bool{}

@@ -38,7 +38,9 @@ func (s *Set) Credentials(obj *snapshot.Object) []Credential {
 				c.Found = append(c.Found, found)
 			}
 		}
-		c.Doubtful = c.Doubtful && !(obj.Is(Application) && c.Field == "spec.project") && c.Field != "spec.providerConfigRef.name"
+		if obj.Is(Application) && c.Field == "spec.project" || c.Field == "spec.providerConfigRef.name" {
+			c.Doubtful = false
+		}
 	}
 	return credentials
 }

@@ -202,7 +202,7 @@ func (s *Set) FinalizationOf(obj *snapshot.Object, finalizer string) *Finalizati
 	}
 	works := f.Controller.Certain && f.Controller.State == Running || row.External && (!f.Controller.Certain || f.Controller.State != Down)
 	waiting := len(f.Waits) > 0 || f.AwaitsDeleted && slices.ContainsFunc(f.Deletes, func(o *snapshot.Object) bool { return o.Terminating })
-	able := f.Blocked == nil && !f.LacksCredentials && !(f.Controller.Certain && s.LacksAccount(f.Controller.Workload))
+	able := f.Blocked == nil && !f.LacksCredentials && (!f.Controller.Certain || !s.LacksAccount(f.Controller.Workload))
 	f.Proceeds = works && able && (waiting || !obj.Terminating)
 	s.finalizations[key] = f
 	return f

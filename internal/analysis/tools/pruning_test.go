@@ -15,15 +15,15 @@ import (
 func TestWhatArgoCDPrunesWhenItLeavesTheSource(t *testing.T) {
 	const automated = "automated: {prune: true}, "
 	for name, c := range map[string]struct{ policy, annotation, want string }{
-		"automated":               {automated, "", "deletes a, Foreground"},
-		"by hand":                 {"", "", "deletes a, Foreground, once somebody syncs it with pruning"},
-		"another policy":          {automated + "syncOptions: [PrunePropagationPolicy=orphan]", "", "deletes a, Orphan"},
-		"Prune=false":             {automated, "argocd.argoproj.io/sync-options: 'Replace=true, Prune=false'", "spares a, Foreground"},
-		"Prune=false for all":     {automated + "syncOptions: [Prune=false]", "", "spares a, Foreground"},
-		"the object overrides it": {automated + "syncOptions: [Prune=false]", "argocd.argoproj.io/sync-options: Prune=true", "deletes a, Foreground"},
-		"Delete=false":            {automated, "argocd.argoproj.io/sync-options: Delete=false", "deletes a, Foreground"},
-		"Helm's keep":             {automated, "helm.sh/resource-policy: keep", "deletes a, Foreground"},
-		"a hook":                  {automated, "argocd.argoproj.io/hook: PreSync", "Foreground"},
+		"automated":           {automated, "", "deletes a, Foreground"},
+		"by hand":             {"", "", "deletes a, Foreground, once somebody syncs it with pruning"},
+		"another policy":      {automated + "syncOptions: [PrunePropagationPolicy=orphan]", "", "deletes a, Orphan"},
+		"Prune=false":         {automated, "argocd.argoproj.io/sync-options: 'Replace=true, Prune=false'", "spares a, Foreground"},
+		"Prune=false for all": {automated + "syncOptions: [Prune=false]", "", "spares a, Foreground"},
+		"overridden":          {automated + "syncOptions: [Prune=false]", "argocd.argoproj.io/sync-options: Prune=true", "deletes a, Foreground"},
+		"Delete=false":        {automated, "argocd.argoproj.io/sync-options: Delete=false", "deletes a, Foreground"},
+		"Helm's keep":         {automated, "helm.sh/resource-policy: keep", "deletes a, Foreground"},
+		"a hook":              {automated, "argocd.argoproj.io/hook: PreSync", "Foreground"},
 	} {
 		snap := snapshottest.Complete(t, fmt.Sprintf(`
 apiVersion: argoproj.io/v1alpha1

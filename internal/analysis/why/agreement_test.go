@@ -45,7 +45,9 @@ func randomCluster(random *rand.Rand) []piece {
 		return piece{id: "Deployment/" + name, body: "status: {readyReplicas: " + pick("0", "1", "1", "1") + "}"}
 	}
 	inRange := func(name, cidr string) piece {
-		return piece{id: "ServiceCIDR/" + name, finalizers: list("networking.k8s.io/service-cidr-finalizer"), body: "spec: {cidrs: [" + cidr + "]}"}
+		return piece{
+			id: "ServiceCIDR/" + name, finalizers: list("networking.k8s.io/service-cidr-finalizer"), body: "spec: {cidrs: [" + cidr + "]}",
+		}
 	}
 	const appliedByFlux = "labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: ns}"
 	pieces := []piece{
@@ -199,7 +201,8 @@ func TestWhyFollowsWhatAToolWaitsFor(t *testing.T) {
 		{"a project's Application", list("AppProject/team"+deleted, "Application/app | | spec: {project: team}", argo), list("in-use app")},
 		{
 			"its own namespace",
-			list("Application/app"+deleted+"status: {resources: [{kind: Namespace, name: ns}]}", "Namespace/ns | DELETED | spec: {finalizers: [kubernetes]}", argo),
+			list("Application/app"+deleted+"status: {resources: [{kind: Namespace, name: ns}]}",
+				"Namespace/ns | DELETED | spec: {finalizers: [kubernetes]}", argo),
 			list("finalizer:controller-running app"),
 		},
 		{

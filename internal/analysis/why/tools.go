@@ -110,7 +110,9 @@ func (f *facts) inventoryHeldBy(obj *snapshot.Object, finalizer string) *tools.I
 }
 
 // diagnoseBlock is diagnose for a controller that is paused, wants a confirmation, or keeps failing.
-func (q *inquiry) diagnoseBlock(obj *snapshot.Object, finalizer string, f *tools.Finalization, evidence []string) (Diagnosis, []string, []Step) {
+func (q *inquiry) diagnoseBlock(
+	obj *snapshot.Object, finalizer string, f *tools.Finalization, evidence []string,
+) (Diagnosis, []string, []Step) {
 	block := f.Blocked
 	evidence = withError(evidence, block.Error)
 	var advice []Step

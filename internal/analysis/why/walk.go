@@ -245,7 +245,8 @@ func (w *walk) follow(v *visit, user *snapshot.Object, reason string) bool {
 // awaitPodsBefore adds waits for the Pods that keep a terminating namespace from deleting one of its other objects.
 func (w *walk) awaitPodsBefore(v *visit, content *snapshot.Object) {
 	kind, namespace := snapshot.For[*corev1.Pod](), content.Namespace
-	if content.Terminating || content.Is(kind) || w.terminatingNamespace(content) == nil || w.emptied[namespace] || v.awaitsPodsOf == namespace {
+	covered := w.emptied[namespace] || v.awaitsPodsOf == namespace
+	if covered || content.Terminating || content.Is(kind) || w.terminatingNamespace(content) == nil {
 		return
 	}
 	v.awaitsPodsOf = namespace
