@@ -27,6 +27,22 @@ func (src *source) access(cmd *cobra.Command, targets []*snapshot.Object) (plan.
 	return plan.Access(access), err
 }
 
+// withAccess adds to the plan of a helm or kubectl command whether the user may make that command's own deletes.
+func (q planQuery) withAccess(p *plan.Plan, err error) (*plan.Plan, error) {
+	if err != nil {
+		return nil, err
+	}
+	var targets []*snapshot.Object
+	for _, e := range slices.Concat(p.Deleted, p.Stuck, p.Later) {
+		if slices.Contains([]plan.Cause{plan.Uninstalled, plan.Dropped, plan.HookRuns, plan.Forced}, e.Cause) {
+			targets = append(targets, e.Object)
+		}
+	}
+	access, err := q.src.access(q.cmd, targets)
+	p.Warnings = append(access.Warnings(), p.Warnings...)
+	return p, err
+}
+
 // impersonated returns the user that --as names, with the groups that the API server would add, or nil.
 func (c *connection) impersonated() *authenticationv1.UserInfo {
 	flags := c.overrides.AuthInfo

@@ -103,7 +103,7 @@ func (q planQuery) answerUninstall() (r planReport, _ error) {
 		return r, err
 	}
 	r = planReport{verb: "Uninstalling the Helm release", what: q.release, how: []string{q.describePolicy()}}
-	r.Plan, err = q.ignoreNoRelease(change.Uninstall(snap, q.helm()))
+	r.Plan, err = q.ignoreNoRelease(q.withAccess(change.Uninstall(snap, q.helm())))
 	return r, err
 }
 
@@ -141,7 +141,7 @@ func (q planQuery) answerChange() (r planReport, err error) {
 	count := term.Count(len(to.Objects), "manifest")
 	if q.release != "" {
 		r = planReport{verb: "Upgrading the Helm release", what: q.release, how: []string{"to " + count}}
-		r.Plan, err = q.ignoreNoRelease(change.Upgrade(snap, q.helm(), to))
+		r.Plan, err = q.ignoreNoRelease(q.withAccess(change.Upgrade(snap, q.helm(), to)))
 		return r, err
 	}
 	set, missing, err := q.kubectlSet(snap, old)
@@ -162,7 +162,7 @@ func (q planQuery) answerChange() (r planReport, err error) {
 		set.Parent = only[0]
 	}
 	r = planReport{verb: "Applying and pruning", what: count, how: []string{q.describePolicy()}}
-	if r.Plan, err = change.Apply(snap, set, to); err == nil {
+	if r.Plan, err = q.withAccess(change.Apply(snap, set, to)); err == nil {
 		r.Warnings = append(missing, r.Warnings...)
 	}
 	return r, err

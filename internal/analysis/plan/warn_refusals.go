@@ -27,23 +27,25 @@ func (a Access) requester() *authenticationv1.UserInfo {
 	return a.User
 }
 
-func (v *review) warnOfAccess() {
-	access, who := v.usual.asked.Access, "you"
-	if access.User != nil {
-		who = "the user " + access.User.Username
+// Warnings names the targets that the user may not delete.
+func (a Access) Warnings() (warnings []Warning) {
+	who := "you"
+	if a.User != nil {
+		who = "the user " + a.User.Username
 	}
-	if len(access.Forbidden) > 0 {
-		v.warn(Refused, nil, access.Forbidden, "The cluster does not authorize %s to delete %s. "+
-			"The plan shows what happens if someone else does it.", who, names(access.Forbidden, nil))
+	if len(a.Forbidden) > 0 {
+		warnings = append(warnings, warning(Refused, nil, a.Forbidden, "The cluster does not authorize %s to delete %s. "+
+			"The plan shows what happens if someone else does it.", who, names(a.Forbidden, nil)))
 	}
-	if len(access.Doubtful) > 0 {
-		v.warn(MayBeRefused, nil, access.Doubtful, "It is unknown whether the cluster authorizes %s to delete %s.",
-			who, names(access.Doubtful, nil))
+	if len(a.Doubtful) > 0 {
+		warnings = append(warnings, warning(MayBeRefused, nil, a.Doubtful, "It is unknown whether the cluster authorizes %s to delete %s.",
+			who, names(a.Doubtful, nil)))
 	}
+	return warnings
 }
 
 func (v *review) warnOfRefusals() {
-	v.warnOfAccess()
+	v.plan.Warnings = append(v.plan.Warnings, v.usual.asked.Access.Warnings()...)
 	var refused, spared orderedGroups[availability.Guard]
 	messages := map[availability.Guard]string{}
 	for _, r := range v.refused {
