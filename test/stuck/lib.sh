@@ -74,8 +74,8 @@ webhook() {
     rules: [{apiGroups: ['*'], apiVersions: ['*'], operations: [$1], resources: [$2]}]}]}"
 }
 
-# refused ARGS: waits until a dry run of kubectl ARGS is refused by a webhook.
+# refused ARGS: waits until a dry run of kubectl ARGS is refused by a webhook or a policy.
 refused() {
-  trial() { kubectl -n "$NS" "$@" --dry-run=server 2>&1 | grep -c -m 1 webhook; }
+  trial() { kubectl -n "$NS" "$@" --dry-run=server 2>&1 | grep -c -m 1 -e webhook -e AdmissionPolicy; }
   await 1 trial "$@"
 }
