@@ -28,7 +28,8 @@ var usageKinds = []schema.GroupKind{
 func crossplane() Tool {
 	core := func(name string, waits finalizers.Wait, cleanup cleaner) Finalizer {
 		rule := finalizers.Rule{Name: name + ".crossplane.io", Remover: "Crossplane", Waits: waits}
-		return Finalizer{Rule: rule, Programs: []string{"crossplane"}, Excludes: []string{"rbac-manager", "provider", "function"}, Cleanup: cleanup}
+		others := []string{"rbac-manager", "provider", "function"}
+		return Finalizer{Rule: rule, Programs: []string{"crossplane"}, Excludes: others, Cleanup: cleanup}
 	}
 	provider := func(name string, waits finalizers.Wait, cleanup cleaner) Finalizer {
 		rule := finalizers.Rule{Name: name + ".crossplane.io", Remover: "its Crossplane provider", Waits: waits}

@@ -101,7 +101,9 @@ func (s *Set) cephClusterCleanup(cluster *snapshot.Object) (c Cleanup) {
 	case spec.External.Enable:
 		c.Leaves = "the external Ceph cluster"
 	case spec.wipesDisks():
-		c.Destroys = &Loss{What: "all of Ceph's data, since Rook wipes the disks", Data: true, Remedy: "clear its spec.cleanupPolicy.confirmation"}
+		c.Destroys = &Loss{
+			What: "all of Ceph's data, since Rook wipes the disks", Data: true, Remedy: "clear its spec.cleanupPolicy.confirmation",
+		}
 	default:
 		c.Destroys = &Loss{What: "the Ceph cluster: its data stays on the hosts' disks, but its daemons and keys are deleted", Data: true}
 	}

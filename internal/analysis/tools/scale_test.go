@@ -27,12 +27,13 @@ func item(apiVersion, kind, name, metadata, body string) string {
 
 func crowds() []crowd {
 	const (
-		csi, capi, fleet = "snapshot.storage.k8s.io/v1", "cluster.x-k8s.io/v1beta2", "namespace: app, labels: {cluster.x-k8s.io/cluster-name: top}, "
-		attached         = "finalizers: [external-attacher/disks]"
-		terminated       = "finalizers: [karpenter.sh/termination], "
+		csi, capi  = "snapshot.storage.k8s.io/v1", "cluster.x-k8s.io/v1beta2"
+		fleet      = "namespace: app, labels: {cluster.x-k8s.io/cluster-name: top}, "
+		attached   = "finalizers: [external-attacher/disks]"
+		terminated = "finalizers: [karpenter.sh/termination], "
 	)
 	ownedBy := func(apiVersion, kind, name string) string {
-		return fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %[3]s, controller: true}]", apiVersion, kind, name)
+		return fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %[3]s, blockOwnerDeletion: true}]", apiVersion, kind, name)
 	}
 	namespace := []string{item("v1", "Namespace", "app", "TARGET", "spec: {finalizers: [kubernetes]}")}
 	return []crowd{
@@ -47,12 +48,15 @@ func crowds() []crowd {
 			item("storage.k8s.io/v1", "VolumeAttachment", "a#", attached, "spec: {nodeName: n#, source: {persistentVolumeName: v#}}"),
 		}, 2},
 		{"gateways", "envoy-gateway", "gatewayclass/top", []string{
-			item("gateway.networking.k8s.io/v1", "GatewayClass", "top", "finalizers: [gateway-exists-finalizer.gateway.networking.k8s.io], TARGET", ""),
+			item("gateway.networking.k8s.io/v1", "GatewayClass", "top",
+				"finalizers: [gateway-exists-finalizer.gateway.networking.k8s.io], TARGET", ""),
 		}, []string{item("gateway.networking.k8s.io/v1", "Gateway", "g#", "namespace: app", "spec: {gatewayClassName: top}")}, 0},
 		{"cluster-api", "cluster-api-controller", "cluster/top", []string{
 			item(capi, "Cluster", "top", "namespace: app, finalizers: [cluster.cluster.x-k8s.io], TARGET", ""),
 		}, []string{item(capi, "Machine", "m#", fleet+"finalizers: [machine.cluster.x-k8s.io], "+ownedBy(capi, "Cluster", "top"), "")}, 1},
-		{"karpenter", "karpenter", "nodepool/top", []string{item("karpenter.sh/v1", "NodePool", "top", "TARGET", "")}, []string{
+		{"karpenter", "karpenter", "nodepool/top", []string{
+			item("karpenter.sh/v1", "NodePool", "top", "finalizers: [foregroundDeletion], TARGET", ""),
+		}, []string{
 			item("karpenter.sh/v1", "NodeClaim", "c#", terminated+ownedBy("karpenter.sh/v1", "NodePool", "top"), "status: {nodeName: n#}"),
 			item("v1", "Node", "n#", terminated, ""), item("v1", "Pod", "p#", "namespace: app", "spec: {nodeName: n#}"),
 		}, 3},
@@ -65,7 +69,9 @@ func crowds() []crowd {
 		}, 3},
 		{"rook", "rook-ceph-operator", "namespace/app", append([]string{
 			item("ceph.rook.io/v1", "CephCluster", "top", "namespace: app, finalizers: [cephcluster.ceph.rook.io]", ""),
-		}, namespace...), []string{item("ceph.rook.io/v1", "CephBlockPool", "p#", "namespace: app, finalizers: [cephblockpool.ceph.rook.io]", "")}, 1},
+		}, namespace...), []string{
+			item("ceph.rook.io/v1", "CephBlockPool", "p#", "namespace: app, finalizers: [cephblockpool.ceph.rook.io]", ""),
+		}, 1},
 	}
 }
 
