@@ -178,11 +178,23 @@ func (l *lab) user() *authenticationv1.UserInfo {
 }
 
 // lift deletes the guards, and waits for the controllers to repeat what was refused.
-func (l *lab) lift(graphs []*graph) *snapshot.Snapshot {
+func (l *lab) lift(graphs []*graph, after *snapshot.Snapshot) *snapshot.Snapshot {
 	l.setGuards(graphs, false)
 	if l.kinship != nil {
 		l.kinship.Advance(time.Hour)
+		return l.settle()
 	}
+	// A kubelet repeats a Pod's final delete if that is refused, but the reference cluster's stand-in does not.
+	each(l, after.OfKind(podKind), func(pod *snapshot.Object) error {
+		if pod.Grace == 0 || l.graphOf(pod) == nil {
+			return nil
+		}
+		err := l.client.Resource(pod.Type.GVR()).Namespace(pod.Namespace).Delete(l.t.Context(), pod.Name, *metav1.NewDeleteOptions(0))
+		if apierrors.IsNotFound(err) {
+			return nil
+		}
+		return err
+	})
 	return l.settle()
 }
 

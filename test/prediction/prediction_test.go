@@ -49,7 +49,7 @@ func TestPlansComeTrue(t *testing.T) {
 	before := l.read()
 	each(l, graphs, func(g *graph) error { return l.delete(g.planned) })
 	after := l.settle()
-	released := l.release(l.lift(graphs))
+	released := l.release(l.lift(graphs, after))
 
 	members := map[*graph][]*snapshot.Object{}
 	for _, obj := range before.Objects() {

@@ -22,7 +22,8 @@ const objects = `
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: limits, namespace: shop, uid: limits, labels: {params: x}}, data: {guarded: settings}}
 ---
-{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: shop, uid: key, annotations: {keep: forever}}, type: Opaque, data: {a: YQ==}}
+{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: shop, uid: key, annotations: {keep: forever}},
+  type: Opaque, data: {a: YQ==}}
 `
 
 // A guarded is a policy with one validation, its binding, and a request for one of the objects.
@@ -74,21 +75,23 @@ func TestPolicies(t *testing.T) {
 		return request
 	}
 	for name, g := range map[string]guarded{
-		"Deny":                      {want: "denies"},
-		"Warn and Audit":            {actions: "Warn, Audit", want: "admits"},
-		"another namespace":         {binding: "matchResources: {namespaceSelector: {matchLabels: {tier: tin}}}", want: "admits"},
-		"this namespace":            {binding: "matchResources: {namespaceSelector: {matchLabels: {tier: gold}}}", want: "denies"},
-		"other labels":              {constraints: "objectSelector: {matchLabels: {app: db}}", want: "admits"},
-		"these labels":              {constraints: "objectSelector: {matchLabels: {app: web}}", want: "denies"},
-		"by name":                   {binding: "matchResources: {" + named + "}", want: "denies"},
-		"a collection has no name":  {binding: "matchResources: {" + named + "}", request: withNamespace, want: "admits"},
-		"excluded":                  {constraints: "excludeR" + named[1:], want: "admits"},
-		"an error":                  {check: "request.name != ''", request: withNamespace, want: "denies"},
-		"an ignored error":          {check: "request.name != ''", policy: "failurePolicy: Ignore", request: withNamespace, want: "admits"},
-		"a false condition":         {policy: `matchConditions: [{expression: "object.nothing"}, {expression: "false"}]`, want: "admits"},
-		"an unknown condition":      {policy: `matchConditions: [{expression: "'ops' in request.userInfo.groups"}]`, want: "unknown"},
-		"a variable":                {check: "variables.free", policy: `variables: [{name: free, expression: "object != null"}]`, want: "denies"},
-		"an unknown variable":       {check: "variables.gc", policy: fmt.Sprintf(`variables: [{name: gc, expression: %q}]`, onlyGC), want: "unknown"},
+		"Deny":                     {want: "denies"},
+		"Warn and Audit":           {actions: "Warn, Audit", want: "admits"},
+		"another namespace":        {binding: "matchResources: {namespaceSelector: {matchLabels: {tier: tin}}}", want: "admits"},
+		"this namespace":           {binding: "matchResources: {namespaceSelector: {matchLabels: {tier: gold}}}", want: "denies"},
+		"other labels":             {constraints: "objectSelector: {matchLabels: {app: db}}", want: "admits"},
+		"these labels":             {constraints: "objectSelector: {matchLabels: {app: web}}", want: "denies"},
+		"by name":                  {binding: "matchResources: {" + named + "}", want: "denies"},
+		"a collection has no name": {binding: "matchResources: {" + named + "}", request: withNamespace, want: "admits"},
+		"excluded":                 {constraints: "excludeR" + named[1:], want: "admits"},
+		"an error":                 {check: "request.name != ''", request: withNamespace, want: "denies"},
+		"an ignored error":         {check: "request.name != ''", policy: "failurePolicy: Ignore", request: withNamespace, want: "admits"},
+		"a false condition":        {policy: `matchConditions: [{expression: "object.nothing"}, {expression: "false"}]`, want: "admits"},
+		"an unknown condition":     {policy: `matchConditions: [{expression: "'ops' in request.userInfo.groups"}]`, want: "unknown"},
+		"a variable":               {check: "variables.free", policy: `variables: [{name: free, expression: "object != null"}]`, want: "denies"},
+		"an unknown variable": {
+			check: "variables.gc", policy: fmt.Sprintf(`variables: [{name: gc, expression: %q}]`, onlyGC), want: "unknown",
+		},
 		"an unknown user":           {check: onlyGC, want: "unknown"},
 		"the garbage collector":     {check: onlyGC, request: unfinalize, want: "admits"},
 		"the namespace controller":  {check: onlyGC, request: withNamespace, want: "denies"},
@@ -111,10 +114,12 @@ func TestPolicies(t *testing.T) {
 			check: "true", policy: "paramKind: {apiVersion: example.com/v1, kind: Gone}", want: "denies",
 			binding: "matchResources: {objectSelector: {matchLabels: {app: db}}}",
 		},
-		"a literal":             {check: "oldObject.data.stage != 'production'", want: "denies"},
-		"another literal":       {check: "oldObject.metadata.annotations['keep'] in ['no', 'never']", want: "denies"},
-		"a prefix":              {check: "oldObject.data.stage.startsWith('prod')", want: "admits", redacted: "unknown"},
-		"a value and the user":  {check: "request.userInfo.username == oldObject.data.owner", request: byAnn, want: "admits", redacted: "unknown"},
+		"a literal":       {check: "oldObject.data.stage != 'production'", want: "denies"},
+		"another literal": {check: "oldObject.metadata.annotations['keep'] in ['no', 'never']", want: "denies"},
+		"a prefix":        {check: "oldObject.data.stage.startsWith('prod')", want: "admits", redacted: "unknown"},
+		"a value and the user": {
+			check: "request.userInfo.username == oldObject.data.owner", request: byAnn, want: "admits", redacted: "unknown",
+		},
 		"a Secret's type":       {check: "oldObject.type != 'Opaque'", target: "secret/key", want: "denies"},
 		"a Secret's data":       {check: "has(oldObject.data)", target: "secret/key", want: "unknown"},
 		"a Secret's annotation": {check: "oldObject.metadata.annotations.keep == 'forever'", target: "secret/key", want: "unknown"},

@@ -16,7 +16,8 @@ import (
 // guard returns a policy on the objects that have the label "guarded", and its binding.
 func guard(operation, expression string, others ...item) []item {
 	return append(others, a("ValidatingAdmissionPolicy", "rule", fmt.Sprintf(`spec: {validations: [{expression: %q}], matchConstraints: {
-  objectSelector: {matchLabels: {guarded: x}}, resourceRules: [{operations: [%s], apiGroups: ["*"], apiVersions: ["*"], resources: ["*"]}]}}`,
+  objectSelector: {matchLabels: {guarded: x}},
+  resourceRules: [{operations: [%s], apiGroups: ["*"], apiVersions: ["*"], resources: ["*"]}]}}`,
 		expression, operation)), a("ValidatingAdmissionPolicyBinding", "binding", "spec: {policyName: rule, validationActions: [Deny]}"))
 }
 
