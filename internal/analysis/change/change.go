@@ -87,13 +87,16 @@ func (d *draft) place(in *tools.Inventory, manifests []*unstructured.Unstructure
 		src := source{Unstructured: manifest.DeepCopy(), member: member}
 		src.SetNamespace(member.Namespace)
 		src.SetName(member.Name)
-		if in.Local {
+		if isHere(in) {
 			src.live = d.snap.Find(member.Kind, member.Namespace, member.Name)
 		}
 		sources[i] = src
 	}
 	return sources
 }
+
+// isHere reports whether an inventory's tool is known to deploy to this cluster.
+func isHere(in *tools.Inventory) bool { return in.Local || len(in.Members) > 0 }
 
 func memberOf(manifest *unstructured.Unstructured) tools.Member {
 	return tools.Member{Kind: manifest.GroupVersionKind().GroupKind(), Namespace: manifest.GetNamespace(), Name: manifest.GetName()}

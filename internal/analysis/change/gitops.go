@@ -42,8 +42,9 @@ func Sync(snap *snapshot.Snapshot, manager *snapshot.Object, to Manifests) (*pla
 	if err != nil {
 		return nil, err
 	}
-	if !in.Local {
+	if !isHere(in) {
 		d.written = nil
+		d.warn(plan.Unseen, manager, "%s deploys to another cluster, so its manifests were not compared with the objects there.", of)
 	}
 	if failed && applying.Atomic {
 		d.postpone("the manifests can be applied")

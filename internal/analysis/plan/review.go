@@ -53,8 +53,9 @@ type review struct {
 	// lost is every object that is deleted, now or later.
 	lost      []Entry
 	recreated map[*snapshot.Object]bool
-	// asked has the deletes of a Change.
-	asked map[*snapshot.Object]Deletion
+	// asked and updated have the deletes and the updates of a Change.
+	asked   map[*snapshot.Object]Deletion
+	updated map[*snapshot.Object]bool
 }
 
 // newReview simulates a request, and sorts the results into the plan's lists.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
@@ -19,6 +20,7 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"kinship.dev/kinship/internal/apiserver/kinds"
+	"kinship.dev/kinship/internal/apiserver/kinds/service"
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
@@ -35,7 +37,9 @@ type customRules struct {
 
 // Changes returns why old cannot be updated to obj. Both have the same apiVersion, and neither is changed. crd returns the CRD of
 // a custom resource, or nil.
-func (c *Checker) Changes(obj, old *unstructured.Unstructured, crd func() *apiextensionsv1.CustomResourceDefinition) (field.ErrorList, error) {
+func (c *Checker) Changes(
+	obj, old *unstructured.Unstructured, crd func() *apiextensionsv1.CustomResourceDefinition,
+) (field.ErrorList, error) {
 	gvk := obj.GroupVersionKind()
 	if kind := catalog.Builtin().ByKind(gvk); kind != nil {
 		return builtinChanges(kind, obj, old)
@@ -57,6 +61,9 @@ func builtinChanges(kind *catalog.Kind, obj, old *unstructured.Unstructured) (fi
 			return nil, fmt.Errorf("it is not a valid %s: %w", obj.GetKind(), err)
 		}
 		rules.Default(typed)
+	}
+	if svc, isService := after.(*corev1.Service); isService {
+		service.CompleteAddresses(svc, before.(*corev1.Service))
 	}
 	update := rules.Updates[""]
 	update.Prepare(after, before)

@@ -124,13 +124,19 @@ func (a *Allocator) Observe(before, after *corev1.Service) {
 	}
 }
 
-func resolveFamilies(svc, old service) error {
+// CompleteAddresses gives a Service what was allocated to old, which may be nil, and makes clusterIPs agree with clusterIP.
+// Validation expects that.
+func CompleteAddresses(svc, old *corev1.Service) {
 	if old != nil {
 		inheritAllocated(svc, old)
 	}
 	if svc.Spec.ClusterIP != "" && len(svc.Spec.ClusterIPs) == 0 {
 		svc.Spec.ClusterIPs = []string{svc.Spec.ClusterIP}
 	}
+}
+
+func resolveFamilies(svc, old service) error {
+	CompleteAddresses(svc, old)
 	if isExternalName(svc) {
 		return nil
 	}
