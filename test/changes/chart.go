@@ -200,7 +200,9 @@ func (c *chart) statefulSet() object {
 // mayBeHook leaves out what needs another object of the chart, or is needed by one.
 func mayBeHook(obj object) bool {
 	inChartsNamespace := strings.Contains(obj.GetNamespace(), "-o")
-	return !inChartsNamespace && slices.Contains([]string{"ConfigMap", "Secret", "StorageClass", "Service", "Deployment"}, obj.GetKind())
+	_, mountsClaim, _ := unstructured.NestedSlice(obj.Object, "spec", "template", "spec", "volumes")
+	kinds := []string{"ConfigMap", "Secret", "StorageClass", "Service", "Deployment"}
+	return !inChartsNamespace && !mountsClaim && slices.Contains(kinds, obj.GetKind())
 }
 
 func (c *chart) makeHook(obj object, events ...string) {
