@@ -207,7 +207,8 @@ func mayBeHook(obj object) bool {
 
 func (c *chart) makeHook(obj object, events ...string) {
 	obj.annotate("helm.sh/hook", pick(c, events...))
-	if deletion := pick(c, "", "", "before-hook-creation", "hook-succeeded", "hook-failed", "Hook-Succeeded, before-hook-creation"); deletion != "" {
+	deletion := pick(c, "", "", "before-hook-creation", "hook-succeeded", "hook-failed", "Hook-Succeeded, before-hook-creation")
+	if deletion != "" {
 		obj.annotate("helm.sh/hook-delete-policy", deletion)
 	}
 }

@@ -73,7 +73,8 @@ func manifests(t testing.TB, items ...item) change.Manifests {
 
 func read(t testing.TB, text string, complete bool) *snapshot.Snapshot {
 	t.Helper()
-	snap, err := dump.Read([]string{"-"}, dump.Options{Complete: complete, Namespace: "ns", Keep: change.Keep(), Stdin: strings.NewReader(text)})
+	options := dump.Options{Complete: complete, Namespace: "ns", Keep: change.Keep(), Stdin: strings.NewReader(text)}
+	snap, err := dump.Read([]string{"-"}, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -135,7 +136,8 @@ func (r release) record(t testing.TB) item {
 	if r.status == "" {
 		r.status = "deployed"
 	}
-	return record.with(fmt.Sprintf("namespace: %q, labels: {owner: helm, name: r, version: '%d', status: %s}", r.namespace, r.revision, r.status))
+	return record.with(fmt.Sprintf("namespace: %q, labels: {owner: helm, name: r, version: '%d', status: %s}",
+		r.namespace, r.revision, r.status))
 }
 
 func join(items []item) string {
@@ -158,7 +160,8 @@ func claim(name string) item { return item{kind: "PersistentVolumeClaim", name: 
 
 func volume(claim, policy string) item {
 	return item{kind: "PersistentVolume", name: "pv-" + claim, body: fmt.Sprintf(`status: {phase: Bound}, spec: {accessModes: [ReadWriteOnce],
-  capacity: {storage: 1Gi}, csi: {driver: d, volumeHandle: h}, persistentVolumeReclaimPolicy: %s, claimRef: {namespace: ns, name: %s, uid: %[2]s}}`,
+  capacity: {storage: 1Gi}, csi: {driver: d, volumeHandle: h}, persistentVolumeReclaimPolicy: %s,
+  claimRef: {namespace: ns, name: %s, uid: %[2]s}}`,
 		policy, claim)}
 }
 

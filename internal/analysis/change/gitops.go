@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -32,9 +33,11 @@ func Sync(snap *snapshot.Snapshot, manager *snapshot.Object, to Manifests) (*pla
 	if i := slices.IndexFunc(d.sources, d.lacksNamespace); i >= 0 {
 		return nil, fmt.Errorf("%s %s has no namespace, and %s gives it none", d.sources[i].GetKind(), d.sources[i].GetName(), of)
 	}
-	applying := tools.ApplyingOf(manager)
-	by := applier{name: applying.Tool, failure: "The sync fails there."}
-	by.method = func(src source) tools.Method { return applying.Method(src.Unstructured, src.live) }
+	applying := in.Applying
+	by := applier{name: cmp.Or(applying.Tool, "Its controller"), failure: "The sync fails there."}
+	if applying.Method != nil {
+		by.method = func(src source) tools.Method { return applying.Method(src.Unstructured, src.live) }
+	}
 	if applying.Atomic {
 		by.failure = by.name + " then applies nothing, and prunes nothing."
 	}

@@ -66,7 +66,9 @@ func TestUninstall(t *testing.T) {
 			items: []item{of(a), release{revision: 2, status: "failed", manifest: []item{b}}.record(t), installed(a), installed(b)},
 			want:  "deleted b r.v1 r.v2; notes left-behind",
 		},
-		"already uninstalled": {items: []item{release{revision: 1, status: "uninstalled", manifest: []item{a}}.record(t), a}, want: "deleted r.v1"},
+		"already uninstalled": {
+			items: []item{release{revision: 1, status: "uninstalled", manifest: []item{a}}.record(t), a}, want: "deleted r.v1",
+		},
 		"an unreadable record": {
 			items: []item{of().edited("release: ", "other: "), installed(claim("data")), volume("data", "Delete")},
 			want:  "deleted data pv-data r.v1; warns data-loss unseen",
@@ -93,9 +95,11 @@ func TestWhatWasNotSeenOfAReleaseIsNotTakenForGone(t *testing.T) {
 		complete bool
 		want     string
 	}{
-		"no record":  {items: []item{installed(cm("a"))}, want: "deleted a; warns unseen"},
-		"no PVC":     {items: []item{release{manifest: []item{claim("data")}}.record(t)}, want: "deleted r.v0; warns data-loss unseen"},
-		"no release": {items: []item{cm("a")}, want: `error: the Helm release "r" is unseen: no object names it, and the dump holds no Secret objects`},
+		"no record": {items: []item{installed(cm("a"))}, want: "deleted a; warns unseen"},
+		"no PVC":    {items: []item{release{manifest: []item{claim("data")}}.record(t)}, want: "deleted r.v0; warns data-loss unseen"},
+		"no release": {
+			items: []item{cm("a")}, want: `error: the Helm release "r" is unseen: no object names it, and the dump holds no Secret objects`,
+		},
 		"an earlier Kinship's snapshot file": {
 			items: []item{release{}.record(t).edited("release: ", "other: ").annotated(old), cm("a")}, complete: true,
 			want: "deleted a r.v0; warns unseen",

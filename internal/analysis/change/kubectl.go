@@ -84,7 +84,8 @@ func Apply(snap *snapshot.Snapshot, k Kubectl, to Manifests) (*plan.Plan, error)
 		d.postpone("the manifests can be applied")
 	}
 	pruning := d.prune(in, nil, of)
-	d.leave(pruning.Spared, "kubectl does not prune %s: it looks only at the kinds on its list, and the namespaces that the set is known to use.")
+	d.leave(pruning.Spared, "kubectl does not prune %s: "+
+		"it looks only at the kinds on its list, and the namespaces that the set is known to use.")
 	return d.finish()
 }
 

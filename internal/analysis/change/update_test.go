@@ -37,7 +37,8 @@ func TestLossesThatAreNotPrunes(t *testing.T) {
 	for _, name := range []string{"db-0", "db-1"} {
 		running = append(running, item{kind: "Pod", name: name}.under(db))
 	}
-	autoscaler := item{kind: "HorizontalPodAutoscaler", name: "h", body: "spec: {scaleTargetRef: {apiVersion: apps/v1, kind: StatefulSet, name: db}}"}
+	autoscaler := item{kind: "HorizontalPodAutoscaler", name: "h"}
+	autoscaler.body = "spec: {scaleTargetRef: {apiVersion: apps/v1, kind: StatefulSet, name: db}}"
 	const lost = "deleted data-db-1 db-1 pv-data-db-1; warns data-loss"
 	released := volume("gone", "Retain").edited("Bound", "Released")
 	for name, c := range map[string]struct {
@@ -69,7 +70,8 @@ func TestImmutableFields(t *testing.T) {
 	service := item{kind: "Service", name: "s", body: "spec: {ports: [{port: 80}], clusterIP: 10.96.0.9, clusterIPs: [10.96.0.9]}"}
 	const addresses = "clusterIP: 10.96.0.9, clusterIPs: [10.96.0.9]"
 	crd := widgets(`properties: {size: {type: integer, default: 1, x-kubernetes-validations: [{rule: self == oldSelf, message: is fixed}]}}`)
-	widget, bound := item{kind: "Widget", name: "w", body: "size: 1"}, claim("data").edited("spec: {", "spec: {volumeName: v, storageClassName: a, ")
+	widget := item{kind: "Widget", name: "w", body: "size: 1"}
+	bound := claim("data").edited("spec: {", "spec: {volumeName: v, storageClassName: a, ")
 	const unseen = "whose values were not seen"
 	for name, c := range map[string]struct {
 		items []item
@@ -91,10 +93,12 @@ func TestImmutableFields(t *testing.T) {
 		"a Service becomes headless": {
 			[]item{service}, service.edited(addresses, "clusterIP: None"), "spec.clusterIPs[0]: may not change once set", "spec.clusterIPs[0]",
 		},
-		"the same parameters":    {[]item{class}, class, "", unseen},
-		"other parameters":       {[]item{class}, class.edited("hunter2", "b"), "parameters: field is immutable", unseen},
-		"removed parameters":     {[]item{class}, class.edited("parameters: {type: hunter2}", ""), "parameters", "parameters"},
-		"the same Secret":        {[]item{secret}, secret.edited("data: {password: aHVudGVyMg==}", "stringData: {password: hunter2}"), "", unseen},
+		"the same parameters": {[]item{class}, class, "", unseen},
+		"other parameters":    {[]item{class}, class.edited("hunter2", "b"), "parameters: field is immutable", unseen},
+		"removed parameters":  {[]item{class}, class.edited("parameters: {type: hunter2}", ""), "parameters", "parameters"},
+		"the same Secret": {
+			[]item{secret}, secret.edited("data: {password: aHVudGVyMg==}", "stringData: {password: hunter2}"), "", unseen,
+		},
 		"an immutable Secret":    {[]item{secret}, secret.edited("aHVudGVyMg==", "YQ=="), "data: field is immutable", unseen},
 		"a transition rule":      {[]item{crd, widget}, widget.edited("1", "2"), "size: is fixed", ""},
 		"a default that is kept": {[]item{crd, widget}, widget.edited("size: 1", ""), "", ""},
@@ -148,7 +152,8 @@ func TestWhatKubectlPrunes(t *testing.T) {
 }
 
 func TestWhatGitOpsPrunesAndReplaces(t *testing.T) {
-	const resources = "status: {resources: [{kind: ConfigMap, namespace: ns, name: a}, {kind: PersistentVolumeClaim, namespace: ns, name: data}]}"
+	const resources = "status: {resources: [{kind: ConfigMap, namespace: ns, name: a}, " +
+		"{kind: PersistentVolumeClaim, namespace: ns, name: data}]}"
 	argo := func(policy string) []item {
 		app := item{kind: "Application", name: "app", body: "spec: {destination: {namespace: ns}, syncPolicy: {" + policy + "}}, " + resources}
 		return []item{app, cm("a"), claim("data"), volume("data", "Delete")}

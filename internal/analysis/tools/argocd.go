@@ -135,7 +135,7 @@ func (s *Set) application(app *snapshot.Object) *Inventory {
 	body := readApplication(app)
 	in := &Inventory{
 		Kind: Application.Kind, Relation: "applies it, through Argo CD", Namespace: body.Spec.Destination.Namespace,
-		Policy: metav1.DeletePropagationForeground,
+		Policy: metav1.DeletePropagationForeground, Applying: argoApplying(body),
 	}
 	if i := slices.IndexFunc(app.Finalizers, func(name string) bool { return strings.HasPrefix(name, argoFinalizer) }); i >= 0 {
 		in.Finalizer, in.Cascades = app.Finalizers[i], true
@@ -401,4 +401,51 @@ func (s *Set) applicationRemedy(app *snapshot.Object, finalizer string) string {
 		remedy += "remove the finalizer from the ApplicationSet's template, "
 	}
 	return remedy + "and check that the Application has lost the finalizer " + finalizer
+}
+
+// argoApplying is not Atomic: Argo CD's dry run is on the client, and it prunes before it applies.
+func argoApplying(body *applicationBody) Applying {
+	return Applying{Tool: "Argo CD", Method: func(manifest metav1.Object, live *snapshot.Object) Method {
+		if method, isHook := argoHookMethod(manifest.GetAnnotations()); isHook {
+			return method
+		}
+		options := helmItems(manifest.GetAnnotations(), argoSyncOptions)
+		if live != nil {
+			options = append(options, helmItems(live.Annotations, argoSyncOptions)...)
+		}
+		replaces := slices.Contains(options, "replace=true") || slices.Contains(body.Spec.SyncPolicy.SyncOptions, "Replace=true")
+		switch {
+		case live == nil, !slices.Contains(options, "force=true"):
+			return Patches
+		case !replaces:
+			return ReplacesIfRefused
+		case live.IsNamespace(), live.Is(snapshot.CustomResourceDefinition):
+			return Patches
+		}
+		return Replaces
+	}}
+}
+
+// argoHookMethod returns what a sync does to a hook. Argo CD runs Helm's install and upgrade hooks as its own, at every sync.
+func argoHookMethod(annotations map[string]string) (_ Method, isHook bool) {
+	events := helmItems(annotations, "argocd.argoproj.io/hook")
+	if events == nil {
+		events = slices.DeleteFunc(helmItems(annotations, helmHook), func(event string) bool { return event == "crd-install" })
+	}
+	runs := slices.ContainsFunc(events, func(event string) bool {
+		return strings.HasSuffix(event, "sync") || strings.HasSuffix(event, "-install") || strings.HasSuffix(event, "-upgrade")
+	})
+	policies := slices.Concat(helmItems(annotations, "argocd.argoproj.io/hook-delete-policy"), helmItems(annotations, helmHookPolicy))
+	has := func(own, helms string) bool {
+		return slices.Contains(policies, own) || slices.Contains(policies, helms)
+	}
+	switch {
+	case !runs:
+		return Skips, len(events) > 0
+	case has("hooksucceeded", "hook-succeeded"):
+		return RunsHookAndDeletes, true
+	case has("hookfailed", "hook-failed") && !has("beforehookcreation", "before-hook-creation"):
+		return Patches, true
+	}
+	return RunsHook, true
 }

@@ -71,7 +71,7 @@ func flux() Tool {
 // fluxBody holds the fields of both kinds.
 type fluxBody struct {
 	Spec struct {
-		Prune, Suspend                     bool
+		Prune, Suspend, Force              bool
 		DeletionPolicy, ServiceAccountName string
 		TargetNamespace, StorageNamespace  string
 		ReleaseName                        string
@@ -192,7 +192,7 @@ func (s *Set) kustomization(obj *snapshot.Object) *Inventory {
 	in := &Inventory{
 		Kind: Kustomization.Kind, Relation: "applies it, through Flux", Local: body.Spec.KubeConfig == nil,
 		Finalizer: fluxFinalizer, Policy: metav1.DeletePropagationBackground,
-		Namespace: body.Spec.TargetNamespace, ForcesNamespace: body.Spec.TargetNamespace != "",
+		Namespace: body.Spec.TargetNamespace, ForcesNamespace: body.Spec.TargetNamespace != "", Applying: fluxApplying(body),
 	}
 	if policy := cmp.Or(body.Spec.DeletionPolicy, "MirrorPrune"); policy == "MirrorPrune" {
 		in.Cascades, in.Remedy = body.Spec.Prune, "set its spec.prune to false"
@@ -286,4 +286,29 @@ func (s *Set) fluxStorage(obj *snapshot.Object) string {
 		source.Decode(&body)
 	}
 	return body.Status.StorageNamespace
+}
+
+func fluxApplying(body *fluxBody) Applying {
+	method := func(manifest metav1.Object, live *snapshot.Object) Method {
+		says := func(key, value string, sets ...map[string]string) bool {
+			return slices.ContainsFunc(sets, func(set map[string]string) bool {
+				return strings.EqualFold(set[Kustomization.Group+"/"+key], value)
+			})
+		}
+		sets := []map[string]string{manifest.GetAnnotations(), manifest.GetLabels()}
+		if live != nil {
+			if says("ssa", "IfNotPresent", sets...) {
+				return Skips
+			}
+			sets = append(sets, live.Annotations, live.Labels)
+		}
+		switch {
+		case says("reconcile", "disabled", sets...), says("ssa", "ignore", sets...):
+			return Skips
+		case body.Spec.Force, says("force", "enabled", sets...):
+			return ReplacesIfRefused
+		}
+		return Patches
+	}
+	return Applying{Tool: "Flux", Method: method, Atomic: true, Paused: body.Spec.Suspend}
 }

@@ -231,8 +231,11 @@ func (s *Set) FindRelease(namespace, name string) (*History, error) {
 		}
 		return h.Name + " -n " + h.Storage
 	}
-	for _, place := range []func(*History) string{func(h *History) string { return h.Storage }, func(h *History) string { return h.Namespace }} {
-		found := slices.DeleteFunc(slices.Clone(known), func(h *History) bool { return h.Name != name || namespace != "" && place(h) != namespace })
+	for _, byStorage := range []bool{true, false} {
+		found := slices.DeleteFunc(slices.Clone(known), func(h *History) bool {
+			isThere := namespace == "" || h.Storage == namespace || !byStorage && h.Namespace == namespace
+			return h.Name != name || !isThere
+		})
 		if len(found) == 1 {
 			return found[0], nil
 		}

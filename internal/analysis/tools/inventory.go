@@ -57,6 +57,8 @@ type Inventory struct {
 
 	// Pruning is what the tool does to members that leave its source, as if they all did. Set.Prune narrows it.
 	Pruning Pruning
+	// Applying is how it writes the objects that its source has. The zero value patches them.
+	Applying Applying
 	// Namespace is given to the source's objects that name none. If ForcesNamespace is set, it is given to all.
 	Namespace       string
 	ForcesNamespace bool
