@@ -64,7 +64,7 @@ func (r planReport) tally() (tally term.Text) {
 		tally = term.Join(", ", tally, s.style.Textf("%d %s", len(s.entries), strings.ToLower(s.title)))
 	}
 	if tally == nil {
-		tally = term.Plain.Text("no object is touched")
+		tally = term.Plain.Text("nothing is deleted")
 	}
 	if count := len(r.Warnings); count > 0 {
 		tally = term.Join("; ", tally, term.Yellow.Bolder().Text(term.Count(count, "warning")))
