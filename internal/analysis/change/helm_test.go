@@ -144,7 +144,7 @@ func TestUpgrade(t *testing.T) {
 			[]item{a, cm("new").with("namespace: far")}, "deleted b far",
 		},
 		"still in use":     {[]item{of(b, web), b, web, replicas}, []item{web}, "deleted b; warns in-use"},
-		"no longer in use": {[]item{of(b, web), b, web, replicas}, []item{a, web.edited("name: b", "name: a")}, "deleted b"},
+		"no longer in use": {[]item{of(b, web), b, web, replicas}, []item{a, web.edited("name: b", "name: a")}, "deleted b; notes in-use"},
 		"newly in use":     {[]item{of(a, b), a, b}, []item{a, web}, "deleted b; warns in-use"},
 		"the PV becomes Retain first": {
 			[]item{of(data, disk), data, disk}, []item{disk.edited("Delete", "Retain")}, "deleted data; notes volume-kept",

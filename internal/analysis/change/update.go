@@ -64,7 +64,7 @@ func (d *draft) update(by applier) (deletions []plan.Deletion, failed bool, _ er
 		case len(result.refusals) > 0:
 			d.Frozen, failed = append(d.Frozen, frozen), true
 		case result.merged != nil:
-			d.written, d.Updated = append(d.written, result.merged), append(d.Updated, src.live)
+			d.written = append(d.written, result.merged)
 			deletions = slices.Concat(deletions, d.scaleIn(src.live, result.merged), d.reclaim(src.live, result.merged))
 		}
 	}

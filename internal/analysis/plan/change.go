@@ -37,8 +37,6 @@ type Change struct {
 	Steps []Step
 	// Until is what the deferred steps wait for, as a clause such as "the upgrade succeeds".
 	Until string
-	// Updated are the objects that get a new manifest.
-	Updated []*snapshot.Object
 	// Frozen are the objects that cannot be updated.
 	Frozen []Frozen
 	// Unseen are the objects that the tool deletes if they exist, but that were not seen.
@@ -101,10 +99,7 @@ func Apply(snap *snapshot.Snapshot, c Change) *Plan {
 			}
 		}
 	})
-	v.asked, v.plan.Until, v.updated = asked, c.Until, map[*snapshot.Object]bool{}
-	for _, obj := range c.Updated {
-		v.updated[snap.Get(obj.UID)] = true
-	}
+	v.asked, v.plan.Until = asked, c.Until
 	v.plan.Warnings, v.plan.Notes = slices.Clone(c.Warnings), slices.Clone(c.Notes)
 	for _, list := range [][]Entry{v.plan.Deleted, v.plan.Stuck, v.plan.Later, v.lost} {
 		for i := range list {
@@ -144,19 +139,6 @@ func (v *review) attribute(e *Entry) {
 func (v *review) recreatedByTool(obj *snapshot.Object) (reason string, decided bool) {
 	d := v.asked[obj]
 	return d.Recreated, d.Recreated != "" || d.Cause == Dropped || d.Cause == ScaledIn
-}
-
-// isRolledOut reports whether an object was made from the template of a workload that the change updates. What the workload
-// needs from then on is in its new template.
-func (v *review) isRolledOut(obj *snapshot.Object) bool {
-	if len(v.updated) == 0 || !obj.Is(podKind) && !obj.Is(replicaSetKind) {
-		return false
-	}
-	controller := v.controllerOf(obj)
-	if controller != nil && controller.Is(replicaSetKind) {
-		controller = v.controllerOf(controller)
-	}
-	return v.updated[controller] && (controller.Is(deploymentKind) || controller.Is(statefulSetKind) || controller.Is(daemonSetKind))
 }
 
 // once returns the words to add to a sentence about an object that is stuck, or deleted only later.

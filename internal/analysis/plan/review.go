@@ -53,9 +53,8 @@ type review struct {
 	// lost is every object that is deleted, now or later.
 	lost      []Entry
 	recreated map[*snapshot.Object]bool
-	// asked and updated have the deletes and the updates of a Change.
-	asked   map[*snapshot.Object]Deletion
-	updated map[*snapshot.Object]bool
+	// asked has the deletes of a Change.
+	asked map[*snapshot.Object]Deletion
 }
 
 // newReview simulates a request, and sorts the results into the plan's lists.

@@ -29,7 +29,7 @@ func (v *review) warnOfUsers() {
 		var bindings []*snapshot.Object
 		for _, use := range index.Users(obj) {
 			switch {
-			case !v.survives(use.User), v.isRolledOut(use.User):
+			case !v.survives(use.User):
 			case use.Needs():
 				needs = append(needs, use)
 			case use.Way == usage.GrantsTo:
