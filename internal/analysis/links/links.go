@@ -67,6 +67,21 @@ func All(snap *snapshot.Snapshot, targets ...*snapshot.Object) []Link {
 	return append(f.links, Managed(snap)...)
 }
 
+// Of returns the links from and to one object.
+func Of(snap *snapshot.Snapshot, obj *snapshot.Object) []Link {
+	f, index := &finder{snap: snap}, usage.NewIndex(snap)
+	f.selectors(serviceKind, policyKind, budgetKind)
+	for _, use := range slices.Concat(index.Declared(obj), index.Users(obj)) {
+		f.use(use, index.Find(use.Used))
+	}
+	seen := map[Link]bool{}
+	return slices.DeleteFunc(append(f.links, Managed(snap)...), func(link Link) bool {
+		repeated := seen[link]
+		seen[link] = true
+		return repeated || link.From != obj && link.To != obj
+	})
+}
+
 // Managed returns the links from the records of Helm, Argo CD and Flux.
 func Managed(snap *snapshot.Snapshot) []Link {
 	f := &finder{snap: snap}

@@ -165,14 +165,19 @@ func (found *findings) outcome(obj *snapshot.Object) Outcome {
 
 // lists sorts the results into a Plan's Deleted, Stuck, Orphaned and Later lists.
 func (found *findings) lists() *Plan {
-	p := &Plan{}
+	p, taken := &Plan{}, map[*snapshot.Object][]*snapshot.Object{}
+	for obj, res := range found.results {
+		if by := res.trace.why.by; by != nil && res.outcome.lost() && !obj.Is(snapshot.Event) {
+			taken[by.obj] = append(taken[by.obj], obj)
+		}
+	}
 	for obj, res := range found.results {
 		var race []Outcome
 		if len(res.seen) > 1 {
 			race = slices.DeleteFunc(outcomes(), func(o Outcome) bool { return !slices.Contains(res.seen, o) })
 		}
 		entry := func(w why) Entry {
-			e := Entry{Object: obj, Stage: w.stage, Cause: w.cause, Reason: w.explain(res.trace), Race: race}
+			e := Entry{Object: obj, Stage: w.stage, Cause: w.cause, Reason: w.explain(res.trace, taken[obj]), Race: race}
 			if w.by != nil {
 				e.By = w.by.obj
 			}

@@ -87,6 +87,11 @@ type Warning struct {
 	Related []*snapshot.Object
 }
 
+// IsLoss reports whether a warning describes a loss that the lists of objects may not show.
+func (w Warning) IsLoss() bool {
+	return w.Code == DataLoss || w.Code == ExternalLoss || w.Code == GitOpsCascade || w.Code == DefinitionGoes
+}
+
 // Delete predicts a request.
 func Delete(snap *snapshot.Snapshot, request Request) *Plan {
 	return predict(snap, func(r *run) { r.request(request) })

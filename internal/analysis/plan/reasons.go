@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,7 +49,8 @@ func name(obj, about *snapshot.Object) string {
 	return obj.Kind + " " + obj.Namespace + "/" + obj.Name
 }
 
-func (w why) explain(t *trace) string {
+// explain words a reason. taken are the objects that are lost because of this one.
+func (w why) explain(t *trace, taken []*snapshot.Object) string {
 	var by string
 	if w.by != nil {
 		by = name(w.by.obj, t.obj)
@@ -57,8 +59,10 @@ func (w why) explain(t *trace) string {
 	switch {
 	case t.obj.Terminating && w.cause != Resumed && w.cause != Unfinalized:
 		return reason + "; it is already terminating"
+	case w.policy == metav1.DeletePropagationOrphan && len(taken) > 0:
+		return reason + "; orphaning does not spare " + names(slices.SortedFunc(slices.Values(taken), snapshot.Compare), t.obj)
 	case w.policy == metav1.DeletePropagationOrphan:
-		return reason + "; its dependents stay"
+		return reason + "; whatever it owns is orphaned"
 	case w.policy == metav1.DeletePropagationForeground:
 		return reason + "; it waits for its dependents"
 	}

@@ -9,7 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 const (
@@ -86,6 +89,29 @@ type Episode struct {
 	Changes []Change
 }
 
+// activity decides when an episode ends: after a pause, unless one of its Pods is still within its grace period.
+type activity struct {
+	last, graceEnds time.Time
+	stopping        map[types.UID]bool
+}
+
+func (a *activity) add(change Change) {
+	a.last = change.Seen
+	obj := change.Object()
+	if change.After == nil || obj.Grace == 0 {
+		delete(a.stopping, obj.UID)
+		return
+	}
+	a.stopping[obj.UID] = true
+	if ends := change.Seen.Add(pods.Seconds(obj.Grace)); ends.After(a.graceEnds) {
+		a.graceEnds = ends
+	}
+}
+
+func (a *activity) endedBy(now time.Time) bool {
+	return now.Sub(a.last) >= quiet && (len(a.stopping) == 0 || now.Sub(a.graceEnds) >= quiet)
+}
+
 // Episodes returns the history of a namespace and of the cluster-scoped objects, or for "" all of it.
 // The oldest comes first.
 func (l *Log) Episodes(namespace string) []Episode {
@@ -93,16 +119,17 @@ func (l *Log) Episodes(namespace string) []Episode {
 	changes, notes := l.changes, l.notes // These arrays are only appended to.
 	l.mu.Unlock()
 	var episodes []Episode
-	var last time.Time
+	var busy activity
 	for _, change := range changes {
 		if in := change.Object().Namespace; namespace != "" && in != "" && in != namespace {
 			continue
 		}
-		if episodes == nil || change.Seen.Sub(last) >= quiet {
-			episodes = append(episodes, Episode{ID: change.number, Began: change.Seen})
+		if episodes == nil || busy.endedBy(change.Seen) {
+			episodes, busy = append(episodes, Episode{ID: change.number, Began: change.Seen}), activity{stopping: map[types.UID]bool{}}
 		}
 		open := &episodes[len(episodes)-1]
-		open.Changes, last = append(open.Changes, change), change.Seen
+		open.Changes = append(open.Changes, change)
+		busy.add(change)
 	}
 	var newest *Change
 	for _, episode := range episodes {

@@ -48,6 +48,20 @@ func TestEpisodesAreInTheClustersOrder(t *testing.T) {
 	}
 }
 
+func TestAnEpisodeWaitsForItsPodsToStop(t *testing.T) {
+	for seconds, want := range map[time.Duration]string{5: "|pp|x", 31: "|pp|x", 32: "|p|p|x"} {
+		var log Log
+		stopping := object("shop", "p")
+		stopping.Terminating, stopping.Grace = true, 30
+		log.Record(object("shop", "p"), stopping, "1", start)
+		log.Record(stopping, nil, "2", start.Add(seconds*time.Second))
+		log.Record(nil, object("shop", "x"), "3", start.Add(seconds*time.Second+quiet))
+		if got := names(log.Episodes("")); got != want {
+			t.Errorf("a Pod that stops after %d s: got %s, want %s", seconds, got, want)
+		}
+	}
+}
+
 func TestOnlyOwnershipAndDeletionAreKept(t *testing.T) {
 	var log Log
 	event := object("shop", "event")

@@ -3,7 +3,6 @@
 package tree
 
 import (
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -24,6 +23,17 @@ const (
 	// Unknown owners could not be seen, or cannot be looked up.
 	Unknown Presence = "unknown"
 )
+
+// PresenceOf says whether an owner is there.
+func PresenceOf(owner snapshot.Owner) Presence {
+	switch owner.Verdict {
+	case snapshot.Found:
+		return Present
+	case snapshot.Missing, snapshot.Replaced, snapshot.Misnamed, snapshot.OtherNamespace:
+		return Absent
+	}
+	return Unknown
+}
 
 // Node is an object, or an owner that appears only in an owner reference.
 type Node struct {
@@ -116,14 +126,20 @@ func Build(snap *snapshot.Snapshot, options Options) *Tree {
 	if options.Links {
 		all = append(links.All(snap, options.Targets...), options.MoreLinks...)
 	}
+	var skipped []*snapshot.Object
 	scope := options.Namespace
 	if len(options.Targets) > 0 {
 		scope = b.addFamilies(options.Targets)
 	} else {
-		b.addScope(options, all)
+		skipped = b.addScope(options, all)
 	}
 	b.addOwners()
 	b.addLinks(all)
+	for _, obj := range skipped {
+		if _, linked := b.ids[obj]; !linked {
+			b.Unrelated++
+		}
+	}
 	if snap.Partial() {
 		b.NotSeen = append(b.NotSeen, "the dump may be partial, and lack some dependents")
 	}
@@ -153,7 +169,8 @@ func (b *builder) addFamilies(targets []*snapshot.Object) (scope string) {
 	return scope
 }
 
-func (b *builder) addScope(options Options, all []links.Link) {
+// addScope adds the objects of the namespace, and returns the unrelated ones that it skipped.
+func (b *builder) addScope(options Options, all []links.Link) (skipped []*snapshot.Object) {
 	linking := map[*snapshot.Object]bool{}
 	for _, link := range all {
 		linking[link.From] = true
@@ -168,9 +185,10 @@ func (b *builder) addScope(options Options, all []links.Link) {
 		case options.Unrelated || len(obj.Owners) > 0 || obj.Terminating || linking[obj] || len(b.snap.Dependents(obj.UID)) > 0:
 			b.add(obj)
 		default:
-			b.Unrelated++
+			skipped = append(skipped, obj)
 		}
 	}
+	return skipped
 }
 
 func (b *builder) add(obj *snapshot.Object) int {
@@ -212,13 +230,11 @@ func (b *builder) addOwner(dependent *snapshot.Object, owner snapshot.Owner) int
 	}
 	ref := owner.Ref
 	node := Node{
-		ID: len(b.Nodes), APIVersion: ref.APIVersion, Kind: ref.Kind, Name: ref.Name, UID: ref.UID, Presence: Unknown, Reason: owner.Reason,
+		ID: len(b.Nodes), APIVersion: ref.APIVersion, Kind: ref.Kind, Name: ref.Name, UID: ref.UID,
+		Presence: PresenceOf(owner), Reason: owner.Reason,
 	}
 	if kind := b.snap.Kind(snapshot.KindOf(ref).GroupKind()); kind == nil || kind.Namespaced {
 		node.Namespace = dependent.Namespace
-	}
-	if slices.Contains([]snapshot.Verdict{snapshot.Missing, snapshot.Replaced, snapshot.Misnamed, snapshot.OtherNamespace}, owner.Verdict) {
-		node.Presence = Absent
 	}
 	node.Object = node.Kind + "/" + node.Namespace + "/" + node.Name
 	key := [2]string{node.APIVersion + " " + node.Object, string(ref.UID)}

@@ -139,11 +139,6 @@ func (t tally) add(list *[]string, obj *snapshot.Object) {
 
 func (t tally) addHarm(sentence string) { t.Warnings, t.destroys = append(t.Warnings, sentence), true }
 
-// isLoss reports whether a warning describes a loss that the lists of objects may not show.
-func isLoss(warning plan.Warning) bool {
-	return slices.Contains([]plan.WarningCode{plan.DataLoss, plan.ExternalLoss, plan.GitOpsCascade, plan.DefinitionGoes}, warning.Code)
-}
-
 func (t tally) addPlan(p *plan.Plan) {
 	for _, entry := range p.Deleted {
 		t.add(&t.Deletes, entry.Object)
@@ -165,7 +160,7 @@ func (t tally) addPlan(p *plan.Plan) {
 	emptiesNamespace := slices.ContainsFunc(lost, func(e plan.Entry) bool { return e.Object.IsNamespace() })
 	for _, warning := range p.Warnings {
 		switch {
-		case isLoss(warning), warning.Code == plan.Unseen && emptiesNamespace:
+		case warning.IsLoss(), warning.Code == plan.Unseen && emptiesNamespace:
 			t.said[warningKey{warning.Code, warning.Object}] = true
 			t.addHarm(warning.Message)
 		case t.spared == nil || warning.Object != t.spared:
@@ -183,7 +178,7 @@ func (t tally) addWaiting(holds *visit, ending *plan.Plan) {
 		t.add(&t.Later, entry.Object)
 	}
 	for _, warning := range ending.Warnings {
-		if isLoss(warning) && !t.said[warningKey{warning.Code, warning.Object}] {
+		if warning.IsLoss() && !t.said[warningKey{warning.Code, warning.Object}] {
 			t.addHarm(warning.Message)
 		}
 	}

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,9 +24,10 @@ type feed struct {
 	listed  []snapshot.Scope
 	version string
 	gaps    []snapshot.Gap
-	// whole is the scope, if any, for which objects was once a complete list. Any difference from the next list of that scope is
-	// a real change in the cluster.
+	// whole has the scopes that were once listed in full, so that an object which turns up there is new.
 	whole []snapshot.Scope
+	// outOfSight has the objects that were last seen in a scope that cannot be listed now.
+	outOfSight map[types.UID]*snapshot.Object
 	// failedWatches counts the consecutive watches that were refused or ended early.
 	failedWatches int
 	// crdDeleted is set once the kind's CRD is being deleted.
@@ -42,13 +44,19 @@ func anyFailed(gaps []snapshot.Gap) bool {
 
 // follow watches a kind, and lists it afresh whenever the watch cannot go on.
 func (m *Mirror) follow(ctx context.Context, f *feed) {
-	backoff := newBackoff()
+	backoff, widening := newBackoff(), newBackoff()
 	for {
 		m.mu.Lock()
 		listed, version, failed, recovered := f.listed, f.version, anyFailed(f.gaps), m.recovered
 		m.mu.Unlock()
+		var limit time.Duration
+		if failed {
+			limit = widening.Step()
+		} else {
+			widening = newBackoff()
+		}
 		if len(listed) > 0 {
-			if m.watch(ctx, f, listed[0].Namespace, version, failed) {
+			if m.watch(ctx, f, listed[0].Namespace, version, limit) {
 				backoff = newBackoff()
 			} else {
 				m.countFailedWatches(f, 1)
@@ -68,13 +76,13 @@ func (m *Mirror) follow(ctx context.Context, f *feed) {
 }
 
 // watch watches a kind, and reports whether the watch worked. A watch of a single namespace ends when it is worth listing
-// all namespaces again: after a delay if that list failed, or as soon as it is allowed if it was forbidden.
-func (m *Mirror) watch(ctx context.Context, f *feed, namespace, version string, failedElsewhere bool) bool {
+// all namespaces again: after limit, which is set if that list failed, or as soon as it is allowed if it was forbidden.
+func (m *Mirror) watch(ctx context.Context, f *feed, namespace, version string, limit time.Duration) bool {
 	const proven = 5 * time.Second
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if failedElsewhere {
-		defer time.AfterFunc(longestPause, cancel).Stop()
+	if limit > 0 {
+		defer time.AfterFunc(limit, cancel).Stop()
 	} else if namespace != "" {
 		m.workers.Go(func() {
 			defer cancel()
@@ -179,30 +187,44 @@ func (m *Mirror) relist(ctx context.Context, f *feed) error {
 	return err
 }
 
-// applyList stores the result of a list. Objects that are missing because of an error or a lost permission are not reported
-// as deleted.
+// applyList stores the result of a list, and reports how it differs from what was last seen. An object that is missing because of
+// an error or a lost permission is reported as deleted only once a list of its namespace lacks it too.
 func (m *Mirror) applyList(f *feed, record snapshot.Record, objects map[types.UID]*snapshot.Object) {
-	switch {
-	case anyFailed(record.Gaps) && len(record.Listed) == 0 && len(objects) == 0:
-		// Keep the objects that were last seen.
-	case len(record.Listed) > 0 && slices.Equal(f.whole, record.Listed):
-		m.reportDifferences(f.objects, objects)
-		fallthrough
-	default:
-		f.objects, f.whole = objects, record.Listed
-	}
 	f.listed, f.gaps = record.Listed, record.Gaps
-}
-
-func (m *Mirror) reportDifferences(before, after map[types.UID]*snapshot.Object) {
-	for uid, old := range before {
-		if after[uid] == nil {
+	if anyFailed(record.Gaps) && len(record.Listed) == 0 && len(objects) == 0 {
+		return // Keep the objects that were last seen.
+	}
+	known := f.lastSeen()
+	f.objects, f.outOfSight = objects, map[types.UID]*snapshot.Object{}
+	for uid, old := range known {
+		switch {
+		case objects[uid] != nil:
+		case covers(record.Listed, old):
 			m.observe(old, nil, "")
+		default:
+			f.outOfSight[uid] = old
 		}
 	}
-	for uid, obj := range after {
-		if old := before[uid]; old == nil || old.ResourceVersion != obj.ResourceVersion {
+	for uid, obj := range objects {
+		if old := known[uid]; old == nil && covers(f.whole, obj) || old != nil && old.ResourceVersion != obj.ResourceVersion {
 			m.observe(old, obj, "")
 		}
 	}
+	for _, scope := range record.Listed {
+		if !slices.Contains(f.whole, scope) {
+			f.whole = append(f.whole, scope)
+		}
+	}
+}
+
+// lastSeen returns every object that is not known to be gone.
+func (f *feed) lastSeen() map[types.UID]*snapshot.Object {
+	known := make(map[types.UID]*snapshot.Object, len(f.objects)+len(f.outOfSight))
+	maps.Copy(known, f.outOfSight)
+	maps.Copy(known, f.objects)
+	return known
+}
+
+func covers(scopes []snapshot.Scope, obj *snapshot.Object) bool {
+	return slices.ContainsFunc(scopes, func(scope snapshot.Scope) bool { return scope.Namespace == "" || scope.Namespace == obj.Namespace })
 }

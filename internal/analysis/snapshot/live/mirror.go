@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,6 +23,9 @@ const (
 	longestPause     = 30 * time.Second
 	longestPauseLost = 2 * time.Second
 )
+
+// A cluster that hangs breaks no watch. So it is pinged after each pingPause, and counts as lost if it takes over pingTimeout.
+const pingPause, pingTimeout = 5 * time.Second, 10 * time.Second
 
 // Observer is called for each change, by one goroutine at a time. before is nil for a new object, and after is nil for a
 // deleted one. version is the change's resourceVersion, or empty if a relist revealed the change.
@@ -75,6 +79,7 @@ func Follow(ctx context.Context, config *rest.Config, opts Options, observe Obse
 		return nil, fmt.Errorf("read the cluster at %s: %w", config.Host, err)
 	}
 	m.workers.Go(func() { m.supervise(ctx) })
+	m.workers.Go(func() { m.ping(ctx) })
 	return m, nil
 }
 
@@ -128,6 +133,27 @@ func (m *Mirror) Whole(ctx context.Context, obj *snapshot.Object) (*snapshot.Obj
 	return whole, err
 }
 
+// ReadReleases reads the Helm records that Read would, and those of one more release, into the mirror. It keeps only their Summary.
+// A record that cannot be read stays without one.
+func (m *Mirror) ReadReleases(ctx context.Context, snap *snapshot.Snapshot, release string) {
+	_ = each(ctx, unreadRecords(snap.Objects(), release), func(ctx context.Context, record *snapshot.Object) error { // It never fails.
+		if whole, err := m.Whole(ctx, record); err == nil && whole.Summary != nil {
+			m.keepSummary(record.Type.GroupKind(), whole)
+		}
+		return nil
+	})
+}
+
+func (m *Mirror) keepSummary(gk schema.GroupKind, whole *snapshot.Object) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if f := m.feeds[gk]; f != nil && f.objects[whole.UID] != nil && f.objects[whole.UID].ResourceVersion == whole.ResourceVersion {
+		summarized := *f.objects[whole.UID]
+		summarized.Summary, f.objects[whole.UID] = whole.Summary, &summarized
+		m.advance()
+	}
+}
+
 func (m *Mirror) advance() {
 	m.version++
 	close(m.changed)
@@ -160,6 +186,23 @@ func (m *Mirror) supervise(ctx context.Context) {
 			m.advance()
 			m.mu.Unlock()
 		}
+	}
+}
+
+func (m *Mirror) ping(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pingPause):
+		}
+		patience, cancel := context.WithTimeout(ctx, pingTimeout)
+		_, _ = send(patience, m.api.client.Get().AbsPath("/version")) // Any answer will do, and the watches notice a refused connection.
+		if errors.Is(patience.Err(), context.DeadlineExceeded) {
+			m.setLost(fmt.Errorf("the API server has not answered for %s", pingTimeout))
+			m.askForDiscovery()
+		}
+		cancel()
 	}
 }
 
@@ -212,7 +255,9 @@ func (m *Mirror) replaceFeeds(served map[schema.GroupKind]*snapshot.Kind, kinds 
 		// If a kind is no longer served but its CRD was not deleted, its objects may still exist.
 		m.hidden[gk] = !f.crdDeleted
 		if f.crdDeleted {
-			m.reportDifferences(f.objects, nil)
+			for _, old := range f.lastSeen() {
+				m.observe(old, nil, "")
+			}
 		}
 		delete(m.feeds, gk)
 		changed = true
@@ -226,7 +271,7 @@ func (m *Mirror) replaceFeeds(served map[schema.GroupKind]*snapshot.Kind, kinds 
 		wasHidden := m.hidden[gk] || slices.ContainsFunc(m.undiscovered, func(gap snapshot.Gap) bool { return gap.Group == gk.Group })
 		if old != nil {
 			old.cancel()
-			f.objects, f.whole = old.objects, old.whole
+			f.objects, f.outOfSight, f.whole = old.objects, old.outOfSight, old.whole
 		} else if m.kinds != nil && !wasHidden {
 			f.whole = []snapshot.Scope{snapshot.ScopeOf(gk, "")} // A new kind had no objects.
 		}

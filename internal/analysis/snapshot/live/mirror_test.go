@@ -29,6 +29,7 @@ func follow(t *testing.T, namespace string, first reply) *watched {
 	w.lists <- first
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		discovery := script{"/api": {{body: `{"versions": ["v1"]}`}}, "/apis": {{body: "{}"}}, "/api/v1": {resources("v1", "ConfigMap")}}
+		discovery["/version"] = []reply{{body: "{}"}}
 		answer, fixed := discovery[r.URL.Path]
 		if !fixed {
 			select {
@@ -111,13 +112,15 @@ func TestAMirrorTakesNoFailureForADelete(t *testing.T) {
 	w.expect([]string{"a"}, false)
 }
 
-func TestAMirrorTakesNoNarrowerListForADelete(t *testing.T) {
+func TestAMirrorReportsWhatANarrowerListHidOnceItIsListedAgain(t *testing.T) {
 	w := follow(t, "other", page("", versioned("a", "1")))
 	w.watches <- expired
 	for _, answer := range []reply{broken, broken, broken, page("")} { // Everywhere and in the namespace, twice.
 		w.lists <- answer
 	}
 	w.expect(nil, true)
+	w.lists <- page("", versioned("b", "2"))
+	w.expect([]string{"b"}, false, "+b@", "-a@")
 }
 
 func TestAMirrorSaysWhenItCannotWatch(t *testing.T) {
