@@ -13,10 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"kinship.dev/kinship/internal/base/shell"
+	"kinship.dev/kinship/internal/web"
 )
 
 func newRun() *cobra.Command {
 	var flags clusterFlags
+	var page uiFlags
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command against a throw-away cluster",
@@ -24,6 +26,7 @@ func newRun() *cobra.Command {
 With --data-dir or --etcd, the cluster is kept for the next start.`,
 		Example: `  kinship run -- kubectl get namespaces
   kinship run -- go test ./...
+  kinship run --ui --example shop -- bash
   kinship run --from cluster.yaml -- bash`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -31,7 +34,14 @@ With --data-dir or --etcd, the cluster is kept for the next start.`,
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			var ui *web.Server
+			if page.wanted() {
+				if ui, err = web.Listen(*page.address); err != nil {
+					return err
+				}
+				defer ui.Close()
+			}
 			signals := make(chan os.Signal, 4)
 			forwarded := append(stopSignals(), syscall.SIGQUIT)
 			signal.Notify(signals, forwarded...)
@@ -43,7 +53,11 @@ With --data-dir or --etcd, the cluster is kept for the next start.`,
 			if err != nil {
 				return err
 			}
-			status, err := runCommand(args, cluster.environment(inherited), signals)
+			var status int
+			err = cluster.whileShowing(cmd, ui, func() (err error) {
+				status, err = runCommand(args, cluster.environment(inherited), signals)
+				return err
+			})
 			if err = errors.Join(err, cluster.close()); err == nil && status != 0 {
 				return exitStatus(status)
 			}
@@ -51,6 +65,7 @@ With --data-dir or --etcd, the cluster is kept for the next start.`,
 		},
 	}
 	flags.addTo(cmd)
+	page = addUIFlags(cmd)
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }

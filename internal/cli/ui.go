@@ -2,11 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/base/quiet"
@@ -49,6 +52,45 @@ func newUI() *cobra.Command {
 
 func addUIAddress(cmd *cobra.Command, flag string) *string {
 	return cmd.Flags().String(flag, anyLoopbackPort, "serve the web UI on the loopback address `ADDR`; port 0 picks a free port")
+}
+
+// uiFlags are the flags with which up and run also serve the web UI.
+type uiFlags struct {
+	cmd     *cobra.Command
+	on      *bool
+	address *string
+}
+
+func addUIFlags(cmd *cobra.Command) uiFlags {
+	return uiFlags{cmd, cmd.Flags().Bool("ui", false, "also serve the web UI, as kinship ui does"), addUIAddress(cmd, "ui-listen")}
+}
+
+func (f uiFlags) wanted() bool { return *f.on || f.cmd.Flags().Changed("ui-listen") }
+
+func (s *session) followForUI(ctx context.Context) (*web.Source, error) {
+	return web.Follow(quiet.Context(context.WithoutCancel(ctx)), s.Config(), web.Options{
+		Title: s.Config().Host, Namespace: metav1.NamespaceDefault, KubectlFlags: []string{"--kubeconfig", s.kubeconfig.path},
+	})
+}
+
+// whileShowing serves the web UI, if there is one, until work returns. It leaves standard output to the work.
+func (s *session) whileShowing(cmd *cobra.Command, ui *web.Server, work func() error) error {
+	if ui == nil {
+		return work()
+	}
+	ctx, stop := context.WithCancel(context.WithoutCancel(cmd.Context()))
+	defer stop()
+	source, err := s.followForUI(ctx)
+	if err != nil {
+		return err
+	}
+	defer source.Stop()
+	cmd.PrintErrf("Until the command ends, the page is at\n\n  %s\n\n", ui.URL(nil))
+	shown := make(chan error)
+	go func() { shown <- ui.Show(ctx, source) }()
+	err = work()
+	stop()
+	return errors.Join(err, <-shown)
 }
 
 func announceUI(cmd *cobra.Command, server *web.Server, view url.Values) error {

@@ -6,9 +6,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"kinship.dev/kinship/internal/base/quiet"
 	"kinship.dev/kinship/internal/base/shell"
 	"kinship.dev/kinship/internal/base/term"
 	"kinship.dev/kinship/internal/web"
@@ -32,21 +30,19 @@ func newUp() *cobra.Command {
 		Args: noArguments,
 	}
 	flags.addTo(cmd)
-	withUI := cmd.Flags().Bool("ui", false, "also serve the web UI, as kinship ui does")
-	uiAddress := addUIAddress(cmd, "ui-listen")
+	page := addUIFlags(cmd)
 	detach := cmd.Flags().Bool("detach", false,
 		"return once the cluster is ready, and leave it running until kinship down; it logs to the --kubeconfig's name plus "+logSuffix)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		wantsUI := *withUI || cmd.Flags().Changed("ui-listen")
 		if *detach {
-			if err := flags.checkDetach(wantsUI); err != nil {
+			if err := flags.checkDetach(page.wanted()); err != nil {
 				return err
 			}
 			return flags.detach(cmd)
 		}
 		var ui *web.Server
-		if wantsUI {
-			if ui, err = web.Listen(*uiAddress); err != nil {
+		if page.wanted() {
+			if ui, err = web.Listen(*page.address); err != nil {
 				return err
 			}
 			defer ui.Close()
@@ -90,9 +86,7 @@ func (s *session) serve(ctx context.Context, cmd *cobra.Command, ui *web.Server)
 		}
 		return err
 	}
-	source, err := web.Follow(quiet.Context(context.WithoutCancel(ctx)), s.Config(), web.Options{
-		Title: s.Config().Host, Namespace: metav1.NamespaceDefault, KubectlFlags: []string{"--kubeconfig", s.kubeconfig.path},
-	})
+	source, err := s.followForUI(ctx)
 	if err != nil {
 		return err
 	}

@@ -80,7 +80,7 @@ func (s *School) startedLesson(id string) (*lesson.Lesson, *runningLesson, error
 	c := &runningLesson{session: session, kubeconfig: kubeconfig}
 	if err = s.writeKubeconfig(kubeconfig, session.Config()); err == nil {
 		c.source, err = Follow(s.life, session.Config(), Options{
-			Title: "a throw-away cluster", Namespace: l.Namespace, Insist: true, lesson: true,
+			Title: "a throw-away cluster", Namespace: l.Namespace, Insist: true, lesson: session,
 			KubectlFlags: []string{"--kubeconfig", c.kubeconfig},
 		})
 	}
@@ -117,18 +117,32 @@ type lessonTitle struct {
 
 func (s *School) addRoutes(routes *http.ServeMux) {
 	routes.Handle("GET /api/lesson", s.after(func(*http.Request, string, *runningLesson) error { return nil }))
+	routes.Handle("GET /api/lesson/done", answer(s.donePage))
 	routes.Handle("POST /api/lesson/reset", s.after(func(_ *http.Request, id string, _ *runningLesson) error { return s.stopLesson(id) }))
 	routes.Handle("POST /api/lesson/next", s.after(func(r *http.Request, _ string, c *runningLesson) error {
-		query := r.URL.Query()
-		if query.Get("page") != strconv.Itoa(c.session.Shown().Number) {
+		if r.URL.Query().Get("page") != strconv.Itoa(c.session.Shown().Number) {
 			return nil // A second click, or a second tab, must not run a step that the reader has not seen.
 		}
 		// A step that has begun is finished, even if the page is closed.
-		if err := c.session.Next(s.life, query.Has("done")); err != nil {
-			return badRequest{fmt.Errorf("the cluster is not as the lesson expects: %w", err)}
+		if err := c.session.Next(s.life); err != nil {
+			return badRequest{fmt.Errorf("the cluster is not as the lesson expects: %w. Reset starts it again", err)}
 		}
 		return nil
 	}))
+}
+
+// donePage returns the number of the open page if the reader has run its commands, and otherwise 0.
+func (s *School) donePage(r *http.Request) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, c, err := s.startedLesson(r.URL.Query().Get("lesson"))
+	if err != nil {
+		return 0, err
+	}
+	if done, err := c.session.Done(r.Context()); err != nil || !done {
+		return 0, err
+	}
+	return c.session.Shown().Number, nil
 }
 
 // after returns a handler that runs act on a lesson, and responds with the lesson's open page.

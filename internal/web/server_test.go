@@ -96,6 +96,7 @@ func TestOnlyThePageItselfGetsData(t *testing.T) {
 		{"GET", data + "&view=tree", nil, 400},
 		{"GET", data + "&cascade=all", nil, 400},
 		{"GET", data + "&step=-1", nil, 400},
+		{"GET", data + "&release=shop", nil, 400},
 	} {
 		status, header, body := send(t, server, c.method, c.path, c.headers...)
 		if wantsData := c.want == 200 && c.path == data; status != c.want || strings.Contains(body, "vault") != wantsData {
@@ -133,8 +134,11 @@ func TestEveryViewOfEveryDumpIsAnswered(t *testing.T) {
 			t.Fatal(err)
 		}
 		server := show(t, snap)
-		queries := []string{"view=audit&namespace=", "view=timeline", "links=1&unrelated=1&namespace="}
+		queries := []string{"view=audit&namespace=", "view=timeline", "links=1&unrelated=1&namespace=", "view=why&namespace=", "view=plan"}
 		for _, obj := range snap.Objects() {
+			if obj.IsHelmRecord() {
+				queries = append(queries, "view=plan&release="+obj.Namespace+"/"+obj.Labels["name"])
+			}
 			if uid := url.QueryEscape(string(obj.UID)); !obj.Is(snapshot.Event) {
 				queries = append(queries, "view=plan&cascade=foreground&object="+uid, "view=why&object="+uid+"&selected="+uid)
 			}

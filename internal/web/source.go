@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,6 +19,7 @@ import (
 	"kinship.dev/kinship/internal/analysis/timeline"
 	"kinship.dev/kinship/internal/analysis/tree"
 	"kinship.dev/kinship/internal/analysis/why"
+	"kinship.dev/kinship/internal/web/lesson"
 	"kinship.dev/kinship/internal/web/view"
 )
 
@@ -29,11 +31,14 @@ type Options struct {
 	// and otherwise on the one that view.Moment.Opening picks.
 	Namespace   string
 	Insist, All bool
-	// lesson hides the default objects of every namespace, and shows the lesson beside the graph.
-	lesson bool
-	// KubectlFlags select the cluster in suggested commands.
+	// lesson, if set, is told of each change. It hides the default objects of every namespace, and is shown beside the graph.
+	lesson *lesson.Session
+	// KubectlFlags select the cluster in suggested commands. If they may not, the commands get unknownContext too.
 	KubectlFlags []string
 }
+
+// unknownContext makes a command fail until the user has named a context, so that it cannot reach the current one by accident.
+const unknownContext = "NAME-THE-CONTEXT"
 
 // Source is a cluster or a dump that the web UI shows.
 type Source struct {
@@ -57,15 +62,24 @@ type reading struct {
 
 // Dump returns the source for a snapshot.
 func Dump(snap *snapshot.Snapshot, options Options) *Source {
+	if !slices.Contains(options.KubectlFlags, "--context") {
+		options.KubectlFlags = append(slices.Clip(options.KubectlFlags), "--context", unknownContext)
+	}
 	return &Source{options: options, id: rand.Text(), latest: &reading{Moment: view.NewMoment(snap, nil, options.KubectlFlags)}}
 }
 
 // Follow reads a cluster, and watches it until Stop.
 func Follow(ctx context.Context, config *rest.Config, options Options) (_ *Source, err error) {
+	if len(options.KubectlFlags) == 0 {
+		options.KubectlFlags = []string{"--context", unknownContext}
+	}
 	s := &Source{options: options, id: rand.Text()}
 	s.mirror, err = live.Follow(ctx, config, live.Options{Namespace: options.Namespace, Needs: snapshot.Needs{Bodies: needsBody}},
 		func(before, after *snapshot.Object, version string) {
 			s.history.Record(before, after, version, time.Now())
+			if options.lesson != nil && before == nil {
+				options.lesson.SawCreated(after)
+			}
 		})
 	return s, err
 }
@@ -109,13 +123,25 @@ func (s *Source) read() *reading {
 	return s.latest
 }
 
+// fetchTimeout bounds the reads that a screen makes beside the watches.
+const fetchTimeout = 5 * time.Second
+
+// readWithReleases is read for a view that depends on what Helm has stored. release may be empty.
+func (s *Source) readWithReleases(ctx context.Context, release string) *reading {
+	if now := s.read(); s.mirror != nil && now.state.Lost == nil {
+		ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+		defer cancel()
+		s.mirror.ReadReleases(ctx, now.Snapshot, release)
+	}
+	return s.read()
+}
+
 // whole returns an object with its body, if that can be fetched. It never fetches a Secret's body.
 func (s *Source) whole(ctx context.Context, obj *snapshot.Object) *snapshot.Object {
 	if s.mirror == nil || obj.HasBody() || obj.Is(snapshot.Secret) {
 		return obj
 	}
-	const timeout = 3 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	if whole, err := s.mirror.Whole(ctx, obj); err == nil {
 		return whole
@@ -132,6 +158,8 @@ type overview struct {
 	Objects    int          `json:"objects"`
 	Namespaces []view.Tally `json:"namespaces"`
 	Opening    string       `json:"opening"`
+	// UnknownContext is the placeholder in suggested commands, if they have one.
+	UnknownContext string `json:"unknownContext,omitempty"`
 	// Lost is the error if the cluster does not answer, and Gaps lists what else cannot be seen.
 	Lost string   `json:"lost,omitempty"`
 	Gaps []string `json:"gaps"`
@@ -139,8 +167,11 @@ type overview struct {
 
 func (s *Source) overview(now *reading) overview {
 	o := overview{
-		Version: s.tag(now.version), Title: s.options.Title, Live: s.mirror != nil, Lessons: s.options.lesson, Objects: len(now.Objects()),
-		Namespaces: now.Namespaces(), Opening: s.options.Namespace, Gaps: []string{},
+		Version: s.tag(now.version), Title: s.options.Title, Live: s.mirror != nil, Lessons: s.options.lesson != nil,
+		Objects: len(now.Objects()), Namespaces: now.Namespaces(), Opening: s.options.Namespace, Gaps: []string{},
+	}
+	if slices.Contains(s.options.KubectlFlags, unknownContext) {
+		o.UnknownContext = unknownContext
 	}
 	if s.options.All {
 		o.Opening = ""

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -16,8 +17,8 @@ import (
 	"kinship.dev/kinship/internal/web/view"
 )
 
-// longestWait is the timeout of a long poll for changes.
-const longestWait = 25 * time.Second
+// longestWait is the timeout of a long poll for changes. The page takes a much longer silence to mean that the program hangs.
+const longestWait = 3 * time.Second
 
 // badRequest is an error that gets status 400.
 type badRequest struct{ error }
@@ -27,14 +28,19 @@ type badRequest struct{ error }
 type screen struct {
 	Overview overview `json:"overview"`
 	// Namespace is the one that is shown, or "" for all.
-	Namespace string       `json:"namespace"`
-	Graph     *view.Graph  `json:"graph,omitempty"`
-	Plan      *view.Plan   `json:"plan,omitempty"`
-	Why       *view.Why    `json:"why,omitempty"`
-	Audit     *view.Audit  `json:"audit,omitempty"`
-	Replay    *view.Replay `json:"replay,omitempty"`
-	Detail    *view.Detail `json:"detail,omitempty"`
-	// SubjectGone means that the object which the view is about does not exist.
+	Namespace string `json:"namespace"`
+	// Absence says why nothing is seen there, unless the namespace is simply empty.
+	Absence string       `json:"absence,omitempty"`
+	Graph   *view.Graph  `json:"graph,omitempty"`
+	Plan    *view.Plan   `json:"plan,omitempty"`
+	Why     *view.Why    `json:"why,omitempty"`
+	Audit   *view.Audit  `json:"audit,omitempty"`
+	Replay  *view.Replay `json:"replay,omitempty"`
+	Detail  *view.Detail `json:"detail,omitempty"`
+	// Candidates and Survey come with the graph of an unfiltered Plan or Why view that has no subject.
+	Candidates *view.Candidates `json:"candidates,omitempty"`
+	Survey     *view.Survey     `json:"survey,omitempty"`
+	// SubjectGone means that the object or release which the view is about does not exist.
 	SubjectGone bool `json:"subjectGone,omitempty"`
 }
 
@@ -103,43 +109,53 @@ func number(query url.Values, name string) (int, error) {
 	return n, nil
 }
 
-// screen builds the screen for the query parameters of the page's own URL.
+// question is the query of the page's own URL.
+type question struct {
+	url.Values
+	tab, policy   string
+	step, episode int
+	release       view.Release
+	unfolding     view.Unfolding
+}
+
+func parseQuestion(query url.Values) (question, error) {
+	q := question{
+		Values: query, tab: cmp.Or(query.Get("view"), "graph"), policy: cmp.Or(query.Get("cascade"), view.Policies[0]),
+		unfolding: view.Unfolding{Selected: query.Get("selected"), Opened: query["unfold"]},
+	}
+	var stepErr, episodeErr error
+	q.step, stepErr = number(query, "step")
+	q.episode, episodeErr = number(query, "episode")
+	q.release.Namespace, q.release.Name, _ = strings.Cut(query.Get("release"), "/")
+	switch tabs := []string{"graph", "plan", "why", "audit", "timeline"}; {
+	case !slices.Contains(tabs, q.tab):
+		return q, badRequest{fmt.Errorf("view=%q is none of %v", q.tab, tabs)}
+	case !slices.Contains(view.Policies, q.policy):
+		return q, badRequest{fmt.Errorf("cascade=%q is none of %v", q.policy, view.Policies)}
+	case query.Has("release") && q.release.Name == "":
+		return q, badRequest{fmt.Errorf("release=%q is not NAMESPACE/NAME", query.Get("release"))}
+	}
+	return q, cmp.Or(stepErr, episodeErr)
+}
+
 func (s *Source) screen(r *http.Request) (screen, error) {
-	query, now := r.URL.Query(), s.read()
-	step, stepErr := number(query, "step")
-	episode, episodeErr := number(query, "episode")
-	if err := cmp.Or(stepErr, episodeErr); err != nil {
+	q, err := parseQuestion(r.URL.Query())
+	if err != nil {
 		return screen{}, err
 	}
-	policy := cmp.Or(query.Get("cascade"), view.Policies[0])
-	if !slices.Contains(view.Policies, policy) {
-		return screen{}, badRequest{fmt.Errorf("cascade=%q is none of %v", policy, view.Policies)}
+	var now *reading
+	if q.tab == "plan" || q.tab == "why" {
+		now = s.readWithReleases(r.Context(), q.release.Name)
+	} else {
+		now = s.read()
 	}
-	shown := screen{Overview: s.overview(now), Namespace: query.Get("namespace")}
-	if !query.Has("namespace") {
+	shown := screen{Overview: s.overview(now), Namespace: q.Get("namespace")}
+	if !q.Has("namespace") {
 		shown.Namespace = shown.Overview.Opening
 	}
-	subject := now.Get(types.UID(query.Get("object")))
-	shown.SubjectGone = subject == nil && query.Get("object") != ""
-	unfolding := view.Unfolding{Selected: query.Get("selected"), Opened: query["unfold"]}
-	switch tab := cmp.Or(query.Get("view"), "graph"); {
-	case tab == "plan" && subject != nil:
-		shown.Plan = new(now.Plan(subject, policy, step, unfolding))
-	case tab == "why" && subject != nil:
-		shown.Why = new(now.Why(subject, unfolding))
-	case tab == "audit":
-		shown.Audit = new(now.Audit(shown.Namespace, unfolding))
-	case tab == "timeline":
-		shown.Replay = new(now.Replay(s.history.Episodes(shown.Namespace), episode, step, unfolding))
-	case tab == "graph", tab == "plan", tab == "why":
-		shown.Graph = new(now.Graph(view.Filter{
-			Namespace: shown.Namespace, Kind: query.Get("kind"), Search: query.Get("search"), Family: subject,
-			Links: query.Has("links"), Unrelated: query.Has("unrelated"), HideDefaults: s.options.lesson,
-		}, unfolding))
-	default:
-		return screen{}, badRequest{fmt.Errorf("view=%q is none of graph, plan, why, audit and timeline", tab)}
-	}
-	if selected := now.Get(types.UID(unfolding.Selected)); selected != nil {
+	shown.Absence = now.Absence(shown.Namespace, s.history.Episodes)
+	s.draw(&shown, now, q)
+	if selected := now.Get(types.UID(q.unfolding.Selected)); selected != nil {
 		detail, err := now.Detail(selected, s.whole(r.Context(), selected))
 		if err != nil {
 			return screen{}, err
@@ -147,4 +163,36 @@ func (s *Source) screen(r *http.Request) (screen, error) {
 		shown.Detail = &detail
 	}
 	return shown, nil
+}
+
+// draw adds the view that was asked for to a screen.
+func (s *Source) draw(shown *screen, now *reading, q question) {
+	subject := now.Get(types.UID(q.Get("object")))
+	shown.SubjectGone = subject == nil && q.Get("object") != ""
+	if q.tab == "plan" && (subject != nil || q.Has("release")) {
+		var missing error
+		shown.Plan, missing = now.Plan(view.Target{Object: subject, Release: q.release}, q.policy, q.step, q.unfolding)
+		shown.SubjectGone = missing != nil
+	}
+	switch {
+	case shown.Plan != nil:
+	case q.tab == "why" && subject != nil:
+		shown.Why = new(now.Why(subject, q.unfolding))
+	case q.tab == "audit":
+		shown.Audit = new(now.Audit(shown.Namespace, q.unfolding))
+	case q.tab == "timeline":
+		shown.Replay = new(now.Replay(s.history.Episodes(shown.Namespace), q.episode, q.step, q.unfolding))
+	default:
+		shown.Graph = new(now.Graph(view.Filter{
+			Namespace: shown.Namespace, Kind: q.Get("kind"), Search: q.Get("search"), Family: subject,
+			Links: q.Has("links"), Unrelated: q.Has("unrelated"), HideDefaults: s.options.lesson != nil,
+		}, q.unfolding))
+	}
+	switch {
+	case shown.Graph == nil, q.Has("kind"), q.Has("search"):
+	case q.tab == "plan":
+		shown.Candidates = new(now.Candidates(shown.Namespace))
+	case q.tab == "why":
+		shown.Survey = new(now.Survey(shown.Namespace, q.unfolding))
+	}
 }

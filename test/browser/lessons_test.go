@@ -90,19 +90,19 @@ var lessons = []struct {
 		twoInSet.and("Pod/stray"),
 	}},
 	{"namespace", []page{
-		web(1, "").and("ConfigMap/ledger"),
+		web(1, "").and("ConfigMap/ledger", "Namespace/shop"),
 		drawing(
 			"Namespace/shop(terminating) waits-for ConfigMap/ledger(terminating)",
 			"ConfigMap/ledger(terminating) waits-for Cause/1. finalizer(cause)",
 		),
-		drawing("ConfigMap/ledger(terminating)"),
-		drawing("ConfigMap/ledger(terminating)"),
+		drawing("ConfigMap/ledger(terminating)", "Namespace/shop(absent)"),
+		drawing("ConfigMap/ledger(terminating)", "Namespace/shop"),
 		{says: "ConfigMap ledger lost the finalizer example.com/archive, and was removed"},
 	}},
 	{"rollout", []page{
 		web(3, ""),
 		failingRollout,
-		failingRollout.and("Pod/web-*(unready) waits-for Cause/1. image-pull(cause)").saying("example.com/web:2"),
+		failingRollout.and("Pod/web-*(unready) suffers-from Cause/1. image-pull(cause)").saying("example.com/web:2"),
 		web(3, "").and("Deployment/web owns ReplicaSet/web-*"),
 	}},
 }
@@ -151,15 +151,13 @@ func TestALessonsCommandsDoWhatItsButtonsDo(t *testing.T) {
 			r.click("[name=do]", "") // This page changes only the view.
 			return
 		}
-		if r.value(`document.querySelector(".lesson details").open`) == "false" {
-			r.click("summary", "Use your own terminal")
-		}
 		commands := r.text(".commands pre")
 		if strings.Count(commands, "kubectl ") != strings.Count(commands, "--kubeconfig ") {
 			t.Fatalf("a command would go to the reader's own cluster:\n%s", commands)
 		}
+		r.lacks("[name=do]", "You have run")
 		r.shell(commands)
-		r.click("[name=done]", "")
+		r.click("[name=do]", "You have run the commands")
 	})
 }
 
@@ -172,9 +170,24 @@ func TestALessonSaysWhenItsClusterHasBeenChanged(t *testing.T) {
 	if text := r.text(".prose"); !strings.Contains(text, uid) {
 		t.Errorf("the text lacks the Deployment's UID %s: %s", uid, text)
 	}
-	r.shell(connect + "; kubectl delete deployment web")
-	r.click("[name=do]", "")
+	r.shell(connect + `; kubectl patch configmap settings --type=merge -p '{"metadata": {"finalizers": null}}'`)
+	r.click("[name=do]", "Delete")
+	r.click("[name=do]", "Create")
 	r.sees(".lesson [role=alert]", "the cluster is not as the lesson expects")
+	r.lacks(".lesson [role=alert]", "template")
 	r.click("[name=reset]", "")
 	r.seesPage("names", 1, lessons[1].pages[0])
+}
+
+func TestAReplayDrawsAnOwnerThatHadGoneBesideItsNamesake(t *testing.T) {
+	t.Parallel()
+	r := newReader(t)
+	r.open("learn", "names")
+	r.click("[name=do]", "Delete")
+	r.click("[name=do]", "Create")
+	r.sees("[name=do]", "Restore")
+	endEpisode()
+	r.click("[name=do]", "")
+	r.seesDrawing("Deployment/web(absent) owns ConfigMap/restored(gone)", "Deployment/web")
+	r.screenshot("namesake")
 }

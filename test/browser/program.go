@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -15,6 +16,8 @@ import (
 type Program struct {
 	// Page is the address that it printed.
 	Page string
+	// Process is there to be suspended.
+	Process *os.Process
 	// Stop ends it, and fails unless it exits with 0. It may be called again.
 	Stop func() error
 }
@@ -31,9 +34,10 @@ func Launch(program string, args ...string) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{Stop: sync.OnceValue(func() error {
+	p := &Program{Process: cmd.Process, Stop: sync.OnceValue(func() error {
 		// Wait reports on a process that has already ended.
 		_ = cmd.Process.Signal(syscall.SIGTERM)
+		_ = cmd.Process.Signal(syscall.SIGCONT)
 		_, _ = io.Copy(io.Discard, stdout)
 		if err := cmd.Wait(); err != nil {
 			return fmt.Errorf("%s: %w: %s", cmd, err, &stderr)

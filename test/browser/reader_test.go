@@ -12,7 +12,10 @@ import (
 	"testing"
 )
 
-var screenshots = flag.String("screenshots", "", "save a picture of each view in this `folder`")
+var (
+	screenshots = flag.String("screenshots", "", "save a picture of each view in this `folder`")
+	windowWidth = flag.Int64("width", width, "open windows of this many `pixels`")
+)
 
 var kinship = os.Getenv("KINSHIP")
 
@@ -40,6 +43,9 @@ func newReader(t *testing.T) *reader {
 		t.Fatal(err)
 	}
 	t.Cleanup(tab.Close)
+	if err := tab.Resize(*windowWidth, height); err != nil {
+		t.Fatal(err)
+	}
 	return &reader{T: t, tab: tab, kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
 }
 
@@ -54,7 +60,12 @@ func (r *reader) check(err error) {
 
 func (r *reader) launch(args ...string) *Program {
 	r.Helper()
-	program, err := Launch(kinship, args...)
+	return r.start(kinship, args...)
+}
+
+func (r *reader) start(name string, args ...string) *Program {
+	r.Helper()
+	program, err := Launch(name, args...)
 	r.check(err)
 	r.Cleanup(func() {
 		for _, fault := range r.tab.Faults() {
@@ -78,9 +89,35 @@ func (r *reader) open(args ...string) *Program {
 	return program
 }
 
-func (r *reader) up(flags ...string) {
+func (r *reader) up(flags ...string) *Program {
 	r.Helper()
-	r.open(append([]string{"up", "--ui", "--kubeconfig", r.kubeconfig}, flags...)...)
+	return r.open(append([]string{"up", "--ui", "--kubeconfig", r.kubeconfig}, flags...)...)
+}
+
+// view loads the page again, with other parameters.
+func (r *reader) view(query string) {
+	r.Helper()
+	address, _, _ := strings.Cut(r.value("location.href"), "&")
+	r.check(r.tab.Visit(address + "&" + query))
+}
+
+// about opens a view of an object in the terminal's cluster.
+func (r *reader) about(object, query string) {
+	r.Helper()
+	r.view(query + "&object=" + r.shell("kubectl get -o jsonpath={.metadata.uid} "+object))
+}
+
+// holds waits for a JavaScript condition.
+func (r *reader) holds(condition string) {
+	r.Helper()
+	r.check(r.tab.Await(condition))
+}
+
+func (r *reader) lacks(selector, text string) {
+	r.Helper()
+	if got := r.text(selector); strings.Contains(got, text) {
+		r.Errorf("%s says %q: %s", selector, text, got)
+	}
 }
 
 func (r *reader) shell(script string) string {

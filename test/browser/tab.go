@@ -45,7 +45,7 @@ func Open(ctx context.Context) (*Tab, error) {
 	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	tab := &Tab{ctx: ctx, close: func() { closeTab(); quit() }}
-	if err := chromedp.Do(ctx, chromedp.EmulateViewport(width, height)); err != nil {
+	if err := tab.Resize(width, height); err != nil {
 		tab.Close()
 		return nil, fmt.Errorf("start chromium: %w", err)
 	}
@@ -70,6 +70,11 @@ func (t *Tab) Faults() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Clone(t.faults)
+}
+
+// Resize sets the size of the window.
+func (t *Tab) Resize(width, height int64) error {
+	return chromedp.Do(t.ctx, chromedp.EmulateViewport(width, height))
 }
 
 // Visit loads an address.

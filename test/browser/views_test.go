@@ -53,6 +53,9 @@ func TestAWhyLeadsFromTheStuckObjectToItsCause(t *testing.T) {
 		"Pod/encoder-*(terminating) waits-for Cause/1. finalizer(cause)",
 	)
 	r.sees(".panel article .command", "kubectl")
+	r.sees(card("Cause/1"), "Pod encoder-")
+	r.holds(`/Still held by finalizers of their own: [^ ]*encode-notes/.test(document.querySelector(".panel").textContent)`)
+	r.holds(`!/Later deletes( [^ ]*,)* [^ ]*encode-notes/.test(document.querySelector(".panel").textContent)`)
 }
 
 func TestAnAuditFindingLeadsToItsObject(t *testing.T) {

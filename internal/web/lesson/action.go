@@ -140,7 +140,7 @@ func undoPatch(s scope, deployment *snapshot.Object) ([]byte, error) {
 		return nil, errors.New("there is no earlier revision")
 	}
 	revision := func(set *appsv1.ReplicaSet) int {
-		number, _ := strconv.Atoi(set.Annotations["deployment.kubernetes.io/revision"]) // One without a number is the oldest.
+		number, _ := strconv.Atoi(set.Annotations[revisionAnnotation]) // One without a number is the oldest.
 		return number
 	}
 	slices.SortFunc(sets, func(a, b *appsv1.ReplicaSet) int { return revision(b) - revision(a) })

@@ -9,10 +9,11 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/controlplane"
 )
 
-// Session is a running lesson with its own cluster. It is not safe for concurrent use.
+// Session is a running lesson with its own cluster. Only SawCreated is safe for concurrent use.
 type Session struct {
 	lesson     *Lesson
 	cluster    *controlplane.Cluster
@@ -20,6 +21,8 @@ type Session struct {
 	kubeconfig string
 	setup      []string
 	shown      Shown
+	// step is what the open page does.
+	step step
 }
 
 // Shown is a page with its templates filled in.
@@ -46,10 +49,7 @@ func Start(ctx context.Context, lesson *Lesson, kubeconfig string) (*Session, er
 	}
 	s := &Session{lesson: lesson, cluster: cluster, kubeconfig: kubeconfig}
 	if s.client, err = dynamic.NewForConfig(cluster.Config()); err == nil {
-		s.setup, err = s.perform(ctx, lesson.Setup)
-	}
-	if err == nil {
-		err = s.open(ctx, 1)
+		err = s.setUp(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("set up the lesson %s: %w", lesson.ID, err), cluster.Stop())
@@ -66,17 +66,33 @@ func (s *Session) Shown() Shown { return s.shown }
 // Stop ends the cluster.
 func (s *Session) Stop() error { return s.cluster.Stop() }
 
-// Next opens the next page, after performing the open page's actions unless the reader has done so.
-func (s *Session) Next(ctx context.Context, doneByReader bool) error {
+// SawCreated tells the session of a new object, which may be collected before the session looks.
+func (s *Session) SawCreated(obj *snapshot.Object) { s.step.created.Store(obj.Kind+"/"+obj.Name, true) }
+
+// Done reports whether the open page has commands, and the reader has run them all.
+func (s *Session) Done(ctx context.Context) (bool, error) {
+	now, err := readScope(ctx, s.Config(), s.lesson.Namespace)
+	return err == nil && len(s.step.actions) > 0 && len(s.step.left(now)) == 0, err
+}
+
+// Next opens the next page, after performing those of the open page's actions that the reader has not.
+func (s *Session) Next(ctx context.Context) error {
 	if s.shown.Number == s.shown.Pages {
 		return errors.New("the lesson is at its end")
 	}
-	if !doneByReader {
-		if _, err := s.perform(ctx, s.lesson.Pages[s.shown.Number-1].Actions); err != nil {
+	now, err := s.settled(ctx)
+	if err != nil {
+		return err
+	}
+	for _, action := range s.step.left(now) {
+		if err := action.perform(ctx, s.client, now); err != nil {
+			return err
+		}
+		if now, err = s.settled(ctx); err != nil {
 			return err
 		}
 	}
-	return s.open(ctx, s.shown.Number+1)
+	return s.open(now, s.shown.Number+1)
 }
 
 // settled reads the cluster once its controllers have nothing left to do.
@@ -87,28 +103,28 @@ func (s *Session) settled(ctx context.Context) (scope, error) {
 	return readScope(ctx, s.Config(), s.lesson.Namespace)
 }
 
-func (s *Session) perform(ctx context.Context, actions []Action) (commands []string, _ error) {
-	for _, action := range actions {
-		now, err := s.settled(ctx)
-		if err == nil {
-			action, err = action.filled(now)
-		}
-		if err == nil {
-			err = action.perform(ctx, s.client, now)
-		}
-		if err != nil {
-			return nil, err
-		}
-		commands = append(commands, action.command(s.lesson.Namespace, s.kubeconfig))
-	}
-	return commands, nil
-}
-
-func (s *Session) open(ctx context.Context, number int) error {
+// setUp performs the lesson's setup, and opens its first page.
+func (s *Session) setUp(ctx context.Context) error {
 	now, err := s.settled(ctx)
 	if err != nil {
 		return err
 	}
+	for _, action := range s.lesson.Setup {
+		if action, err = action.filled(now); err != nil {
+			return err
+		}
+		if err := action.perform(ctx, s.client, now); err != nil {
+			return err
+		}
+		if now, err = s.settled(ctx); err != nil {
+			return err
+		}
+		s.setup = append(s.setup, action.command(s.lesson.Namespace, s.kubeconfig))
+	}
+	return s.open(now, 1)
+}
+
+func (s *Session) open(now scope, number int) (err error) {
 	page := s.lesson.Pages[number-1]
 	shown := Shown{
 		Number: number, Pages: len(s.lesson.Pages), Text: page.Text, Show: page.Show, Do: page.Do, Setup: strings.Join(s.setup, "\n"),
@@ -124,12 +140,14 @@ func (s *Session) open(ctx context.Context, number int) error {
 		shown.Show.Object = string(subject.UID)
 	}
 	var commands []string
+	var actions []Action
 	for _, action := range page.Actions {
 		if action, err = action.filled(now); err != nil {
 			return err
 		}
-		commands = append(commands, action.command(s.lesson.Namespace, s.kubeconfig))
+		actions, commands = append(actions, action), append(commands, action.command(s.lesson.Namespace, s.kubeconfig))
 	}
+	s.step.begin(actions, now)
 	shown.Commands = strings.Join(commands, "\n")
 	s.shown = shown
 	return nil

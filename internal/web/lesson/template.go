@@ -1,7 +1,9 @@
 package lesson
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"text/template"
@@ -20,7 +22,8 @@ type scope struct {
 }
 
 func readScope(ctx context.Context, config *rest.Config, namespace string) (scope, error) {
-	snap, err := live.Read(ctx, config, live.Options{Namespace: namespace, Needs: snapshot.Needs{Bodies: snapshot.BodiesOf("ReplicaSet")}})
+	needs := snapshot.Needs{Bodies: func(*snapshot.Kind) bool { return true }}
+	snap, err := live.Read(ctx, config, live.Options{Namespace: namespace, Needs: needs})
 	return scope{snap, namespace}, err
 }
 
@@ -65,9 +68,18 @@ func (s scope) fill(texts ...*string) error {
 		}
 		var filled strings.Builder
 		if err := parsed.Execute(&filled, nil); err != nil {
-			return err
+			return causeOf(err)
 		}
 		*text = filled.String()
 	}
 	return nil
+}
+
+// causeOf returns the error of a template's function, without the template's own words around it.
+func causeOf(err error) error {
+	var failed template.ExecError
+	if errors.As(err, &failed) {
+		return cmp.Or(errors.Unwrap(failed.Err), err)
+	}
+	return err
 }

@@ -15,6 +15,8 @@ type Audit struct {
 	// Groups has the worst first.
 	Groups   []FindingGroup `json:"groups"`
 	Examined int            `json:"examined"`
+	// Elsewhere counts the findings in other namespaces, and those of cluster-scoped objects.
+	Elsewhere int `json:"elsewhere"`
 }
 
 // FindingGroup is the findings with one code and severity.
@@ -35,6 +37,13 @@ type Finding struct {
 func (m *Moment) Audit(namespace string, unfolding Unfolding) Audit {
 	report := audit.Run(m.Snapshot, audit.Options{Namespace: namespace, StuckAfter: audit.DefaultStuckAfter})
 	drawn := Audit{Groups: []FindingGroup{}, Examined: report.Examined}
+	if namespace != "" {
+		for _, finding := range audit.Run(m.Snapshot, audit.Options{StuckAfter: audit.DefaultStuckAfter}).Findings {
+			if finding.Code != audit.NotSeen && m.named(finding.UID, finding.Object).Namespace != namespace {
+				drawn.Elsewhere++
+			}
+		}
+	}
 	for rest := report.Findings; len(rest) > 0; {
 		first := rest[0]
 		size := slices.IndexFunc(rest, func(f audit.Finding) bool { return !f.Like(first) })

@@ -2,14 +2,18 @@ package view
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
+	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
 )
 
@@ -19,11 +23,14 @@ type Detail struct {
 	Deleted     time.Time         `json:"deleted,omitzero"`
 	Owners      []Reference       `json:"owners"`
 	Dependents  List[Reference]   `json:"dependents"`
+	Links       List[Link]        `json:"links"`
 	Conditions  []Condition       `json:"conditions"`
 	Events      List[Event]       `json:"events"`
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
 	YAML        string            `json:"yaml"`
+	// Release is the Helm release that it belongs to, if any.
+	Release Release `json:"release,omitzero"`
 	// Omitted says what the YAML lacks, if anything.
 	Omitted string `json:"omitted,omitempty"`
 }
@@ -35,6 +42,13 @@ type Reference struct {
 	Controller bool      `json:"controller,omitempty"`
 	Blocking   bool      `json:"blocking,omitempty"`
 	Fault      string    `json:"fault,omitempty"`
+}
+
+// Link is the other end of a link. If Inward is set, the link starts there.
+type Link struct {
+	Ref
+	Relation links.Relation `json:"relation"`
+	Inward   bool           `json:"inward,omitempty"`
 }
 
 // Condition is one of a status's conditions.
@@ -57,7 +71,13 @@ type Event struct {
 func (m *Moment) Detail(obj, whole *snapshot.Object) (Detail, error) {
 	detail := Detail{
 		Node: m.NodeOf(obj), Deleted: obj.DeletionRequested(), Owners: []Reference{}, Events: listOf(m.eventsOf(obj), same),
-		Labels: obj.Labels, Annotations: obj.Annotations,
+		Labels: obj.Labels, Annotations: obj.Annotations, Release: m.releaseOf(obj),
+		Links: listOf(links.Of(m.Snapshot, obj), func(link links.Link) Link {
+			if link.To == obj {
+				return Link{RefTo(link.From), link.Relation, true}
+			}
+			return Link{RefTo(link.To), link.Relation, false}
+		}),
 		Dependents: listOf(m.Dependents(obj.UID), func(dependent *snapshot.Object) Reference {
 			ref := findOwner(dependent.Owners, obj.UID)
 			return Reference{RefTo(dependent), dependent.UID, ptr.Deref(ref.Controller, false), ptr.Deref(ref.BlockOwnerDeletion, false), ""}
@@ -87,7 +107,14 @@ func (m *Moment) Detail(obj, whole *snapshot.Object) (Detail, error) {
 	case !whole.HasBody():
 		detail.Omitted = "Only the metadata could be read."
 	}
-	text, err := yaml.Marshal(whole.ForExport().Unstructured().Object)
+	exported := whole.ForExport().Unstructured()
+	if value, applied := obj.Annotations[corev1.LastAppliedConfigAnnotation]; applied && value == "" {
+		detail.Annotations = maps.Clone(obj.Annotations)
+		detail.Annotations[corev1.LastAppliedConfigAnnotation] = "(not kept here; kubectl apply view-last-applied shows it)"
+		detail.Omitted = strings.TrimSpace(detail.Omitted + " The annotation last-applied-configuration is left out.")
+		unstructured.RemoveNestedField(exported.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	}
+	text, err := yaml.Marshal(exported.Object)
 	detail.YAML = string(text)
 	return detail, err
 }

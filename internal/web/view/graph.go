@@ -1,10 +1,8 @@
 package view
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"kinship.dev/kinship/internal/analysis/links"
 	"kinship.dev/kinship/internal/analysis/snapshot"
@@ -17,13 +15,14 @@ const matchesPinned = 8
 // defaultObjects are those that Kubernetes creates in every namespace or cluster.
 var defaultObjects = []string{
 	"ConfigMap/kube-root-ca.crt", "ServiceAccount/default", "Service/kubernetes", "Endpoints/kubernetes", "EndpointSlice/kubernetes",
+	"Namespace/default",
 }
 
 // Filter chooses what a graph shows.
 type Filter struct {
 	// Namespace and Kind are empty for all.
 	Namespace, Kind string
-	// Search is words, each of which must be part of an object's Kind/namespace/name, UID, or a label's key=value.
+	// Search is words, each of which an object must match. See parseSearch.
 	Search string
 	// Family, if set, is the only object to draw, with its relatives.
 	Family *snapshot.Object
@@ -52,7 +51,7 @@ type Graph struct {
 func (m *Moment) Graph(filter Filter, unfolding Unfolding) Graph {
 	objects := m.inScope(filter.Namespace)
 	graph := Graph{Kinds: tally(objects, func(obj *snapshot.Object) string { return obj.Kind }), Troubled: m.troubled(objects)}
-	words := strings.Fields(strings.ToLower(filter.Search))
+	words := m.parseSearch(filter.Search)
 	var chosen []*snapshot.Object
 	if filter.Kind != "" || len(words) > 0 {
 		chosen = matching(objects, filter.Kind, words)
@@ -81,11 +80,12 @@ func (m *Moment) Graph(filter Filter, unfolding Unfolding) Graph {
 	found := tree.Build(m.Snapshot, options)
 	s := fromTree(found)
 	graph.Unrelated = found.Unrelated
-	if own := m.Find(snapshot.Namespace, "", filter.Namespace); own != nil && own.Terminating && options.Targets == nil {
-		s.add(m.NodeOf(own))
+	if options.Targets == nil {
+		m.addNamespace(s, filter)
 	}
 	if filter.Kind != "" && filter.Family == nil {
-		s = s.keepWithOwners(func(node Node) bool { return node.Kind == filter.Kind })
+		wanted := s.linkedTo(func(node Node) bool { return node.Kind == filter.Kind })
+		s = s.keepWithOwners(func(node Node) bool { return wanted[node.ID] })
 	}
 	if filter.HideDefaults && options.Targets == nil {
 		s = s.keepWithOwners(func(node Node) bool { return !slices.Contains(defaultObjects, node.Kind+"/"+node.Name) })
@@ -97,32 +97,6 @@ func (m *Moment) Graph(filter Filter, unfolding Unfolding) Graph {
 	}
 	graph.Drawing = s.Draw(unfolding)
 	return graph
-}
-
-func matching(objects []*snapshot.Object, kind string, words []string) (found []*snapshot.Object) {
-	for _, obj := range objects {
-		if (kind == "" || obj.Kind == kind) && !slices.ContainsFunc(words, func(word string) bool { return !mentions(obj, word) }) {
-			found = append(found, obj)
-		}
-	}
-	return found
-}
-
-func mentions(obj *snapshot.Object, word string) bool {
-	// A short word would match many UIDs by chance.
-	const shortestUID = 6
-	if strings.Contains(strings.ToLower(obj.String()), word) || len(word) >= shortestUID && strings.HasPrefix(string(obj.UID), word) {
-		return true
-	}
-	if !strings.Contains(word, "=") {
-		return false
-	}
-	for key, value := range obj.Labels {
-		if strings.Contains(strings.ToLower(key+"="+value), word) {
-			return true
-		}
-	}
-	return false
 }
 
 func (m *Moment) troubled(objects []*snapshot.Object) List[Node] {
@@ -150,43 +124,4 @@ func tally(objects []*snapshot.Object, label func(*snapshot.Object) string) []Ta
 		tallies = append(tallies, Tally{name, counts[name]})
 	}
 	return tallies
-}
-
-// Namespaces counts the objects in each namespace.
-func (m *Moment) Namespaces() []Tally {
-	return tally(m.inScope(""), func(obj *snapshot.Object) string {
-		if obj.Is(snapshot.Namespace) {
-			return obj.Name
-		}
-		return obj.Namespace
-	})
-}
-
-// Opening returns the namespace to show first, or "" for all. It is the one with the most terminating objects.
-// Failing that, it is the user's own if any object there has an owner, and otherwise the one with the most owned objects.
-func (m *Moment) Opening(own string) string {
-	terminating, owned := map[string]int{}, map[string]int{}
-	for _, obj := range m.inScope("") {
-		in := obj.Namespace
-		if obj.Is(snapshot.Namespace) {
-			in = obj.Name
-		}
-		if obj.Terminating {
-			terminating[in]++
-		}
-		if len(obj.Owners) > 0 && !strings.HasPrefix(in, "kube-") {
-			owned[in]++
-		}
-	}
-	switch {
-	case len(terminating) > 0:
-		return busiest(terminating)
-	case len(owned) == 0, own != "" && owned[own] > 0:
-		return own
-	}
-	return busiest(owned)
-}
-
-func busiest(counts map[string]int) string {
-	return slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return cmp.Compare(counts[a], counts[b]) })
 }

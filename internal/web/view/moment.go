@@ -7,6 +7,7 @@ import (
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
 	"kinship.dev/kinship/internal/analysis/tree"
+	"kinship.dev/kinship/internal/analysis/usage"
 )
 
 // Moment is a snapshot plus cached readiness and plans. It is safe for concurrent use.
@@ -17,7 +18,7 @@ type Moment struct {
 	KubectlFlags []string
 
 	mu sync.Mutex
-	// planned has the plans for the object that was last asked about.
+	// planned has the plans for the target that was last asked about.
 	planned *policyPlans
 }
 
@@ -47,6 +48,20 @@ func (m *Moment) families(objects []*snapshot.Object) *Scene {
 		return newScene()
 	}
 	return fromTree(tree.Build(m.Snapshot, tree.Options{Targets: objects, Readiness: m.readinessOf}))
+}
+
+// addUsers draws the objects that need one in the scene, without the Pods of the workloads among them. It returns their IDs.
+func (m *Moment) addUsers(s *Scene, used *snapshot.Object, users []*snapshot.Object) (ids []string) {
+	uses := make([]usage.Use, len(users))
+	for i, user := range users {
+		uses[i].User = user
+	}
+	for _, use := range usage.Outermost(m.Snapshot, uses) {
+		s.add(m.NodeOf(use.User))
+		ids = append(ids, string(use.User.UID))
+		s.edges = append(s.edges, Edge{From: string(use.User.UID), To: string(used.UID), Relation: Needs})
+	}
+	return ids
 }
 
 // inScope returns the objects in a namespace and the Namespace itself, or for "" all. Events are left out.

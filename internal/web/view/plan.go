@@ -3,30 +3,18 @@ package view
 import (
 	"slices"
 	"strconv"
-	"strings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kinship.dev/kinship/internal/analysis/plan"
 	"kinship.dev/kinship/internal/analysis/snapshot"
-	"kinship.dev/kinship/internal/base/shell"
 )
-
-// Policies are the values of kubectl's --cascade.
-var Policies = []string{"background", "foreground", "orphan"}
-
-var propagation = map[string]metav1.DeletionPropagation{
-	"background": metav1.DeletePropagationBackground,
-	"foreground": metav1.DeletePropagationForeground,
-	"orphan":     metav1.DeletePropagationOrphan,
-}
 
 // Plan is a delete before it happens.
 type Plan struct {
 	Drawing Drawing `json:"drawing"`
-	Subject Ref     `json:"subject"`
-	Policy  string  `json:"policy"`
-	Command string  `json:"command"`
+	// Subject has no ID if it is a release.
+	Subject Ref    `json:"subject"`
+	Policy  string `json:"policy"`
+	Command string `json:"command"`
 	// Policies has the outcome of each policy.
 	Policies []PolicyOutcome `json:"policies"`
 	// The drawing shows the first Step of the Steps. Those past Stages follow once the stuck objects are released.
@@ -35,8 +23,10 @@ type Plan struct {
 	Stages int `json:"stages"`
 	// Sections list what has happened by that step.
 	Sections []PlanSection `json:"sections"`
-	Warnings List[string]  `json:"warnings"`
-	Notes    List[string]  `json:"notes"`
+	// Losses are the warnings of lost data, and Warnings are the others.
+	Losses   List[string] `json:"losses"`
+	Warnings List[string] `json:"warnings"`
+	Notes    List[string] `json:"notes"`
 }
 
 // PolicyOutcome counts the objects that a policy deletes, orphans and so on.
@@ -45,10 +35,11 @@ type PolicyOutcome struct {
 	Tallies []Tally `json:"tallies"`
 }
 
-// PlanSection is one of a plan's lists.
+// PlanSection is one of a plan's lists. If it is cut short, the target, claims and volumes come first. Events are only counted.
 type PlanSection struct {
 	Outcome string          `json:"outcome"`
 	Entries List[PlanEntry] `json:"entries"`
+	Events  int             `json:"events"`
 }
 
 // PlanEntry is what becomes of one object, and why.
@@ -59,148 +50,154 @@ type PlanEntry struct {
 }
 
 type policyPlans struct {
-	subject  *snapshot.Object
+	target   Target
 	byPolicy map[string]*plan.Plan
 }
 
 // plansFor returns the plan for each policy. It caches the last result, since the user steps through it.
-func (m *Moment) plansFor(subject *snapshot.Object) map[string]*plan.Plan {
+func (m *Moment) plansFor(target Target) (_ map[string]*plan.Plan, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.planned == nil || m.planned.subject != subject {
-		plans := &policyPlans{subject, map[string]*plan.Plan{}}
+	if m.planned == nil || m.planned.target != target {
+		plans := &policyPlans{target, map[string]*plan.Plan{}}
 		for _, policy := range Policies {
-			plans.byPolicy[policy] = plan.Delete(m.Snapshot, plan.Request{Targets: []*snapshot.Object{subject}, Cascade: propagation[policy]})
+			if plans.byPolicy[policy], err = target.plan(m.Snapshot, policy); err != nil {
+				return nil, err
+			}
 		}
 		m.planned = plans
 	}
-	return m.planned.byPolicy
+	return m.planned.byPolicy, nil
 }
 
-// outcome is one of a plan's lists. after is the offset to add to its stages.
-type outcome struct {
-	name    string
-	mark    Mark
-	entries []plan.Entry
-	after   int
-}
-
-// outcomesOf also returns the number of stages that need nothing to be released.
-func outcomesOf(p *plan.Plan) (_ []outcome, stages int) {
-	stages = lastStage(slices.Concat(p.Deleted, p.Stuck, p.Orphaned))
-	return []outcome{
-		{"deleted", Deleted, p.Deleted, 0},
-		{"stuck", Stuck, p.Stuck, 0},
-		{"orphaned", Orphaned, p.Orphaned, 0},
-		{"later", Later, p.Later, stages},
-		{"recreated", "", p.Recreated, 0},
-		{"adopted", "", p.Adopted, 0},
-	}, stages
-}
-
-func lastStage(entries []plan.Entry) (last int) {
-	for _, entry := range entries {
-		last = max(last, entry.Stage)
+// Plan draws a delete under one of the Policies, up to a step. A negative step is the end. It fails if a release is not found.
+func (m *Moment) Plan(target Target, policy string, step int, unfolding Unfolding) (*Plan, error) {
+	plans, err := m.plansFor(target)
+	if err != nil {
+		return nil, err
 	}
-	return last
-}
-
-// Plan draws the delete of an object under one of the Policies, up to a step. A negative step is the end.
-func (m *Moment) Plan(subject *snapshot.Object, policy string, step int, unfolding Unfolding) Plan {
-	plans := m.plansFor(subject)
 	p := plans[policy]
-	outcomes, stages := outcomesOf(p)
+	outcomes, stages, steps := outcomesOf(p)
+	if step < 0 || step > steps {
+		step = steps
+	}
+	losses, others := partition(p.Warnings, plan.Warning.IsLoss)
 	message := func(w plan.Warning) string { return w.Message }
-	drawn := Plan{
-		Subject: RefTo(subject), Policy: policy, Command: m.deleteCommand(subject, policy), Policies: comparePolicies(plans),
-		Stages: stages, Steps: stages + lastStage(p.Later), Sections: []PlanSection{},
-		Warnings: listOf(p.Warnings, message), Notes: listOf(p.Notes, message),
+	drawn := &Plan{
+		Subject: target.ref(), Policy: policy, Command: target.command(policy, m.KubectlFlags), Policies: comparePolicies(plans),
+		Step: step, Steps: steps, Stages: stages, Sections: []PlanSection{},
+		Losses: listOf(losses, message), Warnings: listOf(others, message), Notes: listOf(p.Notes, message),
 	}
-	drawn.Step = min(step, drawn.Steps)
-	if step < 0 {
-		drawn.Step = drawn.Steps
-	}
-	// All policies draw the same objects, so that they can be compared.
-	touched := []*snapshot.Object{subject}
-	for _, policy := range Policies {
-		other := plans[policy]
-		for _, entry := range slices.Concat(other.Deleted, other.Stuck, other.Orphaned, other.Later) {
-			touched = append(touched, entry.Object)
-		}
-	}
-	s := m.families(touched)
-	s.node(string(subject.UID)).pinned = true
+	s := m.planScene(target, plans)
 	for _, o := range outcomes {
-		if reached := s.markOutcome(o, drawn.Step, drawn.Step < drawn.Steps); len(reached) > 0 {
-			drawn.Sections = append(drawn.Sections, PlanSection{o.name, listOf(reached, func(e plan.Entry) PlanEntry {
-				return PlanEntry{RefTo(e.Object), o.after + e.Stage, reasonsOf(e)}
-			})})
+		if reached := s.markOutcome(o, step, step < steps); len(reached) > 0 {
+			drawn.Sections = append(drawn.Sections, sectionOf(o.name, reached))
 		}
 	}
+	m.addHarmed(s, p.Warnings, step == steps)
 	drawn.Drawing = s.Draw(unfolding)
-	return drawn
+	return drawn, nil
 }
 
-// markOutcome marks the objects that the outcome has reached by a step, and returns their entries.
-func (s *Scene) markOutcome(o outcome, step int, stepping bool) (reached []plan.Entry) {
-	for _, entry := range o.entries {
-		node, at := s.node(string(entry.Object.UID)), o.after+entry.Stage
+// planScene has what any policy touches, so that the policies can be compared, and what a release leaves behind.
+func (m *Moment) planScene(target Target, plans map[string]*plan.Plan) *Scene {
+	var touched []*snapshot.Object
+	for _, policy := range Policies {
+		p := plans[policy]
+		for _, entry := range slices.Concat(p.Deleted, p.Stuck, p.Orphaned, p.Later) {
+			if !entry.Object.Is(snapshot.Event) {
+				touched = append(touched, entry.Object)
+			}
+		}
+		for _, note := range p.Notes {
+			if note.Code == plan.LeftBehind {
+				touched = append(touched, note.Related...)
+			}
+		}
+	}
+	if target.Object == nil {
+		return m.families(touched)
+	}
+	s := m.families(append([]*snapshot.Object{target.Object}, touched...))
+	s.node(string(target.Object.UID)).pinned = true
+	return s
+}
+
+// markOutcome marks the objects that the outcome has reached by a step, and returns their fates.
+func (s *Scene) markOutcome(o outcome, step int, stepping bool) (reached []fate) {
+	for _, f := range o.fates {
+		begun, ended := !stepping || f.begins <= step, !stepping || f.ends <= step
+		if ended {
+			reached = append(reached, f)
+		}
+		node := s.node(string(f.Object.UID))
 		if node == nil {
 			continue
 		}
 		node.class += o.name
 		// A namespace deletes everything in it, so edges from it would only add clutter.
-		by := entry.By
-		hasDrawnCause := by != nil && !by.Is(snapshot.Namespace) && s.node(string(by.UID)) != nil
-		if hasDrawnCause && o.mark != "" && len(entry.Object.Owners) == 0 {
-			s.edges = append(s.edges, Edge{From: string(by.UID), To: node.ID, Relation: Takes})
+		hasDrawnCause := f.By != nil && !f.By.Is(snapshot.Namespace) && s.node(string(f.By.UID)) != nil
+		if hasDrawnCause && o.mark != "" && len(f.Object.Owners) == 0 {
+			s.edges = append(s.edges, Edge{From: string(f.By.UID), To: node.ID, Relation: Takes})
 		}
-		if stepping && at > step {
-			continue
-		}
-		reached = append(reached, entry)
-		if o.mark == "" {
+		switch {
+		case !begun:
+		case o.mark == "":
 			node.Note += ", then " + o.name
-			continue
+		case ended:
+			node.Mark, node.Note, node.Current = o.mark, "stage "+strconv.Itoa(f.ends), stepping && f.ends == step
+		default:
+			node.Mark, node.Note, node.State, node.Current = Waiting, "", Terminating, f.begins == step
 		}
-		node.Mark, node.Note, node.Current = o.mark, "stage "+strconv.Itoa(at), stepping && at == step
 	}
 	return reached
 }
 
-func reasonsOf(entry plan.Entry) []string {
-	reasons := []string{entry.Reason}
-	for _, hold := range entry.Holds {
-		reasons = append(reasons, "waits for "+hold.Reason)
-	}
-	if entry.Race != nil {
-		var ends []string
-		for _, end := range entry.Race {
-			ends = append(ends, strings.ReplaceAll(string(end), "-", " "))
+// addHarmed draws the survivors that need what is deleted, and marks them once the delete has ended.
+func (m *Moment) addHarmed(s *Scene, warnings []plan.Warning, ended bool) {
+	for _, warning := range warnings {
+		if warning.Code != plan.InUse || s.node(string(warning.Object.UID)) == nil {
+			continue
 		}
-		reasons = append(reasons, "a race: "+strings.Join(ends, ", or "))
+		for _, id := range m.addUsers(s, warning.Object, warning.Related) {
+			if node := s.node(id); ended && node.Mark == "" {
+				node.Mark = Harmed
+			}
+		}
 	}
-	return reasons
+}
+
+func sectionOf(outcome string, fates []fate) PlanSection {
+	events, objects := partition(fates, func(f fate) bool { return f.Object.Is(snapshot.Event) })
+	if len(objects) > listed {
+		vital, rest := partition(objects, fate.isVital)
+		objects = slices.Concat(vital, rest)
+	}
+	entries := listOf(objects, func(f fate) PlanEntry { return PlanEntry{RefTo(f.Object), f.ends, f.reasons()} })
+	return PlanSection{outcome, entries, len(events)}
+}
+
+func partition[T any](all []T, chosen func(T) bool) (those, rest []T) {
+	for _, item := range all {
+		if chosen(item) {
+			those = append(those, item)
+		} else {
+			rest = append(rest, item)
+		}
+	}
+	return those, rest
 }
 
 func comparePolicies(plans map[string]*plan.Plan) (compared []PolicyOutcome) {
 	for _, policy := range Policies {
 		summary := PolicyOutcome{policy, []Tally{}}
-		outcomes, _ := outcomesOf(plans[policy])
+		outcomes, _, _ := outcomesOf(plans[policy])
 		for _, o := range outcomes {
-			if len(o.entries) > 0 {
-				summary.Tallies = append(summary.Tallies, Tally{o.name, len(o.entries)})
+			if len(o.fates) > 0 {
+				summary.Tallies = append(summary.Tallies, Tally{o.name, len(o.fates)})
 			}
 		}
 		compared = append(compared, summary)
 	}
 	return compared
-}
-
-func (m *Moment) deleteCommand(obj *snapshot.Object, policy string) string {
-	words := []string{"kubectl", "delete", obj.Target(), "--cascade=" + policy}
-	if obj.Namespace != "" {
-		words = append(words, "-n", obj.Namespace)
-	}
-	return shell.Line(append(words, m.KubectlFlags...)...)
 }

@@ -59,9 +59,9 @@ func (m *Moment) Replay(episodes []timeline.Episode, id, step int, unfolding Unf
 		return EpisodeTitle{e.ID, e.Began, len(e.Changes), lineOf(e.Changes[0], 1)}
 	})}
 	var changes []timeline.Change
+	at := max(0, slices.IndexFunc(episodes, func(e timeline.Episode) bool { return e.ID == id }))
 	if len(episodes) > 0 {
-		episode := episodes[max(0, slices.IndexFunc(episodes, func(e timeline.Episode) bool { return e.ID == id }))]
-		drawn.Episode, drawn.Steps, changes = episode.ID, len(episode.Changes), episode.Changes
+		drawn.Episode, drawn.Steps, changes = episodes[at].ID, len(episodes[at].Changes), episodes[at].Changes
 	}
 	drawn.Step = min(step, drawn.Steps)
 	if step < 0 {
@@ -71,7 +71,7 @@ func (m *Moment) Replay(episodes []timeline.Episode, id, step int, unfolding Unf
 	for i := from; i < min(from+listed, drawn.Steps); i++ {
 		drawn.Changes = append(drawn.Changes, lineOf(changes[i], i+1))
 	}
-	drawn.Drawing = m.replayScene(changes, drawn.Step).Draw(unfolding)
+	drawn.Drawing = m.before(episodes[:at]).replayScene(changes, drawn.Step).Draw(unfolding)
 	return drawn
 }
 
@@ -113,9 +113,54 @@ func findOwner(refs []metav1.OwnerReference, uid types.UID) *metav1.OwnerReferen
 	return nil
 }
 
+// past is the cluster as it was at the end of an episode.
+type past struct {
+	*Moment
+	// changed has the objects that have changed since, as they were then. Those that were created since are nil.
+	changed map[types.UID]*snapshot.Object
+}
+
+// before undoes some episodes, which have the newest first.
+func (m *Moment) before(episodes []timeline.Episode) past {
+	p := past{m, map[types.UID]*snapshot.Object{}}
+	for _, episode := range episodes {
+		for _, change := range slices.Backward(episode.Changes) {
+			p.changed[change.Object().UID] = change.Before
+		}
+	}
+	return p
+}
+
+func (p past) get(uid types.UID) *snapshot.Object {
+	if then, changed := p.changed[uid]; changed {
+		return then
+	}
+	return p.Get(uid)
+}
+
+// addOwner draws an owner that the episode did not change. One that did not exist gets its namesake beside it.
+func (p past) addOwner(s *Scene, namespace string, ref metav1.OwnerReference) {
+	addUnchanged := func(obj *snapshot.Object) {
+		node := nodeOf(obj, tree.Readiness{})
+		node.Context = true
+		s.add(node)
+	}
+	if obj := p.get(ref.UID); obj != nil {
+		addUnchanged(obj)
+		return
+	}
+	owner := p.Owner(namespace, ref)
+	s.add(Node{
+		Ref: Ref{string(ref.UID), ref.Kind, namespace, ref.Name}, UID: string(ref.UID), State: State(tree.PresenceOf(owner)), Note: owner.Reason,
+	})
+	if namesake := owner.Replacement; namesake != nil && p.get(namesake.UID) != nil {
+		addUnchanged(p.get(namesake.UID))
+	}
+}
+
 // replayScene has the same nodes and edges at every step, so that nothing moves. It shows no status,
 // since the timeline does not record one.
-func (m *Moment) replayScene(changes []timeline.Change, step int) *Scene {
+func (p past) replayScene(changes []timeline.Change, step int) *Scene {
 	s, histories := newScene(), historiesOf(changes, step)
 	for _, h := range histories {
 		node := nodeOf(h.last, tree.Readiness{})
@@ -130,11 +175,9 @@ func (m *Moment) replayScene(changes []timeline.Change, step int) *Scene {
 	}
 	for _, h := range histories {
 		for _, ref := range h.owners {
-			owner := Node{Ref: Ref{string(ref.UID), ref.Kind, h.last.Namespace, ref.Name}, UID: string(ref.UID), Context: true}
-			if obj := m.Get(ref.UID); obj != nil {
-				owner.Ref = RefTo(obj)
+			if s.node(string(ref.UID)) == nil {
+				p.addOwner(s, h.last.Namespace, ref)
 			}
-			s.add(owner)
 			held := findOwner(h.last.Owners, ref.UID)
 			shown := cmp.Or(held, &ref)
 			s.edges = append(s.edges, Edge{

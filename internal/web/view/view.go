@@ -33,9 +33,13 @@ const (
 	Orphaned Mark = "orphaned"
 	Stuck    Mark = "stuck"
 	Later    Mark = "later"
-	Cause    Mark = "cause"
-	Gone     Mark = "gone"
-	Unborn   Mark = "unborn"
+	// Waiting is for an object whose delete has begun, and that goes only after others.
+	Waiting Mark = "waiting"
+	// Harmed is for a survivor that needs what a plan deletes.
+	Harmed Mark = "harmed"
+	Cause  Mark = "cause"
+	Gone   Mark = "gone"
+	Unborn Mark = "unborn"
 )
 
 // Ref identifies an object.
@@ -79,8 +83,12 @@ type Relation string
 const (
 	Owns     Relation = "owns"
 	WaitsFor Relation = "waits-for"
+	// SuffersFrom leads from a live object to its problem.
+	SuffersFrom Relation = "suffers-from"
 	// Takes is a delete that follows from another without an owner reference, as a PV's does from its PVC's.
 	Takes Relation = "takes"
+	// Needs leads to what an object cannot work without.
+	Needs Relation = "needs"
 )
 
 // Edge leads from an owner, from what waits, or from the start of a link.
@@ -95,7 +103,7 @@ type Edge struct {
 }
 
 func (e Edge) isLink() bool {
-	return e.Relation != Owns && e.Relation != WaitsFor && e.Relation != Takes
+	return e.Relation != Owns && e.Relation != WaitsFor && e.Relation != SuffersFrom && e.Relation != Takes
 }
 
 // Scene is a graph that has not been folded.
@@ -171,6 +179,20 @@ func (s *Scene) owners() [][]int {
 		}
 	}
 	return owners
+}
+
+// linkedTo returns the IDs of the chosen nodes, and of those at the other ends of their links.
+func (s *Scene) linkedTo(chosen func(Node) bool) map[string]bool {
+	ids := map[string]bool{}
+	for _, node := range s.nodes {
+		ids[node.ID] = chosen(node)
+	}
+	for _, edge := range s.edges {
+		if edge.isLink() && (chosen(*s.node(edge.From)) || chosen(*s.node(edge.To))) {
+			ids[edge.From], ids[edge.To] = true, true
+		}
+	}
+	return ids
 }
 
 // keepWithOwners returns a scene of only the wanted nodes and their owners. The owners are marked as context.

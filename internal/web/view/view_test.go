@@ -92,7 +92,11 @@ func TestADrawnPlanMarksAllThatThePlanDeletes(t *testing.T) {
 		subject := m.Get("o0")
 		for _, policy := range Policies {
 			p := plan.Delete(m.Snapshot, plan.Request{Targets: []*snapshot.Object{subject}, Cascade: propagation[policy]})
-			counts, _ := tallyOf(t, m.Plan(subject, policy, -1, Unfolding{}).Drawing)
+			drawn, err := m.Plan(Target{Object: subject}, policy, -1, Unfolding{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			counts, _ := tallyOf(t, drawn.Drawing)
 			want, got := []int{len(p.Deleted), len(p.Stuck), len(p.Later)}, []int{counts["deleted"], counts["stuck"], counts["later"]}
 			if !slices.Equal(got, want) {
 				t.Errorf("seed %d, %s: deleted, stuck and later are drawn as %v, and planned as %v", seed, policy, got, want)
@@ -141,6 +145,12 @@ func TestFiltersChooseWhatIsDrawn(t *testing.T) {
 		{Filter{Search: "app=w"}, "Deployment Podmatch"},
 		{Filter{Search: "012345"}, "Deployment Podmatch"},
 		{Filter{Search: "absent"}, ""},
+		{Filter{Search: "pod/web-1"}, "Deployment Podmatch"},
+		{Filter{Search: "cm/web"}, "ConfigMapmatch"},
+		{Filter{Search: "app==web,tier!=db"}, "Deployment Podmatch"},
+		{Filter{Search: "app=web,tier=db"}, ""},
+		{Filter{Search: "web app!=web"}, "ConfigMapmatch Deploymentmatch Pod"},
+		{Filter{Kind: "NetworkPolicy", Links: true}, "NetworkPolicy Pod"},
 	} {
 		var got []string
 		for _, node := range m.Graph(c.filter, Unfolding{}).Drawing.Nodes {
@@ -161,7 +171,7 @@ func TestFiltersChooseWhatIsDrawn(t *testing.T) {
 
 func TestAPlansCommandKeepsANameAsOneWord(t *testing.T) {
 	snap := snapshottest.Complete(t, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "a; $(b)", uid: r}}`)
-	got := NewMoment(snap, nil, []string{"--context", "my cluster"}).Plan(snap.Get("r"), "orphan", -1, Unfolding{}).Command
+	got := Target{Object: snap.Get("r")}.command("orphan", []string{"--context", "my cluster"})
 	if want := `kubectl delete 'clusterrole.rbac.authorization.k8s.io/a; $(b)' --cascade=orphan --context 'my cluster'`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

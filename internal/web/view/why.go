@@ -19,6 +19,7 @@ type Why struct {
 	// Causes are in the order in which to deal with them.
 	Causes  List[RootCause] `json:"causes"`
 	Origins List[Origin]    `json:"origins"`
+	Users   List[Origin]    `json:"users"`
 	Notes   []string        `json:"notes"`
 	NotSeen []string        `json:"notSeen"`
 }
@@ -34,9 +35,11 @@ type RootCause struct {
 	Latent   bool       `json:"latent,omitempty"`
 	Evidence []string   `json:"evidence"`
 	Advice   []why.Step `json:"advice"`
+	// Reach is set only in a Survey.
+	Reach *Reach `json:"reach,omitempty"`
 }
 
-// Origin is an owner or a manager, at some distance.
+// Origin is an owner or a manager, at some distance, or a user.
 type Origin struct {
 	Ref
 	Reason string `json:"reason"`
@@ -47,10 +50,10 @@ func (m *Moment) Why(subject *snapshot.Object, unfolding Unfolding) Why {
 	answer := why.Explain(m.Snapshot, subject, why.Options{Flags: m.KubectlFlags})
 	var causes []RootCause
 	for _, c := range answer.Causes {
-		causes = append(causes, RootCause{len(causes) + 1, c.Code, m.refOf(c.Ref), c.Reason, c.Latent, c.Evidence, c.Advice})
+		causes = append(causes, m.rootCause(len(causes)+1, c))
 	}
 	for _, p := range answer.Problems {
-		causes = append(causes, RootCause{len(causes) + 1, p.Code, m.refOf(p.Ref), p.Reason, false, p.Evidence, p.Advice})
+		causes = append(causes, RootCause{len(causes) + 1, p.Code, m.refOf(p.Ref), p.Reason, false, p.Evidence, p.Advice, nil})
 	}
 	var s *Scene
 	if len(answer.Path) > 0 {
@@ -60,13 +63,33 @@ func (m *Moment) Why(subject *snapshot.Object, unfolding Unfolding) Why {
 	}
 	s.add(m.NodeOf(subject))
 	s.node(string(subject.UID)).Current, s.node(string(subject.UID)).pinned = true, true
+	if len(answer.Path) == 0 {
+		m.addUsers(s, subject, m.needing(answer.Users))
+	}
 	origins := answer.Origins[min(1, len(answer.Origins)):] // The first is the subject.
 	return Why{
 		Drawing: s.Draw(unfolding), Subject: RefTo(subject), State: answer.State, Causes: listOf(causes, same),
 		Origins: listOf(origins, func(hop why.Hop) Origin { return Origin{m.refOf(hop.Ref), hop.Reason} }),
+		Users:   listOf(answer.Users, func(user why.User) Origin { return Origin{m.refOf(user.Ref), user.Reason} }),
 		Notes:   answer.Notes, NotSeen: answer.NotSeen,
 	}
 }
+
+func (m *Moment) rootCause(number int, c *why.Cause) RootCause {
+	return RootCause{number, c.Code, m.refOf(c.Ref), c.Reason, c.Latent, c.Evidence, c.Advice, nil}
+}
+
+func (m *Moment) needing(users []why.User) (objects []*snapshot.Object) {
+	for _, user := range users {
+		if user.Needs {
+			objects = append(objects, m.objectOf(user.Ref))
+		}
+	}
+	return objects
+}
+
+// objectOf returns nil for an object that was not seen.
+func (m *Moment) objectOf(ref why.Ref) *snapshot.Object { return m.Get(types.UID(m.refOf(ref).ID)) }
 
 func (m *Moment) refOf(ref why.Ref) Ref { return m.named(ref.UID, ref.Object) }
 
@@ -92,7 +115,7 @@ func causeNode(cause RootCause) Node {
 	number := strconv.Itoa(cause.Number)
 	return Node{
 		Ref: Ref{ID: "cause:" + number, Kind: "Cause", Name: number + ". " + string(cause.Code)}, Mark: Cause, Note: cause.Reason,
-		pinned: cause.Number <= causesPinned,
+		Status: cause.Object.Kind + " " + cause.Object.Name, pinned: cause.Number <= causesPinned,
 	}
 }
 
@@ -152,7 +175,7 @@ func (m *Moment) problemScene(subject *snapshot.Object, problems []RootCause) *S
 			from = string(subject.UID)
 		}
 		s.add(node)
-		s.edges = append(s.edges, Edge{From: from, To: node.ID, Relation: WaitsFor})
+		s.edges = append(s.edges, Edge{From: from, To: node.ID, Relation: SuffersFrom})
 	}
 	return s
 }

@@ -1,4 +1,4 @@
-import { type Change, freshDrawing, go, useAddress } from "./address";
+import { type Change, go, noSubject, useAddress } from "./address";
 import type { Screen } from "./answers";
 import { Icon } from "./Icon";
 import { Items, ViewLink, whole } from "./parts";
@@ -8,7 +8,7 @@ import { count, sentence } from "./words";
 const views = ["graph", "plan", "why", "audit", "timeline"];
 
 function Connection({ screen: { overview }, failure }: { screen: Screen; failure?: Failure }) {
-  const lost = overview.lost !== undefined || (failure && !failure.final);
+  const lost = overview.lost !== undefined || (failure && (overview.live || !failure.badAddress));
   const [state, word] = lost ? ["unready", "Not connected"] : overview.live ? ["ready", "Live"] : ["", "Dump"];
   return (
     <p className="source">
@@ -23,7 +23,7 @@ function Connection({ screen: { overview }, failure }: { screen: Screen; failure
 export function Header({ screen, failure }: { screen?: Screen; failure?: Failure }) {
   const address = useAddress();
   const subject = screen?.detail?.node.id ?? (screen?.subjectGone ? null : address.get("object"));
-  const to = (view: string): Change => ({ ...freshDrawing, view, object: view === "plan" || view === "why" ? subject : null });
+  const to = (view: string): Change => ({ ...noSubject, view, object: view === "plan" || view === "why" ? subject : null });
   const dark = (address.get("theme") ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light")) === "dark";
   return (
     <header className="top">
@@ -49,7 +49,7 @@ export function Header({ screen, failure }: { screen?: Screen; failure?: Failure
   );
 }
 
-const startOver: Change = { ...freshDrawing, view: null, object: null, cascade: null, lesson: null };
+const startOver: Change = { ...noSubject, view: null, cascade: null, lesson: null };
 
 export function Notices({ screen, failure }: { screen?: Screen; failure?: Failure }) {
   const gaps = screen?.overview.gaps ?? [];
@@ -57,7 +57,7 @@ export function Notices({ screen, failure }: { screen?: Screen; failure?: Failur
     <div className="notices" role="status">
       {failure && (
         <p className="notice tone-error">
-          <Icon name="error" /> {failure.message} {failure.final && <ViewLink to={startOver}>Start over</ViewLink>}
+          <Icon name="error" /> {failure.message} {failure.badAddress && <ViewLink to={startOver}>Start over</ViewLink>}
         </p>
       )}
       {screen?.overview.lost && (
@@ -76,8 +76,8 @@ export function Notices({ screen, failure }: { screen?: Screen; failure?: Failur
       )}
       {screen?.subjectGone && (
         <p className="notice">
-          <Icon name="info" /> The object that this view was about does not exist now.{" "}
-          <ViewLink to={{ ...freshDrawing, view: "timeline", object: null }}>See the timeline</ViewLink>
+          <Icon name="info" /> What this view was about does not exist now.{" "}
+          <ViewLink to={{ ...noSubject, view: "timeline" }}>See the timeline</ViewLink>
         </p>
       )}
     </div>

@@ -1,12 +1,15 @@
 const cross = "M4 4l8 8M12 4l-8 8";
 const warning = "M8 2l6.5 12h-13zM8 6.5v3.5M8 12v.1";
+const hourglass = "M4 2h8M4 14h8M5 2c0 5 6 7 6 12M11 2c0 5-6 7-6 12";
 const ring = "M8 1.5a6.5 6.5 0 1 0 0 13a6.5 6.5 0 0 0 0-13";
 
 // Each state and mark has a shape of its own, so that none depends on its colour.
 const shapes: Record<string, string> = {
   ready: "M3 8.5l3.5 3.5L13 4.5",
   unready: warning,
-  terminating: "M4 2h8M4 14h8M5 2c0 5 6 7 6 12M11 2c0 5-6 7-6 12",
+  terminating: hourglass,
+  waiting: hourglass,
+  harmed: warning,
   absent: `${ring}M3.5 12.5l9-9`,
   unknown: "M5.5 5.5a2.5 2.5 0 1 1 3.5 2.3c-.7.3-1 .9-1 1.7M8 12.5v.1",
   finalizer: "M3.5 7.5h9V14h-9zM5.5 7.5V5a2.5 2.5 0 0 1 5 0v2.5",

@@ -1,5 +1,5 @@
 import { useCallback, useEffect, useState } from "react";
-import { freshDrawing, go } from "./address";
+import { go, noSubject } from "./address";
 import type { Blackboard } from "./answers";
 import { Command, Spliced } from "./parts";
 import { ask, describeFailure } from "./server";
@@ -7,7 +7,7 @@ import { ask, describeFailure } from "./server";
 /** Opens the view that a page of a lesson asks for. */
 function showView({ id, page: { show } }: Blackboard) {
   const filters = { namespace: null, kind: null, search: null, cascade: null, unrelated: true, links: show.links ?? false };
-  go({ ...freshDrawing, ...filters, lesson: id, view: show.view ?? "graph", object: show.object ?? null }, "replace");
+  go({ ...noSubject, ...filters, lesson: id, view: show.view ?? "graph", object: show.object ?? null }, "replace");
 }
 
 /** A lesson's text has paragraphs, and code between backticks. */
@@ -19,7 +19,23 @@ function Prose({ text }: { text: string }) {
   ));
 }
 
-export function Lesson({ id, onPage }: { id: string; onPage: (page: string) => void }) {
+/** Reports whether the reader has run the open page's commands. It asks again whenever the cluster's version changes. */
+function useDone(board: Blackboard | undefined, version: string): boolean {
+  const [done, setDone] = useState<Blackboard>();
+  // biome-ignore lint/correctness/useExhaustiveDependencies: see above.
+  useEffect(() => {
+    if (!board?.page.commands) return;
+    const asking = new AbortController();
+    ask<number>("lesson/done", new URLSearchParams({ lesson: board.id }).toString(), { signal: asking.signal }).then(
+      (page) => setDone(page === board.page.number ? board : undefined),
+      () => {}, // The header reports a lost connection, and the button checks for itself.
+    );
+    return () => asking.abort();
+  }, [board, version]);
+  return board !== undefined && done === board;
+}
+
+export function Lesson({ id, version, onPage }: { id: string; version: string; onPage: (page: string) => void }) {
   const [board, setBoard] = useState<Blackboard>();
   const [failure, setFailure] = useState("");
   const [busy, setBusy] = useState(false);
@@ -40,12 +56,13 @@ export function Lesson({ id, onPage }: { id: string; onPage: (page: string) => v
     [id, onPage],
   );
   useEffect(() => void send("lesson", "GET"), [send]);
+  const done = useDone(board, version);
   if (!board) return <aside className="lesson">{failure}</aside>;
 
   const { page, lessons } = board;
-  const open = (lesson: string) => go({ ...freshDrawing, lesson, view: null, object: null, namespace: null });
+  const open = (lesson: string) => go({ ...noSubject, lesson, view: null, namespace: null });
   const following = lessons[lessons.findIndex((lesson) => lesson.id === board.id) + 1];
-  const turn = (how: Record<string, string>) => busy || void send("lesson/next", "POST", { page: String(page.number), ...how });
+  const turn = () => busy || void send("lesson/next", "POST", { page: String(page.number) });
   return (
     <aside className="lesson" aria-label="Lesson" aria-busy={busy} data-lesson={board.id} data-page={page.number}>
       <select aria-label="Lesson" value={board.id} onChange={(event) => open(event.target.value)}>
@@ -74,9 +91,9 @@ export function Lesson({ id, onPage }: { id: string; onPage: (page: string) => v
           type="button"
           name={page.do ? "do" : "following"}
           className="primary"
-          onClick={() => (page.do ? turn({}) : open(following?.id ?? ""))}
+          onClick={() => (page.do ? turn() : open(following?.id ?? ""))}
         >
-          {page.do || `Next lesson: ${following?.title}`}
+          {done ? "You have run the commands. Continue" : page.do || `Next lesson: ${following?.title}`}
         </button>
       ) : (
         <p className="dim">That was the last lesson. To see a cluster of your own, run kinship ui.</p>
@@ -90,11 +107,6 @@ export function Lesson({ id, onPage }: { id: string; onPage: (page: string) => v
         <summary>Use your own terminal</summary>
         <p>This cluster is real, and yours alone. What you do to it shows here. For commands of your own:</p>
         <Command text={board.connect} />
-        {page.commands && (
-          <button type="button" name="done" onClick={() => turn({ done: "1" })}>
-            I have run this page's commands
-          </button>
-        )}
       </details>
       <details>
         <summary>How it was set up</summary>

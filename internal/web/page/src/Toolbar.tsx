@@ -1,10 +1,10 @@
 import { useEffect, useState } from "react";
-import { type Change, freshDrawing, go, useAddress } from "./address";
+import { type Change, go, noSubject, useAddress } from "./address";
 import type { Graph, Plan, Screen, Tally } from "./answers";
 import { Stepper } from "./Stepper";
 import { thousands } from "./words";
 
-const refilter = (change: Change, how?: "replace") => go({ ...freshDrawing, object: null, ...change }, how);
+const refilter = (change: Change, how?: "push" | "replace") => go({ ...noSubject, ...change }, how);
 
 function Choice(props: { label: string; all: string; value: string; options: Tally[]; choose: (value: string) => void }) {
   const { value, options } = props;
@@ -27,17 +27,18 @@ function Search() {
   useEffect(() => {
     if (typed === undefined) return;
     const timer = setTimeout(() => {
-      refilter({ search: typed || null }, "replace");
+      // Back returns from a search in one step, however many keys it took.
+      refilter({ search: typed || null }, searched && typed ? "replace" : "push");
       setTyped(undefined);
     }, 100);
     return () => clearTimeout(timer);
-  }, [typed]);
+  }, [typed, searched]);
   return (
     <input
       id="search"
       type="search"
       aria-label="Search"
-      placeholder="Search names or label=value  ( / )"
+      placeholder="Name, type/name, label=value  ( / )"
       autoComplete="off"
       value={typed ?? searched}
       onChange={(event) => setTyped(event.target.value)}
@@ -45,7 +46,7 @@ function Search() {
   );
 }
 
-function Filters({ graph }: { graph: Graph }) {
+function Filters({ graph, withToggles }: { graph: Graph; withToggles: boolean }) {
   const address = useAddress();
   const toggle = (flag: "links" | "unrelated", label: string, title: string) => (
     <label title={title}>
@@ -62,8 +63,8 @@ function Filters({ graph }: { graph: Graph }) {
         choose={(kind) => refilter({ kind: kind || null })}
       />
       <Search />
-      {toggle("links", "Links", "Selectors, volumes and other ties that are not ownership")}
-      {toggle("unrelated", "Unrelated", "Objects with no owner or dependent")}
+      {withToggles && toggle("links", "Links", "Selectors, volumes and other ties that are not ownership")}
+      {withToggles && toggle("unrelated", "Unrelated", "Objects with no owner or dependent")}
       {address.has("object") && (
         <button type="button" onClick={() => refilter({})}>
           All families
@@ -79,7 +80,7 @@ function describeStage({ step, steps, stages }: Plan): string {
 }
 
 export function Toolbar({ screen }: { screen: Screen }) {
-  const { overview, graph, plan, why, replay } = screen;
+  const { overview, graph, plan, why, survey, replay } = screen;
   if (why) return null;
   return (
     <div className="toolbar">
@@ -92,7 +93,7 @@ export function Toolbar({ screen }: { screen: Screen }) {
           choose={(namespace) => refilter({ namespace })}
         />
       )}
-      {graph && <Filters graph={graph} />}
+      {graph && <Filters graph={graph} withToggles={!survey?.causes.total} />}
       {plan && <Stepper drawn={plan.step} steps={plan.steps} label={describeStage(plan)} />}
       {replay && replay.steps > 0 && (
         <Stepper

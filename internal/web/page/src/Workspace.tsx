@@ -1,27 +1,37 @@
 import { useCallback, useEffect, useRef } from "react";
-import { freshDrawing, go } from "./address";
+import { go, noSubject } from "./address";
 import type { Drawing, Node, Screen } from "./answers";
 import { Canvas } from "./graph/Canvas";
-import { AuditPanel } from "./panels/AuditPanel";
+import { AuditPanel, Elsewhere } from "./panels/AuditPanel";
 import { GraphPanel } from "./panels/GraphPanel";
 import { CardPanel, ObjectPanel } from "./panels/ObjectPanel";
 import { PlanPanel } from "./panels/PlanPanel";
 import { TimelinePanel } from "./panels/TimelinePanel";
-import { WhyPanel } from "./panels/WhyPanel";
-import { ViewLink } from "./parts";
+import { SurveyPanel, WhyPanel } from "./panels/WhyPanel";
+import { ScreenContext, ViewLink } from "./parts";
 import type { Answered } from "./server";
 import { Toolbar } from "./Toolbar";
 import { count } from "./words";
 
 const nothing: Drawing = { nodes: [], edges: [] };
-const drawingOf = (s: Screen) => (s.graph ?? s.plan ?? s.why ?? s.audit ?? s.replay)?.drawing ?? nothing;
+const drawingOf = (s: Screen) =>
+  ((s.survey?.causes.total ? s.survey : s.graph) ?? s.plan ?? s.why ?? s.audit ?? s.replay)?.drawing ?? nothing;
 
 /** The parameters that choose what is drawn, and not just how it is marked. */
-const topicParameters = ["view", "object", "kind", "search", "links", "unrelated", "unfold"];
+const topicParameters = ["view", "object", "release", "kind", "search", "links", "unrelated", "unfold"];
 
 function Emptiness({ screen, query }: Answered) {
   const place = screen.namespace ? `The namespace ${screen.namespace}` : screen.overview.live ? "The cluster" : "The dump";
-  if (screen.audit) return <p>No object has a finding.</p>;
+  if (screen.absence) return <p>{screen.absence}</p>;
+  if (screen.plan) return <p>Nothing is touched.</p>;
+  if (screen.audit) {
+    return (
+      <>
+        <p>{place} has no object with a finding.</p>
+        <Elsewhere audit={screen.audit} />
+      </>
+    );
+  }
   if (screen.replay && !screen.overview.live) return <p>A dump is one moment, so it has no timeline.</p>;
   if (screen.replay) return <p>Nothing has been created, deleted or given an owner since the watch began.</p>;
   if (query.has("search") || query.has("kind")) return <p>Nothing here matches.</p>;
@@ -40,6 +50,7 @@ function Panel({ screen, query }: Answered) {
   if (selected) return <CardPanel node={drawingOf(screen).nodes.find((node) => node.id === selected)} />;
   if (screen.plan) return <PlanPanel plan={screen.plan} />;
   if (screen.why) return <WhyPanel why={screen.why} />;
+  if (screen.survey) return <SurveyPanel survey={screen.survey} />;
   if (screen.audit) return <AuditPanel audit={screen.audit} />;
   if (screen.replay) return <TimelinePanel replay={screen.replay} />;
   return screen.graph && <GraphPanel graph={screen.graph} screen={screen} view={query.get("view") ?? "graph"} />;
@@ -47,18 +58,18 @@ function Panel({ screen, query }: Answered) {
 
 function SidePanel({ screen, query }: Answered) {
   const aside = useRef<HTMLElement>(null);
-  const subject = ["view", "object", "selected"].map((name) => query.get(name)).join(" ");
+  const subject = ["view", "object", "release", "selected"].map((name) => query.get(name)).join(" ");
   const shown = useRef(subject);
   useEffect(() => {
     if (shown.current === subject) return;
     shown.current = subject;
     aside.current?.scrollTo(0, 0);
-    // The link that led here has gone, and the focus with it.
-    if (document.activeElement === document.body) aside.current?.focus();
   }, [subject]);
   return (
     <aside id="panel" ref={aside} className="panel" aria-label="Details" tabIndex={-1}>
-      <Panel key={subject} screen={screen} query={query} />
+      <ScreenContext value={screen}>
+        <Panel key={subject} screen={screen} query={query} />
+      </ScreenContext>
     </aside>
   );
 }
@@ -74,7 +85,7 @@ export function Workspace({ screen, query, pending, occasion }: Answered & { pen
       const explanation = node.mark === "cause" && document.getElementById(node.id);
       if (explanation) explanation.focus();
       else if (node.mark === "cause" && !node.fold) go({ selected: null });
-      else go(needsSubject && isObject ? { ...freshDrawing, object: node.id } : { selected: node.id });
+      else go(needsSubject && isObject ? { ...noSubject, object: node.id } : { selected: node.id });
     },
     [needsSubject],
   );

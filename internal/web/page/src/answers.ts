@@ -2,7 +2,7 @@
 
 export type State = "ready" | "unready" | "terminating" | "absent" | "unknown";
 export type Severity = "error" | "warning" | "info";
-export type Mark = "match" | "deleted" | "orphaned" | "stuck" | "later" | "cause" | "gone" | "unborn" | Severity;
+export type Mark = "match" | "deleted" | "orphaned" | "stuck" | "later" | "waiting" | "harmed" | "cause" | "gone" | "unborn" | Severity;
 
 export type List<T> = { items: T[]; total: number };
 export type Tally = { label: string; count: number };
@@ -35,12 +35,13 @@ export type Plan = {
   step: number;
   steps: number;
   stages: number;
-  sections: { outcome: string; entries: List<Ref & { step: number; reasons: string[] }> }[];
+  sections: { outcome: string; entries: List<Ref & { step: number; reasons: string[] }>; events: number }[];
+  losses: List<string>;
   warnings: List<string>;
   notes: List<string>;
 };
 
-export type Effect = { deletes: string[] | null; later: string[] | null; orphans: string[] | null; warnings: string[] | null };
+export type Effect = { deletes: string[]; later: string[]; held: string[]; orphans: string[]; warnings: string[] };
 export type Advice = { risk: "safe" | "reversible" | "destructive"; text: string; command?: string; effect?: Effect };
 export type RootCause = {
   number: number;
@@ -50,6 +51,7 @@ export type RootCause = {
   latent?: boolean;
   evidence: string[] | null;
   advice: Advice[] | null;
+  reach?: { alike: List<Ref>; stuck: List<Ref>; broken: List<Ref> };
 };
 
 export type Why = {
@@ -58,14 +60,29 @@ export type Why = {
   state: "live" | "terminating" | "stuck";
   causes: List<RootCause>;
   origins: List<Ref & { reason: string }>;
+  users: List<Ref & { reason: string }>;
   notes: string[];
   notSeen: string[];
 };
+
+export type Survey = {
+  drawing: Drawing;
+  stuck: number;
+  broken: number;
+  causes: List<RootCause>;
+  terminating: List<Ref>;
+  notes: string[];
+  notSeen: string[];
+};
+
+export type Release = { namespace: string; name: string };
+export type Candidates = { releases: List<Release>; namespaces: List<Ref>; claims: List<Ref> };
 
 export type Audit = {
   drawing: Drawing;
   groups: { code: string; severity: Severity; advice: string; findings: List<Ref & { reason: string }> }[];
   examined: number;
+  elsewhere: number;
 };
 
 export type ChangeLine = Ref & { step: number; what: string; missed?: boolean; earlier?: string[]; later?: string[] };
@@ -86,6 +103,8 @@ export type Detail = {
   deleted?: string;
   owners: Reference[];
   dependents: List<Reference>;
+  links: List<Ref & { relation: string; inward?: boolean }>;
+  release?: Release;
   conditions: { type: string; status: string; reason?: string; message?: string }[];
   events: List<{ time?: string; type: string; reason: string; message: string }>;
   labels?: Record<string, string>;
@@ -102,6 +121,7 @@ export type Overview = {
   objects: number;
   namespaces: Tally[];
   opening: string;
+  unknownContext?: string;
   lost?: string;
   gaps: string[];
 };
@@ -109,12 +129,15 @@ export type Overview = {
 export type Screen = {
   overview: Overview;
   namespace: string;
+  absence?: string;
   graph?: Graph;
   plan?: Plan;
   why?: Why;
   audit?: Audit;
   replay?: Replay;
   detail?: Detail;
+  candidates?: Candidates;
+  survey?: Survey;
   subjectGone?: boolean;
 };
 

@@ -5,6 +5,7 @@ import "./styles/graph.css";
 import { useEffect, useState } from "react";
 import { createRoot } from "react-dom/client";
 import { go, useAddress } from "./address";
+import { keepFocus } from "./focus";
 import { Header, Notices } from "./Header";
 import { Lesson } from "./Lesson";
 import { useScreen } from "./server";
@@ -47,7 +48,7 @@ function Page() {
       <Header screen={screen} failure={failure} />
       <Notices screen={screen} failure={failure} />
       <div className="columns">
-        {screen?.overview.lessons && <Lesson id={lesson} onPage={setLessonPage} />}
+        {screen?.overview.lessons && <Lesson id={lesson} version={screen.overview.version} onPage={setLessonPage} />}
         {answered && <Workspace {...answered} pending={pending} occasion={lessonPage} />}
         {!answered && !failure && <p className="empty">Reading…</p>}
       </div>
@@ -56,5 +57,6 @@ function Page() {
 }
 
 addEventListener("keydown", takeShortcut);
+keepFocus();
 const root = document.getElementById("page");
 if (root) createRoot(root).render(<Page />);

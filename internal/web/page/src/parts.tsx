@@ -1,10 +1,13 @@
 // Small pieces that several panels use.
 
-import { type MouseEvent, type ReactNode, useState } from "react";
+import { createContext, type MouseEvent, type ReactNode, useContext, useEffect, useState } from "react";
 import { addressWith, type Change, go } from "./address";
-import type { List, Ref } from "./answers";
+import type { List, Ref, Screen } from "./answers";
 import { Icon } from "./Icon";
 import { thousands } from "./words";
+
+/** The screen that the panel belongs to. */
+export const ScreenContext = createContext<Screen | undefined>(undefined);
 
 /** A link to another view, which can also be opened in a new tab. */
 export function ViewLink({ to, children, ...rest }: { to: Change; children: ReactNode; className?: string; "aria-current"?: boolean }) {
@@ -20,14 +23,18 @@ export function ViewLink({ to, children, ...rest }: { to: Change; children: Reac
   );
 }
 
-/** An object's kind and name. It leads to the object if that was seen. */
-export function ObjectLink({ object, to = { selected: object.id } }: { object: Ref; to?: Change }) {
+/** An object's kind, its name, and its namespace unless the panel's title has that. It leads to the object if that was seen. */
+export function ObjectLink({ object, to = object.id ? { selected: object.id } : undefined }: { object: Ref; to?: Change }) {
+  const screen = useContext(ScreenContext);
+  const subject = screen?.detail?.node ?? (screen?.plan ?? screen?.why)?.subject;
+  const home = !subject ? screen?.namespace : subject.kind === "Namespace" ? subject.name : subject.namespace;
   const label = (
     <>
       <span className="dim">{object.kind}</span> <bdi>{object.name}</bdi>
+      {object.namespace && object.namespace !== home && <span className="dim"> in {object.namespace}</span>}
     </>
   );
-  return object.id ? <ViewLink to={to}>{label}</ViewLink> : <span>{label}</span>;
+  return to ? <ViewLink to={to}>{label}</ViewLink> : <span>{label}</span>;
 }
 
 export const whole = <T,>(items: T[] | null | undefined): List<T> => ({ items: items ?? [], total: items?.length ?? 0 });
@@ -65,7 +72,13 @@ export function Spliced({ pieces }: { pieces: string[] }) {
 }
 
 export function Command({ text }: { text: string }) {
-  const [outcome, setOutcome] = useState({ text: "", label: "" });
+  const [outcome, setOutcome] = useState<{ text: string; label: string }>();
+  useEffect(() => {
+    if (!outcome) return;
+    const timer = setTimeout(() => setOutcome(undefined), 2000);
+    return () => clearTimeout(timer);
+  }, [outcome]);
+  const placeholder = useContext(ScreenContext)?.overview.unknownContext;
   const copy = () =>
     navigator.clipboard.writeText(text).then(
       () => setOutcome({ text, label: "Copied" }),
@@ -74,20 +87,26 @@ export function Command({ text }: { text: string }) {
   return (
     <div className="command">
       <button type="button" aria-live="polite" onClick={copy}>
-        {outcome.text === text ? outcome.label : "Copy"}
+        {outcome?.text === text ? outcome.label : "Copy"}
       </button>
       <pre>
         <Spliced pieces={text.split(/(?<=\s)(--?[\w=-]{1,24})(?=\s|$)/)} />
       </pre>
+      {placeholder && text.includes(placeholder) && (
+        <p className="tone-warning">
+          <Icon name="warning" /> Name the context, and check that the cluster is still like this.
+        </p>
+      )}
     </div>
   );
 }
 
-export function PanelTitle({ kind, name, close }: { kind: string; name: string; close?: Change }) {
+export function PanelTitle({ kind, name, namespace, close }: { kind: string; name: string; namespace?: string; close?: Change }) {
   return (
     <header className="panel-title">
       <h2>
         <span className="dim">{kind}</span> <bdi>{name}</bdi>
+        {namespace && <span className="dim"> in {namespace}</span>}
       </h2>
       {close && (
         <button type="button" className="plain" aria-label="Close" onClick={() => go(close)}>

@@ -4,11 +4,15 @@ import type { Screen } from "./answers";
 /** An answer from the server that asking again will not change. */
 export class Refusal extends Error {}
 
+/** The program has been restarted, or the address is incomplete. */
+class WrongToken extends Refusal {}
+
 export async function ask<T>(route: string, query: string, init: RequestInit = {}): Promise<T> {
   const token = new URLSearchParams(location.search).get("token") ?? "";
   const response = await fetch(`api/${route}?${query}`, { ...init, headers: { Authorization: `Bearer ${encodeURIComponent(token)}` } });
   if (response.ok) return response.json();
   const message = await response.text();
+  if (response.status === 401) throw new WrongToken(message);
   throw response.status < 500 ? new Refusal(message) : new Error(message);
 }
 
@@ -27,7 +31,23 @@ async function untilVisible(signal: AbortSignal) {
 
 /** A screen, with the query that it answers. */
 export type Answered = { screen: Screen; query: URLSearchParams };
-export type Failure = { message: string; final: boolean };
+/** Why the screen is not being kept up to date. If badAddress is set, another address may work. */
+export type Failure = { message: string; badAddress?: boolean };
+
+/** The server ends each long poll well within this time. */
+const patienceMilliseconds = 8000;
+
+/** Waits for an answer, and reports a failure for as long as it is overdue. A suspended program breaks no connection. */
+async function patiently<T>(answer: Promise<T>, fail: (failure?: Failure) => void): Promise<T> {
+  const timer = setTimeout(() => fail({ message: "kinship is not answering, so this may be out of date." }), patienceMilliseconds);
+  try {
+    const value = await answer;
+    fail(undefined);
+    return value;
+  } finally {
+    clearTimeout(timer);
+  }
+}
 
 /** Returns the last screen if the query only names the namespace that the server chose for it. */
 function stillFits(last: Answered | undefined, query: string): Screen | undefined {
@@ -48,20 +68,19 @@ async function follow(
   while (!signal.aborted) {
     try {
       const began = performance.now();
-      const screen = known ?? (await ask<Screen>("screen", query, { signal }));
+      const screen = known ?? (await patiently(ask<Screen>("screen", query, { signal }), fail));
       known = undefined;
       show({ screen, query: asked });
-      fail(undefined);
       // A busy cluster gets at most half of the server's time.
       await pause(Math.max(100, performance.now() - began));
       const { version } = screen.overview;
       const news = new URLSearchParams({ version, lesson: asked.get("lesson") ?? "" }).toString();
       do await untilVisible(signal);
-      while ((await ask<string>("news", news, { signal })) === version);
+      while ((await patiently(ask<string>("news", news, { signal }), fail)) === version);
     } catch (failure) {
       if (signal.aborted) return;
       const final = failure instanceof Refusal;
-      fail({ message: describeFailure(failure), final });
+      fail({ message: describeFailure(failure), badAddress: final && !(failure instanceof WrongToken) });
       if (final) return;
       await pause(1000);
     }

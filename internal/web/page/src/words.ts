@@ -4,7 +4,13 @@ export const thousands = (n: number) => n.toLocaleString("en");
 
 export const count = (n: number, noun: string, plural = `${noun}s`) => `${thousands(n)} ${n === 1 ? noun : plural}`;
 
-const labels: Record<string, string> = { unready: "not ready", unborn: "not yet made", later: "goes later" };
+const labels: Record<string, string> = {
+  unready: "not ready",
+  unborn: "not yet made",
+  later: "goes later",
+  waiting: "waits for others to go",
+  harmed: "loses what it needs",
+};
 
 /** Puts a state or a mark into words. */
 export const wordFor = (label: string) => labels[label] ?? label;
@@ -14,7 +20,7 @@ export const describeTallies = (tallies: Tally[]) => tallies.map((t) => `${thous
 export function statusOf(node: Node): string {
   if (node.fold) return describeTallies(node.fold.tallies);
   if (node.state === "terminating") return "Terminating";
-  if (node.state === "absent") return "Absent owner";
+  if (node.state === "absent") return node.status ?? "Absent owner";
   if (node.state === "unknown") return "Not seen";
   return node.status ?? "";
 }

@@ -1,11 +1,11 @@
 import { ReactFlow, ReactFlowProvider } from "@xyflow/react";
 import { type KeyboardEvent, type ReactNode, useLayoutEffect, useMemo, useRef, useState } from "react";
-import type { Drawing, Node } from "../answers";
+import type { Drawing, Edge, Node } from "../answers";
 import { Icon } from "../Icon";
 import { Card, type CardNode } from "./Card";
 import { margin, useCamera } from "./camera";
 import { Legend, Line, type LineEdge } from "./Line";
-import { arrange, card, extend, gutterFor, type Places, type Size } from "./layout";
+import { arrange, card, extend, gutterFor, isLink, type Places, type Size, sharedIn } from "./layout";
 
 type Props = {
   drawing: Drawing;
@@ -25,12 +25,15 @@ const edgeTypes = { line: Line };
 
 type Arrangement = { topic: string; shape: string; places: Places; generation: number };
 
-function usePlaces(drawing: Drawing, topic: string, canvas: Size): Arrangement {
+/** A link of a shared card has no say in the layout, and is drawn only while one of its ends is selected. */
+const isShared = (edge: Edge, shared: Set<string>) => isLink(edge) && (shared.has(edge.from) || shared.has(edge.to));
+
+function usePlaces(drawing: Drawing, shared: Set<string>, topic: string, canvas: Size): Arrangement {
   const [kept, keep] = useState<Arrangement>({ topic: "", shape: "", places: new Map(), generation: 0 });
   const shape = JSON.stringify([drawing.nodes.map((node) => node.id).sort(), drawing.edges.map((edge) => edge.from + edge.to).sort()]);
   if (kept.topic === topic && kept.shape === shape) return kept;
   const extended = kept.topic === topic ? extend(drawing, kept.places) : undefined;
-  const places = extended ?? arrange(drawing, { width: canvas.width - 2 * margin, height: canvas.height - 2 * margin });
+  const places = extended ?? arrange(drawing, shared, { width: canvas.width - 2 * margin, height: canvas.height - 2 * margin });
   const next = { topic, shape, places, generation: kept.generation + (extended ? 0 : 1) };
   keep(next);
   return next;
@@ -50,7 +53,13 @@ function cardToward([dx, dy]: [number, number], id: string, places: Places, draw
 
 function Flow({ drawing, topic, occasion, selected, withNamespace, choose, canvas }: Props & { canvas: Size }) {
   const [tidied, setTidied] = useState(0);
-  const { places, generation } = usePlaces(drawing, `${topic} ${tidied}`, canvas);
+  const shared = useMemo(() => sharedIn(drawing), [drawing]);
+  const { places, generation } = usePlaces(
+    { ...drawing, edges: drawing.edges.filter((edge) => !isShared(edge, shared)) },
+    shared,
+    `${topic} ${tidied}`,
+    canvas,
+  );
   const camera = useCamera(places, canvas, `${generation} ${occasion} ${canvas.width}`, selected);
   const nodes = useMemo(
     () =>
@@ -61,23 +70,25 @@ function Flow({ drawing, topic, occasion, selected, withNamespace, choose, canva
           position: places.get(node.id) ?? { x: 0, y: 0 },
           ...card,
           measured: card,
-          data: { node, selected: node.id === selected, withNamespace, choose },
+          data: { node, selected: node.id === selected, shared: shared.has(node.id), withNamespace, choose },
         }),
       ),
-    [drawing, places, selected, withNamespace, choose],
+    [drawing, places, selected, shared, withNamespace, choose],
   );
   const edges = useMemo(
     () =>
-      drawing.edges.map(
-        (edge): LineEdge => ({
-          id: `${edge.from} ${edge.relation} ${edge.to}`,
-          type: "line",
-          source: edge.from,
-          target: edge.to,
-          data: { edge, gutter: gutterFor(edge, places) },
-        }),
-      ),
-    [drawing, places],
+      drawing.edges
+        .filter((edge) => !isShared(edge, shared) || edge.from === selected || edge.to === selected)
+        .map(
+          (edge): LineEdge => ({
+            id: `${edge.from} ${edge.relation} ${edge.to}`,
+            type: "line",
+            source: edge.from,
+            target: edge.to,
+            data: { edge, gutter: gutterFor(edge, places) },
+          }),
+        ),
+    [drawing, places, shared, selected],
   );
   const idAt = (target: EventTarget) => (target instanceof HTMLElement ? target.dataset.id : undefined) ?? "";
   const walk = (event: KeyboardEvent<HTMLElement>) => {

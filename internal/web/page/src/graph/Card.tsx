@@ -3,11 +3,27 @@ import type { Node } from "../answers";
 import { Icon } from "../Icon";
 import { statusOf, thousands, wordFor } from "../words";
 
-export type CardNode = FlowNode<{ node: Node; selected: boolean; withNamespace: boolean; choose: (node: Node) => void }>;
+export type CardNode = FlowNode<{ node: Node; selected: boolean; shared: boolean; withNamespace: boolean; choose: (node: Node) => void }>;
 
-const longName = 16;
+/** How many characters fit on a line of a card, in the large type and in the small, and how many at the end of a line are never cut. */
+const fit = { large: 16, small: 20, end: 12 };
 
-function Badge({ node }: { node: Node }) {
+/** A long name takes two lines, and is cut in the middle, since it is the end that tells siblings apart. */
+function Name({ name }: { name: string }) {
+  if (name.length <= fit.small) return <span className={name.length > fit.large ? "name long" : "name"}>{name}</span>;
+  const earliest = name.length - fit.small;
+  const hyphen = name.lastIndexOf("-", Math.max(earliest, fit.small) - 1);
+  const cut = hyphen >= earliest ? hyphen + 1 : Math.max(earliest, Math.min(fit.small, Math.ceil(name.length / 2)));
+  return (
+    <span className="name long">
+      <span>{name.slice(0, cut)}</span>
+      <span>{name.slice(cut)}</span>
+    </span>
+  );
+}
+
+function Badge({ node, shared }: { node: Node; shared: boolean }) {
+  if (!node.mark && shared) return <span className="badge tone-info">shared: choose for links</span>;
   if (!node.mark || node.mark === "cause") return null;
   // There is no room for both a finding's severity and its code. The icon gives the severity.
   const isFinding = ["error", "warning", "info"].includes(node.mark);
@@ -30,6 +46,10 @@ function Face({ node, withNamespace }: { node: Node; withNamespace: boolean }) {
         <span className="verdict">
           <Icon name="cause" /> {node.name}
         </span>
+        <span className="culprit">
+          <span>{node.status?.slice(0, -fit.end)}</span>
+          <span>{node.status?.slice(-fit.end)}</span>
+        </span>
         <span className="reason">{node.note}</span>
       </>
     );
@@ -41,9 +61,7 @@ function Face({ node, withNamespace }: { node: Node; withNamespace: boolean }) {
         <span className="kind">{withNamespace && node.namespace ? `${node.kind} · ${node.namespace}` : node.kind}</span>{" "}
         <span className="uid">{node.uid?.slice(0, 6)}</span>
       </span>{" "}
-      <span className={node.name.length > longName ? "name long" : "name"}>
-        {node.fold ? `× ${thousands(node.fold.members.total)}` : node.name}
-      </span>{" "}
+      <Name name={node.fold ? `× ${thousands(node.fold.members.total)}` : node.name} />{" "}
       <span className="line">
         <span className={`status tone-${node.state}`}>
           <Icon name={node.state} /> {statusOf(node)}
@@ -59,7 +77,7 @@ function Face({ node, withNamespace }: { node: Node; withNamespace: boolean }) {
   );
 }
 
-export function Card({ data: { node, selected, withNamespace, choose } }: NodeProps<CardNode>) {
+export function Card({ data: { node, selected, shared, withNamespace, choose } }: NodeProps<CardNode>) {
   const traits = [node.fold && "fold", node.current && "current", node.context && "context"].filter(Boolean).join(" ");
   const tooltip = [`${node.kind} ${node.name}`, statusOf(node), node.note, ...(node.finalizers ?? []).map((name) => `finalizer ${name}`)];
   return (
@@ -76,7 +94,7 @@ export function Card({ data: { node, selected, withNamespace, choose } }: NodePr
         title={tooltip.filter(Boolean).join("\n")}
         onClick={() => choose(node)}
       >
-        <Face node={node} withNamespace={withNamespace} /> <Badge node={node} />
+        <Face node={node} withNamespace={withNamespace} /> <Badge node={node} shared={shared} />
       </button>
       <Handle type="source" position={Position.Bottom} isConnectable={false} />
     </>

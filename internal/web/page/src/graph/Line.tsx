@@ -16,6 +16,19 @@ function End({ edge, x, y }: { edge: Edge; x: number; y: number }) {
   return edge.relation === "owns" ? null : <path className="end" d={`M${x} ${y}l-4-8h8z`} />;
 }
 
+/** The course of a line that leads upward, as in a cycle: down a little, up the gutter, and over the top of its target. */
+function upward(startX: number, startY: number, gutter: number, endX: number, endY: number): string {
+  const radius = 8;
+  const [low, high] = [startY + 2 * radius, endY - 2 * radius];
+  const [out, back] = [radius * Math.sign(gutter - startX), radius * Math.sign(endX - gutter)];
+  return [
+    `V${low - radius}Q${startX} ${low} ${startX + out} ${low}`,
+    `H${gutter - out}Q${gutter} ${low} ${gutter} ${low - radius}`,
+    `V${high + radius}Q${gutter} ${high} ${gutter + back} ${high}`,
+    `H${endX - back}Q${endX} ${high} ${endX} ${high + radius}`,
+  ].join("");
+}
+
 export function Line({ data, sourceX, sourceY, targetX, targetY }: EdgeProps<LineEdge>) {
   if (!data) return null;
   const { edge, gutter } = data;
@@ -25,10 +38,9 @@ export function Line({ data, sourceX, sourceY, targetX, targetY }: EdgeProps<Lin
   const startX = sourceX + (isLink(edge) ? lean((gutter ?? targetX) - sourceX) : 0);
   const curve = (x0: number, y0: number, x1: number, y1: number) => `C${x0} ${(y0 + y1) / 2} ${x1} ${(y0 + y1) / 2} ${x1} ${y1}`;
   const [nextRow, lastRow, endY] = [sourceY + gap.below, targetY - gap.below, targetY - 8];
-  const course =
-    gutter === undefined
-      ? curve(startX, sourceY, endX, endY)
-      : `${curve(startX, sourceY, gutter, nextRow)}V${lastRow}${curve(gutter, lastRow, endX, endY)}`;
+  let course = curve(startX, sourceY, endX, endY);
+  if (gutter !== undefined && targetY < sourceY) course = upward(startX, sourceY, gutter, endX, endY);
+  else if (gutter !== undefined) course = `${curve(startX, sourceY, gutter, nextRow)}V${lastRow}${curve(gutter, lastRow, endX, endY)}`;
   const path = `M${startX} ${sourceY}${course}V${targetY}`;
   return (
     <g className={`line-${styleOf(edge)}${edge.cut ? " cut" : ""}`} data-relation={edge.relation} data-from={edge.from} data-to={edge.to}>

@@ -13,7 +13,7 @@ export const gap = { beside: 18, below: 52, families: 30 };
 const column = card.width + gap.beside;
 const row = card.height + gap.below;
 
-export const isLink = (edge: Edge) => !["owns", "waits-for", "takes"].includes(edge.relation);
+export const isLink = (edge: Edge) => !["owns", "waits-for", "suffers-from", "takes"].includes(edge.relation);
 
 export function boundsOf(places: Places): Point & Size {
   const xs = [...places.values()].map((p) => p.x);
@@ -36,6 +36,24 @@ function reach(first: Iterable<string>, neighbours: Map<string, string[]>): Set<
   const reached = new Set(first);
   for (const id of reached) for (const next of neighbours.get(id) ?? []) reached.add(next);
   return reached;
+}
+
+/** Returns the cards that are linked to many families, as a ConfigMap may be. Their links would tie those into one wide strip. */
+export function sharedIn(drawing: Drawing): Set<string> {
+  const mostFamilies = 3;
+  const relatives = neighboursIn({ ...drawing, edges: drawing.edges.filter((edge) => !isLink(edge)) });
+  const families = new Map<string, Set<string>>();
+  for (const [id, near] of relatives) {
+    if (families.has(id) || near.length === 0) continue;
+    const family = reach([id], relatives);
+    for (const member of family) families.set(member, family);
+  }
+  const linked = [...neighboursIn({ ...drawing, edges: drawing.edges.filter(isLink) })];
+  return new Set(
+    linked
+      .filter(([, others]) => new Set(others.flatMap((id) => [families.get(id)].filter(Boolean))).size > mostFamilies)
+      .map(([id]) => id),
+  );
 }
 
 /** Cards that dagre places as one: a single card, or a grid of the many leaves of one owner. */
@@ -124,9 +142,10 @@ function pack(families: Places[], width: number): Places {
 /** The scale below which cards are hard to read. */
 export const legible = 0.72;
 
-/** Lays a drawing out afresh, to fill a canvas, or else to be scrolled downward. */
-export function arrange(drawing: Drawing, canvas: Size): Places {
-  const families = familiesOf(drawing);
+/** Lays a drawing out afresh, to fill a canvas, or else to be scrolled downward. The shared cards come first. */
+export function arrange(drawing: Drawing, shared: Set<string>, canvas: Size): Places {
+  const isShared = (family: Places) => Number([...family.keys()].some((id) => shared.has(id)));
+  const families = familiesOf(drawing).sort((a, b) => isShared(b) - isShared(a));
   const widest = Math.max(0, ...families.map((family) => boundsOf(family).width));
   let packed: Places = new Map();
   for (const scale of [1, 0.9, 0.8, legible]) {

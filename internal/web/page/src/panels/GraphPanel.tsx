@@ -1,5 +1,5 @@
-import { type Change, freshDrawing, useAddress } from "../address";
-import type { Graph, Node, Screen } from "../answers";
+import { type Change, noSubject, planOfRelease, useAddress } from "../address";
+import type { Candidates, Graph, Node, Ref, Screen } from "../answers";
 import { Icon } from "../Icon";
 import { ObjectLink, PanelTitle, Section, ViewLink } from "../parts";
 import { count, statusOf } from "../words";
@@ -10,19 +10,36 @@ const prompts: Record<string, [title: string, text: string]> = {
   why: ["Ask why", "Choose an object, to see why it exists, and what holds it or keeps it from working."],
 };
 
+function CandidateLists({ candidates }: { candidates: Candidates }) {
+  const link = (object: Ref) => <ObjectLink object={object} to={{ ...noSubject, object: object.id }} />;
+  return (
+    <>
+      <Section title="Helm releases" list={candidates.releases}>
+        {(release) => <ObjectLink object={{ ...release, id: "", kind: "Helm release" }} to={planOfRelease(release)} />}
+      </Section>
+      <Section title="Namespaces" list={candidates.namespaces}>
+        {link}
+      </Section>
+      <Section title="Claims" list={candidates.claims}>
+        {link}
+      </Section>
+    </>
+  );
+}
+
 export function GraphPanel({ graph, screen, view }: { graph: Graph; screen: Screen; view: string }) {
   const searching = useAddress().has("search");
   const [title, text] = prompts[view] ?? ["", ""];
   const line = (node: Node, to: Change) => (
     <>
-      <ObjectLink object={node} to={to} /> {!screen.namespace && node.namespace && <span className="dim">in {node.namespace} </span>}
+      <ObjectLink object={node} to={to} />{" "}
       <span className={`aside tone-${node.state}`}>
         <Icon name={node.state} /> {statusOf(node)}
       </span>
     </>
   );
   const open = (node: Node, inView: string): Change => ({
-    ...freshDrawing,
+    ...noSubject,
     view: inView,
     object: node.id,
     selected: inView === "graph" ? node.id : null,
@@ -36,6 +53,7 @@ export function GraphPanel({ graph, screen, view }: { graph: Graph; screen: Scre
           <ViewLink to={{ namespace: "" }}>{count(graph.elsewhere, "match", "matches")} outside this namespace</ViewLink>
         </p>
       )}
+      {screen.candidates && <CandidateLists candidates={screen.candidates} />}
       <Section title="Matches" list={graph.matches}>
         {(node) => line(node, open(node, view))}
       </Section>
@@ -44,7 +62,9 @@ export function GraphPanel({ graph, screen, view }: { graph: Graph; screen: Scre
           {(node) => line(node, open(node, view === "plan" ? "plan" : "why"))}
         </Section>
       )}
-      {!searching && graph.troubled.total === 0 && <p className="dim">Nothing here is terminating, or says that it is not ready.</p>}
+      {!searching && !screen.absence && graph.troubled.total === 0 && (
+        <p className="dim">Nothing here is terminating, or says that it is not ready.</p>
+      )}
       {graph.unrelated > 0 && (
         <p className="dim">
           Left out: <ViewLink to={{ unrelated: true }}>{count(graph.unrelated, "object")} with no owner or dependent</ViewLink>.

@@ -1,4 +1,4 @@
-import { freshDrawing, go, useAddress } from "../address";
+import { go, noSubject, planOfRelease, useAddress } from "../address";
 import type { Detail, Node, Reference } from "../answers";
 import { Icon } from "../Icon";
 import { Items, ObjectLink, PanelTitle, Section, ViewLink, whole } from "../parts";
@@ -22,7 +22,6 @@ function ReferenceLine({ reference }: { reference: Reference }) {
 
 function Facts({ node, deleted }: { node: Node; deleted?: string }) {
   const facts = {
-    Namespace: node.namespace,
     UID: node.uid,
     Created: node.created && fullTime(node.created),
     Deleted: deleted && fullTime(deleted),
@@ -47,6 +46,11 @@ function Facts({ node, deleted }: { node: Node; deleted?: string }) {
   );
 }
 
+function describeLink(relation: string, inward?: boolean): string {
+  const verb = relation === "bound-to" ? "is bound to" : relation;
+  return inward ? `${verb} this` : `this ${verb} it`;
+}
+
 const pair = ([key, value]: [string, string]) => (
   <code>
     <span className="dim">{key}:</span> {value}
@@ -55,14 +59,15 @@ const pair = ([key, value]: [string, string]) => (
 
 export function ObjectPanel({ detail }: { detail: Detail }) {
   const { node } = detail;
-  const about = { ...freshDrawing, object: node.id };
+  const about = { ...noSubject, object: node.id };
   return (
     <>
-      <PanelTitle kind={node.kind} name={node.name} close={deselect} />
+      <PanelTitle kind={node.kind} name={node.name} namespace={node.namespace} close={deselect} />
       <nav className="actions" aria-label="Ask about this object">
         <ViewLink to={{ ...about, view: "plan" }}>Plan a delete</ViewLink>
         <ViewLink to={{ ...about, view: "why" }}>Ask why</ViewLink>
         <ViewLink to={{ ...about, view: "graph", selected: node.id }}>Its family</ViewLink>
+        {detail.release && <ViewLink to={planOfRelease(detail.release)}>Plan its release's uninstall</ViewLink>}
       </nav>
       <Facts node={node} deleted={detail.deleted} />
       <Section title="Finalizers" tone="finalizer" list={whole(node.finalizers)}>
@@ -73,6 +78,13 @@ export function ObjectPanel({ detail }: { detail: Detail }) {
       </Section>
       <Section title="Dependents" list={detail.dependents}>
         {(dependent) => <ReferenceLine reference={dependent} />}
+      </Section>
+      <Section title="Links" list={detail.links}>
+        {({ relation, inward, ...other }) => (
+          <>
+            <ObjectLink object={other} /> <span className="aside dim">{describeLink(relation, inward)}</span>
+          </>
+        )}
       </Section>
       <Section title="Conditions" list={whole(detail.conditions)}>
         {(condition) => (
@@ -112,7 +124,7 @@ export function CardPanel({ node }: { node?: Node }) {
   if (!node?.fold) {
     return (
       <>
-        <PanelTitle kind={node?.kind ?? ""} name={node?.name ?? "Gone"} close={deselect} />
+        <PanelTitle kind={node?.kind ?? ""} name={node?.name ?? "Gone"} namespace={node?.namespace} close={deselect} />
         {node && <Facts node={node} />}
         <p>{node?.note ? `${sentence(node.note)}.` : "This object does not exist now."}</p>
       </>

@@ -1,12 +1,18 @@
-import { freshDrawing, go } from "../address";
+import { go, noSubject } from "../address";
 import type { Plan } from "../answers";
 import { Command, ObjectLink, PanelTitle, Section } from "../parts";
-import { describeTallies, sentence, wordFor } from "../words";
+import { count, describeTallies, sentence, wordFor } from "../words";
 
 export function PlanPanel({ plan }: { plan: Plan }) {
+  const { id, kind, name, namespace } = plan.subject;
   return (
     <>
-      <PanelTitle kind={`Deleting ${plan.subject.kind}`} name={plan.subject.name} close={{ ...freshDrawing, object: null }} />
+      <PanelTitle kind={`${id ? "Deleting" : "Uninstalling"} ${kind}`} name={name} namespace={namespace} close={noSubject} />
+      <div className="losses">
+        <Section title="Data loss" tone="error" list={plan.losses}>
+          {(loss) => loss}
+        </Section>
+      </div>
       <fieldset className="policies">
         <legend className="unseen">Policy</legend>
         {plan.policies.map(({ policy, tallies }) => (
@@ -22,19 +28,26 @@ export function PlanPanel({ plan }: { plan: Plan }) {
           </label>
         ))}
       </fieldset>
-      <Command text={plan.command} />
       <Section title="Warnings" tone="warning" list={plan.warnings}>
         {(warning) => warning}
       </Section>
-      {plan.sections.map(({ outcome, entries }) => (
-        <Section key={outcome} title={sentence(wordFor(outcome))} tone={outcome} list={entries}>
-          {(entry) => (
-            <>
-              <ObjectLink object={entry} /> <span className="aside dim">stage {entry.step}</span>
-              <div className="dim">{entry.reasons.join("; ")}</div>
-            </>
+      <Command text={plan.command} />
+      {plan.sections.map(({ outcome, entries, events }) => (
+        <div key={outcome}>
+          <Section title={sentence(wordFor(outcome))} tone={outcome} list={entries}>
+            {(entry) => (
+              <>
+                <ObjectLink object={entry} /> <span className="aside dim">stage {entry.step}</span>
+                <div className="dim">{entry.reasons.join("; ")}</div>
+              </>
+            )}
+          </Section>
+          {events > 0 && (
+            <p className="dim">
+              Also {wordFor(outcome)}: {count(events, "Event")}.
+            </p>
           )}
-        </Section>
+        </div>
       ))}
       <Section title="Notes" tone="info" list={plan.notes}>
         {(note) => note}

@@ -3,7 +3,13 @@ import type { Replay } from "../answers";
 import { PanelTitle } from "../parts";
 import { clockTime, count, thousands } from "../words";
 
-const keepInSight = (line: HTMLElement | null) => line?.scrollIntoView({ block: "nearest" });
+/** Scrolls only the panel. scrollIntoView would also scroll the page, and take the drawing out of sight. */
+function keepInSight(line: HTMLElement | null) {
+  const panel = line?.closest(".panel");
+  if (!line || !panel) return;
+  const [inner, outer] = [line.getBoundingClientRect(), panel.getBoundingClientRect()];
+  panel.scrollTop += Math.min(0, inner.top - outer.top) || Math.max(0, inner.bottom - outer.bottom);
+}
 
 function Notes({ notes = [] }: { notes?: string[] }) {
   return notes.map((note) => (
@@ -14,11 +20,15 @@ function Notes({ notes = [] }: { notes?: string[] }) {
 }
 
 export function TimelinePanel({ replay }: { replay: Replay }) {
+  const withNamespace = new Set(replay.changes.flatMap((change) => change.namespace ?? [])).size > 1;
   const pinned = useAddress().has("episode");
   return (
     <>
       <PanelTitle kind="" name="Timeline" />
-      <p className="dim">What the watch has seen, in the order in which the cluster did it. A pause of 2 s begins a new episode.</p>
+      <p className="dim">
+        What the watch has seen, in the order in which the cluster did it. A pause of 2 s begins a new episode, unless Pods are still
+        stopping.
+      </p>
       {replay.episodes.total > 0 && (
         <select
           className="episodes"
@@ -47,7 +57,8 @@ export function TimelinePanel({ replay }: { replay: Replay }) {
               <span className="dim">{thousands(change.step)}</span>{" "}
               <span className="what">
                 {change.kind} <b>{change.name}</b> {change.what}
-                {change.missed && " (while nothing was watching)"}
+                {change.missed && <span className="tone-warning"> (while nothing was watching)</span>}
+                {withNamespace && change.namespace && <span className="dim"> · in {change.namespace}</span>}
               </span>
             </button>
             <Notes notes={change.later} />
