@@ -43,6 +43,12 @@ func (ignore Ignore) leavesOf(obj *Object) []leaf {
 	decoder := json.NewDecoder(bytes.NewReader(obj.JSON()))
 	decoder.UseNumber()
 	_ = decoder.Decode(&body) // The cluster has stored it.
+	if status, ok := body["status"].(map[string]any); ok && obj.is("Node") {
+		// These follow from where the scheduler happens to put Pods.
+		for _, name := range []string{"volumesInUse", "volumesAttached", "images"} {
+			delete(status, name)
+		}
+	}
 	metadata, _ := body["metadata"].(map[string]any)
 	f := flattener{ignored: ignore.fieldsOf(obj), generation: fmt.Sprint(metadata["generation"]), isSecret: obj.is("Secret")}
 	for name, value := range body {

@@ -62,7 +62,7 @@ func set(obj *outcome.Object, value any, path ...string) {
 // run has a database whose first claim was replaced in step 2.
 type run struct {
 	*world
-	db, pod, oldClaim, claim, url *outcome.Object
+	db, pod, oldClaim, claim, url, node *outcome.Object
 }
 
 func newRun(seed uint64) run {
@@ -81,6 +81,7 @@ func newRun(seed uint64) run {
 	r.oldClaim.Gone, r.oldClaim.Died = true, 2
 	r.claim = r.add(claim, r.db.GetUID())
 	r.claim.Born = 2
+	r.node = r.add(`{apiVersion: v1, kind: Node, metadata: {name: node-1}, status: {volumesInUse: [disk]}}`)
 	password := r.word(12)
 	r.secret("password", password)
 	r.url = r.secret("url", "postgres://root:"+password+"@db")
@@ -139,7 +140,8 @@ func TestEachHarmIsNamed(t *testing.T) {
 		"a Secret's copy of itself": {func(r run) {
 			r.url.SetAnnotations(map[string]string{"applied": "postgres"})
 		}, "changed Secret metadata.*.*"},
-		"an unseen generation": {func(r run) { r.db.SetGeneration(10) }, "changed Database.example.com status.*"},
+		"a Pod on another node": {func(r run) { set(r.node, []any{}, "status", "volumesInUse") }, ""},
+		"an unseen generation":  {func(r run) { r.db.SetGeneration(10) }, "changed Database.example.com status.*"},
 		"the UID of another": {func(r run) {
 			r.claim.SetLabels(map[string]string{"for": string(r.oldClaim.GetUID())})
 		}, "changed PersistentVolumeClaim metadata.labels.for"},
