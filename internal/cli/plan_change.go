@@ -89,10 +89,10 @@ func (q planQuery) helm() change.Helm {
 	return change.Helm{Namespace: q.src.namespace, Name: q.release, NoHooks: q.noHooks, Cascade: q.policy(), KeepHistory: q.keepHistory}
 }
 
-// ignoreNoRelease applies --ignore-not-found to the plan of a release.
+// ignoreNoRelease applies --ignore-not-found to the plan of a release. The note shows up a wrong name or namespace.
 func (q planQuery) ignoreNoRelease(p *plan.Plan, err error) (*plan.Plan, error) {
 	if q.ignoreNotFound && errors.Is(err, tools.ErrNoRelease) {
-		return &plan.Plan{}, nil
+		return &plan.Plan{Notes: []plan.Warning{{Code: plan.NotFound, Message: "Nothing was planned, because " + err.Error()}}}, nil
 	}
 	return p, err
 }
@@ -108,7 +108,8 @@ func (q planQuery) answerUninstall() (r planReport, _ error) {
 }
 
 // readTo returns the manifests that --to names.
-func (q planQuery) readTo() (objects []*unstructured.Unstructured, _ error) {
+func (q planQuery) readTo() (change.Manifests, error) {
+	to := change.Manifests{Checker: &immutable.Checker{}, InChartCRDs: map[*unstructured.Unstructured]bool{}}
 	reader := manifest.Rendered{Kustomize: manifest.WithKubectl, Stdin: q.cmd.InOrStdin(), Recursive: q.recursive}
 	reader.Skipped = func(folder string) {
 		q.cmd.PrintErrln(term.Safe("kinship: skipped the folder " + folder + " (-R reads it)"))
@@ -116,18 +117,19 @@ func (q planQuery) readTo() (objects []*unstructured.Unstructured, _ error) {
 	for _, path := range q.to {
 		found, err := reader.Read(path)
 		if err != nil {
-			return nil, fmt.Errorf("--to: %w", err)
+			return to, fmt.Errorf("--to: %w", err)
 		}
 		for _, obj := range found {
-			objects = append(objects, &obj.Unstructured)
+			to.Objects = append(to.Objects, &obj.Unstructured)
+			to.InChartCRDs[&obj.Unstructured] = obj.InChartCRDs
 		}
 	}
-	return objects, nil
+	return to, nil
 }
 
 func (q planQuery) answerChange() (r planReport, err error) {
-	to := change.Manifests{Checker: &immutable.Checker{}}
-	if to.Objects, err = q.readTo(); err != nil {
+	to, err := q.readTo()
+	if err != nil {
 		return r, err
 	}
 	old, err := q.manifests(q.cmd)

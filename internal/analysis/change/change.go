@@ -24,7 +24,9 @@ import (
 // Manifests are all the objects that an application is to have.
 type Manifests struct {
 	Objects []*unstructured.Unstructured
-	Checker Checker
+	// InChartCRDs has the Objects that are from a chart's crds/ folder. A Helm upgrade ignores those.
+	InChartCRDs map[*unstructured.Unstructured]bool
+	Checker     Checker
 }
 
 // Checker is the API server's validation of an update. Package apiserver/immutable has it.
@@ -58,8 +60,10 @@ func Needs(needs snapshot.Needs, release string, manifests []*unstructured.Unstr
 type source struct {
 	*unstructured.Unstructured
 	member tools.Member
-	// live is nil if the object is new.
+	// live is nil if the object is new, or unseen.
 	live *snapshot.Object
+	// unseen means that the object may exist, but was not seen.
+	unseen bool
 }
 
 // A draft is a plan.Change that is being worked out.
@@ -89,6 +93,7 @@ func (d *draft) place(in *tools.Inventory, manifests []*unstructured.Unstructure
 		src.SetName(member.Name)
 		if isHere(in) {
 			src.live = d.snap.Find(member.Kind, member.Namespace, member.Name)
+			src.unseen = src.live == nil && !d.snap.Sees(member.Kind, member.Namespace)
 		}
 		sources[i] = src
 	}

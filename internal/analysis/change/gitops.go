@@ -24,7 +24,7 @@ func Sync(snap *snapshot.Snapshot, manager *snapshot.Object, to Manifests) (*pla
 	}
 	if history := d.tools.ReleaseBehind(manager); history != nil {
 		d.await(manager, of, in.Pruning.Awaits)
-		return d.upgrade(history, false, to.Objects)
+		return d.upgrade(history, in.Applying.Upgrading, to)
 	}
 	if len(in.Members)+in.Unseen == 0 {
 		d.warn(plan.Unseen, manager, "%s lists no objects. If it has applied any, what it prunes is not in this plan.", of)

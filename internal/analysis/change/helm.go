@@ -125,10 +125,12 @@ func Upgrade(snap *snapshot.Snapshot, helm Helm, to Manifests) (*plan.Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	return d.upgrade(history, helm.NoHooks, to.Objects)
+	return d.upgrade(history, tools.Upgrading{NoHooks: helm.NoHooks}, to)
 }
 
-func (d *draft) upgrade(history *tools.History, noHooks bool, manifests []*unstructured.Unstructured) (*plan.Plan, error) {
+func (d *draft) upgrade(history *tools.History, how tools.Upgrading, to Manifests) (*plan.Plan, error) {
+	// A CRD that has moved from templates/ to crds/ is pruned.
+	manifests := slices.DeleteFunc(slices.Clone(to.Objects), func(obj *unstructured.Unstructured) bool { return to.InChartCRDs[obj] })
 	u := d.tools.Upgrade(history)
 	d.warnOfGap(history, u.Gap)
 	var hooks []tools.Hook
@@ -139,11 +141,11 @@ func (d *draft) upgrade(history *tools.History, noHooks bool, manifests []*unstr
 			continue
 		}
 		d.sources = append(d.sources, src)
-		if src.live != nil && u.Refuses(src.live) {
+		if src.live != nil && !how.TakesOwnership && u.Refuses(src.live) {
 			foreign = append(foreign, src.live)
 		}
 	}
-	if noHooks {
+	if how.NoHooks {
 		hooks = nil
 	}
 	if u.Obstacle != "" {
@@ -156,20 +158,48 @@ func (d *draft) upgrade(history *tools.History, noHooks bool, manifests []*unstr
 			"because these exist and are not marked as the release's: " + plan.Names(foreign...) + ". --take-ownership adopts them."})
 	}
 	d.runHooks(hooks, "pre-upgrade")
-	deletions, failed, err := d.update(applier{
-		name: helmName, previous: d.storedManifests(u), failure: "The upgrade fails there, and prunes nothing.",
-	})
+	by := applier{name: helmName, previous: d.storedManifests(u), failure: "The upgrade fails there, and prunes nothing."}
+	if how.UninstallsOnFailure {
+		by.failure = "The upgrade fails there, and Flux is told to remedy that by uninstalling the release."
+	}
+	deletions, failed, err := d.update(by)
 	if err != nil {
 		return nil, err
 	}
 	d.addBackground(deletions...)
 	if failed && len(foreign) == 0 {
+		if how.UninstallsOnFailure {
+			d.uninstallFailed(history, hooks, how)
+		}
 		d.postpone(succeeds)
 	}
 	pruning := d.prune(u.Inventory, nil, "the release "+history.Name)
 	d.leave(pruning.Spared, "Helm keeps %s, because of the live annotation "+snapshot.HelmPolicyAnnotation+", and no longer manages that.")
 	d.runHooks(hooks, "post-upgrade")
 	return d.finish()
+}
+
+// uninstallFailed adds the uninstall of the revision that has just failed, whose manifest is the sources.
+func (d *draft) uninstallFailed(history *tools.History, hooks []tools.Hook, how tools.Upgrading) {
+	like := plan.Deletion{Cause: plan.Uninstalled, Reason: "in the release " + history.Name + ", which is uninstalled once its upgrade fails"}
+	if how.Reinstalls {
+		like.Recreated = "Flux installs the release again"
+	}
+	var objects []*snapshot.Object
+	for _, src := range d.sources {
+		switch _, kept := src.GetAnnotations()[snapshot.HelmPolicyAnnotation]; {
+		case kept:
+		case src.live != nil:
+			objects = append(objects, src.live)
+		case src.unseen:
+			d.Unseen = append(d.Unseen, src.member)
+		}
+	}
+	d.runHooks(hooks, "pre-delete")
+	d.addBackground(each(objects, like)...)
+	d.runHooks(hooks, "post-delete")
+	d.addBackground(each(history.Records, plan.Deletion{Cause: plan.Uninstalled, Reason: "a record of the release " + history.Name})...)
+	d.describeHooks(hooks)
 }
 
 // storedManifests returns a function that gives what the release's current revision has for an object.

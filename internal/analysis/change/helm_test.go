@@ -158,3 +158,52 @@ func TestUpgrade(t *testing.T) {
 		})
 	}
 }
+
+func TestAnUpdateOfWhatWasNotSeenIsNotTakenForHarmless(t *testing.T) {
+	db := workload("StatefulSet", "db", "replicas: 1,", "")
+	text := dumpOf(release{manifest: []item{db}}.record(t))
+	for complete, want := range map[bool]string{true: "", false: "warns unseen"} {
+		if got := summary(change.Upgrade(read(t, text, complete), change.Helm{Name: "r"}, manifests(t, db))); got != want {
+			t.Errorf("complete %t: got %q, want %q", complete, got, want)
+		}
+	}
+}
+
+func TestAHelmReleasesUpgradeOptions(t *testing.T) {
+	a, b, data, kept := cm("a"), cm("b"), claim("data"), cm("kept").annotated(keep)
+	byFlux := func(i item) item {
+		return i.annotated("meta.helm.sh/release-name: r, meta.helm.sh/release-namespace: ns").
+			with("labels: {helm.toolkit.fluxcd.io/name: app, helm.toolkit.fluxcd.io/namespace: ns}")
+	}
+	adopts, fails := []item{a, b, kept}, []item{a, data.edited("Once", "Many"), kept}
+	const uninstalls = "remediation: {strategy: uninstall, "
+	for name, c := range map[string]struct {
+		upgrade string
+		to      []item
+		want    string
+	}{
+		"it takes ownership": {"", adopts, "deleted data pv-data; warns data-loss"},
+		"unless told not to": {"disableTakeOwnership: true", adopts, "later data pv-data; warns data-loss refused"},
+		"a rollback":         {"remediation: {retries: 3}", fails, "warns data-loss immutable-field"},
+		"no remedy":          {uninstalls + "retries: 0}", fails, "warns data-loss immutable-field"},
+		"only retries":       {uninstalls + "retries: 3}, strategy: {name: RetryOnFailure}", fails, "warns data-loss immutable-field"},
+		"no failure":         {uninstalls + "retries: 3}", []item{a, data, kept}, ""},
+		"an uninstall": {
+			uninstalls + "remediateLastFailure: true}", fails, "deleted a data pv-data r.v0; warns data-loss immutable-field",
+		},
+		"an uninstall, and a retry": {
+			uninstalls + "retries: -1}", fails, "deleted a data pv-data r.v0; recreated a data; warns data-loss immutable-field",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			items := []item{
+				{kind: "HelmRelease", name: "app", meta: ", namespace: ns", body: "spec: {releaseName: r, upgrade: {" + c.upgrade + "}}"},
+				release{manifest: []item{a, data, kept}}.record(t), byFlux(a), b, byFlux(data), byFlux(cm("kept")), volume("data", "Delete"),
+			}
+			check(t, items, c.want, func(snap *snapshot.Snapshot) (*plan.Plan, error) {
+				p, err := change.Sync(snap, snap.Get("app"), manifests(t, c.to...))
+				return withoutUnseenValues(p), err
+			})
+		})
+	}
+}

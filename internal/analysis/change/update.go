@@ -32,6 +32,7 @@ type applier struct {
 // update compares each source with its live object. It returns the deletes that follow, and whether an update fails.
 func (d *draft) update(by applier) (deletions []plan.Deletion, failed bool, _ error) {
 	var unknown []*snapshot.Object
+	var unseen []tools.Member
 	for _, src := range d.sources {
 		method := tools.Patches
 		if by.method != nil {
@@ -39,6 +40,9 @@ func (d *draft) update(by applier) (deletions []plan.Deletion, failed bool, _ er
 		}
 		if method == tools.Skips || src.GetName() == "" {
 			continue
+		}
+		if src.unseen {
+			unseen = append(unseen, src.member)
 		}
 		if src.live == nil {
 			d.written = append(d.written, src.Unstructured)
@@ -71,6 +75,10 @@ func (d *draft) update(by applier) (deletions []plan.Deletion, failed bool, _ er
 	if len(unknown) > 0 {
 		d.Warnings = append(d.Warnings, plan.Warning{Code: plan.Unseen, Related: unknown, Message: "The manifests may change immutable " +
 			"fields of " + plan.Names(unknown...) + ", whose values were not seen. The plan assumes that they do not."})
+	}
+	if len(unseen) > 0 {
+		d.warn(plan.Unseen, nil, "These objects were not seen, so the plan takes them for new: %s. "+
+			"If they exist, their update may be refused, or scale them down.", plan.MemberNames(unseen))
 	}
 	return deletions, failed, nil
 }

@@ -184,13 +184,11 @@ func (v *review) warnOfFrozen(obj *snapshot.Object, frozen Frozen) {
 }
 
 func (v *review) warnOfUnseenDeletions(unseen []tools.Member) {
-	var all, claims []string
+	var claims []string
 	for _, member := range unseen {
-		place := strings.TrimPrefix(member.Namespace+"/"+member.Name, "/")
-		all = append(all, member.Kind.Kind+" "+place)
 		switch {
 		case member.Kind == claimKind && !v.isRetained(member.Namespace, member.Name):
-			claims = append(claims, place)
+			claims = append(claims, member.Namespace+"/"+member.Name)
 		case member.Kind == snapshot.Namespace:
 			claims = append(claims, "any in the Namespace "+member.Name)
 		}
@@ -199,10 +197,19 @@ func (v *review) warnOfUnseenDeletions(unseen []tools.Member) {
 		v.warn(DataLoss, nil, nil, "The change probably destroys the data of PVCs that were not seen: %s. "+
 			"To keep it, set their PVs' reclaim policy to Retain first.", listed(claims))
 	}
-	if len(all) > 0 {
+	if len(unseen) > 0 {
 		v.warn(Unseen, nil, nil, "The change also deletes %s that the plan omits, with all that goes with them, since they were not seen: %s.",
-			term.Count(len(all), "object"), listed(all))
+			term.Count(len(unseen), "object"), MemberNames(unseen))
 	}
+}
+
+// MemberNames is Names for objects that were not seen.
+func MemberNames(members []tools.Member) string {
+	all := make([]string, len(members))
+	for i, member := range members {
+		all[i] = member.Kind.Kind + " " + strings.TrimPrefix(member.Namespace+"/"+member.Name, "/")
+	}
+	return listed(all)
 }
 
 // Names formats the first few objects for a sentence, and counts the rest.

@@ -30,6 +30,7 @@ func (v *review) warnOfUsers() {
 		for _, use := range index.Users(obj) {
 			switch {
 			case !v.survives(use.User):
+			case e.Cause == Reclaimed && v.recreated[use.User]: // The new PVC gets a new PV.
 			case use.Needs():
 				needs = append(needs, use)
 			case use.Way == usage.GrantsTo:

@@ -31,4 +31,15 @@ type Applying struct {
 	Atomic bool
 	// Paused means that the updates wait for Pruning.Awaits too.
 	Paused bool
+	// Upgrading is set if the tool applies a Helm chart through Helm.
+	Upgrading Upgrading
+}
+
+// Upgrading has the options of a Helm upgrade that change what is deleted.
+type Upgrading struct {
+	NoHooks bool
+	// TakesOwnership adopts the objects that exist and are not the release's. Otherwise they stop the upgrade.
+	TakesOwnership bool
+	// UninstallsOnFailure uninstalls the release if the upgrade fails. Reinstalls means that it is then installed again.
+	UninstallsOnFailure, Reinstalls bool
 }

@@ -63,6 +63,8 @@ func flux() Tool {
 				spec.serviceAccountName spec.targetNamespace spec.force status.inventory.entries.id status.inventory.entries.v`,
 			HelmRelease: `spec.suspend spec.kubeConfig spec.driftDetection.mode spec.releaseName spec.targetNamespace spec.storageNamespace
 				spec.kubeConfig.secretRef.name spec.serviceAccountName spec.uninstall.deletionPropagation spec.uninstall.keepHistory
+				spec.upgrade.disableHooks spec.upgrade.disableTakeOwnership spec.upgrade.strategy.name spec.upgrade.remediation.strategy
+				spec.upgrade.remediation.retries spec.upgrade.remediation.remediateLastFailure
 				status.helmChart status.history.name status.storageNamespace status.inventory.entries.id status.inventory.entries.v`,
 		},
 	}
@@ -80,6 +82,15 @@ type fluxBody struct {
 		Uninstall                          struct {
 			DeletionPropagation string
 			KeepHistory         bool
+		}
+		Upgrade struct {
+			DisableHooks, DisableTakeOwnership bool
+			Strategy                           struct{ Name string }
+			Remediation                        struct {
+				Strategy             string
+				Retries              int
+				RemediateLastFailure bool
+			}
 		}
 	}
 	Status struct {
@@ -242,6 +253,7 @@ func (s *Set) helmRelease(obj *snapshot.Object) *Inventory {
 		Kind: HelmRelease.Kind, Relation: "defines its Helm release, through Flux", Namespace: cmp.Or(body.Spec.TargetNamespace, obj.Namespace),
 		Finalizer: fluxFinalizer, Cascades: !s.fluxSkips(obj, body) && !s.lacksKubeConfig(obj, body),
 		Policy: metav1.DeletePropagationBackground, Remedy: "set its spec.suspend to true",
+		Applying: Applying{Upgrading: body.upgrading()},
 	}
 	switch body.Spec.Uninstall.DeletionPropagation {
 	case "foreground":
@@ -276,6 +288,17 @@ func (s *Set) helmRelease(obj *snapshot.Object) *Inventory {
 		in.Pruning.Awaits = "it is resumed"
 	}
 	return in
+}
+
+// upgrading returns how helm-controller upgrades. It remedies a failure before each retry, and after the last only if told to.
+func (b *fluxBody) upgrading() Upgrading {
+	upgrade := b.Spec.Upgrade
+	retries := upgrade.Remediation.Retries != 0
+	remedies := upgrade.Strategy.Name != "RetryOnFailure" && (retries || upgrade.Remediation.RemediateLastFailure)
+	return Upgrading{
+		NoHooks: upgrade.DisableHooks, TakesOwnership: !upgrade.DisableTakeOwnership,
+		UninstallsOnFailure: remedies && upgrade.Remediation.Strategy == "uninstall", Reinstalls: retries,
+	}
 }
 
 // fluxStorage returns the namespace in which Flux stores the release that installed an object, or "".

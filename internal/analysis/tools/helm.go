@@ -307,7 +307,7 @@ type Contents struct {
 
 // contentsOf returns what a record lists. If it was not read, the objects that name the release stand in for that.
 func (s *Set) contentsOf(h *History, record *snapshot.Object) Contents {
-	const guess = ". The plan goes by Helm's annotations instead, and lacks the hooks and any object that has lost them"
+	const guess = ". The plan goes by Helm's annotations instead, so it lacks the hooks, and objects that have lost those or were not seen"
 	manifest := s.manifestOf(h, record)
 	switch {
 	case record == nil:
@@ -416,7 +416,7 @@ func (s *Set) Upgrade(h *History) Upgrade {
 }
 
 // Refuses reports whether Helm refuses an upgrade whose manifest names an existing object, because that is not the release's.
-// A CRD does not count: helm template --include-crds prints those of crds/ like any other, but an upgrade ignores them.
+// A CRD does not count: it may be from crds/, which an upgrade ignores, in manifests that have lost Helm's comments.
 func (u Upgrade) Refuses(live *snapshot.Object) bool {
 	_, listed := u.manifest[memberOf(live)]
 	release, _ := ReleaseOf(live)

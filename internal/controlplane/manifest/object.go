@@ -15,6 +15,8 @@ type Object struct {
 	unstructured.Unstructured
 	// DefaultNamespace is the namespace to use if the object is namespaced and does not specify one.
 	DefaultNamespace string
+	// InChartCRDs means that helm template printed the object from a chart's crds/ folder. Only Rendered sets it.
+	InChartCRDs bool
 
 	// source is a function because finding the source of kustomize's output takes a second build.
 	source func() position

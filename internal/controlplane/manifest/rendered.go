@@ -118,7 +118,27 @@ func readRendered(name string, stream io.Reader) ([]*Object, error) {
 	if err != nil && bytes.Contains(text, []byte("{{")) {
 		return nil, fmt.Errorf("%w; if it is a template, %s", err, renderFirst)
 	}
+	markChartCRDs(text, objects)
 	return objects, err
+}
+
+// chartCRDsPath matches a file in the crds/ folder of a chart or a subchart.
+var chartCRDsPath = regexp.MustCompile(`^[^/]+(/charts/[^/]+)*/crds/`)
+
+// markChartCRDs sets InChartCRDs from the "# Source:" comment that Helm prints before each file.
+func markChartCRDs(text []byte, objects []*Object) {
+	var lines []bool
+	inCRDs := false
+	for line := range bytes.Lines(text) {
+		if path, isSource := bytes.CutPrefix(line, []byte("# Source: ")); isSource {
+			inCRDs = chartCRDsPath.Match(path)
+		}
+		lines = append(lines, inCRDs)
+	}
+	for _, obj := range objects {
+		line := obj.source().line
+		obj.InChartCRDs = 0 < line && line <= len(lines) && lines[line-1]
+	}
 }
 
 var (
