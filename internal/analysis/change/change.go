@@ -75,6 +75,8 @@ type draft struct {
 	// sources are the manifests that the tool applies, and written what the objects become.
 	sources []source
 	written []*unstructured.Unstructured
+	// prunesFirst means that the tool prunes before it updates.
+	prunesFirst bool
 	// autoscaled has the workloads that a HorizontalPodAutoscaler scales. It is filled on first use.
 	autoscaled map[tools.Member]bool
 }
@@ -186,6 +188,7 @@ func (d *draft) finish() (_ *plan.Plan, err error) {
 			deleted[deletion.Object] = true
 		}
 	}
+	d.dropLateRetains()
 	// A plan lists only what exists today, so leave out the new objects that would be deleted at once.
 	written := slices.DeleteFunc(d.written, func(obj *unstructured.Unstructured) bool {
 		kind := d.snap.Kind(obj.GroupVersionKind().GroupKind())

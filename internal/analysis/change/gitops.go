@@ -56,6 +56,7 @@ func Sync(snap *snapshot.Snapshot, manager *snapshot.Object, to Manifests) (*pla
 		d.await(manager, of, in.Pruning.Awaits)
 	}
 	d.addBackground(deletions...)
+	d.prunesFirst = applying.PrunesFirst
 	pruning := d.prune(in, manager, of)
 	d.leave(pruning.Spared, "Pruning is off for %s, which the new manifests lack.")
 	return d.finish()

@@ -1,6 +1,7 @@
 package change_test
 
 import (
+	"slices"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -206,4 +207,48 @@ func TestAHelmReleasesUpgradeOptions(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestARolloutFreesAPrunedPVC(t *testing.T) {
+	const (
+		mounts = "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}],"
+		freed  = "deleted data pod pv-data; recreated pod; warns data-loss"
+		held   = "stuck data; later pv-data; warns data-loss"
+	)
+	for name, c := range map[string]struct{ kind, spec, pod, want string }{
+		"a Deployment":      {"Deployment", "", "", freed},
+		"a StatefulSet":     {"StatefulSet", "", "", freed},
+		"a scale to zero":   {"Deployment", "replicas: 0,", mounts, "deleted data pod pv-data; warns data-loss"},
+		"it is still named": {"Deployment", "", mounts, held},
+		"a pause":           {"Deployment", "paused: true,", "", held},
+		"OnDelete":          {"StatefulSet", "updateStrategy: {type: OnDelete},", "", held},
+		"a partition":       {"StatefulSet", "updateStrategy: {rollingUpdate: {partition: 1}},", "", held},
+	} {
+		t.Run(name, func(t *testing.T) {
+			web := workload(c.kind, "web", "", mounts)
+			owner, items := web, []item{release{manifest: []item{web, claim("data")}}.record(t), web, volume("data", "Delete")}
+			if c.kind == "Deployment" {
+				owner = workload("ReplicaSet", "web-1", "", mounts).under(web)
+				items = append(items, owner)
+			}
+			pod := item{kind: "Pod", name: "pod", body: "spec: {nodeName: node, " + mounts + " containers: [{name: c, image: i}]}"}
+			items = append(items, pod.under(owner), claim("data").with("finalizers: [kubernetes.io/pvc-protection]"))
+			check(t, items, c.want, func(snap *snapshot.Snapshot) (*plan.Plan, error) {
+				p, err := change.Upgrade(snap, change.Helm{Name: "r"}, manifests(t, workload(c.kind, "web", c.spec, c.pod)))
+				if err == nil {
+					p.Notes = nil
+					p.Warnings = slices.DeleteFunc(p.Warnings, func(w plan.Warning) bool { return w.Code != plan.DataLoss })
+				}
+				return p, err
+			})
+		})
+	}
+}
+
+func TestARecreatedPVCDoesNotNeedItsOldPV(t *testing.T) {
+	data := claim("data")
+	items := []item{release{}.record(t), data.edited("spec: {", "spec: {volumeName: pv-data, "), volume("data", "Delete")}
+	check(t, items, "deleted data pv-data; recreated data; warns data-loss", func(snap *snapshot.Snapshot) (*plan.Plan, error) {
+		return change.Upgrade(snap, change.Helm{Name: "r"}, manifests(t, data.annotated("helm.sh/hook: pre-upgrade")))
+	})
 }

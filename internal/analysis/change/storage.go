@@ -139,3 +139,19 @@ func (d *draft) reclaim(live *snapshot.Object, merged *unstructured.Unstructured
 		plan.Names(live), volume.Spec.Capacity.Storage())
 	return []plan.Deletion{{Object: live, Cause: plan.Reclaimed, Reason: "Released, and its reclaim policy becomes Delete"}}
 }
+
+// dropLateRetains leaves out the updates of PVs whose policy is Delete, if the tool may delete their PVCs before it gets to those.
+func (d *draft) dropLateRetains() {
+	isEarly := func(deletion plan.Deletion) bool {
+		replaced := deletion.Cause == plan.Forced || deletion.Cause == plan.HookRuns
+		return deletion.Cause == plan.Dropped && d.prunesFirst ||
+			replaced && (deletion.Object.Is(claimKind) || deletion.Object.Is(statefulSetKind))
+	}
+	if !slices.ContainsFunc(d.Steps, func(step plan.Step) bool { return slices.ContainsFunc(step.Deletions, isEarly) }) {
+		return
+	}
+	d.written = slices.DeleteFunc(d.written, func(obj *unstructured.Unstructured) bool {
+		volume, isVolume := snapshot.As[*corev1.PersistentVolume](d.snap.Get(obj.GetUID()))
+		return isVolume && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
+	})
+}

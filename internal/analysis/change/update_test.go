@@ -170,6 +170,7 @@ func TestWhatGitOpsPrunesAndReplaces(t *testing.T) {
 		waits, options    = "later data pv-data; warns data-loss prune-waits", "argocd.argoproj.io/sync-options: "
 	)
 	a, changed := cm("a"), claim("data").edited("Once", "Many")
+	retained, prunesLast := volume("data", "Retain"), automated+", syncOptions: [PruneLast=true]"
 	released := func(i item) item {
 		i.meta = ", labels: {helm.toolkit.fluxcd.io/name: app, helm.toolkit.fluxcd.io/namespace: ns}"
 		return i.annotated("meta.helm.sh/release-name: r, meta.helm.sh/release-namespace: ns")
@@ -188,6 +189,10 @@ func TestWhatGitOpsPrunesAndReplaces(t *testing.T) {
 		"Argo CD replaces":         {argo(automated), []item{a, claim("data").annotated(options + "'Force=true,Replace=true'")}, replaced},
 		"Argo CD forces":           {argo(automated), []item{a, changed.annotated(options + "Force=true")}, replaced + " immutable-field"},
 		"Argo CD runs a hook":      {argo(automated), []item{a, claim("data").annotated("helm.sh/hook: pre-install")}, replaced},
+		"Argo CD retains too late": {argo(automated), []item{a, retained}, pruned},
+		"Argo CD prunes last":      {argo(prunesLast), []item{a, retained}, "deleted data; notes volume-kept"},
+		"Flux retains in time":     {flux(prunes), []item{a, retained}, "deleted data; notes volume-kept"},
+		"Flux retains too late":    {flux(prunes + ", force: true"), []item{a, changed, retained}, replaced + " immutable-field"},
 		"Flux prunes":              {flux(prunes), []item{a.with("namespace: other")}, pruned},
 		"Flux does not prune":      {flux("targetNamespace: ns"), []item{a}, "notes left-behind"},
 		"Flux is suspended":        {flux(prunes + ", suspend: true"), []item{a}, waits},
@@ -199,7 +204,8 @@ func TestWhatGitOpsPrunesAndReplaces(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			check(t, c.items, c.want, func(snap *snapshot.Snapshot) (*plan.Plan, error) {
-				return change.Sync(snap, snap.Get("app"), manifests(t, c.to...))
+				p, err := change.Sync(snap, snap.Get("app"), manifests(t, c.to...))
+				return withoutUnseenValues(p), err
 			})
 		})
 	}

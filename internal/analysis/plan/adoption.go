@@ -23,6 +23,8 @@ type workload struct {
 	replicas int
 	selector labels.Selector
 	template corev1.PodTemplateSpec
+	// holdsRollout means that outdated Pods may stay: it is paused, or has a partition or the strategy OnDelete.
+	holdsRollout bool
 }
 
 func (f *facts) workload(obj *snapshot.Object) *workload {
@@ -31,10 +33,18 @@ func (f *facts) workload(obj *snapshot.Object) *workload {
 			Spec struct {
 				Replicas *int
 				Template corev1.PodTemplateSpec
+				Paused   bool
+				// A DaemonSet's has the same shape.
+				UpdateStrategy struct {
+					Type          appsv1.StatefulSetUpdateStrategyType
+					RollingUpdate struct{ Partition int }
+				}
 			}
 		}
 		obj.Decode(&body)
 		w := &workload{replicas: ptr.Deref(body.Spec.Replicas, 1), selector: labels.Nothing(), template: body.Spec.Template}
+		strategy := body.Spec.UpdateStrategy
+		w.holdsRollout = body.Spec.Paused || strategy.Type == appsv1.OnDeleteStatefulSetStrategyType || strategy.RollingUpdate.Partition > 0
 		delete(w.template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
 		if selector, _ := links.ClaimedBy(obj); selector != nil {
 			w.selector = selector

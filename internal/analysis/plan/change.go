@@ -19,6 +19,7 @@ const (
 	HookRuns    Cause = "hook-runs"
 	Forced      Cause = "replaced"
 	ScaledIn    Cause = "replicas-lowered"
+	RolledOut   Cause = "rolled-out"
 )
 
 // The codes of the warnings and the note that only a Change has.
@@ -77,29 +78,12 @@ type Frozen struct {
 // Apply predicts a change. Its objects are found in snap by their UIDs, so they may be those of the snapshot before the change's
 // updates, and snap the one after.
 func Apply(snap *snapshot.Snapshot, c Change) *Plan {
-	steps, asked := make([]Request, len(c.Steps)), map[*snapshot.Object]Deletion{}
-	for i, step := range c.Steps {
-		steps[i] = Request{Cascade: step.Cascade, AnyOrder: true}
-		for _, d := range step.Deletions {
-			obj := snap.Get(d.Object.UID)
-			steps[i].Targets = append(steps[i].Targets, obj)
-			// The first delete explains the loss, and the last one decides whether the object comes back.
-			first := cmp.Or(asked[obj], d)
-			first.Recreated = d.Recreated
-			asked[obj] = first
-		}
+	v := reviewSteps(newFacts(snap), c.Steps)
+	if outgoing := v.outgoingPods(); len(outgoing) > 0 {
+		rollout := Step{Deletions: outgoing, Cascade: metav1.DeletePropagationBackground}
+		v = reviewSteps(v.facts, slices.Concat([]Step{rollout}, c.Steps))
 	}
-	v := newReview(newFacts(snap), func(r *run) {
-		for i, step := range c.Steps {
-			if step.Deferred || step.NeedsSuccess && slices.ContainsFunc(r.refused, refusal.wasRequested) {
-				r.deferred = append(r.deferred, steps[i])
-			} else {
-				r.request(steps[i])
-				r.settle()
-			}
-		}
-	})
-	v.asked, v.plan.Until = asked, c.Until
+	v.plan.Until = c.Until
 	v.plan.Warnings, v.plan.Notes = slices.Clone(c.Warnings), slices.Clone(c.Notes)
 	for _, list := range [][]Entry{v.plan.Deleted, v.plan.Stuck, v.plan.Later, v.lost} {
 		for i := range list {
@@ -112,6 +96,34 @@ func Apply(snap *snapshot.Snapshot, c Change) *Plan {
 	v.warnOfUnseenDeletions(c.Unseen)
 	v.complete()
 	return v.plan
+}
+
+// reviewSteps simulates the steps of a Change.
+func reviewSteps(f *facts, all []Step) *review {
+	steps, asked := make([]Request, len(all)), map[*snapshot.Object]Deletion{}
+	for i, step := range all {
+		steps[i] = Request{Cascade: step.Cascade, AnyOrder: true}
+		for _, d := range step.Deletions {
+			obj := f.Get(d.Object.UID)
+			steps[i].Targets = append(steps[i].Targets, obj)
+			// The first delete explains the loss, and the last one decides whether the object comes back.
+			first := cmp.Or(asked[obj], d)
+			first.Recreated = d.Recreated
+			asked[obj] = first
+		}
+	}
+	v := newReview(f, func(r *run) {
+		for i, step := range all {
+			if step.Deferred || step.NeedsSuccess && slices.ContainsFunc(r.refused, refusal.wasRequested) {
+				r.deferred = append(r.deferred, steps[i])
+			} else {
+				r.request(steps[i])
+				r.settle()
+			}
+		}
+	})
+	v.asked = asked
+	return v
 }
 
 func (refused refusal) wasRequested() bool { return refused.call.cause == Requested }

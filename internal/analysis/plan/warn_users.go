@@ -71,14 +71,3 @@ func (v *review) reportNeeds(obj *snapshot.Object, needs []usage.Use) {
 	v.warn(InUse, obj, related, "%s is deleted%s, but is still needed by %s. %s",
 		name(obj, nil), v.when(obj), names(outermost, obj), strings.Join(harms, " "))
 }
-
-// isRolledAway reports whether a user is a Pod or ReplicaSet of a workload whose template no longer has that use, as when a
-// change renames a ConfigMap.
-func (v *review) isRolledAway(use usage.Use) bool {
-	workload := v.controllerOf(use.User)
-	if workload != nil && workload.Is(replicaSetKind) {
-		workload = v.controllerOf(workload)
-	}
-	return workload != nil && (workload.Is(deploymentKind) || workload.Is(statefulSetKind) || workload.Is(daemonSetKind)) &&
-		!slices.ContainsFunc(v.uses.Declared(workload), func(declared usage.Use) bool { return declared.Used == use.Used })
-}

@@ -29,6 +29,8 @@ type Applying struct {
 	Method func(manifest metav1.Object, live *snapshot.Object) Method
 	// Atomic means that one refused update stops the others, and the pruning.
 	Atomic bool
+	// PrunesFirst means that the updates come after the pruning.
+	PrunesFirst bool
 	// Paused means that the updates wait for Pruning.Awaits too.
 	Paused bool
 	// Upgrading is set if the tool applies a Helm chart through Helm.

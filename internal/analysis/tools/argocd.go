@@ -403,9 +403,10 @@ func (s *Set) applicationRemedy(app *snapshot.Object, finalizer string) string {
 	return remedy + "and check that the Application has lost the finalizer " + finalizer
 }
 
-// argoApplying is not Atomic: Argo CD's dry run is on the client, and it prunes before it applies.
+// argoApplying is not Atomic: Argo CD's dry run is on the client.
 func argoApplying(body *applicationBody) Applying {
-	return Applying{Tool: "Argo CD", Method: func(manifest metav1.Object, live *snapshot.Object) Method {
+	prunesFirst := body.option(nil, "PruneLast") != "true"
+	return Applying{Tool: "Argo CD", PrunesFirst: prunesFirst, Method: func(manifest metav1.Object, live *snapshot.Object) Method {
 		if method, isHook := argoHookMethod(manifest.GetAnnotations()); isHook {
 			return method
 		}
