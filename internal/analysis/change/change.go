@@ -99,7 +99,29 @@ func (d *draft) place(in *tools.Inventory, manifests []*unstructured.Unstructure
 		}
 		sources[i] = src
 	}
+	if isHere(in) && d.snap.Discovered() {
+		d.warnOfUnknownKinds(manifests)
+	}
 	return sources
+}
+
+// warnOfUnknownKinds names each kind that the cluster lacks and no manifest defines. A misspelt one leaves its live object to be pruned.
+func (d *draft) warnOfUnknownKinds(manifests []*unstructured.Unstructured) {
+	known := map[schema.GroupKind]bool{}
+	for _, manifest := range manifests {
+		if memberOf(manifest).Kind == snapshot.CustomResourceDefinition {
+			group, _, _ := unstructured.NestedString(manifest.Object, "spec", "group")
+			kind, _, _ := unstructured.NestedString(manifest.Object, "spec", "names", "kind")
+			known[schema.GroupKind{Group: group, Kind: kind}] = true
+		}
+	}
+	for _, manifest := range manifests {
+		if kind := memberOf(manifest).Kind; !known[kind] && d.snap.Kind(kind) == nil {
+			known[kind] = true
+			d.warn(plan.MayBeRefused, nil, "The cluster has no kind %s, which the manifest of %s has. Unless that is installed first, "+
+				"the change fails. Check its spelling.", kind, manifest.GetName())
+		}
+	}
 }
 
 // isHere reports whether an inventory's tool is known to deploy to this cluster.

@@ -249,3 +249,12 @@ func BenchmarkGrowth(b *testing.B) {
 		}
 	}
 }
+
+func TestAMisspeltKindIsNamed(t *testing.T) {
+	objects := cluster(t, cm("a"))
+	record := snapshot.Record{Kinds: []*snapshot.Kind{objects.Kind(objects.Objects()[0].GroupVersionKind().GroupKind())}}
+	p, err := apply(t, snapshot.New(snapshot.Input{Objects: objects.Objects(), Record: record}), item{kind: "ConfigMapp", name: "a"})
+	if err != nil || !slices.ContainsFunc(p.Warnings, func(w plan.Warning) bool { return strings.Contains(w.Message, "no kind ConfigMapp") }) {
+		t.Errorf("got %s", summary(p, err))
+	}
+}
