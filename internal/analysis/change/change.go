@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kinship.dev/kinship/internal/analysis/plan"
@@ -75,6 +76,7 @@ type draft struct {
 	// sources are the manifests that the tool applies, and written what the objects become.
 	sources []source
 	written []*unstructured.Unstructured
+	spared  []spared
 	// prunesFirst means that the tool prunes before it updates.
 	prunesFirst bool
 	// autoscaled has the workloads that a HorizontalPodAutoscaler scales. It is filled on first use.
@@ -135,10 +137,28 @@ func (d *draft) warn(code plan.WarningCode, obj *snapshot.Object, format string,
 	d.Warnings = append(d.Warnings, plan.Warning{Code: code, Object: obj, Message: fmt.Sprintf(format, args...)})
 }
 
-// leave notes objects that stay. The format has one verb, for their names.
+// spared are objects that the tool does not delete. The format says why, and has one verb for their names.
+type spared struct {
+	objects []*snapshot.Object
+	format  string
+}
+
+// leave records objects that the tool spares.
 func (d *draft) leave(objects []*snapshot.Object, format string) {
-	if len(objects) > 0 {
-		d.Notes = append(d.Notes, plan.Warning{Code: plan.LeftBehind, Related: objects, Message: fmt.Sprintf(format, plan.Names(objects...))})
+	d.spared = append(d.spared, spared{objects, format})
+}
+
+// noteSpared notes the spared objects that do stay. The others go with their namespace, their CRD or an owner.
+func (d *draft) noteSpared(p *plan.Plan) {
+	lost := map[types.UID]bool{}
+	for _, e := range slices.Concat(p.Deleted, p.Stuck, p.Later) {
+		lost[e.Object.UID] = true
+	}
+	for _, group := range d.spared {
+		left := slices.DeleteFunc(slices.Clone(group.objects), func(obj *snapshot.Object) bool { return lost[obj.UID] })
+		if len(left) > 0 {
+			p.Notes = append(p.Notes, plan.Warning{Code: plan.LeftBehind, Related: left, Message: fmt.Sprintf(group.format, plan.Names(left...))})
+		}
 	}
 }
 
@@ -223,7 +243,9 @@ func (d *draft) finish() (_ *plan.Plan, err error) {
 			return nil, err
 		}
 	}
-	return plan.Apply(after, d.Change), nil
+	p := plan.Apply(after, d.Change)
+	d.noteSpared(p)
+	return p, nil
 }
 
 // isWiring reports whether a kind connects the API server to Pods. The simulation ignores writes to those: it starts no Pods, so

@@ -63,11 +63,9 @@ func Uninstall(snap *snapshot.Snapshot, helm Helm) (*plan.Plan, error) {
 		d.Warnings = append(d.Warnings, plan.Warning{Code: plan.NotKept, Related: u.NotKept, Message: "The keep annotation of " +
 			plan.Names(u.NotKept...) + " is not known to be in the stored manifest. " + tools.HelmKeepRemedy})
 	}
-	p, err := d.finish()
-	if err == nil {
-		d.noteHooksLeft(p, u.Hooks)
-	}
-	return p, err
+	d.leaveHooks(u.Hooks)
+	d.warnOfTakenOver(history, u.Deletes)
+	return d.finish()
 }
 
 func (d *draft) warnOfGap(history *tools.History, gap string) {
@@ -100,21 +98,24 @@ func (d *draft) describeHooks(hooks []tools.Hook) {
 	}
 }
 
-// noteHooksLeft notes the hooks' objects that survive a plan.
-func (d *draft) noteHooksLeft(p *plan.Plan, hooks []tools.Hook) {
-	gone := map[*snapshot.Object]bool{}
-	for _, e := range slices.Concat(p.Deleted, p.Stuck, p.Later) {
-		gone[e.Object] = true
-	}
+func (d *draft) leaveHooks(hooks []tools.Hook) {
 	var left []*snapshot.Object
 	for _, hook := range hooks {
-		if hook.Live != nil && !gone[hook.Live] {
+		if hook.Live != nil {
 			left = append(left, hook.Live)
 		}
 	}
-	d.Notes = p.Notes
 	d.leave(left, "Helm does not uninstall what its hooks created: %s.")
-	p.Notes = d.Notes
+}
+
+// warnOfTakenOver warns of the deletes of objects that have since become another release's.
+func (d *draft) warnOfTakenOver(history *tools.History, deletes []*snapshot.Object) {
+	for _, obj := range deletes {
+		if other, named := tools.ReleaseOf(obj); named && other.Name != history.Name {
+			d.warn(plan.InUse, obj, "%s now belongs to the Helm release %s. Helm deletes it anyway, since the release %s still lists it.",
+				plan.Names(obj), other.Name, history.Name)
+		}
+	}
 }
 
 // Upgrade predicts helm upgrade, to a chart that renders the manifests. For a release that does not exist, the error wraps
@@ -155,7 +156,8 @@ func (d *draft) upgrade(history *tools.History, how tools.Upgrading, to Manifest
 	if len(foreign) > 0 {
 		d.postpone(succeeds)
 		d.Warnings = append(d.Warnings, plan.Warning{Code: plan.Refused, Related: foreign, Message: "Helm refuses the upgrade, " +
-			"because these exist and are not marked as the release's: " + plan.Names(foreign...) + ". --take-ownership adopts them."})
+			"because these exist and are not marked as the release's: " + plan.Names(foreign...) + ". --take-ownership overwrites them, " +
+			"and an uninstall then deletes them."})
 	}
 	d.runHooks(hooks, "pre-upgrade")
 	by := applier{name: helmName, previous: d.storedManifests(u), failure: "The upgrade fails there, and prunes nothing."}
@@ -175,6 +177,7 @@ func (d *draft) upgrade(history *tools.History, how tools.Upgrading, to Manifest
 	}
 	pruning := d.prune(u.Inventory, nil, "the release "+history.Name)
 	d.leave(pruning.Spared, "Helm keeps %s, because of the live annotation "+snapshot.HelmPolicyAnnotation+", and no longer manages that.")
+	d.warnOfTakenOver(history, pruning.Deletes)
 	d.runHooks(hooks, "post-upgrade")
 	return d.finish()
 }

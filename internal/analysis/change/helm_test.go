@@ -26,6 +26,7 @@ func TestUninstall(t *testing.T) {
 		hook(a, "pre-delete"), hook(b, "post-delete", "hook-succeeded"), hook(cm("c"), "pre-install"), hook(cm("d"), "pre-delete", "hook-failed"),
 		hook(widgets(""), "pre-delete"), hook(item{kind: "Job", name: "clean"}, "pre-delete"),
 	}}.record(t)
+	far := item{kind: "Namespace", name: "far"}
 	hookObjects := []item{hooked, a, b, cm("c"), cm("d"), widgets("")}
 	for name, c := range map[string]struct {
 		items []item
@@ -49,6 +50,12 @@ func TestUninstall(t *testing.T) {
 		"a List": {items: []item{of(item{kind: "List", name: "''", body: "items: [" + a.String()[4:] + "]"}), a}, want: "deleted a r.v1"},
 		"any stored policy keeps": {
 			items: []item{of(a.annotated(keep), b.annotated("helm.sh/resource-policy: other")), a, b}, want: "deleted r.v1; notes left-behind",
+		},
+		"a kept object goes with its namespace": {
+			items: []item{of(far, b.with("namespace: far").annotated(keep)), far, b.with("namespace: far")}, want: "deleted b far r.v1",
+		},
+		"another release has taken it over": {
+			items: []item{of(a), a.annotated("meta.helm.sh/release-name: other")}, want: "deleted a r.v1; warns in-use",
 		},
 		"a live policy does not": {items: []item{of(a), installed(a, keep)}, want: "deleted a r.v1; warns not-kept"},
 		"crds/ stays, and a template's CRD goes": {

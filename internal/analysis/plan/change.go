@@ -41,8 +41,8 @@ type Change struct {
 	// Frozen are the objects that cannot be updated.
 	Frozen []Frozen
 	// Unseen are the objects that the tool deletes if they exist, but that were not seen.
-	Unseen          []tools.Member
-	Warnings, Notes []Warning
+	Unseen   []tools.Member
+	Warnings []Warning
 }
 
 // Step is some deletes, in any order.
@@ -84,7 +84,7 @@ func Apply(snap *snapshot.Snapshot, c Change) *Plan {
 		v = reviewSteps(v.facts, slices.Concat([]Step{rollout}, c.Steps))
 	}
 	v.plan.Until = c.Until
-	v.plan.Warnings, v.plan.Notes = slices.Clone(c.Warnings), slices.Clone(c.Notes)
+	v.plan.Warnings = slices.Clone(c.Warnings)
 	for _, list := range [][]Entry{v.plan.Deleted, v.plan.Stuck, v.plan.Later, v.lost} {
 		for i := range list {
 			v.attribute(&list[i])
