@@ -24,6 +24,7 @@ func TestASlowDeleteIsOneEpisodeAndStaysInSightOnAPhone(t *testing.T) {
 	r.sees(".changes li:last-child [aria-current=step]", "")
 	r.holds(`[".canvas", "[aria-current=step]"].map((part) => document.querySelector(part).getBoundingClientRect())
 		.every((box) => box.top >= 0 && box.bottom <= innerHeight + 1)`)
+	r.holds(`document.querySelector(".stepper output").getBoundingClientRect().right <= innerWidth`)
 	r.screenshot("phone")
 }
 
@@ -36,5 +37,6 @@ func TestAReplayOfExploreMarksItsFault(t *testing.T) {
 	r.sees(".changes .fault", "killed")
 	r.screenshot("fault")
 	// A slow restart begins a new episode, which starts with the fault.
-	r.holds(`/(orders-server was created.*|^)Fault: [^.]*killed.*orders-client was created/.test(document.querySelector(".changes").textContent)`)
+	r.holds(`/(orders-server was created.*|^)Fault: [^.]*killed.*orders-client was created/
+		.test(document.querySelector(".changes").textContent)`)
 }

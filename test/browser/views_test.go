@@ -158,6 +158,7 @@ func TestEveryViewDrawsItsSubject(t *testing.T) {
 			r.click("[name=links]", "")
 			view("links", "Who owns what")
 			r.click("[name=links]", "")
+			r.click(".controls button", "Fit")
 			r.click(card(subject), "")
 			view("object", name)
 			r.click(".top a", "Plan")

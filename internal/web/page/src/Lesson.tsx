@@ -1,4 +1,4 @@
-import { useCallback, useEffect, useState } from "react";
+import { useCallback, useEffect, useRef, useState } from "react";
 import { go, noSubject } from "./address";
 import type { Blackboard } from "./answers";
 import { Command, Spliced } from "./parts";
@@ -39,6 +39,7 @@ export function Lesson({ id, version, onPage }: { id: string; version: string; o
   const [board, setBoard] = useState<Blackboard>();
   const [failure, setFailure] = useState("");
   const [busy, setBusy] = useState(false);
+  const aside = useRef<HTMLElement>(null);
   const send = useCallback(
     async (route: string, method: string, parameters: Record<string, string> = {}) => {
       setBusy(true);
@@ -46,6 +47,7 @@ export function Lesson({ id, version, onPage }: { id: string; version: string; o
         const next = await ask<Blackboard>(route, new URLSearchParams({ lesson: id, ...parameters }).toString(), { method });
         if (method === "POST" || !new URLSearchParams(location.search).has("view")) showView(next);
         setBoard(next);
+        aside.current?.scrollTo(0, 0);
         setFailure("");
         onPage(`${next.id} ${next.page.number}`);
       } catch (error) {
@@ -64,7 +66,7 @@ export function Lesson({ id, version, onPage }: { id: string; version: string; o
   const following = lessons[lessons.findIndex((lesson) => lesson.id === board.id) + 1];
   const turn = () => busy || void send("lesson/next", "POST", { page: String(page.number) });
   return (
-    <aside className="lesson" aria-label="Lesson" aria-busy={busy} data-lesson={board.id} data-page={page.number}>
+    <aside ref={aside} className="lesson" aria-label="Lesson" aria-busy={busy} data-lesson={board.id} data-page={page.number}>
       <select aria-label="Lesson" value={board.id} onChange={(event) => open(event.target.value)}>
         {lessons.map((lesson, i) => (
           <option key={lesson.id} value={lesson.id}>

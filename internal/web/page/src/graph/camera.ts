@@ -8,7 +8,9 @@ export const margin = 24;
 function framing(places: Places, canvas: Size, least: number): Viewport {
   const all = boundsOf(places);
   const [wide, tall] = [(canvas.width - 2 * margin) / all.width, (canvas.height - 2 * margin) / all.height];
-  const zoom = Math.min(1.1, Math.max(wide, least * 0.75), Math.max(tall, least));
+  // Cards shrink further to save their sides from being cut off, and a few cards further still.
+  const narrowest = least * (places.size > 12 ? 0.75 : 0.55);
+  const zoom = Math.min(1.1, Math.max(wide, narrowest), Math.max(tall, least));
   const top = Math.max(margin, (canvas.height - all.height * zoom) / 3);
   return { zoom, x: (canvas.width - all.width * zoom) / 2 - all.x * zoom, y: top - all.y * zoom };
 }
