@@ -111,7 +111,7 @@ type tally struct {
 
 func (t *tally) add(r *round, before, after *snapshot.Snapshot) (faults []string) {
 	v := r.judge(r.live, before, after)
-	faults = append(v.faults, r.understated(r.saved, before, after)...)
+	faults = slices.Concat(v.faults, r.understated(r.saved, before, after))
 	switch {
 	case len(faults) > 0:
 		t.wrong++

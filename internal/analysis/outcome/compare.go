@@ -152,7 +152,9 @@ func (b *Baseline) compareCopies(run *view) (found []Difference) {
 
 func fieldDifference(harm Harm, obj *Object, p place, path, detail string) Difference {
 	key := string(harm) + " " + obj.Kind.String() + " " + p.path
-	return Difference{Harm: harm, Object: obj.String(), UID: obj.GetUID(), Field: path, Detail: detail, Key: key, Place: p.alias + ":" + p.path}
+	return Difference{
+		Harm: harm, Object: obj.String(), UID: obj.GetUID(), Field: path, Detail: detail, Key: key, Place: p.alias + ":" + p.path,
+	}
 }
 
 func (b *Baseline) compareFields(run *view, alias string) (found []Difference) {

@@ -45,7 +45,8 @@ func (w *world) add(format string, args ...any) *outcome.Object {
 }
 
 func (w *world) secret(name, value string) *outcome.Object {
-	return w.add(`{apiVersion: v1, kind: Secret, metadata: {name: %s}, data: {value: %q}}`, name, base64.StdEncoding.EncodeToString([]byte(value)))
+	return w.add(`{apiVersion: v1, kind: Secret, metadata: {name: %s}, data: {value: %q}}`,
+		name, base64.StdEncoding.EncodeToString([]byte(value)))
 }
 
 func (w *world) pod(owner *outcome.Object) *outcome.Object {
@@ -69,7 +70,8 @@ func newRun(seed uint64) run {
 	r := run{world: &world{Rand: rand.New(rand.NewPCG(seed, 1))}}
 	generation := 1 + r.IntN(9)
 	r.db = r.add(`{apiVersion: example.com/v1, kind: Database, metadata: {name: db, generation: %d},
-  status: {phase: Ready, observedGeneration: %[1]d, at: "2026-01-02T03:04:%02dZ", since: %d}}`, generation, r.IntN(60), 1790000000+r.IntN(3))
+  status: {phase: Ready, observedGeneration: %[1]d, at: "2026-01-02T03:04:%02dZ", since: %d}}`,
+		generation, r.IntN(60), 1790000000+r.IntN(3))
 	r.pod = r.world.pod(r.db)
 	set(r.db, r.pod.GetName(), "status", "leader")
 	set(r.db, []any{"a", "b"}, "status", "members")
@@ -127,10 +129,15 @@ func TestEachHarmIsNamed(t *testing.T) {
 		"a finalizer that stays": {func(r run) {
 			set(r.claim, "2026-01-02T03:04:05Z", "metadata", "deletionTimestamp")
 		}, "stuck PersistentVolumeClaim"},
-		"another password":  {func(r run) { without(r, r.url); r.secret("url", "postgres://root:"+r.word(12)+"@db") }, "unequal Secret data.value"},
+		"another password": {func(r run) {
+			without(r, r.url)
+			r.secret("url", "postgres://root:"+r.word(12)+"@db")
+		}, "unequal Secret data.value"},
 		"an empty password": {func(r run) { set(r.url, "", "data", "value") }, "changed Secret data.value"},
 		"another phase":     {func(r run) { set(r.db, "Failed", "status", "phase") }, "changed Database.example.com status.phase"},
-		"a member twice":    {func(r run) { set(r.db, []any{"a", "b", "b"}, "status", "members") }, "changed Database.example.com status.members[]"},
+		"a member twice": {func(r run) {
+			set(r.db, []any{"a", "b", "b"}, "status", "members")
+		}, "changed Database.example.com status.members[]"},
 		"a condition that has recovered": {func(r run) {
 			set(r.db, []any{map[string]any{"type": "Degraded", "status": "False", "reason": "Retried"}}, "status", "conditions")
 		}, ""},

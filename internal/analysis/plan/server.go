@@ -79,7 +79,8 @@ func (r *run) delete(st *state, o deleteCall) {
 		next.Finalizers = ownership.WithPolicy(next.Finalizers, policyFor(st, o.policy))
 		st.inGrace = first && !o.force && r.hasGrace(st.obj)
 	}
-	r.metPolicy = r.metPolicy || slices.ContainsFunc(st.obj.Finalizers, finalizers.IsPolicy) || next.Policy() != metav1.DeletePropagationBackground
+	r.metPolicy = r.metPolicy || slices.ContainsFunc(st.obj.Finalizers, finalizers.IsPolicy) ||
+		next.Policy() != metav1.DeletePropagationBackground
 	st.trace.recordDelete(o.why, first, next.Policy())
 	r.write(st, &next)
 	if first && st.obj.Is(podKind) {

@@ -33,7 +33,8 @@ func crowds() []crowd {
 		terminated = "finalizers: [karpenter.sh/termination], "
 	)
 	ownedBy := func(apiVersion, kind, name string) string {
-		return fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %[3]s, blockOwnerDeletion: true}]", apiVersion, kind, name)
+		return fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %[3]s, blockOwnerDeletion: true}]",
+			apiVersion, kind, name)
 	}
 	namespace := []string{item("v1", "Namespace", "app", "TARGET", "spec: {finalizers: [kubernetes]}")}
 	return []crowd{

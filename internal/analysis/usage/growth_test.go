@@ -19,7 +19,7 @@ func applications(count int) string {
 	for i := range count {
 		spec := fmt.Sprintf("containers: [{name: c, envFrom: [{secretRef: {name: s%d}}, {configMapRef: {name: absent}}]}], nodeName: node", i)
 		text.WriteString(object("v1", "Secret", fmt.Sprint("s", i), "") + deployment(fmt.Sprint("d", i), spec) +
-			object("v1", "Pod", fmt.Sprint("p", i, under("Deployment", fmt.Sprint("d", i))), "spec: {"+spec+"}") +
+			object("v1", "Pod", fmt.Sprint("p", i, under(fmt.Sprint("d", i))), "spec: {"+spec+"}") +
 			object("v1", "PersistentVolumeClaim", fmt.Sprint("c", i), "status: {phase: Bound}") +
 			object("v1", "Service", fmt.Sprint("v", i), "") +
 			object("v1", "ConfigMap", fmt.Sprint("m", i, ", deletionTimestamp: '2030-01-01T00:00:00Z', finalizers: [example.com/hold]"), ""))

@@ -28,8 +28,8 @@ func object(apiVersion, kind, name, body string) string {
 	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {uid: %s, name: %s}, %s}\n", apiVersion, kind, uid, name, body)
 }
 
-func under(kind, name string) string {
-	return fmt.Sprintf(", ownerReferences: [{apiVersion: apps/v1, kind: %s, name: %s, uid: %[2]s, controller: true}]", kind, name)
+func under(name string) string {
+	return fmt.Sprintf(", ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: %s, uid: %[1]s, controller: true}]", name)
 }
 
 func template(spec string) string { return "spec: {template: {spec: {" + spec + "}}}" }
@@ -74,11 +74,11 @@ func TestUsers(t *testing.T) {
 		"what has finished": {secret + object("v1", "Pod", "p", "spec: {"+mounts+"}, status: {phase: Succeeded}") +
 			object("batch/v1", "Job", "j", template(mounts)+", status: {conditions: [{type: Complete, status: 'True'}]}"), "j:mounts? p:mounts?"},
 		"a ReplicaSet repeats its Deployment": {
-			secret + deployment("d", mounts) + object("apps/v1", "ReplicaSet", "rs"+under("Deployment", "d"), template(mounts)), "d:mounts",
+			secret + deployment("d", mounts) + object("apps/v1", "ReplicaSet", "rs"+under("d"), template(mounts)), "d:mounts",
 		},
 		"an old revision": {secret + deployment("d", "") +
-			object("apps/v1", "ReplicaSet", "old"+under("Deployment", "d"), "spec: {replicas: 0, template: {spec: {"+mounts+"}}}") +
-			object("apps/v1", "ReplicaSet", "running"+under("Deployment", "d"), template(mounts)), "old:mounts? running:mounts"},
+			object("apps/v1", "ReplicaSet", "old"+under("d"), "spec: {replicas: 0, template: {spec: {"+mounts+"}}}") +
+			object("apps/v1", "ReplicaSet", "running"+under("d"), template(mounts)), "old:mounts? running:mounts"},
 		"an account's pull secret": {
 			secret + object("v1", "ServiceAccount", "sa", "imagePullSecrets: [{name: x}]") + deployment("d", "serviceAccountName: sa"),
 			"d:pulls-with sa:pulls-with",

@@ -81,7 +81,8 @@ func (p *planner) pattern(name string) string {
 }
 
 func (p *planner) trialAt(target faults.Target, step int) Trial {
-	return Trial{Fault: faults.Fault{Resource: target.Resource, Namespace: p.pattern(target.Namespace), Name: p.pattern(target.Name)}, Step: step}
+	fault := faults.Fault{Resource: target.Resource, Namespace: p.pattern(target.Namespace), Name: p.pattern(target.Name)}
+	return Trial{Fault: fault, Step: step}
 }
 
 func (t Trial) as(kind faults.Kind, nth int) Trial {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -140,7 +141,7 @@ func (r *run) prepareEnvironments(ctx context.Context, shared ...string) (user s
 	}
 	operatorEnv, operatorErr := environmentFor(filepath.Join(r.dir, "operator"), config, contextNamespace)
 	testEnv, testErr := environmentFor(filepath.Join(r.dir, "test"), r.cluster.Config(), "")
-	r.operatorEnv, r.testEnv = append(operatorEnv, shared...), append(testEnv, shared...)
+	r.operatorEnv, r.testEnv = slices.Concat(operatorEnv, shared), slices.Concat(testEnv, shared)
 	return serviceaccount.MakeUsername(namespace, name), cmp.Or(operatorErr, testErr)
 }
 

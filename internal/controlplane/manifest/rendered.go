@@ -149,7 +149,7 @@ var (
 )
 
 func checkRendered(obj *Object) error {
-	if group := obj.GroupVersionKind().Group; strings.HasPrefix(types.KustomizationVersion, group+"/") {
+	if group, _, _ := strings.Cut(types.KustomizationVersion, "/"); obj.GroupVersionKind().Group == group {
 		return errors.New("it is a kustomization: name its folder, so that it is built")
 	}
 	if obj.GetName() == "" && obj.GetGenerateName() == "" {

@@ -88,7 +88,9 @@ func (f fate) waiter() types.UID {
 	return ""
 }
 
-func (f fate) isVital() bool { return f.Cause == plan.Requested || f.Object.Is(claimKind) || f.Object.Is(volumeKind) }
+func (f fate) isVital() bool {
+	return f.Cause == plan.Requested || f.Object.Is(claimKind) || f.Object.Is(volumeKind)
+}
 
 func (f fate) reasons() []string {
 	reasons := []string{f.Reason}
