@@ -86,6 +86,7 @@ func TestAClusterThatHangsIsNotLive(t *testing.T) {
 }
 
 func TestANamespaceWithNothingToShowSaysWhy(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	r.up()
 	r.shell("kubectl create namespace shop")
@@ -100,6 +101,7 @@ func TestANamespaceWithNothingToShowSaysWhy(t *testing.T) {
 }
 
 func TestRunServesThePageWhileItsCommandRuns(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	const wait = `trap "exit 0" TERM; while sleep 0.1; do :; done`
 	r.check(r.tab.Visit(r.start("bash", "-c", `exec "$0" run --ui --example shop -- bash -c "$1" 2>&1`, kinship, wait).Page))

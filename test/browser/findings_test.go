@@ -3,6 +3,7 @@ package browser
 import "testing"
 
 func TestAnAuditCountsWhatIsElsewhereAndWhyAgreesWithIt(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	r.openDump("audit-hazards-after-restore")
 	r.click(".top a", "Audit")
@@ -21,6 +22,7 @@ func TestAnAuditCountsWhatIsElsewhereAndWhyAgreesWithIt(t *testing.T) {
 }
 
 func TestWhyWithNoSubjectDrawsAllThatIsStuck(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	r.openDump("why-pod-on-unreachable-node")
 	r.click(".top a", "Why")

@@ -8,6 +8,7 @@ import (
 )
 
 func TestLinksAreCountedListedAndDrawnForOneKind(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	r.up("--example", "shop")
 	r.sees(card("Pod/db-0"), "Ready")
@@ -28,6 +29,7 @@ func TestLinksAreCountedListedAndDrawnForOneKind(t *testing.T) {
 }
 
 func TestDetailsSayThatTheAppliedManifestIsLeftOut(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	r.up()
 	r.shell("kubectl create configmap applied --save-config")
@@ -38,6 +40,7 @@ func TestDetailsSayThatTheAppliedManifestIsLeftOut(t *testing.T) {
 }
 
 func TestSearchTakesKubectlsWordsAndBackKeepsTheTheme(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	r.up("--example", "shop")
 	r.sees(card("Pod/db-0"), "")
@@ -56,6 +59,7 @@ func TestSearchTakesKubectlsWordsAndBackKeepsTheTheme(t *testing.T) {
 }
 
 func TestThirtyDeploymentsThatShareAConfigMapStayLegible(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	r.up()
 	r.shell(`kubectl create configmap common
@@ -90,6 +94,7 @@ EOF
 }
 
 func TestACycleIsDrawnWithoutSpikes(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	r.openDump("audit-hazards-after-restore")
 	r.view("namespace=platform&search=ring")
@@ -104,6 +109,7 @@ func TestACycleIsDrawnWithoutSpikes(t *testing.T) {
 }
 
 func TestTheFocusMovesOnWhenItsObjectGoes(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	r.up("--example", "shop")
 	r.click(card("Pod/web-"), "Ready")

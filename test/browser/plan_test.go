@@ -12,6 +12,7 @@ func above(first, second string) string {
 }
 
 func TestAForegroundPlanRemovesTheOwnerLast(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	r.up("--example", "shop")
 	r.sees(card("Pod/db-0"), "Ready")
@@ -24,6 +25,7 @@ func TestAForegroundPlanRemovesTheOwnerLast(t *testing.T) {
 }
 
 func TestAPlanPutsLostDataFirstWhateverThePolicy(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	r.up()
 	r.shell(`kubectl create namespace shop; kubectl -n shop create -f ../../examples/shop/db.yaml -f ../../examples/shop/config.yaml
@@ -54,6 +56,7 @@ func TestAPlanPutsLostDataFirstWhateverThePolicy(t *testing.T) {
 }
 
 func TestADumpsCommandsReachNoClusterAsTheyAre(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	r.launch("up", "--ui", "--kubeconfig", r.kubeconfig)
 	r.openDump("healthy-application")
@@ -65,12 +68,15 @@ func TestADumpsCommandsReachNoClusterAsTheyAre(t *testing.T) {
 	if err == nil || !strings.Contains(string(output), "NAME-THE-CONTEXT") {
 		t.Errorf("the command gave %v: %s", err, output)
 	}
+	r.value(`new MutationObserver(() => { window.answered = true })
+		.observe(document.querySelector(".command button"), { childList: true, characterData: true, subtree: true })`)
 	r.click(".command button", "Copy")
-	r.holds(`document.querySelector(".command button").textContent !== "Copy"`)
+	r.holds("window.answered")
 	r.sees(".command button", "Copy")
 }
 
 func TestWhatIsInUseIsDrawnWithItsUsers(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	r.openDump("plan-warns-of-what-is-in-use")
 	r.view("view=plan&namespace=shop&search=secret/db")

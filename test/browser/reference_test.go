@@ -7,6 +7,7 @@ import (
 )
 
 func TestThePageAndItsCommandsWorkOnKubernetes(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	folder := filepath.Dir(r.kubeconfig)
 	t.Cleanup(func() { r.shell("../reference/reference-cluster down " + folder) })

@@ -29,6 +29,7 @@ func TestASlowDeleteIsOneEpisodeAndStaysInSightOnAPhone(t *testing.T) {
 }
 
 func TestAReplayOfExploreMarksItsFault(t *testing.T) {
+	t.Parallel()
 	r := newReader(t)
 	const folder = "../operators/python/"
 	r.open("explore", "--ui", "--debug", "--replay", "crash verb=create resource=secrets namespace=default name=orders-server step=1",
