@@ -39,10 +39,11 @@ func stepsOf(page string) (steps []step) {
 // generated matches what differs between runs.
 var generated = regexp.MustCompile(strings.Join([]string{
 	`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`, // a UID
-	`-[b-z2-9]{5}\b`,          // a generated name's suffix
-	`\d{4}-\d\d-\d\dT[\d:]+Z`, // a timestamp
-	`\b\d+s\b`,                // an age
-	`\b10(\.\d+){3}`,          // a Pod or Service IP
+	`csi-[0-9a-f]+…?`,                           // a VolumeAttachment's name, which a page may shorten
+	`-[b-z2-9]{5}\b`,                            // a generated name's suffix
+	`\d{4}-\d\d-\d\dT[\d:]+Z`,                   // a timestamp
+	`\b\d+s\b`,                                  // an age
+	`\b10(\.\d+){3}`,                            // a Pod or Service IP
 	`node-\d`,
 	`\d+ objects`,
 }, "|"))
@@ -51,6 +52,9 @@ var generated = regexp.MustCompile(strings.Join([]string{
 func (s step) isShownBy(output string) bool {
 	printed := strings.Fields(generated.ReplaceAllString(output, "*"))
 	for word := range strings.FieldsSeq(generated.ReplaceAllString(s.shown, "*")) {
+		if word == "…" {
+			continue
+		}
 		at := slices.Index(printed, word)
 		if at < 0 {
 			return false

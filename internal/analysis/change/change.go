@@ -166,7 +166,7 @@ func (d *draft) noteSpared(p *plan.Plan) {
 func (d *draft) postpone(until string) {
 	if d.Until == "" {
 		d.Until = until
-	} else {
+	} else if !strings.Contains(d.Until, until) {
 		d.Until += " and " + until
 	}
 }

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,7 +22,10 @@ type Helm struct {
 	KeepHistory bool
 }
 
-const helmName = "Helm"
+const (
+	helmName = "Helm"
+	succeeds = "the upgrade succeeds"
+)
 
 // Uninstall predicts helm uninstall. For a release that does not exist, the error wraps tools.ErrNoRelease.
 func Uninstall(snap *snapshot.Snapshot, helm Helm) (*plan.Plan, error) {
@@ -86,6 +90,22 @@ func (d *draft) runHooks(hooks []tools.Hook, event string) {
 	d.add(plan.Step{Cascade: metav1.DeletePropagationBackground, Deletions: deletions, NeedsSuccess: true})
 }
 
+// runUpgradeHooks is runHooks, but if Helm creates the hooks' objects, the upgrade fails at the first that exists already.
+func (d *draft) runUpgradeHooks(hooks []tools.Hook, event string, creates bool) {
+	slices.SortStableFunc(hooks, func(a, b tools.Hook) int { return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name)) })
+	clash := slices.IndexFunc(hooks, func(h tools.Hook) bool { return h.Live != nil && slices.Contains(h.Events, event) && !h.DeletesFirst() })
+	if !creates || clash < 0 {
+		d.runHooks(hooks, event)
+		return
+	}
+	// No earlier hook is in the way, so each of those has been deleted first, or is new.
+	d.runHooks(hooks[:clash], event)
+	d.warn(plan.Refused, hooks[clash].Live, "The upgrade fails at the %s hook %s, which exists, and whose delete policy lacks "+
+		"before-hook-creation. With --server-side=true it succeeds.", event, plan.Names(hooks[clash].Live))
+	d.postpone(succeeds)
+	d.runHooks(hooks[clash:], event)
+}
+
 // describeHooks warns of the programs that an uninstall runs. Charts use those to delete what Helm would not.
 func (d *draft) describeHooks(hooks []tools.Hook) {
 	for _, hook := range hooks {
@@ -126,7 +146,7 @@ func Upgrade(snap *snapshot.Snapshot, helm Helm, to Manifests) (*plan.Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	return d.upgrade(history, tools.Upgrading{NoHooks: helm.NoHooks}, to)
+	return d.upgrade(history, tools.Upgrading{NoHooks: helm.NoHooks, KeepsApplyMethod: true}, to)
 }
 
 func (d *draft) upgrade(history *tools.History, how tools.Upgrading, to Manifests) (*plan.Plan, error) {
@@ -152,14 +172,14 @@ func (d *draft) upgrade(history *tools.History, how tools.Upgrading, to Manifest
 	if u.Obstacle != "" {
 		d.warn(plan.MayBeRefused, nil, "Helm refuses to upgrade the release %s while %s.", history.Name, u.Obstacle)
 	}
-	const succeeds = "the upgrade succeeds"
 	if len(foreign) > 0 {
 		d.postpone(succeeds)
 		d.Warnings = append(d.Warnings, plan.Warning{Code: plan.Refused, Related: foreign, Message: "Helm refuses the upgrade, " +
 			"because these exist and are not marked as the release's: " + plan.Names(foreign...) + ". --take-ownership overwrites them, " +
 			"and an uninstall then deletes them."})
 	}
-	d.runHooks(hooks, "pre-upgrade")
+	creates := how.KeepsApplyMethod && u.ClientSide
+	d.runUpgradeHooks(hooks, "pre-upgrade", creates)
 	by := applier{name: helmName, previous: d.storedManifests(u), failure: "The upgrade fails there, and prunes nothing."}
 	if how.UninstallsOnFailure {
 		by.failure = "The upgrade fails there, and Flux is told to remedy that by uninstalling the release."
@@ -178,7 +198,7 @@ func (d *draft) upgrade(history *tools.History, how tools.Upgrading, to Manifest
 	pruning := d.prune(u.Inventory, nil, "the release "+history.Name)
 	d.leave(pruning.Spared, "Helm keeps %s, because of the live annotation "+snapshot.HelmPolicyAnnotation+", and no longer manages that.")
 	d.warnOfTakenOver(history, pruning.Deletes)
-	d.runHooks(hooks, "post-upgrade")
+	d.runUpgradeHooks(hooks, "post-upgrade", creates)
 	return d.finish()
 }
 

@@ -140,6 +140,10 @@ func TestUpgrade(t *testing.T) {
 			[]item{of(a), a, data, disk}, []item{a, data.annotated("helm.sh/hook: 'pre-install, Pre-Upgrade'")},
 			"deleted data pv-data; recreated data; warns data-loss",
 		},
+		"a hook whose object is in the way": {
+			[]item{of(a, data), a, b, data}, []item{a, b.annotated("helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-failed")},
+			"later data; warns refused",
+		},
 		"an object that becomes an install hook": {[]item{of(a, b), a, b}, []item{a, b.annotated("helm.sh/hook: pre-install")}, "deleted b"},
 		"an object that is not the release's":    {[]item{of(a, data), a, b, data}, []item{a, b}, "later data; warns refused"},
 		"one that an earlier revision kept":      {[]item{of(a), a, installed(b)}, []item{a, b}, ""},

@@ -26,6 +26,8 @@ type StoredRelease struct {
 	Hooks     []StoredHook `json:"hooks,omitempty"`
 	// CRDs names those in the chart's crds/ folder. Helm does not store the files of subcharts.
 	CRDs []string `json:"crds,omitempty"`
+	// ClientSide means that the revision was not applied server-side, so that by default the next is not either.
+	ClientSide bool `json:"clientSide,omitempty"`
 }
 
 // StoredObject is one object of a Helm release's stored manifest.
@@ -51,6 +53,7 @@ type StoredHook struct {
 // helmRelease is the part of Helm's record that is read.
 type helmRelease struct {
 	Namespace, Manifest string
+	ApplyMethod         string `json:"apply_method"`
 	Hooks               []struct {
 		Manifest       string
 		Events         []string
@@ -89,6 +92,7 @@ func summarizeRelease(record *Object) (*Summary, error) {
 	if summary.Manifest, err = storedObjects(release.Manifest); err != nil {
 		return nil, err
 	}
+	summary.Release.ClientSide = release.ApplyMethod != "ssa"
 	for _, hook := range release.Hooks {
 		objects, err := storedObjects(hook.Manifest)
 		if err != nil {

@@ -34,7 +34,7 @@ func TestWhatHelmAndArgoCDRecordSurvivesWithoutItsValues(t *testing.T) {
 	for name, want := range map[string]snapshot.Object{
 		"record": {Summary: &snapshot.Summary{Manifest: []snapshot.StoredObject{
 			{Kind: "Secret", Name: "login"}, {Group: "apps", Kind: "Deployment", Namespace: "far", Name: "web", Keep: true},
-		}, Release: &snapshot.StoredRelease{}}},
+		}, Release: &snapshot.StoredRelease{ClientSide: true}}},
 		"broken":  {},
 		"cluster": {Summary: &snapshot.Summary{LocalCluster: "prod"}},
 		"kept":    {PolicyManagers: []string{"helm"}},

@@ -40,6 +40,8 @@ type Applying struct {
 // Upgrading has the options of a Helm upgrade that change what is deleted.
 type Upgrading struct {
 	NoHooks bool
+	// KeepsApplyMethod applies client-side if the last revision was, as the helm command does by default.
+	KeepsApplyMethod bool
 	// TakesOwnership adopts the objects that exist and are not the release's. Otherwise they stop the upgrade.
 	TakesOwnership bool
 	// UninstallsOnFailure uninstalls the release if the upgrade fails. Reinstalls means that it is then installed again.

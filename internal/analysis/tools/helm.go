@@ -363,7 +363,7 @@ func (s *Set) Uninstall(h *History) Uninstall {
 		return listed || manifest == nil
 	})
 	for _, stored := range storedRelease(record).Hooks {
-		u.Hooks = append(u.Hooks, Hook{stored, s.find(s.placeStored(h, stored.StoredObject))})
+		u.Hooks = append(u.Hooks, Hook{StoredHook: stored, Live: s.find(s.placeStored(h, stored.StoredObject))})
 	}
 	for _, name := range storedRelease(record).CRDs {
 		member := Member{Kind: snapshot.CustomResourceDefinition, Name: name}
@@ -383,6 +383,8 @@ type Upgrade struct {
 	Stored map[Member]snapshot.StoredObject
 	// Gap is as in Contents. Obstacle is a clause that says why Helm refuses any upgrade now, if it does.
 	Gap, Obstacle string
+	// ClientSide means that Helm creates the hooks' objects, and does not apply them.
+	ClientSide bool
 
 	release  Release
 	manifest map[Member]snapshot.StoredObject
@@ -401,6 +403,7 @@ func (s *Set) Upgrade(h *History) Upgrade {
 			u.Record = record
 		}
 	}
+	u.ClientSide = storedRelease(h.newest()).ClientSide
 	c := s.contentsOf(h, u.Record)
 	u.Gap, u.manifest = c.Gap, s.manifestOf(h, u.Record)
 	if u.Gap == "" {
@@ -428,6 +431,8 @@ func (u Upgrade) Refuses(live *snapshot.Object) bool {
 type Hook struct {
 	snapshot.StoredHook
 	Live *snapshot.Object
+	// Weight orders the hooks of an event, before their names. It is known only for a rendered manifest.
+	Weight int
 }
 
 // HookOf returns the hook that a rendered manifest is, if it is one.
@@ -435,6 +440,7 @@ func HookOf(manifest *unstructured.Unstructured, live *snapshot.Object) (Hook, b
 	hook, annotations := Hook{Live: live}, manifest.GetAnnotations()
 	hook.Kind, hook.Name = manifest.GetKind(), manifest.GetName()
 	hook.Events, hook.DeletePolicies = helmItems(annotations, helmHook), helmItems(annotations, helmHookPolicy)
+	hook.Weight, _ = strconv.Atoi(annotations["helm.sh/hook-weight"]) // Helm takes any other text for 0.
 	// Helm drops a hook that has any event which it does not know.
 	if slices.ContainsFunc(hook.Events, func(event string) bool {
 		when, action, _ := strings.Cut(event, "-")
@@ -456,6 +462,11 @@ func helmItems(annotations map[string]string, key string) (items []string) {
 	return items
 }
 
+// DeletesFirst reports whether Helm deletes the hook's object before it creates it.
+func (h Hook) DeletesFirst() bool {
+	return len(h.DeletePolicies) == 0 || slices.Contains(h.DeletePolicies, "before-hook-creation")
+}
+
 // Method returns what Helm does to the hook's object at an event, if the hook succeeds.
 func (h Hook) Method(event string) Method {
 	switch {
@@ -463,7 +474,7 @@ func (h Hook) Method(event string) Method {
 		return Skips
 	case slices.Contains(h.DeletePolicies, "hook-succeeded"):
 		return RunsHookAndDeletes
-	case len(h.DeletePolicies) == 0, slices.Contains(h.DeletePolicies, "before-hook-creation"):
+	case h.DeletesFirst():
 		return RunsHook
 	}
 	return Patches
