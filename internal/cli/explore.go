@@ -62,7 +62,7 @@ The exit status is 0 with no finding, 1 with some, and 2 on an error.`,
 	flags, o := cmd.Flags(), &e.options
 	flags.SetInterspersed(false)
 	flags.StringVar(&o.Operator, "operator", "", "start the operator with the shell command `COMMAND`, which must stay in the foreground")
-	flags.StringVar(&o.ServiceAccount, "service-account", "", "run the operator as `NAMESPACE/NAME` (default: an account that may do anything)")
+	flags.StringVar(&o.ServiceAccount, "service-account", "", "run the operator as `NAMESPACE/NAME` (default: one that may do anything)")
 	flags.IntVar(&o.WebhookPort, "webhook-port", 9443, "call the manifests' webhooks on this loopback `PORT`; 0 picks $KINSHIP_WEBHOOK_PORT")
 	for _, kind := range faults.Kinds() {
 		e.faults = append(e.faults, string(kind))

@@ -56,5 +56,6 @@ func (p *process) status() int { return shell.Status(p.cmd.ProcessState) }
 
 // isBusy reports whether a thread is running, waiting for a processor or a disk, or stopped by a debugger. p may be nil.
 func (p *process) isBusy() bool {
-	return p != nil && slices.ContainsFunc(threadsOf(p.cmd.Process.Pid), func(t thread) bool { return strings.IndexByte("RDtT", t.state) >= 0 })
+	isBusy := func(t thread) bool { return strings.IndexByte("RDtT", t.state) >= 0 }
+	return p != nil && slices.ContainsFunc(threadsOf(p.cmd.Process.Pid), isBusy)
 }
