@@ -40,13 +40,18 @@ func Read(path string, kustomize Kustomizer) ([]*Object, error) {
 	return objects, err
 }
 
-// ReadStream is like Read, for YAML or JSON that is not in a file. Errors call it by the name.
-func ReadStream(name string, stream io.Reader) ([]*Object, error) {
+// readStreamText is like readText, for text that is not in a file.
+func readStreamText(name string, stream io.Reader) ([]byte, error) {
 	content, err := io.ReadAll(stream)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	text, err := toUTF8(name, content)
+	return toUTF8(name, content)
+}
+
+// ReadStream is like Read, for YAML or JSON that is not in a file. Errors call it by the name.
+func ReadStream(name string, stream io.Reader) ([]*Object, error) {
+	text, err := readStreamText(name, stream)
 	if err != nil {
 		return nil, err
 	}

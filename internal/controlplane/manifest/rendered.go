@@ -105,11 +105,7 @@ func isChart(dir string) bool {
 }
 
 func readRendered(name string, stream io.Reader) ([]*Object, error) {
-	content, err := io.ReadAll(stream)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	text, err := toUTF8(name, content)
+	text, err := readStreamText(name, stream)
 	if err != nil {
 		return nil, err
 	}
