@@ -23,7 +23,10 @@ func allRows(z sizes) []row {
 		loadRows(z),
 		churnRows(z),
 		deploymentRows(z),
+		podRows(z),
+		spreadRows(z),
 		auditRows(z),
+		planRows(z),
 		pageRows(z),
 		processRows(z),
 		containerRows(z),
@@ -141,9 +144,14 @@ func comparedDurably(name string, w workload, lines ...string) row {
 // tenfold returns the row that runs a workload on Kinship at size, and at ten
 // times that.
 func tenfold(name string, size int, sized func(int) workload, lines ...string) row {
-	large := sized(10 * size).on(onKinship)
-	large.label = "Kinship with " + thousands(10*size)
-	return row{name: name, lines: lines, kinship: sized(size).on(onKinship), against: large}
+	return contrasted(name, sized(size), sized(10*size), "Kinship with "+thousands(10*size), lines...)
+}
+
+// contrasted returns the row that runs two workloads on Kinship. label names the second.
+func contrasted(name string, first, second workload, label string, lines ...string) row {
+	against := second.on(onKinship)
+	against.label = label
+	return row{name: name, lines: lines, kinship: first.on(onKinship), against: against}
 }
 
 func (r row) weighing(lines int) row {

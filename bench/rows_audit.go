@@ -22,7 +22,7 @@ func auditRows(z sizes) []row {
 	for _, form := range []dumpForm{jsonDump, yamlDump} {
 		rows = append(rows, row{
 			name:    "audit-" + form.extension,
-			lines:   []string{"audit a List of " + thousands(small) + " objects"},
+			lines:   costLines("audit a List of " + thousands(small) + " objects"),
 			kinship: auditTrial(form, small, elapsed),
 			against: auditTrial(form, large, elapsed),
 		})
@@ -30,17 +30,20 @@ func auditRows(z sizes) []row {
 	return rows
 }
 
-// gauge picks a row's value from a program that has ended.
-type gauge func(*os.ProcessState, time.Duration) float64
+// gauge picks a row's values from a program that has ended.
+type gauge func(*os.ProcessState, time.Duration) []float64
 
-func elapsed(_ *os.ProcessState, took time.Duration) float64 { return took.Seconds() }
+// elapsed gives the values of costLines.
+func elapsed(state *os.ProcessState, took time.Duration) []float64 {
+	return []float64{took.Seconds(), (state.UserTime() + state.SystemTime()).Seconds()}
+}
 
-func peakMemory(state *os.ProcessState, _ time.Duration) float64 {
+func peakMemory(state *os.ProcessState, _ time.Duration) []float64 {
 	peak := float64(state.SysUsage().(*syscall.Rusage).Maxrss)
 	if runtime.GOOS == "darwin" {
-		return peak
+		return []float64{peak}
 	}
-	return peak * 1024
+	return []float64{peak * 1024}
 }
 
 // auditTrial runs `kinship audit` on a generated dump.
@@ -61,7 +64,7 @@ func auditTrial(form dumpForm, objects int, read gauge) trial {
 		if _, err := output(cmd); err != nil {
 			return nil, err
 		}
-		return []float64{read(cmd.ProcessState, time.Since(start))}, nil
+		return read(cmd.ProcessState, time.Since(start)), nil
 	}
 	return trial{system: onKinship, label: "Kinship with " + thousands(objects), run: run}
 }

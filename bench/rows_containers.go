@@ -82,7 +82,7 @@ func timeContainers(ctx context.Context, launchTime, moreCount string) ([]float6
 	if err := c.connect(); err != nil {
 		return nil, err
 	}
-	if err := c.createEmptyDeployment(ctx); err != nil {
+	if err := c.createEmptyDeployment(ctx, plainPod()); err != nil {
 		return nil, err
 	}
 	_, err = c.timeRollout(ctx, fmt.Sprintf(`[{"op": "replace", "path": "/spec/replicas", "value": 1},

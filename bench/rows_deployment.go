@@ -34,10 +34,10 @@ func deploymentLife(replicas int) workload {
 			stop := c.playKubelet(ctx)
 			defer func() { err = errors.Join(err, stop()) }()
 		}
-		if err := c.createEmptyDeployment(ctx); err != nil {
+		if err := c.createEmptyDeployment(ctx, plainPod()); err != nil {
 			return nil, err
 		}
-		available, err := c.timeRollout(ctx, fmt.Sprintf(`[{"op": "replace", "path": "/spec/replicas", "value": %d}]`, replicas))
+		available, err := c.timeRollout(ctx, scaleTo(replicas))
 		if err != nil {
 			return nil, fmt.Errorf("scale up: %w", err)
 		}
@@ -45,15 +45,29 @@ func deploymentLife(replicas int) workload {
 		if err != nil {
 			return nil, fmt.Errorf("roll: %w", err)
 		}
-		deployments := c.metadata.Resource(appsv1.SchemeGroupVersion.WithResource("deployments")).Namespace(namespace)
-		pods := c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace)
-		deleted, err := timeBackgroundDelete(ctx, deployments, deploymentName, pods)
+		deleted, err := c.timeDeploymentDelete(ctx)
 		return slices.Concat(available, rolled, deleted), err
 	}
 }
 
+func plainPod() corev1.PodSpec {
+	return corev1.PodSpec{Containers: []corev1.Container{{Name: "web", Image: "web:1"}}}
+}
+
+// scaleTo returns a patch for timeRollout.
+func scaleTo(replicas int) string {
+	return fmt.Sprintf(`[{"op": "replace", "path": "/spec/replicas", "value": %d}]`, replicas)
+}
+
+// timeDeploymentDelete deletes the Deployment, and times it until none of its Pods is left.
+func (c *cluster) timeDeploymentDelete(ctx context.Context) ([]float64, error) {
+	deployments := c.metadata.Resource(appsv1.SchemeGroupVersion.WithResource("deployments")).Namespace(namespace)
+	pods := c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace)
+	return timeBackgroundDelete(ctx, deployments, deploymentName, pods)
+}
+
 // createEmptyDeployment returns once a controller has reconciled the Deployment.
-func (c *cluster) createEmptyDeployment(ctx context.Context) error {
+func (c *cluster) createEmptyDeployment(ctx context.Context, pod corev1.PodSpec) error {
 	ctx, cancel := context.WithTimeout(ctx, warmUpLimit)
 	defer cancel()
 	labels := map[string]string{dependentLabel: "true"}
@@ -65,7 +79,7 @@ func (c *cluster) createEmptyDeployment(ctx context.Context) error {
 			Selector: &metav1.LabelSelector{MatchLabels: labels},
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: labels},
-				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "web", Image: "web:1"}}},
+				Spec:       pod,
 			},
 		},
 	}, metav1.CreateOptions{})

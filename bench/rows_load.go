@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -23,20 +22,13 @@ func loadRows(z sizes) []row {
 func cpuAtRest(period time.Duration) workload {
 	return func(ctx context.Context, c *cluster) ([]float64, error) {
 		var used [2]float64
+		var err error
 		for i, wait := range []time.Duration{restTime, period} {
 			if err := pause(ctx, wait); err != nil {
 				return nil, err
 			}
-			for _, pid := range c.pids {
-				process, err := procfs.NewProc(pid)
-				if err != nil {
-					return nil, err
-				}
-				stat, err := process.Stat()
-				if err != nil {
-					return nil, err
-				}
-				used[i] += stat.CPUTime()
+			if used[i], err = c.processorTime(); err != nil {
+				return nil, err
 			}
 		}
 		return []float64{used[1] - used[0]}, nil

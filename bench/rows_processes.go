@@ -34,7 +34,7 @@ func withProcesses(w workload) trial {
 		if err := c.connect(); err != nil {
 			return nil, err
 		}
-		if err := c.createEmptyDeployment(ctx); err != nil {
+		if err := c.createEmptyDeployment(ctx, plainPod()); err != nil {
 			return nil, err
 		}
 		return w(ctx, c)
