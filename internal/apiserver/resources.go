@@ -48,7 +48,7 @@ func (h resourceHandler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		handler.ServeHTTP(w, req)
 	case !errors.Is(err, errNoRoute):
 		WriteError(w, req, err)
-	case h.isBuiltinGroup(info.APIGroup):
+	case h.registry.Kinds().HasBuiltinGroup(info.APIGroup):
 		WriteError(w, req, registry.NotServed())
 	default:
 		// Without a Status in the body, clients write their own message, which names the resource.
@@ -57,10 +57,6 @@ func (h resourceHandler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 }
 
 var errNoRoute = errors.New("no such route")
-
-func (h resourceHandler) isBuiltinGroup(group string) bool {
-	return slices.ContainsFunc(h.registry.Kinds().Resources(), func(kind *catalog.Kind) bool { return kind.Group == group && !kind.Custom })
-}
 
 func (h resourceHandler) kindOf(info *request.RequestInfo) *catalog.Kind {
 	resource := schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}

@@ -138,9 +138,7 @@ func (v *View) merge(local, aggregated *catalog.Catalog) *catalog.Catalog {
 	if last := v.merged.Load(); last != nil && last.local == local && last.aggregated == aggregated {
 		return last.all
 	}
-	// Resources has the custom kinds that serve no version.
-	kinds := slices.Concat(local.Served(), local.Resources(), aggregated.Served())
-	all := local.WithCustom(slices.DeleteFunc(kinds, func(kind *catalog.Kind) bool { return !kind.Custom }))
+	all := local.WithCustom(slices.DeleteFunc(slices.Clone(aggregated.Served()), func(kind *catalog.Kind) bool { return !kind.Custom }))
 	v.merged.Store(&mergedKinds{local, aggregated, all})
 	return all
 }

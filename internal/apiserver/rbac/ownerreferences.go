@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -90,15 +89,7 @@ func (o OwnerReferences) requireFinalizers(ctx context.Context, a admission.Attr
 // kindOf also accepts a kind's name in lower case, as Kubernetes' RESTMapper does.
 func (o OwnerReferences) kindOf(gvk schema.GroupVersionKind) *catalog.Kind {
 	kinds := o.Kinds()
-	if kind := kinds.ByKind(gvk); kind != nil {
-		return kind
-	}
-	for _, kind := range kinds.Served() {
-		if kind.GroupVersion() == gvk.GroupVersion() && strings.ToLower(kind.Name) == gvk.Kind {
-			return kind
-		}
-	}
-	return nil
+	return kinds.ByKind(kinds.Canonical(gvk))
 }
 
 func (o OwnerReferences) require(

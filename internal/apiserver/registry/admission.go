@@ -91,18 +91,16 @@ func (r *Registry) TypeConverter(body schema.GroupVersionKind) (managedfields.Ty
 	if body == scaleKind {
 		return openapi.TypeConverter(r.release, catalog.For[*appsv1.Deployment]()) // Any scalable kind's schema includes Scale.
 	}
-	for _, kind := range r.Kinds().Resources() {
-		if kind.Group != body.Group || kind.Name != body.Kind {
-			continue
-		}
-		if !kind.Custom {
-			return openapi.TypeConverter(r.release, kind)
-		}
-		resource, err := r.Resource(kind)
-		if err != nil {
-			return nil, err
-		}
-		return resource.typeConverter()
+	kind := r.Kinds().ByGroupKind(body.GroupKind())
+	if kind == nil {
+		return managedfields.NewDeducedTypeConverter(), nil
 	}
-	return managedfields.NewDeducedTypeConverter(), nil
+	if !kind.Custom {
+		return openapi.TypeConverter(r.release, kind)
+	}
+	resource, err := r.Resource(kind)
+	if err != nil {
+		return nil, err
+	}
+	return resource.typeConverter()
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"kinship.dev/kinship/internal/apiserver/kinds/apiextensions"
 	"kinship.dev/kinship/internal/base/wake"
@@ -31,6 +29,24 @@ type establisher struct {
 
 	mu      sync.Mutex
 	retired []*serving
+	// stale names the CRDs whose status may be out of date. It may have duplicates.
+	stale []string
+}
+
+func (n *establisher) markStale(names ...string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.stale = append(n.stale, names...)
+}
+
+// takeStale empties the list of stale CRDs, and returns it sorted.
+func (n *establisher) takeStale() []string {
+	n.mu.Lock()
+	names := n.stale
+	n.stale = nil
+	n.mu.Unlock()
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // retire queues s to have its watches closed later, since that cannot be done under the store's lock.
@@ -82,40 +98,41 @@ func (r *Registry) reconcileCRDs(ctx context.Context) {
 	defer r.establisher.reconciling.Unlock()
 	defer r.establisher.endRetiredWatches()
 	// Repeat until nothing changes: one CRD may release a name that another is waiting for.
-	for again := true; again; {
-		again = false
-		for _, name := range slices.Sorted(maps.Keys(r.crds.Load().byName)) {
-			wrote, err := r.reconcileCRD(ctx, name)
-			if errors.Is(err, errCRDsChanged) {
-				again = true
+	var failed []string
+	for names := r.establisher.takeStale(); len(names) > 0; names = r.establisher.takeStale() {
+		for _, name := range names {
+			if err := r.reconcileCRD(ctx, name); errors.Is(err, errCRDsChanged) {
+				r.establisher.markStale(name)
 			} else if client.IgnoreNotFound(err) != nil {
 				r.log.Error("cannot establish a CustomResourceDefinition", "name", name, "error", err)
-				time.AfterFunc(crdRetryDelay, r.establisher.requestReconcile)
+				failed = append(failed, name)
 			}
-			again = again || wrote
 		}
+	}
+	if len(failed) > 0 {
+		r.establisher.markStale(failed...)
+		time.AfterFunc(crdRetryDelay, r.establisher.requestReconcile)
 	}
 }
 
-func (r *Registry) reconcileCRD(ctx context.Context, name string) (wrote bool, err error) {
+func (r *Registry) reconcileCRD(ctx context.Context, name string) error {
 	all := r.crds.Load()
-	entry := all.byName[name]
+	entry := all.byName.Get(name)
 	if entry == nil {
-		return false, nil
+		return nil
 	}
 	trial := *entry.crd
 	trial.Status = *trial.Status.DeepCopy()
 	if !all.updateStatus(&trial, r.clock.Now()) {
-		return false, nil
+		return nil
 	}
 	// Skip admission. A webhook on this write would block every other CRD, and a refusal could not be retried.
 	cluster := r.Unadmitted(client.APIServer())
 	ctx = context.WithValue(ctx, checkedCRDsKey{}, all)
-	written, err := client.EditStatus(ctx, cluster, entry.crd, func(live *apiextensionsv1.CustomResourceDefinition) bool {
-		wrote = all.updateStatus(live, r.clock.Now())
-		return wrote
+	_, err := client.EditStatus(ctx, cluster, entry.crd, func(live *apiextensionsv1.CustomResourceDefinition) bool {
+		return all.updateStatus(live, r.clock.Now())
 	})
-	return wrote && written != nil, err
+	return err
 }
 
 // checkedCRDsKey is the context key for the crdSet in which a write's names were found to be free.
@@ -169,17 +186,10 @@ func (d *crdSet) updateStatus(crd *apiextensionsv1.CustomResourceDefinition, now
 // acceptNames accepts each name that a CRD asks for and that no other CRD in its group has. It returns the reason and
 // message of the last conflict, if any.
 func (d *crdSet) acceptNames(crd *apiextensionsv1.CustomResourceDefinition) (reason, message string) {
-	resources, kinds := sets.New[string](), sets.New[string]()
-	for name, other := range d.byName {
-		if taken := other.crd.Status.AcceptedNames; name != crd.Name && other.crd.Spec.Group == crd.Spec.Group {
-			resources.Insert(taken.Plural, taken.Singular).Insert(taken.ShortNames...)
-			kinds.Insert(taken.Kind, taken.ListKind)
-		}
-	}
-	free := func(conflict string, taken sets.Set[string], names ...string) bool {
+	free := func(conflict string, space nameSpace, names ...string) bool {
 		var errs []error
 		for _, name := range names {
-			if taken.Has(name) {
+			if d.names.isTaken(crd, space, name) {
 				errs = append(errs, fmt.Errorf("%q is already in use", name))
 			}
 		}
@@ -189,19 +199,19 @@ func (d *crdSet) acceptNames(crd *apiextensionsv1.CustomResourceDefinition) (rea
 		return len(errs) == 0
 	}
 	wanted, accepted := crd.Spec.Names, &crd.Status.AcceptedNames
-	if free("PluralConflict", resources, wanted.Plural) {
+	if free("PluralConflict", resourceNames, wanted.Plural) {
 		accepted.Plural = wanted.Plural
 	}
-	if free("SingularConflict", resources, wanted.Singular) {
+	if free("SingularConflict", resourceNames, wanted.Singular) {
 		accepted.Singular = wanted.Singular
 	}
-	if free("ShortNamesConflict", resources, wanted.ShortNames...) {
+	if free("ShortNamesConflict", resourceNames, wanted.ShortNames...) {
 		accepted.ShortNames = wanted.ShortNames
 	}
-	if free("KindConflict", kinds, wanted.Kind) {
+	if free("KindConflict", kindNames, wanted.Kind) {
 		accepted.Kind = wanted.Kind
 	}
-	if free("ListKindConflict", kinds, wanted.ListKind) {
+	if free("ListKindConflict", kindNames, wanted.ListKind) {
 		accepted.ListKind = wanted.ListKind
 	}
 	accepted.Categories = wanted.Categories

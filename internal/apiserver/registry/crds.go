@@ -1,22 +1,22 @@
 package registry
 
 import (
-	"maps"
 	"slices"
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"kinship.dev/kinship/internal/base/persistent"
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// crdSet is an immutable view of all CRDs at one revision.
+// crdSet is an immutable view of all CRDs at one revision. It shares with the one before all that did not change.
 type crdSet struct {
-	byName      map[string]*crdEntry
-	established []*apiextensionsv1.CustomResourceDefinition
-	kinds       *catalog.Catalog
-	byPrefix    map[string]*catalog.Kind
+	byName   persistent.Map[*crdEntry]
+	kinds    *catalog.Catalog
+	byPrefix persistent.Map[*catalog.Kind]
+	names    crdNames
 }
 
 // crdEntry is one CRD in a crdSet.
@@ -42,44 +42,41 @@ type serving struct {
 }
 
 func (d *crdSet) of(kind *catalog.Kind) *crdEntry {
-	return d.byName[kind.Resource+"."+kind.Group]
+	return d.byName.Get(kind.Resource + "." + kind.Group)
 }
 
 // observeCRD replaces the crdSet after a CRD has been written or deleted. It runs under the store's lock.
 func (r *Registry) observeCRD(crd *apiextensionsv1.CustomResourceDefinition, deleted bool) {
-	defer r.establisher.requestReconcile()
-	before := r.crds.Load()
-	after := *before
-	after.byName = make(map[string]*crdEntry, len(before.byName)+1)
-	maps.Copy(after.byName, before.byName)
-	old := before.byName[crd.Name]
-
+	after := *r.crds.Load()
+	old := after.byName.Get(crd.Name)
 	current := &crdEntry{crd: crd, gate: &gate{}}
+	var previous *apiextensionsv1.CustomResourceDefinition
 	if old != nil {
-		current.gate = old.gate
+		current.gate, previous = old.gate, old.crd
 	}
 	current.gate.closed.Store(deleted || crd.DeletionTimestamp != nil)
 	kinds := catalog.Defined(crd)
+	reused := !deleted && old != nil && old.matches(crd, kinds)
+	var next *apiextensionsv1.CustomResourceDefinition
 	switch {
 	case deleted:
-		delete(after.byName, crd.Name)
-	case old != nil && old.matches(crd, kinds):
-		current.serving = old.serving
-		after.byName[crd.Name] = current
-		if current.terminating() && !old.terminating() {
-			after.index()
-		}
-		r.crds.Store(&after)
-		return
+		current = nil
+	case reused:
+		current.serving, next = old.serving, crd
 	default:
-		current.serving = r.newServing(crd, kinds, current.gate)
-		after.byName[crd.Name] = current
+		current.serving, next = r.newServing(crd, kinds, current.gate), crd
 	}
-	if old != nil {
+	after.byName = after.byName.With(crd.Name, current)
+	if !reused || current.terminating() != old.terminating() {
+		after.replaceKinds(crd.Name, old.catalogued(), current.catalogued())
+	}
+	if !reused && old != nil {
 		r.establisher.retire(old.serving)
 	}
-	after.index()
+	affected := after.names.replace(previous, next)
 	r.crds.Store(&after)
+	r.establisher.markStale(append(affected, crd.Name)...)
+	r.establisher.requestReconcile()
 }
 
 // matches reports whether s can serve the updated CRD without being rebuilt.
@@ -89,27 +86,27 @@ func (s *serving) matches(crd *apiextensionsv1.CustomResourceDefinition, kinds [
 		equality.Semantic.DeepEqual(&crd.Spec, &s.source.Spec)
 }
 
-// index rebuilds the fields that are derived from byName.
-func (d *crdSet) index() {
-	var custom []*catalog.Kind
-	d.established = nil
-	for _, name := range slices.Sorted(maps.Keys(d.byName)) {
-		if entry := d.byName[name]; len(entry.kinds) > 0 {
-			for _, kind := range entry.kinds {
-				if entry.terminating() {
-					kind = new(*kind)
-					kind.Terminating = true
-				}
-				custom = append(custom, kind)
-			}
-			d.established = append(d.established, entry.source)
+// catalogued returns the CRD's kinds as the catalog shows them. d may be nil.
+func (d *crdEntry) catalogued() []*catalog.Kind {
+	if d == nil {
+		return nil
+	}
+	kinds := slices.Clone(d.kinds)
+	if d.terminating() {
+		for i, kind := range kinds {
+			kinds[i] = new(*kind)
+			kinds[i].Terminating = true
 		}
 	}
-	d.kinds = d.kinds.WithCustom(custom)
-	d.byPrefix = map[string]*catalog.Kind{}
-	for _, kind := range d.kinds.Resources() {
-		if kind.Custom {
-			d.byPrefix[prefixOf(kind)] = kind
+	return kinds
+}
+
+// replaceKinds updates kinds and byPrefix after the kinds of one CRD have changed.
+func (d *crdSet) replaceKinds(name string, old, current []*catalog.Kind) {
+	d.kinds = d.kinds.WithCRD(name, current)
+	for _, kind := range slices.Concat(old, current) {
+		if preferred := d.kinds.Preferred(kind.GroupResource()); preferred == nil || preferred.Custom {
+			d.byPrefix = d.byPrefix.With(prefixOf(kind), preferred)
 		}
 	}
 }

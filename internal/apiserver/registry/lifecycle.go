@@ -104,8 +104,8 @@ func (l lifecycle) Admit(ctx context.Context, a admission.Attributes, _ admissio
 	if obj, ok := a.GetObject().(metav1.Object); ok && name == "" {
 		name = obj.GetGenerateName()
 	}
-	if crds := l.registry.crds.Load(); len(crds.byName) > 0 {
-		if entry := crds.byName[resource.String()]; entry != nil {
+	if crds := l.registry.crds.Load(); !crds.byName.Empty() {
+		if entry := crds.byName.Get(resource.String()); entry != nil {
 			if err := kindRefusal(entry.gate, resource, name); err != nil {
 				return err
 			}
@@ -210,7 +210,7 @@ func (s gatedStorage) gateOwnedBy(name string) *gate {
 	case namespaceKind:
 		return s.registry.namespaces.get(name)
 	case crdKind:
-		if entry := s.registry.crds.Load().byName[name]; entry != nil {
+		if entry := s.registry.crds.Load().byName.Get(name); entry != nil {
 			return entry.gate
 		}
 	}

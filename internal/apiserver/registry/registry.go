@@ -138,7 +138,13 @@ func (r *Registry) Kinds() *catalog.Catalog { return r.crds.Load().kinds }
 
 // CRDs returns the established CRDs, sorted by name. Do not modify them.
 func (r *Registry) CRDs() []*apiextensionsv1.CustomResourceDefinition {
-	return r.crds.Load().established
+	var established []*apiextensionsv1.CustomResourceDefinition
+	for entry := range r.crds.Load().byName.Prefixed("") {
+		if len(entry.kinds) > 0 {
+			established = append(established, entry.source)
+		}
+	}
+	return established
 }
 
 // Resource returns a kind's endpoints, and builds them on first use.
@@ -197,7 +203,7 @@ func ResourceOf(key string) string {
 // kindAt returns the kind that is stored under a prefix, or nil if its CRD has been deleted.
 func (r *Registry) kindAt(prefix string) *catalog.Kind {
 	// A CRD may define a resource that only a later release has built in.
-	if kind := r.crds.Load().byPrefix[prefix]; kind != nil {
+	if kind := r.crds.Load().byPrefix.Get(prefix); kind != nil {
 		return kind
 	}
 	return builtinByPrefix()[prefix]

@@ -84,12 +84,8 @@ func registerLocal(rt *reconcile.Runtime, kinds func() *catalog.Catalog, resumed
 
 func (r *registrar) reconcileGroup(ctx context.Context, group string) error {
 	var wanted []apiService
-	seen := map[string]bool{}
-	for _, kind := range r.kinds().Served() {
-		if kind.Custom && kind.Group == group && !seen[kind.Version] {
-			seen[kind.Version] = true
-			wanted = append(wanted, apiservices.Local(kind))
-		}
+	for _, kind := range r.kinds().CustomVersions(group) {
+		wanted = append(wanted, apiservices.Local(kind))
 	}
 	return r.converge(ctx, wanted, r.byGroup.Get(group), apiservices.ManagedAlways)
 }

@@ -3,62 +3,56 @@ package garbagecollector
 import (
 	"errors"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"kinship.dev/kinship/internal/base/persistent"
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/ownership"
 )
 
-// kindIndex is the catalog, with the look-ups that the garbage collector needs. It is immutable.
+// kindIndex is the catalog, with the look-ups that the garbage collector needs. Its answers never change.
 type kindIndex struct {
 	*catalog.Catalog
-	byGroupKind map[schema.GroupKind]*catalog.Kind
-	apiVersions map[*catalog.Kind]string
-	// spellings maps a kind's name in lower case to its real name.
-	spellings map[schema.GroupKind]string
-	// ofDeletedCRD has the kinds that were served until their CRDs were deleted.
-	ofDeletedCRD map[schema.GroupVersionKind]bool
+	// apiVersions caches the apiVersion of each *catalog.Kind. Successive indexes share it.
+	apiVersions *sync.Map
+	// deleted has the kinds that were served until their CRDs were deleted, by deletedKey.
+	deleted persistent.Map[schema.GroupVersionKind]
+}
+
+func deletedKey(gvk schema.GroupVersionKind) string {
+	return gvk.Group + "/" + gvk.Kind + "/" + gvk.Version
 }
 
 func newKindIndex(kinds *catalog.Catalog, before *kindIndex) *kindIndex {
-	index := &kindIndex{
-		Catalog:      kinds,
-		byGroupKind:  map[schema.GroupKind]*catalog.Kind{},
-		apiVersions:  map[*catalog.Kind]string{},
-		spellings:    map[schema.GroupKind]string{},
-		ofDeletedCRD: map[schema.GroupVersionKind]bool{},
-	}
-	for _, kind := range kinds.Resources() {
-		index.apiVersions[kind] = kind.APIVersion()
-		index.spellings[schema.GroupKind{Group: kind.Group, Kind: strings.ToLower(kind.Name)}] = kind.Name
-		if groupKind := kind.GVK().GroupKind(); index.byGroupKind[groupKind] == nil && !kind.Unserved {
-			index.byGroupKind[groupKind] = kind
-		}
-	}
 	if before == nil {
-		return index
+		return &kindIndex{Catalog: kinds, apiVersions: &sync.Map{}}
 	}
-	for gvk := range before.ofDeletedCRD {
-		if index.byGroupKind[gvk.GroupKind()] == nil {
-			index.ofDeletedCRD[gvk] = true
+	index := &kindIndex{Catalog: kinds, apiVersions: before.apiVersions, deleted: before.deleted}
+	for _, kind := range kinds.Changed(before.Catalog) {
+		index.apiVersions.Delete(kind)
+		if groupKind := kind.GVK().GroupKind(); kinds.ByGroupKind(groupKind) != nil {
+			for gvk := range before.deleted.Prefixed(deletedKey(groupKind.WithVersion(""))) {
+				index.deleted = index.deleted.With(deletedKey(gvk), schema.GroupVersionKind{})
+			}
 		}
-	}
-	for _, kind := range before.Served() {
-		if kind.Custom && kinds.Preferred(kind.GroupResource()) == nil {
-			index.ofDeletedCRD[kind.GVK()] = true
+		if kind.Custom && !kind.Unserved && kinds.Preferred(kind.GroupResource()) == nil {
+			index.deleted = index.deleted.With(deletedKey(kind.GVK()), kind.GVK())
 		}
 	}
 	return index
 }
 
-// canonical returns the kind that an owner reference means. Kubernetes also accepts a kind's name in lower case.
+// ofDeletedCRD reports whether a kind was served until its CRD was deleted.
+func (k *kindIndex) ofDeletedCRD(gvk schema.GroupVersionKind) bool {
+	return !gvk.Empty() && k.deleted.Get(deletedKey(gvk)) == gvk
+}
+
+// canonical returns the kind that an owner reference means.
 func (k *kindIndex) canonical(gvk schema.GroupVersionKind) schema.GroupVersionKind {
-	if name, ok := k.spellings[gvk.GroupKind()]; ok && k.ByKind(gvk) == nil {
-		gvk.Kind = name
-	}
-	return gvk
+	return k.Canonical(gvk)
 }
 
 func (k *kindIndex) isList(gvk schema.GroupVersionKind) bool {
@@ -68,16 +62,17 @@ func (k *kindIndex) isList(gvk schema.GroupVersionKind) bool {
 
 // apiVersionOf lets all objects of a kind share one string.
 func (k *kindIndex) apiVersionOf(kind *catalog.Kind) string {
-	if known, ok := k.apiVersions[kind]; ok {
-		return known
+	known, ok := k.apiVersions.Load(kind)
+	if !ok {
+		known, _ = k.apiVersions.LoadOrStore(kind, kind.APIVersion())
 	}
-	return kind.APIVersion()
+	return known.(string)
 }
 
 var errKindNotServed = errors.New("its kind is not served")
 
 func (k *kindIndex) refTo(obj *ownership.Object) (client.Ref, error) {
-	kind := k.byGroupKind[groupKindOf(obj)]
+	kind := k.ByGroupKind(groupKindOf(obj))
 	if kind == nil {
 		return client.Ref{}, errKindNotServed
 	}

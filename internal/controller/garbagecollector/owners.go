@@ -60,7 +60,7 @@ func (c *collector) standing(ctx context.Context, obj *ownership.Object, ref met
 	}
 	kind := kinds.ByKind(gvk)
 	switch {
-	case kind == nil && kinds.ofDeletedCRD[gvk] && isNamed(removed):
+	case kind == nil && kinds.ofDeletedCRD(gvk) && isNamed(removed):
 		// The owner and its CRD were both deleted before this dependent was examined.
 		return ownership.Dangling, nil
 	case kind == nil && kinds.isList(gvk):

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -137,20 +138,25 @@ func sameScopes(a, b *corev1.ResourceQuotaSpec) bool {
 // chooseLedgers gives the account a ledger for each kind that the quota limits, and no others.
 func (c *controller) chooseLedgers(ctx context.Context, a *account, q *corev1.ResourceQuota) error {
 	kinds, keep := c.client.Kinds(), sameScopes(a.spec, &q.Spec)
-	if keep && a.kinds == kinds && amounts.Equals(a.spec.Hard, q.Spec.Hard) {
+	limited := amounts.ResourceNames(q.Spec.Hard)
+	isLimited := func(kind *catalog.Kind) bool {
+		evaluator := quotausage.For(kind, c.rt.Clock(), c.lookup)
+		return evaluator != nil && len(evaluator.MatchingResources(limited)) > 0
+	}
+	if keep && a.kinds != nil && amounts.Equals(a.spec.Hard, q.Spec.Hard) &&
+		(a.kinds == kinds || !slices.ContainsFunc(kinds.Changed(a.kinds), isLimited)) {
+		a.kinds = kinds
 		return nil
 	}
 	a.spec, a.kinds = &q.Spec, kinds
-	limited := amounts.ResourceNames(q.Spec.Hard)
 	ledgers, unfilled := map[schema.GroupResource]*ledger{}, map[*catalog.Kind]*ledger{}
 	for _, kind := range kinds.Resources() {
-		evaluator := quotausage.For(kind, c.rt.Clock(), c.lookup)
-		if evaluator == nil || len(evaluator.MatchingResources(limited)) == 0 {
+		if !isLimited(kind) {
 			continue
 		}
 		l := a.ledgers[kind.GroupResource()]
 		if l == nil || !keep {
-			l = newLedger(evaluator, a.spec)
+			l = newLedger(quotausage.For(kind, c.rt.Clock(), c.lookup), a.spec)
 			unfilled[kind] = l
 		}
 		ledgers[kind.GroupResource()] = l
