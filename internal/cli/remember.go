@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"kinship.dev/kinship/internal/controlplane"
 	"kinship.dev/kinship/internal/kube/nodes"
@@ -162,11 +162,11 @@ func (f *clusterFlags) checkImages(ctx context.Context, s *session, rel release.
 		return err
 	}
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
-	api, err := kubernetes.NewForConfig(cluster.Config())
+	api, err := corev1client.NewForConfig(cluster.Config())
 	if err != nil {
 		return err
 	}
-	pods, err := api.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+	pods, err := api.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package extension
 
 import (
 	"context"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
-	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -22,37 +20,21 @@ import (
 // The types in this file adapt the registry to the informer and client interfaces that the dispatchers expect.
 // Each implements only the methods that the dispatchers call.
 
-// frozenInformer is an informer that has synced and whose contents never change.
-type frozenInformer struct {
-	cache.SharedIndexInformer
-	objects cache.Indexer
-}
+// frozenInformer is an informer that has synced and reports no change.
+type frozenInformer struct{ cache.SharedIndexInformer }
 
 type frozenHandler struct {
 	cache.ResourceEventHandlerRegistration
 }
 
-func (frozenHandler) HasSynced() bool              { return true }
-func (frozenInformer) HasSynced() bool             { return true }
-func (f frozenInformer) GetIndexer() cache.Indexer { return f.objects }
+func (frozenHandler) HasSynced() bool  { return true }
+func (frozenInformer) HasSynced() bool { return true }
 
 func (frozenInformer) AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
 	return frozenHandler{}, nil
 }
 
 func newIndexer() cache.Indexer { return cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil) }
-
-// freeze makes the factory's informer of a kind hold just these objects.
-func freeze[T catalog.Object](factory informers.SharedInformerFactory, objects []T) error {
-	informer := frozenInformer{objects: newIndexer()}
-	for _, obj := range objects {
-		if err := informer.objects.Add(obj); err != nil {
-			return err
-		}
-	}
-	factory.InformerFor(catalog.For[T]().New(), func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer { return informer })
-	return nil
-}
 
 // namespaceReader is the client that the matchers fall back to when a namespace is not in their cache, which is always empty.
 type namespaceReader struct {

@@ -7,13 +7,11 @@ import (
 	"sync"
 
 	v1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/generic"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/mutating"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/validating"
-	"k8s.io/client-go/informers"
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
@@ -81,12 +79,11 @@ func webhooks[T catalog.Object](c *cluster, reachOf func(T) reach, newUpstream f
 }
 
 func prepare[T catalog.Object](c *cluster, upstream *generic.Webhook, configurations []T) error {
-	factory := informers.NewSharedInformerFactory(nil, 0)
-	if err := freeze(factory, configurations); err != nil {
-		return err
-	}
-	if err := freeze[*corev1.Namespace](factory, nil); err != nil {
-		return err
+	factory := frozenFactory{configurations: newIndexer()}
+	for _, configuration := range configurations {
+		if err := factory.configurations.Add(configuration); err != nil {
+			return err
+		}
 	}
 	upstream.SetExternalKubeInformerFactory(factory)
 	upstream.SetExternalKubeClientSet(namespaceReader{live: c.client})
