@@ -1,18 +1,16 @@
-// Generate writes generated.go in the current folder. It runs openapi-gen on the catalog's types, and
-// replaces the map of all definitions with a function that looks up one.
+// Generate writes definitions.txt in the current folder. It runs openapi-gen on the catalog's types, and then runs the Go code
+// that results, to print it as data.
 package main
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
-	"go/format"
 	"log"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,9 +19,26 @@ import (
 
 const (
 	generatorModule = "k8s.io/kube-openapi"
-	outputPackage   = "kinship.dev/kinship/internal/apiserver/openapi/definitions"
-	outputFile      = "generated.go"
+	outputFile      = "definitions.txt"
 )
+
+// printer is compiled together with the output of openapi-gen.
+const printer = `package main
+
+import (
+	"encoding/json"
+	"log"
+	"os"
+
+	"k8s.io/kube-openapi/pkg/validation/spec"
+)
+
+func main() {
+	if err := json.NewEncoder(os.Stdout).Encode(GetOpenAPIDefinitions(spec.MustCreateRef)); err != nil {
+		log.Fatal(err)
+	}
+}
+`
 
 func main() {
 	if err := generate(); err != nil {
@@ -32,15 +47,31 @@ func main() {
 }
 
 func generate() error {
-	source, err := runOpenAPIGen(apiPackages())
-	if err != nil {
-		return fmt.Errorf("run openapi-gen: %w", err)
-	}
-	lazy, err := replaceTable(string(source))
+	dir, err := os.MkdirTemp("", "openapi-gen")
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(outputFile, lazy, 0o644)
+	defer os.RemoveAll(dir)
+	generated, main := filepath.Join(dir, "generated.go"), filepath.Join(dir, "main.go")
+	if err := runOpenAPIGen(generated, apiPackages()); err != nil {
+		return fmt.Errorf("run openapi-gen: %w", err)
+	}
+	if err := os.WriteFile(main, []byte(printer), 0o644); err != nil {
+		return err
+	}
+	printed, err := goOutput("run", main, generated)
+	if err != nil {
+		return fmt.Errorf("print the definitions: %w", err)
+	}
+	var definitions map[string]json.RawMessage
+	if err := json.Unmarshal(printed, &definitions); err != nil {
+		return err
+	}
+	var lines []byte
+	for _, name := range slices.Sorted(maps.Keys(definitions)) {
+		lines = fmt.Appendf(lines, "%s %s\n", name, definitions[name])
+	}
+	return os.WriteFile(outputFile, lines, 0o644)
 }
 
 // apiPackages returns the Kubernetes packages that declare the catalog's types and their fields.
@@ -73,49 +104,21 @@ func apiPackages() []string {
 }
 
 // runOpenAPIGen runs the generator at an explicit version, which keeps its dependencies out of go.mod.
-func runOpenAPIGen(packages []string) ([]byte, error) {
-	version, err := exec.Command("go", "list", "-m", "-f", "{{.Version}}", generatorModule).Output()
+func runOpenAPIGen(output string, packages []string) error {
+	version, err := goOutput("list", "-m", "-f", "{{.Version}}", generatorModule)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	dir, err := os.MkdirTemp("", "openapi-gen")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-
-	cmd := exec.Command("go", slices.Concat([]string{
+	dir, file := filepath.Split(output)
+	_, err = goOutput(slices.Concat([]string{
 		"run", generatorModule + "/cmd/openapi-gen@" + strings.TrimSpace(string(version)),
-		"--output-dir", dir, "--output-pkg", outputPackage, "--output-file", outputFile,
-		"--report-filename", filepath.Join(dir, "report"),
+		"--output-dir", dir, "--output-pkg", "main", "--output-file", file, "--report-filename", filepath.Join(dir, "report"),
 	}, packages)...)
-	cmd.Stderr = os.Stderr
-	if err := cmd.Run(); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(filepath.Join(dir, outputFile))
+	return err
 }
 
-var (
-	table = regexp.MustCompile(`(?ms)^func GetOpenAPIDefinitions\(.*?^}\n`)
-	row   = regexp.MustCompile(`(?m)^\t\t(\S+):\s+(\S+\(ref\)),$`)
-)
-
-// replaceTable makes the definitions lazy, so that a caller who needs one kind does not build them all.
-func replaceTable(source string) ([]byte, error) {
-	eager := table.FindString(source)
-	rows := row.FindAllStringSubmatch(eager, -1)
-	if len(rows) == 0 {
-		return nil, errors.New("openapi-gen wrote no table of definitions")
-	}
-	var builders strings.Builder
-	builders.WriteString(`// Lookup returns the function that builds the definition with that name, or nil.
-func Lookup(name string) func(common.ReferenceCallback) common.OpenAPIDefinition {
-switch name {
-`)
-	for _, match := range rows {
-		fmt.Fprintf(&builders, "case %s:\nreturn %s\n", match[1], strings.TrimSuffix(match[2], "(ref)"))
-	}
-	builders.WriteString("}\nreturn nil\n}\n")
-	return format.Source([]byte(strings.Replace(source, eager, builders.String(), 1)))
+func goOutput(arguments ...string) ([]byte, error) {
+	cmd := exec.Command("go", arguments...)
+	cmd.Stderr = os.Stderr
+	return cmd.Output()
 }
