@@ -10,9 +10,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"sigs.k8s.io/yaml"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/base/yamljson"
 )
 
 const (
@@ -129,7 +129,7 @@ func (p piece) parseQuoted(decoder *snapshot.Decoder) {
 }
 
 func toJSON(document []byte) ([]byte, error) {
-	text, err := yaml.YAMLToJSON(document)
+	text, err := yamljson.Convert(document)
 	return unescapeRedacted(text), err
 }
 
