@@ -165,7 +165,7 @@ func (a *attempt) interPodAffinity() (h hooks, _ *rejection) {
 		}
 	}
 	if len(c.needed)+len(c.avoided)+len(c.avoiding) > 0 {
-		h.filter = c.filter
+		h.filter = c.newFilter()
 	}
 	if len(c.weighted) > 0 {
 		h.score = c.score
@@ -196,18 +196,26 @@ func (a *attempt) termsAboutPod() (terms []*heldTerm) {
 	return terms
 }
 
-func (c *podAffinity) filter(n *nodeInfo) *rejection {
-	first := c.matchesItself && !slices.ContainsFunc(c.needed, func(needed *census) bool { return needed.total > 0 })
-	isNear := func(others *census) bool { return others.near(n) > 0 }
-	switch {
-	case slices.ContainsFunc(c.needed, func(needed *census) bool { return !needed.has(n) || !first && !isNear(needed) }):
-		return reject("node(s) didn't match pod affinity rules", podsMoved)
-	case slices.ContainsFunc(c.avoided, isNear):
-		return reject("node(s) didn't match pod anti-affinity rules", podLeft)
-	case slices.ContainsFunc(c.avoiding, isNear):
-		return reject("node(s) didn't satisfy existing pods anti-affinity rules", c.avoidingLeft)
+func (c *podAffinity) newFilter() func(*nodeInfo) *rejection {
+	apart := reject("node(s) didn't match pod affinity rules", podsMoved)
+	nearAvoided := reject("node(s) didn't match pod anti-affinity rules", podLeft)
+	nearAvoiding := reject("node(s) didn't satisfy existing pods anti-affinity rules", c.avoidingLeft)
+	return func(n *nodeInfo) *rejection {
+		isNear := func(others *census) bool { return others.near(n) > 0 }
+		switch {
+		case slices.ContainsFunc(c.needed, func(needed *census) bool { return !needed.has(n) || !isNear(needed) && !c.isFirst() }):
+			return apart
+		case slices.ContainsFunc(c.avoided, isNear):
+			return nearAvoided
+		case slices.ContainsFunc(c.avoiding, isNear):
+			return nearAvoiding
+		}
+		return nil
 	}
-	return nil
+}
+
+func (c *podAffinity) isFirst() bool {
+	return c.matchesItself && !slices.ContainsFunc(c.needed, func(needed *census) bool { return needed.total > 0 })
 }
 
 func (c *podAffinity) score(fit []*nodeInfo, scores []int64) {

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -87,32 +86,57 @@ func (a *attempt) needsPreBind() bool {
 	return slices.ContainsFunc(a.hooks, func(h hooks) bool { return h.preBind != nil })
 }
 
+// workspace has the slices that an attempt fills for each node, so that the next can use them again.
+type workspace struct {
+	fit, scored    []*nodeInfo
+	rejections     []*rejection
+	totals, scores []int64
+	crowding       []float64
+}
+
+// zeros returns count zeros, in the array of buffer if that has room.
+func zeros[T any](buffer *[]T, count int) []T {
+	*buffer = slices.Grow((*buffer)[:0], count)[:count]
+	clear(*buffer)
+	return *buffer
+}
+
 // findNodes filters the candidates until it has enough. Like Kubernetes in a large cluster, it starts where the last search
-// stopped.
+// stopped. It returns rejections only if no node fits.
 func (a *attempt) findNodes() (fit []*nodeInfo, rejections map[*nodeInfo]*rejection) {
 	const atLeast = 100
 	count := len(a.candidates)
 	enough := max(atLeast, count*max(50-count/125, 5)/100)
-	fit = make([]*nodeInfo, 0, min(enough, count))
-	start := 0
+	work := &a.layout.workspace
+	fit = work.fit[:0]
+	rejected := zeros(&work.rejections, count)
+	next := 0
 	if count > enough {
-		start = a.nodeCache.nextNode
+		next = a.nodeCache.nextNode % count
 	}
-	for i := 0; i < count && len(fit) < enough; i++ {
-		n := a.candidates[(start+i)%count]
+	for left := count; left > 0 && len(fit) < enough; left-- {
+		n := a.candidates[next]
 		if r := a.filter(n); r == nil {
 			fit = append(fit, n)
 		} else if len(fit) == 0 {
-			if rejections == nil {
-				rejections = map[*nodeInfo]*rejection{}
-			}
-			rejections[n] = r
+			rejected[next] = r
 		}
-		if count > enough {
-			a.nodeCache.nextNode = (start + i + 1) % count
+		if next++; next == count {
+			next = 0
 		}
 	}
-	return fit, rejections
+	if count > enough {
+		a.nodeCache.nextNode = next
+	}
+	work.fit = fit
+	if len(fit) > 0 {
+		return fit, nil
+	}
+	rejections = make(map[*nodeInfo]*rejection, count)
+	for i, n := range a.candidates {
+		rejections[n] = rejected[i]
+	}
+	return nil, rejections
 }
 
 // filter checks a node both with and without the Pods that are nominated to it, unless their priority is lower. They may
@@ -163,27 +187,28 @@ func (a *attempt) best(fit []*nodeInfo) *nodeInfo {
 	if len(fit) == 1 {
 		return fit[0]
 	}
-	totals, scores := make([]int64, len(fit)), make([]int64, len(fit))
+	totals, scores := zeros(&a.layout.totals, len(fit)), zeros(&a.layout.scores, len(fit))
 	for i, h := range a.hooks {
 		if h.score == nil {
 			continue
 		}
 		clear(scores)
 		h.score(fit, scores)
+		weight := a.plugins[i].weight
 		for j, score := range scores {
-			totals[j] += a.plugins[i].weight * score
+			totals[j] += weight * score
 		}
 	}
 	var best *nodeInfo
-	var siblings int64
-	highest := slices.Max(totals)
+	var fewest int64
+	highest, siblings := slices.Max(totals), a.nodeCache.controlled[a.controller]
 	for i, n := range fit {
 		if totals[i] < highest {
 			continue
 		}
-		count := n.controllers[a.controller]
-		if best == nil || cmp.Or(cmp.Compare(count, siblings), cmp.Compare(len(n.pods), len(best.pods))) < 0 {
-			best, siblings = n, count
+		count := siblings[n]
+		if best == nil || count < fewest || count == fewest && n.podCount < best.podCount {
+			best, fewest = n, count
 		}
 	}
 	return best

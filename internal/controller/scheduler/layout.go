@@ -22,6 +22,9 @@ type layout struct {
 	attempts   int
 	// Most clusters have no such node, and are spared the plugins that look for one.
 	anyCordoned, anyTainted bool
+	// selection is that of the last Pod that chose its nodes by their labels.
+	selection nodeSelection
+	workspace
 }
 
 // topology is the division of the nodes by the values of one label.

@@ -26,27 +26,30 @@ type nodeCache struct {
 	// nominated has the pending Pods by their nominated node.
 	nominated  index[string, reconcile.Key]
 	claimUsers tally[reconcile.Key]
+	// controlled counts each controller's Pods by node, apart from those that are terminating.
+	controlled map[types.UID]tally[*nodeInfo]
 	// imageNodes counts the nodes that have each image.
 	imageNodes tally[string]
 }
 
 // nodeInfo is one node and the total usage of its Pods.
 type nodeInfo struct {
+	// The first fields are read for every node in every attempt, and lie together for the processor's cache.
+
+	// position is the node's index in the layout.
+	position          int
+	podCount, maxPods int64
+	// assumed is requested, with a default for each container that asks for no CPU or memory.
+	assumed                cpuAndMemory
+	allocatable, requested resources
+
 	name string
 	// node is nil if it does not exist.
-	node *corev1.Node
-	// position is the node's index in the layout.
-	position int
-	images   map[string]int64
-
-	allocatable, requested resources
-	// assumed is requested, with a default for each container that asks for no CPU or memory.
-	assumed cpuAndMemory
-	maxPods int64
+	node   *corev1.Node
+	images map[string]int64
 
 	pods, podsWithVolumes set[*podInfo]
 	ports                 tally[nodes.HostPort]
-	controllers           tally[types.UID]
 	priorities            tally[int32]
 }
 
@@ -74,6 +77,7 @@ func newNodeCache() nodeCache {
 	return nodeCache{
 		nodeInfos: map[string]*nodeInfo{}, podInfos: map[types.UID]*podInfo{}, groups: newPodGroups(),
 		nominated: index[string, reconcile.Key]{}, claimUsers: tally[reconcile.Key]{}, imageNodes: tally[string]{},
+		controlled: map[types.UID]tally[*nodeInfo]{},
 	}
 }
 
@@ -95,7 +99,7 @@ func (c *nodeCache) nodeInfo(name string) *nodeInfo {
 	if c.nodeInfos[name] == nil {
 		c.nodeInfos[name] = &nodeInfo{
 			name: name, pods: set[*podInfo]{}, podsWithVolumes: set[*podInfo]{}, ports: tally[nodes.HostPort]{},
-			controllers: tally[types.UID]{}, priorities: tally[int32]{},
+			priorities: tally[int32]{},
 		}
 	}
 	return c.nodeInfos[name]
@@ -166,11 +170,12 @@ func (c *nodeCache) remove(pod types.UID) bool {
 func (c *nodeCache) count(p *podInfo, sign int64) {
 	n := p.node
 	n.pods.count(p, sign)
+	n.podCount = int64(len(n.pods))
 	n.requested.add(p.requests, sign)
 	n.assumed.add(p.assumed, sign)
 	n.priorities.add(p.priority, sign)
 	if p.controller != "" && !p.group.terminating {
-		n.controllers.add(p.controller, sign)
+		c.countControlled(p.controller, n, sign)
 	}
 	for _, port := range p.ports {
 		n.ports.add(port, sign)
@@ -188,6 +193,18 @@ func (c *nodeCache) count(p *podInfo, sign int64) {
 				census.add(n, sign)
 			}
 		}
+	}
+}
+
+func (c *nodeCache) countControlled(controller types.UID, n *nodeInfo, sign int64) {
+	byNode := c.controlled[controller]
+	if byNode == nil {
+		byNode = tally[*nodeInfo]{}
+		c.controlled[controller] = byNode
+	}
+	byNode.add(n, sign)
+	if len(byNode) == 0 {
+		delete(c.controlled, controller)
 	}
 }
 

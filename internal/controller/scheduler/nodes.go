@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -63,7 +64,8 @@ func nodeAffinityOf(pod *corev1.Pod) corev1.NodeAffinity {
 func (a *attempt) nodeAffinity() (h hooks, _ *rejection) {
 	affinity := nodeAffinityOf(a.pod)
 	required := affinity.RequiredDuringSchedulingIgnoredDuringExecution
-	if names, limited := namedNodes(required); limited {
+	names, limited := namedNodes(required)
+	if limited {
 		if len(names) == 0 {
 			return h, reject("pod affinity terms conflict", 0)
 		}
@@ -75,8 +77,16 @@ func (a *attempt) nodeAffinity() (h hooks, _ *rejection) {
 		}
 	}
 	if required != nil || len(a.pod.Spec.NodeSelector) > 0 {
+		selects := func(n *nodeInfo) bool { return a.selects(n.node) }
+		if !limited {
+			selects = a.layout.selection.remember(a.pod.Spec.NodeSelector, required, len(a.layout.nodes), selects)
+		}
+		unselected := reject("node(s) didn't match Pod's node affinity/selector", 0)
 		h.filter = func(n *nodeInfo) *rejection {
-			return rejectIf(!a.selects(n.node), "node(s) didn't match Pod's node affinity/selector", 0)
+			if selects(n) {
+				return nil
+			}
+			return unselected
 		}
 	}
 	if preferred := affinity.PreferredDuringSchedulingIgnoredDuringExecution; len(preferred) > 0 {
@@ -97,6 +107,36 @@ func (a *attempt) nodeAffinity() (h hooks, _ *rejection) {
 func (a *attempt) selects(node *corev1.Node) bool {
 	matches, _ := a.requiredAffinity.Match(node) // A term that does not parse matches nothing.
 	return matches
+}
+
+// nodeSelection remembers which nodes a node selector and a required node affinity allow, since Pods that follow each other mostly
+// have the same ones.
+type nodeSelection struct {
+	labels   map[string]string
+	affinity string
+	// verdicts is by the node's position.
+	verdicts []struct{ known, allowed bool }
+}
+
+// remember returns a function that asks selects about each node only once, for as long as Pods have the same rules.
+func (s *nodeSelection) remember(
+	labels map[string]string, required *corev1.NodeSelector, nodeCount int, selects func(*nodeInfo) bool,
+) func(*nodeInfo) bool {
+	var affinity string
+	if required != nil {
+		affinity = encoded(required)
+	}
+	if affinity != s.affinity || !maps.Equal(labels, s.labels) {
+		s.labels, s.affinity = labels, affinity
+		zeros(&s.verdicts, nodeCount)
+	}
+	return func(n *nodeInfo) bool {
+		verdict := &s.verdicts[n.position]
+		if !verdict.known {
+			verdict.known, verdict.allowed = true, selects(n)
+		}
+		return verdict.allowed
+	}
 }
 
 // namedNodes returns the nodes that a selector allows, if each of its terms names one, as a DaemonSet's Pod does.

@@ -85,7 +85,7 @@ func (a *attempt) nodeResourcesFit() (hooks, *rejection) {
 }
 
 func (a *attempt) filterResources(n *nodeInfo) (r *rejection) {
-	if int64(len(n.pods)) >= n.maxPods {
+	if n.podCount >= n.maxPods {
 		r = reject("Too many pods", podLeft)
 	}
 	check := func(name corev1.ResourceName, request, allocatable, requested int64) {

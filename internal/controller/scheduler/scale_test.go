@@ -21,7 +21,7 @@ const zones = 3
 func startZones(t testing.TB, nodes int) *kubelettest.Cluster {
 	c := kubelettest.Start(t, kinship.WithNodes(0))
 	for i := range nodes {
-		addNode(t, c, fmt.Sprintf("%d-%d", i%zones, i), fmt.Sprintf("topology.kubernetes.io/zone: '%d'", i%zones))
+		addNode(t, c, fmt.Sprintf("%d-%d", i%zones, i), fmt.Sprintf("pool: main, topology.kubernetes.io/zone: '%d'", i%zones))
 	}
 	return c
 }
@@ -59,6 +59,29 @@ func TestLargeClusterIsSampledEvenly(t *testing.T) {
 	}
 }
 
+func TestEachPodFollowsItsOwnNodeSelection(t *testing.T) {
+	c := startZones(t, zones)
+	const zone = "topology.kubernetes.io/zone"
+	selector := func(value string) string { return "nodeSelector: {" + zone + ": '" + value + "'}" }
+	affinity := func(value string) string {
+		return "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " +
+			"{nodeSelectorTerms: [{matchExpressions: [{key: " + zone + ", operator: In, values: ['" + value + "']}]}]}}}"
+	}
+	expect := func(name, spec, want string) {
+		t.Helper()
+		c.Run(name, "", spec)
+		if got := c.Pod(name).Spec.NodeName; got != want {
+			t.Errorf("Pod %s is on node %q, want %q", name, got, want)
+		}
+	}
+	expect("a", selector("0"), "0-0")
+	expect("b", selector("1"), "1-1")
+	expect("c", affinity("2"), "2-2")
+	expect("d", affinity("0"), "0-0")
+	c.PatchNode("0-0", "metadata: {labels: {"+zone+": '1'}}")
+	expect("e", affinity("0"), "")
+}
+
 // BenchmarkSpread makes a ReplicaSet available on a node for each ten Pods, with every controller on.
 func BenchmarkSpread(b *testing.B) {
 	const web = "labelSelector: {matchLabels: {app: web}}"
@@ -66,6 +89,9 @@ func BenchmarkSpread(b *testing.B) {
 		{"default", ""},
 		{"required", "topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname, " +
 			"whenUnsatisfiable: DoNotSchedule, " + web + "}]"},
+		{"selected", "nodeSelector: {pool: main}"},
+		{"together", "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " +
+			"[{topologyKey: pool, " + web + "}]}}"},
 		{"apart", "affinity: {podAntiAffinity: {preferredDuringSchedulingIgnoredDuringExecution: " +
 			"[{weight: 1, podAffinityTerm: {topologyKey: kubernetes.io/hostname, " + web + "}}]}}"},
 	} {

@@ -174,6 +174,8 @@ func (a *attempt) podTopologySpread() (hooks, *rejection) {
 			slack[i]--
 		}
 	}
+	unlabelled := reject("node(s) didn't match pod topology spread constraints (missing required label)", 0)
+	skewed := reject("node(s) didn't match pod topology spread constraints", podLeft|podsMoved)
 	h.filter = func(n *nodeInfo) *rejection {
 		for i, c := range censuses {
 			limit := slack[i]
@@ -181,10 +183,10 @@ func (a *attempt) podTopologySpread() (hooks, *rejection) {
 				limit += c.fewest
 			}
 			if !c.has(n) {
-				return reject("node(s) didn't match pod topology spread constraints (missing required label)", 0)
+				return unlabelled
 			}
 			if c.near(n) > limit {
-				return reject("node(s) didn't match pod topology spread constraints", podLeft|podsMoved)
+				return skewed
 			}
 		}
 		return nil
@@ -203,15 +205,16 @@ func (a *attempt) scoreSpread(fit []*nodeInfo, scores []int64) {
 	if len(spreads) == 0 {
 		return
 	}
-	scored := fit
+	a.layout.scored = append(a.layout.scored[:0], fit...)
+	scored := a.layout.scored
 	for _, c := range required {
 		t := a.layout.topology(c.TopologyKey)
-		scored = slices.DeleteFunc(slices.Clone(scored), func(n *nodeInfo) bool { return !t.has(n) })
+		scored = slices.DeleteFunc(scored, func(n *nodeInfo) bool { return !t.has(n) })
 	}
 	if len(scored) == 0 {
 		return
 	}
-	crowding := make([]float64, len(scored))
+	crowding := zeros(&a.layout.crowding, len(scored))
 	for _, c := range spreads {
 		a.addCrowding(crowding, scored, c, required)
 	}
