@@ -3,22 +3,32 @@ package reconcile
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"kinship.dev/kinship/internal/base/stack"
 )
 
 // stallPeriod is how long keys may wait with no worker becoming free before the pool adds a worker.
 const stallPeriod = 50 * time.Millisecond
 
-// pool is the FIFO worker pool that all work queues share. It has about one worker per processor, and no goroutines
-// while idle. Sharing one FIFO order batches work: a key with many triggers, such as a ReplicaSet's, is reconciled
-// once for each wave of Pod changes, not once for each Pod.
+// pool is the worker pool that all work queues share. It has about one worker per processor, and no goroutines while idle.
+//
+// Keys run in the order in which they were enqueued. That batches work: a key with many triggers, such as a ReplicaSet's, is
+// reconciled once for each wave of Pod changes, not once for each Pod. The one exception keeps a cascade from delaying other
+// work: at every other turn, a key of a small flow goes before older keys of large ones.
 type pool struct {
 	// mu also guards the state of every queue.
 	mu     sync.Mutex
 	ctx    context.Context
 	queues []workQueue
+	// active are the queues that have keys.
+	active []workQueue
+	flows  flows
+	// overtook says that the last key to start went before an older one.
+	overtook bool
 	// tickets numbers the keys in the order in which they were enqueued.
 	tickets uint64
 	// unfinished counts the keys that are waiting or being reconciled.
@@ -37,10 +47,10 @@ type pool struct {
 
 // workQueue is a Queue of any key type. Its methods are called with pool.mu held.
 type workQueue interface {
-	// nextTicket returns the ticket of the oldest key that may run now.
-	nextTicket() (uint64, bool)
-	// runNext reconciles that key, and releases pool.mu meanwhile.
-	runNext(ctx context.Context)
+	// nextTickets returns, for each lane, the ticket of the oldest key that may run now, or zero.
+	nextTickets() [lanes]uint64
+	// runNext reconciles that key of a lane, and releases pool.mu meanwhile.
+	runNext(ctx context.Context, in lane)
 	// widen changes how many keys may be reconciled at once, unless the queue is serial.
 	widen(by int)
 }
@@ -68,10 +78,18 @@ func (p *pool) stop() {
 
 func (p *pool) running() bool { return p.ctx != nil && p.ctx.Err() == nil }
 
-// issueTicket counts a newly enqueued key, makes sure that a worker will take it, and returns its ticket.
+func (p *pool) activate(queue workQueue) { p.active = append(p.active, queue) }
+
+func (p *pool) deactivate(queue workQueue) {
+	p.active = slices.DeleteFunc(p.active, func(other workQueue) bool { return other == queue })
+}
+
+// begin counts a key as unfinished.
+func (p *pool) begin() { p.unfinished++ }
+
+// issueTicket makes sure that a worker will take a newly enqueued key, and returns its ticket.
 func (p *pool) issueTicket() uint64 {
 	p.tickets++
-	p.unfinished++
 	if p.workers >= p.limit {
 		p.watch()
 	} else if p.running() {
@@ -86,6 +104,7 @@ func (p *pool) finish() {
 		return
 	}
 	p.idles.Add(1)
+	p.flows.reset()
 	if p.idle != nil {
 		close(p.idle)
 		p.idle = nil
@@ -111,28 +130,47 @@ func (p *pool) addWorker() {
 }
 
 func (p *pool) work() {
+	stack.Grow()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for p.running() {
-		queue := p.oldest()
+		queue, in := p.choose()
 		if queue == nil {
 			break
 		}
 		p.started++
-		queue.runNext(p.ctx)
+		queue.runNext(p.ctx, in)
 	}
 	p.workers--
 }
 
-func (p *pool) oldest() workQueue {
-	var best workQueue
-	var bestTicket uint64
-	for _, queue := range p.queues {
-		if ticket, ok := queue.nextTicket(); ok && (best == nil || ticket < bestTicket) {
-			best, bestTicket = queue, ticket
+// choose returns the queue and lane of the key to run next, or nil if none may run now.
+func (p *pool) choose() (workQueue, lane) {
+	queues, tickets := p.oldest()
+	in, overtakes := smallLane, false
+	switch {
+	case queues[smallLane] == nil:
+		in, p.flows.uncaused = bulkLane, 0
+	case queues[bulkLane] == nil || tickets[smallLane] < tickets[bulkLane]:
+	case p.overtook:
+		in = bulkLane
+	default:
+		overtakes = true
+	}
+	p.overtook = overtakes
+	return queues[in], in
+}
+
+// oldest returns, for each lane, the queue and ticket of the oldest key that may run now.
+func (p *pool) oldest() (queues [lanes]workQueue, tickets [lanes]uint64) {
+	for _, queue := range p.active {
+		for in, ticket := range queue.nextTickets() {
+			if ticket != 0 && (queues[in] == nil || ticket < tickets[in]) {
+				queues[in], tickets[in] = queue, ticket
+			}
 		}
 	}
-	return best
+	return queues, tickets
 }
 
 // watch arms the watchdog, which adds a worker when all are blocked on something slow, such as a webhook. It uses
@@ -153,7 +191,7 @@ func (p *pool) checkForStall() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.watching = false
-	if !p.running() || p.oldest() == nil {
+	if _, tickets := p.oldest(); !p.running() || tickets == [lanes]uint64{} {
 		return
 	}
 	stalled := p.started == p.startedAtLastCheck

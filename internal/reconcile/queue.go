@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/buffer"
 )
 
 const (
@@ -36,9 +35,8 @@ type Queue[K comparable] struct {
 	reconcile func(context.Context, K) error
 
 	// The pool's lock guards these.
-	waiting           *buffer.TypedRingGrowing[ticketed[K]]
-	head              ticketed[K]
-	states            map[K]keyState
+	items             map[K]*item[K]
+	waiting           [lanes]line[K]
 	failures          map[K]int
 	running, parallel int
 
@@ -46,26 +44,11 @@ type Queue[K comparable] struct {
 	pending map[K]*timer
 }
 
-// ticketed is a key and its position in the pool's FIFO order. A ticket of zero means no key.
-type ticketed[K comparable] struct {
-	key    K
-	ticket uint64
-}
-
-type keyState uint8
-
-const (
-	keyAbsent keyState = iota
-	keyWaiting
-	keyRunning
-	keyRunningAndDirty
-)
-
 // NewQueue registers a work queue. The name is used in logs. reconcile may run for several keys at once.
 func NewQueue[K comparable](rt *Runtime, name string, reconcile func(context.Context, K) error) *Queue[K] {
 	q := &Queue[K]{
 		rt: rt, name: name, reconcile: reconcile, parallel: maxParallel,
-		states: map[K]keyState{}, failures: map[K]int{}, pending: map[K]*timer{},
+		items: map[K]*item[K]{}, failures: map[K]int{}, pending: map[K]*timer{},
 	}
 	rt.pool.queues = append(rt.pool.queues, q)
 	return q
@@ -84,11 +67,23 @@ func (q *Queue[K]) Add(key K) {
 	}
 	q.rt.pool.mu.Lock()
 	defer q.rt.pool.mu.Unlock()
-	switch q.states[key] {
-	case keyAbsent:
-		q.enqueue(key)
-	case keyRunning:
-		q.states[key] = keyRunningAndDirty
+	in := q.rt.pool.flows.charge()
+	switch it := q.items[key]; {
+	case it == nil:
+		if len(q.items) == 0 {
+			q.rt.pool.activate(q)
+		}
+		it = &item[K]{key: key}
+		q.items[key] = it
+		q.rt.pool.begin()
+		q.enqueue(it, in)
+	case it.running && it.dirty:
+		it.lane = min(it.lane, in)
+	case it.running:
+		it.dirty, it.lane = true, in
+	case in < it.lane:
+		q.waiting[it.lane].remove(it)
+		q.enqueue(it, in)
 	}
 }
 
@@ -132,33 +127,25 @@ func (q *Queue[K]) CancelTimer(key K) {
 	}
 }
 
-func (q *Queue[K]) enqueue(key K) {
-	q.states[key] = keyWaiting
-	entry := ticketed[K]{key, q.rt.pool.issueTicket()}
-	if q.head.ticket == 0 {
-		q.head = entry
-		return
-	}
-	if q.waiting == nil {
-		q.waiting = buffer.NewTypedRingGrowing[ticketed[K]](buffer.RingGrowingOptions{InitialSize: 8})
-	}
-	q.waiting.WriteOne(entry)
+func (q *Queue[K]) enqueue(it *item[K], in lane) {
+	it.lane, it.ticket = in, q.rt.pool.issueTicket()
+	q.waiting[in].push(it)
 }
 
-func (q *Queue[K]) nextTicket() (uint64, bool) {
-	return q.head.ticket, q.head.ticket != 0 && q.running < q.parallel
-}
-
-func (q *Queue[K]) runNext(ctx context.Context) {
-	key := q.head.key
-	q.head = ticketed[K]{}
-	if q.waiting != nil {
-		var more bool
-		if q.head, more = q.waiting.ReadOne(); !more {
-			q.waiting = nil // It may have grown large.
+func (q *Queue[K]) nextTickets() (tickets [lanes]uint64) {
+	for in, waiting := range q.waiting {
+		if waiting.first != nil && q.running < q.parallel {
+			tickets[in] = waiting.first.ticket
 		}
 	}
-	q.states[key] = keyRunning
+	return tickets
+}
+
+func (q *Queue[K]) runNext(ctx context.Context, in lane) {
+	it := q.waiting[in].first
+	q.waiting[in].remove(it)
+	key := it.key
+	it.running = true
 	q.running++
 	failures := q.failures[key]
 
@@ -177,10 +164,13 @@ func (q *Queue[K]) runNext(ctx context.Context) {
 		delete(q.failures, key)
 	}
 	q.running--
-	if q.states[key] == keyRunningAndDirty {
-		q.enqueue(key)
-	} else {
-		delete(q.states, key)
+	if it.running = false; it.dirty {
+		it.dirty = false
+		q.enqueue(it, it.lane)
+		return
+	}
+	if delete(q.items, key); len(q.items) == 0 {
+		pool.deactivate(q)
 	}
 	pool.finish()
 }

@@ -11,6 +11,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"hash/maphash"
 	"log/slog"
 	"sync"
 
@@ -61,6 +62,7 @@ func New(cluster client.Cluster, rel release.Release, clock clock.Clock, log *sl
 		stopped:  make(chan struct{}),
 	}
 	r.events.init(clock)
+	r.pool.flows.seed = maphash.MakeSeed()
 	return r
 }
 
@@ -125,6 +127,7 @@ func (r *Runtime) dispatchAll() {
 	if err := r.feed.Read(r.isCached, r.dispatch); err != nil {
 		r.log.Error("controllers missed a change", "error", err)
 	}
+	r.pool.flows.clearCause()
 	r.past.Settled = nil // The first read delivers all of them.
 }
 
@@ -137,6 +140,7 @@ func (r *Runtime) dispatch(change client.Change) {
 		}
 		return
 	}
+	r.pool.flows.setCause(change.Object)
 	uid := change.Object.GetUID()
 	if r.past.Settled[uid] {
 		r.muted = true

@@ -110,19 +110,12 @@ func (c *collector) delete(ctx context.Context, target client.Ref, obj *ownershi
 }
 
 func (c *collector) orphan(ctx context.Context, owner *ownership.Object, dependents []*ownership.Object, kinds *kindIndex) error {
+	errs := make([]error, len(dependents))
+	c.rt.ForEach(len(dependents), func(i int) { errs[i] = c.removeOwner(ctx, dependents[i], owner.UID, kinds) })
 	var failed error
-	for _, dependent := range dependents {
-		target, err := kinds.refTo(dependent)
-		if err == nil {
-			_, err = c.client.Edit(ctx, target, "", func(live catalog.Object) (bool, error) {
-				refs := live.GetOwnerReferences()
-				kept := without(refs, owner.UID)
-				live.SetOwnerReferences(kept)
-				return len(kept) < len(refs), nil
-			})
-		}
-		if c.forgetIfGone(dependent, err) != nil && (failed == nil || errors.Is(failed, errKindNotServed)) {
-			failed = fmt.Errorf("orphan %s: %w", dependent, err)
+	for i, err := range errs {
+		if err != nil && (failed == nil || errors.Is(failed, errKindNotServed)) {
+			failed = fmt.Errorf("orphan %s: %w", dependents[i], err)
 		}
 	}
 	if failed == nil {
@@ -130,6 +123,20 @@ func (c *collector) orphan(ctx context.Context, owner *ownership.Object, depende
 		c.queue.Add(owner.UID)
 	}
 	return failed
+}
+
+func (c *collector) removeOwner(ctx context.Context, dependent *ownership.Object, owner types.UID, kinds *kindIndex) error {
+	target, err := kinds.refTo(dependent)
+	if err != nil {
+		return err
+	}
+	_, err = c.client.Edit(ctx, target, "", func(live catalog.Object) (bool, error) {
+		refs := live.GetOwnerReferences()
+		kept := without(refs, owner)
+		live.SetOwnerReferences(kept)
+		return len(kept) < len(refs), nil
+	})
+	return c.forgetIfGone(dependent, err)
 }
 
 // forgetIfGone removes obj from the graph if err is NotFound, and returns any other error. The feed never reports the
