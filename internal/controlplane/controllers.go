@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// writesInFlight is how many controller writes may be sent at once, so that they share etcd's fsyncs.
-	writesInFlight = 64
+	// writesInFlight is how many controller writes may be sent at once, so that they share etcd's fsyncs and transactions.
+	writesInFlight = 200
 	// settleTimeout limits how long start-up waits for the work left over in a stored cluster. That work may need a webhook
 	// whose server is itself waiting for the API server.
 	settleTimeout = 3 * time.Second

@@ -97,7 +97,7 @@ func (d *Dir) open(ctx context.Context, quota int64, checks []Check) error {
 	if fresh {
 		return d.endFirstStart()
 	}
-	return nil
+	return d.writeFormat()
 }
 
 // Path returns the folder's absolute path.

@@ -112,8 +112,8 @@ func TestWhatIsNotOursIsRefused(t *testing.T) {
 	check(t, os.WriteFile(notes, []byte("mine"), 0o644))
 	expectRefusal(t, path, `it holds "notes.txt"`)
 	expectRefusal(t, notes, "it is a file")
-	check(t, os.WriteFile(filepath.Join(path, formatFile), []byte("\ufeff2\r\n"), 0o644))
-	expectRefusal(t, path, "format version 2")
+	check(t, os.WriteFile(filepath.Join(path, formatFile), []byte("\ufeff3\r\n"), 0o644))
+	expectRefusal(t, path, "format version 3")
 }
 
 func TestAnInterruptedFirstStartIsBegunAgain(t *testing.T) {

@@ -1,6 +1,7 @@
 package datadir
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,12 +11,13 @@ import (
 	"strconv"
 	"strings"
 
+	"kinship.dev/kinship/internal/base/atomicfile"
 	"kinship.dev/kinship/internal/base/filelock"
 )
 
 // format is the version of the folder's layout. It must also rise when the layout of the keys in etcd changes, because
 // reading that version means starting etcd, which changes the folder.
-const format = 1
+const format = 2
 
 // What a data folder holds.
 const (
@@ -108,10 +110,23 @@ func (d *Dir) endFirstStart() error {
 			return err
 		}
 	}
-	if err := d.writeDurably(formatFile, fmt.Appendln(nil, format)); err != nil {
+	if err := d.writeFormat(); err != nil {
 		return err
 	}
 	if err := os.Remove(d.file(firstStartFile)); err != nil {
+		return err
+	}
+	return d.lock.Sync()
+}
+
+// writeFormat replaces the file whole, since a folder with an empty one would not open. Format 1 needs no other migration: package
+// etcd adds the setting that it lacks.
+func (d *Dir) writeFormat() error {
+	text := fmt.Appendln(nil, format)
+	if written, err := os.ReadFile(d.file(formatFile)); err == nil && bytes.Equal(written, text) {
+		return nil
+	}
+	if err := atomicfile.Write(d.file(formatFile), text); err != nil {
 		return err
 	}
 	return d.lock.Sync()

@@ -62,6 +62,9 @@ func TestSavedFolders(t *testing.T) {
 			if diff := cmp.Diff(saved.Objects, c.inventory(t)); diff != "" {
 				t.Errorf("the objects have changed:\n%s", diff)
 			}
+			if got := string(must(os.ReadFile(d.file(formatFile)))); got != fmt.Sprintln(format) {
+				t.Errorf("the folder has the format %q", got)
+			}
 			c.expectAddressesTaken(t, saved)
 			c.expectCascadesToFinish(t)
 		})

@@ -16,6 +16,11 @@ const barrierClaim = "barrier"
 
 var errEarlierTimeout = errors.New("an earlier write timed out, and may have changed the objects that this one depends on")
 
+// noBarrierSince is the condition of a controller's write whose checks began at a revision of the cache.
+func (s *Store) noBarrierSince(seen uint64) clientv3.Cmp {
+	return revisionOf(s.claimKey(barrierClaim), "<", s.spacing.inEtcd(seen)+1)
+}
+
 // unconfirmedWrites counts the controllers' writes that timed out, and how many of them a barrier has since fenced off.
 type unconfirmedWrites struct{ timedOut, fenced atomic.Uint64 }
 

@@ -43,7 +43,6 @@ func (s *Store) Commit(request context.Context, p memory.Proposal) (_ uint64, er
 	}
 	ctx, cancel := context.WithDeadline(s.life, deadline)
 	defer cancel()
-	conditions, operations := s.conditions(p), s.operations(p)
 	leader, byController := request.Value(leaderKey{}).(string)
 	if err := s.checkQuota(p, byController); err != nil {
 		return 0, err
@@ -60,7 +59,15 @@ func (s *Store) Commit(request context.Context, p memory.Proposal) (_ uint64, er
 				s.resolveTimeout(request)
 			}
 		}()
-		conditions = append(conditions, revisionOf(s.claimKey(barrierClaim), "<", p.Seen+1))
+		if s.mayShare(p) {
+			if revision, err := s.removeShared(ctx, p); !errors.Is(err, errNotShared) {
+				return revision, err
+			}
+		}
+	}
+	conditions, operations := s.conditions(p), s.operations(p)
+	if byController {
+		conditions = append(conditions, s.noBarrierSince(p.Seen))
 	}
 	if leader != "" {
 		conditions = append(conditions, clientv3.Compare(clientv3.Value(s.leaderKey()), "=", leader))
@@ -82,7 +89,7 @@ func (s *Store) Commit(request context.Context, p memory.Proposal) (_ uint64, er
 		if err := s.await(ctx, response.Header.Revision); err != nil {
 			return 0, writeError(err)
 		}
-		return uint64(response.Header.Revision), nil
+		return s.spacing.inCache(response.Header.Revision), nil
 	}
 	current := response.Responses[1].GetResponseRange().Kvs
 	if leader != "" && (len(current) == 0 || string(current[0].Value) != leader) {
@@ -92,18 +99,18 @@ func (s *Store) Commit(request context.Context, p memory.Proposal) (_ uint64, er
 	return 0, s.awaitConflictingWrite(ctx, p, head)
 }
 
-func revisionOf(key, relation string, revision uint64) clientv3.Cmp {
-	return clientv3.Compare(clientv3.ModRevision(key), relation, int64(revision))
+func revisionOf(key, relation string, revision int64) clientv3.Cmp {
+	return clientv3.Compare(clientv3.ModRevision(key), relation, revision)
 }
 
 func (s *Store) conditions(p memory.Proposal) []clientv3.Cmp {
-	conditions := []clientv3.Cmp{revisionOf(s.objectKey(p.Key), "=", p.Expected)}
+	conditions := []clientv3.Cmp{revisionOf(s.objectKey(p.Key), "=", s.spacing.inEtcd(p.Expected))}
 	for _, premise := range p.Unchanged {
 		key := s.objectKey(premise.Name)
-		conditions = append(conditions, revisionOf(key, ">", 0), revisionOf(key, "<", premise.Revision+1))
+		conditions = append(conditions, revisionOf(key, ">", 0), revisionOf(key, "<", s.spacing.inEtcd(premise.Revision)+1))
 	}
 	if p.Claim.Name != "" {
-		conditions = append(conditions, revisionOf(s.claimKey(p.Claim.Name), "<", p.Claim.Revision+1))
+		conditions = append(conditions, revisionOf(s.claimKey(p.Claim.Name), "<", s.spacing.inEtcd(p.Claim.Revision)+1))
 	}
 	return conditions
 }
@@ -124,7 +131,7 @@ func (s *Store) operations(p memory.Proposal) []clientv3.Op {
 // awaitConflictingWrite waits until the cache has the write that made the transaction fail, and then returns
 // memory.ErrOutdated so that the caller retries.
 func (s *Store) awaitConflictingWrite(ctx context.Context, p memory.Proposal, head *clientv3.GetResponse) error {
-	if uint64(head.Header.Revision) <= p.Seen {
+	if s.spacing.inCache(head.Header.Revision) <= p.Seen {
 		// Nothing has been written since the checks, so the watch cache is wrong.
 		s.progress.interrupt(errOutOfSync)
 		return unavailable(errOutOfSync)

@@ -17,7 +17,8 @@ import (
 // format is the version of the key layout and of the objects' encodings. These keys are under the prefix:
 //
 //	/registry/[GROUP/]RESOURCE/[NAMESPACE/]NAME   an object: checksum, expiry, and protobuf or (custom kinds) JSON
-//	/settings/NAME                                the format, the release, the credentials, what was made once, and the stored flags
+//	/settings/NAME                                the format, the release, the credentials, what was made once, the stored flags,
+//	                                              and in a data folder the revision after which resourceVersions are spaced
 //	/claims/NAME                                  empty; its revision is that of the last write with the claim
 //	/head                                         empty; where etcd is shared, its revision is that of the last write
 //	/leader                                       who may write as a controller
@@ -108,7 +109,7 @@ func (s *Store) appendObject(objects []memory.BackendWrite, kv *mvccpb.KeyValue,
 	if !isObject {
 		return objects, nil
 	}
-	m := memory.BackendWrite{Prefix: s.resourceOf(key), Key: key, Revision: uint64(kv.ModRevision), Deleted: deleted}
+	m := memory.BackendWrite{Prefix: s.resourceOf(key), Key: key, Revision: s.spacing.inCache(kv.ModRevision), Deleted: deleted}
 	if !deleted {
 		if err := s.CheckEntry(kv.Key, kv.Value); err != nil {
 			return nil, err

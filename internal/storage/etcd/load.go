@@ -86,7 +86,7 @@ func (s *Store) load(ctx context.Context, revision int64) error {
 	if err != nil {
 		return err
 	}
-	s.db.Replace(objects, uint64(revision))
+	s.db.Replace(objects, s.spacing.inCache(revision))
 	s.reportSize()
 	s.progress.restart(position{revision: revision, objects: int64(len(objects)), headless: len(head.Kvs) == 0})
 	return nil

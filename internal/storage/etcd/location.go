@@ -2,7 +2,7 @@
 //
 // One etcd watch of the cluster's whole prefix feeds the cache, so the cache always shows a state that the cluster was in,
 // across all kinds. Reads, watches and controllers use the cache. A write is one transaction, conditional on everything that
-// its checks read from the cache, and returns once the cache has it.
+// its checks read from the cache, and returns once the cache has it. In a data folder, the controllers' removals share transactions.
 package etcd
 
 import clientv3 "go.etcd.io/etcd/client/v3"

@@ -40,6 +40,8 @@ type Store struct {
 	resourceOf  func(string) string
 	recode      func(string, []byte) []byte
 	log         *slog.Logger
+	spacing     spacing
+	removals    removals
 	progress    progress
 	compaction  compaction
 	unconfirmed unconfirmedWrites
@@ -79,6 +81,10 @@ func (s *Store) start(ctx context.Context, rel release.Release) error {
 	if err := s.checkFormat(checking); err != nil {
 		return err
 	}
+	var err error
+	if s.spacing, err = s.readSpacing(checking); err != nil {
+		return err
+	}
 	if err := s.loadWithHistory(ctx); err != nil {
 		return fmt.Errorf("read the cluster from etcd: %w", err)
 	}
@@ -104,7 +110,7 @@ func (s *Store) CatchUp(ctx context.Context) error {
 	defer cancel()
 	before := s.db.Revision()
 	head, err := s.Client.Get(ctx, s.headKey())
-	if err == nil && uint64(head.Header.Revision) < before {
+	if err == nil && s.spacing.inCache(head.Header.Revision) < before {
 		s.progress.interrupt(errWentBack)
 		err = errWentBack
 	}

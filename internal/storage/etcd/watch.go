@@ -105,7 +105,10 @@ func (s *Store) apply(events []*clientv3.Event) (err error) {
 		}
 		next.revision = event.Kv.ModRevision
 	}
-	if !s.db.Ingest(writes, uint64(next.revision)) {
+	if !s.Shared {
+		numberSharedRemovals(writes)
+	}
+	if !s.db.Ingest(writes, s.spacing.inCache(next.revision)) {
 		return errForeign
 	}
 	s.progress.advance(next)
