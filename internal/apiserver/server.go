@@ -20,6 +20,7 @@ import (
 	"kinship.dev/kinship/internal/apiserver/activity"
 	"kinship.dev/kinship/internal/apiserver/aggregator"
 	"kinship.dev/kinship/internal/apiserver/registry"
+	"kinship.dev/kinship/internal/base/stack"
 )
 
 // Server is one cluster's HTTPS server.
@@ -105,6 +106,7 @@ func (s *Server) Serve(backend Backend) {
 	s.cancel = cancel
 	s.http = &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			stack.Grow()
 			if !s.join() {
 				panic(http.ErrAbortHandler)
 			}

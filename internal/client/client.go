@@ -20,8 +20,9 @@ type Cluster interface {
 }
 
 // Client reads live objects, and writes them through defaulting, admission and validation. It never modifies or keeps
-// an object that it is given, and the objects that it returns belong to the caller. A request for a custom kind whose
-// CRD has been deleted returns a conflict.
+// an object that it is given. The objects that a read returns belong to the caller. The result of a write may lack
+// managedFields, and may share memory with the caches: the caller may set its fields, but must change nothing that they point to.
+// A request for a custom kind whose CRD has been deleted returns a conflict.
 type Client interface {
 	// Kinds returns the kinds that the cluster has now.
 	Kinds() *catalog.Catalog
@@ -74,6 +75,8 @@ type Identity struct {
 	Manager string
 	// SkipsAdmission is for the work that kube-apiserver does directly on its storage. Only an in-process client honours it.
 	SkipsAdmission bool
+	// Borrows lets reads return objects that share memory with the caches, as writes do.
+	Borrows bool
 }
 
 // Controller returns the identity of the controller that has this ServiceAccount in Kubernetes, such

@@ -22,7 +22,7 @@ import (
 // Builtin returns this package's plugins. accountController says whether the controller that creates default ServiceAccounts runs.
 func Builtin(cluster client.Cluster, accountController bool) Plugins {
 	serviceAccounts := accounts{cluster.As(client.Controller("service-account-controller")), accountController}
-	live := lookup{cluster.As(client.APIServer())}
+	live := newLookup(cluster)
 	return Plugins{
 		"ServiceAccount":           {onCreate(serviceAccounts.admit)},
 		"TaintNodesByCondition":    {onCreate(taintNotReady)},
@@ -35,13 +35,23 @@ func Builtin(cluster client.Cluster, accountController bool) Plugins {
 			protect[*storagev1.VolumeAttributesClass](volumes.AttributesClassFinalizer),
 		},
 		"PersistentVolumeClaimResize": {onWrite(live.refuseUnsupportedResize)},
-		"RuntimeClass":                {runtimeClasses(live)},
+		"RuntimeClass":                {runtimeClasses{live.cluster}},
 		"DefaultIngressClass":         {onCreate(live.setIngressClass)},
 	}
 }
 
 // lookup has the plugins that read other objects.
-type lookup struct{ cluster client.Client }
+type lookup struct {
+	cluster client.Client
+	// borrower is for the reads that every Pod needs. Its objects must not be changed.
+	borrower client.Client
+}
+
+func newLookup(cluster client.Cluster) lookup {
+	borrower := client.APIServer()
+	borrower.Borrows = true
+	return lookup{cluster.As(client.APIServer()), cluster.As(borrower)}
+}
 
 // plugin admits the objects of one Go type. Any error is returned to the client as Forbidden.
 type plugin[T runtime.Object] struct {

@@ -18,7 +18,7 @@ import (
 
 // Nodes returns those of a release's plugins that read a Pod's node.
 func Nodes(cluster client.Cluster, rel release.Release) Plugins {
-	live, plugins := lookup{cluster.As(client.APIServer())}, Plugins{}
+	live, plugins := newLookup(cluster), Plugins{}
 	if rel.Enabled("PodTopologyLabelsAdmission") {
 		plugins["PodTopologyLabels"] = []admission.Interface{topologyLabels{live}}
 	}
@@ -33,7 +33,7 @@ func (l lookup) node(ctx context.Context, name string) (*corev1.Node, error) {
 	if name == "" {
 		return nil, nil
 	}
-	node, err := client.Get[*corev1.Node](ctx, l.cluster, "", name)
+	node, err := client.Get[*corev1.Node](ctx, l.borrower, "", name)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}

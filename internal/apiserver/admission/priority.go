@@ -41,13 +41,13 @@ func (l lookup) setPriority(ctx context.Context, pod, old *corev1.Pod) error {
 // priorityClass returns the class with that name. For an empty name it returns the global default, or an empty class if there is none.
 func (l lookup) priorityClass(ctx context.Context, name string) (*schedulingv1.PriorityClass, error) {
 	if name != "" {
-		class, err := client.Get[*schedulingv1.PriorityClass](ctx, l.cluster, "", name)
+		class, err := client.Get[*schedulingv1.PriorityClass](ctx, l.borrower, "", name)
 		if apierrors.IsNotFound(err) {
 			return nil, fmt.Errorf("no PriorityClass with name %s was found", name)
 		}
 		return class, err
 	}
-	classes, err := client.List[*schedulingv1.PriorityClass](ctx, l.cluster, "")
+	classes, err := client.List[*schedulingv1.PriorityClass](ctx, l.borrower, "")
 	lowest := &schedulingv1.PriorityClass{}
 	for _, class := range classes {
 		// Two concurrent creates can both become the default. The lower value wins.

@@ -35,6 +35,25 @@ func firstOf[T any](a, b []T, compare func(a, b *T) int) int {
 	return compare(&a[0], &b[0])
 }
 
+// overlaps reports whether any of the changes is at a path that is owned.
+func overlaps(owned, changes tree) bool {
+	for len(owned) > 0 && len(changes) > 0 {
+		mine, mineBelow, laterOwned := owned.split()
+		change, changesBelow, laterChanges := changes.split()
+		order := mine.by.compare(mine.name, change.name)
+		if order == 0 && (mine.mark == set && change.mark != unmarked || overlaps(mineBelow, changesBelow)) {
+			return true
+		}
+		if order <= 0 {
+			owned = laterOwned
+		}
+		if order >= 0 {
+			changes = laterChanges
+		}
+	}
+	return false
+}
+
 // self marks, in FieldsV1, a path that is owned and has owned paths below it.
 const self = `".":{},`
 

@@ -71,7 +71,7 @@ func withoutIdentity(object *shape) *shape {
 // scratch holds the buffers of one update, which are pooled.
 type scratch struct {
 	differ differ
-	owned  tree
+	recent recentEntries
 	text   []byte
 }
 
@@ -149,11 +149,18 @@ func (u *Updater) record(s *scratch, before []metav1.ManagedFieldsEntry, changes
 	}
 	after := entries[:0]
 	for i, entry := range entries {
-		s.owned = s.owned[:0]
-		if entry.FieldsV1 != nil && !s.owned.parse(u.whole, entry.FieldsV1.GetRawString()) {
-			return nil, false
+		var owned tree
+		if entry.FieldsV1 != nil {
+			var ok bool
+			if owned, ok = s.recent.parse(u.whole, entry.FieldsV1.GetRawBytes()); !ok {
+				return nil, false
+			}
 		}
-		s.text = appendFields(s.text[:0], s.owned, changes, i == writer)
+		if i != writer && !overlaps(owned, changes) {
+			after = append(after, entry)
+			continue
+		}
+		s.text = appendFields(s.text[:0], owned, changes, i == writer)
 		if len(s.text) > 0 {
 			entry.FieldsV1 = &metav1.FieldsV1{}
 			entry.FieldsV1.SetRawBytes(s.text) // It copies.

@@ -3,7 +3,7 @@ package registry
 import (
 	"context"
 	"fmt"
-	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,6 +23,7 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/kube/pods"
 	"kinship.dev/kinship/internal/kube/release"
+	"kinship.dev/kinship/internal/storage/memory"
 )
 
 // actionEndpoint returns a create-only endpoint, such as binding or eviction, whose body is not stored.
@@ -88,7 +89,7 @@ func (b bindings) Create(ctx context.Context, name string, obj runtime.Object, v
 		}
 		return pod, nil
 	})
-	err = store.Storage.GuaranteedUpdate(ctx, key, result, false, &preconditions, bind, dryRun, nil)
+	err = store.Storage.GuaranteedUpdate(memory.WithBorrowing(ctx, !dryRun), key, result, false, &preconditions, bind, dryRun, nil)
 	if err != nil {
 		return nil, storageerrors.InterpretUpdateError(err, podKind.GroupResource(), name)
 	}
@@ -110,6 +111,7 @@ func validateBinding(rel release.Release, binding *corev1.Binding) field.ErrorLi
 	return errs
 }
 
+// assign changes nothing that the Pod's fields point to, since the Pod is borrowed.
 func assign(rel release.Release, pod *corev1.Pod, binding *corev1.Binding, now metav1.Time) error {
 	switch {
 	case pod.DeletionTimestamp != nil:
@@ -126,10 +128,10 @@ func assign(rel release.Release, pod *corev1.Pod, binding *corev1.Binding, now m
 	if len(binding.Labels) > 0 && rel.Enabled("PodTopologyLabelsAdmission") {
 		pod.Labels = labels.Merge(pod.Labels, binding.Labels)
 	}
-	if len(binding.Annotations) > 0 && pod.Annotations == nil {
-		pod.Annotations = map[string]string{}
+	if len(binding.Annotations) > 0 {
+		pod.Annotations = labels.Merge(pod.Annotations, binding.Annotations)
 	}
-	maps.Copy(pod.Annotations, binding.Annotations)
+	pod.Status.Conditions = slices.Clone(pod.Status.Conditions)
 	pods.SetCondition(pod, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: now})
 	return nil
 }

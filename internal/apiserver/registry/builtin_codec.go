@@ -21,6 +21,7 @@ import (
 type protoMessage interface {
 	Marshal() ([]byte, error)
 	Unmarshal([]byte) error
+	Size() int
 	Reset()
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -14,6 +15,9 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/endpoints/handlers"
 	"k8s.io/apiserver/pkg/endpoints/handlers/fieldmanager"
+
+	"kinship.dev/kinship/internal/base/stack"
+	"kinship.dev/kinship/internal/kube/catalog"
 )
 
 // ForCreate returns the scope and admission chain that handlers.CreateResource needs for one request.
@@ -28,8 +32,17 @@ func (e *Endpoint) ForCreate(userAgent string, admit admission.Interface) (*hand
 	}
 	scope := *e.Scope
 	scope.FieldManager, scope.Creater = &managedfields.FieldManager{}, noMetadata{}
-	// If a webhook makes managedFields invalid, this wrapper restores them.
-	return &scope, tracking{fieldmanager.NewManagedFieldsValidatingAdmissionController(admit).(chain), e, agent}, nil
+	if e.mayBeRewritten() {
+		// If a webhook makes managedFields invalid, this wrapper restores them.
+		admit = fieldmanager.NewManagedFieldsValidatingAdmissionController(admit)
+	}
+	return &scope, tracking{admit.(chain), e, agent}, nil
+}
+
+// HasHadMutators reports whether the cluster has ever had a mutating webhook or policy.
+func (r *Registry) HasHadMutators() bool {
+	return r.Changes(catalog.For[*registrationv1.MutatingWebhookConfiguration]()) > 0 ||
+		r.Changes(catalog.For[*registrationv1.MutatingAdmissionPolicy]()) > 0
 }
 
 // noMetadata gives the field manager a live object with no ObjectMeta. The field manager then fails to read its
@@ -49,6 +62,7 @@ type tracking struct {
 func (tracking) Handles(admission.Operation) bool { return true }
 
 func (t tracking) Admit(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+	stack.Grow() // The handler has started a goroutine for admission and storage.
 	manager := cmp.Or(a.GetOperationOptions().(*metav1.CreateOptions).FieldManager, t.agent)
 	if _, err := t.endpoint.trackFields(t.endpoint.Storage.New(), a.GetObject(), manager); err != nil {
 		return err

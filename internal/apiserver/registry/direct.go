@@ -19,11 +19,12 @@ import (
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
+	"kinship.dev/kinship/internal/storage/memory"
 )
 
 // As returns an in-process client. It skips HTTP and encoding, but not defaulting, managedFields, admission or validation.
 func (r *Registry) As(identity client.Identity) client.Client {
-	return &direct{r, &user.DefaultInfo{Name: identity.User, Groups: identity.Groups}, identity.Manager, !identity.SkipsAdmission}
+	return &direct{r, &user.DefaultInfo{Name: identity.User, Groups: identity.Groups}, identity.Manager, !identity.SkipsAdmission, identity.Borrows}
 }
 
 // Unadmitted is like As, but also skips admission.
@@ -38,6 +39,7 @@ type direct struct {
 	user     user.Info
 	manager  string
 	admitted bool
+	borrows  bool
 }
 
 // The options of a request, as admission sees them.
@@ -79,6 +81,7 @@ func (d *direct) begin(ctx context.Context, kind *catalog.Kind, subresource, nam
 	if _, nested := request.RequestInfoFrom(ctx); nested {
 		ctx = request.WithRequestInfo(ctx, &request.RequestInfo{IsResourceRequest: true, APIGroup: kind.Group, Resource: kind.Resource})
 	}
+	ctx = memory.WithBorrowing(ctx, d.borrows) // It may be the context of another call, during its admission.
 	return call{d, request.WithNamespace(ctx, namespace), resource, endpoint, namespace, name}, nil
 }
 
@@ -195,7 +198,7 @@ func (d *direct) Create(ctx context.Context, kind *catalog.Kind, given catalog.O
 	if err := c.mutate(attributes); err != nil {
 		return nil, err
 	}
-	return asObject(c.endpoint.Storage.(rest.Creater).Create(c.ctx, obj, c.createValidation(attributes), options))
+	return asObject(c.endpoint.Storage.(rest.Creater).Create(memory.WithBorrowing(c.ctx, true), obj, c.createValidation(attributes), options))
 }
 
 func (d *direct) Edit(ctx context.Context, target client.Ref, subresource string,
@@ -213,7 +216,9 @@ func (d *direct) Edit(ctx context.Context, target client.Ref, subresource string
 	} else if subresource == "scale" {
 		validate = rest.ValidateAllObjectUpdateFunc
 	}
-	updated, _, err := c.endpoint.Storage.(rest.Updater).Update(c.ctx, target.Name, e, nil, validate, false, e.options)
+	// The rules of the other subresources copy parts of the old object into the new one, and then change them.
+	ctx = memory.WithBorrowing(c.ctx, subresource == "" || subresource == "status")
+	updated, _, err := c.endpoint.Storage.(rest.Updater).Update(ctx, target.Name, e, nil, validate, false, e.options)
 	if errors.Is(err, errUnchanged) {
 		return e.unchanged, nil
 	}
@@ -238,7 +243,7 @@ func (e *edit) UpdatedObject(_ context.Context, stored runtime.Object) (runtime.
 	if uid := live.GetUID(); uid == "" || e.target.UID != "" && uid != e.target.UID {
 		return nil, apierrors.NewNotFound(e.target.Kind.GroupResource(), e.target.Name)
 	}
-	obj := live.DeepCopyObject()
+	obj := copyForEdit(live)
 	changed, err := e.change(obj.(catalog.Object))
 	if err != nil {
 		return nil, err
@@ -254,6 +259,19 @@ func (e *edit) UpdatedObject(_ context.Context, stored runtime.Object) (runtime.
 		}
 	}
 	return obj, e.mutate(e.attributes(admission.Update, obj, live, e.options))
+}
+
+// copyForEdit is a deep copy, except that the two objects share the content of their managedFields entries.
+func copyForEdit(live catalog.Object) runtime.Object {
+	if _, isCustom := live.(runtime.Unstructured); isCustom {
+		return live.DeepCopyObject()
+	}
+	entries := live.GetManagedFields()
+	live.SetManagedFields(nil)
+	obj := live.DeepCopyObject()
+	live.SetManagedFields(entries)
+	obj.(metav1.Object).SetManagedFields(slices.Clone(entries))
+	return obj
 }
 
 // isOwnApply finds the entry of a controller that uses server-side apply in Kubernetes. Here it writes that entry itself.

@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"kinship.dev/kinship/internal/base/wake"
 	"kinship.dev/kinship/internal/client"
@@ -36,7 +35,7 @@ func (l limited) Feed() client.Feed {
 }
 
 func (r *Registry) newFeed() (_ *feed, stop func()) {
-	f := &feed{ready: make(chan struct{}, 1)}
+	f := &feed{registry: r, ready: make(chan struct{}, 1)}
 	lastKinds := catalog.Builtin()
 	return f, r.db.Observe(func(commit memory.Commit) {
 		if kinds := r.Kinds(); kinds != lastKinds {
@@ -45,13 +44,15 @@ func (r *Registry) newFeed() (_ *feed, stop func()) {
 		}
 		// No controller watches Events, but a terminating namespace may be waiting for one to be deleted.
 		if kind := r.kindAt(commit.Prefix); kind != nil && (kind.Policy != catalog.Ignored || commit.Deleted) {
-			f.append(pendingChange{kind: kind, value: commit.Value, revision: commit.Revision, deleted: commit.Deleted})
+			f.append(pendingChange{kind: kind, record: commit.Record, decoded: commit.Decoded, deleted: commit.Deleted})
 		}
 	})
 }
 
-// feed queues changes without decoding them, so that a write costs only an append.
+// feed queues changes as they are, so that a write costs only an append.
 type feed struct {
+	registry *Registry
+
 	mu      sync.Mutex
 	pending []pendingChange
 	ready   chan struct{}
@@ -61,11 +62,11 @@ type feed struct {
 
 // pendingChange is either a new catalog, if kinds is set, or a write to one object.
 type pendingChange struct {
-	kinds    *catalog.Catalog
-	kind     *catalog.Kind
-	value    []byte
-	revision uint64
-	deleted  bool
+	kinds   *catalog.Catalog
+	kind    *catalog.Kind
+	record  *memory.Record
+	decoded runtime.Object
+	deleted bool
 }
 
 const maxSpareChanges = 1024
@@ -94,12 +95,12 @@ func (f *feed) Read(whole func(*catalog.Kind) bool, handle func(client.Change)) 
 			handle(client.Change{Kinds: change.kinds})
 			continue
 		}
-		obj, err := change.decode(!change.deleted && whole(change.kind))
+		needWhole := !change.deleted && !change.kind.Custom && whole(change.kind)
+		obj, err := f.registry.decoderOf(change.kind).read(change.record, change.decoded, needWhole)
 		if err != nil {
-			errs = append(errs, fmt.Errorf("decode %s at revision %d: %w", change.kind, change.revision, err))
+			errs = append(errs, fmt.Errorf("decode %s at revision %d: %w", change.kind, change.record.Revision(), err))
 			continue
 		}
-		obj.SetResourceVersion(strconv.FormatUint(change.revision, 10))
 		handle(client.Change{Kind: change.kind, Object: obj, Deleted: change.deleted})
 	}
 	if cap(batch) <= maxSpareChanges {
@@ -107,18 +108,4 @@ func (f *feed) Read(whole func(*catalog.Kind) bool, handle func(client.Change)) 
 		f.spare = batch[:0]
 	}
 	return errors.Join(errs...)
-}
-
-func (c pendingChange) decode(whole bool) (catalog.Object, error) {
-	if !whole || c.kind.Custom {
-		obj := &metav1.PartialObjectMetadata{}
-		return obj, decodeMetadata(c.kind, c.value, &obj.ObjectMeta)
-	}
-	metadata, rest, err := splitStored(c.value)
-	if err != nil {
-		return nil, err
-	}
-	obj := c.kind.New()
-	into := obj.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
-	return obj, errors.Join(into.Unmarshal(metadata), obj.(protoMessage).Unmarshal(rest))
 }

@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/storage/memory"
 )
@@ -21,7 +24,7 @@ func (r *Registry) Follow(handle func(obj catalog.Object, deleted bool), kinds .
 		if i < 0 {
 			return
 		}
-		obj, err := pendingChange{kind: kinds[i], value: commit.Value}.decode(true)
+		obj, err := decodeStored(kinds[i], commit.Record.Value(), true)
 		if err != nil {
 			r.log.Error("cannot read a stored object", "key", commit.Key, "error", err)
 			return
@@ -30,30 +33,34 @@ func (r *Registry) Follow(handle func(obj catalog.Object, deleted bool), kinds .
 	})
 }
 
-// A Write is one committed change to an object. The object stays encoded until it is asked for.
+// A Write is one committed change to an object.
 type Write struct {
 	Kind *catalog.Kind
 	// Key is the object's storage key.
 	Key      string
 	Revision uint64
 	Deleted  bool
-	value    []byte
+	record   *memory.Record
+	decoded  runtime.Object
 }
 
-// Size returns the number of bytes that the object takes in the store.
-func (w Write) Size() int { return len(w.value) }
-
-// Metadata decodes the object's metadata, without managedFields and resourceVersion.
+// Metadata returns the object's metadata, without managedFields. Nobody may change it.
 func (w Write) Metadata() (catalog.Object, error) {
-	return pendingChange{kind: w.Kind, value: w.value}.decode(false)
+	switch {
+	case w.decoded == nil:
+		return decodeStored(w.Kind, w.record.Value(), false)
+	case isWhole(w.decoded):
+		return &metav1.PartialObjectMetadata{ObjectMeta: *metadataOf(w.decoded)}, nil
+	}
+	return w.decoded.(catalog.Object), nil
 }
 
 // JSON returns the whole object, without its resourceVersion.
 func (w Write) JSON() ([]byte, error) {
 	if w.Kind.Custom {
-		return w.value, nil
+		return w.record.Value(), nil
 	}
-	obj, err := pendingChange{kind: w.Kind, value: w.value}.decode(true)
+	obj, err := decodeStored(w.Kind, w.record.Value(), true)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +72,9 @@ func (w Write) JSON() ([]byte, error) {
 func (r *Registry) ObserveWrites(handle func(Write)) {
 	r.db.Observe(func(commit memory.Commit) {
 		if kind := r.kindAt(commit.Prefix); kind != nil {
-			handle(Write{Kind: kind, Key: commit.Key, Revision: commit.Revision, Deleted: commit.Deleted, value: commit.Value})
+			handle(Write{
+				Kind: kind, Key: commit.Key, Revision: commit.Revision, Deleted: commit.Deleted, record: commit.Record, decoded: commit.Decoded,
+			})
 		}
 	})
 }

@@ -5,22 +5,40 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"kinship.dev/kinship/internal/base/protodelta"
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// decodeMetadata decodes a stored object's metadata. It skips managedFields, which would take most of the time.
-func decodeMetadata(kind *catalog.Kind, data []byte, into *metav1.ObjectMeta) error {
+// decodeStored decodes a stored object, or only its metadata. It skips managedFields, which would take most of the time. A
+// custom resource is never decoded whole.
+func decodeStored(kind *catalog.Kind, data []byte, whole bool) (catalog.Object, error) {
+	obj := newStored(kind, whole && !kind.Custom)
 	if kind.Custom {
-		return decodeCustomMetadata(data, into)
+		return obj, decodeCustomMetadata(data, metadataOf(obj))
 	}
-	metadata, _, err := splitStored(data)
-	if err != nil {
-		return err
+	stored, err := splitStored(data)
+	if err == nil {
+		err = metadataOf(obj).Unmarshal(stored.metadata)
 	}
-	return into.Unmarshal(metadata)
+	if err == nil && whole {
+		err = obj.(protoMessage).Unmarshal(stored.rest)
+	}
+	return obj, err
+}
+
+func newStored(kind *catalog.Kind, whole bool) catalog.Object {
+	if whole {
+		return kind.New()
+	}
+	return &metav1.PartialObjectMetadata{}
+}
+
+func metadataOf(obj runtime.Object) *metav1.ObjectMeta {
+	return obj.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
 }
 
 // In protobuf, metadata comes first in every built-in kind, and managedFields last in metadata.
@@ -29,28 +47,30 @@ const (
 	managedFieldsField protowire.Number = 17
 )
 
-// splitStored returns a built-in object's metadata without managedFields, and its other fields.
-func splitStored(data []byte) (metadata, rest []byte, err error) {
+// storedParts are a built-in object's metadata without managedFields, its managedFields, and its other fields.
+type storedParts struct{ metadata, managedFields, rest []byte }
+
+func splitStored(data []byte) (storedParts, error) {
 	number, _, tagLength := protowire.ConsumeTag(data)
 	if number != metadataField {
-		return nil, nil, errors.New("the stored object does not start with metadata")
+		return storedParts{}, errors.New("the stored object does not start with metadata")
 	}
 	metadata, length := protowire.ConsumeBytes(data[tagLength:])
 	if length < 0 {
-		return nil, nil, protowire.ParseError(length)
+		return storedParts{}, protowire.ParseError(length)
 	}
 	kept := 0
 	for kept < len(metadata) {
 		number, _, fieldLength := protowire.ConsumeField(metadata[kept:])
 		if fieldLength < 0 {
-			return nil, nil, protowire.ParseError(fieldLength)
+			return storedParts{}, protowire.ParseError(fieldLength)
 		}
 		if number == managedFieldsField {
 			break
 		}
 		kept += fieldLength
 	}
-	return metadata[:kept], data[tagLength+length:], nil
+	return storedParts{metadata[:kept], metadata[kept:], data[tagLength+length:]}, nil
 }
 
 // decodeCustomMetadata decodes only the fields that identify an object, select it, or affect its deletion.
@@ -74,4 +94,10 @@ func decodeCustomMetadata(data []byte, into *metav1.ObjectMeta) error {
 		DeletionTimestamp: m.DeletionTimestamp, OwnerReferences: m.OwnerReferences, Finalizers: m.Finalizers,
 	}
 	return err
+}
+
+// storedNodeName returns a stored Pod's spec.nodeName.
+func storedNodeName(pod []byte) string {
+	const specField, nodeNameField = 2, 10
+	return string(protodelta.Find(protodelta.Find(pod, specField), nodeNameField))
 }

@@ -46,6 +46,7 @@ type Registry struct {
 
 	builtin     map[*catalog.Kind]func() *Resource
 	changes     map[*catalog.Kind]*atomic.Uint64
+	decoders    map[*catalog.Kind]*decoder
 	apiWrites   atomic.Uint64
 	crds        atomic.Pointer[crdSet]
 	establisher establisher
@@ -70,12 +71,14 @@ func New(ctx context.Context, config Config) (*Registry, error) {
 		podRemovalGap: config.PodRemovalGap, serveCRDAs: config.ServeCRDAs,
 		builtin:     map[*catalog.Kind]func() *Resource{},
 		changes:     map[*catalog.Kind]*atomic.Uint64{},
+		decoders:    map[*catalog.Kind]*decoder{},
 		establisher: establisher{due: make(chan struct{}, 1)},
 	}
 	for _, kind := range catalog.EveryVersion() {
 		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withPresetAndGuard(kind, r.newBuiltin(kind)) })
-		r.changes[kind] = new(atomic.Uint64)
+		r.changes[kind], r.decoders[kind] = new(atomic.Uint64), &decoder{kind: kind}
 	}
+	r.decoders[priorityClassKind].whole.Store(true) // Admission reads them for every Pod.
 	r.webhooks = webhook.NewDialer(r.As(client.APIServer()), config.DialService, config.Simulation, config.OnWebhookStall)
 	r.crds.Store(&crdSet{kinds: catalog.BuiltinIn(r.release)})
 	r.db.Observe(r.observe)
@@ -226,6 +229,9 @@ func (r *Registry) observe(commit memory.Commit) {
 		return
 	}
 	r.changes[kind].Add(1)
+	if commit.Previous == nil && !commit.Deleted {
+		r.decoders[kind].setNewest(commit.Record, commit.Decoded)
+	}
 	var err error
 	switch kind {
 	case namespaceKind:
@@ -243,7 +249,7 @@ func observeAs[T any, P interface {
 	protoMessage
 }](commit memory.Commit, observe func(obj P, deleted bool)) error {
 	obj := P(new(T))
-	if err := obj.Unmarshal(commit.Value); err != nil {
+	if err := obj.Unmarshal(commit.Record.Value()); err != nil {
 		return err
 	}
 	observe(obj, commit.Deleted)

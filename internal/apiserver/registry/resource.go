@@ -55,6 +55,8 @@ type Endpoint struct {
 
 	// updater, if set, is a faster substitute for the field manager that handles most creates and in-process writes.
 	updater func() *managedfields.Updater
+	// mayBeRewritten is set along with updater. It reports whether a webhook or policy may change an object.
+	mayBeRewritten func() bool
 	// clearsUntracked is set for the releases that untracked describes.
 	clearsUntracked bool
 }
@@ -87,6 +89,7 @@ type behaviour struct {
 	kind               *catalog.Kind
 	newObject, newList func() runtime.Object
 	codec              runtime.Codec
+	lend               memory.Lender
 	wire               wireFormat
 	table              rest.TableConvertor
 	predicate          func(labels.Selector, fields.Selector) storage.SelectionPredicate
@@ -122,9 +125,12 @@ type wireFormat struct {
 func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 	kind, prefix := b.kind, prefixOf(b.kind)
 	stored := memory.Resource{Prefix: prefix, GroupResource: kind.GroupResource(), Codec: b.codec, New: b.newObject}
-	stored.BeforeCommit = r.apiWriteCounter(kind)
+	stored.BeforeCommit, stored.Lend = r.apiWriteCounter(kind), b.lend
+	if kind.Policy != catalog.Ignored { // No controller reads Events.
+		stored.Decode = r.decoderOf(kind).decode
+	}
 	if kind == podKind {
-		stored.MaxObjects = maxPods
+		stored.MaxObjects, stored.Index = maxPods, &memory.Index{Field: "spec.nodeName", Value: storedNodeName}
 	}
 	backend := r.db.Store(stored)
 	main := &objects{registry: r, kind: kind, Store: &genericregistry.Store{
@@ -158,7 +164,7 @@ func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 	if kind == podKind && r.podRemovalGap > 0 {
 		main.deleter = withRemovalGap(main.deleter, r.podRemovalGap)
 	}
-	main.unread = r.newUnreadDeleter(main, b)
+	main.unread = r.newUnreadDeleter(main, backend, b)
 
 	resource := &Resource{main: main, backend: backend, endpoints: map[string]*Endpoint{}, typeConverter: b.typeConverter}
 	for name, strategy := range b.updates {
@@ -172,6 +178,7 @@ func (r *Registry) newResource(b behaviour, adjust func(*objects)) *Resource {
 		resource.endpoints[name] = newEndpoint(served, scope, b.wire, b.typeConverter, strategy.GetResetFields)
 		resource.endpoints[name].clearsUntracked = !r.release.AtLeast(37)
 		if !b.wire.unstructured {
+			resource.endpoints[name].mayBeRewritten = r.HasHadMutators
 			resource.endpoints[name].updater = sync.OnceValue(func() *managedfields.Updater {
 				return managedfields.NewUpdater(kind, name, strategy.GetResetFields()[fieldpath.APIVersion(kind.APIVersion())])
 			})

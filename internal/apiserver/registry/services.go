@@ -41,7 +41,7 @@ func (r *Registry) allocateFrom(ranges service.Ranges) {
 	r.db.Observe(func(commit memory.Commit) {
 		switch commit.Prefix {
 		case services:
-			before, after := r.storedService(commit.Previous), r.storedService(commit.Value)
+			before, after := r.storedService(commit.Previous), r.storedService(commit.Record)
 			if commit.Deleted {
 				before, after = after, nil
 			}
@@ -56,12 +56,12 @@ func (r *Registry) allocateFrom(ranges service.Ranges) {
 	})
 }
 
-func (r *Registry) storedService(value []byte) *corev1.Service {
-	if value == nil {
+func (r *Registry) storedService(record *memory.Record) *corev1.Service {
+	if record == nil {
 		return nil
 	}
 	svc := &corev1.Service{}
-	if err := svc.Unmarshal(value); err != nil {
+	if err := svc.Unmarshal(record.Value()); err != nil {
 		r.log.Error("cannot read a stored Service", "error", err)
 	}
 	return svc

@@ -6,36 +6,32 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage"
 	storageerrors "k8s.io/apiserver/pkg/storage/errors"
 
-	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
 // unreadDeleter is the fast path for a controller's delete that concerns no admission plugin. The result is never read, so
-// it makes the same writes as the generic store but skips much of the decoding, which is most of their cost.
+// it makes the same writes as the generic store but decodes as little as it can.
 type unreadDeleter struct {
 	generic  *genericregistry.Store
-	metadata *memory.Store
+	storage  unreadStorage
 	graceful bool
 }
 
 // newUnreadDeleter returns nil for a kind whose deletes do more than the generic store's.
-func (r *Registry) newUnreadDeleter(main *objects, b behaviour) *unreadDeleter {
+func (r *Registry) newUnreadDeleter(main *objects, backend *memory.Store, b behaviour) *unreadDeleter {
 	if main.beginDeletion != nil || main.AfterDelete != nil || b.convertsByWebhook || b.kind == priorityClassKind {
 		return nil
 	}
-	metadata := r.db.Store(memory.Resource{
-		Prefix: prefixOf(b.kind), GroupResource: b.kind.GroupResource(), Codec: runtime.NoopEncoder{Decoder: metadataDecoder{b.kind}},
-	})
 	generic := *main.deleter
-	generic.Storage.Storage = unreadStorage{generic.Storage.Storage, metadata}
+	unread := unreadStorage{generic.Storage.Storage, backend, r.decoderOf(b.kind)}
+	generic.Storage.Storage = unread
 	_, graceful := b.deletion.(rest.RESTGracefulDeleteStrategy)
-	return &unreadDeleter{&generic, metadata, graceful}
+	return &unreadDeleter{&generic, unread, graceful}
 }
 
 var errHeld = errors.New("the object has finalizers or is already terminating")
@@ -46,7 +42,7 @@ func (d *unreadDeleter) delete(ctx context.Context, name string, options *metav1
 			return err
 		}
 	}
-	_, _, err := d.generic.Delete(ctx, name, rest.ValidateAllObjectFunc, options)
+	_, _, err := d.generic.Delete(memory.WithBorrowing(ctx, true), name, rest.ValidateAllObjectFunc, options)
 	return err
 }
 
@@ -55,21 +51,25 @@ func (d *unreadDeleter) removeUnlessHeld(ctx context.Context, name string, given
 	if err != nil {
 		return err
 	}
-	refuseIfHeld := func(_ context.Context, stored runtime.Object) error {
-		if obj := stored.(metav1.Object); len(obj.GetFinalizers()) > 0 || obj.GetDeletionTimestamp() != nil {
-			return errHeld
-		}
-		return nil
+	err = d.storage.Delete(ctx, key, nil, (*storage.Preconditions)(given), refuseIfHeld, nil, storage.DeleteOptions{})
+	if err != nil {
+		return storageerrors.InterpretDeleteError(err, d.generic.DefaultQualifiedResource, name)
 	}
-	preconditions := (*storage.Preconditions)(given)
-	err = d.metadata.Delete(ctx, key, &metav1.PartialObjectMetadata{}, preconditions, refuseIfHeld, nil, storage.DeleteOptions{})
-	return storageerrors.InterpretDeleteError(err, d.generic.DefaultQualifiedResource, name)
+	return nil
+}
+
+func refuseIfHeld(_ context.Context, stored runtime.Object) error {
+	if obj := stored.(metav1.Object); len(obj.GetFinalizers()) > 0 || obj.GetDeletionTimestamp() != nil {
+		return errHeld
+	}
+	return nil
 }
 
 // unreadStorage does not decode the results of its writes, where that is safe.
 type unreadStorage struct {
 	storage.Interface
-	metadata *memory.Store
+	backend *memory.Store
+	decoder *decoder
 }
 
 func (s unreadStorage) GuaranteedUpdate(ctx context.Context, key string, out runtime.Object, ignoreNotFound bool,
@@ -83,16 +83,16 @@ func (s unreadStorage) GuaranteedUpdate(ctx context.Context, key string, out run
 }
 
 func (s unreadStorage) Delete(ctx context.Context, key string, _ runtime.Object, preconditions *storage.Preconditions,
-	validate storage.ValidateObjectFunc, _ runtime.Object, options storage.DeleteOptions,
+	validate storage.ValidateObjectFunc, _ runtime.Object, _ storage.DeleteOptions,
 ) error {
-	return s.metadata.Delete(ctx, key, &metav1.PartialObjectMetadata{}, preconditions, validate, nil, options)
-}
-
-// metadataDecoder reads any stored object of its kind as *metav1.PartialObjectMetadata.
-type metadataDecoder struct{ kind *catalog.Kind }
-
-func (d metadataDecoder) Decode(data []byte, _ *schema.GroupVersionKind,
-	into runtime.Object,
-) (runtime.Object, *schema.GroupVersionKind, error) {
-	return into, nil, decodeMetadata(d.kind, data, &into.(*metav1.PartialObjectMetadata).ObjectMeta)
+	return s.backend.Remove(ctx, key, func(record *memory.Record) error {
+		obj, err := s.decoder.read(record, record.Decoded(), false)
+		if err == nil {
+			err = preconditions.Check(key, obj)
+		}
+		if err == nil {
+			err = validate(ctx, obj)
+		}
+		return err
+	})
 }

@@ -68,8 +68,8 @@ func deleteTwice(t *testing.T, obj catalog.Object, request metav1.DeleteOptions,
 	}
 	var story strings.Builder
 	db.Observe(func(commit memory.Commit) {
-		var meta metav1.ObjectMeta
-		err := decodeMetadata(kind, commit.Value, &meta)
+		obj, err := decodeStored(kind, commit.Record.Value(), false)
+		meta := metadataOf(obj)
 		fmt.Fprintln(&story, commit.Revision, commit.Deleted, meta.Finalizers, meta.DeletionTimestamp != nil, meta.Generation, err)
 	})
 	for range 2 {

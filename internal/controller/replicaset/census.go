@@ -1,6 +1,7 @@
 package replicaset
 
 import (
+	"maps"
 	"sync"
 	"time"
 
@@ -54,7 +55,7 @@ func (c *census) podChanged(old, pod *corev1.Pod) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	before, wasCounted := c.counted[key]
-	if m, ok := c.memberOf(pod); ok {
+	if m, ok := c.memberOf(pod, before.cohort); ok {
 		c.counted[key] = m
 		c.add(m, 1)
 	} else {
@@ -65,7 +66,8 @@ func (c *census) podChanged(old, pod *corev1.Pod) {
 	}
 }
 
-func (c *census) memberOf(pod *corev1.Pod) (member, bool) {
+// memberOf takes the cohort that the Pod was in, or nil.
+func (c *census) memberOf(pod *corev1.Pod, group *cohort) (member, bool) {
 	if pod == nil || pods.IsFinished(pod) {
 		return member{}, false
 	}
@@ -73,7 +75,10 @@ func (c *census) memberOf(pod *corev1.Pod) (member, bool) {
 	if controller == nil || controller.Kind != c.ownerKind {
 		return member{}, false
 	}
-	m := member{cohort: c.cohortOf(owner{pod.Namespace, controller.UID}, pod.Labels), terminating: pod.DeletionTimestamp != nil}
+	if o := (owner{pod.Namespace, controller.UID}); group == nil || group.owner != o || !maps.Equal(group.labels, pod.Labels) {
+		group = c.cohortOf(o, pod.Labels)
+	}
+	m := member{cohort: group, terminating: pod.DeletionTimestamp != nil}
 	if !m.terminating && pods.IsReady(pod) {
 		m.ready, m.since = true, pods.Condition(pod, corev1.PodReady).LastTransitionTime.Unix()
 	}

@@ -10,12 +10,8 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-const (
-	// maxLives bounds the memory that recording takes. Past it, recording stops for good.
-	maxLives = 100_000
-	// maxUndecoded is the size above which a deleted object is cut down to its metadata at once.
-	maxUndecoded = 512
-)
+// maxLives bounds the memory that recording takes. Past it, recording stops for good.
+const maxLives = 100_000
 
 var errTooMany = fmt.Errorf("leaks cannot be checked in a cluster that has had more than %d objects", maxLives)
 
@@ -38,16 +34,20 @@ func (l Life) String() string { return l.Kind.Name + "/" + l.GetNamespace() + "/
 type Lives struct {
 	mu  sync.Mutex
 	all []Life
-	// present maps the storage key of each existing object to its index in all.
-	present map[string]int
-	// undecoded holds each object's latest write by index, so that a write costs only a map entry.
-	undecoded map[int]registry.Write
-	err       error
+	// present has each existing object, by its storage key.
+	present map[string]*presence
+	err     error
+}
+
+// presence is an existing object's index in Lives.all, and its latest write, which is read only when it is needed.
+type presence struct {
+	index  int
+	latest registry.Write
 }
 
 // Start records every object except Events, beginning with those that exist now.
 func Start(reg *registry.Registry) *Lives {
-	lives := &Lives{present: map[string]int{}, undecoded: map[int]registry.Write{}}
+	lives := &Lives{present: map[string]*presence{}}
 	reg.ObserveWrites(lives.observe)
 	lives.mu.Lock()
 	defer lives.mu.Unlock()
@@ -64,35 +64,32 @@ func (l *Lives) observe(write registry.Write) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.all) == maxLives {
-		l.all, l.present, l.undecoded, l.err = nil, nil, nil, errTooMany
+		l.all, l.present, l.err = nil, nil, errTooMany
 	}
 	if l.present == nil {
 		return
 	}
-	index, known := l.present[write.Key]
-	if !known {
-		index = len(l.all)
+	p := l.present[write.Key]
+	if p == nil {
+		p = &presence{index: len(l.all)}
 		l.all = append(l.all, Life{Kind: write.Kind})
-		l.present[write.Key] = index
+		l.present[write.Key] = p
 	}
-	l.undecoded[index] = write
+	p.latest = write
 	if write.Deleted {
-		if write.Size() > maxUndecoded {
-			l.decode(index)
-		}
-		l.all[index].Gone, l.all[index].CreatedWhenGone = true, len(l.all)
+		l.read(p)
+		l.all[p.index].Gone, l.all[p.index].CreatedWhenGone = true, len(l.all)
 		delete(l.present, write.Key)
 	}
 }
 
-func (l *Lives) decode(index int) {
-	life := &l.all[index]
-	obj, err := l.undecoded[index].Metadata()
+func (l *Lives) read(p *presence) {
+	life := &l.all[p.index]
+	obj, err := p.latest.Metadata()
 	if err != nil {
 		l.err = errors.Join(l.err, fmt.Errorf("decode a stored %s: %w", life.Kind, err))
 	}
 	life.Object = obj
-	delete(l.undecoded, index)
 }
 
 // Count returns how many objects have been recorded.
@@ -106,8 +103,8 @@ func (l *Lives) Count() int {
 func (l *Lives) All() ([]Life, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for index := range l.undecoded {
-		l.decode(index)
+	for _, p := range l.present {
+		l.read(p)
 	}
 	return append([]Life(nil), l.all...), l.err
 }

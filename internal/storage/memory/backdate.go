@@ -42,13 +42,14 @@ func (r Reservation) Fill(objects []Backdated) {
 			continue
 		}
 		revision := r.first + uint64(i)
-		put(t.records, obj.Key, &record{key: obj.Key, value: obj.Value, revision: revision})
+		stored := t.newRecord(write{key: obj.Key, value: obj.Value, packed: pack(obj.Value)}, revision)
+		put(t.records, obj.Key, stored)
 		t.count(obj.Key, +1)
 		t.bytes += len(obj.Value)
 		t.history.compacted = max(t.history.compacted, r.last)
 		db.objects++
 		db.bytes += int64(len(obj.Value))
-		db.announce(Commit{Prefix: obj.Prefix, Key: obj.Key, Value: obj.Value, Revision: revision})
+		db.announce(Commit{Prefix: obj.Prefix, Key: obj.Key, Record: stored, Revision: revision})
 	}
 }
 

@@ -72,7 +72,7 @@ func (db *DB) propose(ctx context.Context, t *table, w write, guard Guard) error
 		}
 		revision, err := db.proposeOnce(ctx, t, w, guard)
 		if err == nil && w.object != nil {
-			setRevision(w.object, revision)
+			setRevision(revision, w.object)
 		}
 		if !errors.Is(err, ErrOutdated) {
 			return err
@@ -83,7 +83,7 @@ func (db *DB) propose(ctx context.Context, t *table, w write, guard Guard) error
 func (db *DB) proposeOnce(ctx context.Context, t *table, w write, guard Guard) (uint64, error) {
 	p := Proposal{Key: w.key, Value: w.value, Remove: w.remove, Expires: db.deadlineOf(w), Seen: db.Revision()}
 	if w.expected != nil {
-		p.Expected, p.Growth = w.expected.revision, len(w.value)-len(w.expected.value)
+		p.Expected, p.Growth = w.expected.revision, len(w.value)-w.expected.Size()
 	}
 	if object, ok := w.object.(metav1.Object); ok {
 		p.Terminating = object.GetDeletionTimestamp() != nil

@@ -1,10 +1,6 @@
 package memory
 
-import (
-	"slices"
-
-	"kinship.dev/kinship/internal/base/wake"
-)
+import "kinship.dev/kinship/internal/base/wake"
 
 const (
 	// batchSize bounds how many changes a stalled watcher keeps in memory.
@@ -16,6 +12,7 @@ const (
 // cursor is a watcher's place in its table's history, guarded by the DB's lock.
 type cursor struct {
 	keys span
+	preselection
 	// position is the revision up to which the watcher needs nothing more.
 	position uint64
 	// behind is false while the watcher has taken every change to its keys. Such
@@ -24,10 +21,14 @@ type cursor struct {
 	wake   chan struct{}
 }
 
+func (c *cursor) concerns(ch change) bool {
+	return (c.admits(ch.after) || c.admits(ch.before)) && c.keys.covers(ch.last().key)
+}
+
 // notify tells the cursor of a commit.
-func (c *cursor) notify(key string, revision uint64) {
-	if !c.behind && revision > c.position && c.keys.covers(key) {
-		c.position, c.behind = revision-1, true
+func (c *cursor) notify(ch change) {
+	if !c.behind && ch.revision > c.position && c.concerns(ch) {
+		c.position, c.behind = ch.revision-1, true
 		wake.Up(c.wake)
 	}
 }
@@ -67,7 +68,7 @@ func (w *watcher) take(buffer []change) (batch, error) {
 				wake.Up(w.wake)
 				return b, nil
 			}
-			if w.keys.covers(c.last().key) {
+			if w.concerns(c) {
 				b.changes = append(b.changes, c)
 			}
 		}
@@ -79,7 +80,7 @@ func (w *watcher) take(buffer []change) (batch, error) {
 
 // attach makes commits notify w. The caller holds the lock.
 func (s *Store) attach(w *watcher) {
-	s.table.watchers = append(s.table.watchers, w)
+	s.table.watchers.add(s.table, w)
 	if s.watchers++; s.watchers == 2 {
 		s.decoded.Store(new(decodeCache))
 	}
@@ -88,7 +89,7 @@ func (s *Store) attach(w *watcher) {
 func (s *Store) detach(w *watcher) {
 	s.db.mu.Lock()
 	defer s.db.mu.Unlock()
-	s.table.watchers = slices.DeleteFunc(s.table.watchers, func(other *watcher) bool { return other == w })
+	s.table.watchers.remove(s.table, w)
 	if s.watchers--; s.watchers == 1 {
 		s.decoded.Store(nil)
 	}

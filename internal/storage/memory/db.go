@@ -7,6 +7,8 @@
 // when they ask for the past; watches are cursors into the log. One lock orders
 // all commits, and nothing is encoded or decoded while it is held.
 //
+// An object's current version also keeps a decoded form, which the DB's observers and in-process writers share.
+//
 // With a Backend (etcd), the DB is a watch cache: a write goes to the Backend, and returns once the cache has seen it.
 package memory
 
@@ -39,13 +41,14 @@ type Options struct {
 // Commit is one change, as an observer sees it.
 type Commit struct {
 	Prefix, Key string
-	// Value is the stored form, which has no resourceVersion; for a delete, the
-	// last one. Nobody may change it.
-	Value    []byte
-	Revision uint64
-	Deleted  bool
-	// Previous is the stored form that an update replaces, and otherwise nil.
-	Previous []byte
+	Revision    uint64
+	Deleted     bool
+	// Record is the new version; for a delete, the last one.
+	Record *Record
+	// Decoded is what Record.Decoded gave at the time, and may be nil.
+	Decoded runtime.Object
+	// Previous is the version that an update replaces, and otherwise nil.
+	Previous *Record
 }
 
 // DB holds every resource of one cluster, under one revision counter.
@@ -159,7 +162,7 @@ func (db *DB) existing() []Commit {
 	all := make([]Commit, 0, db.objects)
 	for _, t := range db.tables {
 		t.records.Ascend(func(e entry) bool {
-			all = append(all, Commit{Prefix: t.prefix, Key: e.key, Value: e.value, Revision: e.revision})
+			all = append(all, Commit{Prefix: t.prefix, Key: e.key, Record: e.Record, Decoded: e.Decoded(), Revision: e.revision})
 			return true
 		})
 	}
@@ -185,7 +188,7 @@ func (db *DB) table(prefix string) *table {
 }
 
 // lookup returns the record at key, or nil, and the current revision.
-func (db *DB) lookup(t *table, key string) (*record, uint64) {
+func (db *DB) lookup(t *table, key string) (*Record, uint64) {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	return t.get(key), db.revision
@@ -194,12 +197,15 @@ func (db *DB) lookup(t *table, key string) (*record, uint64) {
 // write is a compare-and-swap of one key.
 type write struct {
 	key      string
-	expected *record // nil if the key must be absent
+	expected *Record // nil if the key must be absent
 	value    []byte
 	remove   bool
-	ttl      uint64         // seconds; zero means for ever
-	maxPeers int            // for a create, Resource.MaxObjects
-	object   runtime.Object // optional; the commit sets its resourceVersion
+	ttl      uint64 // seconds; zero means for ever
+	maxPeers int    // for a create, Resource.MaxObjects
+	// The commit sets the resourceVersion of these two, which are optional. The record keeps decoded.
+	object, decoded runtime.Object
+	// packed is value as the record holds it.
+	packed packed
 }
 
 var (
@@ -215,6 +221,7 @@ func (db *DB) commit(ctx context.Context, t *table, w write, guard Guard) error 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	w.packed = pack(w.value)
 	if guard != nil {
 		release, err := guard(nil)
 		defer release()
@@ -235,7 +242,7 @@ func (db *DB) commit(ctx context.Context, t *table, w write, guard Guard) error 
 func (db *DB) check(t *table, w write) error {
 	switch {
 	case w.expected != nil:
-		if w.expected.superseded {
+		if w.expected.superseded.Load() {
 			return errRaced
 		}
 	case t.get(w.key) != nil:
@@ -253,18 +260,19 @@ func (db *DB) check(t *table, w write) error {
 // apply gives w the next revision and announces it. The caller holds the lock.
 func (db *DB) apply(t *table, w write) {
 	db.revision++
+	setRevision(db.revision, w.object, w.decoded)
 	db.applyAt(db.revision, t, w, db.deadlineOf(w))
-	if w.object != nil {
-		setRevision(w.object, db.revision)
-	}
 }
 
 func (db *DB) applyAt(revision uint64, t *table, w write, expires time.Time) {
 	c := change{revision: revision, before: w.expected, at: time.Since(db.opened)}
+	commit := Commit{Prefix: t.prefix, Key: w.key, Revision: revision, Deleted: w.remove}
 	if w.remove {
+		commit.Record, commit.Decoded = c.before, c.before.Decoded()
 		db.objects--
 	} else {
-		c.after = &record{key: w.key, value: w.value, revision: revision}
+		c.after = t.newRecord(w, revision)
+		commit.Record, commit.Decoded, commit.Previous = c.after, w.decoded, c.before
 		if c.before == nil {
 			db.objects++
 		}
@@ -277,10 +285,5 @@ func (db *DB) applyAt(revision uint64, t *table, w write, expires time.Time) {
 	db.bytes += int64(t.bytes - before)
 	db.historyBytes += c.retained()
 	db.trimHistory(t, c.at)
-
-	commit := Commit{Prefix: t.prefix, Key: w.key, Value: c.last().value, Revision: revision, Deleted: w.remove}
-	if c.before != nil && !w.remove {
-		commit.Previous = c.before.value
-	}
 	db.announce(commit)
 }

@@ -26,7 +26,7 @@ func TestObserveReplaysThenFollows(t *testing.T) {
 	var got []string
 	stop := db.Observe(func(c Commit) {
 		var stored corev1.ConfigMap
-		must(t, stored.Unmarshal(c.Value))
+		must(t, stored.Unmarshal(c.Record.Value()))
 		line := fmt.Sprintf("%d %s %s value=%s@%s deleted=%t", c.Revision, c.Prefix, c.Key, stored.Name, stored.ResourceVersion, c.Deleted)
 		if c.Previous != nil {
 			line += " replacing"

@@ -20,7 +20,7 @@ const (
 )
 
 type decoding struct {
-	record *record
+	record *Record
 	once   sync.Once
 	object runtime.Object
 	err    error
@@ -28,7 +28,7 @@ type decoding struct {
 
 // selected returns r as an object that the watcher's client may modify, or nil if r is nil or does not match the watcher's
 // selectors.
-func (w *watcher) selected(r *record) (runtime.Object, error) {
+func (w *watcher) selected(r *Record) (runtime.Object, error) {
 	obj, shared, err := w.match(r)
 	if obj != nil && shared {
 		// Even serializing an object writes to it, to set its kind.
@@ -38,8 +38,8 @@ func (w *watcher) selected(r *record) (runtime.Object, error) {
 }
 
 // match is like selected, but does not copy the object. A shared object must not be modified.
-func (w *watcher) match(r *record) (obj runtime.Object, shared bool, err error) {
-	if r == nil {
+func (w *watcher) match(r *Record) (obj runtime.Object, shared bool, err error) {
+	if !w.admits(r) {
 		return nil, false, nil
 	}
 	obj, shared, err = w.store.decodeForWatch(r)
@@ -49,14 +49,14 @@ func (w *watcher) match(r *record) (obj runtime.Object, shared bool, err error) 
 	return obj, shared, nil
 }
 
-func (s *Store) decodeForWatch(r *record) (obj runtime.Object, shared bool, err error) {
+func (s *Store) decodeForWatch(r *Record) (obj runtime.Object, shared bool, err error) {
 	cache := s.decoded.Load()
 	if cache == nil {
 		obj = s.resource.New()
 		return obj, false, s.decodeRecord(r, obj)
 	}
 	slot := &cache[r.revision%uint64(len(cache))]
-	if len(r.value) > largeRecordBytes {
+	if r.Size() > largeRecordBytes {
 		slot = &cache[r.revision%largeRecordSlots]
 	}
 	d := slot.Load()
@@ -82,7 +82,7 @@ func (w *watcher) event(c change) (watch.Event, error) {
 	if after == nil {
 		before, err := w.selected(c.before)
 		if before != nil {
-			setRevision(before, c.revision)
+			setRevision(c.revision, before)
 		}
 		return watch.Event{Type: watch.Deleted, Object: before}, err
 	}

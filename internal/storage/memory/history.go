@@ -8,12 +8,12 @@ import (
 // change is one commit to a table.
 type change struct {
 	revision      uint64
-	before, after *record       // nil for a create, and for a delete
+	before, after *Record       // nil for a create, and for a delete
 	at            time.Duration // since the DB was opened
 }
 
 // last returns the newest version of the object that the change knows.
-func (c change) last() *record {
+func (c change) last() *Record {
 	if c.after != nil {
 		return c.after
 	}
@@ -29,7 +29,7 @@ func (c change) retained() int {
 	if c.before == nil {
 		return changeOverhead
 	}
-	return changeOverhead + len(c.before.value)
+	return changeOverhead + c.before.Size()
 }
 
 // history is a table's recent changes, oldest first.

@@ -19,7 +19,7 @@ func (db *DB) Image() Image {
 	image := Image{Revision: db.revision, Objects: make([]BackendWrite, 0, db.objects)}
 	for _, c := range db.existing() {
 		image.Objects = append(image.Objects,
-			BackendWrite{Prefix: c.Prefix, Key: c.Key, Value: c.Value, Revision: c.Revision, Expires: expires[c.Revision]})
+			BackendWrite{Prefix: c.Prefix, Key: c.Key, Value: c.Record.Value(), Revision: c.Revision, Expires: expires[c.Revision]})
 	}
 	return image
 }

@@ -101,16 +101,20 @@ func (s *Store) fill(
 
 	obj := s.resource.New()
 	item := reflect.ValueOf(obj).Elem()
-	p.span.each(p.records, func(r *record) bool {
+	wanted := s.preselect(predicate)
+	p.span.each(p.records, func(r *Record) bool {
 		more = predicate.Limit > 0 && int64(items.Len()) == predicate.Limit
 		if more {
 			return false
+		}
+		if last = r.key; !wanted.admits(r) {
+			return true
 		}
 		if ctx.Err() != nil {
 			err = storage.NewTimeoutError(r.key, "request did not complete within requested timeout")
 			return false
 		}
-		if err = s.decodeRecord(r, obj); err != nil {
+		if err = s.read(ctx, r, obj); err != nil {
 			return false
 		}
 		if matches(&predicate, obj) {
@@ -119,7 +123,6 @@ func (s *Store) fill(
 			items.SetLen(n + 1)
 			items.Index(n).Set(item)
 		}
-		last = r.key
 		return true
 	})
 	return last, more, err

@@ -29,7 +29,7 @@ func oldBytes(db *DB) (total int) {
 	for _, t := range db.tables {
 		for _, c := range t.history.changes {
 			if c.before != nil {
-				total += len(c.before.value)
+				total += c.before.Size()
 			}
 		}
 	}

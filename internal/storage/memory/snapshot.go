@@ -83,7 +83,7 @@ func (p page) count() int {
 		return p.size
 	}
 	size := 0
-	p.span.each(p.records, func(*record) bool {
+	p.span.each(p.records, func(*Record) bool {
 		size++
 		return true
 	})

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/storage"
@@ -29,6 +29,12 @@ type Resource struct {
 	MaxObjects int
 	// BeforeCommit, if set, gets the context of each write that is about to change something.
 	BeforeCommit func(context.Context)
+	// Decode, if set, returns the object to keep beside a new value. previous is the version that it replaces, or nil. A watch cache
+	// does not call it, since its records come from the Backend.
+	Decode func(value []byte, previous *Record) (runtime.Object, error)
+	// Lend and Index are optional. Stores with the same prefix must have the same Index.
+	Lend  Lender
+	Index *Index
 }
 
 // Store is one resource of a DB, seen through one codec.
@@ -52,7 +58,9 @@ var _ storage.Interface = (*Store)(nil)
 func (db *DB) Store(resource Resource) *Store {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	return &Store{db: db, table: db.table(resource.Prefix), resource: resource}
+	t := db.table(resource.Prefix)
+	t.setIndex(resource.Index)
+	return &Store{db: db, table: t, resource: resource}
 }
 
 // Close ends the Store's watches once they have delivered what is already
@@ -64,7 +72,7 @@ func (s *Store) Close() {
 		return
 	}
 	s.closedAt = s.db.revision
-	for _, w := range s.table.watchers {
+	for w := range s.table.watchers.all() {
 		if w.store == s {
 			wake.Up(w.wake)
 		}
@@ -75,7 +83,7 @@ func (s *Store) Close() {
 func (s *Store) Versioner() storage.Versioner { return storage.APIObjectVersioner{} }
 
 // Get decodes the object at key into out.
-func (s *Store) Get(_ context.Context, key string, opts storage.GetOptions, out runtime.Object) error {
+func (s *Store) Get(ctx context.Context, key string, opts storage.GetOptions, out runtime.Object) error {
 	if err := s.checkKey(key); err != nil {
 		return err
 	}
@@ -88,7 +96,7 @@ func (s *Store) Get(_ context.Context, key string, opts storage.GetOptions, out 
 	case minimum > revision:
 		return tooLargeRevision(minimum, revision)
 	case r != nil:
-		return s.decodeRecord(r, out)
+		return s.read(ctx, r, out)
 	case opts.IgnoreNotFound:
 		return runtime.SetZeroValue(out)
 	}
@@ -179,18 +187,24 @@ func reset(obj runtime.Object) error {
 	return runtime.SetZeroValue(obj)
 }
 
-func (s *Store) decodeRecord(r *record, into runtime.Object) error {
-	if err := s.decode(r.value, into); err != nil {
+func (s *Store) decodeRecord(r *Record, into runtime.Object) error {
+	if err := s.decode(r.Value(), into); err != nil {
 		return err
 	}
-	setRevision(into, r.revision)
+	setRevision(r.revision, into)
 	return nil
 }
 
-// setRevision sets obj's resourceVersion. Objects without metadata never get
-// here: encode refuses them.
-func setRevision(obj runtime.Object, revision uint64) {
-	if object, err := meta.Accessor(obj); err == nil {
-		object.SetResourceVersion(strconv.FormatUint(revision, 10))
+// setRevision sets the resourceVersion of the objects that are not nil. Objects without metadata never get here: encode
+// refuses them.
+func setRevision(revision uint64, objects ...runtime.Object) {
+	version := ""
+	for _, obj := range objects {
+		if object, ok := obj.(metav1.Object); ok {
+			if version == "" {
+				version = strconv.FormatUint(revision, 10)
+			}
+			object.SetResourceVersion(version)
+		}
 	}
 }

@@ -89,7 +89,7 @@ func (s *subject) checkStoredForm(_ context.Context, t *testing.T, key string) {
 		t.Fatalf("nothing is stored at %s", key)
 	}
 	var pod example.Pod
-	must(t, s.decode(r.value, &pod))
+	must(t, s.decode(r.Value(), &pod))
 	if pod.ResourceVersion != "" || pod.SelfLink != "" { //nolint:staticcheck // selfLink must not be stored
 		t.Errorf("%s is stored with a resourceVersion or selfLink: %+v", key, pod.ObjectMeta)
 	}

@@ -6,19 +6,10 @@ import (
 	"k8s.io/utils/third_party/forked/golang/btree"
 )
 
-// record is one version of one object. It is immutable, except for superseded.
-type record struct {
-	key      string
-	value    []byte
-	revision uint64
-	// superseded, guarded by the DB's lock, spares a writer a second search.
-	superseded bool
-}
-
 // entry repeats its record's key, so that a search follows one pointer fewer.
 type entry struct {
 	key string
-	*record
+	*Record
 }
 
 type tree = btree.BTree[entry]
@@ -41,8 +32,8 @@ func successor(key string) string { return key + "\x00" }
 func (s span) covers(key string) bool { return s.from <= key && key < s.to }
 
 // each visits the span's records in key order, until visit returns false.
-func (s span) each(records *tree, visit func(*record) bool) {
-	records.AscendRange(entry{key: s.from}, entry{key: s.to}, func(e entry) bool { return visit(e.record) })
+func (s span) each(records *tree, visit func(*Record) bool) {
+	records.AscendRange(entry{key: s.from}, entry{key: s.to}, func(e entry) bool { return visit(e.Record) })
 }
 
 // table is one resource. The DB's lock guards all but prefix and root.
@@ -56,7 +47,8 @@ type table struct {
 	namespaces map[string]int
 	history    history
 	pages      []page
-	watchers   []*watcher
+	watchers   audience
+	index      *Index
 }
 
 func newTable(prefix string) *table {
@@ -70,9 +62,20 @@ func newTable(prefix string) *table {
 	}
 }
 
-func (t *table) get(key string) *record {
+func (t *table) newRecord(w write, revision uint64) *Record {
+	r := &Record{key: w.key, value: w.packed, revision: revision}
+	if t.index != nil {
+		r.indexed = t.index.Value(w.value)
+	}
+	if w.decoded != nil {
+		r.Keep(w.decoded)
+	}
+	return r
+}
+
+func (t *table) get(key string) *Record {
 	e, _ := t.records.Get(entry{key: key})
-	return e.record
+	return e.Record
 }
 
 // apply makes the change, logs it, and wakes the watchers that it concerns.
@@ -81,24 +84,22 @@ func (t *table) apply(c change) {
 	if c.before == nil {
 		t.count(key, +1)
 	} else {
-		c.before.superseded = true
-		t.bytes -= len(c.before.value)
+		c.before.supersede()
+		t.bytes -= c.before.Size()
 	}
 	if c.after == nil {
 		t.count(key, -1)
 	} else {
-		t.bytes += len(c.after.value)
+		t.bytes += c.after.Size()
 	}
 	put(t.records, key, c.after)
 
 	t.history.add(c)
-	for _, w := range t.watchers {
-		w.notify(key, c.revision)
-	}
+	t.watchers.notify(t, c)
 }
 
 // put stores r at key, or empties key if r is nil.
-func put(records *tree, key string, r *record) {
+func put(records *tree, key string, r *Record) {
 	if r == nil {
 		records.Delete(entry{key: key})
 	} else {
@@ -106,13 +107,21 @@ func put(records *tree, key string, r *record) {
 	}
 }
 
+// directoryOf returns the directory of the namespace that key is in, or "" if it has none.
+func (t *table) directoryOf(key string) string {
+	slash := strings.IndexByte(key[min(len(t.root), len(key)):], '/')
+	if slash < 0 {
+		return ""
+	}
+	return key[:len(t.root)+slash+1]
+}
+
 // count adds delta to the size of key's namespace, if it has one.
 func (t *table) count(key string, delta int) {
-	slash := strings.IndexByte(key[len(t.root):], '/')
-	if slash < 0 {
+	directory := t.directoryOf(key)
+	if directory == "" {
 		return
 	}
-	directory := key[:len(t.root)+slash+1]
 	if size := t.namespaces[directory] + delta; size > 0 {
 		t.namespaces[directory] = size
 	} else {

@@ -81,7 +81,7 @@ func (s *Store) race(ctx context.Context, key string) error {
 	if current == nil {
 		return nil
 	}
-	err := s.db.commit(ctx, s.table, write{key: key, expected: current, value: current.value}, nil)
+	err := s.db.commit(ctx, s.table, write{key: key, expected: current, value: current.Value()}, nil)
 	if errors.Is(err, errRaced) {
 		return nil
 	}

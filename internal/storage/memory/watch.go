@@ -48,7 +48,7 @@ func (s *Store) Watch(ctx context.Context, key string, opts storage.ListOptions)
 		return nil, err
 	}
 	w := &watcher{
-		cursor:    cursor{keys: keys, position: from, behind: true, wake: make(chan struct{}, 1)},
+		cursor:    cursor{keys: keys, preselection: s.preselect(opts.Predicate), position: from, behind: true, wake: make(chan struct{}, 1)},
 		store:     s,
 		predicate: opts.Predicate,
 		events:    make(chan watch.Event, batchSize),
@@ -78,7 +78,7 @@ func (s *Store) Watch(ctx context.Context, key string, opts storage.ListOptions)
 func (s *Store) RequestWatchProgress(context.Context) error {
 	s.db.mu.Lock()
 	defer s.db.mu.Unlock()
-	for _, w := range s.table.watchers {
+	for w := range s.table.watchers.all() {
 		wake.Up(w.progress)
 	}
 	return nil
@@ -141,7 +141,7 @@ func (w *watcher) run(ctx context.Context, begin func(context.Context) error) {
 }
 
 func (w *watcher) sendExisting(ctx context.Context, records *tree) (err error) {
-	w.keys.each(records, func(r *record) bool {
+	w.keys.each(records, func(r *Record) bool {
 		err = w.sendChange(ctx, change{revision: r.revision, after: r}, false)
 		return err == nil
 	})
@@ -202,7 +202,7 @@ func (w *watcher) nextBookmark(ctx context.Context) <-chan time.Time {
 
 func (w *watcher) bookmark(revision uint64) watch.Event {
 	obj := w.store.resource.New()
-	setRevision(obj, revision)
+	setRevision(revision, obj)
 	return watch.Event{Type: watch.Bookmark, Object: obj}
 }
 

@@ -37,7 +37,7 @@ func (db *DB) Ingest(writes []BackendWrite, through uint64) bool {
 func (db *DB) mirror(m BackendWrite) {
 	t := db.table(m.Prefix)
 	if current := t.get(m.Key); current != nil || !m.Deleted {
-		db.applyAt(m.Revision, t, write{key: m.Key, expected: current, value: m.Value, remove: m.Deleted}, m.Expires)
+		db.applyAt(m.Revision, t, write{key: m.Key, expected: current, value: m.Value, packed: pack(m.Value), remove: m.Deleted}, m.Expires)
 	}
 }
 
@@ -64,7 +64,7 @@ func (db *DB) Replace(objects []BackendWrite, revision uint64) {
 	db.revision, db.historyStart, db.historyBytes = revision, revision, 0
 	for _, t := range db.tables {
 		t.history, t.pages = history{compacted: revision}, nil
-		for _, w := range t.watchers {
+		for w := range t.watchers.all() {
 			w.position, w.behind = min(w.position, revision-1), true
 			wake.Up(w.wake)
 		}
@@ -72,6 +72,6 @@ func (db *DB) Replace(objects []BackendWrite, revision uint64) {
 }
 
 // is compares values too, because a Backend that was restored from a backup reuses revisions.
-func (r *record) is(m BackendWrite) bool {
-	return r.revision == m.Revision && slices.Equal(r.value, m.Value)
+func (r *Record) is(m BackendWrite) bool {
+	return r.revision == m.Revision && slices.Equal(r.Value(), m.Value)
 }

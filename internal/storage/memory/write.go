@@ -61,7 +61,11 @@ func (s *Store) GuaranteedUpdate(
 		if current == nil && !ignoreNotFound {
 			return storage.NewKeyNotFoundError(key, 0)
 		}
-		input, revision, err := s.updateInput(current, suggestion)
+		var stored []byte
+		if current != nil {
+			stored = current.Value()
+		}
+		input, revision, err := s.updateInput(ctx, current, stored, suggestion)
 		if err != nil {
 			return err
 		}
@@ -76,13 +80,13 @@ func (s *Store) GuaranteedUpdate(
 		if err != nil {
 			return err
 		}
-		unchanged := current != nil && bytes.Equal(value, current.value)
+		unchanged := current != nil && bytes.Equal(value, stored)
 		reportUpdate(ctx, unchanged)
 		if unchanged {
 			if out == nil {
 				return nil
 			}
-			return s.decodeRecord(current, out)
+			return s.read(ctx, current, out)
 		}
 		err = s.put(ctx, write{key: key, expected: current, value: value, ttl: ptr.Deref(ttl, 0), object: out})
 		if !errors.Is(err, errRaced) {
@@ -93,7 +97,7 @@ func (s *Store) GuaranteedUpdate(
 
 // updateInput returns current as an object, which is empty if current is nil,
 // and its revision.
-func (s *Store) updateInput(current *record, suggestion runtime.Object) (runtime.Object, uint64, error) {
+func (s *Store) updateInput(ctx context.Context, current *Record, stored []byte, suggestion runtime.Object) (runtime.Object, uint64, error) {
 	if current == nil {
 		return s.resource.New(), 0, nil
 	}
@@ -103,7 +107,12 @@ func (s *Store) updateInput(current *record, suggestion runtime.Object) (runtime
 		}
 	}
 	input := s.resource.New()
-	return input, current.revision, s.decodeRecord(current, input)
+	if s.lend(ctx, current.Decoded(), stored, input) {
+		return input, current.revision, nil
+	}
+	err := s.decode(stored, input)
+	setRevision(current.revision, input)
+	return input, current.revision, err
 }
 
 // Delete removes the object at key, and leaves its last state in out, at the
@@ -138,9 +147,25 @@ func (s *Store) Delete(
 	}
 }
 
+// Remove is Delete for a caller that needs no result, and whose check can make do with the record.
+func (s *Store) Remove(ctx context.Context, key string, check func(*Record) error) error {
+	for {
+		current, _ := s.db.lookup(s.table, key)
+		if current == nil {
+			return storage.NewKeyNotFoundError(key, 0)
+		}
+		if err := check(current); err != nil {
+			return err
+		}
+		if err := s.commit(ctx, write{key: key, expected: current, remove: true}); !errors.Is(err, errRaced) {
+			return err
+		}
+	}
+}
+
 // lastState decodes r into out and returns out. For the unsafe delete of a corrupt object, it requires that decoding fails,
 // and returns nil.
-func (s *Store) lastState(r *record, out runtime.Object, opts storage.DeleteOptions) (runtime.Object, error) {
+func (s *Store) lastState(r *Record, out runtime.Object, opts storage.DeleteOptions) (runtime.Object, error) {
 	err := s.decodeRecord(r, out)
 	switch {
 	case !opts.ExpectTransformOrDecodeError:
@@ -177,7 +202,13 @@ func (s *Store) put(ctx context.Context, w write) error {
 	case size > maxObjectBytes:
 		return rpctypes.ErrRequestTooLarge
 	}
-	if w.object != nil {
+	if s.resource.Decode != nil && s.db.backend == nil {
+		var err error
+		if w.decoded, err = s.resource.Decode(w.value, w.expected); err != nil {
+			return err
+		}
+	}
+	if w.object != nil && !s.lend(ctx, w.decoded, nil, w.object) {
 		if err := s.decode(w.value, w.object); err != nil {
 			return err
 		}

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -54,8 +53,7 @@ func (w waker) Admit(_ context.Context, a admission.Attributes, _ admission.Obje
 		return nil
 	}
 	// Mutating webhooks and policies run after this, and may add a label.
-	if w.registry.Changes(catalog.For[*registrationv1.MutatingWebhookConfiguration]()) > 0 ||
-		w.registry.Changes(catalog.For[*registrationv1.MutatingAdmissionPolicy]()) > 0 {
+	if w.registry.HasHadMutators() {
 		w.validator.awake.Store(true)
 	}
 	w.validator.notice(namespace)

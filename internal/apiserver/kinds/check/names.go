@@ -65,6 +65,14 @@ func (at At) SignerName(name string) {
 	}
 }
 
+// NameIsDNSSubdomain is the library's function of that name, with a fast path for a valid name.
+func NameIsDNSSubdomain(name string, prefix bool) []string {
+	if isSubdomain(name) || prefix && isSubdomain(name+"a") && strings.HasSuffix(name, "-") {
+		return nil
+	}
+	return apivalidation.NameIsDNSSubdomain(name, prefix)
+}
+
 // The functions below are fast paths that accept valid names. For an invalid name, the callers fall back to the
 // libraries' much slower regular expressions, which provide the error messages.
 

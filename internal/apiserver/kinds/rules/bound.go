@@ -52,7 +52,7 @@ func (r For[T]) Bind() *Bound { return r.BindTo(catalog.For[T]()) }
 // BindTo returns the rules, bound to a kind whose objects are assignable to T.
 func (r For[T]) BindTo(kind *catalog.Kind) *Bound {
 	if r.Name == nil {
-		r.Name = apivalidation.NameIsDNSSubdomain
+		r.Name = check.NameIsDNSSubdomain
 	}
 	_, hasStatus := kind.Subresource("status")
 	b := &Bound{

@@ -11,7 +11,7 @@ import (
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-func TestFeedDecodesAllButManagedFields(t *testing.T) {
+func TestDecodeStoredGivesAllButManagedFields(t *testing.T) {
 	filler := randfill.NewWithSeed(1).NilChance(0).NumElements(1, 2).MaxDepth(6).
 		Funcs(func(raw *runtime.RawExtension, _ randfill.Continue) { raw.Raw = []byte("{}") })
 	for _, kind := range catalog.Builtin().Served() {
@@ -30,7 +30,7 @@ func TestFeedDecodesAllButManagedFields(t *testing.T) {
 		want.SetManagedFields(nil)
 		metadata := &metav1.PartialObjectMetadata{ObjectMeta: *want.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)}
 		for whole, want := range map[bool]catalog.Object{true: want, false: metadata} {
-			got, err := pendingChange{kind: kind, value: stored}.decode(whole)
+			got, err := decodeStored(kind, stored, whole)
 			if diff := cmp.Diff(want, got); err != nil || diff != "" {
 				t.Errorf("%s, whole %t: error %v, object (-want +got):\n%s", kind, whole, err, diff)
 			}
