@@ -77,6 +77,8 @@ type Identity struct {
 	SkipsAdmission bool
 	// Borrows lets reads return objects that share memory with the caches, as writes do.
 	Borrows bool
+	// NeedsOnlyMetadata lets Get return an object that is shared, and of which only the metadata may be read.
+	NeedsOnlyMetadata bool
 }
 
 // Controller returns the identity of the controller that has this ServiceAccount in Kubernetes, such

@@ -15,7 +15,7 @@ import (
 // share its objects, so copy one before changing it. Cached objects have no managedFields. A returned slice belongs
 // to the caller, and is in no particular order.
 type Cache[T catalog.Object] struct {
-	mu           sync.RWMutex
+	mu           sync.Mutex
 	objects      map[Key]*entry[T]
 	indexes      []*Index[T]
 	byNamespace  *Index[T]
@@ -71,8 +71,8 @@ func Latest[T catalog.Object](old, obj T) T {
 
 // Get returns the object with that key, or nil.
 func (c *Cache[T]) Get(key Key) (obj T) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if e := c.objects[key]; e != nil {
 		return e.obj
 	}
@@ -81,8 +81,8 @@ func (c *Cache[T]) Get(key Key) (obj T) {
 
 // All returns the objects of every namespace.
 func (c *Cache[T]) All() []T {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	all := make([]T, 0, len(c.objects))
 	for _, e := range c.objects {
 		all = append(all, e.obj)
@@ -155,8 +155,8 @@ func (c *Cache[T]) NewIndex(valueOf func(T) string) *Index[T] {
 
 // Get returns the objects that have the value.
 func (x *Index[T]) Get(value string) []T {
-	x.cache.mu.RLock()
-	defer x.cache.mu.RUnlock()
+	x.cache.mu.Lock()
+	defer x.cache.mu.Unlock()
 	entries := x.entries[value]
 	found := make([]T, len(entries))
 	for i, e := range entries {

@@ -78,6 +78,12 @@ func (p *pool) stop() {
 
 func (p *pool) running() bool { return p.ctx != nil && p.ctx.Err() == nil }
 
+func (p *pool) isFull() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.workers >= p.limit
+}
+
 func (p *pool) activate(queue workQueue) { p.active = append(p.active, queue) }
 
 func (p *pool) deactivate(queue workQueue) {

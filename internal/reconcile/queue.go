@@ -19,6 +19,8 @@ const (
 	maxBackOff       = time.Minute
 	// maxParallel limits how many workers one queue can occupy.
 	maxParallel = 8
+	// maxUnsynced is how many reconciles in a row may go without a sync, in a queue that tolerates lag.
+	maxUnsynced = 128
 )
 
 // Key is the usual key of a queue. The namespace is empty for a cluster-scoped object.
@@ -30,15 +32,17 @@ func KeyOf(obj metav1.Object) Key { return Key{Namespace: obj.GetNamespace(), Na
 // Queue is a work queue. A key that is added several times while it waits is reconciled once, and a key that is added
 // during its reconcile is reconciled again. A failed reconcile is retried with back-off.
 type Queue[K comparable] struct {
-	rt        *Runtime
-	name      string
-	reconcile func(context.Context, K) error
+	rt           *Runtime
+	name         string
+	reconcile    func(context.Context, K) error
+	toleratesLag bool
 
 	// The pool's lock guards these.
 	items             map[K]*item[K]
 	waiting           [lanes]line[K]
 	failures          map[K]int
 	running, parallel int
+	unsynced          int
 
 	// The timers' lock guards this.
 	pending map[K]*timer
@@ -57,6 +61,13 @@ func NewQueue[K comparable](rt *Runtime, name string, reconcile func(context.Con
 // Serial makes the queue reconcile one key at a time, and returns it. Call it before Run.
 func (q *Queue[K]) Serial() *Queue[K] {
 	q.parallel = 1
+	return q
+}
+
+// ToleratingLag lets the caches sync only after some of the queue's reconciles while it has a backlog, and returns the queue.
+// It is for a reconciler whose every write has a precondition. Call it before Run.
+func (q *Queue[K]) ToleratingLag() *Queue[K] {
+	q.toleratesLag = true
 	return q
 }
 
@@ -152,11 +163,15 @@ func (q *Queue[K]) runNext(ctx context.Context, in lane) {
 	pool := &q.rt.pool
 	pool.mu.Unlock()
 	err := q.attempt(ctx, key)
-	q.rt.Sync()
-	if err != nil && ctx.Err() == nil {
-		q.retry(key, failures, err)
-	}
 	pool.mu.Lock()
+	if err != nil || !q.leavesSyncToNext(it) {
+		pool.mu.Unlock()
+		q.rt.Sync()
+		if err != nil && ctx.Err() == nil {
+			q.retry(key, failures, err)
+		}
+		pool.mu.Lock()
+	}
 
 	if err != nil {
 		q.failures[key] = failures + 1
@@ -173,6 +188,16 @@ func (q *Queue[K]) runNext(ctx context.Context, in lane) {
 		pool.deactivate(q)
 	}
 	pool.finish()
+}
+
+// leavesSyncToNext reports whether the caches need no sync after a key's reconcile, because one of the waiting keys will do it.
+func (q *Queue[K]) leavesSyncToNext(it *item[K]) bool {
+	if q.toleratesLag && !it.dirty && q.waiting[bulkLane].first != nil && q.unsynced < maxUnsynced {
+		q.unsynced++
+		return true
+	}
+	q.unsynced = 0
+	return false
 }
 
 // attempt runs one reconcile, and recovers from a panic so that one bad object cannot end the process, which may be a

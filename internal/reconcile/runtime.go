@@ -5,7 +5,7 @@
 // writes, after the cache has been updated. They only record work, and never call the cluster.
 //
 // A key is reconciled by one worker at a time, and the caches show everything that one reconcile wrote before the
-// next begins. Controllers therefore need no equivalent of Kubernetes' expectations.
+// next begins. Controllers therefore need no equivalent of Kubernetes' expectations. A queue may opt out with ToleratingLag.
 package reconcile
 
 import (
@@ -14,6 +14,7 @@ import (
 	"hash/maphash"
 	"log/slog"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/clock"
@@ -92,6 +93,10 @@ func (r *Runtime) OnMetadata(handle func(client.Change)) {
 // OnKinds registers a handler for changes to the set of kinds.
 func (r *Runtime) OnKinds(handle func(*catalog.Catalog)) { r.onKinds = append(r.onKinds, handle) }
 
+// busySyncPeriod is how often Run syncs the caches while every worker is busy. They sync after each reconcile themselves, and Run
+// would only compete with them.
+const busySyncPeriod = time.Millisecond
+
 // Run returns once ctx has ended and every worker has stopped.
 func (r *Runtime) Run(ctx context.Context) {
 	defer close(r.stopped)
@@ -101,12 +106,20 @@ func (r *Runtime) Run(ctx context.Context) {
 	defer r.pool.stop()
 	alarm := newAlarm(r.clock)
 	defer alarm.stop()
+	ready, rest := r.feed.Ready(), time.NewTimer(0)
+	defer rest.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-r.feed.Ready():
+		case <-ready:
 			r.Sync()
+			if r.pool.isFull() {
+				ready = nil
+				rest.Reset(busySyncPeriod)
+			}
+		case <-rest.C:
+			ready = r.feed.Ready()
 		case <-r.timers.changed:
 			r.timers.fireAndArm(alarm)
 		case <-alarm.rings():

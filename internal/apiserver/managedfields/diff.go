@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
@@ -148,6 +149,10 @@ func (d *differ) pushParts(s *shape, v reflect.Value) []part {
 // equal compares two values atomically. The zero Value stands for null.
 func (d *differ) equal(s *shape, a, b reflect.Value) bool {
 	if s.form == formatted {
+		if a.IsValid() && b.IsValid() && a.CanAddr() && b.CanAddr() && a.Type() == reflect.TypeFor[metav1.Time]() {
+			x, y := a.Addr().Interface().(*metav1.Time), b.Addr().Interface().(*metav1.Time)
+			return x.IsZero() == y.IsZero() && x.Unix() == y.Unix()
+		}
 		return a.Equal(b) || value.Equals(d.format(a), d.format(b))
 	}
 	if !a.IsValid() || !b.IsValid() {

@@ -55,8 +55,8 @@ func (r *Registry) newBuiltin(kind *catalog.Kind) *Resource {
 	for name, part := range bound.Updates {
 		b.updates[name] = partStrategy{base, part, name == "", r.loaded}
 	}
-	if bound.View == nil && bound.Restore == nil {
-		b.lend = lend
+	if bound.View == nil {
+		b.lend = protoCodec{bound}.lend
 	}
 	if bound.Grace != nil {
 		b.deletion = gracefulStrategy{base}

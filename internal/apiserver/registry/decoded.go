@@ -108,12 +108,15 @@ func (d *decoder) read(record *memory.Record, kept runtime.Object, needWhole boo
 	return obj, nil
 }
 
-// lend is the memory.Lender of a built-in kind whose codec adds nothing to what protobuf holds.
-func lend(decoded runtime.Object, value []byte, into runtime.Object) bool {
+// lend is the memory.Lender of a built-in kind that is no view of another.
+func (c protoCodec) lend(decoded runtime.Object, value []byte, into runtime.Object) bool {
 	if !isWhole(decoded) {
 		return false
 	}
 	copyShallow(into, decoded)
+	if c.rules.Restore != nil {
+		c.rules.Restore(into.(catalog.Object))
+	}
 	if value == nil {
 		return true
 	}

@@ -24,7 +24,7 @@ import (
 
 // As returns an in-process client. It skips HTTP and encoding, but not defaulting, managedFields, admission or validation.
 func (r *Registry) As(identity client.Identity) client.Client {
-	return &direct{r, &user.DefaultInfo{Name: identity.User, Groups: identity.Groups}, identity.Manager, !identity.SkipsAdmission, identity.Borrows}
+	return &direct{r, &user.DefaultInfo{Name: identity.User, Groups: identity.Groups}, identity}
 }
 
 // Unadmitted is like As, but also skips admission.
@@ -37,9 +37,7 @@ func (r *Registry) Unadmitted(identity client.Identity) client.Client {
 type direct struct {
 	registry *Registry
 	user     user.Info
-	manager  string
-	admitted bool
-	borrows  bool
+	identity client.Identity
 }
 
 // The options of a request, as admission sees them.
@@ -81,7 +79,7 @@ func (d *direct) begin(ctx context.Context, kind *catalog.Kind, subresource, nam
 	if _, nested := request.RequestInfoFrom(ctx); nested {
 		ctx = request.WithRequestInfo(ctx, &request.RequestInfo{IsResourceRequest: true, APIGroup: kind.Group, Resource: kind.Resource})
 	}
-	ctx = memory.WithBorrowing(ctx, d.borrows) // It may be the context of another call, during its admission.
+	ctx = memory.WithBorrowing(ctx, d.identity.Borrows) // It may be the context of another call, during its admission.
 	return call{d, request.WithNamespace(ctx, namespace), resource, endpoint, namespace, name}, nil
 }
 
@@ -95,7 +93,7 @@ func (c call) attributes(operation admission.Operation, obj, old, options runtim
 }
 
 func (c call) mutate(attributes admission.Attributes) error {
-	if !c.admitted {
+	if c.identity.SkipsAdmission {
 		return nil
 	}
 	obj := attributes.GetObject().(metav1.Object)
@@ -124,7 +122,7 @@ func repairMetadata(obj metav1.Object, managersBefore []metav1.ManagedFieldsEntr
 
 // concerns reports whether a plugin might change or refuse the call.
 func (c call) concerns(plugin admission.Interface, operation admission.Operation) bool {
-	if !c.admitted || !plugin.Handles(operation) {
+	if c.identity.SkipsAdmission || !plugin.Handles(operation) {
 		return false
 	}
 	selective, ok := plugin.(Selective)
@@ -156,6 +154,9 @@ func (d *direct) Get(ctx context.Context, kind *catalog.Kind, namespace, name st
 	c, err := d.begin(ctx, kind, "", namespace, name)
 	if err != nil {
 		return nil, err
+	}
+	if main := c.resource.main; d.identity.NeedsOnlyMetadata && main != nil && main.unread != nil {
+		return main.unread.metadata(c.ctx, name)
 	}
 	getter, ok := c.endpoint.Storage.(rest.Getter)
 	if !ok {
@@ -190,7 +191,7 @@ func (d *direct) Create(ctx context.Context, kind *catalog.Kind, given catalog.O
 	rest.WipeObjectMetaSystemFields(obj.(metav1.Object))
 	obj.(metav1.Object).SetResourceVersion("")
 	c.endpoint.Scope.Defaulter.Default(obj)
-	if obj, err = c.endpoint.trackFields(c.endpoint.Storage.New(), obj, d.manager); err != nil {
+	if obj, err = c.endpoint.trackFields(c.endpoint.Storage.New(), obj, d.identity.Manager); err != nil {
 		return nil, err
 	}
 	options := &metav1.CreateOptions{TypeMeta: createType}
@@ -254,7 +255,7 @@ func (e *edit) UpdatedObject(_ context.Context, stored runtime.Object) (runtime.
 	}
 	e.endpoint.Scope.Defaulter.Default(obj)
 	if !slices.ContainsFunc(managersOf(obj), e.isOwnApply) {
-		if obj, err = e.endpoint.trackFields(live, obj, e.manager); err != nil {
+		if obj, err = e.endpoint.trackFields(live, obj, e.identity.Manager); err != nil {
 			return nil, err
 		}
 	}
@@ -276,7 +277,7 @@ func copyForEdit(live catalog.Object) runtime.Object {
 
 // isOwnApply finds the entry of a controller that uses server-side apply in Kubernetes. Here it writes that entry itself.
 func (e *edit) isOwnApply(entry metav1.ManagedFieldsEntry) bool {
-	return entry.Operation == metav1.ManagedFieldsOperationApply && entry.Manager == e.manager &&
+	return entry.Operation == metav1.ManagedFieldsOperationApply && entry.Manager == e.identity.Manager &&
 		entry.Subresource == e.endpoint.Scope.Subresource
 }
 

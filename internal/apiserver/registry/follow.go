@@ -35,14 +35,14 @@ func (r *Registry) Follow(handle func(obj catalog.Object, deleted bool), kinds .
 
 // A Write is one committed change to an object.
 type Write struct {
-	Kind *catalog.Kind
-	// Key is the object's storage key.
-	Key      string
-	Revision uint64
-	Deleted  bool
-	record   *memory.Record
-	decoded  runtime.Object
+	Kind    *catalog.Kind
+	Deleted bool
+	record  *memory.Record
+	decoded runtime.Object
 }
+
+// Birth returns a number that all writes to the object have, and that is higher for an object that was stored later.
+func (w Write) Birth() uint64 { return w.record.Birth() }
 
 // Metadata returns the object's metadata, without managedFields. Nobody may change it.
 func (w Write) Metadata() (catalog.Object, error) {
@@ -72,9 +72,7 @@ func (w Write) JSON() ([]byte, error) {
 func (r *Registry) ObserveWrites(handle func(Write)) {
 	r.db.Observe(func(commit memory.Commit) {
 		if kind := r.kindAt(commit.Prefix); kind != nil {
-			handle(Write{
-				Kind: kind, Key: commit.Key, Revision: commit.Revision, Deleted: commit.Deleted, record: commit.Record, decoded: commit.Decoded,
-			})
+			handle(Write{Kind: kind, Deleted: commit.Deleted, record: commit.Record, decoded: commit.Decoded})
 		}
 	})
 }

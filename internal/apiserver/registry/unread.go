@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apiserver/pkg/storage"
 	storageerrors "k8s.io/apiserver/pkg/storage/errors"
 
+	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
@@ -56,6 +58,19 @@ func (d *unreadDeleter) removeUnlessHeld(ctx context.Context, name string, given
 		return storageerrors.InterpretDeleteError(err, d.generic.DefaultQualifiedResource, name)
 	}
 	return nil
+}
+
+// metadata returns what the store keeps decoded of an object.
+func (d *unreadDeleter) metadata(ctx context.Context, name string) (catalog.Object, error) {
+	key, err := d.generic.KeyFunc(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	record := d.storage.backend.Current(key)
+	if record == nil {
+		return nil, apierrors.NewNotFound(d.generic.DefaultQualifiedResource, name)
+	}
+	return d.storage.decoder.read(record, record.Decoded(), false)
 }
 
 func refuseIfHeld(_ context.Context, stored runtime.Object) error {

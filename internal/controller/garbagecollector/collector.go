@@ -22,7 +22,7 @@ type collector struct {
 	events *reconcile.Recorder
 	queue  *reconcile.Queue[types.UID]
 
-	mu    sync.RWMutex
+	mu    sync.Mutex
 	graph ownership.Graph
 	kinds *kindIndex
 	// unresolved are the objects that wait for a kind to be served.
@@ -38,16 +38,18 @@ type collector struct {
 // Register adds the garbage collector to a runtime. Call the returned function after a CRD's last instance is
 // deleted, and before the CRD is removed.
 func Register(rt *reconcile.Runtime) (finishKind func(context.Context, *catalog.Kind) error) {
+	identity := client.Controller("generic-garbage-collector")
+	identity.NeedsOnlyMetadata = true
 	c := &collector{
 		rt:         rt,
-		client:     rt.Client(client.Controller("generic-garbage-collector")),
+		client:     rt.Client(identity),
 		kinds:      newKindIndex(catalog.Builtin(), nil),
 		unresolved: map[types.UID]struct{}{},
 		catchUps:   map[types.UID]func(){},
 		oversights: newOversights(),
 	}
 	c.events = rt.Recorder(c.client, "garbage-collector-controller")
-	c.queue = reconcile.NewQueue(rt, "garbagecollector", c.reconcile)
+	c.queue = reconcile.NewQueue(rt, "garbagecollector", c.reconcile).ToleratingLag()
 	examine := c.queue.Add
 	rt.OnMetadata(func(change client.Change) {
 		c.mu.Lock()
@@ -76,9 +78,9 @@ func Register(rt *reconcile.Runtime) (finishKind func(context.Context, *catalog.
 
 func (c *collector) reconcile(ctx context.Context, uid types.UID) error {
 	c.synced.Store(true) // Reconciles start only after the initial sync.
-	c.mu.RLock()
+	c.mu.Lock()
 	obj, kinds := c.graph.Get(uid), c.kinds
-	c.mu.RUnlock()
+	c.mu.Unlock()
 	if obj == nil {
 		return nil
 	}
@@ -110,8 +112,8 @@ func (c *collector) reconcile(ctx context.Context, uid types.UID) error {
 }
 
 func (c *collector) decide(obj *ownership.Object, standings []ownership.Standing) ownership.Step {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	return c.skipLatecomers(obj, c.graph.Decide(obj, standings))
 }
 

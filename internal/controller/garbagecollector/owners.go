@@ -32,9 +32,9 @@ func (c *collector) lookUpOwners(ctx context.Context, obj *ownership.Object, kin
 			result.standings[i] = ownership.Solid
 			continue
 		}
-		c.mu.RLock()
+		c.mu.Lock()
 		seen, removed := c.graph.Get(ref.UID), c.graph.Removed(ref.UID)
-		c.mu.RUnlock()
+		c.mu.Unlock()
 		if seen != nil && seen.Namespace != "" && seen.Namespace != obj.Namespace {
 			c.reportWrongNamespace(ctx, obj, ref)
 		}

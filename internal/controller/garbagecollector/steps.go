@@ -95,6 +95,9 @@ func (c *collector) delete(ctx context.Context, target client.Ref, obj *ownershi
 	for attempt, version := 1, obj.ResourceVersion; ; attempt++ {
 		options := metav1.DeleteOptions{PropagationPolicy: &step.Policy, Preconditions: &metav1.Preconditions{ResourceVersion: &version}}
 		conflict := c.client.Delete(ctx, target, options)
+		if conflict == nil {
+			return nil
+		}
 		if !apierrors.IsConflict(conflict) || attempt == deleteAttempts {
 			return c.forgetIfGone(obj, conflict)
 		}

@@ -18,7 +18,7 @@ func (c *collector) finishKind(ctx context.Context, kind *catalog.Kind) error {
 	groupKind := kind.GVK().GroupKind()
 	var dependents []types.UID
 	c.rt.Sync()
-	c.mu.RLock()
+	c.mu.Lock()
 	isOfKind := func(ref metav1.OwnerReference) bool {
 		return c.kinds.canonical(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)).GroupKind() == groupKind
 	}
@@ -27,7 +27,7 @@ func (c *collector) finishKind(ctx context.Context, kind *catalog.Kind) error {
 			dependents = append(dependents, obj.UID)
 		}
 	}
-	c.mu.RUnlock()
+	c.mu.Unlock()
 	for _, uid := range dependents {
 		// As in Kubernetes, a dependent whose deletion is refused does not block the CRD's deletion.
 		if err := c.reconcile(ctx, uid); apierrors.IsConflict(err) || apierrors.IsTimeout(err) || apierrors.IsServiceUnavailable(err) {

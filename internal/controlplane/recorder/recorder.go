@@ -4,6 +4,7 @@ package recorder
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"kinship.dev/kinship/internal/apiserver/registry"
@@ -34,20 +35,17 @@ func (l Life) String() string { return l.Kind.Name + "/" + l.GetNamespace() + "/
 type Lives struct {
 	mu  sync.Mutex
 	all []Life
-	// present has each existing object, by its storage key.
-	present map[string]*presence
-	err     error
-}
-
-// presence is an existing object's index in Lives.all, and its latest write, which is read only when it is needed.
-type presence struct {
-	index  int
-	latest registry.Write
+	// births, which is sorted, and latest have an element for each in all. An object's latest write is read only when it is needed.
+	births []uint64
+	latest []registry.Write
+	// outOfOrder has the indexes of the existing objects that were first seen after a younger one, as happens at the start.
+	outOfOrder map[uint64]int
+	err        error
 }
 
 // Start records every object except Events, beginning with those that exist now.
 func Start(reg *registry.Registry) *Lives {
-	lives := &Lives{present: map[string]*presence{}}
+	lives := &Lives{outOfOrder: map[uint64]int{}}
 	reg.ObserveWrites(lives.observe)
 	lives.mu.Lock()
 	defer lives.mu.Unlock()
@@ -64,28 +62,40 @@ func (l *Lives) observe(write registry.Write) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.all) == maxLives {
-		l.all, l.present, l.err = nil, nil, errTooMany
+		l.all, l.births, l.latest, l.outOfOrder, l.err = nil, nil, nil, nil, errTooMany
 	}
-	if l.present == nil {
+	if l.outOfOrder == nil {
 		return
 	}
-	p := l.present[write.Key]
-	if p == nil {
-		p = &presence{index: len(l.all)}
-		l.all = append(l.all, Life{Kind: write.Kind})
-		l.present[write.Key] = p
-	}
-	p.latest = write
+	index := l.indexOf(write)
+	l.latest[index] = write
 	if write.Deleted {
-		l.read(p)
-		l.all[p.index].Gone, l.all[p.index].CreatedWhenGone = true, len(l.all)
-		delete(l.present, write.Key)
+		l.read(index)
+		l.all[index].Gone, l.all[index].CreatedWhenGone, l.latest[index] = true, len(l.all), registry.Write{}
+		delete(l.outOfOrder, write.Birth())
 	}
 }
 
-func (l *Lives) read(p *presence) {
-	life := &l.all[p.index]
-	obj, err := p.latest.Metadata()
+// indexOf returns the place of the written object, and adds one if it is new.
+func (l *Lives) indexOf(write registry.Write) int {
+	birth := write.Birth()
+	if index, known := l.outOfOrder[birth]; known {
+		return index
+	}
+	index, known := slices.BinarySearch(l.births, birth)
+	if known {
+		return index
+	}
+	if index < len(l.births) {
+		l.outOfOrder[birth], birth = len(l.all), l.births[len(l.births)-1]
+	}
+	l.all, l.births, l.latest = append(l.all, Life{Kind: write.Kind}), append(l.births, birth), append(l.latest, write)
+	return len(l.all) - 1
+}
+
+func (l *Lives) read(index int) {
+	life := &l.all[index]
+	obj, err := l.latest[index].Metadata()
 	if err != nil {
 		l.err = errors.Join(l.err, fmt.Errorf("decode a stored %s: %w", life.Kind, err))
 	}
@@ -103,8 +113,10 @@ func (l *Lives) Count() int {
 func (l *Lives) All() ([]Life, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, p := range l.present {
-		l.read(p)
+	for index, life := range l.all {
+		if !life.Gone {
+			l.read(index)
+		}
 	}
 	return append([]Life(nil), l.all...), l.err
 }

@@ -42,7 +42,7 @@ func (r Reservation) Fill(objects []Backdated) {
 			continue
 		}
 		revision := r.first + uint64(i)
-		stored := t.newRecord(write{key: obj.Key, value: obj.Value, packed: pack(obj.Value)}, revision)
+		stored := db.newRecord(t, write{key: obj.Key, value: obj.Value, packed: pack(obj.Value)}, revision)
 		put(t.records, obj.Key, stored)
 		t.count(obj.Key, +1)
 		t.bytes += len(obj.Value)

@@ -72,6 +72,7 @@ type DB struct {
 	mu        sync.Mutex
 	revision  uint64
 	objects   int
+	births    uint64
 	bytes     int64
 	tables    map[string]*table
 	observers []*func(Commit)
@@ -242,7 +243,7 @@ func (db *DB) commit(ctx context.Context, t *table, w write, guard Guard) error 
 func (db *DB) check(t *table, w write) error {
 	switch {
 	case w.expected != nil:
-		if w.expected.superseded.Load() {
+		if w.expected.superseded {
 			return errRaced
 		}
 	case t.get(w.key) != nil:
@@ -271,7 +272,7 @@ func (db *DB) applyAt(revision uint64, t *table, w write, expires time.Time) {
 		commit.Record, commit.Decoded = c.before, c.before.Decoded()
 		db.objects--
 	} else {
-		c.after = t.newRecord(w, revision)
+		c.after = db.newRecord(t, w, revision)
 		commit.Record, commit.Decoded, commit.Previous = c.after, w.decoded, c.before
 		if c.before == nil {
 			db.objects++

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"slices"
 	"sort"
 	"time"
 )
@@ -42,6 +43,9 @@ type history struct {
 }
 
 func (h *history) add(c change) {
+	if len(h.changes) == cap(h.changes) {
+		h.changes = slices.Grow(h.changes, len(h.changes)) // append would grow a long log by only a quarter, and so copy it more often.
+	}
 	h.changes = append(h.changes, c)
 	h.bytes += c.retained()
 }

@@ -103,6 +103,12 @@ func (s *Store) Get(ctx context.Context, key string, opts storage.GetOptions, ou
 	return storage.NewKeyNotFoundError(key, 0)
 }
 
+// Current returns the record at key, or nil.
+func (s *Store) Current(key string) *Record {
+	r, _ := s.db.lookup(s.table, key)
+	return r
+}
+
 // Stats returns the exact number and average stored size of the objects.
 func (s *Store) Stats(context.Context) (storage.Stats, error) {
 	s.db.mu.Lock()

@@ -62,17 +62,6 @@ func newTable(prefix string) *table {
 	}
 }
 
-func (t *table) newRecord(w write, revision uint64) *Record {
-	r := &Record{key: w.key, value: w.packed, revision: revision}
-	if t.index != nil {
-		r.indexed = t.index.Value(w.value)
-	}
-	if w.decoded != nil {
-		r.Keep(w.decoded)
-	}
-	return r
-}
-
 func (t *table) get(key string) *Record {
 	e, _ := t.records.Get(entry{key: key})
 	return e.Record

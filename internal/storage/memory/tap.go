@@ -77,7 +77,7 @@ func (s *Store) race(ctx context.Context, key string) error {
 	if !tapOf(ctx).Race {
 		return nil
 	}
-	current, _ := s.db.lookup(s.table, key)
+	current := s.Current(key)
 	if current == nil {
 		return nil
 	}

@@ -57,7 +57,7 @@ func (s *Store) GuaranteedUpdate(
 		return err
 	}
 	for ; ; suggestion = nil {
-		current, _ := s.db.lookup(s.table, key)
+		current := s.Current(key)
 		if current == nil && !ignoreNotFound {
 			return storage.NewKeyNotFoundError(key, 0)
 		}
@@ -126,7 +126,7 @@ func (s *Store) Delete(
 		return err
 	}
 	for {
-		current, _ := s.db.lookup(s.table, key)
+		current := s.Current(key)
 		if current == nil {
 			return storage.NewKeyNotFoundError(key, 0)
 		}
@@ -150,7 +150,7 @@ func (s *Store) Delete(
 // Remove is Delete for a caller that needs no result, and whose check can make do with the record.
 func (s *Store) Remove(ctx context.Context, key string, check func(*Record) error) error {
 	for {
-		current, _ := s.db.lookup(s.table, key)
+		current := s.Current(key)
 		if current == nil {
 			return storage.NewKeyNotFoundError(key, 0)
 		}

@@ -86,6 +86,7 @@ func defaultStatefulSet(rel release.Release, set *appsv1.StatefulSet) {
 }
 
 func setClaimKinds(set *appsv1.StatefulSet) {
+	set.Spec.VolumeClaimTemplates = slices.Clone(set.Spec.VolumeClaimTemplates)
 	for i := range set.Spec.VolumeClaimTemplates {
 		set.Spec.VolumeClaimTemplates[i].TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"}
 	}

@@ -34,7 +34,8 @@ type For[T catalog.Object] struct {
 	Parse func(obj T) error
 	// Default sets the fields that a request left out. It also runs for subresources, and may run twice.
 	Default func(obj T)
-	// Restore runs on an object read from storage, and sets the defaults that protobuf does not preserve.
+	// Restore runs on an object read from storage, and sets the defaults that protobuf does not preserve. The object may be
+	// a shallow copy, so Restore must change nothing that its fields point to.
 	Restore func(obj T)
 
 	// Gated also runs for subresources.
