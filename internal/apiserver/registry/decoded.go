@@ -109,20 +109,20 @@ func (d *decoder) read(record *memory.Record, kept runtime.Object, needWhole boo
 }
 
 // lend is the memory.Lender of a built-in kind that is no view of another.
-func (c protoCodec) lend(decoded runtime.Object, value []byte, into runtime.Object) bool {
-	if !isWhole(decoded) {
-		return false
+func (c protoCodec) lend(decoded runtime.Object, value []byte, into runtime.Object, complete bool) bool {
+	stored, err := splitStored(value)
+	if isWhole(decoded) {
+		copyShallow(into, decoded)
+	} else if err == nil {
+		into.(protoMessage).Reset()
+		*metadataOf(into) = *metadataOf(decoded)
+		err = into.(protoMessage).Unmarshal(stored.rest)
 	}
-	copyShallow(into, decoded)
+	if complete && err == nil {
+		metadataOf(into).ManagedFields, err = lendManagedFields(stored.managedFields)
+	}
 	if c.rules.Restore != nil {
 		c.rules.Restore(into.(catalog.Object))
-	}
-	if value == nil {
-		return true
-	}
-	stored, err := splitStored(value)
-	if err == nil {
-		metadataOf(into).ManagedFields, err = lendManagedFields(stored.managedFields)
 	}
 	return err == nil
 }

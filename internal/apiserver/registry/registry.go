@@ -78,7 +78,6 @@ func New(ctx context.Context, config Config) (*Registry, error) {
 		r.builtin[kind] = sync.OnceValue(func() *Resource { return r.withPresetAndGuard(kind, r.newBuiltin(kind)) })
 		r.changes[kind], r.decoders[kind] = new(atomic.Uint64), &decoder{kind: kind}
 	}
-	r.decoders[priorityClassKind].whole.Store(true) // Admission reads them for every Pod.
 	r.webhooks = webhook.NewDialer(r.As(client.APIServer()), config.DialService, config.Simulation, config.OnWebhookStall)
 	r.crds.Store(&crdSet{kinds: catalog.BuiltinIn(r.release)})
 	r.db.Observe(r.observe)

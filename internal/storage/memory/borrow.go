@@ -6,9 +6,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// A Lender fills into with a shallow copy of a decoded object, and reports whether it could. stored is the object's stored form if
-// into is the input of an update, and so must be complete. Otherwise it is nil.
-type Lender func(decoded runtime.Object, stored []byte, into runtime.Object) bool
+// A Lender decodes a stored object, sharing what it can with the form that is kept decoded, and reports whether it could. Only
+// the input of an update must be complete: the Lender may leave managedFields out of the others.
+type Lender func(decoded runtime.Object, stored []byte, into runtime.Object, complete bool) bool
 
 type borrowingKey struct{}
 
@@ -26,15 +26,17 @@ func isBorrowing(ctx context.Context) bool {
 	return borrowing
 }
 
-// lend is Resource.Lend for a request that may not borrow, and for an object that may be nil.
-func (s *Store) lend(ctx context.Context, decoded runtime.Object, stored []byte, into runtime.Object) bool {
-	return decoded != nil && s.resource.Lend != nil && isBorrowing(ctx) && s.resource.Lend(decoded, stored, into)
+// decodeOrBorrow fills into from a stored value, and from its decoded form if there is one and the request may borrow.
+func (s *Store) decodeOrBorrow(ctx context.Context, decoded runtime.Object, stored []byte, into runtime.Object, complete bool) error {
+	if decoded != nil && s.resource.Lend != nil && isBorrowing(ctx) && s.resource.Lend(decoded, stored, into, complete) {
+		return nil
+	}
+	return s.decode(stored, into)
 }
 
 // read is decodeRecord for a request that may borrow.
 func (s *Store) read(ctx context.Context, r *Record, into runtime.Object) error {
-	if s.lend(ctx, r.Decoded(), nil, into) {
-		return nil
-	}
-	return s.decodeRecord(r, into)
+	err := s.decodeOrBorrow(ctx, r.Decoded(), r.Value(), into, false)
+	setRevision(r.revision, into)
+	return err
 }

@@ -107,10 +107,7 @@ func (s *Store) updateInput(ctx context.Context, current *Record, stored []byte,
 		}
 	}
 	input := s.resource.New()
-	if s.lend(ctx, current.Decoded(), stored, input) {
-		return input, current.revision, nil
-	}
-	err := s.decode(stored, input)
+	err := s.decodeOrBorrow(ctx, current.Decoded(), stored, input, true)
 	setRevision(current.revision, input)
 	return input, current.revision, err
 }
@@ -208,8 +205,8 @@ func (s *Store) put(ctx context.Context, w write) error {
 			return err
 		}
 	}
-	if w.object != nil && !s.lend(ctx, w.decoded, nil, w.object) {
-		if err := s.decode(w.value, w.object); err != nil {
+	if w.object != nil {
+		if err := s.decodeOrBorrow(ctx, w.decoded, w.value, w.object, false); err != nil {
 			return err
 		}
 	}
