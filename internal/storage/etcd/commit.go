@@ -36,13 +36,6 @@ var ErrDeposed = errors.New("another replica has become the leader")
 // Commit writes to etcd, and returns once the watch cache has the write. After a timeout, the write may or may not have been
 // applied. A client's write may even be applied later, but a controller's cannot: see barrierClaim.
 func (s *Store) Commit(request context.Context, p memory.Proposal) (_ uint64, err error) {
-	// A cancelled writer still waits for the outcome, so that it holds its locks until then.
-	deadline := time.Now().Add(writeTimeout)
-	if own, has := request.Deadline(); has && own.Before(deadline) {
-		deadline = own
-	}
-	ctx, cancel := context.WithDeadline(s.life, deadline)
-	defer cancel()
 	leader, byController := request.Value(leaderKey{}).(string)
 	if err := s.checkQuota(p, byController); err != nil {
 		return 0, err
@@ -50,6 +43,8 @@ func (s *Store) Commit(request context.Context, p memory.Proposal) (_ uint64, er
 	if byController {
 		if s.unconfirmed.pending() {
 			// A full store must still accept the deletes that free space in it.
+			ctx, cancel := s.writeContext(request)
+			defer cancel()
 			if err := s.writeBarrier(ctx); !errors.Is(err, rpctypes.ErrNoSpace) {
 				return 0, unavailable(cmp.Or(err, errEarlierTimeout))
 			}
@@ -60,11 +55,13 @@ func (s *Store) Commit(request context.Context, p memory.Proposal) (_ uint64, er
 			}
 		}()
 		if s.mayShare(p) {
-			if revision, err := s.removeShared(ctx, p); !errors.Is(err, errNotShared) {
+			if revision, err := s.removeShared(p); !errors.Is(err, errNotShared) {
 				return revision, err
 			}
 		}
 	}
+	ctx, cancel := s.writeContext(request)
+	defer cancel()
 	conditions, operations := s.conditions(p), s.operations(p)
 	if byController {
 		conditions = append(conditions, s.noBarrierSince(p.Seen))
@@ -97,6 +94,15 @@ func (s *Store) Commit(request context.Context, p memory.Proposal) (_ uint64, er
 	}
 	head := &clientv3.GetResponse{Header: response.Header, Kvs: response.Responses[0].GetResponseRange().Kvs}
 	return 0, s.awaitConflictingWrite(ctx, p, head)
+}
+
+// writeContext does not end with the request: a cancelled writer still waits for the outcome, so that it holds its locks until then.
+func (s *Store) writeContext(request context.Context) (context.Context, context.CancelFunc) {
+	deadline := time.Now().Add(writeTimeout)
+	if own, has := request.Deadline(); has && own.Before(deadline) {
+		deadline = own
+	}
+	return context.WithDeadline(s.life, deadline)
 }
 
 func revisionOf(key, relation string, revision int64) clientv3.Cmp {

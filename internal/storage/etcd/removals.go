@@ -26,7 +26,6 @@ type removals struct {
 }
 
 type removal struct {
-	ctx      context.Context
 	proposal memory.Proposal
 	// These are the outcome, which is known when done is closed.
 	revision uint64
@@ -40,8 +39,8 @@ func (s *Store) mayShare(p memory.Proposal) bool {
 }
 
 // removeShared returns once the watch cache has the removal, or it has failed.
-func (s *Store) removeShared(ctx context.Context, p memory.Proposal) (revision uint64, err error) {
-	r, q := &removal{ctx: ctx, proposal: p, done: make(chan struct{})}, &s.removals
+func (s *Store) removeShared(p memory.Proposal) (revision uint64, err error) {
+	r, q := &removal{proposal: p, done: make(chan struct{})}, &s.removals
 	q.mu.Lock()
 	q.waiting = append(q.waiting, r)
 	if q.senders < maxRemovalSenders {
@@ -85,7 +84,9 @@ func (q *removals) take() (batch []*removal) {
 
 // removeTogether removes all of the objects or none, and returns the cache's revision for the last.
 func (s *Store) removeTogether(batch []*removal) (uint64, error) {
-	ctx, seen := batch[0].ctx, batch[0].proposal.Seen
+	ctx, cancel := context.WithTimeout(s.life, writeTimeout)
+	defer cancel()
+	seen := batch[0].proposal.Seen
 	conditions, operations := make([]clientv3.Cmp, 0, len(batch)+1), make([]clientv3.Op, 0, len(batch))
 	for _, r := range batch {
 		conditions = append(conditions, s.conditions(r.proposal)...)
