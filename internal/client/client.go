@@ -20,8 +20,9 @@ type Cluster interface {
 }
 
 // Client reads live objects, and writes them through defaulting, admission and validation. It never modifies or keeps
-// an object that it is given. The objects that a read returns belong to the caller. The result of a write may lack
-// managedFields, and may share memory with the caches: the caller may set its fields, but must change nothing that they point to.
+// an object that it is given. The objects that a read returns belong to the caller, unless its Identity says otherwise.
+// The result of a write is borrowed: it may lack managedFields, and the caller may set its fields but must change nothing that
+// they point to.
 // A request for a custom kind whose CRD has been deleted returns a conflict.
 type Client interface {
 	// Kinds returns the kinds that the cluster has now.
@@ -75,7 +76,7 @@ type Identity struct {
 	Manager string
 	// SkipsAdmission is for the work that kube-apiserver does directly on its storage. Only an in-process client honours it.
 	SkipsAdmission bool
-	// Borrows lets reads return objects that share memory with the caches, as writes do.
+	// Borrows lets reads return borrowed objects, as writes do.
 	Borrows bool
 	// NeedsOnlyMetadata lets Get return an object that is shared, and of which only the metadata may be read.
 	NeedsOnlyMetadata bool
@@ -110,9 +111,9 @@ type Feed interface {
 	// Read calls handle for each change since the last call, including every write that has returned. Calls must not
 	// overlap.
 	//
-	// Objects of the built-in kinds for which whole returns true are delivered in full, and all others as
-	// *metav1.PartialObjectMetadata. A deletion of any kind may carry only metadata, in which case the object's last
-	// state is the one last delivered. No object has managedFields.
+	// Objects of the built-in kinds for which whole returns true are delivered in full. Of the others, only the metadata
+	// may be read. A deletion of any kind may carry only metadata, in which case the object's last state is the one last
+	// delivered. No object has managedFields, and nobody may change one.
 	Read(whole func(*catalog.Kind) bool, handle func(Change)) error
 }
 
@@ -122,7 +123,7 @@ type Change struct {
 	Kinds *catalog.Catalog
 
 	Kind *catalog.Kind
-	// Object is the new state, or the last one if Deleted.
+	// Object is the new state, or the last one if Deleted, which may have the resourceVersion of the last write.
 	Object  catalog.Object
 	Deleted bool
 }

@@ -27,7 +27,7 @@ func TestAWatchGoesOnAcrossARestart(t *testing.T) {
 		client, ctx := startEtcd(t), t.Context()
 		before := startOn(t, client, shared)
 		check(t, before.Settle(ctx))
-		ok(client.Compact(ctx, int64(before.db.Revision())))
+		ok(client.Compact(ctx, ok(client.Get(ctx, "any")).Header.Revision))
 		seen := ok(before.createConfigMap(ctx, "kube-public", "seen"))
 		missed := ok(before.createConfigMap(ctx, "kube-public", "missed"))
 		check(t, before.Stop())

@@ -65,7 +65,7 @@ func (q *Queue[K]) Serial() *Queue[K] {
 }
 
 // ToleratingLag lets the caches sync only after some of the queue's reconciles while it has a backlog, and returns the queue.
-// It is for a reconciler whose every write has a precondition. Call it before Run.
+// It is for a reconciler that is safe with stale caches. Call it before Run.
 func (q *Queue[K]) ToleratingLag() *Queue[K] {
 	q.toleratesLag = true
 	return q

@@ -184,7 +184,8 @@ func (r *Runtime) settle(ctx context.Context, afterDispatch func()) error {
 			return ErrStopped
 		default:
 		}
-		// A worker syncs the caches before its key counts as finished, so no work can be missed between these steps.
+		// A worker syncs the caches before its key counts as finished, or leaves that to a key that still waits. So no work can be
+		// missed between these steps.
 		r.dispatching.Lock()
 		r.dispatchAll()
 		afterDispatch()

@@ -58,12 +58,14 @@ func (d *decoder) decode(value []byte, previous *memory.Record) (runtime.Object,
 	if similar != nil {
 		copyShallow(obj, similar)
 	}
-	err = protodelta.Patch(metadataOf(obj), from.metadata, stored.metadata)
 	if whole {
-		err = errors.Join(err, protodelta.Patch(obj.(protoMessage), from.rest, stored.rest))
+		metadata := *metadataOf(obj) // Patch clears it if it has to decode the rest in full.
+		err = protodelta.Patch(obj.(protoMessage), from.rest, stored.rest)
+		*metadataOf(obj) = metadata
 		// A Quantity caches its text when it is first encoded. That must not happen once the object is shared.
 		obj.(protoMessage).Size()
 	}
+	err = errors.Join(err, protodelta.Patch(metadataOf(obj), from.metadata, stored.metadata))
 	return obj, err
 }
 

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/encoding/protowire"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/randfill"
@@ -35,5 +37,19 @@ func TestDecodeStoredGivesAllButManagedFields(t *testing.T) {
 				t.Errorf("%s, whole %t: error %v, object (-want +got):\n%s", kind, whole, err, diff)
 			}
 		}
+	}
+}
+
+func TestAFieldFromALaterReleaseIsSkipped(t *testing.T) {
+	want := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: corev1.PodSpec{NodeName: "a"}}
+	stored, err := want.Marshal()
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := &decoder{kind: podKind}
+	d.whole.Store(true)
+	got, err := d.decode(protowire.AppendString(protowire.AppendTag(stored, 99, protowire.BytesType), "new"), nil)
+	if diff := cmp.Diff(runtime.Object(want), got); err != nil || diff != "" {
+		t.Errorf("error %v, object (-want +got):\n%s", err, diff)
 	}
 }

@@ -5,7 +5,7 @@
 // Each resource is a copy-on-write tree of encoded objects and a bounded log of
 // its recent changes. Lists read a clone of the tree, wound back through the log
 // when they ask for the past; watches are cursors into the log. One lock orders
-// all commits, and nothing is encoded or decoded while it is held.
+// all commits, and no object is encoded or decoded while it is held.
 //
 // An object's current version also keeps a decoded form, which the DB's observers and in-process writers share.
 //

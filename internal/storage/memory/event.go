@@ -9,14 +9,14 @@ import (
 )
 
 // decodeCache lets the watchers of one Store, which mostly move together, decode
-// each record once. A record's slot follows from its revision.
-type decodeCache [256]atomic.Pointer[decoding]
+// each record once. A record's slot follows from its revision. Revisions may rise in steps, so the numbers of slots are primes.
+type decodeCache [257]atomic.Pointer[decoding]
 
 // Large records share the first few slots. Otherwise the cache could keep hundreds of them in memory after history has
 // dropped them.
 const (
 	largeRecordBytes = 32 << 10
-	largeRecordSlots = 8
+	largeRecordSlots = 7
 )
 
 type decoding struct {

@@ -19,9 +19,12 @@ type (
 
 func (v validator) claimRules() *rules.Bound {
 	return rules.For[claim]{
-		Default:        defaultClaim,
-		PrepareCreate:  func(c claim, _ time.Time) { dropDisabled(v.rel, c, nil, v.dropFromClaim) },
-		PrepareUpdate:  func(c, old claim) { dropDisabled(v.rel, c, old, v.dropFromClaim) },
+		Default:       defaultClaim,
+		PrepareCreate: func(c claim, _ time.Time) { dropDisabled(v.rel, c, nil, v.dropFromClaim) },
+		PrepareUpdate: func(c, old claim) {
+			c.Status = *c.Status.DeepCopy() // It is old's.
+			dropDisabled(v.rel, c, old, v.dropFromClaim)
+		},
 		ValidateCreate: check.Object(func(at check.At, c claim) { v.validateClaimSpec(at.Child("spec"), &c.Spec) }),
 		ValidateUpdate: check.Change(func(at check.At, c, old claim) {
 			check.Immutable(at.Child("spec"), c.Spec, old.Spec)

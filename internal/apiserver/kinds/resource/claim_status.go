@@ -19,6 +19,7 @@ const maxAllocationConfigs = 2 * resourcev1.DeviceConfigMaxSize
 
 func (v validator) prepareStatus(c, old claim) {
 	metav1.ResetObjectMetaForStatus(c, old)
+	c.Spec = *c.Spec.DeepCopy() // It is old's.
 	dropDisabled(v.rel, c, old, v.dropFromClaim)
 	// Whoever deallocates a device need not know that its driver has reported on it.
 	released := allocatedShares(old).Difference(allocatedShares(c))

@@ -17,6 +17,9 @@ import (
 // A write runs Default, mutating admission, Gated, Prepare*, the checks of metadata, Validate, then
 // ValidateCreate or ValidateUpdate. If the catalog gives the kind a status subresource, a create
 // clears the status and an update keeps the old one, both before Prepare*.
+//
+// old shares memory with the controllers' caches, and so does a spec or status that the new object has taken over from it. A rule
+// must copy such a part before it changes anything that the part points to.
 type For[T catalog.Object] struct {
 	// Name checks metadata.name. The default is a DNS subdomain.
 	Name apivalidation.ValidateNameFunc
