@@ -52,7 +52,7 @@ func TestAWatchOfOneNodeSeesPodsEnterAndLeave(t *testing.T) {
 	}
 	page := clustertest.Must(pods.List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=a", Limit: 1}))
 	rest := clustertest.Must(pods.List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=a", Continue: page.Continue}))
-	if all := append(page.Items, rest.Items...); len(all) != 2 || all[0].Name != "moving" || all[1].Name != "placed" {
+	if all := slices.Concat(page.Items, rest.Items); len(all) != 2 || all[0].Name != "moving" || all[1].Name != "placed" {
 		t.Errorf("the node has %v", all)
 	}
 	if err := pods.Delete(ctx, "moving", *metav1.NewDeleteOptions(0)); err != nil {

@@ -171,6 +171,7 @@ func (f *clusterFlags) startOnStore(ctx context.Context, cmd *cobra.Command, s *
 	if err := f.checkImages(ctx, s, config.Release); err != nil {
 		return err
 	}
+	controlplane.LimitProcessMemory()
 	f.shape(&config)
 	config.Listen, config.Log, config.Etcd, config.Processes = f.listen, log, s.store.location, s.processes
 	if s.Cluster, err = f.startOnLastPort(ctx, cmd, config, s.store.dir); err != nil {

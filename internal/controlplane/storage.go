@@ -2,6 +2,8 @@ package controlplane
 
 import (
 	"context"
+	"os"
+	"runtime/debug"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,6 +23,15 @@ const (
 	// stopTimeout is how long Stop waits for etcd to answer the last writes.
 	stopTimeout = 2 * time.Second
 )
+
+// LimitProcessMemory makes Go collect garbage sooner as the process nears three times the limit on stored bytes, unless
+// GOMEMLIMIT sets a limit. Otherwise a full store's heap could double between collections. It is for a process that exists to
+// serve one cluster.
+func LimitProcessMemory() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(3 * maxBytes)
+	}
+}
 
 func (c *Cluster) openStore(ctx context.Context) (err error) {
 	options := memory.Options{Clock: c.config.Clock, MaxObjects: maxObjects, MaxBytes: maxBytes}

@@ -143,7 +143,7 @@ func lendManagedFields(run []byte) ([]metav1.ManagedFieldsEntry, error) {
 		for field := protodelta.NextRun(entry); field.Count > 0; field = protodelta.NextRun(entry) {
 			if field.Number == fieldsV1Field {
 				raw := protodelta.Find(protodelta.Find(field.Bytes, fieldsV1Field), rawField)
-				entries[i].FieldsV1 = &metav1.FieldsV1{Raw: slices.Clip(raw)} //nolint:staticcheck // SetRawBytes would copy.
+				entries[i].FieldsV1 = &metav1.FieldsV1{Raw: slices.Clip(raw)} // SetRawBytes would copy.
 			} else if err := entries[i].Unmarshal(field.Bytes); err != nil {
 				return nil, err
 			}

@@ -58,8 +58,9 @@ spec:
 
 // fragments are what matters to a YAML parser.
 func fragments() []string {
-	return append(strings.Fields(`- -- --- ... : ? # | |- |+ |2 |1- > >- ' '' " \ \n \x41 \u00e9 \ud800 \U0001F600 \/ \_ \' { } {} [ ] [] , & &a *a
-		! !!str % @ << = ~ < a b key é 😀 y N no On true NULL null 0 1 -1 +1 -0 007 08 1_0 0x1F 0_x1 0o7 0b1 0b-1 1e3 -1e-3 1.5 .5 1. . .inf -.INF .NaN
+	return append(strings.Fields(`- -- --- ... : ? # | |- |+ |2 |1- > >- ' '' " \ \n \x41 \u00e9 \ud800 \U0001F600 \/ \_ \' { } {} [ ] []
+		, & &a *a ! !!str % @ << = ~ < a b key é 😀 y N no On true NULL null 0 1 -1 +1 -0 007 08 1_0 0x1F 0_x1 0o7 0b1 0b-1
+		1e3 -1e-3 1.5 .5 1. . .inf -.INF .NaN
 		_ e 1:30 2026-01-02 2026-01-02T03:04:05Z 9223372036854775807 9223372036854775808 99999999999999999999999`),
 		" ", " ", "  ", ": ", "- ", " #", "\n", "\n", "\n\n", "\n ", "\n  ", "\n    ", ":\n", "\\\n", "\r\n", "\r", "\t",
 		"\x00", "\x7f", "\xff", "\u0085", "\u00a0", "\u2028", "\uFEFF", "\uFFFD", "\uFFFE")

@@ -42,6 +42,7 @@ func serveFolder(etcdFolder string) http.HandlerFunc {
 
 // startCluster starts a cluster whose objects last as long as those of the first of --etcd-servers would.
 func startCluster(ctx context.Context, config controlplane.Config, etcdServers []string) (stop func() error, err error) {
+	controlplane.LimitProcessMemory()
 	store := strings.TrimSpace(os.Getenv(storeVariable))
 	if store != "" && store != memoryStore && store != dataDirStore {
 		return nil, fmt.Errorf("%s: %q is neither %s nor %s", storeVariable, store, memoryStore, dataDirStore)

@@ -97,7 +97,9 @@ func (s *Store) GuaranteedUpdate(
 
 // updateInput returns current as an object, which is empty if current is nil,
 // and its revision.
-func (s *Store) updateInput(ctx context.Context, current *Record, stored []byte, suggestion runtime.Object) (runtime.Object, uint64, error) {
+func (s *Store) updateInput(
+	ctx context.Context, current *Record, stored []byte, suggestion runtime.Object,
+) (runtime.Object, uint64, error) {
 	if current == nil {
 		return s.resource.New(), 0, nil
 	}

@@ -70,7 +70,7 @@ type schema struct {
 	Properties           map[string]*schema `json:"properties"`
 	AdditionalProperties *schema            `json:"additionalProperties"`
 	V2                   *schema            `json:"x-kubernetes-v2-schema"`
-	Extensions           map[string]any     `json:",embed"`
+	Extensions           map[string]any     `json:",embed"` //nolint:staticcheck // It does not know this option of JSON v2.
 }
 
 func (s *schema) build(ref common.ReferenceCallback) *spec.Schema {
