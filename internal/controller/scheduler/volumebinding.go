@@ -123,7 +123,10 @@ func (a *attempt) claims() (claims []*corev1.PersistentVolumeClaim, _ error) {
 func (c *storageCaches) unboundClaim(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) unboundClaim {
 	u := unboundClaim{claim: claim, class: class}
 	if !metav1.HasAnnotation(claim.ObjectMeta, volume.AnnSelectedNode) {
-		u.candidates = append(c.reservedVolumes.Get(reconcile.KeyOf(claim).String()), c.freeVolumes.Get(class.Name)...)
+		// Unlike the binder, the scheduler looks only at the PVs of the PVC's class, even if another is reserved for the PVC.
+		ofOtherClass := func(v *corev1.PersistentVolume) bool { return volume.GetPersistentVolumeClass(v) != class.Name }
+		reserved := slices.DeleteFunc(c.reservedVolumes.Get(reconcile.KeyOf(claim).String()), ofOtherClass)
+		u.candidates = slices.Concat(reserved, c.freeVolumes.Get(class.Name))
 	}
 	driver := c.drivers.Get(reconcile.Key{Name: class.Provisioner})
 	if u.tracksCapacity = driver != nil && ptr.Deref(driver.Spec.StorageCapacity, false); !u.tracksCapacity {
