@@ -29,7 +29,7 @@ import (
 func newHandler(backend Backend, address string) http.Handler {
 	reg, counts := backend.Registry, &requestCounts{}
 	counted := counts.around(resourceHandler{reg, backend.Processes, backend.Authorizer})
-	resources := awaitReplacements(reportAwaits(counted, backend.Awaited), reg.As(client.APIServer()), backend.Settle)
+	resources := awaitReplacements(reportAwaits(counted, backend.Awaited), reg.As(client.APIServer()), backend.Controllers)
 	others := sync.OnceValue(func() http.Handler { return otherRoutes(backend, address, counts) })
 	var handler http.Handler = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		info, _ := request.RequestInfoFrom(req.Context())

@@ -7,45 +7,76 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"kinship.dev/kinship/internal/client"
 	"kinship.dev/kinship/internal/kube/catalog"
 )
 
-// replacementTimeout limits the wait for the controllers, which may be busy with unrelated work.
-const replacementTimeout = 500 * time.Millisecond
+const (
+	// replacementTimeout limits the wait for the controllers, which may be busy with unrelated work.
+	replacementTimeout = 500 * time.Millisecond
+	removalPoll        = 2 * time.Millisecond
+)
 
-// replacerOf returns the kind whose controller recreates the requested resource under the same name, or nil. Such an object
-// is named after its owner, followed by a dash and a suffix.
-func replacerOf(info *request.RequestInfo) *catalog.Kind {
-	switch {
-	case info.APIGroup == "" && info.Resource == "pods":
-		return catalog.For[*appsv1.StatefulSet]()
-	case info.APIGroup == appsv1.GroupName && info.Resource == "replicasets":
-		return catalog.For[*appsv1.Deployment]()
-	}
-	return nil
+// Controllers is what the API server needs to know of the controllers in its own process.
+type Controllers struct {
+	// Runs reports whether the named controller runs in this process now.
+	Runs func(name string) bool
+	// Settle waits for them.
+	Settle func(context.Context) error
 }
 
-// awaitReplacements delays the response to a DELETE until the controllers have settled, if a controller may recreate the
-// object under the same name.
+// A replaceable is a kind whose objects a controller recreates under the same name. Such an object is named after its
+// owner, followed by a dash and a suffix.
+type replaceable struct {
+	kind, owner *catalog.Kind
+	controller  string
+}
+
+func replaceableOf(info *request.RequestInfo) (replaceable, bool) {
+	switch {
+	case info.APIGroup == "" && info.Resource == "pods":
+		return replaceable{catalog.For[*corev1.Pod](), catalog.For[*appsv1.StatefulSet](), "statefulset"}, true
+	case info.APIGroup == appsv1.GroupName && info.Resource == "replicasets":
+		return replaceable{catalog.For[*appsv1.ReplicaSet](), catalog.For[*appsv1.Deployment](), "deployment"}, true
+	}
+	return replaceable{}, false
+}
+
+// awaitReplacements delays the response to a DELETE if a controller may recreate the object under the same name. It waits
+// for the controllers to settle. If that controller runs in another process, it waits for the object to be removed.
 //
 // After the response, `kubectl delete` gets the object. If it is still the old one, kubectl lists and watches it by name
-// alone. If it is replaced between the get and the list, kubectl waits forever. Kubernetes is too slow for that to be
-// likely, but Kinship replaces an object in about that much time.
-func awaitReplacements(next http.Handler, cluster client.Client, settle func(context.Context) error) http.Handler {
+// alone. If it is removed between the get and the list, kubectl before 1.36 takes the replacement for it, and waits forever.
+// Kubernetes is too slow for that to be likely, but Kinship removes an object in about that much time.
+func awaitReplacements(next http.Handler, cluster client.Client, controllers Controllers) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		next.ServeHTTP(w, req) // The response is not complete until this function returns.
 		info, _ := request.RequestInfoFrom(req.Context())
 		dash := strings.LastIndexByte(info.Name, '-')
-		if info.Verb != "delete" || dash < 1 || replacerOf(info) == nil {
+		if info.Verb != "delete" || dash < 1 {
+			return
+		}
+		deleted, found := replaceableOf(info)
+		if !found {
 			return
 		}
 		ctx, cancel := context.WithTimeout(req.Context(), replacementTimeout)
 		defer cancel()
-		if _, err := cluster.Get(ctx, replacerOf(info), info.Namespace, info.Name[:dash]); err == nil {
-			_ = settle(ctx) // The delete has succeeded either way.
+		if _, err := cluster.Get(ctx, deleted.owner, info.Namespace, info.Name[:dash]); err != nil {
+			return
 		}
+		// The delete has succeeded, however the wait ends.
+		if controllers.Runs(deleted.controller) {
+			_ = controllers.Settle(ctx)
+			return
+		}
+		_ = wait.PollUntilContextCancel(ctx, removalPoll, true, func(ctx context.Context) (bool, error) {
+			obj, err := cluster.Get(ctx, deleted.kind, info.Namespace, info.Name)
+			return err == nil && obj.GetDeletionTimestamp() == nil, err // NotFound ends the wait too.
+		})
 	})
 }

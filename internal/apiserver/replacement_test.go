@@ -6,8 +6,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"testing/synctest"
 
 	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"kinship.dev/kinship/internal/client"
@@ -39,16 +41,55 @@ func TestOnlyDeletingAnObjectWithASameNameReplacementWaitsForTheControllers(t *t
 	} {
 		var served, waited bool
 		next := http.HandlerFunc(func(http.ResponseWriter, *http.Request) { served = true })
-		handler := awaitReplacements(next, twoOwners{}, func(ctx context.Context) error {
-			_, bounded := ctx.Deadline()
-			waited = served && bounded
-			return nil
+		handler := awaitReplacements(next, twoOwners{}, Controllers{
+			Runs: func(string) bool { return true },
+			Settle: func(ctx context.Context) error {
+				_, bounded := ctx.Deadline()
+				waited = served && bounded
+				return nil
+			},
 		})
-		info := &request.RequestInfo{Verb: test.verb, APIGroup: test.group, Resource: test.resource, Name: test.name}
-		ctx := request.WithRequestInfo(t.Context(), info)
-		handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodDelete, "/", nil))
+		serveDelete(t, handler, request.RequestInfo{Verb: test.verb, APIGroup: test.group, Resource: test.resource, Name: test.name})
 		if !served || waited != test.waits {
 			t.Errorf("%+v: served is %v, and waited is %v", test, served, waited)
 		}
 	}
+}
+
+// slowRemoval also holds a ReplicaSet that is terminating at the first two reads. Later reads give its replacement, if it has one.
+type slowRemoval struct {
+	twoOwners
+	replaced bool
+	reads    int
+}
+
+func (c *slowRemoval) Get(ctx context.Context, kind *catalog.Kind, namespace, name string) (catalog.Object, error) {
+	if kind.Name == "ReplicaSet" {
+		c.reads++
+		if c.reads <= 2 {
+			return &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{}}}, nil
+		}
+		if c.replaced {
+			return &appsv1.ReplicaSet{}, nil
+		}
+	}
+	return c.twoOwners.Get(ctx, kind, namespace, name)
+}
+
+func TestADeleteWaitsForTheRemovalIfTheControllerRunsElsewhere(t *testing.T) {
+	for _, replaced := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			cluster := &slowRemoval{replaced: replaced}
+			handler := awaitReplacements(http.NotFoundHandler(), cluster, Controllers{Runs: func(name string) bool { return name != "deployment" }})
+			serveDelete(t, handler, request.RequestInfo{Verb: "delete", APIGroup: "apps", Resource: "replicasets", Name: "web-6557d4d7"})
+			if cluster.reads != 3 {
+				t.Errorf("replaced is %v: the response came after %d reads, want 3", replaced, cluster.reads)
+			}
+		})
+	}
+}
+
+func serveDelete(t *testing.T, handler http.Handler, info request.RequestInfo) {
+	ctx := request.WithRequestInfo(t.Context(), &info)
+	handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodDelete, "/", nil))
 }

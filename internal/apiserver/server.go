@@ -78,9 +78,8 @@ type Backend struct {
 	Registry *registry.Registry
 	Store    Store
 	// Aggregator serves the APIServices that name a Service.
-	Aggregator *aggregator.Aggregator
-	// Settle waits for the controllers.
-	Settle func(context.Context) error
+	Aggregator  *aggregator.Aggregator
+	Controllers Controllers
 	// Awaited, if set, is told when a client that has deleted an object starts to wait for it to go.
 	Awaited       func(schema.GroupResource, types.NamespacedName)
 	Authenticator authenticator.Request

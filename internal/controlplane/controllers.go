@@ -108,6 +108,11 @@ func (c *Cluster) runStored(life context.Context, config controller.Config, sett
 	return nil
 }
 
+// runsController reports whether the named controller is on, and this replica is the leader.
+func (c *Cluster) runsController(name string) bool {
+	return c.controllers[name] && c.runtime.Load() != nil
+}
+
 // drainControllers waits for the controllers, but not for their pauses. It returns at once on a replica that is not the leader.
 func (c *Cluster) drainControllers(ctx context.Context) error {
 	if rt := c.runtime.Load(); rt != nil {

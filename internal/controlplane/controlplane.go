@@ -172,7 +172,8 @@ func (c *Cluster) start(ctx context.Context) error {
 	}
 	c.lives, c.faults = recorder.Start(c.registry), faults.NewInjector(c.db.Revision)
 	c.server.Serve(apiserver.Backend{
-		Registry: c.registry, Store: c.storeChecks(), Settle: c.drainControllers, Awaited: c.awaited, Log: c.config.Log,
+		Registry: c.registry, Store: c.storeChecks(), Awaited: c.awaited, Log: c.config.Log,
+		Controllers:   apiserver.Controllers{Runs: c.runsController, Settle: c.drainControllers},
 		Filters:       []func(http.Handler) http.Handler{c.withHeartbeats, c.classifier.Filter, c.faults.Filter},
 		Documents:     c.tokens.OpenID(c.Config().Host),
 		Authenticator: authenticator, Authorizer: c.authorizer, Processes: c.config.Processes,
