@@ -21,6 +21,8 @@ type collector struct {
 	client client.Client
 	events *reconcile.Recorder
 	queue  *reconcile.Queue[types.UID]
+	// warnings has the Events that handlers have asked for.
+	warnings *reconcile.Queue[wrongNamespace]
 
 	mu    sync.Mutex
 	graph ownership.Graph
@@ -50,6 +52,7 @@ func Register(rt *reconcile.Runtime) (finishKind func(context.Context, *catalog.
 	}
 	c.events = rt.Recorder(c.client, "garbage-collector-controller")
 	c.queue = reconcile.NewQueue(rt, "garbagecollector", c.reconcile).ToleratingLag()
+	c.warnings = reconcile.NewQueue(rt, "garbagecollector", c.warn)
 	examine := c.queue.Add
 	rt.OnMetadata(func(change client.Change) {
 		c.mu.Lock()

@@ -32,9 +32,10 @@ func (o oversights) forget(uid types.UID) {
 // put records a change in the graph, and queues what Kubernetes would examine for it.
 func (c *collector) put(obj *ownership.Object) {
 	old := c.graph.Get(obj.UID)
+	c.checkNamespaces(old, obj)
 	gainedOwner := false
 	for _, ref := range obj.Owners {
-		if old != nil && slices.ContainsFunc(old.Owners, func(had metav1.OwnerReference) bool { return had.UID == ref.UID }) {
+		if old != nil && referenceTo(old, ref.UID) != nil {
 			continue
 		}
 		gainedOwner = true

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,9 +34,6 @@ func (c *collector) lookUpOwners(ctx context.Context, obj *ownership.Object, kin
 		c.mu.Lock()
 		seen, removed := c.graph.Get(ref.UID), c.graph.Removed(ref.UID)
 		c.mu.Unlock()
-		if seen != nil && seen.Namespace != "" && seen.Namespace != obj.Namespace {
-			c.reportWrongNamespace(ctx, obj, ref)
-		}
 		standing, err := c.standing(ctx, obj, ref, seen, removed, kinds)
 		if err != nil {
 			result.err = fmt.Errorf("read the owner %s %s: %w", ref.Kind, ref.Name, err)
@@ -84,11 +80,4 @@ func (c *collector) standing(ctx context.Context, obj *ownership.Object, ref met
 		return ownership.Unknown, err
 	}
 	return ownership.StandingOf(ref, ownership.Of(ref.APIVersion, ref.Kind, live)), nil
-}
-
-func (c *collector) reportWrongNamespace(ctx context.Context, obj *ownership.Object, ref metav1.OwnerReference) {
-	about := corev1.ObjectReference{APIVersion: obj.APIVersion, Kind: obj.Kind, Namespace: obj.Namespace, Name: obj.Name, UID: obj.UID}
-	c.events.Record(ctx, about, corev1.EventTypeWarning, "OwnerRefInvalidNamespace",
-		fmt.Sprintf("ownerRef [%s/%s, namespace: %s, name: %s, uid: %s] does not exist in namespace %q",
-			ref.APIVersion, ref.Kind, obj.Namespace, ref.Name, ref.UID, obj.Namespace))
 }
