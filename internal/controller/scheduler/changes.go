@@ -100,6 +100,9 @@ func (s *scheduler) podChanged(old, pod *corev1.Pod) {
 		s.queue.note(s.nodeCache.add(pod, pod.Spec.NodeName))
 	case !isOurs(pod):
 		s.queue.remove(key)
+		if a := s.binding[key]; a != nil {
+			s.interrupted.Add(a)
+		}
 		s.abandonBinding(key)
 		if old != nil && s.nodeCache.remove(old.UID) {
 			s.queue.note(podsMoved | podLeft)

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,10 @@ type plugin struct {
 	holdsBack func(*corev1.Pod) change
 	// preFilter returns what the plugin does for one Pod, or a rejection that rules out every node.
 	preFilter func(*attempt) (hooks, *rejection)
+}
+
+func (p plugin) preBindError(err error) error {
+	return fmt.Errorf("running PreBind plugin %q: %w", p.name, err)
 }
 
 // defaultPlugins returns the plugins in Kubernetes' order. SchedulingGates is in isOurs, and DefaultPreemption runs after
@@ -54,6 +59,8 @@ type hooks struct {
 	// room, and preBind runs again whenever nodes, storage or devices change. Its context is done after bindTimeout. An
 	// error ends the attempt.
 	preBind func(ctx context.Context, node *corev1.Node) (ready bool, err error)
+	// podGone returns the error that ends preBind's wait when the Pod is deleted.
+	podGone func() error
 }
 
 // rejection says why a Pod cannot go on a node.

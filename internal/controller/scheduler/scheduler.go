@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -56,6 +57,8 @@ type scheduler struct {
 	queue     podQueue
 	// binding has the attempts that have chosen a node, and wait for a preBind hook.
 	binding map[reconcile.Key]*attempt
+	// interrupted has those whose Pod was deleted meanwhile, until that is reported.
+	interrupted *reconcile.Queue[*attempt]
 }
 
 // Register adds the scheduler to a runtime.
@@ -79,6 +82,7 @@ func Register(rt *reconcile.Runtime) {
 	}
 	s.plugins, s.devices = s.defaultPlugins(), s.newDevices()
 	s.queue = newPodQueue(reconcile.NewQueue(rt, "scheduler", s.reconcile).Serial())
+	s.interrupted = reconcile.NewQueue(rt, "scheduler", s.reportInterrupted)
 	s.watch()
 }
 
@@ -232,7 +236,7 @@ func (s *scheduler) preBind(ctx context.Context, a *attempt) (ready bool, err er
 			err = ctx.Err()
 		}
 		if err != nil {
-			return false, fmt.Errorf("running PreBind plugin %q: %w", s.plugins[i].name, err)
+			return false, s.plugins[i].preBindError(err)
 		}
 		if !ready {
 			return false, nil
@@ -256,15 +260,27 @@ func (s *scheduler) refuse(ctx context.Context, a *attempt) error {
 	return errors.Join(err, s.report(ctx, a.pod, corev1.PodReasonUnschedulable, a.refusal, a.nominated))
 }
 
-// report records a failed attempt: in an Event, in the PodScheduled condition, and in the Pod's nominated node.
-func (s *scheduler) report(ctx context.Context, pod *corev1.Pod, reason, message, nominated string) error {
-	note := message
+// reportInterrupted writes the Event about a Pod that was deleted while it waited for a preBind hook.
+func (s *scheduler) reportInterrupted(ctx context.Context, a *attempt) error {
+	if i := slices.IndexFunc(a.hooks, func(h hooks) bool { return h.podGone != nil }); i >= 0 {
+		s.warn(ctx, a.pod, s.plugins[i].preBindError(a.hooks[i].podGone()).Error())
+	}
+	return nil
+}
+
+// warn writes a FailedScheduling Event.
+func (s *scheduler) warn(ctx context.Context, pod *corev1.Pod, note string) {
 	if len(note) > maxNote {
 		note = note[:maxNote-len(" ...")] + " ..."
 	}
 	s.events.Report(ctx, reconcile.Report{
 		Regarding: reconcile.Involved(pod), Type: corev1.EventTypeWarning, Reason: "FailedScheduling", Action: "Scheduling", Note: note,
 	})
+}
+
+// report records a failed attempt: in an Event, in the PodScheduled condition, and in the Pod's nominated node.
+func (s *scheduler) report(ctx context.Context, pod *corev1.Pod, reason, message, nominated string) error {
+	s.warn(ctx, pod, message)
 	said := pods.Condition(pod, corev1.PodScheduled)
 	if said != nil && said.Message == message && said.ObservedGeneration == pod.Generation && pod.Status.NominatedNodeName == nominated &&
 		reason == corev1.PodReasonUnschedulable {
