@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -30,9 +31,43 @@ func isRacy(e stored, subject object) bool {
 	return false
 }
 
+// contestedIn returns the objects of this state and of earlier ones over which two controllers raced in the step that made them.
+func (n *normalizer) contestedIn(now state) map[types.UID]bool {
+	contested := maps.Clone(n.contested)
+	for _, p := range now.of(pod) {
+		set := metav1.GetControllerOf(p)
+		if set == nil || set.Kind != replicaSet.name && set.Kind != replicationSet.name {
+			continue
+		}
+		before, wasShown := n.shown[p.GetUID()]
+		_, setWasShown := n.shown[set.UID]
+		switch {
+		case !wasShown && p.terminating():
+			contested[p.GetUID()] = true // Its set gave it up at once, before the scheduler bound it or after.
+		case wasShown && !setWasShown && metav1.GetControllerOf(before) != nil:
+			contested[set.UID] = true // The new set counted its Pods before the collector freed this one, or after.
+		}
+	}
+	return contested
+}
+
+// tellsOfContest reports whether an Event about a contested object depends on who won.
+func tellsOfContest(e stored, shown map[types.UID]object) bool {
+	switch e.topic() {
+	case "Pod Scheduled":
+		return true
+	case "ReplicaSet SuccessfulCreate", "ReplicaSet SuccessfulDelete":
+		// Only a Pod that came and went within a step is in doubt.
+		return !slices.ContainsFunc(slices.Collect(maps.Values(shown)), func(o object) bool {
+			return o.kind == pod && strings.HasSuffix(e.text("message"), " "+o.GetName())
+		})
+	}
+	return false
+}
+
 // events returns, for each object that a settled state has shown, the sources, types and reasons of its Events.
 func (n *normalizer) events(all []stored, now state) (firm, racy state) {
-	subjects := maps.Clone(n.shown)
+	subjects, contested := maps.Clone(n.shown), n.contestedIn(now)
 	for _, o := range now {
 		subjects[o.GetUID()] = o
 	}
@@ -49,7 +84,7 @@ func (n *normalizer) events(all []stored, now state) (firm, racy state) {
 			}
 		}
 		o := object{stored: s, id: id{event, "", fmt.Sprint(subject.id, " ", source, " ", s.text("type"), " ", s.text("reason"))}}
-		if isRacy(s, subject) {
+		if isRacy(s, subject) || contested[subject.GetUID()] && tellsOfContest(s, subjects) {
 			racy = append(racy, o)
 		} else {
 			firm = append(firm, o)

@@ -106,11 +106,14 @@ type normalizer struct {
 	earlier map[types.UID]bool
 	// shown has each object as the last settled state with it showed it.
 	shown map[types.UID]object
+	// contested has those of them over which two controllers raced.
+	contested map[types.UID]bool
 }
 
 func newNormalizer(ns string) *normalizer {
 	return &normalizer{
 		variables: map[string]string{"NS": ns}, versions: map[string]string{}, names: map[types.UID]string{}, shown: map[types.UID]object{},
+		contested: map[types.UID]bool{},
 	}
 }
 
@@ -180,7 +183,7 @@ func isFoughtOver(s stored, all []stored) bool {
 
 // settled marks the objects that later states do not call new.
 func (n *normalizer) settled(s state) {
-	n.earlier = map[types.UID]bool{}
+	n.earlier, n.contested = map[types.UID]bool{}, n.contestedIn(s)
 	for _, o := range s {
 		n.earlier[o.GetUID()], n.shown[o.GetUID()] = true, o
 	}
