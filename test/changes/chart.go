@@ -55,7 +55,8 @@ type chart struct {
 	// risky allows the changes that make a command fail, and so prune nothing.
 	risky    bool
 	old, new []object
-	crds     []object
+	// crds is the crds/ folder of both revisions. moved is in the old one's templates, and in the new one's crds/.
+	crds, moved []object
 	// setup is created before the first revision, and others after it.
 	setup, others []object
 	// annotated get the resource policy by hand, and owners get a dependent.
@@ -95,6 +96,14 @@ func randomChart(name string, random *rand.Rand, forHelm bool) *chart {
 	if c.risky && c.oneIn(5) {
 		foreign := c.object("v1", "ConfigMap", "")
 		c.new, c.others = append(c.new, foreign), append(c.others, foreign)
+	}
+	c.pruneMountedClaim()
+	if forHelm && !c.oneIn(3) {
+		c.mountFromHook()
+	}
+	if forHelm && c.oneIn(3) {
+		c.moved = []object{c.definition("moved")}
+		c.old, c.others = append(c.old, c.moved...), append(c.others, c.widget("moved"))
 	}
 	return c
 }
@@ -174,9 +183,8 @@ func (c *chart) group() []object {
 }
 
 func (c *chart) claim() []object {
-	claim := c.object("v1", "PersistentVolumeClaim", claimSpec)
-	group, volume := []object{claim}, c.volume(claim.GetName())
-	c.setup = append(c.setup, volume)
+	claim := c.boundClaim()
+	group := []object{claim}
 	switch c.IntN(4) {
 	case 0:
 		group = append(group, c.workload("Deployment", "", mounts(claim)))

@@ -49,6 +49,10 @@ func outcome(obj *snapshot.Object, after *snapshot.Snapshot) string {
 	return "untouched"
 }
 
+func isRolledOut(obj *snapshot.Object, outcome string) bool {
+	return obj.Kind == "Pod" && obj.Labels[rollsLabel] != "" && outcome == "deleted"
+}
+
 // has reports whether an object is the trial's.
 func (t *trial) has(obj *snapshot.Object) bool {
 	return slices.ContainsFunc([]string{obj.Namespace, obj.Name}, func(name string) bool { return strings.Contains(name+"-", t.name+"-") })
@@ -76,7 +80,8 @@ func (r *round) judge(planned *answer, before, after *snapshot.Snapshot) verdict
 		v.objects[got]++
 		switch {
 		case said == nil && got == "untouched", said != nil && said[0] == got:
-		case slices.Contains(said, got):
+		case said == nil && isRolledOut(obj, got):
+		case slices.Contains(said, got), got == "untouched" && slices.Contains(said, "later"):
 			v.raced = true
 		default:
 			v.faults = append(v.faults, fmt.Sprintf("%s is %s, but the plan has %v", obj, got, said))
@@ -96,7 +101,8 @@ func (r *round) understated(planned *answer, before, after *snapshot.Snapshot) (
 	}
 	for _, obj := range before.Objects() {
 		got := outcome(obj, after)
-		if r.has(obj) && counts(obj) && !obj.Terminating && got != "untouched" && outcomes[string(obj.UID)] == nil {
+		lost := !obj.Terminating && got != "untouched" && !isRolledOut(obj, got)
+		if r.has(obj) && counts(obj) && lost && outcomes[string(obj.UID)] == nil {
 			faults = append(faults, fmt.Sprintf("%s is %s, but the plan from a snapshot file omits it", obj, got))
 		}
 	}

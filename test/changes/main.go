@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
 )
@@ -94,7 +95,13 @@ func (t *tester) batch(ctx context.Context, first, end uint64) error {
 	}); err != nil {
 		return err
 	}
-	snap, err := t.settle(ctx, func(*snapshot.Snapshot) bool { return true })
+	// A Pod holds its PVC only once it is scheduled, which may take the scheduler a few tries.
+	snap, err := t.settle(ctx, func(now *snapshot.Snapshot) bool {
+		return !slices.ContainsFunc(now.OfKind(snapshot.For[*corev1.Pod]()), func(obj *snapshot.Object) bool {
+			pod, known := snapshot.As[*corev1.Pod](obj)
+			return known && pod.Status.Phase == corev1.PodPending && slices.ContainsFunc(trials, func(one *trial) bool { return one.has(obj) })
+		})
+	})
 	for index := 0; err == nil && index < len(trials[0].acts); index++ {
 		var rounds []*round
 		for _, one := range trials {

@@ -113,6 +113,9 @@ func (t *trial) write() error {
 			files[revision+"/crds/all.yaml"] = toYAML(t.crds)
 		}
 	}
+	if len(t.moved) > 0 {
+		files["new/crds/moved.yaml"] = toYAML(t.moved)
+	}
 	for name, content := range files {
 		path := filepath.Join(t.dir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600)); err != nil {
@@ -147,7 +150,7 @@ func (t *trial) prepare(ctx context.Context, l *lab) error {
 	if err := l.create(ctx, t.name, t.others); err != nil || !t.forHelm {
 		return err
 	}
-	rendered, err := t.run(ctx, "helm", "template", t.name, "new", "-n", t.name, "--is-upgrade")
+	rendered, err := t.run(ctx, "helm", "template", t.name, "new", "-n", t.name, "--is-upgrade", fmt.Sprint("--include-crds=", t.oneIn(2)))
 	return errors.Join(err, os.WriteFile(filepath.Join(t.dir, "rendered.yaml"), rendered, 0o600))
 }
 

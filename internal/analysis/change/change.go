@@ -180,7 +180,7 @@ func (d *draft) await(manager *snapshot.Object, of, until string) {
 }
 
 func (d *draft) add(step plan.Step) {
-	if len(step.Deletions) > 0 {
+	if len(step.Deletions)+len(step.Mounts) > 0 {
 		step.Deferred = d.Until != ""
 		d.Steps = append(d.Steps, step)
 	}
@@ -243,7 +243,7 @@ func (d *draft) finish() (_ *plan.Plan, err error) {
 			return nil, err
 		}
 	}
-	p := plan.Apply(after, d.Change)
+	p := plan.Apply(d.snap, after, d.Change)
 	d.noteSpared(p)
 	return p, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kinship.dev/kinship/internal/analysis/plan"
 	"kinship.dev/kinship/internal/analysis/snapshot"
@@ -78,16 +79,32 @@ func (d *draft) warnOfGap(history *tools.History, gap string) {
 	}
 }
 
-// runHooks adds the deletes that Helm makes around the hooks of an event.
+// runHooks adds the deletes that Helm makes around the hooks of an event, and the PVCs that their Pods hold from then on.
 func (d *draft) runHooks(hooks []tools.Hook, event string) {
-	var deletions []plan.Deletion
+	step := plan.Step{Cascade: metav1.DeletePropagationBackground, NeedsSuccess: true}
+	rerun := map[[2]string]bool{}
 	for _, hook := range hooks {
 		method := hook.Method(event)
 		if deletion, deletes := (applier{name: helmName}).replacement(hook.Live, method); deletes && hook.Live != nil {
-			deletions = append(deletions, deletion)
+			step.Deletions = append(step.Deletions, deletion)
+		}
+		what := hook.Kind + " " + hook.Name
+		rerun[[2]string{hook.Namespace, what}] = method == tools.RunsHook || method == tools.RunsHookAndDeletes
+		// An object that is only patched starts no Pod.
+		isNew := hook.Live == nil && d.snap.Sees(schema.GroupKind{Group: hook.Group, Kind: hook.Kind}, hook.Namespace)
+		if method == tools.RunsHook || method == tools.Patches && isNew {
+			for _, name := range hook.Claims {
+				if claim := d.snap.Find(claimKind, hook.Namespace, name); claim != nil {
+					step.Mounts = append(step.Mounts, plan.Mount{Claim: claim, Hook: what})
+				}
+			}
 		}
 	}
-	d.add(plan.Step{Cascade: metav1.DeletePropagationBackground, Deletions: deletions, NeedsSuccess: true})
+	// A hook that runs again loses the Pod of its earlier event.
+	for i := range d.Steps {
+		d.Steps[i].Mounts = slices.DeleteFunc(d.Steps[i].Mounts, func(m plan.Mount) bool { return rerun[[2]string{m.Claim.Namespace, m.Hook}] })
+	}
+	d.add(step)
 }
 
 // runUpgradeHooks is runHooks, but if Helm creates the hooks' objects, the upgrade fails at the first that exists already.
@@ -158,6 +175,9 @@ func (d *draft) upgrade(history *tools.History, how tools.Upgrading, to Manifest
 	var foreign []*snapshot.Object
 	for _, src := range d.place(u.Inventory, manifests) {
 		if hook, isHook := tools.HookOf(src.Unstructured, src.live); isHook {
+			if _, pruned := u.Stored[src.member]; pruned || u.Stored == nil {
+				hook.Claims = nil // If the deployed revision has an object of that name, the hook's is pruned with its Pod.
+			}
 			hooks = append(hooks, hook)
 			continue
 		}

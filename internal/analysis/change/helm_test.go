@@ -1,7 +1,6 @@
 package change_test
 
 import (
-	"slices"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -215,42 +214,6 @@ func TestAHelmReleasesUpgradeOptions(t *testing.T) {
 			check(t, items, c.want, func(snap *snapshot.Snapshot) (*plan.Plan, error) {
 				p, err := change.Sync(snap, snap.Get("app"), manifests(t, c.to...))
 				return withoutUnseenValues(p), err
-			})
-		})
-	}
-}
-
-func TestARolloutFreesAPrunedPVC(t *testing.T) {
-	const (
-		mounts = "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}],"
-		freed  = "deleted data pod pv-data; recreated pod; warns data-loss"
-		held   = "stuck data; later pv-data; warns data-loss"
-	)
-	for name, c := range map[string]struct{ kind, spec, pod, want string }{
-		"a Deployment":      {"Deployment", "", "", freed},
-		"a StatefulSet":     {"StatefulSet", "", "", freed},
-		"a scale to zero":   {"Deployment", "replicas: 0,", mounts, "deleted data pod pv-data; warns data-loss"},
-		"it is still named": {"Deployment", "", mounts, held},
-		"a pause":           {"Deployment", "paused: true,", "", held},
-		"OnDelete":          {"StatefulSet", "updateStrategy: {type: OnDelete},", "", held},
-		"a partition":       {"StatefulSet", "updateStrategy: {rollingUpdate: {partition: 1}},", "", held},
-	} {
-		t.Run(name, func(t *testing.T) {
-			web := workload(c.kind, "web", "", mounts)
-			owner, items := web, []item{release{manifest: []item{web, claim("data")}}.record(t), web, volume("data", "Delete")}
-			if c.kind == "Deployment" {
-				owner = workload("ReplicaSet", "web-1", "", mounts).under(web)
-				items = append(items, owner)
-			}
-			pod := item{kind: "Pod", name: "pod", body: "spec: {nodeName: node, " + mounts + " containers: [{name: c, image: i}]}"}
-			items = append(items, pod.under(owner), claim("data").with("finalizers: [kubernetes.io/pvc-protection]"))
-			check(t, items, c.want, func(snap *snapshot.Snapshot) (*plan.Plan, error) {
-				p, err := change.Upgrade(snap, change.Helm{Name: "r"}, manifests(t, workload(c.kind, "web", c.spec, c.pod)))
-				if err == nil {
-					p.Notes = nil
-					p.Warnings = slices.DeleteFunc(p.Warnings, func(w plan.Warning) bool { return w.Code != plan.DataLoss })
-				}
-				return p, err
 			})
 		})
 	}

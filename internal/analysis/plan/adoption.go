@@ -23,8 +23,8 @@ type workload struct {
 	replicas int
 	selector labels.Selector
 	template corev1.PodTemplateSpec
-	// holdsRollout means that outdated Pods may stay: it is paused, or has a partition or the strategy OnDelete.
-	holdsRollout bool
+	paused   bool
+	strategy strategy
 }
 
 func (f *facts) workload(obj *snapshot.Object) *workload {
@@ -34,17 +34,13 @@ func (f *facts) workload(obj *snapshot.Object) *workload {
 				Replicas *int
 				Template corev1.PodTemplateSpec
 				Paused   bool
-				// A DaemonSet's has the same shape.
-				UpdateStrategy struct {
-					Type          appsv1.StatefulSetUpdateStrategyType
-					RollingUpdate struct{ Partition int }
-				}
+				// A Deployment has the first, and a StatefulSet or DaemonSet the second.
+				Strategy, UpdateStrategy strategy
 			}
 		}
 		obj.Decode(&body)
 		w := &workload{replicas: ptr.Deref(body.Spec.Replicas, 1), selector: labels.Nothing(), template: body.Spec.Template}
-		strategy := body.Spec.UpdateStrategy
-		w.holdsRollout = body.Spec.Paused || strategy.Type == appsv1.OnDeleteStatefulSetStrategyType || strategy.RollingUpdate.Partition > 0
+		w.paused, w.strategy = body.Spec.Paused, cmp.Or(body.Spec.Strategy, body.Spec.UpdateStrategy)
 		delete(w.template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
 		if selector, _ := links.ClaimedBy(obj); selector != nil {
 			w.selector = selector

@@ -49,6 +49,8 @@ type Change struct {
 type Step struct {
 	Deletions []Deletion
 	Cascade   metav1.DeletionPropagation
+	// Mounts start once the deletes have settled, and outlast the change.
+	Mounts []Mount
 	// Deferred means that the deletes are made only later, once Change.Until holds.
 	Deferred bool
 	// NeedsSuccess means that the tool does not get this far if an earlier delete was refused.
@@ -75,14 +77,11 @@ type Frozen struct {
 	Replaced bool
 }
 
-// Apply predicts a change. Its objects are found in snap by their UIDs, so they may be those of the snapshot before the change's
-// updates, and snap the one after.
-func Apply(snap *snapshot.Snapshot, c Change) *Plan {
-	v := reviewSteps(newFacts(snap), c.Steps)
-	if outgoing := v.outgoingPods(); len(outgoing) > 0 {
-		rollout := Step{Deletions: outgoing, Cascade: metav1.DeletePropagationBackground}
-		v = reviewSteps(v.facts, slices.Concat([]Step{rollout}, c.Steps))
-	}
+// Apply predicts a change, given the snapshots before and after its updates. Its objects may be those of either.
+func Apply(before, snap *snapshot.Snapshot, c Change) *Plan {
+	f := newFacts(snap)
+	steps := withLastingMounts(f, c.Steps)
+	v := reviewSteps(f, steps).withRollouts(steps, before)
 	v.plan.Until = c.Until
 	v.plan.Warnings = slices.Clone(c.Warnings)
 	for _, list := range [][]Entry{v.plan.Deleted, v.plan.Stuck, v.plan.Later, v.lost} {
@@ -119,6 +118,7 @@ func reviewSteps(f *facts, all []Step) *review {
 			} else {
 				r.request(steps[i])
 				r.settle()
+				r.mount(step.Mounts)
 			}
 		}
 	})

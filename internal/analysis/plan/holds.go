@@ -35,7 +35,7 @@ type hold struct {
 	code      HoldCode
 	finalizer string
 	on        *snapshot.Object
-	// detail is a webhook's name, a policy's message, what could not be listed, or a tool's reason.
+	// detail is a webhook's name, a policy's message, a hook, what could not be listed, or a tool's reason.
 	detail string
 }
 

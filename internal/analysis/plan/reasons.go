@@ -159,6 +159,9 @@ func (h hold) explain(obj *snapshot.Object) string {
 		}
 		return "finalizer " + h.finalizer
 	case HeldByPod:
+		if h.on == nil {
+			return "the Pod that the hook " + h.detail + " leaves behind, which uses it"
+		}
 		return on + ", which uses it"
 	case HeldByClaim:
 		return on + ", which is bound to it"

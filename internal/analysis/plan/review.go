@@ -59,9 +59,15 @@ type review struct {
 
 // newReview simulates a request, and sorts the results into the plan's lists.
 func newReview(f *facts, begin func(*run)) *review {
-	found := explore(f, begin)
-	p := found.lists()
-	return &review{facts: f, findings: found, begin: begin, plan: p, lost: slices.Concat(p.Deleted, p.Stuck, p.Later)}
+	v := &review{facts: f, findings: explore(f, begin), begin: begin}
+	v.list()
+	return v
+}
+
+// list starts the plan from the findings.
+func (v *review) list() {
+	v.plan = v.lists()
+	v.lost = slices.Concat(v.plan.Deleted, v.plan.Stuck, v.plan.Later)
 }
 
 func (v *review) complete() {

@@ -29,6 +29,8 @@ type run struct {
 	waiters  map[*snapshot.Object][]*state
 	// deferred are the deletes of a Change that are made only in the second phase.
 	deferred []Request
+	// hookUsers has the hook whose new Pod holds each PVC.
+	hookUsers memo[*snapshot.Object, string]
 	// orphanings counts the Orphan steps so far. adoptsNow means that controllers notice the orphans before the run has settled.
 	orphanings int
 	adoptsNow  bool

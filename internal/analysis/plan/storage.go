@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -15,9 +17,10 @@ func (r *run) awaitUsers(st *state) *hold {
 		return volumes.ClaimNames(r.pod(obj))
 	})
 	claim := &metav1.ObjectMeta{Namespace: st.obj.Namespace, Name: st.obj.Name, OwnerReferences: st.now.Owners}
-	return r.await(st, HeldByPod, users[st.obj.Name], func(obj *snapshot.Object) bool {
+	held := r.await(st, HeldByPod, users[st.obj.Name], func(obj *snapshot.Object) bool {
 		return r.exists(obj) && volumes.HoldsClaim(r.podNow(r.load(obj)), claim)
 	})
+	return cmp.Or(held, r.awaitHook(st))
 }
 
 // wakeClaims wakes the terminating PVCs and ResourceClaims that a Pod may have stopped using.

@@ -12,8 +12,14 @@ import (
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/kube/volumes"
 )
 
 // maxReleaseSize bounds a decompressed release record. A larger one counts as unreadable.
@@ -48,6 +54,27 @@ type StoredHook struct {
 	StoredObject
 	Events         []string `json:"events"`
 	DeletePolicies []string `json:"deletePolicies,omitempty"`
+	// Claims is the result of HookClaims. The snapshot file of an earlier Kinship lacks it, and so shows those PVCs as deleted.
+	Claims []string `json:"claims,omitempty"`
+}
+
+// HookClaims names the PVCs that are mounted by a Pod which stays for as long as a hook's object does: that of a Pod or a Job.
+func HookClaims(manifest *unstructured.Unstructured) []string {
+	pod, job := &corev1.Pod{}, &batchv1.Job{}
+	decode := func(into any) bool {
+		return runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, into) == nil
+	}
+	switch kind := manifest.GroupVersionKind().GroupKind(); {
+	case len(manifest.GetOwnerReferences()) > 0: // It may be collected.
+		return nil
+	case kind == For[*corev1.Pod]() && decode(pod):
+	case kind == For[*batchv1.Job]() && decode(job) && job.Spec.TTLSecondsAfterFinished == nil && ptr.Deref(job.Spec.Completions, 1) > 0:
+		pod.Spec = job.Spec.Template.Spec
+	default:
+		return nil
+	}
+	pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Ephemeral != nil })
+	return volumes.ClaimNames(pod)
 }
 
 // helmRelease is the part of Helm's record that is read.
@@ -94,12 +121,11 @@ func summarizeRelease(record *Object) (*Summary, error) {
 	}
 	summary.Release.ClientSide = release.ApplyMethod != "ssa"
 	for _, hook := range release.Hooks {
-		objects, err := storedObjects(hook.Manifest)
-		if err != nil {
+		if err := eachStored(hook.Manifest, func(obj *unstructured.Unstructured, keep bool) {
+			stored := StoredHook{storedObject(obj, keep), hook.Events, hook.DeletePolicies, HookClaims(obj)}
+			summary.Release.Hooks = append(summary.Release.Hooks, stored)
+		}); err != nil {
 			return nil, err
-		}
-		for _, obj := range objects {
-			summary.Release.Hooks = append(summary.Release.Hooks, StoredHook{obj, hook.Events, hook.DeletePolicies})
 		}
 	}
 	for _, file := range release.Chart.Files {
@@ -114,14 +140,16 @@ func summarizeRelease(record *Object) (*Summary, error) {
 }
 
 func storedObjects(manifest string) (objects []StoredObject, err error) {
-	err = eachStored(manifest, func(obj *unstructured.Unstructured, keep bool) {
-		_, setsReplicas, _ := unstructured.NestedInt64(obj.Object, "spec", "replicas")
-		objects = append(objects, StoredObject{
-			Group: obj.GroupVersionKind().Group, Kind: obj.GetKind(), Namespace: obj.GetNamespace(),
-			Name: cmp.Or(obj.GetName(), obj.GetGenerateName()), Keep: keep, SetsReplicas: setsReplicas,
-		})
-	})
+	err = eachStored(manifest, func(obj *unstructured.Unstructured, keep bool) { objects = append(objects, storedObject(obj, keep)) })
 	return objects, err
+}
+
+func storedObject(obj *unstructured.Unstructured, keep bool) StoredObject {
+	_, setsReplicas, _ := unstructured.NestedInt64(obj.Object, "spec", "replicas")
+	return StoredObject{
+		Group: obj.GroupVersionKind().Group, Kind: obj.GetKind(), Namespace: obj.GetNamespace(),
+		Name: cmp.Or(obj.GetName(), obj.GetGenerateName()), Keep: keep, SetsReplicas: setsReplicas,
+	}
 }
 
 // StoredManifest returns the objects in a Helm release record, with their values. It returns none if the snapshot does not hold

@@ -363,7 +363,12 @@ func (s *Set) Uninstall(h *History) Uninstall {
 		return listed || manifest == nil
 	})
 	for _, stored := range storedRelease(record).Hooks {
-		u.Hooks = append(u.Hooks, Hook{StoredHook: stored, Live: s.find(s.placeStored(h, stored.StoredObject))})
+		member := s.placeStored(h, stored.StoredObject)
+		if _, uninstalled := manifest[member]; uninstalled {
+			stored.Claims = nil
+		}
+		stored.Namespace = member.Namespace
+		u.Hooks = append(u.Hooks, Hook{StoredHook: stored, Live: s.find(member)})
 	}
 	for _, name := range storedRelease(record).CRDs {
 		member := Member{Kind: snapshot.CustomResourceDefinition, Name: name}
@@ -438,7 +443,8 @@ type Hook struct {
 // HookOf returns the hook that a rendered manifest is, if it is one.
 func HookOf(manifest *unstructured.Unstructured, live *snapshot.Object) (Hook, bool) {
 	hook, annotations := Hook{Live: live}, manifest.GetAnnotations()
-	hook.Kind, hook.Name = manifest.GetKind(), manifest.GetName()
+	hook.Group, hook.Kind = manifest.GroupVersionKind().Group, manifest.GetKind()
+	hook.Namespace, hook.Name = manifest.GetNamespace(), cmp.Or(manifest.GetName(), manifest.GetGenerateName())
 	hook.Events, hook.DeletePolicies = helmItems(annotations, helmHook), helmItems(annotations, helmHookPolicy)
 	hook.Weight, _ = strconv.Atoi(annotations["helm.sh/hook-weight"]) // Helm takes any other text for 0.
 	// Helm drops a hook that has any event which it does not know.
@@ -449,7 +455,11 @@ func HookOf(manifest *unstructured.Unstructured, live *snapshot.Object) (Hook, b
 	}) {
 		hook.Events = []string{}
 	}
-	return hook, hook.Events != nil
+	if hook.Events == nil {
+		return hook, false
+	}
+	hook.Claims = snapshot.HookClaims(manifest)
+	return hook, true
 }
 
 // helmItems splits a hook's annotation. It returns nil only if there is none.
