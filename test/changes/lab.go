@@ -82,7 +82,7 @@ const (
 func (l *lab) settle(ctx context.Context, expected func(*snapshot.Snapshot) bool) (*snapshot.Snapshot, error) {
 	var last map[types.UID]string
 	for changed := time.Now(); ; time.Sleep(shortQuiet / 2) {
-		snap, err := live.Read(ctx, l.config, live.Options{})
+		snap, err := live.Read(ctx, l.config, live.Options{Needs: snapshot.Needs{Bodies: snapshot.BodiesOf("Pod")}})
 		if err != nil {
 			return nil, err
 		}
