@@ -11,18 +11,15 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// maxRemovalSenders lets one transaction's removals gather, or be applied, while another's are synced to disk.
-const maxRemovalSenders = 2
-
 // errNotShared says that a removal was not made, and needs a transaction of its own.
 var errNotShared = errors.New("a shared transaction's conditions failed")
 
-// removals lets the controllers' removals share transactions, since a transaction costs etcd many times what a delete does. No
-// removal waits for company: those that arrive while transactions are under way go together in the next.
+// removals batches the controllers' removals into shared transactions, since a transaction costs etcd many times what a delete
+// does. While one transaction is in flight, another is sent only if it is full. Otherwise a removal is sent at once.
 type removals struct {
-	mu      sync.Mutex
-	waiting []*removal
-	senders int
+	mu       sync.Mutex
+	waiting  []*removal
+	inFlight int
 }
 
 type removal struct {
@@ -40,20 +37,16 @@ func (s *Store) mayShare(p memory.Proposal) bool {
 
 // removeShared returns once the watch cache has the removal, or it has failed.
 func (s *Store) removeShared(p memory.Proposal) (revision uint64, err error) {
-	r, q := &removal{proposal: p, done: make(chan struct{})}, &s.removals
-	q.mu.Lock()
-	q.waiting = append(q.waiting, r)
-	if q.senders < maxRemovalSenders {
-		q.senders++
-		go s.sendRemovals() // It ends with the last writer's wait.
+	r := &removal{proposal: p, done: make(chan struct{})}
+	if batch := s.removals.add(r); batch != nil {
+		go s.sendRemovals(batch) // It ends with the last writer's wait.
 	}
-	q.mu.Unlock()
 	<-r.done
 	return r.revision, r.err
 }
 
-func (s *Store) sendRemovals() {
-	for batch := s.removals.take(); len(batch) > 0; batch = s.removals.take() {
+func (s *Store) sendRemovals(batch []*removal) {
+	for ; batch != nil; batch = s.removals.finish() {
 		last, err := s.removeTogether(batch)
 		for i, r := range batch {
 			if r.err = err; err == nil {
@@ -64,10 +57,28 @@ func (s *Store) sendRemovals() {
 	}
 }
 
-// take returns the removals of the next transaction, which have different keys. If there are none, the sender must end.
-func (q *removals) take() (batch []*removal) {
+// add queues a removal. It returns a batch that the caller must send, or nil.
+func (q *removals) add(r *removal) []*removal {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.waiting = append(q.waiting, r)
+	return q.nextBatch()
+}
+
+// finish records that a transaction has ended. It returns a batch that the caller must send, or nil.
+func (q *removals) finish() []*removal {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.inFlight--
+	return q.nextBatch()
+}
+
+// nextBatch takes the removals of the next transaction, which have different keys, if that transaction is due.
+func (q *removals) nextBatch() (batch []*removal) {
+	if len(q.waiting) == 0 || q.inFlight > 0 && len(q.waiting) < maxSharedRemovals {
+		return nil
+	}
+	q.inFlight++
 	keys := make(map[string]bool, min(len(q.waiting), maxSharedRemovals))
 	q.waiting = slices.DeleteFunc(q.waiting, func(r *removal) bool {
 		fits := len(batch) < maxSharedRemovals && !keys[r.proposal.Key]
@@ -76,9 +87,6 @@ func (q *removals) take() (batch []*removal) {
 		}
 		return fits
 	})
-	if len(batch) == 0 {
-		q.senders--
-	}
 	return batch
 }
 
