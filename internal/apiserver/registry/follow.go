@@ -2,10 +2,14 @@ package registry
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strconv"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/diff"
 
 	"kinship.dev/kinship/internal/kube/catalog"
 	"kinship.dev/kinship/internal/storage/memory"
@@ -65,6 +69,22 @@ func (w Write) JSON() ([]byte, error) {
 		return nil, err
 	}
 	return json.Marshal(obj)
+}
+
+// CheckShared returns an error if the decoded object, which the store shares with the caches, no longer matches the stored bytes.
+func (w Write) CheckShared() error {
+	if w.decoded == nil {
+		return nil
+	}
+	stored, err := decodeStored(w.Kind, w.record.Value(), isWhole(w.decoded))
+	if err != nil {
+		return err
+	}
+	stored.SetResourceVersion(strconv.FormatUint(w.record.Revision(), 10))
+	if !equality.Semantic.DeepEqual(stored, w.decoded) {
+		return fmt.Errorf("the shared copy of %s %s has been changed:\n%s", w.Kind.Name, stored.GetName(), diff.Diff(stored, w.decoded))
+	}
+	return nil
 }
 
 // ObserveWrites calls handle for each existing object of any kind, and then for each write before that write returns.

@@ -12,6 +12,8 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"kinship.dev/kinship"
+	"kinship.dev/kinship/internal/apiserver/registry"
+	"kinship.dev/kinship/internal/controlplane"
 )
 
 // Cluster is a running cluster, and a clientset for it.
@@ -23,7 +25,8 @@ type Cluster struct {
 	t       testing.TB
 }
 
-// Start starts a cluster that ends with the test. The test fails if the cluster logs an error.
+// Start starts a cluster that ends with the test. The test fails if the cluster logs an error, or if anything has
+// changed an object that the store shares with the caches.
 func Start(t testing.TB, options ...kinship.Option) *Cluster {
 	t.Helper()
 	clock := clocktesting.NewFakeClock(time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC))
@@ -32,8 +35,16 @@ func Start(t testing.TB, options ...kinship.Option) *Cluster {
 	if err != nil {
 		t.Fatal(err)
 	}
+	var writes []registry.Write
+	if _, isBenchmark := t.(*testing.B); !isBenchmark {
+		(*controlplane.Cluster)(cluster).Parts().Registry.ObserveWrites(func(write registry.Write) { writes = append(writes, write) })
+	}
 	t.Cleanup(func() {
-		if err := cluster.Stop(); err != nil {
+		err := cluster.Stop()
+		for i := 0; err == nil && i < len(writes); i++ {
+			err = writes[i].CheckShared()
+		}
+		if err != nil {
 			t.Error(err)
 		}
 	})
