@@ -7,9 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// A flow is the work that changes to one owner's dependents cause, or changes to one object that has no owner. A flow is small
-// until it has added flowBudget keys, or the small flows of its namespace have added namespaceBudget between them. Both counts
-// start again when the pool is idle.
+// A flow is the work caused by changes to one owner's dependents, or to one object that has no owner. Its keys wait in the small
+// lane until it has added flowBudget of them, or until the small flows of its namespace have added namespaceBudget together.
+// Later keys wait in the bulk lane. Both counts are reset when the pool is idle.
 const (
 	flowBudget      = 256
 	namespaceBudget = 4096

@@ -90,9 +90,6 @@ func (p *pool) deactivate(queue workQueue) {
 	p.active = slices.DeleteFunc(p.active, func(other workQueue) bool { return other == queue })
 }
 
-// begin counts a key as unfinished.
-func (p *pool) begin() { p.unfinished++ }
-
 // issueTicket makes sure that a worker will take a newly enqueued key, and returns its ticket.
 func (p *pool) issueTicket() uint64 {
 	p.tickets++

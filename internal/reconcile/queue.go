@@ -86,7 +86,7 @@ func (q *Queue[K]) Add(key K) {
 		}
 		it = &item[K]{key: key}
 		q.items[key] = it
-		q.rt.pool.begin()
+		q.rt.pool.unfinished++
 		q.enqueue(it, in)
 	case it.running && it.dirty:
 		it.lane = min(it.lane, in)

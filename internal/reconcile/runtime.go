@@ -93,7 +93,7 @@ func (r *Runtime) OnMetadata(handle func(client.Change)) {
 // OnKinds registers a handler for changes to the set of kinds.
 func (r *Runtime) OnKinds(handle func(*catalog.Catalog)) { r.onKinds = append(r.onKinds, handle) }
 
-// busySyncPeriod is how often Run syncs the caches while every worker is busy. They sync after each reconcile themselves, and Run
+// busySyncPeriod is how often Run syncs the caches while every worker is busy. They sync between reconciles themselves, and Run
 // would only compete with them.
 const busySyncPeriod = time.Millisecond
 
@@ -128,8 +128,8 @@ func (r *Runtime) Run(ctx context.Context) {
 	}
 }
 
-// Sync brings the caches up to date with every write that has returned. The runtime calls it after
-// each reconcile; a reconciler may too, to see its own writes sooner. A handler must not.
+// Sync brings the caches up to date with every write that has returned. The runtime calls it between
+// reconciles; a reconciler may too, to see its own writes sooner. A handler must not.
 func (r *Runtime) Sync() {
 	r.dispatching.Lock()
 	defer r.dispatching.Unlock()

@@ -11,7 +11,7 @@ import (
 	"kinship.dev/kinship/internal/storage/memory"
 )
 
-// errNotShared says that a removal was not made, and needs a transaction of its own.
+// errNotShared means that a shared transaction removed nothing. Each of its removals must be retried in its own transaction.
 var errNotShared = errors.New("a shared transaction's conditions failed")
 
 // removals batches the controllers' removals into shared transactions, since a transaction costs etcd many times what a delete

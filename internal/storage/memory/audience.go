@@ -1,9 +1,6 @@
 package memory
 
-import (
-	"iter"
-	"slices"
-)
+import "slices"
 
 // audience is a table's watchers, filed by what they watch, so that a write pays only for those that it may concern.
 type audience struct {
@@ -63,12 +60,12 @@ func (a *audience) notify(t *table, c change) {
 	}
 }
 
-func (a *audience) all() iter.Seq[*watcher] {
+func (a *audience) all() []*watcher {
 	all := slices.Clone(a.ofAll)
 	for _, lists := range [...]map[string][]*watcher{a.byKey, a.byIndex} {
 		for _, list := range lists {
 			all = append(all, list...)
 		}
 	}
-	return slices.Values(all)
+	return all
 }

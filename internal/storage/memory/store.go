@@ -72,7 +72,7 @@ func (s *Store) Close() {
 		return
 	}
 	s.closedAt = s.db.revision
-	for w := range s.table.watchers.all() {
+	for _, w := range s.table.watchers.all() {
 		if w.store == s {
 			wake.Up(w.wake)
 		}

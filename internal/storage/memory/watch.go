@@ -78,7 +78,7 @@ func (s *Store) Watch(ctx context.Context, key string, opts storage.ListOptions)
 func (s *Store) RequestWatchProgress(context.Context) error {
 	s.db.mu.Lock()
 	defer s.db.mu.Unlock()
-	for w := range s.table.watchers.all() {
+	for _, w := range s.table.watchers.all() {
 		wake.Up(w.progress)
 	}
 	return nil

@@ -64,7 +64,7 @@ func (db *DB) Replace(objects []BackendWrite, revision uint64) {
 	db.revision, db.historyStart, db.historyBytes = revision, revision, 0
 	for _, t := range db.tables {
 		t.history, t.pages = history{compacted: revision}, nil
-		for w := range t.watchers.all() {
+		for _, w := range t.watchers.all() {
 			w.position, w.behind = min(w.position, revision-1), true
 			wake.Up(w.wake)
 		}
