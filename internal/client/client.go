@@ -61,7 +61,7 @@ func RefTo(kind *catalog.Kind, obj metav1.Object) Ref {
 func (r Ref) Guard(options *metav1.DeleteOptions) {
 	if r.UID != "" {
 		guard := ptr.Deref(options.Preconditions, metav1.Preconditions{})
-		guard.UID = &r.UID
+		guard.UID = new(r.UID)
 		options.Preconditions = &guard
 	}
 }

@@ -25,6 +25,28 @@ type SelectiveOfNew interface {
 	ConcernsNew(obj runtime.Object) bool
 }
 
+// plugin is an admission plugin, with its optional interfaces looked up once. Those that it lacks are nil.
+type plugin struct {
+	admission.Interface
+	validator admission.ValidationInterface
+	selective Selective
+	ofNew     SelectiveOfNew
+}
+
+func newPlugin(given admission.Interface) *plugin {
+	p := &plugin{Interface: given}
+	p.validator, _ = given.(admission.ValidationInterface)
+	p.selective, _ = given.(Selective)
+	p.ofNew, _ = given.(SelectiveOfNew)
+	return p
+}
+
+// concerns reports whether the plugin might change or refuse a request to an endpoint.
+func (p *plugin) concerns(operation admission.Operation, e *Endpoint) bool {
+	return p.Handles(operation) &&
+		(p.selective == nil || p.selective.Concerns(operation, e.Scope.Resource.GroupResource(), e.Scope.Subresource))
+}
+
 type chain interface {
 	admission.MutationInterface
 	admission.ValidationInterface

@@ -61,11 +61,11 @@ func (d *direct) begin(ctx context.Context, kind *catalog.Kind, subresource, nam
 		return call{}, err
 	}
 	resource, err := d.registry.Resource(kind)
-	if apierrors.IsNotFound(err) {
-		// The CRD has just changed. NotFound would tell the caller that the object is gone, and it may not be.
-		return call{}, client.Stale(client.Ref{Kind: kind, Namespace: namespace, Name: name})
-	}
 	if err != nil {
+		if apierrors.IsNotFound(err) {
+			// The CRD has just changed. NotFound would tell the caller that the object is gone, and it may not be.
+			err = client.Stale(client.Ref{Kind: kind, Namespace: namespace, Name: name})
+		}
 		return call{}, err
 	}
 	endpoint := resource.Endpoint(subresource)
@@ -98,7 +98,7 @@ func (c call) mutate(attributes admission.Attributes) error {
 	}
 	obj := attributes.GetObject().(metav1.Object)
 	managers := obj.GetManagedFields()
-	err := c.registry.admit.(admission.MutationInterface).Admit(c.ctx, attributes, c.endpoint.Scope)
+	err := c.registry.admit.Admit(c.ctx, attributes, c.endpoint.Scope)
 	if err == nil && attributes.GetReinvocationContext().ShouldReinvoke() {
 		repairMetadata(obj, managers)
 	}
@@ -120,24 +120,11 @@ func repairMetadata(obj metav1.Object, managersBefore []metav1.ManagedFieldsEntr
 	obj.SetOwnerReferences(owners)
 }
 
-// concerns reports whether a plugin might change or refuse the call.
-func (c call) concerns(plugin admission.Interface, operation admission.Operation) bool {
-	if c.identity.SkipsAdmission || !plugin.Handles(operation) {
-		return false
-	}
-	selective, ok := plugin.(Selective)
-	return !ok || selective.Concerns(operation, c.endpoint.Scope.Resource.GroupResource(), c.endpoint.Scope.Subresource)
-}
-
 // validates reports whether the call concerns any validating plugin. If not, the generic store can skip its deep copies.
 // created is nil unless the call is a create.
 func (c call) validates(operation admission.Operation, created runtime.Object) bool {
-	return slices.ContainsFunc(c.registry.extensions.Admission, func(plugin admission.Interface) bool {
-		if selective, ok := plugin.(SelectiveOfNew); ok && created != nil && !selective.ConcernsNew(created) {
-			return false
-		}
-		_, ok := plugin.(admission.ValidationInterface)
-		return ok && c.concerns(plugin, operation)
+	return !c.identity.SkipsAdmission && slices.ContainsFunc(c.registry.plugins, func(p *plugin) bool {
+		return p.validator != nil && (p.ofNew == nil || created == nil || p.ofNew.ConcernsNew(created)) && p.concerns(operation, c.endpoint)
 	})
 }
 
@@ -217,7 +204,7 @@ func (d *direct) Edit(ctx context.Context, target client.Ref, subresource string
 	} else if subresource == "scale" {
 		validate = rest.ValidateAllObjectUpdateFunc
 	}
-	// The rules of the other subresources copy parts of the old object into the new one, and then change them.
+	// Other subresources must not borrow: their rules copy parts of the old object into the new one, and then change those parts.
 	ctx = memory.WithBorrowing(c.ctx, subresource == "" || subresource == "status")
 	updated, _, err := c.endpoint.Storage.(rest.Updater).Update(ctx, target.Name, e, nil, validate, false, e.options)
 	if errors.Is(err, errUnchanged) {

@@ -15,8 +15,8 @@ import (
 
 // deleteAdmission returns the function that admits each object of a delete, or nil if the call concerns no plugin.
 func (c call) deleteAdmission(options *metav1.DeleteOptions) rest.ValidateObjectFunc {
-	concerned := func(plugin admission.Interface) bool { return c.concerns(plugin, admission.Delete) }
-	if !slices.ContainsFunc(c.registry.extensions.Admission, concerned) {
+	concerned := func(p *plugin) bool { return p.concerns(admission.Delete, c.endpoint) }
+	if c.identity.SkipsAdmission || !slices.ContainsFunc(c.registry.plugins, concerned) {
 		return nil
 	}
 	return rest.AdmissionToValidateObjectDeleteFunc(c.registry.admit, c.attributes(admission.Delete, nil, nil, options), c.endpoint.Scope)

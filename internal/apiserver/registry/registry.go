@@ -60,8 +60,9 @@ type Registry struct {
 	serveCRDAs    func(*apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition
 
 	extensions Extensions
-	// admit is the chain of extensions.Admission.
-	admit admission.Interface
+	// plugins are those of extensions.Admission, and admit is their chain.
+	plugins []*plugin
+	admit   chain
 }
 
 // New returns a registry that is ready for requests. ctx bounds only the storing of config.Objects.
@@ -109,6 +110,9 @@ func (r *Registry) extend(build func(*Registry) (Extensions, error)) (err error)
 		own = append(own, untracked{})
 	}
 	r.extensions.Admission = append(own, r.extensions.Admission...)
+	for _, given := range r.extensions.Admission {
+		r.plugins = append(r.plugins, newPlugin(given))
+	}
 	r.admit = reinvoking{admission.NewChainHandler(r.extensions.Admission...)}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -32,9 +31,8 @@ type collector struct {
 	// catchUps has a run-once cache catch-up for each owner in foreground deletion. It is used only if the runtime lags.
 	catchUps map[types.UID]func()
 	oversights
-
 	// synced is set once the objects that were there at the start are all in the graph.
-	synced atomic.Bool
+	synced bool
 }
 
 // Register adds the garbage collector to a runtime. Call the returned function after a CRD's last instance is
@@ -80,8 +78,8 @@ func Register(rt *reconcile.Runtime) (finishKind func(context.Context, *catalog.
 }
 
 func (c *collector) reconcile(ctx context.Context, uid types.UID) error {
-	c.synced.Store(true) // Reconciles start only after the initial sync.
 	c.mu.Lock()
+	c.synced = true // Reconciles start only after the initial sync.
 	obj, kinds := c.graph.Get(uid), c.kinds
 	c.mu.Unlock()
 	if obj == nil {

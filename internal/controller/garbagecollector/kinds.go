@@ -50,11 +50,6 @@ func (k *kindIndex) ofDeletedCRD(gvk schema.GroupVersionKind) bool {
 	return !gvk.Empty() && k.deleted.Get(deletedKey(gvk)) == gvk
 }
 
-// canonical returns the kind that an owner reference means.
-func (k *kindIndex) canonical(gvk schema.GroupVersionKind) schema.GroupVersionKind {
-	return k.Canonical(gvk)
-}
-
 func (k *kindIndex) isList(gvk schema.GroupVersionKind) bool {
 	item, ok := strings.CutSuffix(gvk.Kind, "List")
 	return ok && k.ByKind(gvk.GroupVersion().WithKind(item)) != nil

@@ -40,7 +40,7 @@ func (c *collector) put(obj *ownership.Object) {
 		}
 		gainedOwner = true
 		// The order of events is unknown for objects that existed at the start, and across kinds if the caches lag.
-		inOrder := c.synced.Load() && (!c.rt.Lags() || ref.APIVersion == obj.APIVersion && ref.Kind == obj.Kind)
+		inOrder := c.synced && (!c.rt.Lags() || ref.APIVersion == obj.APIVersion && ref.Kind == obj.Kind)
 		if inOrder && ownership.StandingOf(ref, c.graph.Get(ref.UID)) == ownership.Waiting {
 			if c.latecomers[ref.UID] == nil {
 				c.latecomers[ref.UID] = map[types.UID]struct{}{}

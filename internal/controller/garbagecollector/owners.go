@@ -49,7 +49,7 @@ func (c *collector) lookUpOwners(ctx context.Context, obj *ownership.Object, kin
 func (c *collector) standing(ctx context.Context, obj *ownership.Object, ref metav1.OwnerReference,
 	seen, removed *ownership.Object, kinds *kindIndex,
 ) (ownership.Standing, error) {
-	gvk := kinds.canonical(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
+	gvk := kinds.Canonical(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
 	isNamed := func(owner *ownership.Object) bool {
 		return owner != nil && owner.Name == ref.Name && groupKindOf(owner) == gvk.GroupKind() &&
 			(owner.Namespace == "" || owner.Namespace == obj.Namespace)

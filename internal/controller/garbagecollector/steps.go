@@ -92,9 +92,9 @@ func (c *collector) delete(ctx context.Context, target client.Ref, obj *ownershi
 	}
 	// Someone may have adopted or recreated obj since we decided, so every attempt has a precondition. We retry here
 	// because an object that is updated constantly would change again before a whole new reconcile could finish.
-	for attempt, version := 1, obj.ResourceVersion; ; attempt++ {
-		options := metav1.DeleteOptions{PropagationPolicy: &step.Policy, Preconditions: &metav1.Preconditions{ResourceVersion: &version}}
-		conflict := c.client.Delete(ctx, target, options)
+	policy, preconditions := step.Policy, &metav1.Preconditions{ResourceVersion: &obj.ResourceVersion}
+	for attempt := 1; ; attempt++ {
+		conflict := c.client.Delete(ctx, target, metav1.DeleteOptions{PropagationPolicy: &policy, Preconditions: preconditions})
 		if conflict == nil {
 			return nil
 		}
@@ -108,7 +108,7 @@ func (c *collector) delete(ctx context.Context, target client.Ref, obj *ownershi
 		if !decisionHolds(obj, live) {
 			return conflict
 		}
-		version = live.GetResourceVersion()
+		preconditions = metav1.NewRVDeletionPrecondition(live.GetResourceVersion()).Preconditions
 	}
 }
 

@@ -20,7 +20,7 @@ func (c *collector) finishKind(ctx context.Context, kind *catalog.Kind) error {
 	c.rt.Sync()
 	c.mu.Lock()
 	isOfKind := func(ref metav1.OwnerReference) bool {
-		return c.kinds.canonical(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)).GroupKind() == groupKind
+		return c.kinds.Canonical(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)).GroupKind() == groupKind
 	}
 	for obj := range c.graph.All() {
 		if !obj.Terminating && slices.ContainsFunc(obj.Owners, isOfKind) {

@@ -33,6 +33,17 @@ func under(index persistent.Map[*Kind], group, word string) iter.Seq[*Kind] {
 	return index.Prefixed(prefix(group, word))
 }
 
+// first returns the first wanted kind, or nil. A function that had this loop in its own body would allocate on every call,
+// even when it returned before the loop.
+func first(kinds iter.Seq[*Kind], wanted func(*Kind) bool) *Kind {
+	for kind := range kinds {
+		if wanted(kind) {
+			return kind
+		}
+	}
+	return nil
+}
+
 // set stores value under each of kind's keys. A nil value removes the kind.
 func (a *additions) set(rank string, kind, value *Kind) {
 	a.byRank = a.byRank.With(rank, value)

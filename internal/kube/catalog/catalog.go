@@ -108,12 +108,9 @@ func (c *Catalog) ByResource(gvr schema.GroupVersionResource) *Kind {
 	if kind := c.fixed.byResource[gvr]; kind != nil {
 		return kind
 	}
-	for kind := range under(c.added.byResource, gvr.Group, gvr.Resource) {
-		if kind.Version == gvr.Version && !kind.Unserved {
-			return kind
-		}
-	}
-	return nil
+	return first(under(c.added.byResource, gvr.Group, gvr.Resource), func(kind *Kind) bool {
+		return kind.Version == gvr.Version && !kind.Unserved
+	})
 }
 
 // ByKind returns the kind served under exactly this version and name, or nil.
@@ -121,12 +118,9 @@ func (c *Catalog) ByKind(gvk schema.GroupVersionKind) *Kind {
 	if kind := c.fixed.byKind[gvk]; kind != nil {
 		return kind
 	}
-	for kind := range under(c.added.byName, gvk.Group, gvk.Kind) {
-		if kind.Version == gvk.Version && c.ByResource(kind.GVR()) == kind {
-			return kind
-		}
-	}
-	return nil
+	return first(under(c.added.byName, gvk.Group, gvk.Kind), func(kind *Kind) bool {
+		return kind.Version == gvk.Version && c.ByResource(kind.GVR()) == kind
+	})
 }
 
 // ByGroupKind returns the preferred version of the served kind with this name, or nil.
@@ -134,12 +128,9 @@ func (c *Catalog) ByGroupKind(groupKind schema.GroupKind) *Kind {
 	if kind := c.fixed.byGroupKind[groupKind]; kind != nil {
 		return kind
 	}
-	for kind := range under(c.added.byName, groupKind.Group, groupKind.Kind) {
-		if !kind.Unserved && c.Preferred(kind.GroupResource()) == kind {
-			return kind
-		}
-	}
-	return nil
+	return first(under(c.added.byName, groupKind.Group, groupKind.Kind), func(kind *Kind) bool {
+		return !kind.Unserved && c.Preferred(kind.GroupResource()) == kind
+	})
 }
 
 // Canonical spells a kind's name properly if it is in lower case, which Kubernetes' RESTMapper accepts.
@@ -150,7 +141,7 @@ func (c *Catalog) Canonical(gvk schema.GroupVersionKind) schema.GroupVersionKind
 	if name, ok := c.fixed.spellings[gvk.GroupKind()]; ok {
 		return gvk.GroupVersion().WithKind(name)
 	}
-	for kind := range under(c.added.byLowerName, gvk.Group, gvk.Kind) {
+	if kind := first(under(c.added.byLowerName, gvk.Group, gvk.Kind), func(*Kind) bool { return true }); kind != nil {
 		return gvk.GroupVersion().WithKind(kind.Name)
 	}
 	return gvk
