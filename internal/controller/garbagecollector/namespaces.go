@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"kinship.dev/kinship/ownership"
 )
@@ -18,13 +17,10 @@ type wrongNamespace struct {
 	message string
 }
 
-// checkNamespaces queues a warning for each link across namespaces that a change adds to the graph. As in Kubernetes, it does
-// not matter whether the dependent is ever examined, so a terminating one is warned too. It needs c.mu held.
-func (c *collector) checkNamespaces(old, obj *ownership.Object) {
-	for _, ref := range obj.Owners {
-		if old != nil && referenceTo(old, ref.UID) != nil {
-			continue
-		}
+// checkOwnerNamespaces queues a warning if a newly added reference names an owner in another namespace. As in Kubernetes, it
+// does not matter whether the object is ever examined, so a terminating one is warned too. It needs c.mu held.
+func (c *collector) checkOwnerNamespaces(obj *ownership.Object, added []metav1.OwnerReference) {
+	for _, ref := range added {
 		owner := c.graph.Get(ref.UID)
 		if owner == nil {
 			continue
@@ -34,10 +30,12 @@ func (c *collector) checkNamespaces(old, obj *ownership.Object) {
 			break
 		}
 	}
-	if old == nil {
-		for _, dependent := range c.graph.Dependents(obj.UID) {
-			c.warnIfElsewhere(dependent, obj)
-		}
+}
+
+// checkDependentNamespaces does the same for the references that were seen before their owner.
+func (c *collector) checkDependentNamespaces(owner *ownership.Object) {
+	for _, dependent := range c.graph.Dependents(owner.UID) {
+		c.warnIfElsewhere(dependent, owner)
 	}
 }
 
@@ -45,7 +43,7 @@ func (c *collector) warnIfElsewhere(obj, owner *ownership.Object) (warned bool) 
 	if owner.Namespace == "" || owner.Namespace == obj.Namespace {
 		return false
 	}
-	ref := referenceTo(obj, owner.UID)
+	ref := obj.Owners[slices.IndexFunc(obj.Owners, func(ref metav1.OwnerReference) bool { return ref.UID == owner.UID })]
 	c.warnings.Add(wrongNamespace{
 		about: corev1.ObjectReference{APIVersion: obj.APIVersion, Kind: obj.Kind, Namespace: obj.Namespace, Name: obj.Name, UID: obj.UID},
 		message: fmt.Sprintf("ownerRef [%s/%s, namespace: %s, name: %s, uid: %s] does not exist in namespace %q",
@@ -56,13 +54,5 @@ func (c *collector) warnIfElsewhere(obj, owner *ownership.Object) (warned bool) 
 
 func (c *collector) warn(ctx context.Context, w wrongNamespace) error {
 	c.events.Record(ctx, w.about, corev1.EventTypeWarning, "OwnerRefInvalidNamespace", w.message)
-	return nil
-}
-
-// referenceTo returns the object's first reference to an owner, or nil.
-func referenceTo(obj *ownership.Object, owner types.UID) *metav1.OwnerReference {
-	if i := slices.IndexFunc(obj.Owners, func(ref metav1.OwnerReference) bool { return ref.UID == owner }); i >= 0 {
-		return &obj.Owners[i]
-	}
 	return nil
 }

@@ -32,13 +32,12 @@ func (o oversights) forget(uid types.UID) {
 // put records a change in the graph, and queues what Kubernetes would examine for it.
 func (c *collector) put(obj *ownership.Object) {
 	old := c.graph.Get(obj.UID)
-	c.checkNamespaces(old, obj)
-	gainedOwner := false
-	for _, ref := range obj.Owners {
-		if old != nil && referenceTo(old, ref.UID) != nil {
-			continue
-		}
-		gainedOwner = true
+	added := addedReferences(old, obj)
+	c.checkOwnerNamespaces(obj, added)
+	if old == nil {
+		c.checkDependentNamespaces(obj)
+	}
+	for _, ref := range added {
 		// The order of events is unknown for objects that existed at the start, and across kinds if the caches lag.
 		inOrder := c.synced && (!c.rt.Lags() || ref.APIVersion == obj.APIVersion && ref.Kind == obj.Kind)
 		if inOrder && ownership.StandingOf(ref, c.graph.Get(ref.UID)) == ownership.Waiting {
@@ -53,10 +52,27 @@ func (c *collector) put(obj *ownership.Object) {
 	}
 	_, givenUp := c.outOfScope[obj.UID]
 	c.graph.Put(obj, func(uid types.UID) {
-		if uid != obj.UID || !givenUp || gainedOwner || obj.Terminating {
+		if uid != obj.UID || !givenUp || len(added) > 0 || obj.Terminating {
 			c.queue.Add(uid)
 		}
 	})
+}
+
+// addedReferences returns the object's references to owners that its old version, which may be nil, did not have.
+func addedReferences(old, obj *ownership.Object) (added []metav1.OwnerReference) {
+	if old == nil || len(obj.Owners) == 0 {
+		return obj.Owners
+	}
+	had := make(map[types.UID]bool, len(old.Owners))
+	for _, ref := range old.Owners {
+		had[ref.UID] = true
+	}
+	for _, ref := range obj.Owners {
+		if !had[ref.UID] {
+			added = append(added, ref)
+		}
+	}
+	return added
 }
 
 // skipLatecomers removes the latecomers from a step that releases their owner.
