@@ -66,27 +66,29 @@ func TestARolloutFreesAPrunedPVC(t *testing.T) {
 		"a scale to zero":        {"Deployment", 1, "replicas: 0,", mounts, emptied},
 		"a paused scale to zero": {"Deployment", 1, "replicas: 0, paused: true,", mounts, emptied},
 		"a ReplicaSet of zero":   {"ReplicaSet", 1, "replicas: 0,", mounts, emptied},
-		"other nodes":            {"DaemonSet", 1, onDelete, "nodeSelector: {a: b},", emptied + " race"},
+		"other nodes":            {"DaemonSet", 1, onDelete, "nodeSelector: {a: b},", emptied},
+		"other nodes, mounted":   {"DaemonSet", 1, onDelete, "nodeSelector: {a: b}, " + mounts, emptied + " race"},
 		"a partition": {
 			"StatefulSet", 2, two + fmt.Sprintf(updating, "partition: 1"), "",
 			"deleted web-1; stuck data; later pv-data; recreated web-1; warns data-loss",
 		},
 
-		"still mounted, and unchanged":         {"Deployment", 1, "strategy: {type: Recreate},", mounts, held},
-		"still mounted by the same set":        {"StatefulSet", 1, "", mounts, held},
-		"still mounted, by default":            {"Deployment", 1, "", edited, held},
-		"still mounted, with Recreate":         {"Deployment", 2, two + "strategy: {type: Recreate},", edited, both},
-		"still mounted, with no surge":         {"Deployment", 1, fmt.Sprintf(rolling, "maxSurge: 0"), edited, raced},
-		"still mounted, and one must stay":     {"Deployment", 2, two + fmt.Sprintf(rolling, "maxUnavailable: 99%"), edited, held},
-		"still mounted, and none must stay":    {"Deployment", 2, two + fmt.Sprintf(rolling, "maxUnavailable: 2"), edited, both},
-		"still mounted by a set of one":        {"StatefulSet", 1, "", edited, raced},
-		"still mounted by a set of two":        {"StatefulSet", 2, two, edited, held},
-		"still mounted by a set that shrinks":  {"StatefulSet", 2, "replicas: 1,", edited, shrunk},
-		"still mounted, with OnDelete":         {"StatefulSet", 1, onDelete, edited, held},
-		"still mounted on one node":            {"DaemonSet", 1, "", edited, raced},
-		"still mounted on two nodes":           {"DaemonSet", 2, "", edited, held},
-		"still mounted, and all nodes at once": {"DaemonSet", 2, fmt.Sprintf(updating, "maxUnavailable: 51%"), edited, both},
-		"still mounted, and a node surges":     {"DaemonSet", 1, fmt.Sprintf(updating, "maxSurge: 1, maxUnavailable: 0"), edited, held},
+		"still mounted, and unchanged":           {"Deployment", 1, "strategy: {type: Recreate},", mounts, held},
+		"still mounted by the same set":          {"StatefulSet", 1, "", mounts, held},
+		"still mounted, by default":              {"Deployment", 1, "", edited, held},
+		"still mounted, with Recreate":           {"Deployment", 2, two + "strategy: {type: Recreate},", edited, both},
+		"still mounted, with no surge":           {"Deployment", 1, fmt.Sprintf(rolling, "maxSurge: 0"), edited, raced},
+		"still mounted, and one must stay":       {"Deployment", 2, two + fmt.Sprintf(rolling, "maxUnavailable: 99%"), edited, held},
+		"still mounted, and none must stay":      {"Deployment", 2, two + fmt.Sprintf(rolling, "maxUnavailable: 2"), edited, both},
+		"still mounted by a set of one":          {"StatefulSet", 1, "", edited, raced},
+		"still mounted by a set of two":          {"StatefulSet", 2, two, edited, held},
+		"still mounted by a set that shrinks":    {"StatefulSet", 2, "replicas: 1,", edited, shrunk},
+		"still mounted, and 75% of a set of two": {"StatefulSet", 2, two + fmt.Sprintf(updating, "maxUnavailable: 75%"), edited, held},
+		"still mounted, with OnDelete":           {"StatefulSet", 1, onDelete, edited, held},
+		"still mounted on one node":              {"DaemonSet", 1, "", edited, raced},
+		"still mounted on two nodes":             {"DaemonSet", 2, "", edited, held},
+		"still mounted, and all nodes at once":   {"DaemonSet", 2, fmt.Sprintf(updating, "maxUnavailable: 51%"), edited, both},
+		"still mounted, and a node surges":       {"DaemonSet", 1, fmt.Sprintf(updating, "maxSurge: 1, maxUnavailable: 0"), edited, held},
 	} {
 		t.Run(name, func(t *testing.T) {
 			web := workload(c.kind, "web", "", mounts)
@@ -166,5 +168,35 @@ func TestAHookWhoseMountsWereNotSavedHoldsNothing(t *testing.T) {
 	snap := cluster(t, record, claim("data").with(protected), volume("data", "Delete"))
 	if got := summary(change.Uninstall(snap, change.Helm{Name: "r"})); got != "deleted data pv-data r.v0; warns data-loss delete-hook" {
 		t.Errorf("got %s", got)
+	}
+}
+
+// backup returns a Job hook that mounts the PVC data.
+func backup(events string) item {
+	return item{kind: "Job", name: "backup", body: "spec: {template: {spec: {" + mounts + "}}}"}.annotated("helm.sh/hook: '" + events + "'")
+}
+
+func TestALaterHookOfTheSameNameFreesThePVC(t *testing.T) {
+	items := []item{release{manifest: []item{claim("data")}}.record(t), claim("data").with(protected), volume("data", "Delete")}
+	check(t, items, "deleted data pv-data; warns data-loss", func(snap *snapshot.Snapshot) (*plan.Plan, error) {
+		return onlyLosses(change.Upgrade(snap, change.Helm{Name: "r"}, manifests(t, backup("post-upgrade"), backup("pre-upgrade"))))
+	})
+}
+
+func TestAHookThatFluxRunsAgainToReinstallFreesThePVC(t *testing.T) {
+	const reinstalls = "remediation: {strategy: uninstall, retries: -1}"
+	data := claim("data")
+	items := []item{
+		{kind: "HelmRelease", name: "app", meta: ", namespace: ns", body: "spec: {releaseName: r, upgrade: {" + reinstalls + "}}"},
+		release{manifest: []item{data}}.record(t), byFlux(data).with(protected), volume("data", "Delete"),
+	}
+	for events, want := range map[string]string{
+		"pre-install,pre-upgrade": "deleted data pv-data r.v0; recreated data; warns data-loss",
+		"pre-upgrade":             "deleted r.v0; stuck data; later pv-data; recreated data; warns data-loss",
+	} {
+		check(t, items, want, func(snap *snapshot.Snapshot) (*plan.Plan, error) {
+			immutable := data.edited("Once", "Many")
+			return onlyLosses(change.Sync(snap, snap.Get("app"), manifests(t, immutable, backup(events))))
+		})
 	}
 }

@@ -43,8 +43,8 @@ func (i item) under(owner item) item {
 
 func (i item) apiVersion() string {
 	for apiVersion, kinds := range map[string]string{
-		"apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet", "batch/v1": "Job", "storage.k8s.io/v1": "StorageClass",
-		"x.io/v1":                 "Widget",
+		"apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet", "batch/v1": "Job",
+		"storage.k8s.io/v1": "StorageClass", "x.io/v1": "Widget",
 		"apiextensions.k8s.io/v1": "CustomResourceDefinition", "autoscaling/v2": "HorizontalPodAutoscaler",
 		"argoproj.io/v1alpha1": "Application", "kustomize.toolkit.fluxcd.io/v1": "Kustomization", "helm.toolkit.fluxcd.io/v2": "HelmRelease",
 	} {

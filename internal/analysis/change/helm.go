@@ -82,29 +82,36 @@ func (d *draft) warnOfGap(history *tools.History, gap string) {
 // runHooks adds the deletes that Helm makes around the hooks of an event, and the PVCs that their Pods hold from then on.
 func (d *draft) runHooks(hooks []tools.Hook, event string) {
 	step := plan.Step{Cascade: metav1.DeletePropagationBackground, NeedsSuccess: true}
-	rerun := map[[2]string]bool{}
 	for _, hook := range hooks {
 		method := hook.Method(event)
 		if deletion, deletes := (applier{name: helmName}).replacement(hook.Live, method); deletes && hook.Live != nil {
 			step.Deletions = append(step.Deletions, deletion)
 		}
-		what := hook.Kind + " " + hook.Name
-		rerun[[2]string{hook.Namespace, what}] = method == tools.RunsHook || method == tools.RunsHookAndDeletes
 		// An object that is only patched starts no Pod.
 		isNew := hook.Live == nil && d.snap.Sees(schema.GroupKind{Group: hook.Group, Kind: hook.Kind}, hook.Namespace)
 		if method == tools.RunsHook || method == tools.Patches && isNew {
 			for _, name := range hook.Claims {
 				if claim := d.snap.Find(claimKind, hook.Namespace, name); claim != nil {
-					step.Mounts = append(step.Mounts, plan.Mount{Claim: claim, Hook: what})
+					step.Mounts = append(step.Mounts, plan.Mount{Claim: claim, Hook: hook.Kind + " " + hook.Name})
 				}
 			}
 		}
 	}
-	// A hook that runs again loses the Pod of its earlier event.
+	d.endMounts(hooks, event)
+	d.add(step)
+}
+
+// endMounts drops the mounts of the hooks that run again at an event, since Helm then deletes their earlier Pods.
+func (d *draft) endMounts(hooks []tools.Hook, event string) {
+	rerun := map[[2]string]bool{}
+	for _, hook := range hooks {
+		if method := hook.Method(event); method == tools.RunsHook || method == tools.RunsHookAndDeletes {
+			rerun[[2]string{hook.Namespace, hook.Kind + " " + hook.Name}] = true
+		}
+	}
 	for i := range d.Steps {
 		d.Steps[i].Mounts = slices.DeleteFunc(d.Steps[i].Mounts, func(m plan.Mount) bool { return rerun[[2]string{m.Claim.Namespace, m.Hook}] })
 	}
-	d.add(step)
 }
 
 // runUpgradeHooks is runHooks, but if Helm creates the hooks' objects, the upgrade fails at the first that exists already.
@@ -175,8 +182,10 @@ func (d *draft) upgrade(history *tools.History, how tools.Upgrading, to Manifest
 	var foreign []*snapshot.Object
 	for _, src := range d.place(u.Inventory, manifests) {
 		if hook, isHook := tools.HookOf(src.Unstructured, src.live); isHook {
+			// If the deployed revision has an object of the hook's name, the hook's object is pruned, and its Pod goes too. If that
+			// revision is partly unseen, assume so, which shows the larger loss.
 			if _, pruned := u.Stored[src.member]; pruned || u.Stored == nil {
-				hook.Claims = nil // If the deployed revision has an object of that name, the hook's is pruned with its Pod.
+				hook.Claims = nil
 			}
 			hooks = append(hooks, hook)
 			continue
@@ -242,6 +251,10 @@ func (d *draft) uninstallFailed(history *tools.History, hooks []tools.Hook, how 
 	d.addBackground(each(objects, like)...)
 	d.runHooks(hooks, "post-delete")
 	d.addBackground(each(history.Records, plan.Deletion{Cause: plan.Uninstalled, Reason: "a record of the release " + history.Name})...)
+	if how.Reinstalls {
+		d.endMounts(hooks, "pre-install")
+		d.endMounts(hooks, "post-install")
+	}
 	d.describeHooks(hooks)
 }
 

@@ -180,12 +180,13 @@ func TestAnUpdateOfWhatWasNotSeenIsNotTakenForHarmless(t *testing.T) {
 	}
 }
 
+func byFlux(i item) item {
+	return i.annotated("meta.helm.sh/release-name: r, meta.helm.sh/release-namespace: ns").
+		with("labels: {helm.toolkit.fluxcd.io/name: app, helm.toolkit.fluxcd.io/namespace: ns}")
+}
+
 func TestAHelmReleasesUpgradeOptions(t *testing.T) {
 	a, b, data, kept := cm("a"), cm("b"), claim("data"), cm("kept").annotated(keep)
-	byFlux := func(i item) item {
-		return i.annotated("meta.helm.sh/release-name: r, meta.helm.sh/release-namespace: ns").
-			with("labels: {helm.toolkit.fluxcd.io/name: app, helm.toolkit.fluxcd.io/namespace: ns}")
-	}
 	adopts, fails := []item{a, b, kept}, []item{a, data.edited("Once", "Many"), kept}
 	const uninstalls = "remediation: {strategy: uninstall, "
 	for name, c := range map[string]struct {

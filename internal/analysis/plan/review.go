@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"kinship.dev/kinship/internal/analysis/snapshot"
+	"kinship.dev/kinship/internal/analysis/usage"
 	"kinship.dev/kinship/internal/base/term"
 )
 
@@ -55,6 +56,8 @@ type review struct {
 	recreated map[*snapshot.Object]bool
 	// asked has the deletes of a Change.
 	asked map[*snapshot.Object]Deletion
+	// declared has what each workload's templates name.
+	declared memo[*snapshot.Object, map[usage.Ref]bool]
 }
 
 // newReview simulates a request, and sorts the results into the plan's lists.

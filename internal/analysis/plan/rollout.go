@@ -26,9 +26,9 @@ type strategy struct {
 	}
 }
 
-// scaled resolves a number or a percentage of total. An invalid one counts as all.
-func scaled(value *intstr.IntOrString, byDefault intstr.IntOrString, total int, roundUp bool) int {
-	count, err := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(value, byDefault), total, roundUp)
+// scaled resolves a number or a percentage of total. An absent one is 1, and an invalid one counts as all.
+func scaled(value *intstr.IntOrString, total int, roundUp bool) int {
+	count, err := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(value, intstr.FromInt32(1)), total, roundUp)
 	if err != nil {
 		return total
 	}
@@ -69,8 +69,18 @@ func (f *facts) rolls(workload, obj *snapshot.Object) bool {
 // change renames a ConfigMap.
 func (v *review) isRolledAway(use usage.Use) bool {
 	workload := v.workloadOf(use.User)
-	return v.rolls(workload, use.User) &&
-		!slices.ContainsFunc(v.uses.Declared(workload), func(declared usage.Use) bool { return declared.Used == use.Used })
+	return v.rolls(workload, use.User) && !v.declares(workload, use.Used)
+}
+
+// declares reports whether a workload's templates name an object.
+func (v *review) declares(workload *snapshot.Object, used usage.Ref) bool {
+	return v.declared.get(workload, func() map[usage.Ref]bool {
+		all := map[usage.Ref]bool{}
+		for _, use := range v.uses.Declared(workload) {
+			all[use.Used] = true
+		}
+		return all
+	})[used]
 }
 
 // outgoingPods returns the deletes of the Pods that hold a stuck PVC, but only until their workload removes them.
@@ -101,7 +111,7 @@ func (v *review) outgoingPods(before *snapshot.Snapshot) (certain, contested []D
 				list(Deletion{Object: pod, By: workload, Cause: ScaledIn, Reason: of + " is scaled to 0"})
 			case workload.Is(daemonSetKind) && v.leavesNode(workload, pod):
 				list(Deletion{Object: pod, By: workload, Cause: ScaledIn, Reason: "the new template of " + of + " does not select its node"})
-				isContested[pod] = isContested[pod] || !v.isRolledAway(use)
+				isContested[pod] = isContested[pod] || v.declares(workload, use.Used)
 			case v.isRolledAway(use):
 				list(rolledOut(pod, workload, "the new template of "+of+" does not mount "+name(e.Object, pod)))
 			case v.rolls(workload, pod) && v.pod(pod).Spec.NodeName != "":
@@ -161,18 +171,14 @@ func (v *review) rolloutFrees(claim, workload *snapshot.Object, holders []*snaps
 			pod, known := snapshot.As[*corev1.Pod](obj)
 			return !known || !pods.IsReady(pod)
 		})
-		return len(ready) <= scaled(limits.MaxUnavailable, intstr.FromInt32(1), len(holders)+v.otherPods(workload, holders), true)
+		return len(ready) <= scaled(limits.MaxUnavailable, len(holders)+v.otherPods(workload, holders), true)
 	case w.strategy.Type == string(appsv1.RecreateDeploymentStrategyType):
 		return true
 	}
 	// A StatefulSet's maxUnavailable is behind a feature gate, which is assumed to be on.
-	unavailable := max(scaled(limits.MaxUnavailable, intstr.FromInt32(1), w.replicas, true), 1)
+	unavailable := max(scaled(limits.MaxUnavailable, w.replicas, false), 1)
 	if workload.Is(deploymentKind) {
-		quarter := intstr.FromString("25%")
-		unavailable = scaled(limits.MaxUnavailable, quarter, w.replicas, false)
-		if unavailable == 0 && scaled(limits.MaxSurge, quarter, w.replicas, true) == 0 {
-			unavailable = 1
-		}
+		_, unavailable = pods.RolloutLimits(limits.MaxSurge, limits.MaxUnavailable, w.replicas)
 	}
 	// The rollout stalls with this many old Pods. Those of another revision may not mount the PVC.
 	return w.replicas-unavailable <= v.otherPods(workload, holders)

@@ -12,14 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"k8s.io/utils/ptr"
-
-	"kinship.dev/kinship/internal/kube/volumes"
 )
 
 // maxReleaseSize bounds a decompressed release record. A larger one counts as unreadable.
@@ -56,25 +50,6 @@ type StoredHook struct {
 	DeletePolicies []string `json:"deletePolicies,omitempty"`
 	// Claims is the result of HookClaims. The snapshot file of an earlier Kinship lacks it, and so shows those PVCs as deleted.
 	Claims []string `json:"claims,omitempty"`
-}
-
-// HookClaims names the PVCs that are mounted by a Pod which stays for as long as a hook's object does: that of a Pod or a Job.
-func HookClaims(manifest *unstructured.Unstructured) []string {
-	pod, job := &corev1.Pod{}, &batchv1.Job{}
-	decode := func(into any) bool {
-		return runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, into) == nil
-	}
-	switch kind := manifest.GroupVersionKind().GroupKind(); {
-	case len(manifest.GetOwnerReferences()) > 0: // It may be collected.
-		return nil
-	case kind == For[*corev1.Pod]() && decode(pod):
-	case kind == For[*batchv1.Job]() && decode(job) && job.Spec.TTLSecondsAfterFinished == nil && ptr.Deref(job.Spec.Completions, 1) > 0:
-		pod.Spec = job.Spec.Template.Spec
-	default:
-		return nil
-	}
-	pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Ephemeral != nil })
-	return volumes.ClaimNames(pod)
 }
 
 // helmRelease is the part of Helm's record that is read.

@@ -365,7 +365,7 @@ func (s *Set) Uninstall(h *History) Uninstall {
 	for _, stored := range storedRelease(record).Hooks {
 		member := s.placeStored(h, stored.StoredObject)
 		if _, uninstalled := manifest[member]; uninstalled {
-			stored.Claims = nil
+			stored.Claims = nil // The hook's object has the name of one in the manifest, so it is deleted, and its Pod goes too.
 		}
 		stored.Namespace = member.Namespace
 		u.Hooks = append(u.Hooks, Hook{StoredHook: stored, Live: s.find(member)})

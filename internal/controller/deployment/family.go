@@ -8,8 +8,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+
+	"kinship.dev/kinship/internal/kube/pods"
 )
 
 // family is a Deployment's ReplicaSets. Each is a shallow copy of the cached object, and is overwritten after a
@@ -88,11 +89,6 @@ func sizeOf(d *appsv1.Deployment) size {
 	if d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType || rolling == nil {
 		return size{replicas, replicas, replicas}
 	}
-	// Validation has rejected any value that these cannot parse.
-	surge, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, replicas, true)
-	unavailable, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, replicas, false)
-	if surge == 0 && unavailable == 0 {
-		unavailable = 1 // Otherwise rounding would block the rollout.
-	}
+	surge, unavailable := pods.RolloutLimits(rolling.MaxSurge, rolling.MaxUnavailable, replicas)
 	return size{replicas, replicas + surge, max(replicas-unavailable, 0)}
 }
