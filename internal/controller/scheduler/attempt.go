@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +25,8 @@ type attempt struct {
 	// hooks has an entry for each plugin that has run its preFilter.
 	hooks   []hooks
 	filters []func(*nodeInfo) *rejection
+	// hooksPassed is the index after that of the last preBind hook that was ready.
+	hooksPassed atomic.Int32
 
 	outcome
 }

@@ -49,6 +49,8 @@ type scheduler struct {
 	budgets    *reconcile.Cache[*policyv1.PodDisruptionBudget]
 	storage    storageCaches
 	workloads  workloadCaches
+	// interrupted queues an Event for each attempt whose Pod was deleted while it waited for a preBind hook.
+	interrupted *reconcile.Queue[*attempt]
 
 	// mu guards the rest. It is held for a whole attempt, so that no change is missed between a failed attempt and the Pod
 	// starting to wait.
@@ -57,8 +59,6 @@ type scheduler struct {
 	queue     podQueue
 	// binding has the attempts that have chosen a node, and wait for a preBind hook.
 	binding map[reconcile.Key]*attempt
-	// interrupted has those whose Pod was deleted meanwhile, until that is reported.
-	interrupted *reconcile.Queue[*attempt]
 }
 
 // Register adds the scheduler to a runtime.
@@ -241,6 +241,7 @@ func (s *scheduler) preBind(ctx context.Context, a *attempt) (ready bool, err er
 		if !ready {
 			return false, nil
 		}
+		a.hooksPassed.Store(int32(i) + 1)
 	}
 	return true, nil
 }
@@ -262,7 +263,7 @@ func (s *scheduler) refuse(ctx context.Context, a *attempt) error {
 
 // reportInterrupted writes the Event about a Pod that was deleted while it waited for a preBind hook.
 func (s *scheduler) reportInterrupted(ctx context.Context, a *attempt) error {
-	if i := slices.IndexFunc(a.hooks, func(h hooks) bool { return h.podGone != nil }); i >= 0 {
+	if i := slices.IndexFunc(a.hooks, func(h hooks) bool { return h.podGone != nil }); i >= int(a.hooksPassed.Load()) {
 		s.warn(ctx, a.pod, s.plugins[i].preBindError(a.hooks[i].podGone()).Error())
 	}
 	return nil
