@@ -47,7 +47,8 @@ func replaceableOf(info *request.RequestInfo) (replaceable, bool) {
 }
 
 // awaitReplacements delays the response to a DELETE if a controller may recreate the object under the same name. It waits
-// for the controllers to settle. If that controller runs in another process, it waits for the object to be removed.
+// for the controllers to settle. If that controller does not run in this process, it waits for the object to be removed,
+// but only for kubectl: with no controllers at all, the object may never be, and an operator's deletes must stay fast.
 //
 // After the response, `kubectl delete` gets the object. If it is still the old one, kubectl lists and watches it by name
 // alone. If it is removed between the get and the list, kubectl before 1.36 takes the replacement for it, and waits forever.
@@ -72,6 +73,9 @@ func awaitReplacements(next http.Handler, cluster client.Client, controllers Con
 		// The delete has succeeded, however the wait ends.
 		if controllers.Runs(deleted.controller) {
 			_ = controllers.Settle(ctx)
+			return
+		}
+		if !strings.HasPrefix(req.UserAgent(), "kubectl") {
 			return
 		}
 		_ = wait.PollUntilContextCancel(ctx, removalPoll, true, func(ctx context.Context) (bool, error) {

@@ -49,7 +49,7 @@ func TestOnlyDeletingAnObjectWithASameNameReplacementWaitsForTheControllers(t *t
 				return nil
 			},
 		})
-		serveDelete(t, handler, request.RequestInfo{Verb: test.verb, APIGroup: test.group, Resource: test.resource, Name: test.name})
+		serve(t, handler, "", request.RequestInfo{Verb: test.verb, APIGroup: test.group, Resource: test.resource, Name: test.name})
 		if !served || waited != test.waits {
 			t.Errorf("%+v: served is %v, and waited is %v", test, served, waited)
 		}
@@ -76,20 +76,25 @@ func (c *slowRemoval) Get(ctx context.Context, kind *catalog.Kind, namespace, na
 	return c.twoOwners.Get(ctx, kind, namespace, name)
 }
 
-func TestADeleteWaitsForTheRemovalIfTheControllerRunsElsewhere(t *testing.T) {
-	for _, replaced := range []bool{false, true} {
+func TestKubectlsDeleteWaitsForTheRemovalIfTheControllerRunsElsewhere(t *testing.T) {
+	for _, test := range []struct {
+		agent    string
+		replaced bool
+		reads    int
+	}{{"kubectl/v1.34.3", false, 3}, {"kubectl/v1.34.3", true, 3}, {"operator/v1", false, 0}} {
 		synctest.Test(t, func(t *testing.T) {
-			cluster := &slowRemoval{replaced: replaced}
+			cluster := &slowRemoval{replaced: test.replaced}
 			handler := awaitReplacements(http.NotFoundHandler(), cluster, Controllers{Runs: func(name string) bool { return name != "deployment" }})
-			serveDelete(t, handler, request.RequestInfo{Verb: "delete", APIGroup: "apps", Resource: "replicasets", Name: "web-6557d4d7"})
-			if cluster.reads != 3 {
-				t.Errorf("replaced is %v: the response came after %d reads, want 3", replaced, cluster.reads)
+			serve(t, handler, test.agent, request.RequestInfo{Verb: "delete", APIGroup: "apps", Resource: "replicasets", Name: "web-6557d4d7"})
+			if cluster.reads != test.reads {
+				t.Errorf("%+v: the response came after %d reads", test, cluster.reads)
 			}
 		})
 	}
 }
 
-func serveDelete(t *testing.T, handler http.Handler, info request.RequestInfo) {
-	ctx := request.WithRequestInfo(t.Context(), &info)
-	handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodDelete, "/", nil))
+func serve(t *testing.T, handler http.Handler, agent string, info request.RequestInfo) {
+	req := httptest.NewRequestWithContext(request.WithRequestInfo(t.Context(), &info), http.MethodDelete, "/", nil)
+	req.Header.Set("User-Agent", agent)
+	handler.ServeHTTP(httptest.NewRecorder(), req)
 }
