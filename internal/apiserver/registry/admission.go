@@ -28,14 +28,14 @@ type SelectiveOfNew interface {
 // plugin is an admission plugin, with its optional interfaces looked up once. Those that it lacks are nil.
 type plugin struct {
 	admission.Interface
-	validator admission.ValidationInterface
+	validates bool
 	selective Selective
 	ofNew     SelectiveOfNew
 }
 
 func newPlugin(given admission.Interface) *plugin {
 	p := &plugin{Interface: given}
-	p.validator, _ = given.(admission.ValidationInterface)
+	_, p.validates = given.(admission.ValidationInterface)
 	p.selective, _ = given.(Selective)
 	p.ofNew, _ = given.(SelectiveOfNew)
 	return p

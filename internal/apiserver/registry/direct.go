@@ -124,7 +124,7 @@ func repairMetadata(obj metav1.Object, managersBefore []metav1.ManagedFieldsEntr
 // created is nil unless the call is a create.
 func (c call) validates(operation admission.Operation, created runtime.Object) bool {
 	return !c.identity.SkipsAdmission && slices.ContainsFunc(c.registry.plugins, func(p *plugin) bool {
-		return p.validator != nil && (p.ofNew == nil || created == nil || p.ofNew.ConcernsNew(created)) && p.concerns(operation, c.endpoint)
+		return p.validates && (p.ofNew == nil || created == nil || p.ofNew.ConcernsNew(created)) && p.concerns(operation, c.endpoint)
 	})
 }
 
