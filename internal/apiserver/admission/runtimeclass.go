@@ -108,10 +108,6 @@ func applyScheduling(spec *corev1.PodSpec, scheduling *nodev1.Scheduling) error 
 		}
 		spec.NodeSelector[key] = value
 	}
-	for _, added := range scheduling.Tolerations {
-		if !slices.ContainsFunc(spec.Tolerations, func(own corev1.Toleration) bool { return equality.Semantic.DeepEqual(own, added) }) {
-			spec.Tolerations = append(spec.Tolerations, added)
-		}
-	}
+	spec.Tolerations = withoutRedundant(slices.Concat(spec.Tolerations, scheduling.Tolerations))
 	return nil
 }

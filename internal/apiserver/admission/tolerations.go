@@ -24,3 +24,31 @@ func tolerateLostNodes(_ context.Context, pod, _ *corev1.Pod) error {
 	}
 	return nil
 }
+
+// withoutRedundant drops each toleration that another one covers. Of equal ones, it keeps the first.
+func withoutRedundant(all []corev1.Toleration) (kept []corev1.Toleration) {
+	for i, t := range all {
+		coveredByKept := slices.ContainsFunc(kept, func(other corev1.Toleration) bool { return areEqual(other, t) || covers(other, t) })
+		coveredByLater := slices.ContainsFunc(all[i+1:], func(other corev1.Toleration) bool { return covers(other, t) && !areEqual(other, t) })
+		if !coveredByKept && !coveredByLater {
+			kept = append(kept, t)
+		}
+	}
+	return kept
+}
+
+func areEqual(a, b corev1.Toleration) bool {
+	return a.MatchToleration(&b) && ptr.Equal(a.TolerationSeconds, b.TolerationSeconds)
+}
+
+// covers reports whether wide tolerates every taint that narrow does, for at least as long. As in Kubernetes, a toleration of
+// one value covers only one that spells out the operator Equal.
+func covers(wide, narrow corev1.Toleration) bool {
+	anyValue := wide.Operator == corev1.TolerationOpExists
+	sameValue := (wide.Operator == "" || wide.Operator == corev1.TolerationOpEqual) &&
+		narrow.Operator == corev1.TolerationOpEqual && wide.Value == narrow.Value
+	endsSooner := wide.Effect == corev1.TaintEffectNoExecute && wide.TolerationSeconds != nil &&
+		(narrow.TolerationSeconds == nil || *narrow.TolerationSeconds > *wide.TolerationSeconds)
+	return (wide.Key == narrow.Key || wide.Key == "" && anyValue) && (wide.Effect == narrow.Effect || wide.Effect == "") &&
+		(anyValue || sameValue) && !endsSooner
+}
