@@ -92,10 +92,22 @@ func (r *reconciliation) awaitsCollection(ordinal int64) bool {
 	})
 }
 
-// setClaimOwners applies the retention policy to a Pod's PVCs, and reports whether any changed.
-func (r *reconciliation) setClaimOwners(
+// repairClaimOwners calls setClaimOwners if any of a Pod's PVCs has the wrong owners, and reports whether one had.
+func (r *reconciliation) repairClaimOwners(
 	ctx context.Context, claims []*corev1.PersistentVolumeClaim, pod *corev1.Pod, ordinal int64,
 ) (changed bool, err error) {
+	isOutdated := func(claim *corev1.PersistentVolumeClaim) bool {
+		owners, _ := r.ownersFor(claim, pod, ordinal)
+		return !equality.Semantic.DeepEqual(owners, claim.OwnerReferences)
+	}
+	if !slices.ContainsFunc(claims, isOutdated) {
+		return false, nil
+	}
+	return true, r.setClaimOwners(ctx, claims, pod, ordinal)
+}
+
+// setClaimOwners applies the retention policy to a Pod's PVCs, and warns of each that another controller owns.
+func (r *reconciliation) setClaimOwners(ctx context.Context, claims []*corev1.PersistentVolumeClaim, pod *corev1.Pod, ordinal int64) error {
 	for _, claim := range claims {
 		owners, contested := r.ownersFor(claim, pod, ordinal)
 		if contested {
@@ -107,16 +119,15 @@ func (r *reconciliation) setClaimOwners(
 		if equality.Semantic.DeepEqual(owners, claim.OwnerReferences) {
 			continue
 		}
-		changed = true
 		_, err := client.Edit(ctx, r.client, claim, func(live *corev1.PersistentVolumeClaim) bool {
 			live.OwnerReferences, _ = r.ownersFor(live, pod, ordinal)
 			return true
 		})
 		if client.IgnoreNotFound(err) != nil {
-			return changed, fmt.Errorf("set the owners of PVC %s: %w", claim.Name, err)
+			return fmt.Errorf("set the owners of PVC %s: %w", claim.Name, err)
 		}
 	}
-	return changed, nil
+	return nil
 }
 
 // ownersFor returns the owner references that a PVC should have. The retention policy works through the garbage

@@ -70,7 +70,7 @@ func (r *reconciliation) syncOrdinal(ctx context.Context, ordinal int64) (done b
 		// The Pod cannot start without its PVCs, and someone may have deleted one.
 		claims, err := r.ensureClaims(ctx, ordinal)
 		if err == nil {
-			_, err = r.setClaimOwners(ctx, claims, m.pod, ordinal)
+			_, err = r.repairClaimOwners(ctx, claims, m.pod, ordinal)
 		}
 		if err != nil {
 			return false, err
@@ -90,7 +90,7 @@ func (r *reconciliation) scaleDown(ctx context.Context) error {
 			return nil
 		}
 		pod := r.members[ordinal].pod
-		_, err := r.setClaimOwners(ctx, r.existingClaims(ordinal), pod, ordinal)
+		_, err := r.repairClaimOwners(ctx, r.existingClaims(ordinal), pod, ordinal)
 		if err == nil && !r.ordered() {
 			err = r.deletePod(ctx, pod)
 		}

@@ -126,8 +126,7 @@ func (r *reconciliation) createPod(ctx context.Context, ordinal int64) error {
 		return err
 	}
 	r.writes++
-	_, err = r.setClaimOwners(ctx, claims, pod, ordinal)
-	return err
+	return r.setClaimOwners(ctx, claims, pod, ordinal)
 }
 
 func (r *reconciliation) deletePod(ctx context.Context, pod *corev1.Pod) error {
@@ -145,7 +144,7 @@ func (r *reconciliation) deletePod(ctx context.Context, pod *corev1.Pod) error {
 // repairPod restores a Pod's identity, and the owners of its PVCs. A Pod's volumes are immutable, so a Pod that was
 // adopted without its PVCs keeps failing to update until it is deleted.
 func (r *reconciliation) repairPod(ctx context.Context, pod *corev1.Pod, ordinal int64) error {
-	changed, err := r.setClaimOwners(ctx, r.existingClaims(ordinal), pod, ordinal)
+	changed, err := r.repairClaimOwners(ctx, r.existingClaims(ordinal), pod, ordinal)
 	if err == nil && !r.hasClaims(pod, ordinal) {
 		_, err = r.ensureClaims(ctx, ordinal)
 	}
