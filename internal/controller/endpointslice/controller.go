@@ -33,6 +33,7 @@ type controller struct {
 	nodes    *reconcile.Cache[*corev1.Node]
 	index    *backends.Index
 	slices   managedSlices
+	stalls   *stalls
 	topology *topology
 	// trackers has a *tracker for each Service whose last reconcile succeeded.
 	trackers sync.Map
@@ -47,7 +48,9 @@ func Register(rt *reconcile.Runtime) {
 	c.events = rt.Recorder(c.cluster, "endpoint-slice-controller")
 	queue := reconcile.NewQueue(rt, "endpointslice", c.reconcile)
 	c.index = backends.NewIndex(rt, queue)
-	c.slices = watchSlices(rt, "endpointslice-controller.k8s.io", queue)
+	const manager = "endpointslice-controller.k8s.io"
+	c.stalls = watchStalls(rt, manager, queue) // It must see a slice's change before the next handler queues the Service.
+	c.slices = watchSlices(rt, manager, queue)
 	c.topology = &topology{nodes: c.nodes, events: c.events, zones: topologycache.NewTopologyCache()}
 	c.nodes.OnChange(func(old, node *corev1.Node) {
 		if old == nil || node == nil || old.Labels[corev1.LabelTopologyZone] != node.Labels[corev1.LabelTopologyZone] {
@@ -66,6 +69,9 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	if !backends.Selects(svc) {
 		c.topology.forget(key)
 		return nil // The garbage collector deletes a deleted Service's slices.
+	}
+	if c.stalls.has(key) {
+		return nil
 	}
 	var owned, foreign []*slice
 	for _, s := range c.slices.of(key) {
@@ -114,6 +120,7 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Key) error {
 	if svc.DeletionTimestamp == nil || !slices.Contains(svc.Finalizers, metav1.FinalizerOrphanDependents) {
 		l.deleted = append(l.deleted, foreign...)
 	}
+	c.stalls.expectDeletes(l.deleted)
 	err := l.write(ctx, c.cluster, key, changes.Trigger)
 	if err == nil && consistent {
 		c.trackers.Store(key, tracked)

@@ -18,10 +18,10 @@ type managedSlices struct {
 // watchSlices returns the slices of a manager, and adds a Service's key to the queue when one changes.
 func watchSlices(rt *reconcile.Runtime, manager string, queue *reconcile.Queue[reconcile.Key]) managedSlices {
 	serviceOf := func(s *slice) (reconcile.Key, bool) {
-		if s == nil || s.DeletionTimestamp != nil || s.Labels[discoveryv1.LabelManagedBy] != manager {
+		if s == nil || s.DeletionTimestamp != nil {
 			return reconcile.Key{}, false
 		}
-		return reconcile.Key{Namespace: s.Namespace, Name: s.Labels[discoveryv1.LabelServiceName]}, true
+		return managedService(s, manager)
 	}
 	cache := reconcile.CacheOf[*slice](rt)
 	cache.OnChange(func(old, s *slice) {
@@ -41,6 +41,12 @@ func watchSlices(rt *reconcile.Runtime, manager string, queue *reconcile.Queue[r
 		}
 		return ""
 	})}
+}
+
+// managedService returns the Service that a slice names, and whether the slice is that manager's.
+func managedService(s *slice, manager string) (_ reconcile.Key, managed bool) {
+	service := reconcile.Key{Namespace: s.Namespace, Name: s.Labels[discoveryv1.LabelServiceName]}
+	return service, s.Labels[discoveryv1.LabelManagedBy] == manager
 }
 
 func (m managedSlices) of(service reconcile.Key) []*slice { return m.index.Get(service.String()) }
