@@ -46,9 +46,9 @@ func replaceableOf(info *request.RequestInfo) (replaceable, bool) {
 	return replaceable{}, false
 }
 
-// awaitReplacements delays the response to a DELETE if a controller may recreate the object under the same name. It waits
-// for the controllers to settle. If that controller does not run in this process, it waits for the object to be removed,
-// but only for kubectl: with no controllers at all, the object may never be, and an operator's deletes must stay fast.
+// awaitReplacements delays the response to a DELETE if a controller may recreate the object under the same name. If that
+// controller runs in this process, it waits for the controllers to settle. Otherwise it waits for the object to be removed.
+// Only kubectl gets that second wait, because in a cluster with no controllers it can run to the timeout on every delete.
 //
 // After the response, `kubectl delete` gets the object. If it is still the old one, kubectl lists and watches it by name
 // alone. If it is removed between the get and the list, kubectl before 1.36 takes the replacement for it, and waits forever.

@@ -28,9 +28,10 @@ func tolerateLostNodes(_ context.Context, pod, _ *corev1.Pod) error {
 // withoutRedundant drops each toleration that another one covers. Of equal ones, it keeps the first.
 func withoutRedundant(all []corev1.Toleration) (kept []corev1.Toleration) {
 	for i, t := range all {
-		coveredByKept := slices.ContainsFunc(kept, func(other corev1.Toleration) bool { return areEqual(other, t) || covers(other, t) })
-		coveredByLater := slices.ContainsFunc(all[i+1:], func(other corev1.Toleration) bool { return covers(other, t) && !areEqual(other, t) })
-		if !coveredByKept && !coveredByLater {
+		if slices.ContainsFunc(kept, func(earlier corev1.Toleration) bool { return areEqual(earlier, t) || covers(earlier, t) }) {
+			continue
+		}
+		if !slices.ContainsFunc(all[i+1:], func(later corev1.Toleration) bool { return covers(later, t) && !areEqual(later, t) }) {
 			kept = append(kept, t)
 		}
 	}

@@ -20,7 +20,7 @@ type collector struct {
 	client client.Client
 	events *reconcile.Recorder
 	queue  *reconcile.Queue[types.UID]
-	// warnings has the Events that handlers have asked for.
+	// warnings queues the Events that event handlers need written, since a handler must not call the cluster.
 	warnings *reconcile.Queue[wrongNamespace]
 
 	mu    sync.Mutex

@@ -25,7 +25,7 @@ type attempt struct {
 	// hooks has an entry for each plugin that has run its preFilter.
 	hooks   []hooks
 	filters []func(*nodeInfo) *rejection
-	// hooksPassed is the index after that of the last preBind hook that was ready.
+	// hooksPassed is how many of hooks the Pod no longer waits for. It advances as each preBind becomes ready.
 	hooksPassed atomic.Int32
 
 	outcome

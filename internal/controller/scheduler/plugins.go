@@ -59,8 +59,8 @@ type hooks struct {
 	// room, and preBind runs again whenever nodes, storage or devices change. Its context is done after bindTimeout. An
 	// error ends the attempt.
 	preBind func(ctx context.Context, node *corev1.Node) (ready bool, err error)
-	// podGone returns the error that ends preBind's wait when the Pod is deleted.
-	podGone func() error
+	// podGone, if set, is the error to report if the Pod is deleted while it waits for preBind.
+	podGone error
 }
 
 // rejection says why a Pod cannot go on a node.

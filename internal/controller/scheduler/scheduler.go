@@ -264,7 +264,7 @@ func (s *scheduler) refuse(ctx context.Context, a *attempt) error {
 // reportInterrupted writes the Event about a Pod that was deleted while it waited for a preBind hook.
 func (s *scheduler) reportInterrupted(ctx context.Context, a *attempt) error {
 	if i := slices.IndexFunc(a.hooks, func(h hooks) bool { return h.podGone != nil }); i >= int(a.hooksPassed.Load()) {
-		s.warn(ctx, a.pod, s.plugins[i].preBindError(a.hooks[i].podGone()).Error())
+		s.warn(ctx, a.pod, s.plugins[i].preBindError(a.hooks[i].podGone).Error())
 	}
 	return nil
 }

@@ -79,9 +79,7 @@ func (a *attempt) volumeBinding() (hooks, *rejection) {
 	h := hooks{filter: b.filter}
 	if len(b.unbound) > 0 {
 		h.preBind = b.preBind
-		h.podGone = func() error {
-			return fmt.Errorf("binding volumes: pod does not exist any more: pod %q not found", a.pod.Name)
-		}
+		h.podGone = fmt.Errorf("binding volumes: pod does not exist any more: pod %q not found", a.pod.Name)
 		if a.rt.Release().Enabled("StorageCapacityScoring") {
 			h.score = b.score
 		}
